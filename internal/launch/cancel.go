@@ -1,0 +1,85 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+const (
+	signalGrace  = time.Second // how long processes get to obey each signal
+	pollInterval = 10 * time.Millisecond
+)
+
+// endSession ends every process in the leader's session, and in the sessions that those have started.
+// A process group would not do: timeout(1) and shells with job control make groups of their own.
+// SIGTERM comes first, so that the command can remove its own temporary files.
+func endSession(leader int) error {
+	sessions := map[int]bool{leader: true}
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		signalled := map[int]bool{}
+		for deadline := time.Now().Add(signalGrace); time.Now().Before(deadline); time.Sleep(pollInterval) {
+			all, err := processes()
+			if err != nil {
+				return syscall.Kill(-leader, syscall.SIGKILL) // without /proc, only the group is known
+			}
+			living := members(all, sessions)
+			if len(living) == 0 {
+				return nil
+			}
+			for pid := range living {
+				if !signalled[pid] {
+					signalled[pid] = true
+					_ = syscall.Kill(pid, signal) // it may have just ended, or become another user's
+				}
+			}
+		}
+	}
+	return nil
+}
+
+type process struct{ pid, parent, session int }
+
+// members returns the processes of the given sessions, and adds the sessions of their descendants.
+func members(all []process, sessions map[int]bool) map[int]bool {
+	found := map[int]bool{}
+	for grew := true; grew; {
+		grew = false
+		for _, p := range all {
+			if !found[p.pid] && (sessions[p.session] || found[p.parent]) {
+				found[p.pid], sessions[p.session], grew = true, true, true
+			}
+		}
+	}
+	return found
+}
+
+// processes lists the processes that have not ended.
+func processes() ([]process, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	var all []process
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, err := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		if err != nil {
+			continue
+		}
+		afterName := string(stat[bytes.LastIndexByte(stat, ')')+1:])
+		p := process{pid: pid}
+		var state string
+		var group int
+		if _, err := fmt.Sscan(afterName, &state, &p.parent, &group, &p.session); err == nil && state != "Z" {
+			all = append(all, p)
+		}
+	}
+	return all, nil
+}

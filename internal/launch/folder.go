@@ -1,0 +1,91 @@
+package launch
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// spareLevels is how far a path with too many ".." may climb above the mirror's root and still find the
+// entries of "/", as it does in the real tree, where "/.." is "/".
+const spareLevels = 4
+
+// A folder is the temporary home of a stand-in. A command that drops privileges must be able to pass
+// through it, so its privacy rests on a secret name in a folder that only the owner can list.
+type folder struct {
+	top    string
+	secret string
+	root   string // stands for "/"
+}
+
+func makeFolder() (folder, error) {
+	parent, err := temporaryParent()
+	if err != nil {
+		return folder{}, err
+	}
+	// Names have a fixed length because the length of a program's path shifts its stack.
+	f := folder{top: filepath.Join(parent, "temper-"+randomName()), secret: randomName()}
+	if err := makeDir(f.top, 0o711); err != nil {
+		return folder{}, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
+	}
+	if f.root, err = makeRoot(filepath.Join(f.top, f.secret)); err != nil {
+		return folder{}, errors.Join(err, os.RemoveAll(f.top))
+	}
+	return f, nil
+}
+
+// temporaryParent returns the temporary folder by an absolute path, which survives a command's chdir.
+func temporaryParent() (string, error) {
+	dir, err := absolute(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	var mount unix.Statfs_t
+	if err := unix.Statfs(dir, &mount); err != nil {
+		return "", fmt.Errorf("cannot use the temporary folder %s: %w; set TMPDIR to another", dir, err)
+	}
+	if mount.Flags&unix.ST_NOEXEC != 0 {
+		return "", fmt.Errorf("the temporary folder %s is mounted noexec; set TMPDIR to one where programs may run", dir)
+	}
+	return dir, nil
+}
+
+// makeRoot makes the spare levels, starting with dir, and returns the empty folder below them.
+func makeRoot(dir string) (string, error) {
+	entries, err := list("/")
+	if err != nil {
+		return "", err
+	}
+	const below = "_"
+	for range spareLevels {
+		if err := makeDir(dir, 0o755); err != nil {
+			return "", err
+		}
+		for _, entry := range entries {
+			if entry.Name() == below {
+				continue
+			}
+			if err := os.Symlink("/"+entry.Name(), filepath.Join(dir, entry.Name())); err != nil {
+				return "", err
+			}
+		}
+		dir = filepath.Join(dir, below)
+	}
+	return dir, makeDir(dir, 0o755)
+}
+
+// makeDir makes a folder with exactly the given mode, whatever the umask.
+func makeDir(path string, mode fs.FileMode) error {
+	if err := os.Mkdir(path, mode); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode)
+}
+
+func randomName() string { return strings.ToLower(rand.Text()[:10]) }

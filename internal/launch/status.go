@@ -1,0 +1,48 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Status says how a command's shell ended. The zero Status is success.
+type Status struct {
+	Code   int
+	Signal syscall.Signal // zero unless the shell itself was killed
+}
+
+// Success reports whether the command exited with status 0.
+func (s Status) Success() bool { return s == Status{} }
+
+// NotStarted reports whether the shell could not find or execute what the command names.
+func (s Status) NotStarted() bool { return s.Code == cannotExecute || s.Code == notFound }
+
+// The exit statuses to which the shell gives a meaning.
+const (
+	cannotExecute = 126
+	notFound      = 127
+	signalBase    = 128
+)
+
+func (s Status) String() string {
+	if s.Signal != 0 {
+		return fmt.Sprintf("signal %d (%v)", int(s.Signal), s.Signal)
+	}
+	text := fmt.Sprintf("exit status %d", s.Code)
+	if s.Code > signalBase {
+		if name := unix.SignalName(syscall.Signal(s.Code - signalBase)); name != "" {
+			text += " (" + name + ")"
+		}
+	}
+	return text
+}
+
+func statusOf(state *os.ProcessState) Status {
+	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+		return Status{Signal: wait.Signal()}
+	}
+	return Status{Code: state.ExitCode()}
+}
