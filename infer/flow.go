@@ -1,0 +1,141 @@
+// Package infer turns partial or noisy counts on a control-flow graph into a valid flow.
+//
+// Its functions keep no state, so different graphs may be inferred from different goroutines.
+package infer
+
+import (
+	"math/bits"
+
+	"github.com/temper-opt/temper/cfg"
+)
+
+// FlowOptions configures [Flow]. The zero value is the default.
+type FlowOptions struct {
+	// Costs prices each change. The zero value picks a table for the graph: [StaleCosts] if any edge has a
+	// positive count, and otherwise [SampleCosts].
+	Costs Costs
+
+	// NoEvenSharing lets one of several routes of equal cost take the whole of a change.
+	NoEvenSharing bool
+
+	// NoRebalance leaves the flow through a region of unknown blocks on its cheapest routes. By default it is
+	// split evenly at each branch, whatever that costs.
+	NoRebalance bool
+
+	// NoJoinIslands leaves loops whose flow is cut off from the entry. By default each is joined by one unit
+	// along a path from the entry to an exit.
+	NoJoinIslands bool
+}
+
+// Flow sets every count of g, changing the known ones at the least total cost, so that:
+//
+//   - a block's count equals its inflow, though the entry's may exceed it;
+//   - a block's count equals its outflow, though an exit's may exceed it;
+//   - edges with positive counts lead from the entry to every block with a positive count;
+//   - a known entry count is at least 1, unless nothing ran.
+//
+// An exit is a block that has no successor or is marked Exit. The blocks of an endless loop are exits too if the
+// counts show that control went there, so such a loop keeps its counts. Unreachable blocks get zero.
+//
+// Counts that already have these properties are kept, and recognized in linear time. On an error g is unchanged.
+func Flow(g *cfg.Graph, opts FlowOptions) error {
+	if err := g.Validate(); err != nil {
+		return err
+	}
+	costs := opts.Costs
+	if costs == (Costs{}) {
+		costs = defaultCosts(g)
+	}
+	if err := costs.validate(); err != nil {
+		return err
+	}
+
+	s := newShape(g)
+	f := givenCounts(g)
+	if !s.ran() {
+		clear(f.block)
+		clear(f.edge)
+	} else if !allKnown(g) || !s.isFlow(f) {
+		net := newNetwork(s, &costs)
+		net.solve()
+		net.dropIdleCycles()
+		if !opts.NoEvenSharing {
+			net.shareEvenly()
+		}
+		net.readCounts(f)
+		if !opts.NoRebalance {
+			rebalanceUnknown(s, f)
+		}
+		// Joining comes last, because an even split may round away the one unit that feeds a loop.
+		if !opts.NoJoinIslands {
+			joinIslands(s, f)
+		}
+	}
+	f.store(g)
+	return nil
+}
+
+// counts holds a value for each block and each edge of a graph.
+type counts struct {
+	block, edge []uint64
+}
+
+func givenCounts(g *cfg.Graph) counts {
+	f := counts{make([]uint64, len(g.Blocks)), make([]uint64, len(g.Edges))}
+	for i, b := range g.Blocks {
+		f.block[i] = b.Count.Value
+	}
+	for i, e := range g.Edges {
+		f.edge[i] = e.Count.Value
+	}
+	return f
+}
+
+func (f counts) store(g *cfg.Graph) {
+	for i, n := range f.block {
+		g.Blocks[i].Count = cfg.Known(n)
+	}
+	for i, n := range f.edge {
+		g.Edges[i].Count = cfg.Known(n)
+	}
+}
+
+// unexplained returns how far the count of block b exceeds the sum of the given edges, and false if it is less.
+func (f counts) unexplained(b int, edges []int32) (uint64, bool) {
+	rest := f.block[b]
+	for _, e := range edges {
+		var borrow uint64
+		if rest, borrow = bits.Sub64(rest, f.edge[e], 0); borrow != 0 {
+			return 0, false
+		}
+	}
+	return rest, true
+}
+
+func allKnown(g *cfg.Graph) bool {
+	for _, b := range g.Blocks {
+		if !b.Count.Known {
+			return false
+		}
+	}
+	for _, e := range g.Edges {
+		if !e.Count.Known {
+			return false
+		}
+	}
+	return true
+}
+
+// isFlow reports whether f is conserved at every block and connected to the entry.
+func (s *shape) isFlow(f counts) bool {
+	fed := make([]bool, len(f.block))
+	s.markFed(f, fed, 0)
+	for b, count := range f.block {
+		entering, inFits := f.unexplained(b, s.in.of(b))
+		leaving, outFits := f.unexplained(b, s.out.of(b))
+		if !inFits || !outFits || entering > 0 && b != 0 || leaving > 0 && !s.exit[b] || count > 0 && !fed[b] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,107 @@
+package infer
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/cfg"
+)
+
+// shape is a graph with what its structure implies: where flow can go, and where it may leave.
+type shape struct {
+	*cfg.Graph
+	in, out   groups // the edges of each block
+	reachable []bool
+	exit      []bool
+	pending   []int // scratch for the marking walks
+}
+
+func newShape(g *cfg.Graph) *shape {
+	n := len(g.Blocks)
+	s := &shape{
+		Graph:     g,
+		in:        groupBy(n, len(g.Edges), func(e int) int { return g.Edges[e].To }),
+		out:       groupBy(n, len(g.Edges), func(e int) int { return g.Edges[e].From }),
+		reachable: make([]bool, n),
+		exit:      make([]bool, n),
+		pending:   make([]int, 0, n),
+	}
+	s.markSuccessors(s.reachable, 0)
+	for b, block := range g.Blocks {
+		s.exit[b] = block.Exit || len(s.out.of(b)) == 0
+	}
+	s.openEndlessLoops()
+	return s
+}
+
+// openEndlessLoops makes exits of the blocks of each loop that has no way out but was entered. The program was
+// stopped somewhere in it, and the flow that came in has to go somewhere.
+func (s *shape) openEndlessLoops() {
+	escapes := make([]bool, len(s.Blocks))
+	for b, exit := range s.exit {
+		if exit {
+			s.markPredecessors(escapes, b)
+		}
+	}
+	if !slices.Contains(escapes, false) {
+		return
+	}
+	entered := make([]bool, len(s.Blocks))
+	for b := range s.Blocks {
+		if !escapes[b] && s.reachable[b] && (b == 0 || s.hasCount(b)) {
+			s.markSuccessors(entered, b)
+		}
+	}
+	// In reverse post-order of the reversed graph, the first block that does not escape yet lies in a strongly
+	// connected component that no edge leaves. Its successors are exactly that component.
+	order := s.in.postOrder(func(b int) bool { return entered[b] }, func(e int32) int { return s.Edges[e].From })
+	for _, b := range slices.Backward(order) {
+		if entered[b] && !escapes[b] {
+			s.markSuccessors(s.exit, int(b))
+			s.markPredecessors(escapes, int(b))
+		}
+	}
+}
+
+// hasCount reports whether block b, or an edge that touches it, is given a positive count.
+func (s *shape) hasCount(b int) bool {
+	taken := func(e int32) bool { return s.Edges[e].Count.Value > 0 && s.reachable[s.Edges[e].From] }
+	return s.Blocks[b].Count.Value > 0 || slices.ContainsFunc(s.in.of(b), taken) ||
+		slices.ContainsFunc(s.out.of(b), taken)
+}
+
+// ran reports whether any reachable block or edge is given a positive count.
+func (s *shape) ran() bool {
+	for b, reachable := range s.reachable {
+		if reachable && s.hasCount(b) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *shape) markSuccessors(marked []bool, from int) {
+	s.mark(marked, from, &s.out, func(e int32) (int, bool) { return s.Edges[e].To, true })
+}
+
+func (s *shape) markPredecessors(marked []bool, from int) {
+	s.mark(marked, from, &s.in, func(e int32) (int, bool) { return s.Edges[e].From, true })
+}
+
+// markFed follows only the edges that carry flow.
+func (s *shape) markFed(f counts, marked []bool, from int) {
+	s.mark(marked, from, &s.out, func(e int32) (int, bool) { return s.Edges[e].To, f.edge[e] > 0 })
+}
+
+// mark marks a block and all that it leads to, without passing through other blocks that are already marked.
+func (s *shape) mark(marked []bool, from int, edges *groups, follow func(e int32) (block int, ok bool)) {
+	marked[from] = true
+	pending := append(s.pending[:0], from)
+	for i := 0; i < len(pending); i++ {
+		for _, e := range edges.of(pending[i]) {
+			if b, ok := follow(e); ok && !marked[b] {
+				marked[b] = true
+				pending = append(pending, b)
+			}
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package infer
+
+// dropIdleCycles removes flow that goes round a cycle of arcs that are all above their wanted flow. Such a cycle
+// costs nothing, or the solver would not have left it, but no count speaks for it.
+func (net *network) dropIdleCycles() {
+	var idle []*arc
+	for i := range net.arcs {
+		if a := &net.arcs[i]; a.up == 0 && a.flow > a.want {
+			idle = append(idle, a)
+		}
+	}
+	out := groupBy(net.nodes, len(idle), func(i int) int { return int(idle[i].from) })
+	tried := make([]int32, net.nodes) // how many of a node's arcs are known to lie on no cycle
+	depth := make([]int32, net.nodes) // position on the path, from 1
+	var path []*arc
+	for _, first := range idle {
+		v := first.from
+		depth[v] = 1
+		for {
+			arcs := out.of(int(v))
+			if int(tried[v]) == len(arcs) {
+				depth[v] = 0
+				if len(path) == 0 {
+					break
+				}
+				v, path = path[len(path)-1].from, path[:len(path)-1]
+				tried[v]++
+				continue
+			}
+			a := idle[arcs[tried[v]]]
+			if a.flow == a.want {
+				tried[v]++
+				continue
+			}
+			v, path = a.to, append(path, a)
+			if depth[v] == 0 {
+				depth[v] = int32(len(path)) + 1
+				continue
+			}
+			cycle := path[depth[v]-1:]
+			path = path[:depth[v]-1]
+			drain(cycle)
+			for _, a := range cycle[1:] {
+				depth[a.from] = 0
+			}
+		}
+	}
+}
+
+// drain lowers the flow round a cycle until one of its arcs is at its wanted flow.
+func drain(cycle []*arc) {
+	spare := uint64(maxFlow)
+	for _, a := range cycle {
+		spare = min(spare, a.flow-a.want)
+	}
+	for _, a := range cycle {
+		a.flow -= spare
+	}
+}
+
+// shareEvenly spreads the solver's changes over routes of equal cost. The potentials tell which those are: moving
+// flow among arcs of reduced price zero leaves the total cost as it is.
+func (net *network) shareEvenly() {
+	channels := make([]channel, 0, len(net.arcs))
+	for i := range net.arcs {
+		a := &net.arcs[i]
+		slope := net.potential[a.to] - net.potential[a.from]
+		switch {
+		case slope == a.up && a.flow >= a.want:
+			channels = append(channels, channel{a.from, a.to, int32(i), a.flow - a.want, maxFlow - a.want})
+		case slope == -a.down && a.flow <= a.want && a.want > a.least:
+			channels = append(channels, channel{a.to, a.from, int32(i), a.want - a.flow, a.want - a.least})
+		}
+	}
+	spread(channels, make([]bool, net.nodes))
+	for _, c := range channels {
+		if a := &net.arcs[c.owner]; c.from == a.from {
+			a.flow = a.want + c.flow
+		} else {
+			a.flow = a.want - c.flow
+		}
+	}
+}
+
+// rebalanceUnknown splits the flow through each region of unknown blocks evenly at its branches. Known counts stay
+// as the solver left them, and unlikely blocks and edges get nothing more.
+func rebalanceUnknown(s *shape, f counts) {
+	outside := len(s.Blocks)
+	fixed := make([]bool, outside+1)
+	anyUnknown := false
+	for b, block := range s.Blocks {
+		fixed[b] = block.Count.Known || block.Unlikely
+		anyUnknown = anyUnknown || !fixed[b]
+	}
+	if !anyUnknown {
+		return
+	}
+	var channels []channel
+	for i, e := range s.Edges {
+		if !e.Count.Known && !e.Unlikely && s.reachable[e.From] {
+			channels = append(channels, channel{int32(e.From), int32(e.To), int32(i), f.edge[i], maxFlow})
+		}
+	}
+	edgeChannels := len(channels)
+	for b, exit := range s.exit {
+		if exit && s.reachable[b] {
+			leaving, _ := f.unexplained(b, s.out.of(b))
+			channels = append(channels, channel{int32(b), int32(outside), int32(b), leaving, maxFlow})
+		}
+	}
+	spread(channels, fixed)
+	for _, c := range channels[:edgeChannels] {
+		// The difference may wrap, and the sum of all those into a block is still right.
+		f.block[c.to] += c.flow - f.edge[c.owner]
+		f.edge[c.owner] = c.flow
+	}
+}

@@ -1,0 +1,244 @@
+package infer
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// The solver is a primal-dual method that moves all imbalances at once.
+//
+// It starts with the wanted flow on every arc, which costs nothing but leaves some nodes with a surplus and some
+// with a shortage. Node potentials keep the reduced price of every possible change at zero or more, so the flow
+// is always the cheapest one with its imbalances, and the answer when none is left. A round does two things:
+//
+//  1. One Dijkstra search from all the nodes with one kind of imbalance, the roots, adjusts the potentials so that
+//     every node of the other kind has a path of reduced price zero to its nearest root.
+//  2. One sweep from the farthest node inwards moves each imbalance along such paths as far as they have room.
+//     Imbalances merge on the way, so an arc is visited once however many paths share it.
+//
+// The two kinds swap roles after a round that cancelled something, since one large imbalance would otherwise take
+// a round for each small one. Between such rounds this is push-relabel with exact labels, so it ends.
+//
+// A round costs O(m log n). The number of rounds depends on how tangled the imbalances are and not on the size of
+// the counts, and is small when the input is nearly conserved.
+type solver struct {
+	*network
+	start   []int32 // the ends at node v are ends[start[v]:start[v+1]]
+	ends    []end
+	balance []balance // inflow less outflow
+	uneven  []int32   // every node whose balance is not zero
+
+	distance []int64 // unreached between rounds
+	rank     []int32 // position in settled, from 1; zero between rounds
+	settled  []int32
+	queue    nodeQueue
+}
+
+const unreached = math.MaxInt64
+
+// An end is an arc as seen from one of its nodes.
+type end struct {
+	arc, other int32
+	outgoing   bool
+}
+
+// solve makes the flow a circulation of least cost. There always is one: the entry can reach an exit.
+func (net *network) solve() {
+	s := newSolver(net)
+	rootSign := 1
+	for len(s.uneven) > 0 {
+		s.search(rootSign)
+		if s.sweep(rootSign) {
+			rootSign = -rootSign
+		}
+	}
+}
+
+func newSolver(net *network) *solver {
+	net.potential = make([]int64, net.nodes)
+	s := &solver{
+		network:  net,
+		start:    make([]int32, net.nodes+1),
+		ends:     make([]end, 2*len(net.arcs)),
+		balance:  make([]balance, net.nodes),
+		uneven:   make([]int32, 0, net.nodes),
+		distance: make([]int64, net.nodes),
+		rank:     make([]int32, net.nodes),
+		settled:  make([]int32, 0, net.nodes),
+	}
+	for i := range net.arcs {
+		a := &net.arcs[i]
+		s.start[a.from]++
+		s.start[a.to]++
+		s.balance[a.from].subtract(a.flow)
+		s.balance[a.to].add(a.flow)
+	}
+	for v := range net.nodes {
+		s.start[v+1] += s.start[v]
+		s.distance[v] = unreached
+		if s.balance[v].sign() != 0 {
+			s.uneven = append(s.uneven, int32(v))
+		}
+	}
+	for i := len(net.arcs) - 1; i >= 0; i-- {
+		a := &net.arcs[i]
+		s.start[a.from]--
+		s.ends[s.start[a.from]] = end{int32(i), a.to, true}
+		s.start[a.to]--
+		s.ends[s.start[a.to]] = end{int32(i), a.from, false}
+	}
+	return s
+}
+
+// step returns the reduced price and the room of raising or lowering the flow on an arc.
+func (s *solver) step(a *arc, raise bool) (price int64, room uint64) {
+	slope := s.potential[a.to] - s.potential[a.from]
+	if raise {
+		price, room = a.raising()
+		return price - slope, room
+	}
+	price, room = a.lowering()
+	return price + slope, room
+}
+
+// search settles nodes by their distance from the roots, the nodes whose balance has the given sign, until it has
+// all those of the other sign. Flow runs away from a surplus and towards a shortage.
+func (s *solver) search(rootSign int) {
+	s.settled = s.settled[:0]
+	wanted := 0
+	for _, v := range s.uneven {
+		if s.balance[v].sign() == rootSign {
+			s.settle(v, 0)
+		} else {
+			wanted++
+		}
+	}
+	// A node at the current distance is settled at once. That spares the queue most of its work, and ranks the
+	// nodes of a plateau breadth first.
+	var radius int64
+	for next := 0; wanted > 0; next++ {
+		for next == len(s.settled) {
+			if v, d := s.queue.pop(); s.rank[v] == 0 {
+				radius = d
+				s.settle(v, d)
+			}
+		}
+		u := s.settled[next]
+		if s.balance[u].sign() == -rootSign {
+			wanted--
+		}
+		for _, e := range s.ends[s.start[u]:s.start[u+1]] {
+			if s.rank[e.other] != 0 {
+				continue
+			}
+			price, room := s.step(&s.arcs[e.arc], e.outgoing == (rootSign > 0))
+			switch {
+			case room == 0:
+			case price == 0:
+				s.settle(e.other, radius)
+			case radius+price < s.distance[e.other]:
+				s.distance[e.other] = radius + price
+				s.queue.push(e.other, radius+price)
+			}
+		}
+	}
+	// Only differences of potentials matter, so nodes beyond the radius need no update.
+	for _, v := range s.settled {
+		s.potential[v] += int64(rootSign) * (s.distance[v] - radius)
+		s.distance[v] = unreached
+	}
+	for _, item := range s.queue {
+		s.distance[item.node] = unreached
+	}
+	s.queue = s.queue[:0]
+}
+
+func (s *solver) settle(v int32, distance int64) {
+	s.distance[v] = distance
+	s.settled = append(s.settled, v)
+	s.rank[v] = int32(len(s.settled))
+}
+
+// sweep moves imbalances towards the roots, and reports whether any met one.
+func (s *solver) sweep(rootSign int) (cancelled bool) {
+	for _, v := range slices.Backward(s.settled) {
+		if s.balance[v].sign() != -rootSign {
+			continue
+		}
+		for _, e := range s.ends[s.start[v]:s.start[v+1]] {
+			isRoot := s.balance[e.other].sign() == rootSign
+			inwards := s.rank[e.other] != 0 && s.rank[e.other] < s.rank[v]
+			if !inwards {
+				continue
+			}
+			a, raise := &s.arcs[e.arc], e.outgoing == (rootSign < 0)
+			price, room := s.step(a, raise)
+			if price != 0 || room == 0 {
+				continue
+			}
+			s.move(a, raise, min(room, s.balance[v].magnitude()))
+			cancelled = cancelled || isRoot
+			if s.balance[v].sign() == 0 {
+				break
+			}
+		}
+	}
+	s.uneven = s.uneven[:0]
+	for _, v := range s.settled {
+		s.rank[v] = 0
+		if s.balance[v].sign() != 0 {
+			s.uneven = append(s.uneven, v)
+		}
+	}
+	return cancelled
+}
+
+func (s *solver) move(a *arc, raise bool, amount uint64) {
+	giver, taker := a.from, a.to
+	if raise {
+		a.flow += amount
+	} else {
+		a.flow -= amount
+		giver, taker = taker, giver
+	}
+	s.balance[giver].subtract(amount)
+	s.balance[taker].add(amount)
+}
+
+// balance is a signed 128-bit integer, since the counts that meet at a node may add up to more than 2^64.
+type balance struct {
+	high int64
+	low  uint64
+}
+
+func (b *balance) add(n uint64) {
+	low, carry := bits.Add64(b.low, n, 0)
+	b.high, b.low = b.high+int64(carry), low
+}
+
+func (b *balance) subtract(n uint64) {
+	low, borrow := bits.Sub64(b.low, n, 0)
+	b.high, b.low = b.high-int64(borrow), low
+}
+
+func (b balance) sign() int {
+	switch {
+	case b.high < 0:
+		return -1
+	case b.high == 0 && b.low == 0:
+		return 0
+	}
+	return 1
+}
+
+// magnitude returns the absolute value, or the largest uint64 if that does not fit.
+func (b balance) magnitude() uint64 {
+	switch {
+	case b.high == 0:
+		return b.low
+	case b.high == -1 && b.low != 0:
+		return -b.low
+	}
+	return math.MaxUint64
+}

@@ -1,0 +1,197 @@
+package infer
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// A channel carries flow that may take another route.
+type channel struct {
+	from, to    int32
+	owner       int32 // what the channel stands for, to the caller
+	flow, limit uint64
+}
+
+// noDrain is the drain of a node from which flow could go nowhere.
+const noDrain = -1
+
+// spreader holds the state of spread.
+//
+// The drain of a node is the last node that all flow from it has to pass: its farthest post-dominator, which may
+// be the node itself. Channels out of one node whose heads have the same drain are alternatives. However flow is
+// divided among them it all arrives at the drain, so nothing beyond the drain notices.
+type spreader struct {
+	channels []channel
+	out      groups
+	order    []int32 // post-order
+	position []int32 // in order, from 1; zero where no flow can come
+	movable  []movableFlow
+	nodes    []spreadNode
+}
+
+type spreadNode struct {
+	supply, demand uint64 // movable flow that starts here and that ends here
+	room           uint64 // an upper bound on what can pass from here to the drain
+	drain          int32
+	inlets, inlet  int32 // the number of channels that lead here, and one of them
+	overflows      bool  // the even split towards this drain does not fit
+}
+
+// movableFlow is the part of a channel's flow that is open to change.
+type movableFlow struct {
+	before, after, room uint64
+}
+
+// spread re-routes flow so that alternative channels carry equal amounts, as far as their limits allow. It keeps
+// the balance of every node, and the flow through each fixed node. Channels that close a cycle keep their flow.
+func spread(channels []channel, fixed []bool) {
+	s := spreader{channels: channels}
+	s.out = groupBy(len(fixed), len(channels), func(c int) int { return int(channels[c].from) })
+	carries := func(c int32) bool { return channels[c].flow > 0 }
+	s.order = s.out.postOrder(
+		func(v int) bool { return slices.ContainsFunc(s.out.of(v), carries) },
+		func(c int32) int { return int(channels[c].to) })
+	if !slices.ContainsFunc(s.order, func(v int32) bool { return len(s.out.of(int(v))) > 1 }) {
+		return
+	}
+	s.position = make([]int32, len(fixed))
+	for i, v := range s.order {
+		s.position[v] = int32(i) + 1
+	}
+	s.movable = make([]movableFlow, len(channels))
+	s.nodes = make([]spreadNode, len(fixed))
+	if !s.measure() {
+		return
+	}
+	s.findDrains(fixed)
+	s.pour()
+	for i := range channels {
+		c := &channels[i]
+		if s.isOpen(int32(i)) && !s.nodes[s.nodes[c.to].drain].overflows {
+			c.flow += s.movable[i].after - s.movable[i].before
+		}
+	}
+}
+
+func (s *spreader) isForward(c int32) bool {
+	return s.position[s.channels[c].to] < s.position[s.channels[c].from]
+}
+
+func (s *spreader) isOpen(c int32) bool {
+	return s.isForward(c) && s.nodes[s.channels[c].to].drain != noDrain
+}
+
+// measure finds where movable flow starts and ends. It fails if the sum of that flow overflows, which otherwise
+// bounds every later sum.
+func (s *spreader) measure() bool {
+	var overflow uint64
+	add := func(sum *uint64, n uint64) {
+		var carry uint64
+		*sum, carry = bits.Add64(*sum, n, 0)
+		overflow |= carry
+	}
+	for i, c := range s.channels {
+		if s.isForward(int32(i)) {
+			s.movable[i] = movableFlow{before: c.flow, room: c.limit}
+			add(&s.nodes[c.from].supply, c.flow)
+			head := &s.nodes[c.to]
+			add(&head.demand, c.flow)
+			head.inlets++
+			head.inlet = int32(i)
+		}
+	}
+	var total uint64
+	for _, v := range s.order {
+		node := &s.nodes[v]
+		passing := min(node.supply, node.demand)
+		node.supply -= passing
+		node.demand -= passing
+		add(&total, node.supply)
+	}
+	return overflow == 0
+}
+
+// findDrains visits the heads of channels before their tails.
+func (s *spreader) findDrains(fixed []bool) {
+	for _, v := range s.order {
+		node := &s.nodes[v]
+		node.drain = noDrain
+		for _, c := range s.out.of(int(v)) {
+			if !s.isOpen(c) {
+				continue
+			}
+			head, m := &s.nodes[s.channels[c].to], &s.movable[c]
+			m.room = min(m.room, head.room)
+			node.room += min(m.room, maxFlow-node.room)
+			if node.drain == noDrain {
+				node.drain = head.drain
+			} else if node.drain != head.drain {
+				node.drain = v
+			}
+		}
+		if node.demand > 0 && node.inlets == 1 {
+			s.handBackDemand(node)
+		}
+		if node.demand > 0 || node.drain == v || fixed[v] {
+			node.drain, node.room = v, maxFlow
+		}
+	}
+}
+
+// handBackDemand sets aside the flow that ends at a node with one inlet. That flow has no choice, and the rest may
+// then pass through the node as through any other: the arms of a diamond share a rise although each has a count.
+func (s *spreader) handBackDemand(node *spreadNode) {
+	m, tail := &s.movable[node.inlet], &s.nodes[s.channels[node.inlet].from]
+	m.before -= node.demand
+	m.room -= node.demand
+	supplied := min(tail.supply, node.demand)
+	tail.supply -= supplied
+	tail.demand += node.demand - supplied
+	node.demand = 0
+}
+
+// pour sends the movable flow down from the tails of channels to their heads.
+func (s *spreader) pour() {
+	var open []int32
+	drainOf := func(c int32) int32 { return s.nodes[s.channels[c].to].drain }
+	for _, v := range slices.Backward(s.order) {
+		open = open[:0]
+		for _, c := range s.out.of(int(v)) {
+			if s.isOpen(c) {
+				open = append(open, c)
+			}
+		}
+		// The narrowest alternative comes first, so that the others take what it cannot.
+		slices.SortStableFunc(open, func(a, b int32) int {
+			return cmp.Or(cmp.Compare(drainOf(a), drainOf(b)), cmp.Compare(s.movable[a].room, s.movable[b].room))
+		})
+		for rest := open; len(rest) > 0; {
+			drain, n := drainOf(rest[0]), 0
+			var amount uint64
+			for ; n < len(rest) && drainOf(rest[n]) == drain; n++ {
+				amount += s.movable[rest[n]].before
+			}
+			if s.nodes[v].drain != v {
+				amount = s.nodes[v].supply
+			}
+			if !s.divide(amount, rest[:n]) {
+				s.nodes[drain].overflows = true
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// divide shares an amount among alternatives, adds each share to the supply of its head, and reports whether all
+// of it found room.
+func (s *spreader) divide(amount uint64, alternatives []int32) bool {
+	for i, c := range alternatives {
+		ways := uint64(len(alternatives) - i)
+		share := min(amount/ways+min(amount%ways, 1), s.movable[c].room)
+		s.movable[c].after = share
+		s.nodes[s.channels[c].to].supply += share
+		amount -= share
+	}
+	return amount == 0
+}
