@@ -1,0 +1,107 @@
+// Package layout orders the blocks of a function, and the functions of a program, so that the code that runs is
+// dense and takes few jumps.
+//
+// An order is a permutation of indexes. The same input always gives the same order, and the functions keep no
+// state and do not change their input, so they may be called from several goroutines. An unknown count is read
+// as zero.
+package layout
+
+import (
+	"fmt"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/cfg"
+)
+
+// BlockOrder names a way to order blocks. The empty name means [BlocksExtTSP].
+type BlockOrder string
+
+// The block orders. Each keeps the entry first.
+const (
+	// BlocksExtTSP seeks the highest [Score], and never has less than the original order. It is exact for up
+	// to 8 hot blocks: the entry, the blocks with a positive count and the ends of edges with one. The other
+	// blocks follow in their original order.
+	BlocksExtTSP BlockOrder = "ext-tsp"
+	// BlocksNone is the original order.
+	BlocksNone BlockOrder = "none"
+	// BlocksReverse is the entry and then the rest backwards.
+	BlocksReverse BlockOrder = "reverse"
+	// BlocksShuffle is a random order drawn from the seed.
+	BlocksShuffle BlockOrder = "shuffle"
+)
+
+// BlockOrders lists the block orders, the default first.
+func BlockOrders() []BlockOrder {
+	return []BlockOrder{BlocksExtTSP, BlocksNone, BlocksReverse, BlocksShuffle}
+}
+
+// BlockOptions configures [Blocks]. The zero value is the default.
+type BlockOptions struct {
+	Order BlockOrder
+	Seed  uint64 // for the random orders
+}
+
+// Blocks returns the indexes of all the blocks of g in a new order that starts with the entry.
+func Blocks(g *cfg.Graph, opts BlockOptions) ([]int, error) {
+	if err := g.Validate(); err != nil {
+		return nil, err
+	}
+	order := identity(len(g.Blocks))
+	switch opts.Order {
+	case "", BlocksExtTSP:
+		order = extTSP(g)
+	case BlocksNone:
+	case BlocksReverse:
+		slices.Reverse(order[1:])
+	case BlocksShuffle:
+		shuffle(order[1:], opts.Seed)
+	default:
+		return nil, unknownOrder("block", opts.Order, BlockOrders())
+	}
+	return order, nil
+}
+
+// Split divides an order of the blocks of g in two. Hot has the entry and each block with a positive count, in the
+// given order. Cold has the others, in their original order.
+func Split(g *cfg.Graph, order []int) (hot, cold []int) {
+	isHot := func(b int) bool { return b == 0 || g.Blocks[b].Count.Value > 0 }
+	for _, b := range order {
+		if isHot(b) {
+			hot = append(hot, b)
+		}
+	}
+	for b := range g.Blocks {
+		if !isHot(b) {
+			cold = append(cold, b)
+		}
+	}
+	return hot, cold
+}
+
+func identity(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+// shuffle draws on the raw generator, whose sequence is fixed, so that a seed means one order in every Go release.
+func shuffle(order []int, seed uint64) {
+	source := rand.NewPCG(seed, 0)
+	for i := len(order) - 1; i > 0; i-- {
+		j, _ := bits.Mul64(source.Uint64(), uint64(i+1))
+		order[i], order[j] = order[j], order[i]
+	}
+}
+
+func unknownOrder[Name ~string](kind string, name Name, known []Name) error {
+	names := make([]string, len(known))
+	for i, k := range known {
+		names[i] = string(k)
+	}
+	return fmt.Errorf("unknown %s order %q: choose from %s", kind, name, strings.Join(names, ", "))
+}

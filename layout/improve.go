@@ -1,0 +1,237 @@
+package layout
+
+import "slices"
+
+const (
+	// maxPasses bounds the passes over the jumps. Later ones gain next to nothing.
+	maxPasses = 4
+	// cutWindow is how many positions are considered for the free cut of a move.
+	cutWindow = 24
+	// effortPerJump bounds the blocks and jumps visited, so that the time stays linear in the size of the graph.
+	// The hottest jumps come first, so running out costs little.
+	effortPerJump = 3000
+	// negligibleShare is the fraction of the hottest jump's worth below which a jump is not worth a move.
+	negligibleShare = 1.0 / 4096
+)
+
+// A move swaps two adjacent stretches of the order: positions [lo, mid) and [mid, hi). That covers moving a run of
+// blocks anywhere, and rotating a loop. A position also names the cut before its block.
+type move struct {
+	lo, mid, hi int
+}
+
+// improver is a local search. For each jump that does not fall through it tries the few moves that would make it
+// do so or bring its ends closer, and makes the one that gains most.
+type improver struct {
+	*hotGraph
+	order    []int
+	position []int     // of each block
+	start    []int     // the offset of each position, and then the total size
+	bond     []float64 // the worth of the fall-through across each cut
+	effort   int       // what is left to spend
+
+	best     move
+	bestGain float64
+}
+
+// improve raises the score of an order in place.
+func (h *hotGraph) improve(order []int) {
+	n := len(order)
+	s := improver{
+		hotGraph: h, order: order, effort: effortPerJump * len(h.jumps),
+		position: make([]int, n), start: make([]int, n+1), bond: make([]float64, n+1),
+	}
+	s.place(0, n)
+	for cut := 1; cut < n; cut++ {
+		s.bond[cut] = s.link(cut-1, cut)
+	}
+	for range maxPasses {
+		moved := false
+		for i := range h.jumps {
+			j := &h.jumps[i]
+			if s.effort < 0 || j.fallThrough < h.jumps[0].fallThrough*negligibleShare {
+				break
+			}
+			if s.position[j.to] == s.position[j.from]+1 {
+				continue
+			}
+			s.bestGain = h.tolerance
+			s.tryFallThrough(j)
+			s.tryCloser(j)
+			if s.bestGain > h.tolerance {
+				s.apply(s.best)
+				moved = true
+			}
+		}
+		if !moved {
+			return
+		}
+	}
+}
+
+func (s *improver) place(lo, hi int) {
+	for p := lo; p < hi; p++ {
+		s.position[s.order[p]] = p
+		s.start[p+1] = s.start[p] + s.size[s.order[p]]
+	}
+}
+
+func (s *improver) apply(m move) {
+	rotate(s.order[m.lo:m.hi], m.mid-m.lo)
+	rotate(s.bond[m.lo:m.hi], m.mid-m.lo)
+	s.place(m.lo, m.hi)
+	for _, cut := range [...]int{m.lo, m.lo + m.hi - m.mid, m.hi} {
+		s.bond[cut] = s.link(cut-1, cut)
+	}
+	s.effort -= m.hi - m.lo
+}
+
+// rotate moves the first n elements to the end.
+func rotate[E int | float64](s []E, n int) {
+	slices.Reverse(s[:n])
+	slices.Reverse(s[n:])
+	slices.Reverse(s)
+}
+
+// link returns the worth of the fall-through if the block at position q followed that at p.
+func (s *improver) link(p, q int) float64 {
+	if q == len(s.order) {
+		return 0
+	}
+	from, to := s.order[p], s.order[q]
+	jumps := s.touching[from]
+	if len(s.touching[to]) < len(jumps) {
+		jumps = s.touching[to]
+	}
+	for i := range jumps {
+		if jumps[i].from == from && jumps[i].to == to {
+			return jumps[i].fallThrough
+		}
+	}
+	return 0
+}
+
+// bondGain returns the change in the worth of fall-throughs, a cheap estimate of a move's gain.
+func (s *improver) bondGain(m move) float64 {
+	return s.link(m.lo-1, m.mid) + s.link(m.hi-1, m.lo) + s.link(m.mid-1, m.hi) -
+		s.bond[m.lo] - s.bond[m.mid] - s.bond[m.hi]
+}
+
+// tryFallThrough considers moves that put the target of j right after its source. That fixes two of the three cuts.
+func (s *improver) tryFallThrough(j *jump) {
+	after, before := s.position[j.from]+1, s.position[j.to]
+	switch {
+	case before == 0:
+	case after < before:
+		s.tryFreeCut(j, before+1, len(s.order), func(cut int) move { return move{after, before, cut} })
+		s.tryFreeCut(j, after-1, 1, func(cut int) move { return move{cut, after, before} })
+	default:
+		s.tryFreeCut(j, before+1, after-1, func(cut int) move { return move{before, cut, after} })
+		if after-before > cutWindow {
+			s.tryFreeCut(j, after-1, before+1, func(cut int) move { return move{before, cut, after} })
+		}
+	}
+}
+
+// tryFreeCut tries the most promising of the cuts from first towards last.
+func (s *improver) tryFreeCut(j *jump, first, last int, moveAt func(cut int) move) {
+	step := 1
+	if last < first {
+		step = -1
+	}
+	var best move
+	bestEstimate := -j.fallThrough
+	for i, cut := 0, first; i < cutWindow && cut != last+step; i, cut = i+1, cut+step {
+		m := moveAt(cut)
+		if !s.isMove(m) {
+			break
+		}
+		if estimate := s.bondGain(m); estimate > bestEstimate {
+			best, bestEstimate = m, estimate
+		}
+	}
+	s.effort -= cutWindow
+	s.try(best)
+}
+
+// tryCloser considers moving the run of blocks at one end of j to either side of the run at its other end. A run
+// ends at a cut whose bond is too weak to outweigh what j could gain.
+func (s *improver) tryCloser(j *jump) {
+	p, q := s.position[j.from], s.position[j.to]
+	lo1, hi1 := s.runAround(min(p, q), j.near)
+	lo2, hi2 := s.runAround(max(p, q), j.near)
+	if lo2 < hi1 {
+		return
+	}
+	s.try(move{hi1, lo2, hi2})
+	s.try(move{lo1, lo2, hi2})
+	if hi1 < lo2 {
+		s.try(move{lo1, hi1, lo2})
+		s.try(move{lo1, hi1, hi2})
+	}
+}
+
+func (s *improver) runAround(p int, weak float64) (lo, hi int) {
+	for lo = p; s.bond[lo] > weak; lo-- {
+	}
+	for hi = p + 1; s.bond[hi] > weak; hi++ {
+	}
+	s.effort -= hi - lo
+	return lo, hi
+}
+
+// isMove reports whether m changes the order and keeps the entry first.
+func (s *improver) isMove(m move) bool {
+	return 0 < m.lo && m.lo < m.mid && m.mid < m.hi && m.hi <= len(s.order)
+}
+
+func (s *improver) try(m move) {
+	if !s.isMove(m) {
+		return
+	}
+	gain := s.stretchGain(m, m.lo, m.mid) + s.stretchGain(m, m.mid, m.hi)
+	if gain > s.bestGain {
+		s.best, s.bestGain = m, gain
+	}
+}
+
+// stretchGain returns the exact change in the score of the jumps that leave or enter [lo, hi), one of the two
+// stretches of m. Jumps between the two are counted with the first. A block that is farther than any jump's reach
+// from both ends of its stretch has no such jump that scores, before or after.
+func (s *improver) stretchGain(m move, lo, hi int) float64 {
+	firstSize, secondSize := s.start[m.mid]-s.start[m.lo], s.start[m.hi]-s.start[m.mid]
+	shift := secondSize
+	if lo == m.mid {
+		shift = -firstSize
+	}
+	gain := 0.0
+	visit := func(p int) {
+		b := s.order[p]
+		jumps := s.touching[b]
+		s.effort -= len(jumps) + 1
+		for i := range jumps {
+			j := &jumps[i]
+			q := s.position[j.from+j.to-b]
+			if m.lo <= q && q < hi {
+				continue
+			}
+			apart := shift // how far b moves relative to the other end
+			if hi <= q && q < m.hi {
+				apart += firstSize
+			}
+			gap := s.start[p] - s.start[q+1]
+			if j.from == b {
+				gap, apart = s.start[q]-s.start[p+1], -apart
+			}
+			gain += j.score(gap+apart) - j.score(gap)
+		}
+	}
+	front := lo
+	for ; front < hi && s.start[front]-s.start[lo] < forwardReach; front++ {
+		visit(front)
+	}
+	for p := hi - 1; p >= front && s.start[hi]-s.start[p+1] < forwardReach; p-- {
+		visit(p)
+	}
+	return gain
+}
