@@ -12,6 +12,10 @@ const (
 	effortPerJump = 3000
 	// negligibleShare is the fraction of the hottest jump's worth below which a jump is not worth a move.
 	negligibleShare = 1.0 / 4096
+	// sacrificeShare is the same for a pair of moves, which costs several times as much to find.
+	sacrificeShare = 1.0 / 16
+	// maxRepairJumps is how many of a block's jumps are considered for the second move of a pair.
+	maxRepairJumps = 4
 )
 
 // A move swaps two adjacent stretches of the order: positions [lo, mid) and [mid, hi). That covers moving a run of
@@ -19,6 +23,8 @@ const (
 type move struct {
 	lo, mid, hi int
 }
+
+func (m move) inverse() move { return move{m.lo, m.lo + m.hi - m.mid, m.hi} }
 
 // improver is a local search. For each jump that does not fall through it tries the few moves that would make it
 // do so or bring its ends closer, and makes the one that gains most.
@@ -52,14 +58,7 @@ func (h *hotGraph) improve(order []int) {
 			if s.effort < 0 || j.fallThrough < h.jumps[0].fallThrough*negligibleShare {
 				break
 			}
-			if s.position[j.to] == s.position[j.from]+1 {
-				continue
-			}
-			s.bestGain = h.tolerance
-			s.tryFallThrough(j)
-			s.tryCloser(j)
-			if s.bestGain > h.tolerance {
-				s.apply(s.best)
+			if !s.fallsThrough(j) && (s.moveFor(j) || s.sacrificeFor(j)) {
 				moved = true
 			}
 		}
@@ -67,6 +66,59 @@ func (h *hotGraph) improve(order []int) {
 			return
 		}
 	}
+}
+
+func (s *improver) fallsThrough(j *jump) bool { return s.position[j.to] == s.position[j.from]+1 }
+
+// moveFor makes the best move for j, if any gains.
+func (s *improver) moveFor(j *jump) bool {
+	s.bestGain = s.tolerance
+	s.tryFallThrough(j)
+	s.tryCloser(j)
+	if s.bestGain == s.tolerance {
+		return false
+	}
+	s.apply(s.best)
+	return true
+}
+
+// sacrificeFor makes a hot jump fall through at a loss, and keeps that if a second move at one of the new cuts more
+// than repays it. A greedy choice often blocks two fall-throughs that are each worth less, and together more.
+func (s *improver) sacrificeFor(j *jump) bool {
+	if j.fallThrough < s.jumps[0].fallThrough*sacrificeShare {
+		return false
+	}
+	s.bestGain = -j.fallThrough
+	s.tryFallThrough(j)
+	if s.bestGain == -j.fallThrough {
+		return false
+	}
+	first, toRepay := s.best, s.tolerance-s.bestGain
+	s.apply(first)
+	undo := first.inverse()
+	s.bestGain = toRepay
+	for _, cut := range [...]int{undo.lo, undo.mid, undo.hi} {
+		if s.bond[cut] >= j.fallThrough {
+			continue
+		}
+		for _, b := range s.order[cut-1 : min(cut+1, len(s.order))] {
+			for i := range s.touching[b] {
+				next := &s.touching[b][i]
+				if i == maxRepairJumps || 2*next.fallThrough < toRepay {
+					break
+				}
+				if !s.fallsThrough(next) && (s.position[next.from] == cut-1 || s.position[next.to] == cut) {
+					s.tryFallThrough(next)
+				}
+			}
+		}
+	}
+	if s.bestGain == toRepay {
+		s.apply(undo)
+		return false
+	}
+	s.apply(s.best)
+	return true
 }
 
 func (s *improver) place(lo, hi int) {
@@ -80,7 +132,7 @@ func (s *improver) apply(m move) {
 	rotate(s.order[m.lo:m.hi], m.mid-m.lo)
 	rotate(s.bond[m.lo:m.hi], m.mid-m.lo)
 	s.place(m.lo, m.hi)
-	for _, cut := range [...]int{m.lo, m.lo + m.hi - m.mid, m.hi} {
+	for _, cut := range [...]int{m.lo, m.inverse().mid, m.hi} {
 		s.bond[cut] = s.link(cut-1, cut)
 	}
 	s.effort -= m.hi - m.lo
