@@ -26,7 +26,8 @@ func joinIslands(s *shape, f counts) {
 		slices.SortStableFunc(stranded, func(a, b int) int {
 			return cmp.Compare(fromEntry.distance[a]+toExit.distance[a], fromEntry.distance[b]+toExit.distance[b])
 		})
-		for _, b := range stranded {
+		// The farthest island goes first, because the path to it may join nearer ones.
+		for _, b := range slices.Backward(firstOfEachIsland(s, f, stranded)) {
 			if fed[b] {
 				continue
 			}
@@ -39,6 +40,18 @@ func joinIslands(s *shape, f counts) {
 		}
 		stranded = slices.DeleteFunc(stranded, func(b int) bool { return fed[b] })
 	}
+}
+
+func firstOfEachIsland(s *shape, f counts, stranded []int) []int {
+	seen := make([]bool, len(s.Blocks))
+	var first []int
+	for _, b := range stranded {
+		if !seen[b] {
+			first = append(first, b)
+			s.markFed(f, seen, b)
+		}
+	}
+	return first
 }
 
 // pathTree holds the best path between each block and a set of roots.
