@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// A config is one build of a test program and what is expected of it. The package comment describes the fields.
+type config struct {
+	source    string
+	build     []string
+	flags     []string
+	parts     []string
+	library   string
+	status    int
+	copied    []string
+	notCopied []string
+	unpatched []string
+	mayRefuse string
+}
+
+// newConfig describes a build of a file under testdata, for a test that states its own expectations.
+func newConfig(source, build string) config {
+	return config{source: filepath.Join("testdata", source), build: strings.Fields(build)}
+}
+
+func (c config) name() string {
+	return strings.Join(c.build, "_")
+}
+
+// readConfigs returns the builds that the directives in a source file ask for.
+func readConfigs(t *testing.T, source string) []config {
+	t.Helper()
+	var common []string
+	var builds [][]string
+	for line := range strings.Lines(string(readFile(t, source))) {
+		directive, ok := strings.CutPrefix(line, "//@ ")
+		switch {
+		case !ok:
+		case strings.HasPrefix(directive, "build:"):
+			builds = append(builds, []string{directive})
+		case len(builds) == 0:
+			common = append(common, directive)
+		default:
+			builds[len(builds)-1] = append(builds[len(builds)-1], directive)
+		}
+	}
+	if len(builds) == 0 {
+		t.Fatalf("%s has no build directive", source)
+	}
+	configs := make([]config, len(builds))
+	for i, own := range builds {
+		configs[i].source = source
+		configs[i].apply(t, common)
+		configs[i].apply(t, own)
+	}
+	return configs
+}
+
+func (c *config) apply(t *testing.T, directives []string) {
+	t.Helper()
+	for _, directive := range directives {
+		key, value, _ := strings.Cut(directive, ":")
+		words := strings.Fields(value)
+		if len(words) == 0 {
+			t.Fatalf("%s: the directive %q has no value", c.source, key)
+		}
+		switch key {
+		case "build":
+			c.build = words
+		case "flags":
+			c.flags = append(c.flags, words...)
+		case "source":
+			for _, word := range words {
+				c.parts = append(c.parts, partPath(word))
+			}
+		case "library":
+			c.library = partPath(words[0])
+		case "status":
+			status, err := strconv.Atoi(words[0])
+			must(t, err)
+			c.status = status
+		case "copied":
+			c.copied = append(c.copied, words...)
+		case "not-copied":
+			c.notCopied = append(c.notCopied, words...)
+		case "unpatched":
+			c.unpatched = append(c.unpatched, words...)
+		case "may-refuse":
+			c.mayRefuse = strings.Join(words, " ")
+		default:
+			t.Fatalf("%s: unknown directive %q", c.source, key)
+		}
+	}
+}
+
+func partPath(name string) string {
+	return filepath.Join("testdata", "parts", name)
+}

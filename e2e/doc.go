@@ -1,0 +1,28 @@
+// Package e2e tests the temper command from outside, on real programs that it builds, rewrites and runs.
+//
+// # Adding a case
+//
+// Put a C, C++, Rust or assembly file in testdata/programs. It is trained with no argument. Given one argument,
+// it also takes paths that training never took. It checks its own results and prints them; see testdata/include.
+// TestPrograms rewrites each of its builds from a profile, in the stress mode and as a counting copy, and wants
+// the original's output and exit status from each:
+//
+//	go test ./e2e -run 'TestPrograms/switch.c/clang/shuffle'
+//
+// Comments of the form "//@ key: words" direct the test. Those above the first build hold for every build, and
+// the others for the build above them.
+//
+//	build       a compiler and its flags, among which may be pie, nopie, static, static-pie, bfd, gold, lld,
+//	            mold, relr and strip
+//	flags       more flags
+//	source      more sources, in testdata/parts
+//	library     the source of a shared library, in testdata/parts, which is rewritten too
+//	status      the exit status of the run with an argument, if it is not 0
+//	copied      functions that training runs and that must have a copy
+//	not-copied  functions that must have no copy
+//	unpatched   symbols whose first five bytes must not change
+//	may-refuse  words that name the reason, if temper may refuse the program as a whole
+//
+// A rewrite that copies nothing behaves perfectly, so a case must show that something moved: with "copied", or
+// with the IN_COPY mark, which reports where the program is running.
+package e2e

@@ -1,0 +1,59 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const temperPackage = "github.com/temper-opt/temper/cmd/temper"
+
+// temperPath is the command under test. TestMain sets it before any test starts.
+var temperPath string
+
+func TestMain(m *testing.M) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		fmt.Println("skipped: the test programs run only on x86-64 Linux")
+		return
+	}
+	status, err := buildAndTest(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func buildAndTest(m *testing.M) (int, error) {
+	dir, err := os.MkdirTemp("", "temper-e2e-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	temperPath = filepath.Join(dir, "temper")
+	if out, err := exec.Command("go", "build", "-o", temperPath, temperPackage).CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("building temper: %w\n%s", err, out)
+	}
+	return m.Run(), nil
+}
+
+// watchSources lists the folders that temper is built from. This package imports none of them, so go test would
+// otherwise reuse a cached pass after they change. It records only what is read once the tests have started.
+var watchSources = sync.OnceValue(func() error {
+	const ownFolders = "{{if and .Module .Module.Main}}{{.Dir}}\n{{end}}"
+	out, err := exec.Command("go", "list", "-deps", "-f", ownFolders, temperPackage).Output()
+	if err != nil {
+		return fmt.Errorf("listing temper's packages: %w", err)
+	}
+	for dir := range strings.Lines(string(out)) {
+		if _, err := os.ReadDir(strings.TrimSuffix(dir, "\n")); err != nil {
+			return err
+		}
+	}
+	return nil
+})

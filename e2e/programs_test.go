@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// patchSize is the length of the jump that replaces a function's entry.
+const patchSize = 5
+
+func TestPrograms(t *testing.T) {
+	t.Parallel()
+	sources, err := filepath.Glob(filepath.Join("testdata", "programs", "*"))
+	if err != nil || len(sources) == 0 {
+		t.Fatalf("found no programs: %v", err)
+	}
+	for _, source := range sources {
+		t.Run(filepath.Base(source), func(t *testing.T) {
+			t.Parallel()
+			for _, c := range readConfigs(t, source) {
+				t.Run(c.name(), func(t *testing.T) {
+					t.Parallel()
+					testConfig(t, c)
+				})
+			}
+		})
+	}
+}
+
+func testConfig(t *testing.T, c config) {
+	p := buildProgram(t, c)
+	if len(c.copied) == 0 && len(p.trained.marks) == 0 {
+		t.Fatal("the case has no IN_COPY and no copied directive, so it would pass if nothing moved")
+	}
+	for _, name := range slices.Concat(c.copied, c.notCopied, c.unpatched) {
+		p.lookUp(t, name)
+	}
+	// In a small function, one random order may well be the harmless one.
+	for _, m := range append(everyMode(), mode{kind: shuffled, seed: 2}) {
+		t.Run(m.String(), func(t *testing.T) {
+			dir := t.TempDir()
+			for _, mod := range p.modules {
+				args := p.rewriteArguments(m, mod, dir)
+				got := tryTemper(t, nil, args...)
+				if refusedByName(got, mod.path, c.mayRefuse) {
+					return
+				}
+				if got.status != 0 {
+					t.Fatalf("temper %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
+				}
+			}
+			checkCopies(t, p, dir, c.copied, c.notCopied)
+			checkUnpatched(t, p, dir)
+			checkRuns(t, p, m, dir)
+		})
+	}
+}
+
+func refusedByName(got outcome, input, reason string) bool {
+	// The input's path holds the test's name, which may hold the reason.
+	message := strings.ToLower(strings.ReplaceAll(got.stderr, input, ""))
+	return reason != "" && got.status == 1 && strings.Contains(message, strings.ToLower(reason))
+}
+
+func checkCopies(t *testing.T, p *program, dir string, copied, notCopied []string) {
+	t.Helper()
+	hasCopy := func(name string) bool {
+		mod, function := p.lookUp(t, name)
+		_, ok := openImage(t, filepath.Join(dir, mod.name)).copyOf(function)
+		return ok
+	}
+	for _, name := range copied {
+		if !hasCopy(name) {
+			t.Errorf("%s has no copy", name)
+		}
+	}
+	for _, name := range notCopied {
+		if hasCopy(name) {
+			t.Errorf("%s has a copy, and must not", name)
+		}
+	}
+}
+
+func checkUnpatched(t *testing.T, p *program, dir string) {
+	t.Helper()
+	for _, name := range p.unpatched {
+		mod, symbol := p.lookUp(t, name)
+		before := openImage(t, mod.path).bytesAt(t, symbol.Value, patchSize)
+		after := openImage(t, filepath.Join(dir, mod.name)).bytesAt(t, symbol.Value, patchSize)
+		if !bytes.Equal(before, after) {
+			t.Errorf("%s began % x and now begins % x", name, before, after)
+		}
+	}
+}

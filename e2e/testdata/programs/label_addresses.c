@@ -1,0 +1,32 @@
+// A label has one address, whether it comes from a table or from an instruction, before the jump or after it.
+//@ copied: classify
+//@ build: gcc -O2 pie
+//@ build: gcc -O2 nopie strip
+//@ build: clang-22 -O2 pie lld
+//@ build: clang-22 -O2 nopie
+#include "test.h"
+
+const void *volatile stored;
+
+OPAQUE long classify(unsigned kind) {
+  static const void *const targets[] = {&&compared, &&kept, &&looked_up, &&resumed};
+  const void *target = targets[kind & 3];
+  goto *target;
+compared:
+  return 10 + (HIDE(target) == &&compared);
+kept:
+  stored = target;
+  return 20 + (stored == &&kept);
+looked_up:
+  return 30 + (targets[HIDE(2)] == &&looked_up);
+resumed:
+  stored = &&later;
+  goto *stored;
+later:
+  return 40 + (stored == &&later);
+}
+
+int main(int argc, char **argv) {
+  for (unsigned kind = 0; kind < (argc == 1 ? 2 : 4); kind++) EXPECT(classify(kind), 11 + 10 * kind);
+  return 0;
+}
