@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+func gdbArguments(path string, commands ...string) []string {
+	args := []string{"-batch", "-nx", "-iex", "set debuginfod enabled off"}
+	for _, command := range commands {
+		args = append(args, "-ex", command)
+	}
+	return append(args, path)
+}
+
+func TestDebuggerNamesCopies(t *testing.T) {
+	t.Parallel()
+	frame := regexp.MustCompile(`(?m)^#\d+ +(0x[0-9a-f]+) in (\w+)`)
+	for _, build := range []string{"g++ -O2 nopie", "g++ -O2 nopie strip"} {
+		forEachRewrite(t, newConfig("fixtures/sample.cc", build), func(t *testing.T, p *program, _ mode, dir string) {
+			path := filepath.Join(dir, executableName)
+			session := run(t, nil, testenv.Need(t, "gdb"), gdbArguments(path, "catch syscall write", "run", "bt")...)
+
+			// Without PIE, the addresses that gdb prints are those of the file.
+			output := openImage(t, path)
+			var got []string
+			for _, match := range frame.FindAllStringSubmatch(session.stdout, -1) {
+				var pc uint64
+				_, err := fmt.Sscan(match[1], &pc)
+				must(t, err)
+				if output.inCopy(pc - 1) {
+					got = append(got, match[2])
+				}
+			}
+			want := []string{"innermost", "middle", "outermost", "main"}
+			if slices.Contains(p.build, "strip") {
+				for i, name := range want {
+					_, function := p.lookUp(t, name)
+					want[i] = fmt.Sprintf("func_%x", function.Value)
+				}
+			}
+			if !strings.Contains(strings.Join(got, " "), strings.Join(want, " ")) {
+				t.Errorf("the frames in copies are %v, want %v among them\n%s%s", got, want, session.stdout, session.stderr)
+			}
+		})
+	}
+}
+
+// Debug information describes the original, so a breakpoint on one of its lines could fall inside a patch.
+func TestDebugInformationIsDropped(t *testing.T) {
+	t.Parallel()
+	isDebugSection := func(name string) bool { return strings.HasPrefix(name, ".debug_") || name == ".gnu_debuglink" }
+	debugSections := func(t *testing.T, path string) []string {
+		var names []string
+		for _, section := range openImage(t, path).Sections {
+			if isDebugSection(section.Name) {
+				names = append(names, section.Name)
+			}
+		}
+		return names
+	}
+	check := func(t *testing.T, p *program) {
+		if len(debugSections(t, p.executable())) == 0 {
+			t.Fatal("the original has no debug information")
+		}
+		m, dir := mode{kind: fromProfile}, t.TempDir()
+		got := temper(t, nil, p.rewriteArguments(m, p.modules[0], dir)...)
+		// The paths hold this test's name.
+		warnings := strings.ToLower(strings.NewReplacer(p.dir, "", dir, "").Replace(got.stderr))
+		if !strings.Contains(warnings, "debug") && !strings.Contains(warnings, "dwarf") {
+			t.Errorf("no warning about debug information in:\n%s", got.stderr)
+		}
+		if left := debugSections(t, filepath.Join(dir, executableName)); len(left) > 0 {
+			t.Errorf("the output still has %v", left)
+		}
+		checkRuns(t, p, m, dir)
+	}
+	t.Run("embedded", func(t *testing.T) {
+		check(t, buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g")))
+	})
+	t.Run("linked", func(t *testing.T) {
+		p := buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g strip"))
+		testenv.Output(t, testenv.Need(t, "objcopy"), "--add-gnu-debuglink="+p.modules[0].unstripped, p.executable())
+		check(t, p)
+	})
+}

@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"bytes"
+	"path/filepath"
+	"testing"
+)
+
+func TestSameInputGivesSameBytes(t *testing.T) {
+	t.Parallel()
+	// A static program has enough functions for workers to finish out of order.
+	p := buildProgram(t, newConfig("programs/exceptions.cc", "g++ -O2 static"))
+	dir := t.TempDir()
+	profile := filepath.Join(dir, "profile")
+	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"), "--train", "{}", "--save-profile", profile)
+
+	for name, args := range map[string][]string{
+		"profile":  {"optimize", "--profile", profile},
+		"shuffle":  {"optimize", "--blocks=shuffle", "--seed", "1", "--all"},
+		"counting": {"instrument", "--counts", filepath.Join(dir, "counts")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rewrite := func(threads string) []byte {
+				output := filepath.Join(t.TempDir(), executableName)
+				temper(t, []string{"GOMAXPROCS=" + threads}, append([]string{args[0], p.executable(), "-o", output}, args[1:]...)...)
+				return readFile(t, output)
+			}
+			first := rewrite("1")
+			for _, threads := range []string{"1", "2", "7"} {
+				if !bytes.Equal(first, rewrite(threads)) {
+					t.Errorf("a run with GOMAXPROCS=%s differs from the first, with 1", threads)
+				}
+			}
+		})
+	}
+}
+
+// If the seed did nothing, the stress mode would test a single order.
+func TestSeedChangesTheOrder(t *testing.T) {
+	t.Parallel()
+	p := compile(t, newConfig("programs/switch.c", "gcc -O2 pie"))
+	origins := func(seed int) []byte {
+		return originMap(t, filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: seed}), executableName))
+	}
+	if bytes.Equal(origins(1), origins(2)) {
+		t.Error("seeds 1 and 2 give the same origin map")
+	}
+}
