@@ -20,9 +20,9 @@ OPAQUE void clean(void *digit) {
 OPAQUE void inner(long blocks) {
   pthread_cleanup_push(clean, (void *)1);
   IN_COPY();
-  sem_post(&waiting);
   if (blocks) {
-    IN_COPY();
+    IN_COPY(); // before the post, as its write is a cancellation point
+    sem_post(&waiting);
     pause();
   }
   pthread_exit(NULL);
@@ -41,8 +41,10 @@ static void *result_of_thread(long blocks) {
   pthread_t thread;
   void *result;
   pthread_create(&thread, NULL, outer, (void *)blocks);
-  sem_wait(&waiting);
-  if (blocks) pthread_cancel(thread);
+  if (blocks) {
+    sem_wait(&waiting);
+    pthread_cancel(thread);
+  }
   pthread_join(thread, &result);
   return result;
 }
