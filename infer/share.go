@@ -65,19 +65,23 @@ func (net *network) shareEvenly() {
 	for i := range net.arcs {
 		a := &net.arcs[i]
 		slope := net.potential[a.to] - net.potential[a.from]
+		c := channel{from: a.from, to: a.to, owner: int32(i)}
 		switch {
 		case slope == a.up && a.flow >= a.want:
-			channels = append(channels, channel{a.from, a.to, int32(i), a.flow - a.want, maxFlow - a.want})
+			c.flow, c.limit = a.flow-a.want, maxFlow-a.want
 		case slope == -a.down && a.flow <= a.want && a.want > a.least:
-			channels = append(channels, channel{a.to, a.from, int32(i), a.want - a.flow, a.want - a.least})
+			c.flow, c.limit, c.prefersFull = a.flow-a.least, a.want-a.least, true
+		default:
+			continue
 		}
+		channels = append(channels, c)
 	}
 	spread(channels, make([]bool, net.nodes))
 	for _, c := range channels {
-		if a := &net.arcs[c.owner]; c.from == a.from {
-			a.flow = a.want + c.flow
+		if a := &net.arcs[c.owner]; c.prefersFull {
+			a.flow = a.least + c.flow
 		} else {
-			a.flow = a.want - c.flow
+			a.flow = a.want + c.flow
 		}
 	}
 }
@@ -98,14 +102,18 @@ func rebalanceUnknown(s *shape, f counts) {
 	var channels []channel
 	for i, e := range s.Edges {
 		if !e.Count.Known && !e.Unlikely && s.reachable[e.From] {
-			channels = append(channels, channel{int32(e.From), int32(e.To), int32(i), f.edge[i], maxFlow})
+			// The edges into a block share its headroom, so that its count cannot overflow.
+			headroom := (maxFlow - f.block[e.To]) / uint64(len(s.in.of(e.To)))
+			channels = append(channels, channel{
+				from: int32(e.From), to: int32(e.To), owner: int32(i), flow: f.edge[i], limit: f.edge[i] + headroom,
+			})
 		}
 	}
 	edgeChannels := len(channels)
 	for b, exit := range s.exit {
 		if exit && s.reachable[b] {
 			leaving, _ := f.unexplained(b, s.out.of(b))
-			channels = append(channels, channel{int32(b), int32(outside), int32(b), leaving, maxFlow})
+			channels = append(channels, channel{from: int32(b), to: int32(outside), flow: leaving, limit: maxFlow})
 		}
 	}
 	spread(channels, fixed)

@@ -119,10 +119,7 @@ func (s *solver) search(rootSign int) {
 	var radius int64
 	for next := 0; wanted > 0; next++ {
 		for next == len(s.settled) {
-			if v, d := s.queue.pop(); s.rank[v] == 0 {
-				radius = d
-				s.settle(v, d)
-			}
+			radius = s.settleNearest()
 		}
 		u := s.settled[next]
 		if s.balance[u].sign() == -rootSign {
@@ -152,6 +149,18 @@ func (s *solver) search(rootSign int) {
 		s.distance[item.node] = unreached
 	}
 	s.queue = s.queue[:0]
+}
+
+// settleNearest settles all the nearest nodes of the queue and returns their distance. Taking them together lets
+// one round fill every case of a switch, and not only the first.
+func (s *solver) settleNearest() int64 {
+	nearest := s.queue[0].distance
+	for len(s.queue) > 0 && s.queue[0].distance == nearest {
+		if v, _ := s.queue.pop(); s.rank[v] == 0 {
+			s.settle(v, nearest)
+		}
+	}
+	return nearest
 }
 
 func (s *solver) settle(v int32, distance int64) {

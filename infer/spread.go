@@ -10,6 +10,7 @@ import (
 type channel struct {
 	from, to    int32
 	owner       int32 // what the channel stands for, to the caller
+	prefersFull bool  // its ideal is its limit, and not zero
 	flow, limit uint64
 }
 
@@ -32,7 +33,8 @@ type spreader struct {
 
 type spreadNode struct {
 	supply, demand uint64 // movable flow that starts here and that ends here
-	room           uint64 // an upper bound on what can pass from here to the drain
+	room           uint64 // an upper bound on what can arrive here and pass on to the drain
+	ideal          uint64 // how much of that the channels on the way prefer
 	drain          int32
 	inlets, inlet  int32 // the number of channels that lead here, and one of them
 	overflows      bool  // the even split towards this drain does not fit
@@ -40,11 +42,13 @@ type spreadNode struct {
 
 // movableFlow is the part of a channel's flow that is open to change.
 type movableFlow struct {
-	before, after, room uint64
+	before, after uint64
+	room, ideal   uint64 // of the whole way to the drain
 }
 
-// spread re-routes flow so that alternative channels carry equal amounts, as far as their limits allow. It keeps
-// the balance of every node, and the flow through each fixed node. Channels that close a cycle keep their flow.
+// spread re-routes flow so that alternative channels are equally far from their ideal, as far as their limits
+// allow. It keeps the balance of every node, and the flow through each fixed node. Channels that close a cycle keep
+// their flow.
 func spread(channels []channel, fixed []bool) {
 	s := spreader{channels: channels}
 	s.out = groupBy(len(fixed), len(channels), func(c int) int { return int(channels[c].from) })
@@ -123,18 +127,25 @@ func (s *spreader) findDrains(fixed []bool) {
 			}
 			head, m := &s.nodes[s.channels[c].to], &s.movable[c]
 			m.room = min(m.room, head.room)
+			m.ideal = min(m.room, head.ideal)
+			if s.channels[c].prefersFull {
+				m.ideal = m.room
+			}
 			node.room += min(m.room, maxFlow-node.room)
+			node.ideal += min(m.ideal, maxFlow-node.ideal)
 			if node.drain == noDrain {
 				node.drain = head.drain
 			} else if node.drain != head.drain {
 				node.drain = v
 			}
 		}
+		node.room -= min(node.room, node.supply)
+		node.ideal -= min(node.ideal, node.supply)
 		if node.demand > 0 && node.inlets == 1 {
 			s.handBackDemand(node)
 		}
 		if node.demand > 0 || node.drain == v || fixed[v] {
-			node.drain, node.room = v, maxFlow
+			node.drain, node.room, node.ideal = v, maxFlow, 0
 		}
 	}
 }
@@ -162,10 +173,7 @@ func (s *spreader) pour() {
 				open = append(open, c)
 			}
 		}
-		// The narrowest alternative comes first, so that the others take what it cannot.
-		slices.SortStableFunc(open, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(drainOf(a), drainOf(b)), cmp.Compare(s.movable[a].room, s.movable[b].room))
-		})
+		slices.SortFunc(open, func(a, b int32) int { return int(cmp.Or(drainOf(a)-drainOf(b), a-b)) })
 		for rest := open; len(rest) > 0; {
 			drain, n := drainOf(rest[0]), 0
 			var amount uint64
@@ -186,12 +194,36 @@ func (s *spreader) pour() {
 // divide shares an amount among alternatives, adds each share to the supply of its head, and reports whether all
 // of it found room.
 func (s *spreader) divide(amount uint64, alternatives []int32) bool {
+	var ideal, overflow uint64
+	for _, c := range alternatives {
+		if ideal, overflow = bits.Add64(ideal, s.movable[c].ideal, 0); overflow != 0 {
+			return false
+		}
+	}
+	rising := amount >= ideal
+	rest := max(amount, ideal) - min(amount, ideal)
+	leeway := func(c int32) uint64 {
+		if rising {
+			return s.movable[c].room - s.movable[c].ideal
+		}
+		return s.movable[c].ideal
+	}
+	// The alternative with the least leeway comes first, so that the others take what it cannot. Leeway beyond
+	// the whole amount is no difference, and leaves the odd units to the earlier channels.
+	slices.SortFunc(alternatives, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(min(leeway(a), rest), min(leeway(b), rest)), int(a-b))
+	})
 	for i, c := range alternatives {
 		ways := uint64(len(alternatives) - i)
-		share := min(amount/ways+min(amount%ways, 1), s.movable[c].room)
-		s.movable[c].after = share
-		s.nodes[s.channels[c].to].supply += share
-		amount -= share
+		share := min(rest/ways+min(rest%ways, 1), leeway(c))
+		rest -= share
+		m := &s.movable[c]
+		if rising {
+			m.after = m.ideal + share
+		} else {
+			m.after = m.ideal - share
+		}
+		s.nodes[s.channels[c].to].supply += m.after
 	}
-	return amount == 0
+	return rest == 0
 }
