@@ -22,7 +22,7 @@ func cdsort(g *CallGraph) []int {
 		p := &s.pairs[top.pair]
 		switch {
 		case p.closed || top.version != p.version:
-		case int(p.length) != s.chain[p.x].length+s.chain[p.y].length:
+		case int(p.length) != s.chain[s.chainOf[p.x]].length+s.chain[s.chainOf[p.y]].length:
 			s.enqueue(top.pair)
 		default:
 			s.merge(p)
@@ -39,8 +39,9 @@ type callSorter struct {
 	*chains
 	sites      []callSite
 	pairs      []chainPair
-	pairsOf    [][]int32 // for each chain; may hold closed pairs
-	pairIndex  map[[2]int32]int32
+	neighbours [][]neighbour // of each chain; may hold closed pairs
+	grown      []int32       // the pairs that took over others in the last tidying
+	slot       []int32       // for each chain, its place from 1 in the list that is being tidied, and otherwise zero
 	queue      pairQueue
 	totalCount float64
 	farScore   float64 // of a call across the whole program
@@ -55,7 +56,7 @@ type callSite struct {
 
 // chainPair is two chains with calls between them.
 type chainPair struct {
-	x, y        int32
+	x, y        int32 // a function of each
 	first, last int32 // of its call sites
 	version     int32 // of its newest entry in the queue
 	length      int32 // of both chains when that entry was made; chains only grow, so this shows a change
@@ -63,7 +64,10 @@ type chainPair struct {
 	closed      bool  // joined, too long to join, or taken over by another pair
 }
 
-func pairKey(x, y int32) [2]int32 { return [2]int32{min(x, y), max(x, y)} }
+// A neighbour is a pair as seen from one of its chains. It names the other by a function, which no join changes.
+type neighbour struct {
+	function, pair int32
+}
 
 func newCallSorter(g *CallGraph) *callSorter {
 	n := len(g.Functions)
@@ -72,11 +76,10 @@ func newCallSorter(g *CallGraph) *callSorter {
 		size[i], count[i] = max(f.Size, 1), float64(f.Count)
 	}
 	s := &callSorter{
-		sites:     make([]callSite, 0, len(g.Calls)),
-		pairs:     make([]chainPair, 0, len(g.Calls)),
-		pairsOf:   make([][]int32, n),
-		pairIndex: make(map[[2]int32]int32, len(g.Calls)),
-		queue:     make(pairQueue, 0, len(g.Calls)),
+		sites: make([]callSite, 0, len(g.Calls)),
+		pairs: make([]chainPair, 0, len(g.Calls)),
+		slot:  make([]int32, n),
+		queue: make(pairQueue, 0, len(g.Calls)),
 	}
 	for _, c := range g.Calls {
 		if c.Count == 0 || c.From == c.To {
@@ -85,7 +88,9 @@ func newCallSorter(g *CallGraph) *callSorter {
 		site := callSite{int32(c.From), int32(c.To), endOfChain, min(c.Offset, size[c.From]), float64(c.Count)}
 		// Both ends ran at least as often as the call, whatever the samples missed.
 		count[c.From], count[c.To] = max(count[c.From], site.count), max(count[c.To], site.count)
-		s.addSite(site)
+		i := int32(len(s.sites))
+		s.sites = append(s.sites, site)
+		s.pairs = append(s.pairs, chainPair{x: site.from, y: site.to, first: i, last: i})
 	}
 	s.chains = newChains(size, count)
 	totalSize := 0
@@ -94,24 +99,33 @@ func newCallSorter(g *CallGraph) *callSorter {
 		s.totalCount += count[i]
 	}
 	s.farScore = callScore(totalSize)
-	for p := range s.pairs {
-		s.enqueue(int32(p))
+	s.listNeighbours()
+	for f := range n {
+		s.tidy(f)
+	}
+	for i, p := range s.pairs {
+		if !p.closed {
+			s.enqueue(int32(i))
+		}
 	}
 	return s
 }
 
-func (s *callSorter) addSite(site callSite) {
-	i, key := int32(len(s.sites)), pairKey(site.from, site.to)
-	s.sites = append(s.sites, site)
-	if p, ok := s.pairIndex[key]; ok {
-		s.sites[s.pairs[p].last].next, s.pairs[p].last = i, i
-		return
+func (s *callSorter) listNeighbours() {
+	degree := make([]int, len(s.chain))
+	for _, p := range s.pairs {
+		degree[p.x]++
+		degree[p.y]++
 	}
-	p := int32(len(s.pairs))
-	s.pairs = append(s.pairs, chainPair{x: site.from, y: site.to, first: i, last: i})
-	s.pairIndex[key] = p
-	s.pairsOf[site.from] = append(s.pairsOf[site.from], p)
-	s.pairsOf[site.to] = append(s.pairsOf[site.to], p)
+	space := make([]neighbour, 2*len(s.pairs))
+	s.neighbours = make([][]neighbour, len(s.chain))
+	for f, n := range degree {
+		s.neighbours[f], space = space[:0:n], space[n:]
+	}
+	for i, p := range s.pairs {
+		s.neighbours[p.x] = append(s.neighbours[p.x], neighbour{p.y, int32(i)})
+		s.neighbours[p.y] = append(s.neighbours[p.y], neighbour{p.x, int32(i)})
+	}
 }
 
 // callScore is the worth of one call over a distance: distance^-0.25.
@@ -131,8 +145,8 @@ func (s *callSorter) misses(count float64, size int) float64 {
 // enqueue works out the gain of joining a pair, and queues it if there is one.
 func (s *callSorter) enqueue(pair int32) {
 	p := &s.pairs[pair]
-	x, y := &s.chain[p.x], &s.chain[p.y]
-	if x.length+y.length > maxChainFunctions {
+	x, y := &s.chain[s.chainOf[p.x]], &s.chain[s.chainOf[p.y]]
+	if x == y || x.length+y.length > maxChainFunctions {
 		p.closed = true
 		return
 	}
@@ -140,7 +154,7 @@ func (s *callSorter) enqueue(pair int32) {
 	for i := p.first; i != endOfChain; i = s.sites[i].next {
 		site := &s.sites[i]
 		gap := s.start(int(site.to)) - s.start(int(site.from)) - site.offset
-		if s.chainOf[site.from] != int(p.x) {
+		if s.chainOf[site.from] != s.chainOf[p.x] {
 			gap = -gap
 		}
 		xFirst += float64(site.count * (callScore(gap+x.size) - s.farScore))
@@ -157,37 +171,53 @@ func (s *callSorter) enqueue(pair int32) {
 	}
 }
 
-// merge joins a pair, and hands the other pairs of the chain that loses its name to the result.
 func (s *callSorter) merge(joined *chainPair) {
 	joined.closed = true
-	x, y := joined.x, joined.y
+	x, y := s.chainOf[joined.x], s.chainOf[joined.y]
 	if joined.yFirst {
 		x, y = y, x
 	}
-	kept := int32(s.join(int(x), int(y)))
-	gone := x + y - kept
-	for _, pair := range s.pairsOf[gone] {
-		p := &s.pairs[pair]
-		if p.closed {
-			continue
-		}
-		other := p.x + p.y - gone
-		if s.chain[kept].length+s.chain[other].length > maxChainFunctions {
-			p.closed = true
-			continue
-		}
-		// Keys with the lost name stay in the index, where nothing asks for them again.
-		key := pairKey(kept, other)
-		if heir, ok := s.pairIndex[key]; ok {
-			h := &s.pairs[heir]
-			s.sites[h.last].next, h.last = p.first, p.last
-			p.closed = true
-			s.enqueue(heir)
-			continue
-		}
-		p.x, p.y = kept, other
-		s.pairIndex[key] = pair
-		s.pairsOf[kept] = append(s.pairsOf[kept], pair)
+	longer, shorter := s.neighbours[x], s.neighbours[y]
+	if len(longer) < len(shorter) {
+		longer, shorter = shorter, longer
 	}
-	s.pairsOf[gone] = nil
+	s.neighbours[x], s.neighbours[y] = nil, nil
+	name := s.join(x, y)
+	s.neighbours[name] = append(longer, shorter...)
+	s.tidy(name)
+	for _, pair := range s.grown {
+		s.enqueue(pair)
+	}
+}
+
+// tidy leaves a chain with one pair for each neighbour that it could still join.
+func (s *callSorter) tidy(name int) {
+	s.grown = s.grown[:0]
+	kept := s.neighbours[name][:0]
+	room := maxChainFunctions - s.chain[name].length
+	for _, n := range s.neighbours[name] {
+		other := s.chainOf[n.function]
+		if other == name || s.chain[other].length > room {
+			continue
+		}
+		if s.slot[other] == 0 {
+			kept = append(kept, neighbour{int32(other), n.pair})
+			s.slot[other] = int32(len(kept))
+			continue
+		}
+		earlier := &kept[s.slot[other]-1]
+		switch heir, p := &s.pairs[earlier.pair], &s.pairs[n.pair]; {
+		case p.closed:
+		case heir.closed:
+			earlier.pair = n.pair
+		default:
+			s.sites[heir.last].next, heir.last = p.first, p.last
+			p.closed = true
+			s.grown = append(s.grown, earlier.pair)
+		}
+	}
+	for _, n := range kept {
+		s.slot[n.function] = 0
+	}
+	s.neighbours[name] = kept
 }

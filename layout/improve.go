@@ -7,9 +7,10 @@ const (
 	maxPasses = 4
 	// cutWindow is how many positions are considered for the free cut of a move.
 	cutWindow = 24
-	// effortPerJump bounds the blocks and jumps visited, so that the time stays linear in the size of the graph.
-	// The hottest jumps come first, so running out costs little.
-	effortPerJump = 3000
+	// baseEffort and effortPerJump bound the blocks and jumps visited, so that the time stays linear in the size
+	// of the graph. The hottest jumps come first, so running out costs little.
+	baseEffort    = 1 << 20
+	effortPerJump = 400
 	// negligibleShare is the fraction of the hottest jump's worth below which a jump is not worth a move.
 	negligibleShare = 1.0 / 4096
 	// sacrificeShare is the same for a pair of moves, which costs several times as much to find.
@@ -40,17 +41,22 @@ type improver struct {
 	bestGain float64
 }
 
-// improve raises the score of an order in place.
-func (h *hotGraph) improve(order []int) {
+func newImprover(h *hotGraph, order []int) *improver {
 	n := len(order)
-	s := improver{
-		hotGraph: h, order: order, effort: effortPerJump * len(h.jumps),
+	s := &improver{
+		hotGraph: h, order: order, effort: baseEffort + effortPerJump*len(h.jumps),
 		position: make([]int, n), start: make([]int, n+1), bond: make([]float64, n+1),
 	}
 	s.place(0, n)
 	for cut := 1; cut < n; cut++ {
 		s.bond[cut] = s.link(cut-1, cut)
 	}
+	return s
+}
+
+// improve raises the score of an order in place.
+func (h *hotGraph) improve(order []int) {
+	s := newImprover(h, order)
 	for range maxPasses {
 		moved := false
 		for i := range h.jumps {
@@ -155,6 +161,7 @@ func (s *improver) link(p, q int) float64 {
 	if len(s.touching[to]) < len(jumps) {
 		jumps = s.touching[to]
 	}
+	s.effort -= len(jumps)
 	for i := range jumps {
 		if jumps[i].from == from && jumps[i].to == to {
 			return jumps[i].fallThrough
@@ -202,7 +209,6 @@ func (s *improver) tryFreeCut(j *jump, first, last int, moveAt func(cut int) mov
 			best, bestEstimate = m, estimate
 		}
 	}
-	s.effort -= cutWindow
 	s.try(best)
 }
 
@@ -241,10 +247,13 @@ func (s *improver) try(m move) {
 	if !s.isMove(m) {
 		return
 	}
-	gain := s.stretchGain(m, m.lo, m.mid) + s.stretchGain(m, m.mid, m.hi)
-	if gain > s.bestGain {
+	if gain := s.gain(m); gain > s.bestGain {
 		s.best, s.bestGain = m, gain
 	}
+}
+
+func (s *improver) gain(m move) float64 {
+	return s.stretchGain(m, m.lo, m.mid) + s.stretchGain(m, m.mid, m.hi)
 }
 
 // stretchGain returns the exact change in the score of the jumps that leave or enter [lo, hi), one of the two
