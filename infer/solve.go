@@ -29,8 +29,9 @@ type solver struct {
 	balance []balance // inflow less outflow
 	uneven  []int32   // every node whose balance is not zero
 
-	distance []int64 // unreached between rounds
-	rank     []int32 // position in settled, from 1; zero between rounds
+	distance []int64  // unreached between rounds
+	rank     []int32  // position in settled, from 1; zero between rounds
+	intake   []uint64 // an upper bound on what a settled node can pass on to roots and have cancelled
 	settled  []int32
 	queue    nodeQueue
 }
@@ -65,6 +66,7 @@ func newSolver(net *network) *solver {
 		uneven:   make([]int32, 0, net.nodes),
 		distance: make([]int64, net.nodes),
 		rank:     make([]int32, net.nodes),
+		intake:   make([]uint64, net.nodes),
 		settled:  make([]int32, 0, net.nodes),
 	}
 	for i := range net.arcs {
@@ -110,10 +112,12 @@ func (s *solver) search(rootSign int) {
 	for _, v := range s.uneven {
 		if s.balance[v].sign() == rootSign {
 			s.settle(v, 0)
+			s.intake[v] = s.balance[v].magnitude()
 		} else {
 			wanted++
 		}
 	}
+	roots := int32(len(s.settled))
 	// A node at the current distance is settled at once. That spares the queue most of its work, and ranks the
 	// nodes of a plateau breadth first.
 	var radius int64
@@ -125,18 +129,24 @@ func (s *solver) search(rootSign int) {
 		if s.balance[u].sign() == -rootSign {
 			wanted--
 		}
+		passed := max(roots, s.rank[u])
 		for _, e := range s.ends[s.start[u]:s.start[u+1]] {
-			if s.rank[e.other] != 0 {
+			v := e.other
+			if s.rank[v] != 0 && s.rank[v] <= passed {
 				continue
 			}
 			price, room := s.step(&s.arcs[e.arc], e.outgoing == (rootSign > 0))
+			distance, intake := radius+price, min(room, s.intake[u])
 			switch {
-			case room == 0:
+			case room == 0 || distance > s.distance[v]:
+			case distance == s.distance[v]:
+				s.intake[v] += min(intake, math.MaxUint64-s.intake[v])
 			case price == 0:
-				s.settle(e.other, radius)
-			case radius+price < s.distance[e.other]:
-				s.distance[e.other] = radius + price
-				s.queue.push(e.other, radius+price)
+				s.intake[v] = intake
+				s.settle(v, distance)
+			default:
+				s.intake[v], s.distance[v] = intake, distance
+				s.queue.push(v, distance)
 			}
 		}
 	}
@@ -172,25 +182,13 @@ func (s *solver) settle(v int32, distance int64) {
 // sweep moves imbalances towards the roots, and reports whether any met one.
 func (s *solver) sweep(rootSign int) (cancelled bool) {
 	for _, v := range slices.Backward(s.settled) {
-		if s.balance[v].sign() != -rootSign {
-			continue
+		// Routes that can take the imbalance are filled first. Otherwise all of it would enter the first case of
+		// a switch, stick there, and need a round for each of the others.
+		if s.balance[v].sign() == -rootSign && s.passInwards(v, rootSign, true) {
+			cancelled = true
 		}
-		for _, e := range s.ends[s.start[v]:s.start[v+1]] {
-			isRoot := s.balance[e.other].sign() == rootSign
-			inwards := s.rank[e.other] != 0 && s.rank[e.other] < s.rank[v]
-			if !inwards {
-				continue
-			}
-			a, raise := &s.arcs[e.arc], e.outgoing == (rootSign < 0)
-			price, room := s.step(a, raise)
-			if price != 0 || room == 0 {
-				continue
-			}
-			s.move(a, raise, min(room, s.balance[v].magnitude()))
-			cancelled = cancelled || isRoot
-			if s.balance[v].sign() == 0 {
-				break
-			}
+		if s.balance[v].sign() == -rootSign && s.passInwards(v, rootSign, false) {
+			cancelled = true
 		}
 	}
 	s.uneven = s.uneven[:0]
@@ -198,6 +196,31 @@ func (s *solver) sweep(rootSign int) (cancelled bool) {
 		s.rank[v] = 0
 		if s.balance[v].sign() != 0 {
 			s.uneven = append(s.uneven, v)
+		}
+	}
+	return cancelled
+}
+
+// passInwards moves the imbalance of v to nodes that were settled before it, and reports whether any was a root.
+func (s *solver) passInwards(v int32, rootSign int, withinIntake bool) (cancelled bool) {
+	for _, e := range s.ends[s.start[v]:s.start[v+1]] {
+		if s.rank[e.other] == 0 || s.rank[e.other] >= s.rank[v] {
+			continue
+		}
+		a, raise := &s.arcs[e.arc], e.outgoing == (rootSign < 0)
+		price, room := s.step(a, raise)
+		amount := min(room, s.balance[v].magnitude())
+		if withinIntake {
+			amount = min(amount, s.intake[e.other])
+		}
+		if price != 0 || amount == 0 {
+			continue
+		}
+		cancelled = cancelled || s.balance[e.other].sign() == rootSign
+		s.intake[e.other] -= min(amount, s.intake[e.other])
+		s.move(a, raise, amount)
+		if s.balance[v].sign() == 0 {
+			break
 		}
 	}
 	return cancelled
