@@ -55,7 +55,7 @@ func (a *Assembler) do(o Operation) { a.code = Append(a.code, o) }
 func (a *Assembler) Jump(l Label) { a.use(AppendLongJump(a.code, 0), l) }
 
 // Call calls l.
-func (a *Assembler) Call(l Label) { a.use(append32(append(a.code, 0xe8), 0), l) }
+func (a *Assembler) Call(l Label) { a.use(AppendCall(a.code, 0), l) }
 
 // Return returns.
 func (a *Assembler) Return() { a.code = append(a.code, 0xc3) }

@@ -187,24 +187,30 @@ func disagreement(l listed) string {
 	case in.RelAt != 0 && !strings.Contains(l.text+" ", " "+strconv.FormatUint(in.Target(l.addr), 16)+" "):
 		return "target " + strconv.FormatUint(in.Target(l.addr), 16)
 	}
-	return missedWrite(&in, l.text)
+	return missedEffect(&in, l.text)
 }
 
-// missedWrite checks Effects against the listing, in which the last operand is the one written.
-func missedWrite(in *Inst, text string) string {
+// missedEffect checks Effects against the listing, in which the last operand is the one written.
+func missedEffect(in *Inst, text string) string {
 	text, _, _ = strings.Cut(text, "#")
 	words := strings.Fields(text)
 	if len(words) < 2 || in.Flow != Next {
 		return ""
 	}
 	mnemonic, operands := words[len(words)-2], words[len(words)-1]
+	e := in.Effects()
+	for _, name := range strings.FieldsFunc(operands, func(c rune) bool { return strings.ContainsRune(",():", c) }) {
+		if r := namedReg(name); r != NoReg && !in.IsNop() && !(e.Reads | e.Writes).Has(r) {
+			return "the use of " + name + " is missed"
+		}
+	}
 	for _, readsOnly := range []string{"cmp", "test", "push", "nop", "mul", "div", "idiv", "imul", "out"} {
 		if mnemonic == readsOnly && (mnemonic != "imul" || !strings.Contains(operands, ",")) {
 			return ""
 		}
 	}
 	last := operands[strings.LastIndex(operands, ",")+1:]
-	if r := namedReg(last); r != NoReg && mnemonic != "bt" && !in.IsNop() && !in.Effects().Writes.Has(r) {
+	if r := namedReg(last); r != NoReg && mnemonic != "bt" && !in.IsNop() && !e.Writes.Has(r) {
 		return "the write to " + last + " is missed"
 	}
 	return ""

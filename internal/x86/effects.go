@@ -180,22 +180,26 @@ func (i *Inst) twoByteEffects() Effects {
 	return changes(AllRegs, 0)
 }
 
-// vectorEffects covers the SIMD instructions, of which only those named here write a general register.
-// Register fields mostly name vector registers, but count as read in case they do not.
+// vectorEffects covers the SIMD instructions, of which only those named here use a general register.
 func (i *Inst) vectorEffects() Effects {
 	reg, rm := i.regField().Set(), i.rmField().Set()
-	e := Effects{Reads: reg | rm}
+	var e Effects
 	switch op := i.op; i.opMap {
 	case map0F, 5:
 		switch op {
+		case 0x2a, 0x6e, 0x7b, 0x92, 0xc4:
+			e.Reads = rm
 		case 0x2c, 0x2d, 0x50, 0x78, 0x79, 0x93, 0xc5, 0xd7:
 			e.Writes = reg
 		case 0x7e:
 			e.Writes = rm
 		case 0xf7:
-			e.Reads |= 1 << RDI
+			e.Reads = 1 << RDI
 		}
 	case map0F38:
+		if op >= 0x7a && op <= 0x7c { // broadcasts
+			e.Reads = rm
+		}
 		if op >= 0xe0 || !i.has(vector) && op >= 0x80 && op < 0xc8 { // BMI, ADX, movbe, crc32 and the like
 			e.Writes = reg | rm
 			if i.has(vector) {
@@ -209,8 +213,10 @@ func (i *Inst) vectorEffects() Effects {
 			e.Writes = rm
 		case op&0xfc == 0x60:
 			e = changes(1<<RCX, 1<<RAX|1<<RDX)
+		case op == 0x20, op == 0x22:
+			e.Reads = rm
 		case op >= 0xf0:
-			e.Writes = reg
+			e = changes(reg, rm|1<<RAX)
 		}
 	default:
 		return changes(AllRegs, 0)

@@ -20,6 +20,9 @@ func AppendShortJump(b []byte, distance int8) []byte { return append(b, 0xeb, by
 // AppendLongJump is AppendShortJump with a 32-bit distance.
 func AppendLongJump(b []byte, distance int32) []byte { return append32(append(b, 0xe9), distance) }
 
+// AppendCall appends a call to the given distance from its end.
+func AppendCall(b []byte, distance int32) []byte { return append32(append(b, 0xe8), distance) }
+
 // AppendShortBranch appends a conditional jump to the given distance from its end.
 func AppendShortBranch(b []byte, c Cond, distance int8) []byte {
 	return append(b, 0x70|byte(c), byte(distance))

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/compare"
+)
+
+func compareCommand() *cobra.Command {
+	var opts temper.CompareOptions
+	command := &cobra.Command{
+		Use:     "compare A B --run 'COMMAND {}'",
+		Short:   "Time B against A in interleaved runs, and check that both behave alike",
+		Example: "  temper compare cc1 cc1.fast --run '{} -quiet -O2 other.i -o -'",
+		Args:    takes("A", "B"),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := (compare.Options{Commands: opts.Run, Rounds: opts.Rounds}).Validate(); err != nil {
+				return err
+			}
+			progress, done := showProgress()
+			comparison, err := temper.Compare(command.Context(), args[0], args[1], opts, progress)
+			done()
+			return report(command, comparison, err, (*temper.Comparison).Summary)
+		},
+	}
+	command.Flags().SortFlags = false
+	command.Flags().StringArrayVar(&opts.Run, "run", nil, "time this shell `COMMAND`, in which {} stands for the program (repeats)")
+	command.Flags().IntVar(&opts.Rounds, "rounds", compare.DefaultRounds, "run each program `N` times")
+	command.Flags().BoolVar(&opts.IgnoreStatus, "ignore-status", false, "let a command fail, if it fails alike with both")
+	require(command, "run")
+	return command
+}

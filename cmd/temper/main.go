@@ -1,0 +1,73 @@
+// Temper makes a linked x86-64 Linux program faster by laying out its code from a profile.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	signal.Ignore(syscall.SIGXFSZ) // so that a limit on file sizes is an error like a full disk
+
+	root := &cobra.Command{
+		Use:           "temper",
+		Short:         "Make a linked x86-64 Linux program faster by laying out its code from a profile",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().Bool("json", false, "print the result as JSON")
+	root.AddCommand(optimizeCommand(), instrumentCommand(), verifyCommand(), compareCommand())
+	command, err := root.ExecuteContextC(ctx)
+	switch failed := (failure{}); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "temper: interrupted; no program was written")
+		return exitFailed
+	case errors.As(err, &failed):
+		fmt.Fprintln(os.Stderr, "temper:", oneLine(err))
+		return exitFailed
+	}
+	fmt.Fprintf(os.Stderr, "temper: %s; see '%s --help'\n", oneLine(err), command.CommandPath())
+	return exitUsage
+}
+
+// failure is an error of the work itself. Any other error is one of usage.
+type failure struct{ error }
+
+func oneLine(err error) string {
+	lines := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' || r == '\t' })
+	return strings.Join(lines, " ")
+}
+
+// takes checks that a command has the arguments that its usage line names.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) != len(names) {
+			return fmt.Errorf("%s takes %s, but got %d arguments", command.Name(), strings.Join(names, " and "), len(args))
+		}
+		return nil
+	}
+}
+
+func require(command *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(command.MarkFlagRequired(flag))
+	}
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/layout"
+)
+
+func optimizeCommand() *cobra.Command {
+	var opts temper.Options
+	var timed, showTraining bool
+	command := &cobra.Command{
+		Use:   "optimize PROG -o OUT (--train 'COMMAND {}' | --profile FILE)...",
+		Short: "Write a faster version of a program or shared library",
+		Example: `  temper optimize cc1 -o cc1.fast --train '{} -quiet -O2 input.i -o /dev/null'
+  temper optimize server -o server.fast --profile server.counts --compare --run '{} --self-test'`,
+		Args: takes("PROG"),
+		RunE: func(command *cobra.Command, args []string) error {
+			onTraining := timed && len(opts.Compare.Run) == 0
+			if onTraining {
+				if opts.Compare.Run = opts.Train; len(opts.Train) == 0 {
+					return errors.New("--compare has nothing to run; add --run 'COMMAND {}'")
+				}
+			}
+			opts.Compare.IgnoreStatus = opts.TrainIgnoreStatus
+			if err := opts.Validate(); err != nil {
+				return err
+			}
+			progress, done := showProgress()
+			if showTraining {
+				opts.TrainOutput, progress = os.Stderr, nil
+			}
+			summary, err := temper.Optimize(command.Context(), args[0], opts, progress)
+			if done(); err == nil {
+				warn(summary.Warnings)
+				if summary.Comparison != nil && summary.Comparison.Verdict == compare.Slower {
+					warn([]string{"the output is slower than the original on these commands; train on input more like them, or keep the original"})
+				}
+			}
+			return report(command, summary, err, func(s *temper.Summary) string { return describeSummary(s, onTraining) })
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&opts.Output, "output", "o", "", "write the optimized program to `OUT`")
+	flags.StringArrayVar(&opts.Train, "train", nil, "run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
+	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
+	flags.BoolVar(&showTraining, "train-output", false, "show what the training commands print, on standard error")
+	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the counts in `FILE` (repeats)")
+	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the counts in `FILE`")
+	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
+	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
+	flags.IntVar(&opts.Compare.Rounds, "rounds", compare.DefaultRounds, "compare in `N` rounds")
+	flags.StringVar((*string)(&opts.Blocks), "blocks", string(layout.BlocksExtTSP), fmt.Sprint("the block `ORDER`: one of ", layout.BlockOrders()))
+	flags.StringVar((*string)(&opts.Functions), "functions", string(layout.FunctionsCDSort), fmt.Sprint("the function `ORDER`: one of ", layout.FunctionOrders()))
+	flags.Uint64Var(&opts.Seed, "seed", 42, "seed the random orders with `N`")
+	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")
+	addSelectionFlags(command, &opts.Selection)
+	require(command, "output")
+	return command
+}
+
+func addSelectionFlags(command *cobra.Command, s *temper.Selection) {
+	command.Flags().StringArrayVar(&s.Only, "only", nil, "copy only this `FUNCTION`: a name, an address or a range START-END (repeats)")
+	command.Flags().StringArrayVar(&s.Skip, "skip", nil, "do not copy this `FUNCTION` (repeats)")
+}
+
+func describeSummary(s *temper.Summary, onTraining bool) string {
+	copied := count(s.Copied) + " of " + count(s.Functions) + " functions"
+	profiled := s.HotCodeBytes.Before > 0
+	if profiled {
+		copied += fmt.Sprintf(", with %.1f%% of the executed instructions that were counted", 100*s.InstructionsInCopies)
+	}
+	text := "Wrote and verified " + s.Output + line("copied", copied) + skippedLine(s.Skipped)
+	if profiled {
+		text += changeLine("taken branches", s.TakenBranches, func(n uint64) string { return humanize.Comma(int64(n)) })
+		text += changeLine("hot code", s.HotCodeBytes, humanize.Bytes)
+	}
+	text += changeLine("file size", s.FileBytes, humanize.Bytes)
+	if s.Comparison != nil {
+		text += "\n" + s.Comparison.Summary()
+		if onTraining {
+			text += "\nThis was timed on the training input; --run times another."
+		}
+	}
+	return text
+}

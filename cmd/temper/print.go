@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/temper-opt/temper"
+)
+
+type result interface {
+	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison
+}
+
+// report prints a command's result, or passes its error on as a failure.
+func report[R result](command *cobra.Command, r R, err error, text func(R) string) error {
+	if err != nil {
+		return failure{err}
+	}
+	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(r)
+	} else {
+		_, err = fmt.Println(text(r))
+	}
+	if err != nil {
+		return failure{err}
+	}
+	return nil
+}
+
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "temper: warning:", warning)
+	}
+}
+
+func line(label, text string) string { return fmt.Sprintf("\n  %-16s%s", label, text) }
+
+func count(n int) string { return humanize.Comma(int64(n)) }
+
+func changeLine(label string, c temper.Change, format func(uint64) string) string {
+	text := format(c.Before) + " -> " + format(c.After)
+	if c.Before > 0 {
+		text += fmt.Sprintf(" (%+.0f%%)", 100*(float64(c.After)/float64(c.Before)-1))
+	}
+	return line(label, text)
+}
+
+func skippedLine(skipped map[string]int) string {
+	reasons := slices.SortedFunc(maps.Keys(skipped), func(a, b string) int { return cmp.Or(skipped[b]-skipped[a], strings.Compare(a, b)) })
+	for i, reason := range reasons {
+		reasons[i] = count(skipped[reason]) + " " + reason
+	}
+	return line("skipped", cmp.Or(strings.Join(reasons, ", "), "none"))
+}

@@ -1,0 +1,102 @@
+package temper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/temper-opt/temper/internal/counting"
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/emit"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/counts"
+)
+
+// InstrumentOptions configures [Instrument].
+type InstrumentOptions struct {
+	// Output is the path of the counting copy.
+	Output string
+	// Counts is the file that the copy adds to whenever it runs, unless TEMPER_PROFILE names another.
+	Counts string
+	Selection
+}
+
+// InstrumentSummary says what [Instrument] did.
+type InstrumentSummary struct {
+	Rewrite
+	// Counts is the absolute path of the counts file.
+	Counts string `json:"counts"`
+}
+
+// Instrument writes a copy of program that counts how often its blocks, edges and calls run.
+func Instrument(ctx context.Context, program string, opts InstrumentOptions, progress Progress) (*InstrumentSummary, error) {
+	if opts.Counts == "" {
+		return nil, errors.New("no counts file is named")
+	}
+	countsPath, err := filepath.Abs(opts.Counts)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkDestination(opts.Output, program, countsPath); err != nil {
+		return nil, err
+	}
+	progress.start("reading")
+	in, err := openInput(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Image.Close()
+	functions, err := in.selectFunctions(opts.Selection)
+	if err != nil {
+		return nil, err
+	}
+	file, layout, err := in.countingCopy(ctx, functions, countsPath, progress)
+	if err != nil {
+		return nil, err
+	}
+	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(functions), len(file)), countsPath}
+	if isForAnotherBuild(countsPath, layout) {
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", countsPath))
+	}
+	progress.start("writing")
+	return summary, writeProgram(ctx, opts.Output, file, program, nil)
+}
+
+// countingCopy returns the verified file of a copy that counts the given functions.
+func (in *input) countingCopy(ctx context.Context, functions []*lift.Function, countsPath string, progress Progress) ([]byte, *counts.Layout, error) {
+	progress.start("adding counters")
+	graphs, err := in.Graphs(ctx, functions)
+	if err != nil {
+		return nil, nil, err
+	}
+	id, _ := in.Image.BuildID()
+	name := profile.Program{Name: filepath.Base(in.path), Build: in.Image.Fingerprint(), BuildID: id}
+	plans, layout, err := counting.Plan(ctx, in.Program, name, graphs)
+	if err != nil {
+		return nil, nil, err
+	}
+	copies, err := emit.Assemble(ctx, in.Program, plans)
+	if err != nil {
+		return nil, nil, err
+	}
+	w := elfimage.NewWriter(in.Image, in.Referenced)
+	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, countsPath), progress)
+	return file, layout, err
+}
+
+func isForAnotherBuild(path string, layout *counts.Layout) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // only read
+	header := make([]byte, counts.HeaderSize)
+	_, err = file.ReadAt(header, 0)
+	return err != nil || string(header) != string(layout.Head[:counts.HeaderSize])
+}

@@ -1,0 +1,95 @@
+// Package arrange puts lifted functions through the graph packages: it repairs their counts,
+// and orders their blocks and the functions themselves.
+package arrange
+
+import (
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/attach"
+	"github.com/temper-opt/temper/internal/emit"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/layout"
+)
+
+// countedCosts suits counters, which may lose increments but never gain them, and whose zeros are true.
+func countedCosts() infer.Costs {
+	const up, down, never = 1, 100, 10000
+	return infer.Costs{
+		BlockUp: up, BlockDown: down, EntryUp: up, EntryDown: down, ZeroBlockUp: never, UnknownBlockUp: 2 * up,
+		JumpUp: up, JumpDown: down, FallThroughUp: up, FallThroughDown: down, UnknownJumpUp: 2 * up, UnknownFallThroughUp: up,
+	}
+}
+
+// Infer makes the counts a valid flow. What was seen to run keeps a positive count.
+func Infer(g *lift.Graph, counts *attach.Counts) error {
+	// Block 0 stands for the outside, which has an edge to every entry and landing pad.
+	flow := &cfg.Graph{Blocks: make([]cfg.Block, 1, len(g.Blocks)+1), Edges: make([]cfg.Edge, 0, len(g.Edges))}
+	for i, b := range g.Blocks {
+		flow.Blocks = append(flow.Blocks, cfg.Block{Count: counts.Blocks[i], Exit: b.MayStop})
+	}
+	entered := uint64(0)
+	for i, e := range g.Edges {
+		if e.To == lift.Outside {
+			flow.Blocks[e.From+1].Exit = true
+			continue
+		}
+		if e.From == lift.Outside {
+			entered += counts.Edges[i].Value
+		}
+		flow.Edges = append(flow.Edges, cfg.Edge{From: int(e.From + 1), To: int(e.To + 1), Count: counts.Edges[i], Unlikely: e.Kind == lift.Land && counts.Edges[i].Value == 0})
+	}
+	flow.Blocks[0].Count = cfg.Known(entered)
+	if err := infer.Flow(flow, infer.FlowOptions{Costs: countedCosts(), NoRebalance: true}); err != nil {
+		return err
+	}
+	keep := func(measured *cfg.Count, inferred cfg.Count) {
+		*measured = cfg.Known(max(inferred.Value, min(measured.Value, 1)))
+	}
+	for i := range g.Blocks {
+		keep(&counts.Blocks[i], flow.Blocks[i+1].Count)
+	}
+	inferred := flow.Edges
+	for i, e := range g.Edges {
+		if e.To != lift.Outside {
+			keep(&counts.Edges[i], inferred[0].Count)
+			inferred = inferred[1:]
+		}
+	}
+	return nil
+}
+
+// Blocks orders and splits the blocks of a function. counts is nil if it has none.
+func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions) (emit.Plan, error) {
+	plan := emit.Plan{Graph: g}
+	shape := &cfg.Graph{Blocks: make([]cfg.Block, len(g.Blocks)), Edges: make([]cfg.Edge, 0, len(g.Edges))}
+	for i, b := range g.Blocks {
+		if shape.Blocks[i] = (cfg.Block{Size: int(b.Size), Instrs: int(b.Instrs)}); counts != nil {
+			shape.Blocks[i].Count = counts.Blocks[i]
+		}
+	}
+	if counts != nil {
+		plan.EdgeCounts = make([]uint64, len(g.Edges))
+	}
+	for i, e := range g.Edges {
+		edge := cfg.Edge{From: int(e.From), To: int(e.To)}
+		if counts != nil {
+			edge.Count, plan.EdgeCounts[i] = counts.Edges[i], counts.Edges[i].Value
+		}
+		if e.From != lift.Outside && e.To != lift.Outside {
+			shape.Edges = append(shape.Edges, edge)
+		}
+	}
+	opts.Seed ^= g.Function.Addr << 32 // a function's order does not depend on which others are copied
+	order, err := layout.Blocks(shape, opts)
+	switch {
+	case err != nil:
+	case counts != nil:
+		plan.Hot, plan.Cold = layout.Split(shape, order)
+	case opts.Order == layout.BlocksShuffle: // the stress mode tries both areas
+		cut := (len(order) + 1) / 2
+		plan.Hot, plan.Cold = order[:cut], order[cut:]
+	default:
+		plan.Hot = order
+	}
+	return plan, err
+}

@@ -1,0 +1,91 @@
+// Package attach puts the counts of a profile on a function's graph.
+package attach
+
+import (
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// Counts holds the counts of a graph's blocks and edges, by index.
+type Counts struct {
+	Blocks, Edges []cfg.Count
+}
+
+// SameBuild sums the records of a function from the build that g was lifted from.
+// It returns nil if there are none.
+func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
+	var total *Counts
+	for _, record := range records {
+		c := &Counts{make([]cfg.Count, len(g.Blocks)), make([]cfg.Count, len(g.Edges))}
+		if !c.takeByIndex(g, record) {
+			c.takeByAddress(g, record)
+		}
+		if total == nil {
+			total = c
+			continue
+		}
+		for i := range c.Blocks {
+			total.Blocks[i] = profile.Sum(total.Blocks[i], c.Blocks[i])
+		}
+		for i := range c.Edges {
+			total.Edges[i] = profile.Sum(total.Edges[i], c.Edges[i])
+		}
+	}
+	return total
+}
+
+// takeByIndex serves a record of the very same graph, and reports whether it is one.
+func (c *Counts) takeByIndex(g *lift.Graph, record *profile.Function) bool {
+	if len(record.Blocks) != len(g.Blocks) || len(record.Edges) != len(g.Edges) {
+		return false
+	}
+	for i, b := range record.Blocks {
+		if c.Blocks[i] = b.Count; b.Addr != g.Blocks[i].Addr {
+			return false
+		}
+	}
+	for i, e := range record.Edges {
+		if c.Edges[i] = e.Count; e.From != g.Edges[i].From || e.To != g.Edges[i].To {
+			return false
+		}
+	}
+	return true
+}
+
+// takeByAddress serves a record whose graph was drawn differently, as by another release.
+// What has no match is unknown.
+func (c *Counts) takeByAddress(g *lift.Graph, record *profile.Function) {
+	type ends struct{ from, to uint64 } // the end of the source and the start of the target; zero for outside
+	blocks, edges := map[uint64]cfg.Count{}, map[ends]cfg.Count{}
+	for _, b := range record.Blocks {
+		blocks[b.Addr] = b.Count
+	}
+	for _, e := range record.Edges {
+		var key ends
+		if e.From != profile.Outside {
+			key.from = record.Blocks[e.From].Addr + uint64(record.Blocks[e.From].Size)
+		}
+		if e.To != profile.Outside {
+			key.to = record.Blocks[e.To].Addr
+		}
+		if earlier, parallel := edges[key]; parallel {
+			e.Count = profile.Sum(earlier, e.Count)
+		}
+		edges[key] = e.Count
+	}
+	for i, b := range g.Blocks {
+		c.Blocks[i] = blocks[b.Addr]
+	}
+	for i, e := range g.Edges {
+		var key ends
+		if e.From != lift.Outside {
+			key.from = g.Blocks[e.From].Addr + uint64(g.Blocks[e.From].Len)
+		}
+		if e.To != lift.Outside {
+			key.to = g.Blocks[e.To].Addr
+		}
+		c.Edges[i] = edges[key]
+		delete(edges, key) // of parallel edges, the first takes all
+	}
+}

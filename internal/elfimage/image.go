@@ -1,0 +1,356 @@
+// Package elfimage reads a linked x86-64 ELF file, and writes it again with more segments.
+package elfimage
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// PageSize is the unit in which segments are mapped.
+	PageSize = 4096
+	// AddressLimit bounds every address of a program and of its copies, so that 32 signed bits reach them all.
+	AddressLimit = 1<<31 - 1<<24
+
+	headerSize        = 64
+	segmentHeaderSize = 56
+	sectionHeaderSize = 64
+)
+
+// Image is a parsed ELF file. Every segment and section that it lists lies within Data.
+type Image struct {
+	Data        []byte
+	Header      elf.Header64
+	Segments    []elf.Prog64
+	Sections    []Section
+	Dynamic     []elf.Dyn64  // up to the first DT_NULL
+	Relocations []Relocation // the dynamic ones, by address
+	Symbols     []Symbol     // of .symtab, by index
+	DynSymbols  []Symbol     // of .dynsym, by index
+
+	mapped bool
+}
+
+// Section is a section header with its name.
+type Section struct {
+	elf.Section64
+	Name string
+}
+
+// Loaded reports whether the section takes up memory in the running program.
+func (s *Section) Loaded() bool { return elf.SectionFlag(s.Flags)&elf.SHF_ALLOC != 0 }
+
+// Executable reports whether the section holds code.
+func (s *Section) Executable() bool {
+	return s.Loaded() && elf.SectionFlag(s.Flags)&elf.SHF_EXECINSTR != 0 && s.InFile()
+}
+
+// InFile reports whether the section has bytes in the file.
+func (s *Section) InFile() bool { return s.Size > 0 && !s.is(elf.SHT_NOBITS) && !s.is(elf.SHT_NULL) }
+
+// Contains reports whether addr lies in the section.
+func (s *Section) Contains(addr uint64) bool { return addr-s.Addr < s.Size }
+
+func (s *Section) is(t elf.SectionType) bool { return elf.SectionType(s.Type) == t }
+
+// Open maps the file at path and parses it. Nothing that the image returns may be used after Close.
+func Open(path string) (*Image, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a FIFO must not block
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil, fmt.Errorf("%s is empty or no regular file; give the path of a linked program", path)
+	}
+	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	img, err := Parse(data)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s %w", path, err), unix.Munmap(data))
+	}
+	img.mapped = true
+	return img, nil
+}
+
+// Close releases the mapping that Open made.
+func (img *Image) Close() {
+	if img.mapped {
+		_ = unix.Munmap(img.Data) // fails only for a range that is not a mapping
+		img.Data, img.mapped = nil, false
+	}
+}
+
+// Parse reads an ELF file from data. An error reads as the rest of a sentence that starts with the file's name.
+func Parse(data []byte) (*Image, error) {
+	img := &Image{Data: data}
+	for _, step := range []func() error{
+		img.readHeader, img.readSegments, img.readSections, img.readSymbols, img.readDynamic, img.readRelocations,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return img, nil
+}
+
+func truncated(what string) error {
+	return fmt.Errorf("is truncated: the file ends before its %s; copy or build it again", what)
+}
+
+func damaged(what string) error {
+	return fmt.Errorf("is damaged: %s; copy or build it again", what)
+}
+
+func (img *Image) readHeader() error {
+	data := img.Data
+	switch {
+	case bytes.HasPrefix(data, []byte("#!")):
+		return errors.New("is a script; give the ELF program that it runs")
+	case !bytes.HasPrefix(data, []byte(elf.ELFMAG)):
+		return errors.New("is not an ELF file; give a linked x86-64 Linux program or shared library")
+	case len(data) < headerSize:
+		return truncated("header")
+	}
+	var order binary.ByteOrder = binary.LittleEndian
+	if elf.Data(data[elf.EI_DATA]) == elf.ELFDATA2MSB {
+		order = binary.BigEndian
+	}
+	h := &img.Header
+	if _, err := binary.Decode(data, order, h); err != nil {
+		return err
+	}
+	if class := elf.Class(data[elf.EI_CLASS]); elf.Machine(h.Machine) != elf.EM_X86_64 || class != elf.ELFCLASS64 || order == binary.BigEndian {
+		return fmt.Errorf("is built for another architecture (%v, %v); give an x86-64 build", elf.Machine(h.Machine), class)
+	}
+	if t := elf.Type(h.Type); t != elf.ET_EXEC && t != elf.ET_DYN {
+		return fmt.Errorf("is not a linked program (%v); give an executable or a shared library", t)
+	}
+	if h.Shoff == 0 || h.Shnum == 0 {
+		return errors.New("has no section headers, as after sstrip or a packer; give the file from before that step")
+	}
+	if h.Phentsize != segmentHeaderSize || h.Shentsize != sectionHeaderSize || h.Shstrndx >= h.Shnum {
+		return damaged("its header is inconsistent")
+	}
+	return nil
+}
+
+// fileRange returns size bytes at offset off, if the file has them.
+func (img *Image) fileRange(off, size uint64) ([]byte, bool) {
+	if total := uint64(len(img.Data)); off > total || size > total-off {
+		return nil, false
+	}
+	return img.Data[off : off+size : off+size], true
+}
+
+func (img *Image) readSegments() error {
+	table, ok := img.fileRange(img.Header.Phoff, uint64(img.Header.Phnum)*segmentHeaderSize)
+	if !ok {
+		return truncated("program headers")
+	}
+	img.Segments = make([]elf.Prog64, img.Header.Phnum)
+	if _, err := binary.Decode(table, binary.LittleEndian, img.Segments); err != nil {
+		return err
+	}
+	var end uint64
+	for _, p := range img.Segments {
+		if _, ok := img.fileRange(p.Off, p.Filesz); !ok && p.Filesz > 0 {
+			return truncated("last segment")
+		}
+		if !isLoad(p) {
+			continue
+		}
+		if p.Vaddr > AddressLimit || p.Memsz > AddressLimit-p.Vaddr {
+			return errors.New("spans more than 2 GiB of addresses, so a copy of its code would be out of reach; it cannot be optimized")
+		}
+		if p.Vaddr < end || p.Filesz > p.Memsz {
+			return damaged("its segments overlap")
+		}
+		end = p.Vaddr + p.Memsz
+	}
+	if end == 0 {
+		return damaged("it has no segment to load")
+	}
+	return nil
+}
+
+func isLoad(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_LOAD }
+
+func (img *Image) readSections() error {
+	table, ok := img.fileRange(img.Header.Shoff, uint64(img.Header.Shnum)*sectionHeaderSize)
+	if !ok {
+		return truncated("section headers")
+	}
+	headers := make([]elf.Section64, img.Header.Shnum)
+	if _, err := binary.Decode(table, binary.LittleEndian, headers); err != nil {
+		return err
+	}
+	img.Sections = make([]Section, len(headers))
+	for i, h := range headers {
+		s := &img.Sections[i]
+		s.Section64 = h
+		if _, ok := img.fileRange(h.Off, h.Size); !ok && s.InFile() {
+			return truncated("last section")
+		}
+		if s.Loaded() && s.InFile() {
+			if off, ok := img.Offset(s.Addr, s.Size); !ok || off != s.Off {
+				return damaged("a section lies outside its segment")
+			}
+		}
+		if int(h.Link) >= len(headers) || h.Addralign&(h.Addralign-1) != 0 || !s.Loaded() && h.Addralign > 1<<16 {
+			return damaged("a section header is inconsistent")
+		}
+	}
+	names := img.Content(&img.Sections[img.Header.Shstrndx])
+	for i := range img.Sections {
+		img.Sections[i].Name = string(cString(names, uint64(headers[i].Name)))
+	}
+	return nil
+}
+
+func cString(table []byte, at uint64) []byte {
+	if at >= uint64(len(table)) {
+		return nil
+	}
+	name, _, _ := bytes.Cut(table[at:], []byte{0})
+	return name
+}
+
+// Section returns the first section with the given name, or nil.
+func (img *Image) Section(name string) *Section {
+	for i := range img.Sections {
+		if img.Sections[i].Name == name {
+			return &img.Sections[i]
+		}
+	}
+	return nil
+}
+
+// SectionAt returns the loaded section whose bytes hold addr, or nil.
+func (img *Image) SectionAt(addr uint64) *Section {
+	for i := range img.Sections {
+		if s := &img.Sections[i]; s.Contains(addr) && s.Loaded() && s.InFile() {
+			return s
+		}
+	}
+	return nil
+}
+
+// Content returns the bytes of a section. A nil section has none.
+func (img *Image) Content(s *Section) []byte {
+	if s == nil || !s.InFile() {
+		return nil
+	}
+	return img.Data[s.Off : s.Off+s.Size : s.Off+s.Size]
+}
+
+// Segment returns the first segment of the given type, or nil.
+func (img *Image) Segment(t elf.ProgType) *elf.Prog64 {
+	for i := range img.Segments {
+		if elf.ProgType(img.Segments[i].Type) == t {
+			return &img.Segments[i]
+		}
+	}
+	return nil
+}
+
+func (img *Image) loadAt(addr uint64) *elf.Prog64 {
+	for i := range img.Segments {
+		if p := &img.Segments[i]; addr-p.Vaddr < p.Filesz && isLoad(*p) {
+			return p
+		}
+	}
+	return nil
+}
+
+// Offset returns where in the file the size bytes at addr are, if one segment loads them all.
+func (img *Image) Offset(addr, size uint64) (uint64, bool) {
+	p := img.loadAt(addr)
+	if p == nil || size > p.Filesz-(addr-p.Vaddr) {
+		return 0, false
+	}
+	return addr - p.Vaddr + p.Off, true
+}
+
+// From returns the bytes that the file loads from addr to the end of their segment.
+func (img *Image) From(addr uint64) []byte {
+	p := img.loadAt(addr)
+	if p == nil {
+		return nil
+	}
+	return img.Data[addr-p.Vaddr+p.Off : p.Off+p.Filesz : p.Off+p.Filesz]
+}
+
+// Constant reports whether the size bytes at addr come from the file and are read-only once the program runs.
+func (img *Image) Constant(addr, size uint64) bool {
+	if _, ok := img.Offset(addr, size); !ok {
+		return false
+	}
+	if elf.ProgFlag(img.loadAt(addr).Flags)&elf.PF_W == 0 {
+		return true
+	}
+	relro := img.Segment(elf.PT_GNU_RELRO)
+	return relro != nil && addr >= relro.Vaddr && addr+size <= relro.Vaddr+relro.Memsz
+}
+
+// End returns the address after the last that the file loads.
+func (img *Image) End() (end uint64) {
+	for _, p := range img.Segments {
+		if isLoad(p) {
+			end = p.Vaddr + p.Memsz
+		}
+	}
+	return end
+}
+
+// Movable reports whether the file is position-independent.
+func (img *Image) Movable() bool { return elf.Type(img.Header.Type) == elf.ET_DYN }
+
+// Fingerprint identifies a build by its code, so that it is the same with and without symbols.
+type Fingerprint [16]byte
+
+// Fingerprint returns the hash of the code and its addresses.
+func (img *Image) Fingerprint() Fingerprint {
+	var hashes []byte
+	for i := range img.Sections {
+		if s := &img.Sections[i]; s.Executable() {
+			sum := xxh3.Hash128Seed(img.Content(s), s.Addr).Bytes()
+			hashes = append(hashes, sum[:]...)
+		}
+	}
+	return xxh3.Hash128(hashes).Bytes()
+}
+
+// Payload returns how many bytes follow everything that the headers describe, not counting plain padding.
+func (img *Image) Payload() int {
+	end := img.Header.Shoff + uint64(len(img.Sections))*sectionHeaderSize
+	for _, p := range img.Segments {
+		if p.Filesz > 0 {
+			end = max(end, p.Off+p.Filesz)
+		}
+	}
+	for i := range img.Sections {
+		if s := &img.Sections[i]; s.InFile() {
+			end = max(end, s.Off+s.Size)
+		}
+	}
+	return len(bytes.TrimRight(img.Data[end:], "\x00"))
+}
+
+func alignUp(v, to uint64) uint64 {
+	to = max(to, 1)
+	return (v + to - 1) &^ (to - 1)
+}

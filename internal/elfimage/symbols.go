@@ -1,0 +1,97 @@
+package elfimage
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"strings"
+)
+
+const symbolSize = 24
+
+// Symbol is an entry of a symbol table.
+type Symbol struct {
+	Name        string
+	Value, Size uint64
+	Section     elf.SectionIndex
+	Info, Other uint8
+}
+
+// Type returns what kind of thing the symbol names.
+func (s *Symbol) Type() elf.SymType { return elf.ST_TYPE(s.Info) }
+
+// Local reports whether the symbol is private to its object file.
+func (s *Symbol) Local() bool { return elf.ST_BIND(s.Info) == elf.STB_LOCAL }
+
+// Defined reports whether the symbol's value is an address in this file.
+func (s *Symbol) Defined() bool {
+	return s.Section != elf.SHN_UNDEF && s.Section < elf.SHN_LORESERVE && s.Type() != elf.STT_TLS
+}
+
+// IsFunction reports whether the symbol names a function of this file.
+func (s *Symbol) IsFunction() bool {
+	return s.Defined() && (s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC)
+}
+
+func (img *Image) readSymbols() error {
+	img.Symbols = img.readSymbolTable(img.sectionOfType(elf.SHT_SYMTAB))
+	img.DynSymbols = img.readSymbolTable(img.sectionOfType(elf.SHT_DYNSYM))
+	return nil
+}
+
+func (img *Image) sectionOfType(t elf.SectionType) *Section {
+	for i := range img.Sections {
+		if img.Sections[i].is(t) {
+			return &img.Sections[i]
+		}
+	}
+	return nil
+}
+
+func (img *Image) readSymbolTable(s *Section) []Symbol {
+	if s == nil {
+		return nil
+	}
+	table := img.Content(s)
+	names := string(img.Content(&img.Sections[s.Link])) // one copy, which all the names share
+	symbols := make([]Symbol, len(table)/symbolSize)
+	for i := range symbols {
+		entry := table[i*symbolSize:]
+		at := min(int(binary.LittleEndian.Uint32(entry)), len(names))
+		name, _, _ := strings.Cut(names[at:], "\x00")
+		symbols[i] = Symbol{
+			Name: name, Info: entry[4], Other: entry[5],
+			Section: elf.SectionIndex(binary.LittleEndian.Uint16(entry[6:])),
+			Value:   binary.LittleEndian.Uint64(entry[8:]), Size: binary.LittleEndian.Uint64(entry[16:]),
+		}
+	}
+	return symbols
+}
+
+// Defines reports whether either symbol table defines the name.
+func (img *Image) Defines(name string) bool {
+	for _, table := range [][]Symbol{img.DynSymbols, img.Symbols} {
+		for i := range table {
+			if table[i].Name == name && table[i].Defined() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// encodeSymbols returns a symbol table and its string table.
+func encodeSymbols(symbols []Symbol) (table, names []byte) {
+	table, names = make([]byte, 0, len(symbols)*symbolSize), []byte{0}
+	for _, s := range symbols {
+		var at uint32
+		if s.Name != "" {
+			at = uint32(len(names))
+			names = append(append(names, s.Name...), 0)
+		}
+		table = append(binary.LittleEndian.AppendUint32(table, at), s.Info, s.Other)
+		table = binary.LittleEndian.AppendUint16(table, uint16(s.Section))
+		table = binary.LittleEndian.AppendUint64(table, s.Value)
+		table = binary.LittleEndian.AppendUint64(table, s.Size)
+	}
+	return table, names
+}

@@ -1,0 +1,140 @@
+// Package emit turns block orders into the bytes of the copies, the patches to the old code, and the origin map.
+//
+// Assemble makes each function's copy on its own, with no addresses. Link then places the copies and joins them.
+package emit
+
+import (
+	"context"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/parallel"
+)
+
+// NoCounter marks an edge that is not counted.
+const NoCounter = -1
+
+// Plan says how to copy one function.
+type Plan struct {
+	Graph *lift.Graph
+	// Hot and Cold together name each block once. Hot starts with the entry.
+	Hot, Cold []int
+	// EdgeCounts says how often each edge is taken. It is nil when that is not known.
+	EdgeCounts []uint64
+	// Counters holds for each edge the index of the counter that it adds to. It is nil outside a counting copy.
+	Counters []int32
+}
+
+// The two areas of new code.
+const (
+	hot = iota
+	cold
+	areas
+)
+
+// Copy is an assembled function.
+type Copy struct {
+	// TakenBranches is how many of the planned edge counts take a branch.
+	TakenBranches uint64
+
+	patch     uint64
+	fragments [areas]fragment
+	entries   []mark // where other functions' calls and jumps go
+	pads      []mark
+	probes    []mark
+	tables    []table
+}
+
+// HotSize returns the length of the copy's hot fragment.
+func (c *Copy) HotSize() int { return len(c.fragments[hot].code) }
+
+type fragment struct {
+	code   []byte
+	fixups []fixup
+	spans  []origin.Span // with New counted from the fragment's start
+	align  uint64
+	addr   uint64 // set by Link
+}
+
+// reference is a place whose address is not known until the copies are linked.
+type reference struct {
+	value uint32
+	kind  referenceKind
+}
+
+type referenceKind uint8
+
+const (
+	inHot     referenceKind = hot  // an offset in the copy's own fragment
+	inCold    referenceKind = cold // the same
+	oldByte   referenceKind = iota // an old address as it is
+	oldEntry                       // an old address, or its copy if it has one that may be entered from outside
+	counter                        // a counter's index
+	tableAddr                      // the index of one of the copy's tables
+)
+
+// fixup is a 32-bit field. It gets the distance to its reference from the end of the instruction,
+// or for a table, has the address added to it.
+type fixup struct {
+	at   uint32
+	tail uint8 // bytes of the instruction after the field
+	to   reference
+}
+
+// mark pairs an old address with its place in the copy.
+type mark struct {
+	old uint64
+	at  reference
+}
+
+type table struct {
+	origin  uint64
+	entries []reference
+	addr    uint64 // set by Link
+}
+
+// Assemble makes n copies, as plan says.
+func Assemble(ctx context.Context, program *lift.Program, plans []Plan) ([]*Copy, error) {
+	copies := make([]*Copy, len(plans))
+	return copies, parallel.Each(ctx, len(plans), func() func(int) error {
+		a := assembler{program: program}
+		return func(i int) error {
+			copies[i] = a.assemble(&plans[i])
+			return nil
+		}
+	})
+}
+
+// assembler makes one copy after another, and reuses its slices.
+type assembler struct {
+	program *lift.Program
+	plan    *Plan
+	graph   *lift.Graph
+	copy    *Copy
+
+	stubs   []stubPlace // by edge
+	pieces  [areas][]label
+	items   []item
+	bytes   []byte
+	fixups  []itemFixup
+	probes  []itemProbe
+	labels  []int32 // the item that each label stands at
+	scratch fragment
+}
+
+func (a *assembler) assemble(plan *Plan) *Copy {
+	a.plan, a.graph, a.copy = plan, plan.Graph, &Copy{patch: plan.Graph.Patch}
+	a.orderPieces()
+	a.translatePieces()
+	a.relax()
+	a.encode()
+	a.recordPlaces()
+	return a.copy
+}
+
+func (a *assembler) count(edge int32) uint64 {
+	if a.plan.EdgeCounts == nil {
+		return 0
+	}
+	return a.plan.EdgeCounts[edge]
+}

@@ -1,0 +1,170 @@
+package emit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+func (it *item) longSize() int32 {
+	if it.kind == jump {
+		return x86.LongJumpLen
+	}
+	return x86.LongBranchLen
+}
+
+func (it *item) end() int32 { return int32(it.span.New) + it.size }
+
+// near returns the item that a branch goes to, if that is in the same fragment.
+func (a *assembler) near(it *item) *item {
+	if it.to != noLabel {
+		if target := &a.items[a.labels[it.to]]; target.area == it.area {
+			return target
+		}
+	}
+	return nil
+}
+
+// relax gives every item its offset. Branches start short, and grow until all of them reach.
+func (a *assembler) relax() {
+	for i := range a.items {
+		if it := &a.items[i]; it.kind == jump || it.kind == branch {
+			if it.size = x86.ShortLen; a.near(it) == nil {
+				it.size = it.longSize()
+			}
+		}
+	}
+	for grown := true; grown; {
+		var offsets [areas]int32
+		for i := range a.items {
+			it := &a.items[i]
+			if it.kind == padding {
+				it.size = -offsets[it.area] & (it.start - 1)
+			}
+			it.span.New = uint32(offsets[it.area])
+			offsets[it.area] += it.size
+		}
+		grown = false
+		for i := range a.items {
+			if it := &a.items[i]; (it.kind == jump || it.kind == branch) && it.size == x86.ShortLen {
+				if distance := int32(a.near(it).span.New) - it.end(); distance < math.MinInt8 || distance > math.MaxInt8 {
+					it.size, grown = it.longSize(), true
+				}
+			}
+		}
+	}
+}
+
+func (a *assembler) place(index, offset int32) reference {
+	it := &a.items[index]
+	return reference{it.span.New + uint32(offset), referenceKind(it.area)}
+}
+
+// encode writes out the fragments.
+func (a *assembler) encode() {
+	next, fixups := 0, a.fixups
+	for area := range uint8(areas) {
+		f := &a.scratch
+		f.code, f.fixups, f.spans = f.code[:0], f.fixups[:0], f.spans[:0]
+		for ; next < len(a.items) && a.items[next].area == area; next++ {
+			it := &a.items[next]
+			for ; len(fixups) > 0 && int(fixups[0].item) == next; fixups = fixups[1:] {
+				fixups[0].at += it.span.New
+				f.fixups = append(f.fixups, fixups[0].fixup)
+			}
+			a.encodeItem(f, next)
+			a.addSpan(f, it)
+		}
+		a.copy.fragments[area] = fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), spans: slices.Clone(f.spans), align: 1}
+	}
+	a.copy.fragments[hot].align = 16
+}
+
+func (a *assembler) encodeItem(f *fragment, index int) {
+	switch it := &a.items[index]; it.kind {
+	case finished:
+		f.code = append(f.code, a.bytes[it.start:it.start+it.size]...)
+	case fixedBranch:
+		var in x86.Inst
+		in.Decode(a.bytes[it.start : it.start+it.size])
+		f.code = append(append(f.code, a.bytes[it.start:it.start+int32(in.RelAt)]...), byte(a.items[index+1].size))
+		f.code = append(f.code, make([]byte, in.RelLen-1)...)
+	case padding:
+		f.code = x86.AppendNops(f.code, int(it.size))
+	default:
+		a.encodeBranch(f, it)
+	}
+}
+
+func (a *assembler) encodeBranch(f *fragment, it *item) {
+	var distance int32
+	if target := a.near(it); target != nil {
+		distance = int32(target.span.New) - it.end()
+	} else if it.to != noLabel {
+		f.fixups = append(f.fixups, fixup{at: uint32(it.end() - 4), to: a.place(a.labels[it.to], 0)})
+	} else {
+		f.fixups = append(f.fixups, fixup{at: uint32(it.end() - 4), to: it.away})
+	}
+	switch short := it.size == x86.ShortLen; {
+	case it.kind == jump && short:
+		f.code = x86.AppendShortJump(f.code, int8(distance))
+	case it.kind == jump:
+		f.code = x86.AppendLongJump(f.code, distance)
+	case short:
+		f.code = x86.AppendShortBranch(f.code, it.cond, int8(distance))
+	default:
+		f.code = x86.AppendLongBranch(f.code, it.cond, distance)
+	}
+}
+
+// addSpan records an item's origin, in the last span if that already says the same.
+func (a *assembler) addSpan(f *fragment, it *item) {
+	s := it.span
+	if s.Kind == origin.Recoded && int32(it.oldLen) == it.size {
+		s.Kind = origin.Copied
+	}
+	if n := len(f.spans); n > 0 && f.spans[n-1].Kind == s.Kind && f.spans[n-1].Depth == s.Depth {
+		last := f.spans[n-1]
+		if s.Kind == origin.Copied {
+			last.Old += s.New - last.New
+		}
+		// A span lies within one FDE, even where a cold part directly follows its function.
+		if last.Old == s.Old && !a.graph.Function.HasPartAt(a.program, uint64(s.Old)) {
+			return
+		}
+	}
+	if it.size > 0 {
+		f.spans = append(f.spans, s)
+	}
+}
+
+// recordPlaces notes where the entries, landing pads, probes and tables' targets came to be.
+func (a *assembler) recordPlaces() {
+	g, c := a.graph, a.copy
+	destination := func(edge int32) reference {
+		if to := a.destination(edge); to != noLabel {
+			return a.place(a.labels[to], 0)
+		}
+		return reference{uint32(g.Edges[edge].Addr), oldByte}
+	}
+	for edge := range g.Blocks[0].FirstEdge {
+		if m := (mark{g.Edges[edge].Addr, destination(edge)}); g.Edges[edge].Kind == lift.Enter {
+			c.entries = append(c.entries, m)
+		} else {
+			c.pads = append(c.pads, m)
+		}
+	}
+	for _, p := range a.probes {
+		c.probes = append(c.probes, mark{p.old, a.place(p.item, p.offset)})
+	}
+	for _, t := range g.Tables {
+		entries := make([]reference, len(t.Entries))
+		for i, edge := range t.Entries {
+			entries[i] = destination(edge)
+		}
+		c.tables = append(c.tables, table{origin: t.Origin, entries: entries})
+	}
+}

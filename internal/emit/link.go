@@ -1,0 +1,178 @@
+package emit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"debug/elf"
+	"encoding/binary"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/wire"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// CounterSize is the length of a counter in bytes.
+const CounterSize = 8
+
+const cacheLine = 64
+
+// Linked is what the writers of tables need to know about the copies.
+type Linked struct {
+	Origins *origin.Map
+	Probes  map[uint64]uint64 // from old address to new
+
+	entries, pads map[uint64]uint64
+	counters      uint64
+}
+
+// Entry returns where calls to an old address now go.
+func (l *Linked) Entry(old uint64) uint64 { return cmp.Or(l.entries[old], old) }
+
+// LandingPad returns where the copies' exceptions go that entered an old address.
+func (l *Linked) LandingPad(old uint64) uint64 { return cmp.Or(l.pads[old], old) }
+
+// Link adds the copies to w in the given order, and aims the old code at them.
+// counters is the address of the first counter, if any copy has one.
+func Link(ctx context.Context, w *elfimage.Writer, program *lift.Program, copies []*Copy, counters uint64) (*Linked, error) {
+	var sections [areas]*elfimage.NewSection
+	for area, name := range [areas]string{origin.HotSection, origin.ColdSection} {
+		sections[area] = w.Add(name, elf.PF_R|elf.PF_X, cacheLine)
+		placeFragments(sections[area], copies, area)
+	}
+	l := &Linked{Probes: map[uint64]uint64{}, entries: make(map[uint64]uint64, len(copies)), pads: map[uint64]uint64{}, counters: counters}
+	for _, c := range copies {
+		l.record(c, c.entries, l.entries)
+		l.record(c, c.pads, l.pads)
+		l.record(c, c.probes, l.Probes)
+	}
+	l.addTables(w.Add(origin.TableSection, elf.PF_R, 8), copies)
+	l.patchOldCode(w, program, copies)
+	l.Origins = mapOrigins(program.Image, copies)
+	return l, parallel.Each(ctx, len(copies), func() func(int) error {
+		return func(i int) error {
+			for area, section := range sections {
+				f := &copies[i].fragments[area]
+				l.finish(copies[i], f, section.Data[f.addr-section.Addr:])
+			}
+			return nil
+		}
+	})
+}
+
+func placeFragments(section *elfimage.NewSection, copies []*Copy, area int) {
+	next := section.Addr
+	for _, c := range copies {
+		f := &c.fragments[area]
+		f.addr = (next + f.align - 1) &^ (f.align - 1)
+		next = f.addr + uint64(len(f.code))
+	}
+	section.Fill(bytes.Repeat([]byte{x86.Breakpoint}, int(next-section.Addr)))
+}
+
+func (l *Linked) record(c *Copy, marks []mark, into map[uint64]uint64) {
+	for _, m := range marks {
+		into[m.old] = l.resolve(c, m.at)
+	}
+}
+
+func (l *Linked) resolve(c *Copy, r reference) uint64 {
+	switch value := uint64(r.value); r.kind {
+	case inHot, inCold:
+		return c.fragments[r.kind].addr + value
+	case oldEntry:
+		return l.Entry(value)
+	case counter:
+		return l.counters + value*CounterSize
+	case tableAddr:
+		return c.tables[value].addr
+	default:
+		return value
+	}
+}
+
+// addTables writes the private tables. A program has either kind of entry for its tables of addresses,
+// so alignment wastes little.
+func (l *Linked) addTables(section *elfimage.NewSection, copies []*Copy) {
+	var data []byte
+	for _, c := range copies {
+		for i := range c.tables {
+			t, size := &c.tables[i], 4
+			if t.origin == 0 {
+				size = 8
+			}
+			data = append(data, make([]byte, len(data)%size)...)
+			t.addr = section.Addr + uint64(len(data))
+			for _, entry := range t.entries {
+				data = wire.AppendFixed(data, l.resolve(c, entry)-t.origin, size)
+			}
+		}
+	}
+	section.Fill(data)
+}
+
+// finish writes a fragment to its place and fills in its fixups.
+func (l *Linked) finish(c *Copy, f *fragment, out []byte) {
+	copy(out, f.code)
+	for _, fix := range f.fixups {
+		value := uint32(l.resolve(c, fix.to))
+		if fix.to.kind == tableAddr {
+			value += binary.LittleEndian.Uint32(out[fix.at:])
+		} else {
+			value -= uint32(f.addr) + fix.at + 4 + uint32(fix.tail)
+		}
+		binary.LittleEndian.PutUint32(out[fix.at:], value)
+	}
+	f.code, f.fixups = nil, nil
+}
+
+// patchOldCode makes the old entries jump to the copies, and aims the old calls and jumps straight at them.
+func (l *Linked) patchOldCode(w *elfimage.Writer, program *lift.Program, copies []*Copy) {
+	var patches []uint64
+	for _, c := range copies {
+		if c.patch != 0 {
+			patches = append(patches, c.patch)
+			w.Edit(c.patch, x86.AppendLongJump(nil, int32(l.resolve(c, c.entries[0].at)-c.patch-x86.LongJumpLen)))
+		}
+	}
+	slices.Sort(patches)
+	for site := range program.Sites {
+		target, copied := l.entries[site.Target]
+		if !copied {
+			continue
+		}
+		if i, _ := slices.BinarySearch(patches, site.End); i == 0 || patches[i-1]+x86.LongJumpLen <= site.Addr {
+			w.Edit(site.End-4, wire.AppendFixed(nil, target-site.End, 4))
+		}
+	}
+}
+
+func mapOrigins(img *elfimage.Image, copies []*Copy) *origin.Map {
+	id, _ := img.BuildID()
+	total := 0
+	for _, c := range copies {
+		total += len(c.fragments[hot].spans) + len(c.fragments[cold].spans) + areas
+	}
+	spans := make([]origin.Span, 0, total)
+	for area := range areas {
+		for _, c := range copies {
+			f := &c.fragments[area]
+			if len(f.code) == 0 {
+				continue
+			}
+			if n := len(spans); n > 0 && spans[n-1].New == uint32(f.addr) {
+				spans = spans[:n-1] // a gap of no bytes
+			}
+			for _, s := range f.spans {
+				s.New += uint32(f.addr)
+				spans = append(spans, s)
+			}
+			spans, f.spans = append(spans, origin.Span{New: uint32(f.addr) + uint32(len(f.code))}), nil
+		}
+	}
+	return &origin.Map{Original: img.Fingerprint(), BuildID: id, Spans: spans}
+}

@@ -1,0 +1,202 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// item is a stretch of the copy that has one origin span: finished bytes, or a branch whose length is not settled.
+type item struct {
+	span   origin.Span // New is its offset in the fragment
+	kind   itemKind
+	area   uint8
+	cond   x86.Cond
+	oldLen uint8 // of the branch that it recodes
+	start  int32 // in assembler.bytes
+	size   int32
+	to     label // a branch's target, unless that is outside
+	away   reference
+}
+
+type itemKind uint8
+
+const (
+	finished itemKind = iota
+	jump
+	branch
+	fixedBranch // finished but for its distance, which skips the next item
+	padding     // start holds the alignment
+)
+
+type itemFixup struct {
+	item int32
+	fixup
+}
+
+type itemProbe struct {
+	item, offset int32
+	old          uint64
+}
+
+func (a *assembler) translatePieces() {
+	a.items, a.bytes, a.fixups, a.probes = a.items[:0], a.bytes[:0], a.fixups[:0], a.probes[:0]
+	n := len(a.graph.Blocks) + len(a.graph.Edges)
+	a.labels = slices.Grow(a.labels[:0], n)[:n]
+	for area, pieces := range a.pieces {
+		first := len(a.items)
+		for i, piece := range pieces {
+			next := noLabel
+			if i+1 < len(pieces) {
+				next = pieces[i+1]
+			}
+			a.labels[piece] = int32(len(a.items))
+			if edge := a.stubEdge(piece); edge >= 0 {
+				a.translateStub(edge, next)
+			} else {
+				a.translateBody(int32(piece))
+				a.translateEnding(int32(piece), next)
+			}
+		}
+		for i := first; i < len(a.items); i++ {
+			a.items[i].area = uint8(area)
+		}
+	}
+}
+
+func span(kind origin.Kind, old uint64) origin.Span { return origin.Span{Kind: kind, Old: uint32(old)} }
+
+// add ends an item with the bytes that have been appended to a.bytes since the last.
+func (a *assembler) add(s origin.Span, bytes []byte) {
+	if size := int32(len(bytes) - len(a.bytes)); size > 0 {
+		a.items = append(a.items, item{span: s, start: int32(len(a.bytes)), size: size})
+	}
+	a.bytes = bytes
+}
+
+// addReferring adds an item whose last four bytes refer to something.
+func (a *assembler) addReferring(s origin.Span, bytes []byte, to reference) {
+	a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{at: uint32(len(bytes) - len(a.bytes) - 4), to: to}})
+	a.add(s, bytes)
+}
+
+// translateBody copies a block's instructions, less its padding and its last direct branch.
+func (a *assembler) translateBody(index int32) {
+	block := &a.graph.Blocks[index]
+	code := a.program.Image.From(block.Addr)
+	var in x86.Inst
+	var run uint32 // where the instructions not yet added start
+	flush := func(at uint32) {
+		a.add(span(origin.Copied, block.Addr+uint64(run)), append(a.bytes, code[run:at]...))
+		run = at + uint32(in.Len)
+	}
+	for at := uint32(0); at < block.Body; at += uint32(in.Len) {
+		in.Decode(code[at:])
+		addr := block.Addr + uint64(at)
+		switch target, bound := a.boundCall(&in, addr); {
+		case block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr:
+			flush(at)
+			a.translateDispatch(index)
+		case bound:
+			flush(at)
+			a.addReferring(span(origin.Recoded, addr), x86.AppendCall(a.bytes, 0), reference{uint32(target), oldEntry})
+		case in.IsNop() && a.program.IsProbe(addr):
+			a.probes = append(a.probes, itemProbe{int32(len(a.items)), int32(at - run), addr})
+		case in.IsNop():
+			flush(at)
+		case in.RelAt != 0:
+			to := reference{uint32(in.Target(addr)), oldByte}
+			if in.Flow == x86.Call {
+				to.kind = oldEntry
+			}
+			a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{at - run + uint32(in.RelAt), in.Len - in.RelAt - 4, to}})
+		}
+	}
+	flush(block.Body)
+}
+
+func (a *assembler) boundCall(in *x86.Inst, addr uint64) (uint64, bool) {
+	if in.Flow != x86.IndirectCall {
+		return 0, false
+	}
+	return a.program.Bound(in, addr)
+}
+
+func (a *assembler) translateEnding(index int32, next label) {
+	block := &a.graph.Blocks[index]
+	fall, taken := a.findEdge(index, lift.Fall), a.findEdge(index, lift.Taken)
+	last, oldLen := block.Addr+uint64(block.Body), uint8(block.Len-block.Body)
+	switch block.Ending {
+	case lift.Falls:
+		a.goOn(fall, a.edgeSpan(fall), 0, next)
+	case lift.Jumps:
+		a.goOn(taken, span(origin.Recoded, last), oldLen, next)
+	case lift.Branches:
+		cond := block.Cond
+		if a.destination(taken) == next && next != noLabel || a.destination(fall) != next && a.count(fall) > a.count(taken) {
+			cond, fall, taken = cond.Opposite(), taken, fall
+		}
+		a.addBranch(item{kind: branch, cond: cond, span: span(origin.Recoded, last), oldLen: oldLen}, taken)
+		a.goOn(fall, span(origin.Inserted, last), 0, next)
+	case lift.BranchesFixed:
+		// It reaches only as far as the second of two jumps, one for each way.
+		a.add(span(origin.Copied, last), append(a.bytes, a.program.Image.From(last)[:oldLen]...))
+		a.items[len(a.items)-1].kind = fixedBranch
+		a.addBranch(item{kind: jump, span: span(origin.Inserted, last)}, fall)
+		a.goOn(taken, span(origin.Inserted, last), 0, next)
+	case lift.Leaves:
+		for edge, end := a.graph.Out(index); edge < end; edge++ {
+			a.copy.TakenBranches += a.count(edge)
+		}
+	}
+}
+
+func (a *assembler) findEdge(block int32, kind lift.EdgeKind) int32 {
+	for edge, end := a.graph.Out(block); edge < end; edge++ {
+		if a.graph.Edges[edge].Kind == kind {
+			return edge
+		}
+	}
+	return -1
+}
+
+// goOn follows an edge, by a jump unless its destination is the next piece.
+func (a *assembler) goOn(edge int32, s origin.Span, oldLen uint8, next label) {
+	if next == noLabel || a.destination(edge) != next {
+		a.addBranch(item{kind: jump, span: s, oldLen: oldLen}, edge)
+	}
+}
+
+func (a *assembler) addBranch(it item, edge int32) {
+	a.addBranchTo(it, edge, a.destination(edge))
+}
+
+func (a *assembler) addBranchTo(it item, edge int32, to label) {
+	e := &a.graph.Edges[edge]
+	it.to, it.away = to, reference{uint32(e.Addr), oldEntry}
+	if e.Kind == lift.Escape {
+		it.away.kind = oldByte // the load may be the entry, whose copy would fail the guard again
+	}
+	a.items = append(a.items, it)
+	a.copy.TakenBranches += a.count(edge)
+}
+
+// edgeSpan returns the origin of code that is inserted on an edge.
+func (a *assembler) edgeSpan(edge int32) origin.Span {
+	e := &a.graph.Edges[edge]
+	switch {
+	case e.From == lift.Outside, e.Kind == lift.Case, a.stubs[edge] == beforeTarget:
+		return span(origin.Inserted, a.graph.Blocks[e.To].Addr)
+	case e.Kind == lift.Escape:
+		return span(origin.Inserted, e.Addr)
+	}
+	if from := &a.graph.Blocks[e.From]; from.Ending != lift.Falls {
+		return span(origin.Inserted, from.Addr+uint64(from.Body))
+	}
+	if e.To == lift.Outside {
+		return span(origin.Beyond, e.Addr)
+	}
+	return span(origin.Inserted, e.Addr)
+}

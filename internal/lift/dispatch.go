@@ -1,0 +1,285 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// dispatch is a read of a jump table, with the way from it to the jump.
+type dispatch struct {
+	Dispatch
+	load, jump int32 // instructions, which are the same for a jump through memory
+	add        int32 // the one that turns an offset into an address, or -1
+	key        tableKey
+}
+
+// tableKey holds all that two dispatches must agree on to share a private table.
+type tableKey struct {
+	addr   uint64
+	origin uint64 // what the old entries count from; zero when they are addresses
+	narrow uint64 // what the private entries count from, when the old ones are addresses that the loader relocates
+	// At the jump, these registers differ from the original's: they hold the target, the entry and the spent index.
+	pointer, offset, index x86.Reg
+}
+
+type table struct {
+	tableKey
+	targets []uint64
+	// further is where the entries after the last may lead, if the table goes on after all.
+	further []uint64
+}
+
+const (
+	maxEntries = 1 << 16
+	// maxDistance bounds the instructions between a table's load and its jump. Schedulers put a few there.
+	maxDistance = 48
+)
+
+// reviseDispatches finds the dispatches that the present graph proves, and reports whether they differ from
+// those that it was built with. A load whose proof fails once is never tried again, so the rounds end.
+func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
+	old := map[int32]dispatch{}
+	for _, d := range b.dispatches {
+		old[d.load] = d
+	}
+	oldTables := len(b.tables)
+	b.dispatches, b.tables = b.dispatches[:0], b.tables[:0]
+	for i, state := range b.findConstants() {
+		bl := b.blocks[i]
+		for load := bl.first; load < bl.end; load++ {
+			before, known := old[load]
+			d, ok := b.recognise(load, state)
+			if ok = ok && !b.rejected[load] && (known && before.key == d.key || !known && mayAdd) && b.adopt(&d); known && !ok {
+				b.reject(load)
+			}
+			changed = changed || ok != known || ok && (d.Guarded != before.Guarded || d.Table != before.Table)
+			b.step(&state, &b.instrs[load])
+		}
+	}
+	for _, t := range b.tables {
+		for _, target := range t.targets {
+			b.lead(b.at(target))
+		}
+	}
+	return changed || len(b.tables) != oldTables
+}
+
+func (b *builder) reject(load int32) {
+	if b.rejected == nil {
+		b.rejected = map[int32]bool{}
+	}
+	b.rejected[load] = true
+}
+
+// rejectFlagReaders gives up the dispatches where the copy would change flags that are read later.
+func (b *builder) rejectFlagReaders() (changed bool) {
+	var kept []dispatch
+	for _, d := range b.dispatches {
+		if (d.Guarded || d.Narrowed) && b.flagsLiveAt(d.load, &d) || d.add >= 0 && b.flagsLiveAt(b.straightOn(d.add), &d) {
+			b.reject(d.load)
+		} else {
+			kept = append(kept, d)
+		}
+	}
+	changed, b.dispatches = len(kept) != len(b.dispatches), kept
+	return changed
+}
+
+// straightOn returns the only instruction that can follow instruction i, or -1.
+func (b *builder) straightOn(i int32) int32 {
+	switch in := &b.instrs[i]; {
+	case in.flow == x86.Jump:
+		return b.at(in.target)
+	case in.flow != x86.Next || in.endsPart:
+		return -1
+	}
+	return i + 1
+}
+
+// recognise reports whether an instruction reads a table at a proved address, and its value serves a jump and nothing else.
+func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
+	in := &b.instrs[load]
+	op := in.Operation()
+	mem := op.Mem
+	isOffset := op.Op == x86.LoadSigned32 && mem.Scale == 4
+	if !isOffset && (op.Op != x86.Load64 && op.Op != x86.JumpMem || mem.Scale != 8) || mem.Base == mem.Index {
+		return d, false
+	}
+	base := uint64(state[mem.Base])
+	if base == 0 && (mem.Base != x86.NoReg || b.Image.Movable()) {
+		return d, false
+	}
+	d = dispatch{
+		Dispatch: Dispatch{Addr: in.addr, Load: op, Base: base, Narrowed: !isOffset && b.Image.Movable()},
+		load:     load, jump: load, add: -1,
+		key: tableKey{addr: base + uint64(int64(mem.Disp)), pointer: op.Dst, offset: x86.NoReg, index: x86.NoReg},
+	}
+	if isOffset {
+		d.key.pointer, d.key.offset = x86.NoReg, op.Dst
+	}
+	if d.Narrowed {
+		d.key.narrow = base
+	}
+	if d.SpendsIndex() {
+		d.key.index = mem.Index
+	}
+	if op.Op == x86.JumpMem {
+		d.Untracked = x86.Untracked(b.Image.From(in.addr))
+		return d, true
+	}
+	b.step(&state, in)
+	ok = b.followValue(&d, state)
+	if d.key.origin == d.key.addr {
+		// Offsets from the table itself cannot be written in C or Rust. Only a switch has them, and its
+		// registers hold temporaries of the compiler's, which serve the jump alone.
+		d.key.pointer, d.key.offset = x86.NoReg, x86.NoReg
+	}
+	return d, ok
+}
+
+// followValue follows a loaded entry along the straight way to its jump.
+func (b *builder) followValue(d *dispatch, state constants) bool {
+	key := &d.key
+	i := b.straightOn(d.load)
+	for n := 0; i >= 0 && n < maxDistance; i, n = b.straightOn(i), n+1 {
+		in := &b.instrs[i]
+		op, effects := in.Operation(), in.Effects()
+		if op.Op == x86.JumpReg {
+			d.jump = i
+			return op.Src == key.pointer
+		}
+		if other := addend(op, key.offset); other != x86.NoReg && key.pointer == x86.NoReg {
+			if key.origin, key.pointer, d.add = uint64(state[other]), op.Dst, i; key.origin == 0 {
+				return false
+			}
+			if op.Dst == key.offset {
+				key.offset = x86.NoReg
+			}
+		} else {
+			for _, r := range []*x86.Reg{&key.offset, &key.index} {
+				if effects.Replaces.Has(*r) && key.pointer != x86.NoReg {
+					*r = x86.NoReg
+				}
+			}
+			if (effects.Reads|effects.Writes)&(key.pointer.Set()|key.offset.Set()|key.index.Set()) != 0 {
+				return false
+			}
+		}
+		b.step(&state, in)
+	}
+	return false
+}
+
+// addend returns the register that an operation adds to r, or NoReg.
+func addend(op x86.Operation, r x86.Reg) x86.Reg {
+	x, y := op.Dst, op.Src
+	if op.Op == x86.LoadAddress && op.Mem.Scale == 1 && op.Mem.Disp == 0 {
+		x, y = op.Mem.Base, op.Mem.Index
+	} else if op.Op != x86.Add {
+		return x86.NoReg
+	}
+	switch {
+	case r == x86.NoReg || x == y:
+	case x == r:
+		return y
+	case y == r:
+		return x
+	}
+	return x86.NoReg
+}
+
+// adopt gives a dispatch its table, unless that has no entry within the function.
+func (b *builder) adopt(d *dispatch) bool {
+	if n := len(b.dispatches); n > 0 && b.instrs[b.dispatches[n-1].load].block == b.instrs[d.load].block {
+		return false
+	}
+	index := slices.IndexFunc(b.tables, func(t table) bool { return t.tableKey == d.key })
+	if index < 0 {
+		t := b.readTable(d.key)
+		if !slices.ContainsFunc(t.targets, func(target uint64) bool { return b.at(target) > 0 }) {
+			return false
+		}
+		index, b.tables = len(b.tables), append(b.tables, t)
+	}
+	d.Table = int32(index)
+	d.Guarded = b.indexLimit(d) > uint64(len(b.tables[index].targets))
+	b.dispatches = append(b.dispatches, *d)
+	return true
+}
+
+// indexLimit returns a number that a mask in the load's own block keeps the index below.
+func (b *builder) indexLimit(d *dispatch) uint64 {
+	for i := d.load - 1; i >= b.blocks[b.instrs[d.load].block].first; i-- {
+		if in := &b.instrs[i]; in.Effects().Writes.Has(d.Load.Mem.Index) {
+			if op := in.Operation(); op.Op == x86.Mask {
+				return uint64(op.Imm) + 1
+			}
+			break
+		}
+	}
+	return maxEntries + 1
+}
+
+// readTable reads entries for as long as they look like a table's. No length is stored, and none is needed for
+// safety: a private entry means what the old one does, and an index beyond the last goes to the original.
+func (b *builder) readTable(key tableKey) table {
+	t, size := table{tableKey: key}, uint64(8)
+	if key.origin != 0 {
+		size = 4
+	}
+	needsStubs := key.pointer != x86.NoReg || key.index != x86.NoReg
+	ended := false
+	for slot := key.addr; slot < key.addr+maxEntries*size; slot += size {
+		target, ok := b.entryAt(slot, key.origin)
+		if !ok {
+			break
+		}
+		another := slot != key.addr && b.targets.has(slot)
+		if b.at(target) < 0 && (another || needsStubs || !b.isForeignCase(target)) {
+			break
+		}
+		if ended = ended || another && b.refersTo(slot); ended {
+			t.further = append(t.further, target)
+		} else {
+			t.targets = append(t.targets, target)
+		}
+	}
+	return t
+}
+
+func (b *builder) entryAt(slot, origin uint64) (target uint64, ok bool) {
+	if origin == 0 {
+		return b.Image.ConstantPointer(slot)
+	}
+	offset, ok := b.Image.ConstantOffset(slot)
+	return origin + uint64(offset), ok
+}
+
+// isForeignCase reports whether a switch may lead to an address outside its function: compilers aim unreachable
+// cases at the function's end or at an empty cold part, and a cold part may not be known as the function's.
+func (b *builder) isForeignCase(target uint64) bool {
+	if pt := b.partBefore(target); pt != nil && (pt.end == target || pt.contains(target) && !b.called.has(pt.start) && b.starts.has(target)) {
+		return true
+	}
+	i := b.Frames.Find(target)
+	return i >= 0 && b.parts[i].start == target
+}
+
+// refersTo reports whether the function has addr as an operand.
+func (b *builder) refersTo(addr uint64) bool {
+	for i := range b.instrs {
+		in := &b.instrs[i]
+		if in.RIPRelative() && in.Target(in.addr) == addr || !b.Image.Movable() && (uint64(in.Disp) == addr || uint64(in.Imm) == addr) {
+			return true
+		}
+	}
+	return false
+}
+
+// resolvedWithinBlock reports whether every value that an indirect jump can get comes from a private table.
+func (b *builder) resolvedWithinBlock(jump int32) bool {
+	return slices.ContainsFunc(b.dispatches, func(d dispatch) bool {
+		return d.jump == jump && b.instrs[d.load].block == b.instrs[jump].block
+	})
+}

@@ -1,0 +1,168 @@
+package lift
+
+import (
+	"context"
+
+	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// Outside stands for a block at the end of an edge that is not in the function.
+const Outside = -1
+
+// Graph is the control flow of one function, as far as its entries lead.
+//
+// The graph is closed: a copy is entered only by the Enter and Land edges, and whatever leaves it does not come back
+// by any other way. So what holds on all paths of the graph holds in the copy, whatever the original can do.
+type Graph struct {
+	Function   *Function
+	Blocks     []Block // the entry, the other code by address, and then one for each table
+	Edges      []Edge  // by source, those from Outside first
+	Calls      []Call
+	Tables     []Table
+	Dispatches []Dispatch
+	// Patch is where a jump to the copy can safely overwrite the original, or zero.
+	Patch uint64
+	// Bypassed says that the original may be entered although there is a copy.
+	Bypassed bool
+}
+
+// Block is a straight run of instructions, or stands for a jump table and has none.
+type Block struct {
+	Addr      uint64
+	Len       uint32 // in the original
+	Body      uint32 // bytes before the direct branch that ends it, if one does
+	Size      uint32 // Len, less padding
+	Instrs    uint32
+	FirstEdge int32
+	Dispatch  int32 // the one whose load is here, or -1
+	Ending    Ending
+	Cond      x86.Cond
+	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
+	MayStop bool
+	Marked  bool // starts with endbr64
+}
+
+// Ending says how a block ends.
+type Ending uint8
+
+// The endings, with the edges that each has.
+const (
+	Falls         Ending = iota // Fall
+	Jumps                       // Taken
+	Branches                    // Fall and Taken
+	BranchesFixed               // Fall and Taken, by an instruction that is copied as it is
+	Leaves                      // a return or an indirect jump: any number of ToTable, and perhaps Leak
+	Selects                     // a table's block: Case
+)
+
+// EdgeKind says how control takes an edge.
+type EdgeKind uint8
+
+// The kinds of edge.
+const (
+	Enter   EdgeKind = iota // from another function
+	Land                    // from the unwinder
+	Fall                    // to the next instruction
+	Taken                   // by a direct branch
+	ToTable                 // by an indirect jump
+	Case                    // by an entry of a table
+	Escape                  // to the original's load, with an index beyond the known entries
+	Leak                    // by an indirect jump that may land in the original
+)
+
+// Edge is a way between blocks. It passes over padding and lone jumps.
+type Edge struct {
+	Addr     uint64 // where the original goes first
+	From, To int32
+	Kind     EdgeKind
+	Jumps    uint8 // how many taken branches it costs in the original
+	// FlagsLive says that the status flags may be read before they are next replaced.
+	FlagsLive bool
+}
+
+// Call is a call instruction. Target is zero when it is not known.
+type Call struct {
+	Addr, Target uint64
+	Block        int32
+}
+
+// Table is a jump table as one kind of dispatch uses it. The copy gets a private one, and the old is never changed.
+type Table struct {
+	Addr uint64
+	// Origin is what the private table's entries count from. They are addresses of 8 bytes if it is zero, else offsets of 4.
+	Origin  uint64
+	Entries []int32 // edges
+	// Restores gives for some of those edges the registers that must get the values they have in the original.
+	Restores map[int32][]Restore
+}
+
+// Restore is a register and its value.
+type Restore struct {
+	Reg       x86.Reg
+	IsAddress bool
+	Value     int64
+}
+
+// Dispatch is an instruction that reads a jump table.
+type Dispatch struct {
+	Addr      uint64
+	Load      x86.Operation // Load64, LoadSigned32 or JumpMem
+	Base      uint64        // the value of the operand's base register, or zero
+	Table     int32
+	Guarded   bool // the index is not proved to be within the entries
+	Untracked bool
+	// Narrowed says that the table of addresses becomes one of offsets, which needs no relocations.
+	// The index register is spent on the offset if Load has no destination of its own.
+	Narrowed bool
+}
+
+// SpendsIndex reports whether the copy overwrites the index register.
+func (d *Dispatch) SpendsIndex() bool {
+	return d.Narrowed && (d.Load.Dst == x86.NoReg || d.Load.Dst == d.Load.Mem.Base)
+}
+
+// Out returns the range of a block's edges.
+func (g *Graph) Out(block int32) (first, end int32) {
+	if int(block)+1 < len(g.Blocks) {
+		return g.Blocks[block].FirstEdge, g.Blocks[block+1].FirstEdge
+	}
+	return g.Blocks[block].FirstEdge, int32(len(g.Edges))
+}
+
+// Graphs builds the graphs of eligible functions.
+func (p *Program) Graphs(ctx context.Context, functions []*Function) ([]*Graph, error) {
+	graphs := make([]*Graph, len(functions))
+	return graphs, parallel.Each(ctx, len(functions), func() func(int) error {
+		b := builder{Program: p}
+		return func(i int) (err error) {
+			graphs[i], err = b.build(functions[i])
+			return err
+		}
+	})
+}
+
+// maxRounds bounds how deeply tables may hide behind tables.
+const maxRounds = 100
+
+func (b *builder) build(f *Function) (*Graph, error) {
+	if err := b.decode(f); err != nil {
+		return nil, err
+	}
+	// Tables reveal code, which may hold more tables or spoil the proof of an earlier one.
+	for round := 0; ; round++ {
+		b.connect()
+		if !b.jumpsIndirectly(f) {
+			b.findLiveness()
+			break
+		}
+		if !b.reviseDispatches(round < maxRounds) {
+			if b.findLiveness(); !b.rejectFlagReaders() {
+				break
+			}
+		}
+	}
+	g := b.export()
+	b.planPatch(g)
+	return g, nil
+}

@@ -1,0 +1,80 @@
+package lift
+
+import (
+	"strings"
+
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// A wrong guess here costs only speed: in a copy, a call that should never return is followed by a jump to the
+// original's next instruction. Cutting those ways out keeps them from spoiling the proofs about jump tables.
+
+// findReturns finds the functions that have no way back to their caller.
+func (p *Program) findReturns() {
+	var open []*Function
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		for _, index := range f.parts {
+			f.returns = f.returns || p.parts[index].leaves
+		}
+		if !f.returns {
+			open = append(open, f)
+		}
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, f := range open {
+			if !f.returns && p.jumpsToReturning(f) {
+				f.returns, changed = true, true
+			}
+		}
+	}
+}
+
+func (p *Program) jumpsToReturning(f *Function) bool {
+	for _, index := range f.parts {
+		for _, t := range p.parts[index].transfers {
+			if t.flow != x86.Call && p.returns(uint64(t.target)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// returns reports whether a call to addr may come back.
+func (p *Program) returns(addr uint64) bool {
+	if section := p.codeSection(addr); section != nil && isLinkageTable(section) {
+		var in x86.Inst
+		for n := 0; n < 3 && in.Decode(p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
+			if in.Flow != x86.Next {
+				return !in.RIPRelative() || p.importReturns(in.Target(addr))
+			}
+			addr += uint64(in.Len)
+		}
+	}
+	f := p.FunctionAt(addr)
+	return f == nil || f.returns
+}
+
+// importReturns reports whether a call through a GOT slot may come back.
+func (p *Program) importReturns(slot uint64) bool {
+	for _, r := range p.Image.RelocationsIn(slot, slot+1) {
+		if int(r.Symbol) < len(p.Image.DynSymbols) && neverReturns(p.Image.DynSymbols[r.Symbol].Name) {
+			return false
+		}
+	}
+	return true
+}
+
+func neverReturns(name string) bool {
+	switch name {
+	case "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "pthread_exit",
+		"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
+		"__assert_fail", "__assert_perror_fail", "__stack_chk_fail", "__chk_fail", "__fortify_fail",
+		"_Unwind_Resume", "__cxa_throw", "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid",
+		"__cxa_call_unexpected", "__cxa_throw_bad_array_new_length", "_ZSt9terminatev":
+		return true
+	}
+	return strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_") // std::__throw_length_error and kin
+}

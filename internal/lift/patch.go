@@ -1,0 +1,147 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// frameAt returns the unwind state at an address of the function. The survey has shown that its rows can be read.
+func (b *builder) frameAt(addr uint64) *unwind.State {
+	fde := &b.Frames.FDEs[b.Frames.Find(addr)]
+	if len(b.rows) == 0 || b.rows[0].Addr != fde.Start {
+		b.rows, _ = b.Frames.Rows(fde, b.rows)
+	}
+	return &b.rows[b.rows.Index(addr)].State
+}
+
+func (b *builder) atEntryFrame(addr uint64) bool {
+	return b.frameAt(addr).CFA == unwind.CFA{Register: unwind.StackPointer, Offset: 8}
+}
+
+// formsLabels reports whether there is any sign that an unresolved jump may stay within the function:
+// code that nothing reaches, or an inner address that is held or tabled and not explained by a known table.
+func (b *builder) formsLabels() bool {
+	if b.labels == unjudged {
+		b.labels = absent
+		if b.findLabels() {
+			b.labels = present
+		}
+	}
+	return b.labels == present
+}
+
+type judgement uint8
+
+const (
+	unjudged judgement = iota
+	absent
+	present
+)
+
+func (b *builder) findLabels() bool {
+	isCase := map[uint64]bool{}
+	for _, t := range b.tables {
+		isCase[t.addr] = true
+		for _, target := range t.targets {
+			isCase[target] = true
+		}
+	}
+	for i := range b.instrs {
+		in := &b.instrs[i]
+		if !b.blocks[in.block].reached && !in.IsPadding() && in.flow != x86.Jump && in.flow != x86.Trap ||
+			i > 0 && b.pointers.has(in.addr) && !isCase[in.addr] {
+			return true
+		}
+		if addr := in.Target(in.addr); in.RIPRelative() && in.OnlyFormsAddress() && !isCase[addr] {
+			if first, ok := b.entryAt(addr, addr); addr == b.function.Addr || ok && b.at(first) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayLeak reports whether an indirect jump may land in the original's body, unlike a tail call.
+func (b *builder) mayLeak(jump int32) bool {
+	in := &b.instrs[jump]
+	return !b.resolvedWithinBlock(jump) && (!b.atEntryFrame(in.addr) || !in.RIPRelative() && b.formsLabels())
+}
+
+// planPatch decides whether the old entry can become a jump to the copy.
+func (b *builder) planPatch(g *Graph) {
+	entry, start := &b.parts[b.function.parts[0]], b.function.Addr
+	// What only jumps lead to may be a cold part, and needs no patch: those jumps are aimed at the copy.
+	isEntry := !entry.midFrame && (b.called.has(start) || b.pointers.has(start))
+	if b.instrs[0].IsBranchMarker() {
+		start = b.instrs[0].end()
+	}
+	if isEntry && b.hasRoom(entry, start) && !b.mayBeEntered(g, start, start+x86.LongJumpLen) {
+		g.Patch = start
+	}
+	onlyJumpedTo := !isEntry && b.targets.has(entry.start) && !b.pointers.has(entry.start) && !b.pinned.has(entry.start)
+	g.Bypassed = g.Patch == 0 && !onlyJumpedTo
+	for i := 1; i < len(b.instrs); i++ {
+		g.Bypassed = g.Bypassed || b.pinned.has(b.instrs[i].addr) || b.called.has(b.instrs[i].addr)
+	}
+}
+
+// hasRoom reports whether a jump fits at start. A tiny function may use the padding after it.
+func (b *builder) hasRoom(entry *part, start uint64) bool {
+	end := start + x86.LongJumpLen
+	if end <= entry.end {
+		return true
+	}
+	if b.instrs[b.covering(entry.end-1)].Flow.Continues() || !b.codeSection(entry.start).Contains(end-1) {
+		return false
+	}
+	var in x86.Inst
+	for addr := entry.end; addr < end; addr += uint64(in.Len) {
+		if !in.Decode(b.Image.From(addr)) || !in.IsPadding() || b.Frames.Find(addr) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// mayBeEntered reports whether control can reach the original's bytes from start up to end,
+// other than at the very start and in order to run the function from its beginning.
+func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
+	inside := func(addr uint64) bool { return addr > start && addr < end }
+	if b.targets.anyIn(start+1, end) || b.IsProbe(start) {
+		return true
+	}
+	for _, t := range b.tables {
+		if slices.ContainsFunc(t.targets, inside) || slices.ContainsFunc(t.further, inside) {
+			return true
+		}
+	}
+	for _, e := range g.Edges {
+		switch {
+		case e.Kind == Leak && b.leakMayEnter(e.Addr, inside):
+			return true
+		case e.Kind == Escape && (e.Addr == start || inside(e.Addr)):
+			return true
+		case e.Kind == Fall && e.To == Outside && inside(e.Addr) && b.at(e.Addr) >= 0:
+			return true
+		}
+	}
+	return false
+}
+
+// leakMayEnter reports whether an unresolved jump may land inside a patch. It cannot land where the frame differs
+// from its own, nor on a push of the prologue once the frame pointer is set up.
+func (b *builder) leakMayEnter(jump uint64, inside func(uint64) bool) bool {
+	frame := b.frameAt(jump).CFA
+	inPrologue := true
+	for i := range b.instrs[:min(len(b.instrs), x86.LongJumpLen+1)] {
+		in := &b.instrs[i]
+		op := in.Operation()
+		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == x86.Push || op.Op == x86.Reserve || op.Op == x86.Move && op.Src == x86.RSP)
+		if inside(in.addr) && b.frameAt(in.addr).CFA == frame && (!inPrologue || frame.Register == unwind.StackPointer) {
+			return true
+		}
+	}
+	return false
+}

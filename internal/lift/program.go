@@ -1,0 +1,233 @@
+// Package lift turns a program's bytes into functions, blocks, calls and jump tables.
+//
+// Survey reads all the code once and keeps only what the safety rules need.
+// Graphs then builds the control-flow graphs of the functions that are to be copied.
+package lift
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// Reason says why a function is left alone.
+type Reason string
+
+// The reasons. Users see them, and scripts may match them.
+const (
+	Eligible        Reason = ""
+	NoFrames        Reason = "no unwind table"
+	UnknownFrames   Reason = "unwind table not understood"
+	FramesReadPC    Reason = "unwind table reads the pc"
+	SignalFrame     Reason = "signal frame"
+	LinkageTable    Reason = "PLT"
+	Undecodable     Reason = "undecodable bytes"
+	DataInCode      Reason = "data in code"
+	Overlapping     Reason = "overlapping instructions"
+	LookedUpByPC    Reason = "looked up by pc"
+	CallsItsInside  Reason = "retpoline or inner call"
+	SplitStack      Reason = "split stack"
+	TextRelocations Reason = "text relocations"
+	PatchableEntry  Reason = "patchable entry"
+	DebuggerHook    Reason = "debugger hook"
+)
+
+// Program is what the survey found.
+type Program struct {
+	Image     *elfimage.Image
+	Frames    *unwind.Frames
+	Functions []Function // by address
+	// Unframed counts the functions that have a symbol but no FDE. They are not in Functions.
+	Unframed int
+
+	parts []part   // one for each FDE, with the same index
+	names []string // of each part, where known
+	got   *elfimage.Section
+	code  []*elfimage.Section
+
+	starts   addressSet // instructions within parts
+	targets  addressSet // whatever anything may refer to, in code or data
+	pointers addressSet // the targets that are held as pointers
+	called   addressSet // the targets of direct calls, and exported symbols
+	pinned   addressSet // the targets of branches in code that is never rewritten
+	probes   map[uint64]bool
+
+	flagsEverywhere bool // some indirect call returns a value in the flags
+}
+
+// Function is the code that one entry leads to: an FDE's range and those of its cold parts.
+type Function struct {
+	Addr uint64
+	Skip Reason
+
+	parts     []int32  // the entry's first
+	entrances []uint64 // other addresses that other functions branch to
+	returns   bool
+	// takesFlags and givesFlags mark hand-written code that passes values in the status flags.
+	takesFlags, givesFlags bool
+}
+
+// part is the range of one FDE.
+type part struct {
+	start, end uint64
+	function   int32
+	skip       Reason
+	transfers  []transfer  // direct ones that leave the part, and all direct calls
+	references []reference // to code
+
+	midFrame        bool // the stack is not as a call leaves it
+	leaves          bool // by a return, an indirect jump or running off its end
+	jumpsIndirectly bool
+	startsPatchable bool
+	takesFlags      bool
+}
+
+// transfer is a direct call or branch, or the way to a landing pad.
+type transfer struct {
+	site, target uint32
+	len, relLen  uint8
+	flow         x86.Flow // Next for a landing pad
+	readsFlags   bool     // the code after the call does
+}
+
+// reference is an operand that holds a code address.
+type reference struct {
+	target  uint32
+	touches bool // reads or writes the bytes there
+	guessed bool // an immediate, which may be only a number
+}
+
+// Survey finds the functions of a program and judges which can be copied.
+// An error reads as the rest of a sentence that starts with the file's name.
+func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
+	if err := checkRewritable(img); err != nil {
+		return nil, err
+	}
+	frames, err := unwind.Read(img)
+	if err != nil {
+		return nil, err
+	}
+	p := newProgram(img, frames)
+	if err := p.scanParts(ctx); err != nil {
+		return nil, err
+	}
+	p.scanOtherCode()
+	p.readSymbols()
+	dataPointers := p.scanData()
+	p.groupParts()
+	p.skipUnsafe(dataPointers)
+	p.findEntrances()
+	p.findReturns()
+	p.findFlagPassing()
+	return p, nil
+}
+
+func newProgram(img *elfimage.Image, frames *unwind.Frames) *Program {
+	p := &Program{Image: img, Frames: frames, got: img.Section(".got"), probes: map[uint64]bool{}}
+	var codeEnd, dataEnd uint64
+	for i := range img.Sections {
+		s := &img.Sections[i]
+		if s.Executable() {
+			p.code, codeEnd = append(p.code, s), max(codeEnd, s.Addr+s.Size)
+		}
+		if s.Loaded() && s.InFile() {
+			dataEnd = max(dataEnd, s.Addr+s.Size)
+		}
+	}
+	p.targets = newAddressSet(dataEnd)
+	for _, set := range []*addressSet{&p.starts, &p.pointers, &p.called, &p.pinned} {
+		*set = newAddressSet(codeEnd)
+	}
+	for _, addr := range img.Probes() {
+		p.probes[addr] = true
+		p.targets.add(addr)
+	}
+	return p
+}
+
+// FunctionAt returns the function that holds addr, or nil.
+func (p *Program) FunctionAt(addr uint64) *Function {
+	if i := p.Frames.Find(addr); i >= 0 {
+		return &p.Functions[p.parts[i].function]
+	}
+	return nil
+}
+
+// Symbol returns the name of the symbol at the start of the FDE that holds addr, or nothing.
+func (p *Program) Symbol(addr uint64) string {
+	if i := p.Frames.Find(addr); i >= 0 {
+		return p.names[i]
+	}
+	return ""
+}
+
+// Name returns a function's symbol, or a name made from its address.
+func (p *Program) Name(f *Function) string {
+	if name := p.names[f.parts[0]]; name != "" {
+		return name
+	}
+	return fmt.Sprintf("func_%x", f.Addr)
+}
+
+// Referenced reports whether the program uses any address from start up to end.
+func (p *Program) Referenced(start, end uint64) bool { return p.targets.anyIn(start, end) }
+
+// IsProbe reports whether a tracing probe stands at addr.
+func (p *Program) IsProbe(addr uint64) bool { return len(p.probes) > 0 && p.probes[addr] }
+
+// Site is a direct call or branch of the old code, whose last four bytes can be aimed elsewhere.
+type Site struct{ Addr, End, Target uint64 }
+
+// Sites yields the direct calls and branches between functions, in code that is understood.
+func (p *Program) Sites(yield func(Site) bool) {
+	for i := range p.parts {
+		f := &p.Functions[p.parts[i].function]
+		if f.Skip != Eligible {
+			continue
+		}
+		for _, t := range p.parts[i].transfers {
+			site := Site{uint64(t.site), uint64(t.site) + uint64(t.len), uint64(t.target)}
+			between := t.flow == x86.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
+			if t.relLen == 4 && between && !p.targets.anyIn(site.Addr+1, site.End) && !yield(site) {
+				return
+			}
+		}
+	}
+}
+
+// Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
+// has already bound it to this file.
+func (p *Program) Bound(in *x86.Inst, addr uint64) (uint64, bool) {
+	if !in.RIPRelative() || p.got == nil || !p.got.Contains(in.Target(addr)) {
+		return 0, false
+	}
+	target, ok := p.Image.ConstantPointer(in.Target(addr))
+	return target, ok && p.starts.has(target)
+}
+
+func (p *Program) codeSection(addr uint64) *elfimage.Section {
+	for _, s := range p.code {
+		if s.Contains(addr) {
+			return s
+		}
+	}
+	return nil
+}
+
+// partBefore returns the last part that starts before addr, or nil.
+func (p *Program) partBefore(addr uint64) *part {
+	if i := sort.Search(len(p.parts), func(i int) bool { return p.parts[i].start >= addr }); i > 0 {
+		return &p.parts[i-1]
+	}
+	return nil
+}
+
+// HasPartAt reports whether one of the function's FDEs starts at addr.
+func (f *Function) HasPartAt(p *Program, addr uint64) bool {
+	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].start == addr })
+}

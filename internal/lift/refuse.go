@@ -1,0 +1,57 @@
+package lift
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/origin"
+)
+
+// checkRewritable refuses a file that a rewrite would break as a whole.
+func checkRewritable(img *elfimage.Image) error {
+	has := func(section string) bool { return img.Section(section) != nil }
+	// A stripped file has no symbols, but still holds the strings that its runtime needs.
+	mentions := func(text string) bool { return bytes.Contains(img.Content(img.Section(".rodata")), []byte(text)) }
+	ownTables := func(runtime string) error {
+		return fmt.Errorf("holds %s, which finds frames through tables of its own; it cannot be optimized", runtime)
+	}
+	checksummed := func(module string) error {
+		return fmt.Errorf("holds %s, which checksums its own code; it cannot be optimized", module)
+	}
+	switch {
+	case has(origin.CountersSection):
+		return errors.New("is a counting copy; give the original program")
+	case has(origin.Section):
+		return errors.New("is already optimized by Temper; give the original program")
+	case img.Payload() > 0:
+		return fmt.Errorf("has %d bytes appended after its ELF content; optimize it before they are appended", img.Payload())
+	case has(".go.buildinfo"), has(".note.go.buildid"), has(".gopclntab"):
+		return ownTables("the Go runtime")
+	case img.Defines("caml_frametable"), mentions("OCAMLRUNPARAM\x00") && mentions("Fatal error: exception "):
+		return ownTables("OCaml code")
+	case img.Defines("stg_returnToStackTop"), imports(img, "stg_upd_frame_info"), mentions("GHCRTS\x00"):
+		return ownTables("Haskell code from GHC")
+	case img.Defines("gHotSpotVMStructs"):
+		return ownTables("the HotSpot virtual machine")
+	case has("__ex_table"), has("__jump_table"), has(".altinstructions"):
+		return errors.New("has tables for patching its own code or mending faults by pc; it cannot be optimized")
+	case img.Defines("OSSL_provider_init") && mentions("module-mac\x00"):
+		return checksummed("OpenSSL's FIPS provider")
+	case img.Defines("BORINGSSL_bcm_text_hash"), mentions("FIPS integrity test"):
+		return checksummed("a FIPS module of BoringSSL or AWS-LC")
+	case has(".note.fdo.integrity"), img.Defines("FIPS_incore_fingerprint"):
+		return checksummed("a FIPS module")
+	}
+	return nil
+}
+
+func imports(img *elfimage.Image, name string) bool {
+	for i := range img.DynSymbols {
+		if img.DynSymbols[i].Name == name {
+			return true
+		}
+	}
+	return false
+}

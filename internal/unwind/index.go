@@ -1,0 +1,48 @@
+package unwind
+
+import (
+	"debug/elf"
+	"errors"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/wire"
+)
+
+// indexHeader is the start of the only form of .eh_frame_hdr that every unwinder can search:
+// its version, and the encodings of the section's address, of the count and of the entries.
+const indexHeader = "\x01" + string(rune(pcrel|sdata4)) + string(rune(udata4)) + string(rune(datarel|sdata4))
+
+// IndexEntry pairs the start of some code with the address of its FDE.
+type IndexEntry struct{ Start, FDE uint64 }
+
+// encodeIndex returns the .eh_frame_hdr at addr for FDEs, in ascending order, of the section at frames.
+func encodeIndex(addr, frames uint64, fdes []FDE) []byte {
+	b := append(make([]byte, 0, 12+8*len(fdes)), indexHeader...)
+	b = wire.AppendFixed(appendPointer(b, addr, pcrel|sdata4, frames), uint64(len(fdes)), 4)
+	for _, fde := range fdes {
+		b = wire.AppendFixed(wire.AppendFixed(b, fde.Start-addr, 4), frames+uint64(fde.record)-addr, 4)
+	}
+	return b
+}
+
+// ReadIndex returns the search table that unwinders find through the program headers, and the address that it
+// gives for .eh_frame.
+func ReadIndex(img *elfimage.Image) (entries []IndexEntry, frames uint64, err error) {
+	segment := img.Segment(elf.PT_GNU_EH_FRAME)
+	if segment == nil {
+		return nil, 0, errors.New("no program header leads to the unwind index")
+	}
+	data := img.From(segment.Vaddr)
+	c := newCursor(data[:min(uint64(len(data)), segment.Filesz)], segment.Vaddr, 0)
+	if string(c.Bytes(4)) != indexHeader {
+		c.Fail()
+	}
+	frames = c.pointer(pcrel | sdata4)
+	for n := c.Fixed(4); n > 0 && !c.Failed(); n-- {
+		entries = append(entries, IndexEntry{segment.Vaddr + c.number(sdata4), segment.Vaddr + c.number(sdata4)})
+	}
+	if c.Failed() {
+		return nil, 0, errors.New("the unwind index is damaged")
+	}
+	return entries, frames, nil
+}

@@ -1,0 +1,122 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// copyChecker checks the code of one new FDE after another.
+type copyChecker struct {
+	*checker
+	frames     frameChecker
+	arrows     []arrow
+	dispatches []*dispatch
+}
+
+func (c *checker) checkCopies(ctx context.Context) error {
+	return parallel.Each(ctx, len(c.copies), func() func(int) error {
+		w := copyChecker{checker: c, frames: frameChecker{checker: c}}
+		return func(i int) error { return w.check(&c.copies[i]) }
+	})
+}
+
+func (w *copyChecker) check(fde *unwind.FDE) error {
+	w.arrows, w.dispatches = w.arrows[:0], w.dispatches[:0]
+	if err := w.frames.start(fde); err != nil {
+		return err
+	}
+	count, span := 0, 0
+	for addr := fde.Start; addr < fde.End; count++ {
+		in, ok := w.newAt(addr, span)
+		if !ok || in.end() > fde.End {
+			return violation(BadUnwind, addr, "an FDE covers what the origin map does not")
+		}
+		if err := w.checkInstruction(&in); err != nil {
+			return err
+		}
+		if err := w.frames.check(&in); err != nil {
+			return err
+		}
+		if in.Flow == x86.Call {
+			w.entered.add(in.target())
+		} else if in.Flow.Direct() && w.starts.has(in.target()) {
+			w.arrows = append(w.arrows, arrow{uint32(in.target()), uint32(addr)})
+		}
+		addr, span = in.end(), in.span
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.report.Instructions += count
+	w.checker.arrows = append(w.checker.arrows, w.arrows...)
+	w.checker.dispatches = append(w.checker.dispatches, w.dispatches...)
+	w.pads = append(w.pads, w.frames.padRanges...)
+	return nil
+}
+
+// checkInstruction shows that a new instruction does what its origin does. Jumps and inserted code are checked
+// by every way that passes through them.
+func (w *copyChecker) checkInstruction(in *copied) error {
+	if in.inserted() {
+		return nil
+	}
+	old, ok := w.oldAt(in.old)
+	if !ok || w.origins.Spans[in.span].Depth != 0 || in.kind == origin.Copied && in.Len != old.Len {
+		return violation(BadInstruction, in.addr, "it differs from its origin")
+	}
+	goes := func(kind Kind, to, oldTo uint64) error {
+		source := uint64(0)
+		if old.Flow > x86.Call {
+			source = old.addr
+		}
+		_, err := w.follow(way{kind: kind, from: in.addr, source: source, to: to, old: oldTo, near: in.span})
+		return err
+	}
+	next := old.end()
+	target, direct := w.destination(&old)
+	switch {
+	case in.Flow == x86.Jump:
+		return goes(BadBranch, in.addr, old.addr)
+	case in.Flow == x86.Branch && old.Flow == x86.Branch && in.Cond() == old.Cond().Opposite():
+		next, target = target, next
+	case in.Flow == x86.Branch && old.Flow == x86.Branch && in.Cond() == old.Cond():
+	case in.Flow == x86.Call && old.Flow == x86.IndirectCall && direct:
+	case in.kind == origin.Recoded && !in.Flow.Direct():
+		return w.noteDispatch(in, &old)
+	case !sameButForDistance(&in.instruction, &old):
+		return violation(BadInstruction, in.addr, "it differs from its origin")
+	case in.RIPRelative() && in.target() != old.target():
+		return violation(BadOperand, in.addr, "it names another address than its origin")
+	}
+	if in.Flow.Direct() {
+		if err := goes(BadBranch, in.target(), target); err != nil {
+			return err
+		}
+	}
+	if inSameSpan := in.end() < uint64(w.origins.Spans[in.span+1].New); in.Flow == x86.Return || in.Flow == x86.IndirectJump ||
+		inSameSpan && in.kind == origin.Copied && next == old.end() {
+		return nil
+	}
+	return goes(BadBranch, in.end(), next)
+}
+
+func sameButForDistance(a, b *instruction) bool {
+	from, to := a.RelAt, a.RelAt+a.RelLen
+	return a.Len == b.Len && bytes.Equal(a.bytes[:from], b.bytes[:from]) && bytes.Equal(a.bytes[to:], b.bytes[to:])
+}
+
+// noteDispatch takes the instructions that stand for one load from a table. What they compute is checked later.
+func (w *copyChecker) noteDispatch(in *copied, old *instruction) error {
+	if in.addr == uint64(w.origins.Spans[in.span].New) {
+		w.dispatches = append(w.dispatches, &dispatch{start: *in, old: old.Operation()})
+	}
+	if in.end() < uint64(w.origins.Spans[in.span+1].New) || old.Flow == x86.IndirectJump {
+		return nil
+	}
+	_, err := w.follow(way{kind: BadBranch, from: in.addr, to: in.end(), old: old.end(), near: in.span})
+	return err
+}

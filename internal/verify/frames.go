@@ -1,0 +1,227 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/unwind"
+)
+
+// checkFrameTables shows that the old code keeps its FDEs, that the new code has some, and that the index leads to them all.
+func (c *checker) checkFrameTables(context.Context) (err error) {
+	if c.oldFrames, err = unwind.Read(c.before); err == nil {
+		c.newFrames, err = unwind.Read(c.after)
+	}
+	if err != nil {
+		return violation(BadUnwind, 0, "the file "+err.Error())
+	}
+	fdes := c.newFrames.FDEs
+	for i := range c.oldFrames.FDEs {
+		if old := &c.oldFrames.FDEs[i]; i >= len(fdes) || !c.sameFDE(old, &fdes[i]) {
+			return violation(BadUnwind, old.Start, "the original's FDE is missing or changed")
+		}
+	}
+	c.copies = fdes[len(c.oldFrames.FDEs):]
+
+	index, section, err := unwind.ReadIndex(c.after)
+	if err != nil || len(index) != len(fdes) || section != c.after.Section(elfimage.FrameSection).Addr {
+		return violation(BadUnwind, section, "the index does not match .eh_frame")
+	}
+	for i, entry := range index {
+		if entry != (unwind.IndexEntry{Start: fdes[i].Start, FDE: c.newFrames.Address(&fdes[i])}) {
+			return violation(BadUnwind, entry.Start, "the index does not lead to its FDE")
+		}
+	}
+	oldIndex, _, _ := unwind.ReadIndex(c.before)
+	for _, entry := range oldIndex {
+		if !c.before.Section(elfimage.FrameSection).Contains(entry.FDE) {
+			return violation(BadUnwind, entry.Start, "the original has an FDE outside .eh_frame, which is lost")
+		}
+	}
+	return c.checkCoverage()
+}
+
+func (c *checker) sameFDE(old, now *unwind.FDE) bool {
+	program := c.newFrames.Program(now)
+	rest, same := bytes.CutPrefix(program, c.oldFrames.Program(old))
+	return same && len(bytes.Trim(rest, "\x00")) == 0 && old.Start == now.Start && old.End == now.End && old.LSDA == now.LSDA &&
+		c.oldFrames.CIEs[old.CIE].SameRules(&c.newFrames.CIEs[now.CIE])
+}
+
+// checkCoverage shows that exactly one new FDE covers each span.
+func (c *checker) checkCoverage() error {
+	fdes, spans := c.copies, c.origins.Spans
+	for i := 1; i < len(fdes); i++ {
+		if fdes[i].Start < fdes[i-1].End {
+			return violation(BadUnwind, fdes[i].Start, "two FDEs overlap")
+		}
+	}
+	for i, span := range spans {
+		if span.Kind == origin.Gap {
+			continue
+		}
+		for len(fdes) > 0 && fdes[0].End <= uint64(span.New) {
+			fdes = fdes[1:]
+		}
+		if len(fdes) == 0 || fdes[0].Start > uint64(span.New) || fdes[0].End < uint64(spans[i+1].New) {
+			return violation(BadUnwind, uint64(span.New), "no FDE covers this code")
+		}
+	}
+	return nil
+}
+
+// padRange is new code whose exceptions enter pad.
+type padRange struct{ start, end, pad uint64 }
+
+// side is one file's tables for a function.
+type side struct {
+	fde  *unwind.FDE
+	rows unwind.Rows
+	row  int
+	lsda *unwind.LSDA
+}
+
+func (s *side) load(frames *unwind.Frames, fde *unwind.FDE) (err error) {
+	s.fde, s.row, s.lsda = fde, 0, nil
+	if s.rows, err = frames.Rows(fde, s.rows); err != nil {
+		return violation(BadUnwind, fde.Start, err.Error())
+	}
+	if fde.LSDA != 0 {
+		if s.lsda, err = frames.LSDA(fde); err != nil {
+			return violation(BadException, fde.Start, err.Error())
+		}
+	}
+	return nil
+}
+
+// seek moves to the row of addr, and reports whether that is another.
+func (s *side) seek(addr uint64) (moved bool) {
+	if s.rows[s.row].Addr <= addr && (s.row+1 == len(s.rows) || addr < s.rows[s.row+1].Addr) {
+		return false
+	}
+	s.row = s.rows.Index(addr)
+	return true
+}
+
+func (s *side) site(addr uint64) (site unwind.CallSite, ok bool) {
+	if sites := s.lsda.From(addr); len(sites) > 0 && sites[0].Start <= addr {
+		return sites[0], true
+	}
+	return site, false
+}
+
+// frameChecker compares the tables of one new FDE with those of its instructions' origins.
+type frameChecker struct {
+	*checker
+	old, now  side
+	compared  bool // the present rows, at this depth
+	depth     uint8
+	followed  map[[2]uint64]bool // pairs of landing pads
+	padRanges []padRange
+}
+
+func (f *frameChecker) start(fde *unwind.FDE) error {
+	f.old.fde, f.padRanges = nil, f.padRanges[:0]
+	if err := f.now.load(f.newFrames, fde); err != nil || f.now.lsda == nil {
+		return err
+	}
+	f.followed = map[[2]uint64]bool{}
+	for _, site := range f.now.lsda.Sites {
+		if site.Pad != 0 {
+			f.padRanges = append(f.padRanges, padRange{site.Start, site.End, site.Pad})
+		}
+	}
+	return nil
+}
+
+// check compares an instruction's entries at its first byte, which a signal sees, and at its last, which a callee's
+// unwinding sees.
+func (f *frameChecker) check(in *copied) error {
+	span := f.origins.Spans[in.span]
+	first, last := span.Described(), span.Described()
+	if in.kind == origin.Copied {
+		first, last = in.old, in.old+uint64(in.Len)-1
+	}
+	if f.old.fde == nil || first < f.old.fde.Start || last >= f.old.fde.End {
+		if err := f.loadOrigin(in.addr, first, last); err != nil {
+			return err
+		}
+	}
+	for _, pair := range [2][2]uint64{{in.addr, first}, {in.end() - 1, last}} {
+		nowMoved, oldMoved := f.now.seek(pair[0]), f.old.seek(pair[1])
+		if nowMoved || oldMoved || !f.compared || f.depth != span.Depth {
+			if f.compared, f.depth = true, span.Depth; !f.sameState() {
+				return violation(BadUnwind, in.addr, "its row differs from its origin's")
+			}
+		}
+		if f.old.lsda != nil {
+			if err := f.checkCallSite(pair[0], pair[1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *frameChecker) loadOrigin(addr, first, last uint64) error {
+	i := f.oldFrames.Find(first)
+	if i < 0 || last >= f.oldFrames.FDEs[i].End {
+		return violation(BadUnwind, addr, "its origin has no FDE")
+	}
+	f.compared = false
+	if err := f.old.load(f.oldFrames, &f.oldFrames.FDEs[i]); err != nil {
+		return err
+	}
+	if !f.oldFrames.CIEs[f.old.fde.CIE].SameRules(&f.newFrames.CIEs[f.now.fde.CIE]) {
+		return violation(BadUnwind, addr, "its CIE differs from its origin's")
+	}
+	old, now := f.old.lsda, f.now.lsda
+	if (old == nil) != (now == nil) {
+		return violation(BadException, addr, "only one of it and its origin has an exception table")
+	}
+	// Each table is read as far as its call sites reach, and the new one has no others.
+	if old != nil && (!bytes.HasPrefix(old.Actions, now.Actions) || !bytes.HasPrefix(old.Specifications, now.Specifications) ||
+		!slices.Equal(old.Types[:min(len(old.Types), len(now.Types))], now.Types) || len(now.Types) > 0 && old.Indirect() != now.Indirect()) {
+		return violation(BadException, addr, "its actions or types differ from its origin's")
+	}
+	return nil
+}
+
+func (f *frameChecker) sameState() bool {
+	old, now := f.old.rows[f.old.row].State, &f.now.rows[f.now.row].State
+	if f.depth != 0 && old.HasExpression() {
+		return now.Rules[unwind.ReturnAddress].Kind == unwind.Undefined
+	}
+	if old.CFA.Register == unwind.StackPointer {
+		old.CFA.Offset += int32(f.depth)
+	}
+	same := func(oldHandle, newHandle int32) bool {
+		return bytes.Equal(f.oldFrames.Expression(oldHandle), f.newFrames.Expression(newHandle))
+	}
+	if old.CFA.Expression != 0 && now.CFA.Expression != 0 && same(old.CFA.Expression, now.CFA.Expression) {
+		old.CFA = now.CFA
+	}
+	for column := range old.Rules {
+		if rule, other := &old.Rules[column], now.Rules[column]; rule.Kind >= unwind.Expression && rule.Kind == other.Kind && same(rule.Value, other.Value) {
+			*rule = other
+		}
+	}
+	return old == *now
+}
+
+func (f *frameChecker) checkCallSite(addr, oldAddr uint64) error {
+	now, listed := f.now.site(addr)
+	old, wasListed := f.old.site(oldAddr)
+	if listed != wasListed || now.Action != old.Action || (now.Pad == 0) != (old.Pad == 0) {
+		return violation(BadException, addr, "its call site differs from its origin's")
+	}
+	if pads := [2]uint64{now.Pad, old.Pad}; now.Pad != 0 && !f.followed[pads] {
+		f.followed[pads] = true
+		_, err := f.follow(way{kind: BadException, from: addr, to: now.Pad, old: old.Pad})
+		return err
+	}
+	return nil
+}

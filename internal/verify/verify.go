@@ -1,0 +1,117 @@
+// Package verify checks a rewritten program against its original, from the two files alone.
+// It shares the decoder and the file readers with the rewriter, and none of its reasoning.
+//
+// The origin map is only a claim: that each new instruction stands for the machine state at some old address.
+// Two addresses, old or new, are equivalent if they lead to the same old instruction by way of jumps, padding and
+// counters alone. The claim holds if every step keeps it:
+//
+//   - a copied instruction has its origin's bytes and operand address, and goes on to equivalent places;
+//   - a jump through a private table goes, for each index, to a place equivalent to the original's, and any
+//     register that then differs is never read;
+//   - every way from old code into a copy, by a patch, a re-aimed branch or an exception, leads to an equivalent place;
+//   - each new instruction has its origin's unwind row and exception entry;
+//   - nothing else that is loaded has changed, but for the headers and the tables that made way for them.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/unwind"
+)
+
+// Kind names a way in which a file can be wrong.
+type Kind string
+
+// The kinds of violation.
+const (
+	BadHeader      Kind = "header"
+	BadOriginMap   Kind = "origin map"
+	BadInstruction Kind = "instruction"
+	BadOperand     Kind = "operand address"
+	BadBranch      Kind = "branch target"
+	BadTable       Kind = "jump table"
+	BadCounter     Kind = "counter"
+	BadUnwind      Kind = "unwind entry"
+	BadException   Kind = "exception entry"
+	BadPatch       Kind = "patch"
+	StrayChange    Kind = "change"
+)
+
+// Violation is a difference between the files that may change what the program does.
+type Violation struct {
+	Kind   Kind
+	Addr   uint64
+	Detail string
+}
+
+func (v *Violation) Error() string {
+	return fmt.Sprintf("wrong %s at %#x: %s", v.Kind, v.Addr, v.Detail)
+}
+
+func violation(kind Kind, addr uint64, detail string) error { return &Violation{kind, addr, detail} }
+
+// Report says how much was checked.
+type Report struct {
+	Instructions int `json:"instructions"`
+	Dispatches   int `json:"table_jumps"`
+	Patches      int `json:"entry_patches"`
+	Reaimed      int `json:"reaimed_branches"`
+}
+
+type checker struct {
+	before, after        *elfimage.Image
+	oldFrames, newFrames *unwind.Frames
+	origins              *origin.Map
+	counters, got        *elfimage.Section
+	oldEnd               uint64
+
+	copies  []unwind.FDE // the FDEs of the new code
+	starts  *addressSet  // its instructions
+	entered *addressSet  // those that calls and old code lead to
+	patches []uint64     // ascending
+
+	mutex      sync.Mutex
+	report     Report
+	arrows     []arrow
+	pads       []padRange
+	dispatches []*dispatch
+}
+
+// Check returns a *Violation if after may behave differently from before.
+func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) {
+	section := after.Section(origin.Section)
+	if section == nil {
+		return nil, errors.New("it has no origin map, so Temper did not write it")
+	}
+	origins, err := origin.Decode(after.Content(section))
+	if err != nil {
+		return nil, err
+	}
+	if origins.Original != before.Fingerprint() {
+		return nil, errors.New("it was made from another build")
+	}
+	c := &checker{
+		before: before, after: after, origins: origins, oldEnd: before.End(),
+		counters: after.Section(origin.CountersSection), got: before.Section(".got"),
+	}
+	for _, step := range []func(context.Context) error{
+		c.checkSegments,
+		c.checkData,
+		c.checkFrameTables,
+		c.findInstructions,
+		c.findPatches,
+		c.checkOldCode,
+		c.checkCopies,
+		c.checkDispatches,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &c.report, nil
+}

@@ -1,0 +1,167 @@
+package temper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/arrange"
+	"github.com/temper-opt/temper/internal/attach"
+	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/emit"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/layout"
+)
+
+// Options configures [Optimize]. It needs Output, and at least one of Train, Profiles and All.
+type Options struct {
+	// Output is the path of the optimized program.
+	Output string
+
+	// Train holds shell commands that exercise the program, for which {} stands.
+	Train []string
+	// TrainIgnoreStatus lets them fail, as test suites and killed servers do.
+	TrainIgnoreStatus bool
+	// TrainOutput gets what they print. If it is nil, only the end of a failure's is shown, in the error.
+	TrainOutput io.Writer
+	// Profiles holds the paths of existing profiles. Their counts and those of Train add up.
+	Profiles []string
+	// SaveProfile is where to keep that sum, if anywhere.
+	SaveProfile string
+
+	Blocks    layout.BlockOrder
+	Functions layout.FunctionOrder
+	// Seed drives the random orders.
+	Seed uint64
+	// All copies every eligible function, whether it ran or not.
+	All bool
+	Selection
+
+	// Compare, if it has commands, times the result against the original before it is written,
+	// and makes it an error if they behave differently.
+	Compare CompareOptions
+}
+
+// Validate reports options that cannot work with any program.
+func (o *Options) Validate() error {
+	if len(o.Train)+len(o.Profiles) == 0 {
+		if !o.All {
+			return errors.New("nothing says which code is hot; give --train or --profile")
+		}
+		if o.SaveProfile != "" {
+			return errors.New("there is no profile to save; give --train or --profile")
+		}
+	}
+	if len(o.Compare.Run) > 0 {
+		if err := o.Compare.internal(nil).Validate(); err != nil {
+			return err
+		}
+	}
+	if _, err := layout.Blocks(&cfg.Graph{Blocks: make([]cfg.Block, 1)}, layout.BlockOptions{Order: o.Blocks}); err != nil {
+		return err
+	}
+	_, err := layout.Functions(&layout.CallGraph{}, layout.FunctionOptions{Order: o.Functions})
+	return err
+}
+
+// Optimize writes a version of program whose hot code is laid out anew. The output has been verified,
+// and appears whole or not at all. progress may be nil.
+func Optimize(ctx context.Context, program string, opts Options, progress Progress) (*Summary, error) {
+	if err := errors.Join(opts.Validate(), opts.checkDestinations(program)); err != nil {
+		return nil, err
+	}
+	progress.start("reading")
+	in, err := openInput(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Image.Close()
+	functions, err := in.selectFunctions(opts.Selection)
+	if err != nil {
+		return nil, err
+	}
+	counted, err := in.gatherProfile(ctx, functions, &opts, progress)
+	if err != nil {
+		return nil, err
+	}
+
+	progress.start("laying out")
+	records := byFunction(counted)
+	if !opts.All {
+		functions = slices.DeleteFunc(functions, func(f *lift.Function) bool { return records[f.Addr] == nil })
+	}
+	if len(functions) == 0 {
+		return nil, fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)
+	}
+	graphs, err := in.Graphs(ctx, functions)
+	if err != nil {
+		return nil, err
+	}
+	plans, counts, err := planCopies(ctx, graphs, records, layout.BlockOptions{Order: opts.Blocks, Seed: opts.Seed})
+	if err != nil {
+		return nil, err
+	}
+	copies, err := emit.Assemble(ctx, in.Program, plans)
+	if err != nil {
+		return nil, err
+	}
+	summary := summarize(counted, plans, copies)
+	copies, err = arrange.Functions(plans, counts, copies, layout.FunctionOptions{Order: opts.Functions})
+	if err != nil {
+		return nil, err
+	}
+	file, err := in.build(ctx, elfimage.NewWriter(in.Image, in.Referenced), copies, nil, progress)
+	if err != nil {
+		return nil, err
+	}
+	summary.Rewrite = in.describeRewrite(opts.Output, len(functions), len(file))
+
+	progress.start("writing")
+	return summary, writeProgram(ctx, opts.Output, file, program, func(pending string) (err error) {
+		if len(opts.Compare.Run) > 0 {
+			summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), pending, opts.Compare.internal(progress))
+		}
+		return err
+	})
+}
+
+func (o *Options) checkDestinations(program string) error {
+	if o.SaveProfile != "" {
+		if err := checkDestination(o.SaveProfile, program, o.Output); err != nil {
+			return err
+		}
+	}
+	return checkDestination(o.Output, append([]string{program}, o.Profiles...)...)
+}
+
+func byFunction(p *profile.Profile) map[uint64][]*profile.Function {
+	records := make(map[uint64][]*profile.Function, len(p.Functions))
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		records[f.Addr] = append(records[f.Addr], f)
+	}
+	return records
+}
+
+// planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.
+func planCopies(ctx context.Context, graphs []*lift.Graph, records map[uint64][]*profile.Function, order layout.BlockOptions) ([]emit.Plan, []*attach.Counts, error) {
+	plans, counts := make([]emit.Plan, len(graphs)), make([]*attach.Counts, len(graphs))
+	return plans, counts, parallel.Each(ctx, len(graphs), func() func(int) error {
+		return func(i int) (err error) {
+			g := graphs[i]
+			if counts[i] = attach.SameBuild(g, records[g.Function.Addr]); counts[i] != nil {
+				if err := arrange.Infer(g, counts[i]); err != nil {
+					return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
+				}
+			}
+			plans[i], err = arrange.Blocks(g, counts[i], order)
+			return err
+		}
+	})
+}
