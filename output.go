@@ -38,7 +38,7 @@ func checkDestination(path string, others ...string) error {
 // writeProgram makes path appear whole, with the mode of the file at model, or not at all.
 // check, if there is one, may look at the file before it gets its name, and refuse it.
 func writeProgram(ctx context.Context, path string, content []byte, model string, check func(pending string) error) error {
-	return writeAtomically(path, content, func(file *os.File) error {
+	return writeAtomically(path, content, 0o600, func(file *os.File) error {
 		if check != nil {
 			if err := check(file.Name()); err != nil {
 				return err
@@ -52,10 +52,10 @@ func writeProgram(ctx context.Context, path string, content []byte, model string
 }
 
 func writeData(path string, content []byte) error {
-	return writeAtomically(path, content, func(*os.File) error { return nil })
+	return writeAtomically(path, content, 0o666, func(*os.File) error { return nil })
 }
 
-func writeAtomically(path string, content []byte, finish func(*os.File) error) error {
+func writeAtomically(path string, content []byte, mode fs.FileMode, finish func(*os.File) error) error {
 	failed := func(err error) error {
 		var named *fs.PathError // names the temporary file, which the user has not heard of
 		if errors.As(err, &named) {
@@ -63,7 +63,7 @@ func writeAtomically(path string, content []byte, finish func(*os.File) error) e
 		}
 		return fmt.Errorf("cannot write %s: %w; free some space there or name another place", path, err)
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(mode))
 	if err != nil {
 		return failed(err)
 	}

@@ -42,6 +42,7 @@ func (r *Runtime) Finish(w *elfimage.Writer) error {
 	code, data := r.assemble(section.Addr)
 	r.code.Fill(code)
 	section.Fill(data)
+	w.AddFunction("temper_start_counting", r.code.Addr, r.code.Size)
 	return w.StartAt(r.code.Addr)
 }
 

@@ -132,7 +132,7 @@ func (a *assembler) addSpan(f *fragment, it *item) {
 			last.Old += s.New - last.New
 		}
 		// A span lies within one FDE, even where a cold part directly follows its function.
-		if last.Old == s.Old && !a.graph.Function.HasPartAt(a.program, uint64(s.Old)) {
+		if last.Old == s.Old && (s.Kind != origin.Copied || !a.graph.Function.HasPartAt(a.program, uint64(s.Old))) {
 			return
 		}
 	}

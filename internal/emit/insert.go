@@ -13,7 +13,7 @@ const redZone = 128
 
 func (a *assembler) translateStub(edge int32, next label) {
 	e, s := &a.graph.Edges[edge], a.edgeSpan(edge)
-	if (e.Kind == lift.Case || e.Kind == lift.Land) && a.graph.Blocks[e.To].Marked {
+	if (e.Kind == lift.Case || e.From == lift.Outside) && a.graph.Blocks[e.To].Marked {
 		a.add(s, x86.AppendBranchMarker(a.bytes))
 	}
 	if a.plan.Counters != nil && a.plan.Counters[edge] != NoCounter {

@@ -34,7 +34,7 @@ type Linked struct {
 func (l *Linked) Entry(old uint64) uint64 { return cmp.Or(l.entries[old], old) }
 
 // LandingPad returns where the copies' exceptions go that entered an old address.
-func (l *Linked) LandingPad(old uint64) uint64 { return cmp.Or(l.pads[old], old) }
+func (l *Linked) LandingPad(old uint64) uint64 { return cmp.Or(l.pads[old], l.Entry(old)) }
 
 // Link adds the copies to w in the given order, and aims the old code at them.
 // counters is the address of the first counter, if any copy has one.

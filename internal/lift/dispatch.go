@@ -10,7 +10,6 @@ import (
 type dispatch struct {
 	Dispatch
 	load, jump int32 // instructions, which are the same for a jump through memory
-	add        int32 // the one that turns an offset into an address, or -1
 	key        tableKey
 }
 
@@ -73,10 +72,11 @@ func (b *builder) reject(load int32) {
 }
 
 // rejectFlagReaders gives up the dispatches where the copy would change flags that are read later.
+// Those from adding an offset to its origin do not count: they mean nothing in the original either.
 func (b *builder) rejectFlagReaders() (changed bool) {
 	var kept []dispatch
 	for _, d := range b.dispatches {
-		if (d.Guarded || d.Narrowed) && b.flagsLiveAt(d.load, &d) || d.add >= 0 && b.flagsLiveAt(b.straightOn(d.add), &d) {
+		if (d.Guarded || d.Narrowed) && b.flagsLiveAt(&d) {
 			b.reject(d.load)
 		} else {
 			kept = append(kept, d)
@@ -112,7 +112,7 @@ func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
 	}
 	d = dispatch{
 		Dispatch: Dispatch{Addr: in.addr, Load: op, Base: base, Narrowed: !isOffset && b.Image.Movable()},
-		load:     load, jump: load, add: -1,
+		load:     load, jump: load,
 		key: tableKey{addr: base + uint64(int64(mem.Disp)), pointer: op.Dst, offset: x86.NoReg, index: x86.NoReg},
 	}
 	if isOffset {
@@ -149,11 +149,8 @@ func (b *builder) followValue(d *dispatch, state constants) bool {
 			d.jump = i
 			return op.Src == key.pointer
 		}
-		if other := addend(op, key.offset); other != x86.NoReg && key.pointer == x86.NoReg {
-			if key.origin, key.pointer, d.add = uint64(state[other]), op.Dst, i; key.origin == 0 {
-				return false
-			}
-			if op.Dst == key.offset {
+		if origin := b.addedTo(key.offset, op, &state); origin != 0 && key.pointer == x86.NoReg {
+			if key.origin, key.pointer = origin, op.Dst; op.Dst == key.offset {
 				key.offset = x86.NoReg
 			}
 		} else {
@@ -171,22 +168,20 @@ func (b *builder) followValue(d *dispatch, state constants) bool {
 	return false
 }
 
-// addend returns the register that an operation adds to r, or NoReg.
-func addend(op x86.Operation, r x86.Reg) x86.Reg {
-	x, y := op.Dst, op.Src
-	if op.Op == x86.LoadAddress && op.Mem.Scale == 1 && op.Mem.Disp == 0 {
-		x, y = op.Mem.Base, op.Mem.Index
-	} else if op.Op != x86.Add {
-		return x86.NoReg
+// addedTo returns the address that an operation adds to r, or zero.
+func (b *builder) addedTo(r x86.Reg, op x86.Operation, state *constants) uint64 {
+	x, other, constant, ok := op.Sum()
+	if other == r {
+		x, other = other, x
 	}
 	switch {
-	case r == x86.NoReg || x == y:
-	case x == r:
-		return y
-	case y == r:
-		return x
+	case !ok || r == x86.NoReg || x != r || other == r:
+	case other != x86.NoReg && constant == 0:
+		return uint64(state[other])
+	case other == x86.NoReg && constant > 0 && !b.Image.Movable():
+		return uint64(constant)
 	}
-	return x86.NoReg
+	return 0
 }
 
 // adopt gives a dispatch its table, unless that has no entry within the function.
@@ -246,14 +241,6 @@ func (b *builder) readTable(key tableKey) table {
 		}
 	}
 	return t
-}
-
-func (b *builder) entryAt(slot, origin uint64) (target uint64, ok bool) {
-	if origin == 0 {
-		return b.Image.ConstantPointer(slot)
-	}
-	offset, ok := b.Image.ConstantOffset(slot)
-	return origin + uint64(offset), ok
 }
 
 // isForeignCase reports whether a switch may lead to an address outside its function: compilers aim unreachable

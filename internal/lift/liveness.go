@@ -102,9 +102,9 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 	return reads, replaces
 }
 
-// flagsLiveAt reports whether the flags may be read from instruction i on, following the way of a dispatch.
-func (b *builder) flagsLiveAt(i int32, d *dispatch) bool {
-	for ; i != d.jump; i = b.straightOn(i) {
+// flagsLiveAt reports whether the flags that a dispatch starts with may be read.
+func (b *builder) flagsLiveAt(d *dispatch) bool {
+	for i := d.load; i != d.jump; i = b.straightOn(i) {
 		if reads, replaces := b.uses(i); (reads|replaces)&liveFlags != 0 {
 			return reads&liveFlags != 0
 		}

@@ -93,7 +93,7 @@ func (b *builder) hasRoom(entry *part, start uint64) bool {
 	if end <= entry.end {
 		return true
 	}
-	if b.instrs[b.covering(entry.end-1)].Flow.Continues() || !b.codeSection(entry.start).Contains(end-1) {
+	if last := b.instrs[b.covering(entry.end-1)].Flow; last.Continues() || last == x86.Trap || !b.codeSection(entry.start).Contains(end-1) {
 		return false
 	}
 	var in x86.Inst
@@ -123,7 +123,7 @@ func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
 			return true
 		case e.Kind == Escape && (e.Addr == start || inside(e.Addr)):
 			return true
-		case e.Kind == Fall && e.To == Outside && inside(e.Addr) && b.at(e.Addr) >= 0:
+		case e.Kind == Fall && e.To == Outside && inside(e.Addr):
 			return true
 		}
 	}

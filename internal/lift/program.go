@@ -79,6 +79,7 @@ type part struct {
 	skip       Reason
 	transfers  []transfer  // direct ones that leave the part, and all direct calls
 	references []reference // to code
+	tables     []uint32    // data that it refers to and that starts like a jump table
 
 	midFrame        bool // the stack is not as a call leaves it
 	leaves          bool // by a return, an indirect jump or running off its end
@@ -87,11 +88,11 @@ type part struct {
 	takesFlags      bool
 }
 
-// transfer is a direct call or branch, or the way to a landing pad.
+// transfer is a direct call or branch, or the way to a landing pad or a table's case.
 type transfer struct {
 	site, target uint32
 	len, relLen  uint8
-	flow         x86.Flow // Next for a landing pad
+	flow         x86.Flow // Next for the last two
 	readsFlags   bool     // the code after the call does
 }
 
@@ -119,6 +120,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 	p.scanOtherCode()
 	p.readSymbols()
 	dataPointers := p.scanData()
+	p.scanTables()
 	p.groupParts()
 	p.skipUnsafe(dataPointers)
 	p.findEntrances()

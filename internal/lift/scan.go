@@ -16,6 +16,7 @@ import (
 type scanner struct {
 	*Program
 	transfers []transfer
+	data      []uint64 // addresses that may be those of tables
 	inner     []uint64 // targets within the part
 	// unreadCall says that the flags are still those left by the last call, or by the caller at the entry.
 	unreadCall         x86.Flow
@@ -57,7 +58,7 @@ func (pt *part) skipFor(reason Reason) {
 func (pt *part) contains(addr uint64) bool { return addr >= pt.start && addr < pt.end }
 
 func (s *scanner) scan(pt *part, fde *unwind.FDE) {
-	s.transfers, s.inner, s.indirectGivesFlags = s.transfers[:0], s.inner[:0], false
+	s.transfers, s.data, s.inner, s.indirectGivesFlags = s.transfers[:0], s.data[:0], s.inner[:0], false
 	section := s.codeSection(pt.start)
 	if section == nil || !section.Contains(pt.end-1) || pt.skip != Eligible {
 		pt.skip, pt.leaves = UnknownFrames, true
@@ -82,6 +83,11 @@ func (s *scanner) scan(pt *part, fde *unwind.FDE) {
 			pt.skipFor(Overlapping)
 			s.sweep(pt.start, pt.end)
 			break
+		}
+	}
+	for _, addr := range s.data {
+		if pt.jumpsIndirectly && !slices.Contains(pt.tables, uint32(addr)) && s.tableStride(addr) != 0 {
+			pt.tables = append(pt.tables, uint32(addr))
 		}
 	}
 	pt.startsPatchable = startsPatchable(code)
@@ -162,6 +168,10 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 		}
 		if ref, ok := s.scanOperands(&in, addr); ok {
 			pt.references = append(pt.references, ref)
+		} else if in.RIPRelative() && in.OnlyFormsAddress() {
+			s.data = append(s.data, in.Target(addr))
+		} else if in.RelAt == 0 && in.Disp >= lowestAddress && !s.Image.Movable() {
+			s.data = append(s.data, uint64(in.Disp))
 		}
 		if !in.IsPadding() {
 			runsOn = in.Flow.Continues() && in.Flow != x86.Call && in.Flow != x86.IndirectCall
@@ -226,7 +236,10 @@ func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
 func (p *Program) scanOperands(in *x86.Inst, addr uint64) (ref reference, isCode bool) {
 	if !p.Image.Movable() {
-		if in.ImmLen >= 4 && in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
+		if in.ImmLen >= 4 {
+			p.targets.add(uint64(in.Imm))
+		}
+		if in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
 			ref, isCode = reference{target: uint32(in.Imm), guessed: true}, true
 		}
 		if in.RelAt == 0 && in.Disp >= lowestAddress {

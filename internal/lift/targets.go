@@ -150,3 +150,49 @@ func holdsProgramData(s *elfimage.Section) bool {
 	}
 	return false
 }
+
+// entryAt returns where a table's entry leads. Entries are offsets from origin, or addresses if that is zero.
+func (p *Program) entryAt(slot, origin uint64) (target uint64, ok bool) {
+	if origin == 0 {
+		return p.Image.ConstantPointer(slot)
+	}
+	offset, ok := p.Image.ConstantOffset(slot)
+	return origin + uint64(offset), ok
+}
+
+// tableStride returns the size of the entries of a switch's table at addr, or zero if the first leads to no code.
+func (p *Program) tableStride(addr uint64) uint64 {
+	if target, ok := p.entryAt(addr, addr); ok && p.codeSection(target) != nil {
+		return 4
+	}
+	if target, ok := p.entryAt(addr, 0); ok && p.codeSection(target) != nil {
+		return 8
+	}
+	return 0
+}
+
+// scanTables records where the tables of switches seem to lead, for a cold part may have no other way in.
+func (p *Program) scanTables() {
+	for i := range p.parts {
+		pt := &p.parts[i]
+		for _, table := range pt.tables {
+			addr, origin := uint64(table), uint64(0)
+			stride := p.tableStride(addr)
+			if stride == 4 {
+				origin = addr
+			}
+			for slot := addr; slot == addr || !p.targets.has(slot); slot += stride {
+				target, ok := p.entryAt(slot, origin)
+				if !ok || p.codeSection(target) == nil {
+					break
+				}
+				if p.targets.add(target); pt.contains(target) || !p.starts.has(target) {
+					continue
+				}
+				if j := p.Frames.Find(target); j >= 0 && p.parts[j].midFrame {
+					pt.transfers = append(pt.transfers, transfer{target: uint32(target)})
+				}
+			}
+		}
+	}
+}

@@ -18,9 +18,10 @@ type Frames struct {
 	CIEs []CIE
 	FDEs []FDE // by address; those that cover nothing are left out
 
-	img  *elfimage.Image
-	data []byte
-	addr uint64
+	img   *elfimage.Image
+	data  []byte
+	addr  uint64
+	lsdas []uint64 // ascending
 }
 
 // CIE holds what several FDEs share.
@@ -83,6 +84,7 @@ func Read(img *elfimage.Image) (*Frames, error) {
 		at = end
 	}
 	slices.SortStableFunc(f.FDEs, func(a, b FDE) int { return cmp.Compare(a.Start, b.Start) })
+	slices.Sort(f.lsdas)
 	return f, nil
 }
 
@@ -111,7 +113,8 @@ func (f *Frames) readCIE(c *cursor, start int) CIE {
 		case 'L':
 			cie.lsdaEncoding = encoding(c.Byte())
 		case 'P':
-			cie.personalityEncoding, cie.personalityAt = encoding(c.Byte()), c.At-start
+			cie.personalityEncoding = encoding(c.Byte())
+			cie.personalityAt = c.At - start
 			cie.Personality = c.pointer(cie.personalityEncoding)
 		case 'S':
 			cie.Signal = true
@@ -138,6 +141,7 @@ func (f *Frames) readFDE(c *cursor, start int, cieIndex int32) {
 		programAt := c.At + size
 		if cie.lsdaEncoding != omitted && size > 0 {
 			fde.LSDA = c.pointer(cie.lsdaEncoding)
+			f.lsdas = append(f.lsdas, fde.LSDA)
 		}
 		c.At = programAt
 	}

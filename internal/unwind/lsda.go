@@ -49,16 +49,19 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 	}
 	siteEncoding, size := encoding(c.Byte()), c.Count()
 	actionsAt, previous := c.At+size, fde.Start
-	for c.At < actionsAt && !c.Failed() {
+	// Clang's tables for the sections of one function share their actions, so each claims to run on over the next.
+	sitesEnd := actionsAt
+	if i, _ := slices.BinarySearch(f.lsdas, fde.LSDA+1); i < len(f.lsdas) && f.lsdas[i] < fde.LSDA+uint64(actionsAt) {
+		sitesEnd = int(f.lsdas[i] - fde.LSDA)
+	}
+	const shortestSite = 4 // anything less is padding
+	for c.At+shortestSite <= sitesEnd && !c.Failed() {
 		site := CallSite{Start: fde.Start + c.number(siteEncoding)}
 		site.End = site.Start + c.number(siteEncoding)
 		if pad := c.number(siteEncoding); pad != 0 {
 			site.Pad = padBase + pad
 		}
 		site.Action = c.Unsigned()
-		if site.Start >= fde.End && len(table.Sites) > 0 {
-			break // Clang's tables for the sections of one function run on into each other
-		}
 		if site.Start < previous || site.End < site.Start || site.End > fde.End || siteEncoding&^formatBit != 0 {
 			c.Fail()
 		}
@@ -83,7 +86,9 @@ func (t *LSDA) readHandlers(c *cursor, actionsAt, typesEnd int) (end int) {
 			if seen[at], c.At = true, at; at < actionsAt {
 				c.Fail()
 			}
-			filter, linkAt, link := c.Signed(), c.At, c.Signed()
+			filter := c.Signed()
+			linkAt := c.At
+			link := c.Signed()
 			actionsEnd, types = max(actionsEnd, c.At), max(types, uint64(max(filter, 0)))
 			// Rust marks a call that must not unwind with a filter whose list it does not always write.
 			if filter < 0 && t.typeEncoding != omitted {

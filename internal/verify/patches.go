@@ -60,7 +60,7 @@ func (c *checker) checkRoom(fde *unwind.FDE, patch *instruction) error {
 			return violation(BadPatch, patch.addr, "it runs over the end of its function")
 		}
 		if addr < fde.End {
-			runs = in.Flow.Continues()
+			runs = in.Flow.Continues() || in.Flow == x86.Trap
 		}
 		addr = in.end()
 	}

@@ -131,8 +131,8 @@ type machine struct {
 	known  x86.Regs
 	target value
 	// switched says that the entry was added to the table's own address, as only a compiler's switch does.
-	table    value
-	switched bool
+	switched     bool
+	table, entry value
 }
 
 func (m *machine) set(r x86.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
@@ -147,8 +147,8 @@ func (p *paths) execute(m *machine, img *elfimage.Image, op x86.Operation) bool 
 	switch op.Op {
 	case x86.LoadSigned32:
 		offset, ok := img.ConstantOffset(slot.n)
-		m.set(op.Dst, p.number(uint64(offset)))
-		m.table = base
+		m.table, m.entry = base, p.number(uint64(offset))
+		m.set(op.Dst, m.entry)
 		return ok && inFile
 	case x86.Load64, x86.JumpMem:
 		pointer, ok := img.ConstantPointer(slot.n)
@@ -156,20 +156,16 @@ func (p *paths) execute(m *machine, img *elfimage.Image, op x86.Operation) bool 
 			m.set(op.Dst, m.target)
 		}
 		return ok && inFile
-	case x86.LoadAddress, x86.Add:
-		x, y := op.Dst, op.Src
-		if op.Op == x86.LoadAddress {
-			x, y = mem.Base, mem.Index
-		}
-		ok := uses(x.Set()|y.Set()) && mem.Scale == 1 && mem.Disp == 0
-		m.switched = m.regs[x] == m.table || m.regs[y] == m.table
-		m.set(op.Dst, m.regs[x].plus(m.regs[y]))
-		return ok
 	case x86.JumpReg:
 		m.target = m.regs[op.Src]
 		return uses(op.Src.Set())
 	}
-	return false
+	x, y, constant, ok := op.Sum()
+	ok = ok && uses(x.Set()|y.Set())
+	sum := m.regs[x].plus(m.regs[y]).plus(p.number(uint64(constant)))
+	m.switched = sum == m.table.plus(m.entry)
+	m.set(op.Dst, sum)
+	return ok
 }
 
 func differences(a, b *machine) (regs x86.Regs) {
@@ -233,9 +229,12 @@ func (p *paths) checkDispatch(d *dispatch) error {
 			return violation(BadTable, at, "an index beyond its table does not go to the original")
 		}
 	}
-	flagsLive, flagsDiffer := p.flagsAtJump(d)
-	if flagsLive {
-		return violation(BadTable, at, "it changes flags that are read later")
+	flagsDiffer := false // at the jump
+	if d.guard != nil || len(d.recoded) > 1 {
+		var live bool
+		if live, flagsDiffer = p.flagsLive(d.start.old); live {
+			return violation(BadTable, at, "it changes flags that are read later")
+		}
 	}
 	for index := range d.entries {
 		old, now, ok := p.run(d, index)
@@ -260,18 +259,4 @@ func (p *paths) checkDispatch(d *dispatch) error {
 		}
 	}
 	return nil
-}
-
-// flagsAtJump reports whether the flags that a dispatch sets differently are read before its jump, or last beyond it.
-func (p *paths) flagsAtJump(d *dispatch) (live, differ bool) {
-	if d.guard != nil || len(d.recoded) > 1 {
-		live, differ = p.flagsLive(d.start.old)
-	}
-	for i := range d.path {
-		if op := d.path[i].Operation(); op.Op == x86.Add && (op.Dst == d.old.Dst || op.Src == d.old.Dst) {
-			liveAfter, differAfter := p.flagsLive(d.path[i].old + uint64(d.path[i].Len))
-			return live || liveAfter, differAfter
-		}
-	}
-	return live, differ
 }

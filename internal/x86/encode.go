@@ -61,7 +61,7 @@ const rip = NoReg + 1
 // Relative returns a RIP-relative operand whose displacement is filled in later.
 func Relative() Memory { return At(rip, Later) }
 
-// Append appends the instruction for an operation. It has no encoding for Other, Mask and Reserve.
+// Append appends the instruction for an operation. It has no encoding for Other, AddImm, Mask and Reserve.
 func Append(b []byte, o Operation) []byte {
 	switch o.Op {
 	case LoadAddress:

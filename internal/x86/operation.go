@@ -13,6 +13,7 @@ const (
 	LoadSigned32    // Dst = the 4 bytes at Mem, sign-extended
 	Store64         // the 8 bytes at Mem = Src
 	Add             // Dst += Src
+	AddImm          // Dst += Imm
 	Mask            // Dst = something that has only the bits of Imm
 	CompareImm      // flags from Src - Imm
 	Increment       // the 8 bytes at Mem += 1
@@ -58,6 +59,8 @@ func (i *Inst) Operation() Operation {
 		if !i.wide() {
 			o.Imm = int64(uint32(i.Imm))
 		}
+	case op == 0x05 && i.wide():
+		o.Op, o.Dst = AddImm, RAX
 	case op == 0x25 && i.Imm >= 0:
 		o.Op, o.Dst = Mask, RAX
 	case (op == 0x81 || op == 0x83) && i.extension() == 4 && rm != NoReg && i.Imm >= 0:
@@ -96,11 +99,26 @@ func (i *Inst) wideOperation(o *Operation, reg, rm Reg) {
 		o.Op, o.Dst, o.Src = Add, reg, rm
 	case op == 0xc7 && i.extension() == 0:
 		o.Op, o.Dst = MoveImm, rm
+	case immediateGroup && i.extension() == 0:
+		o.Op, o.Dst = AddImm, rm
 	case immediateGroup && i.extension() == 7:
 		o.Op, o.Src = CompareImm, rm
 	case immediateGroup && i.extension() == 5 && rm == RSP:
 		o.Op = Reserve
 	}
+}
+
+// Sum returns the terms of an operation that sets Dst to x + y + constant. A missing register is NoReg.
+func (o Operation) Sum() (x, y Reg, constant int64, ok bool) {
+	switch o.Op {
+	case Add:
+		return o.Dst, o.Src, 0, true
+	case AddImm:
+		return o.Dst, NoReg, o.Imm, true
+	case LoadAddress:
+		return o.Mem.Base, o.Mem.Index, int64(o.Mem.Disp), o.Mem.Scale == 1 && o.Mem.Base != NoReg
+	}
+	return NoReg, NoReg, 0, false
 }
 
 // IsNop reports whether the instruction is one of the no-operations that serve as padding.

@@ -35,6 +35,11 @@ impl Drop for Noisy {
 fn descend(depth: u32, index: usize) -> u32 {
     let _guard = Noisy(depth);
     let values = vec![10, 20, 30];
+    if depth == 0 && index == 4 {
+        // Training never comes here, so this panic starts in the cold copy.
+        in_copy!();
+        return values[index] + 1;
+    }
     if depth == 0 {
         return values[index];
     }

@@ -25,11 +25,19 @@ function borrows_tail
 	jmp second_entry
 end_function borrows_tail
 
+// A pointer to the inside of a function would keep it from being copied, so the second entry is called directly.
+function calls_second
+	save %rbx
+	call second_entry
+	restore %rbx
+	ret
+end_function calls_second
+
 	trained
 	expect first_entry, 2, 1007
-	expect second_entry, 2, 7
+	expect calls_second, 2, 7
 	unseen
-	expect second_entry, 3, 11
+	expect calls_second, 3, 11
 	expect borrows_tail, 1, 56
 	expect borrows_tail, -1, 3
 	done
