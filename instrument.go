@@ -1,6 +1,7 @@
 package temper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	if err != nil {
 		return nil, err
 	}
-	if err := checkDestination(opts.Output, program, countsPath); err != nil {
+	if err := cmp.Or(checkDestination(opts.Output, program, countsPath), checkDistinct(opts.Counts, program)); err != nil {
 		return nil, err
 	}
 	progress.start("reading")

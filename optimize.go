@@ -1,6 +1,7 @@
 package temper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func (o *Options) Validate() error {
 // Optimize writes a version of program whose hot code is laid out anew. The output has been verified,
 // and appears whole or not at all. progress may be nil.
 func Optimize(ctx context.Context, program string, opts Options, progress Progress) (*Summary, error) {
-	if err := errors.Join(opts.Validate(), opts.checkDestinations(program)); err != nil {
+	if err := cmp.Or(opts.Validate(), opts.checkDestinations(program)); err != nil {
 		return nil, err
 	}
 	progress.start("reading")

@@ -21,10 +21,14 @@ func checkDestination(path string, others ...string) error {
 	if err := unix.Access(filepath.Dir(path), unix.W_OK|unix.X_OK); err != nil {
 		return fmt.Errorf("cannot write %s: its folder: %w", path, err)
 	}
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is a folder or a device; name a file", path)
 	}
+	return checkDistinct(path, others...)
+}
+
+func checkDistinct(path string, others ...string) error {
+	info, err := os.Stat(path)
 	absolute, _ := filepath.Abs(path)
 	for _, other := range others {
 		otherInfo, otherErr := os.Stat(other)

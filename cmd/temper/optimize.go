@@ -23,6 +23,9 @@ func optimizeCommand() *cobra.Command {
   temper optimize server -o server.fast --profile server.counts --compare --run '{} --self-test'`,
 		Args: takes("PROG"),
 		RunE: func(command *cobra.Command, args []string) error {
+			if !timed && len(opts.Compare.Run) > 0 {
+				return errors.New("--run says what to time; add --compare")
+			}
 			onTraining := timed && len(opts.Compare.Run) == 0
 			if onTraining {
 				if opts.Compare.Run = opts.Train; len(opts.Train) == 0 {

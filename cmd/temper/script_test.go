@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"temper": main})
+}
+
+// Each script starts with prog, built from testdata/prog.c.
+func TestScripts(t *testing.T) {
+	prog := filepath.Join(t.TempDir(), "prog")
+	testenv.Output(t, testenv.Need(t, "gcc"), "-O2", "testdata/prog.c", "-o", prog)
+	content, err := os.ReadFile(prog)
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			return os.WriteFile(filepath.Join(env.WorkDir, "prog"), content, 0o755)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+	})
+}
+
+// exits runs temper, and wants the given status, one line on standard error, and no result.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("temper", args[1:]...)
+	if err == nil || err.Error() != "exit status "+args[0] {
+		ts.Fatalf("temper ended with %v, want status %s", err, args[0])
+	}
+	if stderr := ts.ReadFile("stderr"); oneLine(errorText(stderr))+"\n" != stderr || ts.ReadFile("stdout") != "" {
+		ts.Fatalf("want one line on standard error and nothing else")
+	}
+}
+
+type errorText string
+
+func (e errorText) Error() string { return string(e) }

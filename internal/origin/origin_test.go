@@ -1,0 +1,62 @@
+package origin
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func sample() *Map {
+	return &Map{Original: [16]byte{9, 8, 7, 15: 6}, BuildID: []byte{1, 2, 3}, Spans: []Span{
+		{New: 0x9000, Old: 0x1040, Kind: Copied},
+		{New: 0x9010, Old: 0x1050, Kind: Recoded},
+		{New: 0x9016, Old: 0x1050, Kind: Inserted},
+		{New: 0x901b, Old: 0x1050, Kind: Inserted, Depth: 136},
+		{New: 0x9020, Kind: Gap},
+		{New: 0x9030, Old: 0x800, Kind: Copied},
+		{New: 0x9035, Old: 0x805, Kind: Beyond},
+		{New: 0x903a, Kind: Gap},
+	}}
+}
+
+func encoded(t testing.TB) []byte {
+	data, err := sample().Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func TestEveryVersionOpensWhole(t *testing.T) {
+	first, err := os.ReadFile("testdata/version1.origins")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, data := range map[string][]byte{"version 1": first, "a new map": encoded(t)} {
+		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, sample()) {
+			t.Errorf("%s reads as %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestFind(t *testing.T) {
+	for addr, want := range map[uint64]int{0x8fff: -1, 0x9000: 0, 0x900f: 0, 0x9010: 1, 0x9025: -1, 0x9039: 6, 0x903a: -1} {
+		if got := sample().Find(addr); got != want {
+			t.Errorf("%#x is in span %d, want %d", addr, got, want)
+		}
+	}
+}
+
+func TestCutOrNewerMapIsRefused(t *testing.T) {
+	data := encoded(t)
+	for size := range data {
+		if _, err := Decode(data[:size]); err == nil {
+			t.Errorf("the first %d bytes decode", size)
+		}
+	}
+	data[len(magic)]++
+	if _, err := Decode(data); err == nil || !strings.Contains(err.Error(), "newer Temper") {
+		t.Errorf("got %v", err)
+	}
+}
