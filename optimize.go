@@ -108,6 +108,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
+	arrange.MarkBusy(plans, counts)
 	copies, err := emit.Assemble(ctx, in.Program, plans)
 	if err != nil {
 		return nil, err

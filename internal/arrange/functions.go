@@ -19,10 +19,10 @@ func Functions(plans []emit.Plan, counts []*attach.Counts, copies []*emit.Copy, 
 			continue
 		}
 		g := plan.Graph
+		calls.Functions[i].Count = counts[i].Blocks[0].Value
 		offsets, offset := make([]int, len(g.Blocks)), 0
 		for _, b := range plan.Hot {
 			offsets[b], offset = offset, offset+int(g.Blocks[b].Size)
-			calls.Functions[i].Count += counts[i].Blocks[b].Value * uint64(g.Blocks[b].Instrs)
 		}
 		add := func(block int32, target, count uint64) {
 			if to, copied := index[target]; copied && count > 0 {

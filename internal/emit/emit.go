@@ -21,11 +21,13 @@ type Plan struct {
 	Hot, Cold []int
 	// EdgeCounts says how often each edge is taken. It is nil when that is not known.
 	EdgeCounts []uint64
+	// Busy marks the blocks that run so often that padding for them pays. It is nil if there are none.
+	Busy []bool
 	// Counters holds for each edge the index of the counter that it adds to. It is nil outside a counting copy.
 	Counters []int32
 }
 
-// The two areas of new code.
+// The areas of new code, in the order of their addresses.
 const (
 	hot = iota
 	cold
@@ -65,8 +67,8 @@ type reference struct {
 type referenceKind uint8
 
 const (
-	inHot     referenceKind = hot  // an offset in the copy's own fragment
-	inCold    referenceKind = cold // the same
+	inHot     referenceKind = hot // an offset in the copy's own fragment, as is the next
+	inCold    referenceKind = cold
 	oldByte   referenceKind = iota // an old address as it is
 	oldEntry                       // an old address, or its copy if it has one that may be entered from outside
 	counter                        // a counter's index
@@ -93,7 +95,7 @@ type table struct {
 	addr    uint64 // set by Link
 }
 
-// Assemble makes n copies, as plan says.
+// Assemble makes a copy for each plan.
 func Assemble(ctx context.Context, program *lift.Program, plans []Plan) ([]*Copy, error) {
 	copies := make([]*Copy, len(plans))
 	return copies, parallel.Each(ctx, len(plans), func() func(int) error {
@@ -118,7 +120,8 @@ type assembler struct {
 	bytes   []byte
 	fixups  []itemFixup
 	probes  []itemProbe
-	labels  []int32 // the item that each label stands at
+	labels  []int32  // the item that each label stands at
+	inflow  []uint64 // by block, in a function with busy ones
 	scratch fragment
 }
 

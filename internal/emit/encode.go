@@ -41,8 +41,8 @@ func (a *assembler) relax() {
 		var offsets [areas]int32
 		for i := range a.items {
 			it := &a.items[i]
-			if it.kind == padding {
-				it.size = -offsets[it.area] & (it.start - 1)
+			if it.kind >= alignment {
+				it.size = a.paddingSize(i, offsets[it.area])
 			}
 			it.span.New = uint32(offsets[it.area])
 			offsets[it.area] += it.size
@@ -80,7 +80,7 @@ func (a *assembler) encode() {
 		}
 		a.copy.fragments[area] = fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), spans: slices.Clone(f.spans), align: 1}
 	}
-	a.copy.fragments[hot].align = 16
+	a.copy.fragments[hot].align = a.hotAlignment()
 }
 
 func (a *assembler) encodeItem(f *fragment, index int) {
@@ -92,7 +92,7 @@ func (a *assembler) encodeItem(f *fragment, index int) {
 		in.Decode(a.bytes[it.start : it.start+it.size])
 		f.code = append(append(f.code, a.bytes[it.start:it.start+int32(in.RelAt)]...), byte(a.items[index+1].size))
 		f.code = append(f.code, make([]byte, in.RelLen-1)...)
-	case padding:
+	case alignment, branchPadding:
 		f.code = x86.AppendNops(f.code, int(it.size))
 	default:
 		a.encodeBranch(f, it)
@@ -123,6 +123,9 @@ func (a *assembler) encodeBranch(f *fragment, it *item) {
 // addSpan records an item's origin, in the last span if that already says the same.
 func (a *assembler) addSpan(f *fragment, it *item) {
 	s := it.span
+	if it.size == 0 {
+		return
+	}
 	if s.Kind == origin.Recoded && int32(it.oldLen) == it.size {
 		s.Kind = origin.Copied
 	}
@@ -136,9 +139,7 @@ func (a *assembler) addSpan(f *fragment, it *item) {
 			return
 		}
 	}
-	if it.size > 0 {
-		f.spans = append(f.spans, s)
-	}
+	f.spans = append(f.spans, s)
 }
 
 // recordPlaces notes where the entries, landing pads, probes and tables' targets came to be.

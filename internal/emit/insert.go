@@ -68,6 +68,7 @@ func (a *assembler) translateDispatch(block int32) {
 	load, base, index := d.Load, d.Load.Mem.Base, d.Load.Mem.Index
 	if d.Guarded {
 		guard, entries := span(origin.Inserted, d.Addr), len(a.graph.Tables[d.Table].Entries)
+		a.keepInWindow(block, d.Addr, 2)
 		a.add(guard, x86.Append(a.bytes, x86.Operation{Op: x86.CompareImm, Src: index, Imm: int64(entries)}))
 		a.addBranch(item{kind: branch, cond: x86.NotBelow, span: guard}, a.findEdge(block, lift.Escape))
 	}

@@ -28,7 +28,8 @@ const (
 	jump
 	branch
 	fixedBranch // finished but for its distance, which skips the next item
-	padding     // start holds the alignment
+	alignment
+	branchPadding // start holds how many items it keeps together
 )
 
 type itemFixup struct {
@@ -45,6 +46,7 @@ func (a *assembler) translatePieces() {
 	a.items, a.bytes, a.fixups, a.probes = a.items[:0], a.bytes[:0], a.fixups[:0], a.probes[:0]
 	n := len(a.graph.Blocks) + len(a.graph.Edges)
 	a.labels = slices.Grow(a.labels[:0], n)[:n]
+	a.findInflow()
 	for area, pieces := range a.pieces {
 		first := len(a.items)
 		for i, piece := range pieces {
@@ -52,12 +54,14 @@ func (a *assembler) translatePieces() {
 			if i+1 < len(pieces) {
 				next = pieces[i+1]
 			}
+			if a.stubEdge(piece) < 0 && i > 0 {
+				a.alignBlock(int32(piece), pieces[i-1])
+			}
 			a.labels[piece] = int32(len(a.items))
 			if edge := a.stubEdge(piece); edge >= 0 {
 				a.translateStub(edge, next)
 			} else {
-				a.translateBody(int32(piece))
-				a.translateEnding(int32(piece), next)
+				a.translateEnding(int32(piece), a.translateBody(int32(piece)), next)
 			}
 		}
 		for i := first; i < len(a.items); i++ {
@@ -83,29 +87,43 @@ func (a *assembler) addReferring(s origin.Span, bytes []byte, to reference) {
 }
 
 // translateBody copies a block's instructions, less its padding and its last direct branch.
-func (a *assembler) translateBody(index int32) {
+// It reports whether it has already seen to that branch's padding.
+func (a *assembler) translateBody(index int32) (padded bool) {
 	block := &a.graph.Blocks[index]
 	code := a.program.Image.From(block.Addr)
 	var in x86.Inst
 	var run uint32 // where the instructions not yet added start
 	flush := func(at uint32) {
 		a.add(span(origin.Copied, block.Addr+uint64(run)), append(a.bytes, code[run:at]...))
-		run = at + uint32(in.Len)
+		run = at
+	}
+	replace := func(at uint32) {
+		flush(at)
+		run += uint32(in.Len)
 	}
 	for at := uint32(0); at < block.Body; at += uint32(in.Len) {
 		in.Decode(code[at:])
 		addr := block.Addr + uint64(at)
-		switch target, bound := a.boundCall(&in, addr); {
-		case block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr:
+		isLoad := block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr
+		isBranch := in.Flow != x86.Next && !isLoad && a.isBusy(index)
+		if padded = a.isBusy(index) && block.Ending == lift.Branches && at+uint32(in.Len) == block.Body && in.Fuses(); padded {
 			flush(at)
+			a.keepInWindow(index, addr, 2)
+		} else if isBranch {
+			flush(at)
+			a.keepInWindow(index, addr, 1)
+		}
+		switch target, bound := a.boundCall(&in, addr); {
+		case isLoad:
+			replace(at)
 			a.translateDispatch(index)
 		case bound:
-			flush(at)
+			replace(at)
 			a.addReferring(span(origin.Recoded, addr), x86.AppendCall(a.bytes, 0), reference{uint32(target), oldEntry})
 		case in.IsNop() && a.program.IsProbe(addr):
 			a.probes = append(a.probes, itemProbe{int32(len(a.items)), int32(at - run), addr})
 		case in.IsNop():
-			flush(at)
+			replace(at)
 		case in.RelAt != 0:
 			to := reference{uint32(in.Target(addr)), oldByte}
 			if in.Flow == x86.Call {
@@ -113,8 +131,12 @@ func (a *assembler) translateBody(index int32) {
 			}
 			a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{at - run + uint32(in.RelAt), in.Len - in.RelAt - 4, to}})
 		}
+		if isBranch {
+			flush(at + uint32(in.Len))
+		}
 	}
 	flush(block.Body)
+	return padded
 }
 
 func (a *assembler) boundCall(in *x86.Inst, addr uint64) (uint64, bool) {
@@ -124,7 +146,7 @@ func (a *assembler) boundCall(in *x86.Inst, addr uint64) (uint64, bool) {
 	return a.program.Bound(in, addr)
 }
 
-func (a *assembler) translateEnding(index int32, next label) {
+func (a *assembler) translateEnding(index int32, padded bool, next label) {
 	block := &a.graph.Blocks[index]
 	fall, taken := a.findEdge(index, lift.Fall), a.findEdge(index, lift.Taken)
 	last, oldLen := block.Addr+uint64(block.Body), uint8(block.Len-block.Body)
@@ -137,6 +159,9 @@ func (a *assembler) translateEnding(index int32, next label) {
 		cond := block.Cond
 		if a.destination(taken) == next && next != noLabel || a.destination(fall) != next && a.count(fall) > a.count(taken) {
 			cond, fall, taken = cond.Opposite(), taken, fall
+		}
+		if !padded {
+			a.keepInWindow(index, last, 1)
 		}
 		a.addBranch(item{kind: branch, cond: cond, span: span(origin.Recoded, last), oldLen: oldLen}, taken)
 		a.goOn(fall, span(origin.Inserted, last), 0, next)
@@ -165,6 +190,9 @@ func (a *assembler) findEdge(block int32, kind lift.EdgeKind) int32 {
 // goOn follows an edge, by a jump unless its destination is the next piece.
 func (a *assembler) goOn(edge int32, s origin.Span, oldLen uint8, next label) {
 	if next == noLabel || a.destination(edge) != next {
+		if from := a.graph.Edges[edge].From; a.graph.Blocks[from].Ending != lift.BranchesFixed && s.Kind != origin.Beyond {
+			a.keepInWindow(from, uint64(s.Old), 1)
+		}
 		a.addBranch(item{kind: jump, span: s, oldLen: oldLen}, edge)
 	}
 }

@@ -99,7 +99,7 @@ func (p *paths) bound(d *dispatch) uint64 {
 			return uint64(op.Imm)
 		case op.Op == x86.Mask && op.Dst == index && !in.inserted():
 			return uint64(op.Imm) + 1
-		case in.inserted(), in.Effects().Writes.Has(index):
+		case in.inserted() && !in.IsNop(), in.Effects().Writes.Has(index):
 			return 0
 		}
 		addr = in.addr

@@ -160,3 +160,23 @@ func (i *Inst) ChecksSplitStack() bool {
 
 // Untracked reports whether an indirect jump, given its bytes, has the notrack prefix that exempts it from endbr64.
 func Untracked(code []byte) bool { return code[0] == noTrack }
+
+// Fuses reports whether processors may decode the instruction as one with a conditional jump after it.
+func (i *Inst) Fuses() bool {
+	const add, and, sub, cmp = 0, 4, 5, 7
+	if i.opMap != mapOneByte || i.RelAt != 0 || i.hasMemory() && i.ImmLen > 0 {
+		return false
+	}
+	family := i.op >> 3
+	switch i.op {
+	case 0x84, 0x85, 0xa8, 0xa9:
+		return true
+	case 0xf6, 0xf7:
+		return i.extension() == 0
+	case 0xfe, 0xff:
+		return i.extension() < 2 && !i.hasMemory()
+	case 0x80, 0x81, 0x83:
+		family = i.extension()
+	}
+	return family == cmp || (family == add || family == and || family == sub) && (!i.hasMemory() || i.op&2 != 0)
+}
