@@ -6,7 +6,7 @@ linters:
   enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
   settings:
     misspell:
-      ignore-rules: [optimise] # a test misspells a command on purpose
+      ignore-rules: [rela]
 formatters:
   enable: [gofmt]
 issues:

@@ -95,7 +95,8 @@ func (s *shape) markFed(f counts, marked []bool, from int) {
 // mark marks a block and all that it leads to, without passing through other blocks that are already marked.
 func (s *shape) mark(marked []bool, from int, edges *groups, follow func(e int32) (block int, ok bool)) {
 	marked[from] = true
-	pending := append(s.pending[:0], from)
+	pending := s.pending[:0]
+	pending = append(pending, from)
 	for i := 0; i < len(pending); i++ {
 		for _, e := range edges.of(pending[i]) {
 			if b, ok := follow(e); ok && !marked[b] {

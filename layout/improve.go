@@ -230,9 +230,12 @@ func (s *improver) tryCloser(j *jump) {
 }
 
 func (s *improver) runAround(p int, weak float64) (lo, hi int) {
-	for lo = p; s.bond[lo] > weak; lo-- {
+	lo, hi = p, p+1
+	for s.bond[lo] > weak {
+		lo--
 	}
-	for hi = p + 1; s.bond[hi] > weak; hi++ {
+	for s.bond[hi] > weak {
+		hi++
 	}
 	s.effort -= hi - lo
 	return lo, hi

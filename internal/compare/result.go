@@ -49,12 +49,12 @@ func (r Ratio) String() string { return fmt.Sprintf("%.3f [%.3f, %.3f]", r.Media
 
 // Summary describes the result in a few lines, with no final newline.
 func (r Result) Summary() string {
-	headline := "No measurable difference in CPU time"
+	headline := "There is no measurable difference in CPU time"
 	switch r.Verdict {
 	case Faster:
-		headline = fmt.Sprintf("Faster: %.1f%% less CPU time", 100*(1-r.CPUTime.Median))
+		headline = fmt.Sprintf("It is faster, with %.1f%% less CPU time", 100*(1-r.CPUTime.Median))
 	case Slower:
-		headline = fmt.Sprintf("Slower: %.1f%% more CPU time", 100*(r.CPUTime.Median-1))
+		headline = fmt.Sprintf("It is slower, with %.1f%% more CPU time", 100*(r.CPUTime.Median-1))
 	}
 	check := "Exit status and standard output agree."
 	if r.Output == OutputVaries {

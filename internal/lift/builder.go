@@ -263,11 +263,12 @@ func (b *builder) linkTo(addr uint64, kind EdgeKind, jumps uint8) link {
 		}
 		if j == end && !b.instrs[j-1].endsPart {
 			i = j
-		} else if j < end && b.instrs[j].flow == x86.Jump && b.at(b.instrs[j].target) >= 0 {
-			i, jumps = b.at(b.instrs[j].target), jumps+1
-		} else {
+			continue
+		}
+		if j == end || b.instrs[j].flow != x86.Jump || b.at(b.instrs[j].target) < 0 {
 			break
 		}
+		i, jumps = b.at(b.instrs[j].target), jumps+1
 	}
 	return link{addr, b.instrs[i].block, kind, jumps}
 }

@@ -63,6 +63,9 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 		}
 		site.Action = c.Unsigned()
 		if site.Start < previous || site.End < site.Start || site.End > fde.End || siteEncoding&^formatBit != 0 {
+			if sitesEnd < actionsAt {
+				break // the table of an empty section, whose FDE the linker dropped
+			}
 			c.Fail()
 		}
 		if previous = site.End; site.End > site.Start {

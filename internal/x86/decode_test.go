@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -115,12 +116,11 @@ func disassemble(t *testing.T, path string, each func(listed)) {
 // isNoInstruction reports whether objdump met data: it shows bytes that it cannot read as (bad) or .byte,
 // and prefixes that no instruction follows on a line of their own.
 func (l listed) isNoInstruction() bool {
-	last := oneByteForms[l.code[len(l.code)-1]]
-	return strings.Contains(l.text, "bad") || strings.HasPrefix(l.text, ".byte") ||
-		(last == 'p' || last == 'r') && strings.Trim(string(l.code[:len(l.code)-1]), prefixBytes) == ""
+	isOpcode := func(b byte) bool { return oneByteForms[b] != 'p' && oneByteForms[b] != 'r' && b != fwait }
+	return strings.Contains(l.text, "bad") || strings.HasPrefix(l.text, ".byte") || !slices.ContainsFunc(l.code, isOpcode)
 }
 
-const prefixBytes = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3\x9b@ABCDEFGHIJKLMNO"
+const fwait = 0x9b
 
 func TestAgreesWithObjdump(t *testing.T) {
 	for _, c := range []struct {
@@ -174,7 +174,7 @@ func refusedOnPurpose(l listed) bool {
 func disagreement(l listed) string {
 	var in Inst
 	// objdump shows fwait as a prefix of the x87 instruction after it.
-	for len(l.code) > 1 && in.Decode(l.code) && in.op == 0x9b && in.opMap == mapOneByte && int(in.Len) < len(l.code) {
+	for len(l.code) > 1 && in.Decode(l.code) && in.op == fwait && in.opMap == mapOneByte && int(in.Len) < len(l.code) {
 		l.code, l.addr = l.code[in.Len:], l.addr+uint64(in.Len)
 	}
 	switch {
