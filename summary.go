@@ -51,10 +51,10 @@ func (in *input) describeRewrite(output string, copied, size int) Rewrite {
 			r.Skipped[string(reason)]++
 		}
 	}
-	if slices.ContainsFunc(in.Image.Sections, func(s elfimage.Section) bool {
-		return s.Name == ".debug_info" || s.Name == ".debug_line" || s.Name == ".zdebug_info" || s.Name == ".gnu_debuglink"
-	}) {
-		r.Warnings = append(r.Warnings, "the debug information and any link to it describe the original, so the output has symbols but no DWARF")
+	if in.Image.Section(".gnu_debuglink") != nil {
+		r.Warnings = append(r.Warnings, "the link to a separate debug file is dropped, since that describes the original")
+	} else if slices.ContainsFunc(in.Image.Sections, func(s elfimage.Section) bool { return s.IsDebugInfo() }) {
+		r.Warnings = append(r.Warnings, "the DWARF debug information is dropped, since it describes the original; symbols are kept")
 	}
 	return r
 }

@@ -62,11 +62,12 @@ func (in *input) gatherProfile(ctx context.Context, functions []*lift.Function, 
 }
 
 func (in *input) readProfile(path string) (*profile.Profile, error) {
-	file, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the profile: %w", err)
 	}
-	p, err := counts.Decode(file)
+	defer file.Close() //nolint:errcheck // only read
+	p, err := counts.Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
@@ -112,7 +113,9 @@ func (in *input) train(ctx context.Context, functions []*lift.Function, opts *Op
 	p, err := in.readProfile(path)
 	if err == nil && len(p.Functions) == 0 {
 		advice := "write {} in the command where the program goes"
-		if in.Image.IsLibrary() {
+		if len(opts.Only) > 0 {
+			advice = "give a command that runs the functions named by --only"
+		} else if in.Image.IsLibrary() {
 			advice = "give a command that loads the library by its name and calls it"
 		}
 		err = fmt.Errorf("training never ran %s; %s", in.path, advice)

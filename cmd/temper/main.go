@@ -21,9 +21,12 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	signal.Ignore(syscall.SIGXFSZ) // so that a limit on file sizes is an error like a full disk
 
 	root := &cobra.Command{
 		Use:           "temper",
@@ -38,7 +41,7 @@ func run() int {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "temper: interrupted; no program was written")
+		fmt.Fprintln(os.Stderr, "temper: interrupted")
 		return exitFailed
 	case errors.As(err, &failed):
 		fmt.Fprintln(os.Stderr, "temper:", oneLine(err))

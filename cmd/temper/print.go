@@ -58,7 +58,7 @@ func changeLine(label string, c temper.Change, format func(uint64) string) strin
 func skippedLine(skipped map[string]int) string {
 	reasons := slices.SortedFunc(maps.Keys(skipped), func(a, b string) int { return cmp.Or(skipped[b]-skipped[a], strings.Compare(a, b)) })
 	for i, reason := range reasons {
-		reasons[i] = count(skipped[reason]) + " " + reason
+		reasons[i] = reason + " (" + count(skipped[reason]) + ")"
 	}
 	return line("skipped", cmp.Or(strings.Join(reasons, ", "), "none"))
 }

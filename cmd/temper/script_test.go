@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -38,11 +39,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if err == nil || err.Error() != "exit status "+args[0] {
 		ts.Fatalf("temper ended with %v, want status %s", err, args[0])
 	}
-	if stderr := ts.ReadFile("stderr"); oneLine(errorText(stderr))+"\n" != stderr || ts.ReadFile("stdout") != "" {
+	if strings.Count(ts.ReadFile("stderr"), "\n") != 1 || ts.ReadFile("stdout") != "" {
 		ts.Fatalf("want one line on standard error and nothing else")
 	}
 }
-
-type errorText string
-
-func (e errorText) Error() string { return string(e) }

@@ -12,10 +12,10 @@ type plannedSection struct {
 	data []byte
 }
 
-// DescribesOldCode reports whether the section is one that the new file goes without. Debug information would
+// describesOldCode reports whether the section is one that the new file goes without. Debug information would
 // put breakpoints where code no longer runs, or inside the jump at an old entry, and static relocations
 // would undo edits.
-func (s *Section) DescribesOldCode() bool {
+func (s *Section) describesOldCode() bool {
 	if s.Loaded() {
 		return false
 	}
@@ -91,7 +91,7 @@ func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []u
 	for i := range img.Sections {
 		old := &img.Sections[i]
 		written := old == symtab || symtab != nil && int(symtab.Link) == i || i == int(img.Header.Shstrndx)
-		if old.DescribesOldCode() || written && !old.Loaded() {
+		if old.describesOldCode() || written && !old.Loaded() {
 			if old == symtab {
 				newIndex[i] = rebuilt
 			}
@@ -131,7 +131,11 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 		add(".note.gnu.build-id", elf.SHT_NOTE, 0, n.to, n.toOffset, uint64(len(n.data)), n.align)
 	}
 	if f.shift > 0 { // strip keeps only what a section covers, and __ehdr_start still points here
-		add(".temper.old.header", elf.SHT_PROGBITS, 0, f.base+f.shift, f.shift, w.img.Header.Phoff+uint64(len(w.img.Segments))*segmentHeaderSize, 8)
+		size := uint64(headerSize)
+		if w.img.Header.Phoff == headerSize {
+			size += uint64(len(w.img.Segments)) * segmentHeaderSize
+		}
+		add(".temper.old.header", elf.SHT_PROGBITS, 0, f.base+f.shift, f.shift, size, 8)
 	}
 	for _, s := range w.added {
 		if s.name == "" {

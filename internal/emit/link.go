@@ -95,8 +95,7 @@ func (l *Linked) resolve(c *Copy, r reference) uint64 {
 	}
 }
 
-// addTables writes the private tables. A program has either kind of entry for its tables of addresses,
-// so alignment wastes little.
+// addTables writes the private tables, each aligned to its entries.
 func (l *Linked) addTables(section *elfimage.NewSection, copies []*Copy) {
 	var data []byte
 	for _, c := range copies {

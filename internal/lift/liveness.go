@@ -56,15 +56,11 @@ func (b *builder) liveOn(l link) liveSet {
 	if l.to != Outside {
 		return b.blocks[l.to].live
 	}
-	if to := b.FunctionAt(l.addr); b.passesFlags(l.addr) || to == nil && !b.inLinkageTable(l.addr) || to != nil && to.Addr != l.addr && to.Skip != LinkageTable {
-		return liveRegs | liveFlags
+	to := b.FunctionAt(l.addr)
+	if isTailCall := to != nil && to.Addr == l.addr || b.inLinkageTable(l.addr); isTailCall && !b.passesFlags(l.addr) {
+		return liveRegs
 	}
-	return liveRegs
-}
-
-func (b *builder) inLinkageTable(addr uint64) bool {
-	section := b.codeSection(addr)
-	return section != nil && isLinkageTable(section)
+	return liveRegs | liveFlags
 }
 
 // passesFlags reports whether the flags may carry a value over a call or jump to target, which is zero

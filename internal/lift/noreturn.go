@@ -44,7 +44,7 @@ func (p *Program) jumpsToReturning(f *Function) bool {
 
 // returns reports whether a call to addr may come back.
 func (p *Program) returns(addr uint64) bool {
-	if section := p.codeSection(addr); section != nil && isLinkageTable(section) {
+	if p.inLinkageTable(addr) {
 		var in x86.Inst
 		for n := 0; n < 3 && in.Decode(p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
 			if in.Flow != x86.Next {

@@ -18,8 +18,9 @@ type scanner struct {
 	transfers []transfer
 	data      []uint64 // addresses that may be those of tables
 	inner     []uint64 // targets within the part
-	// unreadCall says that the flags are still those left by the last call, or by the caller at the entry.
-	unreadCall         x86.Flow
+	// flagsFrom is Call or IndirectCall while the flags are still those that the last call left,
+	// Jump while they are the caller's, and else Next.
+	flagsFrom          x86.Flow
 	indirectGivesFlags bool
 }
 
@@ -64,7 +65,7 @@ func (s *scanner) scan(pt *part, fde *unwind.FDE) {
 		pt.skip, pt.leaves = UnknownFrames, true
 		return // scanOtherCode sees to its bytes
 	}
-	if isLinkageTable(section) {
+	if s.inLinkageTable(pt.start) {
 		pt.skipFor(LinkageTable)
 	}
 	if len(s.Image.RelocationsIn(pt.start, pt.end)) > 0 {
@@ -94,8 +95,9 @@ func (s *scanner) scan(pt *part, fde *unwind.FDE) {
 	pt.transfers = slices.Clone(s.transfers)
 }
 
-func isLinkageTable(s *elfimage.Section) bool {
-	return s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt.")
+func (p *Program) inLinkageTable(addr uint64) bool {
+	s := p.codeSection(addr)
+	return s != nil && (s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt."))
 }
 
 func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
@@ -140,7 +142,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	var word, bits uint64 // instruction starts, gathered to spare the shared set
 	var history [2][]byte // the last two instructions
 	runsOn := true
-	s.unreadCall = x86.Jump
+	s.flagsFrom = x86.Jump
 	addr := pt.start
 	for ; addr < pt.end; addr += uint64(in.Len) {
 		at := code[addr-pt.start:]
@@ -152,7 +154,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			word, bits = addr/64, 0
 		}
 		bits |= 1 << (addr % 64)
-		if s.unreadCall != x86.Next {
+		if s.flagsFrom != x86.Next {
 			s.watchFlags(pt, &in)
 		}
 		if in.Flow != x86.Next {
@@ -193,7 +195,7 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 	case x86.IndirectJump:
 		pt.leaves, pt.jumpsIndirectly = true, pt.jumpsIndirectly || !in.RIPRelative()
 	case x86.Call, x86.IndirectCall:
-		s.unreadCall = in.Flow
+		s.flagsFrom = in.Flow
 	}
 	if !in.Flow.Direct() {
 		return true
@@ -219,7 +221,7 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 	switch {
 	case in.ReadsFlags():
-		switch s.unreadCall {
+		switch s.flagsFrom {
 		case x86.Call:
 			s.transfers[len(s.transfers)-1].readsFlags = true
 		case x86.IndirectCall:
@@ -230,7 +232,7 @@ func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 	case in.Flow == x86.Next && !in.WritesFlags():
 		return
 	}
-	s.unreadCall = x86.Next
+	s.flagsFrom = x86.Next
 }
 
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.

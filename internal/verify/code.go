@@ -102,11 +102,13 @@ func (c *checker) newAt(addr uint64, near int) (in copied, ok bool) {
 	if in.kind, in.old = span.Kind, uint64(span.Old); span.Kind == origin.Copied {
 		in.old += addr - uint64(span.New)
 	}
-	return in, in.decode(c.after.From(addr), addr)
+	ok = in.decode(c.after.From(addr), addr)
+	return in, ok
 }
 
 func (c *checker) oldAt(addr uint64) (in instruction, ok bool) {
-	return in, in.decode(c.before.From(addr), addr)
+	ok = in.decode(c.before.From(addr), addr)
+	return in, ok
 }
 
 // destination returns where an old call or jump always goes, if that is known: it is direct, or reads a GOT slot

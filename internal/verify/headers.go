@@ -76,7 +76,7 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 		return true // checkFrameTables follows it
 	case elf.PT_GNU_STACK:
 		return now.Memsz == old.Memsz
-	case elf.PT_GNU_RELRO: // strip trims it to the sections that it covers; the loader rounds it down to a page
+	case elf.PT_GNU_RELRO: // strip may trim it, but the loader rounds its end down to a page
 		return now.Vaddr == old.Vaddr && (now.Vaddr+now.Memsz)/elfimage.PageSize == (old.Vaddr+old.Memsz)/elfimage.PageSize
 	}
 	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz && now.Align == old.Align &&

@@ -5,12 +5,26 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/wire"
 )
+
+// Read is Decode for a stream. It takes no more than a header from one that is of another kind.
+func Read(r io.Reader) (*profile.Profile, error) {
+	var file bytes.Buffer
+	_, err := file.ReadFrom(io.LimitReader(r, HeaderSize))
+	if err == nil && bytes.HasPrefix(file.Bytes(), []byte(magic)) {
+		_, err = file.ReadFrom(r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
+	return Decode(file.Bytes())
+}
 
 // Decode reads a file. An error reads as the rest of a sentence that starts with the file's name.
 func Decode(file []byte) (*profile.Profile, error) {
