@@ -11,7 +11,6 @@ import (
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
-	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
 )
@@ -44,21 +43,16 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	if err := cmp.Or(checkDestination(opts.Output, program, countsPath), checkDistinct(opts.Counts, program)); err != nil {
 		return nil, err
 	}
-	progress.start("reading")
-	in, err := openInput(ctx, program)
+	in, err := openInput(ctx, program, opts.Selection, progress)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Image.Close()
-	functions, err := in.selectFunctions(opts.Selection)
+	file, layout, err := in.countingCopy(ctx, countsPath, progress)
 	if err != nil {
 		return nil, err
 	}
-	file, layout, err := in.countingCopy(ctx, functions, countsPath, progress)
-	if err != nil {
-		return nil, err
-	}
-	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(functions), len(file)), countsPath}
+	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(in.chosen), len(file)), countsPath}
 	if isForAnotherBuild(countsPath, layout) {
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", countsPath))
 	}
@@ -66,10 +60,10 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	return summary, writeProgram(ctx, opts.Output, file, program, nil)
 }
 
-// countingCopy returns the verified file of a copy that counts the given functions.
-func (in *input) countingCopy(ctx context.Context, functions []*lift.Function, countsPath string, progress Progress) ([]byte, *counts.Layout, error) {
+// countingCopy returns the verified file of a copy that counts the chosen functions.
+func (in *input) countingCopy(ctx context.Context, countsPath string, progress Progress) ([]byte, *counts.Layout, error) {
 	progress.start("adding counters")
-	graphs, err := in.Graphs(ctx, functions)
+	graphs, err := in.Graphs(ctx, in.chosen)
 	if err != nil {
 		return nil, nil, err
 	}

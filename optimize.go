@@ -77,26 +77,19 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err := cmp.Or(opts.Validate(), opts.checkDestinations(program)); err != nil {
 		return nil, err
 	}
-	progress.start("reading")
-	in, err := openInput(ctx, program)
+	in, err := openInput(ctx, program, opts.Selection, progress)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Image.Close()
-	functions, err := in.selectFunctions(opts.Selection)
-	if err != nil {
-		return nil, err
-	}
-	counted, err := in.gatherProfile(ctx, functions, &opts, progress)
+	counted, err := in.gatherProfile(ctx, &opts, progress)
 	if err != nil {
 		return nil, err
 	}
 
 	progress.start("laying out")
 	records := byFunction(counted)
-	if !opts.All {
-		functions = slices.DeleteFunc(functions, func(f *lift.Function) bool { return records[f.Addr] == nil })
-	}
+	functions := slices.DeleteFunc(in.chosen, func(f *lift.Function) bool { return !opts.All && records[f.Addr] == nil })
 	if len(functions) == 0 {
 		return nil, fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)
 	}

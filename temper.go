@@ -81,18 +81,25 @@ func Compare(ctx context.Context, baseline, other string, opts CompareOptions, p
 // input is a program that has been opened and surveyed.
 type input struct {
 	*lift.Program
-	path string
+	path   string
+	chosen []*lift.Function // the eligible ones that the user allows
 }
 
-func openInput(ctx context.Context, path string) (*input, error) {
+func openInput(ctx context.Context, path string, s Selection, progress Progress) (*input, error) {
+	progress.start("reading")
 	img, err := elfimage.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	program, err := lift.Survey(ctx, img)
+	in := &input{path: path}
+	if in.Program, err = lift.Survey(ctx, img); err != nil {
+		err = fmt.Errorf("%s %w", path, err)
+	} else {
+		in.chosen, err = in.selectFunctions(s)
+	}
 	if err != nil {
 		img.Close()
-		return nil, fmt.Errorf("%s %w", path, err)
+		return nil, err
 	}
-	return &input{program, path}, nil
+	return in, nil
 }

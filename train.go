@@ -15,7 +15,6 @@ import (
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/launch"
-	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
 )
@@ -28,7 +27,7 @@ func launchable(path string, img *elfimage.Image) launch.Program {
 }
 
 // gatherProfile returns the sum of the given profiles and of training, and saves it if asked to.
-func (in *input) gatherProfile(ctx context.Context, functions []*lift.Function, opts *Options, progress Progress) (*profile.Profile, error) {
+func (in *input) gatherProfile(ctx context.Context, opts *Options, progress Progress) (*profile.Profile, error) {
 	sum := &profile.Profile{}
 	add := func(p *profile.Profile) {
 		sum.Program = p.Program
@@ -42,7 +41,7 @@ func (in *input) gatherProfile(ctx context.Context, functions []*lift.Function, 
 		add(p)
 	}
 	if len(opts.Train) > 0 {
-		p, err := in.train(ctx, functions, opts, progress)
+		p, err := in.train(ctx, opts, progress)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +77,7 @@ func (in *input) readProfile(path string) (*profile.Profile, error) {
 }
 
 // train runs the training commands on a counting copy that stands in for the program.
-func (in *input) train(ctx context.Context, functions []*lift.Function, opts *Options, progress Progress) (_ *profile.Profile, err error) {
+func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_ *profile.Profile, err error) {
 	folder, err := os.MkdirTemp("", "temper-counts-")
 	if err != nil {
 		return nil, err
@@ -88,7 +87,7 @@ func (in *input) train(ctx context.Context, functions []*lift.Function, opts *Op
 	if err != nil {
 		return nil, err
 	}
-	file, layout, err := in.countingCopy(ctx, functions, path, progress)
+	file, layout, err := in.countingCopy(ctx, path, progress)
 	if err != nil {
 		return nil, err
 	}

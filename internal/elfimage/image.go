@@ -205,10 +205,8 @@ func (img *Image) readSections() error {
 		if _, ok := img.fileRange(h.Off, h.Size); !ok && s.InFile() {
 			return truncated("last section")
 		}
-		if s.Loaded() && s.InFile() {
-			if off, ok := img.Offset(s.Addr, s.Size); !ok || off != s.Off {
-				return damaged("a section lies outside its segment")
-			}
+		if s.Loaded() && s.InFile() && !img.loads(s) {
+			return damaged("a section lies outside its segment")
 		}
 		if int(h.Link) >= len(headers) || h.Addralign&(h.Addralign-1) != 0 || !s.Loaded() && h.Addralign > 1<<16 {
 			return damaged("a section header is inconsistent")
@@ -219,6 +217,15 @@ func (img *Image) readSections() error {
 		img.Sections[i].Name = string(cString(names, uint64(headers[i].Name)))
 	}
 	return nil
+}
+
+// loads reports whether the segments put a section's bytes at its address.
+// patchelf leaves tables that run on from one segment into the next; code must lie in one.
+func (img *Image) loads(s *Section) bool {
+	first, hasFirst := img.Offset(s.Addr, 1)
+	last, hasLast := img.Offset(s.Addr+s.Size-1, 1)
+	_, inOne := img.Offset(s.Addr, s.Size)
+	return hasFirst && hasLast && first == s.Off && last == s.Off+s.Size-1 && (inOne || !s.Executable())
 }
 
 func cString(table []byte, at uint64) []byte {

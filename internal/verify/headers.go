@@ -117,8 +117,7 @@ func (c *checker) checkData(context.Context) error {
 	if dynamic := c.before.Segment(elf.PT_DYNAMIC); dynamic != nil {
 		excused = append(excused, gap{dynamic.Vaddr, dynamic.Vaddr + dynamic.Filesz})
 	}
-	compare := func(old []byte, from, to uint64) error {
-		now := c.after.From(to)
+	compare := func(old, now []byte, from, to uint64) error {
 		if len(now) < len(old) {
 			return violation(StrayChange, to, "bytes of the original are missing")
 		}
@@ -144,7 +143,7 @@ func (c *checker) checkData(context.Context) error {
 			return violation(BadHeader, old.Addr, "the section "+old.Name+" is missing or has moved")
 		}
 		if !old.Executable() {
-			if err := compare(c.before.Content(old), old.Addr, now.Addr); err != nil {
+			if err := compare(c.before.Content(old), c.after.Content(now), old.Addr, now.Addr); err != nil {
 				return err
 			}
 		}
@@ -159,7 +158,7 @@ func (c *checker) checkData(context.Context) error {
 	excused = append(append(excused, gap{0, headersEnd}), covered...)
 	for _, p := range c.before.Segments {
 		if elf.ProgType(p.Type) == elf.PT_LOAD && p.Filesz > 0 {
-			if err := compare(c.before.From(p.Vaddr), p.Vaddr, p.Vaddr); err != nil && !c.isStripped() {
+			if err := compare(c.before.From(p.Vaddr), c.after.From(p.Vaddr), p.Vaddr, p.Vaddr); err != nil && !c.isStripped() {
 				return err
 			}
 		}

@@ -163,7 +163,7 @@ func (i *Inst) twoByteEffects() Effects {
 		return i.sets(reg, i.byteReg(i.rmField()))
 	case op == 0xb7, op == 0xbf:
 		return i.sets(reg, rm)
-	case op == 0xa3:
+	case op == 0xa3, op == 0xc3:
 		return Effects{Reads: reg | rm}
 	case op == 0xa4, op == 0xa5, op == 0xab, op == 0xac, op == 0xad, op == 0xb3, op == 0xbb:
 		return changes(rm, reg|1<<RCX)

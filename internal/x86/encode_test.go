@@ -58,6 +58,7 @@ func TestEffects(t *testing.T) {
 		{"adc %rcx,%rdx", "48 11 ca", Effects{1<<RCX | 1<<RDX, 1 << RDX, 0}, true, true},
 		{"shl %cl,%ebx", "d3 e3", Effects{1<<RCX | 1<<RBX, 1 << RBX, 0}, false, false},
 		{"div %rsi", "48 f7 f6", Effects{1<<RAX | 1<<RDX | 1<<RSI, 1<<RAX | 1<<RDX, 0}, false, true},
+		{"movnti %ebx,(%rdi)", "0f c3 1f", Effects{1<<RBX | 1<<RDI, 0, 0}, false, false},
 		{"cpuid", "0f a2", Effects{AllRegs, AllRegs, 0}, false, false},
 	} {
 		in := mustDecode(t, c.bytes)
