@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -244,7 +245,7 @@ func TestNoChangedByteEscapes(t *testing.T) {
 			for _, addr := range addrs {
 				if file, err := p.check(p.at(addr, func(b []byte) { b[0] ^= 1 << (addr % 8) })); err == nil {
 					escaped++
-					p.mustRunAsBefore(file, addr)
+					p.mustRunAsBefore(file, fmt.Sprintf("a change at %#x in %s", addr, p.after.SectionAt(addr).Name))
 				}
 			}
 			t.Logf("%d of %d changes are harmless", escaped, len(addrs))
@@ -252,7 +253,7 @@ func TestNoChangedByteEscapes(t *testing.T) {
 	}
 }
 
-func (p *pair) mustRunAsBefore(file []byte, changed uint64) {
+func (p *pair) mustRunAsBefore(file []byte, change string) {
 	path := filepath.Join(p.TempDir(), "changed")
 	ctx, cancel := context.WithTimeout(p.Context(), time.Minute)
 	defer cancel()
@@ -260,7 +261,7 @@ func (p *pair) mustRunAsBefore(file []byte, changed uint64) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", `cat >"$0" && chmod +x "$0" && exec "$0"`, path)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(file), os.Stderr
 	if got, err := cmd.Output(); err != nil || string(got) != p.output {
-		p.Errorf("a change at %#x in %s passes, but breaks the program: %v", changed, p.after.SectionAt(changed).Name, err)
+		p.Errorf("%s passes, but breaks the program: %v", change, err)
 	}
 }
 
@@ -277,6 +278,7 @@ func TestStrippedOutputStillVerifies(t *testing.T) {
 		if _, err := verify.Check(t.Context(), p.before, stripped); err != nil {
 			t.Errorf("after %s: %v", strip, err)
 		}
+		p.mustRunAsBefore(stripped.Data, "stripping with "+strip)
 		stripped.Close()
 	}
 }
