@@ -6,6 +6,7 @@ import (
 	"log"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 const (
@@ -61,7 +62,7 @@ func findTools(ctx context.Context, c config) ([]tool, error) {
 		}
 		tools = append(tools, temper(path))
 	}
-	if c.withBOLT {
+	if c.withBOLT && slices.ContainsFunc(c.workloads, func(w workload) bool { return w.relocs }) {
 		path, err := exec.LookPath("llvm-bolt-22")
 		if err != nil {
 			return nil, fmt.Errorf("%w; install bolt-22, or pass -tools temper", err)

@@ -1,24 +1,19 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"log"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/temper-opt/temper/internal/launch"
 )
 
 // A workload is a program with its commands, which run in the prepared folder.
 type workload struct {
-	name    string
-	library string // the path of an installed library; empty for a program in the prepared folder
-	relocs  bool   // NAME.relocs exists: the same code with the symbols and relocations that BOLT needs
-	train   string
-	measure string // another input than train's; prints the result or a checksum of it
+	name         string
+	library      string // the path of an installed library; empty for a program in the prepared folder
+	libraryInput string // for a library, the measuring command's input
+	relocs       bool   // NAME.relocs exists: the same code with the symbols and relocations that BOLT needs
+	train        string
+	measure      string // another input than train's; prints the result or a checksum of it
 }
 
 func workloads() []workload {
@@ -37,9 +32,26 @@ func workloads() []workload {
 			measure: "PYTHONHASHSEED=2 {} python_measure.py",
 		},
 		{
-			name: "libLLVM.so.22.1", library: "/usr/lib/x86_64-linux-gnu/libLLVM.so.22.1",
+			name: "libLLVM.so.22.1", library: "/usr/lib/x86_64-linux-gnu/libLLVM.so.22.1", libraryInput: "measure.bc",
 			train:   "opt-22 -O2 train.bc -o /dev/null",
 			measure: "opt-22 -O2 measure.bc -o -",
+		},
+		{
+			name:  "compile",
+			train: "for f in train_*.args; do GOMAXPROCS=1 {} -o /dev/null @$f || exit; done",
+			// The compiler seeks in its output, so that cannot be a pipe.
+			measure: "GOMAXPROCS=1 {} -o measure.$$.a @measure.args && cksum <measure.$$.a && rm measure.$$.a",
+		},
+		{
+			name: "esbuild",
+			train: "for f in three/src/Three.js three/examples/jsm/Addons.js jquery/dist/jquery.js; do " +
+				"GOMAXPROCS=1 {} $f --bundle --minify --external:three --log-level=error || exit; done",
+			measure: "GOMAXPROCS=1 {} typescript/lib/typescript.js --minify --log-level=error",
+		},
+		{
+			name:    "server",
+			train:   "GOMAXPROCS=1 {} ./load -mix ordering -seed 1 -requests 15000 -connections 8",
+			measure: "GOMAXPROCS=1 {} ./load -mix browsing -seed 2 -requests 20000 -connections 16",
 		},
 	}
 }
@@ -57,21 +69,4 @@ func (w workload) program(dir string) launch.Program {
 		return launch.Program{Path: w.library, Soname: w.name}
 	}
 	return launch.Program{Path: filepath.Join(dir, w.name)}
-}
-
-// prepare builds the programs and inputs, unless the script's last file shows that it has been done.
-func prepare(ctx context.Context, c config) error {
-	if _, err := os.Stat(filepath.Join(c.dir, "measure.args")); err == nil {
-		return nil
-	}
-	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
-	if err != nil {
-		return fmt.Errorf("cannot find the workloads; run this in a checkout of Temper: %w", err)
-	}
-	log.Printf("preparing %s", c.dir)
-	script := filepath.Join(strings.TrimSpace(string(root)), "bench", "workloads", "prepare")
-	if _, err := execute(ctx, []string{script, c.dir}); err != nil {
-		return fmt.Errorf("%w\nbench/README.md lists the packages to install", err)
-	}
-	return nil
 }
