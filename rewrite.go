@@ -4,13 +4,15 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/verify"
 )
 
@@ -37,20 +39,18 @@ func (in *input) write(ctx context.Context, w *elfimage.Writer, copies []*emit.C
 	if runtime != nil {
 		counters = runtime.Counters()
 	}
+	fragments, err := in.describeGo(ctx, copies)
+	if err != nil {
+		return nil, err
+	}
 	linked, err := emit.Link(ctx, w, in.Program, copies, counters)
 	if err != nil {
 		return nil, err
 	}
 	// From here on, everything derives from the origin map.
-	runs, err := in.Frames.Runs(linked.Origins)
-	if err != nil {
+	in.rebuildGo(w, fragments, linked)
+	if err := in.rebuildFrames(ctx, w, linked); err != nil {
 		return nil, err
-	}
-	if err := in.Frames.Rebuild(ctx, w, runs, linked.LandingPad); err != nil {
-		return nil, err
-	}
-	for _, run := range runs {
-		w.AddFunction(in.nameOf(&run, linked), run.Start, run.End-run.Start)
 	}
 	w.RepeatProbes(linked.Probes)
 	origins, err := linked.Origins.Encode()
@@ -66,12 +66,67 @@ func (in *input) write(ctx context.Context, w *elfimage.Writer, copies []*emit.C
 	return w.Bytes()
 }
 
-// nameOf gives the run that a function is entered by the function's own name, so that profiles and breakpoints find it.
+func (in *input) rebuildFrames(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) error {
+	runs := in.Frames.Runs(linked.Origins)
+	if len(runs) == 0 {
+		return nil
+	}
+	for _, run := range runs {
+		w.AddFunction(in.nameOf(in.Frames.FDEs[run.FDE].Start, run.Start, linked), run.Start, run.End-run.Start)
+	}
+	return in.Frames.Rebuild(ctx, w, runs, linked.LandingPad)
+}
+
+// goFragment is a piece of a Go function's copy, with its tables.
+type goFragment struct {
+	code   *emit.Fragment
+	tables *gotables.Fragment
+}
+
+// describeGo makes the pc tables of the Go copies. They need no addresses, and say how much room each fragment takes.
+func (in *input) describeGo(ctx context.Context, copies []*emit.Copy) ([]goFragment, error) {
+	if in.Go == nil {
+		return nil, nil
+	}
+	byCopy := make([][]goFragment, len(copies))
+	err := parallel.Each(ctx, len(copies), func() func(int) error {
+		describer := in.Go.NewDescriber()
+		return func(i int) error {
+			f := copies[i].Function.Go
+			if f == nil {
+				return nil
+			}
+			for code := range copies[i].Fragments {
+				tables, err := describer.Describe(f, code.Spans, code.Size())
+				if err != nil {
+					return err
+				}
+				code.Lead, code.Trail, byCopy[i] = tables.Lead, tables.Trail, append(byCopy[i], goFragment{code, tables})
+			}
+			return nil
+		}
+	})
+	return slices.Concat(byCopy...), err
+}
+
+func (in *input) rebuildGo(w *elfimage.Writer, fragments []goFragment, linked *emit.Linked) {
+	if len(fragments) == 0 {
+		return
+	}
+	tables := make([]*gotables.Fragment, len(fragments))
+	for i, f := range fragments {
+		tables[i], f.tables.Addr = f.tables, f.code.Addr
+		w.AddFunction(in.nameOf(f.tables.Func.Entry, f.code.Addr, linked), f.code.Addr, uint64(f.tables.Size))
+	}
+	in.Go.Rebuild(w, tables, len(in.Frames.FDEs) > 0)
+}
+
+// nameOf gives the code that a function is entered by the function's own name, so that profiles and breakpoints find it.
 // The others get the suffix that debuggers and demanglers know from GCC.
-func (in *input) nameOf(run *unwind.Run, linked *emit.Linked) string {
-	f := in.FunctionAt(in.Frames.FDEs[run.FDE].Start)
+func (in *input) nameOf(old, start uint64, linked *emit.Linked) string {
+	f := in.FunctionAt(old)
 	name := in.Name(f)
-	if linked.Entry(f.Addr) == run.Start || strings.HasSuffix(name, ".cold") {
+	if linked.Entry(f.Addr) == start || strings.HasSuffix(name, ".cold") {
 		return name
 	}
 	return name + ".cold"

@@ -24,6 +24,8 @@ type Relocation struct {
 	Addend uint64
 	Type   elf.R_X86_64
 	Symbol uint32 // index into DynSymbols
+	// AddendAt is the address of the addend in the table, or zero where the place itself holds it.
+	AddendAt uint32
 }
 
 func (img *Image) readDynamic() error {
@@ -75,14 +77,15 @@ func (img *Image) IsLibrary() bool {
 }
 
 func (img *Image) readRelocations() error {
-	tables := [][]byte{}
+	var tables [][]byte
+	var addrs []uint64
 	for _, tags := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}, {tagRELR, tagRELRSize}} {
 		addr, _ := img.Tag(tags[0])
 		size, _ := img.Tag(tags[1])
 		if size > uint64(len(img.From(addr))) {
 			return damaged("its relocations lie outside the file")
 		}
-		tables = append(tables, img.From(addr)[:size])
+		tables, addrs = append(tables, img.From(addr)[:size]), append(addrs, addr)
 	}
 	if _, ok := img.Tag(elf.DT_REL); ok {
 		return errors.New("uses REL relocations, which x86-64 loaders need not support; link it without -z rel")
@@ -90,12 +93,12 @@ func (img *Image) readRelocations() error {
 	if img.Dynamic == nil { // a static program finds its IFUNC relocations by symbol
 		for i := range img.Sections {
 			if s := &img.Sections[i]; s.Loaded() && s.is(elf.SHT_RELA) {
-				img.readRELA(img.Content(s))
+				img.readRELA(img.Content(s), s.Addr)
 			}
 		}
 	}
-	img.readRELA(tables[0])
-	img.readRELA(tables[1])
+	img.readRELA(tables[0], addrs[0])
+	img.readRELA(tables[1], addrs[1])
 	if err := img.readRELR(tables[2]); err != nil {
 		return err
 	}
@@ -103,14 +106,14 @@ func (img *Image) readRelocations() error {
 	return nil
 }
 
-func (img *Image) readRELA(table []byte) {
+func (img *Image) readRELA(table []byte, addr uint64) {
 	img.Relocations = slices.Grow(img.Relocations, len(table)/relocationSize)
-	for ; len(table) >= relocationSize; table = table[relocationSize:] {
+	for ; len(table) >= relocationSize; table, addr = table[relocationSize:], addr+relocationSize {
 		info := binary.LittleEndian.Uint64(table[8:])
 		if t := elf.R_X86_64(elf.R_TYPE64(info)); t != elf.R_X86_64_NONE {
 			img.Relocations = append(img.Relocations, Relocation{
 				Addr: binary.LittleEndian.Uint64(table), Addend: binary.LittleEndian.Uint64(table[16:]),
-				Type: t, Symbol: elf.R_SYM64(info),
+				Type: t, Symbol: elf.R_SYM64(info), AddendAt: uint32(addr + 16),
 			})
 		}
 	}
@@ -166,13 +169,7 @@ func (img *Image) ConstantPointer(addr uint64) (uint64, bool) {
 	if !img.Constant(addr, 8) {
 		return 0, false
 	}
-	switch rs := img.RelocationsIn(addr, addr+8); {
-	case len(rs) == 0 && !img.Movable():
-		return binary.LittleEndian.Uint64(img.From(addr)), true
-	case len(rs) == 1 && rs[0].Addr == addr && rs[0].Type == elf.R_X86_64_RELATIVE:
-		return rs[0].Addend, true
-	}
-	return 0, false
+	return img.Pointer(addr)
 }
 
 // ConstantOffset returns the signed number that the 4 bytes at addr hold in every run.

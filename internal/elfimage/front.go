@@ -27,6 +27,7 @@ type front struct {
 type part struct {
 	from, to, toOffset, align uint64
 	data                      []byte
+	extra                     []byte     // what an evicted table grows by
 	tag                       elf.DynTag // the dynamic entry that points to it, for a table
 }
 
@@ -146,7 +147,7 @@ func (img *Image) movablePart(s *Section) *part {
 // houseEvicted puts the evicted tables at the end of the last segment, and points the dynamic section at them.
 func (w *Writer) houseEvicted(f *front) {
 	for _, p := range f.evicted {
-		s := w.Add("", elf.PF_R, max(p.align, 8)).Fill(p.data) // nameless: the table keeps its own section header
+		s := w.Add("", elf.PF_R, max(p.align, 8)).Fill(slices.Concat(p.data, p.extra)) // nameless: the table keeps its own section header
 		p.to = s.Addr
 		w.setDynamic(w.img.tagIndex(p.tag), p.tag, p.to)
 	}
@@ -160,6 +161,24 @@ func (f *front) relocate(addr, offset uint64) (newAddr, newOffset uint64) {
 		}
 	}
 	return addr, offset + f.shift
+}
+
+// growth returns by how much the section at an old address grows.
+func (f *front) growth(addr uint64) uint64 {
+	if i := slices.IndexFunc(f.evicted, func(p *part) bool { return p.from == addr }); i >= 0 {
+		return uint64(len(f.evicted[i].extra))
+	}
+	return 0
+}
+
+// carryEdits gives the evicted tables the edits that out has at their old places, and clears those.
+func (w *Writer) carryEdits(f *front, out []byte) {
+	for i, p := range f.evicted {
+		offset, _ := w.img.Offset(p.from, 1)
+		old := out[offset+f.shift:][:len(p.data)]
+		copy(w.added[len(w.added)-len(f.evicted)+i].Data, old)
+		clear(old)
+	}
 }
 
 func (f *front) adjustLoad(p elf.Prog64, first bool) elf.Prog64 {
@@ -177,7 +196,7 @@ func (f *front) adjustLoad(p elf.Prog64, first bool) elf.Prog64 {
 
 func (f *front) write(out []byte) {
 	if f.shift == 0 {
-		for _, p := range slices.Concat(f.slid, f.evicted) {
+		for _, p := range f.slid {
 			if p != f.newNote {
 				clear(out[p.from-f.base:][:len(p.data)])
 			}

@@ -91,7 +91,7 @@ func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []u
 	for i := range img.Sections {
 		old := &img.Sections[i]
 		written := old == symtab || symtab != nil && int(symtab.Link) == i || i == int(img.Header.Shstrndx)
-		if old.describesOldCode() || written && !old.Loaded() {
+		if old.describesOldCode() || i > 0 && old.is(elf.SHT_NULL) || written && !old.Loaded() {
 			if old == symtab {
 				newIndex[i] = rebuilt
 			}
@@ -104,6 +104,9 @@ func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []u
 		switch {
 		case old.Loaded():
 			s.Addr, s.Off = f.relocate(old.Addr, old.Off)
+			if old.InFile() {
+				s.Size += f.growth(old.Addr)
+			}
 			if old.Name != "" && w.addedNamed(old.Name) != nil {
 				s.Name, s.Type = ".temper.old"+old.Name, uint32(elf.SHT_PROGBITS)
 			}
@@ -143,8 +146,10 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 		}
 		s.index = len(sections)
 		switch {
-		case s.access&elf.PF_W != 0:
+		case s.Data == nil:
 			add(s.name, elf.SHT_NOBITS, elf.SHF_WRITE, s.Addr, s.offset, s.Size, s.align)
+		case s.access&elf.PF_W != 0:
+			add(s.name, elf.SHT_PROGBITS, elf.SHF_WRITE, s.Addr, s.offset, s.Size, s.align)
 		case s.access&elf.PF_X != 0:
 			add(s.name, elf.SHT_PROGBITS, elf.SHF_EXECINSTR, s.Addr, s.offset, s.Size, s.align)
 		default:
@@ -164,7 +169,9 @@ func (w *Writer) symbolTable(f *front, newIndex []uint32) (symbols []Symbol, fir
 	symbols = make([]Symbol, 1, len(old)+len(w.symbols)+2)
 	var globals []Symbol
 	for _, s := range old[min(1, len(old)):] {
-		if s.Section != elf.SHN_UNDEF && int(s.Section) < len(newIndex) {
+		if to, moved := w.moved[s.Name]; moved {
+			s.Section, s.Value, s.Size = elf.SectionIndex(to.section.index), to.section.Addr+to.offset, to.size
+		} else if s.Section != elf.SHN_UNDEF && int(s.Section) < len(newIndex) {
 			section := &w.img.Sections[s.Section]
 			if moved, _ := f.relocate(section.Addr, 0); section.Loaded() && s.Defined() {
 				s.Value += moved - section.Addr

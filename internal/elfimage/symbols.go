@@ -3,6 +3,7 @@ package elfimage
 import (
 	"debug/elf"
 	"encoding/binary"
+	"slices"
 	"strings"
 )
 
@@ -77,6 +78,11 @@ func (img *Image) Defines(name string) bool {
 		}
 	}
 	return false
+}
+
+// Imports reports whether the file takes the name from another.
+func (img *Image) Imports(name string) bool {
+	return slices.ContainsFunc(img.DynSymbols, func(s Symbol) bool { return s.Name == name && !s.Defined() })
 }
 
 // encodeSymbols returns a symbol table and its string table.

@@ -19,27 +19,34 @@ const (
 // Writer extends an image. Old contents keep their addresses, but for a few tables that make way
 // for the longer program header table, and new sections follow the old memory in the order of their addition.
 type Writer struct {
-	img        *Image
-	referenced func(start, end uint64) bool
-	added      []*NewSection
-	next       uint64 // the first free address
-	edits      []edit
-	symbols    []Symbol
-	probes     []byte
-	entry      uint64
+	img         *Image
+	referenced  func(start, end uint64) bool
+	added       []*NewSection
+	next        uint64 // the first free address
+	edits       []edit
+	symbols     []Symbol
+	moved       map[string]movedSymbol
+	relocations []byte // new ones, encoded
+	probes      []byte
+	entry       uint64
 }
 
 // NewSection is a section that a Writer adds.
 type NewSection struct {
 	Addr uint64
 	Size uint64
-	Data []byte // nil in a writable section, which starts as zeros
+	Data []byte // nil in a writable section that starts as zeros
 
 	name   string
 	access elf.ProgFlag
 	align  uint64
 	index  int
 	offset uint64
+}
+
+type movedSymbol struct {
+	section      *NewSection
+	offset, size uint64
 }
 
 type edit struct {
@@ -50,7 +57,7 @@ type edit struct {
 // NewWriter starts a new version of img. referenced reports whether the program itself uses an address
 // in a range; what it uses is never moved.
 func NewWriter(img *Image, referenced func(start, end uint64) bool) *Writer {
-	return &Writer{img: img, referenced: referenced, next: img.End(), entry: img.Header.Entry}
+	return &Writer{img: img, referenced: referenced, next: img.End(), entry: img.Header.Entry, moved: map[string]movedSymbol{}}
 }
 
 // Add starts a section, whose address is final. Its size is set with Fill or Reserve before the next is added.
@@ -85,6 +92,11 @@ func (w *Writer) Edit(addr uint64, bytes []byte) { w.edits = append(w.edits, edi
 // AddFunction adds a local symbol for code in a new section.
 func (w *Writer) AddFunction(name string, addr, size uint64) {
 	w.symbols = append(w.symbols, Symbol{Name: name, Value: addr, Size: size, Info: elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC)})
+}
+
+// MoveSymbol gives an old symbol, if there is one of that name, a place in a new section.
+func (w *Writer) MoveSymbol(name string, s *NewSection, offset, size uint64) {
+	w.moved[name] = movedSymbol{s, offset, size}
 }
 
 // RepeatProbes adds a second note for each tracing probe that has a copy.
@@ -142,6 +154,9 @@ func (w *Writer) Bytes() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := w.extendRelocations(front); err != nil {
+		return nil, err
+	}
 	w.houseEvicted(front)
 	if last := w.added[len(w.added)-1]; last.Addr+last.Size > AddressLimit {
 		return nil, errors.New("a copy of its code would lie beyond 2 GiB, out of the original's reach")
@@ -161,6 +176,7 @@ func (w *Writer) Bytes() ([]byte, error) {
 		}
 		copy(out[off+front.shift:], e.bytes)
 	}
+	w.carryEdits(front, out)
 	front.write(out)
 	for _, s := range w.added {
 		copy(out[s.offset:], s.Data)

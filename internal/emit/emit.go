@@ -17,7 +17,8 @@ const NoCounter = -1
 // Plan says how to copy one function.
 type Plan struct {
 	Graph *lift.Graph
-	// Hot and Cold together name each block once. Hot starts with the entry.
+	// Hot and Cold together name each block at most once. Hot starts with the entry.
+	// A block that is in neither stays behind in the original, as must all that it leads to.
 	Hot, Cold []int
 	// EdgeCounts says how often each edge is taken. It is nil when that is not known.
 	EdgeCounts []uint64
@@ -36,11 +37,12 @@ const (
 
 // Copy is an assembled function.
 type Copy struct {
+	Function *lift.Function
 	// TakenBranches is how many of the planned edge counts take a branch.
 	TakenBranches uint64
 
 	patch     uint64
-	fragments [areas]fragment
+	fragments [areas]Fragment
 	entries   []mark // where other functions' calls and jumps go
 	pads      []mark
 	probes    []mark
@@ -50,13 +52,29 @@ type Copy struct {
 // HotSize returns the length of the copy's hot fragment.
 func (c *Copy) HotSize() int { return len(c.fragments[hot].code) }
 
-type fragment struct {
+// Fragments yields the parts of the copy that have code, the hot one first.
+func (c *Copy) Fragments(yield func(*Fragment) bool) {
+	for area := range areas {
+		if f := &c.fragments[area]; len(f.code) > 0 && !yield(f) {
+			return
+		}
+	}
+}
+
+// Fragment is the code that a copy has in one area. Link uses up all of it but Addr.
+type Fragment struct {
+	Spans []origin.Span // with New counted from the fragment's start
+	// Lead and Trail ask Link for bytes before and after the code, which no other fragment gets. The first run into it.
+	Lead, Trail uint32
+	Addr        uint64 // set by Link
+
 	code   []byte
 	fixups []fixup
-	spans  []origin.Span // with New counted from the fragment's start
 	align  uint64
-	addr   uint64 // set by Link
 }
+
+// Size returns the length of the code.
+func (f *Fragment) Size() uint32 { return uint32(len(f.code)) }
 
 // reference is a place whose address is not known until the copies are linked.
 type reference struct {
@@ -114,6 +132,7 @@ type assembler struct {
 	graph   *lift.Graph
 	copy    *Copy
 
+	copied  []bool      // by block
 	stubs   []stubPlace // by edge
 	pieces  [areas][]label
 	items   []item
@@ -122,11 +141,11 @@ type assembler struct {
 	probes  []itemProbe
 	labels  []int32  // the item that each label stands at
 	inflow  []uint64 // by block, in a function with busy ones
-	scratch fragment
+	scratch Fragment
 }
 
 func (a *assembler) assemble(plan *Plan) *Copy {
-	a.plan, a.graph, a.copy = plan, plan.Graph, &Copy{patch: plan.Graph.Patch}
+	a.plan, a.graph, a.copy = plan, plan.Graph, &Copy{Function: plan.Graph.Function, patch: plan.Graph.Patch}
 	a.orderPieces()
 	a.translatePieces()
 	a.relax()

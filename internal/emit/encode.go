@@ -68,7 +68,7 @@ func (a *assembler) encode() {
 	next, fixups := 0, a.fixups
 	for area := range uint8(areas) {
 		f := &a.scratch
-		f.code, f.fixups, f.spans = f.code[:0], f.fixups[:0], f.spans[:0]
+		f.code, f.fixups, f.Spans = f.code[:0], f.fixups[:0], f.Spans[:0]
 		for ; next < len(a.items) && a.items[next].area == area; next++ {
 			it := &a.items[next]
 			for ; len(fixups) > 0 && int(fixups[0].item) == next; fixups = fixups[1:] {
@@ -78,12 +78,12 @@ func (a *assembler) encode() {
 			a.encodeItem(f, next)
 			a.addSpan(f, it)
 		}
-		a.copy.fragments[area] = fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), spans: slices.Clone(f.spans), align: 1}
+		a.copy.fragments[area] = Fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), Spans: slices.Clone(f.Spans), align: 1}
 	}
 	a.copy.fragments[hot].align = a.hotAlignment()
 }
 
-func (a *assembler) encodeItem(f *fragment, index int) {
+func (a *assembler) encodeItem(f *Fragment, index int) {
 	switch it := &a.items[index]; it.kind {
 	case finished:
 		f.code = append(f.code, a.bytes[it.start:it.start+it.size]...)
@@ -99,7 +99,7 @@ func (a *assembler) encodeItem(f *fragment, index int) {
 	}
 }
 
-func (a *assembler) encodeBranch(f *fragment, it *item) {
+func (a *assembler) encodeBranch(f *Fragment, it *item) {
 	var distance int32
 	if target := a.near(it); target != nil {
 		distance = int32(target.span.New) - it.end()
@@ -121,7 +121,7 @@ func (a *assembler) encodeBranch(f *fragment, it *item) {
 }
 
 // addSpan records an item's origin, in the last span if that already says the same.
-func (a *assembler) addSpan(f *fragment, it *item) {
+func (a *assembler) addSpan(f *Fragment, it *item) {
 	s := it.span
 	if it.size == 0 {
 		return
@@ -129,8 +129,8 @@ func (a *assembler) addSpan(f *fragment, it *item) {
 	if s.Kind == origin.Recoded && int32(it.oldLen) == it.size {
 		s.Kind = origin.Copied
 	}
-	if n := len(f.spans); n > 0 && f.spans[n-1].Kind == s.Kind && f.spans[n-1].Depth == s.Depth {
-		last := f.spans[n-1]
+	if n := len(f.Spans); n > 0 && f.Spans[n-1].Kind == s.Kind && f.Spans[n-1].Depth == s.Depth {
+		last := f.Spans[n-1]
 		if s.Kind == origin.Copied {
 			last.Old += s.New - last.New
 		}
@@ -139,7 +139,7 @@ func (a *assembler) addSpan(f *fragment, it *item) {
 			return
 		}
 	}
-	f.spans = append(f.spans, s)
+	f.Spans = append(f.Spans, s)
 }
 
 // recordPlaces notes where the entries, landing pads, probes and tables' targets came to be.
@@ -162,6 +162,9 @@ func (a *assembler) recordPlaces() {
 		c.probes = append(c.probes, mark{p.old, a.place(p.item, p.offset)})
 	}
 	for _, t := range g.Tables {
+		if !a.copied[g.Edges[t.Entries[0]].From] {
+			t.Entries = nil
+		}
 		entries := make([]reference, len(t.Entries))
 		for i, edge := range t.Entries {
 			entries[i] = destination(edge)

@@ -29,36 +29,47 @@ func (a *assembler) translateStub(edge int32, next label) {
 			}
 		}
 	}
-	if next == noLabel || label(e.To) != next {
-		a.addBranchTo(item{kind: jump, span: s}, edge, label(e.To))
+	if next == noLabel || a.target(edge) != next {
+		a.addBranchTo(item{kind: jump, span: s}, edge, a.target(edge))
 	}
 }
 
 // addIncrement adds one to a counter. Where the flags are live it goes through a register, which it saves
 // below the red zone, moving the stack pointer first so that a signal cannot overwrite it.
+// Go code has no red zone, and its checks of the stack limit leave room for just one more word.
 func (a *assembler) addIncrement(s origin.Span, to reference, keepFlags bool) {
 	if !keepFlags {
 		a.addReferring(s, x86.Append(a.bytes, x86.Operation{Op: x86.Increment, Mem: x86.Relative()}), to)
 		return
 	}
 	const scratch = x86.RSI // no frame is described in terms of it
-	for _, step := range []struct {
-		depth uint8
-		op    x86.Operation
-	}{
-		{0, x86.Operation{Op: x86.LoadAddress, Dst: x86.RSP, Mem: x86.At(x86.RSP, -redZone)}},
-		{redZone, x86.Operation{Op: x86.Push, Src: scratch}},
-		{redZone + 8, x86.Operation{Op: x86.Load64, Dst: scratch, Mem: x86.Relative()}},
-		{redZone + 8, x86.Operation{Op: x86.LoadAddress, Dst: scratch, Mem: x86.At(scratch, 1)}},
-		{redZone + 8, x86.Operation{Op: x86.Store64, Src: scratch, Mem: x86.Relative()}},
-		{redZone + 8, x86.Operation{Op: x86.Pop, Dst: scratch}},
-		{redZone, x86.Operation{Op: x86.LoadAddress, Dst: x86.RSP, Mem: x86.At(x86.RSP, redZone)}},
-	} {
-		if s.Depth = step.depth; step.op.Mem == x86.Relative() {
-			a.addReferring(s, x86.Append(a.bytes, step.op), to)
+	step := func(op x86.Operation, deepens int) {
+		if op.Mem == x86.Relative() {
+			a.addReferring(s, x86.Append(a.bytes, op), to)
 		} else {
-			a.add(s, x86.Append(a.bytes, step.op))
+			a.add(s, x86.Append(a.bytes, op))
 		}
+		s.Depth = uint8(int(s.Depth) + deepens)
+	}
+	skip := func(bytes int) {
+		if a.graph.Function.Go == nil {
+			step(x86.Operation{Op: x86.LoadAddress, Dst: x86.RSP, Mem: x86.At(x86.RSP, int32(-bytes))}, bytes)
+		}
+	}
+	skip(redZone)
+	step(x86.Operation{Op: x86.Push, Src: scratch}, 8)
+	step(x86.Operation{Op: x86.Load64, Dst: scratch, Mem: x86.Relative()}, 0)
+	step(x86.Operation{Op: x86.LoadAddress, Dst: scratch, Mem: x86.At(scratch, 1)}, 0)
+	step(x86.Operation{Op: x86.Store64, Src: scratch, Mem: x86.Relative()}, 0)
+	step(x86.Operation{Op: x86.Pop, Dst: scratch}, -8)
+	skip(-redZone)
+}
+
+// addResume ends a fragment of a Go function that defers calls. The runtime continues a recovered function at a
+// positive offset from the fragment's own start, and from there this leaves for the original's last steps.
+func (a *assembler) addResume() {
+	if f := a.graph.Function.Go; f != nil && f.Resume() != 0 {
+		a.items = append(a.items, item{kind: jump, span: span(origin.Inserted, f.Resume()), to: noLabel, away: reference{uint32(f.Resume()), oldByte}})
 	}
 }
 

@@ -42,7 +42,7 @@ func Link(ctx context.Context, w *elfimage.Writer, program *lift.Program, copies
 	var sections [areas]*elfimage.NewSection
 	for area, name := range [areas]string{origin.HotSection, origin.ColdSection} {
 		sections[area] = w.Add(name, elf.PF_R|elf.PF_X, cacheLine)
-		placeFragments(sections[area], copies, area)
+		placeFragments(sections[area], inArea(copies, area), area)
 	}
 	l := &Linked{Probes: map[uint64]uint64{}, entries: make(map[uint64]uint64, len(copies)), pads: map[uint64]uint64{}, counters: counters}
 	for _, c := range copies {
@@ -56,20 +56,36 @@ func Link(ctx context.Context, w *elfimage.Writer, program *lift.Program, copies
 	return l, parallel.Each(ctx, len(copies), func() func(int) error {
 		return func(i int) error {
 			for area, section := range sections {
-				f := &copies[i].fragments[area]
-				l.finish(copies[i], f, section.Data[f.addr-section.Addr:])
+				if f := &copies[i].fragments[area]; len(f.code) > 0 {
+					copy(section.Data[f.Addr-section.Addr-uint64(f.Lead):], x86.AppendNops(nil, int(f.Lead)))
+					l.finish(copies[i], f, section.Data[f.Addr-section.Addr:])
+				}
 			}
 			return nil
 		}
 	})
 }
 
+// inArea returns the copies in their order in an area. The runtime of Go takes one range for all its fragments,
+// so they end the hot area and start the cold one.
+func inArea(copies []*Copy, area int) []*Copy {
+	ordered := make([]*Copy, 0, len(copies))
+	for _, isGo := range [2]bool{area == cold, area == hot} {
+		for _, c := range copies {
+			if isGo == (c.Function.Go != nil) {
+				ordered = append(ordered, c)
+			}
+		}
+	}
+	return ordered
+}
+
 func placeFragments(section *elfimage.NewSection, copies []*Copy, area int) {
 	next := section.Addr
 	for _, c := range copies {
 		f := &c.fragments[area]
-		f.addr = (next + f.align - 1) &^ (f.align - 1)
-		next = f.addr + uint64(len(f.code))
+		f.Addr = (next + uint64(f.Lead) + f.align - 1) &^ (f.align - 1)
+		next = f.Addr + uint64(f.Size()+f.Trail)
 	}
 	section.Fill(bytes.Repeat([]byte{x86.Breakpoint}, int(next-section.Addr)))
 }
@@ -83,7 +99,7 @@ func (l *Linked) record(c *Copy, marks []mark, into map[uint64]uint64) {
 func (l *Linked) resolve(c *Copy, r reference) uint64 {
 	switch value := uint64(r.value); r.kind {
 	case inHot, inCold:
-		return c.fragments[r.kind].addr + value
+		return c.fragments[r.kind].Addr + value
 	case oldEntry:
 		return l.Entry(value)
 	case counter:
@@ -115,14 +131,14 @@ func (l *Linked) addTables(section *elfimage.NewSection, copies []*Copy) {
 }
 
 // finish writes a fragment to its place and fills in its fixups.
-func (l *Linked) finish(c *Copy, f *fragment, out []byte) {
+func (l *Linked) finish(c *Copy, f *Fragment, out []byte) {
 	copy(out, f.code)
 	for _, fix := range f.fixups {
 		value := uint32(l.resolve(c, fix.to))
 		if fix.to.kind == tableAddr {
 			value += binary.LittleEndian.Uint32(out[fix.at:])
 		} else {
-			value -= uint32(f.addr) + fix.at + 4 + uint32(fix.tail)
+			value -= uint32(f.Addr) + fix.at + 4 + uint32(fix.tail)
 		}
 		binary.LittleEndian.PutUint32(out[fix.at:], value)
 	}
@@ -154,23 +170,23 @@ func mapOrigins(img *elfimage.Image, copies []*Copy) *origin.Map {
 	id, _ := img.BuildID()
 	total := 0
 	for _, c := range copies {
-		total += len(c.fragments[hot].spans) + len(c.fragments[cold].spans) + areas
+		total += len(c.fragments[hot].Spans) + len(c.fragments[cold].Spans) + areas
 	}
 	spans := make([]origin.Span, 0, total)
 	for area := range areas {
-		for _, c := range copies {
+		for _, c := range inArea(copies, area) {
 			f := &c.fragments[area]
 			if len(f.code) == 0 {
 				continue
 			}
-			if n := len(spans); n > 0 && spans[n-1].New == uint32(f.addr) {
+			if n := len(spans); n > 0 && spans[n-1].New == uint32(f.Addr) {
 				spans = spans[:n-1] // a gap of no bytes
 			}
-			for _, s := range f.spans {
-				s.New += uint32(f.addr)
+			for _, s := range f.Spans {
+				s.New += uint32(f.Addr)
 				spans = append(spans, s)
 			}
-			spans, f.spans = append(spans, origin.Span{New: uint32(f.addr) + uint32(len(f.code))}), nil
+			spans, f.Spans = append(spans, origin.Span{New: uint32(f.Addr) + uint32(len(f.code))}), nil
 		}
 	}
 	return &origin.Map{Original: img.Fingerprint(), BuildID: id, Spans: spans}

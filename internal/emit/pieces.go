@@ -22,7 +22,15 @@ func (a *assembler) destination(edge int32) label {
 	if a.stubs[edge] != noStub {
 		return a.stubLabel(edge)
 	}
-	return label(a.graph.Edges[edge].To)
+	return a.target(edge)
+}
+
+// target returns the block that an edge ends in, or noLabel if that is not in the copy.
+func (a *assembler) target(edge int32) label {
+	if to := a.graph.Edges[edge].To; to != lift.Outside && a.copied[to] {
+		return label(to)
+	}
+	return noLabel
 }
 
 type stubPlace uint8
@@ -38,6 +46,12 @@ const (
 // orderPieces puts the stubs among the blocks, where each costs the fewest jumps.
 func (a *assembler) orderPieces() {
 	g := a.graph
+	a.copied = append(a.copied[:0], make([]bool, len(g.Blocks))...)
+	for _, blocks := range [areas][]int{a.plan.Hot, a.plan.Cold} {
+		for _, block := range blocks {
+			a.copied[block] = true
+		}
+	}
 	waiting := a.findStubs()
 	for area, blocks := range [areas][]int{a.plan.Hot, a.plan.Cold} {
 		pieces := a.pieces[area][:0]
@@ -81,12 +95,14 @@ func (a *assembler) findStubs() (waiting []int32) {
 	}
 	for _, t := range g.Tables {
 		for edge := range t.Restores {
-			a.stubs[edge] = unplaced
+			if a.copied[g.Edges[edge].From] {
+				a.stubs[edge] = unplaced
+			}
 		}
 	}
 	for edge := range int32(len(g.Edges)) {
-		to := g.Edges[edge].To
-		if a.stubs[edge] == noStub || to == lift.Outside || a.followsSource(edge) {
+		to := a.target(edge)
+		if a.stubs[edge] == noStub || to == noLabel || a.followsSource(edge) {
 			continue
 		}
 		if waiting == nil {

@@ -64,6 +64,9 @@ func (a *assembler) translatePieces() {
 				a.translateEnding(int32(piece), a.translateBody(int32(piece)), next)
 			}
 		}
+		if len(a.items) > first {
+			a.addResume()
+		}
 		for i := first; i < len(a.items); i++ {
 			a.items[i].area = uint8(area)
 		}

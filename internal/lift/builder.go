@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
 )
@@ -18,6 +19,7 @@ type builder struct {
 	entries  []int32 // instructions
 	sites    []padSite
 	rows     unwind.Rows
+	goRows   gotables.Rows // the frame sizes
 
 	blocks []block
 	links  []link
@@ -71,6 +73,9 @@ func (b *builder) decode(f *Function) error {
 	b.dispatches, b.tables = b.dispatches[:0], b.tables[:0]
 	for _, index := range f.parts {
 		b.decodePart(&b.parts[index])
+	}
+	if f.Go != nil {
+		b.cutGoFrames()
 	}
 	b.entries = append(b.entries[:0], 0)
 	for _, addr := range f.entrances {
@@ -128,8 +133,8 @@ func (b *builder) resolve(in *instr) {
 
 func (b *builder) readLandingPads() error {
 	for _, index := range b.function.parts {
-		fde := &b.Frames.FDEs[index]
-		if fde.LSDA == 0 {
+		fde := b.parts[index].fde
+		if fde == nil || fde.LSDA == 0 {
 			continue
 		}
 		table, err := b.Frames.LSDA(fde)

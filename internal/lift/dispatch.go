@@ -249,7 +249,7 @@ func (b *builder) isForeignCase(target uint64) bool {
 	if pt := b.partBefore(target); pt != nil && (pt.end == target || pt.contains(target) && !b.called.has(pt.start) && b.starts.has(target)) {
 		return true
 	}
-	i := b.Frames.Find(target)
+	i := b.findPart(target)
 	return i >= 0 && b.parts[i].start == target
 }
 

@@ -41,7 +41,7 @@ func (p *Program) groupParts() {
 				continue
 			}
 			target := uint64(t.target)
-			if j := p.Frames.Find(target); j >= 0 {
+			if j := p.findPart(target); j >= 0 {
 				inside := target != p.parts[j].start
 				note(&suitors[j].enteredBy, i)
 				suitors[j].notACall = suitors[j].notACall || inside || t.flow != x86.Jump && !p.pointers.has(target)
@@ -67,7 +67,7 @@ func (p *Program) groupParts() {
 	for i := range p.parts {
 		if pt := &p.parts[i]; !isCold(i) {
 			pt.function = int32(len(p.Functions))
-			p.Functions = append(p.Functions, Function{Addr: pt.start, parts: []int32{int32(i)}})
+			p.Functions = append(p.Functions, Function{Addr: pt.start, Go: pt.goFunc, parts: []int32{int32(i)}})
 		}
 	}
 	for i := range p.parts {
@@ -130,7 +130,7 @@ func (p *Program) skipUnsafe(dataPointers []reference) {
 }
 
 func (p *Program) skipAt(addr uint64, reason Reason) {
-	if i := p.Frames.Find(addr); i >= 0 {
+	if i := p.findPart(addr); i >= 0 {
 		p.parts[i].skipFor(reason)
 	}
 }
@@ -183,7 +183,7 @@ func (p *Program) skipListed() {
 				addr, _ = img.Pointee(r)
 			}
 			// The room for a patch may start before the entry.
-			for in := (x86.Inst{}); p.Frames.Find(addr) < 0 && in.Decode(img.From(addr)) && in.IsNop(); {
+			for in := (x86.Inst{}); p.findPart(addr) < 0 && in.Decode(img.From(addr)) && in.IsNop(); {
 				addr += uint64(in.Len)
 			}
 			p.skipAt(addr, list.reason)

@@ -17,7 +17,9 @@ func (p *Program) findReturns() {
 		for _, index := range f.parts {
 			f.returns = f.returns || p.parts[index].leaves
 		}
-		if !f.returns {
+		if f.Go != nil && goNeverReturns(p.Name(f)) {
+			f.returns = false
+		} else if !f.returns {
 			open = append(open, f)
 		}
 	}

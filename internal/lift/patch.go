@@ -7,17 +7,20 @@ import (
 	"github.com/temper-opt/temper/internal/x86"
 )
 
-// frameAt returns the unwind state at an address of the function. The survey has shown that its rows can be read.
-func (b *builder) frameAt(addr uint64) *unwind.State {
-	fde := &b.Frames.FDEs[b.Frames.Find(addr)]
+// frameAt returns where the frame starts at an address of the function. The survey has shown that its rows can be read.
+func (b *builder) frameAt(addr uint64) unwind.CFA {
+	if b.function.Go != nil {
+		return unwind.CFA{Register: unwind.StackPointer, Offset: 8 + b.goFrameSize(addr)}
+	}
+	fde := b.parts[b.findPart(addr)].fde
 	if len(b.rows) == 0 || b.rows[0].Addr != fde.Start {
 		b.rows, _ = b.Frames.Rows(fde, b.rows)
 	}
-	return &b.rows[b.rows.Index(addr)].State
+	return b.rows[b.rows.Index(addr)].CFA
 }
 
 func (b *builder) atEntryFrame(addr uint64) bool {
-	return b.frameAt(addr).CFA == unwind.CFA{Register: unwind.StackPointer, Offset: 8}
+	return b.frameAt(addr) == unwind.CFA{Register: unwind.StackPointer, Offset: 8}
 }
 
 // formsLabels reports whether there is any sign that an unresolved jump may stay within the function:
@@ -98,7 +101,7 @@ func (b *builder) hasRoom(entry *part, start uint64) bool {
 	}
 	var in x86.Inst
 	for addr := entry.end; addr < end; addr += uint64(in.Len) {
-		if !in.Decode(b.Image.From(addr)) || !in.IsPadding() || b.Frames.Find(addr) >= 0 {
+		if !in.Decode(b.Image.From(addr)) || !in.IsPadding() || b.findPart(addr) >= 0 {
 			return false
 		}
 	}
@@ -133,13 +136,13 @@ func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
 // leakMayEnter reports whether an unresolved jump may land inside a patch. It cannot land where the frame differs
 // from its own, nor on a push of the prologue once the frame pointer is set up.
 func (b *builder) leakMayEnter(jump uint64, inside func(uint64) bool) bool {
-	frame := b.frameAt(jump).CFA
+	frame := b.frameAt(jump)
 	inPrologue := true
 	for i := range b.instrs[:min(len(b.instrs), x86.LongJumpLen+1)] {
 		in := &b.instrs[i]
 		op := in.Operation()
 		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == x86.Push || op.Op == x86.Reserve || op.Op == x86.Move && op.Src == x86.RSP)
-		if inside(in.addr) && b.frameAt(in.addr).CFA == frame && (!inPrologue || frame.Register == unwind.StackPointer) {
+		if inside(in.addr) && b.frameAt(in.addr) == frame && (!inPrologue || frame.Register == unwind.StackPointer) {
 			return true
 		}
 	}

@@ -6,11 +6,11 @@ package lift
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"sort"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
 )
@@ -35,20 +35,25 @@ const (
 	TextRelocations Reason = "text relocations"
 	PatchableEntry  Reason = "patchable entry"
 	DebuggerHook    Reason = "debugger hook"
+	GoAssembly      Reason = "Go assembly"
+	GoSpecial       Reason = "special to the Go runtime"
+	GoChecksummed   Reason = "Go FIPS module"
 )
 
 // Program is what the survey found.
 type Program struct {
 	Image     *elfimage.Image
 	Frames    *unwind.Frames
-	Functions []Function // by address
+	Go        *gotables.Module // nil if it has no Go code
+	Functions []Function       // by address
 	// Unframed counts the functions that have a symbol but no FDE. They are not in Functions.
 	Unframed int
 
-	parts []part   // one for each FDE, with the same index
-	names []string // of each part, where known
-	got   *elfimage.Section
-	code  []*elfimage.Section
+	parts      []part // by address
+	partStarts []uint64
+	names      []string // of each part, where known
+	got        *elfimage.Section
+	code       []*elfimage.Section
 
 	starts   addressSet // instructions within parts
 	targets  addressSet // whatever anything may refer to, in code or data
@@ -60,47 +65,17 @@ type Program struct {
 	flagsEverywhere bool // some indirect call returns a value in the flags
 }
 
-// Function is the code that one entry leads to: an FDE's range and those of its cold parts.
+// Function is the code that one entry leads to: a Go function, or an FDE's range and those of its cold parts.
 type Function struct {
 	Addr uint64
 	Skip Reason
+	Go   *gotables.Func // nil for a native one
 
 	parts     []int32  // the entry's first
 	entrances []uint64 // other addresses that other functions branch to
 	returns   bool
 	// takesFlags and givesFlags mark hand-written code that passes values in the status flags.
 	takesFlags, givesFlags bool
-}
-
-// part is the range of one FDE.
-type part struct {
-	start, end uint64
-	function   int32
-	skip       Reason
-	transfers  []transfer  // direct ones that leave the part, and all direct calls
-	references []reference // to code
-	tables     []uint32    // data that it refers to and that starts like a jump table
-
-	midFrame        bool // the stack is not as a call leaves it
-	leaves          bool // by a return, an indirect jump or running off its end
-	jumpsIndirectly bool
-	startsPatchable bool
-	takesFlags      bool
-}
-
-// transfer is a direct call or branch, or the way to a landing pad or a table's case.
-type transfer struct {
-	site, target uint32
-	len, relLen  uint8
-	flow         x86.Flow // Next for the last two
-	readsFlags   bool     // the code after the call does
-}
-
-// reference is an operand that holds a code address.
-type reference struct {
-	target  uint32
-	touches bool // reads or writes the bytes there
-	guessed bool // an immediate, which may be only a number
 }
 
 // Survey finds the functions of a program and judges which can be copied.
@@ -113,7 +88,18 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newProgram(img, frames)
+	module, err := gotables.Read(img)
+	if err != nil {
+		return nil, err
+	}
+	if module == nil && len(frames.CIEs) == 0 {
+		return nil, errors.New("has no .eh_frame section to find functions by; build it with -fasynchronous-unwind-tables")
+	}
+	if module != nil && module.Len(module.TextSections()) > 1 {
+		return nil, errors.New("has its Go code in several text sections; link it without -debugtextsize")
+	}
+	p := newProgram(img, frames, module)
+	p.listParts()
 	if err := p.scanParts(ctx); err != nil {
 		return nil, err
 	}
@@ -129,8 +115,8 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 	return p, nil
 }
 
-func newProgram(img *elfimage.Image, frames *unwind.Frames) *Program {
-	p := &Program{Image: img, Frames: frames, got: img.Section(".got"), probes: map[uint64]bool{}}
+func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Module) *Program {
+	p := &Program{Image: img, Frames: frames, Go: module, got: img.Section(".got"), probes: map[uint64]bool{}}
 	var codeEnd, dataEnd uint64
 	for i := range img.Sections {
 		s := &img.Sections[i]
@@ -154,15 +140,15 @@ func newProgram(img *elfimage.Image, frames *unwind.Frames) *Program {
 
 // FunctionAt returns the function that holds addr, or nil.
 func (p *Program) FunctionAt(addr uint64) *Function {
-	if i := p.Frames.Find(addr); i >= 0 {
+	if i := p.findPart(addr); i >= 0 {
 		return &p.Functions[p.parts[i].function]
 	}
 	return nil
 }
 
-// Symbol returns the name of the symbol at the start of the FDE that holds addr, or nothing.
+// Symbol returns the name of the part that holds addr, or nothing.
 func (p *Program) Symbol(addr uint64) string {
-	if i := p.Frames.Find(addr); i >= 0 {
+	if i := p.findPart(addr); i >= 0 {
 		return p.names[i]
 	}
 	return ""
@@ -219,17 +205,4 @@ func (p *Program) codeSection(addr uint64) *elfimage.Section {
 		}
 	}
 	return nil
-}
-
-// partBefore returns the last part that starts before addr, or nil.
-func (p *Program) partBefore(addr uint64) *part {
-	if i := sort.Search(len(p.parts), func(i int) bool { return p.parts[i].start >= addr }); i > 0 {
-		return &p.parts[i-1]
-	}
-	return nil
-}
-
-// HasPartAt reports whether one of the function's FDEs starts at addr.
-func (f *Function) HasPartAt(p *Program, addr uint64) bool {
-	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].start == addr })
 }

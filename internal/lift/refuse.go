@@ -27,11 +27,9 @@ func checkRewritable(img *elfimage.Image) error {
 		return errors.New("is already optimized by Temper; give the original program")
 	case img.Payload() > 0:
 		return fmt.Errorf("has %d bytes appended after its ELF content; optimize it before they are appended", img.Payload())
-	case has(".go.buildinfo"), has(".note.go.buildid"), has(".gopclntab"):
-		return ownTables("the Go runtime")
 	case img.Defines("caml_frametable"), mentions("OCAMLRUNPARAM\x00") && mentions("Fatal error: exception "):
 		return ownTables("OCaml code")
-	case img.Defines("stg_returnToStackTop"), imports(img, "stg_upd_frame_info"), mentions("GHCRTS\x00"):
+	case img.Defines("stg_returnToStackTop"), img.Imports("stg_upd_frame_info"), mentions("GHCRTS\x00"):
 		return ownTables("Haskell code from GHC")
 	case img.Defines("gHotSpotVMStructs"):
 		return ownTables("the HotSpot virtual machine")
@@ -45,13 +43,4 @@ func checkRewritable(img *elfimage.Image) error {
 		return checksummed("a FIPS module")
 	}
 	return nil
-}
-
-func imports(img *elfimage.Image, name string) bool {
-	for i := range img.DynSymbols {
-		if img.DynSymbols[i].Name == name {
-			return true
-		}
-	}
-	return false
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
@@ -22,26 +23,16 @@ type scanner struct {
 	// Jump while they are the caller's, and else Next.
 	flagsFrom          x86.Flow
 	indirectGivesFlags bool
+	goRows             gotables.Rows
 }
 
-// scanParts decodes the range of every FDE.
+// scanParts decodes every part.
 func (p *Program) scanParts(ctx context.Context) error {
-	fdes := p.Frames.FDEs
-	p.parts = make([]part, len(fdes))
-	reach, reacher := uint64(0), 0
-	for i, fde := range fdes {
-		if p.parts[i] = (part{start: fde.Start, end: fde.End}); fde.Start < reach {
-			p.parts[i].skip, p.parts[reacher].skip = UnknownFrames, UnknownFrames
-		}
-		if fde.End > reach {
-			reach, reacher = fde.End, i
-		}
-	}
-	givesFlags := make([]bool, len(fdes))
-	err := parallel.Each(ctx, len(fdes), func() func(int) error {
+	givesFlags := make([]bool, len(p.parts))
+	err := parallel.Each(ctx, len(p.parts), func() func(int) error {
 		s := scanner{Program: p}
 		return func(i int) error {
-			s.scan(&p.parts[i], &fdes[i])
+			s.scan(&p.parts[i])
 			givesFlags[i] = s.indirectGivesFlags
 			return nil
 		}
@@ -50,15 +41,7 @@ func (p *Program) scanParts(ctx context.Context) error {
 	return err
 }
 
-func (pt *part) skipFor(reason Reason) {
-	if pt.skip == Eligible {
-		pt.skip = reason
-	}
-}
-
-func (pt *part) contains(addr uint64) bool { return addr >= pt.start && addr < pt.end }
-
-func (s *scanner) scan(pt *part, fde *unwind.FDE) {
+func (s *scanner) scan(pt *part) {
 	s.transfers, s.data, s.inner, s.indirectGivesFlags = s.transfers[:0], s.data[:0], s.inner[:0], false
 	section := s.codeSection(pt.start)
 	if section == nil || !section.Contains(pt.end-1) || pt.skip != Eligible {
@@ -71,7 +54,11 @@ func (s *scanner) scan(pt *part, fde *unwind.FDE) {
 	if len(s.Image.RelocationsIn(pt.start, pt.end)) > 0 {
 		pt.skipFor(TextRelocations)
 	}
-	s.scanFrames(pt, fde)
+	if pt.goFunc != nil {
+		s.judgeGo(pt)
+	} else {
+		s.scanFrames(pt, pt.fde)
+	}
 	code := s.Image.From(pt.start)
 	if !s.scanInstructions(pt, code) {
 		pt.skipFor(Undecodable)
@@ -91,7 +78,7 @@ func (s *scanner) scan(pt *part, fde *unwind.FDE) {
 			pt.tables = append(pt.tables, uint32(addr))
 		}
 	}
-	pt.startsPatchable = startsPatchable(code)
+	pt.startsPatchable = pt.fde != nil && startsPatchable(code)
 	pt.transfers = slices.Clone(s.transfers)
 }
 
@@ -161,7 +148,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			if !s.scanFlow(pt, &in, addr) {
 				return false
 			}
-			if in.Flow == x86.Return && callsMoreStack(history) {
+			if in.Flow == x86.Return && pt.fde != nil && callsMoreStack(history) {
 				pt.skipFor(SplitStack)
 			}
 		}
@@ -238,13 +225,12 @@ func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
 func (p *Program) scanOperands(in *x86.Inst, addr uint64) (ref reference, isCode bool) {
 	if !p.Image.Movable() {
-		if in.ImmLen >= 4 {
-			p.targets.add(uint64(in.Imm))
+		if in.ImmLen >= 4 && !p.isNoGoPointer(uint64(in.Imm)) {
+			if p.targets.add(uint64(in.Imm)); in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
+				ref, isCode = reference{target: uint32(in.Imm), guessed: true}, true
+			}
 		}
-		if in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
-			ref, isCode = reference{target: uint32(in.Imm), guessed: true}, true
-		}
-		if in.RelAt == 0 && in.Disp >= lowestAddress {
+		if in.RelAt == 0 && in.Disp >= lowestAddress && !p.isNoGoPointer(uint64(in.Disp)) {
 			p.addPointer(uint64(in.Disp))
 		}
 	}

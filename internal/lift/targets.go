@@ -5,10 +5,11 @@ import (
 	"encoding/binary"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/x86"
 )
 
-// scanOtherCode gathers the targets of the code that no usable FDE covers.
+// scanOtherCode gathers the targets of the code that no usable part covers.
 func (p *Program) scanOtherCode() {
 	for _, section := range p.code {
 		at, end := section.Addr, section.Addr+section.Size
@@ -65,6 +66,11 @@ func (p *Program) noteUnknownCode(in *x86.Inst, addr uint64) {
 // readSymbols names the parts, and records that a symbol is a way into code.
 func (p *Program) readSymbols() {
 	p.names = make([]string, len(p.parts))
+	for i := range p.parts {
+		if f := p.parts[i].goFunc; f != nil {
+			p.names[i] = p.Go.Name(f)
+		}
+	}
 	unframed := map[uint64]bool{}
 	for table, symbols := range [][]elfimage.Symbol{p.Image.DynSymbols, p.Image.Symbols} {
 		for i := range symbols {
@@ -80,9 +86,9 @@ func (p *Program) readSymbols() {
 			if !s.IsFunction() {
 				continue
 			}
-			if index := p.Frames.Find(s.Value); index < 0 {
+			if index := p.findPart(s.Value); index < 0 {
 				unframed[s.Value] = true
-			} else if pt := &p.parts[index]; pt.start == s.Value {
+			} else if pt := &p.parts[index]; pt.start == s.Value && pt.goFunc == nil {
 				if s.Name == "_dl_debug_state" || s.Name == "__jit_debug_register_code" {
 					pt.skipFor(DebuggerHook)
 				}
@@ -117,6 +123,9 @@ func (p *Program) scanData() (toCode []reference) {
 		p.addPointer(addr)
 	}
 	for _, r := range img.Relocations {
+		if p.Go != nil && p.Go.Fields().Contains(r.Addr) {
+			continue
+		}
 		if addr, ok := img.Pointee(r); ok && r.Symbol == 0 {
 			add(addr, false)
 		} else if ok {
@@ -134,7 +143,7 @@ func (p *Program) scanData() (toCode []reference) {
 		}
 		data := img.Content(s)
 		for at := -s.Addr % 8; at+8 <= uint64(len(data)); at += 8 {
-			if word := binary.LittleEndian.Uint64(data[at:]); word >= lowestAddress && word < elfimage.AddressLimit {
+			if word := binary.LittleEndian.Uint64(data[at:]); word >= lowestAddress && word < elfimage.AddressLimit && !p.isNoGoPointer(word) {
 				add(word, true)
 			}
 		}
@@ -146,7 +155,7 @@ func holdsProgramData(s *elfimage.Section) bool {
 	switch elf.SectionType(s.Type) {
 	case elf.SHT_PROGBITS, elf.SHT_INIT_ARRAY, elf.SHT_FINI_ARRAY, elf.SHT_PREINIT_ARRAY:
 		return s.Loaded() && !s.Executable() &&
-			s.Name != elfimage.FrameSection && s.Name != elfimage.FrameIndexSection && s.Name != ".gcc_except_table"
+			s.Name != elfimage.FrameSection && s.Name != elfimage.FrameIndexSection && s.Name != ".gcc_except_table" && s.Name != gotables.Section
 	}
 	return false
 }
@@ -189,7 +198,7 @@ func (p *Program) scanTables() {
 				if p.targets.add(target); pt.contains(target) || !p.starts.has(target) {
 					continue
 				}
-				if j := p.Frames.Find(target); j >= 0 && p.parts[j].midFrame {
+				if j := p.findPart(target); j >= 0 && p.parts[j].midFrame {
 					pt.transfers = append(pt.transfers, transfer{target: uint32(target)})
 				}
 			}

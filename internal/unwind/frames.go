@@ -50,11 +50,11 @@ type FDE struct {
 	record, program, recordEnd uint32 // offsets in the section
 }
 
-// Read parses an image's .eh_frame. An error reads as the rest of a sentence that starts with the file's name.
+// Read parses an image's .eh_frame, if it has one. An error reads as the rest of a sentence that starts with the file's name.
 func Read(img *elfimage.Image) (*Frames, error) {
 	section := img.Section(elfimage.FrameSection)
 	if section == nil || !section.Loaded() || !section.InFile() {
-		return nil, errors.New("has no .eh_frame section to find functions by; build it with -fasynchronous-unwind-tables")
+		return &Frames{img: img}, nil
 	}
 	if len(img.RelocationsIn(section.Addr, section.Addr+section.Size)) > 0 {
 		return nil, errors.New("has unwind tables that the loader relocates; build it with -fPIC")

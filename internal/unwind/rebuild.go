@@ -23,19 +23,12 @@ type Run struct {
 	spans []origin.Span // with the one after the last, which gives its end
 }
 
-// Origin returns the old address that the run starts with.
-func (r *Run) Origin() uint64 { return uint64(r.spans[0].Old) }
-
-// Runs divides the copies into runs.
-func (f *Frames) Runs(m *origin.Map) ([]Run, error) {
+// Runs divides into runs the copies of the code that has FDEs.
+func (f *Frames) Runs(m *origin.Map) []Run {
 	var runs []Run
 	for first := 0; first < len(m.Spans); {
 		start, next := m.Spans[first], first+1
-		if start.Kind != origin.Gap {
-			index := f.Find(start.Described())
-			if index < 0 {
-				return nil, fmt.Errorf("no FDE covers the copied address %#x", start.Old)
-			}
+		if index := f.Find(start.Described()); start.Kind != origin.Gap && index >= 0 {
 			fde := &f.FDEs[index]
 			for m.Spans[next].Kind != origin.Gap && m.Spans[next].Described()-fde.Start < fde.End-fde.Start {
 				next++
@@ -44,7 +37,7 @@ func (f *Frames) Runs(m *origin.Map) ([]Run, error) {
 		}
 		first = next
 	}
-	return runs, nil
+	return runs
 }
 
 // description is the content of a run's FDE.

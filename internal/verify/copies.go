@@ -6,40 +6,47 @@ import (
 
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
 )
 
-// copyChecker checks the code of one new FDE after another.
+// tableChecker compares a new function's entries in a runtime's tables with its origin's.
+type tableChecker interface {
+	start(*function) error
+	check(*copied) error
+}
+
+// copyChecker checks the code of one new function after another.
 type copyChecker struct {
 	*checker
 	frames     frameChecker
+	goTables   goChecker
 	arrows     []arrow
 	dispatches []*dispatch
 }
 
 func (c *checker) checkCopies(ctx context.Context) error {
 	return parallel.Each(ctx, len(c.copies), func() func(int) error {
-		w := copyChecker{checker: c, frames: frameChecker{checker: c}}
+		w := copyChecker{checker: c, frames: frameChecker{checker: c}, goTables: goChecker{checker: c}}
 		return func(i int) error { return w.check(&c.copies[i]) }
 	})
 }
 
-func (w *copyChecker) check(fde *unwind.FDE) error {
-	w.arrows, w.dispatches = w.arrows[:0], w.dispatches[:0]
-	if err := w.frames.start(fde); err != nil {
+func (w *copyChecker) check(f *function) error {
+	w.arrows, w.dispatches, w.frames.padRanges = w.arrows[:0], w.dispatches[:0], w.frames.padRanges[:0]
+	tables := tableChecker(&w.frames)
+	if f.goFunc != nil {
+		tables = &w.goTables
+	}
+	if err := tables.start(f); err != nil {
 		return err
 	}
-	count, span := 0, 0
-	for addr := fde.Start; addr < fde.End; count++ {
-		in, ok := w.newAt(addr, span)
-		if !ok || in.end() > fde.End {
-			return violation(BadUnwind, addr, "an FDE covers what the origin map does not")
-		}
-		if err := w.checkInstruction(&in); err != nil {
+	count, span, in := 0, 0, new(copied)
+	for addr := uint64(f.spans[0].New); addr < uint64(f.spans[len(f.spans)-1].New); count++ {
+		*in, _ = w.newAt(addr, span) // findInstructions has decoded it
+		if err := w.checkInstruction(in); err != nil {
 			return err
 		}
-		if err := w.frames.check(&in); err != nil {
+		if err := tables.check(in); err != nil {
 			return err
 		}
 		if in.Flow == x86.Call {

@@ -101,7 +101,7 @@ func (c *checker) passInserted(in *copied, w *way) (uint64, error) {
 			return 0, violation(BadCounter, in.addr, "it changes flags that are read later")
 		}
 		return in.end(), nil
-	case op.Op == x86.LoadAddress && op.Dst == x86.RSP:
+	case op.Op == x86.LoadAddress && op.Dst == x86.RSP, op.Op == x86.Push:
 		return c.passSavingCounter(in)
 	case w.restore == nil:
 	case op.Op == x86.MoveImm && w.restore(op.Dst, c.number(uint64(op.Imm))),
@@ -116,12 +116,15 @@ func (c *checker) isCounter(in *copied) bool {
 }
 
 // passSavingCounter checks the counter that keeps the flags, which borrows a register and saves it below the red zone.
+// Go code has none, and no room for one.
 func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 	const redZone = 128
-	second, _ := c.newAt(first.end(), first.span)
-	r, none := second.Operation().Src, x86.At(x86.NoReg, 0)
-	addr, depth := first.addr, 0
-	for _, want := range []x86.Operation{
+	push, inGo := *first, c.oldGo != nil && c.oldGo.Find(first.old) != nil
+	if !inGo {
+		push, _ = c.newAt(first.end(), first.span)
+	}
+	r, none := push.Operation().Src, x86.At(x86.NoReg, 0)
+	steps := []x86.Operation{
 		{Op: x86.LoadAddress, Dst: x86.RSP, Src: x86.NoReg, Mem: x86.At(x86.RSP, -redZone)},
 		{Op: x86.Push, Dst: x86.NoReg, Src: r, Mem: none},
 		{Op: x86.Load64, Dst: r, Src: x86.NoReg},
@@ -129,7 +132,12 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 		{Op: x86.Store64, Dst: x86.NoReg, Src: r},
 		{Op: x86.Pop, Dst: r, Src: x86.NoReg, Mem: none},
 		{Op: x86.LoadAddress, Dst: x86.RSP, Src: x86.NoReg, Mem: x86.At(x86.RSP, redZone)},
-	} {
+	}
+	if inGo {
+		steps = steps[1 : len(steps)-1]
+	}
+	addr, depth := first.addr, 0
+	for _, want := range steps {
 		in, ok := c.newAt(addr, first.span)
 		op := in.Operation()
 		if ok && c.isCounter(&in) {
@@ -190,6 +198,6 @@ func (c *checker) flagsLive(addr uint64) (live, atJump bool) {
 
 // startsWithin reports whether the function that holds addr starts between from and there.
 func (c *checker) startsWithin(from, addr uint64) bool {
-	i := c.oldFrames.Find(addr)
-	return i >= 0 && c.oldFrames.FDEs[i].Start >= from
+	f := c.oldFunctionAt(addr)
+	return f != nil && f.start >= from
 }

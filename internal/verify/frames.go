@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -24,7 +25,13 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 			return violation(BadUnwind, old.Start, "the original's FDE is missing or changed")
 		}
 	}
-	c.copies = fdes[len(c.oldFrames.FDEs):]
+	if old, now := c.before.Segment(elf.PT_GNU_EH_FRAME), c.after.Segment(elf.PT_GNU_EH_FRAME); len(fdes) == len(c.oldFrames.FDEs) {
+		// Only Go functions have copies. The old tables are then data like any other.
+		if (old == nil) != (now == nil) || old != nil && (old.Vaddr != now.Vaddr || old.Memsz != now.Memsz) {
+			return violation(BadUnwind, 0, "the index has moved")
+		}
+		return nil
+	}
 
 	index, section, err := unwind.ReadIndex(c.after)
 	if err != nil || len(index) != len(fdes) || section != c.after.Section(elfimage.FrameSection).Addr {
@@ -41,7 +48,7 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 			return violation(BadUnwind, entry.Start, "the original has an FDE outside .eh_frame, which is lost")
 		}
 	}
-	return c.checkCoverage()
+	return nil
 }
 
 func (c *checker) sameFDE(old, now *unwind.FDE) bool {
@@ -49,28 +56,6 @@ func (c *checker) sameFDE(old, now *unwind.FDE) bool {
 	rest, same := bytes.CutPrefix(program, c.oldFrames.Program(old))
 	return same && len(bytes.Trim(rest, "\x00")) == 0 && old.Start == now.Start && old.End == now.End && old.LSDA == now.LSDA &&
 		c.oldFrames.CIEs[old.CIE].SameRules(&c.newFrames.CIEs[now.CIE])
-}
-
-// checkCoverage shows that exactly one new FDE covers each span.
-func (c *checker) checkCoverage() error {
-	fdes, spans := c.copies, c.origins.Spans
-	for i := 1; i < len(fdes); i++ {
-		if fdes[i].Start < fdes[i-1].End {
-			return violation(BadUnwind, fdes[i].Start, "two FDEs overlap")
-		}
-	}
-	for i, span := range spans {
-		if span.Kind == origin.Gap {
-			continue
-		}
-		for len(fdes) > 0 && fdes[0].End <= uint64(span.New) {
-			fdes = fdes[1:]
-		}
-		if len(fdes) == 0 || fdes[0].Start > uint64(span.New) || fdes[0].End < uint64(spans[i+1].New) {
-			return violation(BadUnwind, uint64(span.New), "no FDE covers this code")
-		}
-	}
-	return nil
 }
 
 // padRange is new code whose exceptions enter pad.
@@ -123,9 +108,9 @@ type frameChecker struct {
 	padRanges []padRange
 }
 
-func (f *frameChecker) start(fde *unwind.FDE) error {
-	f.old.fde, f.padRanges = nil, f.padRanges[:0]
-	if err := f.now.load(f.newFrames, fde); err != nil || f.now.lsda == nil {
+func (f *frameChecker) start(now *function) error {
+	f.old.fde = nil
+	if err := f.now.load(f.newFrames, now.fde); err != nil || f.now.lsda == nil {
 		return err
 	}
 	f.followed = map[[2]uint64]bool{}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
 )
 
@@ -20,7 +21,7 @@ func (c *checker) checkSegments(context.Context) error {
 		return violation(BadHeader, after.Entry, "the entry point differs")
 	}
 	rest := slices.Clone(c.after.Segments)
-	for _, old := range c.before.Segments {
+	for _, old := range c.keptSegments() {
 		i := slices.IndexFunc(rest, func(p elf.Prog64) bool { return p.Type == old.Type })
 		if i < 0 || rest[i].Flags != old.Flags || !c.keepsMeaning(old, rest[i]) {
 			return violation(BadHeader, old.Vaddr, "the "+elf.ProgType(old.Type).String()+" segment is missing or changed")
@@ -50,6 +51,28 @@ func (c *checker) checkSegments(context.Context) error {
 	return nil
 }
 
+// keptSegments returns the old segments less what was dropped, and less the padding between that and the next section.
+func (c *checker) keptSegments() (kept []elf.Prog64) {
+	for _, p := range c.before.Segments {
+		end := p.Vaddr + p.Memsz
+		if elf.ProgType(p.Type) != elf.PT_LOAD || c.dropped.Start <= p.Vaddr || c.dropped.End > p.Vaddr+p.Filesz || p.Filesz != p.Memsz {
+			kept = append(kept, p)
+			continue
+		}
+		rest := p
+		p.Filesz, p.Memsz, rest.Vaddr = c.dropped.Start-p.Vaddr, c.dropped.Start-p.Vaddr, end
+		for _, s := range c.before.Sections {
+			if s.Loaded() && s.InFile() && s.Addr >= c.dropped.End {
+				rest.Vaddr = min(rest.Vaddr, s.Addr)
+			}
+		}
+		if kept, rest.Filesz, rest.Memsz = append(kept, p), end-rest.Vaddr, end-rest.Vaddr; rest.Memsz > 0 {
+			kept = append(kept, rest)
+		}
+	}
+	return kept
+}
+
 func (c *checker) isHook(addr uint64) bool {
 	hook := c.after.Section(origin.HookSection)
 	return c.counters != nil && hook != nil && hook.Addr == addr
@@ -66,7 +89,7 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 	offset, loaded := c.after.Offset(now.Vaddr, now.Filesz)
 	switch elf.ProgType(old.Type) {
 	case elf.PT_LOAD:
-		if old == *c.before.Segment(elf.PT_LOAD) { // holds the headers, so it may grow
+		if old.Vaddr == c.before.Segment(elf.PT_LOAD).Vaddr { // holds the headers, so it may grow
 			return now.Vaddr <= old.Vaddr && now.Vaddr+now.Filesz >= old.Vaddr+old.Filesz && now.Memsz-now.Filesz == old.Memsz-old.Filesz
 		}
 		return now.Vaddr == old.Vaddr && now.Memsz == old.Memsz && now.Filesz == old.Filesz
@@ -117,6 +140,10 @@ func (c *checker) checkData(context.Context) error {
 	if dynamic := c.before.Segment(elf.PT_DYNAMIC); dynamic != nil {
 		excused = append(excused, gap{dynamic.Vaddr, dynamic.Vaddr + dynamic.Filesz})
 	}
+	excused = append(excused, gap{c.replaced.Start, c.replaced.End})
+	for _, r := range c.before.RelocationsIn(c.replaced.Start, c.replaced.End) {
+		excused = append(excused, gap{uint64(r.AddendAt), uint64(r.AddendAt) + 8})
+	}
 	compare := func(old, now []byte, from, to uint64) error {
 		if len(now) < len(old) {
 			return violation(StrayChange, to, "bytes of the original are missing")
@@ -135,7 +162,7 @@ func (c *checker) checkData(context.Context) error {
 	var covered []gap
 	for i := range c.before.Sections {
 		old := &c.before.Sections[i]
-		if !old.Loaded() || !old.InFile() {
+		if !old.Loaded() || !old.InFile() || (gotables.Range{Start: old.Addr, End: old.Addr + old.Size}) == c.dropped {
 			continue
 		}
 		now := c.counterpart(old)
@@ -156,9 +183,9 @@ func (c *checker) checkData(context.Context) error {
 		}
 	}
 	excused = append(append(excused, gap{0, headersEnd}), covered...)
-	for _, p := range c.before.Segments {
+	for _, p := range c.keptSegments() {
 		if elf.ProgType(p.Type) == elf.PT_LOAD && p.Filesz > 0 {
-			if err := compare(c.before.From(p.Vaddr), c.after.From(p.Vaddr), p.Vaddr, p.Vaddr); err != nil && !c.isStripped() {
+			if err := compare(c.before.From(p.Vaddr)[:p.Filesz], c.after.From(p.Vaddr), p.Vaddr, p.Vaddr); err != nil && !c.isStripped() {
 				return err
 			}
 		}
@@ -195,6 +222,8 @@ func (c *checker) checkDynamic() error {
 		switch elf.DynTag(old.Tag) {
 		case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF, elf.DT_RELA, elf.DT_JMPREL, tagRELR:
 			old.Val = c.movedTo(old.Val)
+		case elf.DT_RELASZ:
+			old.Val = now.Val // checkRelocations compares the entries
 		case elf.DT_INIT, elf.DT_NULL, elf.DT_RELACOUNT, elf.DT_SYMENT:
 			if elf.DynTag(now.Tag) == elf.DT_INIT && c.isHook(now.Val) && hadInit == (now.Tag == old.Tag) {
 				continue

@@ -15,9 +15,9 @@ import (
 // findPatches finds the old entries that have become jumps, and shows that each leads to its own copy.
 func (c *checker) findPatches(context.Context) error {
 	var ways []way
-	for i := range c.oldFrames.FDEs {
-		fde := &c.oldFrames.FDEs[i]
-		addr := fde.Start
+	for i := range c.originals {
+		f := &c.originals[i]
+		addr := f.start
 		if first, ok := c.oldAt(addr); ok && first.IsBranchMarker() {
 			addr = first.end()
 		}
@@ -26,10 +26,10 @@ func (c *checker) findPatches(context.Context) error {
 			bytes.HasPrefix(c.before.From(addr), now.bytes) {
 			continue
 		}
-		if err := c.checkRoom(fde, &now); err != nil {
+		if err := c.checkRoom(f, &now); err != nil {
 			return err
 		}
-		w := way{kind: BadPatch, from: addr, to: now.target(), old: fde.Start}
+		w := way{kind: BadPatch, from: addr, to: now.target(), old: f.start}
 		if old, _ := c.oldAt(addr); old.Flow == x86.Jump && old.Len == now.Len && c.settle(c.originOf(w.to)) != c.settle(w.old) {
 			w.old = addr // only the jump after an endbr64 was re-aimed
 		}
@@ -53,13 +53,13 @@ func (c *checker) originOf(addr uint64) uint64 {
 }
 
 // checkRoom shows that a patch which is longer than its function covers only padding that never runs.
-func (c *checker) checkRoom(fde *unwind.FDE, patch *instruction) error {
-	for addr, runs := fde.Start, true; addr < patch.end() && fde.End < patch.end(); {
+func (c *checker) checkRoom(f *function, patch *instruction) error {
+	for addr, runs := f.start, true; addr < patch.end() && f.end < patch.end(); {
 		in, ok := c.oldAt(addr)
-		if !ok || addr >= fde.End && (runs || !in.IsPadding() || c.oldFrames.Find(addr) >= 0) {
+		if !ok || addr >= f.end && (runs || !in.IsPadding() || c.oldFunctionAt(addr) != nil) {
 			return violation(BadPatch, patch.addr, "it runs over the end of its function")
 		}
-		if addr < fde.End {
+		if addr < f.end {
 			runs = in.Flow.Continues() || in.Flow == x86.Trap
 		}
 		addr = in.end()
@@ -90,9 +90,9 @@ func (c *checker) checkPointers() error {
 // that still leads to the same work, and that no instruction or landing pad leads inside a patch.
 func (c *checker) checkOldCode(ctx context.Context) error {
 	var explained, reaimed atomic.Int64
-	err := parallel.Each(ctx, len(c.oldFrames.FDEs), func() func(int) error {
+	err := parallel.Each(ctx, len(c.originals), func() func(int) error {
 		return func(i int) error {
-			bytes, branches, err := c.checkOldFunction(&c.oldFrames.FDEs[i])
+			bytes, branches, err := c.checkOldFunction(&c.originals[i])
 			explained.Add(int64(bytes))
 			reaimed.Add(int64(branches))
 			return err
@@ -136,18 +136,21 @@ func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
 	return n, nil
 }
 
-func (c *checker) checkOldFunction(fde *unwind.FDE) (changed, reaimed int, err error) {
-	oldCode, newCode := c.before.From(fde.Start), c.after.From(fde.Start)
-	size := min(int(fde.End-fde.Start), len(oldCode), len(newCode))
+func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error) {
+	oldCode, newCode := c.before.From(f.start), c.after.From(f.start)
+	size := min(int(f.end-f.start), len(oldCode), len(newCode))
 	var patch, patchEnd uint64
-	if i, _ := slices.BinarySearch(c.patches, fde.Start); i < len(c.patches) && c.patches[i] < fde.End {
+	if i, _ := slices.BinarySearch(c.patches, f.start); i < len(c.patches) && c.patches[i] < f.end {
 		patch, patchEnd = c.patches[i], c.patches[i]+x86.LongJumpLen
 	}
 	var old, now instruction
 	difference := nextDifference(oldCode[:size], newCode, 0)
-	for at := 0; at < size && old.decode(oldCode[at:], fde.Start+uint64(at)); at += int(old.Len) {
-		if old.RelAt != 0 && old.Flow != x86.Trap && !old.IsNop() && !c.isNear(&old, fde) && c.insidePatch(old.target()) {
+	for at := 0; at < size && old.decode(oldCode[at:], f.start+uint64(at)); at += int(old.Len) {
+		if old.RelAt != 0 && old.Flow != x86.Trap && !old.IsNop() && !c.isNear(&old, f) && c.insidePatch(old.target()) {
 			return 0, 0, violation(BadPatch, old.target(), "an instruction of the original leads inside it")
+		}
+		if old.RIPRelative() && c.dropped.Contains(old.target()) {
+			return 0, 0, violation(BadGoTable, old.addr, "it refers to the old table, which is gone")
 		}
 		if difference >= min(at+int(old.Len), size) {
 			continue
@@ -172,16 +175,16 @@ func (c *checker) checkOldFunction(fde *unwind.FDE) (changed, reaimed int, err e
 		}
 		reaimed++
 	}
-	return changed, reaimed, c.checkOldPads(fde)
+	return changed, reaimed, c.checkOldPads(f.fde)
 }
 
 // isNear reports whether an instruction's target is in its own function, and too far in for a patch.
-func (c *checker) isNear(in *instruction, fde *unwind.FDE) bool {
-	return in.target() >= fde.Start+x86.MaxLen && in.target() < fde.End
+func (c *checker) isNear(in *instruction, f *function) bool {
+	return in.target() >= f.start+x86.MaxLen && in.target() < f.end
 }
 
 func (c *checker) checkOldPads(fde *unwind.FDE) error {
-	if fde.LSDA == 0 {
+	if fde == nil || fde.LSDA == 0 {
 		return nil
 	}
 	table, err := c.oldFrames.LSDA(fde)

@@ -9,8 +9,8 @@
 //   - a jump through a private table goes, for each index, to a place equivalent to the original's, and any
 //     register that then differs is never read;
 //   - every way from old code into a copy, by a patch, a re-aimed branch or an exception, leads to an equivalent place;
-//   - each new instruction has its origin's unwind row and exception entry;
-//   - nothing else that is loaded has changed, but for the headers and the tables that made way for them.
+//   - each new instruction has its origin's unwind row and exception entry, or in Go its origin's value in every pc table;
+//   - nothing else that is loaded has changed, but for the headers, the tables that made way for them, and Go's function table.
 package verify
 
 import (
@@ -20,6 +20,7 @@ import (
 	"sync"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/unwind"
 )
@@ -38,6 +39,7 @@ const (
 	BadCounter     Kind = "counter"
 	BadUnwind      Kind = "unwind entry"
 	BadException   Kind = "exception entry"
+	BadGoTable     Kind = "Go table"
 	BadPatch       Kind = "patch"
 	StrayChange    Kind = "change"
 )
@@ -70,10 +72,14 @@ type checker struct {
 	counters, got        *elfimage.Section
 	oldEnd               uint64
 
-	copies  []unwind.FDE // the FDEs of the new code
-	starts  *addressSet  // its instructions
-	entered *addressSet  // those that calls and old code lead to
-	patches []uint64     // ascending
+	oldGo, newGo *gotables.Module // nil in a program with no Go code
+	// replaced holds the words that lead to a new Go table, and dropped the old one if the output goes without it.
+	replaced, dropped gotables.Range
+
+	originals, copies []function
+	starts            *addressSet // the new instructions
+	entered           *addressSet // those that calls and old code lead to
+	patches           []uint64    // ascending
 
 	mutex      sync.Mutex
 	report     Report
@@ -100,9 +106,12 @@ func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) 
 		counters: after.Section(origin.CountersSection), got: before.Section(".got"),
 	}
 	for _, step := range []func(context.Context) error{
+		c.checkFrameTables,
+		c.checkGoModule,
 		c.checkSegments,
 		c.checkData,
-		c.checkFrameTables,
+		c.checkRelocations,
+		c.checkCoverage,
 		c.findInstructions,
 		c.findPatches,
 		c.checkOldCode,

@@ -1,0 +1,67 @@
+package elfimage
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"slices"
+)
+
+// Pointer returns the address in this file that the 8 bytes at addr hold when the program starts.
+func (img *Image) Pointer(addr uint64) (uint64, bool) {
+	switch rs, word := img.RelocationsIn(addr, addr+8), img.From(addr); {
+	case len(word) < 8:
+	case len(rs) == 0 && !img.Movable():
+		return binary.LittleEndian.Uint64(word), true
+	case len(rs) == 1 && rs[0].Addr == addr && rs[0].Type == elf.R_X86_64_RELATIVE:
+		return rs[0].Addend, true
+	}
+	return 0, false
+}
+
+// SetPointer makes an old word, which [Image.Pointer] can read, start out with another address.
+func (w *Writer) SetPointer(addr, target uint64) {
+	word := binary.LittleEndian.AppendUint64(nil, target)
+	w.Edit(addr, word)
+	for _, r := range w.img.RelocationsIn(addr, addr+8) {
+		if r.AddendAt != 0 {
+			w.Edit(uint64(r.AddendAt), word)
+		}
+	}
+}
+
+// AddPointer makes a word of a new section start out with an address. In a position-independent file
+// the loader writes it, so there the section must be writable.
+func (w *Writer) AddPointer(s *NewSection, offset, target uint64) {
+	binary.LittleEndian.PutUint64(s.Data[offset:], target)
+	if w.img.Movable() {
+		for _, field := range []uint64{s.Addr + offset, elf.R_INFO(0, uint32(elf.R_X86_64_RELATIVE)), target} {
+			w.relocations = binary.LittleEndian.AppendUint64(w.relocations, field)
+		}
+	}
+}
+
+// extendRelocations evicts the table of relocations if it has to grow.
+func (w *Writer) extendRelocations(f *front) error {
+	if len(w.relocations) == 0 {
+		return nil
+	}
+	index := slices.IndexFunc(f.evicted, func(p *part) bool { return p.tag == elf.DT_RELA })
+	if index < 0 {
+		var table *part
+		addr, _ := w.img.Tag(elf.DT_RELA)
+		if s := w.img.SectionAt(addr); s != nil {
+			table = w.img.movablePart(s)
+		}
+		if table == nil || table.tag != elf.DT_RELA || w.referenced(addr, addr+uint64(len(table.data))) {
+			return errors.New("its table of relocations cannot be extended; link it without -z pack-relative-relocs")
+		}
+		index, f.evicted = len(f.evicted), append(f.evicted, table)
+	}
+	table := f.evicted[index]
+	table.extra = w.relocations
+	if slot := w.img.tagIndex(elf.DT_RELASZ); slot >= 0 {
+		w.setDynamic(slot, elf.DT_RELASZ, uint64(len(table.data)+len(table.extra)))
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+// Package gotables reads the tables through which the Go runtime finds functions, frames and lines by pc,
+// and writes them again so that they cover the copies too.
+package gotables
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+)
+
+// Section is the section in which tools look for the table.
+const Section = ".gopclntab"
+
+const (
+	magic      = "\xf1\xff\xff\xff\x00\x00\x01\x08" // the format since Go 1.20, for 1-byte instructions and 8-byte words
+	headerSize = 72
+	wordSize   = 8
+)
+
+// The words of the table's header.
+const (
+	headerFuncs     = 1
+	headerTextStart = 3
+	headerNames     = 4
+	headerRecords   = 8
+)
+
+// Field is the index of a word of runtime.moduledata. A slice takes three.
+type Field uint64
+
+// The fields that lie in the same place in every release.
+const (
+	Header    Field = 0
+	Names     Field = 1  // funcnametab
+	Units     Field = 4  // cutab
+	Files     Field = 7  // filetab
+	Values    Field = 10 // pctab
+	Records   Field = 13 // pclntable
+	Index     Field = 16 // ftab, which is the start of pclntable
+	Buckets   Field = 19 // findfunctab
+	MinPC     Field = 20
+	MaxPC     Field = 21
+	Text      Field = 22
+	EndText   Field = 23
+	FuncData  Field = 40 // gofunc
+	EndTable  Field = 41 // epclntab, where the table holds the funcdata
+	itablinks Field = 6  // counted from textsectmap
+)
+
+// Range is the addresses from Start up to End.
+type Range struct{ Start, End uint64 }
+
+// Contains reports whether addr is in the range.
+func (r Range) Contains(addr uint64) bool { return addr-r.Start < r.End-r.Start }
+
+// Module is the Go code of a program.
+type Module struct {
+	Funcs []Func // by address
+	// Addr is where runtime.moduledata lies. Code is what the table covers, and Table the table itself.
+	Addr        uint64
+	Code, Table Range
+	// Checksummed holds the code and data of the FIPS module, of which no byte may change.
+	Checksummed []Range
+
+	img *elfimage.Image
+	release
+	text                       uint64
+	names                      string
+	values, records, funcBytes []byte
+}
+
+// Read returns the Go code of an image, or nil if it has none.
+// An error reads as the rest of a sentence that starts with the file's name.
+func Read(img *elfimage.Image) (*Module, error) {
+	if !holdsGo(img) {
+		return nil, nil
+	}
+	r, err := identify(img)
+	if err != nil {
+		return nil, err
+	}
+	m := &Module{img: img, release: r}
+	for _, step := range []func() error{m.find, m.readParts, m.readFuncs, m.readChecksummed} {
+		if err := step(); err != nil {
+			return nil, fmt.Errorf("has Go runtime tables that are damaged or not those of Go %s: %w", r.name, err)
+		}
+	}
+	return m, nil
+}
+
+// At returns the address of a field.
+func (m *Module) At(f Field) uint64 { return m.Addr + uint64(f)*wordSize }
+
+// Pointer returns the address that a field holds, or zero.
+func (m *Module) Pointer(f Field) uint64 {
+	addr, _ := m.img.Pointer(m.At(f))
+	return addr
+}
+
+// Len returns the length of the slice that starts at a field.
+func (m *Module) Len(f Field) uint64 { return binary.LittleEndian.Uint64(m.img.From(m.At(f + 1))) }
+
+// Bytes returns the content of one of the slices from Names to Records.
+func (m *Module) Bytes(f Field) []byte {
+	size, data := m.Len(f), m.img.From(m.Pointer(f))
+	if f == Units { // a slice of words, whose length some linkers give in bytes
+		size = m.Pointer(Files) - m.Pointer(Units)
+	}
+	return data[:min(size, uint64(len(data)))]
+}
+
+// TextSections returns the field that lists the pieces of the text.
+func (m *Module) TextSections() Field { return m.textSections }
+
+// HoldsFuncData reports whether the funcdata and the buckets are part of the table.
+func (m *Module) HoldsFuncData() bool { return m.holdsFuncData }
+
+// ChecksTextStart reports whether the runtime compares the header's start of the text with its own.
+func (m *Module) ChecksTextStart() bool { return m.checksTextStart }
+
+// Fields returns the part of runtime.moduledata that this package knows.
+func (m *Module) Fields() Range { return Range{m.Addr, m.At(m.textSections + itablinks + 3)} }
+
+// find looks for runtime.moduledata, which needs no symbol: it alone points to a header and then to the names after one.
+func (m *Module) find() error {
+	found, size := 0, m.Fields().End-m.Addr
+	try := func(addr, header uint64) {
+		table := m.img.From(header)
+		if len(table) < headerSize || !bytes.HasPrefix(table, []byte(magic)) || uint64(len(m.img.From(addr))) < size {
+			return
+		}
+		// A rewritten program may keep the old header for the runtime, so the table's own is found from the names.
+		names, _ := m.img.Pointer(addr + wordSize)
+		if start := names - word(table, headerNames); names >= start+headerSize && bytes.HasPrefix(m.img.From(start), []byte(magic)) {
+			m.Addr, m.Table, found = addr, Range{start, names}, found+1
+		}
+	}
+	if m.img.Movable() {
+		for _, r := range m.img.Relocations {
+			if r.Type == elf.R_X86_64_RELATIVE {
+				try(r.Addr, r.Addend)
+			}
+		}
+	} else {
+		for i := range m.img.Sections {
+			if s := &m.img.Sections[i]; s.Loaded() && elf.SectionFlag(s.Flags)&elf.SHF_WRITE != 0 {
+				data := m.img.Content(s)
+				for at := -s.Addr % wordSize; at+2*wordSize <= uint64(len(data)); at += wordSize {
+					if header := word(data[at:], 0); word(data[at:], 1)-header-headerSize < elfimage.PageSize {
+						try(s.Addr+at, header)
+					}
+				}
+			}
+		}
+	}
+	if found != 1 {
+		return fmt.Errorf("it has %d modules, not one", found)
+	}
+	return nil
+}
+
+func word(data []byte, index int) uint64 { return binary.LittleEndian.Uint64(data[index*wordSize:]) }
+
+// readParts shows that the parts of the table follow each other as the linker lays them out.
+func (m *Module) readParts() error {
+	for f := Names; f <= Records; f += 3 {
+		start := m.Pointer(f)
+		if start < m.Table.End || uint64(len(m.Bytes(f))) != m.Len(f) && f != Units {
+			return errors.New("the parts of the function table are out of order")
+		}
+		m.Table.End = start + uint64(len(m.Bytes(f)))
+	}
+	if m.Len(Units) > uint64(len(m.Bytes(Units))) {
+		return errors.New("the parts of the function table overlap")
+	}
+	m.text, m.Code = m.Pointer(Text), Range{m.Pointer(MinPC), m.Pointer(MaxPC)}
+	m.names, m.values, m.records = string(m.Bytes(Names)), m.Bytes(Values), m.Bytes(Records)
+	m.funcBytes = m.img.From(m.Pointer(FuncData))
+	if m.holdsFuncData {
+		if m.Pointer(FuncData) < m.Table.End || m.Pointer(Buckets) < m.Pointer(FuncData) || m.Pointer(EndTable) < m.Pointer(Buckets) {
+			return errors.New("the funcdata are not within the function table")
+		}
+		m.Table.End = m.Pointer(EndTable)
+	}
+	if _, ok := m.img.Offset(m.Table.Start, m.Table.End-m.Table.Start); !ok || m.Pointer(Index) != m.Pointer(Records) || m.text == 0 {
+		return errors.New("the function table lies outside the file")
+	}
+	return nil
+}
+
+// readChecksummed reads the list that crypto/internal/fips140/check hashes, which programs have from Go 1.24 on.
+func (m *Module) readChecksummed() error {
+	const rangesAt, ranges = 56, 4
+	s := m.img.Section(".go.fipsinfo")
+	if s == nil {
+		return nil
+	}
+	for i := range uint64(ranges) {
+		start, hasStart := m.img.Pointer(s.Addr + rangesAt + 2*wordSize*i)
+		end, hasEnd := m.img.Pointer(s.Addr + rangesAt + 2*wordSize*i + wordSize)
+		if hasStart != hasEnd || end < start || s.Size < rangesAt+2*wordSize*ranges {
+			return errors.New("the FIPS module's bounds cannot be read")
+		}
+		m.Checksummed = append(m.Checksummed, Range{start, end})
+	}
+	return nil
+}

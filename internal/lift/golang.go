@@ -1,0 +1,63 @@
+package lift
+
+import (
+	"strings"
+
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// judgeGo skips the Go functions that the runtime treats specially or checksums, and records the ways into the others.
+func (s *scanner) judgeGo(pt *part) {
+	f := pt.goFunc
+	switch s.goRows = s.Go.Rows(f, gotables.UnsafePoint, s.goRows); {
+	case f.IsAssembly():
+		pt.skipFor(GoAssembly)
+	case s.Go.IsSpecial(f), s.goRows.CanRestart():
+		pt.skipFor(GoSpecial)
+	case s.Go.IsChecksummed(f):
+		pt.skipFor(GoChecksummed)
+	}
+	// Method tables hold offsets, which no scan finds, so every function counts as called and pointed to.
+	for _, set := range []addressSet{s.targets, s.called, s.pointers} {
+		set.add(f.Entry)
+	}
+	if resume := f.Resume(); resume != 0 {
+		if s.inner = append(s.inner, resume); !pt.contains(resume) {
+			pt.skipFor(UnknownFrames)
+		}
+	}
+}
+
+// isNoGoPointer reports whether a number that looks like an address can be ignored. All Go entries count as pointed to,
+// the compiler puts inner addresses in jump tables alone, and only the runtime's module points into the function table.
+func (p *Program) isNoGoPointer(n uint64) bool {
+	return p.Go != nil && (p.Go.Code.Contains(n) || p.Go.Table.Contains(n))
+}
+
+// goNeverReturns reports whether a function of the Go runtime panics or ends the program. Their code does not show it.
+func goNeverReturns(name string) bool {
+	name, inRuntime := strings.CutPrefix(name, "runtime.")
+	isPanic := strings.HasPrefix(name, "panic") && !strings.HasPrefix(name, "panicCheck") || strings.HasPrefix(name, "goPanic")
+	return inRuntime && !strings.Contains(name, ".") && (isPanic || name == "gopanic" || name == "throw" || name == "fatal")
+}
+
+// goFrameSize returns how far the stack pointer is below its value at the entry.
+func (b *builder) goFrameSize(addr uint64) int32 { return b.goRows.At(uint32(addr - b.function.Addr)) }
+
+// cutGoFrames takes a call never to return if the code after it has another frame. The runtime reads a caller's frame
+// size at the return address, so no such code may come to stand there.
+func (b *builder) cutGoFrames() {
+	b.goRows = b.Go.Rows(b.function.Go, gotables.FrameSize, b.goRows)
+	for i := range b.instrs {
+		if call := &b.instrs[i]; call.isCall() {
+			next := i + 1
+			for next < len(b.instrs) && b.instrs[next].IsNop() {
+				next++
+			}
+			if next == len(b.instrs) || b.goFrameSize(b.instrs[next].addr) != b.goFrameSize(call.addr) {
+				call.flow = x86.Trap
+			}
+		}
+	}
+}

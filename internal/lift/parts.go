@@ -1,0 +1,108 @@
+package lift
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// part is the range of one FDE or one Go function.
+type part struct {
+	start, end uint64
+	fde        *unwind.FDE
+	goFunc     *gotables.Func
+	function   int32
+	skip       Reason
+	transfers  []transfer  // direct ones that leave the part, and all direct calls
+	references []reference // to code
+	tables     []uint32    // data that it refers to and that starts like a jump table
+
+	midFrame        bool // the stack is not as a call leaves it
+	leaves          bool // by a return, an indirect jump or running off its end
+	jumpsIndirectly bool
+	startsPatchable bool
+	takesFlags      bool
+}
+
+// transfer is a direct call or branch, or the way to a landing pad or a table's case.
+type transfer struct {
+	site, target uint32
+	len, relLen  uint8
+	flow         x86.Flow // Next for the last two
+	readsFlags   bool     // the code after the call does
+}
+
+// reference is an operand that holds a code address.
+type reference struct {
+	target  uint32
+	touches bool // reads or writes the bytes there
+	guessed bool // an immediate, which may be only a number
+}
+
+func (pt *part) skipFor(reason Reason) {
+	if pt.skip == Eligible {
+		pt.skip = reason
+	}
+}
+
+func (pt *part) contains(addr uint64) bool { return addr >= pt.start && addr < pt.end }
+
+// listParts makes the parts, and skips those that overlap.
+func (p *Program) listParts() {
+	var goFuncs []gotables.Func
+	if p.Go != nil {
+		goFuncs = p.Go.Funcs
+	}
+	p.parts = make([]part, 0, len(p.Frames.FDEs)+len(goFuncs))
+	for i := range p.Frames.FDEs {
+		fde := &p.Frames.FDEs[i]
+		p.parts = append(p.parts, part{start: fde.Start, end: fde.End, fde: fde})
+	}
+	for i := range goFuncs {
+		if f := &goFuncs[i]; f.End > f.Entry {
+			p.parts = append(p.parts, part{start: f.Entry, end: f.End, goFunc: f})
+		}
+	}
+	slices.SortStableFunc(p.parts, func(a, b part) int { return cmp.Compare(a.start, b.start) })
+	p.partStarts = make([]uint64, len(p.parts))
+	reach, reacher := uint64(0), 0
+	for i := range p.parts {
+		pt := &p.parts[i]
+		if p.partStarts[i] = pt.start; pt.start < reach {
+			pt.skip, p.parts[reacher].skip = UnknownFrames, UnknownFrames
+		}
+		if pt.end > reach {
+			reach, reacher = pt.end, i
+		}
+	}
+}
+
+// partsBefore returns how many parts start before addr.
+func (p *Program) partsBefore(addr uint64) int {
+	n, _ := slices.BinarySearch(p.partStarts, addr)
+	return n
+}
+
+// findPart returns the index of the part that holds addr, or -1.
+func (p *Program) findPart(addr uint64) int {
+	if i := p.partsBefore(addr+1) - 1; i >= 0 && addr < p.parts[i].end {
+		return i
+	}
+	return -1
+}
+
+// partBefore returns the last part that starts before addr, or nil.
+func (p *Program) partBefore(addr uint64) *part {
+	if i := p.partsBefore(addr); i > 0 {
+		return &p.parts[i-1]
+	}
+	return nil
+}
+
+// HasPartAt reports whether one of the function's parts starts at addr.
+func (f *Function) HasPartAt(p *Program, addr uint64) bool {
+	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].start == addr })
+}

@@ -1,0 +1,76 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/unwind"
+)
+
+// function is code, old or new, that an FDE or a record of Go's table describes.
+type function struct {
+	start, end uint64
+	fde        *unwind.FDE
+	goFunc     *gotables.Func
+	// In new code, spans holds those of the origin map, and then the next, which gives the end of the last.
+	spans []origin.Span
+}
+
+func listFunctions(fdes []unwind.FDE, goFuncs []gotables.Func) []function {
+	list := make([]function, 0, len(fdes)+len(goFuncs))
+	for i := range fdes {
+		list = append(list, function{start: fdes[i].Start, end: fdes[i].End, fde: &fdes[i]})
+	}
+	for i := range goFuncs {
+		if f := &goFuncs[i]; f.End > f.Entry {
+			list = append(list, function{start: f.Entry, end: f.End, goFunc: f})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b function) int { return cmp.Compare(a.start, b.start) })
+	return list
+}
+
+// oldFunctionAt returns the function of the original that holds addr, or nil.
+func (c *checker) oldFunctionAt(addr uint64) *function {
+	if i := sort.Search(len(c.originals), func(i int) bool { return c.originals[i].start > addr }) - 1; i >= 0 && addr < c.originals[i].end {
+		return &c.originals[i]
+	}
+	return nil
+}
+
+// checkCoverage lists the functions, and shows that exactly one new one covers each span.
+func (c *checker) checkCoverage(context.Context) error {
+	var oldGo, newGo []gotables.Func
+	if c.oldGo != nil {
+		oldGo, newGo = c.oldGo.Funcs, c.newGo.Funcs[len(c.oldGo.Funcs):]
+	}
+	c.originals = listFunctions(c.oldFrames.FDEs, oldGo)
+	c.copies = listFunctions(c.newFrames.FDEs[len(c.oldFrames.FDEs):], newGo)
+	spans, next := c.origins.Spans, 0
+	for i := range c.copies {
+		f := &c.copies[i]
+		if i > 0 && f.start < c.copies[i-1].end {
+			return violation(BadUnwind, f.start, "two functions overlap")
+		}
+		if next < len(spans) && spans[next].Kind == origin.Gap {
+			next++
+		}
+		first := next
+		for next < len(spans) && spans[next].Kind != origin.Gap && uint64(spans[next].New) >= f.start && uint64(spans[next+1].New) <= f.end {
+			next++
+		}
+		// Go's tables also cover some bytes that never run.
+		if next == first || f.fde != nil && (uint64(spans[first].New) != f.start || uint64(spans[next].New) != f.end) {
+			return violation(BadUnwind, f.start, "a new function and the origin map cover different code")
+		}
+		f.spans = spans[first : next+1]
+	}
+	if next != len(spans)-1 {
+		return violation(BadUnwind, uint64(spans[next].New), "no table describes this code")
+	}
+	return nil
+}
