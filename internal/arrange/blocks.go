@@ -84,7 +84,9 @@ func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions) (emi
 	switch {
 	case err != nil:
 	case counts != nil:
-		plan.Hot, plan.Cold = layout.Split(shape, order)
+		if plan.Hot, plan.Cold = layout.Split(shape, order); g.Function.Go != nil {
+			leaveBehind(&plan)
+		}
 	case opts.Order == layout.BlocksShuffle: // the stress mode tries both areas
 		cut := (len(order) + 1) / 2
 		plan.Hot, plan.Cold = order[:cut], order[cut:]

@@ -159,6 +159,14 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 	return sections
 }
 
+// hidesCode reports whether new code lies at the file offsets that a zeroed variable would have if it had any.
+// perf looks symbols up by offset, and would give that code the variable's name unless the symbol has no type.
+func (w *Writer) hidesCode(offset, size uint64) bool {
+	return slices.ContainsFunc(w.added, func(s *NewSection) bool {
+		return s.access&elf.PF_X != 0 && offset < s.offset+s.Size && offset+size >= s.offset
+	})
+}
+
 // symbolTable returns the old symbols with the new ones, locals first. A stripped file's table starts from its
 // dynamic symbols, because perf reads only one of the two tables.
 func (w *Writer) symbolTable(f *front, newIndex []uint32) (symbols []Symbol, firstGlobal int) {
@@ -175,6 +183,9 @@ func (w *Writer) symbolTable(f *front, newIndex []uint32) (symbols []Symbol, fir
 			section := &w.img.Sections[s.Section]
 			if moved, _ := f.relocate(section.Addr, 0); section.Loaded() && s.Defined() {
 				s.Value += moved - section.Addr
+			}
+			if section.is(elf.SHT_NOBITS) && s.Type() == elf.STT_OBJECT && w.hidesCode(section.Off+f.shift+s.Value-section.Addr, s.Size) {
+				s.Info = elf.ST_INFO(elf.ST_BIND(s.Info), elf.STT_NOTYPE)
 			}
 			if index := newIndex[s.Section]; index != 0 && index != rebuilt {
 				s.Section = elf.SectionIndex(index)

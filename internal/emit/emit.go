@@ -18,7 +18,7 @@ const NoCounter = -1
 type Plan struct {
 	Graph *lift.Graph
 	// Hot and Cold together name each block at most once. Hot starts with the entry.
-	// A block that is in neither stays behind in the original, as must all that it leads to.
+	// A block that is in neither stays behind: the edges to it go to the original.
 	Hot, Cold []int
 	// EdgeCounts says how often each edge is taken. It is nil when that is not known.
 	EdgeCounts []uint64

@@ -52,6 +52,7 @@ func Link(ctx context.Context, w *elfimage.Writer, program *lift.Program, copies
 	}
 	l.addTables(w.Add(origin.TableSection, elf.PF_R, 8), copies)
 	l.patchOldCode(w, program, copies)
+	l.aimMethods(w, program)
 	l.Origins = mapOrigins(program.Image, copies)
 	return l, parallel.Each(ctx, len(copies), func() func(int) error {
 		return func(i int) error {
@@ -162,6 +163,18 @@ func (l *Linked) patchOldCode(w *elfimage.Writer, program *lift.Program, copies 
 		}
 		if i, _ := slices.BinarySearch(patches, site.End); i == 0 || patches[i-1]+x86.LongJumpLen <= site.Addr {
 			w.Edit(site.End-4, wire.AppendFixed(nil, target-site.End, 4))
+		}
+	}
+}
+
+// aimMethods spares Go's interface calls the jump at the old entry.
+func (l *Linked) aimMethods(w *elfimage.Writer, program *lift.Program) {
+	if program.Go == nil {
+		return
+	}
+	for slot, method := range program.Go.MethodSlots() {
+		if target, copied := l.entries[method]; copied {
+			w.SetPointer(slot, target)
 		}
 	}
 }

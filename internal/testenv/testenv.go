@@ -32,12 +32,17 @@ func Missing(t testing.TB, what string) {
 // Output runs a command that must succeed, and returns its standard output.
 func Output(t testing.TB, name string, args ...string) string {
 	t.Helper()
+	return OutputOf(t, exec.Command(name, args...))
+}
+
+// OutputOf is [Output] for a command with a folder, an environment or an input of its own.
+func OutputOf(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
 	var stderr strings.Builder
-	cmd := exec.Command(name, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s %s: %v\n%s", name, strings.Join(args, " "), err, &stderr)
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
 	}
 	return string(out)
 }

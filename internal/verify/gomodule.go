@@ -27,7 +27,13 @@ func (c *checker) checkGoModule(context.Context) (err error) {
 	if c.newGo.Table == c.oldGo.Table { // no Go function has a copy
 		return c.checkChecksummed()
 	}
-	c.replaced = c.oldGo.Fields()
+	c.replaced = map[uint64]bool{}
+	for addr := c.oldGo.Addr; addr < c.oldGo.Fields().End; addr += 8 {
+		c.replaced[addr] = true
+	}
+	for slot := range c.oldGo.MethodSlots() {
+		c.replaced[slot] = true
+	}
 	if s := c.before.SectionAt(c.oldGo.Table.Start); s != nil && len(c.after.From(s.Addr)) == 0 {
 		c.dropped = c.oldGo.Table
 	}
@@ -163,7 +169,22 @@ func (c *checker) checkChecksummed() error {
 	return nil
 }
 
-// checkRelocations shows that the loader writes what it did, but for the Go module's pointers and words of new memory,
+// checkMethods shows that each slot of an interface table still leads to its method.
+func (c *checker) checkMethods(context.Context) error {
+	if c.oldGo == nil {
+		return nil
+	}
+	for slot, method := range c.oldGo.MethodSlots() {
+		now, _ := c.after.ConstantPointer(slot)
+		if _, err := c.follow(way{kind: BadPatch, from: slot, to: now, old: method}); err != nil {
+			return err
+		}
+		c.entered.add(now)
+	}
+	return nil
+}
+
+// checkRelocations shows that the loader writes what it did, but for Go's replaced words and those of new memory,
 // and that nothing that it writes or exports leads to a table that is gone.
 func (c *checker) checkRelocations(context.Context) error {
 	before := c.before.Relocations
@@ -178,10 +199,10 @@ func (c *checker) checkRelocations(context.Context) error {
 			continue
 		}
 		old := before[i]
-		if old.AddendAt = now.AddendAt; c.replaced.Contains(old.Addr) {
+		if old.AddendAt = now.AddendAt; c.replaced[old.Addr] {
 			old.Addend = now.Addend
 		}
-		if old != now || c.dropped.Contains(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.dropped.Contains(now.Addend) && !c.replaced.Contains(now.Addr) {
+		if old != now || c.dropped.Contains(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.dropped.Contains(now.Addend) && !c.replaced[now.Addr] {
 			return violation(BadHeader, now.Addr, "a relocation differs, or leads to a table that is gone")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -140,9 +141,11 @@ func (c *checker) checkData(context.Context) error {
 	if dynamic := c.before.Segment(elf.PT_DYNAMIC); dynamic != nil {
 		excused = append(excused, gap{dynamic.Vaddr, dynamic.Vaddr + dynamic.Filesz})
 	}
-	excused = append(excused, gap{c.replaced.Start, c.replaced.End})
-	for _, r := range c.before.RelocationsIn(c.replaced.Start, c.replaced.End) {
-		excused = append(excused, gap{uint64(r.AddendAt), uint64(r.AddendAt) + 8})
+	words := maps.Clone(c.replaced)
+	for addr := range c.replaced {
+		for _, r := range c.before.RelocationsIn(addr, addr+8) {
+			words[uint64(r.AddendAt)] = true
+		}
 	}
 	compare := func(old, now []byte, from, to uint64) error {
 		if len(now) < len(old) {
@@ -150,6 +153,10 @@ func (c *checker) checkData(context.Context) error {
 		}
 		for at := nextDifference(old, now, 0); at < len(old); at = nextDifference(old, now, at) {
 			addr := from + uint64(at)
+			if words[addr&^7] {
+				at++
+				continue
+			}
 			i := slices.IndexFunc(excused, func(g gap) bool { return addr >= g.start && addr < g.end })
 			if i < 0 {
 				return violation(StrayChange, to+uint64(at), "a byte of data differs")

@@ -73,8 +73,9 @@ type checker struct {
 	oldEnd               uint64
 
 	oldGo, newGo *gotables.Module // nil in a program with no Go code
-	// replaced holds the words that lead to a new Go table, and dropped the old one if the output goes without it.
-	replaced, dropped gotables.Range
+	// replaced holds the words of Go's module and interface tables that may differ, since checks of their own see to them.
+	replaced map[uint64]bool
+	dropped  gotables.Range // the old Go table, if the output goes without it
 
 	originals, copies []function
 	starts            *addressSet // the new instructions
@@ -115,6 +116,7 @@ func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) 
 		c.findInstructions,
 		c.findPatches,
 		c.checkOldCode,
+		c.checkMethods,
 		c.checkCopies,
 		c.checkDispatches,
 	} {
