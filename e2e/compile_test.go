@@ -38,10 +38,14 @@ func (p *program) executable() string {
 // buildProgram compiles a config and runs it, so that a broken case is not taken for a fault in temper.
 func buildProgram(t *testing.T, c config) *program {
 	t.Helper()
-	p := compile(t, c)
+	return compile(t, c).observeOriginal(t)
+}
+
+func (p *program) observeOriginal(t *testing.T) *program {
+	t.Helper()
 	p.trained = observe(t, nil, p.executable())
 	p.unseen = observe(t, nil, p.executable(), unseenArgument)
-	if p.trained.status != 0 || p.unseen.status != c.status {
+	if p.trained.status != 0 || p.unseen.status != p.status {
 		t.Fatalf("the original fails its own checks:\ntrained: %s\nunseen: %s", p.trained, p.unseen)
 	}
 	if p.trained.stdout == p.unseen.stdout {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -63,8 +64,11 @@ func (im image) inSection(name string, address uint64) bool {
 	return section != nil && address-section.Addr < section.Size
 }
 
+// inCopy looks beyond .temper.hot and .temper.cold, since a cgo program keeps its copies of C apart from Go's.
 func (im image) inCopy(address uint64) bool {
-	return im.inSection(".temper.hot", address) || im.inSection(".temper.cold", address)
+	return slices.ContainsFunc(im.Sections, func(s *elf.Section) bool {
+		return strings.HasPrefix(s.Name, ".temper.") && s.Flags&elf.SHF_EXECINSTR != 0 && address-s.Addr < s.Size
+	})
 }
 
 // definition returns the symbol that defines a name outside the copies.

@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+const (
+	goSources       = "testdata/go"
+	oldestGoRelease = "1.21"
+)
+
+// A goBuild is one build of a program in testdata/go.
+type goBuild struct {
+	program string
+	release string // empty for the running toolchain
+	options string // words among pie, strip, race, v3 and internal
+}
+
+func (b goBuild) String() string {
+	return strings.Join(strings.Fields(b.program+" "+b.release+" "+b.options), "_")
+}
+
+func (b goBuild) has(option string) bool {
+	return slices.Contains(strings.Fields(b.options), option)
+}
+
+// build compiles the program and records how it behaves.
+func (b goBuild) build(t *testing.T, flags ...string) *program {
+	t.Helper()
+	return b.compile(t, flags...).observeOriginal(t)
+}
+
+func (b goBuild) compile(t *testing.T, flags ...string) *program {
+	t.Helper()
+	if b.program != "stress" && b.program != "server" || b.has("race") {
+		testenv.Need(t, "gcc")
+	}
+	// Only the go command reads the sources, so go test would otherwise reuse a cached pass after they change.
+	must(t, filepath.WalkDir(goSources, func(_ string, _ fs.DirEntry, err error) error { return err }))
+
+	dir := t.TempDir()
+	path := filepath.Join(dir, executableName)
+	optionFlags, env := b.settings(t)
+	cmd := goCommand(t, b.release, slices.Concat([]string{"build", "-o", path}, optionFlags, flags)...)
+	cmd.Dir = filepath.Join(goSources, b.program)
+	cmd.Env = append(cmd.Env, env...)
+	testenv.OutputOf(t, cmd)
+	return &program{dir: dir, modules: []module{{name: executableName, path: path, unstripped: path}}}
+}
+
+func (b goBuild) settings(t *testing.T) (flags, env []string) {
+	t.Helper()
+	var linkerFlags []string
+	for option := range strings.FieldsSeq(b.options) {
+		switch option {
+		case "pie":
+			flags = append(flags, "-buildmode=pie")
+		case "race":
+			flags = append(flags, "-race")
+		case "strip":
+			linkerFlags = append(linkerFlags, "-s", "-w")
+		case "internal":
+			linkerFlags = append(linkerFlags, "-linkmode=internal")
+		case "v3":
+			if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 || !cpu.X86.HasFMA {
+				t.Skip("this processor cannot run GOAMD64=v3 code")
+			}
+			env = append(env, "GOAMD64=v3")
+		default:
+			t.Fatalf("unknown option %q", option)
+		}
+	}
+	return append(flags, "-ldflags="+strings.Join(linkerFlags, " ")), env
+}
+
+// goCommand keeps the developer's settings, which may be for another release, from changing what is built.
+func goCommand(t *testing.T, release string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), testenv.NeedGo(t, release), args...)
+	cmd.Env = append(os.Environ(), "GOROOT=", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-buildvcs=false",
+		"GOAMD64=v1", "CGO_ENABLED=1", "CC=gcc")
+	return cmd
+}
+
+// goOutput runs the running toolchain's go command, which must succeed.
+func goOutput(t *testing.T, args ...string) string {
+	t.Helper()
+	return testenv.OutputOf(t, goCommand(t, "", args...))
+}

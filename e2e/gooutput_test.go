@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A new table replaces the old, which is about a third of a stripped file. A position-independent program from
+// before Go 1.26 is not among these builds, because it keeps its old table.
+func TestGoOutputDropsTheOldTable(t *testing.T) {
+	t.Parallel()
+	for _, b := range []goBuild{
+		{program: "stress", options: "strip"},
+		{program: "stress", options: "strip pie"},
+		{program: "stress", options: "strip", release: oldestGoRelease},
+		{program: "cgo", options: "strip"},
+	} {
+		t.Run(b.String(), func(t *testing.T) {
+			t.Parallel()
+			p := b.compile(t)
+			dir := p.rewrite(t, mode{kind: shuffled, seed: 1}, "--only", "main.main")
+			growth := len(readFile(t, filepath.Join(dir, executableName))) - len(readFile(t, p.executable()))
+			if table := int(lineTableSection(t, openImage(t, p.executable())).Size); growth > table/2 {
+				t.Errorf("copying one function adds %d bytes, and the old table has %d", growth, table)
+			}
+		})
+	}
+}
+
+func TestSameGoInputGivesSameBytes(t *testing.T) {
+	t.Parallel()
+	// This build has both kinds of unwind table, and relocations.
+	p := goBuild{program: "cgo", options: "pie"}.compile(t)
+	dir := t.TempDir()
+	profile := filepath.Join(dir, "profile")
+	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"), "--train", "{}", "--save-profile", profile)
+
+	for name, args := range map[string][]string{
+		"profile":  {"optimize", "--profile", profile},
+		"shuffle":  {"optimize", "--blocks=shuffle", "--seed", "1", "--all"},
+		"counting": {"instrument", "--counts", filepath.Join(dir, "counts")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rewrite := func(threads string) []byte {
+				output := filepath.Join(t.TempDir(), executableName)
+				temper(t, []string{"GOMAXPROCS=" + threads}, append(slices.Clone(args), p.executable(), "-o", output)...)
+				return readFile(t, output)
+			}
+			if !bytes.Equal(rewrite("1"), rewrite("7")) {
+				t.Error("the outputs with GOMAXPROCS=1 and 7 differ")
+			}
+		})
+	}
+}
+
+// A stripped Go program still has its functions' names, in the runtime's table.
+func TestOnlyAndSkipTakeGoNames(t *testing.T) {
+	t.Parallel()
+	p := goBuild{program: "stress", options: "strip"}.build(t)
+	named := []string{"main.defers", "main.interpret"}
+	functions := namesByGosym(t, p.executable(), p.callSites(t, p.unseen.marks))
+	for flag, copiesNamed := range map[string]bool{"--only": true, "--skip": false} {
+		t.Run(flag, func(t *testing.T) {
+			path := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}, flag, named[0], flag, named[1]), executableName)
+			got, output := observe(t, nil, path, unseenArgument), openImage(t, path)
+			checkSameBehaviour(t, "unseen", got, p.unseen)
+			for i, address := range p.callSites(t, got.marks) {
+				function, _, _ := strings.Cut(functions[i], " ")
+				if want := slices.Contains(named, function) == copiesNamed; output.inCopy(address) != want {
+					t.Errorf("%s ran at %#x: in a copy is %t, want %t", function, address, !want, want)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Each release and each of pie, race and v3 compiles the standard library anew, which is most of the time taken.
+func goBuilds() []goBuild {
+	return []goBuild{
+		{program: "stress"},
+		{program: "stress", options: "strip"},
+		{program: "stress", options: "pie"},
+		{program: "stress", options: "race"},
+		{program: "stress", options: "v3"},
+		{program: "stress", release: "1.21"},
+		{program: "stress", release: "1.21", options: "pie"},
+		{program: "stress", release: "1.22"},
+		{program: "stress", release: "1.23"},
+		{program: "stress", release: "1.24"},
+		{program: "stress", release: "1.25"},
+		{program: "cgo"},
+		{program: "cgo", options: "pie"},
+		{program: "cgo", options: "internal"},
+		{program: "cgo", release: "1.21", options: "pie"},
+	}
+}
+
+func TestGoPrograms(t *testing.T) {
+	t.Parallel()
+	for _, b := range goBuilds() {
+		t.Run(b.String(), func(t *testing.T) {
+			t.Parallel()
+			p := b.build(t)
+			for _, m := range everyMode() {
+				t.Run(m.String(), func(t *testing.T) {
+					t.Parallel()
+					dir := p.rewrite(t, m)
+					path := filepath.Join(dir, executableName)
+					checkRuns(t, p, m, dir)
+					checkUnderCollectorStress(t, p, path)
+					if b.program == "cgo" {
+						checkCMarks(t, p, path, !b.has("internal"))
+					} else {
+						checkFIPSMode(t, b, p, path)
+					}
+				})
+			}
+		})
+	}
+}
+
+// collectorStresses returns environments in which a wrong stack map or a missed write barrier soon shows.
+// Check marks raise false alarms about frames that a signal preempted, and only Go 1.25 and later prevent that.
+func collectorStresses() [][]string {
+	return [][]string{{"GOGC=1", "GODEBUG=clobberfree=1"}, {"GODEBUG=gccheckmark=1,asyncpreemptoff=1"}}
+}
+
+func checkUnderCollectorStress(t *testing.T, p *program, path string) {
+	t.Helper()
+	for _, env := range collectorStresses() {
+		checkSameBehaviour(t, strings.Join(env, " "), observe(t, env, path, unseenArgument), p.unseen)
+	}
+}
+
+func checkFIPSMode(t *testing.T, b goBuild, p *program, path string) {
+	t.Helper()
+	env := []string{"GODEBUG=fips140=on"}
+	want := observe(t, env, p.executable(), unseenArgument, "digest")
+	hasModule := b.release == "" || b.release >= "1.24"
+	if strings.Contains(want.stdout, "FIPS mode: true") != hasModule {
+		t.Fatalf("the original is not in the mode that its release should give: %s", want)
+	}
+	checkSameBehaviour(t, "FIPS", observe(t, env, path, unseenArgument, "digest"), want)
+}
+
+// checkCMarks wants C to run in copies, or in none: Go's own linker drops .eh_frame, so C must then be left alone.
+func checkCMarks(t *testing.T, p *program, path string, copied bool) {
+	t.Helper()
+	marks := slices.DeleteFunc(observe(t, nil, path).marks, func(m mark) bool { return m.module != "c" })
+	if len(marks) == 0 {
+		t.Fatal("the program reports no pc in C")
+	}
+	base, output := openImage(t, p.executable()).base(), openImage(t, path)
+	for _, m := range marks {
+		if got := output.inCopy(base + m.offset - 1); got != copied {
+			t.Errorf("%s ran at %#x: in a copy is %t, want %t", m.site, base+m.offset, got, copied)
+		}
+	}
+}
+
+// A cold piece has pc tables, an inline tree and a call of deferreturn of its own. TestGoPrograms would not notice
+// if the program never ran one.
+func TestGoRunsInHotAndColdCopies(t *testing.T) {
+	t.Parallel()
+	p := goBuild{program: "stress"}.compile(t)
+	base := openImage(t, p.executable()).base()
+	unreached := []string{".temper.hot", ".temper.cold"}
+	for _, m := range []mode{{kind: fromProfile}, {kind: shuffled, seed: 3}} {
+		path := filepath.Join(p.rewrite(t, m), executableName)
+		got, output := observe(t, nil, path, unseenArgument), openImage(t, path)
+		if got.status != 0 {
+			t.Fatalf("%s: %s", m, got)
+		}
+		unreached = slices.DeleteFunc(unreached, func(section string) bool {
+			return slices.ContainsFunc(got.marks, func(at mark) bool { return output.inSection(section, base+at.offset-1) })
+		})
+	}
+	if len(unreached) > 0 {
+		t.Errorf("no rewrite ran a mark in %v", unreached)
+	}
+}
+
+// The runtime then has two modules, and the plugin calls the host's functions at their old addresses.
+func TestGoProgramStillLoadsAPlugin(t *testing.T) {
+	t.Parallel()
+	plugin := goBuild{program: "plugin"}.compile(t, "-buildmode=plugin")
+	p := goBuild{program: "host"}.build(t, "-ldflags=-X 'main.pluginPath="+plugin.executable()+"'")
+	for _, m := range everyMode() {
+		t.Run(m.String(), func(t *testing.T) { checkRuns(t, p, m, p.rewrite(t, m)) })
+	}
+}
