@@ -97,7 +97,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	plans, counts, err := planCopies(ctx, graphs, records, layout.BlockOptions{Order: opts.Blocks, Seed: opts.Seed})
+	plans, counts, err := planCopies(ctx, graphs, records, layout.BlockOptions{Order: opts.Blocks, Seed: opts.Seed, Negligible: arrange.Negligible(counted)})
 	if err != nil {
 		return nil, err
 	}

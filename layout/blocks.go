@@ -42,6 +42,9 @@ func BlockOrders() []BlockOrder {
 type BlockOptions struct {
 	Order BlockOrder
 	Seed  uint64 // for the random orders
+	// Negligible is a count that is too small to search for: the greedy first order of [BlocksExtTSP] still serves
+	// an edge that has no more, but no later step does. A share of the whole program's counts saves most of the time.
+	Negligible uint64
 }
 
 // Blocks returns the indexes of all the blocks of g in a new order that starts with the entry.
@@ -52,7 +55,7 @@ func Blocks(g *cfg.Graph, opts BlockOptions) ([]int, error) {
 	order := identity(len(g.Blocks))
 	switch opts.Order {
 	case "", BlocksExtTSP:
-		order = extTSP(g)
+		order = extTSP(g, float64(opts.Negligible))
 	case BlocksNone:
 	case BlocksReverse:
 		slices.Reverse(order[1:])

@@ -11,8 +11,9 @@ import (
 // it, and for a small function a search of all orders finishes it.
 //
 // The cold blocks follow. Taking a block out from between two others never lowers the score, so nothing is lost.
-func extTSP(g *cfg.Graph) []int {
+func extTSP(g *cfg.Graph, negligible float64) []int {
 	h, cold := newHotGraph(g)
+	h.negligible = negligible * unconditionalFallThrough
 	order := identity(len(h.block))
 	if len(order) > 2 && len(h.jumps) > 0 {
 		order = h.bestOrder(order)
@@ -25,13 +26,14 @@ func extTSP(g *cfg.Graph) []int {
 
 func (h *hotGraph) bestOrder(original []int) []int {
 	order := h.greedyOrder()
-	if len(order) > maxExactBlocks {
+	searched := h.jumps[0].fallThrough > h.negligible
+	if searched && len(order) > maxExactBlocks {
 		h.improve(order)
 	}
 	if h.score(order) <= h.score(original)+h.tolerance {
 		order = original
 	}
-	if len(order) <= maxExactBlocks {
+	if searched && len(order) <= maxExactBlocks {
 		return h.exactOrder(order)
 	}
 	return order
@@ -39,12 +41,13 @@ func (h *hotGraph) bestOrder(original []int) []int {
 
 // hotGraph is the part of a graph that ran, with its blocks numbered afresh in their original order.
 type hotGraph struct {
-	block     []int // the index in the whole graph
-	size      []int
-	count     []float64
-	jumps     []jump   // by falling worth; parallel edges are one jump, and self-loops score the same anywhere
-	touching  [][]jump // the jumps from and to each block, by falling worth
-	tolerance float64  // a gain no greater than this may be a rounding error
+	block      []int // the index in the whole graph
+	size       []int
+	count      []float64
+	jumps      []jump   // by falling worth; parallel edges are one jump, and self-loops score the same anywhere
+	touching   [][]jump // the jumps from and to each block, by falling worth
+	tolerance  float64  // a gain no greater than this may be a rounding error
+	negligible float64  // a jump that is worth no more as a fall-through is not searched for
 }
 
 func newHotGraph(g *cfg.Graph) (h *hotGraph, cold []int) {

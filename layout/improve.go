@@ -61,7 +61,7 @@ func (h *hotGraph) improve(order []int) {
 		moved := false
 		for i := range h.jumps {
 			j := &h.jumps[i]
-			if s.effort < 0 || j.fallThrough < h.jumps[0].fallThrough*negligibleShare {
+			if s.effort < 0 || j.fallThrough < h.jumps[0].fallThrough*negligibleShare || j.fallThrough <= h.negligible {
 				break
 			}
 			if !s.fallsThrough(j) && (s.moveFor(j) || s.sacrificeFor(j)) {

@@ -8,6 +8,7 @@ import (
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -56,6 +57,16 @@ func Infer(g *lift.Graph, counts *attach.Counts) error {
 		}
 	}
 	return nil
+}
+
+// Negligible returns the count of an edge that is not worth a search for its best place, in a program with this profile.
+func Negligible(p *profile.Profile) uint64 {
+	const share = 2e-7 // of the instructions
+	total := 0.0
+	for i := range p.Functions {
+		total += p.Functions[i].Executed()
+	}
+	return uint64(total * share)
 }
 
 // Blocks orders and splits the blocks of a function. counts is nil if it has none.

@@ -35,6 +35,11 @@ func (p *Program) isNoGoPointer(n uint64) bool {
 	return p.Go != nil && (p.Go.Code.Contains(n) || p.Go.Table.Contains(n))
 }
 
+// isGoMarker reports whether a symbol that the Go linker calls a function only marks a place in the text.
+func isGoMarker(name string) bool {
+	return name == "runtime.text" || name == "runtime.etext" || strings.HasPrefix(name, "go:")
+}
+
 // goNeverReturns reports whether a function of the Go runtime panics or ends the program. Their code does not show it.
 func goNeverReturns(name string) bool {
 	name, inRuntime := strings.CutPrefix(name, "runtime.")

@@ -83,7 +83,7 @@ func (p *Program) readSymbols() {
 				p.called.add(s.Value)
 				p.pointers.add(s.Value)
 			}
-			if !s.IsFunction() {
+			if !s.IsFunction() || p.Go != nil && isGoMarker(s.Name) {
 				continue
 			}
 			if index := p.findPart(s.Value); index < 0 {

@@ -40,7 +40,7 @@ func (w *copyChecker) check(f *function) error {
 	if err := tables.start(f); err != nil {
 		return err
 	}
-	count, span, in := 0, 0, new(copied)
+	count, span, in := 0, w.origins.Find(uint64(f.spans[0].New)), new(copied)
 	for addr := uint64(f.spans[0].New); addr < uint64(f.spans[len(f.spans)-1].New); count++ {
 		*in, _ = w.newAt(addr, span) // findInstructions has decoded it
 		if err := w.checkInstruction(in); err != nil {
@@ -70,6 +70,10 @@ func (w *copyChecker) check(f *function) error {
 func (w *copyChecker) checkInstruction(in *copied) error {
 	if in.inserted() {
 		return nil
+	}
+	inSameSpan := in.end() < uint64(w.origins.Spans[in.span+1].New)
+	if inSameSpan && in.kind == origin.Copied && in.RelAt == 0 && w.origins.Spans[in.span].Depth == 0 && bytes.HasPrefix(w.before.From(in.old), in.bytes) {
+		return nil // the same bytes, which mean the same anywhere
 	}
 	old, ok := w.oldAt(in.old)
 	if !ok || w.origins.Spans[in.span].Depth != 0 || in.kind == origin.Copied && in.Len != old.Len {
@@ -104,8 +108,7 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 			return err
 		}
 	}
-	if inSameSpan := in.end() < uint64(w.origins.Spans[in.span+1].New); in.Flow == x86.Return || in.Flow == x86.IndirectJump ||
-		inSameSpan && in.kind == origin.Copied && next == old.end() {
+	if in.Flow == x86.Return || in.Flow == x86.IndirectJump || inSameSpan && in.kind == origin.Copied && next == old.end() {
 		return nil
 	}
 	return goes(BadBranch, in.end(), next)

@@ -47,10 +47,12 @@ type way struct {
 
 // follow shows that a way leads to the same work in both files, and returns where it arrives in the output.
 func (c *checker) follow(w way) (arrival uint64, err error) {
-	want, addr := c.settle(w.old), w.to
+	// Most ways arrive at the very instruction that they should, and then nothing needs to be settled.
+	differs := func(old uint64) bool { return old != w.old && c.settle(old) != c.settle(w.old) }
+	addr := w.to
 	for jumps := 0; jumps < maxJumps; {
 		if addr < c.oldEnd {
-			if c.insidePatch(addr) || c.settle(addr) != want {
+			if c.insidePatch(addr) || differs(addr) {
 				return 0, violation(w.kind, w.from, "it leads to the wrong place in the original")
 			}
 			return addr, nil
@@ -59,7 +61,7 @@ func (c *checker) follow(w way) (arrival uint64, err error) {
 		if !ok {
 			return 0, violation(w.kind, w.from, "it leads to no instruction")
 		}
-		if in.old != w.old && (in.old != w.source || !in.inserted()) && c.settle(in.old) != want {
+		if (in.old != w.source || !in.inserted()) && differs(in.old) {
 			return 0, violation(w.kind, w.from, "it leads to the copy of another instruction")
 		}
 		w.near = in.span
@@ -69,7 +71,7 @@ func (c *checker) follow(w way) (arrival uint64, err error) {
 		case in.IsNop(), in.inserted() && in.IsBranchMarker():
 			addr = in.end()
 		case !in.inserted(), c.isGuard(&in):
-			if c.settle(in.old) != want {
+			if in.inserted() && differs(in.old) {
 				return 0, violation(w.kind, w.from, "it leads to the copy of another instruction")
 			}
 			return addr, nil
@@ -79,7 +81,7 @@ func (c *checker) follow(w way) (arrival uint64, err error) {
 			}
 		}
 	}
-	if want != spinning {
+	if c.settle(w.old) != spinning {
 		return 0, violation(w.kind, w.from, "it leads to an endless loop")
 	}
 	return addr, nil

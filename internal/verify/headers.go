@@ -90,6 +90,12 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 	offset, loaded := c.after.Offset(now.Vaddr, now.Filesz)
 	switch elf.ProgType(old.Type) {
 	case elf.PT_LOAD:
+		if end := now.Vaddr + now.Filesz; c.isStripped() && end < old.Vaddr+old.Filesz && !c.holdsSection(end, old.Vaddr+old.Filesz) {
+			if old.Filesz == old.Memsz { // strip ends a segment with its last section
+				old.Memsz = end - old.Vaddr
+			}
+			old.Filesz = end - old.Vaddr
+		}
 		if old.Vaddr == c.before.Segment(elf.PT_LOAD).Vaddr { // holds the headers, so it may grow
 			return now.Vaddr <= old.Vaddr && now.Vaddr+now.Filesz >= old.Vaddr+old.Filesz && now.Memsz-now.Filesz == old.Memsz-old.Filesz
 		}
@@ -105,6 +111,13 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 	}
 	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz && now.Align == old.Align &&
 		(now.Filesz == 0 || !loaded || offset == now.Off)
+}
+
+// holdsSection reports whether a section of the original has bytes from start up to end.
+func (c *checker) holdsSection(start, end uint64) bool {
+	return slices.ContainsFunc(c.before.Sections, func(s elfimage.Section) bool {
+		return s.Loaded() && s.InFile() && s.Addr < end && start < s.Addr+s.Size
+	})
 }
 
 // counterpart returns the section that an old loaded one has become.

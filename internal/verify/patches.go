@@ -145,7 +145,11 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error
 	}
 	var old, now instruction
 	difference := nextDifference(oldCode[:size], newCode, 0)
-	for at := 0; at < size && old.decode(oldCode[at:], f.start+uint64(at)); at += int(old.Len) {
+	for at := 0; at < size && old.Decode(oldCode[at:]); at += int(old.Len) {
+		if old.RelAt == 0 && difference >= at+int(old.Len) {
+			continue
+		}
+		old.addr, old.bytes = f.start+uint64(at), oldCode[at:][:old.Len]
 		if old.RelAt != 0 && old.Flow != x86.Trap && !old.IsNop() && !c.isNear(&old, f) && c.insidePatch(old.target()) {
 			return 0, 0, violation(BadPatch, old.target(), "an instruction of the original leads inside it")
 		}
