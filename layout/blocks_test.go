@@ -143,6 +143,17 @@ func TestExtTSPIsNeverBelowTheOriginal(t *testing.T) {
 	}
 }
 
+func TestNegligibleEdgesGetTheGreedyOrderOnly(t *testing.T) {
+	// Greed takes the edge from 0 to 2, which blocks two that are worth more together.
+	g := &cfg.Graph{Blocks: sized(900, 900, 900, 900), Edges: []cfg.Edge{edge(0, 2, 10), edge(0, 3, 9), edge(3, 2, 9)}}
+	g.Blocks[1].Count = cfg.Known(1)
+	for negligible, second := range map[uint64]int{0: 3, 10: 2} {
+		if got := ordered(t, g, layout.BlockOptions{Negligible: negligible}); got[1] != second {
+			t.Errorf("with %d negligible, the order is %v, want %d second", negligible, got, second)
+		}
+	}
+}
+
 func renumbered(g *cfg.Graph, order []int) *cfg.Graph {
 	result := &cfg.Graph{}
 	for _, b := range order {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/testenv"
 	"github.com/temper-opt/temper/internal/unwind"
@@ -33,7 +34,7 @@ type pair struct {
 	output        string
 }
 
-func must[T *elfimage.Image | *origin.Map | *unwind.Frames | *unwind.LSDA](v T, err error) T {
+func must[T *elfimage.Image | *origin.Map | *unwind.Frames | *unwind.LSDA | *gotables.Module](v T, err error) T {
 	if err != nil {
 		panic(err)
 	}
@@ -42,14 +43,19 @@ func must[T *elfimage.Image | *origin.Map | *unwind.Frames | *unwind.LSDA](v T, 
 
 func newPair(t *testing.T, counting bool, flags ...string) *pair {
 	t.Helper()
-	dir := t.TempDir()
-	program, rewritten := filepath.Join(dir, "sample"), filepath.Join(dir, "rewritten")
+	program := filepath.Join(t.TempDir(), "sample")
 	testenv.Output(t, testenv.Need(t, "g++"), append(flags, "-O2", "testdata/sample.cc", "-o", program)...)
+	return rewrite(t, program, counting, temper.Selection{})
+}
+
+func rewrite(t *testing.T, program string, counting bool, s temper.Selection) *pair {
+	t.Helper()
+	rewritten := program + ".rewritten"
 	var err error
 	if counting {
-		_, err = temper.Instrument(t.Context(), program, temper.InstrumentOptions{Output: rewritten, Counts: rewritten + ".counts"}, nil)
+		_, err = temper.Instrument(t.Context(), program, temper.InstrumentOptions{Output: rewritten, Counts: rewritten + ".counts", Selection: s}, nil)
 	} else {
-		_, err = temper.Optimize(t.Context(), program, temper.Options{Output: rewritten, All: true, Blocks: layout.BlocksShuffle}, nil)
+		_, err = temper.Optimize(t.Context(), program, temper.Options{Output: rewritten, All: true, Blocks: layout.BlocksShuffle, Selection: s}, nil)
 	}
 	if err != nil {
 		t.Fatal(err)

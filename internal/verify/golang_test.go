@@ -1,0 +1,134 @@
+package verify_test
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/verify"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// goPair is a pair in which only the sample's own functions have copies.
+type goPair struct {
+	*pair
+	old, now *gotables.Module
+}
+
+func newGoPair(t *testing.T, counting bool, flags ...string) goPair {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "sample")
+	testenv.Output(t, testenv.Need(t, "go"), slices.Concat([]string{"build", "-o", program}, flags, []string{"./testdata/gosample"})...)
+	p := rewrite(t, program, counting, temper.Selection{Only: []string{"main.measure", "main.order", "main.(*square).area"}})
+	return goPair{p, must(gotables.Read(p.before)), must(gotables.Read(p.after))}
+}
+
+// fragment returns the first piece of a function's copy, and the address of its record.
+func (p goPair) fragment(name string) (f *gotables.Func, record uint64) {
+	p.Helper()
+	for i := len(p.old.Funcs); i < len(p.now.Funcs); i++ {
+		if f := &p.now.Funcs[i]; p.now.Name(f) == name {
+			return f, p.now.Pointer(gotables.Records) + uint64(binary.LittleEndian.Uint32(p.now.Bytes(gotables.Records)[8*i+4:]))
+		}
+	}
+	p.Fatalf("%s has no copy", name)
+	return nil, 0
+}
+
+// table returns the address of the pc table whose offset is at the given one in a record.
+func (p goPair) table(f *gotables.Func, offset int) uint64 {
+	return p.now.Pointer(gotables.Values) + uint64(binary.LittleEndian.Uint32(f.Record[offset:]))
+}
+
+// pointer changes the address that a word starts with, wherever the file holds it.
+func (p goPair) pointer(addr uint64, n byte) corruption {
+	for _, r := range p.after.RelocationsIn(addr, addr+8) {
+		addr = uint64(r.AddendAt)
+	}
+	return p.add(addr, n)
+}
+
+func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"-buildmode=exe", "-buildmode=pie"} {
+		p := newGoPair(t, false, mode)
+		f, record := p.fragment("main.measure")
+		tree := p.now.Pointer(gotables.FuncData) + uint64(binary.LittleEndian.Uint32(f.FuncData()[4*gotables.InlineTree:]))
+		var method uint64
+		for slot, target := range p.now.MethodSlots() {
+			if target >= p.before.End() {
+				method = slot
+			}
+		}
+		const name, resume, frameSize, file, line, pcData = 4, 12, 16, 20, 24, 44
+		for what, c := range map[string]struct {
+			corruption
+			want verify.Kind
+		}{
+			"a name":                {p.add(record+name, 1), verify.BadGoTable},
+			"a frame size":          {p.add(p.table(f, frameSize)+2, 16), verify.BadGoTable},
+			"a file":                {p.add(p.table(f, file), 2), verify.BadGoTable},
+			"where a line ends":     {p.add(p.table(f, line)+1, 1), verify.BadGoTable},
+			"an unsafe point":       {p.at(record+pcData, func(b []byte) { clear(b[:4]) }), verify.BadGoTable},
+			"a stack map's index":   {p.add(p.table(f, pcData+4)+2, 2), verify.BadGoTable},
+			"the stack maps":        {p.add(record+uint64(len(f.Record)-len(f.FuncData()))+4, 4), verify.BadGoTable},
+			"the place of recovery": {p.at(record+resume, func(b []byte) { clear(b[:4]) }), verify.BadGoTable},
+			"an inlined name":       {p.add(tree+4, 1), verify.BadGoTable},
+			"an inline mark":        {p.at(tree+8, func(b []byte) { clear(b[:4]) }), verify.BadGoTable},
+			"an old pc table":       {p.add(p.table(&p.now.Funcs[9], line), 2), verify.BadGoTable},
+			"an old stack map":      {p.add(p.now.Pointer(gotables.FuncData)+8, 1), verify.BadGoTable},
+			"the header":            {p.add(p.now.Table.Start+8, 1), verify.BadGoTable},
+			"findfunctab":           {p.add(p.now.Pointer(gotables.Buckets)+5, 9), verify.BadGoTable},
+			"the last pc":           {p.pointer(p.now.At(gotables.MaxPC), 1), verify.BadGoTable},
+			"the end of the data":   {p.pointer(p.now.At(gotables.EndText+4), 8), verify.BadGoTable},
+			"an interface's method": {p.pointer(method, 1), verify.BadPatch},
+			"the FIPS module":       {p.add(p.old.Checksummed[0].Start, 1), verify.StrayChange},
+		} {
+			_, err := p.check(c.corruption)
+			if v := (*verify.Violation)(nil); !errors.As(err, &v) || v.Kind != c.want {
+				t.Errorf("with %s, changing %s gives %v, want a wrong %s", mode, what, err, c.want)
+			}
+		}
+	}
+}
+
+func TestGoCounterThatKeepsFlagsHasItsOwnFrameAndIsNotPreempted(t *testing.T) {
+	t.Parallel()
+	p := newGoPair(t, true)
+	push := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == x86.Push })
+	f := p.now.Find(push.addr)
+	at := func(table gotables.Table, addr uint64) int32 {
+		return p.now.Rows(f, table, nil).At(uint32(addr - f.Entry))
+	}
+	if before, after := at(gotables.FrameSize, push.addr), at(gotables.FrameSize, push.last()+1); after != before+8 {
+		t.Errorf("the frame size goes from %d to %d over a push", before, after)
+	}
+	if got := at(gotables.UnsafePoint, push.last()+1); got != gotables.Unsafe {
+		t.Errorf("the unsafe point value after the push is %d", got)
+	}
+}
+
+// Whatever byte of a copy's record or pc tables changes, the checker refuses the file, or the program runs as before.
+func TestNoChangedByteOfGoTablesEscapes(t *testing.T) {
+	t.Parallel()
+	p := newGoPair(t, false)
+	f, record := p.fragment("main.measure")
+	values := p.now.Pointer(gotables.Values)
+	for _, r := range []gotables.Range{
+		{Start: record, End: record + uint64(len(f.Record))},
+		{Start: values + p.old.Len(gotables.Values), End: values + p.now.Len(gotables.Values)},
+	} {
+		for addr := r.Start; addr < r.End; addr++ {
+			if file, err := p.check(p.at(addr, func(b []byte) { b[0] ^= 1 << (addr % 8) })); err == nil {
+				p.mustRunAsBefore(file, fmt.Sprintf("a change at %#x", addr))
+			}
+		}
+	}
+}
