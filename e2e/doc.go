@@ -25,4 +25,20 @@
 //
 // A rewrite that copies nothing behaves perfectly, so a case must show that something moved: with "copied", or
 // with the IN_COPY mark, which reports where the program is running.
+//
+// # Go programs
+//
+// The programs in testdata/go follow the same convention, with check.InCopy for a mark. To cover more of the
+// runtime, add a topic to testdata/go/stress; "program unseen TOPIC" runs one alone. They must build with Go 1.21.
+//
+//	go test ./e2e -run 'TestGoPrograms/stress_pie/shuffle'
+//
+// Two environment variables bring in more tests.
+//
+//	TEMPER_TEST_TOOLCHAINS  a folder that holds 1.21/bin/go to 1.25/bin/go, as .ci/run installs them
+//	TEMPER_TEST_SLOW        if not empty, also rewrite the Go compiler and the standard library's own tests
+//
+// The slow tests take several minutes:
+//
+//	TEMPER_TEST_SLOW=1 go test ./e2e -run TestSlow -timeout 30m
 package e2e
