@@ -96,7 +96,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 		return nil, errors.New("has no .eh_frame section to find functions by; build it with -fasynchronous-unwind-tables")
 	}
 	if module != nil && module.Len(module.TextSections()) > 1 {
-		return nil, errors.New("has its Go code in several text sections; link it without -debugtextsize")
+		return nil, errors.New("has its Go code in several text sections, which no known Go linker does for x86-64")
 	}
 	p := newProgram(img, frames, module)
 	p.listParts()

@@ -13,13 +13,18 @@ import (
 func checkRewritable(img *elfimage.Image) error {
 	has := func(section string) bool { return img.Section(section) != nil }
 	// A stripped file has no symbols, but still holds the strings that its runtime needs.
-	mentions := func(text string) bool { return bytes.Contains(img.Content(img.Section(".rodata")), []byte(text)) }
+	// The zero that ends a C string is added here, or Temper would find the texts in its own file.
+	holds := func(section, text string) bool {
+		return bytes.Contains(img.Content(img.Section(section)), append([]byte(text), 0))
+	}
+	mentions := func(text string) bool { return holds(".rodata", text) }
 	ownTables := func(runtime string) error {
 		return fmt.Errorf("holds %s, which finds frames through tables of its own; it cannot be optimized", runtime)
 	}
 	checksummed := func(module string) error {
 		return fmt.Errorf("holds %s, which checksums its own code; it cannot be optimized", module)
 	}
+	const boringTest = "FIPS integrity test"
 	switch {
 	case has(origin.CountersSection):
 		return errors.New("is a counting copy; give the original program")
@@ -27,17 +32,18 @@ func checkRewritable(img *elfimage.Image) error {
 		return errors.New("is already optimized by Temper; give the original program")
 	case img.Payload() > 0:
 		return fmt.Errorf("has %d bytes appended after its ELF content; optimize it before they are appended", img.Payload())
-	case img.Defines("caml_frametable"), mentions("OCAMLRUNPARAM\x00") && mentions("Fatal error: exception "):
+	case img.Defines("caml_frametable"), mentions("OCAMLRUNPARAM") && bytes.Contains(img.Content(img.Section(".rodata")), []byte("Fatal error: exception ")):
 		return ownTables("OCaml code")
-	case img.Defines("stg_returnToStackTop"), img.Imports("stg_upd_frame_info"), mentions("GHCRTS\x00"):
+	case img.Defines("stg_returnToStackTop"), img.Imports("stg_upd_frame_info"), mentions("GHCRTS"):
 		return ownTables("Haskell code from GHC")
 	case img.Defines("gHotSpotVMStructs"):
 		return ownTables("the HotSpot virtual machine")
 	case has("__ex_table"), has("__jump_table"), has(".altinstructions"):
 		return errors.New("has tables for patching its own code or mending faults by pc; it cannot be optimized")
-	case img.Defines("OSSL_provider_init") && mentions("module-mac\x00"):
+	case img.Defines("OSSL_provider_init") && mentions("module-mac"):
 		return checksummed("OpenSSL's FIPS provider")
-	case img.Defines("BORINGSSL_bcm_text_hash"), mentions("FIPS integrity test"):
+	// The module keeps its strings among its code. Go's own linker drops its FDEs, and then it is left as it is.
+	case has(elfimage.FrameSection) && (img.Defines("BORINGSSL_bcm_text_hash") || mentions(boringTest) || holds(".text", boringTest)):
 		return checksummed("a FIPS module of BoringSSL or AWS-LC")
 	case has(".note.fdo.integrity"), img.Defines("FIPS_incore_fingerprint"):
 		return checksummed("a FIPS module")
