@@ -12,8 +12,8 @@ import (
 // in the original, which costs a short stretch of old code. That pays in Go, where a copy's tables are as large as its code.
 func leaveBehind(plan *emit.Plan) {
 	g := plan.Graph
-	if slices.ContainsFunc(g.Dispatches, func(d lift.Dispatch) bool { return d.Load.Op != x86.JumpMem }) {
-		return // the original could get an entry of a private table
+	if slices.ContainsFunc(g.Dispatches, func(d lift.Dispatch) bool { return d.Load.Op != x86.JumpMem || d.SpendsIndex() }) {
+		return // a register then differs from the original's, and only within the copy is it shown not to be read
 	}
 	into := make([][]int32, len(g.Blocks)) // edges
 	for i, e := range g.Edges {

@@ -10,15 +10,15 @@ import (
 	"github.com/temper-opt/temper/internal/elfimage"
 )
 
+// The shapes of findfunctab and textsectmap.
 const (
-	// BucketSize is how much code an entry of findfunctab serves. It has a part for each of SubBuckets equal stretches.
-	BucketSize, SubBuckets = 4096, 16
-	// BucketEntrySize is the length of such an entry, and TextSectionSize that of one of textsectmap.
+	BucketSize      = 4096 // how much code an entry serves
+	SubBuckets      = 16   // the equal stretches that it divides that into
 	BucketEntrySize = 4 + SubBuckets
 	TextSectionSize = 3 * wordSize
-
-	tableAlignment = 32
 )
+
+const tableAlignment = 32
 
 // table is a new function table, with the places of its parts.
 type table struct {
