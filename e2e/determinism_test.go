@@ -9,7 +9,10 @@ import (
 func TestSameInputGivesSameBytes(t *testing.T) {
 	t.Parallel()
 	// A static program has enough functions for workers to finish out of order.
-	p := buildProgram(t, newConfig("programs/exceptions.cc", "g++ -O2 static"))
+	checkSameBytes(t, buildProgram(t, newConfig("programs/exceptions.cc", "g++ -O2 static")))
+}
+
+func checkSameBytes(t *testing.T, p *program) {
 	dir := t.TempDir()
 	profile := filepath.Join(dir, "profile")
 	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"), "--train", "{}", "--save-profile", profile)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,27 +32,7 @@ func TestGoOutputDropsTheOldTable(t *testing.T) {
 func TestSameGoInputGivesSameBytes(t *testing.T) {
 	t.Parallel()
 	// This build has both kinds of unwind table, and relocations.
-	p := goBuild{program: "cgo", options: "pie"}.compile(t)
-	dir := t.TempDir()
-	profile := filepath.Join(dir, "profile")
-	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"), "--train", "{}", "--save-profile", profile)
-
-	for name, args := range map[string][]string{
-		"profile":  {"optimize", "--profile", profile},
-		"shuffle":  {"optimize", "--blocks=shuffle", "--seed", "1", "--all"},
-		"counting": {"instrument", "--counts", filepath.Join(dir, "counts")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			rewrite := func(threads string) []byte {
-				output := filepath.Join(t.TempDir(), executableName)
-				temper(t, []string{"GOMAXPROCS=" + threads}, append(slices.Clone(args), p.executable(), "-o", output)...)
-				return readFile(t, output)
-			}
-			if !bytes.Equal(rewrite("1"), rewrite("7")) {
-				t.Error("the outputs with GOMAXPROCS=1 and 7 differ")
-			}
-		})
-	}
+	checkSameBytes(t, goBuild{program: "cgo", options: "pie"}.compile(t))
 }
 
 // A stripped Go program still has its functions' names, in the runtime's table.

@@ -95,22 +95,7 @@ func checkCMarks(t *testing.T, p *program, path string, copied bool) {
 // if the program never ran one.
 func TestGoRunsInHotAndColdCopies(t *testing.T) {
 	t.Parallel()
-	p := goBuild{program: "stress"}.compile(t)
-	base := openImage(t, p.executable()).base()
-	unreached := []string{".temper.hot", ".temper.cold"}
-	for _, m := range []mode{{kind: fromProfile}, {kind: shuffled, seed: 3}} {
-		path := filepath.Join(p.rewrite(t, m), executableName)
-		got, output := observe(t, nil, path, unseenArgument), openImage(t, path)
-		if got.status != 0 {
-			t.Fatalf("%s: %s", m, got)
-		}
-		unreached = slices.DeleteFunc(unreached, func(section string) bool {
-			return slices.ContainsFunc(got.marks, func(at mark) bool { return output.inSection(section, base+at.offset-1) })
-		})
-	}
-	if len(unreached) > 0 {
-		t.Errorf("no rewrite ran a mark in %v", unreached)
-	}
+	checkRunsHotAndCold(t, goBuild{program: "stress"}.build(t))
 }
 
 // The runtime then has two modules, and the plugin calls the host's functions at their old addresses.
