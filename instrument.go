@@ -11,6 +11,7 @@ import (
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
+	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
 )
@@ -63,7 +64,7 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 // countingCopy returns the verified file of a copy that counts the chosen functions.
 func (in *input) countingCopy(ctx context.Context, countsPath string, progress Progress) ([]byte, *counts.Layout, error) {
 	progress.start("adding counters")
-	graphs, err := in.Graphs(ctx, in.chosen)
+	graphs, err := in.Graphs(ctx, in.chosen, lift.ForCounting)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -77,12 +77,15 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err := cmp.Or(opts.Validate(), opts.checkDestinations(program)); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stored := startReading(ctx, opts.Profiles)
 	in, err := openInput(ctx, program, opts.Selection, progress)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Image.Close()
-	counted, err := in.gatherProfile(ctx, &opts, progress)
+	counted, err := in.gatherProfile(ctx, stored, &opts, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +96,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if len(functions) == 0 {
 		return nil, fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)
 	}
-	graphs, err := in.Graphs(ctx, functions)
+	graphs, err := in.Graphs(ctx, functions, lift.ForLayout)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +109,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	summary := summarize(counted, plans, copies)
+	summary := summarize(counted, plans, copies, in.Image.End())
 	copies, err = arrange.Functions(plans, counts, copies, layout.FunctionOptions{Order: opts.Functions})
 	if err != nil {
 		return nil, err

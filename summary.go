@@ -59,11 +59,11 @@ func (in *input) describeRewrite(output string, copied, size int) Rewrite {
 	return r
 }
 
-func summarize(counted *profile.Profile, plans []emit.Plan, copies []*emit.Copy) *Summary {
+func summarize(counted *profile.Profile, plans []emit.Plan, copies []*emit.Copy, end uint64) *Summary {
 	const cacheLine = 64
 	s := &Summary{}
 	copied := make(map[uint64]bool, len(plans))
-	var lines []uint64
+	ran := make([]bool, end/cacheLine+1)
 	for i, plan := range plans {
 		if plan.EdgeCounts == nil {
 			continue
@@ -77,13 +77,14 @@ func summarize(counted *profile.Profile, plans []emit.Plan, copies []*emit.Copy)
 		for _, index := range plan.Hot {
 			b := &g.Blocks[index]
 			for line := b.Addr / cacheLine; b.Len > 0 && line*cacheLine < b.Addr+uint64(b.Len); line++ {
-				lines = append(lines, line)
+				if !ran[line] {
+					ran[line] = true
+					s.HotCodeBytes.Before += cacheLine
+				}
 			}
 		}
 		s.HotCodeBytes.After += uint64(copies[i].HotSize())
 	}
-	slices.Sort(lines)
-	s.HotCodeBytes.Before = uint64(len(slices.Compact(lines))) * cacheLine
 	s.HotCodeBytes.After = (s.HotCodeBytes.After + cacheLine - 1) / cacheLine * cacheLine
 
 	var inCopies, total float64

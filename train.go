@@ -27,18 +27,21 @@ func launchable(path string, img *elfimage.Image) launch.Program {
 }
 
 // gatherProfile returns the sum of the given profiles and of training, and saves it if asked to.
-func (in *input) gatherProfile(ctx context.Context, opts *Options, progress Progress) (*profile.Profile, error) {
+func (in *input) gatherProfile(ctx context.Context, stored <-chan profileFile, opts *Options, progress Progress) (*profile.Profile, error) {
 	sum := &profile.Profile{}
 	add := func(p *profile.Profile) {
 		sum.Program = p.Program
 		sum.Add(p)
 	}
-	for _, path := range opts.Profiles {
-		p, err := in.readProfile(path)
+	for file := range stored {
+		p, err := in.accept(file)
 		if err != nil {
 			return nil, err
 		}
 		add(p)
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
 	}
 	if len(opts.Train) > 0 {
 		p, err := in.train(ctx, opts, progress)
@@ -60,20 +63,52 @@ func (in *input) gatherProfile(ctx context.Context, opts *Options, progress Prog
 	return sum, writeData(opts.SaveProfile, file)
 }
 
-func (in *input) readProfile(path string) (*profile.Profile, error) {
+// profileFile is the outcome of reading a profile.
+type profileFile struct {
+	*profile.Profile
+	path string
+	err  error
+}
+
+// startReading reads the first profile while the program is surveyed, and each of the others while the last is added.
+func startReading(ctx context.Context, paths []string) <-chan profileFile {
+	files := make(chan profileFile)
+	go func() {
+		defer close(files)
+		for _, path := range paths {
+			select {
+			case files <- readProfile(path):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return files
+}
+
+func readProfile(path string) profileFile {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the profile: %w", err)
+		return profileFile{err: fmt.Errorf("cannot read the profile: %w", err)}
 	}
 	defer file.Close() //nolint:errcheck // only read
-	p, err := counts.Read(file)
+	size := int64(0)
+	if info, err := file.Stat(); err == nil {
+		size = info.Size()
+	}
+	p, err := counts.Read(file, size)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
+		err = fmt.Errorf("%s %w", path, err)
 	}
-	if p.Build != in.Image.Fingerprint() {
-		return nil, fmt.Errorf("%s was counted on another build (of %q) than %s; train this one", path, p.Name, in.path)
+	return profileFile{p, path, err}
+}
+
+// accept returns a file's profile if that is one of this build.
+func (in *input) accept(file profileFile) (*profile.Profile, error) {
+	if file.err == nil && file.Build != in.Image.Fingerprint() {
+		return nil, fmt.Errorf("%s was counted on another build (of %q) than %s; train this one", file.path, file.Name, in.path)
 	}
-	return p, nil
+	return file.Profile, file.err
 }
 
 // train runs the training commands on a counting copy that stands in for the program.
@@ -109,7 +144,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 			return nil, err
 		}
 	}
-	p, err := in.readProfile(path)
+	p, err := in.accept(readProfile(path))
 	if err == nil && len(p.Functions) == 0 {
 		advice := "write {} in the command where the program goes"
 		if len(opts.Only) > 0 {

@@ -10,8 +10,8 @@ import (
 // MarkBusy marks the most frequent blocks, which together run nearly all the instructions.
 func MarkBusy(plans []emit.Plan, counts []*attach.Counts) {
 	const busyShare = 0.99
-	// Classes of counts, four to each doubling, spare sorting them.
-	class := func(count uint64) int { return int(4 * math.Log2(float64(count)+1)) }
+	// Classes of counts, four to each doubling, spare sorting them. They are a float's first bits.
+	class := func(count uint64) int { return int(math.Float64bits(float64(count)+1)>>50 - math.Float64bits(1)>>50) }
 	var executed [4*64 + 1]float64
 	total := 0.0
 	for i, plan := range plans {

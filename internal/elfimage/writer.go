@@ -24,6 +24,7 @@ type Writer struct {
 	added       []*NewSection
 	next        uint64 // the first free address
 	edits       []edit
+	edited      []byte
 	symbols     []Symbol
 	moved       map[string]movedSymbol
 	relocations []byte // new ones, encoded
@@ -49,10 +50,8 @@ type movedSymbol struct {
 	offset, size uint64
 }
 
-type edit struct {
-	addr  uint64
-	bytes []byte
-}
+// edit replaces size bytes at addr by the next ones of Writer.edited.
+type edit struct{ addr, size uint32 }
 
 // NewWriter starts a new version of img. referenced reports whether the program itself uses an address
 // in a range; what it uses is never moved.
@@ -87,7 +86,9 @@ func (s *NewSection) Reserve(size uint64) *NewSection {
 }
 
 // Edit replaces old bytes at addr.
-func (w *Writer) Edit(addr uint64, bytes []byte) { w.edits = append(w.edits, edit{addr, bytes}) }
+func (w *Writer) Edit(addr uint64, bytes []byte) {
+	w.edits, w.edited = append(w.edits, edit{uint32(min(addr, AddressLimit)), uint32(len(bytes))}), append(w.edited, bytes...)
+}
 
 // AddFunction adds a local symbol for code in a new section.
 func (w *Writer) AddFunction(name string, addr, size uint64) {
@@ -169,12 +170,13 @@ func (w *Writer) Bytes() ([]byte, error) {
 	out := make([]byte, sectionTable+uint64(len(sections))*sectionHeaderSize)
 
 	copy(out[front.shift:], w.img.Data[:oldEnd])
+	edited := w.edited
 	for _, e := range w.edits {
-		off, ok := w.img.Offset(e.addr, uint64(len(e.bytes)))
+		off, ok := w.img.Offset(uint64(e.addr), uint64(e.size))
 		if !ok {
 			return nil, errors.New("it is damaged: its dynamic section or code lies outside its segments")
 		}
-		copy(out[off+front.shift:], e.bytes)
+		edited = edited[copy(out[off+front.shift:], edited[:e.size]):]
 	}
 	w.carryEdits(front, out)
 	front.write(out)

@@ -156,13 +156,18 @@ func (l *Linked) patchOldCode(w *elfimage.Writer, program *lift.Program, copies 
 		}
 	}
 	slices.Sort(patches)
+	var distance [4]byte
 	for site := range program.Sites {
 		target, copied := l.entries[site.Target]
 		if !copied {
 			continue
 		}
-		if i, _ := slices.BinarySearch(patches, site.End); i == 0 || patches[i-1]+x86.LongJumpLen <= site.Addr {
-			w.Edit(site.End-4, wire.AppendFixed(nil, target-site.End, 4))
+		for len(patches) > 0 && patches[0]+x86.LongJumpLen <= site.Addr {
+			patches = patches[1:]
+		}
+		if len(patches) == 0 || patches[0] >= site.End {
+			binary.LittleEndian.PutUint32(distance[:], uint32(target-site.End))
+			w.Edit(site.End-4, distance[:])
 		}
 	}
 }

@@ -95,6 +95,7 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 	block := &a.graph.Blocks[index]
 	code := a.program.Image.From(block.Addr)
 	var in x86.Inst
+	plain := x86.Plain()
 	var run uint32 // where the instructions not yet added start
 	flush := func(at uint32) {
 		a.add(span(origin.Copied, block.Addr+uint64(run)), append(a.bytes, code[run:at]...))
@@ -105,6 +106,10 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 		run += uint32(in.Len)
 	}
 	for at := uint32(0); at < block.Body; at += uint32(in.Len) {
+		// Only the last instruction may fuse with a branch.
+		if in.Len = uint8(plain.Of(code[at:])); in.Len > 0 && block.Dispatch < 0 && at+uint32(in.Len) < block.Body {
+			continue
+		}
 		in.Decode(code[at:])
 		addr := block.Addr + uint64(at)
 		isLoad := block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr

@@ -112,15 +112,19 @@ func (t *table) encode() {
 // funcCount counts the old functions, one that stands for all between them and the fragments, and those.
 func (t *table) funcCount() uint64 { return uint64(len(t.Funcs) + 1 + len(t.fragments)) }
 
-// addValues adds the pc tables, each only once. It returns the new records and where each starts, the gap's first.
+// addValues adds the pc tables. It returns the new records and where each starts, the gap's first.
 func (t *table) addValues() (records []byte, offsets []int) {
-	stored := make(map[string]uint32, 4*len(t.fragments))
+	const maxShared = 24 // longer tables hardly ever repeat
+	stored := map[string]uint32{"": 0}
 	store := func(values []byte) uint32 {
-		offset, known := stored[string(values)]
-		if !known && len(values) > 0 {
-			offset = uint32(uint64(len(t.data)) - t.parts[Values].Start)
-			stored[string(values)], t.data = offset, append(t.data, values...)
+		offset := uint32(uint64(len(t.data)) - t.parts[Values].Start)
+		if len(values) <= maxShared {
+			if earlier, known := stored[string(values)]; known {
+				return earlier
+			}
+			stored[string(values)] = offset
 		}
+		t.data = append(t.data, values...)
 		return offset
 	}
 	records = make([]byte, funcSize+4) // the gap's has no name, tables or compilation unit

@@ -13,6 +13,7 @@ import (
 // Its blocks and links cover all the code; export keeps what is reached.
 type builder struct {
 	*Program
+	purpose  Purpose
 	function *Function
 	instrs   []instr
 	indexes  []int32 // for each byte of the parts, the instruction that starts there, or -1

@@ -46,6 +46,9 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 	b.dispatches, b.tables = b.dispatches[:0], b.tables[:0]
 	for i, state := range b.findConstants() {
 		bl := b.blocks[i]
+		if !slices.ContainsFunc(b.instrs[bl.first:bl.end], func(in instr) bool { return in.ScalesIndex() }) {
+			continue
+		}
 		for load := bl.first; load < bl.end; load++ {
 			before, known := old[load]
 			d, ok := b.recognise(load, state)

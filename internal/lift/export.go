@@ -23,7 +23,7 @@ func (b *builder) export() *Graph {
 	}
 	g.Edges = make([]Edge, 0, edges)
 	add := func(from int32, l link) {
-		e := Edge{Addr: l.addr, From: from, To: Outside, Kind: l.kind, Jumps: l.jumps, FlagsLive: b.liveOn(l)&liveFlags != 0}
+		e := Edge{Addr: l.addr, From: from, To: Outside, Kind: l.kind, Jumps: l.jumps, FlagsLive: b.purpose == ForCounting && b.liveOn(l)&liveFlags != 0}
 		if l.to != Outside {
 			e.To = numbers[l.to]
 		}

@@ -77,7 +77,7 @@ type Edge struct {
 	From, To int32
 	Kind     EdgeKind
 	Jumps    uint8 // how many taken branches it costs in the original
-	// FlagsLive says that the status flags may be read before they are next replaced.
+	// FlagsLive says that the status flags may be read before they are next replaced. It is set for counting alone.
 	FlagsLive bool
 }
 
@@ -130,11 +130,20 @@ func (g *Graph) Out(block int32) (first, end int32) {
 	return g.Blocks[block].FirstEdge, int32(len(g.Edges))
 }
 
+// Purpose says what graphs are for.
+type Purpose uint8
+
+// The purposes. Only counters need to know where the flags are dead.
+const (
+	ForLayout Purpose = iota
+	ForCounting
+)
+
 // Graphs builds the graphs of eligible functions.
-func (p *Program) Graphs(ctx context.Context, functions []*Function) ([]*Graph, error) {
+func (p *Program) Graphs(ctx context.Context, functions []*Function, purpose Purpose) ([]*Graph, error) {
 	graphs := make([]*Graph, len(functions))
 	return graphs, parallel.Each(ctx, len(functions), func() func(int) error {
-		b := builder{Program: p}
+		b := builder{Program: p, purpose: purpose}
 		return func(i int) (err error) {
 			graphs[i], err = b.build(functions[i])
 			return err
@@ -153,7 +162,9 @@ func (b *builder) build(f *Function) (*Graph, error) {
 	for round := 0; ; round++ {
 		b.connect()
 		if !b.jumpsIndirectly(f) {
-			b.findLiveness()
+			if b.purpose == ForCounting {
+				b.findLiveness()
+			}
 			break
 		}
 		if !b.reviseDispatches(round < maxRounds) {

@@ -171,7 +171,7 @@ func (p *Program) IsProbe(addr uint64) bool { return len(p.probes) > 0 && p.prob
 // Site is a direct call or branch of the old code, whose last four bytes can be aimed elsewhere.
 type Site struct{ Addr, End, Target uint64 }
 
-// Sites yields the direct calls and branches between functions, in code that is understood.
+// Sites yields the direct calls and branches between functions, in code that is understood, by address.
 func (p *Program) Sites(yield func(Site) bool) {
 	for i := range p.parts {
 		f := &p.Functions[p.parts[i].function]

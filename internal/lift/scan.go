@@ -131,16 +131,24 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	runsOn := true
 	s.flagsFrom = x86.Jump
 	addr := pt.start
+	// Go code has no address as an immediate, so its plain instructions say nothing.
+	plain := x86.Plain()
 	for ; addr < pt.end; addr += uint64(in.Len) {
 		at := code[addr-pt.start:]
-		if !in.Decode(at) {
-			return false
-		}
 		if addr/64 != word {
 			s.starts.addWord(word, bits)
 			word, bits = addr/64, 0
 		}
 		bits |= 1 << (addr % 64)
+		if pt.goFunc != nil && s.flagsFrom == x86.Next {
+			if in.Len = uint8(plain.Of(at)); in.Len > 0 {
+				runsOn = true
+				continue
+			}
+		}
+		if !in.Decode(at) {
+			return false
+		}
 		if s.flagsFrom != x86.Next {
 			s.watchFlags(pt, &in)
 		}

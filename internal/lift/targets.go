@@ -27,7 +27,7 @@ func (p *Program) scanGap(start, end uint64) {
 	var in x86.Inst
 	code := p.Image.From(start)
 	for addr := start; addr < end; addr += uint64(in.Len) {
-		if code[addr-start] == 0 { // some linkers pad with zeros
+		if first := code[addr-start]; first == x86.Breakpoint || first == 0 { // some linkers pad with zeros
 			in.Len = 1
 			continue
 		}

@@ -69,13 +69,14 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	return parallel.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
 		return func(n int) error {
 			var in x86.Inst
+			plain := x86.Plain()
 			for i := n * batch; i < min((n+1)*batch, len(spans)); i++ {
 				if spans[i].Kind == origin.Gap {
 					continue
 				}
 				addr, end := uint64(spans[i].New), uint64(spans[i+1].New)
 				for code := c.after.From(addr); addr < end; addr, code = addr+uint64(in.Len), code[in.Len:] {
-					if !in.Decode(code) || addr+uint64(in.Len) > end {
+					if in.Len = uint8(plain.Of(code)); in.Len == 0 && !in.Decode(code) || addr+uint64(in.Len) > end {
 						return violation(BadInstruction, addr, "it does not decode within its span")
 					}
 					c.starts.add(addr)

@@ -18,10 +18,11 @@ type tableChecker interface {
 // copyChecker checks the code of one new function after another.
 type copyChecker struct {
 	*checker
-	frames     frameChecker
-	goTables   goChecker
-	arrows     []arrow
-	dispatches []*dispatch
+	frames       frameChecker
+	goTables     goChecker
+	inNativeCode bool
+	arrows       []arrow
+	dispatches   []*dispatch
 }
 
 func (c *checker) checkCopies(ctx context.Context) error {
@@ -34,7 +35,7 @@ func (c *checker) checkCopies(ctx context.Context) error {
 func (w *copyChecker) check(f *function) error {
 	w.arrows, w.dispatches, w.frames.padRanges = w.arrows[:0], w.dispatches[:0], w.frames.padRanges[:0]
 	tables := tableChecker(&w.frames)
-	if f.goFunc != nil {
+	if w.inNativeCode = f.goFunc == nil; !w.inNativeCode {
 		tables = &w.goTables
 	}
 	if err := tables.start(f); err != nil {
@@ -54,7 +55,8 @@ func (w *copyChecker) check(f *function) error {
 		} else if in.Flow.Direct() && w.starts.has(in.target()) {
 			w.arrows = append(w.arrows, arrow{uint32(in.target()), uint32(addr)})
 		}
-		addr, span = in.end(), in.span
+		passed, length := w.passPlain(in)
+		addr, span, count = in.end()+length, in.span, count+passed
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
@@ -63,6 +65,24 @@ func (w *copyChecker) check(f *function) error {
 	w.checker.dispatches = append(w.checker.dispatches, w.dispatches...)
 	w.pads = append(w.pads, w.frames.padRanges...)
 	return nil
+}
+
+// passPlain returns the number and the length of the plain instructions after in that have their origins' bytes and
+// do not end their span. Nothing more is to be shown of them in Go, whose tables are compared span by span.
+func (w *copyChecker) passPlain(in *copied) (count int, length uint64) {
+	if in.kind != origin.Copied || w.inNativeCode {
+		return 0, 0
+	}
+	plain, left := x86.Plain(), int(uint64(w.origins.Spans[in.span+1].New)-in.end())
+	now, old := w.after.From(in.end()), w.before.From(in.old+uint64(in.Len))
+	at := 0
+	for n := plain.Of(now); n > 0 && at+n < left; n = plain.Of(now[at:]) {
+		at, count = at+n, count+1
+	}
+	if !bytes.HasPrefix(old, now[:at]) {
+		return 0, 0
+	}
+	return count, uint64(at)
 }
 
 // checkInstruction shows that a new instruction does what its origin does. Jumps and inserted code are checked

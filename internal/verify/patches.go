@@ -145,9 +145,13 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error
 	}
 	var old, now instruction
 	difference := nextDifference(oldCode[:size], newCode, 0)
-	for at := 0; at < size && old.Decode(oldCode[at:]); at += int(old.Len) {
-		if old.RelAt == 0 && difference >= at+int(old.Len) {
+	plain := x86.Plain()
+	for at := 0; at < size; at += int(old.Len) {
+		if old.Len = uint8(plain.Of(oldCode[at:])); old.Len > 0 && difference >= at+int(old.Len) {
 			continue
+		}
+		if !old.Decode(oldCode[at:]) {
+			break
 		}
 		old.addr, old.bytes = f.start+uint64(at), oldCode[at:][:old.Len]
 		if old.RelAt != 0 && old.Flow != x86.Trap && !old.IsNop() && !c.isNear(&old, f) && c.insidePatch(old.target()) {

@@ -135,6 +135,9 @@ func (i *Inst) Target(addr uint64) uint64 {
 	return addr + uint64(i.Len) + uint64(int64(i.Disp))
 }
 
+// ScalesIndex reports whether the instruction may have a memory operand whose index is scaled by 4 or 8.
+func (i *Inst) ScalesIndex() bool { return i.sib>>6 >= 2 }
+
 // Cond returns the condition of a Branch.
 func (i *Inst) Cond() Cond { return Cond(i.op & 15) }
 

@@ -13,11 +13,12 @@ import (
 	"github.com/temper-opt/temper/internal/wire"
 )
 
-// Read is Decode for a stream. It takes no more than a header from one that is of another kind.
-func Read(r io.Reader) (*profile.Profile, error) {
+// Read is Decode for a stream, whose size may be known. It takes no more than a header from one that is of another kind.
+func Read(r io.Reader, size int64) (*profile.Profile, error) {
 	var file bytes.Buffer
 	_, err := file.ReadFrom(io.LimitReader(r, HeaderSize))
 	if err == nil && bytes.HasPrefix(file.Bytes(), []byte(magic)) {
+		file.Grow(int(size) + bytes.MinRead)
 		_, err = file.ReadFrom(r)
 	}
 	if err != nil {
