@@ -79,8 +79,12 @@ func (in *input) countingCopy(ctx context.Context, countsPath string, progress P
 		return nil, nil, err
 	}
 	w := elfimage.NewWriter(in.Image, in.Referenced)
-	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, countsPath), progress)
-	return file, layout, err
+	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, countsPath))
+	if err != nil {
+		return nil, nil, err
+	}
+	progress.start("verifying")
+	return file, layout, in.verify(ctx, file)
 }
 
 func isForAnotherBuild(path string, layout *counts.Layout) bool {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/arrange"
 	"github.com/temper-opt/temper/internal/attach"
@@ -114,15 +116,19 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	file, err := in.build(ctx, elfimage.NewWriter(in.Image, in.Referenced), copies, nil, progress)
+	file, err := in.build(ctx, elfimage.NewWriter(in.Image, in.Referenced), copies, nil)
 	if err != nil {
 		return nil, err
 	}
 	summary.Rewrite = in.describeRewrite(opts.Output, len(functions), len(file))
 
-	progress.start("writing")
+	// The file goes to the disk meanwhile, but gets its name only once it has passed.
+	progress.start("verifying")
+	var verification errgroup.Group
+	verification.Go(func() error { return in.verify(ctx, file) })
+	defer verification.Wait() //nolint:errcheck // if writing fails first; the input must stay open until then
 	return summary, writeProgram(ctx, opts.Output, file, program, func(pending string) (err error) {
-		if len(opts.Compare.Run) > 0 {
+		if err = verification.Wait(); err == nil && len(opts.Compare.Run) > 0 {
 			summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), pending, opts.Compare.internal(progress))
 		}
 		return err

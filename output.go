@@ -72,7 +72,10 @@ func writeAtomically(path string, content []byte, mode fs.FileMode, finish func(
 		return failed(err)
 	}
 	defer file.Cleanup() //nolint:errcheck // has work to do only after another error
-	if _, err := file.Write(content); err != nil {
+	if _, err = file.Write(content); err == nil {
+		err = file.Sync() // now, while finish may be waiting for other work
+	}
+	if err != nil {
 		return failed(err)
 	}
 	if err := finish(file.File); err != nil {

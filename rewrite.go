@@ -16,22 +16,25 @@ import (
 	"github.com/temper-opt/temper/internal/verify"
 )
 
-// build links the copies into the program, rebuilds its tables, and returns the verified file.
+// build links the copies into the program, rebuilds its tables, and returns the file, which is yet to be verified.
 // runtime is nil unless the copies count.
-func (in *input) build(ctx context.Context, w *elfimage.Writer, copies []*emit.Copy, runtime *counting.Runtime, progress Progress) ([]byte, error) {
+func (in *input) build(ctx context.Context, w *elfimage.Writer, copies []*emit.Copy, runtime *counting.Runtime) ([]byte, error) {
 	file, err := in.write(ctx, w, copies, runtime)
 	if err != nil {
 		return nil, fmt.Errorf("cannot rewrite %s: %w", in.path, err)
 	}
-	progress.start("verifying")
+	return file, nil
+}
+
+func (in *input) verify(ctx context.Context, file []byte) error {
 	written, err := elfimage.Parse(file)
 	if err == nil {
 		_, err = verify.Check(ctx, in.Image, written)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the rewrite of %s failed verification, which is a fault in Temper; --skip may get round it: %w", in.path, err)
+		return fmt.Errorf("the rewrite of %s failed verification, which is a fault in Temper; --skip may get round it: %w", in.path, err)
 	}
-	return file, nil
+	return nil
 }
 
 func (in *input) write(ctx context.Context, w *elfimage.Writer, copies []*emit.Copy, runtime *counting.Runtime) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
@@ -35,7 +36,8 @@ type Image struct {
 	Symbols     []Symbol     // of .symtab, by index
 	DynSymbols  []Symbol     // of .dynsym, by index
 
-	mapped bool
+	mapped      bool
+	fingerprint func() Fingerprint
 }
 
 // Section is a section header with its name.
@@ -97,6 +99,7 @@ func (img *Image) Close() {
 // Parse reads an ELF file from data. An error reads as the rest of a sentence that starts with the file's name.
 func Parse(data []byte) (*Image, error) {
 	img := &Image{Data: data}
+	img.fingerprint = sync.OnceValue(img.hashCode)
 	for _, step := range []func() error{
 		img.readHeader, img.readSegments, img.readSections, img.readSymbols, img.readDynamic, img.readRelocations,
 	} {
@@ -330,7 +333,9 @@ func (img *Image) Movable() bool { return elf.Type(img.Header.Type) == elf.ET_DY
 type Fingerprint [16]byte
 
 // Fingerprint returns the hash of the code and its addresses.
-func (img *Image) Fingerprint() Fingerprint {
+func (img *Image) Fingerprint() Fingerprint { return img.fingerprint() }
+
+func (img *Image) hashCode() Fingerprint {
 	var hashes []byte
 	for i := range img.Sections {
 		if s := &img.Sections[i]; s.Executable() {
