@@ -1,4 +1,4 @@
-// Package cfg holds control-flow graphs and the analyses that the other graph packages share.
+// Package cfg holds control-flow graphs with their orders, dominators and loops, and their JSON and DOT forms.
 package cfg
 
 // Count says how often a block or an edge ran. The zero value is unknown, which differs from a known zero.
@@ -9,6 +9,12 @@ type Count struct {
 
 // Known returns the known count n.
 func Known(n uint64) Count { return Count{Value: n, Known: true} }
+
+// Probability says how likely a block is to go on by one of its edges. The zero value is unknown.
+type Probability struct {
+	Value float64 // from 0 to 1
+	Known bool
+}
 
 // Block is a straight run of code.
 type Block struct {
@@ -23,6 +29,7 @@ type Block struct {
 type Edge struct {
 	From, To int
 	Count    Count
+	Prob     Probability
 	Unlikely bool // believed never to be taken, as an exception edge is
 }
 

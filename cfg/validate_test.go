@@ -11,16 +11,16 @@ import (
 func TestValidateNamesTheFault(t *testing.T) {
 	one := []cfg.Block{{}}
 	for want, g := range map[string]*cfg.Graph{
-		"graph is nil":                              nil,
-		"no entry block":                            {},
-		`graph "f": no entry block`:                 {Name: "f"},
-		"block 1: size -1 is negative":              {Blocks: []cfg.Block{{}, {Size: -1}}},
-		"block 1: size 1 overflows the total size":  {Blocks: []cfg.Block{{Size: math.MaxInt}, {Size: 1}}},
-		"block 0: instruction count -2 is negative": {Blocks: []cfg.Block{{Instrs: -2}}},
-		"block 0: unknown count has the value 7":    {Blocks: []cfg.Block{{Count: cfg.Count{Value: 7}}}},
-		"edge 0: source block -1 does not exist":    {Blocks: one, Edges: []cfg.Edge{{From: -1}}},
-		"edge 1: target block 1 does not exist":     {Blocks: one, Edges: []cfg.Edge{{}, {To: 1}}},
-		"edge 0: unknown count has the value 7":     {Blocks: one, Edges: []cfg.Edge{{Count: cfg.Count{Value: 7}}}},
+		"graph is nil": nil,
+		"blocks is empty, so there is no entry block":            {},
+		`graph "f": blocks is empty, so there is no entry block`: {Name: "f"},
+		"blocks[1].size is -1, which is negative":                {Blocks: []cfg.Block{{}, {Size: -1}}},
+		"blocks[1].size is 1, which overflows the total size":    {Blocks: []cfg.Block{{Size: math.MaxInt}, {Size: 1}}},
+		"blocks[0].instrs is -2, which is negative":              {Blocks: []cfg.Block{{Instrs: -2}}},
+		"blocks[0].count is unknown, but has the value 7":        {Blocks: []cfg.Block{{Count: cfg.Count{Value: 7}}}},
+		"edges[0].from is block -1, which does not exist":        {Blocks: one, Edges: []cfg.Edge{{From: -1}}},
+		"edges[1].to is block 1, which does not exist":           {Blocks: one, Edges: []cfg.Edge{{}, {To: 1}}},
+		"edges[0].count is unknown, but has the value 7":         {Blocks: one, Edges: []cfg.Edge{{Count: cfg.Count{Value: 7}}}},
 	} {
 		if err := g.Validate(); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
@@ -45,5 +45,5 @@ func ExampleGraph_Validate() {
 		Edges:  []cfg.Edge{{From: 0, To: 1}, {From: 0, To: 2}},
 	}
 	fmt.Println(g.Validate())
-	// Output: graph "f": edge 1: target block 2 does not exist
+	// Output: graph "f": edges[1].to is block 2, which does not exist
 }

@@ -27,3 +27,16 @@ func ExampleFlow() {
 	// 2 -> 3: 70
 	// 3 -> 4: 100
 }
+
+// A loop whose header and exit were measured.
+func ExamplePropagate() {
+	g := &cfg.Graph{
+		Blocks: []cfg.Block{{}, {Count: cfg.Known(110)}, {}, {Count: cfg.Known(10)}},
+		Edges:  []cfg.Edge{{From: 0, To: 1}, {From: 1, To: 2}, {From: 2, To: 1}, {From: 1, To: 3}},
+	}
+	if err := infer.Propagate(g, infer.PropagateOptions{}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("entry:", g.Blocks[0].Count.Value, "body:", g.Blocks[2].Count.Value)
+	// Output: entry: 10 body: 100
+}

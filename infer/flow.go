@@ -1,6 +1,3 @@
-// Package infer turns partial or noisy counts on a control-flow graph into a valid flow.
-//
-// Its functions keep no state, so different graphs may be inferred from different goroutines.
 package infer
 
 import (
@@ -131,8 +128,8 @@ func (s *shape) isFlow(f counts) bool {
 	fed := make([]bool, len(f.block))
 	s.markFed(f, fed, 0)
 	for b, count := range f.block {
-		entering, inFits := f.unexplained(b, s.in.of(b))
-		leaving, outFits := f.unexplained(b, s.out.of(b))
+		entering, inFits := f.unexplained(b, s.in.Of(b))
+		leaving, outFits := f.unexplained(b, s.out.Of(b))
 		if !inFits || !outFits || entering > 0 && b != 0 || leaving > 0 && !s.exit[b] || count > 0 && !fed[b] {
 			return false
 		}

@@ -1,61 +1,11 @@
 package infer_test
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/graphtest"
 )
-
-// parse builds a graph from block counts such as "10 ? 0! 5x" and edges such as "0>1 0>2=7 1>3!". A question mark
-// is an unknown count, an exclamation mark means unlikely, and x marks an exit.
-func parse(t *testing.T, blocks, edges string) *cfg.Graph {
-	t.Helper()
-	count := func(text string) cfg.Count {
-		if text == "" || text == "?" {
-			return cfg.Count{}
-		}
-		n, err := strconv.ParseUint(text, 0, 64)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return cfg.Known(n)
-	}
-	g := &cfg.Graph{}
-	for _, text := range strings.Fields(blocks) {
-		var b cfg.Block
-		text, b.Unlikely = strings.CutSuffix(text, "!")
-		text, b.Exit = strings.CutSuffix(text, "x")
-		b.Count = count(text)
-		g.Blocks = append(g.Blocks, b)
-	}
-	for _, text := range strings.Fields(edges) {
-		var e cfg.Edge
-		text, e.Unlikely = strings.CutSuffix(text, "!")
-		ends, value, _ := strings.Cut(text, "=")
-		if _, err := fmt.Sscanf(ends, "%d>%d", &e.From, &e.To); err != nil {
-			t.Fatal(err)
-		}
-		e.Count = count(value)
-		g.Edges = append(g.Edges, e)
-	}
-	return g
-}
-
-// countsOf prints the block counts and then the edge counts.
-func countsOf(g *cfg.Graph) string {
-	var blocks, edges []uint64
-	for _, b := range g.Blocks {
-		blocks = append(blocks, b.Count.Value)
-	}
-	for _, e := range g.Edges {
-		edges = append(edges, e.Count.Value)
-	}
-	return fmt.Sprint(blocks, edges)
-}
 
 func TestFlow(t *testing.T) {
 	const diamond = "0>1 0>2 1>3 2>3"
@@ -130,11 +80,11 @@ func TestFlow(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			g := parse(t, c.blocks, c.edges)
+			g := graphtest.Parse(t, c.blocks, c.edges)
 			if err := infer.Flow(g, c.opts); err != nil {
 				t.Fatal(err)
 			}
-			if got := countsOf(g); got != c.want {
+			if got := graphtest.Counts(g); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})
@@ -147,11 +97,11 @@ func TestFlowRefusesBadInput(t *testing.T) {
 		costs infer.Costs
 		want  string
 	}{
-		{"0>2", infer.Costs{}, "edge 0: target block 2 does not exist"},
+		{"0>2", infer.Costs{}, "edges[0].to is block 2, which does not exist"},
 		{"0>1", infer.Costs{JumpUp: -1}, "cost JumpUp is -1, and must be between 0 and 2^30"},
 		{"0>1", infer.Costs{EntryDown: 1<<30 + 1}, "cost EntryDown is 1073741825, and must be between 0 and 2^30"},
 	} {
-		g := parse(t, "5 ?", c.edges)
+		g := graphtest.Parse(t, "5 ?", c.edges)
 		if err := infer.Flow(g, infer.FlowOptions{Costs: c.costs}); err == nil || err.Error() != c.want {
 			t.Errorf("got %v, want %s", err, c.want)
 		}

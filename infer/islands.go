@@ -3,6 +3,8 @@ package infer
 import (
 	"cmp"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/groups"
 )
 
 // maxPathSearches bounds the work on a graph with many islands. Each island up to this number gets paths of its
@@ -62,7 +64,7 @@ type pathTree struct {
 
 // shortestPaths ranks paths by their unlikely jumps, then by their jumps with no flow, and then by the relative
 // increase that one more unit means to the others. It goes forwards or backwards, as edges has it.
-func shortestPaths(s *shape, f counts, edges *groups, isRoot func(b int) bool) pathTree {
+func shortestPaths(s *shape, f counts, edges *groups.Groups, isRoot func(b int) bool) pathTree {
 	// A path has fewer than n edges, so a step of one rank outweighs any path of the rank below. The finest
 	// rank gets the bits that the others leave.
 	n := int64(len(s.Blocks))
@@ -83,7 +85,7 @@ func shortestPaths(s *shape, f counts, edges *groups, isRoot func(b int) bool) p
 		if distance > tree.distance[b] {
 			continue
 		}
-		for _, e := range edges.of(int(b)) {
+		for _, e := range edges.Of(int(b)) {
 			edge := &s.Edges[e]
 			length := noFlow
 			if f.edge[e] > 0 {

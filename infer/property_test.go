@@ -9,31 +9,8 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/graphtest"
 )
-
-// randomGraph has any shape: parallel edges, self-loops, edges into the entry, unreachable blocks and no exit.
-func randomGraph(r *rand.Rand, maxBlocks, maxEdges int, value func() uint64) *cfg.Graph {
-	unknownShare := r.Float64()
-	count := func() cfg.Count {
-		if r.Float64() < unknownShare {
-			return cfg.Count{}
-		}
-		return cfg.Known(value())
-	}
-	n := 1 + r.IntN(maxBlocks)
-	g := &cfg.Graph{}
-	for range n {
-		g.Blocks = append(g.Blocks, cfg.Block{Count: count(), Unlikely: r.IntN(20) == 0, Exit: r.IntN(10) == 0})
-	}
-	for i := range r.IntN(maxEdges + 1) {
-		e := cfg.Edge{From: r.IntN(n), To: r.IntN(n), Count: count(), Unlikely: r.IntN(20) == 0}
-		if i+1 < n && r.IntN(10) > 0 {
-			e.From, e.To = max(0, i-r.IntN(3)), i+1
-		}
-		g.Edges = append(g.Edges, e)
-	}
-	return g
-}
 
 func randomCosts(r *rand.Rand) infer.Costs {
 	switch r.IntN(3) {
@@ -50,50 +27,18 @@ func randomCosts(r *rand.Rand) infer.Costs {
 	}
 }
 
-func clone(g *cfg.Graph) *cfg.Graph {
-	return &cfg.Graph{Blocks: slices.Clone(g.Blocks), Edges: slices.Clone(g.Edges)}
-}
-
 func inferred(t *testing.T, given *cfg.Graph, opts infer.FlowOptions) *cfg.Graph {
 	t.Helper()
-	g := clone(given)
+	g := graphtest.Clone(given)
 	if err := infer.Flow(g, opts); err != nil {
 		t.Fatal(err)
 	}
 	return g
 }
 
-// reach returns the blocks that a block leads to, over all edges or only over those with flow.
-func reach(g *cfg.Graph, from int, needFlow bool) []bool {
-	seen := make([]bool, len(g.Blocks))
-	seen[from] = true
-	for grew := true; grew; {
-		grew = false
-		for _, e := range g.Edges {
-			if seen[e.From] && !seen[e.To] && (e.Count.Value > 0 || !needFlow) {
-				seen[e.To], grew = true, true
-			}
-		}
-	}
-	return seen
-}
-
-func isExit(g *cfg.Graph, b int) bool {
-	return g.Blocks[b].Exit || !slices.ContainsFunc(g.Edges, func(e cfg.Edge) bool { return e.From == b })
-}
-
-func inEndlessLoop(g *cfg.Graph, b int) bool {
-	for next, reached := range reach(g, b, false) {
-		if reached && (isExit(g, next) || !reach(g, next, false)[b]) {
-			return false
-		}
-	}
-	return true
-}
-
 // flowFault says why the counts of g are no flow, or returns "".
 func flowFault(g *cfg.Graph, mustConnect bool) string {
-	fed := reach(g, 0, mustConnect)
+	fed := graphtest.Reach(g, 0, mustConnect)
 	for b, block := range g.Blocks {
 		in, out, count := new(big.Int), new(big.Int), new(big.Int).SetUint64(block.Count.Value)
 		for _, e := range g.Edges {
@@ -112,7 +57,7 @@ func flowFault(g *cfg.Graph, mustConnect bool) string {
 			return "a block has no count"
 		case count.Cmp(in) < 0 || count.Cmp(in) > 0 && b != 0:
 			return "a block differs from its inflow"
-		case count.Cmp(out) < 0 || count.Cmp(out) > 0 && !isExit(g, b) && !inEndlessLoop(g, b):
+		case count.Cmp(out) < 0 || count.Cmp(out) > 0 && !graphtest.IsExit(g, b) && !graphtest.InEndlessLoop(g, b):
 			return "a block differs from its outflow"
 		case count.Sign() > 0 && !fed[b]:
 			return "a block is cut off from the entry"
@@ -130,18 +75,18 @@ func TestFlowIsValidAndStable(t *testing.T) {
 			func() uint64 { return r.Uint64() >> r.IntN(64) },
 			func() uint64 { return math.MaxUint64>>r.IntN(2) - r.Uint64N(3) },
 		}[seed%4]
-		given := randomGraph(r, 24, 40, value)
+		given := graphtest.Random(r, 24, 40, value)
 		opts := infer.FlowOptions{
 			Costs: randomCosts(r), NoEvenSharing: r.IntN(4) == 0, NoRebalance: r.IntN(4) == 0, NoJoinIslands: r.IntN(4) == 0,
 		}
 		g := inferred(t, given, opts)
 		if fault := flowFault(g, !opts.NoJoinIslands); fault != "" {
-			t.Fatalf("seed %d: %s in %s", seed, fault, countsOf(g))
+			t.Fatalf("seed %d: %s in %s", seed, fault, graphtest.Counts(g))
 		}
-		if again := inferred(t, given, opts); countsOf(again) != countsOf(g) {
+		if again := inferred(t, given, opts); graphtest.Counts(again) != graphtest.Counts(g) {
 			t.Fatalf("seed %d: the result does not repeat", seed)
 		}
-		if again := inferred(t, g, opts); !opts.NoJoinIslands && countsOf(again) != countsOf(g) {
+		if again := inferred(t, g, opts); !opts.NoJoinIslands && graphtest.Counts(again) != graphtest.Counts(g) {
 			t.Fatalf("seed %d: a valid flow was changed", seed)
 		}
 	}
@@ -187,11 +132,11 @@ func termsOf(g *cfg.Graph, c infer.Costs) []term {
 // isPlain reports whether only the costs decide the flow of g: all is reachable, can return, and the entry ran.
 func isPlain(g *cfg.Graph) bool {
 	for b := range g.Blocks {
-		if inEndlessLoop(g, b) {
+		if graphtest.InEndlessLoop(g, b) {
 			return false
 		}
 	}
-	return g.Blocks[0].Count.Value > 0 && !slices.Contains(reach(g, 0, false), false)
+	return g.Blocks[0].Count.Value > 0 && !slices.Contains(graphtest.Reach(g, 0, false), false)
 }
 
 // leastCost tries every way to give the edges, and the flow that enters, a count up to limit.
@@ -211,7 +156,7 @@ func leastCost(g *cfg.Graph, terms []term, limit int64) int64 {
 			return
 		}
 		for b := range n {
-			if in[b] < out[b] || in[b] > out[b] && !isExit(g, b) || in[0] == 0 {
+			if in[b] < out[b] || in[b] > out[b] && !graphtest.IsExit(g, b) || in[0] == 0 {
 				return
 			}
 			cost += terms[b].cost(in[b])
@@ -238,7 +183,7 @@ func valuesOf(g *cfg.Graph) []int64 {
 func TestFlowCostEqualsBruteForce(t *testing.T) {
 	for seed, tested := uint64(0), 0; tested < 400; seed++ {
 		r := rand.New(rand.NewPCG(seed, 2))
-		given := randomGraph(r, 4, 5, func() uint64 { return r.Uint64N(4) })
+		given := graphtest.Random(r, 4, 5, func() uint64 { return r.Uint64N(4) })
 		if !isPlain(given) {
 			continue
 		}
@@ -261,7 +206,7 @@ func TestFlowCostEqualsBruteForce(t *testing.T) {
 func TestFlowHasNoCheaperNeighbour(t *testing.T) {
 	for seed, tested := uint64(0), 0; tested < 1500; seed++ {
 		r := rand.New(rand.NewPCG(seed, 3))
-		given := randomGraph(r, 30, 60, func() uint64 { return r.Uint64N(100) })
+		given := graphtest.Random(r, 30, 60, func() uint64 { return r.Uint64N(100) })
 		if !isPlain(given) {
 			continue
 		}
@@ -269,7 +214,7 @@ func TestFlowHasNoCheaperNeighbour(t *testing.T) {
 		costs := randomCosts(r)
 		g := inferred(t, given, infer.FlowOptions{Costs: costs, NoRebalance: true, NoJoinIslands: true})
 		if hasCheaperCycle(g, termsOf(given, costs)) {
-			t.Fatalf("seed %d: %s is not the cheapest flow", seed, countsOf(g))
+			t.Fatalf("seed %d: %s is not the cheapest flow", seed, graphtest.Counts(g))
 		}
 	}
 }
@@ -298,7 +243,7 @@ func hasCheaperCycle(g *cfg.Graph, terms []term) bool {
 	allow(outside, 0, term{}, entering, 0)
 	for b := range n {
 		allow(2*b, 2*b+1, terms[b], values[b], int64(1-min(b, 1)))
-		if isExit(g, b) {
+		if graphtest.IsExit(g, b) {
 			allow(2*b+1, outside, term{}, leaving[b], 0)
 		}
 	}
@@ -326,6 +271,6 @@ func TestFlowJoinsManyIslands(t *testing.T) {
 	}
 	g = inferred(t, g, infer.FlowOptions{})
 	if fault := flowFault(g, true); fault != "" || g.Blocks[0].Count.Value != loops {
-		t.Errorf("want one unit for each loop, got %s %s", countsOf(g), fault)
+		t.Errorf("want one unit for each loop, got %s %s", graphtest.Counts(g), fault)
 	}
 }

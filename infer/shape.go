@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/groups"
 )
 
 // shape is a graph with what its structure implies: where flow can go, and where it may leave.
 type shape struct {
 	*cfg.Graph
-	in, out   groups // the edges of each block
+	in, out   groups.Groups // the edges of each block
 	reachable []bool
 	exit      []bool
 	pending   []int // scratch for the marking walks
@@ -19,18 +20,22 @@ func newShape(g *cfg.Graph) *shape {
 	n := len(g.Blocks)
 	s := &shape{
 		Graph:     g,
-		in:        groupBy(n, len(g.Edges), func(e int) int { return g.Edges[e].To }),
-		out:       groupBy(n, len(g.Edges), func(e int) int { return g.Edges[e].From }),
 		reachable: make([]bool, n),
 		exit:      make([]bool, n),
 		pending:   make([]int, 0, n),
 	}
+	s.in, s.out = edgesOf(g)
 	s.markSuccessors(s.reachable, 0)
 	for b, block := range g.Blocks {
-		s.exit[b] = block.Exit || len(s.out.of(b)) == 0
+		s.exit[b] = block.Exit || len(s.out.Of(b)) == 0
 	}
 	s.openEndlessLoops()
 	return s
+}
+
+func edgesOf(g *cfg.Graph) (in, out groups.Groups) {
+	return groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].To }),
+		groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].From })
 }
 
 // openEndlessLoops makes exits of the blocks of each loop that has no way out but was entered. The program was
@@ -53,7 +58,7 @@ func (s *shape) openEndlessLoops() {
 	}
 	// In reverse post-order of the reversed graph, the first block that does not escape yet lies in a strongly
 	// connected component that no edge leaves. Its successors are exactly that component.
-	order := s.in.postOrder(func(b int) bool { return entered[b] }, func(e int32) int { return s.Edges[e].From })
+	order := s.in.PostOrder(func(b int) bool { return entered[b] }, func(e int32) int { return s.Edges[e].From })
 	for _, b := range slices.Backward(order) {
 		if entered[b] && !escapes[b] {
 			s.markSuccessors(s.exit, int(b))
@@ -65,8 +70,8 @@ func (s *shape) openEndlessLoops() {
 // hasCount reports whether block b, or an edge that touches it, is given a positive count.
 func (s *shape) hasCount(b int) bool {
 	taken := func(e int32) bool { return s.Edges[e].Count.Value > 0 && s.reachable[s.Edges[e].From] }
-	return s.Blocks[b].Count.Value > 0 || slices.ContainsFunc(s.in.of(b), taken) ||
-		slices.ContainsFunc(s.out.of(b), taken)
+	return s.Blocks[b].Count.Value > 0 || slices.ContainsFunc(s.in.Of(b), taken) ||
+		slices.ContainsFunc(s.out.Of(b), taken)
 }
 
 // ran reports whether any reachable block or edge is given a positive count.
@@ -93,12 +98,12 @@ func (s *shape) markFed(f counts, marked []bool, from int) {
 }
 
 // mark marks a block and all that it leads to, without passing through other blocks that are already marked.
-func (s *shape) mark(marked []bool, from int, edges *groups, follow func(e int32) (block int, ok bool)) {
+func (s *shape) mark(marked []bool, from int, edges *groups.Groups, follow func(e int32) (block int, ok bool)) {
 	marked[from] = true
 	pending := s.pending[:0]
 	pending = append(pending, from)
 	for i := 0; i < len(pending); i++ {
-		for _, e := range edges.of(pending[i]) {
+		for _, e := range edges.Of(pending[i]) {
 			if b, ok := follow(e); ok && !marked[b] {
 				marked[b] = true
 				pending = append(pending, b)

@@ -1,5 +1,7 @@
 package infer
 
+import "github.com/temper-opt/temper/internal/groups"
+
 // dropIdleCycles removes flow that goes round a cycle of arcs that are all above their wanted flow. Such a cycle
 // costs nothing, or the solver would not have left it, but no count speaks for it.
 func (net *network) dropIdleCycles() {
@@ -9,7 +11,7 @@ func (net *network) dropIdleCycles() {
 			idle = append(idle, a)
 		}
 	}
-	out := groupBy(net.nodes, len(idle), func(i int) int { return int(idle[i].from) })
+	out := groups.By(net.nodes, len(idle), func(i int) int { return int(idle[i].from) })
 	tried := make([]int32, net.nodes) // how many of a node's arcs are known to lie on no cycle
 	depth := make([]int32, net.nodes) // position on the path, from 1
 	var path []*arc
@@ -17,7 +19,7 @@ func (net *network) dropIdleCycles() {
 		v := first.from
 		depth[v] = 1
 		for {
-			arcs := out.of(int(v))
+			arcs := out.Of(int(v))
 			if int(tried[v]) == len(arcs) {
 				depth[v] = 0
 				if len(path) == 0 {
@@ -103,7 +105,7 @@ func rebalanceUnknown(s *shape, f counts) {
 	for i, e := range s.Edges {
 		if !e.Count.Known && !e.Unlikely && s.reachable[e.From] {
 			// The edges into a block share its headroom, so that its count cannot overflow.
-			headroom := (maxFlow - f.block[e.To]) / uint64(len(s.in.of(e.To)))
+			headroom := (maxFlow - f.block[e.To]) / uint64(len(s.in.Of(e.To)))
 			channels = append(channels, channel{
 				from: int32(e.From), to: int32(e.To), owner: int32(i), flow: f.edge[i], limit: f.edge[i] + headroom,
 			})
@@ -112,7 +114,7 @@ func rebalanceUnknown(s *shape, f counts) {
 	edgeChannels := len(channels)
 	for b, exit := range s.exit {
 		if exit && s.reachable[b] {
-			leaving, _ := f.unexplained(b, s.out.of(b))
+			leaving, _ := f.unexplained(b, s.out.Of(b))
 			channels = append(channels, channel{from: int32(b), to: int32(outside), flow: leaving, limit: maxFlow})
 		}
 	}

@@ -2,8 +2,9 @@ package infer
 
 import (
 	"math"
-	"math/bits"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/wide"
 )
 
 // The solver is a primal-dual method that moves all imbalances at once.
@@ -26,8 +27,8 @@ type solver struct {
 	*network
 	start   []int32 // the ends at node v are ends[start[v]:start[v+1]]
 	ends    []end
-	balance []balance // inflow less outflow
-	uneven  []int32   // every node whose balance is not zero
+	balance []wide.Int // inflow less outflow
+	uneven  []int32    // every node whose balance is not zero
 
 	distance []int64  // unreached between rounds
 	rank     []int32  // position in settled, from 1; zero between rounds
@@ -38,6 +39,12 @@ type solver struct {
 
 const unreached = math.MaxInt64
 
+// A large network that needs more rounds than this is worth trying to take apart, which costs about as much as ten.
+const (
+	patience     = 8
+	largeNetwork = 2000 // nodes
+)
+
 // An end is an arc as seen from one of its nodes.
 type end struct {
 	arc, other int32
@@ -47,8 +54,10 @@ type end struct {
 // solve makes the flow a circulation of least cost. There always is one: the entry can reach an exit.
 func (net *network) solve() {
 	s := newSolver(net)
-	rootSign := 1
-	for len(s.uneven) > 0 {
+	for round, rootSign := 0, 1; len(s.uneven) > 0; round++ {
+		if round == patience && net.nodes >= largeNetwork && net.solveStructured() {
+			return
+		}
 		s.search(rootSign)
 		if s.sweep(rootSign) {
 			rootSign = -rootSign
@@ -62,7 +71,7 @@ func newSolver(net *network) *solver {
 		network:  net,
 		start:    make([]int32, net.nodes+1),
 		ends:     make([]end, 2*len(net.arcs)),
-		balance:  make([]balance, net.nodes),
+		balance:  make([]wide.Int, net.nodes),
 		uneven:   make([]int32, 0, net.nodes),
 		distance: make([]int64, net.nodes),
 		rank:     make([]int32, net.nodes),
@@ -73,13 +82,13 @@ func newSolver(net *network) *solver {
 		a := &net.arcs[i]
 		s.start[a.from]++
 		s.start[a.to]++
-		s.balance[a.from].subtract(a.flow)
-		s.balance[a.to].add(a.flow)
+		s.balance[a.from] = s.balance[a.from].Minus(wide.IntOf(a.flow))
+		s.balance[a.to] = s.balance[a.to].Plus(wide.IntOf(a.flow))
 	}
 	for v := range net.nodes {
 		s.start[v+1] += s.start[v]
 		s.distance[v] = unreached
-		if s.balance[v].sign() != 0 {
+		if s.balance[v].Sign() != 0 {
 			s.uneven = append(s.uneven, int32(v))
 		}
 	}
@@ -110,9 +119,9 @@ func (s *solver) search(rootSign int) {
 	s.settled = s.settled[:0]
 	wanted := 0
 	for _, v := range s.uneven {
-		if s.balance[v].sign() == rootSign {
+		if s.balance[v].Sign() == rootSign {
 			s.settle(v, 0)
-			s.intake[v] = s.balance[v].magnitude()
+			s.intake[v] = s.balance[v].Magnitude()
 		} else {
 			wanted++
 		}
@@ -126,7 +135,7 @@ func (s *solver) search(rootSign int) {
 			radius = s.settleNearest()
 		}
 		u := s.settled[next]
-		if s.balance[u].sign() == -rootSign {
+		if s.balance[u].Sign() == -rootSign {
 			wanted--
 		}
 		passed := max(roots, s.rank[u])
@@ -184,17 +193,17 @@ func (s *solver) sweep(rootSign int) (cancelled bool) {
 	for _, v := range slices.Backward(s.settled) {
 		// Routes that can take the imbalance are filled first. Otherwise all of it would enter the first case of
 		// a switch, stick there, and need a round for each of the others.
-		if s.balance[v].sign() == -rootSign && s.passInwards(v, rootSign, true) {
+		if s.balance[v].Sign() == -rootSign && s.passInwards(v, rootSign, true) {
 			cancelled = true
 		}
-		if s.balance[v].sign() == -rootSign && s.passInwards(v, rootSign, false) {
+		if s.balance[v].Sign() == -rootSign && s.passInwards(v, rootSign, false) {
 			cancelled = true
 		}
 	}
 	s.uneven = s.uneven[:0]
 	for _, v := range s.settled {
 		s.rank[v] = 0
-		if s.balance[v].sign() != 0 {
+		if s.balance[v].Sign() != 0 {
 			s.uneven = append(s.uneven, v)
 		}
 	}
@@ -209,17 +218,17 @@ func (s *solver) passInwards(v int32, rootSign int, withinIntake bool) (cancelle
 		}
 		a, raise := &s.arcs[e.arc], e.outgoing == (rootSign < 0)
 		price, room := s.step(a, raise)
-		amount := min(room, s.balance[v].magnitude())
+		amount := min(room, s.balance[v].Magnitude())
 		if withinIntake {
 			amount = min(amount, s.intake[e.other])
 		}
 		if price != 0 || amount == 0 {
 			continue
 		}
-		cancelled = cancelled || s.balance[e.other].sign() == rootSign
+		cancelled = cancelled || s.balance[e.other].Sign() == rootSign
 		s.intake[e.other] -= min(amount, s.intake[e.other])
 		s.move(a, raise, amount)
-		if s.balance[v].sign() == 0 {
+		if s.balance[v].Sign() == 0 {
 			break
 		}
 	}
@@ -234,43 +243,6 @@ func (s *solver) move(a *arc, raise bool, amount uint64) {
 		a.flow -= amount
 		giver, taker = taker, giver
 	}
-	s.balance[giver].subtract(amount)
-	s.balance[taker].add(amount)
-}
-
-// balance is a signed 128-bit integer, since the counts that meet at a node may add up to more than 2^64.
-type balance struct {
-	high int64
-	low  uint64
-}
-
-func (b *balance) add(n uint64) {
-	low, carry := bits.Add64(b.low, n, 0)
-	b.high, b.low = b.high+int64(carry), low
-}
-
-func (b *balance) subtract(n uint64) {
-	low, borrow := bits.Sub64(b.low, n, 0)
-	b.high, b.low = b.high-int64(borrow), low
-}
-
-func (b balance) sign() int {
-	switch {
-	case b.high < 0:
-		return -1
-	case b.high == 0 && b.low == 0:
-		return 0
-	}
-	return 1
-}
-
-// magnitude returns the absolute value, or the largest uint64 if that does not fit.
-func (b balance) magnitude() uint64 {
-	switch {
-	case b.high == 0:
-		return b.low
-	case b.high == -1 && b.low != 0:
-		return -b.low
-	}
-	return math.MaxUint64
+	s.balance[giver] = s.balance[giver].Minus(wide.IntOf(amount))
+	s.balance[taker] = s.balance[taker].Plus(wide.IntOf(amount))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/groups"
 )
 
 // A channel carries flow that may take another route.
@@ -24,7 +26,7 @@ const noDrain = -1
 // divided among them it all arrives at the drain, so nothing beyond the drain notices.
 type spreader struct {
 	channels []channel
-	out      groups
+	out      groups.Groups
 	order    []int32 // post-order
 	position []int32 // in order, from 1; zero where no flow can come
 	movable  []movableFlow
@@ -51,12 +53,12 @@ type movableFlow struct {
 // their flow.
 func spread(channels []channel, fixed []bool) {
 	s := spreader{channels: channels}
-	s.out = groupBy(len(fixed), len(channels), func(c int) int { return int(channels[c].from) })
+	s.out = groups.By(len(fixed), len(channels), func(c int) int { return int(channels[c].from) })
 	carries := func(c int32) bool { return channels[c].flow > 0 }
-	s.order = s.out.postOrder(
-		func(v int) bool { return slices.ContainsFunc(s.out.of(v), carries) },
+	s.order = s.out.PostOrder(
+		func(v int) bool { return slices.ContainsFunc(s.out.Of(v), carries) },
 		func(c int32) int { return int(channels[c].to) })
-	if !slices.ContainsFunc(s.order, func(v int32) bool { return len(s.out.of(int(v))) > 1 }) {
+	if !slices.ContainsFunc(s.order, func(v int32) bool { return len(s.out.Of(int(v))) > 1 }) {
 		return
 	}
 	s.position = make([]int32, len(fixed))
@@ -121,7 +123,7 @@ func (s *spreader) findDrains(fixed []bool) {
 	for _, v := range s.order {
 		node := &s.nodes[v]
 		node.drain = noDrain
-		for _, c := range s.out.of(int(v)) {
+		for _, c := range s.out.Of(int(v)) {
 			if !s.isOpen(c) {
 				continue
 			}
@@ -168,7 +170,7 @@ func (s *spreader) pour() {
 	drainOf := func(c int32) int32 { return s.nodes[s.channels[c].to].drain }
 	for _, v := range slices.Backward(s.order) {
 		open = open[:0]
-		for _, c := range s.out.of(int(v)) {
+		for _, c := range s.out.Of(int(v)) {
 			if s.isOpen(c) {
 				open = append(open, c)
 			}

@@ -29,22 +29,48 @@ const (
 	BlocksNone BlockOrder = "none"
 	// BlocksReverse is the entry and then the rest backwards.
 	BlocksReverse BlockOrder = "reverse"
+	// BlocksNormal is the chains of a [Clustering], in the original order of their first blocks.
+	BlocksNormal BlockOrder = "normal"
+	// BlocksBranchPredictor is those chains in reverse post-order over the edges with positive counts, so that most
+	// branches go forwards. The hotter chain is first where there is a choice, and those not reached are last.
+	BlocksBranchPredictor BlockOrder = "branch-predictor"
+	// BlocksCache is those chains by the falling sum of their blocks' counts per instruction.
+	BlocksCache BlockOrder = "cache"
+	// BlocksClusterShuffle is those chains in a random order drawn from the seed.
+	BlocksClusterShuffle BlockOrder = "cluster-shuffle"
+	// BlocksOptimal has the highest [FallThrough], exactly. The hot blocks are the entry and the ends of edges with
+	// positive counts, and the others follow in their original order. See [BlockOptions.OrderFor] for its limit.
+	BlocksOptimal BlockOrder = "optimal"
 	// BlocksShuffle is a random order drawn from the seed.
 	BlocksShuffle BlockOrder = "shuffle"
 )
 
 // BlockOrders lists the block orders, the default first.
 func BlockOrders() []BlockOrder {
-	return []BlockOrder{BlocksExtTSP, BlocksNone, BlocksReverse, BlocksShuffle}
+	return []BlockOrder{
+		BlocksExtTSP, BlocksNone, BlocksReverse, BlocksNormal, BlocksBranchPredictor, BlocksCache, BlocksClusterShuffle, BlocksShuffle, BlocksOptimal,
+	}
 }
 
 // BlockOptions configures [Blocks]. The zero value is the default.
 type BlockOptions struct {
-	Order BlockOrder
-	Seed  uint64 // for the random orders
+	Order      BlockOrder
+	Clustering Clustering // for the orders of chains
+	Seed       uint64     // for the random orders
 	// Negligible is a count that is too small to search for: the greedy first order of [BlocksExtTSP] still serves
 	// an edge that has no more, but no later step does. A share of the whole program's counts saves most of the time.
 	Negligible uint64
+}
+
+// OrderFor returns the order that [Blocks] gives a valid g. That is o.Order, except that [BlocksExtTSP] stands in for
+// [BlocksOptimal] above [MaxOptimalBlocks].
+func (o BlockOptions) OrderFor(g *cfg.Graph) BlockOrder {
+	if o.Order == BlocksOptimal {
+		if hot, _ := byEdges(g); len(hot) > MaxOptimalBlocks {
+			return BlocksExtTSP
+		}
+	}
+	return o.Order
 }
 
 // Blocks returns the indexes of all the blocks of g in a new order that starts with the entry.
@@ -52,17 +78,26 @@ func Blocks(g *cfg.Graph, opts BlockOptions) ([]int, error) {
 	if err := g.Validate(); err != nil {
 		return nil, err
 	}
+	if opts.Clustering != "" && !slices.Contains(Clusterings(), opts.Clustering) {
+		return nil, unknownName("clustering", opts.Clustering, Clusterings())
+	}
+	switch opts.OrderFor(g) {
+	case "", BlocksExtTSP:
+		return extTSP(g, float64(opts.Negligible)), nil
+	case BlocksOptimal:
+		return optimal(g), nil
+	case BlocksNormal, BlocksBranchPredictor, BlocksCache, BlocksClusterShuffle:
+		return orderClusters(g, opts), nil
+	}
 	order := identity(len(g.Blocks))
 	switch opts.Order {
-	case "", BlocksExtTSP:
-		order = extTSP(g, float64(opts.Negligible))
 	case BlocksNone:
 	case BlocksReverse:
 		slices.Reverse(order[1:])
 	case BlocksShuffle:
 		shuffle(order[1:], opts.Seed)
 	default:
-		return nil, unknownOrder("block", opts.Order, BlockOrders())
+		return nil, unknownName("block order", opts.Order, BlockOrders())
 	}
 	return order, nil
 }
@@ -101,10 +136,10 @@ func shuffle(order []int, seed uint64) {
 	}
 }
 
-func unknownOrder[Name ~string](kind string, name Name, known []Name) error {
+func unknownName[Name ~string](kind string, name Name, known []Name) error {
 	names := make([]string, len(known))
 	for i, k := range known {
 		names[i] = string(k)
 	}
-	return fmt.Errorf("unknown %s order %q: choose from %s", kind, name, strings.Join(names, ", "))
+	return fmt.Errorf("unknown %s %q: choose from %s", kind, name, strings.Join(names, ", "))
 }

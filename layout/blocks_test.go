@@ -109,7 +109,7 @@ func TestEveryOrderIsARepeatablePermutation(t *testing.T) {
 	for seed := range uint64(300) {
 		g := randomGraph(rand.New(rand.NewPCG(seed, 1)), 80)
 		for _, name := range layout.BlockOrders() {
-			opts := layout.BlockOptions{Order: name, Seed: seed}
+			opts := layout.BlockOptions{Order: name, Seed: seed, Clustering: layout.Clusterings()[seed%2]}
 			order := ordered(t, g, opts)
 			if !isPermutation(order, len(g.Blocks)) || order[0] != 0 || !slices.Equal(order, ordered(t, g, opts)) {
 				t.Fatalf("seed %d: %s gave %v", seed, name, order)
@@ -198,8 +198,8 @@ func TestSplit(t *testing.T) {
 
 func TestBlocksRefusesBadInput(t *testing.T) {
 	for want, g := range map[string]*cfg.Graph{
-		"no entry block": {},
-		`unknown block order "best": choose from ext-tsp, none, reverse, shuffle`: {Blocks: sized(1)},
+		"blocks is empty, so there is no entry block": {},
+		`unknown block order "best": choose from ext-tsp, none, reverse, normal, branch-predictor, cache, cluster-shuffle, shuffle, optimal`: {Blocks: sized(1)},
 	} {
 		if _, err := layout.Blocks(g, layout.BlockOptions{Order: "best"}); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

@@ -1,6 +1,10 @@
 package layout
 
-import "math"
+import (
+	"math"
+
+	"github.com/temper-opt/temper/internal/heap"
+)
 
 // The model of cache-directed sort.
 const (
@@ -18,7 +22,7 @@ const (
 func cdsort(g *CallGraph) []int {
 	s := newCallSorter(g)
 	for len(s.queue) > 0 {
-		top := s.queue.pop()
+		top := s.queue.Pop()
 		p := &s.pairs[top.pair]
 		switch {
 		case p.closed || top.version != p.version:
@@ -28,11 +32,7 @@ func cdsort(g *CallGraph) []int {
 			s.merge(p)
 		}
 	}
-	order := make([]int, 0, len(g.Functions))
-	for _, name := range s.byDensity() {
-		order = s.appendItems(order, name)
-	}
-	return order
+	return s.items(s.byDensity())
 }
 
 type callSorter struct {
@@ -42,7 +42,7 @@ type callSorter struct {
 	neighbours [][]neighbour // of each chain; may hold closed pairs
 	grown      []int32       // the pairs that took over others in the last tidying
 	slot       []int32       // for each chain, its place from 1 in the list that is being tidied, and otherwise zero
-	queue      pairQueue
+	queue      heap.Heap[queuedPair]
 	totalCount float64
 	farScore   float64 // of a call across the whole program
 }
@@ -64,6 +64,15 @@ type chainPair struct {
 	closed      bool  // joined, too long to join, or taken over by another pair
 }
 
+type queuedPair struct {
+	gain          float64
+	pair, version int32
+}
+
+func (a queuedPair) Before(b queuedPair) bool {
+	return a.gain > b.gain || a.gain == b.gain && a.pair < b.pair
+}
+
 // A neighbour is a pair as seen from one of its chains. It names the other by a function, which no join changes.
 type neighbour struct {
 	function, pair int32
@@ -71,32 +80,26 @@ type neighbour struct {
 
 func newCallSorter(g *CallGraph) *callSorter {
 	n := len(g.Functions)
-	size, count := make([]int, n), make([]float64, n)
-	for i, f := range g.Functions {
-		size[i], count[i] = max(f.Size, 1), float64(f.Count)
-	}
 	s := &callSorter{
-		sites: make([]callSite, 0, len(g.Calls)),
-		pairs: make([]chainPair, 0, len(g.Calls)),
-		slot:  make([]int32, n),
-		queue: make(pairQueue, 0, len(g.Calls)),
+		chains: g.chains(),
+		sites:  make([]callSite, 0, len(g.Calls)),
+		pairs:  make([]chainPair, 0, len(g.Calls)),
+		slot:   make([]int32, n),
+		queue:  make(heap.Heap[queuedPair], 0, len(g.Calls)),
 	}
 	for _, c := range g.Calls {
 		if c.Count == 0 || c.From == c.To {
 			continue
 		}
-		site := callSite{int32(c.From), int32(c.To), endOfChain, min(c.Offset, size[c.From]), float64(c.Count)}
-		// Both ends ran at least as often as the call, whatever the samples missed.
-		count[c.From], count[c.To] = max(count[c.From], site.count), max(count[c.To], site.count)
+		site := callSite{int32(c.From), int32(c.To), endOfChain, min(c.Offset, s.chain[c.From].size), float64(c.Count)}
 		i := int32(len(s.sites))
 		s.sites = append(s.sites, site)
 		s.pairs = append(s.pairs, chainPair{x: site.from, y: site.to, first: i, last: i})
 	}
-	s.chains = newChains(size, count)
 	totalSize := 0
 	for i := range n {
-		totalSize += size[i]
-		s.totalCount += count[i]
+		totalSize += s.chain[i].size
+		s.totalCount += s.chain[i].count
 	}
 	s.farScore = callScore(totalSize)
 	s.listNeighbours()
@@ -167,7 +170,7 @@ func (s *callSorter) enqueue(pair int32) {
 	p.length = int32(x.length + y.length)
 	p.version++
 	if gain > minMergeGain {
-		s.queue.push(queuedPair{gain, pair, p.version})
+		s.queue.Push(queuedPair{gain, pair, p.version})
 	}
 }
 

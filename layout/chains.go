@@ -59,6 +59,13 @@ func (c *chains) join(x, y int) int {
 	return kept
 }
 
+// joinEnds makes one item follow another, if they are the first and the last of two chains.
+func (c *chains) joinEnds(last, first int) {
+	if x, y := c.chainOf[last], c.chainOf[first]; x != y && c.chain[x].last == last && c.chain[y].first == first {
+		c.join(x, y)
+	}
+}
+
 func (c *chain) density() float64 { return c.count / float64(max(c.size, 1)) }
 
 // byDensity returns the names of the chains by falling count per byte.
@@ -76,9 +83,13 @@ func (c *chains) byDensity() []int {
 	return names
 }
 
-func (c *chains) appendItems(order []int, name int) []int {
-	for i := c.chain[name].first; i != endOfChain; i = c.next[i] {
-		order = append(order, i)
+// items returns those of the named chains, one chain after another.
+func (c *chains) items(names []int) []int {
+	order := make([]int, 0, len(c.chain))
+	for _, name := range names {
+		for i := c.chain[name].first; i != endOfChain; i = c.next[i] {
+			order = append(order, i)
+		}
 	}
 	return order
 }

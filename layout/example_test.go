@@ -45,3 +45,21 @@ func ExampleFunctions() {
 	fmt.Println(order)
 	// Output: [2 0 1]
 }
+
+// Greed takes the hottest edge, although the two that it rules out are worth more.
+func ExampleChains() {
+	g := &cfg.Graph{
+		Blocks: make([]cfg.Block, 3),
+		Edges:  []cfg.Edge{{From: 0, To: 2, Count: cfg.Known(10)}, {From: 0, To: 1, Count: cfg.Known(9)}, {From: 1, To: 2, Count: cfg.Known(9)}},
+	}
+	for _, clustering := range layout.Clusterings() {
+		order, err := layout.Blocks(g, layout.BlockOptions{Order: layout.BlocksNormal, Clustering: clustering})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(clustering, layout.Chains(g, order), layout.FallThrough(g, order))
+	}
+	// Output:
+	// pettis-hansen [[0 2] [1]] 10
+	// min-branch [[0 1 2]] 18
+}

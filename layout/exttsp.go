@@ -142,9 +142,8 @@ func (h *hotGraph) score(order []int) float64 {
 func (h *hotGraph) greedyOrder() []int {
 	c := newChains(h.size, h.count)
 	for _, j := range h.jumps {
-		x, y := c.chainOf[j.from], c.chainOf[j.to]
-		if x != y && j.to != 0 && c.chain[x].last == j.from && c.chain[y].first == j.to {
-			c.join(x, y)
+		if j.to != 0 {
+			c.joinEnds(j.from, j.to)
 		}
 	}
 	for _, j := range h.jumps {
@@ -160,14 +159,10 @@ func (h *hotGraph) greedyOrder() []int {
 		}
 		c.join(x, y)
 	}
-	entry := c.chainOf[0]
-	order := c.appendItems(make([]int, 0, len(h.block)), entry)
-	for _, name := range c.byDensity() {
-		if name != entry {
-			order = c.appendItems(order, name)
-		}
-	}
-	return order
+	names := c.byDensity()
+	entry := slices.Index(names, c.chainOf[0])
+	rotate(names[:entry+1], entry)
+	return c.items(names)
 }
 
 // joinGain returns the score of the jumps between chains x and y if y follows x.

@@ -39,11 +39,17 @@ const (
 	FunctionsNone FunctionOrder = "none"
 	// FunctionsExecCount is by falling count.
 	FunctionsExecCount FunctionOrder = "exec-count"
+	// FunctionsPettisHansen joins the groups with the most calls between them, turned so that their closest
+	// partners are near each other. The groups follow by falling count per byte.
+	FunctionsPettisHansen FunctionOrder = "pettis-hansen"
+	// FunctionsHFSort puts each function's group after that of its likeliest caller, the densest function first.
+	// The groups follow by falling count per byte.
+	FunctionsHFSort FunctionOrder = "hfsort"
 )
 
 // FunctionOrders lists the function orders, the default first.
 func FunctionOrders() []FunctionOrder {
-	return []FunctionOrder{FunctionsCDSort, FunctionsNone, FunctionsExecCount}
+	return []FunctionOrder{FunctionsCDSort, FunctionsNone, FunctionsExecCount, FunctionsPettisHansen, FunctionsHFSort}
 }
 
 // FunctionOptions configures [Functions]. The zero value is the default.
@@ -60,15 +66,50 @@ func Functions(g *CallGraph, opts FunctionOptions) ([]int, error) {
 	switch opts.Order {
 	case "", FunctionsCDSort:
 		order = cdsort(g)
+	case FunctionsPettisHansen:
+		order = pettisHansen(g)
+	case FunctionsHFSort:
+		order = hfsort(g)
 	case FunctionsNone:
 	case FunctionsExecCount:
 		slices.SortFunc(order, func(a, b int) int {
 			return cmp.Or(cmp.Compare(g.Functions[b].Count, g.Functions[a].Count), a-b)
 		})
 	default:
-		return nil, unknownOrder("function", opts.Order, FunctionOrders())
+		return nil, unknownName("function order", opts.Order, FunctionOrders())
 	}
 	return order, nil
+}
+
+// CallScore returns the score of an order of all the functions of a valid g. Higher is better.
+//
+// Each call between two functions adds its count times the distance from its site to the callee, to the power -1/4.
+func CallScore(g *CallGraph, order []int) float64 {
+	start, at := make([]int, len(g.Functions)), 0
+	for _, f := range order {
+		start[f], at = at, at+max(g.Functions[f].Size, 1)
+	}
+	total := 0.0
+	for _, c := range g.Calls {
+		if site := start[c.From] + min(c.Offset, max(g.Functions[c.From].Size, 1)); c.From != c.To {
+			total += float64(float64(c.Count) * callScore(start[c.To]-site))
+		}
+	}
+	return total
+}
+
+// chains puts each function in a chain of its own. Both ends of a call ran at least as often as it, whatever the samples missed.
+func (g *CallGraph) chains() *chains {
+	size, count := make([]int, len(g.Functions)), make([]float64, len(g.Functions))
+	for i, f := range g.Functions {
+		size[i], count[i] = max(f.Size, 1), float64(f.Count)
+	}
+	for _, c := range g.Calls {
+		if c.From != c.To {
+			count[c.From], count[c.To] = max(count[c.From], float64(c.Count)), max(count[c.To], float64(c.Count))
+		}
+	}
+	return newChains(size, count)
 }
 
 func (g *CallGraph) validate() error {

@@ -51,6 +51,11 @@ func TestFunctions(t *testing.T) {
 		{"by density", "", nil, []int{1, 4, 2, 0, 3}},
 		{"call near the end", "", []layout.Call{{From: 2, To: 1, Offset: 990, Count: 50}}, []int{4, 2, 1, 0, 3}},
 		{"call near the start", "", []layout.Call{{From: 2, To: 1, Offset: 10, Count: 50}}, []int{4, 1, 2, 0, 3}},
+		{"after the likeliest caller", layout.FunctionsHFSort, []layout.Call{{From: 2, To: 1, Count: 40}, {From: 4, To: 1, Count: 10}}, []int{4, 2, 1, 0, 3}},
+		{"closest partners meet", layout.FunctionsPettisHansen, []layout.Call{{From: 1, To: 2, Count: 40}, {From: 4, To: 1, Count: 30}}, []int{2, 1, 4, 0, 3}},
+		{"both directions add up", layout.FunctionsPettisHansen, []layout.Call{
+			{From: 1, To: 2, Count: 30}, {From: 4, To: 2, Count: 20}, {From: 2, To: 4, Count: 20}, {From: 1, To: 4, Count: 35},
+		}, []int{1, 4, 2, 0, 3}},
 		{"recursion and idle calls", "", []layout.Call{{From: 2, To: 2, Count: 9}, {From: 1, To: 0}}, []int{1, 4, 2, 0, 3}},
 	} {
 		got := orderedFunctions(t, &layout.CallGraph{Functions: functions, Calls: c.calls}, c.order)
@@ -87,16 +92,30 @@ func TestCDSortKeepsCallersWithTheirCallees(t *testing.T) {
 	}
 }
 
+func TestOrdersByCallsScoreAboveTheOriginal(t *testing.T) {
+	g := randomCallGraph(rand.New(rand.NewPCG(1, 5)), 400, 1200)
+	original := layout.CallScore(g, identity(len(g.Functions)))
+	for _, name := range []layout.FunctionOrder{layout.FunctionsCDSort, layout.FunctionsHFSort, layout.FunctionsPettisHansen} {
+		if score := layout.CallScore(g, orderedFunctions(t, g, name)); score < 1.1*original {
+			t.Errorf("%s scores %g, and the original order %g", name, score, original)
+		}
+	}
+	pair := &layout.CallGraph{Functions: []layout.Function{{Size: 20}, {Size: 77}}, Calls: []layout.Call{{To: 1, Offset: 4, Count: 6}}}
+	if near, far := layout.CallScore(pair, []int{0, 1}), layout.CallScore(pair, []int{1, 0}); near != 3 || far != 2 {
+		t.Errorf("6 calls over 16 and 81 bytes score %g and %g, want 3 and 2", near, far)
+	}
+}
+
 func TestFunctionsRefusesBadInput(t *testing.T) {
 	one := []layout.Function{{}}
 	for want, g := range map[string]*layout.CallGraph{
-		"call graph is nil":                                                   nil,
-		"function 0: size -1 is negative":                                     {Functions: []layout.Function{{Size: -1}}},
-		"function 1: size 1 overflows the total size":                         {Functions: []layout.Function{{Size: math.MaxInt}, {Size: 1}}},
-		"call 0: caller 1 does not exist":                                     {Functions: one, Calls: []layout.Call{{From: 1}}},
-		"call 0: callee -1 does not exist":                                    {Functions: one, Calls: []layout.Call{{To: -1}}},
-		"call 0: offset -1 is negative":                                       {Functions: one, Calls: []layout.Call{{Offset: -1}}},
-		`unknown function order "best": choose from cdsort, none, exec-count`: {},
+		"call graph is nil":                           nil,
+		"function 0: size -1 is negative":             {Functions: []layout.Function{{Size: -1}}},
+		"function 1: size 1 overflows the total size": {Functions: []layout.Function{{Size: math.MaxInt}, {Size: 1}}},
+		"call 0: caller 1 does not exist":             {Functions: one, Calls: []layout.Call{{From: 1}}},
+		"call 0: callee -1 does not exist":            {Functions: one, Calls: []layout.Call{{To: -1}}},
+		"call 0: offset -1 is negative":               {Functions: one, Calls: []layout.Call{{Offset: -1}}},
+		`unknown function order "best": choose from cdsort, none, exec-count, pettis-hansen, hfsort`: {},
 	} {
 		if _, err := layout.Functions(g, layout.FunctionOptions{Order: "best"}); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

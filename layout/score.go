@@ -1,9 +1,11 @@
 package layout
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/wide"
 )
 
 // The ext-TSP model: what one execution of an edge is worth.
@@ -40,6 +42,18 @@ func Score(g *cfg.Graph, order []int) float64 {
 		}
 	}
 	return total
+}
+
+// FallThrough returns the sum of the counts of the edges whose target follows their source in an order, which is as for [Score].
+func FallThrough(g *cfg.Graph, order []int) *big.Int {
+	next := successors(g, order)
+	var sum wide.Int
+	for _, e := range g.Edges {
+		if next[e.From] == e.To {
+			sum = sum.Plus(wide.IntOf(e.Count.Value))
+		}
+	}
+	return sum.Big()
 }
 
 // A jump is an edge with its worth worked out.

@@ -1,12 +1,13 @@
-package infer
+// Package groups sorts numbered items into numbered groups, such as edges by their source, in one allocation.
+package groups
 
-// groups sorts the items 0..n-1 into numbered groups, such as edges by their source, in one allocation.
-type groups struct {
+// Groups holds the items of each group in rising order.
+type Groups struct {
 	start, items []int32
 }
 
-// groupBy keeps the items of each group in rising order.
-func groupBy(groupCount, itemCount int, groupOf func(item int) int) groups {
+// By sorts the items from 0 up to itemCount.
+func By(groupCount, itemCount int, groupOf func(item int) int) Groups {
 	space := make([]int32, groupCount+1+itemCount)
 	start, items := space[:groupCount+1], space[groupCount+1:]
 	for i := range itemCount {
@@ -20,15 +21,20 @@ func groupBy(groupCount, itemCount int, groupOf func(item int) int) groups {
 		start[k]--
 		items[start[k]] = int32(i)
 	}
-	return groups{start, items}
+	return Groups{start, items}
 }
 
-func (g *groups) of(group int) []int32 { return g.items[g.start[group]:g.start[group+1]] }
+// Len returns the number of groups.
+func (g *Groups) Len() int { return len(g.start) - 1 }
 
-// postOrder walks depth first along the arcs in g from each node in turn for which isRoot holds, and returns
-// the nodes as they are finished. An arc leads to an earlier node of the result unless it closes a cycle.
-func (g *groups) postOrder(isRoot func(node int) bool, head func(arc int32) int) []int32 {
-	nodes := len(g.start) - 1
+// Of returns the items of a group.
+func (g *Groups) Of(group int) []int32 { return g.items[g.start[group]:g.start[group+1]] }
+
+// PostOrder takes the groups for nodes and their items for arcs. It walks depth first from each node in turn for
+// which isRoot holds, and returns the nodes as they are finished. An arc leads to an earlier node of the result
+// unless it closes a cycle.
+func (g *Groups) PostOrder(isRoot func(node int) bool, head func(arc int32) int) []int32 {
+	nodes := g.Len()
 	order := make([]int32, 0, nodes)
 	seen := make([]bool, nodes)
 	type visit struct{ node, next int32 }
