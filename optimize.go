@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/freq"
+	"github.com/temper-opt/temper/infer"
 	"github.com/temper-opt/temper/internal/arrange"
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/compare"
@@ -38,8 +41,14 @@ type Options struct {
 	// SaveProfile is where to keep that sum, if anywhere.
 	SaveProfile string
 
-	Blocks    layout.BlockOrder
-	Functions layout.FunctionOrder
+	// Inference repairs the counts. With no costs, it takes those that suit the kind of profile.
+	Inference infer.Options
+	// ZeroCount says how a zero is read that is not exact. An exact one is always cold.
+	ZeroCount freq.ZeroCount
+
+	Blocks     layout.BlockOrder
+	Clustering layout.Clustering
+	Functions  layout.FunctionOrder
 	// Seed drives the random orders.
 	Seed uint64
 	// All copies every eligible function, whether it ran or not.
@@ -66,11 +75,12 @@ func (o *Options) Validate() error {
 			return err
 		}
 	}
-	if _, err := layout.Blocks(&cfg.Graph{Blocks: make([]cfg.Block, 1)}, layout.BlockOptions{Order: o.Blocks}); err != nil {
-		return err
-	}
-	_, err := layout.Functions(&layout.CallGraph{}, layout.FunctionOptions{Order: o.Functions})
-	return err
+	// The graph packages know their own names.
+	g := &cfg.Graph{Blocks: make([]cfg.Block, 1)}
+	_, coldErr := freq.Cold(g, freq.ColdOptions{ZeroCount: o.ZeroCount})
+	_, blocksErr := layout.Blocks(g, layout.BlockOptions{Order: o.Blocks, Clustering: o.Clustering})
+	_, functionsErr := layout.Functions(&layout.CallGraph{}, layout.FunctionOptions{Order: o.Functions})
+	return cmp.Or(infer.Counts(g, o.Inference), coldErr, blocksErr, functionsErr)
 }
 
 // Optimize writes a version of program whose hot code is laid out anew. The output has been verified,
@@ -102,7 +112,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	plans, counts, err := planCopies(ctx, graphs, records, layout.BlockOptions{Order: opts.Blocks, Seed: opts.Seed, Negligible: arrange.Negligible(counted)})
+	plans, counts, warnings, err := planCopies(ctx, graphs, records, arrange.Negligible(counted), &opts)
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +131,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 		return nil, err
 	}
 	summary.Rewrite = in.describeRewrite(opts.Output, len(functions), len(file))
+	summary.Warnings = append(summary.Warnings, warnings...)
 
 	// The file goes to the disk meanwhile, but gets its name only once it has passed.
 	progress.start("verifying")
@@ -154,18 +165,29 @@ func byFunction(p *profile.Profile) map[uint64][]*profile.Function {
 }
 
 // planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.
-func planCopies(ctx context.Context, graphs []*lift.Graph, records map[uint64][]*profile.Function, order layout.BlockOptions) ([]emit.Plan, []*attach.Counts, error) {
-	plans, counts := make([]emit.Plan, len(graphs)), make([]*attach.Counts, len(graphs))
-	return plans, counts, parallel.Each(ctx, len(graphs), func() func(int) error {
+func planCopies(
+	ctx context.Context, graphs []*lift.Graph, records map[uint64][]*profile.Function, negligible uint64, opts *Options,
+) (plans []emit.Plan, counts []*attach.Counts, warnings []string, err error) {
+	plans, counts = make([]emit.Plan, len(graphs)), make([]*attach.Counts, len(graphs))
+	order := layout.BlockOptions{Order: opts.Blocks, Clustering: opts.Clustering, Seed: opts.Seed, Negligible: negligible}
+	var tooLarge atomic.Int64
+	err = parallel.Each(ctx, len(graphs), func() func(int) error {
 		return func(i int) (err error) {
 			g := graphs[i]
 			if counts[i] = attach.SameBuild(g, records[g.Function.Addr]); counts[i] != nil {
-				if err := arrange.Infer(g, counts[i]); err != nil {
+				if err := arrange.Infer(g, counts[i], opts.Inference); err != nil {
 					return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
 				}
 			}
-			plans[i], err = arrange.Blocks(g, counts[i], order)
+			var used layout.BlockOrder
+			if plans[i], used, err = arrange.Blocks(g, counts[i], order, opts.ZeroCount); used != order.Order {
+				tooLarge.Add(1)
+			}
 			return err
 		}
 	})
+	if n := tooLarge.Load(); n > 0 {
+		warnings = []string{fmt.Sprintf("ext-tsp stands in for optimal in %d of the functions, which have more than %d hot blocks", n, layout.MaxOptimalBlocks)}
+	}
+	return plans, counts, warnings, err
 }

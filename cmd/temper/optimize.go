@@ -9,12 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/internal/compare"
 	"github.com/temper-opt/temper/layout"
 )
 
 func optimizeCommand() *cobra.Command {
 	var opts temper.Options
+	var inference *inferenceFlags
 	var timed, showTraining bool
 	command := &cobra.Command{
 		Use:   "optimize PROG -o OUT (--train 'COMMAND {}' | --profile FILE)...",
@@ -33,6 +35,10 @@ func optimizeCommand() *cobra.Command {
 				}
 			}
 			opts.Compare.IgnoreStatus = opts.TrainIgnoreStatus
+			var err error
+			if opts.Inference, err = inference.options(); err != nil {
+				return err
+			}
 			if err := opts.Validate(); err != nil {
 				return err
 			}
@@ -61,9 +67,10 @@ func optimizeCommand() *cobra.Command {
 	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
 	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
 	flags.IntVar(&opts.Compare.Rounds, "rounds", compare.DefaultRounds, "compare in `N` rounds")
-	flags.StringVar((*string)(&opts.Blocks), "blocks", string(layout.BlocksExtTSP), fmt.Sprint("the block `ORDER`: one of ", layout.BlockOrders()))
-	flags.StringVar((*string)(&opts.Functions), "functions", string(layout.FunctionsCDSort), fmt.Sprint("the function `ORDER`: one of ", layout.FunctionOrders()))
-	flags.Uint64Var(&opts.Seed, "seed", 42, "seed the random orders with `N`")
+	addBlockFlags(command, &opts.Blocks, &opts.Clustering, &opts.Seed)
+	addChoice(command, "functions", &opts.Functions, layout.FunctionOrders(), "the function order")
+	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(), "whether a zero that is not exact needs evidence to be cold")
+	inference = addInferenceFlags(command)
 	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")
 	addSelectionFlags(command, &opts.Selection)
 	require(command, "output")

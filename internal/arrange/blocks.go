@@ -4,6 +4,7 @@ package arrange
 
 import (
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/emit"
@@ -21,8 +22,8 @@ func countedCosts() infer.Costs {
 	}
 }
 
-// Infer makes the counts a valid flow. What was seen to run keeps a positive count.
-func Infer(g *lift.Graph, counts *attach.Counts) error {
+// Infer sets all the counts. What was seen to run keeps a positive count.
+func Infer(g *lift.Graph, counts *attach.Counts, opts infer.Options) error {
 	// Block 0 stands for the outside, which has an edge to every entry and landing pad.
 	flow := &cfg.Graph{Blocks: make([]cfg.Block, 1, len(g.Blocks)+1), Edges: make([]cfg.Edge, 0, len(g.Edges))}
 	for i, b := range g.Blocks {
@@ -40,7 +41,10 @@ func Infer(g *lift.Graph, counts *attach.Counts) error {
 		flow.Edges = append(flow.Edges, cfg.Edge{From: int(e.From + 1), To: int(e.To + 1), Count: counts.Edges[i], Unlikely: e.Kind == lift.Land && counts.Edges[i].Value == 0})
 	}
 	flow.Blocks[0].Count = cfg.Known(entered)
-	if err := infer.Flow(flow, infer.FlowOptions{Costs: countedCosts(), NoRebalance: true}); err != nil {
+	if opts.Costs == (infer.Costs{}) {
+		opts.Costs, opts.NoRebalance = countedCosts(), true
+	}
+	if err := infer.Counts(flow, opts); err != nil {
 		return err
 	}
 	keep := func(measured *cfg.Count, inferred cfg.Count) {
@@ -70,7 +74,8 @@ func Negligible(p *profile.Profile) uint64 {
 }
 
 // Blocks orders and splits the blocks of a function. counts is nil if it has none.
-func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions) (emit.Plan, error) {
+// It also returns the order that it used.
+func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions, zeros freq.ZeroCount) (emit.Plan, layout.BlockOrder, error) {
 	plan := emit.Plan{Graph: g}
 	shape := &cfg.Graph{Blocks: make([]cfg.Block, len(g.Blocks)), Edges: make([]cfg.Edge, 0, len(g.Edges))}
 	for i, b := range g.Blocks {
@@ -95,7 +100,10 @@ func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions) (emi
 	switch {
 	case err != nil:
 	case counts != nil:
-		if plan.Hot, plan.Cold = layout.Split(shape, order); g.Function.Go != nil {
+		if plan.Hot, plan.Cold = layout.Split(shape, order); zeros != freq.Optimistic {
+			keepDoubtfulHot(&plan, counts)
+		}
+		if g.Function.Go != nil {
 			leaveBehind(&plan)
 		}
 	case opts.Order == layout.BlocksShuffle: // the stress mode tries both areas
@@ -104,5 +112,5 @@ func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions) (emi
 	default:
 		plan.Hot = order
 	}
-	return plan, err
+	return plan, opts.OrderFor(shape), err
 }

@@ -10,6 +10,8 @@ import (
 // Counts holds the counts of a graph's blocks and edges, by index.
 type Counts struct {
 	Blocks, Edges []cfg.Count
+	// Unseen marks the blocks for which the profile has no count, not even an exact zero. Inference leaves it as it is.
+	Unseen []bool
 }
 
 // SameBuild sums the records of a function from the build that g was lifted from.
@@ -17,7 +19,7 @@ type Counts struct {
 func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 	var total *Counts
 	for _, record := range records {
-		c := &Counts{make([]cfg.Count, len(g.Blocks)), make([]cfg.Count, len(g.Edges))}
+		c := &Counts{Blocks: make([]cfg.Count, len(g.Blocks)), Edges: make([]cfg.Count, len(g.Edges))}
 		if !c.takeByIndex(g, record) {
 			c.takeByAddress(g, record)
 		}
@@ -30,6 +32,12 @@ func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 		}
 		for i := range c.Edges {
 			total.Edges[i] = profile.Sum(total.Edges[i], c.Edges[i])
+		}
+	}
+	if total != nil {
+		total.Unseen = make([]bool, len(g.Blocks))
+		for i, count := range total.Blocks {
+			total.Unseen[i] = !count.Known
 		}
 	}
 	return total
