@@ -70,7 +70,7 @@ func Cold(g *cfg.Graph, opts ColdOptions) ([]bool, error) {
 
 func coldEdges(g *cfg.Graph, threshold float64, optimistic bool) []bool {
 	cold, isMainExit := make([]bool, len(g.Edges)), mainExits(g)
-	out := groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].From })
+	out := edgesOut(g)
 	for b := range g.Blocks {
 		branch, known, likeliest := out.Of(b), 0, uint64(0)
 		for _, e := range branch {

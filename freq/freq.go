@@ -74,10 +74,14 @@ func components(g *cfg.Graph) (list [][]int32) {
 	return list
 }
 
+func edgesOut(g *cfg.Graph) groups.Groups {
+	return groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].From })
+}
+
 func newSystem(g *cfg.Graph, leaves []float64) *system {
 	s := &system{
 		Graph: g, nodes: make([]node, len(g.Blocks)),
-		out: groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].From }),
+		out: edgesOut(g),
 	}
 	for b, p := range leaves {
 		s.nodes[b].leaves = wide.FloatOf(p)

@@ -2,7 +2,6 @@ package freq
 
 import (
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
 )
 
 // The static heuristics, as the weight of an edge against an ordinary sibling's 1.
@@ -37,7 +36,7 @@ type way struct {
 
 // estimate returns the probability of each edge, and for each block that of leaving the function.
 func estimate(g *cfg.Graph) (taken, leaves []float64) {
-	out := groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].From })
+	out := edgesOut(g)
 	waysIn, forest := make([]int, len(g.Blocks)), g.Loops()
 	waysIn[0] = 1
 	for _, e := range g.Edges {
