@@ -1,0 +1,82 @@
+package perfdata
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+const kernelPath = "[kernel.kallsyms]"
+
+// moduleKey has the build id without the zeros that perf may have padded it with.
+type moduleKey struct{ path, buildID string }
+
+func keyOf(path string, buildID []byte) moduleKey {
+	return moduleKey{path, string(bytes.TrimRight(buildID, "\x00"))}
+}
+
+type modules struct {
+	byKey map[moduleKey]*profile.Module
+	// declared has the build ids that come apart from the mappings. It has nil for a path with several.
+	declared map[string][]byte
+}
+
+func newModules() *modules {
+	return &modules{map[moduleKey]*profile.Module{}, map[string][]byte{}}
+}
+
+func (ms *modules) named(path string, buildID []byte) *profile.Module {
+	key := keyOf(path, buildID)
+	if ms.byKey[key] == nil {
+		if key.buildID == "" {
+			buildID = nil
+		}
+		ms.byKey[key] = profile.NewModule(path, bytes.Clone(buildID), profile.FileOffsets)
+	}
+	return ms.byKey[key]
+}
+
+func (ms *modules) declareBuildID(path string, id []byte) {
+	key := keyOf(path, id)
+	switch earlier, ok := ms.declared[path]; {
+	case key.buildID == "":
+	case !ok:
+		ms.declared[path] = bytes.Clone(id)
+	case keyOf(path, earlier) != key:
+		ms.declared[path] = nil
+	}
+}
+
+// seen gives the modules their declared build ids, and returns those in which something was seen.
+func (ms *modules) seen() []*profile.Module {
+	for path, id := range ms.declared {
+		bareKey, key := keyOf(path, nil), keyOf(path, id)
+		bare, identified := ms.byKey[bareKey], ms.byKey[key]
+		if bare == nil || id == nil {
+			continue
+		}
+		delete(ms.byKey, bareKey)
+		if identified == nil {
+			bare.BuildID, ms.byKey[key] = id, bare
+			continue
+		}
+		addCounts(identified.Samples, bare.Samples)
+		addCounts(identified.Callers, bare.Callers)
+		addCounts(identified.Branches, bare.Branches)
+		addCounts(identified.Runs, bare.Runs)
+	}
+	all := slices.SortedFunc(maps.Values(ms.byKey), func(a, b *profile.Module) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), bytes.Compare(a.BuildID, b.BuildID))
+	})
+	return slices.DeleteFunc(all, func(m *profile.Module) bool { return len(m.Samples)+len(m.Callers)+len(m.Branches) == 0 })
+}
+
+func addCounts[K comparable](to, from map[K]uint64) {
+	for key, count := range from {
+		to[key] += count
+	}
+}
