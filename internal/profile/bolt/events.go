@@ -1,0 +1,20 @@
+package bolt
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+type eventSet map[string]bool
+
+// add drops the colon that BOLT keeps from the output of perf script.
+func (s eventSet) add(names ...string) {
+	for _, name := range names {
+		if name = strings.TrimSuffix(name, ":"); name != "" {
+			s[name] = true
+		}
+	}
+}
+
+func (s eventSet) sorted() []string { return slices.Sorted(maps.Keys(s)) }

@@ -1,0 +1,170 @@
+package pprof
+
+import (
+	"cmp"
+	"encoding/hex"
+	"math"
+	"slices"
+	"strings"
+
+	gpprof "github.com/google/pprof/profile"
+
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// site is a byte of a module. Several locations may share one, as in a merged profile of a position-independent program.
+type site struct {
+	module *profile.Module
+	place  profile.Place
+}
+
+type sourceKey struct {
+	module *profile.Module
+	key    profile.SourceKey
+}
+
+type moduleKey struct {
+	path, buildID string
+	space         profile.Space
+}
+
+// tally is what was seen at a site or a source position.
+type tally struct {
+	samples, callers uint64
+	lastCallerIn     *gpprof.Sample // so that recursion counts once
+}
+
+func (t *tally) add(s *gpprof.Sample, depth int, count uint64) {
+	if depth == 0 {
+		t.samples = profile.Plus(t.samples, count)
+	} else if t.lastCallerIn != s {
+		t.callers, t.lastCallerIn = profile.Plus(t.callers, count), s
+	}
+}
+
+type sourceTally struct {
+	tally
+	site
+	frames []profile.Frame
+}
+
+type recorder struct {
+	profile.Recording
+	mapped   bool // some location has a real mapping
+	modules  map[moduleKey]*profile.Module
+	sites    map[site]*tally
+	sourceAt map[sourceKey]*sourceTally
+	sources  []*sourceTally
+	tallies  map[*gpprof.Location][]*tally
+}
+
+// record takes the addresses as they are. Go's runtime and the library's legacy parser both leave the leaf's exact,
+// and have already moved each return address back by one byte, into its call.
+func record(p *gpprof.Profile, c column) *profile.Recording {
+	r := recorder{
+		mapped:  slices.ContainsFunc(p.Location, func(l *gpprof.Location) bool { return isReal(l.Mapping) }),
+		modules: map[moduleKey]*profile.Module{}, sites: map[site]*tally{},
+		sourceAt: map[sourceKey]*sourceTally{}, tallies: map[*gpprof.Location][]*tally{},
+	}
+	if c.event != "" {
+		r.Events = []string{c.event}
+	}
+	for _, s := range p.Sample {
+		count := c.samples(s)
+		if count == 0 {
+			continue
+		}
+		r.Samples = profile.Plus(r.Samples, count)
+		for depth, location := range s.Location {
+			for _, t := range r.talliesOf(location) {
+				t.add(s, depth, count)
+			}
+		}
+	}
+	for at, t := range r.sites {
+		if t.samples > 0 {
+			at.module.Samples[at.place] = t.samples
+		}
+		if t.callers > 0 {
+			at.module.Callers[at.place] = t.callers
+		}
+	}
+	for _, s := range r.sources {
+		s.module.Sources = append(s.module.Sources, profile.Source{Place: s.place, Frames: s.frames, Samples: s.samples, Callers: s.callers})
+	}
+	return new(r.Recording)
+}
+
+func (r *recorder) talliesOf(l *gpprof.Location) []*tally {
+	tallies, known := r.tallies[l]
+	if known {
+		return tallies
+	}
+	place, frames := r.placeOf(l), framesOf(l)
+	if place != profile.Elsewhere {
+		at := site{r.moduleOf(l.Mapping), place}
+		if r.sites[at] == nil {
+			r.sites[at] = &tally{}
+		}
+		tallies = append(tallies, r.sites[at])
+	}
+	if len(frames) > 0 {
+		module := r.moduleOf(l.Mapping)
+		key := sourceKey{module, profile.Source{Place: place, Frames: frames}.Key()}
+		if r.sourceAt[key] == nil {
+			r.sourceAt[key] = &sourceTally{site: site{module, place}, frames: frames}
+			r.sources = append(r.sources, r.sourceAt[key])
+		}
+		tallies = append(tallies, &r.sourceAt[key].tally)
+	}
+	r.tallies[l] = tallies
+	return tallies
+}
+
+// isReal is false for the mappings that writers make up, which are empty or cover everything.
+func isReal(m *gpprof.Mapping) bool {
+	return m != nil && m.Start < m.Limit && (m.Start > 0 || m.Limit < math.MaxInt64)
+}
+
+func (r *recorder) placeOf(l *gpprof.Location) profile.Place {
+	switch m := l.Mapping; {
+	case l.Address == 0:
+		return profile.Elsewhere
+	case isReal(m) && m.Start <= l.Address && l.Address < m.Limit:
+		return profile.Place(l.Address - m.Start + m.Offset)
+	case isReal(m), r.mapped && (m == nil || m.File == ""):
+		return profile.Elsewhere // generated code, or a bad frame, which must not pass for the program's
+	}
+	return profile.Place(l.Address)
+}
+
+func (r *recorder) moduleOf(m *gpprof.Mapping) *profile.Module {
+	key := moduleKey{space: profile.Addresses}
+	if m != nil {
+		key.path, key.buildID = strings.TrimSuffix(m.File, " (deleted)"), m.BuildID
+	}
+	if isReal(m) {
+		key.space = profile.FileOffsets
+	}
+	if r.modules[key] == nil {
+		buildID, err := hex.DecodeString(key.buildID)
+		if err != nil || len(buildID) == 0 { // not that of an ELF note
+			buildID = nil
+		}
+		r.modules[key] = profile.NewModule(key.path, buildID, key.space)
+		r.Modules = append(r.Modules, r.modules[key])
+	}
+	return r.modules[key]
+}
+
+// framesOf returns nil unless every function has a name.
+func framesOf(l *gpprof.Location) (frames []profile.Frame) {
+	for _, line := range l.Line {
+		name := cmp.Or(line.Function.SystemName, line.Function.Name) // the first is mangled, as a symbol is
+		if name == "" {
+			return nil
+		}
+		frames = append(frames, profile.Frame{Function: name, Line: int32(line.Line), FirstLine: int32(line.Function.StartLine)})
+	}
+	return frames
+}
