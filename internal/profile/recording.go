@@ -12,7 +12,8 @@ type File struct {
 
 // Part is either counts on graphs or a recording.
 type Part struct {
-	// Weight multiplies the part against others of its kind, and the weights of a kind add up to its share.
+	// Weight multiplies the part's counts against others of its kind. Each kind gets an equal total, times the greatest
+	// weight among its parts. So the sum of parts of one kind and weight has that weight too.
 	Weight    float64
 	Profile   *Profile
 	Recording *Recording

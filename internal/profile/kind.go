@@ -1,0 +1,24 @@
+package profile
+
+import "slices"
+
+// Kind says in what units a part counts. Those of different kinds cannot be added as they are.
+type Kind uint8
+
+// The kinds.
+const (
+	CountsKind Kind = iota
+	SamplesKind
+	BranchesKind
+)
+
+// Kind returns BranchesKind for a recording that has both samples and branches.
+func (p Part) Kind() Kind {
+	switch {
+	case p.Recording == nil:
+		return CountsKind
+	case p.Recording.Branches > 0 || slices.ContainsFunc(p.Recording.Modules, func(m *Module) bool { return len(m.Runs) > 0 }):
+		return BranchesKind
+	}
+	return SamplesKind
+}
