@@ -9,12 +9,18 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/bolt"
+	"github.com/temper-opt/temper/internal/profile/bundle"
 	"github.com/temper-opt/temper/internal/profile/counts"
+	"github.com/temper-opt/temper/internal/profile/perfdata"
+	"github.com/temper-opt/temper/internal/profile/pprof"
 )
 
 // The most that a file may hold once it is expanded. Without limits, a few kilobytes could fill the memory.
 const (
 	maxTemper = 512 << 20 // read whole; enough for 50 million counters
+	maxPprof  = 128 << 20 // read whole, into structures ten times its size
+	maxText   = 1 << 30   // read by lines, into structures of about its size
 )
 
 type format struct {
@@ -29,6 +35,12 @@ type reader func(ctx context.Context, r io.Reader, size int64) (*profile.File, e
 func formats() []format {
 	return []format{
 		{startsWith("TEMPERct"), readCounts, maxTemper},
+		{bundle.Matches, readBundle, maxTemper},
+		{perfdata.Matches, readPerfData, 0}, // summed as it streams
+		{bolt.MatchesFdata, recordings("fdata", bolt.ReadFdata), maxText},
+		{bolt.MatchesYAML, recordings("yaml", bolt.ReadYAML), maxText},
+		{bolt.MatchesPreaggregated, recordings("pre-aggregated", bolt.ReadPreaggregated), maxText},
+		{pprof.Matches, recordings("pprof", pprof.Read), maxPprof},
 	}
 }
 
@@ -57,4 +69,28 @@ func startsWith(magic string) func([]byte) bool {
 func readCounts(_ context.Context, r io.Reader, size int64) (*profile.File, error) {
 	p, err := counts.Read(r, size)
 	return &profile.File{Format: "temper", Parts: []profile.Part{{Weight: 1, Profile: p}}}, err
+}
+
+func readBundle(_ context.Context, r io.Reader, _ int64) (*profile.File, error) {
+	file, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	return bundle.Decode(file)
+}
+
+func readPerfData(ctx context.Context, r io.Reader, _ int64) (*profile.File, error) {
+	recording, err := perfdata.Read(ctx, r)
+	return recorded("perf.data", recording), err
+}
+
+func recordings(format string, read func(io.Reader) (*profile.Recording, error)) reader {
+	return func(_ context.Context, r io.Reader, _ int64) (*profile.File, error) {
+		recording, err := read(r)
+		return recorded(format, recording), err
+	}
+}
+
+func recorded(format string, r *profile.Recording) *profile.File {
+	return &profile.File{Format: format, Parts: []profile.Part{{Weight: 1, Recording: r}}}
 }
