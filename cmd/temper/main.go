@@ -35,7 +35,7 @@ func run() int {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().Bool("json", false, "print the result as JSON")
-	root.AddCommand(optimizeCommand(), instrumentCommand(), verifyCommand(), compareCommand(), graphCommand())
+	root.AddCommand(optimizeCommand(), instrumentCommand(), recordCommand(), verifyCommand(), compareCommand(), profileCommand(), graphCommand())
 	command, err := root.ExecuteContextC(ctx)
 	switch failed := (failure{}); {
 	case err == nil:

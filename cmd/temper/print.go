@@ -16,7 +16,7 @@ import (
 )
 
 type result interface {
-	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison
+	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *temper.ProfileDescription | *temper.RecordSummary
 }
 
 // report prints a command's result, or passes its error on as a failure.

@@ -1,0 +1,127 @@
+// Package digest sums up a profile without its program.
+package digest
+
+import (
+	"cmp"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// hottest is how many functions a digest lists.
+const hottest = 10
+
+// Digest is the summary of a profile. Its totals are not weighted, and its shares are.
+type Digest struct {
+	// Format is one of temper, pprof, perf.data, fdata, yaml and pre-aggregated.
+	Format    string     `json:"format"`
+	Samples   uint64     `json:"samples"`
+	Branches  uint64     `json:"branches"`
+	Events    []string   `json:"events"`
+	Parts     []Part     `json:"parts"`
+	Modules   []Module   `json:"modules"`   // by share
+	Functions []Function `json:"functions"` // the hottest of those that the file names
+}
+
+// Part is one of the profiles that a merged file keeps apart.
+type Part struct {
+	Kind     string  `json:"kind"` // counts, samples or branches
+	Weight   float64 `json:"weight"`
+	Samples  uint64  `json:"samples"`
+	Branches uint64  `json:"branches"`
+}
+
+// Module is a program or a library. Its branches are those that start in it.
+type Module struct {
+	Path     string  `json:"path"`
+	BuildID  string  `json:"build_id"`
+	Samples  uint64  `json:"samples"`
+	Branches uint64  `json:"branches"`
+	Share    float64 `json:"share"`
+}
+
+// Function has a share of the instructions that were counted, of the samples, or of the branches.
+type Function struct {
+	Name   string  `json:"name"`
+	Module string  `json:"module"`
+	Share  float64 `json:"share"`
+}
+
+// Of returns the digest of a file.
+func Of(file *profile.File) *Digest {
+	d := &Digest{Format: file.Format, Events: []string{}, Modules: []Module{}, Functions: []Function{}}
+	tallies := make([]*tally, len(file.Parts))
+	for i, part := range file.Parts {
+		t := tallyOf(part)
+		tallies[i] = t
+		d.Samples, d.Branches = profile.Plus(d.Samples, t.samples), profile.Plus(d.Branches, t.branches)
+		d.Parts = append(d.Parts, Part{kindName(t.kind), part.Weight, t.samples, t.branches})
+		if part.Recording != nil {
+			d.Events = append(d.Events, part.Recording.Events...)
+		}
+	}
+	slices.Sort(d.Events)
+	d.Events = slices.Compact(d.Events)
+	d.addShares(tallies)
+	return d
+}
+
+func kindName(kind profile.Kind) string {
+	return [...]string{profile.CountsKind: "counts", profile.SamplesKind: "samples", profile.BranchesKind: "branches"}[kind]
+}
+
+func (d *Digest) addShares(tallies []*tally) {
+	modules, functions := map[[2]string]Module{}, map[Function]float64{}
+	for i, unit := range unitShares(tallies) {
+		for _, t := range tallies[i].modules {
+			key := [2]string{t.path, hex.EncodeToString(t.buildID)}
+			sum := modules[key]
+			modules[key] = Module{key[0], key[1], profile.Plus(sum.Samples, t.samples), profile.Plus(sum.Branches, t.branches), sum.Share + unit*t.heat}
+			for name, heat := range t.functions {
+				functions[Function{Name: name, Module: t.path}] += unit * heat
+			}
+		}
+	}
+	d.Modules = slices.AppendSeq(d.Modules, maps.Values(modules))
+	slices.SortFunc(d.Modules, func(a, b Module) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Path, b.Path), cmp.Compare(a.BuildID, b.BuildID))
+	})
+	for f, share := range functions {
+		if f.Share = share; share > 0 && f.Name != "" {
+			d.Functions = append(d.Functions, f)
+		}
+	}
+	slices.SortFunc(d.Functions, func(a, b Function) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Module, b.Module))
+	})
+	d.Functions = d.Functions[:min(len(d.Functions), hottest)]
+}
+
+// unitShares returns what share of the file one unit of each part's heat is, by the rule of [profile.Part].
+// Weights are divided by greater ones first, so that none overflows.
+func unitShares(tallies []*tally) []float64 {
+	var greatest, heat [profile.BranchesKind + 1]float64
+	for _, t := range tallies {
+		if t.heat > 0 {
+			greatest[t.kind] = max(greatest[t.kind], t.weight)
+		}
+	}
+	top, allKinds := slices.Max(greatest[:]), 0.0
+	for _, weight := range greatest {
+		allKinds += weight / top
+	}
+	for _, t := range tallies {
+		if t.heat > 0 {
+			heat[t.kind] += t.heat * (t.weight / greatest[t.kind])
+		}
+	}
+	shares := make([]float64, len(tallies))
+	for i, t := range tallies {
+		if t.heat > 0 {
+			shares[i] = t.weight / top / allKinds / heat[t.kind]
+		}
+	}
+	return shares
+}
