@@ -1,0 +1,96 @@
+// Package record samples user-space code through perf_event_open, and writes a perf.data file.
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Options says how to sample.
+type Options struct {
+	Frequency  int // in samples a second of each running thread; zero for the default
+	CallChains bool
+}
+
+// Result says what was recorded.
+type Result struct {
+	BranchRecords bool // else the samples are a timer's
+	Frequency     int
+	Samples, Lost uint64
+}
+
+// How long a command gets to end after an interruption: by itself, as Ctrl-C has reached it too, and after SIGTERM.
+const (
+	interruptGrace = time.Second
+	terminateGrace = 10 * time.Second
+)
+
+// Command starts cmd and records it and its descendants, until it ends or ctx does. In the latter case it is
+// ended too. Neither that nor a failure of the command is an error: cmd.ProcessState says how it went.
+func Command(ctx context.Context, out *os.File, cmd *exec.Cmd, opts Options) (*Result, error) {
+	// The events are opened on this thread, disabled. The child inherits them and its exec enables them,
+	// so that nothing is missed and nothing of ours is sampled.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	s, err := open([]int{syscall.Gettid()}, opts, true)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("cannot run %s: %w", cmd.Args[0], withoutPath(err))
+	}
+	running, ended := context.WithCancel(context.Background())
+	go func() {
+		_ = cmd.Wait() // the caller reads the status
+		ended()
+	}()
+	defer end(cmd.Process, running.Done())
+	return s.copyTo(newFile(out, s.attr), func() bool { return running.Err() != nil || ctx.Err() != nil })
+}
+
+func withoutPath(err error) error {
+	if cause := errors.Unwrap(err); cause != nil {
+		return cause
+	}
+	return err
+}
+
+// end returns when the process has ended.
+func end(p *os.Process, ended <-chan struct{}) {
+	for _, step := range []struct {
+		grace  time.Duration
+		signal syscall.Signal
+	}{{interruptGrace, syscall.SIGTERM}, {terminateGrace, syscall.SIGKILL}} {
+		select {
+		case <-ended:
+			return
+		case <-time.After(step.grace):
+			_ = p.Signal(step.signal) // it may have just ended
+		}
+	}
+	<-ended
+}
+
+// Process records the threads of a running process and all that they start, until they end or ctx does.
+func Process(ctx context.Context, out *os.File, pid int, duration time.Duration, opts Options) (*Result, error) {
+	s, err := attach(pid, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	// The kernel reports the mappings made from now on, so none falls between its records and these.
+	f := newFile(out, s.attr)
+	if err := f.describe(pid); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, duration)
+	defer cancel()
+	return s.copyTo(f, func() bool { return ctx.Err() != nil || s.allEnded() })
+}

@@ -1,0 +1,33 @@
+package record
+
+import (
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	largestRing  = 512 << 10 // what perf_event_mlock_kb allows for each processor by default
+	smallestRing = 64 << 10
+)
+
+// ring is a buffer that the kernel fills: a page of control fields, then the records.
+type ring struct{ memory []byte }
+
+func mapRing(event, size int) (*ring, error) {
+	memory, err := unix.Mmap(event, 0, os.Getpagesize()+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	return &ring{memory}, err
+}
+
+// drain moves the waiting records, which are whole, to the end of records.
+func (r *ring) drain(records []byte) []byte {
+	control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&r.memory[0])), r.memory[os.Getpagesize():]
+	head, size := atomic.LoadUint64(&control.Data_head), uint64(len(data))
+	start, waiting := control.Data_tail%size, head-control.Data_tail
+	beforeWrap := min(waiting, size-start)
+	records = append(append(records, data[start:][:beforeWrap]...), data[:waiting-beforeWrap]...)
+	atomic.StoreUint64(&control.Data_tail, head)
+	return records
+}
