@@ -23,7 +23,7 @@ func MatchesFdata(head []byte) bool {
 	if len(fields) > 0 && (fields[0] == samplesHeader || fields[0] == boltedHeader) {
 		return true
 	}
-	if len(fields) < 4 || len(fields[0]) != 1 || !strings.Contains("012345", fields[0]) {
+	if len(fields) < 4 || len(fields[0]) != 1 || fields[0] < "0" || fields[0] > "5" {
 		return false
 	}
 	_, err := parseHex(fields[2])

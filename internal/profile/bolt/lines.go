@@ -19,6 +19,8 @@ import (
 // maxLine is far more than two mangled names need.
 const maxLine = 1 << 20
 
+const blanks = " \t\r"
+
 func scanLines(r io.Reader) *bufio.Scanner {
 	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(nil, maxLine)
@@ -47,6 +49,9 @@ func eachRecord(r io.Reader, take func(fields []string) error) error {
 	var fields []string
 	for scanner.Scan() {
 		number++
+		if bytes.ContainsRune(bytes.Trim(scanner.Bytes(), blanks), '\r') { // or the rest would pass for names of events
+			return badLine(number, errors.New("it has a CR with no LF; end the lines with LF or CRLF"))
+		}
 		if fields = appendFields(fields[:0], scanner.Text()); len(fields) == 0 {
 			continue
 		}
@@ -68,7 +73,7 @@ func firstRecord(head []byte) []string {
 
 // appendFields splits a line at the spaces that no backslash precedes, and leaves the escapes in.
 func appendFields(fields []string, line string) []string {
-	line = strings.Trim(line, " \t\r")
+	line = strings.Trim(line, blanks)
 	for at := 0; at < len(line); at++ {
 		start := at
 		for ; at < len(line) && line[at] != ' '; at++ {

@@ -19,7 +19,7 @@ func WriteFdata(w io.Writer, m *profile.Module) error {
 	}
 	names, escaper := make([]string, len(m.Symbols)), strings.NewReplacer(`\`, `\\`, " ", `\ `)
 	for i, name := range m.Symbols {
-		if name == "" || strings.Contains(name, "\n") {
+		if name == "" || strings.ContainsAny(name, "\r\n") {
 			return fmt.Errorf("fdata cannot hold the name %q", name)
 		}
 		names[i] = escaper.Replace(name)
