@@ -96,6 +96,14 @@ func TestMappingsAndStacks(t *testing.T) {
 	}
 }
 
+func TestPreemptedCodeIsNoCaller(t *testing.T) {
+	preempt := &gpprof.Location{Address: 1, Line: []gpprof.Line{{Function: &gpprof.Function{Name: "runtime.asyncPreempt"}}}}
+	r := mustRead(t, encoded(t, build(nil, []*gpprof.Location{preempt, {Address: 2}, {Address: 3}})))
+	if got := r.Modules[0].Callers; !reflect.DeepEqual(got, places{3: 1}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestNoRealMapping(t *testing.T) {
 	for _, mappings := range [][]*gpprof.Mapping{nil, {{}}, {{Limit: math.MaxUint64}}} {
 		mapping := append(mappings, nil)[0]

@@ -76,6 +76,9 @@ func record(p *gpprof.Profile, c column) *profile.Recording {
 		}
 		r.Samples = profile.Plus(r.Samples, count)
 		for depth, location := range s.Location {
+			if depth > 0 && isInjected(s.Location[depth-1]) {
+				continue
+			}
 			for _, t := range r.talliesOf(location) {
 				t.add(s, depth, count)
 			}
@@ -93,6 +96,15 @@ func record(p *gpprof.Profile, c column) *profile.Recording {
 		s.module.Sources = append(s.module.Sources, profile.Source{Place: s.place, Frames: s.frames, Samples: s.samples, Callers: s.callers})
 	}
 	return new(r.Recording)
+}
+
+// isInjected is true in the functions that Go enters from a signal. Their caller is at any instruction, not at a call.
+func isInjected(l *gpprof.Location) bool {
+	if len(l.Line) == 0 {
+		return false
+	}
+	name := l.Line[len(l.Line)-1].Function.Name
+	return name == "runtime.asyncPreempt" || name == "runtime.sigpanic"
 }
 
 func (r *recorder) talliesOf(l *gpprof.Location) []*tally {
