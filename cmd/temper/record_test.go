@@ -102,9 +102,17 @@ func TestRecordFollowsChildrenAndThreadsForPerfAndBOLT(t *testing.T) {
 	}
 }
 
-func TestRecordCallChainsAndFrequency(t *testing.T) {
+func TestRecordCallChainsWithoutPrivileges(t *testing.T) {
 	withThreads(t)
-	summary, m := recorded(t, testenv.Output(t, "temper", "record", "--json", "-o", "out.data", "-g", "-F", "999", "./threads", "100"))
+	argv := []string{"temper", "record", "--json", "-o", "out.data", "-g", "-F", "999", "./threads", "100"}
+	if os.Getuid() == 0 {
+		paranoid, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
+		if level, _ := strconv.Atoi(strings.TrimSpace(string(paranoid))); level > 2 {
+			t.Skip("the kernel refuses perf_event_open without privileges")
+		}
+		argv = append([]string{testenv.Need(t, "setpriv"), "--bounding-set=-perfmon,-sys_admin,-ipc_lock,-sys_ptrace"}, argv...)
+	}
+	summary, m := recorded(t, testenv.Output(t, argv[0], argv[1:]...))
 	if len(m.Callers) == 0 || summary.Frequency != 999 {
 		t.Errorf("got callers %v at %d Hz", m.Callers, summary.Frequency)
 	}
@@ -127,9 +135,9 @@ func TestRecordEndsWithTheProcess(t *testing.T) {
 	withThreads(t)
 	cmd := exec.Command("./threads", forEver)
 	startThreads(t, cmd)
-	// The file is pending before sampling begins, so wait for the buffers instead.
+	// The pending file gets its first bytes only once sampling is under way.
 	const script = `temper record --json -o out.data --pid $0 --duration 24h &
-		until grep -q perf_event /proc/$!/maps; do sleep 0.01; done; sleep 0.2; kill $0; wait $!`
+		until test -s .out.data* || ! kill -0 $!; do sleep 0.01; done; kill $0; wait $!`
 	recorded(t, testenv.Output(t, "sh", "-c", script, strconv.Itoa(cmd.Process.Pid)))
 }
 

@@ -35,6 +35,7 @@ func choices(frequency int, callChains, atExec bool) []unix.PerfEventAttr {
 	timer.Size = uint32(unsafe.Sizeof(timer))
 	if callChains {
 		timer.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
+		timer.Bits |= unix.PerfBitExcludeCallchainKernel // or some kernels want privileges
 	}
 	if atExec {
 		timer.Bits |= unix.PerfBitEnableOnExec
