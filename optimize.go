@@ -36,8 +36,11 @@ type Options struct {
 	TrainIgnoreStatus bool
 	// TrainOutput gets what they print. If it is nil, only the end of a failure's is shown, in the error.
 	TrainOutput io.Writer
-	// Profiles holds the paths of existing profiles. Their counts and those of Train add up.
+	// Profiles holds the paths or URLs of existing profiles, in any formats. They and the counts of Train add up.
 	Profiles []string
+	// ProfiledBinary is the file that they were taken on, if that was rewritten from the program or has its symbols.
+	// By default it is looked for at the path that a profile records.
+	ProfiledBinary string
 	// SaveProfile is where to keep that sum, if anywhere.
 	SaveProfile string
 
@@ -97,18 +100,18 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 		return nil, err
 	}
 	defer in.Image.Close()
-	counted, err := in.gatherProfile(ctx, stored, &opts, progress)
+	counted, quality, err := in.gatherProfile(ctx, stored, &opts, progress)
 	if err != nil {
 		return nil, err
 	}
 
 	progress.start("laying out")
-	records := byFunction(counted)
+	records := counted.ByFunction()
 	functions := slices.DeleteFunc(in.chosen, func(f *lift.Function) bool { return !opts.All && records[f.Addr] == nil })
 	if len(functions) == 0 {
 		return nil, fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)
 	}
-	graphs, err := in.Graphs(ctx, functions, lift.ForLayout)
+	graphs, err := in.Take(ctx, functions)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +134,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 		return nil, err
 	}
 	summary.Rewrite = in.describeRewrite(opts.Output, len(functions), len(file))
-	summary.Warnings = append(summary.Warnings, warnings...)
+	summary.Profile, summary.Warnings = quality, slices.Concat(summary.Warnings, profileWarnings(quality), warnings)
 
 	// The file goes to the disk meanwhile, but gets its name only once it has passed.
 	progress.start("verifying")
@@ -153,15 +156,6 @@ func (o *Options) checkDestinations(program string) error {
 		}
 	}
 	return checkDestination(o.Output, append([]string{program}, o.Profiles...)...)
-}
-
-func byFunction(p *profile.Profile) map[uint64][]*profile.Function {
-	records := make(map[uint64][]*profile.Function, len(p.Functions))
-	for i := range p.Functions {
-		f := &p.Functions[i]
-		records[f.Addr] = append(records[f.Addr], f)
-	}
-	return records
 }
 
 // planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.

@@ -1,6 +1,7 @@
 package temper
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -29,6 +30,7 @@ type Rewrite struct {
 // Summary says what [Optimize] did. Its figures on execution are the profile's, and zero without one.
 type Summary struct {
 	Rewrite
+	Profile *ProfileQuality `json:"profile,omitempty"`
 	// InstructionsInCopies is the share of the counted instructions that lie in copies.
 	InstructionsInCopies float64 `json:"instructions_in_copies"`
 	// TakenBranches counts jumps within the copied functions, not calls and returns.
@@ -57,6 +59,14 @@ func (in *input) describeRewrite(output string, copied, size int) Rewrite {
 		r.Warnings = append(r.Warnings, "the DWARF debug information is dropped, since it describes the original; symbols are kept")
 	}
 	return r
+}
+
+func profileWarnings(q *ProfileQuality) (warnings []string) {
+	if q != nil && !q.Thick {
+		warnings = append(warnings, fmt.Sprintf(
+			"the profile is thin: about %.0f%% of the time is spent in code that it never saw; more samples, or --train, will gain more", 100*(1-q.Coverage)))
+	}
+	return warnings
 }
 
 func summarize(counted *profile.Profile, plans []emit.Plan, copies []*emit.Copy, end uint64) *Summary {
@@ -90,8 +100,9 @@ func summarize(counted *profile.Profile, plans []emit.Plan, copies []*emit.Copy,
 	var inCopies, total float64
 	for i := range counted.Functions {
 		f := &counted.Functions[i]
-		if total += f.Executed(); copied[f.Addr] {
-			inCopies += f.Executed()
+		executed := f.Executed()
+		if total += executed; copied[f.Addr] {
+			inCopies += executed
 		}
 	}
 	if total > 0 {

@@ -80,7 +80,7 @@ func Compare(ctx context.Context, baseline, other string, opts CompareOptions, p
 
 // input is a program that has been opened and surveyed.
 type input struct {
-	*lift.Program
+	*lift.Shelf
 	path   string
 	chosen []*lift.Function // the eligible ones that the user allows
 }
@@ -92,7 +92,8 @@ func openInput(ctx context.Context, path string, s Selection, progress Progress)
 		return nil, err
 	}
 	in := &input{path: path}
-	if in.Program, err = lift.Survey(ctx, img); err != nil {
+	program, err := lift.Survey(ctx, img)
+	if in.Shelf = lift.NewShelf(program); err != nil {
 		err = fmt.Errorf("%s %w", path, err)
 	} else {
 		in.chosen, err = in.selectFunctions(s)

@@ -10,13 +10,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/launch"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/counts"
+	"github.com/temper-opt/temper/internal/profile/load"
 )
 
 func launchable(path string, img *elfimage.Image) launch.Program {
@@ -26,93 +25,8 @@ func launchable(path string, img *elfimage.Image) launch.Program {
 	return launch.Program{Path: path}
 }
 
-// gatherProfile returns the sum of the given profiles and of training, and saves it if asked to.
-func (in *input) gatherProfile(ctx context.Context, stored <-chan profileFile, opts *Options, progress Progress) (*profile.Profile, error) {
-	sum := &profile.Profile{}
-	add := func(p *profile.Profile) {
-		sum.Program = p.Program
-		sum.Add(p)
-	}
-	for file := range stored {
-		p, err := in.accept(file)
-		if err != nil {
-			return nil, err
-		}
-		add(p)
-	}
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	if len(opts.Train) > 0 {
-		p, err := in.train(ctx, opts, progress)
-		if err != nil {
-			return nil, err
-		}
-		add(p)
-	}
-	if len(opts.Profiles) > 0 && len(sum.Functions) == 0 {
-		return nil, fmt.Errorf("the profile %s is empty; run the counting copy on a typical input first", strings.Join(opts.Profiles, ", "))
-	}
-	if opts.SaveProfile == "" {
-		return sum, nil
-	}
-	file, err := counts.Encode(sum)
-	if err != nil {
-		return nil, err
-	}
-	return sum, writeData(opts.SaveProfile, file)
-}
-
-// profileFile is the outcome of reading a profile.
-type profileFile struct {
-	*profile.Profile
-	path string
-	err  error
-}
-
-// startReading reads the first profile while the program is surveyed, and each of the others while the last is added.
-func startReading(ctx context.Context, paths []string) <-chan profileFile {
-	files := make(chan profileFile)
-	go func() {
-		defer close(files)
-		for _, path := range paths {
-			select {
-			case files <- readProfile(path):
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return files
-}
-
-func readProfile(path string) profileFile {
-	file, err := os.Open(path)
-	if err != nil {
-		return profileFile{err: fmt.Errorf("cannot read the profile: %w", err)}
-	}
-	defer file.Close() //nolint:errcheck // only read
-	size := int64(0)
-	if info, err := file.Stat(); err == nil {
-		size = info.Size()
-	}
-	p, err := counts.Read(file, size)
-	if err != nil {
-		err = fmt.Errorf("%s %w", path, err)
-	}
-	return profileFile{p, path, err}
-}
-
-// accept returns a file's profile if that is one of this build.
-func (in *input) accept(file profileFile) (*profile.Profile, error) {
-	if file.err == nil && file.Build != in.Image.Fingerprint() {
-		return nil, fmt.Errorf("%s was counted on another build (of %q) than %s; train this one", file.path, file.Name, in.path)
-	}
-	return file.Profile, file.err
-}
-
 // train runs the training commands on a counting copy that stands in for the program.
-func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_ *profile.Profile, err error) {
+func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_ *profile.File, err error) {
 	folder, err := os.MkdirTemp("", "temper-counts-")
 	if err != nil {
 		return nil, err
@@ -144,8 +58,8 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 			return nil, err
 		}
 	}
-	p, err := in.accept(readProfile(path))
-	if err == nil && len(p.Functions) == 0 {
+	counted, err := load.File(ctx, path)
+	if err == nil && len(counted.Parts[0].Profile.Functions) == 0 {
 		advice := "write {} in the command where the program goes"
 		if len(opts.Only) > 0 {
 			advice = "give a command that runs the functions named by --only"
@@ -154,7 +68,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 		}
 		err = fmt.Errorf("training never ran %s; %s", in.path, advice)
 	}
-	return p, err
+	return counted, err
 }
 
 func runTraining(ctx context.Context, standIn *launch.StandIn, command string, opts *Options) error {

@@ -8,8 +8,9 @@ import (
 
 // FlowOptions configures [Flow]. The zero value is the default.
 type FlowOptions struct {
-	// Costs prices each change. The zero value picks a table for the graph: [StaleCosts] if any edge has a
-	// positive count, and otherwise [SampleCosts].
+	// Costs prices each change. The zero value picks what suits the graph. If any edge has a positive count, that is
+	// [StaleCosts]. Otherwise block counts that contradict each other are taken for timer samples per instruction,
+	// in any unit, and give way to the likeliest flow. That needs the blocks' sizes; without them it is [SampleCosts].
 	Costs Costs
 
 	// NoEvenSharing lets one of several routes of equal cost take the whole of a change.
@@ -53,23 +54,31 @@ func Flow(g *cfg.Graph, opts FlowOptions) error {
 		clear(f.block)
 		clear(f.edge)
 	} else if !allKnown(g) || !s.isFlow(f) {
-		net := newNetwork(s, &costs)
-		net.solve()
-		net.dropIdleCycles()
-		if !opts.NoEvenSharing {
-			net.shareEvenly()
-		}
-		net.readCounts(f)
-		if !opts.NoRebalance {
-			rebalanceUnknown(s, f)
-		}
-		// Joining comes last, because an even split may round away the one unit that feeds a loop.
-		if !opts.NoJoinIslands {
-			joinIslands(s, f)
+		s.repair(f, &costs, &opts)
+		if opts.Costs == (Costs{}) && isSampled(g) && !f.keepsBlocks(g) {
+			s.estimate(f, &opts)
 		}
 	}
 	f.store(g)
 	return nil
+}
+
+// repair sets f to the flow of least cost.
+func (s *shape) repair(f counts, costs *Costs, opts *FlowOptions) {
+	net := newNetwork(s, costs)
+	net.solve()
+	net.dropIdleCycles()
+	if !opts.NoEvenSharing {
+		net.shareEvenly()
+	}
+	net.readCounts(f)
+	if !opts.NoRebalance {
+		rebalanceUnknown(s, f)
+	}
+	// Joining comes last, because an even split may round away the one unit that feeds a loop.
+	if !opts.NoJoinIslands {
+		joinIslands(s, f)
+	}
 }
 
 // counts holds a value for each block and each edge of a graph.

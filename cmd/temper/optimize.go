@@ -62,8 +62,9 @@ func optimizeCommand() *cobra.Command {
 	flags.StringArrayVar(&opts.Train, "train", nil, "run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
 	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
 	flags.BoolVar(&showTraining, "train-output", false, "show what the training commands print, on standard error")
-	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the counts in `FILE` (repeats)")
-	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the counts in `FILE`")
+	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
+	addProfiledFlag(command, &opts.ProfiledBinary)
+	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
 	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
 	flags.IntVar(&opts.Compare.Rounds, "rounds", compare.DefaultRounds, "compare in `N` rounds")
@@ -77,6 +78,30 @@ func optimizeCommand() *cobra.Command {
 	return command
 }
 
+func addProfiledFlag(command *cobra.Command, path *string) {
+	command.Flags().StringVar(path, "profiled-binary", "", "the `FILE` that the profiles were taken on, if it is not PROG and not at the recorded path")
+}
+
+func qualityLines(q *temper.ProfileQuality) (text string) {
+	if q == nil {
+		return ""
+	}
+	if q.Samples+q.Branches > 0 {
+		amount, verdict := largeCount(q.Samples)+" samples", "thin"
+		if q.Branches > 0 {
+			amount = largeCount(q.Branches) + " branches"
+		}
+		if q.Thick {
+			verdict = "thick enough"
+		}
+		text = line("profile", fmt.Sprintf("%s, %.1f%% in this program; %s, covering about %.0f%% of its time", amount, 100*q.InProgram, verdict, 100*q.Coverage))
+	}
+	if m := q.Match; m.Inferred+m.Unmatched > 0 {
+		text += line("stale profile", fmt.Sprintf("%.1f%% matched exactly, %.1f%% by inference, %.1f%% not at all", 100*m.Exact, 100*m.Inferred, 100*m.Unmatched))
+	}
+	return text
+}
+
 func addSelectionFlags(command *cobra.Command, s *temper.Selection) {
 	command.Flags().StringArrayVar(&s.Only, "only", nil, "copy only this `FUNCTION`: a name, an address or a range START-END (repeats)")
 	command.Flags().StringArrayVar(&s.Skip, "skip", nil, "do not copy this `FUNCTION` (repeats)")
@@ -88,7 +113,7 @@ func describeSummary(s *temper.Summary, onTraining bool) string {
 	if profiled {
 		copied += fmt.Sprintf(", with %.1f%% of the executed instructions that were counted", 100*s.InstructionsInCopies)
 	}
-	text := "Wrote and verified " + s.Output + line("copied", copied) + skippedLine(s.Skipped)
+	text := "Wrote and verified " + s.Output + qualityLines(s.Profile) + line("copied", copied) + skippedLine(s.Skipped)
 	if profiled {
 		text += changeLine("taken branches", s.TakenBranches, func(n uint64) string { return humanize.Comma(int64(n)) })
 		text += changeLine("hot code", s.HotCodeBytes, humanize.Bytes)

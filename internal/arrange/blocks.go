@@ -22,8 +22,11 @@ func countedCosts() infer.Costs {
 	}
 }
 
-// Infer sets all the counts. What was seen to run keeps a positive count.
+// Infer sets all the counts, unless they are estimates already. What was seen to run keeps a positive count.
 func Infer(g *lift.Graph, counts *attach.Counts, opts infer.Options) error {
+	if counts.Basis != profile.Measured {
+		return nil
+	}
 	// Block 0 stands for the outside, which has an edge to every entry and landing pad.
 	flow := &cfg.Graph{Blocks: make([]cfg.Block, 1, len(g.Blocks)+1), Edges: make([]cfg.Edge, 0, len(g.Edges))}
 	for i, b := range g.Blocks {
@@ -66,11 +69,7 @@ func Infer(g *lift.Graph, counts *attach.Counts, opts infer.Options) error {
 // Negligible returns the count of an edge that is not worth a search for its best place, in a program with this profile.
 func Negligible(p *profile.Profile) uint64 {
 	const share = 2e-7 // of the instructions
-	total := 0.0
-	for i := range p.Functions {
-		total += p.Functions[i].Executed()
-	}
-	return uint64(total * share)
+	return uint64(p.Executed() * share)
 }
 
 // Blocks orders and splits the blocks of a function. counts is nil if it has none.
@@ -96,6 +95,10 @@ func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions, zero
 		}
 	}
 	opts.Seed ^= g.Function.Addr << 32 // a function's order does not depend on which others are copied
+	wanted := opts.OrderFor(shape)
+	if counts != nil && counts.Basis == profile.Guessed && opts.Order != layout.BlocksShuffle {
+		opts.Order = layout.BlocksNone
+	}
 	order, err := layout.Blocks(shape, opts)
 	switch {
 	case err != nil:
@@ -112,5 +115,5 @@ func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions, zero
 	default:
 		plan.Hot = order
 	}
-	return plan, opts.OrderFor(shape), err
+	return plan, wanted, err
 }

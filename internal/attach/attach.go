@@ -12,6 +12,12 @@ type Counts struct {
 	Blocks, Edges []cfg.Count
 	// Unseen marks the blocks for which the profile has no count, not even an exact zero. Inference leaves it as it is.
 	Unseen []bool
+	Basis  profile.Basis
+}
+
+// NewCounts returns unknown counts for a graph.
+func NewCounts(g *lift.Graph) *Counts {
+	return &Counts{Blocks: make([]cfg.Count, len(g.Blocks)), Edges: make([]cfg.Count, len(g.Edges))}
 }
 
 // SameBuild sums the records of a function from the build that g was lifted from.
@@ -19,14 +25,16 @@ type Counts struct {
 func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 	var total *Counts
 	for _, record := range records {
-		c := &Counts{Blocks: make([]cfg.Count, len(g.Blocks)), Edges: make([]cfg.Count, len(g.Edges))}
-		if !c.takeByIndex(g, record) {
+		c := NewCounts(g)
+		if c.Basis = record.Basis; !c.takeByIndex(g, record) {
+			c.Basis = profile.Measured
 			c.takeByAddress(g, record)
 		}
 		if total == nil {
 			total = c
 			continue
 		}
+		total.Basis = min(total.Basis, c.Basis)
 		for i := range c.Blocks {
 			total.Blocks[i] = profile.Sum(total.Blocks[i], c.Blocks[i])
 		}

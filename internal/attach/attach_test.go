@@ -23,7 +23,7 @@ func TestRecordsOfTheSameAndAnotherShapeAddUp(t *testing.T) {
 		Edges:  []profile.Edge{{From: profile.Outside, To: 0, Count: cfg.Known(2)}, {From: 0, To: 1, Count: cfg.Known(2)}},
 	}
 	sums := []cfg.Count{cfg.Known(7), {}, cfg.Known(7)}
-	if got := SameBuild(g, []*profile.Function{same, lacksABlock}); !reflect.DeepEqual(got, &Counts{sums, sums, []bool{false, true, false}}) {
+	if got := SameBuild(g, []*profile.Function{same, lacksABlock}); !reflect.DeepEqual(got, &Counts{Blocks: sums, Edges: sums, Unseen: []bool{false, true, false}}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -5,11 +5,13 @@ package counting
 import (
 	"context"
 
+	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
+	"github.com/temper-opt/temper/internal/stale"
 )
 
 // Plan returns plans that copy the graphs in their own order with counters, and the layout of the counters' file.
@@ -17,10 +19,12 @@ func Plan(ctx context.Context, program *lift.Program, name profile.Program, grap
 	plans, descriptions := make([]emit.Plan, len(graphs)), make([][]byte, len(graphs))
 	err := parallel.Each(ctx, len(graphs), func() func(int) error {
 		var f profile.Function
+		signer := stale.NewSigner(program)
 		return func(i int) error {
 			g := graphs[i]
 			sources := chooseSources(g)
-			describe(&f, program, g)
+			attach.Describe(&f, program, g, nil)
+			signer.Sign(&f, g)
 			descriptions[i] = counts.Describe(nil, &f, sources, g.Bypassed)
 			plans[i] = emit.Plan{Graph: g, Hot: make([]int, len(g.Blocks)), Counters: make([]int32, len(g.Edges))}
 			for block := range g.Blocks {
@@ -85,18 +89,4 @@ func hasSibling(g *lift.Graph, edge int) bool {
 		}
 	}
 	return false
-}
-
-func describe(f *profile.Function, program *lift.Program, g *lift.Graph) {
-	addr := g.Function.Addr
-	*f = profile.Function{Addr: addr, Name: program.Symbol(addr), Blocks: f.Blocks[:0], Edges: f.Edges[:0], Calls: f.Calls[:0]}
-	for _, b := range g.Blocks {
-		f.Blocks = append(f.Blocks, profile.Block{Addr: b.Addr, Size: b.Len, Instrs: b.Instrs})
-	}
-	for _, e := range g.Edges {
-		f.Edges = append(f.Edges, profile.Edge{From: e.From, To: e.To, Target: e.Addr})
-	}
-	for _, c := range g.Calls {
-		f.Calls = append(f.Calls, profile.Call(c))
-	}
 }

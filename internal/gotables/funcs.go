@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strings"
 )
 
 // The offsets of the fields of runtime._func. The offsets of its pcdata and funcdata follow them.
@@ -17,6 +16,7 @@ const (
 	funcTables      = 16 // pcsp, pcfile and pcln
 	funcPCDataCount = 28
 	funcUnit        = 32
+	funcFirstLine   = 36
 	funcID          = 40
 	funcFlags       = 41
 	funcDataCount   = 43
@@ -86,10 +86,7 @@ func (m *Module) Find(addr uint64) *Func {
 }
 
 // Name returns a function's name.
-func (m *Module) Name(f *Func) string {
-	name, _, _ := strings.Cut(m.names[min(int(field(f.Record, funcName)), len(m.names)):], "\x00")
-	return name
-}
+func (m *Module) Name(f *Func) string { return m.nameAt(field(f.Record, funcName)) }
 
 // IsAssembly reports whether a function is marked as written by hand, or as doing what compiled code never does.
 func (f *Func) IsAssembly() bool { return f.Record[funcFlags] != 0 }

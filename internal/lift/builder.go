@@ -127,7 +127,7 @@ func (b *builder) resolve(in *instr) {
 			}
 		}
 	}
-	if in.isCall() && (in.target != 0 && !b.returns(in.target) || in.RIPRelative() && !b.importReturns(in.Target(in.addr))) {
+	if in.isCall() && (in.target != 0 && !b.Returns(in.target) || in.RIPRelative() && neverReturns(b.ImportIn(in.Target(in.addr)))) {
 		in.flow = x86.Trap
 	}
 }

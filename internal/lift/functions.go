@@ -230,7 +230,7 @@ func (p *Program) findFlagPassing() {
 	}
 	for i := range p.parts {
 		for _, t := range p.parts[i].transfers {
-			if t.readsFlags && p.returns(uint64(t.target)) {
+			if t.readsFlags && p.Returns(uint64(t.target)) {
 				mark(&p.Functions[p.parts[i].function])
 			}
 		}

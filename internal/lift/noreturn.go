@@ -36,7 +36,7 @@ func (p *Program) findReturns() {
 func (p *Program) jumpsToReturning(f *Function) bool {
 	for _, index := range f.parts {
 		for _, t := range p.parts[index].transfers {
-			if t.flow != x86.Call && p.returns(uint64(t.target)) {
+			if t.flow != x86.Call && p.Returns(uint64(t.target)) {
 				return true
 			}
 		}
@@ -44,29 +44,37 @@ func (p *Program) jumpsToReturning(f *Function) bool {
 	return false
 }
 
-// returns reports whether a call to addr may come back.
-func (p *Program) returns(addr uint64) bool {
+// Returns reports whether a call to addr may come back.
+func (p *Program) Returns(addr uint64) bool {
 	if p.inLinkageTable(addr) {
-		var in x86.Inst
-		for n := 0; n < 3 && in.Decode(p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
-			if in.Flow != x86.Next {
-				return !in.RIPRelative() || p.importReturns(in.Target(addr))
-			}
-			addr += uint64(in.Len)
-		}
+		return !neverReturns(p.ImportAt(addr))
 	}
 	f := p.FunctionAt(addr)
 	return f == nil || f.returns
 }
 
-// importReturns reports whether a call through a GOT slot may come back.
-func (p *Program) importReturns(slot uint64) bool {
+// ImportAt returns the symbol that the PLT entry at addr leads to, or nothing.
+func (p *Program) ImportAt(addr uint64) string {
+	var in x86.Inst
+	for n := 0; n < 3 && p.inLinkageTable(addr) && in.Decode(p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
+		if in.Flow != x86.Next && in.RIPRelative() {
+			return p.ImportIn(in.Target(addr))
+		} else if in.Flow != x86.Next {
+			break
+		}
+		addr += uint64(in.Len)
+	}
+	return ""
+}
+
+// ImportIn returns the symbol whose address the loader puts in a GOT slot, or nothing.
+func (p *Program) ImportIn(slot uint64) string {
 	for _, r := range p.Image.RelocationsIn(slot, slot+1) {
-		if int(r.Symbol) < len(p.Image.DynSymbols) && neverReturns(p.Image.DynSymbols[r.Symbol].Name) {
-			return false
+		if int(r.Symbol) < len(p.Image.DynSymbols) {
+			return p.Image.DynSymbols[r.Symbol].Name
 		}
 	}
-	return true
+	return ""
 }
 
 func neverReturns(name string) bool {

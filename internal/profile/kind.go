@@ -16,7 +16,7 @@ const (
 func (p Part) Kind() Kind {
 	switch {
 	case p.Recording == nil:
-		return CountsKind
+		return p.Profile.Kind
 	case p.Recording.Branches > 0 || slices.ContainsFunc(p.Recording.Modules, func(m *Module) bool { return len(m.Runs) > 0 }):
 		return BranchesKind
 	}

@@ -2,6 +2,7 @@
 package profile
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/temper-opt/temper/cfg"
@@ -14,6 +15,8 @@ const Outside = -1
 // Profile says how often the code of one build ran.
 type Profile struct {
 	Program
+	// Kind is that of the profile that the counts were made from.
+	Kind Kind
 	// Functions holds those that ran. One may stand more than once, and then its counts add up.
 	Functions []Function
 }
@@ -29,10 +32,23 @@ type Program struct {
 type Function struct {
 	Addr   uint64
 	Name   string // empty if it has no symbol
+	Basis  Basis
 	Blocks []Block
 	Edges  []Edge // by source, those from Outside first
 	Calls  []Call
+	// Signature is nil if the function can be used with its own build alone.
+	Signature *Signature
 }
+
+// Basis says what a function's counts rest on. That of a sum is the lesser. The values are part of the stored format.
+type Basis uint8
+
+// The bases.
+const (
+	Measured  Basis = iota // counters or branch records, which inference has yet to repair
+	Estimated              // samples
+	Guessed                // too few samples to order the blocks by
+)
 
 // Block is a straight run of code. One of size zero stands for a jump table.
 type Block struct {
@@ -81,6 +97,8 @@ func (p *Profile) Add(other *Profile) {
 			continue
 		}
 		into := &p.Functions[i]
+		into.Signature = cmp.Or(into.Signature, f.Signature)
+		into.Basis = min(into.Basis, f.Basis)
 		for j, b := range f.Blocks {
 			into.Blocks[j].Count = Sum(into.Blocks[j].Count, b.Count)
 		}
@@ -90,8 +108,46 @@ func (p *Profile) Add(other *Profile) {
 	}
 }
 
+// Executed returns how many instructions ran.
+func (p *Profile) Executed() (instrs float64) {
+	for i := range p.Functions {
+		instrs += p.Functions[i].Executed()
+	}
+	return instrs
+}
+
+// ByFunction returns the records of each function, by its address.
+func (p *Profile) ByFunction() map[uint64][]*Function {
+	records := make(map[uint64][]*Function, len(p.Functions))
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		records[f.Addr] = append(records[f.Addr], f)
+	}
+	return records
+}
+
+// Scale multiplies every count. What ran keeps a positive one.
+func (p *Profile) Scale(factor float64) {
+	scale := func(c *cfg.Count) {
+		if c.Value > 0 {
+			c.Value = Whole(float64(c.Value) * factor)
+		}
+	}
+	for _, f := range p.Functions {
+		for i := range f.Blocks {
+			scale(&f.Blocks[i].Count)
+		}
+		for i := range f.Edges {
+			scale(&f.Edges[i].Count)
+		}
+	}
+}
+
+// Whole returns the count nearest to that of something that ran.
+func Whole(count float64) uint64 { return uint64(min(max(math.Round(count), 1), 0x1p63)) }
+
 func (f *Function) sameShape(other *Function) bool {
-	if len(f.Blocks) != len(other.Blocks) || len(f.Edges) != len(other.Edges) {
+	if len(f.Blocks) != len(other.Blocks) || len(f.Edges) != len(other.Edges) || len(f.Calls) != len(other.Calls) {
 		return false
 	}
 	for i, b := range f.Blocks {

@@ -62,6 +62,29 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 	}
 }
 
+func TestVersion2HoldsKindsAndSignatures(t *testing.T) {
+	want := sample()
+	want.Kind, want.Functions[0].Basis = profile.SamplesKind, profile.Guessed
+	want.Functions[0].Signature = &profile.Signature{
+		Blocks:  []profile.Hashes{{Exact: 1, Opcodes: 2, Sketch: 1 << 31, Line: 3}, {Exact: 0xffff}, {}, {Line: 9}},
+		Callees: []uint32{0xdeadbeef, 0},
+		Marks:   []profile.Mark{{Block: 1, Hash: 7}, {Block: 3, Hash: 1 << 31}},
+	}
+	fresh, err := Encode(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err := os.ReadFile("testdata/version2.counts")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, file := range map[string][]byte{"the fixture": stored, "a new file": fresh} {
+		if got, err := Decode(file); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s reads as %+v, %v", name, got, err)
+		}
+	}
+}
+
 func TestDerivedAndLeakingEdges(t *testing.T) {
 	f := loop()
 	description := Describe(nil, &f, []Source{Counter, Counter, Block, Counter, Counter, Counter | Leaks}, false)
@@ -94,7 +117,7 @@ func TestBadFilesAreRefusedByCause(t *testing.T) {
 		"is empty":             nil,
 		"not a Temper profile": []byte("1 main 0 1 f 0 0 5\n"),
 		"is truncated":         encoded(t)[:4100],
-		"format version 2":     change(8),
+		"needs a newer Temper": change(8),
 		"is damaged":           change(HeaderSize + 20),
 	} {
 		if _, err := Decode(file); err == nil || !strings.Contains(err.Error(), want) {

@@ -39,7 +39,7 @@ func Decode(file []byte) (*profile.Profile, error) {
 		return nil, errors.New("is not a Temper profile; give a file that a counting copy or --save-profile wrote")
 	case err != nil:
 		return nil, truncated
-	case h.Version != version:
+	case h.Version == 0 || h.Version > version:
 		return nil, fmt.Errorf("has format version %d, which needs a newer Temper", h.Version)
 	case h.CountersAt > uint64(len(file)) || h.Counters > (uint64(len(file))-h.CountersAt)/counterSize:
 		return nil, truncated
@@ -52,10 +52,14 @@ func Decode(file []byte) (*profile.Profile, error) {
 	}
 	d := decoder{description: wire.Reader{Data: description}, counters: wire.Reader{Data: file[h.CountersAt:][:h.Counters*counterSize]}}
 	p := &profile.Profile{Program: profile.Program{Name: d.description.Text(), BuildID: []byte(d.description.Text()), Build: h.Build}}
+	if h.Version > 1 {
+		p.Kind = min(profile.Kind(d.description.Byte()), profile.BranchesKind)
+	}
 	for d.description.Left() > 0 {
 		if f := &d.function; d.readFunction() {
 			p.Functions = append(p.Functions, profile.Function{
-				Addr: f.Addr, Name: f.Name, Blocks: slices.Clone(f.Blocks), Edges: slices.Clone(f.Edges), Calls: slices.Clone(f.Calls),
+				Addr: f.Addr, Name: f.Name, Basis: f.Basis, Blocks: slices.Clone(f.Blocks), Edges: slices.Clone(f.Edges), Calls: slices.Clone(f.Calls),
+				Signature: f.Signature,
 			})
 		}
 	}
@@ -75,7 +79,9 @@ type decoder struct {
 func (d *decoder) readFunction() (ran bool) {
 	r, f := &d.description, &d.function
 	*f = profile.Function{Addr: r.Unsigned(), Name: r.Text(), Blocks: f.Blocks[:0], Edges: f.Edges[:0], Calls: f.Calls[:0]}
-	partial := r.Byte()&1 != 0
+	flags := r.Byte()
+	partial := flags&isPartial != 0
+	f.Basis = min(profile.Basis(flags>>basisShift&basisMask), profile.Guessed)
 	next := f.Addr
 	for range r.Count() {
 		b := profile.Block{Addr: next + uint64(r.Signed()), Size: uint32(r.Unsigned()), Instrs: uint32(r.Unsigned()), Count: cfg.Known(0)}
@@ -89,6 +95,9 @@ func (d *decoder) readFunction() (ran bool) {
 			return false
 		}
 		f.Calls = append(f.Calls, profile.Call{Block: int32(block), Addr: f.Blocks[block].Addr + r.Unsigned(), Target: r.Unsigned()})
+	}
+	if flags&isSigned != 0 {
+		f.Signature = readSignature(r, f, flags, ran)
 	}
 	if !ran {
 		return false

@@ -16,7 +16,7 @@ import (
 
 const (
 	magic   = "TEMPERct"
-	version = 1
+	version = 2
 
 	// HeaderSize is the length of the header. Two files with the same header have counters that mean the same.
 	HeaderSize  = 56
@@ -48,10 +48,7 @@ const (
 
 // Describe appends the description of a function. If it is partial, its zeros are unknown whatever runs.
 func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []byte {
-	var flags byte
-	if partial {
-		flags = 1
-	}
+	flags := byte(oneIf(partial)) | byte(f.Basis)<<basisShift | signatureFlags(f.Signature)
 	b = append(wire.AppendText(wire.AppendUnsigned(b, f.Addr), f.Name), flags)
 	b = wire.AppendUnsigned(b, uint64(len(f.Blocks)))
 	next := f.Addr
@@ -77,6 +74,9 @@ func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []b
 		block = call.Block
 		b = wire.AppendUnsigned(wire.AppendUnsigned(b, call.Addr-f.Blocks[block].Addr), call.Target)
 	}
+	if f.Signature != nil {
+		b = appendSignature(b, f.Signature, flags)
+	}
 	return b
 }
 
@@ -96,11 +96,16 @@ type Layout struct {
 
 // NewLayout returns the layout for the given descriptions of functions, which have that many counters in all.
 func NewLayout(program profile.Program, functions [][]byte, counters int) (*Layout, error) {
+	return newLayout(program, profile.CountsKind, functions, counters)
+}
+
+func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, counters int) (*Layout, error) {
 	size := 0
 	for _, f := range functions {
 		size += len(f)
 	}
 	description := wire.AppendText(wire.AppendText(make([]byte, 0, size+1024), program.Name), string(program.BuildID))
+	description = append(description, byte(kind))
 	for _, f := range functions {
 		description = append(description, f...)
 	}
@@ -142,7 +147,7 @@ func Encode(p *profile.Profile) ([]byte, error) {
 		}
 		descriptions = append(descriptions, Describe(nil, f, sources, false))
 	}
-	l, err := NewLayout(p.Program, descriptions, len(counters)/counterSize)
+	l, err := newLayout(p.Program, p.Kind, descriptions, len(counters)/counterSize)
 	if err != nil {
 		return nil, err
 	}

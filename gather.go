@@ -1,0 +1,105 @@
+package temper
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/gather"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/counts"
+	"github.com/temper-opt/temper/internal/profile/load"
+)
+
+// ProfileQuality says what the profiles are worth for a program.
+type ProfileQuality = gather.Quality
+
+// gatherProfile returns the sum of the given profiles and of training, and saves it if asked to.
+func (in *input) gatherProfile(
+	ctx context.Context, stored <-chan profileFile, opts *Options, progress Progress,
+) (*profile.Profile, *ProfileQuality, error) {
+	if len(opts.Train)+len(opts.Profiles) == 0 {
+		return &profile.Profile{}, nil, nil
+	}
+	sum, err := gather.New(in.Shelf, gather.Options{
+		Path: in.path, Profiled: opts.ProfiledBinary, ZeroCount: opts.ZeroCount, Signed: opts.SaveProfile != "",
+		PerInstruction: opts.Inference.Costs != (infer.Costs{}) || opts.Inference.Method == infer.MethodPropagate,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer sum.Close()
+	if err := addFiles(ctx, sum, stored); err != nil {
+		return nil, nil, err
+	}
+	if len(opts.Train) > 0 {
+		file, err := in.train(ctx, opts, progress)
+		if err == nil {
+			err = sum.Add(ctx, "the training's profile", file)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	progress.start("inferring")
+	counted, quality, err := finish(ctx, sum, opts.Profiles)
+	if err != nil || opts.SaveProfile == "" {
+		return counted, quality, err
+	}
+	file, err := counts.Encode(counted)
+	if err != nil {
+		return nil, nil, err
+	}
+	return counted, quality, writeData(opts.SaveProfile, file)
+}
+
+func addFiles(ctx context.Context, sum *gather.Sum, files <-chan profileFile) error {
+	for file := range files {
+		if file.err != nil {
+			return file.err
+		}
+		if err := sum.Add(ctx, file.name, file.File); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func finish(ctx context.Context, sum *gather.Sum, paths []string) (*profile.Profile, *ProfileQuality, error) {
+	counted, quality, err := sum.Finish(ctx)
+	if err == nil && len(counted.Functions) == 0 {
+		var names []string
+		for _, path := range paths {
+			names = append(names, load.Name(path))
+		}
+		if err = fmt.Errorf("the profile %s is empty; run the counting copy on a typical input first", strings.Join(names, ", ")); quality.Samples+quality.Branches > 0 {
+			err = fmt.Errorf("the profile %s has nothing in a function that can be copied; record for longer", strings.Join(names, ", "))
+		}
+	}
+	return counted, quality, err
+}
+
+// profileFile is the outcome of reading a profile.
+type profileFile struct {
+	*profile.File
+	name string
+	err  error
+}
+
+// startReading reads the first profile while the program is surveyed, and each of the others while the last is added.
+func startReading(ctx context.Context, paths []string) <-chan profileFile {
+	files := make(chan profileFile)
+	go func() {
+		defer close(files)
+		for _, path := range paths {
+			file, err := load.File(ctx, path)
+			select {
+			case files <- profileFile{file, load.Name(path), err}:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return files
+}

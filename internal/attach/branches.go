@@ -1,0 +1,181 @@
+package attach
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/locate"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// Trace sums branch records on a graph. What they do not show stays unknown.
+type Trace struct {
+	*Counts
+	program *lift.Program
+	graph   *lift.Graph
+	// implied counts fall-throughs by the branches that follow them. Some formats list those fall-throughs
+	// as well, so an edge gets the greater of the two counts.
+	implied map[int32]uint64
+}
+
+// NewTrace returns a trace of no records.
+func NewTrace(p *lift.Program, g *lift.Graph) *Trace {
+	return &Trace{NewCounts(g), p, g, map[int32]uint64{}}
+}
+
+func (t *Trace) take(edge int32, n uint64) { t.Edges[edge] = profile.Sum(t.Edges[edge], cfg.Known(n)) }
+
+// fallTo returns the edge by which a block runs on to addr, or -1.
+func (t *Trace) fallTo(addr uint64) int32 {
+	if block, holds := t.graph.BlockFrom(addr - 1); holds {
+		if edge, end := t.graph.Out(block); edge < end {
+			if e := &t.graph.Edges[edge]; e.Kind == lift.Fall && e.Addr == addr && e.To != lift.Outside {
+				return edge
+			}
+		}
+	}
+	return -1
+}
+
+// EndsInTwoJumps reports whether a fall-through leads from a conditional jump to a lone jump that nothing else leads to.
+// BOLT takes the two for the end of one block, and has no edge between them.
+func EndsInTwoJumps(p *lift.Program, g *lift.Graph, fall *lift.Edge) bool {
+	if g.Blocks[fall.From].Ending == lift.Falls || locate.Decode(p, fall.Addr).Flow != x86.Jump {
+		return false
+	}
+	return !slices.ContainsFunc(g.Edges, func(e lift.Edge) bool { return e.Kind != lift.Fall && e.Addr == fall.Addr })
+}
+
+// Branch counts a transfer from an instruction of the function. It reports whether that is accounted for,
+// as a call or a return is not.
+func (t *Trace) Branch(from, to, n uint64) bool {
+	g := t.graph
+	flow := locate.Decode(t.program, from).Flow
+	if edge := t.fallTo(from); flow == x86.Jump && edge >= 0 && EndsInTwoJumps(t.program, g, &g.Edges[edge]) {
+		t.implied[edge] = profile.Plus(t.implied[edge], n)
+	}
+	block, holds := g.BlockFrom(from)
+	if !holds {
+		return true // padding or a lone jump, which the edge before it passes over
+	}
+	b := &g.Blocks[block]
+	switch isCall := flow == x86.Call || flow == x86.IndirectCall; {
+	case flow == x86.Return, isCall && t.fallTo(to) < 0, isCall && to != b.Addr+uint64(b.Len):
+		return false
+	case flow > x86.Call && to == locate.Elsewhere: // as to the PLT, in a format that has only symbols
+		in := locate.Decode(t.program, from)
+		if target := in.Target(from); t.program.FunctionAt(target) != g.Function {
+			to = target
+		}
+	}
+	if edge := t.edgeTo(block, to); edge >= 0 {
+		t.take(edge, n)
+		return true
+	}
+	for edge, end := g.Out(block); edge < end; edge++ {
+		if e := &g.Edges[edge]; e.Kind == lift.ToTable {
+			if entry := t.edgeTo(e.To, to); entry >= 0 {
+				t.take(edge, n)
+				t.take(entry, n)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// edgeTo returns the edge from a block that goes to addr at once, or else over padding and lone jumps, or else -1.
+func (t *Trace) edgeTo(block int32, addr uint64) (found int32) {
+	found = -1
+	for edge, end := t.graph.Out(block); edge < end; edge++ {
+		switch e := &t.graph.Edges[edge]; {
+		case e.Kind == lift.Escape || e.Kind == lift.Leak:
+		case e.Addr == addr:
+			return edge
+		case e.To != lift.Outside && t.graph.Blocks[e.To].Addr == addr:
+			found = edge
+		}
+	}
+	return found
+}
+
+// Arrive counts a transfer that is no edge of a block, if it enters the function, or returns to the end of a block.
+func (t *Trace) Arrive(from, to, n uint64) {
+	g := t.graph
+	flow := locate.Decode(t.program, from).Flow
+	for i := 0; flow != x86.Return && i < len(g.Edges) && g.Edges[i].From == lift.Outside; i++ {
+		if g.Edges[i].Addr == to {
+			t.take(int32(i), n)
+			return
+		}
+	}
+	if edge := t.fallTo(to); edge >= 0 && (flow == x86.Return || from == locate.Elsewhere) {
+		if before := locate.Decode(t.program, t.program.InstructionAt(to-1)).Flow; before == x86.Call || before == x86.IndirectCall {
+			t.implied[edge] = profile.Plus(t.implied[edge], n)
+		}
+	}
+}
+
+// Run counts the fall-throughs from one instruction up to another, unless the code cannot make that run.
+func (t *Trace) Run(from, to, n uint64) {
+	g := t.graph
+	first, _ := g.BlockFrom(from)
+	if first == lift.Outside || g.Blocks[first].Addr > to || !locate.CanRun(t.program, locate.Pair{From: from, To: to}) {
+		return
+	}
+	t.Blocks[first] = cfg.Known(1)
+	for block := first; ; {
+		edge := t.fallTo(g.Blocks[block].Addr + uint64(g.Blocks[block].Len))
+		if edge < 0 || g.Edges[edge].Addr > to {
+			return
+		}
+		if t.take(edge, n); g.Edges[edge].Jumps > 0 {
+			return
+		}
+		block = g.Edges[edge].To
+	}
+}
+
+// Finish gives each block the greater of its inflow and outflow. It returns how many busy blocks
+// have both, and in how many of those they are equal, as they are when every branch was counted.
+func (t *Trace) Finish() (busy, balanced int) {
+	const isBusy = 100
+	g := t.graph
+	for edge, n := range t.implied {
+		t.Edges[edge] = cfg.Known(max(t.Edges[edge].Value, n))
+	}
+	in, out := make([]uint64, len(g.Blocks)), make([]uint64, len(g.Blocks))
+	for i, e := range g.Edges {
+		if e.To != lift.Outside {
+			in[e.To] = profile.Plus(in[e.To], t.Edges[i].Value)
+		}
+		if e.From != lift.Outside {
+			out[e.From] = profile.Plus(out[e.From], t.Edges[i].Value)
+		}
+	}
+	for b := range g.Blocks {
+		n := max(in[b], out[b], t.Blocks[b].Value)
+		if t.Blocks[b] = (cfg.Count{Value: n, Known: n > 0}); min(in[b], out[b]) >= isBusy {
+			if busy++; in[b] == out[b] {
+				balanced++
+			}
+		}
+	}
+	return busy, balanced
+}
+
+// Ran reports whether a finished trace passed through the function.
+func (t *Trace) Ran() bool {
+	return slices.ContainsFunc(t.Blocks, func(c cfg.Count) bool { return c.Value > 0 })
+}
+
+// TrustZeros makes a known zero of what the records do not show.
+func (t *Trace) TrustZeros() {
+	for _, counts := range [][]cfg.Count{t.Blocks, t.Edges} {
+		for i := range counts {
+			counts[i].Known = true
+		}
+	}
+}

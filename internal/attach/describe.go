@@ -1,0 +1,31 @@
+package attach
+
+import (
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// Describe makes f the record of a graph, with the given counts if there are any. It reuses f's slices.
+func Describe(f *profile.Function, program *lift.Program, g *lift.Graph, counts *Counts) {
+	addr := g.Function.Addr
+	*f = profile.Function{Addr: addr, Name: program.Symbol(addr), Blocks: f.Blocks[:0], Edges: f.Edges[:0], Calls: f.Calls[:0], Signature: f.Signature}
+	for _, b := range g.Blocks {
+		f.Blocks = append(f.Blocks, profile.Block{Addr: b.Addr, Size: b.Len, Instrs: b.Instrs})
+	}
+	for _, e := range g.Edges {
+		f.Edges = append(f.Edges, profile.Edge{From: e.From, To: e.To, Target: e.Addr})
+	}
+	for _, c := range g.Calls {
+		f.Calls = append(f.Calls, profile.Call(c))
+	}
+	if counts == nil {
+		return
+	}
+	f.Basis = counts.Basis
+	for i, count := range counts.Blocks {
+		f.Blocks[i].Count = count
+	}
+	for i, count := range counts.Edges {
+		f.Edges[i].Count = count
+	}
+}

@@ -1,0 +1,203 @@
+// Package gather turns profiles of any formats, kinds and builds into one profile of a program.
+package gather
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/temper-opt/temper/freq"
+	"github.com/temper-opt/temper/internal/estimate"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/locate"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/stale"
+)
+
+// Options configures a [Sum].
+type Options struct {
+	// Path is the program's. Profiled, if not empty, is that of the file that ran in its stead.
+	Path, Profiled string
+	ZeroCount      freq.ZeroCount
+	// PerInstruction leaves samples to another method of inference.
+	PerInstruction bool
+	// Signed asks for a sum that can be stored, and matched to later builds.
+	Signed bool
+}
+
+// Sum adds up profiles.
+type Sum struct {
+	shelf   *lift.Shelf
+	opts    Options
+	program profile.Program
+	locator *locate.Locator
+	pools   []*pool
+}
+
+// A pool holds the parts of one kind and weight. Its recordings are added before they are turned into counts,
+// since thin ones together may be evidence where each alone is none.
+type pool struct {
+	kind    profile.Kind
+	weight  float64
+	seen    *locate.Seen
+	counted *profile.Profile
+	tally   tally
+}
+
+// New returns the sum of no profiles. It must be closed.
+func New(shelf *lift.Shelf, opts Options) (*Sum, error) {
+	id, _ := shelf.Image.BuildID()
+	s := &Sum{shelf: shelf, opts: opts, program: profile.Program{Name: filepath.Base(opts.Path), Build: shelf.Image.Fingerprint(), BuildID: id}}
+	var err error
+	s.locator, err = locate.New(shelf.Program, s.program.Build, opts.Path, opts.Profiled)
+	return s, err
+}
+
+// Close releases the files that the sum opened.
+func (s *Sum) Close() { s.locator.Close() }
+
+func (s *Sum) poolOf(part profile.Part) *pool {
+	kind := part.Kind()
+	for _, p := range s.pools {
+		if p.kind == kind && p.weight == part.Weight {
+			return p
+		}
+	}
+	s.pools = append(s.pools, &pool{kind: kind, weight: part.Weight, seen: locate.NewSeen(), counted: &profile.Profile{}})
+	return s.pools[len(s.pools)-1]
+}
+
+// Add adds a file, which it takes over. A recording that has nothing of the program is an error.
+func (s *Sum) Add(ctx context.Context, name string, file *profile.File) error {
+	useful := false
+	for _, part := range file.Parts {
+		var added tally
+		var err error
+		pool := s.poolOf(part)
+		if part.Recording != nil {
+			added, err = s.addRecording(ctx, pool, part.Recording)
+		} else {
+			added, err = s.addCounts(ctx, pool, part.Profile)
+		}
+		if err != nil {
+			return fmt.Errorf("%s %w", name, err)
+		}
+		pool.tally.add(added)
+		useful = useful || added.inProgram() > 0 || part.Profile != nil
+	}
+	if !useful {
+		return fmt.Errorf("%s has nothing for %s; %s", name, s.opts.Path, contents(file))
+	}
+	return nil
+}
+
+func (s *Sum) addCounts(_ context.Context, pool *pool, p *profile.Profile) (tally, error) {
+	if p.Build != s.program.Build {
+		return tally{}, fmt.Errorf("was counted on another build (of %q) than %s; train this one", p.Name, s.opts.Path)
+	}
+	executed := p.Executed()
+	pool.counted.Add(p)
+	return tally{all: executed, exact: executed}, nil
+}
+
+func (s *Sum) addRecording(_ context.Context, pool *pool, r *profile.Recording) (tally, error) {
+	found := s.locator.Find(r)
+	pool.seen.Add(found.Seen)
+	t := tally{samples: r.Samples, branches: r.Branches, all: float64(r.Samples), exact: float64(locate.Total(found.Samples)), unmatched: float64(found.Dropped)}
+	if pool.kind == profile.BranchesKind {
+		t.all, t.exact = float64(r.Branches), float64(found.OwnBranches())
+	}
+	t.all = max(t.all, t.inProgram())
+	if pool.kind == profile.SamplesKind {
+		t = t.times(estimate.PerSample)
+	}
+	return t, nil
+}
+
+// Seen returns all that the recordings of one kind saw of this very build, whatever their weights.
+func (s *Sum) Seen(kind profile.Kind) *locate.Seen {
+	seen := locate.NewSeen()
+	for _, p := range s.pools {
+		if p.kind == kind {
+			seen.Add(p.seen)
+		}
+	}
+	return seen
+}
+
+// Finish returns the sum, in which each kind has an equal total times the greatest of its weights.
+func (s *Sum) Finish(ctx context.Context) (*profile.Profile, *Quality, error) {
+	slices.SortFunc(s.pools, func(a, b *pool) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.weight, b.weight)) })
+	for _, p := range s.pools {
+		if err := s.count(ctx, p); err != nil {
+			return nil, nil, err
+		}
+	}
+	s.pools = slices.DeleteFunc(s.pools, func(p *pool) bool { return p.tally.inProgram() == 0 })
+	sum := &profile.Profile{Program: s.program}
+	factors, shares := s.balance()
+	for i, p := range s.pools {
+		if factors[i] != 1 {
+			p.counted.Scale(factors[i])
+		}
+		sum.Add(p.counted)
+	}
+	if len(s.pools) > 0 {
+		sum.Kind = s.pools[0].kind
+	}
+	return sum, s.quality(shares), s.sign(ctx, sum)
+}
+
+func (s *Sum) sign(ctx context.Context, p *profile.Profile) error {
+	if !s.opts.Signed {
+		return nil
+	}
+	return stale.SignAll(ctx, s.shelf, p)
+}
+
+func (s *Sum) count(ctx context.Context, p *pool) (err error) {
+	var records []profile.Function
+	switch {
+	case p.kind == profile.BranchesKind:
+		records, err = Branches(ctx, s.shelf, p.seen)
+	case p.kind == profile.SamplesKind && s.opts.PerInstruction:
+		records, err = estimate.PerInstruction(ctx, s.shelf, p.seen)
+	case p.kind == profile.SamplesKind:
+		records, err = estimate.Counts(ctx, s.shelf, p.seen, s.opts.ZeroCount)
+	}
+	if p.kind == profile.SamplesKind {
+		records = append(records, estimate.Skipped(s.shelf.Program, p.seen)...)
+	}
+	p.counted.Add(&profile.Profile{Functions: records})
+	return err
+}
+
+// balance returns what to multiply each pool by, and its share of the whole then. The least factor is 1, so that
+// no count loses precision, unless the greatest would then overflow.
+func (s *Sum) balance() (factors, shares []float64) {
+	if len(s.pools) <= 1 {
+		return []float64{1}, []float64{1}
+	}
+	var heaviest, totals [profile.BranchesKind + 1]float64
+	executed := make([]float64, len(s.pools))
+	for _, p := range s.pools {
+		heaviest[p.kind] = max(heaviest[p.kind], p.weight)
+	}
+	for i, p := range s.pools {
+		executed[i] = max(p.counted.Executed(), 1)
+		totals[p.kind] += executed[i] * (p.weight / heaviest[p.kind])
+	}
+	whole := 0.0
+	for i, p := range s.pools {
+		factors = append(factors, p.weight/slices.Max(heaviest[:])/totals[p.kind])
+		shares, whole = append(shares, factors[i]*executed[i]), whole+factors[i]*executed[i]
+	}
+	const roomy = 0x1p60
+	scale := min(1/slices.Min(factors), roomy/whole)
+	for i := range factors {
+		factors[i], shares[i] = factors[i]*scale, shares[i]/whole
+	}
+	return factors, shares
+}

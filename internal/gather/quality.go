@@ -1,0 +1,115 @@
+package gather
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/locate"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/digest"
+)
+
+// Quality says what the profiles are worth for a program.
+type Quality struct {
+	// Samples and Branches are the recordings' totals, in the program or not.
+	Samples  uint64 `json:"samples"`
+	Branches uint64 `json:"branches"`
+	// InProgram is the share of the profiles that fell in the program, and not in its libraries or other processes.
+	InProgram float64 `json:"in_program"`
+	// Coverage estimates the share of the program's time that is spent in code that the profiles saw.
+	// Thick says that it is enough for most of the gain.
+	Coverage float64 `json:"coverage"`
+	Thick    bool    `json:"thick"`
+	// Match divides what fell in the program by how it was placed there.
+	Match Match `json:"match"`
+}
+
+// Match has three shares that add up to 1.
+type Match struct {
+	Exact     float64 `json:"exact"`
+	Inferred  float64 `json:"inferred"`
+	Unmatched float64 `json:"unmatched"`
+}
+
+// ThickCoverage is the least coverage of a thick profile.
+const ThickCoverage = 0.95
+
+// A tally divides the weight of some parts.
+type tally struct {
+	samples, branches               uint64
+	all, exact, inferred, unmatched float64
+}
+
+func (t *tally) inProgram() float64 { return t.exact + t.inferred + t.unmatched }
+
+func (t *tally) add(other tally) {
+	*t = tally{
+		profile.Plus(t.samples, other.samples), profile.Plus(t.branches, other.branches),
+		t.all + other.all, t.exact + other.exact, t.inferred + other.inferred, t.unmatched + other.unmatched,
+	}
+}
+
+func (t *tally) times(factor float64) tally {
+	return tally{t.samples, t.branches, t.all * factor, t.exact * factor, t.inferred * factor, t.unmatched * factor}
+}
+
+func (s *Sum) quality(shares []float64) *Quality {
+	var sum tally
+	missed := 1.0
+	for i, p := range s.pools {
+		sum.add(p.tally.times(shares[i] / p.tally.inProgram()))
+		missed = min(missed, p.missed())
+	}
+	placed := max(sum.inProgram(), 1e-300)
+	return &Quality{
+		Samples: sum.samples, Branches: sum.branches, InProgram: sum.inProgram() / max(sum.all, placed),
+		Coverage: 1 - missed, Thick: 1-missed >= ThickCoverage,
+		Match: Match{sum.exact / placed, sum.inferred / placed, sum.unmatched / placed},
+	}
+}
+
+// missed estimates the chance that one more sample would fall in a cache line that none has yet.
+// By Good and Turing's rule that is the share of the samples that are alone in theirs.
+func (p *pool) missed() float64 {
+	const lineSize = 64
+	lines := map[uint64]uint64{}
+	if p.kind == profile.BranchesKind {
+		for pair, n := range p.seen.Branches {
+			lines[pair.From/lineSize] = profile.Plus(lines[pair.From/lineSize], n)
+		}
+	} else {
+		for addr, n := range p.seen.Samples {
+			lines[addr/lineSize] = profile.Plus(lines[addr/lineSize], n)
+		}
+	}
+	alone := 0.0
+	for _, n := range lines {
+		if n == 1 {
+			alone++
+		}
+	}
+	return alone / float64(max(locate.Total(lines), 1))
+}
+
+// contents says what a file holds, for an error.
+func contents(file *profile.File) string {
+	const shown = 4
+	d := digest.Of(file)
+	var names []string
+	for _, m := range d.Modules[:min(len(d.Modules), shown)] {
+		name := fmt.Sprintf("%q (%.0f%%", cmp.Or(m.Path, "a nameless program"), 100*m.Share)
+		if m.BuildID != "" {
+			name += ", build id " + m.BuildID
+		}
+		names = append(names, name+")")
+	}
+	if len(names) == 0 || d.Samples == 0 && d.Branches == 0 {
+		return "it holds no samples at all"
+	}
+	text := "it holds " + strings.Join(names, ", ")
+	if len(d.Functions) > 0 {
+		text += fmt.Sprintf(", with functions such as %q", d.Functions[0].Name)
+	}
+	return text + "; if it was taken on a rewritten, renamed or unstripped copy, name that with --profiled-binary"
+}

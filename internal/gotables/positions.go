@@ -1,0 +1,44 @@
+package gotables
+
+import "strings"
+
+// Position is a line of a function, which may have been inlined.
+type Position struct {
+	Function        string
+	Line, FirstLine int32
+}
+
+// Positions says where in the source the code of one function is from.
+type Positions struct {
+	module         *Module
+	f              *Func
+	lines, inlines Rows
+}
+
+// Read makes p those of a function, and reuses its slices.
+func (p *Positions) Read(m *Module, f *Func) {
+	p.module, p.f, p.lines, p.inlines = m, f, m.Rows(f, Line, p.lines), m.Rows(f, InlineIndex, p.inlines)
+}
+
+// At yields the positions of an instruction, from the innermost inlined call out to the function itself.
+func (p *Positions) At(addr uint64) func(yield func(Position) bool) {
+	const maxDepth = 1000 // ends the walk in a damaged tree
+	return func(yield func(Position) bool) {
+		offset := uint32(addr - p.f.Entry)
+		for range maxDepth {
+			call, inlined := p.module.InlinedCall(p.f, p.inlines.At(offset))
+			if !inlined {
+				call = InlinedCall{Name: field(p.f.Record, funcName), FirstLine: field(p.f.Record, funcFirstLine)}
+			}
+			if !yield(Position{p.module.nameAt(call.Name), p.lines.At(offset), int32(call.FirstLine)}) || !inlined {
+				return
+			}
+			offset = call.Mark
+		}
+	}
+}
+
+func (m *Module) nameAt(offset uint32) string {
+	name, _, _ := strings.Cut(m.names[min(int(offset), len(m.names)):], "\x00")
+	return name
+}

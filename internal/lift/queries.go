@@ -1,0 +1,83 @@
+package lift
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// IsInstruction reports whether an instruction of some function starts at addr.
+func (p *Program) IsInstruction(addr uint64) bool { return p.starts.has(addr) }
+
+// InstructionAt returns the start of the instruction that holds the byte at addr, or addr if none is known to.
+func (p *Program) InstructionAt(addr uint64) uint64 {
+	for back := range min(addr, x86.MaxLen) {
+		if p.starts.has(addr - back) {
+			return addr - back
+		}
+	}
+	return addr
+}
+
+// PartStart returns where the FDE or Go function that holds addr starts, or zero.
+func (p *Program) PartStart(addr uint64) uint64 {
+	if i := p.findPart(addr); i >= 0 {
+		return p.parts[i].start
+	}
+	return 0
+}
+
+// Instructions yields the instructions of a block but for padding, each with its address.
+func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *x86.Inst] {
+	return func(yield func(uint64, *x86.Inst) bool) {
+		var in x86.Inst
+		code := p.Image.From(b.Addr)
+		for at := uint32(0); at < b.Len && in.Decode(code[at:]); at += uint32(in.Len) {
+			if !in.IsNop() && !yield(b.Addr+uint64(at), &in) {
+				return
+			}
+		}
+	}
+}
+
+// BlockFrom returns the block that holds addr or else the next by address, if any, and whether it holds addr.
+func (g *Graph) BlockFrom(addr uint64) (block int32, holds bool) {
+	code := g.Blocks[:len(g.Blocks)-len(g.Tables)]
+	if addr-code[0].Addr < uint64(code[0].Len) {
+		return 0, true
+	}
+	i := 1 + sort.Search(len(code)-1, func(i int) bool { return code[i+1].Addr+uint64(code[i+1].Len) > addr })
+	if i == len(code) {
+		return Outside, false
+	}
+	return int32(i), code[i].Addr <= addr
+}
+
+// Shelf builds the graphs for layout as they are asked for, each once.
+type Shelf struct {
+	*Program
+	built map[*Function]*Graph
+}
+
+// NewShelf returns a shelf with no graphs yet.
+func NewShelf(p *Program) *Shelf { return &Shelf{p, map[*Function]*Graph{}} }
+
+// Take returns the graphs of eligible functions.
+func (s *Shelf) Take(ctx context.Context, functions []*Function) ([]*Graph, error) {
+	missing := slices.DeleteFunc(slices.Clone(functions), func(f *Function) bool { return s.built[f] != nil })
+	built, err := s.Graphs(ctx, missing, ForLayout)
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range built {
+		s.built[g.Function] = g
+	}
+	graphs := make([]*Graph, len(functions))
+	for i, f := range functions {
+		graphs[i] = s.built[f]
+	}
+	return graphs, nil
+}

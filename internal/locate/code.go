@@ -1,0 +1,51 @@
+package locate
+
+import (
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// Decode returns the instruction at addr. Where there is none it returns a trap of no length.
+func Decode(p *lift.Program, addr uint64) x86.Inst {
+	var in x86.Inst
+	if addr == Elsewhere || !in.Decode(p.Image.From(addr)) {
+		return x86.Inst{Flow: x86.Trap}
+	}
+	return in
+}
+
+// Passage returns the jumps on the way from one address to another, and reports whether nothing but they and padding
+// lie between the two.
+func Passage(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
+	const maxJumps = 16 // ends the walk round an empty loop
+	for from != to {
+		switch in := Decode(p, from); {
+		case in.Flow == x86.Jump && len(jumps) < maxJumps:
+			jumps, from = append(jumps, Pair{from, in.Target(from)}), in.Target(from)
+		case in.Len > 0 && in.IsNop():
+			from += uint64(in.Len)
+		default:
+			return nil, false
+		}
+	}
+	return jumps, true
+}
+
+// CanRun reports whether the code can make a straight run. Processors lose and repeat records,
+// and then what lies between two of them is no run at all.
+func CanRun(p *lift.Program, run Pair) bool {
+	part := p.PartStart(run.From)
+	return part != 0 && part == p.PartStart(run.To) && runsThrough(p.Image.From(run.From), run.To-run.From)
+}
+
+// runsThrough reports whether control can pass from the start of code to an instruction at that distance.
+func runsThrough(code []byte, distance uint64) bool {
+	var in x86.Inst
+	at := uint64(0)
+	for ; at < distance; at += uint64(in.Len) {
+		if !in.Decode(code[at:]) || in.Flow == x86.Jump || in.Flow == x86.IndirectJump || in.Flow == x86.Return {
+			return false
+		}
+	}
+	return at == distance
+}
