@@ -1,4 +1,4 @@
-package main
+package grade
 
 import (
 	"cmp"
@@ -6,15 +6,17 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/origin"
 )
 
-// figures are those of one layout under the exact counts.
-type figures struct {
-	taken                  float64 // jumps within functions
-	lineMisses, pageMisses float64 // see misses
-	inCopies               float64 // share of the instructions
+// Figures are those of one layout under the exact counts.
+type Figures struct {
+	Taken                  float64 // jumps within functions
+	EntryJumps             float64 // from the patched entries of the originals to their copies
+	LineMisses, PageMisses float64 // see misses
+	InCopies               float64 // share of the instructions
 }
 
 // placer finds where the old instructions went.
@@ -44,7 +46,21 @@ func (p placer) find(b *lift.Block) (uint64, bool) {
 	return p[i].new + max(b.Addr, p[i].old) - p[i].old, true
 }
 
-func measure(truth []function, m *origin.Map) (result figures) {
+// Original grades the program as it is.
+func (truth Truth) Original() Figures {
+	return truth.measure(&origin.Map{})
+}
+
+// Optimized grades what Temper made of the program.
+func (truth Truth) Optimized(img *elfimage.Image) (Figures, error) {
+	origins, err := origin.Decode(img.Content(img.Section(origin.Section)))
+	if err != nil {
+		return Figures{}, err
+	}
+	return truth.measure(origins), nil
+}
+
+func (truth Truth) measure(m *origin.Map) (result Figures) {
 	const lineSize, pageSize, lines, pages = 64, 4096, 4096, 128
 	p := newPlacer(m)
 	lineVisits, pageVisits := map[uint64]float64{}, map[uint64]float64{}
@@ -56,7 +72,7 @@ func measure(truth []function, m *origin.Map) (result figures) {
 		for i := range f.Blocks {
 			b, count := &f.Blocks[i], float64(f.counts.Blocks[i].Value)
 			if addrs[i], copied[i] = p.find(b); copied[i] {
-				order, result.inCopies = append(order, int32(i)), result.inCopies+count*float64(b.Instrs)
+				order, result.InCopies = append(order, int32(i)), result.InCopies+count*float64(b.Instrs)
 			}
 			executed += count * float64(b.Instrs)
 			// A loop finds its code in the cache, so a line is visited at most once a call.
@@ -71,9 +87,10 @@ func measure(truth []function, m *origin.Map) (result figures) {
 		for page, visits := range ownPages {
 			pageVisits[page] += visits
 		}
-		result.taken += f.taken(order, addrs, copied)
+		result.Taken += f.taken(order, addrs, copied)
 	}
-	result.lineMisses, result.pageMisses, result.inCopies = misses(lineVisits, lines), misses(pageVisits, pages), result.inCopies/executed
+	result.EntryJumps = truth.entryJumps(p)
+	result.LineMisses, result.PageMisses, result.InCopies = misses(lineVisits, lines), misses(pageVisits, pages), result.InCopies/executed
 	return result
 }
 
