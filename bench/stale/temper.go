@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/temper-opt/temper/bench/grade"
+	"github.com/temper-opt/temper/internal/elfimage"
+)
+
+func (f *folder) measureTemper(ctx context.Context, s form) (row, error) {
+	r := row{pair: f.name, tool: "Temper", form: s}
+	program, fresh, stale := "new"+string(s), "out/temper.fresh"+string(s), "out/temper.stale"+string(s)
+	log.Printf("%s: Temper optimizes %s", f.name, program)
+	truth, err := grade.ReadTruth(ctx, f.path(program), f.path(countsOf("measure", s)))
+	if err != nil {
+		return r, err
+	}
+	r.original = truth.Original().Taken
+	if r.fresh, err = f.optimize(ctx, program, countsOf("new", s), fresh); err != nil {
+		return r, err
+	}
+	if r.fresh.Figures, err = f.gradeCopies(ctx, truth, fresh); err != nil {
+		return r, err
+	}
+	if r.stale, err = f.optimize(ctx, program, countsOf("old", s), stale); err != nil {
+		log.Printf("%s: %v", f.name, err)
+		r.refused = true
+		return r, errors.Join(ctx.Err(), os.RemoveAll(f.path(stale)))
+	}
+	r.stale.Figures, err = f.gradeCopies(ctx, truth, stale)
+	return r, err
+}
+
+// optimize returns Temper's median time and what it says of the profile.
+func (f *folder) optimize(ctx context.Context, program, profile, out string) (outcome, error) {
+	var summary struct{ Profile struct{ Match *match } }
+	var walls []time.Duration
+	for range f.runs {
+		began := time.Now()
+		output, err := f.execute(ctx, f.temper, "optimize", program, "-o", out, "--profile", profile, "--json")
+		if err != nil {
+			return outcome{}, err
+		}
+		walls = append(walls, time.Since(began))
+		if err := json.Unmarshal(output, &summary); err != nil {
+			return outcome{}, err
+		}
+	}
+	slices.Sort(walls)
+	return outcome{match: summary.Profile.Match, wall: walls[len(walls)/2]}, nil
+}
+
+// gradeCopies checks Temper's output, and grades it by where its map of origins puts each block.
+func (f *folder) gradeCopies(ctx context.Context, truth grade.Truth, program string) (grade.Figures, error) {
+	if err := f.check(ctx, program); err != nil {
+		return grade.Figures{}, err
+	}
+	img, err := elfimage.Open(f.path(program))
+	if err != nil {
+		return grade.Figures{}, err
+	}
+	defer img.Close()
+	return truth.Optimized(img)
+}
