@@ -99,6 +99,9 @@ func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
 	if last.flow == x86.IndirectJump && b.mayLeak(bl.end-1) {
 		add(number, link{addr: last.addr, to: Outside, kind: Leak, jumps: 1})
 	}
+	if number > 0 && out.Addr < g.Blocks[number-1].Addr {
+		g.descent = int(number)
+	}
 	g.Blocks = append(g.Blocks, out)
 }
 

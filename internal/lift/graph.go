@@ -16,7 +16,7 @@ const Outside = -1
 // by any other way. So what holds on all paths of the graph holds in the copy, whatever the original can do.
 type Graph struct {
 	Function   *Function
-	Blocks     []Block // the entry, the other code by address, and then one for each table
+	Blocks     []Block // the entry's part, then the cold parts, each by address, and then one for each table
 	Edges      []Edge  // by source, those from Outside first
 	Calls      []Call
 	Tables     []Table
@@ -25,6 +25,8 @@ type Graph struct {
 	Patch uint64
 	// Bypassed says that the original may be entered although there is a copy.
 	Bypassed bool
+
+	descent int // the first block that stands below the one before it, as a cold part may, or zero
 }
 
 // Block is a straight run of instructions, or stands for a jump table and has none.

@@ -45,15 +45,15 @@ func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *x86.Inst] {
 
 // BlockFrom returns the block that holds addr or else the next by address, if any, and whether it holds addr.
 func (g *Graph) BlockFrom(addr uint64) (block int32, holds bool) {
-	code := g.Blocks[:len(g.Blocks)-len(g.Tables)]
-	if addr-code[0].Addr < uint64(code[0].Len) {
-		return 0, true
+	block = Outside
+	for _, run := range [2][2]int{{0, g.descent}, {g.descent, len(g.Blocks) - len(g.Tables)}} {
+		code := g.Blocks[run[0]:run[1]]
+		i := sort.Search(len(code), func(i int) bool { return code[i].Addr+uint64(code[i].Len) > addr })
+		if i < len(code) && (block == Outside || code[i].Addr < g.Blocks[block].Addr) {
+			block = int32(run[0] + i)
+		}
 	}
-	i := 1 + sort.Search(len(code)-1, func(i int) bool { return code[i+1].Addr+uint64(code[i+1].Len) > addr })
-	if i == len(code) {
-		return Outside, false
-	}
-	return int32(i), code[i].Addr <= addr
+	return block, block != Outside && g.Blocks[block].Addr <= addr
 }
 
 // Shelf builds the graphs for layout as they are asked for, each once.
