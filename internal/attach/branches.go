@@ -40,9 +40,9 @@ func (t *Trace) fallTo(addr uint64) int32 {
 }
 
 // EndsInTwoJumps reports whether a fall-through leads from a conditional jump to a lone jump that nothing else leads to.
-// BOLT takes the two for the end of one block, and has no edge between them.
+// BOLT has no edge there.
 func EndsInTwoJumps(p *lift.Program, g *lift.Graph, fall *lift.Edge) bool {
-	if g.Blocks[fall.From].Ending == lift.Falls || locate.Decode(p, fall.Addr).Flow != x86.Jump {
+	if b := &g.Blocks[fall.From]; b.Ending == lift.Falls || !locate.IsJumpPair(p, b.Addr+uint64(b.Body)) {
 		return false
 	}
 	return !slices.ContainsFunc(g.Edges, func(e lift.Edge) bool { return e.Kind != lift.Fall && e.Addr == fall.Addr })
@@ -64,11 +64,10 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 	switch isCall := flow == x86.Call || flow == x86.IndirectCall; {
 	case flow == x86.Return, isCall && t.fallTo(to) < 0, isCall && to != b.Addr+uint64(b.Len):
 		return false
-	case flow > x86.Call && to == locate.Elsewhere: // as to the PLT, in a format that has only symbols
+	case flow > x86.Call && (to == locate.Elsewhere || to == g.Function.Addr):
+		// BOLT has no address for the PLT, and gives a function's start for a jump back from its cold part.
 		in := locate.Decode(t.program, from)
-		if target := in.Target(from); t.program.FunctionAt(target) != g.Function {
-			to = target
-		}
+		to = in.Target(from)
 	}
 	if edge := t.edgeTo(block, to); edge >= 0 {
 		t.take(edge, n)
@@ -111,10 +110,9 @@ func (t *Trace) Arrive(from, to, n uint64) {
 			return
 		}
 	}
-	if edge := t.fallTo(to); edge >= 0 && (flow == x86.Return || from == locate.Elsewhere) {
-		if before := locate.Decode(t.program, t.program.InstructionAt(to-1)).Flow; before == x86.Call || before == x86.IndirectCall {
-			t.implied[edge] = profile.Plus(t.implied[edge], n)
-		}
+	mayReturn := flow == x86.Return || from == locate.Elsewhere
+	if edge := t.fallTo(to); edge >= 0 && mayReturn && locate.IsCall(t.program, t.program.InstructionAt(to-1)) {
+		t.implied[edge] = profile.Plus(t.implied[edge], n)
 	}
 }
 
@@ -171,8 +169,20 @@ func (t *Trace) Ran() bool {
 	return slices.ContainsFunc(t.Blocks, func(c cfg.Count) bool { return c.Value > 0 })
 }
 
-// TrustZeros makes a known zero of what the records do not show.
+// TrustZeros makes a known zero of what the records do not show, unless they show control going in and not on.
+// BOLT counts the calls of a function that it cannot instrument, and nothing within it.
 func (t *Trace) TrustZeros() {
+	goesOn := make([]bool, len(t.Blocks))
+	for i, e := range t.graph.Edges {
+		if e.From != lift.Outside && t.Edges[i].Value > 0 {
+			goesOn[e.From] = true
+		}
+	}
+	for _, e := range t.graph.Edges {
+		if e.From != lift.Outside && e.To != lift.Outside && t.Blocks[e.From].Value > 0 && !goesOn[e.From] {
+			return
+		}
+	}
 	for _, counts := range [][]cfg.Count{t.Blocks, t.Edges} {
 		for i := range counts {
 			counts[i].Known = true

@@ -89,8 +89,8 @@ func (w wayBack) isPatch(from, to uint64) bool {
 func (w wayBack) landing(addr uint64, f *lift.Function, by x86.Flow) uint64 {
 	if before := w.Find(addr - 1); before >= 0 && w.isWork(before) && by != x86.IndirectCall && by != x86.IndirectJump {
 		call := w.InstructionAt(w.address(addr - 1))
-		if in := Decode(w.Program, call); (in.Flow == x86.Call || in.Flow == x86.IndirectCall) && w.FunctionAt(call) == f {
-			return call + uint64(in.Len)
+		if IsCall(w.Program, call) && w.FunctionAt(call) == f {
+			return call + uint64(Decode(w.Program, call).Len)
 		}
 	}
 	if by == x86.Return {

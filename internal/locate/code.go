@@ -14,6 +14,21 @@ func Decode(p *lift.Program, addr uint64) x86.Inst {
 	return in
 }
 
+// IsCall reports whether the instruction at addr is a call, direct or not.
+func IsCall(p *lift.Program, addr uint64) bool {
+	flow := Decode(p, addr).Flow
+	return flow == x86.Call || flow == x86.IndirectCall
+}
+
+// IsJumpPair reports whether addr has a conditional jump and then an unconditional one, which both stay in their part.
+// BOLT takes the two for the end of one block, unless a branch leads to the second.
+func IsJumpPair(p *lift.Program, addr uint64) bool {
+	first := Decode(p, addr)
+	next := addr + uint64(first.Len)
+	second, part := Decode(p, next), p.PartStart(addr)
+	return first.Flow > x86.Jump && second.Flow == x86.Jump && p.PartStart(first.Target(addr)) == part && p.PartStart(second.Target(next)) == part
+}
+
 // Passage returns the jumps on the way from one address to another, and reports whether nothing but they and padding
 // lie between the two.
 func Passage(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {

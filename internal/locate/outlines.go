@@ -46,7 +46,7 @@ func exitTo(p *lift.Program, start, to uint64) uint64 {
 		switch {
 		case next == to || in.Len == 0:
 			return addr
-		case in.Flow == x86.Branch && in.Target(addr) != to && Decode(p, next).Flow == x86.Jump:
+		case in.Flow == x86.Branch && in.Target(addr) != to && IsJumpPair(p, addr):
 			return next
 		case in.EndsBlock():
 			return addr
