@@ -16,7 +16,8 @@ import (
 )
 
 type result interface {
-	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *temper.ProfileDescription | *temper.RecordSummary
+	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *temper.ProfileDescription | *temper.RecordSummary |
+		*temper.Conversion
 }
 
 // report prints a command's result, or passes its error on as a failure.

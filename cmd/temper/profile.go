@@ -24,10 +24,10 @@ Each is told by its content, and may be compressed with gzip or zstd, or be an h
 		Example: "  temper profile show perf.data",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("profile needs a command, such as show or merge")
+			return errors.New("profile needs a command, such as show, merge or convert")
 		},
 	}
-	command.AddCommand(showCommand(), mergeCommand())
+	command.AddCommand(showCommand(), mergeCommand(), convertCommand())
 	return command
 }
 
