@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"bytes"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+func TestOptimizeFromRecord(t *testing.T) {
+	t.Parallel()
+	p := buildWorkload(t, "gcc -O2 pie")
+	o := optimizedWorkload(t, p, "--profile", sampled(t, p.executable(), longRun))
+	if o.Profile.InProgram < 0.7 || !o.Profile.Thick || len(o.Warnings) > 0 {
+		t.Errorf("got %+v, want a thick profile that is mostly in the program", o)
+	}
+}
+
+func TestOptimizeFromPerf(t *testing.T) {
+	t.Parallel()
+	for build, flags := range map[string][]string{"gcc -O2 pie": nil, "clang-22 -O2 nopie lld": nil, "gcc -O2 -fno-omit-frame-pointer pie": {"-g"}} {
+		t.Run(build, func(t *testing.T) {
+			t.Parallel()
+			p := buildWorkload(t, build)
+			optimizedWorkload(t, p, "--profile", sampledByPerf(t, p.executable(), []string{longRun}, flags...))
+		})
+	}
+}
+
+func TestOptimizeLibraryFromPerf(t *testing.T) {
+	t.Parallel()
+	c := workloadConfig("gcc -O2 pie")
+	c.library, c.parts = c.parts[0], nil
+	p := buildProgram(t, c)
+	optimizedWorkload(t, p, "--profile", sampledByPerf(t, p.executable(), []string{longRun}))
+}
+
+func TestOptimizeFromGperftools(t *testing.T) {
+	t.Parallel()
+	const profiler = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
+	if _, err := os.Stat(profiler); err != nil {
+		testenv.Missing(t, profiler)
+	}
+	p, profile := buildWorkload(t, "gcc -O2 pie"), tempFile(t, "cpu.prof")
+	tool(t, []string{"ROUNDS=3000000", "LD_PRELOAD=" + profiler, "CPUPROFILE=" + profile, "CPUPROFILE_FREQUENCY=1000"}, p.executable())
+	optimized(t, p, []string{"dispatch"}, "--profile", profile)
+}
+
+func profiledByGo(t *testing.T, executable string) string {
+	t.Helper()
+	path := tempFile(t, "cpu.pprof")
+	tool(t, []string{"PROFILE=" + path}, executable)
+	return path
+}
+
+func TestOptimizeFromGoPprof(t *testing.T) {
+	t.Parallel()
+	p, hot := goBuild{program: "profiled"}.build(t), []string{"main.steps"}
+	profile := profiledByGo(t, p.executable())
+	fromFile := optimized(t, p, hot, "--profile", profile)
+
+	t.Run("URL", func(t *testing.T) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, profile) }))
+		defer server.Close()
+		checkSameFile(t, optimized(t, p, hot, "--profile", server.URL+"/debug/pprof/profile?seconds=1").Output, fromFile.Output)
+	})
+	t.Run("of the optimized program", func(t *testing.T) {
+		again := profiledByGo(t, fromFile.Output)
+		optimized(t, p, hot, "--profile", again)
+		if share := shareOf(graphsOf(t, p, again), "main.steps"); share < 0.5 {
+			t.Errorf("main.steps has %.2f of the profile", share)
+		}
+	})
+}
+
+func checkSameFile(t *testing.T, got, want string) {
+	t.Helper()
+	if !bytes.Equal(readFile(t, got), readFile(t, want)) {
+		t.Errorf("%s differs from %s", got, want)
+	}
+}
+
+func TestSavedSamplesGiveTheSameOutput(t *testing.T) {
+	t.Parallel()
+	p, saved := buildWorkload(t, "gcc -O2 pie"), tempFile(t, "saved")
+	first := optimizedWorkload(t, p, "--profile", sampledByPerf(t, p.executable(), []string{longRun}), "--save-profile", saved)
+	checkSameFile(t, optimizedWorkload(t, p, "--profile", saved).Output, first.Output)
+}
+
+func TestKindsOfProfileHaveTheirWeight(t *testing.T) {
+	t.Parallel()
+	p := buildWorkload(t, "gcc -O2 pie")
+	counts := counted(t, p, longRun)
+	samples := fileOf(t, []byte("no_lbr\n1 other_work 0 1\n"))
+	optimized(t, p, []string{"dispatch", "other_work"}, "--profile", counts, "--profile", samples)
+
+	samples = sampledByPerf(t, p.executable(), []string{"ROUNDS=200000", otherWork})
+	weighted := tempFile(t, "weighted")
+	temper(t, nil, "profile", "merge", counts, samples, "--weight", "1", "--weight", "3", "-o", weighted)
+	for want, inputs := range map[float64][]string{0.5: {counts, samples}, 0.75: {weighted}} {
+		if got := shareOf(graphsOf(t, p, inputs...), "other_work"); math.Abs(got-want) > 0.1 {
+			t.Errorf("the samples' function has %.2f of %v, want about %.2f", got, inputs, want)
+		}
+	}
+}
+
+func TestProfileOfAnotherProgramIsNamed(t *testing.T) {
+	t.Parallel()
+	p := buildWorkload(t, "gcc -O2 pie")
+	other := tempFile(t, "stranger")
+	writeProgram(t, other, readFile(t, buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie")).executable()))
+	output := tempFile(t, "output")
+	got := tryTemper(t, nil, "optimize", p.executable(), "-o", output, "--profile", traced(t, other, 32))
+	if got.status != 1 || !strings.Contains(got.stderr, "has nothing for "+p.executable()) || !strings.Contains(got.stderr, other) {
+		t.Errorf("status %d: %s", got.status, got.stderr)
+	}
+	if _, err := os.Stat(output); err == nil {
+		t.Error("there is an output")
+	}
+}
+
+func TestThinProfileIsToldOf(t *testing.T) {
+	t.Parallel()
+	p := buildWorkload(t, "gcc -O2 pie")
+	profile := fileOf(t, []byte("no_lbr\n1 dispatch 0 1\n1 other_work 0 1\n0 [unknown] 0 6\n"))
+	o := optimized(t, p, []string{"dispatch"}, "--profile", profile)
+	if o.Profile.Thick || o.Profile.InProgram != 0.25 || !slices.ContainsFunc(o.Warnings, func(w string) bool { return strings.Contains(w, "thin") }) {
+		t.Errorf("got %+v", o)
+	}
+	got := temper(t, nil, "optimize", p.executable(), "-o", tempFile(t, "output"), "--profile", profile)
+	if !strings.Contains(got.stdout, "8 samples, 25.0% in this program; thin") || !strings.Contains(got.stderr, "warning: the profile is thin") {
+		t.Errorf("got:\n%s%s", got.stdout, got.stderr)
+	}
+}
