@@ -41,6 +41,8 @@ type Options struct {
 	// ProfiledBinary is the file that they were taken on, if that was rewritten from the program or has its symbols.
 	// By default it is looked for at the path that a profile records.
 	ProfiledBinary string
+	// MinMatch is the least share of a profile that must match the program. Zero means 0.3, and a negative one accepts any.
+	MinMatch float64
 	// SaveProfile is where to keep that sum, if anywhere.
 	SaveProfile string
 
@@ -72,6 +74,9 @@ func (o *Options) Validate() error {
 		if o.SaveProfile != "" {
 			return errors.New("there is no profile to save; give --train or --profile")
 		}
+	}
+	if !(o.MinMatch <= 1) {
+		return errors.New("--min-match must be between 0 and 100%")
 	}
 	if len(o.Compare.Run) > 0 {
 		if err := o.Compare.internal(nil).Validate(); err != nil {

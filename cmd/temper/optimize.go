@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -11,6 +14,7 @@ import (
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/gather"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -64,6 +68,7 @@ func optimizeCommand() *cobra.Command {
 	flags.BoolVar(&showTraining, "train-output", false, "show what the training commands print, on standard error")
 	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
 	addProfiledFlag(command, &opts.ProfiledBinary)
+	flags.Var(percentage{&opts.MinMatch}, "min-match", "fail if less than this share of a profile from another build matches")
 	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
 	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
@@ -76,6 +81,27 @@ func optimizeCommand() *cobra.Command {
 	addSelectionFlags(command, &opts.Selection)
 	require(command, "output")
 	return command
+}
+
+// percentage is a share, written as 30% or 30, or up to 1 as a fraction.
+type percentage struct{ share *float64 }
+
+func (p percentage) Type() string { return "PERCENT" }
+func (p percentage) String() string {
+	return fmt.Sprintf("%g%%", 100*max(cmp.Or(*p.share, gather.DefaultMinMatch), 0))
+}
+
+func (p percentage) Set(text string) error {
+	number, isPercent := strings.CutSuffix(text, "%")
+	share, err := strconv.ParseFloat(number, 64)
+	if isPercent || share > 1 {
+		share /= 100
+	}
+	if err != nil || !(share >= 0 && share <= 1) {
+		return errors.New("give a share from 0 to 100%")
+	}
+	*p.share = cmp.Or(share, -1)
+	return nil
 }
 
 func addProfiledFlag(command *cobra.Command, path *string) {
@@ -96,7 +122,7 @@ func qualityLines(q *temper.ProfileQuality) (text string) {
 		}
 		text = line("profile", fmt.Sprintf("%s, %.1f%% in this program; %s, covering about %.0f%% of its time", amount, 100*q.InProgram, verdict, 100*q.Coverage))
 	}
-	if m := q.Match; m.Inferred+m.Unmatched > 0 {
+	if m := q.Match; q.Stale {
 		text += line("stale profile", fmt.Sprintf("%.1f%% matched exactly, %.1f%% by inference, %.1f%% not at all", 100*m.Exact, 100*m.Inferred, 100*m.Unmatched))
 	}
 	return text

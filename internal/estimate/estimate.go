@@ -34,14 +34,36 @@ const (
 
 // Counts returns the records of the functions that probably ran.
 func Counts(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen, zeros freq.ZeroCount) ([]profile.Function, error) {
-	e := &estimator{Shelf: shelf, seen: atInstructions(shelf.Program, seen), byTarget: map[*lift.Function]*function{}}
-	if err := e.add(ctx, sampledFunctions(shelf.Program, e.seen)); err != nil {
+	seen = atInstructions(shelf.Program, seen)
+	e := &estimator{Shelf: shelf, unit: PerSample, cold: coldIfConservative, byTarget: map[*lift.Function]*function{}}
+	if zeros == freq.Optimistic {
+		e.cold = coldIfOptimistic
+	}
+	e.newWitness = func() func(*lift.Graph) evidence {
+		return func(g *lift.Graph) evidence { return observe(shelf.Program, g, seen) }
+	}
+	return e.run(ctx, sampledFunctions(shelf.Program, seen), e.followCalls, e.exchange, e.followCalls)
+}
+
+type estimator struct {
+	*lift.Shelf
+	newWitness func() func(*lift.Graph) evidence // called once by each goroutine
+	unit       float64                           // what a count of the chain stands for
+	cold       float64                           // the chance of having run below which a block is cold
+	functions  []*function                       // those with evidence, and then each other one after a caller of it
+	byTarget   map[*lift.Function]*function
+}
+
+func (e *estimator) run(ctx context.Context, seen []*lift.Function, steps ...func(context.Context) error) ([]profile.Function, error) {
+	if err := e.add(ctx, seen); err != nil {
 		return nil, err
 	}
 	for _, f := range e.functions {
-		f.reached = 1
+		if f.samples > 0 || f.chain == nil {
+			f.reached = 1
+		}
 	}
-	for _, step := range []func(context.Context) error{e.followCalls, e.exchange, e.followCalls} {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -50,18 +72,11 @@ func Counts(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen, zeros fre
 	for _, f := range e.functions {
 		if f.reached >= worthACopy {
 			records = append(records, profile.Function{})
-			attach.Describe(&records[len(records)-1], shelf.Program, f.graph, f.counts(shelf.Program, e.seen, zeros))
+			attach.Describe(&records[len(records)-1], e.Program, f.graph, e.counts(f))
 		}
 	}
 	slices.SortFunc(records, func(a, b profile.Function) int { return cmp.Compare(a.Addr, b.Addr) })
 	return records, nil
-}
-
-type estimator struct {
-	*lift.Shelf
-	seen      *locate.Seen
-	functions []*function // the sampled ones, and then each other one after a caller of it
-	byTarget  map[*lift.Function]*function
 }
 
 // atInstructions moves the callers to the starts of their calls.
@@ -93,8 +108,9 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 	}
 	added := make([]*function, len(graphs))
 	err = parallel.Each(ctx, len(graphs), func() func(int) error {
+		witness := e.newWitness()
 		return func(i int) error {
-			added[i] = newFunction(e.Program, graphs[i], e.seen)
+			added[i] = newFunction(e.Program, graphs[i], witness(graphs[i]))
 			return nil
 		}
 	})
@@ -109,24 +125,25 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 }
 
 // counts rounds the estimate. A block that probably never ran gets a zero, which makes it cold.
-func (f *function) counts(p *lift.Program, seen *locate.Seen, zeros freq.ZeroCount) *attach.Counts {
-	g := f.graph
-	if f.chain == nil {
-		return perInstruction(p, g, seen)
+func (e *estimator) counts(f *function) *attach.Counts {
+	g, c := f.graph, attach.NewCounts(f.graph)
+	if f.chain == nil { // left to the flow solver
+		for b, o := range f.own[1:] {
+			if o.Samples > 0 {
+				c.Blocks[b] = cfg.Known(profile.Whole(o.Samples / o.Exposure * e.unit))
+			}
+		}
+		return c
 	}
-	least := coldIfConservative
-	if zeros == freq.Optimistic {
-		least = coldIfOptimistic
+	if c.Basis = profile.Guessed; f.orders {
+		c.Basis = profile.Estimated
 	}
-	c := attach.NewCounts(g)
-	if c.Basis = profile.Estimated; f.samples < enoughToOrder {
-		c.Basis = profile.Guessed
-	}
-	isHot := func(b int32) bool { return b == lift.Outside || f.chance[b] >= least }
+	count := func(edge int32) float64 { return min(f.flow(edge)*e.unit, 0x1p56) }
+	isHot := func(b int32) bool { return b == lift.Outside || f.chance[b] >= e.cold }
 	heaviest := slices.Repeat([]int32{-1}, len(g.Blocks)) // of the edges into each block
 	for i, e := range g.Edges {
 		if c.Edges[i] = cfg.Known(0); isHot(e.From) && isHot(e.To) {
-			c.Edges[i].Value = uint64(min(f.flow(int32(i))*PerSample, 0x1p56))
+			c.Edges[i].Value = uint64(count(int32(i)))
 		}
 		if e.To != lift.Outside && (heaviest[e.To] < 0 || f.flow(int32(i)) > f.flow(heaviest[e.To])) {
 			heaviest[e.To] = int32(i)
@@ -135,7 +152,7 @@ func (f *function) counts(p *lift.Program, seen *locate.Seen, zeros freq.ZeroCou
 	// As in a stored profile, a block's count is that of the edges into it.
 	for b, edge := range heaviest {
 		if c.Blocks[b] = cfg.Known(0); isHot(int32(b)) && edge >= 0 {
-			c.Edges[edge].Value = profile.Whole(min(f.flow(edge)*PerSample, 0x1p56))
+			c.Edges[edge].Value = profile.Whole(count(edge))
 		}
 	}
 	for i, e := range g.Edges {

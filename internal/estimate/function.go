@@ -4,7 +4,6 @@ import (
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/fit"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/locate"
 )
 
 // function is one that was sampled, or that one of those is likely to call. Its counts are in executions
@@ -15,8 +14,7 @@ type function struct {
 	loops *cfg.Forest
 	chain *fit.Chain // nil if the graph is beyond it
 
-	own     []fit.Observation // the function's calls, and then each block
-	onStack []float64         // how often a call in each block was under way
+	evidence
 	samples float64
 	// chance is how likely each block is to have run at all, if the function did, and reached how likely that is.
 	chance  []float64
@@ -27,6 +25,14 @@ type function struct {
 	sites   []site
 	callers []*site
 	cost    float64 // the samples that a call is expected to draw in the function itself
+}
+
+// evidence is what is known of a function besides its code.
+type evidence struct {
+	own     []fit.Observation // the function's calls, and then each block
+	onStack []float64         // how often a call in each block was under way
+	odds    []float64         // imagined observations of each edge, if any
+	orders  bool              // it is enough to order the blocks by
 }
 
 // site is a direct call or a jump to another function.
@@ -46,14 +52,16 @@ func (s *site) count() float64 {
 	return s.caller.count(s.block)
 }
 
-// newFunction reads a function's code and samples, and fits it to those alone.
-func newFunction(p *lift.Program, g *lift.Graph, seen *locate.Seen) *function {
-	f := &function{graph: g, scale: 1, onStack: make([]float64, len(g.Blocks))}
+// newFunction fits a function to its own code and evidence.
+func newFunction(p *lift.Program, g *lift.Graph, ev evidence) *function {
+	f := &function{graph: g, evidence: ev, scale: 1}
 	f.findShape()
 	if f.chain = fit.New(len(g.Blocks), f.guess(p)); f.chain == nil {
 		return f
 	}
-	f.observe(p, seen)
+	for _, o := range f.own {
+		f.samples += o.Samples
+	}
 	f.findSites(p)
 	if f.samples > 0 {
 		f.chain.Fit(f.own)

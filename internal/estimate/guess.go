@@ -65,7 +65,9 @@ func (f *function) guess(p *lift.Program) []fit.Edge {
 			total += ways[i].Prior
 		}
 		for i := first; i < end; i++ {
-			ways[i].Prior *= strength * math.Sqrt(float64(end-first)/2) / total
+			if ways[i].Prior *= strength * math.Sqrt(float64(end-first)/2) / total; f.odds != nil {
+				ways[i].Prior = ways[i].Prior/2 + f.odds[i]
+			}
 		}
 	}
 	return ways

@@ -24,11 +24,10 @@ const ranSamples = 0.5
 
 // observe sums the samples and the exposure of each block. An interrupt is taken after the instruction that was slow,
 // so a block is exposed to the way into it, and not to its own last instruction.
-func (f *function) observe(p *lift.Program, seen *locate.Seen) {
-	g := f.graph
-	f.own = make([]fit.Observation, len(g.Blocks)+1)
+func observe(p *lift.Program, g *lift.Graph, seen *locate.Seen) evidence {
+	ev, samples := evidence{own: make([]fit.Observation, len(g.Blocks)+1), onStack: make([]float64, len(g.Blocks))}, 0.0
 	for _, call := range g.Calls {
-		f.onStack[call.Block] += float64(seen.Callers[call.Addr])
+		ev.onStack[call.Block] += float64(seen.Callers[call.Addr])
 	}
 	fallenInto := make([]bool, len(g.Blocks))
 	for _, e := range g.Edges {
@@ -37,7 +36,7 @@ func (f *function) observe(p *lift.Program, seen *locate.Seen) {
 		}
 	}
 	for b := range g.Blocks {
-		o, before := &f.own[b+1], float64(onJump)
+		o, before := &ev.own[b+1], float64(onJump)
 		if b == 0 {
 			before = onEntry
 		} else if fallenInto[b] {
@@ -46,10 +45,12 @@ func (f *function) observe(p *lift.Program, seen *locate.Seen) {
 		for addr, in := range p.Instructions(&g.Blocks[b]) {
 			o.Samples, o.Exposure, before = o.Samples+float64(seen.Samples[addr]), o.Exposure+before, exposure(in.Work())
 		}
-		if o.Samples == 0 && f.onStack[b] > 0 {
+		if o.Samples == 0 && ev.onStack[b] > 0 {
 			o.Samples = ranSamples
 		}
 		o.Steadiness = 0.5 + 0.3*float64(g.Blocks[b].Instrs) // a long block evens out its slow instructions
-		f.samples += o.Samples
+		samples += o.Samples
 	}
+	ev.orders = samples >= enoughToOrder
+	return ev
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -25,7 +26,12 @@ type Options struct {
 	PerInstruction bool
 	// Signed asks for a sum that can be stored, and matched to later builds.
 	Signed bool
+	// MinMatch is the least share of a file that must match. Zero means the default, and a negative one accepts any.
+	MinMatch float64
 }
+
+// DefaultMinMatch is the share below which a profile is taken to be of another program.
+const DefaultMinMatch = 0.3
 
 // Sum adds up profiles.
 type Sum struct {
@@ -69,9 +75,10 @@ func (s *Sum) poolOf(part profile.Part) *pool {
 	return s.pools[len(s.pools)-1]
 }
 
-// Add adds a file, which it takes over. A recording that has nothing of the program is an error.
+// Add adds a file, which it takes over. One that has too little of the program is an error.
 func (s *Sum) Add(ctx context.Context, name string, file *profile.File) error {
-	useful := false
+	var whole tally
+	counted := false
 	for _, part := range file.Parts {
 		var added tally
 		var err error
@@ -85,35 +92,21 @@ func (s *Sum) Add(ctx context.Context, name string, file *profile.File) error {
 			return fmt.Errorf("%s %w", name, err)
 		}
 		pool.tally.add(added)
-		useful = useful || added.inProgram() > 0 || part.Profile != nil
+		if counted = counted || part.Profile != nil; added.inProgram() > 0 {
+			whole.add(added.times(part.Weight / added.inProgram()))
+		}
 	}
-	if !useful {
+	switch matched := whole.exact + whole.inferred; {
+	case matched == 0 && !counted && whole.unmatched > 0:
+		return fmt.Errorf("%s has nothing for this build of %s; %s; for one of an older build, use temper profile convert --to temper --binary OLD",
+			name, s.opts.Path, contents(file))
+	case matched == 0 && !counted:
 		return fmt.Errorf("%s has nothing for %s; %s", name, s.opts.Path, contents(file))
+	case matched < cmp.Or(s.opts.MinMatch, DefaultMinMatch)*whole.inProgram():
+		return fmt.Errorf("%s seems to be for another program: only %.0f%% of it matches %s, which is under --min-match; %s",
+			name, math.Floor(100*matched/whole.inProgram()), s.opts.Path, contents(file))
 	}
 	return nil
-}
-
-func (s *Sum) addCounts(_ context.Context, pool *pool, p *profile.Profile) (tally, error) {
-	if p.Build != s.program.Build {
-		return tally{}, fmt.Errorf("was counted on another build (of %q) than %s; train this one", p.Name, s.opts.Path)
-	}
-	executed := p.Executed()
-	pool.counted.Add(p)
-	return tally{all: executed, exact: executed}, nil
-}
-
-func (s *Sum) addRecording(_ context.Context, pool *pool, r *profile.Recording) (tally, error) {
-	found := s.locator.Find(r)
-	pool.seen.Add(found.Seen)
-	t := tally{samples: r.Samples, branches: r.Branches, all: float64(r.Samples), exact: float64(locate.Total(found.Samples)), unmatched: float64(found.Dropped)}
-	if pool.kind == profile.BranchesKind {
-		t.all, t.exact = float64(r.Branches), float64(found.OwnBranches())
-	}
-	t.all = max(t.all, t.inProgram())
-	if pool.kind == profile.SamplesKind {
-		t = t.times(estimate.PerSample)
-	}
-	return t, nil
 }
 
 // Seen returns all that the recordings of one kind saw of this very build, whatever their weights.

@@ -8,6 +8,7 @@ import (
 	"github.com/temper-opt/temper/internal/locate"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/digest"
+	"github.com/temper-opt/temper/internal/stale"
 )
 
 // Quality says what the profiles are worth for a program.
@@ -21,6 +22,8 @@ type Quality struct {
 	// Thick says that it is enough for most of the gain.
 	Coverage float64 `json:"coverage"`
 	Thick    bool    `json:"thick"`
+	// Stale says that some of it is from another build.
+	Stale bool `json:"stale"`
 	// Match divides what fell in the program by how it was placed there.
 	Match Match `json:"match"`
 }
@@ -39,6 +42,14 @@ const ThickCoverage = 0.95
 type tally struct {
 	samples, branches               uint64
 	all, exact, inferred, unmatched float64
+	stale                           bool
+}
+
+// divide adds some weight of another build in the given proportions.
+func (t *tally) divide(weight float64, s stale.Shares) {
+	if all := s.Exact + s.Inferred + s.Unmatched; all > 0 {
+		t.add(tally{exact: weight * s.Exact / all, inferred: weight * s.Inferred / all, unmatched: weight * s.Unmatched / all, stale: true})
+	}
 }
 
 func (t *tally) inProgram() float64 { return t.exact + t.inferred + t.unmatched }
@@ -46,12 +57,12 @@ func (t *tally) inProgram() float64 { return t.exact + t.inferred + t.unmatched 
 func (t *tally) add(other tally) {
 	*t = tally{
 		profile.Plus(t.samples, other.samples), profile.Plus(t.branches, other.branches),
-		t.all + other.all, t.exact + other.exact, t.inferred + other.inferred, t.unmatched + other.unmatched,
+		t.all + other.all, t.exact + other.exact, t.inferred + other.inferred, t.unmatched + other.unmatched, t.stale || other.stale,
 	}
 }
 
 func (t *tally) times(factor float64) tally {
-	return tally{t.samples, t.branches, t.all * factor, t.exact * factor, t.inferred * factor, t.unmatched * factor}
+	return tally{t.samples, t.branches, t.all * factor, t.exact * factor, t.inferred * factor, t.unmatched * factor, t.stale}
 }
 
 func (s *Sum) quality(shares []float64) *Quality {
@@ -65,7 +76,7 @@ func (s *Sum) quality(shares []float64) *Quality {
 	return &Quality{
 		Samples: sum.samples, Branches: sum.branches, InProgram: sum.inProgram() / max(sum.all, placed),
 		Coverage: 1 - missed, Thick: 1-missed >= ThickCoverage,
-		Match: Match{sum.exact / placed, sum.inferred / placed, sum.unmatched / placed},
+		Stale: sum.stale || sum.unmatched > 0, Match: Match{sum.exact / placed, sum.inferred / placed, sum.unmatched / placed},
 	}
 }
 
@@ -110,6 +121,9 @@ func contents(file *profile.File) string {
 	text := "it holds " + strings.Join(names, ", ")
 	if len(d.Functions) > 0 {
 		text += fmt.Sprintf(", with functions such as %q", d.Functions[0].Name)
+	}
+	if file.Parts[0].Recording == nil {
+		return text
 	}
 	return text + "; if it was taken on a rewritten, renamed or unstripped copy, name that with --profiled-binary"
 }

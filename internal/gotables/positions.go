@@ -42,3 +42,12 @@ func (m *Module) nameAt(offset uint32) string {
 	name, _, _ := strings.Cut(m.names[min(int(offset), len(m.names)):], "\x00")
 	return name
 }
+
+// Place is equal for the instructions of a function that have the same positions.
+type Place struct{ line, inlinedCall int32 }
+
+// Place returns that of an instruction.
+func (p *Positions) Place(addr uint64) Place {
+	offset := uint32(addr - p.f.Entry)
+	return Place{p.lines.At(offset), p.inlines.At(offset)}
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/profile"
@@ -93,7 +94,8 @@ type Found struct {
 	Dropped uint64
 	// Outlines holds the functions of BOLT's YAML that are not, or whose blocks have no offsets.
 	Outlines []*profile.Outline
-	// OtherBuilds holds the modules that have the program's name, or none, but not its code.
+	// OtherBuilds holds the modules that have the program's name, or none, but not its code. For a Go program
+	// it also holds any with source positions, since its functions have names that say whose they are.
 	OtherBuilds []*profile.Module
 }
 
@@ -105,7 +107,7 @@ func (l *Locator) Find(r *profile.Recording) *Found {
 			l.addNamed(found, m)
 		} else if seen := l.place(m); seen != nil {
 			found.Add(seen)
-		} else if l.mayBeProgram(m) {
+		} else if l.mayBeProgram(m) || l.program.Go != nil && len(m.Sources) > 0 {
 			found.OtherBuilds = append(found.OtherBuilds, m)
 		}
 	}
@@ -149,7 +151,7 @@ func (l *Locator) place(m *profile.Module) *Seen {
 		if f.origins != nil {
 			seen = wayBack{l.program, f.origins, f.Image}.all(seen)
 		}
-		if !identified && !seen.fits(l.program) {
+		if !identified && (!seen.fits(l.program) || f.origins == nil && !l.sameLines(f, m)) {
 			return nil
 		}
 		return seen
@@ -168,6 +170,30 @@ func (l *Locator) place(m *profile.Module) *Seen {
 		}
 	}
 	return try(l.forms[0], l.mayBeProgram(m))
+}
+
+// sameLines reports whether a Go program has at a module's addresses the functions and lines that the module has there.
+func (l *Locator) sameLines(f *form, m *profile.Module) bool {
+	if l.program.Go == nil {
+		return true
+	}
+	var positions gotables.Positions
+	for _, source := range m.Sources {
+		addr := addressIn(f.Image, m.Space, uint64(source.Place))
+		function := l.program.Go.Find(addr)
+		if function == nil || source.Samples == 0 || len(source.Frames) == 0 {
+			continue
+		}
+		positions.Read(l.program.Go, function)
+		same := false
+		for at := range positions.At(addr) { // the profile leaves out inlined wrappers
+			same = same || at.Line == source.Frames[0].Line
+		}
+		if !same {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *Locator) atRecordedPath(path string) *form {

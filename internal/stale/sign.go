@@ -65,13 +65,16 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 			shape := in.Shape(s.isAddress)
 			if exact, last = mix(mix(exact+1, shape.Exact[0]), shape.Exact[1]), addr; !shape.Incidental {
 				opcodes += mix(mix(1, uint64(shape.Opcode)), 0)
-				h.Sketch |= 1 << (mix(mix(1, shape.Operand), 0) >> 59)
+				h.Sketch |= 1 << (mix(mix(1, shape.Operand), 0) % profile.SketchBits)
 			}
 			if mark := s.mark(in, addr); mark != 0 {
 				sig.Marks = append(sig.Marks, profile.Mark{Block: int32(i), Hash: mark})
 			}
 		}
 		h.Exact, h.Opcodes = uint16(exact>>48), uint16(opcodes>>48)
+		if g.Blocks[i].Ending == lift.Branches {
+			h.Cond = uint8(g.Blocks[i].Cond)
+		}
 		if g.Function.Go != nil && last != 0 {
 			h.Line = s.line(last)
 		}
@@ -156,14 +159,14 @@ func (s *Signer) callee(target uint64) uint32 {
 }
 
 // line hashes the innermost function of an instruction with the line's offset in that.
-func (s *Signer) line(addr uint64) uint16 {
+func (s *Signer) line(addr uint64) uint32 {
 	for at := range s.positions.At(addr) {
 		hash, known := s.lines[at.Function]
 		if !known {
 			hash = hashText(s.names.stable(at.Function))
 			s.lines[at.Function] = hash
 		}
-		return uint16(mix(uint64(hash)<<32, uint64(uint32(at.Line-at.FirstLine)))>>48) | 1
+		return uint32(mix(uint64(hash)<<32, uint64(uint32(at.Line-at.FirstLine)))>>32) | 1
 	}
 	return 0
 }

@@ -66,7 +66,7 @@ func TestVersion2HoldsKindsAndSignatures(t *testing.T) {
 	want := sample()
 	want.Kind, want.Functions[0].Basis = profile.SamplesKind, profile.Guessed
 	want.Functions[0].Signature = &profile.Signature{
-		Blocks:  []profile.Hashes{{Exact: 1, Opcodes: 2, Sketch: 1 << 31, Line: 3}, {Exact: 0xffff}, {}, {Line: 9}},
+		Blocks:  []profile.Hashes{{Exact: 1, Opcodes: 2, Sketch: 1 << 27, Line: 1 << 31, Cond: 15}, {Exact: 0xffff}, {}, {Line: 9}},
 		Callees: []uint32{0xdeadbeef, 0},
 		Marks:   []profile.Mark{{Block: 1, Hash: 7}, {Block: 3, Hash: 1 << 31}},
 	}

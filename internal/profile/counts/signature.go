@@ -28,8 +28,8 @@ func signatureFlags(s *profile.Signature) byte {
 
 func appendSignature(b []byte, s *profile.Signature, flags byte) []byte {
 	for _, h := range s.Blocks {
-		if b = wire.AppendFixed(b, uint64(h.Exact)|uint64(h.Opcodes)<<16|uint64(h.Sketch)<<32, 8); flags&hasLines != 0 {
-			b = wire.AppendFixed(b, uint64(h.Line), 2)
+		if b = wire.AppendFixed(b, uint64(h.Exact)|uint64(h.Opcodes)<<16|uint64(h.Sketch)<<32|uint64(h.Cond)<<60, 8); flags&hasLines != 0 {
+			b = wire.AppendFixed(b, uint64(h.Line), 4)
 		}
 	}
 	for _, callee := range s.Callees {
@@ -47,7 +47,7 @@ func appendSignature(b []byte, s *profile.Signature, flags byte) []byte {
 func readSignature(r *wire.Reader, f *profile.Function, flags byte, wanted bool) *profile.Signature {
 	perBlock := 8
 	if flags&hasLines != 0 {
-		perBlock += 2
+		perBlock += 4
 	}
 	hashes, s := wire.Reader{Data: r.Bytes(uint64(perBlock*len(f.Blocks) + 4*len(f.Calls)))}, &profile.Signature{}
 	block := uint64(0)
@@ -66,7 +66,10 @@ func readSignature(r *wire.Reader, f *profile.Function, flags byte, wanted bool)
 	s.Blocks, s.Callees = make([]profile.Hashes, len(f.Blocks)), make([]uint32, len(f.Calls))
 	for i := range s.Blocks {
 		word := hashes.Fixed(8)
-		s.Blocks[i] = profile.Hashes{Exact: uint16(word), Opcodes: uint16(word >> 16), Sketch: uint32(word >> 32), Line: uint16(hashes.Fixed(perBlock - 8))}
+		s.Blocks[i] = profile.Hashes{
+			Exact: uint16(word), Opcodes: uint16(word >> 16), Sketch: uint32(word>>32) % (1 << profile.SketchBits), Cond: uint8(word >> 60),
+			Line: uint32(hashes.Fixed(perBlock - 8)),
+		}
 	}
 	for i := range s.Callees {
 		s.Callees[i] = uint32(hashes.Fixed(4))
