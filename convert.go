@@ -26,8 +26,9 @@ type ConvertOptions struct {
 	Output string
 	// Binary is the program. Only fdata needs it if all the inputs are Temper's own counts.
 	Binary string
-	// ProfiledBinary is as in [Options].
+	// ProfiledBinary and MinMatch are as in [Options].
 	ProfiledBinary string
+	MinMatch       float64
 }
 
 // Conversion says what [ConvertProfile] wrote.
@@ -93,7 +94,7 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 		return nil, err
 	}
 	defer in.Image.Close()
-	sum, err := gather.New(in.Shelf, gather.Options{Path: c.Binary, Profiled: c.ProfiledBinary, Signed: c.Format == "temper"})
+	sum, err := gather.New(in.Shelf, gather.Options{Path: c.Binary, Profiled: c.ProfiledBinary, MinMatch: c.MinMatch, Signed: c.Format == "temper"})
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +123,7 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 	switch {
 	case c.Format != "fdata":
 		return c.encode()
-	case onlyBranchRecords && len(slices.Compact(weights)) == 1 && c.quality.Match.Inferred == 0:
+	case onlyBranchRecords && len(slices.Compact(weights)) == 1 && c.quality.Match.Exact > 0 && c.quality.Match.Inferred == 0:
 		return export.RecordedFdata(ctx, in.Shelf, c.sum, sum.Seen(profile.BranchesKind))
 	}
 	return export.Fdata(ctx, in.Shelf, c.sum)

@@ -101,7 +101,8 @@ type optimization struct {
 	Profile  struct {
 		InProgram float64 `json:"in_program"`
 		Thick     bool
-		Match     struct{ Exact float64 }
+		Stale     bool
+		Match     struct{ Exact, Inferred, Unmatched float64 }
 	}
 }
 

@@ -30,6 +30,7 @@ type bench struct {
 type job struct {
 	kind, peerMode string
 	costs          string // the grader's name of the table; empty for a layout
+	auto           bool   // the default estimator, which does not aim at that table
 	run            func(*cfg.Graph) (order []int, err error)
 }
 
@@ -66,14 +67,18 @@ func (b bench) measureAll() (err error) {
 	for _, set := range sets {
 		set = strings.TrimSuffix(filepath.Base(set), ".exact.jsonl.gz")
 		for _, j := range []job{
-			{"sampled", "infer-sample", "sample", flow(infer.FlowOptions{Costs: infer.SampleCosts()})},
-			{"partial", "infer-stale", "stale", flow(infer.FlowOptions{Costs: infer.StaleCosts(), NoRebalance: true})},
-			{"exact", "ext-tsp", "", func(g *cfg.Graph) ([]int, error) { return layout.Blocks(g, layout.BlockOptions{}) }},
+			{"sampled", "infer-sample", "sample", false, flow(infer.FlowOptions{Costs: infer.SampleCosts()})},
+			{"sampled", "infer-sample", "sample", true, flow(infer.FlowOptions{})},
+			{"partial", "infer-stale", "stale", false, flow(infer.FlowOptions{Costs: infer.StaleCosts(), NoRebalance: true})},
+			{"exact", "ext-tsp", "", false, func(g *cfg.Graph) ([]int, error) { return layout.Blocks(g, layout.BlockOptions{}) }},
 		} {
 			log.Printf("%s.%s", set, j.kind)
 			ours, llvm, err := b.measure(set, j)
 			if err != nil {
 				return err
+			}
+			if j.auto {
+				j.kind += ", auto"
 			}
 			if j.costs != "" {
 				flows += fmt.Sprintf("| %s | %s | %d | %.4f | %.4f | %.4f | %.1f ms | %.1f ms | %.1f |\n", set, j.kind, ours.Invalid,

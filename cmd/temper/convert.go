@@ -39,7 +39,7 @@ Temper's own counts need --binary only for fdata. All other profiles always do.`
 	flags.StringVar(&opts.Format, "to", "", "write this `FORMAT`: "+listOf(temper.ProfileFormats()))
 	flags.StringVarP(&opts.Output, "output", "o", "", "write the result to `OUT`")
 	flags.StringVar(&opts.Binary, "binary", "", "set the profiles against the program `PROG`")
-	addProfiledFlag(command, &opts.ProfiledBinary)
+	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
 	require(command, "output")
 	return command
 }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -14,7 +11,6 @@ import (
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/internal/compare"
-	"github.com/temper-opt/temper/internal/gather"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -67,8 +63,7 @@ func optimizeCommand() *cobra.Command {
 	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
 	flags.BoolVar(&showTraining, "train-output", false, "show what the training commands print, on standard error")
 	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
-	addProfiledFlag(command, &opts.ProfiledBinary)
-	flags.Var(percentage{&opts.MinMatch}, "min-match", "fail if less than this share of a profile from another build matches")
+	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
 	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
 	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
@@ -81,51 +76,6 @@ func optimizeCommand() *cobra.Command {
 	addSelectionFlags(command, &opts.Selection)
 	require(command, "output")
 	return command
-}
-
-// percentage is a share, written as 30% or 30, or up to 1 as a fraction.
-type percentage struct{ share *float64 }
-
-func (p percentage) Type() string { return "PERCENT" }
-func (p percentage) String() string {
-	return fmt.Sprintf("%g%%", 100*max(cmp.Or(*p.share, gather.DefaultMinMatch), 0))
-}
-
-func (p percentage) Set(text string) error {
-	number, isPercent := strings.CutSuffix(text, "%")
-	share, err := strconv.ParseFloat(number, 64)
-	if isPercent || share > 1 {
-		share /= 100
-	}
-	if err != nil || !(share >= 0 && share <= 1) {
-		return errors.New("give a share from 0 to 100%")
-	}
-	*p.share = cmp.Or(share, -1)
-	return nil
-}
-
-func addProfiledFlag(command *cobra.Command, path *string) {
-	command.Flags().StringVar(path, "profiled-binary", "", "the `FILE` that the profiles were taken on, if it is not PROG and not at the recorded path")
-}
-
-func qualityLines(q *temper.ProfileQuality) (text string) {
-	if q == nil {
-		return ""
-	}
-	if q.Samples+q.Branches > 0 {
-		amount, verdict := largeCount(q.Samples)+" samples", "thin"
-		if q.Branches > 0 {
-			amount = largeCount(q.Branches) + " branches"
-		}
-		if q.Thick {
-			verdict = "thick enough"
-		}
-		text = line("profile", fmt.Sprintf("%s, %.1f%% in this program; %s, covering about %.0f%% of its time", amount, 100*q.InProgram, verdict, 100*q.Coverage))
-	}
-	if m := q.Match; q.Stale {
-		text += line("stale profile", fmt.Sprintf("%.1f%% matched exactly, %.1f%% by inference, %.1f%% not at all", 100*m.Exact, 100*m.Inferred, 100*m.Unmatched))
-	}
-	return text
 }
 
 func addSelectionFlags(command *cobra.Command, s *temper.Selection) {

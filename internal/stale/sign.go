@@ -56,22 +56,19 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 		s.positions.Read(s.program.Go, g.Function.Go)
 	}
 	for i := range g.Blocks {
-		var exact, opcodes, last uint64
-		var h profile.Hashes
+		var hasher blockHasher
+		var last uint64
 		for addr, in := range s.program.Instructions(&g.Blocks[i]) {
 			if in.Flow == x86.Jump {
 				continue
 			}
-			shape := in.Shape(s.isAddress)
-			if exact, last = mix(mix(exact+1, shape.Exact[0]), shape.Exact[1]), addr; !shape.Incidental {
-				opcodes += mix(mix(1, uint64(shape.Opcode)), 0)
-				h.Sketch |= 1 << (mix(mix(1, shape.Operand), 0) % profile.SketchBits)
-			}
+			hasher.add(in.Shape(s.isAddress))
 			if mark := s.mark(in, addr); mark != 0 {
 				sig.Marks = append(sig.Marks, profile.Mark{Block: int32(i), Hash: mark})
 			}
+			last = addr
 		}
-		h.Exact, h.Opcodes = uint16(exact>>48), uint16(opcodes>>48)
+		h := hasher.hashes()
 		if g.Blocks[i].Ending == lift.Branches {
 			h.Cond = uint8(g.Blocks[i].Cond)
 		}
@@ -83,6 +80,22 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 	for _, call := range g.Calls {
 		sig.Callees = append(sig.Callees, s.callee(call.Target))
 	}
+}
+
+type blockHasher struct {
+	exact, opcodes uint64
+	sketch         uint32
+}
+
+func (h *blockHasher) add(shape x86.Shape) {
+	if h.exact = mix(mix(h.exact+1, shape.Exact[0]), shape.Exact[1]); !shape.Incidental {
+		h.opcodes += mix(mix(1, uint64(shape.Opcode)), 0)
+		h.sketch |= 1 << (mix(mix(1, shape.Operand), 0) % profile.SketchBits)
+	}
+}
+
+func (h *blockHasher) hashes() profile.Hashes {
+	return profile.Hashes{Exact: uint16(h.exact >> 48), Opcodes: uint16(h.opcodes >> 48), Sketch: h.sketch}
 }
 
 // SignAll signs the records of a profile of the shelf's own build that have no signature yet.
