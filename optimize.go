@@ -25,10 +25,12 @@ import (
 	"github.com/temper-opt/temper/layout"
 )
 
-// Options configures [Optimize]. It needs Output, and at least one of Train, Profiles and All.
+// Options configures [Optimize]. It needs Output or Report, and at least one of Train, Profiles and All.
 type Options struct {
 	// Output is the path of the optimized program.
 	Output string
+	// Report is the path of an HTML page that shows what was done. With no Output, only the page is written.
+	Report string
 
 	// Train holds shell commands that exercise the program, for which {} stands.
 	Train []string
@@ -79,6 +81,9 @@ func (o *Options) Validate() error {
 		return errors.New("--min-match must be between 0 and 100%")
 	}
 	if len(o.Compare.Run) > 0 {
+		if o.Output == "" && o.Report != "" {
+			return errors.New("a comparison needs an output program")
+		}
 		if err := o.Compare.internal(nil).Validate(); err != nil {
 			return err
 		}
@@ -138,7 +143,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	summary.Rewrite = in.describeRewrite(opts.Output, len(functions), len(file))
+	summary.Rewrite = in.describeRewrite(cmp.Or(opts.Output, opts.Report), len(functions), len(file))
 	summary.Profile, summary.Warnings = quality, slices.Concat(summary.Warnings, profileWarnings(quality), warnings)
 
 	// The file goes to the disk meanwhile, but gets its name only once it has passed.
@@ -146,17 +151,29 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	var verification errgroup.Group
 	verification.Go(func() error { return in.verify(ctx, file) })
 	defer verification.Wait() //nolint:errcheck // if writing fails first; the input must stay open until then
-	return summary, writeProgram(ctx, opts.Output, file, program, func(pending string) (err error) {
+	check := func(pending string) (err error) {
 		if err = verification.Wait(); err == nil && len(opts.Compare.Run) > 0 {
 			summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), pending, opts.Compare.internal(progress))
 		}
 		return err
-	})
+	}
+	if opts.Output != "" {
+		err = writeProgram(ctx, opts.Output, file, program, check)
+	}
+	if err = cmp.Or(err, verification.Wait()); err == nil && opts.Report != "" {
+		err = in.writeReport(ctx, &opts, outcome{summary, counted, graphs, counts, copies, file}, progress)
+	}
+	return summary, err
 }
 
 func (o *Options) checkDestinations(program string) error {
 	if o.SaveProfile != "" {
 		if err := checkDestination(o.SaveProfile, program, o.Output); err != nil {
+			return err
+		}
+	}
+	if o.Report != "" {
+		if err := o.checkReport(program); err != nil || o.Output == "" {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,8 +17,8 @@ import (
 
 func optimizeCommand() *cobra.Command {
 	var opts temper.Options
-	var inference *inferenceFlags
-	var timed, showTraining bool
+	var rewriting *rewritingFlags
+	var timed bool
 	command := &cobra.Command{
 		Use:   "optimize PROG -o OUT (--train 'COMMAND {}' | --profile FILE)...",
 		Short: "Write a faster version of a program or shared library",
@@ -25,6 +26,12 @@ func optimizeCommand() *cobra.Command {
   temper optimize server -o server.fast --profile server.counts --compare --run '{} --self-test'`,
 		Args: takes("PROG"),
 		RunE: func(command *cobra.Command, args []string) error {
+			if opts.Output == "" && opts.Report != "" {
+				return errors.New("-o names no file; temper report writes a report alone")
+			}
+			if opts.Report == "" && command.Flags().Changed("report") {
+				return errors.New("--report names no file")
+			}
 			if !timed && len(opts.Compare.Run) > 0 {
 				return errors.New("--run says what to time; add --compare")
 			}
@@ -35,47 +42,69 @@ func optimizeCommand() *cobra.Command {
 				}
 			}
 			opts.Compare.IgnoreStatus = opts.TrainIgnoreStatus
-			var err error
-			if opts.Inference, err = inference.options(); err != nil {
+			if err := rewriting.finish(&opts); err != nil {
 				return err
 			}
-			if err := opts.Validate(); err != nil {
-				return err
+			summary, err := rewriting.optimize(command.Context(), args[0], opts)
+			if err == nil && summary.Comparison != nil && summary.Comparison.Verdict == compare.Slower {
+				warn([]string{"the output is slower than the original on these commands; train on input more like them, or keep the original"})
 			}
-			progress, done := showProgress()
-			if showTraining {
-				opts.TrainOutput, progress = os.Stderr, nil
-			}
-			summary, err := temper.Optimize(command.Context(), args[0], opts, progress)
-			if done(); err == nil {
-				warn(summary.Warnings)
-				if summary.Comparison != nil && summary.Comparison.Verdict == compare.Slower {
-					warn([]string{"the output is slower than the original on these commands; train on input more like them, or keep the original"})
-				}
-			}
-			return report(command, summary, err, func(s *temper.Summary) string { return describeSummary(s, onTraining) })
+			return report(command, summary, err, func(s *temper.Summary) string { return describeSummary(s, opts.Report, onTraining) })
 		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&opts.Output, "output", "o", "", "write the optimized program to `OUT`")
-	flags.StringArrayVar(&opts.Train, "train", nil, "run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
-	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
-	flags.BoolVar(&showTraining, "train-output", false, "show what the training commands print, on standard error")
-	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
-	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
-	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
+	flags.StringVar(&opts.Report, "report", "", "also show what was done in `FILE.html`")
+	rewriting = addRewritingFlags(command, &opts)
 	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
 	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
 	flags.IntVar(&opts.Compare.Rounds, "rounds", compare.DefaultRounds, "compare in `N` rounds")
+	require(command, "output")
+	return command
+}
+
+// rewritingFlags holds what the flags of the profile and the layout cannot put straight into the options.
+type rewritingFlags struct {
+	inference    *inferenceFlags
+	showTraining bool
+}
+
+func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingFlags {
+	r, flags := &rewritingFlags{}, command.Flags()
+	flags.StringArrayVar(&opts.Train, "train", nil, "run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
+	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
+	flags.BoolVar(&r.showTraining, "train-output", false, "show what the training commands print, on standard error")
+	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
+	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
+	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	addBlockFlags(command, &opts.Blocks, &opts.Clustering, &opts.Seed)
 	addChoice(command, "functions", &opts.Functions, layout.FunctionOrders(), "the function order")
 	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(), "whether a zero that is not exact needs evidence to be cold")
-	inference = addInferenceFlags(command)
+	r.inference = addInferenceFlags(command)
 	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")
 	addSelectionFlags(command, &opts.Selection)
-	require(command, "output")
-	return command
+	return r
+}
+
+// finish completes the options. Its error is one of usage.
+func (r *rewritingFlags) finish(opts *temper.Options) (err error) {
+	if opts.Inference, err = r.inference.options(); err != nil {
+		return err
+	}
+	return opts.Validate()
+}
+
+func (r *rewritingFlags) optimize(ctx context.Context, program string, opts temper.Options) (*temper.Summary, error) {
+	progress, done := showProgress()
+	if r.showTraining {
+		opts.TrainOutput, progress = os.Stderr, nil
+	}
+	summary, err := temper.Optimize(ctx, program, opts, progress)
+	if done(); err == nil {
+		warn(summary.Warnings)
+	}
+	return summary, err
 }
 
 func addSelectionFlags(command *cobra.Command, s *temper.Selection) {
@@ -83,18 +112,25 @@ func addSelectionFlags(command *cobra.Command, s *temper.Selection) {
 	command.Flags().StringArrayVar(&s.Skip, "skip", nil, "do not copy this `FUNCTION` (repeats)")
 }
 
-func describeSummary(s *temper.Summary, onTraining bool) string {
+func figureLines(s *temper.Summary) string {
 	copied := count(s.Copied) + " of " + count(s.Functions) + " functions"
 	profiled := s.HotCodeBytes.Before > 0
 	if profiled {
 		copied += fmt.Sprintf(", with %.1f%% of the executed instructions that were counted", 100*s.InstructionsInCopies)
 	}
-	text := "Wrote and verified " + s.Output + qualityLines(s.Profile) + line("copied", copied) + skippedLine(s.Skipped)
+	text := qualityLines(s.Profile) + line("copied", copied) + skippedLine(s.Skipped)
 	if profiled {
 		text += changeLine("taken branches", s.TakenBranches, func(n uint64) string { return humanize.Comma(int64(n)) })
 		text += changeLine("hot code", s.HotCodeBytes, humanize.Bytes)
 	}
-	text += changeLine("file size", s.FileBytes, humanize.Bytes)
+	return text + changeLine("file size", s.FileBytes, humanize.Bytes)
+}
+
+func describeSummary(s *temper.Summary, reportPath string, onTraining bool) string {
+	text := "Wrote and verified " + s.Output + figureLines(s)
+	if reportPath != "" {
+		text += line("report", reportPath)
+	}
 	if s.Comparison != nil {
 		text += "\n" + s.Comparison.Summary()
 		if onTraining {

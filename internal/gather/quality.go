@@ -26,6 +26,16 @@ type Quality struct {
 	Stale bool `json:"stale"`
 	// Match divides what fell in the program by how it was placed there.
 	Match Match `json:"match"`
+
+	sampled *locate.Seen
+}
+
+// Samples returns how many samples fell at each address of the program. It is no method, since Quality is public.
+func Samples(q *Quality) map[uint64]uint64 {
+	if q == nil || q.sampled == nil {
+		return nil
+	}
+	return q.sampled.Samples
 }
 
 // Match has three shares that add up to 1.
@@ -77,6 +87,7 @@ func (s *Sum) quality(shares []float64) *Quality {
 		Samples: sum.samples, Branches: sum.branches, InProgram: sum.inProgram() / max(sum.all, placed),
 		Coverage: 1 - missed, Thick: 1-missed >= ThickCoverage,
 		Stale: sum.stale || sum.unmatched > 0, Match: Match{sum.exact / placed, sum.inferred / placed, sum.unmatched / placed},
+		sampled: s.Seen(profile.SamplesKind),
 	}
 }
 

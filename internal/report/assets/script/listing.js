@@ -1,0 +1,89 @@
+// A disassembly. Only the rows in view exist as elements, so its length does not matter.
+
+class Listing {
+  static rowHeight = 18; // as in listing.css
+  static marks = [['', ' '], ['', ' '], ['recoded', '~'], ['inserted', '+'], ['inserted', '+']]; // by the origin map's kinds
+
+  constructor(element, choose) {
+    Object.assign(this, {element, choose, rows: []});
+    element.addEventListener('scroll', () => this.paint());
+    new ResizeObserver(() => this.paint()).observe(element);
+    element.addEventListener('click', event => {
+      const row = this.rows[event.target.closest('[data-row]')?.dataset.row];
+      if (row && getSelection().isCollapsed) this.chooseRun(row.run);
+    });
+    onKeys(element, {ArrowDown: () => this.step(1), ArrowUp: () => this.step(-1)});
+  }
+
+  show(detail, runs, whyEmpty) {
+    Object.assign(this, {detail, rows: [], current: undefined, block: undefined, stops: runs.filter(run => run.block >= 0)});
+    for (const run of runs) {
+      if (run.section) this.rows.push({run, section: run.section});
+      run.row = this.rows.length;
+      if (detail.blocks.length) this.rows.push({run});
+      let addr = run.addr;
+      for (const [size, text, kind] of run.lines) {
+        this.rows.push({run, addr, text: detail.texts[text], kind});
+        addr += size;
+      }
+    }
+    this.window = html('div', {class: 'window'});
+    this.element.replaceChildren(runs.length ? styled(html('div', {}, this.window), {height: `${this.rows.length * Listing.rowHeight}px`}) : note(whyEmpty));
+    this.element.scrollTo(0, 0);
+    this.painted = undefined;
+    this.paint();
+  }
+
+  step(direction) {
+    const at = this.stops.indexOf(this.current);
+    if (!this.stops.length) return this.element.scrollBy(0, direction * Listing.rowHeight);
+    this.chooseRun(this.stops[at < 0 ? 0 : clamp(at + direction, 0, this.stops.length - 1)]);
+    this.reveal();
+  }
+
+  chooseRun(run) {
+    if (run.block < 0) return;
+    this.current = run;
+    this.choose(run.block, this);
+  }
+
+  mark(block, reveal) {
+    this.block = block;
+    if (reveal) {
+      this.current = this.stops.find(run => run.block === block);
+      this.reveal();
+    }
+    this.painted = undefined;
+    this.paint();
+  }
+
+  reveal() {
+    if (!this.current) return;
+    const top = this.current.row * Listing.rowHeight, {scrollTop, clientHeight} = this.element;
+    if (top < scrollTop || top > scrollTop + clientHeight - 4 * Listing.rowHeight) this.element.scrollTop = top - clientHeight / 4;
+    this.paint();
+  }
+
+  paint() {
+    const page = 40; // rows change a page at a time, so that small scrolls keep the reader's selection
+    const first = Math.max(0, Math.floor(this.element.scrollTop / Listing.rowHeight / page) - 1) * page;
+    if (!this.window || first === this.painted) return;
+    this.painted = first;
+    this.window.style.top = `${first * Listing.rowHeight}px`;
+    this.window.replaceChildren(...this.rows.slice(first, first + 4 * page).map((row, i) => this.draw(row, first + i)));
+  }
+
+  draw({run, section, addr, text, kind}, index) {
+    if (section) return html('div', {class: 'section'}, section);
+    const block = this.detail.blocks[run.block], count = block ? block.inferred : run.from && (run.count ?? 0);
+    const row = (classes, ...children) => html('div', {class: classes + (run.block === this.block ? ' chosen' : ''), 'data-row': index},
+      html('span', {class: `strip ${this.detail.heat(count)}`}), ...children);
+    if (text === undefined) {
+      return row('label', html('b', {}, block ? `B${run.block}` : run.from ?? 'between blocks'),
+        count !== undefined && ` ×${whole(count)}`, run.copies && `, over ${run.copies} copies`, block?.pad && ', landing pad');
+    }
+    const [style, sign] = Listing.marks[kind];
+    return row(count === 0 || !block && !run.from && this.stops.length ? 'code idle' : 'code',
+      html('span', {class: 'address'}, addr.toString(16)), html('span', {class: style}, ` ${sign}${text}`));
+  }
+}

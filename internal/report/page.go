@@ -1,0 +1,89 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"io/fs"
+	"strings"
+	"text/template"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// page fills assets/page.html. Whatever comes from the user is in base64, so none of it can be read as markup.
+type page struct {
+	Style, Script         string
+	StyleHash, ScriptHash string
+	Worker                string
+	Overview              string
+	Details               []string
+	frame                 string
+}
+
+func newPage(o *overview) (*page, error) {
+	var failure error
+	read := func(patterns ...string) string {
+		var text strings.Builder
+		for _, pattern := range patterns {
+			names, err := fs.Glob(assets, "assets/"+pattern)
+			failure = cmp.Or(failure, err)
+			for _, name := range names {
+				content, err := assets.ReadFile(name)
+				failure = cmp.Or(failure, err)
+				text.Write(content)
+			}
+		}
+		return text.String()
+	}
+	p := &page{
+		frame:  read("page.html"),
+		Style:  read("style/*.css"),
+		Script: "'use strict';\n" + read("script/*.js") + "main();\n",
+		Worker: read("dagre/dagre.min.js.LEGAL.txt", "dagre/dagre.min.js", "worker.js"),
+	}
+	p.StyleHash, p.ScriptHash = hash(p.Style), hash(p.Script)
+	var err error
+	p.Overview, err = pack(&packer{}, o)
+	return p, cmp.Or(failure, err)
+}
+
+// hash lets the page's security policy allow its own script and style, and nothing else.
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// size is about that of the page without details.
+func (p *page) size() int {
+	return len(p.frame) + len(p.Style) + len(p.Script) + len(p.Worker) + len(p.Overview)
+}
+
+func (p *page) bytes() ([]byte, error) {
+	frame, err := template.New("page").Parse(p.frame)
+	if err != nil {
+		return nil, err
+	}
+	var b bytes.Buffer
+	err = frame.Execute(&b, p)
+	return b.Bytes(), err
+}
+
+// packer keeps a compressor's tables between uses.
+type packer struct{ compressor *gzip.Writer }
+
+// pack returns JSON in gzip in base64, all of which a browser undoes by itself.
+func pack[T overview | detail](p *packer, value *T) (string, error) {
+	var b bytes.Buffer
+	if p.compressor == nil {
+		p.compressor = gzip.NewWriter(&b)
+	}
+	p.compressor.Reset(&b)
+	err := cmp.Or(json.NewEncoder(p.compressor).Encode(value), p.compressor.Close())
+	return base64.StdEncoding.EncodeToString(b.Bytes()), err
+}
