@@ -191,23 +191,9 @@ func readGraphs(command *cobra.Command, args []string) (name string, records []g
 		defer file.Close() //nolint:errcheck // only read
 		name = args[0]
 	}
-	// A read from a terminal or a pipe may never end, and must not outlast an interrupt.
-	type outcome struct {
-		records []graphfile.Record
-		err     error
+	records, err = interruptibly(command.Context(), func() ([]graphfile.Record, error) { return graphfile.Read(file) })
+	if err != nil {
+		return name, nil, fmt.Errorf("%s: %w", name, err)
 	}
-	done := make(chan outcome, 1)
-	go func() {
-		records, err := graphfile.Read(file)
-		done <- outcome{records, err}
-	}()
-	select {
-	case <-command.Context().Done():
-		return name, nil, command.Context().Err()
-	case read := <-done:
-		if read.err != nil {
-			return name, nil, fmt.Errorf("%s: %w", name, read.err)
-		}
-		return name, read.records, nil
-	}
+	return name, records, nil
 }

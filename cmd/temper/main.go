@@ -28,15 +28,7 @@ func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 
-	root := &cobra.Command{
-		Use:           "temper",
-		Short:         "Make a linked x86-64 Linux program faster by laying out its code from a profile",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.PersistentFlags().Bool("json", false, "print the result as JSON")
-	root.AddCommand(optimizeCommand(), instrumentCommand(), recordCommand(), verifyCommand(), compareCommand(), profileCommand(), graphCommand())
-	command, err := root.ExecuteContextC(ctx)
+	command, err := rootCommand().ExecuteContextC(ctx)
 	switch failed := (failure{}); {
 	case err == nil:
 		return 0
@@ -49,6 +41,26 @@ func run() int {
 	}
 	fmt.Fprintf(os.Stderr, "temper: %s; see '%s --help'\n", oneLine(err), command.CommandPath())
 	return exitUsage
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "temper",
+		Short: "Make a linked x86-64 Linux program faster by laying out its code from a profile",
+		Example: `  temper optimize cc1 -o cc1.fast --train '{} -quiet -O2 input.i -o /dev/null'
+  temper compare cc1 cc1.fast --run '{} -quiet -O2 other.i -o -'`,
+		Version:       describeVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().Bool("json", false, "print the result as JSON")
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v for good
+	root.AddCommand(
+		optimizeCommand(), instrumentCommand(), recordCommand(), verifyCommand(), compareCommand(), addrCommand(),
+		reportCommand(), profileCommand(), graphCommand(),
+	)
+	addCompletion(root)
+	return root
 }
 
 // failure is an error of the work itself. Any other error is one of usage.

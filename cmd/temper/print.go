@@ -17,7 +17,7 @@ import (
 
 type result interface {
 	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *temper.ProfileDescription | *temper.RecordSummary |
-		*temper.Conversion
+		*temper.Conversion | *addressList
 }
 
 // report prints a command's result, or passes its error on as a failure.
@@ -26,9 +26,10 @@ func report[R result](command *cobra.Command, r R, err error, text func(R) strin
 		return failure{err}
 	}
 	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(r)
+		var encoded []byte
+		if encoded, err = json.MarshalIndent(r, "", "  "); err == nil {
+			_, err = fmt.Println(escapeControls(encoded))
+		}
 	} else {
 		_, err = fmt.Println(text(r))
 	}
@@ -36,6 +37,15 @@ func report[R result](command *cobra.Command, r R, err error, text func(R) strin
 		return failure{err}
 	}
 	return nil
+}
+
+// escapeControls escapes DEL and the C1 controls, which JSON allows in strings but a terminal may obey.
+func escapeControls(encoded []byte) string {
+	var pairs []string
+	for r := '\x7f'; r <= '\u009f'; r++ {
+		pairs = append(pairs, string(r), fmt.Sprintf(`\u%04x`, r))
+	}
+	return strings.NewReplacer(pairs...).Replace(string(encoded))
 }
 
 func warn(warnings []string) {

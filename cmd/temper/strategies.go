@@ -31,6 +31,14 @@ func (c choice[Name]) Set(name string) error {
 	return nil
 }
 
+func (c choice[Name]) choices() []string {
+	names := make([]string, len(c.names))
+	for i, name := range c.names {
+		names[i] = string(name)
+	}
+	return names
+}
+
 func listOf[Name ~string](names []Name) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(names), "[]"), " ", ", ")
 }
@@ -57,7 +65,7 @@ func addInferenceFlags(command *cobra.Command) *inferenceFlags {
 	f, flags := &inferenceFlags{}, command.Flags()
 	addChoice(command, "method", &f.Method, infer.Methods(), "how counts are inferred")
 	addChoice(command, "costs", &f.table, []string{"auto", "sample", "stale"}, "the costs of flow")
-	flags.StringToIntVar(&f.changes, "cost", nil, "change costs of the table, as `NAME=N,...`: "+listOf(slices.Sorted(maps.Keys(costsByName(&f.Costs)))))
+	flags.StringToIntVar(&f.changes, "cost", nil, "change costs of the table, as `NAME=N,...`: "+listOf(costNames()))
 	flags.BoolVar(&f.NoEvenSharing, "no-even-sharing", false, "let one of several routes of equal cost take all the flow")
 	flags.BoolVar(&f.NoRebalance, "no-rebalance", false, "do not split the flow through unknown regions evenly (the default with --costs stale)")
 	flags.BoolVar(&f.NoJoinIslands, "no-join-islands", false, "leave flow that is cut off from the entry")
@@ -68,6 +76,8 @@ func addInferenceFlags(command *cobra.Command) *inferenceFlags {
 	}
 	return f
 }
+
+func costNames() []string { return slices.Sorted(maps.Keys(costsByName(&infer.Costs{}))) }
 
 func costsByName(c *infer.Costs) map[string]*int {
 	return map[string]*int{

@@ -1,0 +1,93 @@
+package backtrace
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Frame is an address as a report prints it.
+type Frame struct {
+	Text   string
+	module string // the file that it names, if any
+	symbol string // what number counts from, if anything
+	number uint64
+	// isOffset says that number is the same wherever the file is loaded.
+	isOffset bool
+}
+
+const (
+	hexNumber = `(?P<number>(?:0[xX])?[[:xdigit:]]+)`
+	// glibc ends a frame with its address at run time.
+	brackets = `(?: ?\[0x[[:xdigit:]]+\])?`
+)
+
+// Parser reads frames.
+type Parser struct{ forms []form }
+
+type form struct {
+	*regexp.Regexp
+	isOffset bool
+}
+
+// NewParser returns a parser of plain numbers, and of what glibc and the sanitizers print.
+func NewParser() Parser {
+	whole := func(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pattern + "$") }
+	return Parser{[]form{
+		{whole(`(?:pc=)?` + hexNumber), false},
+		{whole(`(?P<module>.*)\((?P<symbol>[^()/]*)\+` + hexNumber + `\)` + brackets), true},
+		{whole(`(?P<module>.*?)(?:\(\))? ?\[` + hexNumber + `\]`), false},
+		{whole(`(?P<module>.*[^ ])?\+` + hexNumber), true},
+	}}
+}
+
+// Parse reads one frame.
+func (p Parser) Parse(text string) (Frame, error) {
+	text = strings.TrimSpace(text)
+	bare := text
+	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
+		bare = text[1 : len(text)-1]
+	}
+	for _, f := range p.forms {
+		match := f.FindStringSubmatch(bare)
+		if match == nil {
+			continue
+		}
+		part := func(name string) string {
+			if i := f.SubexpIndex(name); i >= 0 {
+				return match[i]
+			}
+			return ""
+		}
+		number, err := ParseHex(part("number"))
+		if err != nil {
+			break
+		}
+		return Frame{text, part("module"), part("symbol"), number, f.isOffset}, nil
+	}
+	return Frame{}, fmt.Errorf("%q is no address; write it in hex, as 0x1234, 1234, prog+0x1234 or prog(+0x1234)", text)
+}
+
+// ParseLine reads a line that has any number of frames between spaces, or one frame with spaces in it.
+func (p Parser) ParseLine(line string) (frames []Frame, err error) {
+	for word := range strings.FieldsSeq(line) {
+		frame, err := p.Parse(word)
+		if err != nil || len(frames) > 0 && word[0] == '[' && frames[0].module != "" {
+			frame, err = p.Parse(line)
+			return []Frame{frame}, err
+		}
+		frames = append(frames, frame)
+	}
+	return frames, nil
+}
+
+// ParseHex reads a number with or without 0x.
+func ParseHex(text string) (uint64, error) {
+	number, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 64)
+	if err != nil {
+		return 0, errors.New("give a hex number of at most 64 bits")
+	}
+	return number, nil
+}
