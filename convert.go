@@ -29,6 +29,8 @@ type ConvertOptions struct {
 	// ProfiledBinary and MinMatch are as in [Options].
 	ProfiledBinary string
 	MinMatch       float64
+	// RawSamples makes fdata hold the samples themselves, if the inputs have nothing else, and not the counts that they suggest.
+	RawSamples bool
 }
 
 // Conversion says what [ConvertProfile] wrote.
@@ -100,7 +102,7 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 	}
 	defer sum.Close()
 	var weights []float64
-	onlyBranchRecords := true
+	onlyBranchRecords, onlySamples := true, true
 	for file := range files {
 		if err := c.check(file); err != nil {
 			return nil, err
@@ -108,6 +110,7 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 		for _, part := range file.Parts {
 			weights = append(weights, part.Weight)
 			onlyBranchRecords = onlyBranchRecords && part.Recording != nil && part.Kind() == profile.BranchesKind
+			onlySamples = onlySamples && part.Recording != nil && part.Kind() == profile.SamplesKind
 		}
 		if err := sum.Add(ctx, file.name, file.File); err != nil {
 			return nil, err
@@ -120,10 +123,12 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 	if c.sum, c.quality, err = finish(ctx, sum, c.inputs); err != nil {
 		return nil, err
 	}
-	switch {
+	switch asRecorded := len(slices.Compact(weights)) == 1 && c.quality.Match.Exact > 0 && c.quality.Match.Inferred == 0; {
 	case c.Format != "fdata":
 		return c.encode()
-	case onlyBranchRecords && len(slices.Compact(weights)) == 1 && c.quality.Match.Exact > 0 && c.quality.Match.Inferred == 0:
+	case asRecorded && onlySamples && c.RawSamples:
+		return export.SampledFdata(in.Program, sum.Seen(profile.SamplesKind))
+	case asRecorded && onlyBranchRecords:
 		return export.RecordedFdata(ctx, in.Shelf, c.sum, sum.Seen(profile.BranchesKind))
 	}
 	return export.Fdata(ctx, in.Shelf, c.sum)

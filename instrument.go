@@ -22,13 +22,19 @@ type InstrumentOptions struct {
 	Output string
 	// Counts is the file that the copy adds to whenever it runs, unless TEMPER_PROFILE names another.
 	Counts string
+	// PerProcess gives each process the file COUNTS.PID.fdata. A forked child shares its parent's, and once there are
+	// so many that they fill about a gigabyte, or 1,024, further processes add to those.
+	PerProcess bool
+	// AsBOLT treats Counts as a program that BOLT instrumented does: a relative path starts at the folder that the
+	// process runs in, and a file that is not for this build is replaced.
+	AsBOLT bool
 	Selection
 }
 
 // InstrumentSummary says what [Instrument] did.
 type InstrumentSummary struct {
 	Rewrite
-	// Counts is the absolute path of the counts file.
+	// Counts is the path that the copy holds, which is absolute unless AsBOLT is set.
 	Counts string `json:"counts"`
 }
 
@@ -37,11 +43,8 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	if opts.Counts == "" {
 		return nil, errors.New("no counts file is named")
 	}
-	countsPath, err := filepath.Abs(opts.Counts)
+	to, err := opts.destination(program)
 	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(checkDestination(opts.Output, program, countsPath), checkDistinct(opts.Counts, program)); err != nil {
 		return nil, err
 	}
 	in, err := openInput(ctx, program, opts.Selection, progress)
@@ -49,20 +52,31 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 		return nil, err
 	}
 	defer in.Image.Close()
-	file, layout, err := in.countingCopy(ctx, countsPath, progress)
+	file, layout, err := in.countingCopy(ctx, to, progress)
 	if err != nil {
 		return nil, err
 	}
-	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(in.chosen), len(file)), countsPath}
-	if isForAnotherBuild(countsPath, layout) {
-		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", countsPath))
+	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(in.chosen), len(file)), to.Path}
+	if !to.PerProcess && !to.Replace && isForAnotherBuild(to.Path, layout) {
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", to.Path))
 	}
 	progress.start("writing")
 	return summary, writeProgram(ctx, opts.Output, file, program, nil)
 }
 
+func (o *InstrumentOptions) destination(program string) (to counting.Destination, err error) {
+	to = counting.Destination{Path: o.Counts, PerProcess: o.PerProcess, Replace: o.AsBOLT}
+	if !o.AsBOLT {
+		to.Path, err = filepath.Abs(o.Counts)
+	}
+	if o.PerProcess { // no file has the path itself
+		return to, cmp.Or(err, checkDestination(o.Output, program))
+	}
+	return to, cmp.Or(err, checkDestination(o.Output, program, to.Path), checkDistinct(o.Counts, program))
+}
+
 // countingCopy returns the verified file of a copy that counts the chosen functions.
-func (in *input) countingCopy(ctx context.Context, countsPath string, progress Progress) ([]byte, *counts.Layout, error) {
+func (in *input) countingCopy(ctx context.Context, to counting.Destination, progress Progress) ([]byte, *counts.Layout, error) {
 	progress.start("adding counters")
 	graphs, err := in.Graphs(ctx, in.chosen, lift.ForCounting)
 	if err != nil {
@@ -79,7 +93,7 @@ func (in *input) countingCopy(ctx context.Context, countsPath string, progress P
 		return nil, nil, err
 	}
 	w := elfimage.NewWriter(in.Image, in.Referenced)
-	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, countsPath))
+	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, to))
 	if err != nil {
 		return nil, nil, err
 	}

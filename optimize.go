@@ -119,7 +119,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	records := counted.ByFunction()
 	functions := slices.DeleteFunc(in.chosen, func(f *lift.Function) bool { return !opts.All && records[f.Addr] == nil })
 	if len(functions) == 0 {
-		return nil, fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)
+		return nil, nothingToCopy{fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)}
 	}
 	graphs, err := in.Take(ctx, functions)
 	if err != nil {

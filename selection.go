@@ -9,6 +9,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/locate"
 )
 
 // Selection narrows the functions that are copied, so that a fault can be traced to one.
@@ -16,7 +17,15 @@ import (
 type Selection struct {
 	Only []string // if there are any, no others are copied
 	Skip []string
+	// Allow, if not nil, must agree too. It is asked once about each function that could be copied, in the order of their
+	// addresses, and gets its names as BOLT spells them: a local one as NAME/N and NAME/FILE/N.
+	Allow func(names []string) bool
 }
+
+// nothingToCopy is the error of a selection that leaves no work, which BOLT's command line takes for success.
+type nothingToCopy struct{ error }
+
+func (nothingToCopy) NothingToCopy() {}
 
 // selectFunctions returns the eligible functions that s allows.
 func (in *input) selectFunctions(s Selection) ([]*lift.Function, error) {
@@ -32,6 +41,12 @@ func (in *input) selectFunctions(s Selection) ([]*lift.Function, error) {
 	for i := range in.Functions {
 		if f := &in.Functions[i]; f.Skip == lift.Eligible && !skip[f] && (only[f] || len(s.Only) == 0) {
 			functions = append(functions, f)
+		}
+	}
+	if s.Allow != nil && len(functions) > 0 {
+		names := locate.NewNames(in.Program, in.Image).ByFunction(in.Program)
+		if functions = slices.DeleteFunc(functions, func(f *lift.Function) bool { return !s.Allow(names[f]) }); len(functions) == 0 {
+			return nil, nothingToCopy{fmt.Errorf("no function of %s is allowed", in.path)}
 		}
 	}
 	if len(functions) == 0 {

@@ -36,7 +36,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	file, layout, err := in.countingCopy(ctx, path, progress)
+	file, layout, err := in.countingCopy(ctx, counting.Destination{Path: path}, progress)
 	if err != nil {
 		return nil, err
 	}

@@ -2,11 +2,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -28,7 +30,7 @@ func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 
-	command, err := rootCommand().ExecuteContextC(ctx)
+	command, err := cmp.Or(boltToolCommand(filepath.Base(os.Args[0])), rootCommand()).ExecuteContextC(ctx)
 	switch failed := (failure{}); {
 	case err == nil:
 		return 0
@@ -57,7 +59,7 @@ func rootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v for good
 	root.AddCommand(
 		optimizeCommand(), instrumentCommand(), recordCommand(), verifyCommand(), compareCommand(), addrCommand(),
-		reportCommand(), profileCommand(), graphCommand(),
+		reportCommand(), profileCommand(), graphCommand(), boltCommand(),
 	)
 	addCompletion(root)
 	return root

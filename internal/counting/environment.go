@@ -6,7 +6,7 @@ import "github.com/temper-opt/temper/internal/x86"
 // more rights than its caller ignores the variable, and so does one that cannot tell.
 func (h *hook) choosePath() {
 	done := h.Label()
-	h.Point(chosen, h.constant(h.path))
+	h.Point(chosen, h.builtInPath)
 	if h.img.IsLibrary() {
 		h.searchProcFiles(done)
 	} else {

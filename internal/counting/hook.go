@@ -3,6 +3,7 @@ package counting
 import (
 	"debug/elf"
 	"path/filepath"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/origin"
@@ -13,19 +14,28 @@ import (
 // PathVariable names the environment variable that overrides the path of the counts file.
 const PathVariable = "TEMPER_PROFILE"
 
+// Destination says where a counting copy keeps its counts, unless PathVariable names another place.
+type Destination struct {
+	Path string
+	// PerProcess makes Path the start of the name PATH.PID.fdata.
+	PerProcess bool
+	// Replace lets the copy remove a file of that name that is not for its build.
+	Replace bool
+}
+
 // Runtime is what a counting copy has besides its copies.
 type Runtime struct {
 	img      *elfimage.Image
 	layout   *counts.Layout
-	path     string
+	to       Destination
 	counters *elfimage.NewSection
 	code     *elfimage.NewSection
 }
 
-// Start adds the counters to w, and room for the routine that maps the file at path over them.
+// Start adds the counters to w, and room for the routine that maps their file over them.
 // Until that runs they are ordinary zeroed memory, so code that runs even earlier is counted too.
-func Start(w *elfimage.Writer, img *elfimage.Image, layout *counts.Layout, path string) *Runtime {
-	r := &Runtime{img: img, layout: layout, path: path}
+func Start(w *elfimage.Writer, img *elfimage.Image, layout *counts.Layout, to Destination) *Runtime {
+	r := &Runtime{img: img, layout: layout, to: to}
 	r.counters = w.Add(origin.CountersSection, elf.PF_R|elf.PF_W, elfimage.PageSize).Reserve(layout.Size - layout.CountersAt)
 	r.code = w.Add(origin.HookSection, elf.PF_R|elf.PF_X, 16)
 	code, _ := r.assemble(0) // only for its length
@@ -61,6 +71,7 @@ const (
 	pathAt      = 0
 	temporaryAt = 8 << 10
 	messageAt   = 16 << 10
+	ownPathAt   = 24 << 10
 	smallAt     = 32 << 10
 	zerosAt     = 64 << 10
 	zerosSize   = 1 << 20
@@ -77,13 +88,13 @@ type hook struct {
 	data     []byte
 	dataAddr uint64
 
-	head, fail                                x86.Label
+	head, builtInPath, fail                   x86.Label
 	appendText, writeAll, readFile, checkName x86.Label
 }
 
 func (r *Runtime) assemble(dataAddr uint64) (code, data []byte) {
 	h := hook{Assembler: x86.NewAssembler(r.code.Addr), Runtime: r, dataAddr: dataAddr}
-	h.head = h.constant(string(r.layout.Head))
+	h.head, h.builtInPath = h.constant(string(r.layout.Head)), h.constant(r.to.Path)
 	h.fail, h.appendText, h.writeAll, h.readFile, h.checkName = h.Label(), h.Label(), h.Label(), h.Label(), h.Label()
 	finish, leave := h.Label(), h.Label()
 
@@ -92,8 +103,9 @@ func (r *Runtime) assemble(dataAddr uint64) (code, data []byte) {
 	h.If(x86.RAX, x86.Negative, 0, leave)
 	h.Move(scratch, x86.RAX)
 	h.choosePath()
+	h.prepareBuiltInPath()
 	h.openOrCreate()
-	h.checkFile()
+	h.checkFile(h.fail)
 	h.mapCounters()
 	h.call(sysClose, register(file))
 	h.Jump(finish)
@@ -139,6 +151,42 @@ func (h *hook) restoreRegisters() {
 	}
 }
 
+// prepareBuiltInPath does what the destination asks for. A file that the environment names is taken as it is.
+func (h *hook) prepareBuiltInPath() {
+	done := h.Label()
+	h.Point(x86.RAX, h.builtInPath)
+	h.IfReg(chosen, x86.NotEqual, x86.RAX, done)
+	if h.to.PerProcess {
+		h.chooseProcessFile()
+	}
+	if h.to.Replace {
+		h.removeForeignFile()
+	}
+	h.Bind(done)
+}
+
+// removeForeignFile unlinks a regular file that is not for this build. Whoever has it mapped keeps it whole.
+func (h *hook) removeForeignFile() {
+	const linksAt, modeAt, typeBits, regular = 16, 24, 0o170000, 0o100000
+	foreign, done := h.Label(), h.Label()
+	h.call(sysOpen, register(chosen), number(openExisting))
+	h.Move(file, x86.RAX)
+	h.checkFile(foreign)
+	h.Jump(done)
+
+	h.Bind(foreign)
+	h.call(sysFstat, register(file), local(smallAt))
+	h.If(x86.RAX, x86.Negative, 0, done)
+	h.Load(x86.RAX, x86.At(scratch, smallAt+modeAt))
+	h.And(x86.RAX, typeBits)
+	h.If(x86.RAX, x86.NotEqual, regular, done)
+	h.Load(x86.RAX, x86.At(scratch, smallAt+linksAt))
+	h.If(x86.RAX, x86.Equal, 0, done) // another process was first, and the name may be of its new file
+	h.call(sysUnlink, register(chosen))
+	h.Bind(done)
+	h.call(sysClose, register(file))
+}
+
 // openOrCreate opens the file, first making it if it is missing. In a folder, the module has a file of its own.
 func (h *hook) openOrCreate() {
 	notFolder, opened := h.Label(), h.Label()
@@ -153,7 +201,7 @@ func (h *hook) openOrCreate() {
 	open()
 	h.If(file, x86.NotEqual, -errIsDirectory, notFolder)
 	h.Move(x86.RDI, cursor)
-	h.append(address(h.constant("/" + filepath.Base(h.path))))
+	h.append(address(h.constant("/" + filepath.Base(h.to.Path))))
 	open()
 	h.Bind(notFolder)
 	h.If(file, x86.NotEqual, -errNoEntry, opened)
@@ -203,13 +251,21 @@ func (h *hook) create() {
 	h.call(sysClose, register(file))
 }
 
+const temporaryMark = ".new-"
+
+// IsTemporary reports whether path is a name that a counts file has while it is made. A killed process may leave one.
+func IsTemporary(path string) bool {
+	letters, marked := strings.CutPrefix(filepath.Ext(path), temporaryMark)
+	return marked && letters != "" && strings.Trim(letters, "abcdefghijklmnop") == ""
+}
+
 func (h *hook) nameTemporary() {
 	h.call(sysGetpid) // in case there is no randomness yet
 	h.Store(x86.At(scratch, smallAt), x86.RAX)
 	h.call(sysGetrandom, local(smallAt), number(8), number(randomNoWait))
 	h.Lea(x86.RDI, x86.At(scratch, temporaryAt))
 	h.append(local(pathAt))
-	h.append(address(h.constant(".new-")))
+	h.append(address(h.constant(temporaryMark)))
 	h.Load(x86.RCX, x86.At(scratch, smallAt))
 	letter := h.Here()
 	h.Move(x86.RAX, x86.RCX)
@@ -221,21 +277,21 @@ func (h *hook) nameTemporary() {
 	h.If(x86.RCX, x86.NotEqual, 0, letter)
 }
 
-// checkFile fails unless the file has this build's header and its whole length.
-func (h *hook) checkFile() {
+// checkFile goes to otherwise unless the file has this build's header and its whole length.
+func (h *hook) checkFile(otherwise x86.Label) {
 	h.Point(problem, h.constant(" is for another build"))
 	h.call(sysRead, register(file), local(smallAt), number(counts.HeaderSize))
-	h.If(x86.RAX, x86.NotEqual, counts.HeaderSize, h.fail)
+	h.If(x86.RAX, x86.NotEqual, counts.HeaderSize, otherwise)
 	h.Point(x86.RSI, h.head)
 	for at := int32(0); at < counts.HeaderSize; at += 8 {
 		h.Load(x86.RAX, x86.At(x86.RSI, at))
 		h.Load(x86.RCX, x86.At(scratch, smallAt+at))
-		h.IfReg(x86.RAX, x86.NotEqual, x86.RCX, h.fail)
+		h.IfReg(x86.RAX, x86.NotEqual, x86.RCX, otherwise)
 	}
 	h.Point(problem, h.constant(" is truncated"))
 	h.call(sysLseek, register(file), number(0), number(seekEnd))
 	h.Set(x86.RCX, int64(h.layout.Size))
-	h.IfReg(x86.RAX, x86.NotEqual, x86.RCX, h.fail)
+	h.IfReg(x86.RAX, x86.NotEqual, x86.RCX, otherwise)
 }
 
 // mapCounters maps the file's counters, adds to them what has been counted so far, and moves them into place.

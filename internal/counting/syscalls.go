@@ -4,20 +4,22 @@ import "github.com/temper-opt/temper/internal/x86"
 
 // Numbers of Linux on x86-64. They are the target's, so they cannot come from the host's packages.
 const (
-	sysRead      = 0
-	sysWrite     = 1
-	sysOpen      = 2
-	sysClose     = 3
-	sysLseek     = 8
-	sysMmap      = 9
-	sysMunmap    = 11
-	sysMremap    = 25
-	sysGetpid    = 39
-	sysLink      = 86
-	sysUnlink    = 87
-	sysGetrlimit = 97
-	sysRenameat2 = 316
-	sysGetrandom = 318
+	sysRead       = 0
+	sysWrite      = 1
+	sysOpen       = 2
+	sysClose      = 3
+	sysFstat      = 5
+	sysLseek      = 8
+	sysMmap       = 9
+	sysMunmap     = 11
+	sysMremap     = 25
+	sysGetpid     = 39
+	sysLink       = 86
+	sysUnlink     = 87
+	sysGetrlimit  = 97
+	sysGetdents64 = 217
+	sysRenameat2  = 316
+	sysGetrandom  = 318
 
 	errNoEntry     = 2
 	errIsDirectory = 21
@@ -25,6 +27,7 @@ const (
 	closeOnExec      = 0o2000000
 	openExisting     = 0o2 | 0o400 | 0o4000 | closeOnExec // O_RDWR, O_NOCTTY, O_NONBLOCK
 	openNew          = 0o1 | 0o100 | 0o200 | closeOnExec  // O_WRONLY, O_CREAT, O_EXCL
+	openFolder       = 0o200000 | closeOnExec             // O_DIRECTORY
 	readWrite        = 3
 	shared           = 0x01
 	privateAnonymous = 0x02 | 0x20 | 0x4000 // with MAP_NORESERVE

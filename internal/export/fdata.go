@@ -138,19 +138,24 @@ func (t *transfers) addUnknownCallers(entered map[uint64]uint64) {
 	}
 }
 
-func (t *transfers) encode() ([]byte, error) {
-	names, symbols := locate.NewNames(t.program, t.program.Image), map[uint64]int{}
+// bySymbols returns an empty module, and what turns an address into one of its places.
+func bySymbols(p *lift.Program) (*profile.Module, func(addr uint64) profile.Place) {
+	names, symbols := locate.NewNames(p, p.Image), map[uint64]int{}
 	m := profile.NewModule("", nil, profile.Symbols)
-	placeOf := func(addr uint64) profile.Place {
-		if f := t.program.FunctionAt(addr); f == nil || f.Skip == lift.LinkageTable {
+	return m, func(addr uint64) profile.Place {
+		if f := p.FunctionAt(addr); f == nil || f.Skip == lift.LinkageTable {
 			return profile.Elsewhere
 		}
-		start := t.program.PartStart(addr)
+		start := p.PartStart(addr)
 		if _, known := symbols[start]; !known {
 			symbols[start], m.Symbols = len(m.Symbols), append(m.Symbols, names.Of(start))
 		}
 		return profile.InSymbol(symbols[start], uint32(addr-start))
 	}
+}
+
+func (t *transfers) encode() ([]byte, error) {
+	m, placeOf := bySymbols(t.program)
 	for pair, n := range t.counts {
 		if line := (profile.Pair{From: placeOf(pair.From), To: placeOf(pair.To)}); line.From != profile.Elsewhere || line.To != profile.Elsewhere {
 			m.Branches[line] = profile.Plus(m.Branches[line], n)

@@ -76,6 +76,23 @@ func (n *Names) Of(addr uint64) string {
 	return fmt.Sprintf("%s%x", namelessPrefix, addr)
 }
 
+// ByFunction returns all the names of each function and of its parts, sorted. A local one is also there without its number.
+func (n *Names) ByFunction(p *lift.Program) map[*lift.Function][]string {
+	names := make(map[*lift.Function][]string, len(p.Functions))
+	for name, addr := range n.address {
+		if f := p.FunctionAt(addr); f != nil {
+			names[f] = append(names[f], name)
+		}
+	}
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		names[f] = append(names[f], n.Of(f.Addr), cmp.Or(p.Symbol(f.Addr), n.Of(f.Addr)))
+		slices.Sort(names[f])
+		names[f] = slices.Compact(names[f])
+	}
+	return names
+}
+
 // Address returns where a name's code starts, or Elsewhere.
 func (n *Names) Address(name string) uint64 {
 	if hex, nameless := strings.CutPrefix(name, namelessPrefix); nameless {

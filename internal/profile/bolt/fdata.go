@@ -32,7 +32,7 @@ func MatchesFdata(head []byte) bool {
 
 // ReadFdata returns one module, whose places are in symbols.
 func ReadFdata(r io.Reader) (*profile.Recording, error) {
-	f := fdataReader{module: profile.NewModule("", nil, profile.Symbols), symbols: map[string]int{}, events: eventSet{}}
+	f := newFdataReader()
 	if err := eachRecord(r, f.take); err != nil {
 		return nil, err
 	}
@@ -45,6 +45,10 @@ type fdataReader struct {
 	events            eventSet
 	samples, branches uint64
 	plain             bool // the lines are samples
+}
+
+func newFdataReader() *fdataReader {
+	return &fdataReader{module: profile.NewModule("", nil, profile.Symbols), symbols: map[string]int{}, events: eventSet{}}
 }
 
 func (f *fdataReader) take(fields []string) error {
