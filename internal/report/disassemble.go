@@ -32,7 +32,10 @@ func disassemble(code []byte, addr uint64, name func(target uint64) string) (int
 		operands = name(in.Target(addr))
 	case in.RIPRelative():
 		// The address itself reads the same in the original and in the copy.
-		distance := fmt.Sprintf("%#x(%%rip)", in.Disp)
+		distance := "(%rip)"
+		if in.Disp != 0 {
+			distance = fmt.Sprintf("%#x%s", in.Disp, distance)
+		}
 		operands = strings.Replace(operands, distance, fmt.Sprintf("[%#x]", in.Target(addr)), 1)
 	}
 	return size, strings.TrimSpace(fmt.Sprintf("%-6s %s", mnemonic, operands))

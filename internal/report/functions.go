@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/attach"
+	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/gather"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
@@ -47,7 +48,7 @@ func (f *function) count(block int) uint64 {
 
 // hotFunctions returns the table's functions, the hottest first.
 func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
-	c := catalog{program: in.Shelf.Program, byAddr: map[uint64]*function{}, allowed: map[*lift.Function]bool{}}
+	c := catalog{program: in.Shelf.Program, unframed: findUnframed(in.Shelf.Program), byAddr: map[uint64]*function{}, allowed: map[*lift.Function]bool{}}
 	for _, f := range in.Allowed {
 		c.allowed[f] = true
 	}
@@ -65,7 +66,9 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 	for _, f := range c.byAddr {
 		f.takeCounts(records[f.addr])
 	}
-	c.addSamples(gather.Samples(in.Summary.Quality))
+	samples := gather.Samples(in.Summary.Quality)
+	c.addSamples(samples)
+	c.addUnframed(samples, in.Profile.Executed())
 	c.addCallees()
 	if err := c.addGraphs(ctx, in.Shelf); err != nil {
 		return nil, err
@@ -76,21 +79,26 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 }
 
 type catalog struct {
-	program *lift.Program
-	allowed map[*lift.Function]bool
-	byAddr  map[uint64]*function
+	program  *lift.Program
+	unframed unframed
+	allowed  map[*lift.Function]bool
+	byAddr   map[uint64]*function
 }
 
 // at returns the function that holds addr, which it adds as one with no copy if need be.
 func (c *catalog) at(addr uint64) *function {
 	lifted := c.program.FunctionAt(addr)
+	var symbol elfimage.Symbol
 	if lifted != nil {
-		addr = lifted.Addr
+		symbol.Value, symbol.Name = lifted.Addr, symbolOf(c.program, lifted)
+	} else {
+		symbol, _ = c.unframed.at(addr)
 	}
+	addr = symbol.Value
 	if f := c.byAddr[addr]; f != nil {
 		return f
 	}
-	f := &function{addr: addr, lifted: lifted, symbol: symbolAt(c.program, addr)}
+	f := &function{addr: addr, lifted: lifted, symbol: symbol.Name}
 	switch {
 	case lifted == nil:
 		f.skip = string(lift.NoFrames)
@@ -164,6 +172,22 @@ func (c *catalog) addSamples(samples map[uint64]uint64) {
 	}
 }
 
+// addUnframed adds the sampled functions that the profile has no place for. Their samples weigh as the others do on average.
+func (c *catalog) addUnframed(samples map[uint64]uint64, executed float64) {
+	own, framed := map[*function]uint64{}, uint64(0)
+	for addr, n := range samples {
+		if c.program.FunctionAt(addr) != nil {
+			framed = profile.Plus(framed, n)
+		} else if _, found := c.unframed.at(addr); found {
+			f := c.at(addr)
+			own[f] = profile.Plus(own[f], n)
+		}
+	}
+	for f, n := range own {
+		f.executed = executed * float64(n) / float64(max(framed, n, 1))
+	}
+}
+
 // addCallees finds the functions that have no counts by the counted calls to them. A skipped function has no counters,
 // so this is the only sign that it is hot.
 func (c *catalog) addCallees() {
@@ -192,7 +216,8 @@ func (c *catalog) addCallees() {
 
 type row struct {
 	Name     string  `json:"name"`
-	Symbol   string  `json:"symbol,omitempty"` // if it differs
+	Full     string  `json:"full,omitempty"`   // with templates and parameters
+	Symbol   string  `json:"symbol,omitempty"` // as in the file
 	Addr     uint64  `json:"addr"`
 	Executed float64 `json:"executed"`
 	Calls    uint64  `json:"calls"`
@@ -207,11 +232,11 @@ func rows(functions []*function, before, after *footprint) []row {
 	hotBefore, hotAfter := before.bytesByFunction(len(functions)), after.bytesByFunction(len(functions))
 	for i, f := range functions {
 		list[i] = row{
-			Name: fullName(f.symbol), Addr: f.addr, Executed: f.executed, Calls: f.calls, Counted: f.inferred != nil,
+			Name: briefName(f.symbol, maxName), Addr: f.addr, Executed: f.executed, Calls: f.calls, Counted: f.inferred != nil,
 			Taken: f.taken, Hot: Change{uint64(math.Round(hotBefore[i])), uint64(math.Round(hotAfter[i]))}, Skip: f.skip,
 		}
 		if symbol := shorten(printable(f.symbol), maxName); symbol != list[i].Name {
-			list[i].Symbol = symbol
+			list[i].Full, list[i].Symbol = fullName(f.symbol), symbol
 		}
 	}
 	return list

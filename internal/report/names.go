@@ -1,7 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -21,29 +24,43 @@ const (
 // demangledBits stops the demangler at 4 KiB, since a short symbol can stand for an exponentially long name.
 const demangledBits = 12
 
-func symbolAt(p *lift.Program, addr uint64) string {
-	if f := p.FunctionAt(addr); f != nil {
-		if s := p.Image.SectionAt(addr); s != nil && f.Skip == lift.LinkageTable {
-			return s.Name
-		}
-		return p.Name(f)
+func symbolOf(p *lift.Program, f *lift.Function) string {
+	if s := p.Image.SectionAt(f.Addr); s != nil && f.Skip == lift.LinkageTable {
+		return s.Name
 	}
+	return p.Name(f)
+}
+
+// unframed holds the symbols of the functions that have no unwind table, by address.
+type unframed []elfimage.Symbol
+
+func findUnframed(p *lift.Program) (list unframed) {
 	for _, table := range [][]elfimage.Symbol{p.Image.Symbols, p.Image.DynSymbols} {
-		for i := range table {
-			if s := &table[i]; s.Value == addr && s.Name != "" && s.Defined() {
-				return s.Name
+		for _, s := range table {
+			if s.IsFunction() && s.Name != "" && p.FunctionAt(s.Value) == nil {
+				list = append(list, s)
 			}
 		}
 	}
-	return fmt.Sprintf("func_%x", addr)
+	slices.SortStableFunc(list, func(a, b elfimage.Symbol) int { return cmp.Compare(a.Value, b.Value) })
+	return list
+}
+
+// at returns the symbol that holds addr, or else one made up for it.
+func (u unframed) at(addr uint64) (s elfimage.Symbol, found bool) {
+	if i := sort.Search(len(u), func(i int) bool { return u[i].Value > addr }) - 1; i >= 0 && addr-u[i].Value < max(u[i].Size, 1) {
+		return u[i], true
+	}
+	return elfimage.Symbol{Name: fmt.Sprintf("func_%x", addr), Value: addr}, false
 }
 
 func fullName(symbol string) string {
 	return shorten(printable(demangle.Filter(symbol, demangle.MaxLength(demangledBits))), maxName)
 }
 
-func briefName(symbol string) string {
-	return shorten(printable(demangle.Filter(symbol, demangle.MaxLength(demangledBits), demangle.NoParams, demangle.NoTemplateParams)), maxOperand)
+// briefName leaves out the return type, templates and parameters, among which the name itself is hard to find.
+func briefName(symbol string, limit int) string {
+	return shorten(printable(demangle.Filter(symbol, demangle.MaxLength(demangledBits), demangle.NoParams, demangle.NoTemplateParams)), limit)
 }
 
 // printable spells out invalid bytes, and characters that are unseen or that reorder their neighbours.

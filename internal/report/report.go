@@ -67,9 +67,7 @@ type overview struct {
 const maxSize = 8_000_000
 
 // Render returns the page. The same input gives the same bytes.
-func Render(ctx context.Context, in *Input) ([]byte, error) { return render(ctx, in, maxSize) }
-
-func render(ctx context.Context, in *Input, size int) ([]byte, error) {
+func Render(ctx context.Context, in *Input) ([]byte, error) {
 	functions, err := hotFunctions(ctx, in)
 	if err != nil {
 		return nil, err
@@ -94,7 +92,7 @@ func render(ctx context.Context, in *Input, size int) ([]byte, error) {
 		return nil, err
 	}
 	// However long the table, the hottest functions get some room.
-	if page.Details, err = packDetails(ctx, written, functions, max(size-page.size(), size/8)); err != nil {
+	if page.Details, err = packDetails(ctx, written, functions, max(maxSize-page.size(), maxSize/8)); err != nil {
 		return nil, err
 	}
 	return page.bytes()

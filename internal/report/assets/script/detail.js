@@ -11,9 +11,12 @@ class DetailView {
 
   async show(f) {
     this.wanted = f;
+    byId('detail').ariaBusy = 'true';
     const detail = f.packed && await unpack(f.packed);
     if (this.wanted !== f) return;
-    byId('name').textContent = byId('name').title = f.name;
+    byId('detail').ariaBusy = null;
+    byId('name').textContent = f.name;
+    byId('signature').textContent = f.full ?? '';
     byId('symbol').textContent = f.symbol ?? '';
     byId('facts').textContent = this.facts(f, detail).filter(Boolean).join(' ');
     byId('panes').hidden = !detail;

@@ -23,7 +23,7 @@ function percent(share) {
 function changeMark({before, after}) {
   if (before === after) return html('span', {class: 'change'}, '0%');
   const size = Math.abs(after / before - 1);
-  const text = before === 0 ? 'new' : (after < before ? '−' : '+') + (size < 0.005 ? '<1' : brief(Math.round(100 * size))) + '%';
+  const text = before === 0 ? 'new' : (after < before ? '−' : '+') + (size < 0.01 ? (100 * size).toFixed(1) : brief(Math.round(100 * size))) + '%';
   return html('span', {class: `change ${after < before ? 'better' : 'worse'}`}, text);
 }
 

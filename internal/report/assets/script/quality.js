@@ -30,7 +30,8 @@ function showQuality({summary: {quality, inCopies}, inference}) {
 
 function describeInference({kept, corrected, sampled, filled}) {
   const inferred = corrected.blocks + sampled.blocks + filled.blocks;
-  return inferred ? `${whole(inferred)} of ${plural(kept.blocks + inferred, 'count')} inferred` : 'No count changed';
+  if (!inferred) return 'No count changed';
+  return kept.blocks ? `${whole(inferred)} of ${whole(kept.blocks + inferred)} counts inferred` : 'Every count inferred';
 }
 
 // Each part is a colour, a label and a share.

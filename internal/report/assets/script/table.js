@@ -4,9 +4,14 @@ const saved = change => change.before - change.after;
 const unknown = () => html('span', {class: 'note', title: 'The profile has no counts for it'}, '–');
 const gainCell = (f, change, spell) => f.counted ? [html('span', {class: 'note'}, `${spell(change.before)} → ${spell(change.after)}`), changeMark(change)] : unknown();
 
+// What tells a function from its overloads and from its template's other instances.
+function signature({name, full}) {
+  return full && full !== name && html('span', {class: 'signature'}, full.startsWith(name) ? full.slice(name.length) : `  ${full}`);
+}
+
 // Numbers sort from the largest at first, and texts from A.
 const tableColumns = [
-  {title: 'Function', class: 'name', key: f => f.name, cell: f => html('button', {type: 'button', tabindex: -1, title: f.name}, f.name)},
+  {title: 'Function', class: 'name', key: f => f.name, cell: f => html('button', {type: 'button', tabindex: -1, title: f.full ?? f.name}, f.name, signature(f))},
   {
     title: 'Execution', class: 'number', key: f => f.executed,
     cell: (f, top) => f.executed ? [percent(f.share), html('span', {class: 'meter'}, styled(html('span'), {width: `${100 * f.share / top}%`}))] : unknown(),
@@ -31,7 +36,7 @@ class FunctionTable {
 
     const detailed = functions.filter(f => f.packed).length;
     byId('functions-note').textContent = 'Hot bytes are a function’s part of the cache lines that ran. ' + (detailed < functions.length
-      ? `To keep this file small, graphs and disassembly are limited to the ${whole(detailed)} hottest functions; the others’ names are grey.`
+      ? `To keep this file small, graphs and disassembly are limited to the ${whole(detailed)} hottest functions; the others are in italics.`
       : 'Choose a function to see its graph and disassembly.');
     byId('uncopied-label').textContent = `Only those not copied (${whole(functions.filter(f => f.skip).length)})`;
 
@@ -57,7 +62,7 @@ class FunctionTable {
 
   refresh() {
     const words = byId('search').value.toLowerCase().split(/\s+/).filter(Boolean), onlyUncopied = byId('uncopied').checked;
-    const text = f => f.searched ??= [f.name, f.symbol, hex(f.addr), f.skip].join(' ').toLowerCase();
+    const text = f => f.searched ??= [f.name, f.full, f.symbol, hex(f.addr), f.skip].join(' ').toLowerCase();
     const {column: {key}, direction} = this;
     this.matches = this.functions
       .filter(f => (f.skip || !onlyUncopied) && words.every(word => text(f).includes(word)))

@@ -1,0 +1,262 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+// A symbol, and how the page must show it.
+const (
+	awkwardName  = "</script><img src=x onerror=alert(1)><!--&amp;{{.}}\xff\u202e\n"
+	awkwardShown = `</script><img src=x onerror=alert(1)><!--&amp;{{.}}\xff\u202e\n`
+)
+
+const reportedSource = `
+#define APART __attribute__((noipa))
+#define TEN(x) x x x x x x x x x x
+volatile long sink;
+APART void awkward(void) { sink++; }
+APART void unwanted(void) { sink--; }
+APART __attribute__((patchable_function_entry(5))) void patchable(void) { sink += 2; }
+APART void collatz(long n) __asm__("_ZN5maths7collatzIlEEvT_");
+void collatz(long n) { while (n > 1) if (n % 2) { n = 3 * n + 1; awkward(); } else n /= 2; }
+APART void huge(long n) { TEN(TEN(TEN(if (sink & n) sink++; if (sink & 8) sink--;))) }
+__asm__(".text; .type bare, @function; bare: nop; nop; ret; .size bare, 3");
+void bare(void);
+int main(void) {
+	for (int i = 1; i < 1000; i++) { collatz(i); patchable(); unwanted(); bare(); }
+	huge(5);
+}`
+
+// buildReported returns a program whose path and one of whose symbols look like markup.
+func buildReported(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "<", "script><b>\xfe")
+	must(t, os.Mkdir(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path+".c", []byte(reportedSource), 0o644))
+	testenv.Output(t, testenv.Need(t, "gcc"), "-O1", path+".c", "-o", path)
+	testenv.Output(t, testenv.Need(t, "objcopy"), "--redefine-sym", "awkward="+awkwardName, path)
+	return path
+}
+
+func startBrowser(t *testing.T) context.Context {
+	t.Helper()
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(testenv.Need(t, "chromium", "chromium-browser", "google-chrome")),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.DisableGPU)
+	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(release)
+	browser, stop := chromedp.NewContext(allocator)
+	t.Cleanup(stop)
+	must(t, chromedp.Do(browser))
+	return browser
+}
+
+// A reportTab has a report open. Its test fails if the page asks for anything from outside, or logs an error.
+type reportTab struct {
+	*testing.T
+	ctx context.Context
+}
+
+func openReport(browser context.Context, t *testing.T, path string) reportTab {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(browser)
+	t.Cleanup(closeTab)
+	ctx, cancel := context.WithTimeout(ctx, hangLimit)
+	t.Cleanup(cancel)
+	tab, address := reportTab{t, ctx}, (&url.URL{Scheme: "file", Path: path}).String()
+	requests, messages := chromedp.Events(ctx, network.RequestWillBeSent), chromedp.Console(ctx)
+	tab.do(chromedp.EmulateViewport(1400, 900), chromedp.Navigate(address))
+	t.Cleanup(func() {
+		// Events come in order, so a last one of each kind shows that all the others are in.
+		const last = "about:blank"
+		tab.do(chromedp.Evaluate[chromedp.Void](`console.log('`+last+`')`), chromedp.Navigate("data:,"+last))
+		for message, err := range messages {
+			if must(t, err); message.Text == last {
+				break
+			}
+			t.Errorf("the page logged: %s", message)
+		}
+		var asked []string
+		for event, err := range requests {
+			if must(t, err); event.Request.URL == "data:,"+last {
+				break
+			}
+			if !strings.HasPrefix(event.Request.URL, "blob:") && event.Request.URL != "data:," {
+				asked = append(asked, event.Request.URL)
+			}
+		}
+		if !slices.Equal(asked, []string{address}) {
+			t.Errorf("the page asked for %q, want only itself", asked)
+		}
+	})
+	tab.await(`'ready' in document.body.dataset`)
+	return tab
+}
+
+func (tab reportTab) do(steps ...chromedp.Action[chromedp.Void]) {
+	tab.Helper()
+	must(tab.T, chromedp.Do(tab.ctx, steps...))
+}
+
+func (tab reportTab) await(condition string) {
+	tab.Helper()
+	if err := chromedp.Do(tab.ctx, chromedp.Poll[chromedp.Void](condition)); err != nil {
+		tab.Fatalf("%s: %v", condition, err)
+	}
+}
+
+func inPage[T string | int | []string](tab reportTab, expression string) T {
+	tab.Helper()
+	value, err := chromedp.Run(tab.ctx, chromedp.Evaluate[T](expression))
+	must(tab.T, err)
+	return value
+}
+
+func (tab reportTab) texts(selector string) []string {
+	tab.Helper()
+	return inPage[[]string](tab, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent)`, selector))
+}
+
+// want checks the texts of the elements that a selector finds, each on a line.
+func (tab reportTab) want(selector, pattern string) {
+	tab.Helper()
+	if got := strings.Join(tab.texts(selector), "\n"); !regexp.MustCompile(pattern).MatchString(got) {
+		tab.Errorf("%s does not match %s:\n%s", selector, pattern, got)
+	}
+}
+
+func (tab reportTab) press(selector, keys string) {
+	tab.Helper()
+	tab.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(keys))
+}
+
+// choose finds a function by keyboard, and waits for its graph.
+func (tab reportTab) choose(query, name string) {
+	tab.Helper()
+	tab.do(chromedp.Evaluate[chromedp.Void](`document.getElementById('search').value = ''`))
+	tab.press("#search", query+kb.ArrowDown+kb.Enter)
+	tab.await(fmt.Sprintf(`document.getElementById('name').textContent === %q && !document.querySelector('[aria-busy]')`, name))
+}
+
+func TestReportInBrowser(t *testing.T) {
+	t.Parallel()
+	browser, program, dir := startBrowser(t), buildReported(t), t.TempDir()
+	page, output, counts := filepath.Join(dir, "page.html"), filepath.Join(dir, "fast"), filepath.Join(dir, "<i>counts")
+	temper(t, nil, "report", program, "--train", "{}", "--save-profile", counts, "-o", page)
+	var summary struct {
+		Taken struct{ Before, After int } `json:"taken_branches"`
+	}
+	printed := temper(t, nil, "optimize", program, "--profile", counts, "--skip", "unwanted", "-o", output, "--report", page, "--json").stdout
+	must(t, json.Unmarshal([]byte(printed), &summary))
+
+	for name, check := range map[string]func(tab reportTab){
+		"overview": func(tab reportTab) {
+			tab.want("#figures .card", fmt.Sprintf(`Taken branches.*%d\.?\d*K → %d\.?\d*K`, summary.Taken.Before/1000, summary.Taken.After/1000))
+			tab.want("#heat-before .region", `^Original code.*100% of execution$`)
+			tab.want("#heat-after .region", `^Original code.*, 0\.\d+% of execution\n\.temper\.hot.*99\.\d%`)
+			tab.want("#quality .verdict", `Counts, not samples\nFrom this build\nNo count changed`)
+			tab.want("#pages tbody tr", `Before\d+\nAfter\d+\nChange`)
+			tab.press("#heat-after svg:nth-of-type(2)", kb.ArrowRight+kb.ArrowLeft)
+			tab.want("#heat-after .readout", `^0x\w+: [\d.]+%, most of it in maths::collatz$`)
+		},
+		"table": func(tab reportTab) {
+			tab.want("#table tbody tr", `^maths::collatz  void maths::collatz<long>\(long\).*%999.* → .*copied\n`)
+			tab.press("#uncopied", " ")
+			tab.want("#table tbody tr", `^unwanted.*%999.*ruled out by --only or --skip\nbare–999––no unwind table\npatchable–999––patchable entry$`)
+			tab.press("#table th button", kb.Enter)
+			tab.want("#table td.name", `^bare\npatchable\nunwanted$`)
+			tab.press("#table th button", kb.Enter)
+			tab.want("#table td.name", `^unwanted\npatchable\nbare$`)
+			tab.choose("patchable", "patchable")
+			tab.want("#old .code", `nop\n(?s:.*)ret`)
+			tab.want("#new", `^Not copied: patchable entry\.$`)
+		},
+		"names stay text": func(tab reportTab) {
+			tab.want("#sources", `</script><b>\\xfe, with the profile from .*<i>counts$`)
+			tab.want("title", `^script><b>\\xfe – `)
+			tab.want("#new .code", `callq +`+regexp.QuoteMeta(awkwardShown))
+			tab.choose("onerror", awkwardShown)
+			tab.want("#table td.name", `^`+regexp.QuoteMeta(awkwardShown)+`$`)
+			if found := tab.texts("img, i, header b"); len(found) > 0 {
+				tab.Errorf("a name became elements: %q", found)
+			}
+		},
+		"new order is the file's": func(tab reportTab) {
+			tab.choose("collatz", "maths::collatz")
+			tab.want("#graph .node", `^B0 entrymeasured999inferred999\n`)
+			listed := testenv.Output(tab, testenv.Need(tab, "objdump"), "--no-show-raw-insn", "-j", ".temper.hot", "--disassemble=_ZN5maths7collatzIlEEvT_", output)
+			var want []string
+			for _, match := range regexp.MustCompile(`(?m)^ +(\w+):\t(\w{2})`).FindAllStringSubmatch(listed, -1) {
+				want = append(want, match[1]+` [ +~](`+match[2]+`|nop).*`)
+			}
+			if len(want) < 10 {
+				tab.Fatalf("objdump has too little:\n%s", listed)
+			}
+			tab.want("#new .code", "^"+strings.Join(want, "\n"))
+			tab.press("#old", kb.ArrowDown+kb.ArrowDown)
+			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B1\nB1\nB1$`)
+		},
+		"thousands of blocks": func(tab reportTab) {
+			tab.choose("huge", "huge")
+			tab.want("#graph-note", `^40 of 4,\d{3} blocks`)
+			if n := len(tab.texts("#panes *")); n > 3000 {
+				tab.Errorf("the function takes %d elements", n)
+			}
+			tab.press("#old", kb.End)
+			tab.await(`/ret/.test(document.getElementById('old').textContent)`)
+			tab.do(chromedp.Evaluate[chromedp.Void](`[...document.querySelectorAll('#old .label')].pop().click()`))
+			tab.await(`/^B\d{4}$/.test(document.querySelector('#graph .chosen .title')?.textContent)`)
+		},
+		"dark and narrow": func(tab reportTab) {
+			colours := map[string]bool{}
+			for _, scheme := range []string{"light", "dark"} {
+				features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+				_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+				must(tab.T, err)
+				colours[inPage[string](tab, `getComputedStyle(document.body).backgroundColor`)] = true
+			}
+			if len(colours) != 2 {
+				tab.Errorf("light and dark have the backgrounds %v", colours)
+			}
+			tab.do(chromedp.EmulateViewport(360, 700))
+			if width := inPage[int](tab, `document.documentElement.scrollWidth`); width > 360 {
+				tab.Errorf("the page is %d wide in a window of 360", width)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) { check(openReport(browser, t, page)) })
+	}
+
+	t.Run("samples", func(t *testing.T) {
+		samples, image, text := filepath.Join(dir, "samples"), openImage(t, program), ""
+		for name, n := range map[string]int{"_ZN5maths7collatzIlEEvT_": 900, "patchable": 60, "bare": 40} {
+			symbol, _ := image.definition(name)
+			text += fmt.Sprintf("S %x %d\n", symbol.Value, n)
+		}
+		must(t, os.WriteFile(samples, []byte(text), 0o644))
+		temper(t, nil, "report", program, "--profile", samples, "-o", page)
+		tab := openReport(browser, t, page)
+		tab.want("#coverage", `1,000 samples`)
+		tab.want("#inference", `From their samples: 1 block\d`)
+		tab.want("#table tbody tr", `(?m)^patchable[\d.]+%.*patchable entry$`)
+		tab.want("#table tbody tr", `(?m)^bare[\d.]+%.*no unwind table$`)
+		tab.choose("collatz", "maths::collatz")
+		tab.want("#graph .node", `^B0 entrysamples900inferred[\d,]+\n`)
+	})
+}
