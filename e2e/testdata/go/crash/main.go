@@ -21,14 +21,15 @@ func fail(really bool) int {
 	return 0
 }
 
-// These have no code of their own, so their frames get pcs that never run.
-func inner(really bool) { fail(really) }
-func outer(really bool) { inner(really) }
+// These have no code of their own, so in a copy the frame of middle gets a pc that never runs.
+func inner(really bool) int  { return fail(really) }
+func middle(really bool) int { return inner(really) }
+func outer(really bool) int  { return middle(really) }
 
 //go:noinline
 func choose(n int) (sum int) {
 	if n > 0 {
-		outer(n > 1)
+		sum = outer(n > 1)
 	} else {
 		sum = len(os.Environ())
 	}
