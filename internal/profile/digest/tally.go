@@ -25,7 +25,7 @@ type moduleTally struct {
 
 func tallyOf(part profile.Part) *tally {
 	t := &tally{kind: part.Kind(), weight: part.Weight}
-	if t.kind == profile.CountsKind {
+	if part.Recording == nil { // counts, whatever they were made from
 		m := tallyCounts(part.Profile)
 		t.totals, t.modules = m.totals, []*moduleTally{m}
 		return t
