@@ -1,0 +1,88 @@
+package boltcli
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+func TestEveryFlagOfTheRealToolsIsKnown(t *testing.T) {
+	flagLine, choiceLine := regexp.MustCompile(`^  --?([\w-]+)([= ]<(\w+))?`), regexp.MustCompile(`^    =([\w+-]+)`)
+	for _, tool := range []Tool{Bolt, Perf2Bolt, MergeFdata} {
+		t.Run(string(tool), func(t *testing.T) {
+			var name string
+			var tried int
+			try := func(words ...string) {
+				tried++
+				if a, err := parseArguments(flagsOf(tool), append(words, "input")); err != nil || len(a.inputs) != 1 {
+					t.Errorf("%s: the inputs are %q: %v", words, a.inputs, err)
+				}
+			}
+			for line := range strings.Lines(testenv.Output(t, testenv.Need(t, string(tool)+"-22"), "--help-hidden")) {
+				if choice := choiceLine.FindStringSubmatch(line); choice != nil {
+					try(name + "=" + choice[1])
+				}
+				match := flagLine.FindStringSubmatch(line)
+				if match == nil {
+					continue
+				}
+				switch name = "-" + match[1]; {
+				case match[3] == "value": // its choices follow
+				case strings.Contains(strings.ToLower(line), "alias for"): // whose value the help does not show
+					if _, err := parseArguments(flagsOf(tool), []string{name}); err != nil && strings.Contains(err.Error(), "unknown") {
+						t.Error(err)
+					}
+				case match[3] == "":
+					try(name)
+				case match[3] == "uint", match[3] == "ulong":
+					try(name, "7")
+				default:
+					try(name, "word")
+				}
+			}
+			if tried < 10 {
+				t.Errorf("only %d flags were found in the help", tried)
+			}
+		})
+	}
+}
+
+func TestNoFlagStandsTwice(t *testing.T) {
+	seen := map[string]bool{}
+	for _, g := range flagsOf(Bolt) {
+		for _, name := range g.spellings() {
+			if seen[name] {
+				t.Error(name)
+			}
+			seen[name] = true
+		}
+	}
+}
+
+func TestTheDocsHaveTheTable(t *testing.T) {
+	want := "| Flags | Here | Notes |\n|---|---|---|\n"
+	for _, tool := range []Tool{Bolt, MergeFdata} {
+		for _, g := range flagsOf(tool) {
+			names := g.spellings()
+			for i, name := range names {
+				if strings.HasPrefix(name, "-print-") {
+					names[i] = "-print-*"
+				}
+			}
+			label := map[Tool]string{MergeFdata: "Of merge-fdata: "}[tool]
+			want += fmt.Sprintf("| %s`%s` | %s | %s |\n", label, strings.Join(slices.Compact(names), "` `"), g.effect, g.note)
+		}
+	}
+	page, err := os.ReadFile("../../docs/bolt.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.HasSuffix(string(page), "\n\n"+want) {
+		t.Errorf("docs/bolt.md must end with:\n%s", want)
+	}
+}
