@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/counting"
+	"github.com/temper-opt/temper/internal/debuginfo"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/gotables"
@@ -65,8 +66,21 @@ func (in *input) write(ctx context.Context, w *elfimage.Writer, copies []*emit.C
 		if err := runtime.Finish(w); err != nil {
 			return nil, err
 		}
+	} else {
+		in.carryDebugInfo(ctx, w, linked)
 	}
 	return w.Bytes()
+}
+
+// carryDebugInfo extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
+func (in *input) carryDebugInfo(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) {
+	if debuginfo.Has(in.Image) {
+		if err := debuginfo.Carry(ctx, w, in.Image, in.Go, linked.Origins, linked.Patches); err != nil {
+			in.warnings = append(in.warnings, "the DWARF debug information is dropped: "+err.Error())
+		}
+	} else if in.Image.Section(".gnu_debuglink") != nil {
+		in.warnings = append(in.warnings, "the link to a separate debug file is dropped, since that describes the original; temper addr gives its addresses")
+	}
 }
 
 func (in *input) rebuildFrames(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) error {

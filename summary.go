@@ -2,9 +2,7 @@ package temper
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
@@ -43,7 +41,7 @@ type Summary struct {
 func (in *input) describeRewrite(output string, copied, size int) Rewrite {
 	r := Rewrite{
 		Output: output, Functions: len(in.Functions) + in.Unframed, Copied: copied, Skipped: map[string]int{},
-		FileBytes: Change{uint64(len(in.Image.Data)), uint64(size)},
+		FileBytes: Change{uint64(len(in.Image.Data)), uint64(size)}, Warnings: in.warnings,
 	}
 	if in.Unframed > 0 {
 		r.Skipped[string(lift.NoFrames)] = in.Unframed
@@ -52,11 +50,6 @@ func (in *input) describeRewrite(output string, copied, size int) Rewrite {
 		if reason := in.Functions[i].Skip; reason != lift.Eligible {
 			r.Skipped[string(reason)]++
 		}
-	}
-	if in.Image.Section(".gnu_debuglink") != nil {
-		r.Warnings = append(r.Warnings, "the link to a separate debug file is dropped, since that describes the original")
-	} else if slices.ContainsFunc(in.Image.Sections, func(s elfimage.Section) bool { return s.IsDebugInfo() }) {
-		r.Warnings = append(r.Warnings, "the DWARF debug information is dropped, since it describes the original; symbols are kept")
 	}
 	return r
 }

@@ -81,8 +81,9 @@ func Compare(ctx context.Context, baseline, other string, opts CompareOptions, p
 // input is a program that has been opened and surveyed.
 type input struct {
 	*lift.Shelf
-	path   string
-	chosen []*lift.Function // the eligible ones that the user allows
+	path     string
+	chosen   []*lift.Function // the eligible ones that the user allows
+	warnings []string         // about what the output goes without
 }
 
 func openInput(ctx context.Context, path string, s Selection, progress Progress) (*input, error) {

@@ -52,10 +52,10 @@ func TestDebuggerNamesCopies(t *testing.T) {
 	}
 }
 
-// Debug information describes the original, so a breakpoint on one of its lines could fall inside a patch.
-func TestDebugInformationIsDropped(t *testing.T) {
+// What cannot be mended describes the original, so a breakpoint on one of its lines could fall inside a patch.
+func TestUnusableDebugInformationIsDropped(t *testing.T) {
 	t.Parallel()
-	isDebugSection := func(name string) bool { return strings.HasPrefix(name, ".debug_") || name == ".gnu_debuglink" }
+	isDebugSection := func(name string) bool { return strings.Contains(name, "debug_") || name == ".gnu_debuglink" }
 	debugSections := func(t *testing.T, path string) []string {
 		var names []string
 		for _, section := range openImage(t, path).Sections {
@@ -81,9 +81,11 @@ func TestDebugInformationIsDropped(t *testing.T) {
 		}
 		checkRuns(t, p, m, dir)
 	}
-	t.Run("embedded", func(t *testing.T) {
-		check(t, buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g")))
-	})
+	for _, flag := range []string{"-gsplit-dwarf", "-gdwarf64", "-gz=zlib-gnu"} {
+		t.Run(flag, func(t *testing.T) {
+			check(t, buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g "+flag)))
+		})
+	}
 	t.Run("linked", func(t *testing.T) {
 		p := buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g strip"))
 		testenv.Output(t, testenv.Need(t, "objcopy"), "--add-gnu-debuglink="+p.modules[0].unstripped, p.executable())

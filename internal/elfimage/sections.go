@@ -12,9 +12,9 @@ type plannedSection struct {
 	data []byte
 }
 
-// describesOldCode reports whether the section is one that the new file goes without. Debug information would
-// put breakpoints where code no longer runs, or inside the jump at an old entry, and static relocations
-// would undo edits.
+// describesOldCode reports whether the section is one that the new file does not take over as it is. Debug
+// information would put breakpoints where code no longer runs, or inside the jump at an old entry, and static
+// relocations would undo edits.
 func (s *Section) describesOldCode() bool {
 	if s.Loaded() {
 		return false
@@ -35,7 +35,7 @@ func (w *Writer) planSections(f *front, start uint64) (sections []plannedSection
 		p.toOffset = w.added[len(w.added)-len(f.evicted)+i].offset
 	}
 	sections, newIndex := w.keptSections(f)
-	sections = w.appendNewSections(sections, f)
+	sections = append(w.appendNewSections(sections, f), w.unloaded...)
 
 	symbols, firstGlobal := w.symbolTable(f, newIndex)
 	table, names := encodeSymbols(symbols)

@@ -29,6 +29,7 @@ type Writer struct {
 	moved       map[string]movedSymbol
 	relocations []byte // new ones, encoded
 	probes      []byte
+	unloaded    []plannedSection
 	entry       uint64
 }
 
@@ -71,6 +72,12 @@ func (w *Writer) Add(name string, access elf.ProgFlag, align uint64) *NewSection
 	s := &NewSection{Addr: alignUp(w.next, align), name: name, access: access, align: align}
 	w.added = append(w.added, s)
 	return s
+}
+
+// AddUnloaded adds a section that is only in the file, and refers to no other.
+func (w *Writer) AddUnloaded(s Section, data []byte) {
+	s.Link, s.Info = 0, 0
+	w.unloaded = append(w.unloaded, plannedSection{s, data})
 }
 
 // Fill gives the section its bytes, which may still be changed in place.
@@ -164,7 +171,7 @@ func (w *Writer) Bytes() ([]byte, error) {
 	}
 
 	oldEnd := w.img.loadedFileSize()
-	loads, end := w.placeSegments(max(oldEnd+front.shift, front.end))
+	loads, end := w.placeSegments(w.firstNewOffset(max(oldEnd+front.shift, front.end), front))
 	sections, end := w.planSections(front, end)
 	sectionTable := alignUp(end, 8)
 	out := make([]byte, sectionTable+uint64(len(sections))*sectionHeaderSize)
@@ -206,6 +213,20 @@ func (img *Image) loadedFileSize() (size uint64) {
 		}
 	}
 	return size
+}
+
+// firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines as if
+// all code were as far from its address as .text is, so a file with debug sections is padded for that, within reason.
+func (w *Writer) firstNewOffset(free uint64, f *front) uint64 {
+	text := w.img.Section(".text")
+	if text == nil || len(w.unloaded) == 0 {
+		return free
+	}
+	wanted := (w.added[0].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
+	if wanted < free || wanted-free > max(1<<20, uint64(len(w.img.Data))/4) {
+		return free
+	}
+	return wanted
 }
 
 // placeSegments gives the new sections file offsets from start on, and returns their segments and their end.

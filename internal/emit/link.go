@@ -25,6 +25,7 @@ const cacheLine = 64
 type Linked struct {
 	Origins *origin.Map
 	Probes  map[uint64]uint64 // from old address to new
+	Patches []uint64          // the jumps at old entries, ascending
 
 	entries, pads map[uint64]uint64
 	counters      uint64
@@ -156,6 +157,7 @@ func (l *Linked) patchOldCode(w *elfimage.Writer, program *lift.Program, copies 
 		}
 	}
 	slices.Sort(patches)
+	l.Patches = patches
 	var distance [4]byte
 	for site := range program.Sites {
 		target, copied := l.entries[site.Target]

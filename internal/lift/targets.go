@@ -3,6 +3,7 @@ package lift
 import (
 	"debug/elf"
 	"encoding/binary"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/gotables"
@@ -92,6 +93,9 @@ func (p *Program) readSymbols() {
 				if s.Name == "_dl_debug_state" || s.Name == "__jit_debug_register_code" {
 					pt.skipFor(DebuggerHook)
 				}
+				if startsRustBacktrace(s.Name) {
+					pt.skipFor(LookedUpByPC)
+				}
 				if name := &p.names[index]; *name == "" || underscores(s.Name) < underscores(*name) {
 					*name = s.Name
 				}
@@ -99,6 +103,12 @@ func (p *Program) readSymbols() {
 		}
 	}
 	p.Unframed = len(unframed)
+}
+
+// startsRustBacktrace recognises the functions that trim a backtrace up to the frame whose FDE starts at their own address.
+func startsRustBacktrace(name string) bool {
+	_, method, found := strings.Cut(name, "9backtrace")
+	return found && (strings.Contains(method, "9Backtrace7capture") || strings.Contains(method, "9Backtrace13force_capture"))
 }
 
 // underscores counts the leading ones, which mark a library's inner aliases.

@@ -1,0 +1,217 @@
+package e2e
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+// debugged is an optimized program with the source that it was built from.
+type debugged struct {
+	*program
+	source, output string
+}
+
+func debuggedFrom(t *testing.T, p *program, source string, m mode) debugged {
+	t.Helper()
+	dir := p.rewrite(t, m)
+	checkRuns(t, p, m, dir)
+	return debugged{p, source, filepath.Join(dir, executableName)}
+}
+
+func debuggedBuild(t *testing.T, source, build string, m mode) debugged {
+	t.Helper()
+	c := newConfig("fixtures/"+source, build)
+	return debuggedFrom(t, buildProgram(t, c), c.source, m)
+}
+
+// at returns FILE:LINE for the line that ends in a word.
+func (d debugged) at(t *testing.T, word string) string {
+	t.Helper()
+	lines := strings.Split(string(readFile(t, d.source)), "\n")
+	return filepath.Base(d.source) + ":" + strconv.Itoa(1+slices.IndexFunc(lines, func(l string) bool { return strings.HasSuffix(l, "// "+word) }))
+}
+
+// checkChain wants the text to have each function of the fixtures' call chain and then its line, from the innermost given.
+func (d debugged) checkChain(t *testing.T, text string, words ...string) {
+	t.Helper()
+	pattern := "(?s)"
+	for _, word := range words {
+		pattern += strings.ToLower(word) + `[^\n]*\n?[^\n]*` + regexp.QuoteMeta(d.at(t, word)) + `\b.*`
+	}
+	if !regexp.MustCompile(pattern).MatchString(text) {
+		t.Errorf("want %s in:\n%s", pattern, text)
+	}
+}
+
+// stopAt returns gdb's backtrace at a breakpoint, which must be hit in a copy.
+func (d debugged) stopAt(t *testing.T, location string) string {
+	t.Helper()
+	text := tool(t, nil, "gdb", gdbArguments(d.output, "break "+location, "run "+unseenArgument, "info symbol $pc", "bt")...)
+	if !strings.Contains(text, "in section .temper.") {
+		t.Errorf("break %s did not stop in a copy:\n%s", location, text)
+	}
+	_, backtrace, _ := strings.Cut(text, "\n#0")
+	return backtrace
+}
+
+func forEachDWARF(t *testing.T, check func(t *testing.T, d debugged)) {
+	for build, m := range map[string]mode{
+		"g++ -O2 -g pie":                                      {kind: fromProfile},
+		"g++ -O2 -gdwarf-4 -gz nopie":                         {kind: shuffled, seed: 2},
+		"g++ -O0 -g3 nopie":                                   {kind: shuffled, seed: 3},
+		"clang++-22 -O2 -g -gpubnames pie lld":                {kind: shuffled, seed: 4},
+		"clang++-22 -O2 -gdwarf-4 -gdwarf-aranges nopie":      {kind: shuffled, seed: 5},
+		"g++ -O2 -g -flto -Wl,--gdb-index,--gc-sections gold": {kind: shuffled, seed: 6},
+	} {
+		t.Run(build, func(t *testing.T) {
+			t.Parallel()
+			check(t, debuggedBuild(t, "lines.cc", build, m))
+		})
+	}
+}
+
+func TestDebuggerStopsInCopies(t *testing.T) {
+	t.Parallel()
+	forEachDWARF(t, func(t *testing.T, d debugged) {
+		d.checkChain(t, d.stopAt(t, d.at(t, "SCALED")), "SCALED", "ADD", "MAIN")
+		for location, want := range map[string]string{"geometry::Ruler::add": "Ruler::add", "scaled": "scaled", d.at(t, "LOOP"): d.at(t, "LOOP")} {
+			if got := d.stopAt(t, location); !strings.Contains(got, want) || !strings.Contains(got, d.at(t, "MAIN")) {
+				t.Errorf("break %s stopped at%s", location, got)
+			}
+		}
+	})
+}
+
+// A breakpoint inside the jump at an old entry would send calls through a pointer astray.
+func TestNoDebugAddressIsInsideAPatch(t *testing.T) {
+	t.Parallel()
+	forEachDWARF(t, func(t *testing.T, d debugged) {
+		before, after := openImage(t, d.executable()), openImage(t, d.output)
+		inside := map[uint64]bool{}
+		for _, s := range functionSymbols(t, d.executable()) {
+			if old, now := before.bytesAt(t, s.Value, 5), after.bytesAt(t, s.Value, 5); now[0] == 0xe9 && old[0] != 0xe9 {
+				inside[s.Value+1], inside[s.Value+2], inside[s.Value+3], inside[s.Value+4] = true, true, true, true
+			}
+		}
+		if !strings.Contains(t.Name(), "-O0") && !slices.ContainsFunc(breakableAddresses(t, d.executable()), func(addr uint64) bool { return inside[addr] }) {
+			t.Fatal("the original has no such address either")
+		}
+		for _, addr := range breakableAddresses(t, d.output) {
+			if inside[addr] {
+				t.Errorf("%#x is inside a patch", addr)
+			}
+		}
+		tool(t, nil, "readelf", "--debug-dump=info,line,aranges", d.output)
+	})
+}
+
+func functionSymbols(t *testing.T, path string) []elf.Symbol {
+	t.Helper()
+	symbols, err := openImage(t, path).Symbols()
+	must(t, err)
+	return slices.DeleteFunc(symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size < 5 })
+}
+
+// breakableAddresses returns those of the line rows, and the starts of the functions and inlined calls.
+func breakableAddresses(t *testing.T, path string) (addrs []uint64) {
+	t.Helper()
+	data, err := openImage(t, path).DWARF()
+	must(t, err)
+	for r := data.Reader(); ; {
+		e, err := r.Next()
+		if must(t, err); e == nil {
+			return addrs
+		}
+		if e.Tag == dwarf.TagInlinedSubroutine || e.Tag == dwarf.TagSubprogram {
+			ranges, err := data.Ranges(e)
+			must(t, err)
+			for _, extent := range ranges {
+				addrs = append(addrs, extent[0])
+			}
+		}
+		if e.Tag != dwarf.TagCompileUnit {
+			continue
+		}
+		lines, err := data.LineReader(e)
+		must(t, err)
+		for row := (dwarf.LineEntry{}); lines != nil && lines.Next(&row) == nil; {
+			addrs = append(addrs, row.Address)
+		}
+	}
+}
+
+// Every copied instruction must have the functions and lines of its origin.
+func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
+	t.Parallel()
+	forEachDWARF(t, func(t *testing.T, d debugged) {
+		var olds, news []string
+		stored, err := openImage(t, d.output).Section(origin.Section).Data()
+		must(t, err)
+		origins, err := origin.Decode(stored)
+		must(t, err)
+		for i, s := range origins.Spans {
+			for offset := uint32(0); s.Kind == origin.Copied && s.New+offset < origins.Spans[i+1].New; offset++ {
+				olds, news = append(olds, fmt.Sprintf("%#x", s.Old+offset)), append(news, fmt.Sprintf("%#x", s.New+offset))
+			}
+		}
+		for _, symbolizer := range []string{"addr2line", "llvm-addr2line-22"} {
+			chains := func(path string, addrs []string) []string {
+				return strings.Split(tool(t, nil, symbolizer, slices.Concat([]string{"-afi", "-e", path}, addrs)...), "\n0x")
+			}
+			want, got, compared := chains(d.executable(), olds), chains(d.output, news), 0
+			for i := range want {
+				_, want, _ := strings.Cut(want[i], "\n")
+				_, got, _ := strings.Cut(got[i], "\n")
+				if !strings.Contains(want, "lines.cc:") {
+					continue // start-up code, which has only a symbol
+				}
+				// LLVM takes the outermost name from the symbols, which mark a cold part as GCC's do.
+				if compared++; strings.ReplaceAll(got, ".cold", "") != strings.ReplaceAll(want, ".cold", "") {
+					t.Fatalf("%s has for %s\n%s\nand for its origin %s\n%s", symbolizer, news[i], got, olds[i], want)
+				}
+			}
+			if compared < 50 {
+				t.Errorf("only %d bytes have lines", compared)
+			}
+		}
+	})
+}
+
+func TestPerfReportsLinesOfCopies(t *testing.T) {
+	t.Parallel()
+	d := debuggedBuild(t, "lines.cc", "g++ -O2 -g pie", mode{kind: fromProfile})
+	report := tool(t, nil, "perf", "report", "--stdio", "--sort", "symbol,srcline", "-i", sampledByPerf(t, d.output, nil))
+	if !regexp.MustCompile(`Ruler::add +` + regexp.QuoteMeta(d.at(t, "LOOP"))).MatchString(report) {
+		t.Errorf("got:\n%s", report)
+	}
+}
+
+func TestRustBacktraceHasLines(t *testing.T) {
+	t.Parallel()
+	d := debuggedBuild(t, "lines.rs", "rustc -O -g", mode{kind: shuffled, seed: 1})
+	d.checkChain(t, run(t, nil, d.output, unseenArgument).stderr, "LEAF", "SCALED", "ADD", "MAIN")
+	d.checkChain(t, d.stopAt(t, "lines::geometry::leaf"), "SCALED", "ADD", "MAIN")
+}
+
+func TestDebuggerUnwindsGoCopies(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "gdb")
+	for _, release := range []string{"", oldestGoRelease} { // DWARF 5 and 4
+		t.Run("go"+release, func(t *testing.T) {
+			t.Parallel()
+			d := debuggedFrom(t, goBuild{program: "lines", release: release}.build(t), filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
+			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
+			d.checkChain(t, d.stopAt(t, "main.add"), "MAIN")
+		})
+	}
+}

@@ -1,0 +1,145 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"errors"
+	"fmt"
+
+	"github.com/temper-opt/temper/internal/wire"
+)
+
+// form says how an attribute is encoded.
+type form uint64
+
+const (
+	formAddr          form = 0x01
+	formString        form = 0x08
+	formFlag          form = 0x0c
+	formUnsigned      form = 0x0f
+	formRefAddr       form = 0x10
+	formSectionOffset form = 0x17
+	formAddrIndex     form = 0x1b
+	formImplicit      form = 0x21
+	formRangesIndex   form = 0x23
+)
+
+// unitHeader is the start of a unit of .debug_info.
+type unitHeader struct {
+	version       uint64
+	abbreviations uint64
+	entry         dwarf.Offset
+}
+
+// readUnits lists the compilation units. It refuses those whose old entries could not all be mended.
+func readUnits(info []byte) (units []unitHeader, err error) {
+	const compile, partial, typeUnit = 1, 3, 2
+	for r := (wire.Reader{Data: info}); r.Left() > 0; {
+		length := r.Fixed(4)
+		start := r.At
+		if length >= 0xfffffff0 {
+			return nil, errors.New("it is in the 64-bit format")
+		}
+		body := wire.Reader{Data: r.Bytes(length)}
+		u, kind := unitHeader{version: body.Fixed(2)}, byte(compile)
+		if u.version >= 5 {
+			kind = byte(body.Fixed(2)) // and the size of an address
+			u.abbreviations = body.Fixed(4)
+		} else {
+			u.abbreviations = body.Fixed(4)
+			body.Byte()
+		}
+		switch {
+		case body.Failed():
+			return nil, errors.New("a unit is cut short")
+		case kind == compile || kind == partial:
+			u.entry = dwarf.Offset(start + body.At)
+			units = append(units, u)
+		case kind != typeUnit:
+			return nil, errSplit()
+		}
+	}
+	return units, nil
+}
+
+func errSplit() error { return errors.New("part of it is in .dwo files") }
+
+type attributeForm struct {
+	attr dwarf.Attr
+	form form
+}
+
+// An attributeFinder says where a unit's attributes lie, which debug/dwarf does not.
+type attributeFinder struct {
+	unitHeader
+	info  []byte
+	forms map[uint64][]attributeForm // by abbreviation
+}
+
+func (s *source) newAttributeFinder(u unitHeader) *attributeFinder {
+	f := &attributeFinder{u, s.sections[infoSection], map[uint64][]attributeForm{}}
+	r := wire.Reader{Data: s.sections[abbreviationSection], At: int(u.abbreviations)}
+	for code := r.Unsigned(); code != 0; code = r.Unsigned() {
+		r.Unsigned() // the tag
+		r.Byte()     // whether it has children
+		for {
+			a := attributeForm{dwarf.Attr(r.Unsigned()), form(r.Unsigned())}
+			if a == (attributeForm{}) {
+				break
+			}
+			if f.forms[code] = append(f.forms[code], a); a.form == formImplicit {
+				r.Signed()
+			}
+		}
+	}
+	return f
+}
+
+// find returns a reader that stands at an attribute of an entry.
+func (f *attributeFinder) find(entry dwarf.Offset, attr dwarf.Attr) (wire.Reader, form, error) {
+	r := wire.Reader{Data: f.info, At: int(entry)}
+	for _, a := range f.forms[r.Unsigned()] {
+		if a.attr == attr {
+			return r, a.form, nil
+		}
+		if !f.skip(&r, a.form) {
+			break
+		}
+	}
+	return r, 0, fmt.Errorf("the entry at %#x has a form that is not understood", entry)
+}
+
+func (f *attributeFinder) skip(r *wire.Reader, kind form) bool {
+	if kind == formRefAddr && f.version == 2 {
+		kind = formAddr
+	}
+	switch kind {
+	case 0x19, formImplicit:
+	case 0x0b, formFlag, 0x11, 0x25, 0x29:
+		r.Bytes(1)
+	case 0x05, 0x12, 0x26, 0x2a:
+		r.Bytes(2)
+	case 0x27, 0x2b:
+		r.Bytes(3)
+	case 0x06, 0x0e, formRefAddr, 0x13, formSectionOffset, 0x1c, 0x1d, 0x1f, 0x28, 0x2c, 0x1f20, 0x1f21:
+		r.Bytes(4)
+	case formAddr, 0x07, 0x14, 0x20, 0x24:
+		r.Bytes(8)
+	case 0x1e:
+		r.Bytes(16)
+	case 0x0d, formUnsigned, 0x15, 0x1a, formAddrIndex, 0x22, formRangesIndex:
+		r.Unsigned()
+	case formString:
+		r.CString()
+	case 0x0a:
+		r.Bytes(r.Fixed(1))
+	case 0x03:
+		r.Bytes(r.Fixed(2))
+	case 0x04:
+		r.Bytes(r.Fixed(4))
+	case 0x09, 0x18:
+		r.Bytes(r.Unsigned())
+	default:
+		return false
+	}
+	return !r.Failed()
+}

@@ -1,0 +1,169 @@
+// Package debuginfo extends a program's DWARF to its copies.
+//
+// The old entries stay where they are, since the old code can still run. Each unit with copied code gets a second
+// unit that has the copies' lines, functions and inlined calls, and refers to the first for the rest.
+// In the old units, only addresses inside the jumps at old entries change.
+package debuginfo
+
+import (
+	"bytes"
+	"context"
+	"debug/dwarf"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/parallel"
+)
+
+const (
+	abbreviationSection  = ".debug_abbrev"
+	addressSection       = ".debug_addr"
+	addressRangeSection  = ".debug_aranges"
+	frameSection         = ".debug_frame"
+	infoSection          = ".debug_info"
+	lineSection          = ".debug_line"
+	lineStringSection    = ".debug_line_str"
+	oldCompressedSection = ".zdebug_info"
+	rangeSection         = ".debug_ranges"
+	rangeListSection     = ".debug_rnglists"
+	stringSection        = ".debug_str"
+	stringOffsetSection  = ".debug_str_offsets"
+)
+
+// source is the old DWARF, with what became of its code.
+type source struct {
+	*dwarf.Data
+	*moves
+	sections map[string][]byte
+}
+
+// Carry gives w the debug sections of img, extended to the copies. patches are the jumps at old entries, and module
+// is nil without Go code. After an error, which says why, w has no debug sections.
+func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module *gotables.Module, origins *origin.Map, patches []uint64) error {
+	s, err := open(img)
+	if err != nil {
+		return err
+	}
+	s.moves = newMoves(origins, patches)
+	headers, err := readUnits(s.sections[infoSection])
+	if err != nil {
+		return err
+	}
+	units := make([]*unit, len(headers))
+	err = parallel.Each(ctx, len(units), func() func(int) error {
+		return func(i int) (err error) {
+			defer func() { // debug/dwarf is not hardened against damage
+				if fault := recover(); fault != nil {
+					err = fmt.Errorf("the unit at %#x is damaged: %v", headers[i].entry, fault)
+				}
+			}()
+			units[i], err = s.readUnit(headers[i])
+			return err
+		}
+	})
+	if err != nil {
+		return err
+	}
+	out := newWriter(s.sections)
+	for _, u := range units {
+		if u != nil {
+			if err := out.mend(u); err != nil {
+				return err
+			}
+			out.addUnit(u)
+		}
+	}
+	if module != nil && s.sections[frameSection] != nil {
+		out.addGoFrames(module, origins)
+	}
+	changed, err := out.finish()
+	if err != nil {
+		return err
+	}
+	return store(ctx, w, img, changed)
+}
+
+// Has reports whether a file holds DWARF of its own.
+func Has(img *elfimage.Image) bool {
+	return img.Section(infoSection) != nil || img.Section(oldCompressedSection) != nil
+}
+
+func open(img *elfimage.Image) (*source, error) {
+	if img.Section(oldCompressedSection) != nil {
+		return nil, errors.New("it is in .zdebug sections, which objcopy --decompress-debug-sections converts")
+	}
+	file, err := elf.NewFile(bytes.NewReader(img.Data))
+	if err != nil {
+		return nil, err
+	}
+	s := &source{sections: map[string][]byte{}}
+	for _, name := range []string{
+		abbreviationSection, addressSection, addressRangeSection, frameSection, infoSection, lineSection,
+		lineStringSection, rangeSection, rangeListSection, stringSection, stringOffsetSection,
+	} {
+		if section := file.Section(name); section != nil && section.Flags&elf.SHF_COMPRESSED != 0 {
+			if s.sections[name], err = section.Data(); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		} else if section != nil {
+			s.sections[name] = img.Content(img.Section(name))
+		}
+	}
+	d := s.sections
+	if s.Data, err = dwarf.New(d[abbreviationSection], nil, nil, d[infoSection], d[lineSection], nil, d[rangeSection], d[stringSection]); err != nil {
+		return nil, err
+	}
+	for _, name := range []string{addressSection, lineStringSection, rangeListSection, stringOffsetSection} {
+		err = errors.Join(err, s.AddSection(name, d[name]))
+	}
+	return s, err
+}
+
+// store adds the changed sections, compressed if the old ones were, and the others as they are.
+// Indexes of names are left out: a debugger that finds one looks for no other units.
+func store(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, changed map[string][]byte) error {
+	names, flags := slices.Sorted(maps.Keys(changed)), img.Section(infoSection).Flags&uint64(elf.SHF_COMPRESSED)
+	contents := make([][]byte, len(names))
+	err := parallel.Each(ctx, len(names), func() func(int) error {
+		return func(i int) (err error) {
+			if contents[i] = changed[names[i]]; flags != 0 {
+				contents[i], err = compress(contents[i])
+			}
+			return err
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for i, name := range names {
+		w.AddUnloaded(elfimage.Section{Name: name, Section64: elf.Section64{Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addralign: 1}}, contents[i])
+	}
+	dropped := []string{".debug_names", ".gdb_index", ".gnu_debuglink"}
+	for i := range img.Sections {
+		if s := &img.Sections[i]; s.IsDebugInfo() && !slices.Contains(names, s.Name) && !slices.Contains(dropped, s.Name) {
+			w.AddUnloaded(*s, img.Content(s))
+		}
+	}
+	return nil
+}
+
+func compress(data []byte) ([]byte, error) {
+	var out bytes.Buffer
+	err := binary.Write(&out, binary.LittleEndian, elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: uint64(len(data)), Addralign: 1})
+	if err != nil {
+		return nil, err
+	}
+	z := zlib.NewWriter(&out)
+	_, err = z.Write(data)
+	err = errors.Join(err, z.Close())
+	return out.Bytes(), err
+}
