@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"slices"
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/lift"
@@ -83,27 +84,36 @@ func describe(w *written, f *function) *detail {
 	return d
 }
 
-// packDetails returns the details of as many of the first functions as fit in room.
-func packDetails(ctx context.Context, w *written, functions []*function, room int) (details []string, err error) {
-	const batch = 64 // bounds the work that is wasted on those that do not fit
-	for len(details) < len(functions) {
-		rest := functions[len(details):]
-		packed := make([]string, min(batch, len(rest)))
-		err := parallel.Each(ctx, len(packed), func() func(int) error {
+// packDetails returns the details of each function, which are empty for those that do not fit in room.
+// The hottest come first, but after all that --only and --skip allow, so that those flags can bring any into view.
+func packDetails(ctx context.Context, w *written, functions []*function, room int) ([]string, error) {
+	const batchSize = 64 // bounds the work that is wasted on those that do not fit
+	var allowed, others []int
+	for i, f := range functions {
+		if f.skip == ruledOut {
+			others = append(others, i)
+		} else {
+			allowed = append(allowed, i)
+		}
+	}
+	order, details := slices.Concat(allowed, others), make([]string, len(functions))
+	for batch := range slices.Chunk(order, batchSize) {
+		packed := make([]string, len(batch))
+		err := parallel.Each(ctx, len(batch), func() func(int) error {
 			var p packer
 			return func(i int) (err error) {
-				packed[i], err = pack(&p, describe(w, rest[i]))
+				packed[i], err = pack(&p, describe(w, functions[batch[i]]))
 				return err
 			}
 		})
 		if err != nil {
 			return nil, err
 		}
-		for _, text := range packed {
-			if room -= len(text) + 1; room < 0 && len(details) > 0 {
+		for i, index := range batch {
+			if room -= len(packed[i]); room < 0 && index != order[0] {
 				return details, nil
 			}
-			details = append(details, text)
+			details[index] = packed[i]
 		}
 	}
 	return details, nil

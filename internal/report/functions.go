@@ -232,11 +232,13 @@ func rows(functions []*function, before, after *footprint) []row {
 	hotBefore, hotAfter := before.bytesByFunction(len(functions)), after.bytesByFunction(len(functions))
 	for i, f := range functions {
 		list[i] = row{
-			Name: briefName(f.symbol, maxName), Addr: f.addr, Executed: f.executed, Calls: f.calls, Counted: f.inferred != nil,
+			Name: briefName(lessImportPath(f.lifted, f.symbol), maxName), Addr: f.addr, Executed: f.executed, Calls: f.calls, Counted: f.inferred != nil,
 			Taken: f.taken, Hot: Change{uint64(math.Round(hotBefore[i])), uint64(math.Round(hotAfter[i]))}, Skip: f.skip,
 		}
 		if symbol := shorten(printable(f.symbol), maxName); symbol != list[i].Name {
-			list[i].Full, list[i].Symbol = fullName(f.symbol), symbol
+			if list[i].Full = fullName(f.symbol); symbol != list[i].Full {
+				list[i].Symbol = symbol
+			}
 		}
 	}
 	return list

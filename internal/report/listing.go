@@ -59,7 +59,7 @@ func (l *lister) nameOld(target uint64) string {
 		if symbol := l.program.ImportAt(target); symbol != "" {
 			l.names[target] = briefName(symbol, maxOperand) + "@plt"
 		} else if f := l.program.FunctionAt(target); f != nil && f.Addr == target {
-			l.names[target] = briefName(l.program.Name(f), maxOperand)
+			l.names[target] = briefName(lessImportPath(f, l.program.Name(f)), maxOperand)
 		}
 	}
 	return l.names[target]
@@ -185,7 +185,7 @@ func (l *lister) startRun(addr, old uint64, f *function, block int32) run {
 	if f == l.function {
 		r.Block = block
 	} else {
-		r.From, r.Count = fmt.Sprintf("B%d of %s", block, briefName(f.symbol, maxOperand)), f.count(int(block))
+		r.From, r.Count = fmt.Sprintf("B%d of %s", block, briefName(lessImportPath(f.lifted, f.symbol), maxOperand)), f.count(int(block))
 	}
 	return r
 }

@@ -63,6 +63,15 @@ func briefName(symbol string, limit int) string {
 	return shorten(printable(demangle.Filter(symbol, demangle.MaxLength(demangledBits), demangle.NoParams, demangle.NoTemplateParams)), limit)
 }
 
+// lessImportPath cuts a Go function's name down to its package's last word.
+func lessImportPath(f *lift.Function, symbol string) string {
+	if f == nil || f.Go == nil {
+		return symbol
+	}
+	generic, _, _ := strings.Cut(symbol, "[") // type arguments have paths too
+	return symbol[strings.LastIndexByte(generic, '/')+1:]
+}
+
 // printable spells out invalid bytes, and characters that are unseen or that reorder their neighbours.
 func printable(text string) string {
 	var b strings.Builder

@@ -117,13 +117,20 @@ func TestDetailsStopWhereTheRoomEnds(t *testing.T) {
 	w, functions := inlined(t)
 	all, err := packDetails(t.Context(), w, functions, maxSize)
 	check(t, err)
-	room := len(strings.Join(all, "\n")) + 1
-	for room, want := range map[int]int{room: 2, room - 1: 1, 0: 1} {
+	want := func(room int, details ...string) {
+		t.Helper()
 		got, err := packDetails(t.Context(), w, functions, room)
-		if check(t, err); !slices.Equal(got, all[:want]) {
-			t.Errorf("%d bytes hold %d details, want %d", room, len(got), want)
+		if check(t, err); !slices.Equal(got, details) {
+			t.Errorf("%d bytes hold %q, want %q", room, got, details)
 		}
 	}
+	room := len(all[0]) + len(all[1])
+	want(room, all[0], all[1])
+	want(room-1, all[0], "")
+	want(0, all[0], "")
+	functions[0].skip = ruledOut
+	want(room-1, "", all[1])
+
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := packDetails(ended, w, functions, maxSize); err == nil {

@@ -38,7 +38,8 @@ class DetailView {
       f.counted && `Taken branches: ${whole(f.taken.before)} → ${whole(f.taken.after)}.`,
       f.counted && detail && `${describeInference(detail.inference)}.`,
       f.skip && `Not copied: ${f.skip}.`,
-      !detail && `Graphs and disassembly are limited to the ${whole(this.detailed)} hottest functions. For this one, make a report with --only ${hex(f.addr)}.`,
+      !detail && `Graphs and disassembly are limited to the ${whole(this.detailed)} hottest functions.`,
+      !detail && !f.skip && `For this one, make a report with --only ${hex(f.addr)}.`,
     ];
   }
 

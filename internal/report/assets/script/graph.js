@@ -69,7 +69,7 @@ class GraphView {
       svg('marker', {id: 'arrow', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: 'userSpaceOnUse', orient: 'auto'},
         svg('path', {d: 'M0 0L8 4L0 8z'})),
       edges.map((edge, i) => drawEdge(edge, layout.edges[i])),
-      edges.map((edge, i) => edge.label && svg('text', {class: `count${isCorrected(edge) ? ' changed' : ''}`, x: layout.edges[i].x, y: layout.edges[i].y + 4}, edge.label)),
+      edges.map((edge, i) => edge.label && drawCount(edge, layout.edges[i])),
       nodes.map((node, i) => this.drawNode(node, layout.nodes[i])));
     this.element.append(this.picture);
     this.zoomTo(clamp(this.fitsWidth(), 0.75, 1));
@@ -126,6 +126,12 @@ function edgeLabel(edge) {
   if (!isCorrected(edge)) return edge.inferred ? brief(edge.inferred) : '';
   const spell = brief(edge.measured) === brief(edge.inferred) ? whole : brief;
   return `${spell(edge.measured)} → ${spell(edge.inferred)}`;
+}
+
+function drawCount(edge, {x, y}) {
+  return svg('g', {class: 'count'},
+    svg('rect', {x: x - edge.width / 2 - 2, y: y - 7, width: edge.width + 4, height: 14}),
+    svg('text', {class: isCorrected(edge) ? 'changed' : '', x, y: y + 4}, edge.label));
 }
 
 // The layout gives a line with corners, which this rounds.

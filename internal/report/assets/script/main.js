@@ -12,13 +12,13 @@ function fail(error) {
 
 async function start() {
   const data = await unpack(byId('overview').textContent);
-  const details = byId('details').textContent.split('\n').slice(0, -1);
+  const details = byId('details').textContent.split('\n');
   const {functions} = data;
   const executed = functions.reduce((sum, f) => sum + f.executed, 0);
   functions.forEach((f, index) => Object.assign(f, {index, share: f.executed / (executed || 1), packed: details[index]}));
   document.querySelector('main').hidden = false;
 
-  const detail = new DetailView(details.length);
+  const detail = new DetailView(details.filter(Boolean).length);
   const table = new FunctionTable(functions, choose);
   function choose(f) {
     history.replaceState(null, '', '#' + hex(f.addr));
