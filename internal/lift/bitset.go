@@ -1,32 +1,66 @@
 package lift
 
 import (
+	"debug/elf"
 	"math/bits"
 	"sync/atomic"
+
+	"github.com/temper-opt/temper/internal/elfimage"
 )
 
-// addressSet is a set of addresses below a limit. Several goroutines may use it at once.
-type addressSet []atomic.Uint64
+const (
+	wordsPerPage = 1024
+	pageSpan     = 64 * wordsPerPage
+)
 
-func newAddressSet(limit uint64) addressSet { return make(addressSet, limit/64+1) }
+// addressSet is a set of addresses that a file loads. It has pages only for those, so that its size follows the
+// file's and not the addresses. Several goroutines may use it at once.
+type addressSet []*[wordsPerPage]atomic.Uint64
 
-// add ignores an address beyond the limit.
+// newAddressSet has room for the addresses up to limit.
+func newAddressSet(img *elfimage.Image, limit uint64) addressSet {
+	s := make(addressSet, limit/pageSpan+1)
+	for _, p := range img.Segments {
+		for page := p.Vaddr / pageSpan; elf.ProgType(p.Type) == elf.PT_LOAD && page <= min(p.Vaddr+p.Filesz, limit)/pageSpan; page++ {
+			if s[page] == nil {
+				s[page] = new([wordsPerPage]atomic.Uint64)
+			}
+		}
+	}
+	return s
+}
+
+// word returns nil if the set has no room for it.
+func (s addressSet) word(index uint64) *atomic.Uint64 {
+	if page := index / wordsPerPage; page < uint64(len(s)) && s[page] != nil {
+		return &s[page][index%wordsPerPage]
+	}
+	return nil
+}
+
+// add ignores an address that the set has no room for.
 func (s addressSet) add(addr uint64) { s.addWord(addr/64, 1<<(addr%64)) }
 
-func (s addressSet) addWord(word, members uint64) {
-	if word < uint64(len(s)) && s[word].Load()&members != members {
-		s[word].Or(members)
+func (s addressSet) addWord(index, members uint64) {
+	if word := s.word(index); word != nil && word.Load()&members != members {
+		word.Or(members)
 	}
 }
 
-func (s addressSet) has(addr uint64) bool {
-	return addr/64 < uint64(len(s)) && s[addr/64].Load()>>(addr%64)&1 != 0
+// from returns the members from addr to the end of its word.
+func (s addressSet) from(addr uint64) uint64 {
+	if word := s.word(addr / 64); word != nil {
+		return word.Load() >> (addr % 64)
+	}
+	return 0
 }
+
+func (s addressSet) has(addr uint64) bool { return s.from(addr)&1 != 0 }
 
 // anyIn reports whether the set has an address from start up to end.
 func (s addressSet) anyIn(start, end uint64) bool {
-	for addr := start; addr < end && addr/64 < uint64(len(s)); addr = addr&^63 + 64 {
-		if rest := s[addr/64].Load() >> (addr % 64); rest != 0 {
+	for addr := start; addr < end && addr/pageSpan < uint64(len(s)); addr = addr&^63 + 64 {
+		if rest := s.from(addr); rest != 0 {
 			return addr+uint64(bits.TrailingZeros64(rest)) < end
 		}
 	}

@@ -127,9 +127,9 @@ func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Mod
 			dataEnd = max(dataEnd, s.Addr+s.Size)
 		}
 	}
-	p.targets = newAddressSet(dataEnd)
+	p.targets = newAddressSet(img, dataEnd)
 	for _, set := range []*addressSet{&p.starts, &p.pointers, &p.called, &p.pinned} {
-		*set = newAddressSet(codeEnd)
+		*set = newAddressSet(img, codeEnd)
 	}
 	for _, addr := range img.Probes() {
 		p.probes[addr] = true
