@@ -11,76 +11,157 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/elfimage/elftest"
 	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/verify"
 	"github.com/temper-opt/temper/layout"
 )
 
-// A damaged program is refused or rewritten. It never makes Temper panic or hang.
-func TestDamagedInputCausesNoPanic(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	program := filepath.Join(dir, "program")
-	testenv.Output(t, testenv.Need(t, "g++"), "-O2", "-Wl,-z,noseparate-code", "internal/verify/testdata/sample.cc", "-o", program)
-	tryDamage(t, program, 1500, Selection{}, func(img *elfimage.Image) [][2]uint64 {
-		code := [2]uint64{0, img.Segment(elf.PT_LOAD).Filesz}
-		return [][2]uint64{code, code, code, {img.Header.Shoff, uint64(len(img.Data))}}
-	})
+// A victim is a program to damage. What is made of it is never run.
+type victim struct {
+	file   []byte
+	ranges []elftest.Range
+	chosen Selection
 }
 
-func TestDamagedGoTablesCauseNoPanic(t *testing.T) {
-	t.Parallel()
+func (v *victim) read(t testing.TB, path string) *elfimage.Image {
+	file, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	img, err := elfimage.Parse(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	v.file = file
+	return img
+}
+
+func nativeVictim(t testing.TB, flags ...string) (v victim) {
+	program := filepath.Join(t.TempDir(), "program")
+	testenv.Output(t, testenv.Need(t, "g++"), append(flags, "-O2", "-Wl,-z,noseparate-code", "internal/verify/testdata/sample.cc", "-o", program)...)
+	img := v.read(t, program)
+	code := elftest.Range{0, img.Segment(elf.PT_LOAD).Filesz}
+	v.ranges = []elftest.Range{code, code, code, {img.Header.Shoff, uint64(len(img.Data))}, {0, uint64(len(img.Data))}}
+	return v
+}
+
+func goVictim(t testing.TB) (v victim) {
 	program := filepath.Join(t.TempDir(), "program")
 	testenv.Output(t, testenv.Need(t, "go"), "build", "-ldflags=-s -w", "-o", program, "./internal/verify/testdata/gosample")
-	tryDamage(t, program, 150, Selection{Only: []string{"main.measure"}}, func(img *elfimage.Image) (parts [][2]uint64) {
-		m, err := gotables.Read(img)
-		if err != nil {
-			t.Fatal(err)
-		}
-		add := func(addr, size uint64) {
-			offset, _ := img.Offset(addr, size)
-			parts = append(parts, [2]uint64{offset, offset + size})
-		}
-		i := slices.IndexFunc(m.Funcs, func(f gotables.Func) bool { return m.Name(&f) == "main.measure" })
-		record := m.Funcs[i].Record
-		add(m.Addr, m.Fields().End-m.Addr)
-		add(m.Table.Start, 72)
-		add(m.Pointer(gotables.Index)+8*uint64(i), 16)
-		add(m.Pointer(gotables.Records)+uint64(bytes.Index(m.Bytes(gotables.Records), record)), uint64(len(record)))
-		add(m.Pointer(gotables.Values)+uint64(binary.LittleEndian.Uint32(record[16:])), 100)
-		return parts
-	})
+	img := v.read(t, program)
+	m, err := gotables.Read(img)
+	if err != nil {
+		t.Fatal(err)
+	}
+	add := func(addr, size uint64) {
+		offset, _ := img.Offset(addr, size)
+		v.ranges = append(v.ranges, elftest.Range{offset, offset + size})
+	}
+	i := slices.IndexFunc(m.Funcs, func(f gotables.Func) bool { return m.Name(&f) == "main.measure" })
+	record := m.Funcs[i].Record
+	add(m.Addr, m.Fields().End-m.Addr)
+	add(m.Table.Start, 72)
+	add(m.Pointer(gotables.Index)+8*uint64(i), 16)
+	add(m.Pointer(gotables.Records)+uint64(bytes.Index(m.Bytes(gotables.Records), record)), uint64(len(record)))
+	add(m.Pointer(gotables.Values)+uint64(binary.LittleEndian.Uint32(record[16:])), 100)
+	add(m.Funcs[i].Entry, m.Funcs[i].End-m.Funcs[i].Entry)
+	v.chosen.Only = []string{"main.measure"}
+	return v
 }
 
-// tryDamage changes a few bytes in some of the ranges of the file that parts gives, and rewrites the result.
-func tryDamage(t *testing.T, program string, tries int, s Selection, parts func(*elfimage.Image) [][2]uint64) {
-	whole, err := os.ReadFile(program)
-	if err != nil {
+// optimize rewrites and verifies a damaged copy at path, with memory in proportion to the file.
+func (v *victim) optimize(t testing.TB, path string, edits []byte) (err error) {
+	if err := os.WriteFile(path, elftest.Damage(v.file, v.ranges, edits), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	img, err := elfimage.Parse(whole)
-	if err != nil {
-		t.Fatal(err)
+	elftest.Within(t, v.memory(), func() {
+		_, err = Optimize(t.Context(), path, Options{Output: path + ".out", All: true, Blocks: layout.BlocksShuffle, Selection: v.chosen}, nil)
+	})
+	if err != nil && (len(edits) == 0 || strings.Contains(err.Error(), "\n")) {
+		t.Errorf("want an error of one line, and only after damage: %v", err)
 	}
-	ranges, random, refused := parts(img), rand.New(rand.NewPCG(7, 7)), 0
+	return err
+}
+
+func (v *victim) memory() int { return 32<<20 + 32*len(v.file) }
+
+// A damaged program is refused or rewritten. It never makes Temper panic or hang.
+func TestDamagedInputCausesNoPanic(t *testing.T) { tryDamage(t, nativeVictim(t), 500) }
+
+func TestDamagedGoTablesCauseNoPanic(t *testing.T) { tryDamage(t, goVictim(t), 50) }
+
+func tryDamage(t *testing.T, v victim, tries int) {
+	path, random, refused := filepath.Join(t.TempDir(), "program"), rand.New(rand.NewPCG(7, 7)), 0
 	for range tries {
-		file := slices.Clone(whole)
+		var edits []byte
 		for range 1 + random.IntN(3) {
-			part := ranges[random.IntN(len(ranges))]
-			at := part[0] + random.Uint64N(part[1]-part[0])
-			file[at] = []byte{0, 0x7f, 0x80, 0xff, file[at] + 1, byte(random.Uint32())}[random.IntN(6)]
+			edits = append(binary.LittleEndian.AppendUint32(edits, random.Uint32()), []byte{0, 0x7f, 0x80, 0xff, 1, byte(random.Uint32())}[random.IntN(6)])
 		}
-		if err := os.WriteFile(program, file, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Optimize(t.Context(), program, Options{Output: program + ".out", All: true, Blocks: layout.BlocksShuffle, Selection: s}, nil); err != nil {
-			if refused++; strings.Contains(err.Error(), "\n") {
-				t.Errorf("the error has several lines: %v", err)
-			}
+		if v.optimize(t, path, edits) != nil {
+			refused++
 		}
 	}
 	if refused == 0 || refused == tries {
 		t.Errorf("%d of %d files were refused", refused, tries)
 	}
+}
+
+func TestMemoryDoesNotFollowAddresses(t *testing.T) {
+	v := nativeVictim(t, "-no-pie", "-Wl,-Ttext-segment=0x70000000")
+	if err := v.optimize(t, filepath.Join(t.TempDir(), "program"), nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func FuzzOptimizeNative(f *testing.F) { fuzzOptimize(f, nativeVictim(f)) }
+
+func FuzzOptimizeGo(f *testing.F) { fuzzOptimize(f, goVictim(f)) }
+
+func fuzzOptimize(f *testing.F, v victim) {
+	path := filepath.Join(f.TempDir(), "program")
+	elftest.AddEdits(f, v.ranges)
+	f.Fuzz(func(t *testing.T, edits []byte) { _ = v.optimize(t, path, edits) })
+}
+
+// FuzzVerify damages a counting copy, and checks it against the whole original.
+func FuzzVerify(f *testing.F) {
+	v, path := nativeVictim(f, "-no-pie"), filepath.Join(f.TempDir(), "program")
+	if err := os.WriteFile(path, v.file, 0o600); err != nil {
+		f.Fatal(err)
+	}
+	in, err := openInput(f.Context(), path, Selection{}, nil)
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer in.Image.Close()
+	file, _, err := in.countingCopy(f.Context(), counting.Destination{Path: "counts"}, nil)
+	if err != nil {
+		f.Fatal(err)
+	}
+	whole, err := elfimage.Parse(file)
+	if err != nil {
+		f.Fatal(err)
+	}
+	ranges := []elftest.Range{{0, 1024}, {whole.Header.Shoff, uint64(len(file))}}
+	for _, s := range whole.Sections {
+		if s.InFile() && (strings.HasPrefix(s.Name, ".temper") || s.Addr > in.Image.End()) {
+			ranges = append(ranges, elftest.Range{s.Off, s.Off + s.Size})
+		}
+	}
+	elftest.AddEdits(f, ranges)
+	f.Fuzz(func(t *testing.T, edits []byte) {
+		elftest.Within(t, v.memory(), func() {
+			after, err := elfimage.Parse(elftest.Damage(file, ranges, edits))
+			if err == nil {
+				_, err = verify.Check(t.Context(), in.Image, after)
+			}
+			if err != nil && len(edits) == 0 {
+				t.Error(err)
+			}
+		})
+	})
 }

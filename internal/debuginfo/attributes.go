@@ -12,15 +12,23 @@ import (
 type form uint64
 
 const (
-	formAddr          form = 0x01
-	formString        form = 0x08
-	formFlag          form = 0x0c
-	formUnsigned      form = 0x0f
-	formRefAddr       form = 0x10
-	formSectionOffset form = 0x17
-	formAddrIndex     form = 0x1b
-	formImplicit      form = 0x21
-	formRangesIndex   form = 0x23
+	formAddr             form = 0x01
+	formData2            form = 0x05
+	formData4            form = 0x06
+	formData8            form = 0x07
+	formString           form = 0x08
+	formBlock            form = 0x09
+	formData1            form = 0x0b
+	formFlag             form = 0x0c
+	formStringOffset     form = 0x0e
+	formUnsigned         form = 0x0f
+	formRefAddr          form = 0x10
+	formSectionOffset    form = 0x17
+	formAddrIndex        form = 0x1b
+	formData16           form = 0x1e
+	formLineStringOffset form = 0x1f
+	formImplicit         form = 0x21
+	formRangesIndex      form = 0x23
 )
 
 // unitHeader is the start of a unit of .debug_info.
@@ -30,14 +38,16 @@ type unitHeader struct {
 	entry         dwarf.Offset
 }
 
-// readUnits lists the compilation units. It refuses those whose old entries could not all be mended.
-func readUnits(info []byte) (units []unitHeader, err error) {
+// readUnits lists the compilation units, and the offsets of all tables of abbreviations.
+// It refuses units whose old entries could not all be mended.
+func readUnits(info []byte) (units []unitHeader, tables map[uint64]bool, err error) {
 	const compile, partial, typeUnit = 1, 3, 2
+	tables = map[uint64]bool{}
 	for r := (wire.Reader{Data: info}); r.Left() > 0; {
 		length := r.Fixed(4)
 		start := r.At
 		if length >= 0xfffffff0 {
-			return nil, errors.New("it is in the 64-bit format")
+			return nil, nil, errors.New("it is in the 64-bit format")
 		}
 		body := wire.Reader{Data: r.Bytes(length)}
 		u, kind := unitHeader{version: body.Fixed(2)}, byte(compile)
@@ -48,17 +58,17 @@ func readUnits(info []byte) (units []unitHeader, err error) {
 			u.abbreviations = body.Fixed(4)
 			body.Byte()
 		}
-		switch {
+		switch tables[u.abbreviations] = true; {
 		case body.Failed():
-			return nil, errors.New("a unit is cut short")
+			return nil, nil, errors.New("a unit is cut short")
 		case kind == compile || kind == partial:
 			u.entry = dwarf.Offset(start + body.At)
 			units = append(units, u)
 		case kind != typeUnit:
-			return nil, errSplit()
+			return nil, nil, errSplit()
 		}
 	}
-	return units, nil
+	return units, tables, nil
 }
 
 func errSplit() error { return errors.New("part of it is in .dwo files") }
@@ -71,13 +81,13 @@ type attributeForm struct {
 // An attributeFinder says where a unit's attributes lie, which debug/dwarf does not.
 type attributeFinder struct {
 	unitHeader
-	info  []byte
-	forms map[uint64][]attributeForm // by abbreviation
+	source *source
+	forms  map[uint64][]attributeForm // by abbreviation; read on first use
 }
 
-func (s *source) newAttributeFinder(u unitHeader) *attributeFinder {
-	f := &attributeFinder{u, s.sections[infoSection], map[uint64][]attributeForm{}}
-	r := wire.Reader{Data: s.sections[abbreviationSection], At: int(u.abbreviations)}
+// readAbbreviations visits the attributes of a table, and returns its size.
+func readAbbreviations(section []byte, offset uint64, visit func(code uint64, a attributeForm)) int {
+	r := wire.Reader{Data: section[min(offset, uint64(len(section))):]}
 	for code := r.Unsigned(); code != 0; code = r.Unsigned() {
 		r.Unsigned() // the tag
 		r.Byte()     // whether it has children
@@ -86,45 +96,52 @@ func (s *source) newAttributeFinder(u unitHeader) *attributeFinder {
 			if a == (attributeForm{}) {
 				break
 			}
-			if f.forms[code] = append(f.forms[code], a); a.form == formImplicit {
+			if visit(code, a); a.form == formImplicit {
 				r.Signed()
 			}
 		}
 	}
-	return f
+	return r.At
 }
 
 // find returns a reader that stands at an attribute of an entry.
 func (f *attributeFinder) find(entry dwarf.Offset, attr dwarf.Attr) (wire.Reader, form, error) {
-	r := wire.Reader{Data: f.info, At: int(entry)}
+	r := wire.Reader{Data: f.source.sections[infoSection], At: int(entry)}
+	if f.forms == nil {
+		f.forms = map[uint64][]attributeForm{}
+		add := func(code uint64, a attributeForm) { f.forms[code] = append(f.forms[code], a) }
+		if err := f.source.spend(readAbbreviations(f.source.sections[abbreviationSection], f.abbreviations, add)); err != nil {
+			return r, 0, err
+		}
+	}
 	for _, a := range f.forms[r.Unsigned()] {
 		if a.attr == attr {
 			return r, a.form, nil
 		}
-		if !f.skip(&r, a.form) {
+		if a.form == formRefAddr && f.version == 2 {
+			a.form = formAddr
+		}
+		if !skip(&r, a.form) {
 			break
 		}
 	}
 	return r, 0, fmt.Errorf("the entry at %#x has a form that is not understood", entry)
 }
 
-func (f *attributeFinder) skip(r *wire.Reader, kind form) bool {
-	if kind == formRefAddr && f.version == 2 {
-		kind = formAddr
-	}
+func skip(r *wire.Reader, kind form) bool {
 	switch kind {
 	case 0x19, formImplicit:
-	case 0x0b, formFlag, 0x11, 0x25, 0x29:
+	case formData1, formFlag, 0x11, 0x25, 0x29:
 		r.Bytes(1)
-	case 0x05, 0x12, 0x26, 0x2a:
+	case formData2, 0x12, 0x26, 0x2a:
 		r.Bytes(2)
 	case 0x27, 0x2b:
 		r.Bytes(3)
-	case 0x06, 0x0e, formRefAddr, 0x13, formSectionOffset, 0x1c, 0x1d, 0x1f, 0x28, 0x2c, 0x1f20, 0x1f21:
+	case formData4, formStringOffset, formRefAddr, 0x13, formSectionOffset, 0x1c, 0x1d, formLineStringOffset, 0x28, 0x2c, 0x1f20, 0x1f21:
 		r.Bytes(4)
-	case formAddr, 0x07, 0x14, 0x20, 0x24:
+	case formAddr, formData8, 0x14, 0x20, 0x24:
 		r.Bytes(8)
-	case 0x1e:
+	case formData16:
 		r.Bytes(16)
 	case 0x0d, formUnsigned, 0x15, 0x1a, formAddrIndex, 0x22, formRangesIndex:
 		r.Unsigned()
@@ -136,7 +153,7 @@ func (f *attributeFinder) skip(r *wire.Reader, kind form) bool {
 		r.Bytes(r.Fixed(2))
 	case 0x04:
 		r.Bytes(r.Fixed(4))
-	case 0x09, 0x18:
+	case formBlock, 0x18:
 		r.Bytes(r.Unsigned())
 	default:
 		return false

@@ -43,7 +43,9 @@ const (
 type source struct {
 	*dwarf.Data
 	*moves
+	budget
 	sections map[string][]byte
+	headers  []unitHeader
 }
 
 // Carry gives w the debug sections of img, extended to the copies. patches are the jumps at old entries, and module
@@ -54,19 +56,12 @@ func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module 
 		return err
 	}
 	s.moves = newMoves(origins, patches)
-	headers, err := readUnits(s.sections[infoSection])
-	if err != nil {
-		return err
-	}
-	units := make([]*unit, len(headers))
+	s.grant(len(s.pieces))
+	units := make([]*unit, len(s.headers))
 	err = parallel.Each(ctx, len(units), func() func(int) error {
 		return func(i int) (err error) {
-			defer func() { // debug/dwarf is not hardened against damage
-				if fault := recover(); fault != nil {
-					err = fmt.Errorf("the unit at %#x is damaged: %v", headers[i].entry, fault)
-				}
-			}()
-			units[i], err = s.readUnit(headers[i])
+			defer catch(&err)
+			units[i], err = s.readUnit(s.headers[i])
 			return err
 		}
 	})
@@ -97,7 +92,15 @@ func Has(img *elfimage.Image) bool {
 	return img.Section(infoSection) != nil || img.Section(oldCompressedSection) != nil
 }
 
-func open(img *elfimage.Image) (*source, error) {
+// catch turns a panic into an error, since debug/dwarf is not hardened against damage.
+func catch(err *error) {
+	if fault := recover(); fault != nil {
+		*err = fmt.Errorf("it is damaged: %v", fault)
+	}
+}
+
+func open(img *elfimage.Image) (_ *source, err error) {
+	defer catch(&err)
 	if img.Section(oldCompressedSection) != nil {
 		return nil, errors.New("it is in .zdebug sections, which objcopy --decompress-debug-sections converts")
 	}
@@ -106,19 +109,32 @@ func open(img *elfimage.Image) (*source, error) {
 		return nil, err
 	}
 	s := &source{sections: map[string][]byte{}}
+	room := maxExpansion*uint64(len(img.Data)) + slack
 	for _, name := range []string{
 		abbreviationSection, addressSection, addressRangeSection, frameSection, infoSection, lineSection,
 		lineStringSection, rangeSection, rangeListSection, stringSection, stringOffsetSection,
 	} {
 		if section := file.Section(name); section != nil && section.Flags&elf.SHF_COMPRESSED != 0 {
+			if section.Size > room {
+				return nil, errExcessive()
+			}
+			room -= section.Size
 			if s.sections[name], err = section.Data(); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		} else if section != nil {
 			s.sections[name] = img.Content(img.Section(name))
 		}
+		s.grant(len(s.sections[name]))
 	}
 	d := s.sections
+	var tables map[uint64]bool
+	if s.headers, tables, err = readUnits(d[infoSection]); err != nil {
+		return nil, err
+	}
+	if err := s.checkAbbreviations(tables); err != nil {
+		return nil, err
+	}
 	if s.Data, err = dwarf.New(d[abbreviationSection], nil, nil, d[infoSection], d[lineSection], nil, d[rangeSection], d[stringSection]); err != nil {
 		return nil, err
 	}

@@ -45,12 +45,16 @@ type lineTable struct {
 }
 
 func (s *source) readLines(unit *dwarf.Entry) (*lineTable, error) {
-	reader, err := s.LineReader(unit)
-	if reader == nil {
+	offset, ok := unit.Val(dwarf.AttrStmtList).(int64)
+	if !ok || s.sections[lineSection] == nil {
+		return nil, nil
+	}
+	t := &lineTable{offset: uint64(offset)}
+	if err := t.readHeader(s); err != nil {
 		return nil, err
 	}
-	t := &lineTable{offset: uint64(unit.Val(dwarf.AttrStmtList).(int64))}
-	if err := t.readHeader(s.sections[lineSection]); err != nil {
+	reader, err := s.LineReader(unit)
+	if reader == nil {
 		return nil, err
 	}
 	files := map[*dwarf.LineFile]uint32{}
@@ -68,7 +72,8 @@ func (s *source) readLines(unit *dwarf.Entry) (*lineTable, error) {
 	}
 }
 
-func (t *lineTable) readHeader(section []byte) error {
+func (t *lineTable) readHeader(s *source) error {
+	section := s.sections[lineSection]
 	r := wire.Reader{Data: section, At: int(t.offset)}
 	t.end = t.offset + 4 + r.Fixed(4)
 	version := r.Fixed(2)
@@ -85,12 +90,16 @@ func (t *lineTable) readHeader(section []byte) error {
 	if r.Failed() || instructionLength != 1 || headerEnd > t.end || t.end > uint64(len(section)) || t.firstSpecial < linePrologueEnd {
 		return errors.New("a line table has an unusual header")
 	}
+	r.Bytes(uint64(t.firstSpecial - 1)) // the opcodes' numbers of operands
+	if r.Data = section[:headerEnd]; !s.hasSaneFiles(r, version) {
+		return errors.New("a line table has a damaged list of files")
+	}
 	t.header = section[t.offset:headerEnd]
-	return nil
+	return s.spend(int(t.end - t.offset))
 }
 
 // copyRows returns the rows of the copies, and the extents that they cover.
-func (t *lineTable) copyRows(m *moves) (rows []row, extents []extent) {
+func (t *lineTable) copyRows(m *moves, b *budget) (rows []row, extents []extent, err error) {
 	type run struct {
 		extent
 		rows []row
@@ -103,7 +112,11 @@ func (t *lineTable) copyRows(m *moves) (rows []row, extents []extent) {
 		}
 		old, sequence := extent{rest[0].addr, rest[n].addr}, rest[:n]
 		copiedUpTo := uint64(0)
-		for _, p := range m.within(old) {
+		pieces := m.within(old)
+		if err := b.spend(len(pieces)); err != nil {
+			return nil, nil, err
+		}
+		for _, p := range pieces {
 			runs = append(runs, run{extent{p.at(old[0]), p.at(old[1])}, rowsOf(&p, sequence, copiedUpTo)})
 			copiedUpTo = p.old[1]
 		}
@@ -118,7 +131,7 @@ func (t *lineTable) copyRows(m *moves) (rows []row, extents []extent) {
 		}
 		rows = append(append(rows, r.rows...), row{addr: r.extent[1], ends: true})
 	}
-	return rows, extents
+	return rows, extents, nil
 }
 
 // rowsOf returns a piece's rows. One that started in the code before it only describes it, and is no place to stop,

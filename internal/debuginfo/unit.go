@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"errors"
 	"fmt"
@@ -58,10 +59,11 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 		return nil, errSplit()
 	}
 	extents, err := s.Ranges(root)
+	err = cmp.Or(err, s.spend(sizeOf(root)+len(extents)))
 	if err != nil || len(extents) > 0 && !slices.ContainsFunc(extents, func(e extent) bool { return len(s.within(e)) > 0 }) {
 		return nil, err
 	}
-	u := &unit{source: s, unitHeader: h, root: root, finder: s.newAttributeFinder(h)}
+	u := &unit{source: s, unitHeader: h, root: root, finder: &attributeFinder{unitHeader: h, source: s}}
 	if err := u.readLines(); err != nil || len(u.extents) == 0 {
 		return nil, err
 	}
@@ -77,7 +79,9 @@ func (u *unit) readLines() (err error) {
 		return err
 	}
 	var rows []row
-	rows, u.extents = u.lines.copyRows(u.moves)
+	if rows, u.extents, err = u.lines.copyRows(u.moves, &u.budget); err != nil {
+		return err
+	}
 	if u.newLines = u.lines.encode(rows); u.lines.mendRows(u.moves) {
 		r, _, err := u.finder.find(u.root.Offset, dwarf.AttrStmtList)
 		if err != nil {
@@ -95,6 +99,9 @@ func (u *unit) walk(r *dwarf.Reader, caller *scope, namespaces []string, depth i
 	for {
 		e, err := r.Next()
 		if err != nil || e == nil || e.Tag == 0 {
+			return err
+		}
+		if err := u.spend(sizeOf(e) + len(namespaces)); err != nil {
 			return err
 		}
 		inner, names := caller, namespaces
@@ -120,9 +127,14 @@ func (u *unit) walk(r *dwarf.Reader, caller *scope, namespaces []string, depth i
 
 func (u *unit) readScope(e *dwarf.Entry, caller *scope, namespaces []string) (*scope, error) {
 	olds, err := u.Ranges(e)
-	if err == nil {
-		err = u.findMends(e, olds)
+	work := len(olds)
+	for _, old := range olds {
+		work += len(u.within(old))
 	}
+	if err := cmp.Or(err, u.spend(work)); err != nil {
+		return nil, err
+	}
+	err = u.findMends(e, olds)
 	s := &scope{Entry: e, extents: u.copiesOf(olds), namespaces: namespaces}
 	switch {
 	case err != nil || len(s.extents) == 0:

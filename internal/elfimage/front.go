@@ -116,6 +116,9 @@ func (w *Writer) makeRoom(f *front, tableEnd uint64) bool {
 
 // movablePart returns the part that starts with section s, if only headers or the dynamic section point to it.
 func (img *Image) movablePart(s *Section) *part {
+	if s.Addralign > PageSize { // the padding would be written out
+		return nil
+	}
 	p := &part{from: s.Addr, align: s.Addralign, data: img.Content(s)}
 	found := s.is(elf.SHT_NOTE)
 	for _, segment := range img.Segments {

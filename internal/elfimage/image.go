@@ -101,7 +101,8 @@ func Parse(data []byte) (*Image, error) {
 	img := &Image{Data: data}
 	img.fingerprint = sync.OnceValue(img.hashCode)
 	for _, step := range []func() error{
-		img.readHeader, img.readSegments, img.readSections, img.readSymbols, img.readDynamic, img.readRelocations,
+		img.readHeader, img.checkCounts, img.readSegments, img.readSections, img.checkCover, img.readSectionNames,
+		img.readSymbols, img.readDynamic, img.readRelocations,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -214,10 +215,6 @@ func (img *Image) readSections() error {
 		if int(h.Link) >= len(headers) || h.Addralign&(h.Addralign-1) != 0 || !s.Loaded() && h.Addralign > 1<<16 {
 			return damaged("a section header is inconsistent")
 		}
-	}
-	names := img.Content(&img.Sections[img.Header.Shstrndx])
-	for i := range img.Sections {
-		img.Sections[i].Name = string(cString(names, uint64(headers[i].Name)))
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
-	"strings"
 )
 
 const symbolSize = 24
@@ -33,10 +32,11 @@ func (s *Symbol) IsFunction() bool {
 	return s.Defined() && (s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC)
 }
 
-func (img *Image) readSymbols() error {
-	img.Symbols = img.readSymbolTable(img.sectionOfType(elf.SHT_SYMTAB))
-	img.DynSymbols = img.readSymbolTable(img.sectionOfType(elf.SHT_DYNSYM))
-	return nil
+func (img *Image) readSymbols() (err error) {
+	if img.Symbols, err = img.readSymbolTable(img.sectionOfType(elf.SHT_SYMTAB)); err == nil {
+		img.DynSymbols, err = img.readSymbolTable(img.sectionOfType(elf.SHT_DYNSYM))
+	}
+	return err
 }
 
 func (img *Image) sectionOfType(t elf.SectionType) *Section {
@@ -48,24 +48,25 @@ func (img *Image) sectionOfType(t elf.SectionType) *Section {
 	return nil
 }
 
-func (img *Image) readSymbolTable(s *Section) []Symbol {
+func (img *Image) readSymbolTable(s *Section) ([]Symbol, error) {
 	if s == nil {
-		return nil
+		return nil, nil
 	}
 	table := img.Content(s)
-	names := string(img.Content(&img.Sections[s.Link])) // one copy, which all the names share
+	names := img.Names(string(img.Content(&img.Sections[s.Link])))
 	symbols := make([]Symbol, len(table)/symbolSize)
 	for i := range symbols {
 		entry := table[i*symbolSize:]
-		at := min(int(binary.LittleEndian.Uint32(entry)), len(names))
-		name, _, _ := strings.Cut(names[at:], "\x00")
 		symbols[i] = Symbol{
-			Name: name, Info: entry[4], Other: entry[5],
+			Name: names.At(binary.LittleEndian.Uint32(entry)), Info: entry[4], Other: entry[5],
 			Section: elf.SectionIndex(binary.LittleEndian.Uint16(entry[6:])),
 			Value:   binary.LittleEndian.Uint64(entry[8:]), Size: binary.LittleEndian.Uint64(entry[16:]),
 		}
 	}
-	return symbols
+	if names.Exhausted() {
+		return nil, damaged("the names of its symbols are far longer than the file")
+	}
+	return symbols, nil
 }
 
 // Defines reports whether either symbol table defines the name.

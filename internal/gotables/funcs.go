@@ -50,6 +50,7 @@ func (m *Module) readFuncs() error {
 		return errors.New("the index of functions does not span the code")
 	}
 	var rows Rows
+	code, names := uint64(0), m.img.Names(m.names)
 	for i := range m.Funcs {
 		f := &m.Funcs[i]
 		f.Entry, f.Record = entry(i), m.recordAt(field(m.records, i*indexEntrySize+4))
@@ -59,6 +60,11 @@ func (m *Module) readFuncs() error {
 		rows = m.Rows(f, FrameSize, rows)
 		if f.End = f.Entry + uint64(rows.Len()); f.End > entry(i+1) {
 			return fmt.Errorf("the function at %#x runs into the next", f.Entry)
+		}
+		// Records may share a table or a name, each as long as the file.
+		names.At(field(f.Record, funcName))
+		if code += f.End - f.Entry; code > uint64(len(m.img.Data)) || names.Exhausted() {
+			return errors.New("the functions or their names are larger than the file")
 		}
 	}
 	return nil
@@ -129,12 +135,15 @@ type InlinedCall struct {
 	Mark, FirstLine uint32
 }
 
-const inlinedCallSize = 16
+const (
+	inlinedCallSize = 16
+	maxInlinedCalls = 1 << 20 // of one function; lists are as long as the largest index
+)
 
 // InlinedCall returns a node of a function's inline tree, if that is in the file.
 func (m *Module) InlinedCall(f *Func, index int32) (InlinedCall, bool) {
 	offsets := f.FuncData()
-	if len(offsets) <= 4*InlineTree || field(offsets, 4*InlineTree) == absent || index < 0 {
+	if len(offsets) <= 4*InlineTree || field(offsets, 4*InlineTree) == absent || index < 0 || index >= maxInlinedCalls {
 		return InlinedCall{}, false
 	}
 	// A rewritten program's trees may lie in another segment than the other funcdata.

@@ -14,6 +14,9 @@ import (
 // markSize keeps the byte after a mark in the same position, since runtime.Callers reports that one.
 const markSize = 2
 
+// maxUnmarked is how many more inlined calls than bytes a function may have. The compiler gives each a byte.
+const maxUnmarked = 256
+
 type position struct{ file, line, inlined int32 }
 
 type markedCall struct {
@@ -57,7 +60,7 @@ func (d *Describer) useCall(index int32) error {
 	k, f := &d.marks, d.loaded
 	for index >= 0 && (int(index) >= len(k.calls) || !k.calls[index].used) {
 		node, ok := d.module.InlinedCall(f, index)
-		if !ok || uint64(node.Mark) >= f.End-f.Entry {
+		if size := f.End - f.Entry; !ok || uint64(node.Mark) >= size || uint64(index) >= size+maxUnmarked {
 			return d.damaged("an inline tree")
 		}
 		if missing := int(index) + 1 - len(k.calls); missing > 0 {

@@ -15,6 +15,7 @@ func (m *Module) MethodSlots() iter.Seq2[uint64, uint64] {
 	)
 	return func(yield func(slot, method uint64) bool) {
 		links := m.textSections + itablinks
+		left := len(m.img.Data) / wordSize // only damaged tables share slots
 		for i := range min(m.Len(links), uint64(len(m.img.From(m.Pointer(links))))/wordSize) {
 			table, _ := m.img.ConstantPointer(m.Pointer(links) + i*wordSize)
 			kind, _ := m.img.ConstantPointer(table)
@@ -24,7 +25,7 @@ func (m *Module) MethodSlots() iter.Seq2[uint64, uint64] {
 			for n := range binary.LittleEndian.Uint64(m.img.From(kind + methodCountAt)) {
 				slot := table + firstMethodAt + n*wordSize
 				method, ok := m.img.ConstantPointer(slot)
-				if !ok || !m.Code.Contains(method) {
+				if left--; !ok || !m.Code.Contains(method) || left < 0 {
 					break
 				}
 				if !slices.ContainsFunc(m.Checksummed, func(r Range) bool { return r.Contains(slot) }) && !yield(slot, method) {

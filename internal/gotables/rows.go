@@ -40,7 +40,8 @@ func tableField(t Table) int {
 	return funcSize + 4*int(t-UnsafePoint)
 }
 
-// Rows decodes one of a function's tables into buffer. A damaged table ends early.
+// Rows decodes one of a function's tables into buffer. A damaged table ends early, and at the latest
+// one row beyond the function, whose end the table of frame sizes gives.
 func (m *Module) Rows(f *Func, t Table, buffer Rows) Rows {
 	rows := buffer[:0]
 	if t >= f.Tables() {
@@ -65,7 +66,9 @@ func (m *Module) Rows(f *Func, t Table, buffer Rows) Rows {
 			break
 		}
 		row = Row{row.End + uint32(length), row.Value + int32(uint32(change)>>1^-(uint32(change)&1))}
-		rows, data = append(rows, row), data[size:]
+		if rows, data = append(rows, row), data[size:]; t != FrameSize && f.Entry+uint64(row.End) > f.End {
+			break
+		}
 	}
 	return rows
 }

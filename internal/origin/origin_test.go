@@ -3,8 +3,11 @@ package origin
 import (
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/wire"
 )
 
 func sample() *Map {
@@ -59,4 +62,29 @@ func TestCutOrNewerMapIsRefused(t *testing.T) {
 	if _, err := Decode(data); err == nil || !strings.Contains(err.Error(), "newer Temper") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// FuzzDecode changes the columns behind their checksums.
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte{1, 2, 0x8b, 4, 0}, []byte{0x80, 0x20, 16, 6, 5, 5}, []byte{0xc0, 0x20, 0, 0, 3})
+	f.Fuzz(func(t *testing.T, kinds, news, olds []byte) {
+		data := append(wire.AppendFixed([]byte(magic), version, 4), make([]byte, 17)...)
+		_, _ = Decode(slices.Concat(data, kinds))
+		for _, column := range [][]byte{kinds, news, olds} {
+			frame, err := wire.AppendCompressed(nil, column)
+			if err != nil {
+				t.Fatal(err)
+			}
+			data = wire.AppendText(data, string(frame))
+		}
+		m, err := Decode(data)
+		if err != nil {
+			return
+		}
+		for i, s := range m.Spans {
+			if s.Kind != Gap && (m.Find(uint64(s.New)) != i || m.Spans[i+1].New <= s.New) {
+				t.Fatalf("span %d of %+v is out of order", i, m.Spans)
+			}
+		}
+	})
 }

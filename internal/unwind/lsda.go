@@ -31,6 +31,12 @@ type Handlers struct {
 	typeEncoding encoding
 }
 
+// Any number of FDEs may share one table, so what each reads of it is bounded.
+const (
+	maxHandlers   = 64 << 10 // bytes; a catch clause takes about seven
+	maxEmptySites = 64       // besides one for each byte of code
+)
+
 // ErrUnknownLSDA is the reason why an exception table cannot be rebuilt.
 var ErrUnknownLSDA = errors.New("an exception table that is damaged or not understood")
 
@@ -55,7 +61,10 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 		sitesEnd = int(f.lsdas[i] - fde.LSDA)
 	}
 	const shortestSite = 4 // anything less is padding
-	for c.At+shortestSite <= sitesEnd && !c.Failed() {
+	for left := f.codeSize(fde) + maxEmptySites; c.At+shortestSite <= sitesEnd && !c.Failed(); left-- {
+		if left == 0 {
+			return nil, ErrUnknownLSDA
+		}
 		site := CallSite{Start: fde.Start + c.number(siteEncoding)}
 		site.End = site.Start + c.number(siteEncoding)
 		if pad := c.number(siteEncoding); pad != 0 {
@@ -79,14 +88,19 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 	return table, nil
 }
 
+// codeSize returns how many of an FDE's bytes are in the file.
+func (f *Frames) codeSize(fde *FDE) uint64 {
+	return min(fde.End-fde.Start, uint64(len(f.img.From(fde.Start))))
+}
+
 // readHandlers takes as much of the action, type and specification tables as the call sites reach, since none
 // stores its length. It returns the offset of the last byte read.
 func (t *LSDA) readHandlers(c *cursor, actionsAt, typesEnd int) (end int) {
 	actionsEnd, specificationsEnd, types := actionsAt, typesEnd, uint64(0)
-	seen := map[int]bool{}
+	seen, listed := map[int]bool{}, 0
 	for _, site := range t.Sites {
 		for at := actionsAt + int(site.Action) - 1; site.Action != 0 && !seen[at] && !c.Failed(); {
-			if seen[at], c.At = true, at; at < actionsAt {
+			if seen[at], c.At = true, at; at < actionsAt || at-actionsAt > maxHandlers {
 				c.Fail()
 			}
 			filter := c.Signed()
@@ -97,7 +111,9 @@ func (t *LSDA) readHandlers(c *cursor, actionsAt, typesEnd int) (end int) {
 			if filter < 0 && t.typeEncoding != omitted {
 				c.At = typesEnd - int(filter) - 1
 				for n := c.Unsigned(); n != 0; n = c.Unsigned() {
-					types = max(types, n)
+					if types, listed = max(types, n), listed+1; listed > maxHandlers {
+						c.Fail()
+					}
 				}
 				specificationsEnd = max(specificationsEnd, c.At)
 			}
@@ -107,7 +123,8 @@ func (t *LSDA) readHandlers(c *cursor, actionsAt, typesEnd int) (end int) {
 		}
 	}
 	size := uint64(t.typeEncoding.size())
-	if c.Failed() || types > 0 && (size == 0 || types > uint64(typesEnd)/size) {
+	if c.Failed() || types > 0 && (size == 0 || types > uint64(typesEnd)/size) ||
+		uint64(actionsEnd-actionsAt+specificationsEnd-typesEnd)+types*size > maxHandlers {
 		c.Fail()
 		return 0
 	}

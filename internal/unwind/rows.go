@@ -104,8 +104,11 @@ const (
 	cfaArgsSize         = 0x2e
 )
 
-// maxRemembered bounds the memory that a damaged table can take. Compilers nest one or two states.
-const maxRemembered = 1024
+// These bound the memory that a damaged table can take, since one byte makes a whole state.
+const (
+	maxRemembered = 64 // compilers nest one or two
+	maxRows       = 1 << 20
+)
 
 // machine interprets call frame instructions.
 type machine struct {
@@ -153,8 +156,11 @@ func (m *machine) run(c cursor, start, end uint64, visit func(*Row)) error {
 	if m.cie.codeAlign != 1 || m.cie.dataAlign == 0 || m.cie.returnColumn != ReturnAddress {
 		return ErrUnknownRule
 	}
-	for m.c.Left() > 0 {
+	for rows := 0; m.c.Left() > 0; {
 		if step := m.execute(m.c.Byte()); step > 0 {
+			if rows++; rows == maxRows {
+				return ErrUnknownRule
+			}
 			if m.row.Addr < end {
 				visit(&m.row)
 			}

@@ -50,11 +50,15 @@ func (r *Reader) Fixed(size int) uint64 {
 }
 
 func (r *Reader) leb() (v uint64, bits uint) {
+	const maxBits = 7 * 16 // a number takes ten bytes at most, which an assembler may pad
 	for {
 		b := r.Byte()
 		v |= uint64(b&0x7f) << bits
 		if bits += 7; b < 0x80 {
 			return v, bits
+		}
+		if bits == maxBits {
+			r.Fail()
 		}
 	}
 }
