@@ -97,7 +97,8 @@ func train(ctx context.Context, c config, w workload, counting, counts string) (
 		return err
 	}
 	defer func() { err = errors.Join(err, standIn.Close()) }()
-	result, err := standIn.Run(ctx, w.train, launch.RunOptions{Dir: c.dir, Stderr: os.Stderr})
+	env := []string{"BENCH_COUNTS=" + counts} // for a command whose program may not write there itself
+	result, err := standIn.Run(ctx, w.train, launch.RunOptions{Dir: c.dir, Env: env, Stderr: os.Stderr})
 	if err == nil && !result.Status.Success() {
 		return fmt.Errorf("training %s ended with %v", counting, result.Status)
 	}

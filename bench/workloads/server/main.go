@@ -12,7 +12,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"time"
+
+	"github.com/temper-opt/temper/bench/workloads/aside"
 )
 
 func main() {
@@ -33,7 +36,7 @@ func serve(client []string) error {
 	server := &http.Server{Handler: routes(newStore()), ReadTimeout: time.Minute, WriteTimeout: time.Minute}
 	go func() { log.Fatalf("server: %v", server.Serve(listener)) }()
 
-	report, err := runClient(append(client, listener.Addr().String()))
+	report, err := aside.Run(exec.Command(client[0], append(client[1:], listener.Addr().String())...))
 	fmt.Print(report)
 	return err
 }

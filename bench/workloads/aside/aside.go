@@ -1,4 +1,5 @@
-package main
+// Package aside runs the commands of a workload whose CPU time must not count.
+package aside
 
 import (
 	"errors"
@@ -13,13 +14,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// runClient returns what the client prints, which must be nothing if it fails.
+// Run returns what a command prints, which must be nothing if it fails.
 //
-// Waiting for a child adds its CPU time to the parent's. So the kernel is left to reap the client,
+// Waiting for a child adds its CPU time to the parent's. So the kernel is left to reap the command,
 // and its exit status is lost.
-func runClient(argv []string) (string, error) {
+func Run(cmd *exec.Cmd) (string, error) {
 	signal.Ignore(syscall.SIGCHLD)
-	cmd := exec.Command(argv[0], argv[1:]...)
+	defer signal.Notify(make(chan os.Signal, 1), syscall.SIGCHLD) // Reset would leave it ignored
 	cmd.Stderr = os.Stderr
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
@@ -30,7 +31,7 @@ func runClient(argv []string) (string, error) {
 	}
 	report, err := io.ReadAll(stdout)
 	if err == nil && len(report) == 0 {
-		return "", fmt.Errorf("%s ended without a report", argv[0])
+		return "", fmt.Errorf("%s ended without a report", cmd.Path)
 	}
 	return string(report), err
 }
