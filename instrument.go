@@ -61,7 +61,10 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", to.Path))
 	}
 	progress.start("writing")
-	return summary, writeProgram(ctx, opts.Output, file, program, nil)
+	if err := writeProgram(ctx, opts.Output, file, program, nil); err != nil {
+		return nil, err
+	}
+	return summary, nil
 }
 
 func (o *InstrumentOptions) destination(program string) (to counting.Destination, err error) {

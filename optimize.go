@@ -163,7 +163,10 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err = cmp.Or(err, verification.Wait()); err == nil && opts.Report != "" {
 		err = in.writeReport(ctx, &opts, outcome{summary, counted, graphs, counts, copies, file}, progress)
 	}
-	return summary, err
+	if err != nil {
+		return nil, err
+	}
+	return summary, nil
 }
 
 func (o *Options) checkDestinations(program string) error {
