@@ -98,6 +98,9 @@ func (w *Writer) makeRoom(f *front, tableEnd uint64) bool {
 			return true
 		}
 		p := img.movablePart(s)
+		if p == nil && s.Size == 0 { // such as .rela.dyn, when all its entries are packed
+			continue
+		}
 		if p == nil {
 			return false
 		}
@@ -136,7 +139,7 @@ func (img *Image) movablePart(s *Section) *part {
 		{elf.SHT_HASH, elf.DT_HASH, 0}, {elf.SHT_GNU_HASH, elf.DT_GNU_HASH, 0}, {elf.SHT_DYNSYM, elf.DT_SYMTAB, 0},
 		{elf.SHT_STRTAB, elf.DT_STRTAB, 0}, {elf.SHT_GNU_VERSYM, elf.DT_VERSYM, 0},
 		{elf.SHT_GNU_VERNEED, elf.DT_VERNEED, 0}, {elf.SHT_GNU_VERDEF, elf.DT_VERDEF, 0},
-		{elf.SHT_RELA, elf.DT_RELA, elf.DT_RELASZ}, {typeRELR, tagRELR, tagRELRSize},
+		{elf.SHT_RELA, elf.DT_RELA, elf.DT_RELASZ}, {elf.SHT_RELA, elf.DT_JMPREL, elf.DT_PLTRELSZ}, {typeRELR, tagRELR, tagRELRSize},
 	} {
 		addr, _ := img.Tag(table.tag)
 		if size, ok := img.Tag(table.size); s.is(table.kind) && addr == s.Addr && (!ok || size == s.Size) {
