@@ -5,30 +5,16 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/temper-opt/temper/bench/internal/harness"
 )
 
 func main() {
-	log.SetFlags(0)
 	c, err := parseFlags(os.Args[1:])
-	if errors.Is(err, flag.ErrHelp) {
-		return
-	}
-	if err != nil {
-		log.Printf("bench: %v", err)
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err = run(ctx, c)
-	stop()
-	if err != nil {
-		log.Fatalf("bench: %v", err)
-	}
+	harness.Main("bench", err, func(ctx context.Context) error { return run(ctx, c) })
 }
 
 // run prints the figures of every workload that could be measured, even if others failed.

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/temper-opt/temper/bench/internal/harness"
 )
 
 // prepare builds the programs and inputs of the chosen workloads that the folder lacks.
@@ -21,7 +23,7 @@ func prepare(ctx context.Context, c config) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", harness.Module).Output()
 	if err != nil {
 		return fmt.Errorf("cannot find the workloads; run this in a checkout of Temper: %w", err)
 	}

@@ -3,15 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/temper-opt/temper/bench/internal/harness"
 )
 
 const (
-	module = "github.com/temper-opt/temper"
-
 	controlLabel = "control"
 	temperLabel  = "Temper"
 	boltLabel    = "BOLT"
@@ -56,7 +55,7 @@ func bolt(path string) tool {
 func findTools(ctx context.Context, c config) ([]tool, error) {
 	var tools []tool
 	if c.withTemper {
-		path, err := findTemper(ctx, c)
+		path, err := harness.FindTemper(ctx, c.temperPath, c.out)
 		if err != nil {
 			return nil, err
 		}
@@ -74,14 +73,4 @@ func findTools(ctx context.Context, c config) ([]tool, error) {
 		tools = append(tools, bolt(path))
 	}
 	return tools, nil
-}
-
-func findTemper(ctx context.Context, c config) (string, error) {
-	if c.temperPath != "" {
-		return exec.LookPath(c.temperPath)
-	}
-	log.Print("building temper")
-	path := filepath.Join(c.out, "temper")
-	_, err := execute(ctx, []string{"go", "build", "-o", path, module + "/cmd/temper"})
-	return path, err
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/temper-opt/temper/bench/internal/harness"
 )
 
 // A usage is what one run of a tool cost.
@@ -24,7 +26,7 @@ func execute(ctx context.Context, argv []string) (usage, error) {
 	began := time.Now()
 	output, err := cmd.CombinedOutput()
 	if err != nil {
-		return usage{}, fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, lastLines(string(output)))
+		return usage{}, fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, harness.LastLines(string(output)))
 	}
 	u := usage{wall: time.Since(began)}
 	if resources, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
@@ -32,11 +34,6 @@ func execute(ctx context.Context, argv []string) (usage, error) {
 		u.peakRSS = uint64(resources.Maxrss) << 10
 	}
 	return u, nil
-}
-
-func lastLines(text string) string {
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-10):], "\n")
 }
 
 func medianUsage(runs []usage) usage {

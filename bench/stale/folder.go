@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/temper-opt/temper/bench/internal/harness"
 )
 
 // A form is the suffix of the files that belong to the builds with symbols, or to those without.
@@ -34,12 +36,12 @@ func (f *folder) path(name string) string {
 func (f *folder) prepare(ctx context.Context) error {
 	if _, err := os.Stat(f.path("new.stripped")); err != nil {
 		log.Printf("%s: preparing", f.name)
-		root, err := execute(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", module)
+		root, err := harness.Execute(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", harness.Module)
 		if err != nil {
 			return err
 		}
 		script := filepath.Join(strings.TrimSpace(string(root)), "bench", "stale", "prepare")
-		if _, err := execute(ctx, "", script, f.dir, f.name); err != nil {
+		if _, err := harness.Execute(ctx, "", script, f.dir, f.name); err != nil {
 			return err
 		}
 	}
@@ -58,7 +60,7 @@ func (f *folder) fill(command, program string) string {
 }
 
 func (f *folder) execute(ctx context.Context, argv ...string) ([]byte, error) {
-	return execute(ctx, f.path(""), argv...)
+	return harness.Execute(ctx, f.path(""), argv...)
 }
 
 func (f *folder) runOn(ctx context.Context, command, program string) ([]byte, error) {
@@ -77,4 +79,11 @@ func (f *folder) check(ctx context.Context, program string) (err error) {
 		return fmt.Errorf("%s does not print what the original does", f.path(program))
 	}
 	return err
+}
+
+// isUpToDate reports whether path exists and is no older than source.
+func isUpToDate(path, source string) bool {
+	a, errA := os.Stat(path)
+	b, errB := os.Stat(source)
+	return errA == nil && errB == nil && !a.ModTime().Before(b.ModTime())
 }

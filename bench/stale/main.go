@@ -11,35 +11,20 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
-	"syscall"
+
+	"github.com/temper-opt/temper/bench/internal/harness"
 )
 
 func main() {
-	log.SetFlags(0)
 	c, err := parseFlags(os.Args[1:])
-	if errors.Is(err, flag.ErrHelp) {
-		return
-	}
-	if err != nil {
-		log.Printf("stale: %v", err)
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err = run(ctx, c)
-	stop()
-	if err != nil {
-		log.Fatalf("stale: %v", err)
-	}
+	harness.Main("stale", err, func(ctx context.Context) error { return run(ctx, c) })
 }
 
 // run prints the rows that could be measured, even if others failed.
 func run(ctx context.Context, c config) (err error) {
-	if c.temper, err = findTemper(ctx, c); err != nil {
+	if c.temper, err = harness.FindTemper(ctx, c.temper, c.dir); err != nil {
 		return err
 	}
 	var rows []row

@@ -1,0 +1,80 @@
+package main
+
+import "github.com/temper-opt/temper/bench/internal/stress"
+
+// trials lists all that the sweep ever runs of the system's programs. A command line may touch only the files of
+// writeInputs and new ones beside them, start no other program, and print nothing that depends on the time.
+func trials() []trial {
+	run := func(name string, steps ...string) trial { return trial{name, steps, stress.Success} }
+	differ := func(name string, steps ...string) trial { return trial{name, steps, stress.Failed} }
+	return []trial{
+		run("gzip", "-9nc text", "-dc previous"),
+		run("bzip2", "-c text", "-dc previous"),
+		run("xz", "-c text", "-dc previous", "-T2 --x86 --lzma2 -c elf", "-dc previous"),
+		run("zstd", "-19 -c text", "-dc previous", "-3 -T2 -c elf", "-dc previous"),
+		run("lz4", "-9 -c text", "-dc previous"),
+		run("tar", "--mtime=@0 --sort=name -cf - text scripts", "-tvf previous"),
+
+		run("sort", "-k2,2n -k1,1r text", "-g -k4 -S 64K text", "-fuV edited"),
+		run("uniq", "-c -w 4 sorted"),
+		run("comm", "--nocheck-order sorted text"),
+		run("join", "--nocheck-order -1 2 -2 2 text edited"),
+		run("cut", "-f2 text", "-c2-5 previous"),
+		run("paste", "-d: text edited"),
+		run("cat", "-An text"),
+		run("tac", "text"),
+		run("head", "-n -100 text"),
+		run("tail", "-n 777 text"),
+		run("wc", "-lwmL text"),
+		run("nl", "-bpslag text"),
+		run("fmt", "-w 60 text"),
+		run("fold", "-sw 11 text"),
+		run("expand", "-t 5 text"),
+		run("pr", "-3 -t text"),
+		run("ptx", "scripts/count.awk"),
+		run("od", "-A x -t x2z -t f8 -N 20000 elf"),
+		run("hexdump", "-C text"),
+		run("xxd", "text", "-r previous"),
+		run("column", "-t text"),
+		run("rev", "text"),
+		run("base64", "elf", "-d previous"),
+		run("base32", "text", "-d previous"),
+		run("iconv", "-f UTF-8 -t UTF-16 text", "-f UTF-16 -t ASCII//TRANSLIT previous"),
+		run("md5sum", "text elf", "-c previous"),
+		run("sha1sum", "text elf", "-c previous"),
+		run("sha256sum", "text elf", "-c previous"),
+		run("sha512sum", "text elf", "-c previous"),
+		run("b2sum", "text elf", "-c previous"),
+		run("cksum", "text elf"),
+		run("seq", "-f %.4e 1 0.37 500"),
+		run("factor", "600851475143 18446744073709551615 1000000016000000063"),
+		run("expr", "( 7 + 35 ) * 123456789012345678901234567890"),
+		run("printf", `%5s|%x|%e|%q\n ore 255 2.5 a'b`),
+		run("numfmt", "--to=iec 123456789 1024"),
+		run("date", "-d 2001-02-03T04:05:06+0700 +%A_%c_%s_%V"),
+		run("find", "scripts -type f ( -name *.s* -o -regex .*awk ) -printf %p_%s\\n"),
+		run("file", "elf text scripts/count.awk scripts/words.pl"),
+		differ("diff", "-u --label a --label b text edited", "-y text edited"),
+		differ("cmp", "-l text edited"),
+
+		run("grep", `-nE ^(s[a-z]+|ore).[0-9]{4}\b text`, `-c \(.\)\1 text`, `-oiP (?<=\d\s)q\w+ edited`, "-Fw -e flux -e kiln text"),
+		run("sed", "-E -f scripts/swap.sed text"),
+		run("awk", "-f scripts/count.awk text"),
+		run("perl", "scripts/words.pl text"),
+		run("bash", "scripts/loops.sh"),
+		run("dash", "scripts/loops.sh"),
+		run("bc", "-lq scripts/series.bc"),
+		run("jq", "-Rn -f scripts/group.jq text"),
+		run("sqlite3", "-init scripts/orders.sql orders.db .dump"),
+		run("make", "-nr -f scripts/rules.mk"),
+		run("openssl", "dgst -sha3-256 text elf", "enc -aes-128-ctr -K 000102030405060708090a0b0c0d0e0f -iv 0f0e0d0c0b0a09080706050403020100 -in text"),
+
+		run("objdump", "-d -j .text --stop-address=0x20000 elf", "-xT elf"),
+		run("readelf", "-aW elf", "--debug-dump=frames-interp,no-follow-links elf"),
+		run("nm", "-Dn elf"),
+		run("size", "-A elf"),
+		run("strings", "-tx elf"),
+		run("c++filt", "_ZNSt6vectorIiSaIiEE9push_backERKi _ZNKSt8functionIFviEEclEi"),
+		run("as", "-al -o sum.o scripts/sum.s"),
+	}
+}
