@@ -130,6 +130,9 @@ func (img *Image) movablePart(s *Section) *part {
 		}
 	}
 	if found {
+		if img.holdsRelativeNote(p.from, uint64(len(p.data))) {
+			return nil
+		}
 		return p
 	}
 	for _, table := range []struct {
