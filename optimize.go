@@ -17,6 +17,7 @@ import (
 	"github.com/temper-opt/temper/internal/arrange"
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/debuginfo"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/lift"
@@ -56,6 +57,9 @@ type Options struct {
 	Blocks     layout.BlockOrder
 	Clustering layout.Clustering
 	Functions  layout.FunctionOrder
+	ColdBlocks ColdBlocks
+	// NoInline keeps every call, so that breakpoints, probes and crash reports see each function. DWARF implies it.
+	NoInline bool
 	// Seed drives the random orders.
 	Seed uint64
 	// All copies every eligible function, whether it ran or not.
@@ -66,6 +70,19 @@ type Options struct {
 	// and makes it an error if they behave differently.
 	Compare CompareOptions
 }
+
+// ColdBlocks says what becomes of the blocks that never ran, in the functions that did.
+type ColdBlocks = arrange.ColdBlocks
+
+// The choices. The empty one is ColdAuto.
+const (
+	// ColdAuto leaves them in Go code, and where counters or branch records show more than 1 MiB of them.
+	ColdAuto = arrange.ColdAuto
+	// ColdCopy copies them too, which is a little faster on input unlike the training's.
+	ColdCopy = arrange.ColdCopy
+	// ColdLeave leaves them in the original unless they lead to a hot loop, which makes the file smaller.
+	ColdLeave = arrange.ColdLeave
+)
 
 // Validate reports options that cannot work with any program.
 func (o *Options) Validate() error {
@@ -79,6 +96,9 @@ func (o *Options) Validate() error {
 	}
 	if !(o.MinMatch <= 1) {
 		return errors.New("--min-match must be between 0 and 100%")
+	}
+	if !slices.Contains([]ColdBlocks{"", ColdAuto, ColdCopy, ColdLeave}, o.ColdBlocks) {
+		return fmt.Errorf("cold blocks cannot be %q; choose from auto, copy, leave", o.ColdBlocks)
 	}
 	if len(o.Compare.Run) > 0 {
 		if o.Output == "" && o.Report != "" {
@@ -129,7 +149,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	arrange.MarkBusy(plans, counts)
+	arrange.Refine(plans, counts, opts.ColdBlocks, !opts.NoInline && !debuginfo.Has(in.Image))
 	copies, err := emit.Assemble(ctx, in.Program, plans)
 	if err != nil {
 		return nil, err

@@ -59,6 +59,9 @@ func checkRuns(t *testing.T, p *program, m mode, dir string) {
 	unseen := observe(t, nil, path, unseenArgument)
 	checkSameBehaviour(t, "unseen", unseen, p.unseen)
 
+	if m.kind == halved {
+		return
+	}
 	marks := trained.marks
 	// From a profile, the code that training never reached may stay behind.
 	if m.kind != fromProfile {

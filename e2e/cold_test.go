@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 // A cold piece has unwind rows and call sites of its own. TestPrograms accepts a mark in either kind of copy, so
@@ -31,5 +33,49 @@ func checkRunsHotAndCold(t *testing.T, p *program) {
 	}
 	if len(unreached) > 0 {
 		t.Errorf("no rewrite ran a mark in %v", unreached)
+	}
+}
+
+func TestColdBlocksAreCopiedOrLeftAsAsked(t *testing.T) {
+	t.Parallel()
+	p := buildProgram(t, newConfig("programs/exceptions.cc", "g++ -O2 pie"))
+	base, inCopies := openImage(t, p.executable()).base(), map[string]int{}
+	for _, choice := range []string{"auto", "copy", "leave"} {
+		path := filepath.Join(p.rewrite(t, mode{kind: fromProfile}, "--cold-blocks="+choice), executableName)
+		got, output := observe(t, nil, path, unseenArgument), openImage(t, path)
+		checkSameBehaviour(t, choice, got, p.unseen)
+		for _, at := range got.marks {
+			if output.inCopy(base + at.offset - 1) {
+				inCopies[choice]++
+			}
+		}
+	}
+	if inCopies["leave"] == 0 || inCopies["leave"] >= inCopies["copy"] || inCopies["auto"] != inCopies["copy"] {
+		t.Errorf("the marks that ran in copies are %v; a small program keeps all its cold blocks unless asked", inCopies)
+	}
+}
+
+// Only a static, fixed-address program's start-up code knows where its old table is.
+func TestLargeOldUnwindTableIsDroppedUnlessRead(t *testing.T) {
+	t.Parallel()
+	for build, stays := range map[string]bool{
+		"g++ -O2 pie bfd":   false,
+		"g++ -O2 pie lld":   false,
+		"g++ -O2 nopie bfd": false,
+		"g++ -O2 static":    true,
+	} {
+		t.Run(build, func(t *testing.T) {
+			t.Parallel()
+			// Streams bring in enough of the library.
+			p := buildProgram(t, newConfig("programs/exceptions.cc", build+" -static-libstdc++ -include iostream"))
+			path := filepath.Join(p.rewrite(t, mode{kind: halved, seed: 1}), executableName)
+			old := openImage(t, p.executable()).Section(".eh_frame")
+			if got := openImage(t, path).segmentAt(old.Addr+old.Size/2) != nil; got != stays {
+				t.Errorf("the old table of %d bytes is loaded: %t, want %t", old.Size, got, stays)
+			}
+			checkSameBehaviour(t, "rewritten", observe(t, nil, path, unseenArgument), p.unseen)
+			testenv.Output(t, testenv.Need(t, "strip"), path)
+			checkSameBehaviour(t, "stripped", observe(t, nil, path, unseenArgument), p.unseen)
+		})
 	}
 }

@@ -4,8 +4,8 @@
 //
 // Put a C, C++, Rust or assembly file in testdata/programs. It is trained with no argument. Given one argument,
 // it also takes paths that training never took. It checks its own results and prints them; see testdata/include.
-// TestPrograms rewrites each of its builds from a profile, in the stress mode and as a counting copy, and wants
-// the original's output and exit status from each:
+// TestPrograms rewrites each of its builds from a profile, in the stress mode, with half of each function left behind,
+// and as a counting copy, and wants the original's output and exit status from each:
 //
 //	go test ./e2e -run 'TestPrograms/switch.c/clang/shuffle'
 //

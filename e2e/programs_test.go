@@ -39,7 +39,7 @@ func testConfig(t *testing.T, c config) {
 		p.lookUp(t, name)
 	}
 	// In a small function, one random order may well be the harmless one.
-	for _, m := range append(everyMode(), mode{kind: shuffled, seed: 2}) {
+	for _, m := range append(everyMode(), mode{kind: shuffled, seed: 2}, mode{kind: halved, seed: 3}) {
 		t.Run(m.String(), func(t *testing.T) {
 			dir := t.TempDir()
 			for _, mod := range p.modules {

@@ -13,6 +13,7 @@ const (
 	fromProfile modeKind = iota
 	shuffled
 	counting
+	halved // shuffled, with half the blocks left in the original
 )
 
 // A mode is one way to have temper rewrite a program.
@@ -31,6 +32,8 @@ func (m mode) String() string {
 		return "profile"
 	case shuffled:
 		return "shuffle" + strconv.Itoa(m.seed)
+	case halved:
+		return "halved"
 	}
 	return "counting"
 }
@@ -42,6 +45,8 @@ func (m mode) arguments(input, output, train string) []string {
 		return []string{"optimize", input, "-o", output, "--train", train}
 	case shuffled:
 		return []string{"optimize", input, "-o", output, "--blocks=shuffle", "--seed", strconv.Itoa(m.seed), "--all"}
+	case halved:
+		return append(mode{shuffled, m.seed}.arguments(input, output, train), "--cold-blocks=leave")
 	}
 	return []string{"instrument", input, "-o", output, "--counts", output + ".counts"}
 }

@@ -26,7 +26,7 @@ type placed struct{ old, new, size uint64 }
 
 func newPlacer(m *origin.Map) (p placer) {
 	for i, s := range m.Spans {
-		if size := uint64(1); s.Kind == origin.Copied || s.Kind == origin.Recoded {
+		if size := uint64(1); s.Kind.IsWork() {
 			if s.Kind == origin.Copied {
 				size = uint64(m.Spans[i+1].New - s.New)
 			}

@@ -80,6 +80,8 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	addBlockFlags(command, &opts.Blocks, &opts.Clustering, &opts.Seed)
 	addChoice(command, "functions", &opts.Functions, layout.FunctionOrders(), "the function order")
+	addChoice(command, "cold-blocks", &opts.ColdBlocks, []temper.ColdBlocks{temper.ColdAuto, temper.ColdCopy, temper.ColdLeave}, "whether blocks that never ran are copied or left in the original")
+	flags.BoolVar(&opts.NoInline, "no-inline", false, "keep every call, so that breakpoints and crash reports see each function")
 	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(), "whether a zero that is not exact needs evidence to be cold")
 	r.inference = addInferenceFlags(command)
 	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")

@@ -8,12 +8,34 @@ import (
 	"github.com/temper-opt/temper/internal/x86"
 )
 
-// leaveBehind drops from a plan the cold blocks that lead to no loop that ran. If one runs after all, the call ends
-// in the original, which costs a short stretch of old code. That pays in Go, where a copy's tables are as large as its code.
-func leaveBehind(plan *emit.Plan) {
+// ColdBlocks says where the blocks that never ran are.
+type ColdBlocks string
+
+// The places of cold blocks.
+const (
+	ColdAuto  ColdBlocks = "auto"
+	ColdCopy  ColdBlocks = "copy"
+	ColdLeave ColdBlocks = "leave"
+)
+
+// muchCold is the size from which cold code is worth leaving behind.
+const muchCold = 1 << 20
+
+func coldBytes(plans []emit.Plan) (size uint64) {
+	for _, plan := range plans {
+		for _, b := range plan.Cold {
+			size += uint64(plan.Graph.Blocks[b].Size)
+		}
+	}
+	return size
+}
+
+// leaveBehind drops from a plan the cold blocks that lead to no loop that went round more than rare times.
+// If one runs after all, the call ends in the original, which costs a short stretch of old code.
+func leaveBehind(plan *emit.Plan, rare uint64) {
 	g := plan.Graph
-	if slices.ContainsFunc(g.Dispatches, func(d lift.Dispatch) bool { return d.Load.Op != x86.JumpMem || d.SpendsIndex() }) {
-		return // a register then differs from the original's, and only within the copy is it shown not to be read
+	if slices.ContainsFunc(g.Dispatches, func(d lift.Dispatch) bool { return changesRegister(&d, &g.Tables[d.Table]) }) {
+		return // only within the copy is that register shown not to be read
 	}
 	into := make([][]int32, len(g.Blocks)) // edges
 	for i, e := range g.Edges {
@@ -21,13 +43,24 @@ func leaveBehind(plan *emit.Plan) {
 			into[e.To] = append(into[e.To], int32(i))
 		}
 	}
-	kept := leadToHotLoops(plan, into)
+	kept := make([]bool, len(g.Blocks))
+	if plan.EdgeCounts != nil {
+		kept = leadToHotLoops(plan, into, rare)
+	}
 	for _, b := range plan.Hot {
 		kept[b] = true
 	}
 	for _, e := range g.Edges {
-		if insidePatch := e.Addr > g.Patch && e.Addr < g.Patch+x86.LongJumpLen; e.To != lift.Outside && (e.From == lift.Outside || insidePatch) {
+		if insidePatch := e.Addr > g.Patch && e.Addr < g.Patch+x86.LongJumpLen; e.To != lift.Outside && (e.Kind == lift.Enter || insidePatch) {
 			kept[e.To] = true
+		}
+	}
+	for b, block := range g.Blocks {
+		if kept[b] && block.Dispatch >= 0 {
+			// From a table's load to its jump, a register holds a private entry, which the original must not see.
+			for on := int32(b); on != lift.Outside; on = straightOn(g, on) {
+				kept[on] = true
+			}
 		}
 	}
 	for _, e := range g.Edges {
@@ -35,16 +68,56 @@ func leaveBehind(plan *emit.Plan) {
 			kept[e.To] = true
 		}
 	}
-	plan.Cold = slices.DeleteFunc(plan.Cold, func(b int) bool { return !kept[b] })
+	if len(g.Dispatches) > 0 && slices.ContainsFunc(g.Edges, func(e lift.Edge) bool { return e.Kind == lift.Land && kept[e.To] }) {
+		return // the proof of a table's address may go through a call that would stay behind
+	}
+	reached := reachedThrough(g, kept)
+	left := func(b int) bool { return !reached[b] }
+	plan.Hot, plan.Cold = slices.DeleteFunc(plan.Hot, left), slices.DeleteFunc(plan.Cold, left)
 }
 
-// leadToHotLoops marks the blocks from which some path leads to a cycle of edges that ran.
-func leadToHotLoops(plan *emit.Plan, into [][]int32) []bool {
+// reachedThrough marks the kept blocks that can be reached from outside by kept blocks alone.
+func reachedThrough(g *lift.Graph, kept []bool) []bool {
+	reached := make([]bool, len(g.Blocks))
+	var work []int32
+	follow := func(edges []lift.Edge) {
+		for _, e := range edges {
+			if e.To != lift.Outside && kept[e.To] && !reached[e.To] {
+				reached[e.To], work = true, append(work, e.To)
+			}
+		}
+	}
+	for follow(g.Edges[:g.Blocks[0].FirstEdge]); len(work) > 0; work = work[1:] {
+		first, end := g.Out(work[0])
+		follow(g.Edges[first:end])
+	}
+	return reached
+}
+
+// straightOn returns the next block on the way to an indirect jump, or lift.Outside after that.
+func straightOn(g *lift.Graph, block int32) int32 {
+	first, end := g.Out(block)
+	for _, e := range g.Edges[first:end] {
+		if e.Kind == lift.Fall || e.Kind == lift.Taken {
+			return e.To
+		}
+	}
+	return lift.Outside
+}
+
+// changesRegister reports whether a jump through a private table leaves another value in a register than the original's
+// does. A switch with offsets from its table does not count, since its registers serve the jump alone.
+func changesRegister(d *lift.Dispatch, t *lift.Table) bool {
+	return (d.Load.Op != x86.JumpMem || d.SpendsIndex()) && (d.Narrowed || t.Origin != t.Addr)
+}
+
+// leadToHotLoops marks the blocks from which some path leads to a cycle of edges that each ran more than rare times.
+func leadToHotLoops(plan *emit.Plan, into [][]int32, rare uint64) []bool {
 	edges := plan.Graph.Edges
-	ways := make([]int, len(into)) // the edges that ran, from each block to those not yet peeled off
+	ways := make([]int, len(into)) // such edges, from each block to those not yet peeled off
 	for _, list := range into {
 		for _, e := range list {
-			if plan.EdgeCounts[e] > 0 {
+			if plan.EdgeCounts[e] > rare {
 				ways[edges[e].From]++
 			}
 		}
@@ -65,7 +138,7 @@ func leadToHotLoops(plan *emit.Plan, into [][]int32) []bool {
 		}
 	}
 	walkBack(func(b int) bool { return ways[b] == 0 }, func(e int32) bool {
-		if plan.EdgeCounts[e] == 0 {
+		if plan.EdgeCounts[e] <= rare {
 			return false
 		}
 		ways[edges[e].From]--

@@ -23,7 +23,16 @@ func TestOnlyColdBlocksThatLeadToNoHotLoopStayBehind(t *testing.T) {
 		plan.Graph.Edges = append(plan.Graph.Edges, lift.Edge{From: e.from, To: e.to, Addr: e.addr, Kind: lift.Taken})
 		plan.EdgeCounts = append(plan.EdgeCounts, e.count)
 	}
-	if leaveBehind(&plan); !slices.Equal(plan.Cold, []int{3, 4, 5}) {
+	for b := range plan.Graph.Blocks {
+		plan.Graph.Blocks[b] = lift.Block{Dispatch: -1, FirstEdge: int32(len(plan.Graph.Edges))}
+		if i := slices.IndexFunc(plan.Graph.Edges, func(e lift.Edge) bool { return int(e.From) >= b }); i >= 0 {
+			plan.Graph.Blocks[b].FirstEdge = int32(i)
+		}
+	}
+	if leaveBehind(&plan, 8); !slices.Equal(plan.Cold, []int{3, 4, 5}) {
 		t.Errorf("the cold blocks that are copied are %v, want 3, 4 and 5", plan.Cold)
+	}
+	if leaveBehind(&plan, 9); !slices.Equal(plan.Cold, []int{3}) {
+		t.Errorf("when the loop is rare, the cold blocks that are copied are %v, want 3", plan.Cold)
 	}
 }

@@ -72,6 +72,9 @@ func Negligible(p *profile.Profile) uint64 {
 	return uint64(p.Executed() * share)
 }
 
+// stressTailWorth repeats only tails of under 16 bytes, when every edge weighs one.
+const stressTailWorth = 1.0 / 16
+
 // Blocks orders and splits the blocks of a function. counts is nil if it has none.
 // It also returns the order that it used.
 func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions, zeros freq.ZeroCount) (emit.Plan, layout.BlockOrder, error) {
@@ -106,12 +109,9 @@ func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions, zero
 		if plan.Hot, plan.Cold = layout.Split(shape, order); zeros != freq.Optimistic {
 			keepDoubtfulHot(&plan, counts)
 		}
-		if g.Function.Go != nil {
-			leaveBehind(&plan)
-		}
-	case opts.Order == layout.BlocksShuffle: // the stress mode tries both areas
+	case opts.Order == layout.BlocksShuffle: // the stress mode tries both areas, and repeated tails
 		cut := (len(order) + 1) / 2
-		plan.Hot, plan.Cold = order[:cut], order[cut:]
+		plan.Hot, plan.Cold, plan.TailWorth = order[:cut], order[cut:], stressTailWorth
 	default:
 		plan.Hot = order
 	}

@@ -83,7 +83,7 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 		old := span.Described()
 		if span.Kind == origin.Copied {
 			old += addr - uint64(span.New)
-		} else if span.Kind == origin.Recoded && isReturn {
+		} else if span.Kind.IsWork() && isReturn {
 			old++ // no instruction that is recoded has just one byte
 		}
 		return Origin{old, true}, nil

@@ -33,6 +33,7 @@ func honouredFlags() []group {
 		row(honoured, "Leaves these functions as they are", lists("skip-funcs"), texts("skip-funcs-file")),
 		row(honoured, "Copies only these functions, or only the first so many",
 			lists("funcs funcs-no-regex"), texts("funcs-file funcs-file-no-regex"), numbers("max-funcs")),
+		row(honoured, "Inlines nothing", booleans("no-inline"), lists("skip-inline")),
 		row(honoured, "The percentage of a profile that may fail to match, by default 70", numbers("stale-threshold")),
 		row(honoured, "Writes a counting copy, which counts into the file, by default `/tmp/prof.fdata`, or into `FILE.PID.fdata`",
 			booleans("instrument"), texts("instrumentation-file"), booleans("instrumentation-file-append-pid")),
@@ -68,9 +69,12 @@ func needlessFlags() []group {
 			numbers(`align-text align-functions align-functions-max-bytes align-blocks-min-size align-blocks-threshold block-alignment cold-threshold
 				split-threshold split-align-threshold tsp-threshold execution-count-threshold lite-threshold-count lite-threshold-pct`),
 			oneOf("align-macro-fusion", "none hot all")),
+		row(needless, "Frequent calls are always inlined where that needs no frame, short tails repeated, and PLT entries skipped",
+			booleans("inline-ap inline-small-functions"), numbers("inline-small-functions-bytes"),
+			oneOf("plt", "none hot all"), oneOf("tail-duplication", "none aggressive moderate cache")),
 		row(needless, "Temper assumes nothing that these allow or forbid, and verifies every output",
-			booleans(`strict assume-abi no-scan no-inline terminal-trap terminal-x86-hlt fail-on-invalid-padding force-data-relocations
-				check-encoding verify-cfg eliminate-unreachable`), numbers("max-data-relocations"), lists("skip-inline")),
+			booleans(`strict assume-abi no-scan terminal-trap terminal-x86-hlt fail-on-invalid-padding force-data-relocations
+				check-encoding verify-cfg eliminate-unreachable`), numbers("max-data-relocations")),
 		row(needless, "These steer BOLT's own working",
 			numbers("v tasks-per-thread debug-thread-count cu-processing-batch-size"), booleans("sequential-disassembly deterministic-debuginfo keep-tmp")),
 		row(needless, "These are for other processors, or for the kernel",
@@ -86,8 +90,8 @@ func lackingFlags() []group {
 	return []group{
 		row(lacking, "Folding of identical code", icf),
 		row(lacking, "Huge pages for the hot code", booleans("hugify hot-text"), lists("hot-text-move-sections"), texts("runtime-hugify-lib")),
-		row(lacking, "Inlining", booleans("inline-all inline-ap inline-small-functions inline-memcpy"),
-			numbers("inline-small-functions-bytes inline-limit inline-max-iters"), lists("force-inline memcpy1-spec")),
+		row(lacking, "Other inlining", booleans("inline-all inline-memcpy"),
+			numbers("inline-limit inline-max-iters"), lists("force-inline memcpy1-spec")),
 		row(lacking, "Promotion of indirect calls", oneOf("indirect-call-promotion/icp", "none calls jump-tables all"),
 			numbers(`indirect-call-promotion-topn/icp-topn indirect-call-promotion-calls-topn/icp-calls-topn
 				indirect-call-promotion-jump-tables-topn/icp-jt-topn indirect-call-promotion-mispredict-threshold/icp-mp-threshold icp-top-callsites
@@ -96,7 +100,7 @@ func lackingFlags() []group {
 				icp-old-code-sequence`), lists("icp-funcs")),
 		row(lacking, "Changes to frames and registers", oneOf("frame-opt", "none hot all"),
 			booleans("frame-opt-rm-stores reg-reassign use-aggr-reg-reassign"), numbers("shrink-wrapping-threshold")),
-		row(lacking, "Changes to instructions", peepholes, oneOf("plt", "none hot all"), oneOf("tail-duplication", "none aggressive moderate cache"),
+		row(lacking, "Changes to instructions", peepholes,
 			oneOf("sctc-mode", "always preserve heuristic"), booleans(`simplify-conditional-tail-calls simplify-rodata-loads shorten-instructions
 				strip-rep-ret x86-strip-redundant-address-size jt-footprint-reduction jt-footprint-optimize-for-icache`)),
 		row(lacking, "Ordering of data", lists("reorder-data reorder-symbols reorder-skip-symbols"), oneOf("reorder-data-algo", "count funcs"),

@@ -118,7 +118,7 @@ func (t *lineTable) copyRows(m *moves, b *budget) (rows []row, extents []extent,
 		}
 		for _, p := range pieces {
 			runs = append(runs, run{extent{p.at(old[0]), p.at(old[1])}, rowsOf(&p, sequence, copiedUpTo)})
-			copiedUpTo = p.old[1]
+			copiedUpTo = max(copiedUpTo, p.old[1])
 		}
 		rest = rest[n+1:]
 	}

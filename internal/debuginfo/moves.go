@@ -23,6 +23,7 @@ type piece struct {
 // moves says where the old code went.
 type moves struct {
 	pieces  []piece  // by old address
+	reach   []uint64 // the highest old end among the pieces up to each; repeated code overlaps
 	patches []uint64 // ascending
 }
 
@@ -49,6 +50,11 @@ func newMoves(origins *origin.Map, patches []uint64) *moves {
 		}
 	}
 	slices.SortStableFunc(m.pieces, func(a, b piece) int { return cmp.Compare(a.old[0], b.old[0]) })
+	highest := uint64(0)
+	for _, p := range m.pieces {
+		highest = max(highest, p.old[1])
+		m.reach = append(m.reach, highest)
+	}
 	return m
 }
 
@@ -60,8 +66,12 @@ func (m *moves) within(old extent) []piece {
 	if isDiscarded(old[0]) || old[0] >= old[1] {
 		return nil
 	}
-	rest := m.pieces[sort.Search(len(m.pieces), func(i int) bool { return m.pieces[i].old[1] > old[0] }):]
-	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].old[0] >= old[1] })]
+	rest := m.pieces[sort.Search(len(m.reach), func(i int) bool { return m.reach[i] > old[0] }):]
+	rest = rest[:sort.Search(len(rest), func(i int) bool { return rest[i].old[0] >= old[1] })]
+	if endsEarly := func(p piece) bool { return p.old[1] <= old[0] }; slices.ContainsFunc(rest, endsEarly) {
+		return slices.DeleteFunc(slices.Clone(rest), endsEarly)
+	}
+	return rest
 }
 
 // at returns where an old address within the piece is now.

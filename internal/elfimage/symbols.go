@@ -89,10 +89,12 @@ func (img *Image) Imports(name string) bool {
 // encodeSymbols returns a symbol table and its string table.
 func encodeSymbols(symbols []Symbol) (table, names []byte) {
 	table, names = make([]byte, 0, len(symbols)*symbolSize), []byte{0}
+	offsets := make(map[string]uint32, len(symbols)) // a copy shares its original's name
 	for _, s := range symbols {
-		var at uint32
-		if s.Name != "" {
+		at, known := offsets[s.Name]
+		if s.Name != "" && !known {
 			at = uint32(len(names))
+			offsets[s.Name] = at
 			names = append(append(names, s.Name...), 0)
 		}
 		table = append(binary.LittleEndian.AppendUint32(table, at), s.Info, s.Other)

@@ -20,6 +20,7 @@ const (
 // for the longer program header table, and new sections follow the old memory in the order of their addition.
 type Writer struct {
 	img         *Image
+	ownsData    bool // img is a copy, with sections cut from it
 	referenced  func(start, end uint64) bool
 	added       []*NewSection
 	next        uint64 // the first free address

@@ -62,11 +62,7 @@ func (a *assembler) paddingSize(index int, offset int32) int32 {
 }
 
 func (a *assembler) findInflow() {
-	a.inflow = a.inflow[:0]
-	if a.plan.Busy == nil {
-		return
-	}
-	a.inflow = append(a.inflow, make([]uint64, len(a.graph.Blocks))...)
+	a.inflow = append(a.inflow[:0], make([]uint64, len(a.graph.Blocks))...)
 	for edge, e := range a.graph.Edges {
 		if e.To != lift.Outside {
 			a.inflow[e.To] += a.count(int32(edge))

@@ -24,6 +24,12 @@ type Plan struct {
 	EdgeCounts []uint64
 	// Busy marks the blocks that run so often that padding for them pays. It is nil if there are none.
 	Busy []bool
+	// TailWorth is how many saved jumps make up for a byte of repeated code. Nothing is repeated if it is zero.
+	TailWorth float64
+	// Inlinable lets the function's fast path, if it has one, replace frequent calls of it.
+	Inlinable bool
+	// KeepsEntry leaves the old entry as it is, so that calls through a pointer run the original.
+	KeepsEntry bool
 	// Counters holds for each edge the index of the counter that it adds to. It is nil outside a counting copy.
 	Counters []int32
 }
@@ -116,8 +122,9 @@ type table struct {
 // Assemble makes a copy for each plan.
 func Assemble(ctx context.Context, program *lift.Program, plans []Plan) ([]*Copy, error) {
 	copies := make([]*Copy, len(plans))
+	paths := findFastPaths(program, plans)
 	return copies, parallel.Each(ctx, len(plans), func() func(int) error {
-		a := assembler{program: program}
+		a := assembler{program: program, paths: paths}
 		return func(i int) error {
 			copies[i] = a.assemble(&plans[i])
 			return nil
@@ -128,25 +135,35 @@ func Assemble(ctx context.Context, program *lift.Program, plans []Plan) ([]*Copy
 // assembler makes one copy after another, and reuses its slices.
 type assembler struct {
 	program *lift.Program
+	paths   map[uint64]*fastPath
 	plan    *Plan
 	graph   *lift.Graph
 	copy    *Copy
 
-	copied  []bool      // by block
-	stubs   []stubPlace // by edge
-	pieces  [areas][]label
-	items   []item
-	bytes   []byte
-	fixups  []itemFixup
-	probes  []itemProbe
-	labels  []int32  // the item that each label stands at
-	inflow  []uint64 // by block, in a function with busy ones
-	scratch Fragment
+	copied    []bool      // by block
+	stubs     []stubPlace // by edge
+	pieces    [areas][]label
+	places    [areas][]place // the pieces, with the repeated ones
+	positions []int32        // by block, among the hot pieces
+	share     float64        // of the present place
+	items     []item
+	bytes     []byte
+	fixups    []itemFixup
+	probes    []itemProbe
+	inlined   []inlinedCall // those of the present fragment
+	labels    []int32       // the item that each label stands at
+	inflow    []uint64      // by block
+	scratch   Fragment
 }
 
 func (a *assembler) assemble(plan *Plan) *Copy {
 	a.plan, a.graph, a.copy = plan, plan.Graph, &Copy{Function: plan.Graph.Function, patch: plan.Graph.Patch}
+	if plan.KeepsEntry {
+		a.copy.patch = 0
+	}
 	a.orderPieces()
+	a.findInflow()
+	a.repeatTails()
 	a.translatePieces()
 	a.relax()
 	a.encode()

@@ -158,6 +158,9 @@ func (a *assembler) recordPlaces() {
 			c.pads = append(c.pads, m)
 		}
 	}
+	for e := range a.sideDoors {
+		c.entries = append(c.entries, mark{e.Addr, a.place(a.labels[e.To], 0)})
+	}
 	for _, p := range a.probes {
 		c.probes = append(c.probes, mark{p.old, a.place(p.item, p.offset)})
 	}

@@ -46,25 +46,26 @@ func (a *assembler) translatePieces() {
 	a.items, a.bytes, a.fixups, a.probes = a.items[:0], a.bytes[:0], a.fixups[:0], a.probes[:0]
 	n := len(a.graph.Blocks) + len(a.graph.Edges)
 	a.labels = slices.Grow(a.labels[:0], n)[:n]
-	a.findInflow()
-	for area, pieces := range a.pieces {
+	for area, places := range a.places {
 		first := len(a.items)
-		for i, piece := range pieces {
-			next := noLabel
-			if i+1 < len(pieces) {
-				next = pieces[i+1]
+		for i, p := range places {
+			piece, next := p.label, noLabel
+			if i+1 < len(places) {
+				next = places[i+1].label
 			}
-			if a.stubEdge(piece) < 0 && i > 0 {
-				a.alignBlock(int32(piece), pieces[i-1])
+			if a.share = p.share; !p.repeat {
+				if a.stubEdge(piece) < 0 && i > 0 {
+					a.alignBlock(int32(piece), places[i-1].label)
+				}
+				a.labels[piece] = int32(len(a.items))
 			}
-			a.labels[piece] = int32(len(a.items))
 			if edge := a.stubEdge(piece); edge >= 0 {
 				a.translateStub(edge, next)
 			} else {
 				a.translateEnding(int32(piece), a.translateBody(int32(piece)), next)
 			}
 		}
-		if len(a.items) > first {
+		if a.addInlinedAsides(); len(a.items) > first {
 			a.addResume()
 		}
 		for i := first; i < len(a.items); i++ {
@@ -113,7 +114,9 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 		in.Decode(code[at:])
 		addr := block.Addr + uint64(at)
 		isLoad := block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr
-		isBranch := in.Flow != x86.Next && !isLoad && a.isBusy(index)
+		callee, known := a.callee(&in, addr)
+		inlined := a.pathFor(index, callee)
+		isBranch := in.Flow != x86.Next && !isLoad && inlined == nil && a.isBusy(index)
 		if padded = a.isBusy(index) && block.Ending == lift.Branches && at+uint32(in.Len) == block.Body && in.Fuses(); padded {
 			flush(at)
 			a.keepInWindow(index, addr, 2)
@@ -121,13 +124,19 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 			flush(at)
 			a.keepInWindow(index, addr, 1)
 		}
-		switch target, bound := a.boundCall(&in, addr); {
+		switch slot, imported := a.program.LinkageSlot(callee); {
 		case isLoad:
 			replace(at)
 			a.translateDispatch(index)
-		case bound:
+		case inlined != nil:
 			replace(at)
-			a.addReferring(span(origin.Recoded, addr), x86.AppendCall(a.bytes, 0), reference{uint32(target), oldEntry})
+			a.inline(inlined, index, addr)
+		case known && in.Flow == x86.IndirectCall:
+			replace(at)
+			a.addReferring(span(origin.Recoded, addr), x86.AppendCall(a.bytes, 0), reference{uint32(callee), oldEntry})
+		case imported:
+			replace(at)
+			a.addThroughSlot(x86.CallMem, addr, slot)
 		case in.IsNop() && a.program.IsProbe(addr):
 			a.probes = append(a.probes, itemProbe{int32(len(a.items)), int32(at - run), addr})
 		case in.IsNop():
@@ -147,26 +156,43 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 	return padded
 }
 
-func (a *assembler) boundCall(in *x86.Inst, addr uint64) (uint64, bool) {
-	if in.Flow != x86.IndirectCall {
-		return 0, false
+// callee returns where an instruction always goes, if it is such a call.
+func (a *assembler) callee(in *x86.Inst, addr uint64) (target uint64, known bool) {
+	if in.Flow == x86.Call {
+		return in.Target(addr), true
 	}
-	return a.program.Bound(in, addr)
+	if in.Flow == x86.IndirectCall {
+		if target, known = a.program.Bound(in, addr); known {
+			return target, true
+		}
+	}
+	return 0, false
+}
+
+// addThroughSlot does the work of a call or jump to a PLT entry, and of that entry. The loader still fills the slot.
+func (a *assembler) addThroughSlot(op x86.Op, old, slot uint64) {
+	a.addReferring(span(origin.Recoded, old), x86.Append(a.bytes, x86.Operation{Op: op, Mem: x86.Relative()}), reference{uint32(slot), oldByte})
 }
 
 func (a *assembler) translateEnding(index int32, padded bool, next label) {
 	block := &a.graph.Blocks[index]
-	fall, taken := a.findEdge(index, lift.Fall), a.findEdge(index, lift.Taken)
+	fall, taken := a.waysOut(index, next)
 	last, oldLen := block.Addr+uint64(block.Body), uint8(block.Len-block.Body)
 	switch block.Ending {
 	case lift.Falls:
 		a.goOn(fall, a.edgeSpan(fall), 0, next)
 	case lift.Jumps:
-		a.goOn(taken, span(origin.Recoded, last), oldLen, next)
+		if slot, ok := a.program.LinkageSlot(a.graph.Edges[fall].Addr); ok && a.destination(fall) == noLabel {
+			a.keepInWindow(index, last, 1)
+			a.addThroughSlot(x86.JumpMem, last, slot)
+			a.countTaken(fall)
+		} else {
+			a.goOn(fall, span(origin.Recoded, last), oldLen, next)
+		}
 	case lift.Branches:
 		cond := block.Cond
-		if a.destination(taken) == next && next != noLabel || a.destination(fall) != next && a.count(fall) > a.count(taken) {
-			cond, fall, taken = cond.Opposite(), taken, fall
+		if a.graph.Edges[taken].Kind == lift.Fall {
+			cond = cond.Opposite()
 		}
 		if !padded {
 			a.keepInWindow(index, last, 1)
@@ -181,9 +207,27 @@ func (a *assembler) translateEnding(index int32, padded bool, next label) {
 		a.goOn(taken, span(origin.Inserted, last), 0, next)
 	case lift.Leaves:
 		for edge, end := a.graph.Out(index); edge < end; edge++ {
-			a.copy.TakenBranches += a.count(edge)
+			a.countTaken(edge)
 		}
 	}
+}
+
+// waysOut returns the edge by which a block that is followed by next goes on, and the one that it branches by, if any.
+func (a *assembler) waysOut(block int32, next label) (onward, branch int32) {
+	fall, taken := a.findEdge(block, lift.Fall), a.findEdge(block, lift.Taken)
+	switch a.graph.Blocks[block].Ending {
+	case lift.Jumps:
+		return taken, fall
+	case lift.Branches:
+		if a.destination(taken) == next && next != noLabel || a.destination(fall) != next && a.count(fall) > a.count(taken) {
+			return taken, fall
+		}
+	}
+	return fall, taken
+}
+
+func (a *assembler) countTaken(edge int32) {
+	a.copy.TakenBranches += uint64(min(a.share*float64(a.count(edge)), 1<<63) + 0.5)
 }
 
 func (a *assembler) findEdge(block int32, kind lift.EdgeKind) int32 {
@@ -216,7 +260,7 @@ func (a *assembler) addBranchTo(it item, edge int32, to label) {
 		it.away.kind = oldByte // the load may be the entry, whose copy would fail the guard again
 	}
 	a.items = append(a.items, it)
-	a.copy.TakenBranches += a.count(edge)
+	a.countTaken(edge)
 }
 
 // edgeSpan returns the origin of code that is inserted on an edge.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/gotables"
@@ -168,6 +169,21 @@ func (p *Program) Referenced(start, end uint64) bool { return p.targets.anyIn(st
 // IsProbe reports whether a tracing probe stands at addr.
 func (p *Program) IsProbe(addr uint64) bool { return len(p.probes) > 0 && p.probes[addr] }
 
+// HasProbes reports whether a function holds a tracing probe.
+func (p *Program) HasProbes(f *Function) bool {
+	for addr := range p.probes {
+		if p.FunctionAt(addr) == f {
+			return true
+		}
+	}
+	return false
+}
+
+// HasExceptionTable reports whether a native function has an LSDA.
+func (p *Program) HasExceptionTable(f *Function) bool {
+	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].fde.LSDA != 0 })
+}
+
 // Site is a direct call or branch of the old code, whose last four bytes can be aimed elsewhere.
 type Site struct{ Addr, End, Target uint64 }
 
@@ -196,6 +212,21 @@ func (p *Program) Bound(in *x86.Inst, addr uint64) (uint64, bool) {
 	}
 	target, ok := p.Image.ConstantPointer(in.Target(addr))
 	return target, ok && p.starts.has(target)
+}
+
+// LinkageSlot returns the GOT slot of a PLT entry that does nothing but jump through it.
+func (p *Program) LinkageSlot(entry uint64) (slot uint64, ok bool) {
+	var in x86.Inst
+	if !p.inLinkageTable(entry) || !in.Decode(p.Image.From(entry)) {
+		return 0, false
+	}
+	if in.IsBranchMarker() {
+		entry += uint64(in.Len)
+		if !in.Decode(p.Image.From(entry)) {
+			return 0, false
+		}
+	}
+	return in.Target(entry), in.Operation().Op == x86.JumpMem && in.RIPRelative()
 }
 
 func (p *Program) codeSection(addr uint64) *elfimage.Section {

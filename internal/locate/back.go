@@ -28,10 +28,7 @@ func (w wayBack) address(addr uint64) uint64 {
 	return addr
 }
 
-// isWork reports whether a span stands for some of the original's instructions, and not for the way to one.
-func (w wayBack) isWork(span int) bool {
-	return w.Spans[span].Kind == origin.Copied || w.Spans[span].Kind == origin.Recoded
-}
+func (w wayBack) isWork(span int) bool { return w.Spans[span].Kind.IsWork() }
 
 func (w wayBack) all(seen *Seen) *Seen {
 	old := NewSeen()
@@ -59,6 +56,8 @@ func (w wayBack) addBranch(old *Seen, branch Pair, n uint64) {
 	from, to := w.address(branch.From), w.address(branch.To)
 	switch in := Decode(w.Program, from); {
 	case source < 0 && target >= 0 && w.isPatch(from, to):
+	case source >= 0 && (w.Spans[source].Kind == origin.Inlined || w.Spans[source].Kind == origin.Aside):
+		w.addStep(old, from, to, n) // only the way on from the call can be told
 	case source >= 0 && !w.isWork(source), in.Flow > x86.Call:
 		if !w.addStep(old, from, to, n) {
 			add(old.Branches, Pair{from, to}, n)

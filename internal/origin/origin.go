@@ -36,8 +36,13 @@ const (
 	Recoded              // does the work of the one instruction at Old
 	Inserted             // runs just before the instruction at Old
 	Beyond               // leaves for Old, where the original runs off its last instruction
+	Inlined              // does the work of the call at Old by the callee's own instructions
+	Aside                // continues such a span, which alone leads to it, and may call the rest of the callee
 	kinds
 )
+
+// IsWork reports whether a span stands for some of the original's instructions, and not for the way to one.
+func (k Kind) IsWork() bool { return k == Copied || k == Recoded || k == Inlined || k == Aside }
 
 // Span is a run of new code, which ends where the next span starts.
 type Span struct {

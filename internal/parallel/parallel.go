@@ -20,18 +20,20 @@ func Each(ctx context.Context, n int, newWorker func() func(i int) error) error 
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
 			work := newWorker()
-			for ctx.Err() == nil {
+			for {
 				end := int(next.Add(batch))
 				if end-batch >= n {
-					return nil
+					return ctx.Err()
 				}
 				for i := end - batch; i < min(end, n); i++ {
+					if err := ctx.Err(); err != nil {
+						return err
+					}
 					if err := work(i); err != nil {
 						return err
 					}
 				}
 			}
-			return ctx.Err()
 		})
 	}
 	return group.Wait()

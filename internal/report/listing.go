@@ -158,7 +158,7 @@ func (l *lister) newRuns(p piece) (runs []run) {
 			}
 			f, block := l.blockAt(old)
 			// Inserted code is listed with what runs into it. Its origin is only where it leads.
-			isOwn := s.Kind == origin.Copied || s.Kind == origin.Recoded
+			isOwn := s.Kind.IsWork()
 			startsAgain := old < last.old || old == last.old && s.Kind == origin.Copied
 			if addr != last.end || isOwn && (f != last.function || block != last.block || startsAgain) {
 				runs = append(runs, l.startRun(addr, old, f, block))

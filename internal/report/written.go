@@ -71,7 +71,7 @@ func (w *written) findCopies(functions []*function) {
 		}
 	}
 	for i, s := range w.origins.Spans {
-		if s.Kind == origin.Copied || s.Kind == origin.Recoded {
+		if s.Kind.IsWork() {
 			w.addStretches(s, w.spanSize(i))
 		}
 	}

@@ -87,6 +87,7 @@ func (f *Frames) Rebuild(ctx context.Context, w *elfimage.Writer, runs []Run, la
 	section.Fill(f.encode(section.Addr, fdes, descriptions))
 	index := w.Add(elfimage.FrameIndexSection, elf.PF_R, 4)
 	index.Fill(encodeIndex(index.Addr, section.Addr, fdes))
+	w.DropOldFrames()
 	return nil
 }
 

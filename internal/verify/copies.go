@@ -86,9 +86,12 @@ func (w *copyChecker) passPlain(in *copied) (count int, length uint64) {
 }
 
 // checkInstruction shows that a new instruction does what its origin does. Jumps and inserted code are checked
-// by every way that passes through them.
+// by every way that passes through them, and an inlined call from its start.
 func (w *copyChecker) checkInstruction(in *copied) error {
-	if in.inserted() {
+	if in.kind == origin.Inlined && in.addr == uint64(w.origins.Spans[in.span].New) {
+		return w.checkInlined(in)
+	}
+	if in.inserted() || in.kind == origin.Inlined || in.kind == origin.Aside {
 		return nil
 	}
 	inSameSpan := in.end() < uint64(w.origins.Spans[in.span+1].New)
@@ -116,6 +119,10 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 		next, target = target, next
 	case in.Flow == x86.Branch && old.Flow == x86.Branch && in.Cond() == old.Cond():
 	case in.Flow == x86.Call && old.Flow == x86.IndirectCall && direct:
+	case in.kind == origin.Recoded && in.RIPRelative() && old.Flow.Direct():
+		if !w.skipsStub(&in.instruction, &old) {
+			return violation(BadBranch, in.addr, "it goes through another slot than its origin")
+		}
 	case in.kind == origin.Recoded && !in.Flow.Direct():
 		return w.noteDispatch(in, &old)
 	case !sameButForDistance(&in.instruction, &old):
@@ -132,6 +139,17 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 		return nil
 	}
 	return goes(BadBranch, in.end(), next)
+}
+
+// skipsStub reports whether in goes through the slot that the target of old, a call or jump, only jumps through.
+func (c *checker) skipsStub(in, old *instruction) bool {
+	stub, ok := c.oldAt(old.target())
+	if ok && stub.IsBranchMarker() {
+		stub, ok = c.oldAt(stub.end())
+	}
+	op := in.Operation().Op
+	return ok && (op == x86.CallMem && old.Flow == x86.Call || op == x86.JumpMem && old.Flow == x86.Jump) &&
+		stub.Operation().Op == x86.JumpMem && stub.RIPRelative() && stub.target() == in.target()
 }
 
 func sameButForDistance(a, b *instruction) bool {

@@ -66,6 +66,10 @@ func (c *checker) follow(w way) (arrival uint64, err error) {
 		}
 		w.near = in.span
 		switch {
+		case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && addr != uint64(c.origins.Spans[in.span].New):
+			return 0, violation(w.kind, w.from, "it leads inside what stands for one instruction")
+		case in.kind == origin.Inlined:
+			return addr, nil
 		case in.Flow == x86.Jump:
 			addr, jumps = in.target(), jumps+1
 		case in.IsNop(), in.inserted() && in.IsBranchMarker():

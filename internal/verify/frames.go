@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/unwind"
 )
@@ -46,6 +47,11 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 	for _, entry := range oldIndex {
 		if !c.before.Section(elfimage.FrameSection).Contains(entry.FDE) {
 			return violation(BadUnwind, entry.Start, "the original has an FDE outside .eh_frame, which is lost")
+		}
+	}
+	for _, name := range []string{elfimage.FrameSection, elfimage.FrameIndexSection} {
+		if s := c.before.Section(name); s != nil && s.Size > 0 && len(c.after.From(s.Addr)) == 0 {
+			c.dropped = append(c.dropped, gotables.Range{Start: s.Addr, End: s.Addr + s.Size})
 		}
 	}
 	return nil

@@ -35,7 +35,7 @@ func (c *checker) checkGoModule(context.Context) (err error) {
 		c.replaced[slot] = true
 	}
 	if s := c.before.SectionAt(c.oldGo.Table.Start); s != nil && len(c.after.From(s.Addr)) == 0 {
-		c.dropped = c.oldGo.Table
+		c.dropped = append(c.dropped, c.oldGo.Table)
 	}
 	for _, check := range []func() error{
 		c.checkGoFields, c.checkGoContent, c.checkGoHeader, c.checkGoBuckets, c.checkGoText, c.checkChecksummed,
@@ -202,7 +202,7 @@ func (c *checker) checkRelocations(context.Context) error {
 		if old.AddendAt = now.AddendAt; c.replaced[old.Addr] {
 			old.Addend = now.Addend
 		}
-		if old != now || c.dropped.Contains(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.dropped.Contains(now.Addend) && !c.replaced[now.Addr] {
+		if old != now || c.isDropped(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.isDropped(now.Addend) && !c.replaced[now.Addr] {
 			return violation(BadHeader, now.Addr, "a relocation differs, or leads to a table that is gone")
 		}
 	}

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"maps"
@@ -54,16 +55,29 @@ func (c *checker) checkSegments(context.Context) error {
 
 // keptSegments returns the old segments less what was dropped, and less the padding between that and the next section.
 func (c *checker) keptSegments() (kept []elf.Prog64) {
-	for _, p := range c.before.Segments {
+	kept = c.before.Segments
+	slices.SortFunc(c.dropped, func(a, b gotables.Range) int { return cmp.Compare(b.Start, a.Start) })
+	for _, hole := range c.dropped {
+		kept = c.split(kept, hole)
+	}
+	return kept
+}
+
+func (c *checker) isDropped(addr uint64) bool {
+	return slices.ContainsFunc(c.dropped, func(r gotables.Range) bool { return r.Contains(addr) })
+}
+
+func (c *checker) split(segments []elf.Prog64, hole gotables.Range) (kept []elf.Prog64) {
+	for _, p := range segments {
 		end := p.Vaddr + p.Memsz
-		if elf.ProgType(p.Type) != elf.PT_LOAD || c.dropped.Start <= p.Vaddr || c.dropped.End > p.Vaddr+p.Filesz || p.Filesz != p.Memsz {
+		if elf.ProgType(p.Type) != elf.PT_LOAD || hole.Start <= p.Vaddr || hole.End > p.Vaddr+p.Filesz || p.Filesz != p.Memsz {
 			kept = append(kept, p)
 			continue
 		}
 		rest := p
-		p.Filesz, p.Memsz, rest.Vaddr = c.dropped.Start-p.Vaddr, c.dropped.Start-p.Vaddr, end
+		p.Filesz, p.Memsz, rest.Vaddr = hole.Start-p.Vaddr, hole.Start-p.Vaddr, end
 		for _, s := range c.before.Sections {
-			if s.Loaded() && s.InFile() && s.Addr >= c.dropped.End {
+			if s.Loaded() && s.InFile() && s.Addr >= hole.End {
 				rest.Vaddr = min(rest.Vaddr, s.Addr)
 			}
 		}
@@ -182,7 +196,7 @@ func (c *checker) checkData(context.Context) error {
 	var covered []gap
 	for i := range c.before.Sections {
 		old := &c.before.Sections[i]
-		if !old.Loaded() || !old.InFile() || (gotables.Range{Start: old.Addr, End: old.Addr + old.Size}) == c.dropped {
+		if !old.Loaded() || !old.InFile() || slices.Contains(c.dropped, gotables.Range{Start: old.Addr, End: old.Addr + old.Size}) {
 			continue
 		}
 		now := c.counterpart(old)

@@ -157,8 +157,8 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error
 		if old.RelAt != 0 && old.Flow != x86.Trap && !old.IsNop() && !c.isNear(&old, f) && c.insidePatch(old.target()) {
 			return 0, 0, violation(BadPatch, old.target(), "an instruction of the original leads inside it")
 		}
-		if old.RIPRelative() && c.dropped.Contains(old.target()) {
-			return 0, 0, violation(BadGoTable, old.addr, "it refers to the old table, which is gone")
+		if old.RIPRelative() && c.isDropped(old.target()) {
+			return 0, 0, violation(StrayChange, old.addr, "it refers to an old table, which is gone")
 		}
 		if difference >= min(at+int(old.Len), size) {
 			continue

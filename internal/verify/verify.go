@@ -75,7 +75,7 @@ type checker struct {
 	oldGo, newGo *gotables.Module // nil in a program with no Go code
 	// replaced holds the words of Go's module and interface tables that may differ, since checks of their own see to them.
 	replaced map[uint64]bool
-	dropped  gotables.Range // the old Go table, if the output goes without it
+	dropped  []gotables.Range // the old tables that the output goes without
 
 	originals, copies []function
 	starts            *addressSet // the new instructions

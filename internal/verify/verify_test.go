@@ -158,9 +158,14 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 	p := newPair(t, false)
 	const defineCFAOffset = 0x0e
 	immediate := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.ImmLen > 0 })
-	operand := p.find(func(in instruction) bool { return in.RIPRelative() })
-	branch := p.find(func(in instruction) bool { return in.Flow == x86.Branch && in.kind != origin.Inserted })
-	call := p.find(func(in instruction) bool { return in.Flow == x86.Call })
+	operand := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.RIPRelative() })
+	branch := p.find(func(in instruction) bool {
+		return in.Flow == x86.Branch && (in.kind == origin.Copied || in.kind == origin.Recoded)
+	})
+	call := p.find(func(in instruction) bool { return in.Flow == x86.Call && in.kind == origin.Copied })
+	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == x86.IndirectCall })
+	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
+	rest := p.find(func(in instruction) bool { return in.kind == origin.Aside && in.Flow == x86.Call })
 	guard := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == x86.CompareImm })
 	framed := p.newFDE(func(fde *unwind.FDE) bool { return bytes.IndexByte(p.frames.Program(fde), defineCFAOffset) == 0 })
 	catching := p.newFDE(func(fde *unwind.FDE) bool { return fde.LSDA != 0 && len(must(p.frames.LSDA(fde)).Types) > 0 })
@@ -175,6 +180,9 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 		"an operand address": {p.add(operand.addr+uint64(operand.RelAt), 8), verify.BadOperand},
 		"a condition":        {p.at(branch.addr+uint64(branch.RelAt)-1, func(b []byte) { b[0] ^= 1 }), verify.BadBranch},
 		"a callee":           {p.add(call.addr+1, 16), verify.BadBranch},
+		"an import's slot":   {p.add(imported.addr+uint64(imported.RelAt), 8), verify.BadBranch},
+		"an inlined number":  {p.add(inlined.last(), 1), verify.BadInstruction},
+		"an inlined exit":    {p.add(rest.addr+1, 1), verify.BadBranch},
 		"a table's entry": {p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) {
 			copy(b[:4], b[4:8])
 		}), verify.BadTable},

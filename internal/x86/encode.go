@@ -88,6 +88,8 @@ func Append(b []byte, o Operation) []byte {
 		return appendOpcodeReg(b, 0, 0x58, o.Dst)
 	case JumpReg:
 		return appendRegisters(b, 0, 4, o.Src, 0xff)
+	case CallMem:
+		return appendMemory(b, 0, 2, o.Mem, 0xff)
 	case JumpMem:
 		return appendMemory(b, 0, 4, o.Mem, 0xff)
 	}

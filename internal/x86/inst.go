@@ -135,6 +135,11 @@ func (i *Inst) Target(addr uint64) uint64 {
 	return addr + uint64(i.Len) + uint64(int64(i.Disp))
 }
 
+// IsPlainReturn reports whether the instruction is a near return that pops its return address and nothing more.
+func (i *Inst) IsPlainReturn() bool {
+	return i.opMap == mapOneByte && i.op == 0xc3 && !i.has(operandSize)
+}
+
 // ScalesIndex reports whether the instruction may have a memory operand whose index is scaled by 4 or 8.
 func (i *Inst) ScalesIndex() bool { return i.sib>>6 >= 2 }
 

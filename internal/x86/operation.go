@@ -22,6 +22,7 @@ const (
 	Reserve         // the stack pointer -= Imm
 	JumpReg         // jump to Src
 	JumpMem         // jump to the 8 bytes at Mem
+	CallMem         // call the 8 bytes at Mem
 )
 
 // Operation is what an instruction computes. The Mem of a RIP-relative instruction has no registers.
@@ -50,6 +51,8 @@ func (i *Inst) Operation() Operation {
 		o.Op, o.Src = JumpReg, rm
 	case i.Flow == IndirectJump:
 		o.Op = JumpMem
+	case i.Flow == IndirectCall && rm == NoReg:
+		o.Op = CallMem
 	case op&0xf8 == 0x50:
 		o.Op, o.Src = Push, i.opcodeReg()
 	case op&0xf8 == 0x58:

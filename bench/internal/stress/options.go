@@ -15,6 +15,7 @@ import (
 type Options struct {
 	Temper string // empty to build it
 	Seed   uint64
+	Cold   string
 	Keep   bool
 }
 
@@ -22,6 +23,7 @@ type Options struct {
 func (o *Options) AddFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.Temper, "temper", "", "`path` of the temper command (default: build this checkout)")
 	flags.Uint64Var(&o.Seed, "seed", 1, "seed of the random block orders")
+	flags.StringVar(&o.Cold, "cold-blocks", "copy", "with leave, half of each function stays in the original")
 	flags.BoolVar(&o.Keep, "keep", false, "keep the temporary folder if there is a fault")
 }
 
@@ -50,5 +52,5 @@ func (o Options) InFolder(ctx context.Context, work func(r Rewriter, dir string)
 	if err != nil {
 		return err
 	}
-	return work(Rewriter{temper, o.Seed}, resolved)
+	return work(Rewriter{temper, o.Seed, o.Cold}, resolved)
 }

@@ -1,6 +1,7 @@
 package stress
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,7 @@ const rewriteLimit = 10 * time.Minute
 type Rewriter struct {
 	Temper string
 	Seed   uint64
+	Cold   string
 }
 
 // A Failure is a run of temper that wrote nothing: a refusal, a failed verification or a crash.
@@ -41,7 +43,10 @@ func (r Rewriter) Rewrite(ctx context.Context, in, out string) (summary temper.R
 	}
 	got, err := Command{
 		Path: r.Temper, Dir: filepath.Dir(out), Limit: rewriteLimit,
-		Args: []string{"temper", "optimize", in, "-o", out, "--all", "--blocks=shuffle", "--seed", strconv.FormatUint(r.Seed, 10), "--json"},
+		Args: []string{
+			"temper", "optimize", in, "-o", out, "--json",
+			"--all", "--blocks=shuffle", "--seed", strconv.FormatUint(r.Seed, 10), "--cold-blocks", cmp.Or(r.Cold, "copy"),
+		},
 	}.Observe(ctx)
 	if err != nil {
 		return summary, err

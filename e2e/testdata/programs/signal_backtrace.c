@@ -29,7 +29,10 @@ OPAQUE void trap(void) {
 }
 
 // Faults on its first instruction, where the pc less one belongs to other code.
-OPAQUE long load(volatile long *address) { return *address; }
+OPAQUE long load_word(volatile long *address) { return *address; }
+
+// A direct call might be inlined, and then has no frame.
+long (*volatile load)(volatile long *) = load_word;
 
 int main(int argc, char **argv) {
   void *frames[64];

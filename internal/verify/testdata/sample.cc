@@ -52,7 +52,14 @@ stop:
   return value;
 }
 
+// Its start needs no frame, so that is inlined.
+FUNCTION long clip(long n) {
+  if (__builtin_expect(n < 100, 1)) return n + total;
+  return handle(n & 1) + 2;
+}
+
 int main() {
+  std::printf("%ld %ld\n", clip(3), clip(301));
   for (int n = 0; n < 7; n++) std::printf("%ld\n", choose(n));
   std::printf("%ld\n", interpret("121220"));
 }

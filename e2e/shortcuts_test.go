@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
+)
+
+// disassembleCopy returns objdump's listing of a function's hot copy.
+func disassembleCopy(t *testing.T, path, function string) string {
+	t.Helper()
+	return testenv.Output(t, testenv.Need(t, "objdump"), "--section=.temper.hot", "--disassemble="+function, path)
+}
+
+func TestShortcuts(t *testing.T) {
+	t.Parallel()
+	p := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd"))
+	output := filepath.Join(p.rewrite(t, mode{kind: fromProfile}), executableName)
+
+	t.Run("imports skip the PLT, and can still be interposed", func(t *testing.T) {
+		for function, want := range map[string]string{"parse": "call   *", "length_of": "jmp    *"} {
+			if listing := disassembleCopy(t, output, function); !strings.Contains(listing, want) || strings.Contains(listing, "@plt") {
+				t.Errorf("%s does not go straight through the slot:\n%s", function, listing)
+			}
+		}
+		library := filepath.Join(t.TempDir(), "interposer.so")
+		testenv.Output(t, testenv.Need(t, "gcc"), "-shared", "-fPIC", partPath("interposer.c"), "-o", library)
+		if got := observe(t, []string{"LD_PRELOAD=" + library}, output); got.status != 0 || !strings.Contains(got.stdout, `parse("41") = 8`) {
+			t.Errorf("the preloaded function is not called: %s", got)
+		}
+	})
+	t.Run("a short tail is repeated", func(t *testing.T) {
+		if listing := disassembleCopy(t, output, "classify"); strings.Count(listing, "\tret") != 2 || strings.Contains(listing, "\tjmp") {
+			t.Errorf("the arms do not each end in a return:\n%s", listing)
+		}
+	})
+	t.Run("a fast path is inlined, unless the program has DWARF or a flag forbids it", func(t *testing.T) {
+		inlines := func(path string) bool { return !strings.Contains(disassembleCopy(t, path, "main"), "<classify>") }
+		described := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd -g"))
+		if !inlines(output) {
+			t.Error("classify is still called")
+		}
+		if inlines(filepath.Join(described.rewrite(t, mode{kind: fromProfile}), executableName)) {
+			t.Error("a breakpoint on classify would be missed")
+		}
+		for _, flag := range []string{"--skip=classify", "--no-inline"} {
+			if inlines(filepath.Join(p.rewrite(t, mode{kind: fromProfile}, flag), executableName)) {
+				t.Errorf("classify is inlined in spite of %s", flag)
+			}
+		}
+	})
+	t.Run("a brief function keeps its entry", func(t *testing.T) {
+		for function, keeps := range map[string]bool{"twice": true, "main": false} {
+			_, s := p.lookUp(t, function)
+			before, after := openImage(t, p.executable()).bytesAt(t, s.Value, patchSize), openImage(t, output).bytesAt(t, s.Value, patchSize)
+			if bytes.Equal(before, after) != keeps {
+				t.Errorf("%s began % x and now begins % x", function, before, after)
+			}
+		}
+	})
+}

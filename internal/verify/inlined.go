@@ -1,0 +1,76 @@
+package verify
+
+import (
+	"cmp"
+
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// checkInlined walks the code that stands for a call side by side with the callee. On every path they must do the
+// same, without the stack pointer, which differs by the return address. Where the callee returns, the new code must
+// have come to its end, unless it has called the rest of the callee. What the walk does not reach, no way leads to.
+func (c *checker) checkInlined(first *copied) error {
+	wrong := violation(BadInstruction, first.addr, "it does not do what the function that it replaces does")
+	call, _ := c.oldAt(first.old)
+	callee, known := c.destination(&call)
+	if !known || call.Flow != x86.Call && call.Flow != x86.IndirectCall || c.oldGo != nil && c.oldGo.Find(call.addr) != nil {
+		return wrong
+	}
+	end := uint64(c.origins.Spans[first.span+1].New)
+	type pair struct{ now, old uint64 }
+	seen := map[pair]bool{}
+	for work := []pair{{first.addr, callee}}; len(work) > 0; work = work[1:] {
+		in, inside := c.workFrom(work[0].now, first)
+		old, decoded := c.oldAt(c.settle(work[0].old))
+		if seen[pair{in.addr, old.addr}] {
+			continue
+		}
+		seen[pair{in.addr, old.addr}] = true
+		effects := in.Effects()
+		switch branches := in.Flow == x86.Branch && old.Flow == x86.Branch; {
+		case inside && in.Flow == x86.Call:
+			_, err := c.follow(way{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
+			if back, _ := c.workFrom(in.end(), first); err != nil || back.addr != end {
+				return cmp.Or(err, wrong)
+			}
+		case !decoded:
+			return wrong
+		case old.IsBranchMarker():
+			work = append(work, pair{in.addr, old.end()})
+		case in.addr == end && old.IsPlainReturn():
+		case !inside:
+			return wrong
+		case branches && in.Cond() == old.Cond():
+			work = append(work, pair{in.target(), old.target()}, pair{in.end(), old.end()})
+		case branches && in.Cond() == old.Cond().Opposite():
+			work = append(work, pair{in.target(), old.end()}, pair{in.end(), old.target()})
+		case in.Flow == x86.Next && sameButForDistance(&in.instruction, &old) && (in.RelAt == 0 || in.target() == old.target()) &&
+			!(effects.Reads | effects.Writes).Has(x86.RSP):
+			work = append(work, pair{in.end(), old.end()})
+		default:
+			return wrong
+		}
+	}
+	_, err := c.follow(way{kind: BadBranch, from: first.addr, to: end, old: call.end(), near: first.span})
+	return err
+}
+
+// workFrom passes the jumps and padding of an inlined call, and reports whether what it comes to is still part of it.
+// In a ring of jumps, that is a jump.
+func (c *checker) workFrom(addr uint64, first *copied) (in copied, inside bool) {
+	for range maxJumps {
+		in, inside = c.newAt(addr, first.span)
+		in.addr = addr
+		inside = inside && (in.span == first.span || in.kind == origin.Aside && in.old == first.old) && c.origins.Spans[in.span].Depth == 0
+		switch {
+		case inside && in.Flow == x86.Jump:
+			addr = in.target()
+		case inside && in.IsNop():
+			addr = in.end()
+		default:
+			return in, inside
+		}
+	}
+	return in, inside
+}
