@@ -148,7 +148,11 @@ func (img *Image) RelocationsIn(start, end uint64) []Relocation {
 		i, _ := slices.BinarySearchFunc(img.Relocations, addr, func(r Relocation, a uint64) int { return cmp.Compare(r.Addr, a) })
 		return i
 	}
-	return img.Relocations[search(max(start, 7)-7):search(max(start, end))]
+	first := search(max(start, 7) - 7)
+	if first == len(img.Relocations) || img.Relocations[first].Addr >= max(start, end) {
+		return nil
+	}
+	return img.Relocations[first:search(max(start, end))]
 }
 
 // Pointee returns the address in this file that a relocation stores, unless another module overrides it.

@@ -131,8 +131,9 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	runsOn := true
 	s.flagsFrom = x86.Jump
 	addr := pt.start
-	// Go code has no address as an immediate, so its plain instructions say nothing.
-	plain := x86.Plain()
+	// A plain instruction says nothing, unless it is long enough to hold an address, in code that has such constants.
+	const opcodeAndAddress = 5
+	plain, noConstants := x86.Plain(), pt.goFunc != nil || s.Image.Movable()
 	for ; addr < pt.end; addr += uint64(in.Len) {
 		at := code[addr-pt.start:]
 		if addr/64 != word {
@@ -140,9 +141,9 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			word, bits = addr/64, 0
 		}
 		bits |= 1 << (addr % 64)
-		if pt.goFunc != nil && s.flagsFrom == x86.Next {
-			if in.Len = uint8(plain.Of(at)); in.Len > 0 {
-				runsOn = true
+		if s.flagsFrom == x86.Next {
+			if in.Len = uint8(plain.Of(at)); in.Len > 0 && (noConstants || in.Len < opcodeAndAddress) {
+				runsOn, history[0], history[1] = true, history[1], at
 				continue
 			}
 		}
