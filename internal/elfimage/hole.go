@@ -68,7 +68,7 @@ func (img *Image) without(s *Section, index int, inPlace bool) *Image {
 	}
 	rest := *img
 	if rest.mapped = false; inPlace {
-		rest.Data = append(img.Data[:s.Off], img.Data[s.Off+cut:]...)
+		rest.Data = slices.Delete(img.Data, int(s.Off), int(s.Off+cut))
 	} else {
 		rest.Data = slices.Concat(img.Data[:s.Off], img.Data[s.Off+cut:])
 	}
