@@ -19,13 +19,14 @@ import (
 type debugged struct {
 	*program
 	source, output string
+	mode           mode
 }
 
 func debuggedFrom(t *testing.T, p *program, source string, m mode) debugged {
 	t.Helper()
 	dir := p.rewrite(t, m)
 	checkRuns(t, p, m, dir)
-	return debugged{p, source, filepath.Join(dir, executableName)}
+	return debugged{p, source, filepath.Join(dir, executableName), m}
 }
 
 func debuggedBuild(t *testing.T, source, build string, m mode) debugged {
@@ -103,7 +104,8 @@ func TestNoDebugAddressIsInsideAPatch(t *testing.T) {
 				inside[s.Value+1], inside[s.Value+2], inside[s.Value+3], inside[s.Value+4] = true, true, true, true
 			}
 		}
-		if !strings.Contains(t.Name(), "-O0") && !slices.ContainsFunc(breakableAddresses(t, d.executable()), func(addr uint64) bool { return inside[addr] }) {
+		// From a profile, such brief functions keep their entries.
+		if d.mode.kind == shuffled && !strings.Contains(t.Name(), "-O0") && !slices.ContainsFunc(breakableAddresses(t, d.executable()), func(addr uint64) bool { return inside[addr] }) {
 			t.Fatal("the original has no such address either")
 		}
 		for _, addr := range breakableAddresses(t, d.output) {

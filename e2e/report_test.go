@@ -30,11 +30,12 @@ const reportedSource = `
 #define APART __attribute__((noipa))
 #define TEN(x) x x x x x x x x x x
 volatile long sink;
-APART void awkward(void) { sink++; }
+APART void awkward(void) { volatile long framed = sink; sink = framed + 1; }
+APART void inlined(void) { sink++; }
 APART void unwanted(void) { sink--; }
 APART __attribute__((patchable_function_entry(5))) void patchable(void) { sink += 2; }
 APART void collatz(long n) __asm__("_ZN5maths7collatzIlEEvT_");
-void collatz(long n) { while (n > 1) if (n % 2) { n = 3 * n + 1; awkward(); } else n /= 2; }
+void collatz(long n) { while (n > 1) if (n % 2) { n = 3 * n + 1; awkward(); } else { n /= 2; inlined(); } }
 APART void huge(long n) { TEN(TEN(TEN(if (sink & n) sink++; if (sink & 8) sink--;))) }
 __asm__(".text; .type bare, @function; bare: nop; nop; ret; .size bare, 3");
 void bare(void);
@@ -203,14 +204,15 @@ func TestReportInBrowser(t *testing.T) {
 			listed := testenv.Output(tab, testenv.Need(tab, "objdump"), "--no-show-raw-insn", "-j", ".temper.hot", "--disassemble=_ZN5maths7collatzIlEEvT_", output)
 			var want []string
 			for _, match := range regexp.MustCompile(`(?m)^ +(\w+):\t(\w{2})`).FindAllStringSubmatch(listed, -1) {
-				want = append(want, match[1]+` [ +~](`+match[2]+`|nop).*`)
+				want = append(want, match[1]+` [ +~>](`+match[2]+`|nop).*`)
 			}
 			if len(want) < 10 {
 				tab.Fatalf("objdump has too little:\n%s", listed)
 			}
 			tab.want("#new .code", "^"+strings.Join(want, "\n"))
+			tab.want("#new .code", `(?m)^\w+ >add`)
 			tab.press("#old", kb.ArrowDown+kb.ArrowDown)
-			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B1\nB1\nB1$`)
+			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B1\nB1(\nB1)+$`) // the new order may repeat it
 		},
 		"thousands of blocks": func(tab reportTab) {
 			tab.choose("huge", "huge")

@@ -22,10 +22,11 @@ type addressList struct {
 }
 
 type mappedAddress struct {
-	Given    string `json:"given"`
-	Address  string `json:"address"`
-	Original string `json:"original"`
-	InCopy   bool   `json:"in_copy"`
+	Given     string `json:"given"`
+	Address   string `json:"address"`
+	Original  string `json:"original"`
+	InCopy    bool   `json:"in_copy"`
+	InlinedAt string `json:"inlined_at,omitempty"`
 }
 
 func addrCommand() *cobra.Command {
@@ -90,7 +91,11 @@ func mapAddresses(ctx context.Context, path string, frames []backtrace.Frame, op
 	}
 	list := &addressList{OriginalBuildID: hex.EncodeToString(program.OriginalBuildID()), Warnings: warnings}
 	for i, step := range steps {
-		list.Addresses = append(list.Addresses, mappedAddress{frames[i].Text, fmt.Sprintf("%#x", step.Linked), fmt.Sprintf("%#x", step.Addr), step.InCopy})
+		mapped := mappedAddress{Given: frames[i].Text, Address: fmt.Sprintf("%#x", step.Linked), Original: fmt.Sprintf("%#x", step.Addr), InCopy: step.InCopy}
+		if step.InlinedAt != 0 {
+			mapped.InlinedAt = fmt.Sprintf("%#x", step.InlinedAt)
+		}
+		list.Addresses = append(list.Addresses, mapped)
 	}
 	return list, nil
 }

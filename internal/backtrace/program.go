@@ -68,6 +68,8 @@ func (p *Program) OriginalBuildID() []byte { return p.origins.BuildID }
 type Origin struct {
 	Addr   uint64
 	InCopy bool
+	// InlinedAt lies in the call whose frame is missing, if Temper inlined the instruction.
+	InlinedAt uint64
 }
 
 // Origin maps an address as linked. An error reads as the rest of a sentence that starts with the address.
@@ -81,12 +83,15 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 	if i := p.origins.Find(addr); i >= 0 {
 		span := p.origins.Spans[i]
 		old := span.Described()
+		if inCallee, ok := p.origins.InCallee(addr); ok && !isReturn {
+			return Origin{Addr: inCallee, InCopy: true, InlinedAt: old + 1}, nil
+		}
 		if span.Kind == origin.Copied {
 			old += addr - uint64(span.New)
 		} else if span.Kind.IsWork() && isReturn {
 			old++ // no instruction that is recoded has just one byte
 		}
-		return Origin{old, true}, nil
+		return Origin{Addr: old, InCopy: true}, nil
 	}
 	if !p.isLoaded(addr) {
 		return Origin{}, &outsideError{p.path, p.start(), p.img.End()}
@@ -95,7 +100,7 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 		return Origin{Addr: addr}, nil
 	}
 	if old, ok := p.goMarker(addr); ok {
-		return Origin{old, true}, nil
+		return Origin{Addr: old, InCopy: true}, nil
 	}
 	if s := p.img.SectionAt(addr); s != nil && s.Name == origin.HookSection {
 		return Origin{}, errors.New("is in the routine that starts the counting, which has no original")

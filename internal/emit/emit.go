@@ -74,9 +74,10 @@ type Fragment struct {
 	Lead, Trail uint32
 	Addr        uint64 // set by Link
 
-	code   []byte
-	fixups []fixup
-	align  uint64
+	borrowed []origin.Borrowed // counted like the spans
+	code     []byte
+	fixups   []fixup
+	align    uint64
 }
 
 // Size returns the length of the code.

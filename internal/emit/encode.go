@@ -69,6 +69,7 @@ func (a *assembler) encode() {
 	for area := range uint8(areas) {
 		f := &a.scratch
 		f.code, f.fixups, f.Spans = f.code[:0], f.fixups[:0], f.Spans[:0]
+		var borrowed []origin.Borrowed
 		for ; next < len(a.items) && a.items[next].area == area; next++ {
 			it := &a.items[next]
 			for ; len(fixups) > 0 && int(fixups[0].item) == next; fixups = fixups[1:] {
@@ -77,8 +78,11 @@ func (a *assembler) encode() {
 			}
 			a.encodeItem(f, next)
 			a.addSpan(f, it)
+			if it.callee != 0 {
+				borrowed = append(borrowed, origin.Borrowed{New: it.span.New, Old: it.callee})
+			}
 		}
-		a.copy.fragments[area] = Fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), Spans: slices.Clone(f.Spans), align: 1}
+		a.copy.fragments[area] = Fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), Spans: slices.Clone(f.Spans), borrowed: borrowed, align: 1}
 	}
 	a.copy.fragments[hot].align = a.hotAlignment()
 }

@@ -78,7 +78,8 @@ func (a *assembler) addSteps(c *inlinedCall, from, to, after int, kind origin.Ki
 			if !fused {
 				pad(1)
 			}
-			a.items = append(a.items, item{kind: branch, cond: step.cond, span: s, to: c.first + label(step.aside)})
+			last := uint32(step.block.Addr) + step.block.Body
+			a.items = append(a.items, item{kind: branch, cond: step.cond, span: s, to: c.first + label(step.aside), callee: last})
 		}
 		if step.onward != next {
 			a.items = append(a.items, item{kind: jump, span: s, to: c.first + label(step.onward)})
@@ -93,4 +94,5 @@ func (a *assembler) addMoved(s origin.Span, in *x86.Inst, addr uint64) {
 		a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{uint32(in.RelAt), in.Len - in.RelAt - 4, to}})
 	}
 	a.add(s, append(a.bytes, a.program.Image.From(addr)[:in.Len]...))
+	a.items[len(a.items)-1].callee = uint32(addr)
 }

@@ -193,6 +193,7 @@ func mapOrigins(img *elfimage.Image, copies []*Copy) *origin.Map {
 		total += len(c.fragments[hot].Spans) + len(c.fragments[cold].Spans) + areas
 	}
 	spans := make([]origin.Span, 0, total)
+	var borrowed []origin.Borrowed
 	for area := range areas {
 		for _, c := range inArea(copies, area) {
 			f := &c.fragments[area]
@@ -206,8 +207,12 @@ func mapOrigins(img *elfimage.Image, copies []*Copy) *origin.Map {
 				s.New += uint32(f.Addr)
 				spans = append(spans, s)
 			}
+			for _, b := range f.borrowed {
+				b.New += uint32(f.Addr)
+				borrowed = append(borrowed, b)
+			}
 			spans, f.Spans = append(spans, origin.Span{New: uint32(f.Addr) + uint32(len(f.code))}), nil
 		}
 	}
-	return &origin.Map{Original: img.Fingerprint(), BuildID: id, Spans: spans}
+	return &origin.Map{Original: img.Fingerprint(), BuildID: id, Spans: spans, Borrowed: borrowed}
 }

@@ -19,6 +19,7 @@ type item struct {
 	size   int32
 	to     label // a branch's target, unless that is outside
 	away   reference
+	callee uint32 // the old address of an inlined instruction
 }
 
 type itemKind uint8

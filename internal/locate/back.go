@@ -33,7 +33,7 @@ func (w wayBack) isWork(span int) bool { return w.Spans[span].Kind.IsWork() }
 func (w wayBack) all(seen *Seen) *Seen {
 	old := NewSeen()
 	for addr, n := range seen.Samples {
-		add(old.Samples, w.address(addr), n)
+		add(old.Samples, w.sampled(addr), n)
 	}
 	for addr, n := range seen.Callers {
 		add(old.Callers, w.address(addr), n)
@@ -55,9 +55,15 @@ func (w wayBack) addBranch(old *Seen, branch Pair, n uint64) {
 	source, target := w.Find(branch.From), w.Find(branch.To)
 	from, to := w.address(branch.From), w.address(branch.To)
 	switch in := Decode(w.Program, from); {
+	case w.isInlined(source):
+		w.addInlinedStep(old, branch.From, branch.To, n)
+		return
+	case w.isInlined(target) && !w.startsCall(branch.To):
+		if next, returned := w.onward(target, branch.To); returned {
+			w.addReturn(old, from, target, next, n) // from the rest of the callee
+		}
+		return
 	case source < 0 && target >= 0 && w.isPatch(from, to):
-	case source >= 0 && (w.Spans[source].Kind == origin.Inlined || w.Spans[source].Kind == origin.Aside):
-		w.addStep(old, from, to, n) // only the way on from the call can be told
 	case source >= 0 && !w.isWork(source), in.Flow > x86.Call:
 		if !w.addStep(old, from, to, n) {
 			add(old.Branches, Pair{from, to}, n)
@@ -75,6 +81,7 @@ func (w wayBack) addBranch(old *Seen, branch Pair, n uint64) {
 		}
 		add(old.Branches, Pair{from, first}, n)
 	}
+	w.addArrival(old, branch.To, n)
 }
 
 // isPatch reports whether a jump from old code into a copy is the one that was written over that function's entry.
@@ -136,6 +143,10 @@ func (w wayBack) addRun(old *Seen, run Pair, n uint64) {
 		return
 	}
 	for i := first; i <= last; i++ {
+		if w.isInlined(i) {
+			w.addInlinedRun(old, max(run.From, uint64(w.Spans[i].New)), min(run.To, uint64(w.Spans[i+1].New)), n)
+			continue
+		}
 		end := uint64(w.Spans[i].Old)
 		if w.isWork(i) {
 			end = w.InstructionAt(w.address(min(run.To, uint64(w.Spans[i+1].New)-1)))
@@ -143,6 +154,7 @@ func (w wayBack) addRun(old *Seen, run Pair, n uint64) {
 		}
 		if i < last {
 			w.addStep(old, end, uint64(w.Spans[i+1].Old), n)
+			w.addArrival(old, uint64(w.Spans[i+1].New), n)
 		}
 	}
 }

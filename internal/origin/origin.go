@@ -3,8 +3,10 @@
 package origin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -23,7 +25,7 @@ const (
 
 const (
 	magic   = "TEMPERom"
-	version = 1
+	version = 2
 )
 
 // Kind says how the bytes of a span relate to its old address. The values are part of the stored format.
@@ -64,6 +66,20 @@ type Map struct {
 	Original elfimage.Fingerprint
 	BuildID  []byte // the original's, if it had one
 	Spans    []Span
+	Borrowed []Borrowed // ascending
+}
+
+// Borrowed is an instruction of an inlined call, and the callee's that it stands for. Jumps, padding and the call of
+// the rest stand for none.
+type Borrowed struct{ New, Old uint32 }
+
+// InCallee returns the old address of the inlined instruction that starts at a new one.
+func (m *Map) InCallee(addr uint64) (old uint64, ok bool) {
+	i, ok := slices.BinarySearchFunc(m.Borrowed, addr, func(b Borrowed, addr uint64) int { return cmp.Compare(uint64(b.New), addr) })
+	if !ok {
+		return 0, false
+	}
+	return uint64(m.Borrowed[i].Old), true
 }
 
 // Find returns the index of the span that holds a new address, or -1 when that is in no copy.
@@ -91,7 +107,7 @@ func (m *Map) Encode() ([]byte, error) {
 	}
 	b := wire.AppendFixed([]byte(magic), version, 4)
 	b = wire.AppendText(append(b, m.Original[:]...), string(m.BuildID))
-	for _, column := range [][]byte{kindColumn, newColumn, oldColumn} {
+	for _, column := range [][]byte{kindColumn, newColumn, oldColumn, encodeBorrowed(m.Borrowed)} {
 		frame, err := wire.AppendCompressed(nil, column)
 		if err != nil {
 			return nil, err
@@ -99,6 +115,31 @@ func (m *Map) Encode() ([]byte, error) {
 		b = wire.AppendText(b, string(frame))
 	}
 	return b, nil
+}
+
+func encodeBorrowed(list []Borrowed) []byte {
+	column := wire.AppendUnsigned(nil, uint64(len(list)))
+	var previous Borrowed
+	for _, b := range list {
+		column = wire.AppendUnsigned(column, uint64(b.New-previous.New))
+		column = wire.AppendSigned(column, int64(b.Old)-int64(previous.Old))
+		previous = b
+	}
+	return column
+}
+
+func decodeBorrowed(column *wire.Reader) (list []Borrowed) {
+	var previous Borrowed
+	for range column.Count() {
+		step := column.Unsigned()
+		previous = Borrowed{previous.New + uint32(step), previous.Old + uint32(column.Signed())}
+		if step == 0 || step > elfimage.AddressLimit || previous.New > elfimage.AddressLimit {
+			column.Fail()
+			return nil
+		}
+		list = append(list, previous)
+	}
+	return list
 }
 
 // expectedOld is the old address of a span at next that simply goes on from previous.
@@ -116,19 +157,28 @@ func Decode(data []byte) (*Map, error) {
 	if string(r.Bytes(uint64(len(magic)))) != magic {
 		return nil, damaged
 	}
-	if v := r.Fixed(4); v != version {
+	v := r.Fixed(4)
+	if v < 1 || v > version {
 		return nil, fmt.Errorf("the origin map has format version %d, which needs a newer Temper", v)
 	}
 	m := &Map{}
 	copy(m.Original[:], r.Bytes(uint64(len(m.Original))))
 	m.BuildID = []byte(r.Text())
-	var columns [3]wire.Reader
+	columns := make([]wire.Reader, 4)
+	if v == 1 {
+		columns = columns[:3]
+	}
 	for i := range columns {
 		column, err := wire.Expand(r.Bytes(r.Unsigned()))
 		if err != nil || r.Failed() {
 			return nil, damaged
 		}
 		columns[i].Data = column
+	}
+	if v > 1 {
+		if m.Borrowed = decodeBorrowed(&columns[3]); columns[3].Failed() {
+			return nil, damaged
+		}
 	}
 	kindColumn, newColumn, oldColumn := columns[0].Data, &columns[1], &columns[2]
 	if len(kindColumn) == 0 || len(kindColumn) > newColumn.Left() {

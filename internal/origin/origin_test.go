@@ -23,8 +23,15 @@ func sample() *Map {
 	}}
 }
 
+func sampleWithInlining() *Map {
+	m := sample()
+	m.Spans = append(m.Spans, Span{New: 0x9040, Old: 0x900, Kind: Inlined}, Span{New: 0x9048, Old: 0x900, Kind: Aside}, Span{New: 0x9050})
+	m.Borrowed = []Borrowed{{0x9040, 0x1040}, {0x9043, 0x1043}, {0x9048, 0x1020}}
+	return m
+}
+
 func encoded(t testing.TB) []byte {
-	data, err := sample().Encode()
+	data, err := sampleWithInlining().Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,14 +39,17 @@ func encoded(t testing.TB) []byte {
 }
 
 func TestEveryVersionOpensWhole(t *testing.T) {
-	first, err := os.ReadFile("testdata/version1.origins")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, data := range map[string][]byte{"version 1": first, "a new map": encoded(t)} {
-		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, sample()) {
+	for name, want := range map[string]*Map{"version1": sample(), "version2": sampleWithInlining()} {
+		data, err := os.ReadFile("testdata/" + name + ".origins")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s reads as %+v, %v", name, got, err)
 		}
+	}
+	if got, err := Decode(encoded(t)); err != nil || !reflect.DeepEqual(got, sampleWithInlining()) {
+		t.Errorf("a new map reads as %+v, %v", got, err)
 	}
 }
 
@@ -66,11 +76,11 @@ func TestCutOrNewerMapIsRefused(t *testing.T) {
 
 // FuzzDecode changes the columns behind their checksums.
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte{1, 2, 0x8b, 4, 0}, []byte{0x80, 0x20, 16, 6, 5, 5}, []byte{0xc0, 0x20, 0, 0, 3})
-	f.Fuzz(func(t *testing.T, kinds, news, olds []byte) {
+	f.Add([]byte{1, 2, 0x8b, 4, 0}, []byte{0x80, 0x20, 16, 6, 5, 5}, []byte{0xc0, 0x20, 0, 0, 3}, []byte{2, 0x80, 0x20, 9, 3, 3})
+	f.Fuzz(func(t *testing.T, kinds, news, olds, borrowed []byte) {
 		data := append(wire.AppendFixed([]byte(magic), version, 4), make([]byte, 17)...)
 		_, _ = Decode(slices.Concat(data, kinds))
-		for _, column := range [][]byte{kinds, news, olds} {
+		for _, column := range [][]byte{kinds, news, olds, borrowed} {
 			frame, err := wire.AppendCompressed(nil, column)
 			if err != nil {
 				t.Fatal(err)

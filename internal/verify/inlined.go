@@ -28,6 +28,7 @@ func (c *checker) checkInlined(first *copied) error {
 		}
 		seen[pair{in.addr, old.addr}] = true
 		effects := in.Effects()
+		recorded, _ := c.origins.InCallee(in.addr)
 		switch branches := in.Flow == x86.Branch && old.Flow == x86.Branch; {
 		case inside && in.Flow == x86.Call:
 			_, err := c.follow(way{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
@@ -41,6 +42,8 @@ func (c *checker) checkInlined(first *copied) error {
 		case in.addr == end && old.IsPlainReturn():
 		case !inside:
 			return wrong
+		case recorded != old.addr:
+			return violation(BadInstruction, in.addr, "the origin map does not say which of the callee's instructions it is")
 		case branches && in.Cond() == old.Cond():
 			work = append(work, pair{in.target(), old.target()}, pair{in.end(), old.end()})
 		case branches && in.Cond() == old.Cond().Opposite():

@@ -2,7 +2,8 @@
 
 class Listing {
   static rowHeight = 18; // as in listing.css
-  static marks = [['', ' '], ['', ' '], ['recoded', '~'], ['inserted', '+'], ['inserted', '+']]; // by the origin map's kinds
+  // By the origin map's kinds.
+  static marks = [['', ' '], ['', ' '], ['recoded', '~'], ['inserted', '+'], ['inserted', '+'], ['recoded', '>'], ['recoded', '>']];
 
   constructor(element, choose) {
     Object.assign(this, {element, choose, rows: []});
