@@ -15,16 +15,20 @@ const (
 	loopShare = 1e-5 // the rounds of a loop that is worth staying in the copy for
 )
 
+// busiestBytes is some times what a processor's cache of decoded instructions holds, since programs have phases.
+// Padding more branches only makes the code larger.
+const busiestBytes = 32 << 10
+
 // Refine makes the choices that weigh a function against the whole program: what is padded, repeated, inlined and left behind.
 func Refine(plans []emit.Plan, counts []*attach.Counts, cold ColdBlocks, inline bool) {
-	executed, leastBusy := weigh(plans, counts)
+	executed, least := weigh(plans, counts)
 	muchIsCold := coldBytes(plans) > muchCold
 	for i, c := range counts {
 		plan, rare := &plans[i], uint64(0)
 		leaves := cold == ColdLeave
 		plan.Inlinable = inline
 		if c != nil {
-			markBusy(plan, c, leastBusy)
+			markHeat(plan, c, least)
 			plan.TailWorth, plan.KeepsEntry = executed*tailShare, isBrief(plan, c)
 			measured := c.Basis == profile.Measured
 			if measured {
@@ -44,32 +48,46 @@ func class(count uint64) int {
 	return int(math.Float64bits(float64(count)+1)>>50 - math.Float64bits(1)>>50)
 }
 
-// weigh returns how many instructions ran, and the lowest class of the blocks that together ran nearly all of them.
-func weigh(plans []emit.Plan, counts []*attach.Counts) (executed float64, leastBusy int) {
-	var byClass [4*64 + 1]float64
+// leastClasses are the lowest classes that have each heat.
+type leastClasses struct{ busy, busiest int }
+
+// weigh returns how many instructions ran. The busy blocks together ran nearly all of them.
+func weigh(plans []emit.Plan, counts []*attach.Counts) (executed float64, least leastClasses) {
+	var byClass [4*64 + 1]struct {
+		instrs float64
+		bytes  uint32
+	}
 	for i, plan := range plans {
 		for _, b := range plan.Hot {
 			if counts[i] != nil {
-				count := counts[i].Blocks[b].Value
-				instrs := float64(count) * float64(plan.Graph.Blocks[b].Instrs)
-				byClass[class(count)], executed = byClass[class(count)]+instrs, executed+instrs
+				count, block := counts[i].Blocks[b].Value, &plan.Graph.Blocks[b]
+				sum, instrs := &byClass[class(count)], float64(count)*float64(block.Instrs)
+				sum.instrs, sum.bytes, executed = sum.instrs+instrs, sum.bytes+block.Size, executed+instrs
 			}
 		}
 	}
-	leastBusy = len(byClass)
-	for covered := 0.0; covered < busyShare*executed && leastBusy > 1; covered += byClass[leastBusy] {
-		leastBusy--
+	least = leastClasses{len(byClass), len(byClass)}
+	for covered, bytes := 0.0, uint32(0); covered < busyShare*executed && least.busy > 1; {
+		least.busy--
+		covered, bytes = covered+byClass[least.busy].instrs, bytes+byClass[least.busy].bytes
+		if bytes <= busiestBytes {
+			least.busiest = least.busy
+		}
 	}
-	return executed, leastBusy
+	return executed, least
 }
 
-func markBusy(plan *emit.Plan, counts *attach.Counts, leastBusy int) {
+func markHeat(plan *emit.Plan, counts *attach.Counts, least leastClasses) {
 	for _, b := range plan.Hot {
-		if class(counts.Blocks[b].Value) >= leastBusy {
-			if plan.Busy == nil {
-				plan.Busy = make([]bool, len(plan.Graph.Blocks))
-			}
-			plan.Busy[b] = true
+		c := class(counts.Blocks[b].Value)
+		if c < least.busy {
+			continue
+		}
+		if plan.Heat == nil {
+			plan.Heat = make([]emit.Heat, len(plan.Graph.Blocks))
+		}
+		if plan.Heat[b] = emit.Busy; c >= least.busiest {
+			plan.Heat[b] = emit.Busiest
 		}
 	}
 }

@@ -15,7 +15,21 @@ const (
 	loopRounds = 8
 )
 
-func (a *assembler) isBusy(block int32) bool { return a.plan.Busy != nil && a.plan.Busy[block] }
+// Heat grades a block by how often it runs, among all of the program's.
+type Heat uint8
+
+// The grades.
+const (
+	Quiet   Heat = iota
+	Busy         // worth aligning
+	Busiest      // also likely to run from the cache of decoded instructions
+)
+
+func (a *assembler) isBusy(block int32) bool { return a.plan.Heat != nil && a.plan.Heat[block] >= Busy }
+
+func (a *assembler) padsBranches(block int32) bool {
+	return a.plan.Heat != nil && a.plan.Heat[block] == Busiest
+}
 
 // alignBlock starts a busy block on a boundary if it is mostly jumped to, and that takes little padding.
 func (a *assembler) alignBlock(block int32, previous label) {
@@ -37,7 +51,7 @@ func (a *assembler) alignBlock(block int32, previous label) {
 // keepInWindow makes the next items, a branch and what fuses with it, neither cross nor touch the end of a window.
 // Processors from Skylake to Comet Lake cannot cache the decoded instructions of a window where one does.
 func (a *assembler) keepInWindow(block int32, old uint64, items int32) {
-	if a.isBusy(block) {
+	if a.padsBranches(block) {
 		a.items = append(a.items, item{kind: branchPadding, span: span(origin.Inserted, old), start: items})
 	}
 }
@@ -71,7 +85,7 @@ func (a *assembler) findInflow() {
 }
 
 func (a *assembler) hotAlignment() uint64 {
-	if a.plan.Busy != nil {
+	if a.plan.Heat != nil {
 		return window
 	}
 	return targetAlignment

@@ -22,8 +22,8 @@ type Plan struct {
 	Hot, Cold []int
 	// EdgeCounts says how often each edge is taken. It is nil when that is not known.
 	EdgeCounts []uint64
-	// Busy marks the blocks that run so often that padding for them pays. It is nil if there are none.
-	Busy []bool
+	// Heat says which padding pays for each block. It is nil if none does.
+	Heat []Heat
 	// TailWorth is how many saved jumps make up for a byte of repeated code. Nothing is repeated if it is zero.
 	TailWorth float64
 	// Inlinable lets the function's fast path, if it has one, replace frequent calls of it.

@@ -47,7 +47,7 @@ func (a *assembler) addInlinedAsides() {
 func (a *assembler) addSteps(c *inlinedCall, from, to, after int, kind origin.Kind) {
 	s := span(kind, c.call)
 	pad := func(items int32) {
-		if kind == origin.Inlined && a.isBusy(c.block) {
+		if kind == origin.Inlined && a.padsBranches(c.block) {
 			a.items = append(a.items, item{kind: branchPadding, span: s, start: items})
 		}
 	}

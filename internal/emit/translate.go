@@ -117,8 +117,8 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 		isLoad := block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr
 		callee, known := a.callee(&in, addr)
 		inlined := a.pathFor(index, callee)
-		isBranch := in.Flow != x86.Next && !isLoad && inlined == nil && a.isBusy(index)
-		if padded = a.isBusy(index) && block.Ending == lift.Branches && at+uint32(in.Len) == block.Body && in.Fuses(); padded {
+		isBranch := in.Flow != x86.Next && !isLoad && inlined == nil && a.padsBranches(index)
+		if padded = a.padsBranches(index) && block.Ending == lift.Branches && at+uint32(in.Len) == block.Body && in.Fuses(); padded {
 			flush(at)
 			a.keepInWindow(index, addr, 2)
 		} else if isBranch {
