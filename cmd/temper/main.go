@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -23,6 +24,10 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
+	// The heap is mostly arrays without pointers, so collecting it often costs little and lowers the peak.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(33)
+	}
 	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
