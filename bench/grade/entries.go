@@ -16,7 +16,7 @@ func (truth Truth) entryJumps(p placer) (jumps float64) {
 		}
 	}
 	for _, f := range truth {
-		if _, copied := p.find(&f.Blocks[0]); !copied {
+		if p.find(&f.Blocks[0]) == nil {
 			continue
 		}
 		for i, e := range f.Edges {
