@@ -82,7 +82,8 @@ func TestRecordingOfAnOlderBuildNeedsConverting(t *testing.T) {
 	for _, id := range []string{"sha1", "none"} {
 		t.Run("build id "+id, func(t *testing.T) {
 			t.Parallel()
-			older, newer := buildReleases(t, "gcc -O2 nopie -Wl,-z,now,--build-id="+id)
+			// Few rounds, since the recording steps through every instruction.
+			older, newer := buildReleases(t, "gcc -O2 nopie -DROUNDS=160 -Wl,-z,now,--build-id="+id)
 			recording := traced(t, older.executable(), 32)
 			got := tryTemper(t, nil, "optimize", newer.executable(), "-o", tempFile(t, "output"), "--profile", recording)
 			if got.status != 1 || !strings.Contains(got.stderr, "convert --to temper --binary OLD") {
