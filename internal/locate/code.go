@@ -32,6 +32,15 @@ func IsJumpPair(p *lift.Program, addr uint64) bool {
 // Passage returns the jumps on the way from one address to another, and reports whether nothing but they and padding
 // lie between the two.
 func Passage(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
+	jumps, end := passIdle(p, from, to)
+	if end != to {
+		return nil, false
+	}
+	return jumps, true
+}
+
+// passIdle follows jumps and padding until it comes to other code, or to the address to.
+func passIdle(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
 	const maxJumps = 16 // ends the walk round an empty loop
 	for from != to {
 		switch in := Decode(p, from); {
@@ -40,10 +49,10 @@ func Passage(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
 		case in.Len > 0 && in.IsNop():
 			from += uint64(in.Len)
 		default:
-			return nil, false
+			return jumps, from
 		}
 	}
-	return jumps, true
+	return jumps, from
 }
 
 // CanRun reports whether the code can make a straight run. Processors lose and repeat records,

@@ -98,17 +98,8 @@ func (w wayBack) addReturn(old *Seen, ret uint64, span int, next, n uint64) {
 
 // returnFrom finds the return that old code comes to by nothing but jumps and padding.
 func (w wayBack) returnFrom(addr uint64) (uint64, bool) {
-	for range maxIdleSteps {
-		switch in := Decode(w.Program, addr); {
-		case in.Flow == x86.Jump:
-			addr = in.Target(addr)
-		case in.Len > 0 && in.IsNop():
-			addr += uint64(in.Len)
-		default:
-			return addr, in.Flow == x86.Return
-		}
-	}
-	return 0, false
+	_, end := passIdle(w.Program, addr, Elsewhere)
+	return end, Decode(w.Program, end).Flow == x86.Return
 }
 
 // addInlinedRun adds the steps of inlined code from the new address start up to end.
