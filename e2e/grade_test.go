@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"math"
 	"testing"
 
@@ -13,16 +12,12 @@ import (
 func TestSummaryAndGraderCountTheSameTakenBranches(t *testing.T) {
 	t.Parallel()
 	p := buildWorkload(t, "gcc -O2 pie")
-	counts, output := counted(t, p), tempFile(t, "output")
-	var summary struct {
-		Taken struct{ Before, After float64 } `json:"taken_branches"`
-	}
-	printed := temper(t, nil, "optimize", p.executable(), "--profile", counts, "--no-inline", "-o", output, "--json").stdout
-	must(t, json.Unmarshal([]byte(printed), &summary))
+	counts := counted(t, p)
+	summary := optimizedWorkload(t, p, "--profile", counts, "--no-inline")
 
 	truth, err := grade.ReadTruth(t.Context(), p.executable(), counts)
 	must(t, err)
-	img, err := elfimage.Open(output)
+	img, err := elfimage.Open(summary.Output)
 	must(t, err)
 	defer img.Close()
 	after, err := truth.Optimized(img)

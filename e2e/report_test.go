@@ -42,6 +42,7 @@ void bare(void);
 int main(void) {
 	for (int i = 1; i < 1000; i++) { collatz(i); patchable(); unwanted(); bare(); }
 	huge(5);
+	__builtin_printf("%ld\n", sink);
 }`
 
 // buildReported returns a program whose path and one of whose symbols look like markup.
@@ -165,6 +166,9 @@ func TestReportInBrowser(t *testing.T) {
 	}
 	printed := temper(t, nil, "optimize", program, "--profile", counts, "--skip", "unwanted", "-o", output, "--report", page, "--json").stdout
 	must(t, json.Unmarshal([]byte(printed), &summary))
+	if got, want := testenv.Output(t, output), testenv.Output(t, program); got != want {
+		t.Errorf("the optimized program prints %q, want %q", got, want)
+	}
 
 	for name, check := range map[string]func(tab reportTab){
 		"overview": func(tab reportTab) {
@@ -212,7 +216,7 @@ func TestReportInBrowser(t *testing.T) {
 			tab.want("#new .code", "^"+strings.Join(want, "\n"))
 			tab.want("#new .code", `(?m)^\w+ >add`)
 			tab.press("#old", kb.ArrowDown+kb.ArrowDown)
-			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B1\nB1(\nB1)+$`) // the new order may repeat it
+			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B1\nB1\nB1\nB1$`) // the new order repeats it
 		},
 		"thousands of blocks": func(tab reportTab) {
 			tab.choose("huge", "huge")

@@ -15,10 +15,17 @@ func disassembleCopy(t *testing.T, path, function string) string {
 	return testenv.Output(t, testenv.Need(t, "objdump"), "--section=.temper.hot", "--disassemble="+function, path)
 }
 
+func rewrittenAndRun(t *testing.T, p *program, flags ...string) string {
+	t.Helper()
+	path := filepath.Join(p.rewrite(t, mode{kind: fromProfile}, flags...), executableName)
+	checkSameBehaviour(t, "rewritten", observe(t, nil, path, unseenArgument), p.unseen)
+	return path
+}
+
 func TestShortcuts(t *testing.T) {
 	t.Parallel()
 	p := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd"))
-	output := filepath.Join(p.rewrite(t, mode{kind: fromProfile}), executableName)
+	output := rewrittenAndRun(t, p)
 
 	t.Run("imports skip the PLT, and can still be interposed", func(t *testing.T) {
 		for function, want := range map[string]string{"parse": "call   *", "length_of": "jmp    *"} {
@@ -43,11 +50,11 @@ func TestShortcuts(t *testing.T) {
 		if !inlines(output) {
 			t.Error("classify is still called")
 		}
-		if inlines(filepath.Join(described.rewrite(t, mode{kind: fromProfile}), executableName)) {
+		if inlines(rewrittenAndRun(t, described)) {
 			t.Error("a breakpoint on classify would be missed")
 		}
 		for _, flag := range []string{"--skip=classify", "--no-inline"} {
-			if inlines(filepath.Join(p.rewrite(t, mode{kind: fromProfile}, flag), executableName)) {
+			if inlines(rewrittenAndRun(t, p, flag)) {
 				t.Errorf("classify is inlined in spite of %s", flag)
 			}
 		}

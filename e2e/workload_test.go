@@ -98,6 +98,7 @@ func converted(t *testing.T, format string, args ...string) string {
 type optimization struct {
 	Output   string
 	Warnings []string
+	Taken    struct{ Before, After float64 } `json:"taken_branches"`
 	Profile  struct {
 		InProgram float64 `json:"in_program"`
 		Thick     bool
