@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -189,12 +190,38 @@ func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
 	})
 }
 
+// Which instructions a timer stops at depends on the processor, so the lines to expect come from the samples' addresses.
 func TestPerfReportsLinesOfCopies(t *testing.T) {
 	t.Parallel()
+	const function = "_ZN8geometry5Ruler3addEl"
 	d := debuggedBuild(t, "lines.cc", "g++ -O2 -g pie", mode{kind: fromProfile})
-	report := tool(t, nil, "perf", "report", "--stdio", "--sort", "symbol,srcline", "-i", sampledByPerf(t, d.output, nil))
-	if !regexp.MustCompile(`Ruler::add +` + regexp.QuoteMeta(d.at(t, "LOOP"))).MatchString(report) {
-		t.Errorf("got:\n%s", report)
+	recording := sampledByPerf(t, d.output, nil)
+
+	var copyStart uint64 // the copy lies above the original, which has the same name
+	for _, s := range functionSymbols(t, d.output) {
+		if s.Name == function {
+			copyStart = max(copyStart, s.Value)
+		}
+	}
+	var offsets []string
+	samples := tool(t, nil, "perf", "script", "--no-demangle", "-F", "ip,sym,symoff", "-i", recording)
+	for _, match := range regexp.MustCompile(function+`\+(0x\w+)`).FindAllStringSubmatch(samples, -1) {
+		offsets = append(offsets, match[1])
+	}
+	want, got := map[string]int{}, map[string]int{}
+	lines := tool(t, nil, "addr2line", append([]string{"-e", d.output}, addedTo(t, offsets, int64(copyStart))...)...)
+	for _, line := range regexp.MustCompile(`lines\.cc:\d+`).FindAllString(lines, -1) {
+		want[line]++
+	}
+
+	report := tool(t, nil, "perf", "report", "--stdio", "--show-nr-samples", "--sort", "symbol,srcline", "-i", recording)
+	for _, row := range regexp.MustCompile(`(\d+) +\[\.\] geometry::Ruler::add +(lines\.cc:\d+)`).FindAllStringSubmatch(report, -1) {
+		n, err := strconv.Atoi(row[1])
+		must(t, err)
+		got[row[2]] += n
+	}
+	if len(want) == 0 || !maps.Equal(got, want) {
+		t.Errorf("want the samples %v in:\n%s", want, report)
 	}
 }
 
