@@ -1,6 +1,7 @@
 package temper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,49 +43,85 @@ func checkDistinct(path string, others ...string) error {
 // writeProgram makes path appear whole, with the mode of the file at model, or not at all.
 // check, if there is one, may look at the file before it gets its name, and refuse it.
 func writeProgram(ctx context.Context, path string, content []byte, model string, check func(pending string) error) error {
-	return writeAtomically(path, content, 0o600, func(file *os.File) error {
-		if check != nil {
-			if err := check(file.Name()); err != nil {
-				return err
-			}
+	file, err := pendingProgram(path, content)
+	if err != nil {
+		return writeFailure(path, err)
+	}
+	defer file.Cleanup() //nolint:errcheck // has work to do only after another error
+
+	// Now, while the check may be waiting for other work.
+	if err := file.Sync(); err != nil {
+		return writeFailure(path, err)
+	}
+	if check != nil {
+		if err := check(file.Name()); err != nil {
+			return err
 		}
-		if err := copyMode(file, model); err != nil {
-			return fmt.Errorf("cannot write %s: %w", path, err)
-		}
-		return context.Cause(ctx)
-	})
+	}
+	if err := copyMode(file.File, model); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	return writeFailure(path, file.CloseAtomicallyReplace())
+}
+
+// pendingProgram returns the written file open only for reading. A child that another goroutine forks holds our
+// descriptors until its exec, and a file that anyone has open for writing cannot be run (ETXTBSY).
+func pendingProgram(path string, content []byte) (*renameio.PendingFile, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	file, err := pendingFile(path, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	writer := file.File
+	reader, err := os.Open(writer.Name())
+	if err == nil {
+		file.File = reader
+		_, err = writer.Write(content)
+		err = cmp.Or(err, writer.Close())
+	}
+	if err != nil {
+		_ = file.Cleanup()
+		return nil, err
+	}
+	return file, nil
 }
 
 func writeData(path string, content []byte) error {
-	return writeAtomically(path, content, 0o666, func(*os.File) error { return nil })
+	return writeAtomically(path, 0o666, func(file *os.File) error {
+		_, err := file.Write(content)
+		return writeFailure(path, err)
+	})
 }
 
-func writeAtomically(path string, content []byte, mode fs.FileMode, finish func(*os.File) error) error {
-	failed := func(err error) error {
-		var named *fs.PathError // names the temporary file, which the user has not heard of
-		if errors.As(err, &named) {
-			err = named.Err
-		}
-		return fmt.Errorf("cannot write %s: %w; free some space there or name another place", path, err)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(mode))
+func writeAtomically(path string, mode fs.FileMode, fill func(*os.File) error) error {
+	file, err := pendingFile(path, mode)
 	if err != nil {
-		return failed(err)
+		return writeFailure(path, err)
 	}
 	defer file.Cleanup() //nolint:errcheck // has work to do only after another error
-	if _, err = file.Write(content); err == nil {
-		err = file.Sync() // now, while finish may be waiting for other work
-	}
-	if err != nil {
-		return failed(err)
-	}
-	if err := finish(file.File); err != nil {
+	if err := fill(file.File); err != nil {
 		return err
 	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return failed(err)
+	return writeFailure(path, file.CloseAtomicallyReplace())
+}
+
+func pendingFile(path string, mode fs.FileMode) (*renameio.PendingFile, error) {
+	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(mode))
+}
+
+// writeFailure words an error of the file system for the user. It returns nil for nil.
+func writeFailure(path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	if named, ok := errors.AsType[*fs.PathError](err); ok { // names the temporary file, which the user has not heard of
+		err = named.Err
+	}
+	return fmt.Errorf("cannot write %s: %w; free some space there or name another place", path, err)
 }
 
 // copyMode gives file the mode of model. The set-id bits are kept only where they would grant the same rights.

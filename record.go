@@ -3,7 +3,6 @@ package temper
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -78,7 +77,7 @@ func Record(ctx context.Context, opts RecordOptions) (*RecordSummary, error) {
 	var result *record.Result
 	sampling := record.Options{Frequency: opts.Frequency, CallChains: opts.CallChains}
 	// The file gives away where a running process has its code.
-	err := writeAtomically(opts.Output, nil, 0o600, func(file *os.File) (err error) {
+	err := writeAtomically(opts.Output, 0o600, func(file *os.File) (err error) {
 		if cmd != nil {
 			result, err = record.Command(ctx, file, cmd, sampling)
 		} else {
@@ -87,7 +86,7 @@ func Record(ctx context.Context, opts RecordOptions) (*RecordSummary, error) {
 		return err
 	})
 	if failed, ok := errors.AsType[record.WriteError](err); ok {
-		return nil, fmt.Errorf("cannot write %s: %w; free some space there or name another place", opts.Output, failed.Err)
+		return nil, writeFailure(opts.Output, failed.Err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 func TestBadFlags(t *testing.T) {
@@ -56,9 +58,7 @@ func enterFakeFolder(t *testing.T) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, script := range map[string]string{"temper": fakeTemper, "prog": "#!/bin/sh\necho result\n"} {
-		if err := os.WriteFile(name, []byte(script), 0o755); err != nil {
-			t.Fatal(err)
-		}
+		testenv.WriteProgram(t, name, []byte(script))
 	}
 }
 

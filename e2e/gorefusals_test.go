@@ -6,6 +6,8 @@ import (
 	"go/version"
 	"strings"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 func TestUnknownGoVersionIsRefused(t *testing.T) {
@@ -17,7 +19,7 @@ func TestUnknownGoVersionIsRefused(t *testing.T) {
 			info, err := buildinfo.ReadFile(p.executable())
 			must(t, err)
 			forged := strings.Replace(info.GoVersion, version.Lang(info.GoVersion), unknown, 1)
-			writeProgram(t, p.executable(), bytes.ReplaceAll(readFile(t, p.executable()), []byte(info.GoVersion), []byte(forged)))
+			testenv.WriteProgram(t, p.executable(), bytes.ReplaceAll(readFile(t, p.executable()), []byte(info.GoVersion), []byte(forged)))
 			checkRefusedFor(t, p, unknown)
 		})
 	}

@@ -38,7 +38,7 @@ func TestSlowGoCompilerWritesTheSameObjects(t *testing.T) {
 	t.Parallel()
 	skipUnlessSlow(t)
 	original := filepath.Join(t.TempDir(), "compile")
-	writeProgram(t, original, readFile(t, strings.TrimSpace(goOutput(t, "tool", "-n", "compile"))))
+	testenv.WriteProgram(t, original, readFile(t, strings.TrimSpace(goOutput(t, "tool", "-n", "compile"))))
 	rewritten := shuffleGoProgram(t, original)
 	for _, name := range []string{"go/types", "encoding/json", "regexp/syntax"} {
 		t.Run(name, func(t *testing.T) {

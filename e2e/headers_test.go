@@ -53,7 +53,7 @@ func passThrough(t *testing.T, tool string, p *program, dir string) string {
 	results := t.TempDir()
 	for _, mod := range p.modules {
 		before, after := filepath.Join(dir, mod.name), filepath.Join(results, mod.name)
-		writeProgram(t, after, readFile(t, before))
+		testenv.WriteProgram(t, after, readFile(t, before))
 		if got := run(t, nil, testenv.Need(t, tool), after); got.status != 0 || got.stderr != "" {
 			t.Fatalf("%s %s: status %d\n%s", tool, mod.name, got.status, got.stderr)
 		}

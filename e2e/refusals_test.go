@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 // checkRefused wants a plain failure that leaves no output, in each mode.
@@ -32,6 +34,6 @@ func TestAppendedPayloadIsRefused(t *testing.T) {
 	t.Parallel()
 	p := compile(t, newConfig("programs/calls.c", "gcc -O2 pie"))
 	payload := strings.Repeat("an archive that the program finds from the end of its file\n", 20)
-	writeProgram(t, p.executable(), append(readFile(t, p.executable()), payload...))
+	testenv.WriteProgram(t, p.executable(), append(readFile(t, p.executable()), payload...))
 	checkRefused(t, p)
 }

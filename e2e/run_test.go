@@ -77,12 +77,3 @@ func readFile(t *testing.T, path string) []byte {
 	must(t, err)
 	return data
 }
-
-// writeProgram keeps parallel tests from forking while the file is open: a child would inherit the descriptor,
-// and running the file would fail with "text file busy".
-func writeProgram(t *testing.T, path string, data []byte) {
-	t.Helper()
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	must(t, os.WriteFile(path, data, 0o755))
-}

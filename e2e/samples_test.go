@@ -114,7 +114,7 @@ func TestProfileOfAnotherProgramIsNamed(t *testing.T) {
 	t.Parallel()
 	p := buildWorkload(t, "gcc -O2 pie")
 	other := tempFile(t, "stranger")
-	writeProgram(t, other, readFile(t, buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie")).executable()))
+	testenv.WriteProgram(t, other, readFile(t, buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie")).executable()))
 	output := tempFile(t, "output")
 	got := tryTemper(t, nil, "optimize", p.executable(), "-o", output, "--profile", traced(t, other, 32))
 	if got.status != 1 || !strings.Contains(got.stderr, "has nothing for "+p.executable()) || !strings.Contains(got.stderr, other) {

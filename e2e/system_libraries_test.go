@@ -18,7 +18,7 @@ func copySystemLibrary(t *testing.T, soname string) module {
 		testenv.Missing(t, soname)
 	}
 	path := filepath.Join(t.TempDir(), soname)
-	writeProgram(t, path, readFile(t, installed))
+	testenv.WriteProgram(t, path, readFile(t, installed))
 	return module{name: soname, path: path}
 }
 

@@ -114,7 +114,7 @@ func optimized(t *testing.T, p *program, hot []string, flags ...string) (o optim
 	printed := temper(t, nil, append([]string{"optimize", last.path, "-o", filepath.Join(dir, last.name), "--json"}, flags...)...).stdout
 	must(t, json.Unmarshal([]byte(printed), &o))
 	if last.name != executableName {
-		writeProgram(t, filepath.Join(dir, executableName), readFile(t, p.executable()))
+		testenv.WriteProgram(t, filepath.Join(dir, executableName), readFile(t, p.executable()))
 	}
 	checkRuns(t, p, mode{kind: fromProfile}, dir)
 	checkCopies(t, p, dir, hot, nil)

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/temper-opt/temper/bench/grade"
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 func TestBadFlags(t *testing.T) {
@@ -42,9 +42,7 @@ func TestReport(t *testing.T) {
 func TestCheckNoticesOtherOutput(t *testing.T) {
 	f := &folder{pair: pair{measure: "{}"}, config: config{dir: t.TempDir()}}
 	for name, body := range map[string]string{"new": "echo 1", "same": "echo 1", "other": "echo 2", "failing": "echo 1; false"} {
-		if err := os.WriteFile(f.path(name), []byte("#!/bin/sh\n"+body+"\n"), 0o755); err != nil {
-			t.Fatal(err)
-		}
+		testenv.WriteProgram(t, f.path(name), []byte("#!/bin/sh\n"+body+"\n"))
 	}
 	for name, passes := range map[string]bool{"same": true, "other": false, "failing": false} {
 		if err := f.check(t.Context(), name); (err == nil) != passes {

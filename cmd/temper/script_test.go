@@ -1,7 +1,7 @@
 package main
 
 import (
-	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,16 +19,13 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	prog := filepath.Join(t.TempDir(), "prog")
 	testenv.Output(t, testenv.Need(t, "gcc"), "-O2", "testdata/prog.c", "-o", prog)
-	content, err := os.ReadFile(prog)
-	if err != nil {
-		t.Fatal(err)
-	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CONTROLS", "\x7f\u009b")
-			return os.WriteFile(filepath.Join(env.WorkDir, "prog"), content, 0o755)
+			// Scripts run in parallel, and their children would inherit a file that this process had open.
+			return exec.Command("cp", prog, env.WorkDir).Run()
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})

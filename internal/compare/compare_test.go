@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/launch"
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 // compareScripts compares two shell scripts, called a and b, in a new working folder.
@@ -13,9 +14,7 @@ func compareScripts(t *testing.T, a, b string, opts Options) (*Result, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, script := range map[string]string{"a": a, "b": b} {
-		if err := os.WriteFile(name, []byte("#!/bin/sh\n"+script), 0o755); err != nil {
-			t.Fatal(err)
-		}
+		testenv.WriteProgram(t, name, []byte("#!/bin/sh\n"+script))
 	}
 	if opts.Commands == nil {
 		opts.Commands = []string{"{}"}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -45,4 +46,15 @@ func OutputOf(t testing.TB, cmd *exec.Cmd) string {
 		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
 	}
 	return string(out)
+}
+
+// WriteProgram writes an executable file. It keeps parallel tests from forking meanwhile: a child would inherit
+// the descriptor, and running the file would fail with "text file busy".
+func WriteProgram(t testing.TB, path string, content []byte) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(path, content, 0o755); err != nil {
+		t.Fatal(err)
+	}
 }

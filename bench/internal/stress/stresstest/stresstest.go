@@ -2,12 +2,12 @@
 package stresstest
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/temper-opt/temper/bench/internal/stress"
+	"github.com/temper-opt/temper/internal/testenv"
 )
 
 const summary = `; echo '{"functions": 2, "copied": 2}'`
@@ -24,7 +24,7 @@ func Writes(body string) string {
 func Rewriter(t *testing.T, script string) stress.Rewriter {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "temper")
-	WantError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o755), "")
+	testenv.WriteProgram(t, path, []byte("#!/bin/sh\n"+script+"\n"))
 	return stress.Rewriter{Temper: path}
 }
 
