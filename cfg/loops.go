@@ -34,7 +34,10 @@ func (f *Forest) Contains(loop, block int) bool {
 // Loops returns the loop forest.
 func (g *Graph) Loops() *Forest {
 	n := len(g.Blocks)
-	s := &loopSearch{blocks: make([]loopNode, n), active: groups.NewSets(n), collapsed: groups.NewSets(n), order: []int32{0}}
+	s := &loopSearch{
+		blocks: make([]loopNode, n), active: groups.NewSets(n), collapsed: groups.NewSets(n),
+		order: make([]int32, 1, n+1), cells: make([]arcCell, 1, len(g.Edges)+1),
+	}
 	s.blocks[0] = loopNode{onPath: true, number: 1, header: None, enteredFrom: 1}
 	walk(n, g.arcs(), 0, s.meet, s.finish)
 	return s.forest()
@@ -48,7 +51,8 @@ type loopSearch struct {
 	active    groups.Sets // named by the nearest ancestor that is still on the path
 	collapsed groups.Sets // named by the header of the outermost loop so far
 	order     []int32     // pre-order
-	work      []int32
+	cells     []arcCell
+	work      []arcList
 }
 
 type loopNode struct {
@@ -56,9 +60,22 @@ type loopNode struct {
 	header         int32 // of the loop that it was collapsed into
 	enteredFrom    int32 // the least number of an ancestor at which an edge into it waited
 	onPath         bool
-	waiting        []arc
-	sources        []int32 // of the edges into it, or into what it has collapsed, that have waited long enough
-	latches        []int32
+	waiting        arcList
+	sources        arcList // the edges into it, or into what it has collapsed, that have waited long enough
+	latches        arcList
+}
+
+// An arcList is the index of its first cell, or zero if it is empty. An edge is in one list at a time.
+type arcList int32
+
+type arcCell struct {
+	arc
+	next arcList
+}
+
+func (s *loopSearch) add(list *arcList, a arc) {
+	s.cells = append(s.cells, arcCell{a, *list})
+	*list = arcList(len(s.cells) - 1)
 }
 
 func (s *loopSearch) meet(a arc) (isNew bool) {
@@ -67,29 +84,34 @@ func (s *loopSearch) meet(a arc) (isNew bool) {
 	case to.number == 0:
 		s.order = append(s.order, a.to)
 		*to = loopNode{number: int32(len(s.order)), parent: a.from, header: None, onPath: true, enteredFrom: s.blocks[a.from].number}
-		s.blocks[a.from].waiting = append(s.blocks[a.from].waiting, a)
+		s.add(&s.blocks[a.from].waiting, a)
 		return true
 	case to.onPath:
-		to.latches = append(to.latches, a.from)
+		s.add(&to.latches, a)
 	default:
 		ancestor := &s.blocks[s.active.Find(a.to)]
-		ancestor.waiting, to.enteredFrom = append(ancestor.waiting, a), min(to.enteredFrom, ancestor.number)
+		s.add(&ancestor.waiting, a)
+		to.enteredFrom = min(to.enteredFrom, ancestor.number)
 	}
 	return false
 }
 
 func (s *loopSearch) finish(b int32) {
 	node := &s.blocks[b]
-	for _, a := range node.waiting {
-		to := &s.blocks[s.collapsed.Find(a.to)]
-		to.sources = append(to.sources, a.from)
+	for node.waiting != 0 {
+		moved := node.waiting
+		cell := &s.cells[moved]
+		to := &s.blocks[s.collapsed.Find(cell.to)]
+		node.waiting, cell.next, to.sources = cell.next, to.sources, moved
 	}
-	node.onPath, node.waiting, s.active[b] = false, nil, node.parent
-	for s.work = append(s.work[:0], node.latches...); len(s.work) > 0; {
-		member := s.collapsed.Find(s.work[len(s.work)-1])
-		if s.work = s.work[:len(s.work)-1]; member != b {
-			s.collapsed[member], s.blocks[member].header = b, b
-			s.work = append(s.work, s.blocks[member].sources...)
+	node.onPath, s.active[b] = false, node.parent
+	for s.work = append(s.work[:0], node.latches); len(s.work) > 0; {
+		list := s.work[len(s.work)-1]
+		for s.work = s.work[:len(s.work)-1]; list != 0; list = s.cells[list].next {
+			if member := s.collapsed.Find(s.cells[list].from); member != b {
+				s.collapsed[member], s.blocks[member].header = b, b
+				s.work = append(s.work, s.blocks[member].sources)
+			}
 		}
 	}
 }
@@ -102,7 +124,7 @@ func (s *loopSearch) forest() *Forest {
 			loop.Parent = f.Innermost[node.header]
 			loop.Depth = f.Loops[loop.Parent].Depth + 1
 		}
-		if f.Innermost[b] = loop.Parent; len(node.latches) > 0 {
+		if f.Innermost[b] = loop.Parent; node.latches != 0 {
 			f.Innermost[b], f.Loops = len(f.Loops), append(f.Loops, loop)
 		}
 	}

@@ -1,6 +1,8 @@
 package attach
 
 import (
+	"slices"
+
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 )
@@ -8,7 +10,10 @@ import (
 // Describe makes f the record of a graph, with the given counts if there are any. It reuses f's slices.
 func Describe(f *profile.Function, program *lift.Program, g *lift.Graph, counts *Counts) {
 	addr := g.Function.Addr
-	*f = profile.Function{Addr: addr, Name: program.Symbol(addr), Blocks: f.Blocks[:0], Edges: f.Edges[:0], Calls: f.Calls[:0], Signature: f.Signature}
+	*f = profile.Function{
+		Addr: addr, Name: program.Symbol(addr), Signature: f.Signature,
+		Blocks: slices.Grow(f.Blocks[:0], len(g.Blocks)), Edges: slices.Grow(f.Edges[:0], len(g.Edges)), Calls: slices.Grow(f.Calls[:0], len(g.Calls)),
+	}
 	for _, b := range g.Blocks {
 		f.Blocks = append(f.Blocks, profile.Block{Addr: b.Addr, Size: b.Len, Instrs: b.Instrs})
 	}

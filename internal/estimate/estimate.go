@@ -68,15 +68,20 @@ func (e *estimator) run(ctx context.Context, seen []*lift.Function, steps ...fun
 			return nil, err
 		}
 	}
-	var records []profile.Function
+	var likely []*function
 	for _, f := range e.functions {
 		if f.reached >= worthACopy {
-			records = append(records, profile.Function{})
-			attach.Describe(&records[len(records)-1], e.Program, f.graph, e.counts(f))
+			likely = append(likely, f)
 		}
 	}
-	slices.SortFunc(records, func(a, b profile.Function) int { return cmp.Compare(a.Addr, b.Addr) })
-	return records, nil
+	slices.SortFunc(likely, func(a, b *function) int { return cmp.Compare(a.graph.Function.Addr, b.graph.Function.Addr) })
+	records := make([]profile.Function, len(likely))
+	return records, parallel.Each(ctx, len(likely), func() func(int) error {
+		return func(i int) error {
+			attach.Describe(&records[i], e.Program, likely[i].graph, e.counts(likely[i]))
+			return nil
+		}
+	})
 }
 
 // atInstructions moves the callers to the starts of their calls.

@@ -80,6 +80,7 @@ func (f *function) findShape() {
 		}
 	}
 	f.loops = shape.Loops()
+	f.order = make([]int32, 0, len(g.Blocks))
 	for _, b := range shape.ReversePostOrder()[1:] {
 		f.order = append(f.order, int32(b-1))
 	}
@@ -93,6 +94,7 @@ func (f *function) leavesLoop(from, to int32) bool {
 }
 
 func (f *function) findSites(p *lift.Program) {
+	f.sites = make([]site, 0, len(f.graph.Calls))
 	add := func(target uint64, block, edge int32) {
 		if callee := p.FunctionAt(target); callee != nil && callee.Addr == target && callee.Skip == lift.Eligible && callee != f.graph.Function {
 			f.sites = append(f.sites, site{caller: f, target: callee, block: block, edge: edge})

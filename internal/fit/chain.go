@@ -23,7 +23,7 @@ func (c *Chain) build(blocks int, edges []Edge) {
 	for _, v := range in.PostOrder(isOutside, func(e int32) int { return from(int(e)) }) {
 		escapes[v] = true
 	}
-	c.nodes, c.places = make([]node, blocks+1), make([]place, len(edges))
+	c.nodes, c.places = make([]node, blocks+1, blocks+2+blocks/8), make([]place, len(edges))
 	for i := range c.places {
 		c.places[i].node = -1
 	}

@@ -56,7 +56,7 @@ func New(blocks int, edges []Edge) *Chain {
 	if c.build(blocks, edges); !c.mesh.plan() {
 		return nil
 	}
-	c.mesh.links, c.mesh.neighbours = nil, nil
+	c.mesh.amongHubs, c.mesh.neighbours = nil, nil
 	n := len(c.nodes)
 	c.state, c.trial = newState(n), newState(n)
 	c.step, c.pull, c.tension = make([]float64, n), make([]float64, n), make([]float64, n)

@@ -6,7 +6,8 @@ import "github.com/temper-opt/temper/internal/heap"
 // A pivot is always the sum of a node's links and never a difference, so a loop that runs a billion times
 // for each entry loses no precision. Control-flow graphs gain few links on the way.
 type mesh struct {
-	links map[[2]int32]int32 // from the lesser node to the greater
+	// amongHubs has the slots between nodes with many neighbours, as far as they were asked for.
+	amongHubs map[[2]int32]int32
 	// weights has two for each link, and slot says which leads which way.
 	weights []float64
 	stars   []star
@@ -32,7 +33,7 @@ func (a candidate) Before(b candidate) bool {
 }
 
 func newMesh(nodes int) *mesh {
-	m := &mesh{links: make(map[[2]int32]int32, 3*nodes), neighbours: make([][]ray, nodes), degree: make([]int32, nodes)}
+	m := &mesh{amongHubs: map[[2]int32]int32{}, neighbours: make([][]ray, nodes), degree: make([]int32, nodes)}
 	const usual = 4
 	space := make([]ray, usual*nodes)
 	for v := range m.neighbours {
@@ -47,17 +48,34 @@ func (m *mesh) slot(from, to int32) int32 {
 	if from == to {
 		return 0
 	}
-	if from > to {
-		return m.slot(to, from) ^ 1
+	back := int32(0)
+	if len(m.neighbours[from]) > len(m.neighbours[to]) {
+		from, to, back = to, from, 1
 	}
-	slot, ok := m.links[[2]int32{from, to}]
+	const few = 16
+	if len(m.neighbours[from]) <= few {
+		return m.link(from, to) ^ back
+	}
+	slot, ok := m.amongHubs[[2]int32{from, to}]
 	if !ok {
-		slot = int32(len(m.weights))
-		m.links[[2]int32{from, to}], m.weights = slot, append(m.weights, 0, 0)
-		m.neighbours[from], m.neighbours[to] = append(m.neighbours[from], ray{to, slot}), append(m.neighbours[to], ray{from, slot ^ 1})
-		m.degree[from]++
-		m.degree[to]++
+		slot = m.link(from, to)
+		m.amongHubs[[2]int32{from, to}] = slot
 	}
+	return slot ^ back
+}
+
+// link searches a node's neighbours for another, and adds it if it is not there.
+func (m *mesh) link(from, to int32) int32 {
+	for _, r := range m.neighbours[from] {
+		if r.to == to {
+			return r.slot
+		}
+	}
+	slot := int32(len(m.weights))
+	m.weights = append(m.weights, 0, 0)
+	m.neighbours[from], m.neighbours[to] = append(m.neighbours[from], ray{to, slot}), append(m.neighbours[to], ray{from, slot ^ 1})
+	m.degree[from]++
+	m.degree[to]++
 	return slot
 }
 
@@ -69,6 +87,7 @@ func (m *mesh) plan() bool {
 		queue.Push(candidate{m.degree[v], v})
 	}
 	const gone = -1
+	m.stars, m.fills = make([]star, 0, len(m.degree)), make([]int32, 0, 2*len(m.degree))
 	budget := 1<<20 + 30*len(m.degree)
 	for len(queue) > 0 {
 		next := queue.Pop()
