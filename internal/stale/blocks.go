@@ -1,6 +1,7 @@
 package stale
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/heap"
@@ -71,8 +72,9 @@ func pairBlocks(old, now *view, sketchy bool) *pairing {
 		return p
 	}
 	p.join(0, 0)
+	table := make([]holder, 1<<bits.Len(uint(len(old.blocks)*3/2))) // a power of two, and never full
 	for _, k := range anchorKeys(sketchy) {
-		p.anchor(k)
+		p.anchor(k, table)
 	}
 	for a, b := range p.newOf {
 		if b != unmatched {
@@ -100,30 +102,51 @@ func sameCode(a, b *profile.Function) bool {
 
 func (p *pairing) join(old, now int32) { p.newOf[old], p.oldOf[now] = now, old }
 
-func (p *pairing) anchor(k key) {
+// anchor joins the free blocks that alone have their key in both functions. The table is open-addressed and is its
+// caller's to reuse, since a map for each key and function would take longer than all the rest of the pairing.
+func (p *pairing) anchor(k key, table []holder) {
 	const several = -1
-	alone := func(v *view, matches []int32) map[uint64]int32 {
-		holders := map[uint64]int32{}
-		for b := range v.blocks {
-			if matches[b] != unmatched {
-				continue
-			}
-			if hash := k(&v.blocks[b]); hash != 0 {
-				if _, taken := holders[hash]; taken {
-					holders[hash] = several
-				} else {
-					holders[hash] = int32(b)
-				}
+	clear(table)
+	find := func(hash uint64) *holder {
+		for i := hash >> 32; ; i++ {
+			if h := &table[i&uint64(len(table)-1)]; h.hash == hash || h.hash == 0 {
+				return h
 			}
 		}
-		return holders
 	}
-	inNew := alone(p.now, p.oldOf)
-	for hash, a := range alone(p.old, p.newOf) {
-		if b, ok := inNew[hash]; ok && a != several && b != several {
-			p.join(a, b)
+	for a, match := range p.newOf {
+		if match != unmatched {
+			continue
+		}
+		if hash := k(&p.old.blocks[a]); hash != 0 {
+			if h := find(hash); h.hash == 0 {
+				*h = holder{hash, int32(a), unmatched}
+			} else {
+				h.old = several
+			}
 		}
 	}
+	for b, match := range p.oldOf {
+		if match != unmatched {
+			continue
+		}
+		if h := find(k(&p.now.blocks[b])); h.now == unmatched {
+			h.now = int32(b)
+		} else {
+			h.now = several
+		}
+	}
+	for _, h := range table {
+		if h.hash != 0 && h.old >= 0 && h.now >= 0 {
+			p.join(h.old, h.now)
+		}
+	}
+}
+
+// A holder has the blocks with one key.
+type holder struct {
+	hash     uint64
+	old, now int32
 }
 
 // proposeAround queues the pairs of free successors, and of free predecessors, of two matched blocks.
@@ -201,7 +224,10 @@ func (p *pairing) grow() {
 func (p *pairing) byPosition(k key) {
 	holders := map[uint64][]int32{}
 	for b := range p.now.blocks {
-		if hash := k(&p.now.blocks[b]); hash != 0 && p.oldOf[b] == unmatched {
+		if p.oldOf[b] != unmatched {
+			continue
+		}
+		if hash := k(&p.now.blocks[b]); hash != 0 {
 			holders[hash] = append(holders[hash], int32(b))
 		}
 	}

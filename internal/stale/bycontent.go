@@ -3,7 +3,6 @@ package stale
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/heap"
@@ -11,45 +10,6 @@ import (
 	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/profile"
 )
-
-// tokens returns the sorted set of a function's traits: its blocks at two strengths, and what they name.
-func (m *matcher) tokens(f *profile.Function) []uint32 {
-	tokens := make([]uint32, 0, 2*len(f.Blocks)+len(f.Signature.Marks))
-	add := func(values ...uint32) { tokens = append(tokens, uint32(hashOf(values...)>>32)) }
-	if m.sketchy {
-		for _, b := range f.Blocks {
-			add(b.Instrs)
-		}
-	} else {
-		for _, h := range f.Signature.Blocks {
-			add(uint32(h.Exact), uint32(h.Opcodes))
-			add(uint32(h.Opcodes), h.Sketch, 0)
-		}
-		for _, mark := range f.Signature.Marks {
-			tokens = append(tokens, mark.Hash)
-		}
-	}
-	slices.Sort(tokens)
-	return slices.Compact(tokens)
-}
-
-// resemblance is the share of two sets that is in both.
-func resemblance(a, b []uint32) float64 {
-	shared, all := 0, len(a)+len(b)
-	for len(a) > 0 && len(b) > 0 {
-		x, y := a[0], b[0]
-		if x <= y {
-			a = a[1:]
-		}
-		if y <= x {
-			b = b[1:]
-		}
-		if x == y {
-			shared += 2
-		}
-	}
-	return float64(shared) / float64(max(all, 1))
-}
 
 // The scores from which a pair of functions is accepted. Context adds to the resemblance in the last two.
 const (
@@ -94,7 +54,6 @@ func (m *matcher) byContent(ctx context.Context) error {
 }
 
 func (s *search) findCandidates(ctx context.Context) error {
-	const common, kept = 30, 8 // a token that more functions have leads to none of them
 	var free []int32
 	for i := range s.Functions {
 		if s.Functions[i].Skip == lift.Eligible && s.oldOf[i] == unmatched {
@@ -104,36 +63,25 @@ func (s *search) findCandidates(ctx context.Context) error {
 	if err := s.describe(ctx, free, false); err != nil {
 		return err
 	}
-	holders := map[uint32][]int32{}
-	for old, f := range s.olds {
-		if s.isFree(int32(old)) {
-			s.oldTokens[old] = s.tokens(f)
-			for _, token := range s.oldTokens[old] {
-				holders[token] = nil
+	err := parallel.Each(ctx, len(s.olds)+len(free), func() func(int) error {
+		return func(i int) error {
+			if i >= len(s.olds) {
+				now := free[i-len(s.olds)]
+				s.newTokens[now] = s.tokens(s.news[now])
+			} else if s.isFree(int32(i)) {
+				s.oldTokens[i] = s.tokens(s.olds[i])
 			}
+			return nil
 		}
+	})
+	if err != nil {
+		return err
 	}
-	for _, now := range free {
-		s.newTokens[now] = s.tokens(s.news[now])
-		for _, token := range s.newTokens[now] {
-			if list, wanted := holders[token]; wanted && len(list) <= common {
-				holders[token] = append(list, now)
-			}
-		}
-	}
+	index := newTokenIndex(s.newTokens)
 	return parallel.Each(ctx, len(s.olds), func() func(int) error {
-		votes := map[int32]float64{}
+		likeliest := index.newSearcher()
 		return func(old int) error {
-			clear(votes)
-			for _, token := range s.oldTokens[old] {
-				if list := holders[token]; len(list) <= common {
-					for _, now := range list {
-						votes[now] += 1 / float64(len(list))
-					}
-				}
-			}
-			best := slices.SortedFunc(maps.Keys(votes), func(a, b int32) int { return cmp.Or(cmp.Compare(votes[b], votes[a]), cmp.Compare(a, b)) })
-			for _, now := range best[:min(len(best), kept)] {
+			for _, now := range likeliest(s.oldTokens[old]) {
 				s.candidates[old] = append(s.candidates[old], s.propose(int32(old), now))
 			}
 			slices.SortStableFunc(s.candidates[old], func(a, b proposal) int { return cmp.Compare(b.score, a.score) })
@@ -232,7 +180,7 @@ func (s *search) byOrder() []int32 {
 		middle, _ := slices.BinarySearchFunc(s.Functions, expected, func(f lift.Function, addr uint64) int { return cmp.Compare(f.Addr, addr) })
 		proposals := s.candidates[old]
 		for now := max(middle-window, 0); now < min(middle+window, len(s.news)); now++ {
-			if s.newTokens[now] != nil {
+			if s.newTokens[now] != nil && s.oldOf[now] == unmatched {
 				proposals = append(proposals, s.propose(int32(old), int32(now)))
 			}
 		}

@@ -10,7 +10,7 @@ import (
 
 // habits holds which ways the old build's branches went, wherever they stood. That serves code that has moved
 // to another function, as it does when a compiler inlines differently.
-type habits map[uint64]*[2]float64
+type habits map[uint64][2]float64
 
 // A branchKey names a branch. worth is how many observations a habit under that name stands for.
 type branchKey struct {
@@ -53,11 +53,8 @@ func learnHabits(olds []*profile.Function) habits {
 			fails, holds := float64(f.Edges[edges[0]].Count.Value), float64(f.Edges[edges[1]].Count.Value)
 			weight := 1 / math.Sqrt(max(fails+holds, 1)) // so that one hot branch does not speak for all
 			for _, k := range branchKeys(&v.blocks[b]) {
-				if h[k.hash] == nil {
-					h[k.hash] = new([2]float64)
-				}
-				h[k.hash][0] += fails * weight
-				h[k.hash][1] += holds * weight
+				went := h[k.hash]
+				h[k.hash] = [2]float64{went[0] + fails*weight, went[1] + holds*weight}
 			}
 		}
 	}
@@ -78,8 +75,11 @@ func (h habits) hint(f *profile.Function) estimate.Hint {
 // suggest sets the odds of a branch's edges, if one like it ran.
 func (h habits) suggest(v *view, b int32, odds []float64) {
 	edges, ok := v.sides(b)
+	if !ok {
+		return
+	}
 	for _, k := range branchKeys(&v.blocks[b]) {
-		if went := h[k.hash]; ok && went != nil && went[0]+went[1] > 0 {
+		if went := h[k.hash]; went[0]+went[1] > 0 {
 			for side, edge := range edges {
 				odds[edge] = k.worth * went[side] / (went[0] + went[1])
 			}

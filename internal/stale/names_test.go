@@ -17,6 +17,8 @@ func TestNamesThatDifferBetweenBuilds(t *testing.T) {
 		{"main.serve.func1", "main.serve.func12.3", true},
 		{"main.serve.gowrap1", "main.serve.gowrap2", true},
 		{"slices.Sort[go.shape.int]", "slices.Sort[...]", true},
+		{"parse.llvm.9AF3.cold.1", "parse.abi0", true},
+		{"main.face", "main.cafe", false},
 		{"main.serve", "main.serve.func1", false},
 		{"sha1", "sha256", false},
 		{"main.a1", "main.a2", false},

@@ -51,7 +51,7 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 		f.Signature = &profile.Signature{}
 	}
 	sig := f.Signature
-	sig.Blocks, sig.Callees, sig.Marks = sig.Blocks[:0], sig.Callees[:0], sig.Marks[:0]
+	sig.Blocks, sig.Callees, sig.Marks = slices.Grow(sig.Blocks[:0], len(g.Blocks)), slices.Grow(sig.Callees[:0], len(g.Calls)), sig.Marks[:0]
 	if g.Function.Go != nil {
 		s.positions.Read(s.program.Go, g.Function.Go)
 	}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/estimate"
@@ -39,15 +40,19 @@ func Match(ctx context.Context, shelf *lift.Shelf, old *profile.Profile) ([]prof
 
 func match(ctx context.Context, shelf *lift.Shelf, olds []profile.Function, sketchy bool) ([]profile.Function, Shares, error) {
 	m := newMatcher(shelf, olds, sketchy)
-	if err := m.byName(ctx); err != nil {
+	var h habits
+	var learning sync.WaitGroup
+	if !sketchy {
+		learning.Go(func() { h = learnHabits(m.olds) })
+	}
+	err := m.byName(ctx)
+	if err == nil && !sketchy {
+		err = m.byContent(ctx)
+	}
+	if learning.Wait(); err != nil {
 		return nil, Shares{}, err
 	}
-	if !sketchy {
-		if err := m.byContent(ctx); err != nil {
-			return nil, Shares{}, err
-		}
-	}
-	return m.carry(ctx)
+	return m.carry(ctx, h)
 }
 
 func newMatcher(shelf *lift.Shelf, olds []profile.Function, sketchy bool) *matcher {
@@ -156,7 +161,7 @@ func (m *matcher) pair(old, now int32) *pairing {
 		}, m.sketchy), m.sketchy)
 }
 
-func (m *matcher) carry(ctx context.Context) ([]profile.Function, Shares, error) {
+func (m *matcher) carry(ctx context.Context, h habits) ([]profile.Function, Shares, error) {
 	var total Shares
 	var matched []int32
 	for old, now := range m.newOf {
@@ -167,10 +172,6 @@ func (m *matcher) carry(ctx context.Context) ([]profile.Function, Shares, error)
 		}
 	}
 	slices.Sort(matched)
-	h := habits{}
-	if !m.sketchy {
-		h = learnHabits(m.olds)
-	}
 	hints, shares := make([]*estimate.Hint, len(m.news)), make([]Shares, len(matched))
 	err := parallel.Each(ctx, len(matched), func() func(int) error {
 		return func(i int) error {
