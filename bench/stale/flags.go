@@ -28,7 +28,7 @@ func parseFlags(args []string) (c config, err error) {
 	flags.StringVar(&c.dir, "dir", "", "`folder` of the pairs, prepared if need be")
 	names := flags.String("pairs", strings.Join(known, ","), "the pairs to measure")
 	flags.StringVar(&c.temper, "temper", "", "`path` of the temper command (default: build this checkout)")
-	flags.IntVar(&c.runs, "runs", 3, "runs of optimize, whose median time is used")
+	flags.IntVar(&c.runs, "runs", 3, "rounds in which optimize is timed with each profile")
 	flags.BoolVar(&c.withBOLT, "bolt", true, "measure BOLT on the native pairs, reusing its outputs of an earlier run")
 	flags.BoolVar(&c.recount, "recount", false, "take Temper's counts again, as after a change to their format")
 	flags.BoolVar(&c.countOnly, "count-only", false, "stop once the counts are there")

@@ -19,8 +19,8 @@ type row struct {
 // An outcome is what came of one profile.
 type outcome struct {
 	grade.Figures
-	match *match        // nil if the tool does not say
-	wall  time.Duration // of the tool; zero if it was not timed
+	match *match          // nil if the tool does not say
+	walls []time.Duration // of the tool in each round, if it was timed
 }
 
 // A match gives shares of a profile's weight.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -38,10 +39,20 @@ func (r row) cells() []string {
 	} else {
 		cells = append(cells, "", "", "")
 	}
-	if r.fresh.wall == 0 {
+	if len(r.fresh.walls) == 0 {
 		return append(cells, "")
 	}
-	return append(cells, fmt.Sprintf("%.2f", r.stale.wall.Seconds()/r.fresh.wall.Seconds()))
+	return append(cells, fmt.Sprintf("%.2f", r.timeRatio()))
+}
+
+// timeRatio is the median over the rounds.
+func (r row) timeRatio() float64 {
+	var ratios []float64
+	for round, fresh := range r.fresh.walls {
+		ratios = append(ratios, r.stale.walls[round].Seconds()/fresh.Seconds())
+	}
+	slices.Sort(ratios)
+	return (ratios[(len(ratios)-1)/2] + ratios[len(ratios)/2]) / 2
 }
 
 func (r row) kept(fresh, stale float64) string {

@@ -23,8 +23,8 @@ func TestBadFlags(t *testing.T) {
 }
 
 func TestReport(t *testing.T) {
-	fresh := outcome{Figures: grade.Figures{Taken: 5e6, EntryJumps: 1e6}, wall: 2 * time.Second}
-	stale := outcome{Figures: grade.Figures{Taken: 6e6, EntryJumps: 1e6}, wall: 3 * time.Second, match: &match{0.7, 0.2, 0.1}}
+	fresh := outcome{Figures: grade.Figures{Taken: 5e6, EntryJumps: 1e6}, walls: []time.Duration{2, 9, 1}}
+	stale := outcome{Figures: grade.Figures{Taken: 6e6, EntryJumps: 1e6}, walls: []time.Duration{3, 9, 8}, match: &match{0.7, 0.2, 0.1}}
 	text := report([]row{
 		{pair: "a", tool: "Temper", original: 10e6, fresh: fresh, stale: stale},
 		{pair: "a", tool: "Temper", form: stripped, original: 10e6, fresh: fresh, refused: true},

@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/temper-opt/temper/bench/grade"
@@ -22,38 +20,39 @@ func (f *folder) measureTemper(ctx context.Context, s form) (row, error) {
 		return r, err
 	}
 	r.original = truth.Original().Taken
-	if r.fresh, err = f.optimize(ctx, program, countsOf("new", s), fresh); err != nil {
-		return r, err
+	// The profiles take turns, so that a drift of the machine's speed falls on both.
+	for range f.runs {
+		if err := f.optimize(ctx, &r.fresh, program, countsOf("new", s), fresh); err != nil {
+			return r, err
+		}
+		if err := f.optimize(ctx, &r.stale, program, countsOf("old", s), stale); err != nil {
+			log.Printf("%s: %v", f.name, err)
+			r.refused = true
+			break
+		}
 	}
 	if r.fresh.Figures, err = f.gradeCopies(ctx, truth, fresh); err != nil {
 		return r, err
 	}
-	if r.stale, err = f.optimize(ctx, program, countsOf("old", s), stale); err != nil {
-		log.Printf("%s: %v", f.name, err)
-		r.refused = true
-		return r, errors.Join(ctx.Err(), os.RemoveAll(f.path(stale)))
+	if r.refused {
+		return r, os.RemoveAll(f.path(stale))
 	}
 	r.stale.Figures, err = f.gradeCopies(ctx, truth, stale)
 	return r, err
 }
 
-// optimize returns Temper's median time and what it says of the profile.
-func (f *folder) optimize(ctx context.Context, program, profile, out string) (outcome, error) {
-	var summary struct{ Profile struct{ Match *match } }
-	var walls []time.Duration
-	for range f.runs {
-		began := time.Now()
-		output, err := f.execute(ctx, f.temper, "optimize", program, "-o", out, "--profile", profile, "--json")
-		if err != nil {
-			return outcome{}, err
-		}
-		walls = append(walls, time.Since(began))
-		if err := json.Unmarshal(output, &summary); err != nil {
-			return outcome{}, err
-		}
+// optimize runs Temper once, and notes its time and what it says of the profile.
+func (f *folder) optimize(ctx context.Context, o *outcome, program, profile, out string) error {
+	began := time.Now()
+	output, err := f.execute(ctx, f.temper, "optimize", program, "-o", out, "--profile", profile, "--json")
+	if err != nil {
+		return err
 	}
-	slices.Sort(walls)
-	return outcome{match: summary.Profile.Match, wall: walls[len(walls)/2]}, nil
+	o.walls = append(o.walls, time.Since(began))
+	var summary struct{ Profile struct{ Match *match } }
+	err = json.Unmarshal(output, &summary)
+	o.match = summary.Profile.Match
+	return err
 }
 
 // gradeCopies checks Temper's output, and grades it by where its map of origins puts each block.
