@@ -53,7 +53,8 @@ func (b goBuild) compile(t *testing.T, flags ...string) *program {
 	optionFlags, env := b.settings(t)
 	cmd := goCommand(t, b.release, slices.Concat([]string{"build", "-o", path}, optionFlags, flags)...)
 	cmd.Dir = filepath.Join(goSources, b.program)
-	cmd.Env = append(cmd.Env, env...)
+	// Most builds compile the standard library anew, which is faster with fewer collections.
+	cmd.Env = slices.Concat(cmd.Env, env, []string{"GOGC=400"})
 	testenv.OutputOf(t, cmd)
 	return &program{dir: dir, modules: []module{{name: executableName, path: path, unstripped: path}}}
 }
