@@ -53,8 +53,7 @@ func (b goBuild) compile(t *testing.T, flags ...string) *program {
 	optionFlags, env := b.settings(t)
 	cmd := goCommand(t, b.release, slices.Concat([]string{"build", "-o", path}, optionFlags, flags)...)
 	cmd.Dir = filepath.Join(goSources, b.program)
-	// Most builds compile the standard library anew, which is faster with fewer collections.
-	cmd.Env = slices.Concat(cmd.Env, env, []string{"GOGC=400"})
+	cmd.Env = append(cmd.Env, env...)
 	testenv.OutputOf(t, cmd)
 	return &program{dir: dir, modules: []module{{name: executableName, path: path, unstripped: path}}}
 }
@@ -88,7 +87,8 @@ func (b goBuild) settings(t *testing.T) (flags, env []string) {
 func goCommand(t *testing.T, release string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), testenv.NeedGo(t, release), args...)
-	cmd.Env = append(os.Environ(), "GOROOT=", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-buildvcs=false",
+	// Most builds compile the standard library anew, which is faster with fewer collections.
+	cmd.Env = append(os.Environ(), "GOGC=400", "GOROOT=", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-buildvcs=false",
 		"GOAMD64=v1", "CGO_ENABLED=1", "CC=gcc")
 	return cmd
 }
