@@ -140,7 +140,9 @@ func TestThreadsLoseNoBlock(t *testing.T) {
 	if _, err := Optimize(t.Context(), c.original, Options{Output: output, Profiles: []string{c.file}}, nil); err != nil {
 		t.Fatal(err)
 	}
-	testenv.Output(t, output, "threads")
+	if got, want := testenv.Output(t, output, "threads"), testenv.Output(t, c.original, "threads"); got != want {
+		t.Errorf("the optimized program prints %q, want %q", got, want)
+	}
 }
 
 func TestCodeAfterACallThatDidNotReturnIsZero(t *testing.T) {

@@ -16,6 +16,7 @@ func checkSameBytes(t *testing.T, p *program) {
 	dir := t.TempDir()
 	profile := filepath.Join(dir, "profile")
 	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"), "--train", "{}", "--save-profile", profile)
+	checkSameBehaviour(t, "trained", observe(t, nil, filepath.Join(dir, "trained")), p.trained)
 
 	for name, args := range map[string][]string{
 		"profile":  {"optimize", "--profile", profile},
@@ -26,6 +27,7 @@ func checkSameBytes(t *testing.T, p *program) {
 			rewrite := func(threads string) []byte {
 				output := filepath.Join(t.TempDir(), executableName)
 				temper(t, []string{"GOMAXPROCS=" + threads}, append([]string{args[0], p.executable(), "-o", output}, args[1:]...)...)
+				checkSameBehaviour(t, "unseen", observe(t, nil, output, unseenArgument), p.unseen)
 				return readFile(t, output)
 			}
 			first := rewrite("1")
@@ -41,9 +43,12 @@ func checkSameBytes(t *testing.T, p *program) {
 // If the seed did nothing, the stress mode would test a single order.
 func TestSeedChangesTheOrder(t *testing.T) {
 	t.Parallel()
-	p := compile(t, newConfig("programs/switch.c", "gcc -O2 pie"))
+	p := buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie"))
 	origins := func(seed int) []byte {
-		return originMap(t, filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: seed}), executableName))
+		m := mode{kind: shuffled, seed: seed}
+		dir := p.rewrite(t, m)
+		checkRuns(t, p, m, dir)
+		return originMap(t, filepath.Join(dir, executableName))
 	}
 	if bytes.Equal(origins(1), origins(2)) {
 		t.Error("seeds 1 and 2 give the same origin map")

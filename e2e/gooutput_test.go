@@ -33,7 +33,7 @@ func TestGoOutputDropsTheOldTable(t *testing.T) {
 func TestSameGoInputGivesSameBytes(t *testing.T) {
 	t.Parallel()
 	// This build has both kinds of unwind table, and relocations.
-	checkSameBytes(t, goBuild{program: "cgo", options: "pie"}.compile(t))
+	checkSameBytes(t, goBuild{program: "cgo", options: "pie"}.build(t))
 }
 
 // A stripped Go program still has its functions' names, in the runtime's table.

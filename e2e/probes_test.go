@@ -35,8 +35,7 @@ func readProbes(t *testing.T, im image) []probe {
 func TestProbesAreRepeatedForCopies(t *testing.T) {
 	t.Parallel()
 	c := newConfig("fixtures/probes.c", "gcc -O2 pie -fcf-protection=none")
-	forEachRewrite(t, c, func(t *testing.T, p *program, m mode, dir string) {
-		checkRuns(t, p, m, dir)
+	forEachRewrite(t, c, func(t *testing.T, p *program, _ mode, dir string) {
 		checkCopies(t, p, dir, []string{"early", "late"}, nil)
 		path := filepath.Join(dir, executableName)
 		output := openImage(t, path)

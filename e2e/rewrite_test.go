@@ -70,7 +70,7 @@ func (p *program) rewrite(t *testing.T, m mode, flags ...string) string {
 	return dir
 }
 
-// forEachRewrite builds a program and runs check, as a parallel subtest, on its rewrite in each mode.
+// forEachRewrite builds a program and runs its rewrite in each mode, then check on it, as parallel subtests.
 func forEachRewrite(t *testing.T, c config, check func(t *testing.T, p *program, m mode, dir string)) {
 	t.Helper()
 	t.Run(c.name(), func(t *testing.T) {
@@ -79,7 +79,9 @@ func forEachRewrite(t *testing.T, c config, check func(t *testing.T, p *program,
 		for _, m := range everyMode() {
 			t.Run(m.String(), func(t *testing.T) {
 				t.Parallel()
-				check(t, p, m, p.rewrite(t, m))
+				dir := p.rewrite(t, m)
+				checkRuns(t, p, m, dir)
+				check(t, p, m, dir)
 			})
 		}
 	})

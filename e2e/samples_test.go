@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -133,7 +134,9 @@ func TestThinProfileIsToldOf(t *testing.T) {
 	if o.Profile.Thick || o.Profile.InProgram != 0.25 || !slices.ContainsFunc(o.Warnings, func(w string) bool { return strings.Contains(w, "thin") }) {
 		t.Errorf("got %+v", o)
 	}
-	got := temper(t, nil, "optimize", p.executable(), "-o", tempFile(t, "output"), "--profile", profile)
+	dir := t.TempDir()
+	got := temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, executableName), "--profile", profile)
+	checkRuns(t, p, mode{kind: fromProfile}, dir)
 	if !strings.Contains(got.stdout, "8 samples, 25.0% in this program; thin") || !strings.Contains(got.stderr, "warning: the profile is thin") {
 		t.Errorf("got:\n%s%s", got.stdout, got.stderr)
 	}

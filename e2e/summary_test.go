@@ -11,6 +11,7 @@ func TestSummaryDescribesTheOutput(t *testing.T) {
 	p := buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie"))
 	dir := t.TempDir()
 	printed := temper(t, nil, append(p.rewriteArguments(mode{kind: fromProfile}, p.modules[0], dir), "--json")...).stdout
+	checkRuns(t, p, mode{kind: fromProfile}, dir)
 
 	type change struct{ Before, After int }
 	var summary struct {

@@ -82,7 +82,11 @@ func traced(t *testing.T, executable string, depth int, env ...string) string {
 func counted(t *testing.T, p *program, env ...string) string {
 	t.Helper()
 	counter := filepath.Join(p.rewrite(t, mode{kind: counting}), executableName)
-	tool(t, env, counter)
+	got := observe(t, env, counter)
+	if got.status != 0 {
+		t.Fatalf("the counting copy fails: %s", got)
+	}
+	checkSameBehaviour(t, "counting", got, observe(t, env, p.executable()))
 	return counter + ".counts"
 }
 
