@@ -24,15 +24,17 @@ func checkSameBytes(t *testing.T, p *program) {
 		"counting": {"instrument", "--counts", filepath.Join(dir, "counts")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rewrite := func(threads string) []byte {
+			rewrite := func(threads string) string {
 				output := filepath.Join(t.TempDir(), executableName)
 				temper(t, []string{"GOMAXPROCS=" + threads}, append([]string{args[0], p.executable(), "-o", output}, args[1:]...)...)
-				checkSameBehaviour(t, "unseen", observe(t, nil, output, unseenArgument), p.unseen)
-				return readFile(t, output)
+				return output
 			}
+			// The others must have the same bytes, so one run stands for all.
 			first := rewrite("1")
+			checkSameBehaviour(t, "unseen", observe(t, nil, first, unseenArgument), p.unseen)
+			want := readFile(t, first)
 			for _, threads := range []string{"1", "2", "7"} {
-				if !bytes.Equal(first, rewrite(threads)) {
+				if !bytes.Equal(want, readFile(t, rewrite(threads))) {
 					t.Errorf("a run with GOMAXPROCS=%s differs from the first, with 1", threads)
 				}
 			}
