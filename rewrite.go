@@ -84,14 +84,14 @@ func (in *input) carryDebugInfo(ctx context.Context, w *elfimage.Writer, linked 
 }
 
 func (in *input) rebuildFrames(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) error {
-	runs := in.Frames.Runs(linked.Origins)
-	if len(runs) == 0 {
+	if len(linked.Native) == 0 {
 		return nil
 	}
-	for _, run := range runs {
-		w.AddFunction(in.nameOf(in.Frames.FDEs[run.FDE].Start, run.Start, linked), run.Start, run.End-run.Start)
+	for _, piece := range linked.Native {
+		old := linked.Origins.Spans[linked.Origins.Find(piece.Start)].Described()
+		w.AddFunction(in.nameOf(old, piece.Start, linked), piece.Start, piece.End-piece.Start)
 	}
-	return in.Frames.Rebuild(ctx, w, runs, linked.LandingPad)
+	return in.Frames.Rebuild(ctx, w, linked.Native, linked.Origins)
 }
 
 // goFragment is a piece of a Go function's copy, with its tables.

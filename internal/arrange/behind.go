@@ -34,9 +34,6 @@ func coldBytes(plans []emit.Plan) (size uint64) {
 // If one runs after all, the call ends in the original, which costs a short stretch of old code.
 func leaveBehind(plan *emit.Plan, rare uint64) {
 	g := plan.Graph
-	if slices.ContainsFunc(g.Dispatches, func(d lift.Dispatch) bool { return changesRegister(&d, &g.Tables[d.Table]) }) {
-		return // only within the copy is that register shown not to be read
-	}
 	into := make([][]int32, len(g.Blocks)) // edges
 	for i, e := range g.Edges {
 		if e.From != lift.Outside && e.To > 0 { // the entry is a way back to the copy
@@ -103,12 +100,6 @@ func straightOn(g *lift.Graph, block int32) int32 {
 		}
 	}
 	return lift.Outside
-}
-
-// changesRegister reports whether a jump through a private table leaves another value in a register than the original's
-// does. A switch with offsets from its table does not count, since its registers serve the jump alone.
-func changesRegister(d *lift.Dispatch, t *lift.Table) bool {
-	return (d.Load.Op != x86.JumpMem || d.SpendsIndex()) && (d.Narrowed || t.Origin != t.Addr)
 }
 
 // leadToHotLoops marks the blocks from which some path leads to a cycle of edges that each ran more than rare times.

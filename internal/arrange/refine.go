@@ -2,6 +2,7 @@ package arrange
 
 import (
 	"math"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/emit"
@@ -37,7 +38,10 @@ func Refine(plans []emit.Plan, counts []*attach.Counts, cold ColdBlocks, inline 
 			// In Go, a copy's tables are as large as its code.
 			leaves = leaves || cold != ColdCopy && (plan.Graph.Function.Go != nil || measured && muchIsCold)
 		}
-		if leaves {
+		switch {
+		case plan.Graph.Function.OnePiece:
+			plan.Hot, plan.Cold, plan.KeepsEntry = append(slices.Clip(plan.Hot), plan.Cold...), nil, false
+		case leaves:
 			leaveBehind(plan, rare)
 		}
 	}

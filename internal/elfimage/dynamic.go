@@ -183,3 +183,13 @@ func (img *Image) ConstantOffset(addr uint64) (int64, bool) {
 	}
 	return int64(int32(binary.LittleEndian.Uint32(img.From(addr)))), true
 }
+
+// ImportIn returns the symbol whose address the loader puts in a GOT slot, or nothing.
+func (img *Image) ImportIn(slot uint64) string {
+	for _, r := range img.RelocationsIn(slot, slot+1) {
+		if int(r.Symbol) < len(img.DynSymbols) {
+			return img.DynSymbols[r.Symbol].Name
+		}
+	}
+	return ""
+}

@@ -3,6 +3,7 @@ package elfimage
 import (
 	"cmp"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"slices"
 )
@@ -10,25 +11,17 @@ import (
 // front is the new plan for the start of the file.
 //
 // The program header table has to grow where it is, right after the ELF header: GNU strip breaks a file that
-// has it anywhere else, and older kernels look for it only there. So the notes and the interpreter's name
-// slide up, staying in the first page, where core dumps look for the build id. They get their room from
-// tables that only the dynamic section points to, which are evicted to a new segment.
-// A fixed-address program with no such table gets a new first page instead.
+// has it anywhere else, and older kernels look for it only there. So what follows it slides up: the interpreter's name
+// and the notes, which stay in the first page, where core dumps look for the build id, and then the dynamic tables.
+// If those have no room to slide into, the last of them are evicted to a new segment, so that all keep their order.
+// A fixed-address program for which that fails gets a new first page instead.
 type front struct {
 	base    uint64 // address of the ELF header
-	shift   uint64 // how far the old contents move in the file: a page or nothing
+	shift   uint64 // how far the old contents move in the file: by the new first page, or not at all
 	end     uint64 // file offset after the last slid part
 	slid    []*part
 	evicted []*part
 	newNote *part // the build id of a program that had none; also in slid
-}
-
-// part is a range of the old file that moves as one.
-type part struct {
-	from, to, toOffset, align uint64
-	data                      []byte
-	extra                     []byte     // what an evicted table grows by
-	tag                       elf.DynTag // the dynamic entry that points to it, for a table
 }
 
 const (
@@ -42,131 +35,140 @@ func (w *Writer) planFront() (*front, error) {
 	if first.Off != 0 || first.Filesz < headerSize {
 		return nil, errors.New("it does not load its own ELF header, so no segment can be added; link it without -N, -n or a linker script")
 	}
-	f := &front{base: first.Vaddr}
+	tables := w.dynamicTables()
+	most, err := w.extendRelocations(tables)
+	if err != nil {
+		return nil, err
+	}
+	tableEnd := headerSize + uint64(w.segmentCount())*segmentHeaderSize
+	for stay := most; stay >= 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed); stay-- {
+		f := w.newFront(tables[stay:])
+		if !partsSymbolTables(tables, stay) && w.makeRoom(f, tables, tableEnd) {
+			return f, nil
+		}
+	}
+	if f := w.newFront(tables[most:]); w.addFirstPage(f, tableEnd) {
+		return f, nil
+	}
+	return nil, errors.New("there is no room for more program headers; link it with the linker's own script")
+}
+
+func (w *Writer) newFront(evicted []*part) *front {
+	f := &front{base: w.img.Segment(elf.PT_LOAD).Vaddr, evicted: evicted}
 	if id, _ := w.img.BuildID(); id == nil {
 		f.newNote = &part{align: 4, data: appendNote(nil, note{owner: "GNU", kind: noteBuildID, description: make([]byte, buildIDSize)})}
 		f.slid = append(f.slid, f.newNote)
 	}
-	tableEnd := headerSize + uint64(w.segmentCount())*segmentHeaderSize
-	if w.makeRoom(f, tableEnd) {
-		return f, nil
-	}
-	if !w.img.Movable() && f.base >= lowestBase+PageSize && f.base%PageSize == 0 {
-		f.base, f.shift, f.evicted = f.base-PageSize, PageSize, nil
-		if f.pack(tableEnd); f.end <= PageSize {
-			return f, nil
-		}
-	}
-	return nil, errors.New("there is no room for more program headers; link it with the linker's own script")
+	return f
 }
 
 // pack places the slid parts after the table.
 func (f *front) pack(tableEnd uint64) {
 	f.end = tableEnd
 	for _, p := range f.slid {
-		p.toOffset = alignUp(f.end, p.align)
+		p.toOffset = p.placeFrom(f.end)
 		p.to, f.end = f.base+p.toOffset, p.toOffset+uint64(len(p.data))
 	}
 }
 
-// makeRoom takes parts from the start of the file until the table and the slid ones fit.
-func (w *Writer) makeRoom(f *front, tableEnd uint64) bool {
-	img := w.img
-	first, limit := img.Segment(elf.PT_LOAD), uint64(len(img.Data))
-	for _, p := range img.Segments {
-		if isLoad(p) && p.Vaddr > first.Vaddr { // the first segment may grow, but not into another
-			limit = min(limit, max(first.Filesz, min(p.Off, p.Vaddr&^(PageSize-1)-f.base)))
-		}
-	}
-	if first.Memsz > first.Filesz {
-		limit = first.Filesz
-	}
-	var inOrder []*Section
-	for i := range img.Sections {
-		if s := &img.Sections[i]; s.Loaded() && s.InFile() && s.Off < limit {
-			inOrder = append(inOrder, s)
-		}
-	}
-	slices.SortStableFunc(inOrder, func(a, b *Section) int { return cmp.Compare(a.Off, b.Off) })
-
+// makeRoom lets parts slide, from the start of the file on, until they and the table fit.
+func (w *Writer) makeRoom(f *front, tables []*part, tableEnd uint64) bool {
+	sections, limit := w.img.firstSections()
 	var taken uint64
-	for _, s := range inOrder {
+	for _, s := range sections {
 		if s.Addr < taken {
 			continue
 		}
-		if f.pack(tableEnd); f.end <= s.Off {
-			return true
+		p := w.notesAt(s)
+		if i := slices.IndexFunc(tables, func(t *part) bool { return t.from == s.Addr }); i >= 0 {
+			p = tables[i]
 		}
-		p := img.movablePart(s)
-		if p == nil && s.Size == 0 { // such as .rela.dyn, when all its entries are packed
+		if slices.Contains(f.evicted, p) {
 			continue
 		}
-		if p == nil {
+		f.pack(tableEnd)
+		if f.end <= s.Off {
+			return true
+		}
+		if p == nil || p.isFixed() {
 			return false
 		}
-		if taken = p.from + uint64(len(p.data)); w.referenced(p.from, taken) {
-			return false
-		}
-		if p.tag == elf.DT_NULL {
-			f.slid = append(f.slid, p)
-		} else {
-			f.evicted = append(f.evicted, p)
-		}
+		f.slid, taken = append(f.slid, p), p.from+uint64(len(p.data))
 	}
 	f.pack(tableEnd)
 	return f.end <= limit
 }
 
-// movablePart returns the part that starts with section s, if only headers or the dynamic section point to it.
-func (img *Image) movablePart(s *Section) *part {
-	if s.Addralign > PageSize { // the padding would be written out
-		return nil
-	}
-	p := &part{from: s.Addr, align: s.Addralign, data: img.Content(s)}
-	found := s.is(elf.SHT_NOTE)
-	for _, segment := range img.Segments {
-		if t := elf.ProgType(segment.Type); (t == elf.PT_NOTE || t == elf.PT_INTERP) && segment.Off == s.Off {
-			p.data, p.align, found = img.Data[s.Off:s.Off+max(s.Size, segment.Filesz)], max(p.align, min(segment.Align, 8)), true
+// firstSections returns in their order the sections before the file offset to which the first segment may grow.
+func (img *Image) firstSections() (sections []*Section, limit uint64) {
+	first := img.Segment(elf.PT_LOAD)
+	limit = uint64(len(img.Data))
+	for _, p := range img.Segments {
+		if isLoad(p) && p.Vaddr > first.Vaddr {
+			limit = min(limit, max(first.Filesz, min(p.Off, p.Vaddr&^(PageSize-1)-first.Vaddr)))
 		}
 	}
-	if found {
-		if img.holdsRelativeNote(p.from, uint64(len(p.data))) {
-			return nil
-		}
-		return p
+	if first.Memsz > first.Filesz {
+		limit = first.Filesz
 	}
-	for _, table := range []struct {
-		kind      elf.SectionType
-		tag, size elf.DynTag
-	}{
-		{elf.SHT_HASH, elf.DT_HASH, 0}, {elf.SHT_GNU_HASH, elf.DT_GNU_HASH, 0}, {elf.SHT_DYNSYM, elf.DT_SYMTAB, 0},
-		{elf.SHT_STRTAB, elf.DT_STRTAB, 0}, {elf.SHT_GNU_VERSYM, elf.DT_VERSYM, 0},
-		{elf.SHT_GNU_VERNEED, elf.DT_VERNEED, 0}, {elf.SHT_GNU_VERDEF, elf.DT_VERDEF, 0},
-		{elf.SHT_RELA, elf.DT_RELA, elf.DT_RELASZ}, {elf.SHT_RELA, elf.DT_JMPREL, elf.DT_PLTRELSZ}, {typeRELR, tagRELR, tagRELRSize},
-	} {
-		addr, _ := img.Tag(table.tag)
-		if size, ok := img.Tag(table.size); s.is(table.kind) && addr == s.Addr && (!ok || size == s.Size) {
-			p.tag = table.tag
-			return p
+	for i := range img.Sections {
+		if s := &img.Sections[i]; s.Loaded() && s.InFile() && s.Off < limit {
+			sections = append(sections, s)
 		}
 	}
-	return nil
+	slices.SortStableFunc(sections, func(a, b *Section) int { return cmp.Compare(a.Off, b.Off) })
+	return sections, limit
 }
 
-// houseEvicted puts the evicted tables at the end of the last segment, and points the dynamic section at them.
+// addFirstPage puts the headers and the first notes below the old memory, by as much as keeps every segment's alignment.
+func (w *Writer) addFirstPage(f *front, tableEnd uint64) bool {
+	const mostPadding = 2 << 20
+	shift := w.img.largestAlignment()
+	if w.img.Movable() || shift > mostPadding || shift%PageSize != 0 || f.base < lowestBase+shift || f.base%PageSize != 0 {
+		return false
+	}
+	f.base, f.shift = f.base-shift, shift
+	sections, _ := w.img.firstSections()
+	var taken uint64
+	for _, s := range sections {
+		if s.Addr < taken {
+			continue
+		}
+		p := w.notesAt(s)
+		if p == nil || p.isFixed() {
+			break
+		}
+		f.slid, taken = append(f.slid, p), p.from+uint64(len(p.data))
+	}
+	f.pack(tableEnd)
+	return f.end <= PageSize
+}
+
+// houseEvicted puts the evicted tables at the end of the last segment, and points the dynamic section at all that moved.
 func (w *Writer) houseEvicted(f *front) {
-	for _, p := range f.evicted {
-		s := w.Add("", elf.PF_R, max(p.align, 8)).Fill(slices.Concat(p.data, p.extra)) // nameless: the table keeps its own section header
-		p.to = s.Addr
-		w.setDynamic(w.img.tagIndex(p.tag), p.tag, p.to)
+	for i, p := range f.evicted {
+		if p.tag == elf.DT_STRTAB && i == len(f.evicted)-1 {
+			p.extra = []byte{0} // Clang's control-flow integrity wants the names to end before their segment does
+		}
+		// Nameless, since the table keeps its own section header.
+		p.home = w.Add("", elf.PF_R, 1)
+		p.home.Addr = p.placeFrom(p.home.Addr)
+		p.to = p.home.Fill(slices.Concat(p.data, p.extra)).Addr
+	}
+	for _, p := range slices.Concat(f.slid, f.evicted) {
+		if p.tag != elf.DT_NULL {
+			w.setDynamic(w.img.tagIndex(p.tag), p.tag, p.to)
+		}
 	}
 }
 
 // relocate returns the new address and file offset of what was at the given ones.
 func (f *front) relocate(addr, offset uint64) (newAddr, newOffset uint64) {
-	for _, p := range slices.Concat(f.slid, f.evicted) {
-		if p != f.newNote && addr-p.from < uint64(len(p.data)) {
-			return addr - p.from + p.to, addr - p.from + p.toOffset
+	for _, parts := range [][]*part{f.slid, f.evicted} {
+		for _, p := range parts {
+			if p != f.newNote && addr-p.from < uint64(len(p.data)) {
+				return addr - p.from + p.to, addr - p.from + p.toOffset
+			}
 		}
 	}
 	return addr, offset + f.shift
@@ -180,20 +182,7 @@ func (f *front) growth(addr uint64) uint64 {
 	return 0
 }
 
-// carryEdits gives the evicted tables the edits that out has at their old places, and clears those.
-func (w *Writer) carryEdits(f *front, out []byte) {
-	for i, p := range f.evicted {
-		offset, _ := w.img.Offset(p.from, 1)
-		old := out[offset+f.shift:][:len(p.data)]
-		copy(w.added[len(w.added)-len(f.evicted)+i].Data, old)
-		clear(old)
-	}
-}
-
 func (f *front) adjustLoad(p elf.Prog64, first bool) elf.Prog64 {
-	if f.shift > 0 {
-		p.Align = PageSize // offsets and addresses no longer agree in more bits than that
-	}
 	if !first {
 		p.Off += f.shift
 		return p
@@ -203,18 +192,37 @@ func (f *front) adjustLoad(p elf.Prog64, first bool) elf.Prog64 {
 	return p
 }
 
-func (f *front) write(out []byte) {
-	if f.shift == 0 {
-		for _, p := range f.slid {
-			if p != f.newNote {
-				clear(out[p.from-f.base:][:len(p.data)])
-			}
+// move takes the parts from their old places in out, where they have been edited, to their new ones.
+func (f *front) move(img *Image, out []byte) {
+	take := func(p *part) []byte {
+		offset, _ := img.Offset(p.from, 1)
+		old := out[offset+f.shift:][:len(p.data)]
+		defer clear(old)
+		return slices.Clone(old)
+	}
+	for _, p := range f.evicted {
+		copy(p.home.Data, take(p))
+	}
+	for _, p := range f.slid {
+		if p != f.newNote {
+			p.data = take(p)
 		}
 	}
 	clear(out[:f.end])
 	for _, p := range f.slid {
 		copy(out[p.toOffset:], p.data)
 	}
+}
+
+// forwardOldHeader makes the old ELF header, which stays where __ehdr_start points, lead to the program headers in force.
+// They lie before it, so the offset is negative.
+func (f *front) forwardOldHeader(out []byte, header elf.Header64) error {
+	if f.shift == 0 {
+		return nil
+	}
+	header.Phoff -= f.shift
+	_, err := binary.Encode(out[f.shift:], binary.LittleEndian, header)
+	return err
 }
 
 // buildID returns the build id's bytes within the new file.

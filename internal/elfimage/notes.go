@@ -42,20 +42,6 @@ func (img *Image) notes(s *Section) iter.Seq[note] {
 	}
 }
 
-// holdsRelativeNote reports whether a range of addresses has Crashpad's note, which gives its data's distance from itself.
-func (img *Image) holdsRelativeNote(addr, size uint64) bool {
-	for i := range img.Sections {
-		if s := &img.Sections[i]; s.is(elf.SHT_NOTE) && s.Loaded() && s.Addr-addr < size {
-			for n := range img.notes(s) {
-				if n.owner == "Crashpad" {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
 func appendNote(b []byte, n note) []byte {
 	for _, field := range []uint32{uint32(len(n.owner) + 1), uint32(len(n.description)), n.kind} {
 		b = binary.LittleEndian.AppendUint32(b, field)

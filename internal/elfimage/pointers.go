@@ -41,27 +41,19 @@ func (w *Writer) AddPointer(s *NewSection, offset, target uint64) {
 	}
 }
 
-// extendRelocations evicts the table of relocations if it has to grow.
-func (w *Writer) extendRelocations(f *front) error {
+// extendRelocations gives the table of relocations its new entries, if there are any.
+// It returns how many of the tables, from the first on, can then stay.
+func (w *Writer) extendRelocations(tables []*part) (stay int, err error) {
 	if len(w.relocations) == 0 {
-		return nil
+		return len(tables), nil
 	}
-	index := slices.IndexFunc(f.evicted, func(p *part) bool { return p.tag == elf.DT_RELA })
-	if index < 0 {
-		var table *part
-		addr, _ := w.img.Tag(elf.DT_RELA)
-		if s := w.img.SectionAt(addr); s != nil {
-			table = w.img.movablePart(s)
-		}
-		if table == nil || table.tag != elf.DT_RELA || w.referenced(addr, addr+uint64(len(table.data))) {
-			return errors.New("its table of relocations cannot be extended; link it without -z pack-relative-relocs")
-		}
-		index, f.evicted = len(f.evicted), append(f.evicted, table)
+	stay = slices.IndexFunc(tables, func(p *part) bool { return p.tag == elf.DT_RELA })
+	slot := w.img.tagIndex(elf.DT_RELASZ)
+	if stay < 0 || slot < 0 || slices.ContainsFunc(tables[stay:], (*part).isFixed) || partsSymbolTables(tables, stay) {
+		return 0, errors.New("its table of relocations cannot be extended; link it without -z pack-relative-relocs")
 	}
-	table := f.evicted[index]
+	table := tables[stay]
 	table.extra = w.relocations
-	if slot := w.img.tagIndex(elf.DT_RELASZ); slot >= 0 {
-		w.setDynamic(slot, elf.DT_RELASZ, uint64(len(table.data)+len(table.extra)))
-	}
-	return nil
+	w.setDynamic(slot, elf.DT_RELASZ, uint64(len(table.data)+len(table.extra)))
+	return stay, nil
 }

@@ -31,8 +31,8 @@ func (s *Section) IsDebugInfo() bool {
 // planSections makes the section table, and places the sections that are not loaded from file offset start on.
 // The table's last entry holds the section names.
 func (w *Writer) planSections(f *front, start uint64) (sections []plannedSection, end uint64) {
-	for i, p := range f.evicted {
-		p.toOffset = w.added[len(w.added)-len(f.evicted)+i].offset
+	for _, p := range f.evicted {
+		p.toOffset = p.home.offset
 	}
 	sections, newIndex := w.keptSections(f)
 	sections = append(w.appendNewSections(sections, f), w.unloaded...)
@@ -110,6 +110,9 @@ func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []u
 			if old.Name != "" && w.addedNamed(old.Name) != nil {
 				s.Name, s.Type = ".temper.old"+old.Name, uint32(elf.SHT_PROGBITS)
 			}
+			if old.Name == ".sframe" && w.addedNamed(FrameSection) != nil {
+				s.Name, s.Type = ".temper.old.rows", uint32(elf.SHT_PROGBITS)
+			}
 		case old.Name == probeSection:
 			s.data = append(padTo(slices.Clone(img.Content(old)), 4), w.probes...)
 		default:
@@ -139,6 +142,15 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 			size += uint64(len(w.img.Segments)) * segmentHeaderSize
 		}
 		add(".temper.old.header", elf.SHT_PROGBITS, 0, f.base+f.shift, f.shift, size, 8)
+	}
+	for _, p := range f.evicted {
+		if start, end := max(p.from, f.base+f.end), p.from+uint64(len(p.data)); start < end {
+			offset, _ := w.img.Offset(start, 1)
+			add(VacantSection, elf.SHT_PROGBITS, 0, start, offset+f.shift, end-start, 1)
+		}
+	}
+	for _, v := range w.vacancies {
+		add(VacantSection, elf.SHT_PROGBITS, 0, v.Vaddr, v.Off, v.Filesz, 1)
 	}
 	for _, s := range w.added {
 		if s.name == "" {

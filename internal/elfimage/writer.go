@@ -20,7 +20,8 @@ const (
 // for the longer program header table, and new sections follow the old memory in the order of their addition.
 type Writer struct {
 	img         *Image
-	ownsData    bool // img is a copy, with sections cut from it
+	ownsData    bool // img is a copy, with bytes cut from it or added
+	vacancies   []vacancy
 	referenced  func(start, end uint64) bool
 	added       []*NewSection
 	next        uint64 // the first free address
@@ -159,11 +160,13 @@ func (w *Writer) setDynamic(slot int, tag elf.DynTag, value uint64) {
 // Bytes returns the new file. The last section added must be read-only.
 func (w *Writer) Bytes() ([]byte, error) {
 	w.added = slices.DeleteFunc(w.added, func(s *NewSection) bool { return s.Size == 0 })
+	if w.img.MayBeLoader() {
+		if err := w.storeZeros(); err != nil {
+			return nil, err
+		}
+	}
 	front, err := w.planFront()
 	if err != nil {
-		return nil, err
-	}
-	if err := w.extendRelocations(front); err != nil {
 		return nil, err
 	}
 	w.houseEvicted(front)
@@ -173,6 +176,7 @@ func (w *Writer) Bytes() ([]byte, error) {
 
 	oldEnd := w.img.loadedFileSize()
 	loads, end := w.placeSegments(w.firstNewOffset(max(oldEnd+front.shift, front.end), front))
+	w.placeVacancies()
 	sections, end := w.planSections(front, end)
 	sectionTable := alignUp(end, 8)
 	out := make([]byte, sectionTable+uint64(len(sections))*sectionHeaderSize)
@@ -186,8 +190,7 @@ func (w *Writer) Bytes() ([]byte, error) {
 		}
 		edited = edited[copy(out[off+front.shift:], edited[:e.size]):]
 	}
-	w.carryEdits(front, out)
-	front.write(out)
+	front.move(w.img, out)
 	for _, s := range w.added {
 		copy(out[s.offset:], s.Data)
 	}
@@ -203,13 +206,14 @@ func (w *Writer) Bytes() ([]byte, error) {
 	_, headerErr := binary.Encode(out, binary.LittleEndian, header)
 	_, segmentsErr := binary.Encode(out[headerSize:], binary.LittleEndian, segments)
 	_, sectionsErr := binary.Encode(out[sectionTable:], binary.LittleEndian, headers)
+	oldHeaderErr := front.forwardOldHeader(out, header)
 	stampBuildID(out, front.buildID(w.img, out))
-	return out, errors.Join(headerErr, segmentsErr, sectionsErr)
+	return out, errors.Join(headerErr, segmentsErr, sectionsErr, oldHeaderErr)
 }
 
 func (img *Image) loadedFileSize() (size uint64) {
 	for _, p := range img.Segments {
-		if p.Filesz > 0 {
+		if p.Filesz > 0 && elf.ProgType(p.Type) != elf.PT_GNU_EH_FRAME { // its bytes may have left the file
 			size = max(size, p.Off+p.Filesz)
 		}
 	}
@@ -259,7 +263,7 @@ func (w *Writer) addedNamed(name string) *NewSection {
 
 // segmentCount returns how many headers segmentTable will make.
 func (w *Writer) segmentCount() int {
-	n := len(w.img.Segments)
+	n := len(w.img.Segments) + len(w.vacancies)
 	for i, s := range w.added {
 		if i == 0 || s.access != w.added[i-1].access {
 			n++
@@ -283,7 +287,16 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 			p = readOnlySegment(t, front.base+headerSize, headerSize, uint64(w.segmentCount())*segmentHeaderSize, 8)
 		case t == elf.PT_LOAD:
 			p = front.adjustLoad(p, afterLoads == 0)
-			afterLoads = len(table) + 1
+			table = append(table, p)
+			for _, v := range w.vacancies {
+				if v.Vaddr == p.Vaddr+p.Memsz {
+					table = append(table, v.Prog64)
+				}
+			}
+			afterLoads = len(table)
+			continue
+		case t == SegmentSFrame && w.addedNamed(FrameSection) != nil:
+			p = elf.Prog64{} // it lacks the copies, and its readers turn to .eh_frame without it
 		case p.Filesz > 0 || p.Memsz > 0 && t != elf.PT_GNU_STACK:
 			moved := p.Vaddr
 			p.Vaddr, p.Off = front.relocate(p.Vaddr, p.Off)

@@ -151,6 +151,7 @@ type assembler struct {
 	bytes     []byte
 	fixups    []itemFixup
 	probes    []itemProbe
+	landings  []landing
 	inlined   []inlinedCall // those of the present fragment
 	labels    []int32       // the item that each label stands at
 	inflow    []uint64      // by block

@@ -156,11 +156,12 @@ func (a *assembler) recordPlaces() {
 		return reference{uint32(g.Edges[edge].Addr), oldByte}
 	}
 	for edge := range g.Blocks[0].FirstEdge {
-		if m := (mark{g.Edges[edge].Addr, destination(edge)}); g.Edges[edge].Kind == lift.Enter {
-			c.entries = append(c.entries, m)
-		} else {
-			c.pads = append(c.pads, m)
+		if e := &g.Edges[edge]; e.Kind == lift.Enter {
+			c.entries = append(c.entries, mark{e.Addr, destination(edge)})
 		}
+	}
+	for _, l := range a.landings {
+		c.pads = append(c.pads, mark{l.old, a.place(l.item, 0)})
 	}
 	for e := range a.sideDoors {
 		c.entries = append(c.entries, mark{e.Addr, a.place(a.labels[e.To], 0)})

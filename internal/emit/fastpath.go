@@ -66,13 +66,14 @@ func doesWork(program *lift.Program, b *lift.Block) bool {
 }
 
 // needsNoFrame reports whether a block only computes, branches or returns, in the registers that a call may change.
+// A crash needs the frame, since its report must show both the function and its caller.
 func needsNoFrame(program *lift.Program, b *lift.Block) bool {
 	if b.MayStop || b.Size > maxFastBytes || b.Ending == lift.BranchesFixed {
 		return false
 	}
 	for _, in := range program.Instructions(b) {
 		effects := in.Effects()
-		computes := in.Flow == x86.Next && !effects.Reads.Has(x86.RSP) && effects.Writes&^x86.CallerSaved == 0
+		computes := in.Flow == x86.Next && in.CannotFault() && !effects.Reads.Has(x86.RSP) && effects.Writes&^x86.CallerSaved == 0
 		if !computes && !in.Flow.Direct() && !in.IsPlainReturn() {
 			return false
 		}

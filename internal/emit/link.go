@@ -12,6 +12,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/wire"
 	"github.com/temper-opt/temper/internal/x86"
 )
@@ -26,16 +27,14 @@ type Linked struct {
 	Origins *origin.Map
 	Probes  map[uint64]uint64 // from old address to new
 	Patches []uint64          // the jumps at old entries, ascending
+	Native  []unwind.Piece    // the fragments of the native copies, ascending
 
-	entries, pads map[uint64]uint64
-	counters      uint64
+	entries  map[uint64]uint64
+	counters uint64
 }
 
 // Entry returns where calls to an old address now go.
 func (l *Linked) Entry(old uint64) uint64 { return cmp.Or(l.entries[old], old) }
-
-// LandingPad returns where the copies' exceptions go that entered an old address.
-func (l *Linked) LandingPad(old uint64) uint64 { return cmp.Or(l.pads[old], l.Entry(old)) }
 
 // Link adds the copies to w in the given order, and aims the old code at them.
 // counters is the address of the first counter, if any copy has one.
@@ -45,15 +44,15 @@ func Link(ctx context.Context, w *elfimage.Writer, program *lift.Program, copies
 		sections[area] = w.Add(name, elf.PF_R|elf.PF_X, cacheLine)
 		placeFragments(sections[area], inArea(copies, area), area)
 	}
-	l := &Linked{Probes: map[uint64]uint64{}, entries: make(map[uint64]uint64, len(copies)), pads: map[uint64]uint64{}, counters: counters}
+	l := &Linked{Probes: map[uint64]uint64{}, entries: make(map[uint64]uint64, len(copies)), counters: counters}
 	for _, c := range copies {
 		l.record(c, c.entries, l.entries)
-		l.record(c, c.pads, l.pads)
 		l.record(c, c.probes, l.Probes)
 	}
 	l.addTables(w.Add(origin.TableSection, elf.PF_R, 8), copies)
 	l.patchOldCode(w, program, copies)
 	l.aimMethods(w, program)
+	l.listNativePieces(copies)
 	l.Origins = mapOrigins(program.Image, copies)
 	return l, parallel.Each(ctx, len(copies), func() func(int) error {
 		return func(i int) error {
@@ -110,6 +109,27 @@ func (l *Linked) resolve(c *Copy, r reference) uint64 {
 		return c.tables[value].addr
 	default:
 		return value
+	}
+}
+
+func (l *Linked) listNativePieces(copies []*Copy) {
+	for area := range areas {
+		for _, c := range inArea(copies, area) {
+			f := &c.fragments[area]
+			if c.Function.Go != nil || f.Size() == 0 {
+				continue
+			}
+			piece := unwind.Piece{Start: f.Addr, End: f.Addr + uint64(f.Size())}
+			if len(c.pads) > 0 {
+				piece.Pads = map[uint64]uint64{}
+			}
+			for _, pad := range c.pads {
+				if pad.at.kind == referenceKind(area) {
+					piece.Pads[pad.old] = l.resolve(c, pad.at)
+				}
+			}
+			l.Native = append(l.Native, piece)
+		}
 	}
 }
 

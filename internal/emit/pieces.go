@@ -143,7 +143,7 @@ func (a *assembler) placeRemainingStubs() {
 	for edge, where := range a.stubs {
 		if where == unplaced {
 			area := hot
-			if a.plan.EdgeCounts != nil && a.plan.EdgeCounts[edge] == 0 {
+			if a.plan.EdgeCounts != nil && a.plan.EdgeCounts[edge] == 0 && !a.graph.Function.OnePiece {
 				area = cold
 			}
 			a.stubs[edge], a.pieces[area] = outOfLine, append(a.pieces[area], a.stubLabel(int32(edge)))

@@ -45,6 +45,7 @@ type itemProbe struct {
 
 func (a *assembler) translatePieces() {
 	a.items, a.bytes, a.fixups, a.probes = a.items[:0], a.bytes[:0], a.fixups[:0], a.probes[:0]
+	a.landings = a.landings[:0]
 	n := len(a.graph.Blocks) + len(a.graph.Edges)
 	a.labels = slices.Grow(a.labels[:0], n)[:n]
 	for area, places := range a.places {
@@ -66,7 +67,9 @@ func (a *assembler) translatePieces() {
 				a.translateEnding(int32(piece), a.translateBody(int32(piece)), next)
 			}
 		}
-		if a.addInlinedAsides(); len(a.items) > first {
+		a.addInlinedAsides()
+		a.addLandings(area, first)
+		if len(a.items) > first {
 			a.addResume()
 		}
 		for i := first; i < len(a.items); i++ {

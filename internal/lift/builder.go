@@ -18,7 +18,7 @@ type builder struct {
 	instrs   []instr
 	indexes  []int32 // for each byte of the parts, the instruction that starts there, or -1
 	entries  []int32 // instructions
-	sites    []padSite
+	sites    []PadSite
 	rows     unwind.Rows
 	goRows   gotables.Rows // the frame sizes
 
@@ -30,6 +30,16 @@ type builder struct {
 	tables     []table
 	rejected   map[int32]bool // loads whose proof failed
 	labels     judgement      // what formsLabels found for the present links
+	flags      flagWalker
+	// What the walker found, by callee and by the part of an indirect jump.
+	calleeFates, jumpFates map[uint64]flagFate
+}
+
+func (p *Program) newBuilder(purpose Purpose) *builder {
+	return &builder{
+		Program: p, purpose: purpose,
+		flags: flagWalker{Program: p}, calleeFates: map[uint64]flagFate{}, jumpFates: map[uint64]flagFate{},
+	}
 }
 
 type instr struct {
@@ -44,12 +54,6 @@ type instr struct {
 
 func (in *instr) end() uint64  { return in.addr + uint64(in.Len) }
 func (in *instr) isCall() bool { return in.Flow == x86.Call || in.Flow == x86.IndirectCall }
-
-// padSite is a range whose exceptions enter the instruction pad.
-type padSite struct {
-	start, end uint64
-	pad        int32
-}
 
 type block struct {
 	first, end     int32 // instructions; none in a table's block
@@ -127,7 +131,7 @@ func (b *builder) resolve(in *instr) {
 			}
 		}
 	}
-	if in.isCall() && (in.target != 0 && !b.Returns(in.target) || in.RIPRelative() && neverReturns(b.ImportIn(in.Target(in.addr)))) {
+	if in.isCall() && (in.target != 0 && !b.Returns(in.target) || in.RIPRelative() && neverReturns(b.Image.ImportIn(in.Target(in.addr)))) {
 		in.flow = x86.Trap
 	}
 }
@@ -143,9 +147,9 @@ func (b *builder) readLandingPads() error {
 			return fmt.Errorf("the function at %#x has %w", fde.Start, err)
 		}
 		for _, site := range table.Sites {
-			if pad := b.at(site.Pad); pad >= 0 {
-				b.lead(pad)
-				b.sites = append(b.sites, padSite{site.Start, site.End, pad})
+			if site.Pad != 0 {
+				b.lead(b.at(site.Pad))
+				b.sites = append(b.sites, PadSite{site.Start, site.End, site.Pad})
 			}
 		}
 	}
@@ -220,8 +224,11 @@ func (b *builder) extraLinks(firstTable int32) map[int32][]link {
 		}
 	}
 	for _, site := range b.sites {
-		pad, last := &b.instrs[site.pad], int32(-1)
-		for addr := site.start; addr < site.end; addr++ {
+		if b.at(site.Pad) < 0 {
+			continue // it is another function's entrance
+		}
+		pad, last := &b.instrs[b.at(site.Pad)], int32(-1)
+		for addr := site.Start; addr < site.End; addr++ {
 			if i := b.covering(addr); i >= 0 && b.instrs[i].block != last {
 				last = b.instrs[i].block
 				extra[last] = append(extra[last], link{pad.addr, pad.block, Land, 0})

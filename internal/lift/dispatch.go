@@ -133,11 +133,6 @@ func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
 	}
 	b.step(&state, in)
 	ok = b.followValue(&d, state)
-	if d.key.origin == d.key.addr {
-		// Offsets from the table itself cannot be written in C or Rust. Only a switch has them, and its
-		// registers hold temporaries of the compiler's, which serve the jump alone.
-		d.key.pointer, d.key.offset = x86.NoReg, x86.NoReg
-	}
 	return d, ok
 }
 
@@ -226,7 +221,6 @@ func (b *builder) readTable(key tableKey) table {
 	if key.origin != 0 {
 		size = 4
 	}
-	needsStubs := key.pointer != x86.NoReg || key.index != x86.NoReg
 	ended := false
 	for slot := key.addr; slot < key.addr+maxEntries*size; slot += size {
 		target, ok := b.entryAt(slot, key.origin)
@@ -234,7 +228,7 @@ func (b *builder) readTable(key tableKey) table {
 			break
 		}
 		another := slot != key.addr && b.targets.has(slot)
-		if b.at(target) < 0 && (another || needsStubs || !b.isForeignCase(target)) {
+		if b.at(target) < 0 && (another || key.index != x86.NoReg || !b.isForeignCase(target)) {
 			break
 		}
 		if ended = ended || another && b.refersTo(slot); ended {

@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/x86"
@@ -9,6 +10,7 @@ import (
 // export returns the reached part of what the builder found.
 func (b *builder) export() *Graph {
 	g := &Graph{Function: b.function, Blocks: make([]Block, 0, len(b.order))}
+	g.PadSites = slices.SortedFunc(slices.Values(b.sites), func(x, y PadSite) int { return cmp.Compare(x.Start, y.Start) })
 	numbers, edges := make([]int32, len(b.blocks)), len(b.entries)
 	isPad := make([]bool, len(b.blocks))
 	for i, n := 0, int32(0); i < len(b.blocks); i++ {
@@ -121,7 +123,7 @@ func (b *builder) exportTable(g *Graph, t *table, bl *block, add func(int32, lin
 			restores := slices.DeleteFunc([]Restore{
 				{t.pointer, true, int64(l.addr)}, {t.offset, false, int64(l.addr - t.origin)}, {t.index, false, int64(index)},
 			}, func(r Restore) bool { return !live.has(r.Reg) })
-			if len(restores) > 0 {
+			if len(restores) > 0 && l.to != Outside { // an entry that leads to old code has its old value
 				out.Restores[edge] = restores
 			}
 		}

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"context"
+	"sort"
 
 	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/x86"
@@ -21,6 +22,7 @@ type Graph struct {
 	Calls      []Call
 	Tables     []Table
 	Dispatches []Dispatch
+	PadSites   []PadSite // by address
 	// Patch is where a jump to the copy can safely overwrite the original, or zero.
 	Patch uint64
 	// Bypassed says that the original may be entered although there is a copy.
@@ -89,6 +91,15 @@ type Call struct {
 	Block        int32
 }
 
+// PadSite is a range of code whose exceptions enter a landing pad.
+type PadSite struct{ Start, End, Pad uint64 }
+
+// PadSitesIn returns the sites that overlap a range of addresses.
+func (g *Graph) PadSitesIn(start, end uint64) []PadSite {
+	sites := g.PadSites[sort.Search(len(g.PadSites), func(i int) bool { return g.PadSites[i].End > start }):]
+	return sites[:sort.Search(len(sites), func(i int) bool { return sites[i].Start >= end })]
+}
+
 // Table is a jump table as one kind of dispatch uses it. The copy gets a private one, and the old is never changed.
 type Table struct {
 	Addr uint64
@@ -145,7 +156,7 @@ const (
 func (p *Program) Graphs(ctx context.Context, functions []*Function, purpose Purpose) ([]*Graph, error) {
 	graphs := make([]*Graph, len(functions))
 	return graphs, parallel.Each(ctx, len(functions), func() func(int) error {
-		b := builder{Program: p, purpose: purpose}
+		b := p.newBuilder(purpose)
 		return func(i int) (err error) {
 			graphs[i], err = b.build(functions[i])
 			return err

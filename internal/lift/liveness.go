@@ -69,8 +69,26 @@ func (b *builder) passesFlags(target uint64) bool {
 	if b.flagsEverywhere || b.function.givesFlags {
 		return true
 	}
-	to := b.FunctionAt(target)
-	return to != nil && to.takesFlags
+	if target == 0 {
+		return false
+	}
+	fate, known := b.calleeFates[target]
+	if !known {
+		fate = b.flags.walk(target)
+		b.calleeFates[target] = fate
+	}
+	return fate >= flagsLost
+}
+
+// casesReadFlags reports whether the flags may be read after any indirect jump of the part that holds this one.
+func (b *builder) casesReadFlags(jump uint64) bool {
+	start := b.PartStart(jump)
+	fate, known := b.jumpFates[start]
+	if !known {
+		fate = b.flags.walkFromJump(jump)
+		b.jumpFates[start] = fate
+	}
+	return fate >= flagsLost || fate == flagsLeave && b.passesFlags(0)
 }
 
 // uses returns what an instruction may read, and what it surely replaces.
@@ -83,9 +101,11 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 	switch {
 	case in.ReadsFlags(), in.Flow == x86.Trap:
 		reads |= liveFlags
-	case in.flow == x86.IndirectJump && b.resolvedWithinBlock(i):
 	case in.flow == x86.IndirectJump:
-		if reads |= liveRegs; b.passesFlags(0) || !b.atEntryFrame(in.addr) || b.formsLabels() {
+		// Even a jump through a known table goes to the original with an index beyond it, and from there to anywhere.
+		reads |= liveRegs
+		goesAnywhere := !b.resolvedWithinBlock(i) && (b.passesFlags(0) || !b.atEntryFrame(in.addr) || b.formsLabels())
+		if goesAnywhere || b.casesReadFlags(in.addr) {
 			reads |= liveFlags
 		}
 	case in.isCall(), in.Flow == x86.Return:
@@ -105,7 +125,7 @@ func (b *builder) flagsLiveAt(d *dispatch) bool {
 			return reads&liveFlags != 0
 		}
 	}
-	return b.tableBlock(d.Table).live&liveFlags != 0
+	return b.tableBlock(d.Table).live&liveFlags != 0 || b.casesReadFlags(b.instrs[d.jump].addr)
 }
 
 func (b *builder) tableBlock(table int32) *block {

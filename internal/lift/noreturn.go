@@ -58,21 +58,11 @@ func (p *Program) ImportAt(addr uint64) string {
 	var in x86.Inst
 	for n := 0; n < 3 && p.inLinkageTable(addr) && in.Decode(p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
 		if in.Flow != x86.Next && in.RIPRelative() {
-			return p.ImportIn(in.Target(addr))
+			return p.Image.ImportIn(in.Target(addr))
 		} else if in.Flow != x86.Next {
 			break
 		}
 		addr += uint64(in.Len)
-	}
-	return ""
-}
-
-// ImportIn returns the symbol whose address the loader puts in a GOT slot, or nothing.
-func (p *Program) ImportIn(slot uint64) string {
-	for _, r := range p.Image.RelocationsIn(slot, slot+1) {
-		if int(r.Symbol) < len(p.Image.DynSymbols) {
-			return p.Image.DynSymbols[r.Symbol].Name
-		}
 	}
 	return ""
 }

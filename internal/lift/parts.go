@@ -17,14 +17,16 @@ type part struct {
 	function   int32
 	skip       Reason
 	transfers  []transfer  // direct ones that leave the part, and all direct calls
+	calls      []uint32    // those after which the flags may be read, until findFlagPassing has seen to them
 	references []reference // to code
-	tables     []uint32    // data that it refers to and that starts like a jump table
+	// In a part that jumps indirectly, data holds the addresses of data that it forms, ascending,
+	// and indexed those of them that one instruction reads with an index.
+	data, indexed []uint32
 
 	midFrame        bool // the stack is not as a call leaves it
 	leaves          bool // by a return, an indirect jump or running off its end
 	jumpsIndirectly bool
 	startsPatchable bool
-	takesFlags      bool
 }
 
 // transfer is a direct call or branch, or the way to a landing pad or a table's case.
@@ -32,14 +34,15 @@ type transfer struct {
 	site, target uint32
 	len, relLen  uint8
 	flow         x86.Flow // Next for the last two
-	readsFlags   bool     // the code after the call does
 }
 
-// reference is an operand that holds a code address.
+// reference is an operand or a word of data that holds an address in code, or at the end of a section of code.
 type reference struct {
 	target  uint32
-	touches bool // reads or writes the bytes there
-	guessed bool // an immediate, which may be only a number
+	slot    uint32 // of a word of data
+	isBound bool   // the code orders something by it, or calculates with it
+	touches bool   // reads or writes the bytes there
+	guessed bool   // an immediate, which may be only a number
 }
 
 func (pt *part) skipFor(reason Reason) {

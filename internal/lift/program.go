@@ -31,6 +31,9 @@ const (
 	DataInCode      Reason = "data in code"
 	Overlapping     Reason = "overlapping instructions"
 	LookedUpByPC    Reason = "looked up by pc"
+	BetweenBounds   Reason = "in a range that is tested"
+	UnknownTable    Reason = "listed in an unknown section"
+	UnknownRuntime  Reason = "unknown personality routine"
 	CallsItsInside  Reason = "retpoline or inner call"
 	SplitStack      Reason = "split stack"
 	TextRelocations Reason = "text relocations"
@@ -63,7 +66,10 @@ type Program struct {
 	pinned   addressSet // the targets of branches in code that is never rewritten
 	probes   map[uint64]bool
 
-	flagsEverywhere bool // some indirect call returns a value in the flags
+	// held lists the code addresses that data holds, by slot, and stray those that code outside any part forms.
+	held, stray []reference
+
+	flagsEverywhere bool // some indirect call passes or returns a value in the flags
 }
 
 // Function is the code that one entry leads to: a Go function, or an FDE's range and those of its cold parts.
@@ -71,12 +77,14 @@ type Function struct {
 	Addr uint64
 	Skip Reason
 	Go   *gotables.Func // nil for a native one
+	// OnePiece says that the copy must have all the blocks under one exception table, and take every call.
+	OnePiece bool
 
 	parts     []int32  // the entry's first
 	entrances []uint64 // other addresses that other functions branch to
 	returns   bool
-	// takesFlags and givesFlags mark hand-written code that passes values in the status flags.
-	takesFlags, givesFlags bool
+	// givesFlags marks hand-written code that returns values in the status flags, or gets them so.
+	givesFlags bool
 }
 
 // Survey finds the functions of a program and judges which can be copied.
@@ -100,19 +108,32 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 		return nil, errors.New("has its Go code in several text sections, which no known Go linker does for x86-64")
 	}
 	p := newProgram(img, frames, module)
+	if err := p.refusePatchers(); err != nil {
+		return nil, err
+	}
 	p.listParts()
 	if err := p.scanParts(ctx); err != nil {
 		return nil, err
 	}
 	p.scanOtherCode()
 	p.readSymbols()
-	dataPointers := p.scanData()
+	p.scanData()
 	p.scanTables()
 	p.groupParts()
-	p.skipUnsafe(dataPointers)
+	p.skipUnsafe()
+	if err := p.skipBounded(); err != nil {
+		return nil, err
+	}
+	p.skipListed()
+	p.skipUnknownHandlers()
+	labelled := p.skipReferenced()
+	p.settleSkips()
 	p.findEntrances()
 	p.findReturns()
 	p.findFlagPassing()
+	if err := p.skipByGraph(ctx, labelled); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 

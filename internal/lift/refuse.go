@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/origin"
@@ -32,7 +34,7 @@ func checkRewritable(img *elfimage.Image) error {
 		return errors.New("is already optimized by Temper; give the original program")
 	case img.Payload() > 0:
 		return fmt.Errorf("has %d bytes appended after its ELF content; optimize it before they are appended", img.Payload())
-	case img.Defines("caml_frametable"), mentions("OCAMLRUNPARAM") && bytes.Contains(img.Content(img.Section(".rodata")), []byte("Fatal error: exception ")):
+	case holdsOCaml(img), mentions("OCAMLRUNPARAM") && bytes.Contains(img.Content(img.Section(".rodata")), []byte("Fatal error: exception ")):
 		return ownTables("OCaml code")
 	case img.Defines("stg_returnToStackTop"), img.Imports("stg_upd_frame_info"), mentions("GHCRTS"):
 		return ownTables("Haskell code from GHC")
@@ -40,6 +42,11 @@ func checkRewritable(img *elfimage.Image) error {
 		return ownTables("the HotSpot virtual machine")
 	case has("__ex_table"), has("__jump_table"), has(".altinstructions"):
 		return errors.New("has tables for patching its own code or mending faults by pc; it cannot be optimized")
+	case img.Defines("_rtld_global"):
+		return errors.New("is glibc's dynamic loader, which takes its own extent from the linker, " +
+			"so nothing could unwind through copies of its code; it cannot be optimized")
+	case img.Imports("profil"), img.Imports("sprofil"), img.Imports("monstartup"), img.Imports("__monstartup"):
+		return errors.New("profiles itself, and counts only the pcs in a range such as that up to etext; build it without -pg")
 	case img.Defines("OSSL_provider_init") && mentions("module-mac"):
 		return checksummed("OpenSSL's FIPS provider")
 	// The module keeps its strings among its code. Go's own linker drops its FDEs, and then it is left as it is.
@@ -49,4 +56,13 @@ func checkRewritable(img *elfimage.Image) error {
 		return checksummed("a FIPS module")
 	}
 	return nil
+}
+
+// holdsOCaml also recognises a plugin or library, which has frame tables but takes the runtime from another module.
+func holdsOCaml(img *elfimage.Image) bool {
+	isFrameTable := func(s elfimage.Symbol) bool {
+		return strings.HasPrefix(s.Name, "caml") && strings.HasSuffix(s.Name, "frametable")
+	}
+	return slices.ContainsFunc(img.DynSymbols, isFrameTable) || slices.ContainsFunc(img.Symbols, isFrameTable) ||
+		img.Imports("caml_call_gc") || img.Imports("caml_c_call")
 }

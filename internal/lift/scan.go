@@ -17,32 +17,27 @@ import (
 type scanner struct {
 	*Program
 	transfers []transfer
-	data      []uint64 // addresses that may be those of tables
+	data      []uint32 // addresses that may be those of tables
+	indexed   []uint32 // those of them that come with an index
 	inner     []uint64 // targets within the part
-	// flagsFrom is Call or IndirectCall while the flags are still those that the last call left,
-	// Jump while they are the caller's, and else Next.
-	flagsFrom          x86.Flow
-	indirectGivesFlags bool
-	goRows             gotables.Rows
+	// lastCall is the address of the call whose flags are still unchanged, or zero.
+	lastCall uint64
+	goRows   gotables.Rows
 }
 
 // scanParts decodes every part.
 func (p *Program) scanParts(ctx context.Context) error {
-	givesFlags := make([]bool, len(p.parts))
-	err := parallel.Each(ctx, len(p.parts), func() func(int) error {
+	return parallel.Each(ctx, len(p.parts), func() func(int) error {
 		s := scanner{Program: p}
 		return func(i int) error {
 			s.scan(&p.parts[i])
-			givesFlags[i] = s.indirectGivesFlags
 			return nil
 		}
 	})
-	p.flagsEverywhere = slices.Contains(givesFlags, true)
-	return err
 }
 
 func (s *scanner) scan(pt *part) {
-	s.transfers, s.data, s.inner, s.indirectGivesFlags = s.transfers[:0], s.data[:0], s.inner[:0], false
+	s.transfers, s.data, s.indexed, s.inner = s.transfers[:0], s.data[:0], s.indexed[:0], s.inner[:0]
 	section := s.codeSection(pt.start)
 	if section == nil || !section.Contains(pt.end-1) || pt.skip != Eligible {
 		pt.skip, pt.leaves = UnknownFrames, true
@@ -62,7 +57,7 @@ func (s *scanner) scan(pt *part) {
 	code := s.Image.From(pt.start)
 	if !s.scanInstructions(pt, code) {
 		pt.skipFor(Undecodable)
-		pt.leaves, s.indirectGivesFlags = true, false
+		pt.leaves, pt.calls = true, nil
 		s.sweep(pt.start, pt.end)
 		return
 	}
@@ -73,13 +68,16 @@ func (s *scanner) scan(pt *part) {
 			break
 		}
 	}
-	for _, addr := range s.data {
-		if pt.jumpsIndirectly && !slices.Contains(pt.tables, uint32(addr)) && s.tableStride(addr) != 0 {
-			pt.tables = append(pt.tables, uint32(addr))
-		}
+	if pt.jumpsIndirectly {
+		pt.data, pt.indexed = distinct(s.data), distinct(s.indexed)
 	}
 	pt.startsPatchable = pt.fde != nil && startsPatchable(code)
 	pt.transfers = slices.Clone(s.transfers)
+}
+
+func distinct(addrs []uint32) []uint32 {
+	slices.Sort(addrs)
+	return slices.Clone(slices.Compact(addrs))
 }
 
 func (p *Program) inLinkageTable(addr uint64) bool {
@@ -129,7 +127,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	var word, bits uint64 // instruction starts, gathered to spare the shared set
 	var history [2][]byte // the last two instructions
 	runsOn := true
-	s.flagsFrom = x86.Jump
+	s.lastCall = 0
 	addr := pt.start
 	// A plain instruction says nothing, unless it is long enough to hold an address, in code that has such constants.
 	const opcodeAndAddress = 5
@@ -141,7 +139,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			word, bits = addr/64, 0
 		}
 		bits |= 1 << (addr % 64)
-		if s.flagsFrom == x86.Next {
+		if s.lastCall == 0 {
 			if in.Len = uint8(plain.Of(at)); in.Len > 0 && (noConstants || in.Len < opcodeAndAddress) {
 				runsOn, history[0], history[1] = true, history[1], at
 				continue
@@ -150,7 +148,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 		if !in.Decode(at) {
 			return false
 		}
-		if s.flagsFrom != x86.Next {
+		if s.lastCall != 0 {
 			s.watchFlags(pt, &in)
 		}
 		if in.Flow != x86.Next {
@@ -166,10 +164,8 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 		}
 		if ref, ok := s.scanOperands(&in, addr); ok {
 			pt.references = append(pt.references, ref)
-		} else if in.RIPRelative() && in.OnlyFormsAddress() {
-			s.data = append(s.data, in.Target(addr))
-		} else if in.RelAt == 0 && in.Disp >= lowestAddress && !s.Image.Movable() {
-			s.data = append(s.data, uint64(in.Disp))
+		} else {
+			s.noteData(&in, addr)
 		}
 		if !in.IsPadding() {
 			runsOn = in.Flow.Continues() && in.Flow != x86.Call && in.Flow != x86.IndirectCall
@@ -191,7 +187,7 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 	case x86.IndirectJump:
 		pt.leaves, pt.jumpsIndirectly = true, pt.jumpsIndirectly || !in.RIPRelative()
 	case x86.Call, x86.IndirectCall:
-		s.flagsFrom = in.Flow
+		s.lastCall = addr
 	}
 	if !in.Flow.Direct() {
 		return true
@@ -213,22 +209,34 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 	return true
 }
 
-// watchFlags notes an instruction that reads flags which another function set.
+// watchFlags notes the last call, unless an instruction soon after it replaces the flags, as nearly always.
 func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 	switch {
-	case in.ReadsFlags():
-		switch s.flagsFrom {
-		case x86.Call:
-			s.transfers[len(s.transfers)-1].readsFlags = true
-		case x86.IndirectCall:
-			s.indirectGivesFlags = true
-		default:
-			pt.takesFlags = true
-		}
-	case in.Flow == x86.Next && !in.WritesFlags():
+	case !in.ReadsFlags() && in.FlagsWritten() == x86.AllFlags, in.Flow == x86.Return:
+	case in.Flow == x86.Next && !in.ReadsFlags():
 		return
+	case pt.goFunc == nil || pt.goFunc.IsAssembly():
+		pt.calls = append(pt.calls, uint32(s.lastCall))
 	}
-	s.flagsFrom = x86.Next
+	s.lastCall = 0
+}
+
+// noteData records an operand that may be the address of a table.
+func (s *scanner) noteData(in *x86.Inst, addr uint64) {
+	switch {
+	case in.RIPRelative():
+		if in.OnlyFormsAddress() {
+			s.data = append(s.data, uint32(in.Target(addr)))
+		}
+	case s.Image.Movable(), in.RelAt != 0:
+	case in.Disp >= lowestAddress:
+		s.data = append(s.data, uint32(in.Disp))
+		if in.ScalesIndex() {
+			s.indexed = append(s.indexed, uint32(in.Disp))
+		}
+	case in.FormsImmediate() && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit:
+		s.data = append(s.data, uint32(in.Imm))
+	}
 }
 
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
@@ -236,7 +244,9 @@ func (p *Program) scanOperands(in *x86.Inst, addr uint64) (ref reference, isCode
 	if !p.Image.Movable() {
 		if in.ImmLen >= 4 && !p.isNoGoPointer(uint64(in.Imm)) {
 			if p.targets.add(uint64(in.Imm)); in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
-				ref, isCode = reference{target: uint32(in.Imm), guessed: true}, true
+				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: usesAsBound(p.Image.From(addr))}, true
+			} else if in.Calculates() && p.isEdge(uint64(in.Imm)) {
+				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: true}, true
 			}
 		}
 		if in.RelAt == 0 && in.Disp >= lowestAddress && !p.isNoGoPointer(uint64(in.Disp)) {
@@ -245,20 +255,35 @@ func (p *Program) scanOperands(in *x86.Inst, addr uint64) (ref reference, isCode
 	}
 	// The operand of ud1 is a signature, and that of a NOP means nothing.
 	if in.RIPRelative() && in.Flow != x86.Trap && !in.IsNop() {
-		if target := in.Target(addr); p.addPointer(target) {
-			return reference{target: uint32(target), touches: !in.OnlyFormsAddress()}, true
+		target := in.Target(addr)
+		if p.addPointer(target) {
+			touches := !in.OnlyFormsAddress()
+			return reference{target: uint32(target), touches: touches, isBound: !touches && usesAsBound(p.Image.From(addr))}, true
+		}
+		if pointee := p.inSlot(target); in.Flow == x86.Next && p.touchesCode(pointee) && usesAsBound(p.Image.From(addr)) {
+			return reference{target: uint32(pointee), isBound: true}, true
 		}
 	}
 	return ref, isCode
 }
 
+// inSlot returns the address in this file that the loader puts in a GOT slot, or zero.
+func (p *Program) inSlot(slot uint64) (addr uint64) {
+	if p.got != nil && p.got.Contains(slot) {
+		for _, r := range p.Image.RelocationsIn(slot, slot+1) {
+			addr, _ = p.Image.Pointee(r)
+		}
+	}
+	return addr
+}
+
 // lowestAddress is below any address of a fixed-address program, and above nearly all offsets into structures.
 const lowestAddress = 0x10000
 
-// addPointer records that the program holds addr as a pointer, and reports whether it points at code.
+// addPointer records that the program holds addr as a pointer, and reports whether it points at code or its end.
 func (p *Program) addPointer(addr uint64) (isCode bool) {
 	p.targets.add(addr)
-	if p.codeSection(addr) == nil {
+	if !p.touchesCode(addr) {
 		return false
 	}
 	p.pointers.add(addr)

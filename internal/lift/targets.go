@@ -26,17 +26,20 @@ func (p *Program) scanOtherCode() {
 
 func (p *Program) scanGap(start, end uint64) {
 	var in x86.Inst
-	code := p.Image.From(start)
+	code, known := p.Image.From(start), len(p.stray)
 	for addr := start; addr < end; addr += uint64(in.Len) {
 		if first := code[addr-start]; first == x86.Breakpoint || first == 0 { // some linkers pad with zeros
 			in.Len = 1
 			continue
 		}
 		if !in.Decode(code[addr-start : end-start]) {
+			p.stray = p.stray[:known] // it is data
 			p.sweep(start, end)
 			return
 		}
-		p.noteUnknownCode(&in, addr)
+		if ref, ok := p.noteUnknownCode(&in, addr); ok && !ref.touches {
+			p.stray = append(p.stray, ref)
+		}
 	}
 }
 
@@ -51,10 +54,10 @@ func (p *Program) sweep(start, end uint64) {
 	}
 }
 
-func (p *Program) noteUnknownCode(in *x86.Inst, addr uint64) {
+// noteUnknownCode records an instruction's targets, and returns an operand that lies in code.
+func (p *Program) noteUnknownCode(in *x86.Inst, addr uint64) (ref reference, isCode bool) {
 	if !in.Flow.Direct() {
-		p.scanOperands(in, addr)
-		return
+		return p.scanOperands(in, addr)
 	}
 	target := in.Target(addr)
 	p.targets.add(target)
@@ -62,6 +65,7 @@ func (p *Program) noteUnknownCode(in *x86.Inst, addr uint64) {
 	if in.Flow == x86.Call {
 		p.called.add(target)
 	}
+	return ref, false
 }
 
 // readSymbols names the parts, and records that a symbol is a way into code.
@@ -83,6 +87,9 @@ func (p *Program) readSymbols() {
 			if exported := table == 0; exported {
 				p.called.add(s.Value)
 				p.pointers.add(s.Value)
+				if !s.IsFunction() && p.PartStart(s.Value) != s.Value {
+					p.skipAt(s.Value, LookedUpByPC) // a label for other modules
+				}
 			}
 			if !s.IsFunction() || p.Go != nil && isGoMarker(s.Name) {
 				continue
@@ -119,12 +126,12 @@ func underscores(name string) (n int) {
 	return n
 }
 
-// scanData records the pointers that data holds, and returns those that point at code.
-func (p *Program) scanData() (toCode []reference) {
+// scanData records the pointers that data holds.
+func (p *Program) scanData() {
 	img := p.Image
-	add := func(addr uint64, guessed bool) {
+	add := func(slot, addr uint64, guessed bool) {
 		if p.addPointer(addr) {
-			toCode = append(toCode, reference{target: uint32(addr), guessed: guessed})
+			p.held = append(p.held, reference{target: uint32(addr), slot: uint32(slot), guessed: guessed})
 		}
 	}
 	initAddr, _ := img.Tag(elf.DT_INIT)
@@ -136,14 +143,12 @@ func (p *Program) scanData() (toCode []reference) {
 		if p.Go != nil && p.Go.Fields().Contains(r.Addr) {
 			continue
 		}
-		if addr, ok := img.Pointee(r); ok && r.Symbol == 0 {
-			add(addr, false)
-		} else if ok {
-			p.addPointer(addr)
+		if addr, ok := img.Pointee(r); ok && r.Type != elf.R_X86_64_JMP_SLOT {
+			add(r.Addr, addr, false)
 		}
 	}
 	if img.Movable() {
-		return toCode
+		return
 	}
 	// With no relocations, any word may be a pointer.
 	for i := range img.Sections {
@@ -154,11 +159,10 @@ func (p *Program) scanData() (toCode []reference) {
 		data := img.Content(s)
 		for at := -s.Addr % 8; at+8 <= uint64(len(data)); at += 8 {
 			if word := binary.LittleEndian.Uint64(data[at:]); word >= lowestAddress && word < elfimage.AddressLimit && !p.isNoGoPointer(word) {
-				add(word, true)
+				add(s.Addr+at, word, true)
 			}
 		}
 	}
-	return toCode
 }
 
 func holdsProgramData(s *elfimage.Section) bool {
@@ -168,50 +172,4 @@ func holdsProgramData(s *elfimage.Section) bool {
 			s.Name != elfimage.FrameSection && s.Name != elfimage.FrameIndexSection && s.Name != ".gcc_except_table" && s.Name != gotables.Section
 	}
 	return false
-}
-
-// entryAt returns where a table's entry leads. Entries are offsets from origin, or addresses if that is zero.
-func (p *Program) entryAt(slot, origin uint64) (target uint64, ok bool) {
-	if origin == 0 {
-		return p.Image.ConstantPointer(slot)
-	}
-	offset, ok := p.Image.ConstantOffset(slot)
-	return origin + uint64(offset), ok
-}
-
-// tableStride returns the size of the entries of a switch's table at addr, or zero if the first leads to no code.
-func (p *Program) tableStride(addr uint64) uint64 {
-	if target, ok := p.entryAt(addr, addr); ok && p.codeSection(target) != nil {
-		return 4
-	}
-	if target, ok := p.entryAt(addr, 0); ok && p.codeSection(target) != nil {
-		return 8
-	}
-	return 0
-}
-
-// scanTables records where the tables of switches seem to lead, for a cold part may have no other way in.
-func (p *Program) scanTables() {
-	for i := range p.parts {
-		pt := &p.parts[i]
-		for _, table := range pt.tables {
-			addr, origin := uint64(table), uint64(0)
-			stride := p.tableStride(addr)
-			if stride == 4 {
-				origin = addr
-			}
-			for slot := addr; slot == addr || !p.targets.has(slot); slot += stride {
-				target, ok := p.entryAt(slot, origin)
-				if !ok || p.codeSection(target) == nil {
-					break
-				}
-				if p.targets.add(target); pt.contains(target) || !p.starts.has(target) {
-					continue
-				}
-				if j := p.findPart(target); j >= 0 && p.parts[j].midFrame {
-					pt.transfers = append(pt.transfers, transfer{target: uint32(target)})
-				}
-			}
-		}
-	}
 }

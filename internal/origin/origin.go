@@ -25,7 +25,7 @@ const (
 
 const (
 	magic   = "TEMPERom"
-	version = 2
+	version = 3
 )
 
 // Kind says how the bytes of a span relate to its old address. The values are part of the stored format.
@@ -67,6 +67,8 @@ type Map struct {
 	BuildID  []byte // the original's, if it had one
 	Spans    []Span
 	Borrowed []Borrowed // ascending
+	// Outdated says that a Temper wrote the program whose rules of safety were not yet today's.
+	Outdated bool
 }
 
 // Borrowed is an instruction of an inlined call, and the callee's that it stands for. Jumps, padding and the call of
@@ -161,7 +163,7 @@ func Decode(data []byte) (*Map, error) {
 	if v < 1 || v > version {
 		return nil, fmt.Errorf("the origin map has format version %d, which needs a newer Temper", v)
 	}
-	m := &Map{}
+	m := &Map{Outdated: v < 3}
 	copy(m.Original[:], r.Bytes(uint64(len(m.Original))))
 	m.BuildID = []byte(r.Text())
 	columns := make([]wire.Reader, 4)

@@ -133,7 +133,7 @@ func (s *Signer) mark(in *x86.Inst, addr uint64) uint32 {
 		return hashName(s.program.ImportAt(in.Target(addr)))
 	case in.Flow.Direct():
 	case in.RIPRelative() && in.Flow != x86.Next:
-		return hashName(s.program.ImportIn(in.Target(addr)))
+		return hashName(s.program.Image.ImportIn(in.Target(addr)))
 	case in.RIPRelative():
 		return s.text(in.Target(addr))
 	case s.isAddress(in.Imm):

@@ -46,6 +46,8 @@ type FDE struct {
 	Start, End uint64
 	LSDA       uint64 // the exception table; zero for none
 	CIE        int32
+	// Anchored says that the record has bytes which may mean something else at another address, so it must stay.
+	Anchored bool
 
 	record, program, recordEnd uint32 // offsets in the section
 }
@@ -122,7 +124,9 @@ func (f *Frames) readCIE(c *cursor, start int) CIE {
 			c.Fail()
 		}
 	}
-	if c.At > programAt {
+	if !c.hasOnlyZerosUpTo(programAt) {
+		c.Fail()
+	} else if program := c.Data[programAt:]; movablePrefix(program) < len(program) {
 		c.Fail()
 	}
 	m := machine{frames: f, cie: &cie}
@@ -143,9 +147,13 @@ func (f *Frames) readFDE(c *cursor, start int, cieIndex int32) {
 			fde.LSDA = c.pointer(cie.lsdaEncoding)
 			f.lsdas = append(f.lsdas, fde.LSDA)
 		}
+		fde.Anchored = !c.hasOnlyZerosUpTo(programAt)
 		c.At = programAt
 	}
 	fde.program = uint32(c.At)
+	if program := c.Data[min(c.At, len(c.Data)):]; movablePrefix(program) < len(program) {
+		fde.Anchored = true
+	}
 	if fde.Start != 0 && fde.End > fde.Start && fde.End <= elfimage.AddressLimit {
 		f.FDEs = append(f.FDEs, fde)
 	}

@@ -15,12 +15,12 @@ const indexHeader = "\x01" + string(rune(pcrel|sdata4)) + string(rune(udata4)) +
 // IndexEntry pairs the start of some code with the address of its FDE.
 type IndexEntry struct{ Start, FDE uint64 }
 
-// encodeIndex returns the .eh_frame_hdr at addr for FDEs, in ascending order, of the section at frames.
-func encodeIndex(addr, frames uint64, fdes []FDE) []byte {
-	b := append(make([]byte, 0, 12+8*len(fdes)), indexHeader...)
-	b = wire.AppendFixed(appendPointer(b, addr, pcrel|sdata4, frames), uint64(len(fdes)), 4)
-	for _, fde := range fdes {
-		b = wire.AppendFixed(wire.AppendFixed(b, fde.Start-addr, 4), frames+uint64(fde.record)-addr, 4)
+// encodeIndex returns the .eh_frame_hdr at addr for the section at frames. The entries ascend.
+func encodeIndex(addr, frames uint64, entries []IndexEntry) []byte {
+	b := append(make([]byte, 0, 12+8*len(entries)), indexHeader...)
+	b = wire.AppendFixed(appendPointer(b, addr, pcrel|sdata4, frames), uint64(len(entries)), 4)
+	for _, entry := range entries {
+		b = wire.AppendFixed(wire.AppendFixed(b, entry.Start-addr, 4), entry.FDE-addr, 4)
 	}
 	return b
 }

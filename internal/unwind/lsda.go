@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sort"
-
-	"github.com/temper-opt/temper/internal/wire"
 )
 
 // LSDA is a function's exception table, in the form that C, C++, Rust, Ada and Objective-C share.
@@ -13,6 +11,10 @@ import (
 type LSDA struct {
 	Sites []CallSite
 	Handlers
+	// NamesPadBase says that landing pads count from an LPStart field, and not from the FDE's start.
+	NamesPadBase bool
+
+	siteEncoding encoding
 }
 
 // CallSite says what happens when the code from Start up to End throws.
@@ -45,7 +47,8 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 	c := newCursor(f.img.From(fde.LSDA), fde.LSDA, 0)
 	table, padBase, typesEnd := &LSDA{}, fde.Start, 0
 	if e := encoding(c.Byte()); e != omitted {
-		if padBase = c.pointer(e); e&^(formatBit|baseBits) != 0 {
+		padBase, table.NamesPadBase = c.pointer(e), true
+		if e&^(formatBit|baseBits) != 0 {
 			c.Fail()
 		}
 	}
@@ -55,6 +58,10 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 	}
 	siteEncoding, size := encoding(c.Byte()), c.Count()
 	actionsAt, previous := c.At+size, fde.Start
+	table.siteEncoding = siteEncoding
+	if siteEncoding != uleb128 && siteEncoding != udata4 && siteEncoding != sdata4 {
+		return nil, ErrUnknownLSDA
+	}
 	// Clang's tables for the sections of one function share their actions, so each claims to run on over the next.
 	sitesEnd := actionsAt
 	if i, _ := slices.BinarySearch(f.lsdas, fde.LSDA+1); i < len(f.lsdas) && f.lsdas[i] < fde.LSDA+uint64(actionsAt) {
@@ -71,7 +78,7 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 			site.Pad = padBase + pad
 		}
 		site.Action = c.Unsigned()
-		if site.Start < previous || site.End < site.Start || site.End > fde.End || siteEncoding&^formatBit != 0 {
+		if site.Start < previous || site.End < site.Start || site.End > fde.End {
 			if sitesEnd < actionsAt {
 				break // the table of an empty section, whose FDE the linker dropped
 			}
@@ -141,44 +148,15 @@ func (t *LSDA) From(addr uint64) []CallSite {
 	return t.Sites[sort.Search(len(t.Sites), func(i int) bool { return t.Sites[i].End > addr }):]
 }
 
-// Indirect reports whether Types holds the addresses of slots that point to the types.
-func (h *Handlers) Indirect() bool { return h.typeEncoding&^(formatBit|baseBits) != 0 }
+// Agrees reports whether two tables give the same meaning to each action that both have.
+// Each was read only as far as its own call sites reach, so one may be longer.
+func (h *Handlers) Agrees(other *Handlers) bool {
+	bothHaveTypes := h.typeEncoding != omitted && other.typeEncoding != omitted
+	return startAlike(h.Actions, other.Actions) && startAlike(h.Specifications, other.Specifications) &&
+		startAlike(h.Types, other.Types) && (!bothHaveTypes || h.typeEncoding == other.typeEncoding)
+}
 
-// appendLSDA appends the table of the code at start to b, which is loaded at addr.
-func appendLSDA(b []byte, addr, start uint64, t *LSDA) []byte {
-	// Landing pads may lie in another piece of the function, so the table names its own base for them.
-	padBase, hasActions := ^uint64(0), false
-	for _, site := range t.Sites {
-		if hasActions = hasActions || site.Action != 0; site.Pad != 0 {
-			padBase = min(padBase, site.Pad-1)
-		}
-	}
-	if padBase == ^uint64(0) {
-		b = append(b, byte(omitted))
-	} else {
-		b = appendPointer(append(b, byte(pcrel|sdata4)), addr, pcrel|sdata4, padBase)
-	}
-
-	var sites []byte
-	for _, site := range t.Sites {
-		if site.Pad != 0 {
-			site.Pad -= padBase
-		}
-		for _, field := range []uint64{site.Start - start, site.End - site.Start, site.Pad, site.Action} {
-			sites = wire.AppendUnsigned(sites, field)
-		}
-	}
-	body := wire.AppendText([]byte{byte(uleb128)}, string(sites))
-	if hasActions {
-		body = append(body, t.Actions...)
-	}
-	if !hasActions || t.typeEncoding == omitted {
-		return append(append(b, byte(omitted)), body...)
-	}
-	b = wire.AppendUnsigned(append(b, byte(t.typeEncoding)), uint64(len(body)+len(t.Types)*t.typeEncoding.size()))
-	b = append(b, body...)
-	for _, typeInfo := range slices.Backward(t.Types) {
-		b = appendPointer(b, addr, t.typeEncoding, typeInfo)
-	}
-	return append(b, t.Specifications...)
+func startAlike[T comparable](a, b []T) bool {
+	n := min(len(a), len(b))
+	return slices.Equal(a[:n], b[:n])
 }

@@ -1,6 +1,10 @@
 package unwind
 
-import "github.com/temper-opt/temper/internal/wire"
+import (
+	"bytes"
+
+	"github.com/temper-opt/temper/internal/wire"
+)
 
 // encoding is a DW_EH_PE value: a number's format in the low four bits, and what it counts from above them.
 type encoding uint8
@@ -47,6 +51,11 @@ func newCursor(data []byte, addr uint64, at int) cursor {
 }
 
 func (c *cursor) here() uint64 { return c.addr + uint64(c.At) }
+
+// hasOnlyZerosUpTo reports whether nothing but padding is left before an offset.
+func (c *cursor) hasOnlyZerosUpTo(end int) bool {
+	return c.At <= end && end <= len(c.Data) && len(bytes.Trim(c.Data[c.At:end], "\x00")) == 0
+}
 
 func (c *cursor) number(e encoding) uint64 {
 	switch e & formatBit {

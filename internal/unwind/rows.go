@@ -126,6 +126,9 @@ func (f *Frames) Walk(fde *FDE, visit func(*Row)) error {
 	if cie.initialErr != nil {
 		return cie.initialErr
 	}
+	if fde.Anchored {
+		return ErrUnknownRule
+	}
 	m := machine{frames: f, cie: cie, row: cie.initial}
 	return m.run(newCursor(f.data[:fde.recordEnd], f.addr, int(fde.program)), fde.Start, fde.End, visit)
 }
@@ -283,36 +286,4 @@ func (m *machine) expression() (handle int32) {
 		m.c.Fail()
 	}
 	return handle
-}
-
-// scanExpression reports whether a DWARF expression reads the program counter, and whether all its operations
-// are known not to depend on where the table stands.
-func scanExpression(expression []byte) (readsPC, known bool) {
-	const reg0, breg0, regx, bregx = 0x50, 0x70, 0x90, 0x92
-	r := wire.Reader{Data: expression}
-	for r.Left() > 0 {
-		switch op := r.Byte(); {
-		case op == reg0+ReturnAddress, op == breg0+ReturnAddress:
-			return true, true
-		case op == regx, op == bregx:
-			if r.Unsigned() == ReturnAddress {
-				return true, true
-			}
-			if op == bregx {
-				r.Signed()
-			}
-		case op >= 0x08 && op <= 0x0f: // constants of 1, 2, 4 and 8 bytes
-			r.Bytes(1 << ((op - 0x08) / 2))
-		case op == 0x10, op == 0x11, op == 0x23, op >= breg0 && op < regx:
-			r.Unsigned()
-		case op == 0x15, op == 0x94: // pick, deref_size
-			r.Byte()
-		case op == 0x28, op == 0x2f: // bra, skip
-			r.Bytes(2)
-		case op == 0x06, op >= 0x12 && op < breg0, op == 0x96:
-		default:
-			return false, false
-		}
-	}
-	return false, !r.Failed()
 }

@@ -8,10 +8,15 @@ type rowWriter struct {
 	cie     *CIE
 	program []byte
 	current Row
+	held    *State // what current was last set from; most spans stay in one row
 }
 
 // set makes state hold from addr on.
 func (w *rowWriter) set(addr uint64, state *State) {
+	if state == w.held {
+		return
+	}
+	w.held = state
 	if *state == w.current.State {
 		return
 	}

@@ -36,10 +36,14 @@ type copied struct {
 
 func (in *copied) inserted() bool { return in.kind == origin.Inserted || in.kind == origin.Beyond }
 
-// addressSet is a set of addresses in the new code.
+// addressSet is a set of addresses in a range. Several goroutines may use it at once.
 type addressSet struct {
 	base  uint64
 	words []atomic.Uint64
+}
+
+func newAddressSet(start, end uint64) *addressSet {
+	return &addressSet{start, make([]atomic.Uint64, (end-start)/64+1)}
 }
 
 func (s *addressSet) add(addr uint64) {
@@ -63,8 +67,7 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	if _, inFile := c.after.Offset(start, end-start); !inFile || !c.allows(start, end-start, elf.PF_X) {
 		return violation(BadOriginMap, start, "it covers what is not new code")
 	}
-	c.starts = &addressSet{start, make([]atomic.Uint64, (end-start)/64+1)}
-	c.entered = &addressSet{start, make([]atomic.Uint64, (end-start)/64+1)}
+	c.starts, c.entered = newAddressSet(start, end), newAddressSet(start, end)
 	const batch = 256
 	return parallel.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
 		return func(n int) error {

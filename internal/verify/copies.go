@@ -23,6 +23,7 @@ type copyChecker struct {
 	inNativeCode bool
 	arrows       []arrow
 	dispatches   []*dispatch
+	jumps        []uint64
 }
 
 func (c *checker) checkCopies(ctx context.Context) error {
@@ -34,6 +35,7 @@ func (c *checker) checkCopies(ctx context.Context) error {
 
 func (w *copyChecker) check(f *function) error {
 	w.arrows, w.dispatches, w.frames.padRanges = w.arrows[:0], w.dispatches[:0], w.frames.padRanges[:0]
+	w.jumps = w.jumps[:0]
 	tables := tableChecker(&w.frames)
 	if w.inNativeCode = f.goFunc == nil; !w.inNativeCode {
 		tables = &w.goTables
@@ -55,6 +57,9 @@ func (w *copyChecker) check(f *function) error {
 		} else if in.Flow.Direct() && w.starts.has(in.target()) {
 			w.arrows = append(w.arrows, arrow{uint32(in.target()), uint32(addr)})
 		}
+		if in.Flow == x86.IndirectJump && in.kind == origin.Copied && !in.RIPRelative() {
+			w.jumps = append(w.jumps, addr)
+		}
 		passed, length := w.passPlain(in)
 		addr, span, count = in.end()+length, in.span, count+passed
 	}
@@ -63,6 +68,7 @@ func (w *copyChecker) check(f *function) error {
 	w.report.Instructions += count
 	w.checker.arrows = append(w.checker.arrows, w.arrows...)
 	w.checker.dispatches = append(w.checker.dispatches, w.dispatches...)
+	w.checker.jumps = append(w.checker.jumps, w.jumps...)
 	w.pads = append(w.pads, w.frames.padRanges...)
 	return nil
 }

@@ -103,7 +103,7 @@ func (c *checker) passInserted(in *copied, w *way) (uint64, error) {
 		if !c.isCounter(in) || c.origins.Spans[in.span].Depth != 0 {
 			return 0, violation(BadCounter, in.addr, "it adds to something else")
 		}
-		if live, _ := c.flagsLive(w.old); live {
+		if c.flagsLive(w.old, c.origins.Spans[in.span].Described()) {
 			return 0, violation(BadCounter, in.addr, "it changes flags that are read later")
 		}
 		return in.end(), nil
@@ -176,34 +176,4 @@ func (c *checker) isGuard(in *copied) bool {
 	}
 	load, ok := c.newAt(branch.end(), in.span)
 	return ok && load.kind == origin.Recoded && load.old == in.old && !load.Flow.Direct()
-}
-
-// flagsLive reports whether the original reads the status flags, from addr on, before it replaces them. If it
-// gets to an indirect jump first, the answer depends on the targets. Calls and returns end flags' lives, by the ABI.
-func (c *checker) flagsLive(addr uint64) (live, atJump bool) {
-	stretch := addr // where the instructions since the last jump start
-	for jumps := 0; jumps < maxJumps; {
-		in, ok := c.oldAt(addr)
-		switch {
-		case !ok, in.ReplacesFlags() && !in.ReadsFlags():
-			return false, false
-		case in.ReadsFlags():
-			return true, false
-		case in.WritesFlags() && c.startsWithin(stretch, addr):
-			return false, false // a function that sets some flags first does not expect the others
-		case in.Flow == x86.Jump:
-			addr, stretch, jumps = in.target(), in.target(), jumps+1
-		case in.Flow == x86.Next, in.Flow == x86.System:
-			addr = in.end()
-		default:
-			return false, in.Flow == x86.IndirectJump
-		}
-	}
-	return false, false
-}
-
-// startsWithin reports whether the function that holds addr starts between from and there.
-func (c *checker) startsWithin(from, addr uint64) bool {
-	f := c.oldFunctionAt(addr)
-	return f != nil && f.start >= from
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
-	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/gotables"
@@ -38,8 +37,13 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 	if err != nil || len(index) != len(fdes) || section != c.after.Section(elfimage.FrameSection).Addr {
 		return violation(BadUnwind, section, "the index does not match .eh_frame")
 	}
+	anchored := false
 	for i, entry := range index {
-		if entry != (unwind.IndexEntry{Start: fdes[i].Start, FDE: c.newFrames.Address(&fdes[i])}) {
+		want := unwind.IndexEntry{Start: fdes[i].Start, FDE: c.newFrames.Address(&fdes[i])}
+		if i < len(c.oldFrames.FDEs) && c.oldFrames.FDEs[i].Anchored {
+			want.FDE, anchored = c.oldFrames.Address(&c.oldFrames.FDEs[i]), true
+		}
+		if entry != want {
 			return violation(BadUnwind, entry.Start, "the index does not lead to its FDE")
 		}
 	}
@@ -50,7 +54,7 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 		}
 	}
 	for _, name := range []string{elfimage.FrameSection, elfimage.FrameIndexSection} {
-		if s := c.before.Section(name); s != nil && s.Size > 0 && len(c.after.From(s.Addr)) == 0 {
+		if s := c.before.Section(name); s != nil && c.isGone(s) && !anchored {
 			c.dropped = append(c.dropped, gotables.Range{Start: s.Addr, End: s.Addr + s.Size})
 		}
 	}
@@ -60,7 +64,8 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 func (c *checker) sameFDE(old, now *unwind.FDE) bool {
 	program := c.newFrames.Program(now)
 	rest, same := bytes.CutPrefix(program, c.oldFrames.Program(old))
-	return same && len(bytes.Trim(rest, "\x00")) == 0 && old.Start == now.Start && old.End == now.End && old.LSDA == now.LSDA &&
+	sameRows := same && len(bytes.Trim(rest, "\x00")) == 0 || old.Anchored // unwinders go on reading its old record
+	return sameRows && old.Start == now.Start && old.End == now.End && old.LSDA == now.LSDA &&
 		c.oldFrames.CIEs[old.CIE].SameRules(&c.newFrames.CIEs[now.CIE])
 }
 
@@ -120,10 +125,17 @@ func (f *frameChecker) start(now *function) error {
 		return err
 	}
 	f.followed = map[[2]uint64]bool{}
+	if f.now.lsda.NamesPadBase {
+		return violation(BadException, now.start, "its table has an LPStart, which not every runtime reads")
+	}
 	for _, site := range f.now.lsda.Sites {
-		if site.Pad != 0 {
-			f.padRanges = append(f.padRanges, padRange{site.Start, site.End, site.Pad})
+		if site.Pad == 0 {
+			continue
 		}
+		if !now.contains(site.Pad) {
+			return violation(BadException, site.Start, "its landing pad lies outside its own piece of code")
+		}
+		f.padRanges = append(f.padRanges, padRange{site.Start, site.End, site.Pad})
 	}
 	return nil
 }
@@ -173,9 +185,8 @@ func (f *frameChecker) loadOrigin(addr, first, last uint64) error {
 	if (old == nil) != (now == nil) {
 		return violation(BadException, addr, "only one of it and its origin has an exception table")
 	}
-	// Each table is read as far as its call sites reach, and the new one has no others.
-	if old != nil && (!bytes.HasPrefix(old.Actions, now.Actions) || !bytes.HasPrefix(old.Specifications, now.Specifications) ||
-		!slices.Equal(old.Types[:min(len(old.Types), len(now.Types))], now.Types) || len(now.Types) > 0 && old.Indirect() != now.Indirect()) {
+	// Each table is read as far as its call sites reach, so an action that both use lies in what they share.
+	if old != nil && !old.Agrees(&now.Handlers) {
 		return violation(BadException, addr, "its actions or types differ from its origin's")
 	}
 	return nil
@@ -213,6 +224,26 @@ func (f *frameChecker) checkCallSite(addr, oldAddr uint64) error {
 		f.followed[pads] = true
 		_, err := f.follow(way{kind: BadException, from: addr, to: now.Pad, old: old.Pad})
 		return err
+	}
+	return nil
+}
+
+// checkPersonalities shows that no personality routine can tell a copy's tables from its original's.
+func (c *checker) checkPersonalities(context.Context) error {
+	personalities := c.oldFrames.Personalities()
+	for i := range c.originals {
+		f := &c.originals[i]
+		if f.fde == nil || f.pieces == 0 {
+			continue
+		}
+		switch personalities[f.fde.CIE] {
+		case unwind.Foreign:
+			return violation(BadCopy, f.start, "its personality routine is not known")
+		case unwind.Unidentified:
+			if f.pieces > 1 || f.fde.LSDA == 0 {
+				return violation(BadCopy, f.start, "its personality routine is not known, and it is not in one piece with one table")
+			}
+		}
 	}
 	return nil
 }

@@ -18,6 +18,10 @@ type function struct {
 	goFunc     *gotables.Func
 	// In new code, spans holds those of the origin map, and then the next, which gives the end of the last.
 	spans []origin.Span
+	// The rest is for old code.
+	pieces int         // how many new functions have some of its work
+	uses   *uses       // nil if it does not decode
+	starts *addressSet // see oldStarts
 }
 
 func listFunctions(fdes []unwind.FDE, goFuncs []gotables.Func) []function {
@@ -68,9 +72,54 @@ func (c *checker) checkCoverage(context.Context) error {
 			return violation(BadUnwind, f.start, "a new function and the origin map cover different code")
 		}
 		f.spans = spans[first : next+1]
+		c.countPiece(f)
 	}
 	if next != len(spans)-1 {
 		return violation(BadUnwind, uint64(spans[next].New), "no table describes this code")
 	}
 	return nil
+}
+
+// countPiece adds a new function to each old one whose work it does.
+func (c *checker) countPiece(piece *function) {
+	var counted []*function
+	for _, span := range piece.spans[:len(piece.spans)-1] {
+		holds := func(f *function) bool { return f.contains(uint64(span.Old)) }
+		if !span.Kind.IsWork() || slices.ContainsFunc(counted, holds) {
+			continue
+		}
+		if old := c.oldFunctionAt(uint64(span.Old)); old != nil {
+			old.pieces++
+			counted = append(counted, old)
+		}
+	}
+}
+
+func (f *function) contains(addr uint64) bool { return addr >= f.start && addr < f.end }
+
+// copiedNativeAt returns the native function of the original that holds addr, if it has a copy.
+func (c *checker) copiedNativeAt(addr uint64) *function {
+	if f := c.oldFunctionAt(addr); f != nil && f.fde != nil && f.pieces > 0 {
+		return f
+	}
+	return nil
+}
+
+// frameAt returns the unwind row of an address in a native function of the original.
+func (c *checker) frameAt(f *function, addr uint64) (state unwind.State, ok bool) {
+	err := c.oldFrames.Walk(f.fde, func(row *unwind.Row) {
+		if row.Addr <= addr {
+			state = row.State
+		}
+	})
+	return state, err == nil
+}
+
+// startsMidFrame reports whether a function starts on another's frame, as a cold part does.
+func (c *checker) startsMidFrame(f *function) bool {
+	if f.fde == nil {
+		return false
+	}
+	state, _ := c.frameAt(f, f.start)
+	return !state.AtEntry()
 }

@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"context"
-	"debug/elf"
 	"encoding/binary"
 	"slices"
 
@@ -34,7 +33,7 @@ func (c *checker) checkGoModule(context.Context) (err error) {
 	for slot := range c.oldGo.MethodSlots() {
 		c.replaced[slot] = true
 	}
-	if s := c.before.SectionAt(c.oldGo.Table.Start); s != nil && len(c.after.From(s.Addr)) == 0 {
+	if s := c.before.SectionAt(c.oldGo.Table.Start); s != nil && c.isGone(s) {
 		c.dropped = append(c.dropped, c.oldGo.Table)
 	}
 	for _, check := range []func() error{
@@ -180,31 +179,6 @@ func (c *checker) checkMethods(context.Context) error {
 			return err
 		}
 		c.entered.add(now)
-	}
-	return nil
-}
-
-// checkRelocations shows that the loader writes what it did, but for Go's replaced words and those of new memory,
-// and that nothing that it writes or exports leads to a table that is gone.
-func (c *checker) checkRelocations(context.Context) error {
-	before := c.before.Relocations
-	if len(c.after.Relocations) < len(before) {
-		return violation(BadHeader, 0, "relocations are missing")
-	}
-	for i, now := range c.after.Relocations {
-		if i >= len(before) {
-			if now.Type != elf.R_X86_64_RELATIVE || !c.allows(now.Addr, 8, elf.PF_W) || c.counters != nil && c.counters.Contains(now.Addr) {
-				return violation(BadHeader, now.Addr, "a relocation is new")
-			}
-			continue
-		}
-		old := before[i]
-		if old.AddendAt = now.AddendAt; c.replaced[old.Addr] {
-			old.Addend = now.Addend
-		}
-		if old != now || c.isDropped(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.isDropped(now.Addend) && !c.replaced[now.Addr] {
-			return violation(BadHeader, now.Addr, "a relocation differs, or leads to a table that is gone")
-		}
 	}
 	return nil
 }

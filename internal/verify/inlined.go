@@ -48,6 +48,8 @@ func (c *checker) checkInlined(first *copied) error {
 			work = append(work, pair{in.target(), old.target()}, pair{in.end(), old.end()})
 		case branches && in.Cond() == old.Cond().Opposite():
 			work = append(work, pair{in.target(), old.end()}, pair{in.end(), old.target()})
+		case !old.CannotFault():
+			return violation(BadInstruction, in.addr, "it is inlined and may crash, and the report would lack its function")
 		case in.Flow == x86.Next && sameButForDistance(&in.instruction, &old) && (in.RelAt == 0 || in.target() == old.target()) &&
 			!(effects.Reads | effects.Writes).Has(x86.RSP):
 			work = append(work, pair{in.end(), old.end()})

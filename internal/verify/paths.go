@@ -24,7 +24,7 @@ func (c *checker) address(n uint64) value {
 
 func (v value) plus(w value) value { return value{v.n + w.n, v.addresses + w.addresses} }
 
-// holding names a register just before a new instruction.
+// holding names a register just before an instruction.
 type holding struct {
 	addr uint64
 	reg  x86.Reg
@@ -34,17 +34,17 @@ type holding struct {
 type paths struct {
 	*checker
 	tableSources map[uint64][]uint64 // for each target, the jumps whose private tables have it
-	tableTargets map[uint64][]uint64
 	padSources   map[uint64][]padRange
 	constants    map[holding]value
-	unread       map[holding]bool
+	dead         map[holding]bool // in the original
+	lastTable    side
 }
 
 func (c *checker) newPaths() *paths {
 	slices.SortFunc(c.arrows, func(a, b arrow) int { return cmp.Compare(a.to, b.to) })
 	p := &paths{
-		checker: c, tableSources: map[uint64][]uint64{}, tableTargets: map[uint64][]uint64{}, padSources: map[uint64][]padRange{},
-		constants: map[holding]value{}, unread: map[holding]bool{},
+		checker: c, tableSources: map[uint64][]uint64{}, padSources: map[uint64][]padRange{},
+		constants: map[holding]value{}, dead: map[holding]bool{},
 	}
 	for _, r := range c.pads {
 		p.padSources[r.pad] = append(p.padSources[r.pad], r)
@@ -137,38 +137,47 @@ func (p *paths) constant(start holding) (v value, found, agreed bool) {
 	return v, found, agreed
 }
 
-// isRead walks forwards along every path, and reports whether any reads a register before replacing it.
-func (p *paths) isRead(start holding) bool {
-	seen, work := map[holding]bool{}, []uint64{start.addr}
-	for ; len(work) > 0; work = work[1:] {
-		h := holding{work[0], start.reg}
-		if seen[h] || p.unread[h] {
+// isDead reports whether the original replaces a register on every path before anything may read it.
+// A call, a return and an indirect jump may read any register, since hand-written code follows no ABI.
+func (p *paths) isDead(start holding) bool {
+	seen := map[uint64]bool{}
+	for work := []uint64{start.addr}; len(work) > 0; work = work[1:] {
+		addr := work[0]
+		if seen[addr] || p.dead[holding{addr, start.reg}] {
 			continue
 		}
-		seen[h] = true
-		in, ok := p.newAt(h.addr, 0)
-		if !ok {
-			return true
-		}
+		seen[addr] = true
+		in, ok := p.oldAt(addr)
 		effects := in.Effects()
-		switch targets, tabled := p.tableTargets[in.addr]; {
-		case p.origins.Spans[in.span].Depth != 0:
-			work = append(work, in.end())
-		case effects.Reads.Has(h.reg), in.Flow == x86.IndirectJump && !tabled:
-			return true
-		case effects.Replaces.Has(h.reg):
-		case tabled:
-			work = append(work, targets...)
-		case in.Flow == x86.Jump:
-			work = append(work, in.target())
-		case in.Flow.Direct() && !in.inserted():
-			work = append(work, in.target(), in.end())
-		default: // past a guard too: an index beyond the table has no meaning to compare with
+		target, known := p.destination(&in)
+		if !ok || effects.Reads.Has(start.reg) || in.Flow == x86.IndirectJump && !known {
+			return false
+		}
+		if pad := p.oldPad(addr); pad != 0 && !x86.CallerSaved.Has(start.reg) {
+			work = append(work, pad) // a fault may throw
+		}
+		if known {
+			work = append(work, target)
+		}
+		if in.Flow.Continues() && !effects.Replaces.Has(start.reg) {
 			work = append(work, in.end())
 		}
 	}
-	for h := range seen {
-		p.unread[h] = true
+	for addr := range seen {
+		p.dead[holding{addr, start.reg}] = true
 	}
-	return false
+	return true
+}
+
+// oldPad returns the landing pad of an address of the original, or zero.
+func (p *paths) oldPad(addr uint64) uint64 {
+	f := p.oldFunctionAt(addr)
+	if f == nil || f.fde == nil || f.fde.LSDA == 0 {
+		return 0
+	}
+	if p.lastTable.fde != f.fde && p.lastTable.load(p.oldFrames, f.fde) != nil || p.lastTable.lsda == nil {
+		return 0 // the function has no copy then
+	}
+	site, _ := p.lastTable.site(addr)
+	return site.Pad
 }

@@ -120,7 +120,6 @@ func (p *paths) link(d *dispatch) bool {
 	slices.Sort(targets)
 	for _, target := range slices.Compact(targets) {
 		p.tableSources[target] = append(p.tableSources[target], d.jump)
-		p.tableTargets[d.jump] = append(p.tableTargets[d.jump], target)
 	}
 	return true
 }
@@ -130,9 +129,6 @@ type machine struct {
 	regs   [x86.NoReg + 1]value
 	known  x86.Regs
 	target value
-	// switched says that the entry was added to the table's own address, as only a compiler's switch does.
-	switched     bool
-	table, entry value
 }
 
 func (m *machine) set(r x86.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
@@ -147,8 +143,7 @@ func (p *paths) execute(m *machine, img *elfimage.Image, op x86.Operation) bool 
 	switch op.Op {
 	case x86.LoadSigned32:
 		offset, ok := img.ConstantOffset(slot.n)
-		m.table, m.entry = base, p.number(uint64(offset))
-		m.set(op.Dst, m.entry)
+		m.set(op.Dst, p.number(uint64(offset)))
 		return ok && inFile
 	case x86.Load64, x86.JumpMem:
 		pointer, ok := img.ConstantPointer(slot.n)
@@ -163,7 +158,6 @@ func (p *paths) execute(m *machine, img *elfimage.Image, op x86.Operation) bool 
 	x, y, constant, ok := op.Sum()
 	ok = ok && uses(x.Set()|y.Set())
 	sum := m.regs[x].plus(m.regs[y]).plus(p.number(uint64(constant)))
-	m.switched = sum == m.table.plus(m.entry)
 	m.set(op.Dst, sum)
 	return ok
 }
@@ -229,12 +223,9 @@ func (p *paths) checkDispatch(d *dispatch) error {
 			return violation(BadTable, at, "an index beyond its table does not go to the original")
 		}
 	}
-	flagsDiffer := false // at the jump
-	if d.guard != nil || len(d.recoded) > 1 {
-		var live bool
-		if live, flagsDiffer = p.flagsLive(d.start.old); live {
-			return violation(BadTable, at, "it changes flags that are read later")
-		}
+	changesFlags := d.guard != nil || len(d.recoded) > 1
+	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
+		return violation(BadTable, at, "it changes flags that are read later")
 	}
 	for index := range d.entries {
 		old, now, ok := p.run(d, index)
@@ -245,16 +236,12 @@ func (p *paths) checkDispatch(d *dispatch) error {
 			now.set(r, v)
 			return old.known.Has(r)
 		}
-		arrival, err := p.follow(way{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore})
-		if err != nil {
+		if _, err := p.follow(way{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore}); err != nil {
 			return err
 		}
-		if live, _ := p.flagsLive(old.target.n); live && flagsDiffer {
-			return violation(BadTable, at, "it changes flags that are read later")
-		}
-		for r, regs := x86.RAX, differences(&old, &now); r < x86.NoReg && !old.switched; r++ {
-			if regs.Has(r) && p.isRead(holding{arrival, r}) {
-				return violation(BadTable, at, "it changes a register that is read later")
+		for r, regs := x86.RAX, differences(&old, &now); r < x86.NoReg; r++ {
+			if regs.Has(r) && !p.isDead(holding{old.target.n, r}) {
+				return violation(BadTable, at, "it changes a register that may be read later")
 			}
 		}
 	}

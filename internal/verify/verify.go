@@ -9,8 +9,13 @@
 //   - a jump through a private table goes, for each index, to a place equivalent to the original's, and any
 //     register that then differs is never read;
 //   - every way from old code into a copy, by a patch, a re-aimed branch or an exception, leads to an equivalent place;
-//   - each new instruction has its origin's unwind row and exception entry, or in Go its origin's value in every pc table;
-//   - nothing else that is loaded has changed, but for the headers, the tables that made way for them, and Go's function table.
+//   - each new instruction has its origin's unwind row and exception entry, in the form that compilers write,
+//     or in Go its origin's value in every pc table;
+//   - nothing in the original holds an address of copied code that it could compare with a pc;
+//   - nothing else that is loaded has changed, but for the headers, the tables that made way for them, and Go's function
+//     table, and every old address is still mapped as it was.
+//
+// Where an analysis cannot follow the code, the claim is not shown, and the file fails.
 package verify
 
 import (
@@ -41,6 +46,7 @@ const (
 	BadException   Kind = "exception entry"
 	BadGoTable     Kind = "Go table"
 	BadPatch       Kind = "patch"
+	BadCopy        Kind = "copy" // of a function that had to stay
 	StrayChange    Kind = "change"
 )
 
@@ -82,11 +88,15 @@ type checker struct {
 	entered           *addressSet // those that calls and old code lead to
 	patches           []uint64    // ascending
 
+	survey
+	flagPassing
+
 	mutex      sync.Mutex
 	report     Report
 	arrows     []arrow
 	pads       []padRange
 	dispatches []*dispatch
+	jumps      []uint64 // the new indirect jumps that are copied as they are
 }
 
 // Check returns a *Violation if after may behave differently from before.
@@ -106,23 +116,42 @@ func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) 
 		before: before, after: after, origins: origins, oldEnd: before.End(),
 		counters: after.Section(origin.CountersSection), got: before.Section(".got"),
 	}
+	err = c.run(ctx)
+	if violation := (*Violation)(nil); origins.Outdated && errors.As(err, &violation) {
+		return nil, fmt.Errorf("an older Temper wrote it, by rules that let some programs break; optimize again (%w)", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &c.report, nil
+}
+
+func (c *checker) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		c.checkFrameTables,
 		c.checkGoModule,
+		c.checkHeader,
 		c.checkSegments,
 		c.checkData,
+		c.checkDynamic,
 		c.checkRelocations,
 		c.checkCoverage,
 		c.findInstructions,
 		c.findPatches,
+		c.surveyOriginal,
+		c.findFlagPassing,
+		c.checkPatches,
 		c.checkOldCode,
 		c.checkMethods,
 		c.checkCopies,
 		c.checkDispatches,
+		c.checkUnresolvedJumps,
+		c.checkPersonalities,
+		c.checkObservedAddresses,
 	} {
 		if err := step(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return &c.report, nil
+	return nil
 }

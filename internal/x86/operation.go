@@ -183,3 +183,25 @@ func (i *Inst) Fuses() bool {
 	}
 	return family == cmp || (family == add || family == and || family == sub) && (!i.hasMemory() || i.op&2 != 0)
 }
+
+// arithmeticFamily returns which of add, or, adc, sbb, and, sub, xor and cmp the instruction is, or else 8.
+func (i *Inst) arithmeticFamily() uint8 {
+	switch {
+	case i.opMap != mapOneByte:
+	case i.op < 0x40:
+		return i.op >> 3
+	case i.op&0xfc == 0x80:
+		return i.extension()
+	}
+	return 8
+}
+
+// Compares reports whether the instruction is cmp.
+func (i *Inst) Compares() bool { return i.arithmeticFamily() == 7 }
+
+// Calculates reports whether the instruction adds, subtracts or masks, as is done to find a place in or around an object.
+func (i *Inst) Calculates() bool {
+	const add, and, sub = 0, 4, 5
+	family := i.arithmeticFamily()
+	return family == add || family == and || family == sub || i.opMap == mapOneByte && i.op == 0x8d
+}

@@ -1,0 +1,111 @@
+package elfimage
+
+import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"slices"
+)
+
+// part is a range of the old file that moves as one, and that only headers or the dynamic section point to.
+type part struct {
+	from, to, toOffset, align uint64
+	data                      []byte
+	fixed                     bool        // it cannot move after all
+	tag                       elf.DynTag  // the dynamic entry that points to it, for a table
+	extra                     []byte      // what an evicted table grows by
+	home                      *NewSection // of an evicted table
+}
+
+func (p *part) isFixed() bool { return p.fixed }
+
+// placeFrom returns the first place for the part from an address or offset on.
+// Tables move by whole words, so that neighbours keep their distance: some readers count symbols by it.
+func (p *part) placeFrom(free uint64) uint64 {
+	if p.tag == elf.DT_NULL {
+		return alignUp(free, p.align)
+	}
+	return free + (p.from-free)%max(p.align, 8)
+}
+
+// notesAt returns the notes or the interpreter's name that start with a section, or nil.
+func (w *Writer) notesAt(s *Section) *part {
+	img := w.img
+	p := &part{from: s.Addr, align: s.Addralign, data: img.Content(s)}
+	found := s.is(elf.SHT_NOTE)
+	for _, segment := range img.Segments {
+		if t := elf.ProgType(segment.Type); (t == elf.PT_NOTE || t == elf.PT_INTERP) && segment.Off == s.Off {
+			p.data, p.align, found = img.Data[s.Off:s.Off+max(s.Size, segment.Filesz)], max(p.align, min(segment.Align, 8)), true
+		}
+	}
+	if !found {
+		return nil
+	}
+	end := p.from + uint64(len(p.data))
+	_, loaded := img.Offset(p.from, end-p.from)
+	p.fixed = !loaded || w.referenced(p.from, end) || len(img.RelocationsIn(p.from, end)) > 0 || img.HasRelativeNote(p.from, end)
+	return p
+}
+
+// HasRelativeNote reports whether a note from start up to end may give something's distance from itself, as Crashpad's
+// does: it is of an unknown kind, and has a word that leads to code or data if it is read so.
+func (img *Image) HasRelativeNote(start, end uint64) bool {
+	for _, i := range img.sectionsIn(start, end) {
+		if !img.Sections[i].is(elf.SHT_NOTE) {
+			continue
+		}
+		for _, r := range img.unknownNotes(&img.Sections[i]) {
+			for at := 0; at+4 <= len(r.Data); at += 4 {
+				if img.isCodeOrData(r.Addr + uint64(at) + uint64(int32(binary.LittleEndian.Uint32(r.Data[at:])))) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (img *Image) isCodeOrData(addr uint64) bool {
+	return slices.ContainsFunc(img.Sections, func(s Section) bool {
+		return s.Loaded() && s.Contains(addr) && (s.is(elf.SHT_PROGBITS) || s.is(elf.SHT_NOBITS))
+	})
+}
+
+// dynamicTables returns the tables that the dynamic section points to, by address.
+func (w *Writer) dynamicTables() (tables []*part) {
+	img := w.img
+	for _, kind := range []struct{ tag, size elf.DynTag }{
+		{elf.DT_HASH, 0}, {elf.DT_GNU_HASH, 0}, {elf.DT_SYMTAB, 0}, {elf.DT_STRTAB, 0},
+		{elf.DT_VERSYM, 0}, {elf.DT_VERNEED, 0}, {elf.DT_VERDEF, 0},
+		{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}, {tagRELR, tagRELRSize},
+	} {
+		addr, _ := img.Tag(kind.tag)
+		size, sized := img.Tag(kind.size)
+		s := img.SectionAt(addr)
+		if addr == 0 || s == nil || sized && size == 0 {
+			continue
+		}
+		p := &part{from: addr, align: s.Addralign, data: img.Content(s), tag: kind.tag}
+		// In a fixed-address program many a number looks like an address, so only a table's start counts.
+		end := addr + 1
+		if img.Movable() {
+			end = addr + s.Size
+		}
+		p.fixed = s.Addr != addr || s.Executable() || s.Addralign > PageSize || sized && size != s.Size || w.referenced(addr, end)
+		tables = append(tables, p)
+	}
+	slices.SortStableFunc(tables, func(a, b *part) int { return cmp.Compare(a.from, b.from) })
+	for i := 1; i < len(tables); i++ {
+		if tables[i].from == tables[i-1].from {
+			tables[i].fixed, tables[i-1].fixed = true, true
+		}
+	}
+	return tables
+}
+
+// partsSymbolTables reports whether a cut before a table would come between the symbols and their names.
+// Clang's control-flow integrity reads from one to the other, and checks nothing in a module where it cannot.
+func partsSymbolTables(tables []*part, cut int) bool {
+	isEither := func(p *part) bool { return p.tag == elf.DT_SYMTAB || p.tag == elf.DT_STRTAB }
+	return slices.ContainsFunc(tables[:cut], isEither) && slices.ContainsFunc(tables[cut:], isEither)
+}

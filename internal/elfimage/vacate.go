@@ -1,0 +1,149 @@
+package elfimage
+
+import (
+	"debug/elf"
+	"slices"
+)
+
+// VacantSection names the addresses that an old table has left, so that strip keeps them mapped.
+const VacantSection = ".temper.vacant"
+
+// vacancy is a read-only range that no longer has bytes of its own. It must stay mapped, or the kernel could give it to
+// the next mmap, and a runtime would take that memory for the module's. So it maps the table's successor once more.
+// Zeros would need a segment that is writable, or that not every loader accepts.
+type vacancy struct {
+	elf.Prog64
+	successor string
+}
+
+// Drop leaves a read-only section out of the new file, once a larger one of the same name has been added.
+// It does nothing if the program may use the section, or no page would be saved.
+func (w *Writer) Drop(s *Section) {
+	if !w.referenced(s.Addr, s.Addr+s.Size) {
+		w.vacate(s.Addr, s.Addr+s.Size, s.Name)
+	}
+}
+
+// DropOldFrames does that for .eh_frame and its index, if they are large.
+func (w *Writer) DropOldFrames() {
+	const large = 64 << 10
+	img := w.img
+	frames, index := img.Section(FrameSection), img.Section(FrameIndexSection)
+	if frames == nil || index == nil || frames.Size < large || w.mayRead(frames) || w.mayRead(index) {
+		return
+	}
+	for _, p := range img.Segments {
+		// A program that knows the end of its code may read on from there.
+		if end := p.Vaddr + p.Memsz; isLoad(p) && elf.ProgFlag(p.Flags)&elf.PF_X != 0 && w.referenced(end, end+1) {
+			return
+		}
+	}
+	start, end := min(frames.Addr, index.Addr), max(frames.Addr+frames.Size, index.Addr+index.Size)
+	if len(img.sectionsIn(start, end)) == 2 {
+		w.vacate(start, end, FrameSection)
+		return
+	}
+	w.vacate(frames.Addr, frames.Addr+frames.Size, FrameSection)
+	w.vacate(index.Addr, index.Addr+index.Size, FrameIndexSection)
+}
+
+// mayRead reports whether the program knows where an unwind table is. In a fixed-address program many a number
+// looks like an address, so only those count that start-up code and linkers' symbols give: near its start and end.
+func (w *Writer) mayRead(s *Section) bool {
+	end := s.Addr + s.Size
+	if w.img.Movable() {
+		return w.referenced(s.Addr, end)
+	}
+	return w.referenced(s.Addr, min(s.Addr+PageSize, end)) || w.referenced(end-8, end)
+}
+
+// sectionsIn returns the indexes of the loaded sections that have bytes from start up to end.
+func (img *Image) sectionsIn(start, end uint64) (indexes []int) {
+	for i := range img.Sections {
+		if s := &img.Sections[i]; s.Loaded() && s.InFile() && s.Addr < end && s.Addr+s.Size > start {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// largestAlignment returns that of the loaded segments.
+func (img *Image) largestAlignment() uint64 {
+	largest := uint64(PageSize)
+	for _, p := range img.Segments {
+		if isLoad(p) {
+			largest = max(largest, p.Align)
+		}
+	}
+	return largest
+}
+
+// vacate takes the whole pages from start up to end out of the file, and splits their segment around them.
+func (w *Writer) vacate(start, end uint64, successor string) {
+	img := w.img
+	index := slices.IndexFunc(img.Segments, func(p elf.Prog64) bool { return isLoad(p) && start > p.Vaddr && end <= p.Vaddr+p.Filesz })
+	isExported := func(d Symbol) bool { return d.Defined() && d.Value >= start && d.Value < end }
+	// Offsets and addresses would no longer agree in more bits than a page has.
+	if index < 0 || end-start < 2*PageSize || img.largestAlignment() > PageSize || slices.ContainsFunc(img.DynSymbols, isExported) {
+		return
+	}
+	whole := img.Segments[index]
+	if elf.ProgFlag(whole.Flags)&elf.PF_W != 0 || whole.Filesz != whole.Memsz {
+		return
+	}
+	first, last, wholeEnd := alignUp(start, PageSize), end&^(PageSize-1), whole.Vaddr+whole.Filesz
+	pieces, vacantEnd := []elf.Prog64{partOf(whole, whole.Vaddr, first)}, wholeEnd
+	if end < wholeEnd {
+		pieces, vacantEnd = append(pieces, partOf(whole, last, wholeEnd)), last
+	}
+	w.vacancies = append(w.vacancies, vacancy{partOf(whole, first, vacantEnd), successor})
+
+	rest := *img
+	rest.Segments = slices.Replace(slices.Clone(img.Segments), index, index+1, pieces...)
+	rest.Sections = slices.Clone(img.Sections)
+	for _, i := range img.sectionsIn(start, end) {
+		rest.Sections[i] = Section{}
+	}
+	offset := func(addr uint64) uint64 { return addr - whole.Vaddr + whole.Off }
+	w.splice(&rest, offset(first), offset(last), 0)
+	clear(rest.Data[offset(start):][:end-start-(last-first)])
+}
+
+// partOf returns the stretch of a segment from start up to end.
+func partOf(p elf.Prog64, start, end uint64) elf.Prog64 {
+	skipped := start - p.Vaddr
+	p.Vaddr, p.Paddr, p.Off = start, p.Paddr+skipped, p.Off+skipped
+	p.Filesz, p.Memsz = end-start, end-start
+	return p
+}
+
+// splice makes next the writer's image, with zeros in place of the bytes from offset start up to end.
+// next must have headers of its own, and those of what follows are moved along.
+func (w *Writer) splice(next *Image, start, end, zeros uint64) {
+	if w.ownsData {
+		next.Data = slices.Replace(next.Data, int(start), int(end), make([]byte, zeros)...)
+	} else {
+		next.Data = slices.Concat(next.Data[:start], make([]byte, zeros), next.Data[end:])
+	}
+	move := func(offset *uint64) {
+		if *offset >= end {
+			*offset += zeros - (end - start)
+		}
+	}
+	for i := range next.Sections {
+		move(&next.Sections[i].Off)
+	}
+	for i := range next.Segments {
+		move(&next.Segments[i].Off)
+	}
+	next.mapped = false
+	w.img, w.ownsData = next, true
+}
+
+// placeVacancies gives each vacancy the file offset of its successor.
+func (w *Writer) placeVacancies() {
+	for i := range w.vacancies {
+		v := &w.vacancies[i]
+		v.Off = w.addedNamed(v.successor).offset &^ (PageSize - 1)
+	}
+}

@@ -1,0 +1,160 @@
+package lift
+
+import (
+	"debug/elf"
+	"errors"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// A program may ask whether a pc lies in a range of its code. gperftools does so with the bounds of a section, to find
+// the caller of malloc, and gprof's mcount and profil with those of all the text. No copy lies in any such range.
+
+// skipBounded skips the functions in the ranges whose bounds the program holds, or refuses the file if one has them all.
+func (p *Program) skipBounded() error {
+	heldEnds := map[uint64]bool{} // true where it cannot be a mere pointer to what starts there
+	for ref := range p.allReferences {
+		if addr := uint64(ref.target); p.endsSection(addr) && !ref.touches && p.isCredibleEnd(ref) {
+			heldEnds[addr] = heldEnds[addr] || ref.isBound || p.Image.SectionAt(addr) == nil
+		}
+	}
+	for _, s := range p.code {
+		end := s.Addr + s.Size
+		certain, held := heldEnds[end]
+		switch {
+		case hasBoundSymbols(s) && (held || p.exportsEnd(s)):
+			p.skipRange(s.Addr, end)
+		case certain && (s.Name == ".text" || !p.hasCodeAfter(end)):
+			return errors.New("knows where its code ends, by a symbol such as etext, and would not take the copies for " +
+				"its own; build it without -pg or whatever else tests pcs against that symbol")
+		case certain:
+			p.skipRange(s.Addr, end)
+		}
+	}
+	for i := range p.parts {
+		p.skipOrdered(&p.parts[i])
+	}
+	return nil
+}
+
+func (p *Program) allReferences(yield func(reference) bool) {
+	lists := [][]reference{p.held, p.stray}
+	for i := range p.parts {
+		if pt := &p.parts[i]; len(pt.references) > 0 {
+			lists = append(lists, pt.references)
+		}
+	}
+	for _, list := range lists {
+		for _, ref := range list {
+			if !yield(ref) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Program) endsSection(addr uint64) bool {
+	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr+s.Size == addr })
+}
+
+// touchesCode reports whether addr is in a section of code or at its end.
+func (p *Program) touchesCode(addr uint64) bool {
+	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return addr-s.Addr <= s.Size })
+}
+
+// isCredibleEnd rules out Go's own end, which is moved, and a lone number in data: a range would have its start before it.
+func (p *Program) isCredibleEnd(ref reference) bool {
+	end := uint64(ref.target)
+	if p.Go != nil && end == p.Go.Pointer(gotables.EndText) {
+		return false
+	}
+	if ref.slot == 0 || !ref.guessed {
+		return true
+	}
+	start, _ := p.Image.Pointer(uint64(ref.slot) - 8)
+	startsSection := slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr == start })
+	return startsSection || start == p.Image.Segment(elf.PT_LOAD).Vaddr || start == p.Image.Header.Entry
+}
+
+func (p *Program) hasCodeAfter(addr uint64) bool {
+	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr >= addr })
+}
+
+// hasBoundSymbols reports whether linkers offer __start_NAME and __stop_NAME for a section.
+func hasBoundSymbols(s *elfimage.Section) bool { return !strings.Contains(s.Name, ".") }
+
+// exportsEnd reports whether other modules can find the end of a section.
+func (p *Program) exportsEnd(s *elfimage.Section) bool {
+	return slices.ContainsFunc(p.Image.DynSymbols, func(d elfimage.Symbol) bool { return d.Name == "__stop_"+s.Name })
+}
+
+func (p *Program) skipRange(start, end uint64) {
+	p.skipAt(start, BetweenBounds)
+	for i := p.partsBefore(start); i < p.partsBefore(end); i++ {
+		p.parts[i].skipFor(BetweenBounds)
+	}
+}
+
+// skipOrdered skips the functions between the addresses that a part treats as bounds. A pointer to a function is only
+// called, kept or tested for equality, so anything more is a question about the function's bytes.
+func (p *Program) skipOrdered(pt *part) {
+	var bounds []uint64
+	for _, ref := range pt.references {
+		addr := uint64(ref.target)
+		isOwnBase := pt.jumpsIndirectly && pt.contains(addr)
+		if ref.isBound && !isOwnBase && p.isEdge(addr) && (!ref.guessed || !isRound(addr)) {
+			bounds = append(bounds, addr)
+		}
+	}
+	if len(bounds) > 0 {
+		p.skipRange(slices.Min(bounds), slices.Max(bounds))
+	}
+}
+
+// isEdge reports whether a part starts or ends at addr.
+func (p *Program) isEdge(addr uint64) bool {
+	before := p.partBefore(addr)
+	return p.PartStart(addr) == addr || before != nil && before.end == addr
+}
+
+// isRound reports whether a number is likelier to be a size or a mask than an address.
+func isRound(n uint64) bool {
+	const zeros = 12
+	return max(bits.TrailingZeros64(n), bits.TrailingZeros64(n+1)) >= zeros
+}
+
+// usesAsBound reports whether the address that the first instruction of code has as an operand is then ordered against
+// another or calculated with, on the straight way from there.
+func usesAsBound(code []byte) bool {
+	const reach = 16 // instructions
+	var in x86.Inst
+	in.Decode(code)
+	holders, compared := in.Effects().Replaces, in.Compares()
+	if in.Calculates() && !in.OnlyFormsAddress() {
+		return true
+	}
+	for range reach {
+		code = code[in.Len:]
+		if holders == 0 && !compared || !in.Decode(code) || in.Flow != x86.Next && in.Flow != x86.Branch {
+			break
+		}
+		effects, op := in.Effects(), in.Operation()
+		reads := effects.Reads&holders != 0
+		if compared && in.TestsOrder() || reads && in.Calculates() {
+			return true
+		}
+		if in.WritesFlags() {
+			compared = reads && in.Compares()
+		}
+		holders &^= effects.Writes
+		if reads && op.Op == x86.Move {
+			holders |= op.Dst.Set()
+		}
+	}
+	return false
+}

@@ -1,0 +1,60 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// skipUnknownHandlers sees to the functions whose exceptions may depend on more than an ordinary table says.
+func (p *Program) skipUnknownHandlers() {
+	personalities := p.Frames.Personalities()
+	for i := range p.parts {
+		pt := &p.parts[i]
+		if pt.fde == nil || pt.skip != Eligible {
+			continue
+		}
+		switch personalities[pt.fde.CIE] {
+		case unwind.Foreign:
+			pt.skipFor(UnknownRuntime)
+		case unwind.Unidentified:
+			p.Functions[pt.function].OnePiece = true
+			if pt.fde.LSDA == 0 { // the routine must have a table of its own
+				pt.skipFor(UnknownRuntime)
+			}
+		}
+		for _, t := range pt.transfers {
+			if isPad := t.flow == x86.Next && t.site != 0; isPad && !p.canStandForPad(pt, uint64(t.target)) {
+				pt.skipFor(UnknownFrames)
+			}
+		}
+	}
+}
+
+// canStandForPad reports whether a part's copy can have a jump with the table entries of a landing pad outside the part.
+func (p *Program) canStandForPad(pt *part, pad uint64) bool {
+	index := p.findPart(pad)
+	if index < 0 {
+		return false
+	}
+	home := &p.parts[index]
+	if home.function == pt.function {
+		return true
+	}
+	if home.skip != Eligible || !p.joinable(pt, home) {
+		return false
+	}
+	table, err := p.Frames.LSDA(home.fde)
+	if err != nil {
+		return false
+	}
+	sites := table.From(pad)
+	return len(sites) == 0 || sites[0].Start > pad || sites[0].Pad == 0
+}
+
+// takesOver reports whether no call of the function runs in the original once it has a copy.
+func (g *Graph) takesOver() bool {
+	staysOut := func(e Edge) bool { return e.Kind == Leak || e.Kind == Escape }
+	return g.Patch != 0 && !g.Bypassed && len(g.Function.entrances) == 0 && !slices.ContainsFunc(g.Edges, staysOut)
+}

@@ -1,0 +1,84 @@
+package lift
+
+import (
+	"context"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/parallel"
+)
+
+// skipUnsafe skips the parts with room for a tracer's patch, and those that a branch enters within an instruction.
+func (p *Program) skipUnsafe() {
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		if entry := &p.parts[f.parts[0]]; entry.startsPatchable && !entry.midFrame && !p.IsProbe(f.Addr) {
+			entry.skipFor(PatchableEntry)
+		}
+	}
+	for i := range p.parts {
+		for _, t := range p.parts[i].transfers {
+			if target := uint64(t.target); !p.starts.has(target) {
+				p.skipAt(target, Overlapping)
+			}
+		}
+	}
+}
+
+func (p *Program) skipAt(addr uint64, reason Reason) {
+	if i := p.findPart(addr); i >= 0 {
+		p.parts[i].skipFor(reason)
+	}
+}
+
+// settleSkips gives each function the first reason that any of its parts has.
+func (p *Program) settleSkips() {
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		for _, index := range f.parts {
+			if f.Skip == Eligible {
+				f.Skip = p.parts[index].skip
+			}
+		}
+	}
+}
+
+// skipByGraph judges the few functions that only their graphs can clear: those with labels, and those in one piece.
+func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]label) error {
+	var doubtful []*Function
+	for i := range p.Functions {
+		if f := &p.Functions[i]; f.Skip == Eligible && (f.OnePiece || labelled[f] != nil) {
+			doubtful = append(doubtful, f)
+		}
+	}
+	verdicts := make([]Reason, len(doubtful))
+	err := parallel.Each(ctx, len(doubtful), func() func(int) error {
+		b := p.newBuilder(ForLayout)
+		return func(i int) error {
+			g, err := b.build(doubtful[i])
+			switch {
+			case err != nil:
+			case slices.ContainsFunc(labelled[g.Function], func(l label) bool { return !b.jumpsTo(g, l) }):
+				verdicts[i] = LookedUpByPC
+			case g.Function.OnePiece && !g.takesOver():
+				verdicts[i] = UnknownRuntime
+			}
+			return err
+		}
+	})
+	for i, f := range doubtful {
+		f.Skip = verdicts[i]
+		if f.Skip != Eligible {
+			p.pinTargets(f)
+		}
+	}
+	return err
+}
+
+// pinTargets records that a function's branches will never be re-aimed.
+func (p *Program) pinTargets(f *Function) {
+	for _, index := range f.parts {
+		for _, t := range p.parts[index].transfers {
+			p.pinned.add(uint64(t.target))
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package verify
+
+import (
+	"context"
+	"debug/elf"
+	"slices"
+)
+
+// checkDynamic shows that the dynamic section differs only where it follows a table, or starts a counting copy.
+func (c *checker) checkDynamic(context.Context) error {
+	before, after := c.before.Dynamic, c.after.Dynamic
+	_, hadInit := c.before.Tag(elf.DT_INIT)
+	for i := range max(len(before), len(after)) {
+		var old, now elf.Dyn64
+		if i < len(before) {
+			old = before[i]
+		}
+		if i < len(after) {
+			now = after[i]
+		}
+		if isTable(old) && !c.isEmptyTable(old) {
+			old.Val = c.movedTo(old.Val)
+		}
+		switch elf.DynTag(old.Tag) {
+		case elf.DT_RELASZ:
+			old.Val = now.Val // checkRelocations compares the entries
+		case elf.DT_INIT, elf.DT_NULL, elf.DT_RELACOUNT, elf.DT_SYMENT:
+			if elf.DynTag(now.Tag) == elf.DT_INIT && c.isHook(now.Val) && hadInit == (now.Tag == old.Tag) {
+				continue
+			}
+		}
+		if now != old {
+			return violation(BadHeader, old.Val, "the dynamic entry "+elf.DynTag(old.Tag).String()+" differs")
+		}
+	}
+	return c.checkTableOrder()
+}
+
+// isTable reports whether a dynamic entry leads to a table that may move.
+func isTable(d elf.Dyn64) bool {
+	const tagRELR = 36
+	switch elf.DynTag(d.Tag) {
+	case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF,
+		elf.DT_RELA, elf.DT_JMPREL, tagRELR:
+		return true
+	}
+	return false
+}
+
+// checkTableOrder shows that the tables keep their order, and the symbols their distance from their names.
+// Clang's control-flow integrity and glibc's dladdr may count the symbols by it.
+func (c *checker) checkTableOrder() error {
+	var tables []uint64
+	for _, d := range c.before.Dynamic {
+		if isTable(d) && !c.isEmptyTable(d) {
+			tables = append(tables, d.Val)
+		}
+	}
+	slices.Sort(tables)
+	for i := 1; i < len(tables); i++ {
+		if c.movedTo(tables[i]) < c.movedTo(tables[i-1]) {
+			return violation(BadHeader, tables[i], "the dynamic tables are in another order")
+		}
+	}
+	symbols, _ := c.before.Tag(elf.DT_SYMTAB)
+	names, _ := c.before.Tag(elf.DT_STRTAB)
+	_, wereTogether := c.before.Offset(symbols, names-symbols)
+	_, areTogether := c.after.Offset(c.movedTo(symbols), c.movedTo(names)-c.movedTo(symbols))
+	if wereTogether && (!areTogether || c.movedTo(names)-c.movedTo(symbols) > names-symbols) {
+		return violation(BadHeader, symbols, "the dynamic symbols have moved away from their names")
+	}
+	return nil
+}
+
+// isEmptyTable reports whether a table of relocations has no entries, so that its address means nothing.
+func (c *checker) isEmptyTable(d elf.Dyn64) bool {
+	sizeTag, sized := map[elf.DynTag]elf.DynTag{elf.DT_RELA: elf.DT_RELASZ, elf.DT_JMPREL: elf.DT_PLTRELSZ}[elf.DynTag(d.Tag)]
+	size, _ := c.before.Tag(sizeTag)
+	return sized && size == 0
+}
+
+// checkRelocations shows that the loader writes what it did, but for Go's replaced words and those of new memory,
+// and that nothing that it writes or exports leads to a table that is gone.
+func (c *checker) checkRelocations(context.Context) error {
+	before := c.before.Relocations
+	if len(c.after.Relocations) < len(before) {
+		return violation(BadHeader, 0, "relocations are missing")
+	}
+	for i, now := range c.after.Relocations {
+		if i >= len(before) {
+			if now.Type != elf.R_X86_64_RELATIVE || !c.allows(now.Addr, 8, elf.PF_W) || c.counters != nil && c.counters.Contains(now.Addr) {
+				return violation(BadHeader, now.Addr, "a relocation is new")
+			}
+			continue
+		}
+		old := before[i]
+		if old.AddendAt = now.AddendAt; c.replaced[old.Addr] {
+			old.Addend = now.Addend
+		}
+		if old != now || c.isDropped(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.isDropped(now.Addend) && !c.replaced[now.Addr] {
+			return violation(BadHeader, now.Addr, "a relocation differs, or leads to a table that is gone")
+		}
+	}
+	return nil
+}

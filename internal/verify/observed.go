@@ -1,0 +1,167 @@
+package verify
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// checkObservedAddresses shows that the original holds no address by which it could tell that a native function's pc
+// has moved: one inside the function that no jump explains, the bound of a range, or an entry in an unknown table.
+func (c *checker) checkObservedAddresses(context.Context) error {
+	partners := c.findPartners()
+	for m := range c.allMentions {
+		if m.kind == branchTo {
+			continue
+		}
+		if err := c.checkBound(m); err != nil {
+			return err
+		}
+		if f := c.copiedNativeAt(uint64(m.target)); f != nil && c.observes(m, f, partners[f]) {
+			return violation(BadCopy, f.start, fmt.Sprintf("the original holds the address %#x in it, at %#x", m.target, m.by))
+		}
+	}
+	for _, region := range c.before.UnknownRegions() {
+		if f := c.listedIn(region); f != nil {
+			return violation(BadCopy, f.start, "a section, segment or note of an unknown kind refers to it")
+		}
+	}
+	return nil
+}
+
+// findPartners returns for each function those that it branches to or from, which may be parts of the same.
+func (c *checker) findPartners() map[*function][]*function {
+	partners := map[*function][]*function{}
+	for m := range c.allMentions {
+		if m.kind != branchTo {
+			continue
+		}
+		from, to := c.oldFunctionAt(uint64(m.by)), c.oldFunctionAt(uint64(m.target))
+		if from != nil && to != nil && from != to && from.pieces+to.pieces > 0 {
+			partners[from], partners[to] = append(partners[from], to), append(partners[to], from)
+		}
+	}
+	return partners
+}
+
+// observes reports whether a mention of an address in a function must be for something other than calls and jumps.
+func (c *checker) observes(m mention, f *function, partners []*function) bool {
+	target := uint64(m.target)
+	if m.kind == access || target == f.start {
+		return m.kind == access
+	}
+	previous, isInstruction := c.instructionBefore(f, target)
+	if !isInstruction {
+		return m.kind == operand || m.kind == pointer
+	}
+	holder := c.oldFunctionAt(uint64(m.by))
+	isReturnAddress := previous.Flow == x86.Call || previous.Flow == x86.IndirectCall
+	switch {
+	case isReturnAddress && (m.kind == operand || holder == f):
+		return true
+	case isReturnAddress && m.kind == pointer && !c.mayBeEntry(uint64(m.by)-8) && !c.mayBeEntry(uint64(m.by)+8):
+		return true // it stands in a record, and not in a table of labels
+	case c.startsMidFrame(f):
+		return false // a cold part, perhaps of a function that only reaches it by a table
+	case m.kind == operand && holder != f && !slices.Contains(partners, holder):
+		return true
+	}
+	jumps := func(g *function) bool { return g.uses == nil || g.uses.jumps }
+	return !jumps(f) && !slices.ContainsFunc(partners, func(g *function) bool { return jumps(g) || c.startsMidFrame(g) })
+}
+
+// instructionBefore returns the instruction of a function that ends at addr.
+func (c *checker) instructionBefore(f *function, addr uint64) (in instruction, ok bool) {
+	for back := uint64(1); back <= x86.MaxLen && back <= addr-f.start; back++ {
+		if c.oldStarts(f).has(addr - back) {
+			in, ok = c.oldAt(addr - back)
+			return in, ok && in.end() == addr
+		}
+	}
+	return in, false
+}
+
+// oldStarts returns where the instructions of a function start.
+func (c *checker) oldStarts(f *function) *addressSet {
+	if f.starts == nil {
+		code, plain := c.before.From(f.start), x86.Plain()
+		f.starts = newAddressSet(f.start, min(f.end, f.start+uint64(len(code))))
+		var in x86.Inst
+		for addr := f.start; addr < f.end; addr, code = addr+uint64(in.Len), code[in.Len:] {
+			f.starts.add(addr)
+			in.Len = uint8(plain.Of(code))
+			if in.Len == 0 && !in.Decode(code) {
+				break
+			}
+		}
+	}
+	return f.starts
+}
+
+// mayBeEntry reports whether a word is empty or points at code.
+func (c *checker) mayBeEntry(slot uint64) bool {
+	if target, ok := c.before.Pointer(slot); ok {
+		return c.touchesCode(target)
+	}
+	data := c.before.From(slot)
+	return len(data) >= 8 && binary.LittleEndian.Uint64(data) == 0
+}
+
+// checkBound shows that nothing is copied from a section whose end is held, as __stop_NAME and etext hold it.
+func (c *checker) checkBound(m mention) error {
+	end := uint64(m.target)
+	i := slices.IndexFunc(c.oldCode, func(s *elfimage.Section) bool { return s.Addr+s.Size == end })
+	if i < 0 || m.kind == access || m.kind == word || c.oldGo != nil && end == c.oldGo.Pointer(gotables.EndText) {
+		return nil
+	}
+	start := c.oldCode[i].Addr
+	if strings.Contains(c.oldCode[i].Name, ".") { // linkers give it no symbols of its own
+		if c.before.SectionAt(end) != nil {
+			return nil // the start of what follows
+		}
+		if !slices.ContainsFunc(c.oldCode, func(s *elfimage.Section) bool { return s.Addr >= end }) {
+			start = 0
+		}
+	}
+	for i := range c.originals {
+		if f := &c.originals[i]; f.pieces > 0 && f.start >= start && f.start < end {
+			return violation(BadCopy, f.start, fmt.Sprintf("it lies in a range of code whose end the original holds, at %#x", m.by))
+		}
+	}
+	return nil
+}
+
+// listedIn returns a copied function that a word of a region leads to, as an address or as a distance.
+func (c *checker) listedIn(region elfimage.Region) *function {
+	var targets []uint64
+	for at := 0; at+4 <= len(region.Data); at += 4 {
+		field := region.Data[at:]
+		n := binary.LittleEndian.Uint32(field)
+		targets = targets[:0]
+		if !c.before.Movable() {
+			targets = append(targets, uint64(n))
+		}
+		if region.Addr != 0 {
+			here := region.Addr + uint64(at)
+			targets = append(targets, here+uint64(int32(n)), region.Addr+uint64(int32(n)))
+			for _, r := range c.before.RelocationsIn(here, here+1) {
+				target, _ := c.before.Pointee(r)
+				targets = append(targets, target)
+			}
+		} else if len(field) >= 8 {
+			targets = append(targets, binary.LittleEndian.Uint64(field))
+		}
+		for _, target := range targets {
+			if f := c.oldFunctionAt(target); f != nil && f.pieces > 0 && c.oldStarts(f).has(target) {
+				return f
+			}
+		}
+	}
+	return nil
+}

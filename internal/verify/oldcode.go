@@ -1,0 +1,122 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/x86"
+)
+
+// checkOldCode shows that each changed byte of the old code is in a patch, or in the distance of a call or branch
+// that still leads to the same work, and that no landing pad lies inside a patch.
+func (c *checker) checkOldCode(ctx context.Context) error {
+	var explained, reaimed atomic.Int64
+	err := parallel.Each(ctx, len(c.originals), func() func(int) error {
+		return func(i int) error {
+			bytes, branches, err := c.checkOldFunction(&c.originals[i])
+			explained.Add(int64(bytes))
+			reaimed.Add(int64(branches))
+			return err
+		}
+	})
+	if err != nil {
+		return err
+	}
+	c.report.Reaimed = int(reaimed.Load())
+	changed := 0
+	for i := range c.before.Sections {
+		if s := &c.before.Sections[i]; s.Executable() {
+			n, err := c.countChanges(s)
+			if changed += n; err != nil {
+				return err
+			}
+		}
+	}
+	if changed != int(explained.Load()) {
+		return violation(StrayChange, 0, "a byte of the old code differs where no instruction is known")
+	}
+	return nil
+}
+
+// countChanges returns how many bytes of a section differ outside the patches.
+func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
+	old, now := c.before.Content(s), c.after.From(s.Addr)
+	if len(now) < len(old) {
+		return 0, violation(StrayChange, s.Addr, "code of the original is missing")
+	}
+	patches := c.patches
+	for at := nextDifference(old, now, 0); at < len(old); at = nextDifference(old, now, at+1) {
+		addr := s.Addr + uint64(at)
+		for len(patches) > 0 && patches[0]+x86.LongJumpLen <= addr {
+			patches = patches[1:]
+		}
+		if len(patches) == 0 || addr < patches[0] {
+			n++
+		}
+	}
+	return n, nil
+}
+
+func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error) {
+	oldCode, newCode := c.before.From(f.start), c.after.From(f.start)
+	size := min(int(f.end-f.start), len(oldCode), len(newCode))
+	var patch, patchEnd uint64
+	if i, _ := slices.BinarySearch(c.patches, f.start); i < len(c.patches) && c.patches[i] < f.end {
+		patch, patchEnd = c.patches[i], c.patches[i]+x86.LongJumpLen
+	}
+	var old, now instruction
+	difference := nextDifference(oldCode[:size], newCode, 0)
+	plain := x86.Plain()
+	for at := 0; difference < size; at += int(old.Len) {
+		if old.Len = uint8(plain.Of(oldCode[at:])); old.Len > 0 && difference >= at+int(old.Len) {
+			continue
+		}
+		if !old.Decode(oldCode[at:]) {
+			break
+		}
+		old.addr, old.bytes = f.start+uint64(at), oldCode[at:][:old.Len]
+		if difference >= min(at+int(old.Len), size) {
+			continue
+		}
+		difference = nextDifference(oldCode[:size], newCode, at+int(old.Len))
+		if old.addr >= patch && old.addr < patchEnd {
+			continue // countChanges sees to what sticks out of the patch
+		}
+		if !now.decode(newCode[at:], old.addr) || !old.Flow.Direct() || !sameButForDistance(&now, &old) {
+			return 0, 0, violation(StrayChange, old.addr, "an instruction of the original differs")
+		}
+		if _, err := c.follow(way{kind: BadPatch, from: old.addr, to: now.target(), old: old.target()}); err != nil {
+			return 0, 0, err
+		}
+		if c.entered.add(now.target()); !c.starts.has(now.target()) {
+			return 0, 0, violation(BadPatch, old.addr, "it leads to no copy")
+		}
+		for i := range old.bytes {
+			if old.bytes[i] != now.bytes[i] {
+				changed++
+			}
+		}
+		reaimed++
+	}
+	return changed, reaimed, c.checkOldPads(f.fde)
+}
+
+func (c *checker) checkOldPads(fde *unwind.FDE) error {
+	if fde == nil || fde.LSDA == 0 {
+		return nil
+	}
+	table, err := c.oldFrames.LSDA(fde)
+	if err != nil {
+		return nil // its function is then not copied, as checkCopies shows
+	}
+	for _, site := range table.Sites {
+		if c.insidePatch(site.Pad) {
+			return violation(BadPatch, site.Pad, "a landing pad lies inside it")
+		}
+	}
+	return nil
+}
