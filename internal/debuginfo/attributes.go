@@ -20,22 +20,28 @@ const (
 	formBlock            form = 0x09
 	formData1            form = 0x0b
 	formFlag             form = 0x0c
+	formSigned           form = 0x0d
 	formStringOffset     form = 0x0e
 	formUnsigned         form = 0x0f
 	formRefAddr          form = 0x10
+	formRef4             form = 0x13
 	formSectionOffset    form = 0x17
+	formFlagPresent      form = 0x19
 	formAddrIndex        form = 0x1b
 	formData16           form = 0x1e
 	formLineStringOffset form = 0x1f
 	formImplicit         form = 0x21
 	formRangesIndex      form = 0x23
+
+	formRefSupplementary    form = 0x1f20
+	formStringSupplementary form = 0x1f21
 )
 
 // unitHeader is the start of a unit of .debug_info.
 type unitHeader struct {
 	version       uint64
 	abbreviations uint64
-	entry         dwarf.Offset
+	entry, end    dwarf.Offset
 }
 
 // readUnits lists the compilation units, and the offsets of all tables of abbreviations.
@@ -62,7 +68,7 @@ func readUnits(info []byte) (units []unitHeader, tables map[uint64]bool, err err
 		case body.Failed():
 			return nil, nil, errors.New("a unit is cut short")
 		case kind == compile || kind == partial:
-			u.entry = dwarf.Offset(start + body.At)
+			u.entry, u.end = dwarf.Offset(start+body.At), dwarf.Offset(r.At)
 			units = append(units, u)
 		case kind != typeUnit:
 			return nil, nil, errSplit()
@@ -130,20 +136,21 @@ func (f *attributeFinder) find(entry dwarf.Offset, attr dwarf.Attr) (wire.Reader
 
 func skip(r *wire.Reader, kind form) bool {
 	switch kind {
-	case 0x19, formImplicit:
+	case formFlagPresent, formImplicit:
 	case formData1, formFlag, 0x11, 0x25, 0x29:
 		r.Bytes(1)
 	case formData2, 0x12, 0x26, 0x2a:
 		r.Bytes(2)
 	case 0x27, 0x2b:
 		r.Bytes(3)
-	case formData4, formStringOffset, formRefAddr, 0x13, formSectionOffset, 0x1c, 0x1d, formLineStringOffset, 0x28, 0x2c, 0x1f20, 0x1f21:
+	case formData4, formStringOffset, formRefAddr, formRef4, formSectionOffset, 0x1c, 0x1d, formLineStringOffset,
+		0x28, 0x2c, formRefSupplementary, formStringSupplementary:
 		r.Bytes(4)
 	case formAddr, formData8, 0x14, 0x20, 0x24:
 		r.Bytes(8)
 	case formData16:
 		r.Bytes(16)
-	case 0x0d, formUnsigned, 0x15, 0x1a, formAddrIndex, 0x22, formRangesIndex:
+	case formSigned, formUnsigned, 0x15, 0x1a, formAddrIndex, 0x22, formRangesIndex:
 		r.Unsigned()
 	case formString:
 		r.CString()

@@ -1,7 +1,8 @@
 // Package debuginfo extends a program's DWARF to its copies.
 //
 // The old entries stay where they are, since the old code can still run. Each unit with copied code gets a second
-// unit that has the copies' lines, functions and inlined calls, and refers to the first for the rest.
+// unit that has the copies' lines, functions and inlined calls, and stands on its own: the small readers in
+// language runtimes cannot all follow a reference into another unit.
 // In the old units, only addresses inside the jumps at old entries change.
 package debuginfo
 
@@ -46,6 +47,7 @@ type source struct {
 	budget
 	sections map[string][]byte
 	headers  []unitHeader
+	outlines []func() (*outline, error) // one for each header
 }
 
 // Carry gives w the debug sections of img, extended to the copies. patches are the jumps at old entries, and module
@@ -57,6 +59,7 @@ func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module 
 	}
 	s.moves = newMoves(origins, patches)
 	s.grant(len(s.pieces))
+	s.shareOutlines()
 	units := make([]*unit, len(s.headers))
 	err = parallel.Each(ctx, len(units), func() func(int) error {
 		return func(i int) (err error) {

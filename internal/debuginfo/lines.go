@@ -37,24 +37,43 @@ type row struct {
 // lineTable is a unit's line program.
 type lineTable struct {
 	offset, end uint64
-	header      []byte // with its files, which the new programs share
+	header      []byte   // with its files, which the new programs share
+	files       []string // their paths, by number
 	rows        []row
 
 	defaultStatement           bool
 	base, spread, firstSpecial int
 }
 
-func (s *source) readLines(unit *dwarf.Entry) (*lineTable, error) {
+// openLines returns a unit's table without its rows, and a reader of those. Both are nil if it has none.
+func (s *source) openLines(unit *dwarf.Entry) (*lineTable, *dwarf.LineReader, error) {
 	offset, ok := unit.Val(dwarf.AttrStmtList).(int64)
 	if !ok || s.sections[lineSection] == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	t := &lineTable{offset: uint64(offset)}
 	if err := t.readHeader(s); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	reader, err := s.LineReader(unit)
 	if reader == nil {
+		return nil, nil, err
+	}
+	t.files = make([]string, len(reader.Files()))
+	for i, file := range reader.Files() {
+		if file != nil {
+			t.files[i] = file.Name
+		}
+	}
+	return t, reader, nil
+}
+
+func (s *source) readLines(unit *dwarf.Entry) (*lineTable, error) {
+	t, reader, err := s.openLines(unit)
+	if t == nil {
+		return nil, err
+	}
+	if err := s.spend(int(t.end - t.offset)); err != nil {
 		return nil, err
 	}
 	files := map[*dwarf.LineFile]uint32{}
@@ -95,7 +114,7 @@ func (t *lineTable) readHeader(s *source) error {
 		return errors.New("a line table has a damaged list of files")
 	}
 	t.header = section[t.offset:headerEnd]
-	return s.spend(int(t.end - t.offset))
+	return s.spend(len(t.header))
 }
 
 // copyRows returns the rows of the copies, and the extents that they cover.

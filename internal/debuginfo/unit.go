@@ -3,22 +3,16 @@ package debuginfo
 import (
 	"cmp"
 	"debug/dwarf"
-	"errors"
 	"fmt"
 	"slices"
-)
-
-const (
-	attrOldLinkageName dwarf.Attr = 0x2007
-	attrOldDwoName     dwarf.Attr = 0x2130
 )
 
 // A scope is a function or an inlined call that has a copy.
 type scope struct {
 	*dwarf.Entry
-	extents    []extent
-	namespaces []string // around a function
-	inlined    []*scope
+	extents []extent
+	parent  dwarf.Offset
+	inlined []*scope
 }
 
 // A mend is an old attribute that points inside a patch: the place that holds it, and what should be there.
@@ -41,7 +35,8 @@ type unit struct {
 	extents   []extent
 	mends     []mend
 
-	lines *lineTable // without its rows
+	outline
+	tree *node // the new unit
 	// newLines describes the copies. mendedLines, if needed, replaces the old program, whose offset is held at linesAt.
 	newLines, mendedLines []byte
 	linesAt               uint64
@@ -58,6 +53,9 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 	if root.Val(attrOldDwoName) != nil {
 		return nil, errSplit()
 	}
+	if root.Tag != dwarf.TagCompileUnit {
+		return nil, nil // a partial unit has no code, and borrows another's line table for its files
+	}
 	extents, err := s.Ranges(root)
 	err = cmp.Or(err, s.spend(sizeOf(root)+len(extents)))
 	if err != nil || len(extents) > 0 && !slices.ContainsFunc(extents, func(e extent) bool { return len(s.within(e)) > 0 }) {
@@ -68,9 +66,12 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 		return nil, err
 	}
 	if root.Children {
-		err = u.walk(r, nil, nil, 0)
+		if err := u.walk(r, root.Offset, nil, 0); err != nil {
+			return nil, err
+		}
 	}
-	u.finder = nil
+	u.tree, err = buildTree(u)
+	u.finder, u.functions, u.positions = nil, nil, nil // all units are held until the last is read
 	return u, err
 }
 
@@ -94,38 +95,35 @@ func (u *unit) readLines() (err error) {
 }
 
 // walk reads the entries up to the end of their parent. caller is the innermost scope around them, if that has a copy.
-func (u *unit) walk(r *dwarf.Reader, caller *scope, namespaces []string, depth int) error {
-	const maxDepth = 10000
+func (u *unit) walk(r *dwarf.Reader, parent dwarf.Offset, caller *scope, depth int) error {
+	if depth > maxDepth {
+		return errTooDeep()
+	}
 	for {
 		e, err := r.Next()
-		if err != nil || e == nil || e.Tag == 0 {
+		if err != nil || e == nil || e.Tag == 0 || e.Offset >= u.end {
 			return err
 		}
-		if err := u.spend(sizeOf(e) + len(namespaces)); err != nil {
+		if err := u.spend(sizeOf(e)); err != nil {
 			return err
 		}
-		inner, names := caller, namespaces
-		switch e.Tag {
-		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLabel:
-			if inner, err = u.readScope(e, caller, namespaces); err != nil {
+		u.positions = append(u.positions, position{e.Offset, parent, e.Tag})
+		inner := caller
+		if e.Tag == dwarf.TagSubprogram || e.Tag == dwarf.TagInlinedSubroutine || e.Tag == dwarf.TagLabel {
+			inner, err = u.readScope(e, parent, caller)
+			if err != nil {
 				return err
 			}
-		case dwarf.TagNamespace, dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType, dwarf.TagEnumerationType:
-			name, _ := e.Val(dwarf.AttrName).(string)
-			names = append(slices.Clip(names), name)
-		}
-		if depth > maxDepth {
-			return errors.New("its entries nest too deeply")
 		}
 		if e.Children {
-			if err := u.walk(r, inner, names, depth+1); err != nil {
+			if err := u.walk(r, e.Offset, inner, depth+1); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (u *unit) readScope(e *dwarf.Entry, caller *scope, namespaces []string) (*scope, error) {
+func (u *unit) readScope(e *dwarf.Entry, parent dwarf.Offset, caller *scope) (*scope, error) {
 	olds, err := u.Ranges(e)
 	work := len(olds)
 	for _, old := range olds {
@@ -135,7 +133,7 @@ func (u *unit) readScope(e *dwarf.Entry, caller *scope, namespaces []string) (*s
 		return nil, err
 	}
 	err = u.findMends(e, olds)
-	s := &scope{Entry: e, extents: u.copiesOf(olds), namespaces: namespaces}
+	s := &scope{Entry: e, extents: u.copiesOf(olds), parent: parent}
 	switch {
 	case err != nil || len(s.extents) == 0:
 		return nil, err
