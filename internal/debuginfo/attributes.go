@@ -32,6 +32,8 @@ const (
 	formLineStringOffset form = 0x1f
 	formImplicit         form = 0x21
 	formRangesIndex      form = 0x23
+	formAddrIndex1       form = 0x29
+	formAddrIndex4       form = 0x2c
 
 	formRefSupplementary    form = 0x1f20
 	formStringSupplementary form = 0x1f21
@@ -137,14 +139,14 @@ func (f *attributeFinder) find(entry dwarf.Offset, attr dwarf.Attr) (wire.Reader
 func skip(r *wire.Reader, kind form) bool {
 	switch kind {
 	case formFlagPresent, formImplicit:
-	case formData1, formFlag, 0x11, 0x25, 0x29:
+	case formData1, formFlag, 0x11, 0x25, formAddrIndex1:
 		r.Bytes(1)
 	case formData2, 0x12, 0x26, 0x2a:
 		r.Bytes(2)
 	case 0x27, 0x2b:
 		r.Bytes(3)
 	case formData4, formStringOffset, formRefAddr, formRef4, formSectionOffset, 0x1c, 0x1d, formLineStringOffset,
-		0x28, 0x2c, formRefSupplementary, formStringSupplementary:
+		0x28, formAddrIndex4, formRefSupplementary, formStringSupplementary:
 		r.Bytes(4)
 	case formAddr, formData8, 0x14, 0x20, 0x24:
 		r.Bytes(8)

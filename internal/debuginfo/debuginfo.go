@@ -163,8 +163,12 @@ func store(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, changed
 	if err != nil {
 		return err
 	}
+	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addralign: 1}
+	if flags != 0 {
+		header.Addralign = 8 // readers take the compression header straight from the mapped file
+	}
 	for i, name := range names {
-		w.AddUnloaded(elfimage.Section{Name: name, Section64: elf.Section64{Type: uint32(elf.SHT_PROGBITS), Flags: flags, Addralign: 1}}, contents[i])
+		w.AddUnloaded(elfimage.Section{Name: name, Section64: header}, contents[i])
 	}
 	dropped := []string{".debug_names", ".gdb_index", ".gnu_debuglink"}
 	for i := range img.Sections {

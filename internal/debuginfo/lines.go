@@ -157,7 +157,11 @@ func (t *lineTable) copyRows(m *moves, b *budget) (rows []row, extents []extent,
 // unless that code was padding or a jump that has no copy.
 func rowsOf(p *piece, sequence []row, copiedUpTo uint64) (rows []row) {
 	first := sort.Search(len(sequence), func(i int) bool { return sequence[i].addr >= p.old[0] })
-	if first > 0 && (first == len(sequence) || sequence[first].addr > p.old[0]) {
+	startsWithRow := first < len(sequence) && sequence[first].addr == p.old[0]
+	if startsWithRow && sequence[first].line == 0 || !startsWithRow && first > 0 && sequence[first-1].line == 0 {
+		rows = appendLastLine(rows, sequence[:first], p.whole[0])
+	}
+	if first > 0 && !startsWithRow {
 		before := sequence[first-1]
 		if before.addr < copiedUpTo {
 			before.statement, before.endsPrologue = false, false
@@ -171,6 +175,18 @@ func rowsOf(p *piece, sequence []row, copiedUpTo uint64) (rows []row) {
 		}
 		r.addr = p.at(r.addr)
 		rows = append(rows, r)
+	}
+	return rows
+}
+
+// appendLastLine repeats the last row that has a line. Code that several lines share has line 0, and Zig and gdb then
+// take the line before it, which in a copy would be that of an unrelated block.
+func appendLastLine(rows, earlier []row, addr uint64) []row {
+	const farthest = 64 // compilers write few such rows in a run
+	for _, r := range slices.Backward(earlier[max(0, len(earlier)-farthest):]) {
+		if r.line != 0 {
+			return append(rows, row{addr: addr, file: r.file, line: r.line, column: r.column})
+		}
 	}
 	return rows
 }
@@ -200,6 +216,10 @@ func (t *lineTable) encode(rows []row) []byte {
 	for _, r := range rows {
 		if last.ends {
 			last = row{addr: r.addr, file: 1, line: 1, statement: t.defaultStatement}
+			extended(lineSetAddress, wire.AppendFixed(nil, r.addr, 8))
+		}
+		if r.addr < last.addr { // the standard forbids it, but an old program may do it
+			last.addr = r.addr
 			extended(lineSetAddress, wire.AppendFixed(nil, r.addr, 8))
 		}
 		if r.ends {

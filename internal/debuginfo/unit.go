@@ -3,7 +3,6 @@ package debuginfo
 import (
 	"cmp"
 	"debug/dwarf"
-	"fmt"
 	"slices"
 )
 
@@ -13,16 +12,6 @@ type scope struct {
 	extents []extent
 	parent  dwarf.Offset
 	inlined []*scope
-}
-
-// A mend is an old attribute that points inside a patch: the place that holds it, and what should be there.
-type mend struct {
-	section string
-	at      uint64
-	addr    uint64
-	// extents, if there are any, make a new list, and the place gets that list's offset from base.
-	extents []extent
-	base    uint64
 }
 
 // unit is what one compilation unit says of the copies, and what must change in it.
@@ -143,39 +132,4 @@ func (u *unit) readScope(e *dwarf.Entry, parent dwarf.Offset, caller *scope) (*s
 		caller.inlined = append(caller.inlined, s)
 	}
 	return s, nil
-}
-
-// findMends finds the addresses of an old entry at which a debugger could put a breakpoint inside a patch.
-func (u *unit) findMends(e *dwarf.Entry, olds []extent) error {
-	for _, attr := range []dwarf.Attr{dwarf.AttrLowpc, dwarf.AttrEntrypc} {
-		addr, isAddress := e.Val(attr).(uint64)
-		if !isAddress || u.outsidePatch(addr) == addr {
-			continue
-		}
-		r, kind, err := u.finder.find(e.Offset, attr)
-		m := mend{section: infoSection, at: uint64(r.At), addr: u.outsidePatch(addr)}
-		if base, _ := u.root.Val(dwarf.AttrAddrBase).(int64); kind == formAddrIndex {
-			m.section, m.at = addressSection, uint64(base)+8*r.Unsigned()
-		} else if size := int(kind) - 0x28; size >= 1 && size <= 4 {
-			m.section, m.at = addressSection, uint64(base)+8*r.Fixed(size)
-		} else if kind != formAddr && err == nil {
-			err = fmt.Errorf("the entry at %#x has an address that is not understood", e.Offset)
-		}
-		if u.mends = append(u.mends, m); err != nil {
-			return err
-		}
-	}
-	if e.Val(dwarf.AttrRanges) == nil || !slices.ContainsFunc(olds, func(old extent) bool { return u.outsidePatch(old[0]) != old[0] }) {
-		return nil
-	}
-	r, kind, err := u.finder.find(e.Offset, dwarf.AttrRanges)
-	m := mend{section: infoSection, at: uint64(r.At)}
-	for _, old := range olds {
-		m.extents = append(m.extents, extent{u.outsidePatch(old[0]), old[1]})
-	}
-	if base, _ := u.root.Val(dwarf.AttrRnglistsBase).(int64); kind == formRangesIndex {
-		m.section, m.at, m.base = rangeListSection, uint64(base)+4*r.Unsigned(), uint64(base)
-	}
-	u.mends = append(u.mends, m)
-	return err
 }

@@ -43,9 +43,9 @@ func (w *writer) extend(name string, data []byte) uint64 {
 	return uint64(len(old))
 }
 
-func (w *writer) overwrite(name string, at, value uint64, size int) error {
+func (w *writer) overwrite(name string, at uint64, value []byte) error {
 	section := w.section(name)
-	if at > uint64(len(section)) || copy(section[at:], wire.AppendFixed(nil, value, size)) < size {
+	if at > uint64(len(section)) || copy(section[at:], value) < len(value) {
 		return errors.New("an index lies outside " + name)
 	}
 	return nil
@@ -73,10 +73,9 @@ func (w *writer) addRanges(version uint64, extents []extent) uint64 {
 func (w *writer) mend(u *unit) (err error) {
 	for _, m := range u.mends {
 		if m.extents != nil {
-			err = errors.Join(err, w.overwrite(m.section, m.at, w.addRanges(u.version, m.extents)-m.base, 4))
-		} else {
-			err = errors.Join(err, w.overwrite(m.section, m.at, m.addr, 8))
+			m.value = wire.AppendFixed(nil, w.addRanges(u.version, m.extents)-m.base, 4)
 		}
+		err = errors.Join(err, w.overwrite(m.section, m.at, m.value))
 	}
 	if u.mendedLines == nil {
 		return err
@@ -86,7 +85,8 @@ func (w *writer) mend(u *unit) (err error) {
 	for i := range body {
 		body[i] = lineNegateStmt
 	}
-	return errors.Join(err, w.overwrite(infoSection, u.linesAt, w.extend(lineSection, u.mendedLines), 4))
+	offset := w.extend(lineSection, u.mendedLines)
+	return errors.Join(err, w.overwrite(infoSection, u.linesAt, wire.AppendFixed(nil, offset, 4)))
 }
 
 // addUnit writes a unit that describes an old one's copies.

@@ -1,0 +1,22 @@
+package debuginfo
+
+import (
+	"slices"
+	"testing"
+)
+
+// A reader that skips rows of line 0 must find the same line in a copy as in the original.
+func TestPieceWithoutLineStartsWithTheLineBefore(t *testing.T) {
+	sequence := []row{
+		{addr: 0x100, file: 2, line: 28, column: 5, statement: true},
+		{addr: 0x110, file: 2},
+		{addr: 0x120, file: 2},
+	}
+	want := []row{{addr: 0x900, file: 2, line: 28, column: 5}, {addr: 0x900, file: 2}}
+	for _, start := range []uint64{0x110, 0x118, 0x120} {
+		p := &piece{old: extent{start, start + 5}, body: 0x900, whole: extent{0x900, 0x905}}
+		if got := rowsOf(p, sequence, 0); !slices.Equal(got, want) {
+			t.Errorf("the piece from %#x has %+v, want %+v", start, got, want)
+		}
+	}
+}
