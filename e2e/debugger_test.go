@@ -52,6 +52,24 @@ func TestDebuggerNamesCopies(t *testing.T) {
 	}
 }
 
+func TestDebuggerShowsWhatCopiesReturn(t *testing.T) {
+	t.Parallel()
+	d := debuggedBuild(t, "results.c", "gcc -O1 -g -flto pie", mode{kind: shuffled, seed: 1})
+	commands := []string{"rbreak ^make_", "run"}
+	for range 4 {
+		commands = append(commands, "info symbol $pc", "finish", "continue")
+	}
+	text := tool(t, nil, "gdb", gdbArguments(d.output, commands...)...)
+	if strings.Count(text, "in section .temper.") != 4 {
+		t.Errorf("want four stops in copies:\n%s", text)
+	}
+	for _, want := range []string{"= {x = 1, y = 2}", `= {count = 1, name = "abc"}`, "= left", "= 0.5"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no result %s in:\n%s", want, text)
+		}
+	}
+}
+
 // What cannot be mended describes the original, so a breakpoint on one of its lines could fall inside a patch.
 func TestUnusableDebugInformationIsDropped(t *testing.T) {
 	t.Parallel()

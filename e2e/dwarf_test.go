@@ -153,20 +153,27 @@ func breakableAddresses(t *testing.T, path string) (addrs []uint64) {
 	}
 }
 
+// copiedAddresses pairs each byte that was copied unchanged with its origin.
+func copiedAddresses(t *testing.T, output string) (olds, news []string) {
+	t.Helper()
+	stored, err := openImage(t, output).Section(origin.Section).Data()
+	must(t, err)
+	origins, err := origin.Decode(stored)
+	must(t, err)
+	for i, s := range origins.Spans {
+		for offset := uint32(0); s.Kind == origin.Copied && s.New+offset < origins.Spans[i+1].New; offset++ {
+			olds = append(olds, fmt.Sprintf("%#x", s.Old+offset))
+			news = append(news, fmt.Sprintf("%#x", s.New+offset))
+		}
+	}
+	return olds, news
+}
+
 // Every copied instruction must have the functions and lines of its origin.
 func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
 	t.Parallel()
 	forEachDWARF(t, func(t *testing.T, d debugged) {
-		var olds, news []string
-		stored, err := openImage(t, d.output).Section(origin.Section).Data()
-		must(t, err)
-		origins, err := origin.Decode(stored)
-		must(t, err)
-		for i, s := range origins.Spans {
-			for offset := uint32(0); s.Kind == origin.Copied && s.New+offset < origins.Spans[i+1].New; offset++ {
-				olds, news = append(olds, fmt.Sprintf("%#x", s.Old+offset)), append(news, fmt.Sprintf("%#x", s.New+offset))
-			}
-		}
+		olds, news := copiedAddresses(t, d.output)
 		for _, symbolizer := range []string{"addr2line", "llvm-addr2line-22"} {
 			chains := func(path string, addrs []string) []string {
 				return strings.Split(tool(t, nil, symbolizer, slices.Concat([]string{"-afi", "-e", path}, addrs)...), "\n0x")
@@ -230,6 +237,7 @@ func TestRustBacktraceHasLines(t *testing.T) {
 	d := debuggedBuild(t, "lines.rs", "rustc -O -g", mode{kind: shuffled, seed: 1})
 	d.checkChain(t, run(t, nil, d.output, unseenArgument).stderr, "LEAF", "SCALED", "ADD", "MAIN")
 	d.checkChain(t, d.stopAt(t, "lines::geometry::leaf"), "SCALED", "ADD", "MAIN")
+	checkNewUnitsStandAlone(t, d)
 }
 
 func TestDebuggerUnwindsGoCopies(t *testing.T) {
@@ -241,6 +249,7 @@ func TestDebuggerUnwindsGoCopies(t *testing.T) {
 			d := debuggedFrom(t, goBuild{program: "lines", release: release}.build(t), filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
 			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
 			d.checkChain(t, d.stopAt(t, "main.add"), "MAIN")
+			checkNewUnitsStandAlone(t, d)
 		})
 	}
 }
