@@ -37,24 +37,43 @@ type row struct {
 // lineTable is a unit's line program.
 type lineTable struct {
 	offset, end uint64
-	header      []byte // with its files, which the new programs share
+	header      []byte   // with its files, which the new programs share
+	files       []string // their paths, by number
 	rows        []row
 
 	defaultStatement           bool
 	base, spread, firstSpecial int
 }
 
-func (s *source) readLines(unit *dwarf.Entry) (*lineTable, error) {
+// openLines returns a unit's table without its rows, and a reader of those. Both are nil if it has none.
+func (s *source) openLines(unit *dwarf.Entry) (*lineTable, *dwarf.LineReader, error) {
 	offset, ok := unit.Val(dwarf.AttrStmtList).(int64)
 	if !ok || s.sections[lineSection] == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	t := &lineTable{offset: uint64(offset)}
 	if err := t.readHeader(s); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	reader, err := s.LineReader(unit)
 	if reader == nil {
+		return nil, nil, err
+	}
+	t.files = make([]string, len(reader.Files()))
+	for i, file := range reader.Files() {
+		if file != nil {
+			t.files[i] = file.Name
+		}
+	}
+	return t, reader, nil
+}
+
+func (s *source) readLines(unit *dwarf.Entry) (*lineTable, error) {
+	t, reader, err := s.openLines(unit)
+	if t == nil {
+		return nil, err
+	}
+	if err := s.spend(int(t.end - t.offset)); err != nil {
 		return nil, err
 	}
 	files := map[*dwarf.LineFile]uint32{}
@@ -95,7 +114,7 @@ func (t *lineTable) readHeader(s *source) error {
 		return errors.New("a line table has a damaged list of files")
 	}
 	t.header = section[t.offset:headerEnd]
-	return s.spend(int(t.end - t.offset))
+	return s.spend(len(t.header))
 }
 
 // copyRows returns the rows of the copies, and the extents that they cover.
@@ -138,7 +157,11 @@ func (t *lineTable) copyRows(m *moves, b *budget) (rows []row, extents []extent,
 // unless that code was padding or a jump that has no copy.
 func rowsOf(p *piece, sequence []row, copiedUpTo uint64) (rows []row) {
 	first := sort.Search(len(sequence), func(i int) bool { return sequence[i].addr >= p.old[0] })
-	if first > 0 && (first == len(sequence) || sequence[first].addr > p.old[0]) {
+	startsWithRow := first < len(sequence) && sequence[first].addr == p.old[0]
+	if startsWithRow && sequence[first].line == 0 || !startsWithRow && first > 0 && sequence[first-1].line == 0 {
+		rows = appendLastLine(rows, sequence[:first], p.whole[0])
+	}
+	if first > 0 && !startsWithRow {
 		before := sequence[first-1]
 		if before.addr < copiedUpTo {
 			before.statement, before.endsPrologue = false, false
@@ -152,6 +175,18 @@ func rowsOf(p *piece, sequence []row, copiedUpTo uint64) (rows []row) {
 		}
 		r.addr = p.at(r.addr)
 		rows = append(rows, r)
+	}
+	return rows
+}
+
+// appendLastLine repeats the last row that has a line. Code that several lines share has line 0, and Zig and gdb then
+// take the line before it, which in a copy would be that of an unrelated block.
+func appendLastLine(rows, earlier []row, addr uint64) []row {
+	const farthest = 64 // compilers write few such rows in a run
+	for _, r := range slices.Backward(earlier[max(0, len(earlier)-farthest):]) {
+		if r.line != 0 {
+			return append(rows, row{addr: addr, file: r.file, line: r.line, column: r.column})
+		}
 	}
 	return rows
 }
@@ -181,6 +216,10 @@ func (t *lineTable) encode(rows []row) []byte {
 	for _, r := range rows {
 		if last.ends {
 			last = row{addr: r.addr, file: 1, line: 1, statement: t.defaultStatement}
+			extended(lineSetAddress, wire.AppendFixed(nil, r.addr, 8))
+		}
+		if r.addr < last.addr { // the standard forbids it, but an old program may do it
+			last.addr = r.addr
 			extended(lineSetAddress, wire.AppendFixed(nil, r.addr, 8))
 		}
 		if r.ends {
