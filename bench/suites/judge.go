@@ -10,8 +10,6 @@ import (
 	"github.com/temper-opt/temper/bench/internal/stress"
 )
 
-const mapsFile = "maps"
-
 // passes returns the lines that report a passed test: "ok NAME", perhaps with a result, or the form of Rust's tests.
 func passes(o stress.Outcome) (lines []string) {
 	for line := range strings.SplitSeq(o.Stdout, "\n") {
@@ -22,27 +20,39 @@ func passes(o stress.Outcome) (lines []string) {
 	return lines
 }
 
-// judge wants both to reach their end, and each of the original's passes from the rewrite, in any order.
-func judge(original, rewrite stress.Outcome) error {
-	wanted := passes(original)
-	if original.Status != stress.Success || len(wanted) == 0 {
-		return fmt.Errorf("the original ended with %s after %d passes\n%s", original.Status, len(wanted), harness.LastLines(original.Stderr))
+// judge wants the rewrite to reach its end, with each of the original's passes in any order.
+func judge(wanted []string, rewrite stress.Outcome) error {
+	got := passes(rewrite)
+	lost := without(wanted, got)
+	if len(lost) == 0 && rewrite.Status == stress.Success {
+		return nil
 	}
-	passed := map[string]int{}
-	for _, line := range passes(rewrite) {
-		passed[line]++
+	return fmt.Errorf("the rewrite ended with %s, and lacks %d of the original's passes\n%s%s%s",
+		rewrite.Status, len(lost), excerpt("- ", lost), excerpt("+ ", without(got, wanted)),
+		harness.LastLines(rewrite.Stderr))
+}
+
+// without returns the lines that are left once each of the others has taken away one that equals it.
+func without(lines, others []string) (left []string) {
+	unused := map[string]int{}
+	for _, line := range others {
+		unused[line]++
 	}
-	var lost []string
-	for _, line := range wanted {
-		if passed[line]--; passed[line] < 0 {
-			lost = append(lost, line)
+	for _, line := range lines {
+		unused[line]--
+		if unused[line] < 0 {
+			left = append(left, line)
 		}
 	}
-	if len(lost) > 0 || rewrite.Status != stress.Success {
-		return fmt.Errorf("the rewrite ended with %s, and lacks %d of the original's passes\n%s\n%s",
-			rewrite.Status, len(lost), strings.Join(lost[:min(len(lost), 10)], "\n"), harness.LastLines(rewrite.Stderr))
+	return left
+}
+
+func excerpt(prefix string, lines []string) string {
+	var text strings.Builder
+	for _, line := range lines[:min(len(lines), 5)] {
+		text.WriteString(prefix + line + "\n")
 	}
-	return nil
+	return text.String()
 }
 
 // checkLoaded wants executable memory of each file in the maps that the suite saved.
@@ -60,6 +70,16 @@ func checkLoaded(tree string, files []string) error {
 	for _, file := range files {
 		if path := filepath.Join(tree, file); !running[path] {
 			return fmt.Errorf("%s was never loaded", path)
+		}
+	}
+	return nil
+}
+
+// checkCounted wants the counts file of each counting copy, which the copy creates when it starts.
+func checkCounted(tree string, files []string) error {
+	for _, file := range files {
+		if _, err := os.Stat(stress.CountsOf(filepath.Join(tree, file))); err != nil {
+			return fmt.Errorf("%s left no counts: %w", file, err)
 		}
 	}
 	return nil

@@ -15,6 +15,7 @@ func suites() []suite {
 		install:   []string{"rustc --edition 2021 --test -O -o bin/tests programs/tests.rs"},
 		rewritten: []string{"bin/tests"},
 		command:   []string{"bin/tests", "--test-threads=4"},
+		training:  []string{"collections", "formats"},
 	}
 	node := suite{
 		name:      "node",
@@ -33,8 +34,15 @@ func suites() []suite {
 		install: []string{"cp /usr/bin/openssl /bin/sh bin"},
 		command: []string{"bin/sh", "../programs/openssl.sh"},
 	}
+	loader := suite{
+		name:      "loader",
+		install:   []string{exceptions.install[0], "cp /lib64/ld-linux-x86-64.so.2 bin/loader"},
+		rewritten: []string{"bin/loader"},
+		command:   []string{"bin/loader", "../bin/exceptions"},
+		refusal:   "dynamic loader",
+	}
 	return []suite{
-		exceptions, static, rust, node, git, python("language", "library", "numbers"),
+		exceptions, static, loader, rust, node, git, python("language", "library", "numbers"),
 		exceptions.onLibraries("libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"),
 		rust.onLibraries("libgcc_s.so.1"),
 		node.onLibraries("libm.so.6", "libstdc++.so.6"),

@@ -1,4 +1,4 @@
-// Package stress rewrites copies of programs in the stress mode, and watches them run. See ../../robustness.md.
+// Package stress rewrites copies of programs, and watches them run. See ../../robustness.md.
 package stress
 
 import (
@@ -13,10 +13,11 @@ import (
 
 // Options holds the flags that the sweep and the suites share.
 type Options struct {
-	Temper string // empty to build it
-	Seed   uint64
-	Cold   string
-	Keep   bool
+	Temper   string // empty to build it
+	Seed     uint64
+	Cold     string
+	Keep     bool
+	Counting bool
 }
 
 // AddFlags declares the flags that fill o.
@@ -24,6 +25,7 @@ func (o *Options) AddFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.Temper, "temper", "", "`path` of the temper command (default: build this checkout)")
 	flags.Uint64Var(&o.Seed, "seed", 1, "seed of the random block orders")
 	flags.StringVar(&o.Cold, "cold-blocks", "copy", "with leave, half of each function stays in the original")
+	flags.BoolVar(&o.Counting, "counting", false, "write counting copies instead of shuffled ones")
 	flags.BoolVar(&o.Keep, "keep", false, "keep the temporary folder if there is a fault")
 }
 
@@ -52,5 +54,5 @@ func (o Options) InFolder(ctx context.Context, work func(r Rewriter, dir string)
 	if err != nil {
 		return err
 	}
-	return work(Rewriter{temper, o.Seed, o.Cold}, resolved)
+	return work(Rewriter{Temper: temper, Seed: o.Seed, Cold: o.Cold, Counting: o.Counting}, resolved)
 }

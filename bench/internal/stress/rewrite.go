@@ -20,11 +20,12 @@ import (
 // rewriteLimit tells a hang from a large program on a busy machine.
 const rewriteLimit = 10 * time.Minute
 
-// A Rewriter runs a temper command in the stress mode.
+// A Rewriter runs a temper command.
 type Rewriter struct {
-	Temper string
-	Seed   uint64
-	Cold   string
+	Temper   string
+	Seed     uint64
+	Cold     string
+	Counting bool
 }
 
 // A Failure is a run of temper that wrote nothing: a refusal, a failed verification or a crash.
@@ -36,18 +37,49 @@ func (f Failure) Error() string {
 	return fmt.Sprintf("temper ended with %s: %s", f.Status, strings.Join(lines[:min(len(lines), 12)], "\n"))
 }
 
-// Rewrite writes a verified version of in, with every eligible function copied in a random block order.
-func (r Rewriter) Rewrite(ctx context.Context, in, out string) (summary temper.Rewrite, err error) {
+// Refuses reports whether temper declined its input with the given words. A failed verification has the same exit
+// status as a refusal, but is a fault whatever else it says.
+func (f Failure) Refuses(words string) bool {
+	return f.Status == Failed && strings.Contains(f.Stderr, words) && !strings.Contains(f.Stderr, "failed verification")
+}
+
+// Rewrite writes a shuffled version of in, or a counting copy if r asks for that.
+func (r Rewriter) Rewrite(ctx context.Context, in, out string) (temper.Rewrite, error) {
+	if r.Counting {
+		return r.Instrument(ctx, in, out)
+	}
+	return r.Shuffle(ctx, in, out)
+}
+
+// Shuffle writes a version of in with every eligible function copied in a random block order.
+func (r Rewriter) Shuffle(ctx context.Context, in, out string) (temper.Rewrite, error) {
+	seed := strconv.FormatUint(r.Seed, 10)
+	cold := cmp.Or(r.Cold, "copy")
+	return r.write(ctx, "optimize", in, out, "--all", "--blocks=shuffle", "--seed", seed, "--cold-blocks", cold)
+}
+
+// Instrument writes a copy of in that adds to the file CountsOf(out) whenever it runs.
+func (r Rewriter) Instrument(ctx context.Context, in, out string) (temper.Rewrite, error) {
+	return r.write(ctx, "instrument", in, out, "--counts", CountsOf(out))
+}
+
+// CountsOf returns the path of a counting copy's counts.
+func CountsOf(countingCopy string) string { return countingCopy + ".counts" }
+
+// Optimize writes a version of in for a profile. Blocks that never ran stay in the original, so that a run unlike
+// the training goes back and forth between old and new code.
+func (r Rewriter) Optimize(ctx context.Context, in, out, profile string) (temper.Rewrite, error) {
+	return r.write(ctx, "optimize", in, out, "--profile", profile, "--cold-blocks", "leave")
+}
+
+// write runs a command of temper's that writes a verified program, which must have a copied function.
+func (r Rewriter) write(ctx context.Context, command, in, out string, flags ...string) (temper.Rewrite, error) {
+	var summary temper.Rewrite
 	if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
 		return summary, err
 	}
-	got, err := Command{
-		Path: r.Temper, Dir: filepath.Dir(out), Limit: rewriteLimit,
-		Args: []string{
-			"temper", "optimize", in, "-o", out, "--json",
-			"--all", "--blocks=shuffle", "--seed", strconv.FormatUint(r.Seed, 10), "--cold-blocks", cmp.Or(r.Cold, "copy"),
-		},
-	}.Observe(ctx)
+	args := append([]string{"temper", command, in, "-o", out, "--json"}, flags...)
+	got, err := Command{Path: r.Temper, Args: args, Dir: filepath.Dir(out), Limit: rewriteLimit}.Observe(ctx)
 	if err != nil {
 		return summary, err
 	}

@@ -80,5 +80,7 @@ def in_child(work, *args):
 
 support.use_resources = []  # None would allow all of them, the network too
 support.verbose = 0
-ended = [in_child(run_module, name) for group in sys.argv[1:] for name in GROUPS[group].split()]
+modules = [name for group in sys.argv[1:] if group != "train" for name in GROUPS[group].split()]
+step = 8 if "train" in sys.argv else 1
+ended = [in_child(run_module, name) for name in modules[::step]]
 sys.exit(0 if in_child(save_maps) and all(ended) else 1)

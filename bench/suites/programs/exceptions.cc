@@ -192,7 +192,8 @@ static void forced_unwinding() {
   }
 }
 
-int main() {
+int main(int argc, char **) {
+  const bool training = argc > 1;
   const std::pair<const char *, void (*)()> tests[] = {
       {"kinds", kinds}, {"containers", containers}, {"nested", nested}, {"during unwinding", during_unwinding},
       {"registers", registers}, {"through libraries", through_libraries}, {"threads", threads}, {"forced unwinding", forced_unwinding},
@@ -201,6 +202,7 @@ int main() {
     test();
     if (alive != 0) return std::cerr << name << " left " << alive << " objects\n", 1;
     std::cout << "ok " << name << ' ' << trace << std::endl;
+    if (training && test == containers) break;
   }
   std::ofstream(getenv("MAPS"), std::ios::app) << std::ifstream("/proc/self/maps").rdbuf();
 }

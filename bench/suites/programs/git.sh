@@ -19,6 +19,7 @@ for i in $(seq 1 30); do
 done
 check git tag -a v1 -m Release HEAD~5
 check git describe
+end_of_training
 
 check git switch -qc side HEAD~8
 git mv source/part1.txt source/moved.txt
@@ -90,5 +91,4 @@ git init -q -b main ../imported
 check git -C ../imported fast-import --quiet <../exported
 check git -C ../imported rev-list --all --objects
 
-cat /proc/$$/maps >>"$MAPS"
 git -c 'alias.maps=!cat /proc/$PPID/maps' maps >>"$MAPS"
