@@ -2,12 +2,8 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"time"
-
-	"github.com/temper-opt/temper/bench/internal/harness"
-	"github.com/temper-opt/temper/bench/internal/stress"
 )
 
 // These tell a hang from a long suite on a busy machine. A rewrite's limit follows from the original's time.
@@ -53,9 +49,8 @@ func (s suite) takeBaseline(ctx context.Context, dir string) (b baseline, err er
 	}
 	b.limit = leastLimit + slowdownAllowed*time.Since(start)
 	b.passes = passes(got)
-	if got.Status != stress.Success || len(b.passes) == 0 {
-		return b, fmt.Errorf("the original ended with %s after %d passes\n%s",
-			got.Status, len(b.passes), harness.LastLines(got.Stderr))
+	if err := checkOriginal(got); err != nil {
+		return b, err
 	}
 	return b, checkLoaded(tree, b.files)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/bench/internal/harness"
@@ -18,6 +19,26 @@ func passes(o stress.Outcome) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// withoutDWARF drops the passes that need a program's own DWARF, which a counting copy lacks.
+func withoutDWARF(passes []string) []string {
+	needsDWARF := func(line string) bool { return strings.HasPrefix(line, "ok from DWARF: ") }
+	return slices.DeleteFunc(slices.Clone(passes), needsDWARF)
+}
+
+// checkOriginal wants a run that is worth comparing with.
+func checkOriginal(o stress.Outcome) error {
+	passed := len(passes(o))
+	if o.Status != stress.Success || passed == 0 {
+		return fmt.Errorf("the original ended with %s after %d passes\n%s", o.Status, passed, harness.LastLines(o.Stderr))
+	}
+	for line := range strings.SplitSeq(o.Stdout, "\n") {
+		if strings.HasPrefix(line, "unmet: ") {
+			return fmt.Errorf("the original does not show what the suite looks for\n%s", line)
+		}
+	}
+	return nil
 }
 
 // judge wants the rewrite to reach its end, with each of the original's passes in any order.

@@ -41,7 +41,11 @@ func (b baseline) try(ctx context.Context, r stress.Rewriter, m mode) result {
 }
 
 func (b baseline) checkRun(got stress.Outcome, m mode, tree string) error {
-	if err := judge(b.passes, got); err != nil {
+	wanted := b.passes
+	if m == countingMode {
+		wanted = withoutDWARF(wanted)
+	}
+	if err := judge(wanted, got); err != nil {
 		return err
 	}
 	if err := checkLoaded(tree, b.files); err != nil {

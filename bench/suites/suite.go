@@ -19,13 +19,18 @@ type suite struct {
 	rewritten []string
 	// libraries names those of the system that are copied into the tree, and rewritten too.
 	libraries []string
-	// command starts with a program in the tree, and runs in the tree's folder "work".
+	// command starts with a program's path, absolute or in the tree, and runs in the tree's folder "work".
 	command []string
 	// training holds more arguments, with which the command runs only a part of its tests. By default it is "train".
 	training []string
 	// refusal, if not empty, holds the words with which temper must refuse each of the files.
 	refusal string
 }
+
+func suites() []suite { return slices.Concat(applications(), runtimes(), inspectors()) }
+
+// script returns the command that runs a shell script of the folder "programs".
+func script(name string) []string { return []string{"/bin/sh", "../programs/" + name} }
 
 // onLibraries returns a suite that runs the same program, unchanged, on rewrites of libc and more.
 func (s suite) onLibraries(more ...string) suite {
@@ -45,7 +50,10 @@ func (s suite) trainingArguments() []string {
 
 // observe runs the suite's command in a tree.
 func (s suite) observe(ctx context.Context, tree string, limit time.Duration, more ...string) (stress.Outcome, error) {
-	program := filepath.Join(tree, s.command[0])
+	program := s.command[0]
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(tree, program)
+	}
 	env := []string{"MAPS=" + filepath.Join(tree, mapsFile), "PATH=" + filepath.Join(tree, "bin") + ":/usr/bin:/bin"}
 	if len(s.libraries) > 0 {
 		env = append(env, "LD_LIBRARY_PATH="+filepath.Join(tree, libraryFolder))

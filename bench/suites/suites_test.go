@@ -41,6 +41,7 @@ func TestBaseline(t *testing.T) {
 	for fault, s := range map[string]suite{
 		"after 0 passes":             shellSuite(saveMaps),
 		"ended with exit status 1":   shellSuite("echo ok a; exit 1"),
+		"no 'leaf' in root":          shellSuite(". ../programs/report.sh; summarize() { cat; }; reports leaf echo root"),
 		"libm.so.6 was never loaded": healthySuite().onLibraries("libm.so.6"),
 		"no file matches bin/absent": {rewritten: []string{"bin/absent"}},
 		"is no regular file":         {install: []string{"ln -s /bin/sh bin"}, rewritten: []string{"bin/sh"}},
@@ -83,6 +84,16 @@ func TestFaultsAreNoticed(t *testing.T) {
 			stresstest.WantError(t, tryMode(t, healthySuite(), c.mode, c.temper).fault, c.fault)
 		})
 	}
+}
+
+func TestOnlyACountingCopyMayLackDWARF(t *testing.T) {
+	s := shellSuite(saveMaps + "; echo ok a; echo ok from DWARF: b")
+	b, err := s.takeBaseline(t.Context(), t.TempDir())
+	stresstest.WantError(t, err, "")
+	b.suite = shellSuite(saveMaps + "; echo ok a")
+	r := stresstest.Rewriter(t, faithful)
+	stresstest.WantError(t, b.try(t.Context(), r, countingMode).fault, "")
+	stresstest.WantError(t, b.try(t.Context(), r, stressMode).fault, "- ok from DWARF: b")
 }
 
 func TestExpectedRefusal(t *testing.T) {

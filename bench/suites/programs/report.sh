@@ -16,3 +16,26 @@ fails() {
 	"$@" && return 1
 	[ $? = 1 ]
 }
+
+# reports PATTERN COMMAND... runs a command that may crash. It prints a pass with the status, and one with what the
+# script's function summarize keeps of the output. The original's must match the pattern, as two empty ones would agree.
+reports() {
+	pattern=$1
+	shift
+	status=0
+	"$@" >"$HOME/report" 2>&1 || status=$?
+	# The rarely run part of a copy has the symbol NAME.cold.
+	summary=$(summarize <"$HOME/report" | sed 's/\.cold\b//g' | tr '\n' ' ')
+	echo "ok $* => status $status"
+	echo "ok ${mark:-}$* => $summary"
+	echo "$summary" | grep -Eq -e "$pattern" || echo "unmet: $* => no '$pattern' in $summary"
+}
+
+# reports_come_from_dwarf marks the later summaries as ones that a counting copy, which has no DWARF, need not give.
+reports_come_from_dwarf() {
+	mark='from DWARF: '
+}
+
+has_dwarf() {
+	readelf --sections "$1" | grep -q debug_info
+}

@@ -1,6 +1,7 @@
 package main
 
-func suites() []suite {
+// applications returns the suites of ordinary programs, alone and on rewritten libraries.
+func applications() []suite {
 	exceptions := suite{
 		name:      "exceptions",
 		install:   []string{"g++ -std=c++20 -O2 -pthread -o bin/exceptions programs/exceptions.cc"},
@@ -24,15 +25,19 @@ func suites() []suite {
 		command:   []string{"bin/node", "--expose-gc", "../programs/node.js"},
 	}
 	git := suite{
-		name:      "git",
-		install:   []string{"cp /usr/bin/git /bin/sh bin", "ln -s git bin/git-upload-pack", "ln -s git bin/git-receive-pack"},
+		name: "git",
+		install: []string{
+			"cp /usr/bin/git bin",
+			"ln -s git bin/git-upload-pack",
+			"ln -s git bin/git-receive-pack",
+		},
 		rewritten: []string{"bin/git"},
-		command:   []string{"bin/sh", "../programs/git.sh"},
+		command:   script("git.sh"),
 	}
 	openssl := suite{
 		name:    "openssl",
-		install: []string{"cp /usr/bin/openssl /bin/sh bin"},
-		command: []string{"bin/sh", "../programs/openssl.sh"},
+		install: []string{"cp /usr/bin/openssl bin"},
+		command: script("openssl.sh"),
 	}
 	loader := suite{
 		name:      "loader",
@@ -41,8 +46,18 @@ func suites() []suite {
 		command:   []string{"bin/loader", "../bin/exceptions"},
 		refusal:   "dynamic loader",
 	}
+	ffmpeg := suite{
+		name:      "ffmpeg",
+		install:   []string{"cp /usr/bin/ffmpeg bin"},
+		rewritten: []string{"bin/ffmpeg"},
+		libraries: []string{
+			"libavcodec.so.59", "libavfilter.so.8", "libavformat.so.59", "libavutil.so.57",
+			"libswresample.so.4", "libswscale.so.6", "libx264.so.164",
+		},
+		command: script("ffmpeg.sh"),
+	}
 	return []suite{
-		exceptions, static, loader, rust, node, git, python("language", "library", "numbers"),
+		exceptions, static, loader, rust, node, git, ffmpeg, python("language", "library", "numbers"),
 		exceptions.onLibraries("libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"),
 		rust.onLibraries("libgcc_s.so.1"),
 		node.onLibraries("libm.so.6", "libstdc++.so.6"),

@@ -1,0 +1,11 @@
+# Reads the heap profile of heap.cc. The profiler drops its own frames by the section that their addresses lie in.
+set -eu
+. ../programs/report.sh
+
+check heap "$@"
+end_of_training
+
+summarize() { awk '/^Total/ || $1 > 0 && /%/ { print $1, $2, $NF }'; }
+reports '12800000 .*by_memalign.*1000000 .*by_malloc' google-pprof --text --show_bytes ../bin/heap heap.0001.heap
+summarize() { awk '$NF == "main" { print $4, $NF }'; }
+reports '^6000 main' google-pprof --text --alloc_objects ../bin/heap heap.0001.heap
