@@ -31,7 +31,8 @@ func withoutDWARF(passes []string) []string {
 func checkOriginal(o stress.Outcome) error {
 	passed := len(passes(o))
 	if o.Status != stress.Success || passed == 0 {
-		return fmt.Errorf("the original ended with %s after %d passes\n%s", o.Status, passed, harness.LastLines(o.Stderr))
+		return fmt.Errorf("the original ended with %s after %d passes\n%s",
+			o.Status, passed, harness.LastLines(o.Stderr))
 	}
 	for line := range strings.SplitSeq(o.Stdout, "\n") {
 		if strings.HasPrefix(line, "unmet: ") {

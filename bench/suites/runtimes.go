@@ -29,8 +29,10 @@ func compiledLanguages() []suite {
 			command:   script("zig.sh"),
 		},
 		{
-			name:      "ada",
-			install:   []string{"gnatmake -O2 -g -o bin/tasking programs/tasking.adb -bargs -E -shared -largs -no-pie"},
+			name: "ada",
+			install: []string{
+				"gnatmake -O2 -g -o bin/tasking programs/tasking.adb -bargs -E -shared -largs -no-pie",
+			},
 			rewritten: []string{"bin/tasking"},
 			libraries: []string{"libgnat-12.so", "libgnarl-12.so"},
 			command:   script("ada.sh"),
@@ -73,8 +75,8 @@ func virtualMachines() []suite {
 		install:   []string{"cp /usr/bin/php bin", `cp "$(php -n -r 'echo PHP_EXTENSION_DIR;')/opcache.so" bin`},
 		rewritten: []string{"bin/php", "bin/opcache.so"},
 		command: []string{
-			"bin/php", "-n", "-d", "extension_dir=../bin", "-d", "zend_extension=opcache", "-d", "opcache.enable_cli=1",
-			"-d", "opcache.file_update_protection=0", "-d", "opcache.jit_buffer_size=16M", "../programs/engine.php",
+			"bin/php", "-n", "-dextension_dir=../bin", "-dzend_extension=opcache", "-dopcache.enable_cli=1",
+			"-dopcache.file_update_protection=0", "-dopcache.jit_buffer_size=16M", "../programs/engine.php",
 		},
 	}
 	erlang := suite{

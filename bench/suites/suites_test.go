@@ -27,7 +27,8 @@ func shellSuite(script string) suite {
 }
 
 func healthySuite() suite {
-	return shellSuite(saveMaps + `; echo failed b; echo ok a 1; [ "$1" ] && exit; echo test c ... ok; echo test c ... ok`)
+	const trained = `; echo failed b; echo ok a 1; [ "$1" ] && exit`
+	return shellSuite(saveMaps + trained + "; echo test c ... ok; echo test c ... ok")
 }
 
 func tryMode(t *testing.T, s suite, m mode, temper string) result {
@@ -38,10 +39,11 @@ func tryMode(t *testing.T, s suite, m mode, temper string) result {
 }
 
 func TestBaseline(t *testing.T) {
+	const reporting = ". ../programs/report.sh; summarize() { cat; }; "
 	for fault, s := range map[string]suite{
 		"after 0 passes":             shellSuite(saveMaps),
 		"ended with exit status 1":   shellSuite("echo ok a; exit 1"),
-		"no 'leaf' in root":          shellSuite(". ../programs/report.sh; summarize() { cat; }; reports leaf echo root"),
+		"no 'leaf' in root":          shellSuite(reporting + "reports leaf echo root"),
 		"libm.so.6 was never loaded": healthySuite().onLibraries("libm.so.6"),
 		"no file matches bin/absent": {rewritten: []string{"bin/absent"}},
 		"is no regular file":         {install: []string{"ln -s /bin/sh bin"}, rewritten: []string{"bin/sh"}},
@@ -101,7 +103,8 @@ func TestExpectedRefusal(t *testing.T) {
 	s.refusal = "OCaml"
 	s.libraries = []string{"libc.so.6"}
 	for _, m := range modes() {
-		if got := tryMode(t, s, m, refuses); got.verdict() != "refused" {
+		got := tryMode(t, s, m, refuses)
+		if got.verdict() != "refused" {
 			t.Errorf("%s: %+v", m, got)
 		}
 	}

@@ -40,7 +40,8 @@ func (f Failure) Error() string {
 // Refuses reports whether temper declined its input with the given words. A failed verification has the same exit
 // status as a refusal, but is a fault whatever else it says.
 func (f Failure) Refuses(words string) bool {
-	return f.Status == Failed && strings.Contains(f.Stderr, words) && !strings.Contains(f.Stderr, "failed verification")
+	unverified := strings.Contains(f.Stderr, "failed verification")
+	return f.Status == Failed && !unverified && strings.Contains(f.Stderr, words)
 }
 
 // Rewrite writes a shuffled version of in, or a counting copy if r asks for that.

@@ -18,7 +18,7 @@ fails() {
 }
 
 # reports PATTERN COMMAND... runs a command that may crash. It prints a pass with the status, and one with what the
-# script's function summarize keeps of the output. The original's must match the pattern, as two empty ones would agree.
+# script's function summarize keeps of the output. The original's must match the pattern: two empty ones agree.
 reports() {
 	pattern=$1
 	shift
