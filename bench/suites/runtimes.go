@@ -13,14 +13,13 @@ func runtimes() []suite {
 	})
 }
 
-// Temper inlines nothing in a program with DWARF, so the static builds have none.
 func compiledLanguages() []suite {
 	return []suite{
-		dlang("ldc", "ldc2 -O2 -g -of=bin/dlang", "libdruntime-ldc-shared.so.100", "libphobos2-ldc-shared.so.100"),
-		dlang("ldc-static", "ldc2 -O2 -link-defaultlib-shared=false -defaultlib=phobos2-ldc,druntime-ldc,z "+
-			"-L--strip-debug -of=bin/dlang"),
-		dlang("gdc", "gdc -O2 -g -shared-libphobos -o bin/dlang", "libgphobos.so.3"),
-		dlang("gdc-static", "gdc -O2 -static-libphobos -Wl,--strip-debug -o bin/dlang"),
+		sharedD("ldc", "ldc2 -of=bin/dlang", "libdruntime-ldc-shared.so.100", "libphobos2-ldc-shared.so.100"),
+		staticD("ldc", "ldc2 -of=bin/dlang -L--strip-debug -link-defaultlib-shared=false "+
+			"-defaultlib=phobos2-ldc,druntime-ldc,z"),
+		sharedD("gdc", "gdc -o bin/dlang -shared-libphobos", "libgphobos.so.3"),
+		staticD("gdc", "gdc -o bin/dlang -Wl,--strip-debug -static-libphobos"),
 		{
 			name: "zig",
 			install: []string{cache + "temper-zig/bin/zig build-exe -O ReleaseSafe -femit-bin=bin/panics " +
@@ -47,12 +46,22 @@ func compiledLanguages() []suite {
 	}
 }
 
-func dlang(name, compiler string, libraries ...string) suite {
+func sharedD(name, compiler string, libraries ...string) suite {
 	return suite{
 		name:      name,
-		install:   []string{compiler + " programs/dlang.d"},
+		install:   []string{compiler + " -O2 -g programs/dlang.d"},
 		rewritten: []string{"bin/dlang"},
 		libraries: libraries,
+		command:   script("dlang-dwarf.sh"),
+	}
+}
+
+// staticD has no DWARF, since Temper inlines nothing in a program that has it.
+func staticD(name, compiler string) suite {
+	return suite{
+		name:      name + "-static",
+		install:   []string{compiler + " -O2 programs/dlang.d"},
+		rewritten: []string{"bin/dlang"},
 		command:   script("dlang.sh"),
 	}
 }

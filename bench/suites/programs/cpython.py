@@ -57,8 +57,10 @@ def run_module(name):
 def save_maps():
     warnings.simplefilter("ignore")
     folder = next(path for path in sys.path if path.endswith("lib-dynload"))
+    suffix = sysconfig.get_config_var("EXT_SUFFIX")
     for file in os.listdir(folder):
-        importlib.import_module(file.removesuffix(sysconfig.get_config_var("EXT_SUFFIX")))
+        if file.endswith(suffix):
+            importlib.import_module(file.removesuffix(suffix))
     with open("/proc/self/maps") as maps, open(os.environ["MAPS"], "a") as saved:
         saved.write(maps.read())
 

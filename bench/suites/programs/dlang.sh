@@ -13,9 +13,3 @@ if grep -q __gdc_personality ../bin/dlang; then
 	summarize() { grep -Eo 'step|guarded|_Dmain'; }
 	reports 'step guarded guarded' dlang uncaught names
 fi
-
-if has_dwarf ../bin/dlang; then
-	reports_come_from_dwarf
-	summarize() { grep -o 'dlang\.d:[0-9]*'; }
-	reports '(dlang.d:[0-9]+ ){3}' dlang uncaught lines
-fi

@@ -6,20 +6,20 @@ sound='-f lavfi -i sine=frequency=440:beep_factor=3:duration=1'
 
 convert() { ffmpeg -nostdin -v error -y "$@"; }
 
-# round_trip SOURCE FLAG... encodes the source and decodes it again.
+# round_trip SOURCE FLAG... encodes the source and decodes it again. With threads, an encoder's output may vary.
 round_trip() {
 	source=$1
 	shift
-	convert $source -threads 2 "$@" -bitexact clip.nut || return
+	convert $source -threads 1 "$@" -bitexact clip.nut || return
 	convert -threads 2 -i clip.nut -f framemd5 -
 }
 
 convert -f data -i /proc/self/maps -map 0 -c copy -f data "$MAPS"
-check round_trip "$video" -c:v mpeg4
+check round_trip "$video" -c:v libx264
 check round_trip "$sound" -c:a flac -ar 22050
 end_of_training
 
-for codec in mpeg2video mjpeg ffv1 libx264 libvpx-vp9; do
+for codec in mpeg2video mjpeg ffv1 mpeg4 libvpx-vp9; do
 	check round_trip "$video" -c:v $codec
 done
 for codec in aac ac3 mp2; do

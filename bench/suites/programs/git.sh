@@ -19,6 +19,7 @@ for i in $(seq 1 30); do
 done
 check git tag -a v1 -m Release HEAD~5
 check git describe
+check git grep -cP 'part \d' HEAD
 end_of_training
 
 check git switch -qc side HEAD~8

@@ -35,7 +35,3 @@ reports() {
 reports_come_from_dwarf() {
 	mark='from DWARF: '
 }
-
-has_dwarf() {
-	readelf --sections "$1" | grep -q debug_info
-}

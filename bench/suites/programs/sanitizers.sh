@@ -9,7 +9,7 @@ summarize() {
 for program in asan lsan tsan ubsan; do
 	check $program none
 done
-if has_dwarf ../bin/asan; then reports_come_from_dwarf; fi
+if readelf --sections ../bin/asan | grep -q debug_info; then reports_come_from_dwarf; fi
 # Nothing of UBSan's library runs without a report.
 reports 'bug_add bug_round main' ubsan arithmetic
 end_of_training
