@@ -57,8 +57,10 @@ def run_module(name):
 def save_maps():
     warnings.simplefilter("ignore")
     folder = next(path for path in sys.path if path.endswith("lib-dynload"))
+    suffix = sysconfig.get_config_var("EXT_SUFFIX")
     for file in os.listdir(folder):
-        importlib.import_module(file.removesuffix(sysconfig.get_config_var("EXT_SUFFIX")))
+        if file.endswith(suffix):
+            importlib.import_module(file.removesuffix(suffix))
     with open("/proc/self/maps") as maps, open(os.environ["MAPS"], "a") as saved:
         saved.write(maps.read())
 
@@ -80,5 +82,7 @@ def in_child(work, *args):
 
 support.use_resources = []  # None would allow all of them, the network too
 support.verbose = 0
-ended = [in_child(run_module, name) for group in sys.argv[1:] for name in GROUPS[group].split()]
+modules = [name for group in sys.argv[1:] if group != "train" for name in GROUPS[group].split()]
+step = 8 if "train" in sys.argv else 1
+ended = [in_child(run_module, name) for name in modules[::step]]
 sys.exit(0 if in_child(save_maps) and all(ended) else 1)
