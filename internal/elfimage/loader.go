@@ -52,3 +52,13 @@ func (w *Writer) storeZerosOf(index int) {
 		}
 	}
 }
+
+// fillLastPage makes the file's memory end with a page. Before 6.7, Linux writes zeros over the rest
+// of an interpreter's last page, and kills the process if that page is read-only.
+func (w *Writer) fillLastPage() {
+	last := w.added[len(w.added)-1]
+	end := last.Addr + last.Size
+	if rest := alignUp(end, PageSize) - end; rest > 0 {
+		w.Add(".temper.padding", last.access, 1).Fill(make([]byte, rest))
+	}
+}

@@ -170,6 +170,9 @@ func (w *Writer) Bytes() ([]byte, error) {
 		return nil, err
 	}
 	w.houseEvicted(front)
+	if w.img.MayBeLoader() {
+		w.fillLastPage()
+	}
 	if last := w.added[len(w.added)-1]; last.Addr+last.Size > AddressLimit {
 		return nil, errors.New("a copy of its code would lie beyond 2 GiB, out of the original's reach")
 	}

@@ -112,6 +112,9 @@ func (w *flagWalker) visit(s flagState) {
 
 // run goes straight on, and leaves the other ways for later.
 func (w *flagWalker) run(s flagState) flagFate {
+	if s.addr == 0 { // where the calls of a missing weak function lead
+		return flagsLeave
+	}
 	var in x86.Inst
 	for code := w.Image.From(s.addr); in.Decode(code); code = code[in.Len:] {
 		if in.FlagsRead()&s.pending != 0 {

@@ -120,6 +120,10 @@ func (c *checker) traceFlags(addr uint64) (t flagTrail) {
 
 // stepFlags goes straight on to the next transfer, and returns where the flags that are still pending go from there.
 func (c *checker) stepFlags(at *pendingFlags, t *flagTrail) []uint64 {
+	if !c.touchesCode(at.addr) { // as when a weak function is missing, and its calls lead to zero
+		t.leaves = true
+		return nil
+	}
 	var in instruction
 	for code := c.before.From(at.addr); ; at.addr, code = in.end(), code[in.Len:] {
 		if !in.decode(code, at.addr) {

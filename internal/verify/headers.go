@@ -145,6 +145,8 @@ func (c *checker) checkLoads() error {
 			problem = "lies among the old ones, where there was none"
 		case p.Memsz > p.Filesz && i < len(loads)-1 && c.before.MayBeLoader():
 			problem = "has zeroed memory, which Linux before 6.7 gives a dynamic loader only at its end"
+		case isNew && !writable && i == len(loads)-1 && (p.Vaddr+p.Filesz)%elfimage.PageSize != 0 && c.before.MayBeLoader():
+			problem = "ends a dynamic loader within a read-only page, to which Linux before 6.7 would write"
 		}
 		if problem != "" {
 			return violation(BadHeader, p.Vaddr, "a segment "+problem)
