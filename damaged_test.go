@@ -84,12 +84,15 @@ func (v *victim) optimize(t testing.TB, path string, edits []byte) (err error) {
 	if err != nil && (len(edits) == 0 || strings.Contains(err.Error(), "\n")) {
 		t.Errorf("want an error of one line, and only after damage: %v", err)
 	}
+	if err != nil && strings.Contains(err.Error(), "a fault in Temper") {
+		t.Errorf("the edits %q led to a wrong rewrite, and only the checker stopped it: %v", edits, err)
+	}
 	return err
 }
 
 func (v *victim) memory() int { return 32<<20 + 32*len(v.file) }
 
-// A damaged program is refused or rewritten. It never makes Temper panic or hang.
+// A damaged program is refused or rewritten. It never makes Temper panic, hang or write what fails verification.
 func TestDamagedInputCausesNoPanic(t *testing.T) { tryDamage(t, nativeVictim(t), 500) }
 
 func TestDamagedGoTablesCauseNoPanic(t *testing.T) { tryDamage(t, goVictim(t), 50) }

@@ -51,6 +51,10 @@ func refusalOf(err error) string {
 	for _, known := range []struct{ words, reason string }{
 		{"finds frames through tables of its own", "a runtime with its own frame tables"},
 		{"tables for patching its own code", "tables for patching its own code"},
+		{"patches functions at run time", "patches its own functions"},
+		{"is glibc's dynamic loader", "glibc's dynamic loader"},
+		{"a symbol such as etext", "tests pcs against the end of its code"},
+		{"profiles itself", "tests pcs against the end of its code"},
 		{"checksums its own code", "checksums its own code"},
 		{"bytes appended after its ELF content", "appended bytes"},
 		{"has no section headers", "no section headers"},

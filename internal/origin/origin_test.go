@@ -39,7 +39,8 @@ func encoded(t testing.TB) []byte {
 }
 
 func TestEveryVersionOpensWhole(t *testing.T) {
-	for name, want := range map[string]*Map{"version1": sample(), "version2": sampleWithInlining()} {
+	for name, want := range map[string]*Map{"version1": sample(), "version2": sampleWithInlining(), "version3": sampleWithInlining()} {
+		want.Outdated = name != "version3"
 		data, err := os.ReadFile("testdata/" + name + ".origins")
 		if err != nil {
 			t.Fatal(err)

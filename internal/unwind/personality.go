@@ -31,7 +31,7 @@ func (f *Frames) Personalities() []Personality {
 	for i := range f.CIEs {
 		cie := &f.CIEs[i]
 		if _, graded := byPointer[cie.Personality]; !graded {
-			addr, names := f.routineAddress(cie), f.routineNames(cie)
+			addr, names := f.routineAddress(cie), f.RoutineNames(cie)
 			if len(names) == 0 && classes == nil {
 				classes = f.findClasses()
 			}
@@ -54,8 +54,8 @@ func (f *Frames) routineAddress(cie *CIE) uint64 {
 	return addr
 }
 
-// routineNames returns the symbols of a CIE's personality routine.
-func (f *Frames) routineNames(cie *CIE) (names []string) {
+// RoutineNames returns the symbols of a CIE's personality routine.
+func (f *Frames) RoutineNames(cie *CIE) (names []string) {
 	if name := f.img.ImportIn(cie.Personality); name != "" && cie.personalityEncoding&indirect != 0 {
 		return []string{name}
 	}

@@ -33,7 +33,7 @@ func (c *checker) checkDynamic(context.Context) error {
 			return violation(BadHeader, old.Val, "the dynamic entry "+elf.DynTag(old.Tag).String()+" differs")
 		}
 	}
-	return c.checkTableOrder()
+	return nil
 }
 
 // isTable reports whether a dynamic entry leads to a table that may move.
@@ -49,7 +49,10 @@ func isTable(d elf.Dyn64) bool {
 
 // checkTableOrder shows that the tables keep their order, and the symbols their distance from their names.
 // Clang's control-flow integrity and glibc's dladdr may count the symbols by it.
-func (c *checker) checkTableOrder() error {
+func (c *checker) checkTableOrder(context.Context) error {
+	if c.excusesTableOrder() {
+		return nil
+	}
 	var tables []uint64
 	for _, d := range c.before.Dynamic {
 		if isTable(d) && !c.isEmptyTable(d) {

@@ -125,14 +125,15 @@ func (f *frameChecker) start(now *function) error {
 		return err
 	}
 	f.followed = map[[2]uint64]bool{}
-	if f.now.lsda.NamesPadBase {
+	excused := f.readsPadBase[f.newFrames.CIEs[now.fde.CIE].Personality]
+	if f.now.lsda.NamesPadBase && !excused {
 		return violation(BadException, now.start, "its table has an LPStart, which not every runtime reads")
 	}
 	for _, site := range f.now.lsda.Sites {
 		if site.Pad == 0 {
 			continue
 		}
-		if !now.contains(site.Pad) {
+		if !now.contains(site.Pad) && !excused {
 			return violation(BadException, site.Start, "its landing pad lies outside its own piece of code")
 		}
 		f.padRanges = append(f.padRanges, padRange{site.Start, site.End, site.Pad})

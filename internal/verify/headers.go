@@ -11,7 +11,7 @@ import (
 	"github.com/temper-opt/temper/internal/origin"
 )
 
-// checkHeader shows that the ELF header says what it did, and leads to the program headers wherever it is read.
+// checkHeader shows that the ELF header says what it did, and leads to the program headers.
 func (c *checker) checkHeader(context.Context) error {
 	before, after := c.before.Header, c.after.Header
 	if before.Ident != after.Ident || before.Type != after.Type || before.Flags != after.Flags ||
@@ -26,6 +26,15 @@ func (c *checker) checkHeader(context.Context) error {
 	if first.Off != 0 || after.Phoff+c.tableSize() > first.Filesz {
 		return violation(BadHeader, first.Vaddr, "the first segment does not hold the program headers")
 	}
+	return nil
+}
+
+// checkOldHeader shows that the header at the original's first address leads to the same program headers.
+func (c *checker) checkOldHeader(context.Context) error {
+	if c.excusesOldHeader() {
+		return nil
+	}
+	after, first := c.after.Header, c.after.Segment(elf.PT_LOAD)
 	oldBase := c.before.Segment(elf.PT_LOAD).Vaddr
 	var named elf.Header64
 	_, err := binary.Decode(c.after.From(oldBase), binary.LittleEndian, &named)
@@ -107,7 +116,7 @@ func (c *checker) keepsMapped(old elf.Prog64) bool {
 		if !isLoad(p) || p.Vaddr >= end || p.Vaddr+p.Memsz <= old.Vaddr {
 			continue
 		}
-		if pageStart(p.Vaddr) > mapped || p.Flags != old.Flags || p.Align < old.Align {
+		if p.Flags != old.Flags || (pageStart(p.Vaddr) > mapped || p.Align < old.Align) && !c.excusesHoles() {
 			return false
 		}
 		mapped = pageEnd(p.Vaddr + p.Memsz)
@@ -115,7 +124,7 @@ func (c *checker) keepsMapped(old elf.Prog64) bool {
 			return false
 		}
 	}
-	return mapped >= end || old.Memsz == 0
+	return mapped >= end || old.Memsz == 0 || fileEnd == end && c.excusesHoles() // checkData misses no byte
 }
 
 // isZero reports whether the output's file has only zeros for the addresses from start up to end.

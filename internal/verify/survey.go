@@ -208,6 +208,7 @@ func (c *checker) surveyData() {
 			c.mentions = append(c.mentions, mention{uint32(target), uint32(r.Addr), pointer})
 		}
 	}
+	loadersSlot, _ := img.Tag(elf.DT_PLTGOT) // it holds the address of the dynamic section
 	for i := range img.Sections {
 		s := &img.Sections[i]
 		if img.Movable() || !isPlainData(s) {
@@ -215,7 +216,7 @@ func (c *checker) surveyData() {
 		}
 		data := img.Content(s)
 		for at := -s.Addr % 8; at+8 <= uint64(len(data)); at += 8 {
-			if target := binary.LittleEndian.Uint64(data[at:]); c.mayBeAddress(target) && c.name(target) {
+			if target := binary.LittleEndian.Uint64(data[at:]); s.Addr+at != loadersSlot && c.mayBeAddress(target) && c.name(target) {
 				c.mentions = append(c.mentions, mention{uint32(target), uint32(s.Addr + at), word})
 			}
 		}

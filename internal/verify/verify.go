@@ -83,6 +83,8 @@ type checker struct {
 	replaced map[uint64]bool
 	dropped  []gotables.Range // the old tables that the output goes without
 
+	readsPadBase map[uint64]bool // by personality routine, and empty but for an older Temper's output
+
 	originals, copies []function
 	starts            *addressSet // the new instructions
 	entered           *addressSet // those that calls and old code lead to
@@ -129,6 +131,7 @@ func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) 
 func (c *checker) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		c.checkFrameTables,
+		c.excusePadBases,
 		c.checkGoModule,
 		c.checkHeader,
 		c.checkSegments,
@@ -139,6 +142,8 @@ func (c *checker) run(ctx context.Context) error {
 		c.findInstructions,
 		c.findPatches,
 		c.surveyOriginal,
+		c.checkOldHeader,
+		c.checkTableOrder,
 		c.findFlagPassing,
 		c.checkPatches,
 		c.checkOldCode,
