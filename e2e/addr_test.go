@@ -69,14 +69,10 @@ func TestCrashMapsToSeparateDebugFile(t *testing.T) {
 				output := strippedRewrite(t, p, m)
 				crash := run(t, nil, output, unseenArgument)
 				base, pc, _ := strings.Cut(strings.TrimSpace(crash.stdout), " ")
-				calls := inlinedAt(t, output, pc, base)
-				if m.kind == fromProfile && calls == nil {
-					t.Errorf("%v: store is not inlined", m)
-				}
-				callers := strings.Split(crash.stderr, "\n")[:3-len(calls)]
+				callers := strings.Split(crash.stderr, "\n")[:3]
 
 				crashed := mappedBack(t, output, []string{pc}, "--base", base)
-				calls = append(calls, mappedBack(t, output, callers, "--return")...)
+				calls := mappedBack(t, output, callers, "--return")
 				if got := symbolize(slices.Concat(crashed, calls)); !slices.Equal(got, want) {
 					t.Errorf("%v: the frames are %q, want %q\n%s", m, got, want, crash.stderr)
 				}
@@ -87,21 +83,6 @@ func TestCrashMapsToSeparateDebugFile(t *testing.T) {
 			}
 		})
 	}
-}
-
-// inlinedAt returns the call that a backtrace lacks, if there is one.
-func inlinedAt(t *testing.T, output, pc, base string) []string {
-	t.Helper()
-	var result struct {
-		Addresses [1]struct {
-			InlinedAt string `json:"inlined_at"`
-		}
-	}
-	must(t, json.Unmarshal([]byte(strings.Join(mappedBack(t, output, []string{pc}, "--json", "--base", base), "\n")), &result))
-	if call := result.Addresses[0].InlinedAt; call != "" {
-		return []string{call}
-	}
-	return nil
 }
 
 func checkAllInCopies(t *testing.T, output, original string, frames []string, base string) {

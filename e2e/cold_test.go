@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"github.com/temper-opt/temper/internal/testenv"
 )
 
 // A cold piece has unwind rows and call sites of its own. TestPrograms accepts a mark in either kind of copy, so
@@ -70,12 +68,10 @@ func TestLargeOldUnwindTableIsDroppedUnlessRead(t *testing.T) {
 			p := buildProgram(t, newConfig("programs/exceptions.cc", build+" -static-libstdc++ -include iostream"))
 			path := filepath.Join(p.rewrite(t, mode{kind: halved, seed: 1}), executableName)
 			old := openImage(t, p.executable()).Section(".eh_frame")
-			if got := openImage(t, path).segmentAt(old.Addr+old.Size/2) != nil; got != stays {
-				t.Errorf("the old table of %d bytes is loaded: %t, want %t", old.Size, got, stays)
+			if got := !openImage(t, path).inSection(".temper.vacant", old.Addr+old.Size/2); got != stays {
+				t.Errorf("the old table of %d bytes is in the file: %t, want %t", old.Size, got, stays)
 			}
-			checkSameBehaviour(t, "rewritten", observe(t, nil, path, unseenArgument), p.unseen)
-			testenv.Output(t, testenv.Need(t, "strip"), path)
-			checkSameBehaviour(t, "stripped", observe(t, nil, path, unseenArgument), p.unseen)
+			checkShapeLasts(t, p, path)
 		})
 	}
 }

@@ -31,6 +31,10 @@ type module struct {
 	unstripped string // gives names to addresses when path has no symbols
 }
 
+func programAt(path string) *program {
+	return &program{dir: filepath.Dir(path), modules: []module{{name: executableName, path: path, unstripped: path}}}
+}
+
 func (p *program) executable() string {
 	return p.modules[0].path
 }

@@ -26,6 +26,11 @@
 // A rewrite that copies nothing behaves perfectly, so a case must show that something moved: with "copied", or
 // with the IN_COPY mark, which reports where the program is running.
 //
+// # Generated programs
+//
+// The package generator writes C and C++ programs from a seed. generated_test.go builds them with various compilers,
+// flags and linkers, and compares each rewrite with the original. It says how to run more seeds.
+//
 // # Go programs
 //
 // The programs in testdata/go follow the same convention, with check.InCopy for a mark. To cover more of the

@@ -48,14 +48,13 @@ func (b goBuild) compile(t *testing.T, flags ...string) *program {
 	// Only the go command reads the sources, so go test would otherwise reuse a cached pass after they change.
 	must(t, filepath.WalkDir(goSources, func(_ string, _ fs.DirEntry, err error) error { return err }))
 
-	dir := t.TempDir()
-	path := filepath.Join(dir, executableName)
+	path := tempFile(t, executableName)
 	optionFlags, env := b.settings(t)
 	cmd := goCommand(t, b.release, slices.Concat([]string{"build", "-o", path}, optionFlags, flags)...)
 	cmd.Dir = filepath.Join(goSources, b.program)
 	cmd.Env = append(cmd.Env, env...)
 	testenv.OutputOf(t, cmd)
-	return &program{dir: dir, modules: []module{{name: executableName, path: path, unstripped: path}}}
+	return programAt(path)
 }
 
 func (b goBuild) settings(t *testing.T) (flags, env []string) {

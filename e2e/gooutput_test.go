@@ -21,7 +21,7 @@ func TestGoOutputDropsTheOldTable(t *testing.T) {
 			t.Parallel()
 			p := b.build(t)
 			dir := p.rewrite(t, mode{kind: shuffled, seed: 1}, "--only", "main.main")
-			checkSameBehaviour(t, "unseen", observe(t, nil, filepath.Join(dir, executableName), unseenArgument), p.unseen)
+			checkShapeLasts(t, p, filepath.Join(dir, executableName))
 			growth := len(readFile(t, filepath.Join(dir, executableName))) - len(readFile(t, p.executable()))
 			if table := int(lineTableSection(t, openImage(t, p.executable())).Size); growth > table/2 {
 				t.Errorf("copying one function adds %d bytes, and the old table has %d", growth, table)

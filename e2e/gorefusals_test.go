@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"debug/buildinfo"
 	"go/version"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/temper-opt/temper/internal/testenv"
 )
@@ -35,11 +38,16 @@ func TestGoLibrariesAreRefused(t *testing.T) {
 	}
 }
 
-func checkRefusedFor(t *testing.T, p *program, cause string) {
-	t.Helper()
-	checkRefused(t, p)
-	got := tryTemper(t, nil, p.rewriteArguments(mode{kind: shuffled}, p.modules[0], t.TempDir())...)
-	if !refusedByName(got, p.executable(), cause) {
-		t.Errorf("the refusal does not name %s: status %d\n%s", cause, got.status, got.stderr)
-	}
+func TestGoPatcherIsRefused(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/agiledragon/gomonkey"
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, fstest.MapFS{
+		"go.mod":       {Data: []byte("module " + module + "/v2\n")},
+		"patch.go":     {Data: []byte("package gomonkey\n\n//go:noinline\nfunc ApplyFunc() { println() }\n")},
+		"user/main.go": {Data: []byte(`package main; import "` + module + `/v2"; func main() { gomonkey.ApplyFunc() }`)},
+	}))
+	path := filepath.Join(dir, executableName)
+	goOutput(t, "-C", dir, "build", "-ldflags=-s -w", "-o", path, "./user")
+	checkRefusedFor(t, programAt(path), module)
 }

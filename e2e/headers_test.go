@@ -98,13 +98,7 @@ func checkSegments(t *testing.T, input, output image) {
 			t.Errorf("the segment at %#x is writable and executable", load.Vaddr)
 		}
 	}
-	for _, old := range input.segments(elf.PT_LOAD) {
-		for _, address := range []uint64{old.Vaddr, old.Vaddr + old.Memsz - 1} {
-			if now := output.segmentAt(address); now == nil || now.Flags != old.Flags {
-				t.Errorf("%#x is no longer loaded with %v", address, old.Flags)
-			}
-		}
-	}
+	checkShape(t, input, output)
 }
 
 // meanings returns the headers of one kind without their file offsets, which are free to change.

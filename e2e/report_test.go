@@ -31,11 +31,11 @@ const reportedSource = `
 #define TEN(x) x x x x x x x x x x
 volatile long sink;
 APART void awkward(void) { volatile long framed = sink; sink = framed + 1; }
-APART void inlined(void) { sink++; }
+APART long inlined(long n) { __asm__("add $0, %0" : "+r"(n)); return n; }
 APART void unwanted(void) { sink--; }
 APART __attribute__((patchable_function_entry(5))) void patchable(void) { sink += 2; }
 APART void collatz(long n) __asm__("_ZN5maths7collatzIlEEvT_");
-void collatz(long n) { while (n > 1) if (n % 2) { n = 3 * n + 1; awkward(); } else { n /= 2; inlined(); } }
+void collatz(long n) { while (n > 1) if (n % 2) { n = 3 * n + 1; awkward(); } else { n = inlined(n / 2); } }
 APART void huge(long n) { TEN(TEN(TEN(if (sink & n) sink++; if (sink & 8) sink--;))) }
 __asm__(".text; .type bare, @function; bare: nop; nop; ret; .size bare, 3");
 void bare(void);

@@ -45,17 +45,20 @@ func TestShortcuts(t *testing.T) {
 		}
 	})
 	t.Run("a fast path is inlined, unless the program has DWARF or a flag forbids it", func(t *testing.T) {
-		inlines := func(path string) bool { return !strings.Contains(disassembleCopy(t, path, "main"), "<classify>") }
+		inlines := func(path, callee string) bool { return !strings.Contains(disassembleCopy(t, path, "main"), "<"+callee+">") }
 		described := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd -g"))
-		if !inlines(output) {
-			t.Error("classify is still called")
+		if !inlines(output, "clamp") {
+			t.Error("clamp is still called")
 		}
-		if inlines(rewrittenAndRun(t, described)) {
-			t.Error("a breakpoint on classify would be missed")
+		if inlines(output, "classify") {
+			t.Error("classify is inlined, though it touches memory and so may crash")
 		}
-		for _, flag := range []string{"--skip=classify", "--no-inline"} {
-			if inlines(rewrittenAndRun(t, p, flag)) {
-				t.Errorf("classify is inlined in spite of %s", flag)
+		if inlines(rewrittenAndRun(t, described), "clamp") {
+			t.Error("a breakpoint on clamp would be missed")
+		}
+		for _, flag := range []string{"--skip=clamp", "--no-inline"} {
+			if inlines(rewrittenAndRun(t, p, flag), "clamp") {
+				t.Errorf("clamp is inlined in spite of %s", flag)
 			}
 		}
 	})

@@ -58,6 +58,10 @@ func (p *Program) allReferences(yield func(reference) bool) {
 	}
 }
 
+func (p *Program) startsSection(addr uint64) bool {
+	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr == addr })
+}
+
 func (p *Program) endsSection(addr uint64) bool {
 	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr+s.Size == addr })
 }
@@ -77,8 +81,7 @@ func (p *Program) isCredibleEnd(ref reference) bool {
 		return true
 	}
 	start, _ := p.Image.Pointer(uint64(ref.slot) - 8)
-	startsSection := slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr == start })
-	return startsSection || start == p.Image.Segment(elf.PT_LOAD).Vaddr || start == p.Image.Header.Entry
+	return p.startsSection(start) || start == p.Image.Segment(elf.PT_LOAD).Vaddr || start == p.Image.Header.Entry
 }
 
 func (p *Program) hasCodeAfter(addr uint64) bool {

@@ -68,7 +68,8 @@ func (p *Program) judgeReference(ref reference, from int32) *part {
 	switch {
 	case pt == nil, target > pt.end, pt.skip != Eligible:
 	case target == pt.end:
-		if from != nobody && !ref.guessed && !p.starts.has(target) && from != pt.function {
+		startsCode := p.starts.has(target) || p.startsSection(target)
+		if from != nobody && !ref.guessed && !startsCode && from != pt.function {
 			pt.skipFor(LookedUpByPC)
 		}
 	case !p.starts.has(target):

@@ -223,6 +223,9 @@ func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 
 // noteData records an operand that may be the address of a table.
 func (s *scanner) noteData(in *x86.Inst, addr uint64) {
+	if !s.Image.Movable() && in.FormsImmediate() && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit {
+		s.data = append(s.data, uint32(in.Imm))
+	}
 	switch {
 	case in.RIPRelative():
 		if in.OnlyFormsAddress() {
@@ -234,8 +237,6 @@ func (s *scanner) noteData(in *x86.Inst, addr uint64) {
 		if in.ScalesIndex() {
 			s.indexed = append(s.indexed, uint32(in.Disp))
 		}
-	case in.FormsImmediate() && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit:
-		s.data = append(s.data, uint32(in.Imm))
 	}
 }
 

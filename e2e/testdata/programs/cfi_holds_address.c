@@ -1,7 +1,8 @@
 // An unwind row holds an address as a distance from the row's own bytes, which must therefore not move.
+// GNU ld 2.40 gets that distance wrong itself.
 //@ not-copied: claims_rbx
-//@ build: gcc -O2 pie
-//@ build: gcc -O2 static strip -Wl,--eh-frame-hdr
+//@ build: gcc -O2 pie lld
+//@ build: gcc -O2 static lld strip -Wl,--eh-frame-hdr
 #include "test.h"
 #include <unwind.h>
 
@@ -9,9 +10,8 @@ long marker;
 
 static _Unwind_Reason_Code look_at(struct _Unwind_Context *context, void *found) {
   enum { rbx = 3 };
-  if (_Unwind_GetGR(context, rbx) != (uintptr_t)&marker) return _URC_NO_REASON;
-  *(int *)found = 1;
-  return _URC_END_OF_STACK;
+  if (_Unwind_GetGR(context, rbx) == (uintptr_t)&marker) *(int *)found = 1;
+  return _URC_NO_REASON;
 }
 
 OPAQUE int unwinds_to_marker(void) {

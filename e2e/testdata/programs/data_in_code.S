@@ -16,13 +16,15 @@ function undecodable
 1:	.byte 0x06, 0x07, 0xd6, 0x0f
 end_function undecodable
 
-// Returns how far from callee the data points.
+// Returns zero if the data points at callee.
 function like_a_call
 	lea 1f(%rip), %rdx
 	movslq 1(%rdx), %rax
 	lea 5(%rdx,%rax), %rax
 	lea callee(%rip), %rdx
-	sub %rdx, %rax
+	cmp %rdx, %rax
+	setne %al
+	movzbl %al, %eax
 	ret
 1:	.byte 0xe8
 	.long callee - . - 4

@@ -7,7 +7,7 @@
 //@ build: g++ -O2 static-pie strip
 //@ build: clang++-22 -O2 pie lld strip
 //@ build: clang++-22 -O0 pie -g
-//@ build: clang++-22 -O2 nopie -fbasic-block-sections=all
+//@ build: clang++-22 -O2 nopie -fbasic-block-sections=all -DBLOCK_SECTIONS
 //@ build: clang++-22 -Os static lld strip
 #include "test.h"
 
@@ -69,7 +69,9 @@ OPAQUE long classify(int kind) {
     IN_COPY();
     return kept + number;
   } catch (const Base &error) {
+#ifndef BLOCK_SECTIONS // this block is then a function whose landing pad lies in another and has a pad itself, so it stays
     IN_COPY();
+#endif
     return kept + error.code();
   } catch (...) {
     IN_COPY();

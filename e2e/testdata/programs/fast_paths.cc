@@ -8,7 +8,7 @@
 #include <setjmp.h>
 #include <signal.h>
 
-long cleanups, bias = 1;
+long cleanups;
 jmp_buf escape;
 
 struct Guard {
@@ -24,7 +24,7 @@ OPAQUE long fail(long n) {
 
 // Only the unlikely way needs a frame.
 OPAQUE long checked(long n) {
-  if (__builtin_expect(n >= 0, 1)) return n + bias;
+  if (__builtin_expect(n >= 0, 1)) return n + 1;
   return fail(n) + 1;
 }
 

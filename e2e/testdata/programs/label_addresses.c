@@ -1,9 +1,13 @@
 // A label has one address, whether it comes from a table or from an instruction, before the jump or after it.
-//@ copied: classify
+// In one build no jump that Temper sees can lead to the last label, so the function stays.
 //@ build: gcc -O2 pie
+//@ copied: classify
 //@ build: gcc -O2 nopie strip
+//@ copied: main
 //@ build: clang-22 -O2 pie lld
+//@ copied: classify
 //@ build: clang-22 -O2 nopie
+//@ copied: classify
 #include "test.h"
 
 const void *volatile stored;

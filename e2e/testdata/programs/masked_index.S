@@ -34,9 +34,7 @@ end_function word_after_table
 function lookalike_is_intact
 	xor %edi, %edi
 	call word_after_table
-	lea .Lbefore_table(%rip), %rdx
-	lea 4(%rax,%rdx), %rax
-	sub .Laddress_of_one(%rip), %rax
+	sub .Ldistance_to_one(%rip), %eax
 	sete %al
 	movzbl %al, %eax
 	ret
@@ -50,9 +48,8 @@ end_function lookalike_is_intact
 	.long .Lzero - .Ltable, .Lone - .Ltable, .Ltwo - .Ltable
 	.long .Lone - .Ltable, 1234, -1, 0, 0x7fffffff
 
-	.data
-.Laddress_of_one:
-	.quad .Lone
+.Ldistance_to_one:
+	.long .Lone - .Ltable
 
 	trained
 	expect dispatch, 0, 10

@@ -16,20 +16,23 @@ __asm__(".pushsection .note.crashpad.info, \"a\", @note\n"
         ".quad settings - .\n"
         ".popsection");
 
-OPAQUE char *find_settings(void) {
+OPAQUE int search(struct dl_phdr_info *module, size_t size, void *found) {
   IN_COPY();
-  char *base = (char *)__ehdr_start;
-  ElfW(Ehdr) *file = (ElfW(Ehdr) *)base;
-  ElfW(Phdr) *headers = (ElfW(Phdr) *)(base + file->e_phoff);
-  for (int i = 0; i < file->e_phnum; i++) {
-    if (headers[i].p_type != PT_NOTE) continue;
-    for (char *at = base + headers[i].p_offset, *end = at + headers[i].p_filesz; at + 20 <= end; at += 4) {
+  for (const ElfW(Phdr) *header = module->dlpi_phdr; header < module->dlpi_phdr + module->dlpi_phnum; header++) {
+    if (header->p_type != PT_NOTE) continue;
+    for (char *at = (char *)module->dlpi_addr + header->p_vaddr, *end = at + header->p_filesz; at + 20 <= end; at += 4) {
       long distance;
       memcpy(&distance, at + 12, sizeof distance);
-      if (memcmp(at, "Crashpad", 9) == 0) return at + 12 + distance;
+      if (memcmp(at, "Crashpad", 9) == 0) *(char **)found = at + 12 + distance;
     }
   }
-  return 0;
+  return 1;
+}
+
+OPAQUE char *find_settings(void) {
+  char *found = NULL;
+  dl_iterate_phdr(search, &found);
+  return found;
 }
 
 int main(int argc, char **argv) {

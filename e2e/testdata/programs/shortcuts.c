@@ -14,6 +14,9 @@ OPAQUE size_t length_of(const char *text) { return strlen(text); }
 
 OPAQUE long twice(long n) { return 2 * n; }
 
+// It cannot crash, so it may stand in place of its call.
+OPAQUE long clamp(long n) { return n < 2000 ? n : 2000; }
+
 volatile long odd, even, last;
 
 // Both arms are frequent, and only one can run into the end.
@@ -27,7 +30,7 @@ OPAQUE __attribute__((optimize("no-reorder-blocks"))) long classify(long n) {
 int main(int argc, char **argv) {
   long (*volatile pointer)(long) = twice;
   long sum = 0;
-  for (long n = 0; n < 1000; n++) sum += classify(n) + pointer(n);
+  for (long n = 0; n < 1000; n++) sum += classify(clamp(n)) + pointer(n);
   EXPECT(sum, 5 * 499500);
   EXPECT(parse("41"), getenv("LD_PRELOAD") ? 8 : 42);
   EXPECT(length_of("four"), 4);

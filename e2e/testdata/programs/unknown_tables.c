@@ -5,6 +5,13 @@
 //@ build: clang-22 -O2 pie lld strip
 #include "test.h"
 
+// A position-independent program has no room for more headers if such a note cannot make way.
+#ifdef __PIE__
+#define NOTES ".sites"
+#else
+#define NOTES ".note.sites"
+#endif
+
 extern const int32_t site_distance, noted_distance;
 extern const struct { const char *function; uint32_t offset; } site_record;
 
@@ -33,10 +40,10 @@ CALLER(by_note);
 __asm__(".pushsection .call_sites, \"a\"; .balign 4\n"
         "site_distance: .long .Lin_by_distance - .\n"
         ".popsection\n"
-        ".pushsection .llvm_stackmaps, \"aw\"; .balign 8\n"
+        ".pushsection .frame_maps, \"aw\"; .balign 8\n"
         "site_record: .quad by_offset; .long .Lin_by_offset - by_offset\n"
         ".popsection\n"
-        ".pushsection .note.sites, \"a\", @note; .balign 4\n"
+        ".pushsection " NOTES ", \"a\"; .balign 4\n"
         ".long 4, 4, 1; .asciz \"Own\"\n"
         "noted_distance: .long .Lin_by_note - .\n"
         ".popsection");

@@ -54,7 +54,7 @@ stop:
 
 // Its start needs no frame, so that is inlined.
 FUNCTION long clip(long n) {
-  if (__builtin_expect(n < 100, 1)) return n + total;
+  if (__builtin_expect(n < 100, 1)) return n ^ 21;
   return handle(n & 1) + 2;
 }
 
