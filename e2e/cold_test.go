@@ -57,10 +57,10 @@ func TestColdBlocksAreCopiedOrLeftAsAsked(t *testing.T) {
 func TestLargeOldUnwindTableIsDroppedUnlessRead(t *testing.T) {
 	t.Parallel()
 	for build, stays := range map[string]bool{
-		"g++ -O2 pie bfd":   false,
-		"g++ -O2 pie lld":   false,
-		"g++ -O2 nopie bfd": false,
-		"g++ -O2 static":    true,
+		"g++ -O2 pie bfd":      false,
+		"g++ -O2 pie lld":      false,
+		"g++ -O2 nopie bfd":    false,
+		"g++ -O2 static strip": true,
 	} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()

@@ -60,8 +60,7 @@ func (im image) bytesAt(t *testing.T, address, size uint64) []byte {
 }
 
 func (im image) inSection(name string, address uint64) bool {
-	section := im.Section(name)
-	return section != nil && address-section.Addr < section.Size
+	return slices.ContainsFunc(im.Sections, func(s *elf.Section) bool { return s.Name == name && address-s.Addr < s.Size })
 }
 
 // inCopy looks beyond .temper.hot and .temper.cold, since a cgo program keeps its copies of C apart from Go's.

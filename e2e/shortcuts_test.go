@@ -45,7 +45,9 @@ func TestShortcuts(t *testing.T) {
 		}
 	})
 	t.Run("a fast path is inlined, unless the program has DWARF or a flag forbids it", func(t *testing.T) {
-		inlines := func(path, callee string) bool { return !strings.Contains(disassembleCopy(t, path, "main"), "<"+callee+">") }
+		inlines := func(path, callee string) bool {
+			return !strings.Contains(disassembleCopy(t, path, "main"), "<"+callee+">")
+		}
 		described := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd -g"))
 		if !inlines(output, "clamp") {
 			t.Error("clamp is still called")

@@ -23,7 +23,7 @@ func (p *part) isFixed() bool { return p.fixed }
 // Tables move by whole words, so that neighbours keep their distance: some readers count symbols by it.
 func (p *part) placeFrom(free uint64) uint64 {
 	if p.tag == elf.DT_NULL {
-		return alignUp(free, p.align)
+		return free + (p.from-free)%max(p.align, 1)
 	}
 	return free + (p.from-free)%max(p.align, 8)
 }
@@ -71,14 +71,21 @@ func (img *Image) isCodeOrData(addr uint64) bool {
 	})
 }
 
-// dynamicTables returns the tables that the dynamic section points to, by address.
-func (w *Writer) dynamicTables() (tables []*part) {
-	img := w.img
-	for _, kind := range []struct{ tag, size elf.DynTag }{
+// tableKind is the dynamic entry that points to a table, and the one with its size if it has one.
+type tableKind struct{ tag, size elf.DynTag }
+
+func tableKinds() []tableKind {
+	return []tableKind{
 		{elf.DT_HASH, 0}, {elf.DT_GNU_HASH, 0}, {elf.DT_SYMTAB, 0}, {elf.DT_STRTAB, 0},
 		{elf.DT_VERSYM, 0}, {elf.DT_VERNEED, 0}, {elf.DT_VERDEF, 0},
 		{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}, {tagRELR, tagRELRSize},
-	} {
+	}
+}
+
+// dynamicTables returns the tables that the dynamic section points to, by address.
+func (w *Writer) dynamicTables() (tables []*part) {
+	img := w.img
+	for _, kind := range tableKinds() {
 		addr, _ := img.Tag(kind.tag)
 		size, sized := img.Tag(kind.size)
 		s := img.SectionAt(addr)

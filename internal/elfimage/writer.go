@@ -287,7 +287,7 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 	for _, p := range w.img.Segments {
 		switch t := elf.ProgType(p.Type); {
 		case t == elf.PT_PHDR:
-			p = readOnlySegment(t, front.base+headerSize, headerSize, uint64(w.segmentCount())*segmentHeaderSize, 8)
+			p = withFlagsOf(p, readOnlySegment(t, front.base+headerSize, headerSize, uint64(w.segmentCount())*segmentHeaderSize, 8))
 		case t == elf.PT_LOAD:
 			p = front.adjustLoad(p, afterLoads == 0)
 			table = append(table, p)
@@ -311,7 +311,7 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 	if s := w.addedNamed(FrameIndexSection); s != nil {
 		index := readOnlySegment(elf.PT_GNU_EH_FRAME, s.Addr, s.offset, s.Size, s.align)
 		if i := slices.IndexFunc(table, func(p elf.Prog64) bool { return p.Type == index.Type }); i >= 0 {
-			table[i] = index
+			table[i] = withFlagsOf(table[i], index)
 		} else {
 			table = append(table, index)
 		}
@@ -326,6 +326,11 @@ func readOnlySegment(t elf.ProgType, addr, offset, size, align uint64) elf.Prog6
 	return elf.Prog64{
 		Type: uint32(t), Flags: uint32(elf.PF_R), Vaddr: addr, Paddr: addr, Off: offset, Filesz: size, Memsz: size, Align: align,
 	}
+}
+
+func withFlagsOf(old, p elf.Prog64) elf.Prog64 {
+	p.Flags = old.Flags
+	return p
 }
 
 // stampBuildID overwrites id, a part of file, with a hash of the whole file.

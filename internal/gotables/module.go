@@ -172,7 +172,13 @@ func (m *Module) readParts() error {
 		if start < m.Table.End || uint64(len(m.Bytes(f))) != m.Len(f) && f != Units {
 			return errors.New("the parts of the function table are out of order")
 		}
+		if start-m.Table.Start != word(m.img.From(m.Table.Start), headerNames+int(f-Names)/3) {
+			return errors.New("the function table's header disagrees with the module")
+		}
 		m.Table.End = start + uint64(len(m.Bytes(f)))
+	}
+	if m.Len(m.textSections) != m.Len(m.textSections+1) {
+		return errors.New("the list of text sections has the wrong length")
 	}
 	if m.Len(Units) > uint64(len(m.Bytes(Units))) {
 		return errors.New("the parts of the function table overlap")
@@ -183,6 +189,10 @@ func (m *Module) readParts() error {
 	if m.holdsFuncData {
 		if m.Pointer(FuncData) < m.Table.End || m.Pointer(Buckets) < m.Pointer(FuncData) || m.Pointer(EndTable) < m.Pointer(Buckets) {
 			return errors.New("the funcdata are not within the function table")
+		}
+		const padding = 64
+		if m.Pointer(EndTable)-m.Pointer(Buckets) > ((m.Code.End-m.Code.Start)/BucketSize+1)*BucketEntrySize+padding {
+			return errors.New("findfunctab is longer than the code needs")
 		}
 		m.Table.End = m.Pointer(EndTable)
 	}

@@ -5,6 +5,7 @@
 package lift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,7 @@ type Program struct {
 	partStarts []uint64
 	names      []string // of each part, where known
 	got        *elfimage.Section
+	end        uint64 // of the loaded memory
 	code       []*elfimage.Section
 
 	starts   addressSet // instructions within parts
@@ -95,6 +97,9 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 	}
 	frames, err := unwind.Read(img)
 	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(img.CheckConsistent(), frames.CheckComplete()); err != nil {
 		return nil, err
 	}
 	module, err := gotables.Read(img)
@@ -138,7 +143,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 }
 
 func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Module) *Program {
-	p := &Program{Image: img, Frames: frames, Go: module, got: img.Section(".got"), probes: map[uint64]bool{}}
+	p := &Program{Image: img, Frames: frames, Go: module, end: img.End(), got: img.Section(".got"), probes: map[uint64]bool{}}
 	var codeEnd, dataEnd uint64
 	for i := range img.Sections {
 		s := &img.Sections[i]
@@ -247,7 +252,7 @@ func (p *Program) LinkageSlot(entry uint64) (slot uint64, ok bool) {
 			return 0, false
 		}
 	}
-	return in.Target(entry), in.Operation().Op == x86.JumpMem && in.RIPRelative()
+	return in.Target(entry), in.Operation().Op == x86.JumpMem && in.RIPRelative() && in.Target(entry) < p.end
 }
 
 func (p *Program) codeSection(addr uint64) *elfimage.Section {

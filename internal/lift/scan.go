@@ -145,7 +145,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 				continue
 			}
 		}
-		if !in.Decode(at) {
+		if !in.Decode(at) || in.RIPRelative() && isOutOfReach(in.Target(addr)) {
 			return false
 		}
 		if s.lastCall != 0 {
@@ -180,6 +180,9 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	return addr == pt.end
 }
 
+// isOutOfReach reports whether an address lies so far below zero that a copy's 32-bit distance might not reach it.
+func isOutOfReach(addr uint64) bool { return int64(addr) < elfimage.AddressLimit-1<<31 }
+
 func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool) {
 	switch in.Flow {
 	case x86.Return:
@@ -194,7 +197,7 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 	}
 	target := in.Target(addr)
 	switch {
-	case target > elfimage.AddressLimit:
+	case target >= s.end:
 		return false
 	case in.Flow == x86.Call && pt.contains(target) && target != pt.start:
 		pt.skipFor(CallsItsInside)

@@ -3,6 +3,7 @@ package unwind
 import (
 	"debug/elf"
 	"errors"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/wire"
@@ -45,4 +46,20 @@ func ReadIndex(img *elfimage.Image) (entries []IndexEntry, frames uint64, err er
 		return nil, 0, errors.New("the unwind index is damaged")
 	}
 	return entries, frames, nil
+}
+
+// CheckComplete shows that a table made from these FDEs and those of the copies would lose nothing.
+// An error reads as Read's do.
+func (f *Frames) CheckComplete() error {
+	end := f.img.End()
+	if slices.ContainsFunc(f.FDEs, func(fde FDE) bool { return max(fde.Start, fde.LSDA, f.CIEs[fde.CIE].Personality) >= end }) {
+		return errors.New("is damaged: .eh_frame has an address beyond the file; copy or build it again")
+	}
+	entries, _, _ := ReadIndex(f.img) // unwinders read .eh_frame itself if they cannot search the index
+	for _, entry := range entries {
+		if len(f.FDEs) > 0 && entry.FDE-f.addr >= uint64(len(f.data)) {
+			return errors.New("has an unwind index that leads outside .eh_frame; give the file as the linker wrote it")
+		}
+	}
+	return nil
 }

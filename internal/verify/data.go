@@ -19,7 +19,19 @@ func (c *checker) counterpart(old *elfimage.Section) *elfimage.Section {
 			return s
 		}
 	}
-	return c.after.Section(old.Name)
+	// Sections of one name keep their order.
+	namesakes := func(img *elfimage.Image) (all []*elfimage.Section) {
+		for i := range img.Sections {
+			if s := &img.Sections[i]; s.Name == old.Name && s.Loaded() {
+				all = append(all, s)
+			}
+		}
+		return all
+	}
+	if i, now := slices.Index(namesakes(c.before), old), namesakes(c.after); i < len(now) {
+		return now[i]
+	}
+	return nil
 }
 
 // movedTo returns where the byte at an old address now is.

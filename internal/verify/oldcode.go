@@ -62,6 +62,9 @@ func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
 }
 
 func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error) {
+	if !c.touchesCode(f.start) { // a stray FDE; checkData has seen its bytes
+		return 0, 0, nil
+	}
 	oldCode, newCode := c.before.From(f.start), c.after.From(f.start)
 	size := min(int(f.end-f.start), len(oldCode), len(newCode))
 	var patch, patchEnd uint64
