@@ -43,7 +43,8 @@ func (img *Image) checkSegmentSections() error {
 			continue
 		}
 		first, last := img.SectionAt(p.Vaddr), img.SectionAt(p.Vaddr+p.Filesz-1)
-		if first == nil || first.Addr != p.Vaddr || first.Off != p.Off || last != nil && last.Type != first.Type {
+		cutsNote := last != nil && last.is(elf.SHT_NOTE) && last.Contains(p.Vaddr+p.Filesz)
+		if first == nil || first.Addr != p.Vaddr || first.Off != p.Off || last != nil && last.Type != first.Type || cutsNote {
 			return damaged("its " + t.String() + " segment disagrees with its sections")
 		}
 	}

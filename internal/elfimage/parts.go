@@ -43,7 +43,12 @@ func (w *Writer) notesAt(s *Section) *part {
 	}
 	end := p.from + uint64(len(p.data))
 	_, loaded := img.Offset(p.from, end-p.from)
-	p.fixed = !loaded || w.referenced(p.from, end) || len(img.RelocationsIn(p.from, end)) > 0 || img.HasRelativeNote(p.from, end)
+	interpreter := img.Segment(elf.PT_INTERP)
+	isOther := func(i int) bool {
+		return !img.Sections[i].is(elf.SHT_NOTE) && (interpreter == nil || interpreter.Vaddr != img.Sections[i].Addr)
+	}
+	p.fixed = !loaded || slices.ContainsFunc(img.sectionsIn(p.from, end), isOther) ||
+		w.referenced(p.from, end) || len(img.RelocationsIn(p.from, end)) > 0 || img.HasRelativeNote(p.from, end)
 	return p
 }
 

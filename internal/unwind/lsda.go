@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"sort"
+
+	"github.com/temper-opt/temper/internal/elfimage"
 )
 
 // LSDA is a function's exception table, in the form that C, C++, Rust, Ada and Objective-C share.
@@ -89,7 +91,8 @@ func (f *Frames) LSDA(fde *FDE) (*LSDA, error) {
 		}
 	}
 	end := table.readHandlers(&c, actionsAt, typesEnd)
-	if c.Failed() || len(f.img.RelocationsIn(fde.LSDA, fde.LSDA+uint64(end))) > 0 {
+	isStray := func(typeInfo uint64) bool { return typeInfo > elfimage.AddressLimit }
+	if c.Failed() || slices.ContainsFunc(table.Types, isStray) || len(f.img.RelocationsIn(fde.LSDA, fde.LSDA+uint64(end))) > 0 {
 		return nil, ErrUnknownLSDA
 	}
 	return table, nil
