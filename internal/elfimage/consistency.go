@@ -58,6 +58,9 @@ func (img *Image) leadsToNote(p elf.Prog64) bool {
 }
 
 func (img *Image) checkTableSections() error {
+	if len(img.RelocationsIn(img.End(), ^uint64(0))) > 0 {
+		return damaged("a relocation lies beyond its memory")
+	}
 	for _, kind := range tableKinds() {
 		addr, present := img.Tag(kind.tag)
 		size, sized := img.Tag(kind.size)
