@@ -98,9 +98,10 @@ func (w *Writer) dynamicTables() (tables []*part) {
 			continue
 		}
 		p := &part{from: addr, align: s.Addralign, data: img.Content(s), tag: kind.tag}
-		// In a fixed-address program many a number looks like an address, so only a table's start counts.
+		// Numbers, biased indexes and data among the code may all seem to lead into a table, so only its start counts.
+		// But a static program that relocates itself may have the linker's symbols for a part of one.
 		end := addr + 1
-		if img.Movable() {
+		if img.Movable() && !img.IsLibrary() && img.Segment(elf.PT_INTERP) == nil {
 			end = addr + s.Size
 		}
 		p.fixed = s.Addr != addr || s.Executable() || s.Addralign > PageSize || sized && size != s.Size || w.referenced(addr, end)

@@ -55,6 +55,9 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 	for _, addr := range readers {
 		call, _ := c.oldAt(addr)
 		callee, known := c.destination(&call)
+		if known && !c.mayReturn(callee) {
+			continue // what follows the call belongs to another path
+		}
 		c.readers[addr], c.anywhere = true, c.anywhere || !known
 		c.markGiver(c.oldFunctionAt(callee))
 	}
@@ -65,6 +68,34 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// mayReturn reports whether the code at an entry, or any that it jumps to, has a way back to its caller.
+func (c *checker) mayReturn(entry uint64) bool {
+	reached := []*function{c.oldFunctionAt(entry)}
+	for i := 0; i < len(reached); i++ {
+		f := reached[i]
+		if f == nil || f.uses == nil {
+			return true
+		}
+		runsOn := true
+		for in, ok := c.oldAt(f.start); ok && in.addr < f.end; in, ok = c.oldAt(in.end()) {
+			isCall := in.Flow == x86.Call || in.Flow == x86.IndirectCall
+			if in.Flow == x86.Return || in.Flow == x86.IndirectJump {
+				return true
+			}
+			if in.Flow.Direct() && !isCall && !slices.Contains(reached, c.oldFunctionAt(in.target())) {
+				reached = append(reached, c.oldFunctionAt(in.target()))
+			}
+			if !in.IsPadding() {
+				runsOn = in.Flow.Continues() && !isCall
+			}
+		}
+		if runsOn {
+			return true
+		}
+	}
+	return false
 }
 
 // markGiver also marks the functions whose flags a giver hands on: those that it jumps to, or calls last.
