@@ -63,7 +63,7 @@ func TestReleaseArchive(t *testing.T) {
 
 	info, err := buildinfo.ReadFile(installed)
 	must(t, err)
-	wanted := []string{"LICENSE", "README.md", "docs/commands.md", "licenses/go/LICENSE", "licenses/go.yaml.in/yaml/v3/NOTICE"}
+	wanted := []string{"LICENSE", "README.md", "CHANGELOG.md", "docs/commands.md", "licenses/go/LICENSE", "licenses/go.yaml.in/yaml/v3/NOTICE"}
 	wanted = append(wanted, "licenses/"+info.Main.Path+"/internal/report/assets/dagre/*")
 	for _, module := range info.Deps {
 		wanted = append(wanted, "licenses/"+module.Path+"/*")

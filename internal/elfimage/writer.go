@@ -223,15 +223,21 @@ func (img *Image) loadedFileSize() (size uint64) {
 	return size
 }
 
-// firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines as if
-// all code were as far from its address as .text is, so a file with debug sections is padded for that, within reason.
+// firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines, and
+// gperftools' pprof symbols, as if all code were as far from its address as .text is. So a file that has either is
+// padded for that, within reason.
 func (w *Writer) firstNewOffset(free uint64, f *front) uint64 {
 	text := w.img.Section(".text")
-	if text == nil || len(w.unloaded) == 0 {
+	if text == nil || len(w.unloaded) == 0 && len(w.img.Symbols) == 0 {
 		return free
 	}
-	wanted := (w.added[0].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
-	if wanted < free || wanted-free > max(1<<20, uint64(len(w.img.Data))/4) {
+	mostPadding := uint64(1 << 20)
+	if len(w.unloaded) > 0 {
+		mostPadding = max(mostPadding, uint64(len(w.img.Data))/4)
+	}
+	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil }) // counters take no room in the file
+	wanted := (w.added[first].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
+	if wanted < free || wanted-free > mostPadding {
 		return free
 	}
 	return wanted

@@ -130,6 +130,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 		return nil, err
 	}
 	p.skipListed()
+	p.skipPCTakers()
 	p.skipUnknownHandlers()
 	labelled := p.skipReferenced()
 	p.settleSkips()

@@ -100,7 +100,7 @@ func (p *Program) readSymbols() {
 				if s.Name == "_dl_debug_state" || s.Name == "__jit_debug_register_code" {
 					pt.skipFor(DebuggerHook)
 				}
-				if startsRustBacktrace(s.Name) {
+				if startsRustBacktrace(s.Name) || startsDBacktrace(s.Name) {
 					pt.skipFor(LookedUpByPC)
 				}
 				if name := &p.names[index]; *name == "" || underscores(s.Name) < underscores(*name) {
@@ -116,6 +116,11 @@ func (p *Program) readSymbols() {
 func startsRustBacktrace(name string) bool {
 	_, method, found := strings.Cut(name, "9backtrace")
 	return found && (strings.Contains(method, "9Backtrace7capture") || strings.Contains(method, "9Backtrace13force_capture"))
+}
+
+// startsDBacktrace recognises the function at which D's runtime trims a backtrace, by the name that dladdr gives a pc.
+func startsDBacktrace(name string) bool {
+	return name == "_d_throw_exception" || name == "_d_throwdwarf"
 }
 
 // underscores counts the leading ones, which mark a library's inner aliases.
