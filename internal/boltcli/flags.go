@@ -69,7 +69,7 @@ func needlessFlags() []group {
 			numbers(`align-text align-functions align-functions-max-bytes align-blocks-min-size align-blocks-threshold block-alignment cold-threshold
 				split-threshold split-align-threshold tsp-threshold execution-count-threshold lite-threshold-count lite-threshold-pct`),
 			oneOf("align-macro-fusion", "none hot all")),
-		row(needless, "Frequent calls are always inlined where that needs no frame, short tails repeated, and PLT entries skipped",
+		row(needless, "Frequent calls are always inlined where that needs no frame and cannot crash, short tails repeated, and PLT entries skipped",
 			booleans("inline-ap inline-small-functions"), numbers("inline-small-functions-bytes"),
 			oneOf("plt", "none hot all"), oneOf("tail-duplication", "none aggressive moderate cache")),
 		row(needless, "Temper assumes nothing that these allow or forbid, and verifies every output",

@@ -57,6 +57,9 @@ func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module 
 	if err != nil {
 		return err
 	}
+	if err := s.visitUnits(); err != nil {
+		return err
+	}
 	s.moves = newMoves(origins, patches)
 	s.grant(len(s.pieces))
 	s.shareOutlines()
@@ -88,6 +91,16 @@ func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module 
 		return err
 	}
 	return store(ctx, w, img, changed)
+}
+
+// visitUnits makes the units safe to read in parallel: debug/dwarf completes each, with no lock, when a reader first enters it.
+func (s *source) visitUnits() (err error) {
+	defer catch(&err)
+	for r := s.Reader(); ; r.SkipChildren() {
+		if root, err := r.Next(); err != nil || root == nil {
+			return err
+		}
+	}
 }
 
 // Has reports whether a file holds DWARF of its own.

@@ -129,7 +129,7 @@ func (b *treeBuilder) repeat(home *outline, index int) *node {
 
 // follow returns the node that stands for a reference's target, or nil if no entry starts there.
 func (b *treeBuilder) follow(target dwarf.Offset) (*node, error) {
-	if index, found := b.unit.outline.find(target); found {
+	if index, found := b.unit.find(target); found {
 		return b.repeat(&b.unit.outline, index), nil
 	}
 	home, err := b.unit.outlineAround(target)

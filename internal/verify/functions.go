@@ -105,14 +105,15 @@ func (c *checker) copiedNativeAt(addr uint64) *function {
 	return nil
 }
 
-// frameAt returns the unwind row of an address in a native function of the original.
-func (c *checker) frameAt(f *function, addr uint64) (state unwind.State, ok bool) {
-	err := c.oldFrames.Walk(f.fde, func(row *unwind.Row) {
+// frameAt returns the unwind row of an address in a native function of the original. Where the rows cannot be read
+// it returns the last one before; checkCopies rejects a copy of such a function.
+func (c *checker) frameAt(f *function, addr uint64) (state unwind.State) {
+	_ = c.oldFrames.Walk(f.fde, func(row *unwind.Row) {
 		if row.Addr <= addr {
 			state = row.State
 		}
 	})
-	return state, err == nil
+	return state
 }
 
 // startsMidFrame reports whether a function starts on another's frame, as a cold part does.
@@ -120,6 +121,6 @@ func (c *checker) startsMidFrame(f *function) bool {
 	if f.fde == nil {
 		return false
 	}
-	state, _ := c.frameAt(f, f.start)
+	state := c.frameAt(f, f.start)
 	return !state.AtEntry()
 }

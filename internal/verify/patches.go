@@ -118,13 +118,13 @@ func (c *checker) checkUnresolvedJumps(context.Context) error {
 		if i == len(c.patches) || !f.contains(c.patches[i]) {
 			continue
 		}
-		frame, _ := c.frameAt(f, old)
+		frame := c.frameAt(f, old)
 		formsEntry := slices.ContainsFunc(f.uses.mentions, func(m mention) bool { return m.kind == operand && uint64(m.target) == f.start })
 		if frame.CFA.Register != unwind.StackPointer || frame.CFA.Offset == 8 && !formsEntry {
 			continue
 		}
 		for in, ok := c.oldAt(c.patches[i]); ok && c.insidePatch(in.end()) && f.contains(in.end()); in, ok = c.oldAt(in.end()) {
-			if inner, _ := c.frameAt(f, in.end()); inner.CFA == frame.CFA {
+			if c.frameAt(f, in.end()).CFA == frame.CFA {
 				return violation(BadPatch, in.end(), fmt.Sprintf("the jump at %#x may lead inside it", old))
 			}
 		}
