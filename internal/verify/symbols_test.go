@@ -10,7 +10,7 @@ import (
 // perf looks symbols up by file offset, and gives one to a zeroed variable too.
 func TestNoVariableLendsItsNameToACopy(t *testing.T) {
 	t.Parallel()
-	p := newGoPair(t, false, "-ldflags=-w") // with DWARF, the file is padded beyond those offsets
+	p := newPair(t, false, "testdata/large_bss.cc")
 	hot, overlapping := p.after.Section(origin.HotSection), 0
 	for _, s := range p.after.Symbols {
 		if !s.Defined() || p.after.Sections[s.Section].InFile() {

@@ -1,0 +1,2 @@
+// Too large for the output to be padded beyond it.
+char zeros[2 << 20];
