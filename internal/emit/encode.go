@@ -133,7 +133,9 @@ func (a *assembler) addSpan(f *Fragment, it *item) {
 	if s.Kind == origin.Recoded && int32(it.oldLen) == it.size {
 		s.Kind = origin.Copied
 	}
-	if n := len(f.Spans); n > 0 && f.Spans[n-1].Kind == s.Kind && f.Spans[n-1].Depth == s.Depth {
+	// A repeated jump may stand right before itself, and a branch can enter a recoded span only at its start.
+	standsAlone := s.Kind == origin.Recoded && it.oldLen != 0
+	if n := len(f.Spans); n > 0 && f.Spans[n-1].Kind == s.Kind && f.Spans[n-1].Depth == s.Depth && !standsAlone {
 		last := f.Spans[n-1]
 		if s.Kind == origin.Copied {
 			last.Old += s.New - last.New
