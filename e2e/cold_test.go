@@ -58,6 +58,9 @@ func TestLargeOldUnwindTableIsDroppedUnlessRead(t *testing.T) {
 	t.Parallel()
 	for build, stays := range map[string]bool{
 		"g++ -O2 pie bfd":      false,
+		"g++ -O2 pie mold":     false, // the relocations lie just before the table, and move up into its place
+		"g++ -O2 nopie mold":   false,
+		"g++ -O2 pie gold":     false,
 		"g++ -O2 pie lld":      false,
 		"g++ -O2 nopie bfd":    false,
 		"g++ -O2 static strip": true,

@@ -166,8 +166,8 @@ func (c *checker) isDropped(addr uint64) bool {
 	return slices.ContainsFunc(c.dropped, func(r gotables.Range) bool { return r.Contains(addr) })
 }
 
-// isGone reports whether the output no longer has an old section at its address.
+// isGone reports whether the output no longer has an old section at its address. A dynamic table may have moved up to there.
 func (c *checker) isGone(old *elfimage.Section) bool {
-	now := c.after.SectionAt(old.Addr)
-	return old.InFile() && (now == nil || now.Name == elfimage.VacantSection)
+	now := c.counterpart(old)
+	return old.InFile() && (now == nil || now.Addr != old.Addr)
 }
