@@ -79,3 +79,15 @@ func copyOfLoader(t *testing.T, p *program) string {
 	testenv.WriteProgram(t, path, readFile(t, system))
 	return path
 }
+
+// A new first page must keep the alignment, and lld starts a program at 2 MiB.
+func TestStaticProgramWithHugePagesNeedsRoomBelow(t *testing.T) {
+	t.Parallel()
+	const build = "clang-22 -O2 static lld -Wl,-z,max-page-size=0x200000"
+	checkRefusedFor(t, compile(t, newConfig("programs/calls.c", build)), "--image-base")
+
+	p := buildProgram(t, newConfig("programs/calls.c", build+" -Wl,--image-base=0x400000"))
+	path := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}), executableName)
+	checkShape(t, openImage(t, p.executable()), openImage(t, path))
+	checkSameBehaviour(t, "unseen", observe(t, nil, path, unseenArgument), p.unseen)
+}

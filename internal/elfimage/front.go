@@ -50,6 +50,10 @@ func (w *Writer) planFront() (*front, error) {
 	if f := w.newFront(tables[most:]); w.addFirstPage(f, tableEnd) {
 		return f, nil
 	}
+	if !w.img.Movable() && first.Vaddr < lowestBase+w.img.largestAlignment() {
+		return nil, errors.New("there is no room for more program headers, not even below its first address; " +
+			"link it with a higher --image-base or a smaller -z max-page-size")
+	}
 	return nil, errors.New("there is no room for more program headers; link it with the linker's own script")
 }
 
