@@ -27,8 +27,8 @@ const (
 //
 //	TEMPER_TEST_SEEDS=100-300 go test ./e2e -run TestGeneratedPrograms -timeout 1h
 //
-// With -artifacts, go test keeps each source below the folder _artifacts. A few seeds in a hundred meet a bug of the
-// compiler, most with Clang's hardening: the original then fails to build or to run, before Temper is tried.
+// With -artifacts, go test keeps each source below the folder _artifacts. For a few seeds in a hundred, the original
+// fails to build or to run before Temper is tried, mostly with Clang's hardening or its block sections.
 func TestGeneratedPrograms(t *testing.T) {
 	t.Parallel()
 	first, last := seedRange(t)
