@@ -50,7 +50,7 @@ func (w *Writer) planFront() (*front, error) {
 	if f := w.newFront(tables[most:]); w.addFirstPage(f, tableEnd) {
 		return f, nil
 	}
-	if !w.img.Movable() && first.Vaddr < lowestBase+w.img.largestAlignment() {
+	if !w.img.Movable() && !w.img.hasRoomBelow() {
 		return nil, errors.New("there is no room for more program headers, not even below its first address; " +
 			"link it with a higher --image-base or a smaller -z max-page-size")
 	}
@@ -124,11 +124,16 @@ func (img *Image) firstSections() (sections []*Section, limit uint64) {
 	return sections, limit
 }
 
+// hasRoomBelow reports whether the program could start lower by its largest alignment.
+func (img *Image) hasRoomBelow() bool {
+	return img.Segment(elf.PT_LOAD).Vaddr >= lowestBase+img.largestAlignment()
+}
+
 // addFirstPage puts the headers and the first notes below the old memory, by as much as keeps every segment's alignment.
 func (w *Writer) addFirstPage(f *front, tableEnd uint64) bool {
 	const mostPadding = 2 << 20
 	shift := w.img.largestAlignment()
-	if w.img.Movable() || shift > mostPadding || shift%PageSize != 0 || f.base < lowestBase+shift || f.base%PageSize != 0 {
+	if w.img.Movable() || shift > mostPadding || shift%PageSize != 0 || !w.img.hasRoomBelow() || f.base%PageSize != 0 {
 		return false
 	}
 	f.base, f.shift = f.base-shift, shift

@@ -146,11 +146,11 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 	for _, p := range f.evicted {
 		if start, end := max(p.from, f.base+f.end), p.from+uint64(len(p.data)); start < end {
 			offset, _ := w.img.Offset(start, 1)
-			add(VacantSection, elf.SHT_PROGBITS, 0, start, offset+f.shift, end-start, 1)
+			add(vacantSection, elf.SHT_PROGBITS, 0, start, offset+f.shift, end-start, 1)
 		}
 	}
 	for _, v := range w.vacancies {
-		add(VacantSection, elf.SHT_PROGBITS, 0, v.Vaddr, v.Off, v.Filesz, 1)
+		add(vacantSection, elf.SHT_PROGBITS, 0, v.Vaddr, v.Off, v.Filesz, 1)
 	}
 	for _, s := range w.added {
 		if s.name == "" {

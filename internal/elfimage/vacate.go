@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// VacantSection names the addresses that an old table has left, so that strip keeps them mapped.
-const VacantSection = ".temper.vacant"
+// vacantSection names the addresses that an old table has left, so that strip keeps them mapped.
+const vacantSection = ".temper.vacant"
 
 // vacancy is a read-only range that no longer has bytes of its own. It must stay mapped, or the kernel could give it to
 // the next mmap, and a runtime would take that memory for the module's. So it maps the table's successor once more.
