@@ -26,8 +26,9 @@ type ConvertOptions struct {
 	Output string
 	// Binary is the program. Only fdata needs it if all the inputs are Temper's own counts.
 	Binary string
-	// ProfiledBinary and MinMatch are as in [Options].
+	// ProfiledBinary, IgnoreBuildID and MinMatch are as in [Options].
 	ProfiledBinary string
+	IgnoreBuildID  bool
 	MinMatch       float64
 	// RawSamples makes fdata hold the samples themselves, if the inputs have nothing else, and not the counts that they suggest.
 	RawSamples bool
@@ -96,7 +97,9 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 		return nil, err
 	}
 	defer in.Image.Close()
-	sum, err := gather.New(in.Shelf, gather.Options{Path: c.Binary, Profiled: c.ProfiledBinary, MinMatch: c.MinMatch, Signed: c.Format == "temper"})
+	sum, err := gather.New(in.Shelf, gather.Options{
+		Path: c.Binary, Profiled: c.ProfiledBinary, IgnoreBuildID: c.IgnoreBuildID, MinMatch: c.MinMatch, Signed: c.Format == "temper",
+	})
 	if err != nil {
 		return nil, err
 	}

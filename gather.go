@@ -23,7 +23,8 @@ func (in *input) gatherProfile(
 		return &profile.Profile{}, nil, nil
 	}
 	sum, err := gather.New(in.Shelf, gather.Options{
-		Path: in.path, Profiled: opts.ProfiledBinary, ZeroCount: opts.ZeroCount, MinMatch: opts.MinMatch, Signed: opts.SaveProfile != "",
+		Path: in.path, Profiled: opts.ProfiledBinary, IgnoreBuildID: opts.IgnoreBuildID,
+		ZeroCount: opts.ZeroCount, MinMatch: opts.MinMatch, Signed: opts.SaveProfile != "",
 		PerInstruction: opts.Inference.Costs != (infer.Costs{}) || opts.Inference.Method == infer.MethodPropagate,
 	})
 	if err != nil {

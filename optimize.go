@@ -44,6 +44,8 @@ type Options struct {
 	// ProfiledBinary is the file that they were taken on, if that was rewritten from the program or has its symbols.
 	// By default it is looked for at the path that a profile records.
 	ProfiledBinary string
+	// IgnoreBuildID takes a recording of a file with the program's name to be of the program, whatever its build id.
+	IgnoreBuildID bool
 	// MinMatch is the least share of a profile that must match the program. Zero means 0.3, and a negative one accepts any.
 	MinMatch float64
 	// SaveProfile is where to keep that sum, if anywhere.

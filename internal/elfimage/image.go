@@ -7,11 +7,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -36,7 +34,7 @@ type Image struct {
 	Symbols     []Symbol     // of .symtab, by index
 	DynSymbols  []Symbol     // of .dynsym, by index
 
-	mapped      bool
+	source      *source // nil unless Open made the image
 	fingerprint func() Fingerprint
 }
 
@@ -61,40 +59,6 @@ func (s *Section) InFile() bool { return s.Size > 0 && !s.is(elf.SHT_NOBITS) && 
 func (s *Section) Contains(addr uint64) bool { return addr-s.Addr < s.Size }
 
 func (s *Section) is(t elf.SectionType) bool { return elf.SectionType(s.Type) == t }
-
-// Open maps the file at path and parses it. Nothing that the image returns may be used after Close.
-func Open(path string) (*Image, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a FIFO must not block
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // only read
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil, fmt.Errorf("%s is empty or no regular file; give the path of a linked program", path)
-	}
-	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", path, err)
-	}
-	img, err := Parse(data)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s %w", path, err), unix.Munmap(data))
-	}
-	img.mapped = true
-	return img, nil
-}
-
-// Close releases the mapping that Open made.
-func (img *Image) Close() {
-	if img.mapped {
-		_ = unix.Munmap(img.Data) // fails only for a range that is not a mapping
-		img.Data, img.mapped = nil, false
-	}
-}
 
 // Parse reads an ELF file from data. An error reads as the rest of a sentence that starts with the file's name.
 func Parse(data []byte) (*Image, error) {

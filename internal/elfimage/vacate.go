@@ -136,7 +136,7 @@ func (w *Writer) splice(next *Image, start, end, zeros uint64) {
 	for i := range next.Segments {
 		move(&next.Segments[i].Off)
 	}
-	next.mapped = false
+	next.source = nil
 	w.img, w.ownsData = next, true
 }
 

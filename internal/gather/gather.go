@@ -21,7 +21,9 @@ import (
 type Options struct {
 	// Path is the program's. Profiled, if not empty, is that of the file that ran in its stead.
 	Path, Profiled string
-	ZeroCount      freq.ZeroCount
+	// IgnoreBuildID takes a module with the program's name for the program, whatever its build id.
+	IgnoreBuildID bool
+	ZeroCount     freq.ZeroCount
 	// PerInstruction leaves samples to another method of inference.
 	PerInstruction bool
 	// Signed asks for a sum that can be stored, and matched to later builds.
