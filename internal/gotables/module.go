@@ -59,6 +59,12 @@ func (r Range) Contains(addr uint64) bool { return addr-r.Start < r.End-r.Start 
 
 // Module is the Go code of a program.
 type Module struct {
+	// Version names the toolchain, as the build information has it.
+	Version string
+	// Unchecked says that the toolchain is not a release whose source this package has been checked against.
+	// Its tables have the known structure, but they cannot show that its runtime reads them in the known way.
+	Unchecked bool
+
 	Funcs []Func // by address
 	// Addr is where runtime.moduledata lies. Code is what the table covers, and Table the table itself.
 	Addr        uint64
@@ -79,14 +85,13 @@ func Read(img *elfimage.Image) (*Module, error) {
 	if !holdsGo(img) {
 		return nil, nil
 	}
-	r, err := identify(img)
-	if err != nil {
+	m := &Module{img: img}
+	if err := m.identify(); err != nil {
 		return nil, err
 	}
-	m := &Module{img: img, release: r}
 	for _, step := range []func() error{m.find, m.readParts, m.readFuncs, m.readChecksummed} {
 		if err := step(); err != nil {
-			return nil, fmt.Errorf("has Go runtime tables that are damaged or not those of Go %s: %w", r.name, err)
+			return nil, fmt.Errorf("has Go runtime tables that are damaged or not those of Go %s: %w", m.name, err)
 		}
 	}
 	return m, nil

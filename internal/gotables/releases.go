@@ -1,11 +1,10 @@
 package gotables
 
 import (
-	"bytes"
-	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 )
@@ -43,30 +42,38 @@ func holdsGo(img *elfimage.Image) bool {
 	return false
 }
 
-// identify returns the release that built a program, and refuses a build that is not known.
-func identify(img *elfimage.Image) (release, error) {
-	info, err := buildinfo.Read(bytes.NewReader(img.Data))
-	if err != nil {
-		return release{}, errors.New("holds Go code but no build information, so its Go version is not known; give the file as go build wrote it")
+// identify finds the release that built a program, and refuses a kind of build that cannot be optimized.
+func (m *Module) identify() error {
+	img := m.img
+	info := readBuildInfo(img)
+	if info == nil {
+		return errors.New("holds Go code but no build information, so its Go version is not known; give the file as go build wrote it")
 	}
 	for _, s := range info.Settings {
 		if s.Key == "-buildmode" && s.Value != "exe" && s.Value != "pie" {
-			return release{}, fmt.Errorf("was built by Go with -buildmode=%s; only exe and pie can be optimized", s.Value)
+			return fmt.Errorf("was built by Go with -buildmode=%s; only exe and pie can be optimized", s.Value)
 		}
 	}
 	if img.IsLibrary() {
-		return release{}, errors.New("is a Go plugin or shared library; only Go executables can be optimized")
+		return errors.New("is a Go plugin or shared library; only Go executables can be optimized")
 	}
 	if img.Imports("runtime.addmoduledata") {
-		return release{}, errors.New("was built by Go with -linkshared; build it without")
+		return errors.New("was built by Go with -linkshared; build it without")
 	}
-	// A vendor's or an experiment's suffix may follow. Betas, candidates and development builds do not match.
-	known, version := releases(), regexp.MustCompile(`^go(1\.\d+)(\.\d+)?($|[ -])`).FindStringSubmatch(info.GoVersion)
-	for _, r := range known {
-		if version != nil && version[1] == r.name {
-			return r, nil
-		}
+	// A vendor's or an experiment's suffix may follow a release's number.
+	known := releases()
+	m.Version, m.Unchecked, m.release = info.GoVersion, true, known[len(known)-1]
+	parts := regexp.MustCompile(`go1\.(\d+)`).FindStringSubmatch(m.Version)
+	if parts == nil {
+		return nil
 	}
-	return release{}, fmt.Errorf("was built by %q, whose runtime Temper does not know; build it with a release from Go %s to %s",
-		info.GoVersion, known[0].name, known[len(known)-1].name)
+	minor, _ := strconv.Atoi(parts[1])
+	if minor < 21 {
+		return fmt.Errorf("was built by %q, whose runtime is too old; build it with Go 1.21 or later", m.Version)
+	}
+	if minor-21 < len(known) {
+		m.release = known[minor-21]
+		m.Unchecked = !regexp.MustCompile(`^go1\.\d+(\.\d+)?($|[ -])`).MatchString(m.Version)
+	}
+	return nil
 }
