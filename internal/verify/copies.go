@@ -29,7 +29,10 @@ type copyChecker struct {
 func (c *checker) checkCopies(ctx context.Context) error {
 	return parallel.Each(ctx, len(c.copies), func() func(int) error {
 		w := copyChecker{checker: c, frames: frameChecker{checker: c}, goTables: goChecker{checker: c}}
-		return func(i int) error { return w.check(&c.copies[i]) }
+		return func(i int) error {
+			c.blameCopy(w.check(&c.copies[i]), &c.copies[i])
+			return nil
+		}
 	})
 }
 

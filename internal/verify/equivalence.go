@@ -91,10 +91,15 @@ func (c *checker) follow(w way) (arrival uint64, err error) {
 	return addr, nil
 }
 
-func (c *checker) insidePatch(addr uint64) bool {
-	i, _ := slices.BinarySearch(c.patches, addr)
-	return i > 0 && addr < c.patches[i-1]+x86.LongJumpLen
+// patchAround returns the patch that addr lies inside, past its first byte, or zero.
+func (c *checker) patchAround(addr uint64) uint64 {
+	if i, _ := slices.BinarySearch(c.patches, addr); i > 0 && addr < c.patches[i-1]+x86.LongJumpLen {
+		return c.patches[i-1]
+	}
+	return 0
 }
+
+func (c *checker) insidePatch(addr uint64) bool { return c.patchAround(addr) != 0 }
 
 // passInserted shows that the inserted code at in leaves no trace in the program's state, and returns its end.
 func (c *checker) passInserted(in *copied, w *way) (uint64, error) {

@@ -239,10 +239,10 @@ func (c *checker) checkPersonalities(context.Context) error {
 		}
 		switch personalities[f.fde.CIE] {
 		case unwind.Foreign:
-			return violation(BadCopy, f.start, "its personality routine is not known")
+			c.blameStay(f, "its personality routine is not known")
 		case unwind.Unidentified:
 			if f.pieces > 1 || f.fde.LSDA == 0 {
-				return violation(BadCopy, f.start, "its personality routine is not known, and it is not in one piece with one table")
+				c.blameStay(f, "its personality routine is not known, and it is not in one piece with one table")
 			}
 		}
 	}

@@ -16,23 +16,27 @@ import (
 // has moved: one inside the function that no jump explains, the bound of a range, or an entry in an unknown table.
 func (c *checker) checkObservedAddresses(context.Context) error {
 	partners := c.findPartners()
+	heldEnds := map[uint32]bool{}
 	for m := range c.allMentions {
 		if m.kind == branchTo {
 			continue
 		}
-		if err := c.checkBound(m); err != nil {
-			return err
+		if m.kind != access && m.kind != word && !heldEnds[m.target] && c.checkBound(m) {
+			heldEnds[m.target] = true
 		}
 		if f := c.copiedNativeAt(uint64(m.target)); f != nil && c.observes(m, f, partners[f]) {
-			return violation(BadCopy, f.start, fmt.Sprintf("the original holds the address %#x in it, at %#x", m.target, m.by))
+			c.blameStay(f, fmt.Sprintf("the original holds the address %#x in it, at %#x", m.target, m.by))
 		}
 	}
 	for _, region := range c.before.UnknownRegions() {
-		if f := c.listedIn(region); f != nil {
-			return violation(BadCopy, f.start, "a section, segment or note of an unknown kind refers to it")
-		}
+		c.checkUnlisted(region)
 	}
 	return nil
+}
+
+// blameStay blames a function that has a copy, although it had to stay.
+func (c *checker) blameStay(f *function, reason string) {
+	c.blame(violation(BadCopy, f.start, reason), f.start)
 }
 
 // findPartners returns for each function those that it branches to or from, which may be parts of the same.
@@ -114,16 +118,17 @@ func (c *checker) mayBeEntry(slot uint64) bool {
 }
 
 // checkBound shows that nothing is copied from a section whose end is held, as __stop_NAME and etext hold it.
-func (c *checker) checkBound(m mention) error {
+// It reports whether the mention is of such an end.
+func (c *checker) checkBound(m mention) bool {
 	end := uint64(m.target)
 	i := slices.IndexFunc(c.oldCode, func(s *elfimage.Section) bool { return s.Addr+s.Size == end })
-	if i < 0 || m.kind == access || m.kind == word || c.oldGo != nil && end == c.oldGo.Pointer(gotables.EndText) {
-		return nil
+	if i < 0 || c.oldGo != nil && end == c.oldGo.Pointer(gotables.EndText) {
+		return false
 	}
 	start := c.oldCode[i].Addr
 	if strings.Contains(c.oldCode[i].Name, ".") { // linkers give it no symbols of its own
 		if c.before.SectionAt(end) != nil {
-			return nil // the start of what follows
+			return false // the start of what follows
 		}
 		if !slices.ContainsFunc(c.oldCode, func(s *elfimage.Section) bool { return s.Addr >= end }) {
 			start = 0
@@ -131,14 +136,14 @@ func (c *checker) checkBound(m mention) error {
 	}
 	for i := range c.originals {
 		if f := &c.originals[i]; f.pieces > 0 && f.start >= start && f.start < end {
-			return violation(BadCopy, f.start, fmt.Sprintf("it lies in a range of code whose end the original holds, at %#x", m.by))
+			c.blameStay(f, fmt.Sprintf("it lies in a range of code whose end the original holds, at %#x", m.by))
 		}
 	}
-	return nil
+	return true
 }
 
-// listedIn returns a copied function that a word of a region leads to, as an address or as a distance.
-func (c *checker) listedIn(region elfimage.Region) *function {
+// checkUnlisted shows that no word of a region leads to a copied function, as an address or as a distance.
+func (c *checker) checkUnlisted(region elfimage.Region) {
 	var targets []uint64
 	for at := 0; at+4 <= len(region.Data); at += 4 {
 		field := region.Data[at:]
@@ -159,9 +164,8 @@ func (c *checker) listedIn(region elfimage.Region) *function {
 		}
 		for _, target := range targets {
 			if f := c.oldFunctionAt(target); f != nil && f.pieces > 0 && c.oldStarts(f).has(target) {
-				return f
+				c.blameStay(f, "a section, segment or note of an unknown kind refers to it")
 			}
 		}
 	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -17,13 +18,13 @@ func (c *checker) checkOldCode(ctx context.Context) error {
 	var explained, reaimed atomic.Int64
 	err := parallel.Each(ctx, len(c.originals), func() func(int) error {
 		return func(i int) error {
-			bytes, branches, err := c.checkOldFunction(&c.originals[i])
+			bytes, branches := c.checkOldFunction(&c.originals[i])
 			explained.Add(int64(bytes))
 			reaimed.Add(int64(branches))
-			return err
+			return nil
 		}
 	})
-	if err != nil {
+	if err := cmp.Or(err, c.faults.verdict()); err != nil {
 		return err
 	}
 	c.report.Reaimed = int(reaimed.Load())
@@ -61,9 +62,9 @@ func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
 	return n, nil
 }
 
-func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error) {
+func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 	if !c.touchesCode(f.start) { // a stray FDE; checkData has seen its bytes
-		return 0, 0, nil
+		return 0, 0
 	}
 	oldCode, newCode := c.before.From(f.start), c.after.From(f.start)
 	size := min(int(f.end-f.start), len(oldCode), len(newCode))
@@ -90,14 +91,10 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error
 			continue // countChanges sees to what sticks out of the patch
 		}
 		if !now.decode(newCode[at:], old.addr) || !old.Flow.Direct() || !sameButForDistance(&now, &old) {
-			return 0, 0, violation(StrayChange, old.addr, "an instruction of the original differs")
+			c.blame(violation(StrayChange, old.addr, "an instruction of the original differs"))
+			break
 		}
-		if _, err := c.follow(way{kind: BadPatch, from: old.addr, to: now.target(), old: old.target()}); err != nil {
-			return 0, 0, err
-		}
-		if c.entered.add(now.target()); !c.starts.has(now.target()) {
-			return 0, 0, violation(BadPatch, old.addr, "it leads to no copy")
-		}
+		c.blame(c.checkReaimed(&old, &now), old.target()) // it is re-aimed because its target has a copy
 		for i := range old.bytes {
 			if old.bytes[i] != now.bytes[i] {
 				changed++
@@ -105,21 +102,30 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int, err error
 		}
 		reaimed++
 	}
-	return changed, reaimed, c.checkOldPads(f.fde)
+	c.checkOldPads(f.fde)
+	return changed, reaimed
 }
 
-func (c *checker) checkOldPads(fde *unwind.FDE) error {
+func (c *checker) checkReaimed(old, now *instruction) error {
+	if _, err := c.follow(way{kind: BadPatch, from: old.addr, to: now.target(), old: old.target()}); err != nil {
+		return err
+	}
+	if !c.starts.has(now.target()) {
+		return violation(BadPatch, old.addr, "it leads to no copy")
+	}
+	c.entered.add(now.target())
+	return nil
+}
+
+func (c *checker) checkOldPads(fde *unwind.FDE) {
 	if fde == nil || fde.LSDA == 0 {
-		return nil
+		return
 	}
 	table, err := c.oldFrames.LSDA(fde)
 	if err != nil {
-		return nil // its function is then not copied, as checkCopies shows
+		return // its function is then not copied, as checkCopies shows
 	}
 	for _, site := range table.Sites {
-		if c.insidePatch(site.Pad) {
-			return violation(BadPatch, site.Pad, "a landing pad lies inside it")
-		}
+		c.checkOutsidePatches(site.Pad, "a landing pad lies inside it")
 	}
-	return nil
 }

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,9 +23,7 @@ func (c *checker) findPatches(context.Context) error {
 			bytes.HasPrefix(c.before.From(addr), now.bytes) {
 			continue
 		}
-		if err := c.checkRoom(f, &now); err != nil {
-			return err
-		}
+		c.blame(c.checkRoom(f, &now), f.start)
 		c.patches = append(c.patches, addr)
 	}
 	c.report.Patches = len(c.patches)
@@ -36,20 +33,36 @@ func (c *checker) findPatches(context.Context) error {
 // checkPatches shows that each patch leads to its own copy, and that nothing leads inside one.
 func (c *checker) checkPatches(context.Context) error {
 	for _, addr := range c.patches {
-		var now instruction
-		now.decode(c.after.From(addr), addr)
-		w := way{kind: BadPatch, from: addr, to: now.target(), old: addr}
-		if f := c.oldFunctionAt(addr); f != nil && c.settle(c.originOf(w.to)) == c.settle(f.start) {
-			w.old = f.start // the copy repeats an endbr64
-		}
-		if _, err := c.follow(w); err != nil {
-			return err
-		}
-		if c.entered.add(w.to); !c.starts.has(w.to) {
-			return violation(BadPatch, w.from, "it leads to no copy")
-		}
+		c.blame(c.checkPatch(addr), addr)
 	}
-	return cmp.Or(c.checkPointers(), c.checkMentions(c.mentions), c.checkCases())
+	c.checkPointers()
+	c.checkMentions(c.mentions)
+	c.checkCases()
+	return nil
+}
+
+func (c *checker) checkPatch(addr uint64) error {
+	var now instruction
+	now.decode(c.after.From(addr), addr)
+	w := way{kind: BadPatch, from: addr, to: now.target(), old: addr}
+	if f := c.oldFunctionAt(addr); f != nil && c.settle(c.originOf(w.to)) == c.settle(f.start) {
+		w.old = f.start // the copy repeats an endbr64
+	}
+	if _, err := c.follow(w); err != nil {
+		return err
+	}
+	if !c.starts.has(w.to) {
+		return violation(BadPatch, w.from, "it leads to no copy")
+	}
+	c.entered.add(w.to)
+	return nil
+}
+
+// checkOutsidePatches blames the patch that addr lies inside, if there is one.
+func (c *checker) checkOutsidePatches(addr uint64, detail string) {
+	if patch := c.patchAround(addr); patch != 0 {
+		c.blame(violation(BadPatch, addr, detail), patch)
+	}
 }
 
 func (c *checker) originOf(addr uint64) uint64 {
@@ -73,31 +86,27 @@ func (c *checker) checkRoom(f *function, patch *instruction) error {
 }
 
 // checkMentions shows that no instruction or word of the original leads inside a patch, or to a table that is gone.
-func (c *checker) checkMentions(mentions []mention) error {
+func (c *checker) checkMentions(mentions []mention) {
 	for _, m := range mentions {
-		if c.insidePatch(uint64(m.target)) {
-			return violation(BadPatch, uint64(m.target), fmt.Sprintf("the original leads inside it, from %#x", m.by))
+		target := uint64(m.target)
+		if patch := c.patchAround(target); patch != 0 {
+			c.blame(violation(BadPatch, target, fmt.Sprintf("the original leads inside it, from %#x", m.by)), patch)
 		}
-		if m.kind == access && c.isDropped(uint64(m.target)) {
-			return violation(StrayChange, uint64(m.by), "it refers to an old table, which is gone")
+		if m.kind == access && c.isDropped(target) {
+			c.blame(violation(StrayChange, uint64(m.by), "it refers to an old table, which is gone"))
 		}
 	}
-	return nil
 }
 
 // checkCases shows that no jump table of the original leads inside a patch.
-func (c *checker) checkCases() error {
+func (c *checker) checkCases() {
 	for i := range c.originals {
-		f := &c.originals[i]
-		if f.uses == nil {
-			continue
-		}
-		cases := c.cases(f)
-		if i := slices.IndexFunc(cases, c.insidePatch); i >= 0 {
-			return violation(BadPatch, cases[i], "a jump table of the original leads inside it")
+		if f := &c.originals[i]; f.uses != nil {
+			for _, target := range c.cases(f) {
+				c.checkOutsidePatches(target, "a jump table of the original leads inside it")
+			}
 		}
 	}
-	return nil
 }
 
 // checkUnresolvedJumps shows that no jump whose targets are unknown can land inside its function's patch.
@@ -125,7 +134,7 @@ func (c *checker) checkUnresolvedJumps(context.Context) error {
 		}
 		for in, ok := c.oldAt(c.patches[i]); ok && c.insidePatch(in.end()) && f.contains(in.end()); in, ok = c.oldAt(in.end()) {
 			if c.frameAt(f, in.end()).CFA == frame.CFA {
-				return violation(BadPatch, in.end(), fmt.Sprintf("the jump at %#x may lead inside it", old))
+				c.blame(violation(BadPatch, in.end(), fmt.Sprintf("the jump at %#x may lead inside it", old)), f.start)
 			}
 		}
 	}
@@ -133,15 +142,14 @@ func (c *checker) checkUnresolvedJumps(context.Context) error {
 }
 
 // checkPointers shows that no symbol or probe points into a patch.
-func (c *checker) checkPointers() error {
-	addrs := c.after.Probes()
+func (c *checker) checkPointers() {
+	const detail = "a symbol or probe leads inside it"
+	for _, addr := range c.after.Probes() {
+		c.checkOutsidePatches(addr, detail)
+	}
 	for _, s := range slices.Concat(c.before.Symbols, c.before.DynSymbols) {
-		if s.Defined() && c.insidePatch(s.Value) {
-			addrs = append(addrs, s.Value)
+		if s.Defined() {
+			c.checkOutsidePatches(s.Value, detail)
 		}
 	}
-	if i := slices.IndexFunc(addrs, c.insidePatch); i >= 0 {
-		return violation(BadPatch, addrs[i], "a symbol or probe leads inside it")
-	}
-	return nil
 }

@@ -64,8 +64,10 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 		return func(i int) error {
 			f := &c.originals[i]
 			found = uses{mentions: found.mentions[:0], tables: found.tables[:0], calls: found.calls[:0]}
-			if !c.surveyCode(f, &found) {
-				return c.checkMentions(found.mentions)
+			decodes := c.surveyCode(f, &found)
+			c.checkMentions(found.mentions)
+			if !decodes {
+				return nil
 			}
 			f.uses = &uses{mentions: slices.Clone(found.mentions), jumps: found.jumps}
 			if found.jumps {
@@ -75,7 +77,7 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 			if f.goFunc == nil || f.goFunc.IsAssembly() {
 				f.uses.calls = slices.Clone(found.calls)
 			}
-			return c.checkMentions(found.mentions)
+			return nil
 		}
 	})
 }

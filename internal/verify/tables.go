@@ -29,11 +29,11 @@ func (c *checker) checkDispatches(ctx context.Context) error {
 	}
 	slices.SortFunc(c.dispatches, func(a, b *dispatch) int { return cmp.Compare(a.start.addr, b.start.addr) })
 	p := c.newPaths()
-	for _, d := range c.dispatches {
-		if err := p.trace(d); err != nil {
-			return err
-		}
-	}
+	c.dispatches = slices.DeleteFunc(c.dispatches, func(d *dispatch) bool {
+		err := p.trace(d)
+		c.blame(err, d.start.old)
+		return err != nil
+	})
 	// The way to a table's base may lead through other tables, so first find all the ways on trust.
 	for progress := true; progress; {
 		progress = false
@@ -45,9 +45,10 @@ func (c *checker) checkDispatches(ctx context.Context) error {
 	}
 	clear(p.constants)
 	for _, d := range c.dispatches {
-		if err := cmp.Or(ctx.Err(), p.checkDispatch(d)); err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
+		c.blame(p.checkDispatch(d), d.start.old)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,13 +56,20 @@ type Violation struct {
 	Kind   Kind
 	Addr   uint64
 	Detail string
+	// Functions holds, in ascending order, the original's functions whose copies or entry patches are not shown to be
+	// right. It has all that failed the same check, of which the other fields describe one; a later check may fail more.
+	// Each is the start of an FDE or of a Go function, so a cold part stands here by its own address.
+	// It is empty if the fault is in no function.
+	Functions []uint64
 }
 
 func (v *Violation) Error() string {
 	return fmt.Sprintf("wrong %s at %#x: %s", v.Kind, v.Addr, v.Detail)
 }
 
-func violation(kind Kind, addr uint64, detail string) error { return &Violation{kind, addr, detail} }
+func violation(kind Kind, addr uint64, detail string) error {
+	return &Violation{Kind: kind, Addr: addr, Detail: detail}
+}
 
 // Report says how much was checked.
 type Report struct {
@@ -92,6 +100,7 @@ type checker struct {
 
 	survey
 	flagPassing
+	faults faults
 
 	mutex      sync.Mutex
 	report     Report
@@ -154,7 +163,7 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkPersonalities,
 		c.checkObservedAddresses,
 	} {
-		if err := step(ctx); err != nil {
+		if err := cmp.Or(step(ctx), c.faults.verdict()); err != nil {
 			return err
 		}
 	}

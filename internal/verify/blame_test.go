@@ -1,0 +1,63 @@
+package verify_test
+
+import (
+	"debug/elf"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/verify"
+)
+
+// oldStart returns the start of the original's FDE that a new instruction comes from.
+func (p *pair) oldStart(in instruction) uint64 {
+	span := p.origins.Spans[p.origins.Find(in.addr)]
+	return p.frames.FDEs[p.frames.Find(span.Described())].Start
+}
+
+func together(corruptions ...corruption) corruption {
+	return func(file []byte) {
+		for _, c := range corruptions {
+			c(file)
+		}
+	}
+}
+
+func TestViolationNamesEveryFunctionThatFails(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, false, "-fno-reorder-blocks-and-partition")
+	main, choose := p.symbol("main"), p.symbol("_Z6choosei")
+	immediateOf := func(function uint64) corruption {
+		in := p.find(func(in instruction) bool {
+			return in.kind == origin.Copied && in.ImmLen > 0 && p.oldStart(in) == function
+		})
+		return p.add(in.last(), 1)
+	}
+	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
+	entry := p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) { copy(b[:4], b[4:8]) })
+	stack := p.segment(elf.PT_GNU_STACK, func(s *elf.Prog64) { s.Flags |= uint32(elf.PF_X) })
+
+	for name, c := range map[string]struct {
+		corruption
+		want []uint64
+	}{
+		"one copy":             {immediateOf(choose), []uint64{choose}},
+		"two copies":           {together(immediateOf(main), immediateOf(choose)), []uint64{main, choose}},
+		"two patches":          {together(p.add(main+1, 1), p.add(choose+1, 1)), []uint64{main, choose}},
+		"an inlined call":      {p.add(inlined.last(), 1), []uint64{p.oldStart(inlined)}},
+		"a table":              {entry, []uint64{choose}},
+		"a header":             {stack, nil},
+		"old code and a copy":  {together(p.add(choose+7, 1), immediateOf(main)), nil},
+		"old data and a patch": {together(p.add(p.before.Section(".rodata").Addr, 1), p.add(main+1, 1)), nil},
+	} {
+		slices.Sort(c.want)
+		_, err := p.check(c.corruption)
+		var v *verify.Violation
+		if !errors.As(err, &v) {
+			t.Errorf("changing %s gives %v", name, err)
+		} else if !slices.Equal(v.Functions, c.want) {
+			t.Errorf("changing %s blames %#x, want %#x (%v)", name, v.Functions, c.want, err)
+		}
+	}
+}
