@@ -76,7 +76,7 @@ func rangesOf(m *Module, function int) (ranges []elftest.Range) {
 	add(m.img.Section(".go.buildinfo").Addr, 64)
 	add(m.Pointer(Index)+uint64(function)*indexEntrySize, 2*indexEntrySize)
 	add(m.Pointer(Records)+uint64(field(m.records, function*indexEntrySize+4)), uint64(len(f.Record)))
-	add(m.Pointer(FuncData)+uint64(binary.LittleEndian.Uint32(f.FuncData()[4*InlineTree:])), 4*inlinedCallSize)
+	add(m.Pointer(m.FuncData)+uint64(binary.LittleEndian.Uint32(f.FuncData()[4*InlineTree:])), 4*inlinedCallSize)
 	for t := range f.Tables() {
 		add(m.Pointer(Values)+uint64(field(f.Record, tableField(t))), 32)
 	}

@@ -12,6 +12,7 @@ import (
 const (
 	funcEntry       = 0
 	funcName        = 4
+	funcArguments   = 8
 	funcDeferReturn = 12
 	funcTables      = 16 // pcsp, pcfile and pcln
 	funcPCDataCount = 28
@@ -25,9 +26,6 @@ const (
 	indexEntrySize = 8
 	absent         = ^uint32(0)
 )
-
-// InlineTree is the number of the funcdata that lists a function's inlined calls.
-const InlineTree = 3
 
 // Func is a function as the runtime knows it.
 type Func struct {
@@ -126,34 +124,4 @@ func (f *Func) FuncData() []byte { return f.Record[len(f.Record)-4*int(f.Record[
 func (f *Func) Identity() (id [20]byte) {
 	copy(id[copy(id[:], f.Record[funcName:funcDeferReturn]):], f.Record[funcUnit:funcSize])
 	return id
-}
-
-// InlinedCall is a node of an inline tree.
-type InlinedCall struct {
-	Kind, Name uint32
-	// Mark is the offset from the entry of a byte whose file, line and inline index are those of the call.
-	Mark, FirstLine uint32
-}
-
-const (
-	inlinedCallSize = 16
-	maxInlinedCalls = 1 << 20 // of one function; lists are as long as the largest index
-)
-
-// InlinedCall returns a node of a function's inline tree, if that is in the file.
-func (m *Module) InlinedCall(f *Func, index int32) (InlinedCall, bool) {
-	offsets := f.FuncData()
-	if len(offsets) <= 4*InlineTree || field(offsets, 4*InlineTree) == absent || index < 0 || index >= maxInlinedCalls {
-		return InlinedCall{}, false
-	}
-	// A rewritten program's trees may lie in another segment than the other funcdata.
-	at := uint64(field(offsets, 4*InlineTree)) + uint64(index)*inlinedCallSize
-	node := m.funcBytes[min(at, uint64(len(m.funcBytes))):]
-	if len(node) == 0 {
-		node = m.img.From(m.Pointer(FuncData) + at)
-	}
-	if len(node) < inlinedCallSize {
-		return InlinedCall{}, false
-	}
-	return InlinedCall{field(node, 0), field(node, 4), field(node, 8), field(node, 12)}, true
 }

@@ -32,23 +32,20 @@ const (
 // Field is the index of a word of runtime.moduledata. A slice takes three.
 type Field uint64
 
-// The fields that lie in the same place in every release.
+// The fields that lie in the same place in every release. The others are in the [Layout].
 const (
-	Header    Field = 0
-	Names     Field = 1  // funcnametab
-	Units     Field = 4  // cutab
-	Files     Field = 7  // filetab
-	Values    Field = 10 // pctab
-	Records   Field = 13 // pclntable
-	Index     Field = 16 // ftab, which is the start of pclntable
-	Buckets   Field = 19 // findfunctab
-	MinPC     Field = 20
-	MaxPC     Field = 21
-	Text      Field = 22
-	EndText   Field = 23
-	FuncData  Field = 40 // gofunc
-	EndTable  Field = 41 // epclntab, where the table holds the funcdata
-	itablinks Field = 6  // counted from textsectmap
+	Header  Field = 0
+	Names   Field = 1  // funcnametab
+	Units   Field = 4  // cutab
+	Files   Field = 7  // filetab
+	Values  Field = 10 // pctab
+	Records Field = 13 // pclntable
+	Index   Field = 16 // ftab, which is the start of pclntable
+	Buckets Field = 19 // findfunctab
+	MinPC   Field = 20
+	MaxPC   Field = 21
+	Text    Field = 22
+	EndText Field = 23
 )
 
 // Range is the addresses from Start up to End.
@@ -65,6 +62,7 @@ type Module struct {
 	// Its tables have the known structure, but they cannot show that its runtime reads them in the known way.
 	Unchecked bool
 
+	Layout
 	Funcs []Func // by address
 	// Addr is where runtime.moduledata lies. Code is what the table covers, and Table the table itself.
 	Addr        uint64
@@ -72,8 +70,7 @@ type Module struct {
 	// Checksummed holds the code and data of the FIPS module, of which no byte may change.
 	Checksummed []Range
 
-	img *elfimage.Image
-	release
+	img                        *elfimage.Image
 	text                       uint64
 	names                      string
 	values, records, funcBytes []byte
@@ -85,16 +82,33 @@ func Read(img *elfimage.Image) (*Module, error) {
 	if !holdsGo(img) {
 		return nil, nil
 	}
-	m := &Module{img: img}
-	if err := m.identify(); err != nil {
+	version, err := identify(img)
+	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{m.find, m.readParts, m.readFuncs, m.readChecksummed} {
+	m := &Module{Version: version, Unchecked: !isChecked(version), img: img}
+	switch err := m.read(); {
+	case err == nil:
+		return m, nil
+	case m.Unchecked:
+		return nil, fmt.Errorf("was built by %q, whose runtime tables differ from those that Temper knows: %w; %s",
+			version, err, rebuildAdvice())
+	default:
+		return nil, fmt.Errorf("has Go runtime tables that are damaged or not those of %q: %w", version, err)
+	}
+}
+
+func (m *Module) read() error {
+	for _, step := range []func() error{
+		m.find, m.readParts, m.readFuncs,
+		m.findTextSections, m.findFuncData, m.findEndOfTable, m.findTextStart, m.findWrapperID,
+		m.readChecksummed, m.checkNothingIsNew,
+	} {
 		if err := step(); err != nil {
-			return nil, fmt.Errorf("has Go runtime tables that are damaged or not those of Go %s: %w", m.name, err)
+			return err
 		}
 	}
-	return m, nil
+	return nil
 }
 
 // At returns the address of a field.
@@ -107,7 +121,10 @@ func (m *Module) Pointer(f Field) uint64 {
 }
 
 // Len returns the length of the slice that starts at a field.
-func (m *Module) Len(f Field) uint64 { return binary.LittleEndian.Uint64(m.img.From(m.At(f + 1))) }
+func (m *Module) Len(f Field) uint64 { return m.number(f + 1) }
+
+// number returns the value of a field that holds no address.
+func (m *Module) number(f Field) uint64 { return word(m.img.From(m.Addr), int(f)) }
 
 // Bytes returns the content of one of the slices from Names to Records.
 func (m *Module) Bytes(f Field) []byte {
@@ -118,21 +135,12 @@ func (m *Module) Bytes(f Field) []byte {
 	return data[:min(size, uint64(len(data)))]
 }
 
-// TextSections returns the field that lists the pieces of the text.
-func (m *Module) TextSections() Field { return m.textSections }
-
-// HoldsFuncData reports whether the funcdata and the buckets are part of the table.
-func (m *Module) HoldsFuncData() bool { return m.holdsFuncData }
-
-// ChecksTextStart reports whether the runtime compares the header's start of the text with its own.
-func (m *Module) ChecksTextStart() bool { return m.checksTextStart }
-
 // Fields returns the part of runtime.moduledata that this package knows.
-func (m *Module) Fields() Range { return Range{m.Addr, m.At(m.textSections + itablinks + 3)} }
+func (m *Module) Fields() Range { return Range{m.Addr, m.At(m.textSections + 3)} }
 
 // find looks for runtime.moduledata, which needs no symbol: it alone points to a header and then to the names after one.
 func (m *Module) find() error {
-	found, size := 0, m.Fields().End-m.Addr
+	found, size := 0, uint64(EndText+1)*wordSize
 	try := func(addr, header uint64) {
 		table := m.img.From(header)
 		if len(table) < headerSize || !bytes.HasPrefix(table, []byte(magic)) || uint64(len(m.img.From(addr))) < size {
@@ -162,7 +170,10 @@ func (m *Module) find() error {
 			}
 		}
 	}
-	if found != 1 {
+	if found == 0 {
+		return errors.New("no module points to a function table of the known format")
+	}
+	if found > 1 {
 		return fmt.Errorf("it has %d modules, not one", found)
 	}
 	return nil
@@ -182,25 +193,11 @@ func (m *Module) readParts() error {
 		}
 		m.Table.End = start + uint64(len(m.Bytes(f)))
 	}
-	if m.Len(m.textSections) != m.Len(m.textSections+1) {
-		return errors.New("the list of text sections has the wrong length")
-	}
 	if m.Len(Units) > uint64(len(m.Bytes(Units))) {
 		return errors.New("the parts of the function table overlap")
 	}
 	m.text, m.Code = m.Pointer(Text), Range{m.Pointer(MinPC), m.Pointer(MaxPC)}
 	m.names, m.values, m.records = string(m.Bytes(Names)), m.Bytes(Values), m.Bytes(Records)
-	m.funcBytes = m.img.From(m.Pointer(FuncData))
-	if m.holdsFuncData {
-		if m.Pointer(FuncData) < m.Table.End || m.Pointer(Buckets) < m.Pointer(FuncData) || m.Pointer(EndTable) < m.Pointer(Buckets) {
-			return errors.New("the funcdata are not within the function table")
-		}
-		const padding = 64
-		if m.Pointer(EndTable)-m.Pointer(Buckets) > ((m.Code.End-m.Code.Start)/BucketSize+1)*BucketEntrySize+padding {
-			return errors.New("findfunctab is longer than the code needs")
-		}
-		m.Table.End = m.Pointer(EndTable)
-	}
 	if _, ok := m.img.Offset(m.Table.Start, m.Table.End-m.Table.Start); !ok || m.Pointer(Index) != m.Pointer(Records) || m.text == 0 {
 		return errors.New("the function table lies outside the file")
 	}

@@ -53,7 +53,7 @@ func (m *Module) Rebuild(w *elfimage.Writer, fragments []*Fragment, hasNativeCod
 func (f *Fragment) entry() uint64 { return f.Addr - uint64(f.Lead) }
 
 // keepsOldHeader reports whether the runtime must go on reading the old header, because the loader relocates a word of it.
-func (t *table) keepsOldHeader() bool { return t.checksTextStart && t.img.Movable() }
+func (t *table) keepsOldHeader() bool { return t.ChecksTextStart && t.img.Movable() }
 
 // divideText lists the old and the new code as two sections of text, so that a pc between them has no function.
 // That makes every look-up a little slower, so a program with only data between them goes without.
@@ -103,7 +103,7 @@ func (t *table) encode() {
 
 	setWord := func(index int, value uint64) { binary.LittleEndian.PutUint64(t.data[index*wordSize:], value) }
 	setWord(headerFuncs, t.funcCount())
-	if t.checksTextStart {
+	if t.ChecksTextStart {
 		setWord(headerTextStart, t.text)
 	}
 	setWord(headerRecords, t.parts[Records].Start)
@@ -168,10 +168,11 @@ func (t *table) addRecords(records []byte, offsets []int) {
 // addFuncData adds the fragments' inline trees, and points the records, which start at the given offsets, to them.
 // All other funcdata are shared with the original.
 func (t *table) addFuncData(offsets []int) {
-	base := t.Pointer(FuncData)
-	if t.begin(FuncData); t.holdsFuncData {
+	base := t.Pointer(t.FuncData)
+	t.begin(t.FuncData)
+	if t.HoldsFuncData() {
 		t.data = append(t.data, t.funcBytes[:t.Pointer(Buckets)-base]...)
-		base = t.section.Addr + t.parts[FuncData].Start
+		base = t.section.Addr + t.parts[t.FuncData].Start
 	}
 	for i, f := range t.fragments {
 		record := t.data[offsets[i+1]:]
@@ -185,7 +186,7 @@ func (t *table) addFuncData(offsets []int) {
 		binary.LittleEndian.PutUint32(record[funcSize+4*(field(record, funcPCDataCount)+InlineTree):], offset)
 		t.data = append(t.data, f.tree...)
 	}
-	t.end(FuncData)
+	t.end(t.FuncData)
 }
 
 // addBuckets adds findfunctab, which gives for each stretch of code a function from which to search onwards.
@@ -225,10 +226,10 @@ func (t *table) repoint(w *elfimage.Writer) {
 	t.setSlice(w, Index, addr(Records), t.funcCount()+1)
 	w.SetPointer(t.At(Buckets), addr(Buckets))
 	w.SetPointer(t.At(MaxPC), t.code.End)
-	if t.holdsFuncData {
-		w.SetPointer(t.At(FuncData), addr(FuncData))
-		w.SetPointer(t.At(EndTable), t.section.Addr+t.section.Size)
-		move("go:func.*", FuncData)
+	if t.HoldsFuncData() {
+		w.SetPointer(t.At(t.FuncData), addr(t.FuncData))
+		w.SetPointer(t.At(t.EndTable), t.section.Addr+t.section.Size)
+		move("go:func.*", t.FuncData)
 	}
 	move("runtime.findfunctab", Buckets)
 	w.MoveSymbol("runtime.pclntab", t.section, 0, 0)

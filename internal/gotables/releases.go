@@ -5,33 +5,16 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 )
 
-// release holds what differs between versions of the Go runtime. All that is not here is the same in them all.
-type release struct {
-	name      string
-	wrapperID uint8 // abi.FuncIDWrapper
-	// textSections is the index of the word of runtime.moduledata that starts textsectmap. itablinks follows at a fixed distance.
-	textSections Field
-	// checksTextStart says that the runtime compares the table's header with its own idea of where the text starts.
-	checksTextStart bool
-	// holdsFuncData says that go:func.* and findfunctab lie within the table, whose end the module records.
-	holdsFuncData bool
-}
-
-// releases returns the versions whose source this package has been checked against.
-func releases() []release {
-	return []release{
-		{name: "1.21", wrapperID: 21, textSections: 41, checksTextStart: true},
-		{name: "1.22", wrapperID: 22, textSections: 41, checksTextStart: true},
-		{name: "1.23", wrapperID: 22, textSections: 41, checksTextStart: true},
-		{name: "1.24", wrapperID: 22, textSections: 41, checksTextStart: true},
-		{name: "1.25", wrapperID: 23, textSections: 41, checksTextStart: true},
-		{name: "1.26", wrapperID: 23, textSections: 42, holdsFuncData: true},
-	}
-}
+// The releases of Go 1 whose source this package has been checked against. docs/go.md says how to add one.
+const (
+	oldestChecked = 21
+	newestChecked = 27
+)
 
 func holdsGo(img *elfimage.Image) bool {
 	for _, name := range []string{".go.buildinfo", ".note.go.buildid", Section, ".data.rel.ro" + Section} {
@@ -42,38 +25,48 @@ func holdsGo(img *elfimage.Image) bool {
 	return false
 }
 
-// identify finds the release that built a program, and refuses a kind of build that cannot be optimized.
-func (m *Module) identify() error {
-	img := m.img
+// identify returns the version of the toolchain that built a program, and refuses builds that cannot be optimized.
+func identify(img *elfimage.Image) (version string, err error) {
 	info := readBuildInfo(img)
 	if info == nil {
-		return errors.New("holds Go code but no build information, so its Go version is not known; give the file as go build wrote it")
+		return "", errors.New("holds Go code but no build information, so its Go version is not known; " +
+			"give the file as go build wrote it")
 	}
 	for _, s := range info.Settings {
 		if s.Key == "-buildmode" && s.Value != "exe" && s.Value != "pie" {
-			return fmt.Errorf("was built by Go with -buildmode=%s; only exe and pie can be optimized", s.Value)
+			return "", fmt.Errorf("was built by Go with -buildmode=%s; only exe and pie can be optimized", s.Value)
 		}
 	}
 	if img.IsLibrary() {
-		return errors.New("is a Go plugin or shared library; only Go executables can be optimized")
+		return "", errors.New("is a Go plugin or shared library; only Go executables can be optimized")
 	}
 	if img.Imports("runtime.addmoduledata") {
-		return errors.New("was built by Go with -linkshared; build it without")
+		return "", errors.New("was built by Go with -linkshared; build it without")
 	}
-	// A vendor's or an experiment's suffix may follow a release's number.
-	known := releases()
-	m.Version, m.Unchecked, m.release = info.GoVersion, true, known[len(known)-1]
-	parts := regexp.MustCompile(`go1\.(\d+)`).FindStringSubmatch(m.Version)
+	if minor, known := minorOf(info.GoVersion); known && minor < oldestChecked {
+		return "", fmt.Errorf("was built by %q, whose runtime is too old; %s", info.GoVersion, rebuildAdvice())
+	}
+	return info.GoVersion, nil
+}
+
+func rebuildAdvice() string {
+	return fmt.Sprintf("build it with a release from Go 1.%d to 1.%d", oldestChecked, newestChecked)
+}
+
+// minorOf returns the 27 of "go1.27.3", "go1.27rc1" or "devel go1.27-0a1b2c3d".
+func minorOf(version string) (minor int, known bool) {
+	parts := regexp.MustCompile(`^(?:devel )?go1\.(\d+)`).FindStringSubmatch(version)
 	if parts == nil {
-		return nil
+		return 0, false
 	}
-	minor, _ := strconv.Atoi(parts[1])
-	if minor < 21 {
-		return fmt.Errorf("was built by %q, whose runtime is too old; build it with Go 1.21 or later", m.Version)
-	}
-	if minor-21 < len(known) {
-		m.release = known[minor-21]
-		m.Unchecked = !regexp.MustCompile(`^go1\.\d+(\.\d+)?($|[ -])`).MatchString(m.Version)
-	}
-	return nil
+	minor, err := strconv.Atoi(parts[1])
+	return minor, err == nil
+}
+
+// isChecked reports whether a version is that of a checked release, perhaps with a vendor's or an experiment's suffix.
+// Betas, candidates and development builds, such as "go1.27-devel_0a1b2c3d", came before the source that was read.
+func isChecked(version string) bool {
+	minor, _ := minorOf(version)
+	isRelease := regexp.MustCompile(`^go1\.\d+(\.\d+-|(\.\d+)?($| ))`).MatchString(version)
+	return isRelease && !strings.Contains(version, "devel") && oldestChecked <= minor && minor <= newestChecked
 }

@@ -60,7 +60,7 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 	for _, mode := range []string{"-buildmode=exe", "-buildmode=pie"} {
 		p := newGoPair(t, false, mode)
 		f, record := p.fragment("main.measure")
-		tree := p.now.Pointer(gotables.FuncData) + uint64(binary.LittleEndian.Uint32(f.FuncData()[4*gotables.InlineTree:]))
+		tree := p.now.Pointer(p.now.FuncData) + uint64(binary.LittleEndian.Uint32(f.FuncData()[4*gotables.InlineTree:]))
 		var method uint64
 		for slot, target := range p.now.MethodSlots() {
 			if target >= p.before.End() {
@@ -83,7 +83,7 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 			"an inlined name":       {p.add(tree+4, 1), verify.BadGoTable},
 			"an inline mark":        {p.at(tree+8, func(b []byte) { clear(b[:4]) }), verify.BadGoTable},
 			"an old pc table":       {p.add(p.table(&p.now.Funcs[9], line), 2), verify.BadGoTable},
-			"an old stack map":      {p.add(p.now.Pointer(gotables.FuncData)+8, 1), verify.BadGoTable},
+			"an old stack map":      {p.add(p.now.Pointer(p.now.FuncData)+8, 1), verify.BadGoTable},
 			"the header":            {p.add(p.now.Table.Start+8, 1), verify.BadGoTable},
 			"findfunctab":           {p.add(p.now.Pointer(gotables.Buckets)+5, 9), verify.BadGoTable},
 			"the last pc":           {p.pointer(p.now.At(gotables.MaxPC), 1), verify.BadGoTable},

@@ -23,6 +23,9 @@ func (c *checker) checkGoModule(context.Context) (err error) {
 	if c.newGo == nil || c.newGo.Addr != c.oldGo.Addr {
 		return violation(BadGoTable, c.oldGo.Addr, "the module is missing")
 	}
+	if c.newGo.Layout != c.oldGo.Layout {
+		return violation(BadGoTable, c.oldGo.Addr, "the module's fields have other meanings than the original's")
+	}
 	if c.newGo.Table == c.oldGo.Table { // no Go function has a copy
 		return c.checkChecksummed()
 	}
@@ -54,7 +57,7 @@ func (c *checker) checkGoFields() error {
 		gotables.Header, gotables.Names, gotables.Units, gotables.Files, gotables.Buckets, gotables.MaxPC, gotables.EndText,
 	}
 	if old.HoldsFuncData() {
-		mayChange = append(mayChange, gotables.FuncData, gotables.EndTable)
+		mayChange = append(mayChange, old.FuncData, old.EndTable)
 	}
 	for _, f := range slicesOfNewLength {
 		if mayChange = append(mayChange, f, f+1, f+2); now.Len(f) != now.Len(f+1) {
@@ -79,8 +82,8 @@ func (c *checker) checkGoContent() error {
 		}
 	}
 	if old.HoldsFuncData() {
-		start, size := now.Pointer(gotables.FuncData), old.Pointer(gotables.Buckets)-old.Pointer(gotables.FuncData)
-		if start%8 != 0 || start+size > now.Table.End || !bytes.HasPrefix(c.after.From(start), c.before.From(old.Pointer(gotables.FuncData))[:size]) {
+		start, size := now.Pointer(old.FuncData), old.Pointer(gotables.Buckets)-old.Pointer(old.FuncData)
+		if start%8 != 0 || start+size > now.Table.End || !bytes.HasPrefix(c.after.From(start), c.before.From(old.Pointer(old.FuncData))[:size]) {
 			return violation(BadGoTable, start, "the funcdata of the original differ")
 		}
 	}
@@ -110,7 +113,7 @@ func (c *checker) checkGoHeader() error {
 	for i, f := range []gotables.Field{gotables.Names, gotables.Units, gotables.Files, gotables.Values, gotables.Records} {
 		right = right && section.Addr+word(firstOffset+i) == now.Pointer(f)
 	}
-	if start, _ := c.after.Pointer(now.Pointer(gotables.Header) + 8*textStart); !right || now.ChecksTextStart() && start != now.Pointer(gotables.Text) {
+	if start, _ := c.after.Pointer(now.Pointer(gotables.Header) + 8*textStart); !right || now.ChecksTextStart && start != now.Pointer(gotables.Text) {
 		return violation(BadGoTable, section.Addr, "its header does not match it")
 	}
 	return nil
