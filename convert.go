@@ -10,9 +10,11 @@ import (
 
 	"github.com/temper-opt/temper/internal/export"
 	"github.com/temper-opt/temper/internal/gather"
+	"github.com/temper-opt/temper/internal/output"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
 	"github.com/temper-opt/temper/internal/profile/digest"
+	"github.com/temper-opt/temper/internal/profile/load"
 )
 
 // ProfileFormats returns the names of the formats that [ConvertProfile] writes.
@@ -63,29 +65,40 @@ func ConvertProfile(ctx context.Context, inputs []string, opts ConvertOptions, p
 	if err := opts.Check(len(inputs)); err != nil {
 		return nil, err
 	}
-	if err := checkDestination(opts.Output, append([]string{opts.Binary, opts.ProfiledBinary}, inputs...)...); err != nil {
+	_, outputs := output.Begin(ctx, slices.Concat([]string{opts.Binary, opts.ProfiledBinary}, inputs)...)
+	defer outputs.Discard()
+	access := output.DataFrom(opts.Binary)
+	if opts.Binary == "" {
+		access = output.DataFrom(inputs...)
+	}
+	converted, err := outputs.Add(opts.Output, access)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c := converter{ConvertOptions: opts, inputs: inputs, progress: progress}
+	c := converter{ConvertOptions: opts, inputs: load.Sources(inputs), progress: progress}
 	convert := c.withProgram
 	if opts.Binary == "" {
 		convert = c.alone
 	}
-	content, err := convert(ctx, startReading(ctx, inputs))
+	content, err := convert(ctx, startReading(ctx, c.inputs))
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	if err := writeData(opts.Output, content); err != nil {
+	if err := converted.Write(content); err != nil {
 		return nil, err
 	}
-	return &Conversion{opts.Output, opts.Format, len(c.sum.ByFunction()), c.quality, profileWarnings(c.quality)}, nil
+	warnings, err := outputs.Commit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Conversion{opts.Output, opts.Format, len(c.sum.ByFunction()), c.quality, append(profileWarnings(c.quality), warnings...)}, nil
 }
 
 type converter struct {
 	ConvertOptions
-	inputs   []string
+	inputs   []load.Source
 	progress Progress
 	sum      *profile.Profile
 	quality  *ProfileQuality
@@ -107,15 +120,15 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 	var weights []float64
 	onlyBranchRecords, onlySamples := true, true
 	for file := range files {
-		if err := c.check(file); err != nil {
-			return nil, err
+		if file.err != nil {
+			return nil, file.err
 		}
 		for _, part := range file.Parts {
 			weights = append(weights, part.Weight)
 			onlyBranchRecords = onlyBranchRecords && part.Recording != nil && part.Kind() == profile.BranchesKind
 			onlySamples = onlySamples && part.Recording != nil && part.Kind() == profile.SamplesKind
 		}
-		if err := sum.Add(ctx, file.name, file.File); err != nil {
+		if err := sum.Add(ctx, file.source.String(), file.File); err != nil {
 			return nil, err
 		}
 	}
@@ -141,25 +154,25 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 func (c *converter) alone(_ context.Context, files <-chan profileFile) ([]byte, error) {
 	var first profile.Part
 	for file := range files {
-		if err := c.check(file); err != nil {
-			return nil, err
+		if file.err != nil {
+			return nil, file.err
 		}
 		for _, part := range file.Parts {
 			switch {
 			case part.Profile == nil:
-				return nil, needsProgram(file, file.name+" has no graphs of its functions")
+				return nil, needsProgram(file, file.source.String()+" has no graphs of its functions")
 			case c.Format == "fdata":
 				return nil, needsProgram(file, "fdata names instructions by their symbols")
 			case c.sum == nil:
 				first, c.sum = part, &profile.Profile{Program: part.Profile.Program, Kind: part.Kind()}
 			case part.Profile.Build != c.sum.Build || part.Kind() != first.Kind() || part.Weight != first.Weight:
-				return nil, needsProgram(file, file.name+" has counts of another build, kind or weight than those before")
+				return nil, needsProgram(file, file.source.String()+" has counts of another build, kind or weight than those before")
 			}
 			c.sum.Add(part.Profile)
 		}
 	}
 	if c.sum == nil || len(c.sum.Functions) == 0 {
-		return nil, fmt.Errorf("the profile %s is empty; run the counting copy on a typical input first", strings.Join(c.inputs, ", "))
+		return nil, emptyProfile(c.inputs)
 	}
 	return c.encode()
 }
@@ -183,22 +196,4 @@ func needsProgram(file profileFile, reason string) error {
 		}
 	}
 	return fmt.Errorf("%s; name the program with --binary", reason)
-}
-
-// check reports a file that was not read, or that names the output as a program that ran.
-func (c *converter) check(file profileFile) error {
-	if file.err != nil {
-		return file.err
-	}
-	var paths []string
-	for _, part := range file.Parts {
-		if part.Recording == nil {
-			paths = append(paths, part.Profile.Name)
-			continue
-		}
-		for _, m := range part.Recording.Modules {
-			paths = append(paths, m.Path)
-		}
-	}
-	return checkDistinct(c.Output, paths...)
 }

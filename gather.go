@@ -17,7 +17,7 @@ type ProfileQuality = gather.Quality
 
 // gatherProfile returns the sum of the given profiles and of training, and saves it if asked to.
 func (in *input) gatherProfile(
-	ctx context.Context, stored <-chan profileFile, opts *Options, progress Progress,
+	ctx context.Context, stored <-chan profileFile, opts *Options, outputs *optimizeOutputs, progress Progress,
 ) (*profile.Profile, *ProfileQuality, error) {
 	if len(opts.Train)+len(opts.Profiles) == 0 {
 		return &profile.Profile{}, nil, nil
@@ -31,7 +31,7 @@ func (in *input) gatherProfile(
 		return nil, nil, err
 	}
 	defer sum.Close()
-	if err := addFiles(ctx, sum, stored); err != nil {
+	if err := in.addFiles(ctx, sum, stored, outputs); err != nil {
 		return nil, nil, err
 	}
 	if len(opts.Train) > 0 {
@@ -44,59 +44,63 @@ func (in *input) gatherProfile(
 		}
 	}
 	progress.start("inferring")
-	counted, quality, err := finish(ctx, sum, opts.Profiles)
-	if err != nil || opts.SaveProfile == "" {
+	counted, quality, err := finish(ctx, sum, load.Sources(opts.Profiles))
+	if err != nil || outputs.profile == nil {
 		return counted, quality, err
 	}
 	file, err := counts.Encode(counted)
 	if err != nil {
 		return nil, nil, err
 	}
-	return counted, quality, writeData(opts.SaveProfile, file)
+	return counted, quality, outputs.profile.Write(file)
 }
 
-func addFiles(ctx context.Context, sum *gather.Sum, files <-chan profileFile) error {
+func (in *input) addFiles(ctx context.Context, sum *gather.Sum, files <-chan profileFile, outputs *optimizeOutputs) error {
 	for file := range files {
 		if file.err != nil {
 			return file.err
 		}
-		if err := sum.Add(ctx, file.name, file.File); err != nil {
+		if err := sum.Add(ctx, file.source.String(), file.File); err != nil {
 			return err
 		}
+		in.warnings = append(in.warnings, outputs.replacedWarning(file)...)
 	}
 	return context.Cause(ctx)
 }
 
-func finish(ctx context.Context, sum *gather.Sum, paths []string) (*profile.Profile, *ProfileQuality, error) {
+func finish(ctx context.Context, sum *gather.Sum, sources []load.Source) (*profile.Profile, *ProfileQuality, error) {
 	counted, quality, err := sum.Finish(ctx)
 	if err == nil && len(counted.Functions) == 0 {
-		var names []string
-		for _, path := range paths {
-			names = append(names, load.Name(path))
-		}
-		if err = fmt.Errorf("the profile %s is empty; run the counting copy on a typical input first", strings.Join(names, ", ")); quality.Samples+quality.Branches > 0 {
-			err = fmt.Errorf("the profile %s has nothing in a function that can be copied; record for longer", strings.Join(names, ", "))
+		err = emptyProfile(sources)
+		if quality.Samples+quality.Branches > 0 {
+			err = fmt.Errorf("the profile %s has nothing in a function that can be copied; record for longer", listOf(sources))
 		}
 	}
 	return counted, quality, err
 }
 
+func emptyProfile(sources []load.Source) error {
+	return fmt.Errorf("the profile %s is empty; run the counting copy on a typical input first", listOf(sources))
+}
+
+func listOf(sources []load.Source) string { return strings.Join(load.Names(sources), ", ") }
+
 // profileFile is the outcome of reading a profile.
 type profileFile struct {
 	*profile.File
-	name string
-	err  error
+	source load.Source
+	err    error
 }
 
 // startReading reads the first profile while the program is surveyed, and each of the others while the last is added.
-func startReading(ctx context.Context, paths []string) <-chan profileFile {
+func startReading(ctx context.Context, sources []load.Source) <-chan profileFile {
 	files := make(chan profileFile)
 	go func() {
 		defer close(files)
-		for _, path := range paths {
-			file, err := load.File(ctx, path)
+		for _, source := range sources {
+			file, err := load.File(ctx, source)
 			select {
-			case files <- profileFile{file, load.Name(path), err}:
+			case files <- profileFile{file, source, err}:
 			case <-ctx.Done():
 				return
 			}

@@ -1,7 +1,6 @@
 package temper
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/output"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
 )
@@ -43,7 +43,18 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	if opts.Counts == "" {
 		return nil, errors.New("no counts file is named")
 	}
-	to, err := opts.destination(program)
+	to, err := opts.destination()
+	if err != nil {
+		return nil, err
+	}
+	_, outputs := output.Begin(ctx, program)
+	defer outputs.Discard()
+	if !to.PerProcess { // else no file has the path itself
+		if err := outputs.Reserve(to.Path); err != nil {
+			return nil, err
+		}
+	}
+	counter, err := outputs.Add(opts.Output, output.ProgramFrom(program))
 	if err != nil {
 		return nil, err
 	}
@@ -61,21 +72,23 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", to.Path))
 	}
 	progress.start("writing")
-	if err := writeProgram(ctx, opts.Output, file, program, nil); err != nil {
+	if err := counter.Write(file); err != nil {
 		return nil, err
 	}
+	lost, err := outputs.Commit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	summary.Warnings = append(summary.Warnings, lost...)
 	return summary, nil
 }
 
-func (o *InstrumentOptions) destination(program string) (to counting.Destination, err error) {
+func (o *InstrumentOptions) destination() (to counting.Destination, err error) {
 	to = counting.Destination{Path: o.Counts, PerProcess: o.PerProcess, Replace: o.AsBOLT}
 	if !o.AsBOLT {
 		to.Path, err = filepath.Abs(o.Counts)
 	}
-	if o.PerProcess { // no file has the path itself
-		return to, cmp.Or(err, checkDestination(o.Output, program))
-	}
-	return to, cmp.Or(err, checkDestination(o.Output, program, to.Path), checkDistinct(o.Counts, program))
+	return to, err
 }
 
 // countingCopy returns the verified file of a copy that counts the chosen functions.

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
@@ -23,6 +21,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -121,18 +120,23 @@ func (o *Options) Validate() error {
 // Optimize writes a version of program whose hot code is laid out anew. The output has been verified,
 // and appears whole or not at all. progress may be nil.
 func Optimize(ctx context.Context, program string, opts Options, progress Progress) (*Summary, error) {
-	if err := cmp.Or(opts.Validate(), opts.checkDestinations(program)); err != nil {
+	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
+	outputs, err := opts.beginOutputs(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	defer outputs.Discard()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stored := startReading(ctx, opts.Profiles)
+	stored := startReading(ctx, load.Sources(opts.Profiles))
 	in, err := openInput(ctx, program, opts.Selection, progress)
 	if err != nil {
 		return nil, err
 	}
 	defer in.Image.Close()
-	counted, quality, err := in.gatherProfile(ctx, stored, &opts, progress)
+	counted, quality, err := in.gatherProfile(ctx, stored, &opts, outputs, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -168,41 +172,36 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	summary.Rewrite = in.describeRewrite(cmp.Or(opts.Output, opts.Report), len(functions), len(file))
 	summary.Profile, summary.Warnings = quality, slices.Concat(summary.Warnings, profileWarnings(quality), warnings)
 
-	// The file goes to the disk meanwhile, but gets its name only once it has passed.
 	progress.start("verifying")
-	var verification errgroup.Group
-	verification.Go(func() error { return in.verify(ctx, file) })
-	defer verification.Wait() //nolint:errcheck // if writing fails first; the input must stay open until then
-	check := func(pending string) (err error) {
-		if err = verification.Wait(); err == nil && len(opts.Compare.Run) > 0 {
-			summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), pending, opts.Compare.internal(progress))
+	if err := in.verify(ctx, file); err != nil {
+		return nil, err
+	}
+	if outputs.program != nil {
+		if err := outputs.program.Write(file); err != nil {
+			return nil, err
 		}
-		return err
 	}
-	if opts.Output != "" {
-		err = writeProgram(ctx, opts.Output, file, program, check)
+	if len(opts.Compare.Run) > 0 {
+		summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), outputs.program.Pending(), opts.Compare.internal(progress))
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err = cmp.Or(err, verification.Wait()); err == nil && opts.Report != "" {
-		err = in.writeReport(ctx, &opts, outcome{summary, counted, graphs, counts, copies, file}, progress)
+	if outputs.report != nil {
+		page, err := in.renderReport(ctx, &opts, outcome{summary, counted, graphs, counts, copies, file}, progress)
+		if err != nil {
+			return nil, err
+		}
+		if err := outputs.report.Write(page); err != nil {
+			return nil, err
+		}
 	}
+	lost, err := outputs.Commit(ctx)
 	if err != nil {
 		return nil, err
 	}
+	summary.Warnings = append(summary.Warnings, lost...)
 	return summary, nil
-}
-
-func (o *Options) checkDestinations(program string) error {
-	if o.SaveProfile != "" {
-		if err := checkDestination(o.SaveProfile, program, o.Output); err != nil {
-			return err
-		}
-	}
-	if o.Report != "" {
-		if err := o.checkReport(program); err != nil || o.Output == "" {
-			return err
-		}
-	}
-	return checkDestination(o.Output, append([]string{program}, o.Profiles...)...)
 }
 
 // planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/temper-opt/temper/internal/output"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/bundle"
 	"github.com/temper-opt/temper/internal/profile/counts"
@@ -19,7 +20,7 @@ type ProfileDescription = digest.Digest
 
 // DescribeProfile sums up a profile of any format, without its program.
 func DescribeProfile(ctx context.Context, pathOrURL string) (*ProfileDescription, error) {
-	file, err := load.File(ctx, pathOrURL)
+	file, err := load.File(ctx, load.NewSource(pathOrURL))
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +40,14 @@ func MergeProfiles(ctx context.Context, inputs []string, opts MergeOptions, prog
 	if err := opts.Check(len(inputs)); err != nil {
 		return nil, err
 	}
-	if err := checkDestination(opts.Output); err != nil {
+	_, outputs := output.Begin(ctx) // the sum holds all that an input did, so it may replace one
+	defer outputs.Discard()
+	destination, err := outputs.Add(opts.Output, output.DataFrom(inputs...))
+	if err != nil {
 		return nil, err
 	}
 	var sum merge.Sum
-	for i, input := range inputs {
+	for i, input := range load.Sources(inputs) {
 		if progress != nil {
 			progress("merging", i, len(inputs))
 		}
@@ -56,7 +60,7 @@ func MergeProfiles(ctx context.Context, inputs []string, opts MergeOptions, prog
 				part.Weight *= opts.Weights[i]
 			}
 			if !isWeight(part.Weight) {
-				return nil, fmt.Errorf("a weight in %s would become %v; give one that is nearer to 1", load.Name(input), part.Weight)
+				return nil, fmt.Errorf("a weight in %s would become %v; give one that is nearer to 1", input, part.Weight)
 			}
 			sum.Add(part)
 		}
@@ -65,10 +69,10 @@ func MergeProfiles(ctx context.Context, inputs []string, opts MergeOptions, prog
 	if err != nil {
 		return nil, err
 	}
-	if err := context.Cause(ctx); err != nil {
+	if err := destination.Write(content); err != nil {
 		return nil, err
 	}
-	if err := writeData(opts.Output, content); err != nil {
+	if _, err := outputs.Commit(ctx); err != nil {
 		return nil, err
 	}
 	return digest.Of(merged), nil

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/temper-opt/temper/internal/output"
 	"github.com/temper-opt/temper/internal/record"
 )
 
@@ -71,13 +72,15 @@ func Record(ctx context.Context, opts RecordOptions) (*RecordSummary, error) {
 		cmd.WaitDelay = time.Second // a background child may hold the streams for ever
 		programs = []string{cmd.Path}
 	}
-	if err := checkDestination(opts.Output, programs...); err != nil {
+	_, outputs := output.Begin(ctx, programs...)
+	defer outputs.Discard()
+	recording, err := outputs.Add(opts.Output, output.PrivateData()) // it gives away where a running process has its code
+	if err != nil {
 		return nil, err
 	}
 	var result *record.Result
 	sampling := record.Options{Frequency: opts.Frequency, CallChains: opts.CallChains}
-	// The file gives away where a running process has its code.
-	err := writeAtomically(opts.Output, 0o600, func(file *os.File) (err error) {
+	err = recording.Fill(func(file *os.File) (err error) {
 		if cmd != nil {
 			result, err = record.Command(ctx, file, cmd, sampling)
 		} else {
@@ -86,11 +89,16 @@ func Record(ctx context.Context, opts RecordOptions) (*RecordSummary, error) {
 		return err
 	})
 	if failed, ok := errors.AsType[record.WriteError](err); ok {
-		return nil, writeFailure(opts.Output, failed.Err)
+		return nil, output.Failure(opts.Output, failed.Err)
 	} else if err != nil {
 		return nil, err
 	}
+	warnings, err := outputs.Commit(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, err
+	}
 	summary := newRecordSummary(opts.Output, result)
+	summary.Warnings = append(summary.Warnings, warnings...)
 	if cmd != nil && ctx.Err() == nil && !cmd.ProcessState.Success() {
 		summary.Failure = cmd.ProcessState.String()
 	}

@@ -2,15 +2,7 @@ package temper
 
 import (
 	"context"
-	"debug/elf"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/emit"
@@ -19,45 +11,6 @@ import (
 	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/internal/report"
 )
-
-// checkReport says why the report cannot be written where it is wanted.
-func (o *Options) checkReport(program string) error {
-	others := slices.DeleteFunc(append([]string{program, o.Output, o.SaveProfile, o.ProfiledBinary}, o.Profiles...), func(path string) bool { return path == "" })
-	if err := checkDestination(o.Report, others...); err != nil {
-		return err
-	}
-	if _, err := os.Lstat(o.Report); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot write %s: %w", o.Report, errors.Unwrap(err))
-	}
-	if i := slices.IndexFunc(others, func(other string) bool { return isSamePlace(o.Report, other) }); i >= 0 {
-		return fmt.Errorf("writing %s would replace %s; name another file", o.Report, others[i])
-	}
-	// A recording may name the file that it was taken on, which is then an input that no flag shows.
-	if isELF(o.Report) {
-		return fmt.Errorf("the report would replace the program %s; name another file", o.Report)
-	}
-	return nil
-}
-
-// isSamePlace also knows files that do not exist yet, through links to their folder.
-func isSamePlace(a, b string) bool {
-	folderA, nameA := filepath.Split(a)
-	folderB, nameB := filepath.Split(b)
-	infoA, errA := os.Stat(folderA + ".")
-	infoB, errB := os.Stat(folderB + ".")
-	return nameA == nameB && errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-func isELF(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close() //nolint:errcheck // only read
-	magic := make([]byte, len(elf.ELFMAG))
-	_, err = io.ReadFull(file, magic)
-	return err == nil && string(magic) == elf.ELFMAG
-}
 
 // outcome is what [Optimize] made.
 type outcome struct {
@@ -69,25 +22,19 @@ type outcome struct {
 	file    []byte
 }
 
-func (in *input) writeReport(ctx context.Context, opts *Options, made outcome, progress Progress) error {
+func (in *input) renderReport(ctx context.Context, opts *Options, made outcome, progress Progress) ([]byte, error) {
 	progress.start("reporting")
 	allowed, err := in.selectFunctions(opts.Selection)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s := made.summary
 	r := &report.Input{Shelf: in.Shelf, Written: made.file, Profile: made.counted, Allowed: allowed, Summary: report.Summary{
 		Program: in.path, Trained: len(opts.Train) > 0, Quality: s.Profile, Warnings: s.Warnings,
+		Profiles:  load.Names(load.Sources(opts.Profiles)),
 		Functions: s.Functions, Copied: s.Copied, InCopies: s.InstructionsInCopies,
 		TakenBranches: report.Change(s.TakenBranches), HotBytes: report.Change(s.HotCodeBytes), FileBytes: report.Change(s.FileBytes),
 	}}
-	for _, path := range opts.Profiles {
-		name := load.Name(path)
-		if load.IsURL(path) {
-			name, _, _ = strings.Cut(name, "?") // reports get passed round, and a query may hold a token
-		}
-		r.Summary.Profiles = append(r.Summary.Profiles, name)
-	}
 	taken := make(map[*lift.Function]uint64, len(made.copies))
 	for _, c := range made.copies {
 		taken[c.Function] = c.TakenBranches
@@ -97,7 +44,7 @@ func (in *input) writeReport(ctx context.Context, opts *Options, made outcome, p
 	}
 	page, err := report.Render(ctx, r)
 	if err != nil {
-		return fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
+		return nil, fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
 	}
-	return writeData(opts.Report, page)
+	return page, nil
 }

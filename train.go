@@ -58,7 +58,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 			return nil, err
 		}
 	}
-	counted, err := load.File(ctx, path)
+	counted, err := load.File(ctx, load.NewSource(path))
 	if err == nil && len(counted.Parts[0].Profile.Functions) == 0 {
 		advice := "write {} in the command where the program goes"
 		if len(opts.Only) > 0 {

@@ -23,7 +23,7 @@ type function struct {
 
 // ReadRecords reads a profile in Temper's format, by function.
 func ReadRecords(ctx context.Context, path string) (map[uint64][]*profile.Function, error) {
-	file, err := load.File(ctx, path)
+	file, err := load.File(ctx, load.NewSource(path))
 	if err != nil {
 		return nil, err
 	}

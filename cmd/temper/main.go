@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/temper-opt/temper/internal/profile/load"
 )
 
 const (
@@ -75,7 +77,7 @@ type failure struct{ error }
 
 func oneLine(err error) string {
 	lines := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' || r == '\t' })
-	return strings.Join(lines, " ")
+	return load.Redact(strings.Join(lines, " ")) // a mistyped flag or a training command may hold a URL
 }
 
 // takes checks that a command has the arguments that its usage line names.

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/output"
 )
 
 type result interface {
@@ -25,18 +26,29 @@ func report[R result](command *cobra.Command, r R, err error, text func(R) strin
 	if err != nil {
 		return failure{err}
 	}
+	to := resultStream(command)
 	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
 		var encoded []byte
 		if encoded, err = json.MarshalIndent(r, "", "  "); err == nil {
-			_, err = fmt.Println(escapeControls(encoded))
+			_, err = fmt.Fprintln(to, escapeControls(encoded))
 		}
 	} else {
-		_, err = fmt.Println(text(r))
+		_, err = fmt.Fprintln(to, text(r))
 	}
 	if err != nil {
 		return failure{err}
 	}
 	return nil
+}
+
+// resultStream is standard output, unless one of the command's files goes there.
+func resultStream(command *cobra.Command) *os.File {
+	for _, name := range []string{"output", "report", "save-profile"} {
+		if path, _ := command.Flags().GetString(name); path != "" && output.IsStandardOutput(path) {
+			return os.Stderr
+		}
+	}
+	return os.Stdout
 }
 
 // escapeControls escapes DEL and the C1 controls, which JSON allows in strings but a terminal may obey.

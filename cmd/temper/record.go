@@ -10,7 +10,7 @@ import (
 )
 
 func recordCommand() *cobra.Command {
-	opts := temper.RecordOptions{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	opts := temper.RecordOptions{Stdin: os.Stdin, Stderr: os.Stderr}
 	command := &cobra.Command{
 		Use:   "record -o FILE {-- COMMAND [ARG...] | --pid N --duration D}",
 		Short: "Sample a command or a running process into a perf.data file",
@@ -19,7 +19,7 @@ func recordCommand() *cobra.Command {
   temper optimize server -o server.fast --profile server.data`,
 		DisableFlagsInUseLine: true,
 		RunE: func(command *cobra.Command, args []string) error {
-			opts.Command = args
+			opts.Command, opts.Stdout = args, resultStream(command)
 			if err := opts.Check(); err != nil {
 				return err
 			}

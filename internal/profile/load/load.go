@@ -2,20 +2,15 @@
 package load
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// headSize is how much of a stream tells its format. It holds the first line of a text, however long the names are.
-const headSize = 64 << 10
-
-// File reads a profile, whose format it tells by the content. An error names the file.
-func File(ctx context.Context, pathOrURL string) (*profile.File, error) {
+// File reads a profile, whose format it tells by the content. An error names the source.
+func File(ctx context.Context, source Source) (*profile.File, error) {
 	type outcome struct {
 		file *profile.File
 		err  error
@@ -23,7 +18,7 @@ func File(ctx context.Context, pathOrURL string) (*profile.File, error) {
 	// Nothing can interrupt the opening of a FIFO that has no writer, so the caller does not wait for it.
 	done := make(chan outcome, 1)
 	go func() {
-		file, err := openAndRead(ctx, pathOrURL)
+		file, err := openAndRead(ctx, source)
 		done <- outcome{file, err}
 	}()
 	select {
@@ -33,65 +28,48 @@ func File(ctx context.Context, pathOrURL string) (*profile.File, error) {
 		}
 	case <-ctx.Done():
 	}
-	return nil, fmt.Errorf("%s was not read: %w", Name(pathOrURL), context.Cause(ctx))
+	return nil, fmt.Errorf("%s was not read: %w", source, context.Cause(ctx))
 }
 
-func openAndRead(ctx context.Context, pathOrURL string) (*profile.File, error) {
-	source, size, err := open(ctx, pathOrURL)
+func openAndRead(ctx context.Context, source Source) (*profile.File, error) {
+	stored, size, err := source.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close() //nolint:errcheck // only read
-	defer context.AfterFunc(ctx, func() { _ = source.Close() })()
-	file, err := read(ctx, source, size)
+	defer stored.Close() //nolint:errcheck // only read
+	defer context.AfterFunc(ctx, func() { _ = stored.Close() })()
+	file, err := read(ctx, stored, size)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", Name(pathOrURL), err)
+		return nil, fmt.Errorf("%s %w", source, source.conceal(err))
 	}
 	return file, nil
 }
 
 // read takes a stream whose size is zero if it is unknown.
-func read(ctx context.Context, source io.Reader, size int64) (*profile.File, error) {
-	// A pprof file is compressed by itself, and may be again for an archive.
-	const maxLayers = 2
-	for layers := 0; ; layers++ {
-		in := &stream{ctx: ctx, source: source}
-		buffered := bufio.NewReaderSize(in, headSize)
-		head, _ := buffered.Peek(headSize) // the stream keeps the error
-		if in.err != nil {
-			return nil, in.explain(nil)
-		}
-		expand := expanderFor(head)
-		if expand == nil {
-			return readPlain(in, buffered, head, size, layers > 0)
-		}
-		if layers == maxLayers {
-			return nil, errors.New("is compressed more than twice over; expand it first")
-		}
-		expanded, err := expand(buffered)
-		if err != nil {
-			return nil, in.explain(fmt.Errorf("is truncated or damaged at the start of its compressed data: %w", err))
-		}
-		defer expanded.Close() //nolint:errcheck // only read
-		source, size = expanded, 0
-	}
-}
-
-func readPlain(in *stream, buffered io.Reader, head []byte, size int64, compressed bool) (*profile.File, error) {
-	f, err := detect(head)
+func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, error) {
+	twice := newReplay(stored, size)
+	c, err := expand(ctx, twice)
 	if err != nil {
 		return nil, err
 	}
-	if in.limit = f.limit; f.limit > 0 && size > f.limit {
-		return nil, tooLarge(f.limit)
-	}
-	file, err := f.read(in.ctx, buffered, size)
-	if err == nil && compressed {
-		// A reader may stop before the checksum. What it leaves is a few tables at most.
-		_, _ = io.CopyN(io.Discard, buffered, 64<<20)
-	}
-	if err = in.explain(err); err != nil {
+	defer c.close()
+	f, err := detect(c.head)
+	if err != nil {
 		return nil, err
 	}
-	return file, nil
+	if !c.isCompressed() || f.limit == 0 {
+		twice.forget()
+		return c.readAs(f, size)
+	}
+	// A reader keeps what it reads, so the size is measured first: the refusal of a bomb must not fill the memory.
+	if size, err = c.measure(f.limit); err != nil {
+		return nil, err
+	}
+	c.close()
+	again, err := expand(ctx, twice.again())
+	if err != nil {
+		return nil, err
+	}
+	defer again.close()
+	return again.readAs(f, size)
 }

@@ -12,6 +12,7 @@ import (
 	httppprof "net/http/pprof"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -75,7 +76,7 @@ func TestFormatsAreToldByContent(t *testing.T) {
 	const skippableFrame = "\x50\x2a\x4d\x18\x01\x00\x00\x00x"
 	for _, e := range examples(t) {
 		for i, content := range []string{e.content, gzipped(t, e.content), zstded(t, e.content), skippableFrame + zstded(t, gzipped(t, e.content))} {
-			if file, err := File(t.Context(), saved(t, content)); err != nil || file.Format != e.format {
+			if file, err := File(t.Context(), NewSource(saved(t, content))); err != nil || file.Format != e.format {
 				t.Errorf("%.20q in form %d: got %+v, %v", e.content, i, file, err)
 			}
 		}
@@ -98,7 +99,7 @@ func TestRefusals(t *testing.T) {
 		{gzipped(t, gzipped(t, gzipped(t, fdata))), "is compressed more than twice"},
 	} {
 		path := saved(t, test.content)
-		if _, err := File(t.Context(), path); err == nil || !strings.HasPrefix(err.Error(), path+" "+test.want) {
+		if _, err := File(t.Context(), NewSource(path)); err == nil || !strings.HasPrefix(err.Error(), path+" "+test.want) {
 			t.Errorf("%.20q: got %v, want %q", test.content, err, test.want)
 		}
 	}
@@ -109,8 +110,25 @@ func TestLimits(t *testing.T) {
 	check(t, os.Truncate(sparse, maxTemper+1))
 	bomb := saved(t, zstded(t, "\x0a\x04\x08\x01\x10\x02")+strings.Repeat(zstded(t, string(make([]byte, 1<<20))), 10_000))
 	for path, want := range map[string]string{sparse: "more than 512 MiB", bomb: "more than 128 MiB", "/dev/zero": "is not a profile"} {
-		if _, err := File(t.Context(), path); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := File(t.Context(), NewSource(path)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOversizedContentIsNotKept(t *testing.T) {
+	block := zstded(t, string(make([]byte, 1<<20)))
+	for _, head := range []string{"TEMPERct", "\x0a\x04\x08\x01\x10\x02"} {
+		bomb := zstded(t, head) + strings.Repeat(block, 600)
+		for _, size := range []int64{0, int64(len(bomb))} { // from a pipe, and from a file
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := read(t.Context(), strings.NewReader(bomb), size)
+			runtime.ReadMemStats(&after)
+			allocated := after.TotalAlloc - before.TotalAlloc
+			if err == nil || !strings.Contains(err.Error(), "holds more than") || allocated > 50<<20 {
+				t.Errorf("%q: got %v after allocating %d bytes", head, err, allocated)
+			}
 		}
 	}
 }
@@ -120,7 +138,7 @@ func TestFIFO(t *testing.T) {
 	check(t, syscall.Mkfifo(path, 0o600))
 	written := make(chan error)
 	go func() { written <- os.WriteFile(path, []byte(content), 0) }()
-	file, err := File(t.Context(), path)
+	file, err := File(t.Context(), NewSource(path))
 	check(t, err, <-written)
 	if part := file.Parts[0]; part.Weight != 1 || part.Recording.Branches != 7 {
 		t.Errorf("got %+v", part)
@@ -128,7 +146,7 @@ func TestFIFO(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := File(ctx, path); !errors.Is(err, context.Canceled) {
+	if _, err := File(ctx, NewSource(path)); !errors.Is(err, context.Canceled) {
 		t.Errorf("with no writer: got %v", err)
 	}
 }
@@ -146,17 +164,17 @@ func TestURL(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
-	if file, err := File(t.Context(), server.URL+"/profile?seconds=1"); err != nil || file.Format != "pprof" {
+	if file, err := File(t.Context(), NewSource(server.URL+"/profile?seconds=1")); err != nil || file.Format != "pprof" {
 		t.Errorf("got %+v, %v", file, err)
 	}
 	withPassword := strings.Replace(server.URL, "//", "//user:secret@", 1)
 	for path, want := range map[string]string{"/index": "is a web page", "/heap": "is a heap profile", "/none": `404 Not Found, "404 page not found"`} {
-		_, err := File(t.Context(), withPassword+path)
+		_, err := File(t.Context(), NewSource(withPassword+path))
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := File(waiting, server.URL+"/silent"); !errors.Is(err, context.Canceled) {
+	if _, err := File(waiting, NewSource(server.URL+"/silent")); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -56,7 +56,7 @@ func TestPublicProfiles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			file, err := File(t.Context(), filepath.Join(publicProfiles, name))
+			file, err := File(t.Context(), NewSource(filepath.Join(publicProfiles, name)))
 			check(t, err)
 			r := file.Parts[0].Recording
 			if got := (totals{file.Format, r.Samples, r.Branches}); got != want {
@@ -80,7 +80,7 @@ func TestPublicProfiles(t *testing.T) {
 
 func TestGoCompilersProfileHasAllSources(t *testing.T) {
 	root := strings.TrimSpace(testenv.Output(t, testenv.Need(t, "go"), "env", "GOROOT"))
-	file, err := File(t.Context(), filepath.Join(root, "src/cmd/compile/default.pgo"))
+	file, err := File(t.Context(), NewSource(filepath.Join(root, "src/cmd/compile/default.pgo")))
 	check(t, err)
 	r := file.Parts[0].Recording
 	m := r.Modules[0]

@@ -8,8 +8,6 @@ import (
 	"io"
 
 	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 )
 
 // stream ends at a limit or with its context. It keeps its first error, which a format's reader could mistake for a
@@ -58,23 +56,36 @@ func tooLarge(limit int64) error {
 	return fmt.Errorf("holds more than %s, which is the limit for its format", humanize.IBytes(uint64(limit)))
 }
 
-// expanderFor returns nil for a stream that is not compressed.
-func expanderFor(head []byte) func(io.Reader) (io.ReadCloser, error) {
-	skippableFrame := len(head) >= 4 && head[0]>>4 == 5 && string(head[1:4]) == "\x2a\x4d\x18" // pzstd starts with one
-	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) || skippableFrame:
-		return expandZstd
-	}
-	return nil
+// A replay is a reader that can start again. What comes from a pipe or a server is kept for that, as it came.
+type replay struct {
+	source io.Reader
+	file   *io.SectionReader // nil unless the source is a regular file
+	kept   *bytes.Buffer     // nil if there is no need
 }
 
-func expandZstd(r io.Reader) (io.ReadCloser, error) {
-	const maxWindow = 128 << 20 // as for the zstd command
-	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-	if err != nil {
-		return nil, err
+// newReplay takes a size of zero for all but a regular file.
+func newReplay(source io.Reader, size int64) *replay {
+	if file, ok := source.(io.ReaderAt); ok && size > 0 {
+		return &replay{source: source, file: io.NewSectionReader(file, 0, size)}
 	}
-	return decoder.IOReadCloser(), nil
+	return &replay{source: source, kept: &bytes.Buffer{}}
+}
+
+func (r *replay) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	if r.kept != nil {
+		r.kept.Write(p[:n])
+	}
+	return n, err
+}
+
+// forget says that again will not be called.
+func (r *replay) forget() { r.kept = nil }
+
+// again returns what has been read, once the source is at its end.
+func (r *replay) again() io.Reader {
+	if r.file != nil {
+		return r.file
+	}
+	return r.kept
 }

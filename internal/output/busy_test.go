@@ -1,4 +1,4 @@
-package temper
+package output
 
 import (
 	"context"
@@ -24,7 +24,7 @@ func TestOutputRunsAtOnceWhileTheCallerStartsOtherPrograms(t *testing.T) {
 		})
 	}
 	for range 100 {
-		if err := writeProgram(ctx, output, []byte("#!/bin/sh\n"), other, nil); err != nil {
+		if _, err := write(ctx, output, ProgramFrom(other), "#!/bin/sh\n"); err != nil {
 			t.Fatal(err)
 		}
 		testenv.Output(t, output)

@@ -1,0 +1,117 @@
+package output
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Access says who may use an output.
+type Access struct {
+	sources []string
+	program bool
+	private bool
+}
+
+// ProgramFrom is for a version of the program at path. It gets that program's owner, mode, capabilities and extended
+// attributes. If anyone may read that program and it has no privileges, a replaced file keeps its owner and mode instead.
+func ProgramFrom(path string) Access { return Access{sources: []string{path}, program: true} }
+
+// DataFrom is for a file that tells of those at paths. A replaced file keeps its owner and mode, but nobody may read
+// the output who cannot read them all.
+func DataFrom(paths ...string) Access { return Access{sources: paths} }
+
+// PrivateData is for a file that only its owner may read, unless it replaces one that had another mode.
+func PrivateData() Access { return Access{private: true} }
+
+// creationMode is final for new data, so that the umask and a folder's default ACL apply. All else stays private until
+// grant, since a descriptor that someone opens meanwhile would outlast any later change.
+func (a Access) creationMode(to destination) fs.FileMode {
+	if a.program || a.private || to.existing != nil || a.hasHiddenSource(to) {
+		return 0o600
+	}
+	return 0o666
+}
+
+// hasHiddenSource reports whether some user could not read a source, but might reach the destination.
+func (a Access) hasHiddenSource(to destination) bool {
+	exposed := anyoneReaches(filepath.Dir(to.path))
+	return slices.ContainsFunc(a.sources, func(path string) bool {
+		source, err := readRights(path)
+		if err != nil || !source.mode.IsRegular() { // as for a URL or a pipe
+			return false
+		}
+		real, err := filepath.EvalSymlinks(path)
+		return !source.anyoneReads() || exposed && err == nil && !anyoneReaches(filepath.Dir(real))
+	})
+}
+
+func anyoneReaches(folder string) bool {
+	return allFolders(folder, func(r rights) bool { return r.mode&0o011 == 0o011 })
+}
+
+func groupReaches(folder string, group int) bool {
+	return allFolders(folder, func(r rights) bool { return r.mode&0o010 != 0 && (r.group == group || r.mode&0o001 != 0) })
+}
+
+// allFolders reports whether a folder and those above it all pass a test.
+func allFolders(folder string, passes func(rights) bool) bool {
+	folder, err := realFolder(folder)
+	if err != nil {
+		return false
+	}
+	for ; folder != "/"; folder = filepath.Dir(folder) {
+		if r, err := readRights(folder); err != nil || !passes(r) {
+			return false
+		}
+	}
+	return true
+}
+
+// grant gives the pending file its rights, and returns warnings about those that it lacks.
+func (a Access) grant(file *os.File, to destination, name string) ([]string, error) {
+	var wanted, replaced rights
+	var err error
+	if to.existing != nil && !to.stream {
+		if replaced, err = readRights(to.path); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case a.program:
+		if wanted, err = readRights(a.sources[0]); err != nil {
+			return nil, err
+		}
+		if to.stream {
+			return lacks(name, "a stream has no rights of its own", wanted.privileges()), nil
+		}
+		if to.existing != nil {
+			wanted = wanted.replacing(replaced)
+		}
+	case to.existing == nil || to.stream:
+		return nil, nil
+	case a.hasHiddenSource(to):
+		wanted = replaced.withoutPrivileges().limitedTo(a.sources, filepath.Dir(to.path))
+	default:
+		wanted = replaced.withoutPrivileges()
+	}
+	missing, err := wanted.apply(file)
+	dropped := slices.DeleteFunc(replaced.privileges(), func(p string) bool { return slices.Contains(wanted.privileges(), p) })
+	warnings := slices.Concat(
+		lacks(name, "it could not be carried over", missing),
+		lacks(name, "only the file that it replaces had that", dropped))
+	if to.existing != nil && replaced.mode&0o044&^wanted.mode != 0 {
+		warnings = append(warnings, fmt.Sprintf("%s now has the mode %#o, since not everyone may read what it was made from", name, wanted.mode.Perm()))
+	}
+	return warnings, err
+}
+
+func lacks(name, reason string, items []string) []string {
+	if len(items) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s lacks %s: %s", name, strings.Join(items, ", "), reason)}
+}

@@ -1,0 +1,127 @@
+package output
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// A File is one output. Its content waits in a temporary file until the set is committed.
+type File struct {
+	path    string // as the user gave it
+	to      destination
+	access  Access
+	pending string   // the temporary file, once there is one
+	stream  *os.File // the destination, once it is open
+}
+
+// Write sets the file's content.
+func (f *File) Write(content []byte) error {
+	// A child that another goroutine forks holds our descriptors until its exec,
+	// and a file that anyone has open for writing cannot be run (ETXTBSY).
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return f.Fill(func(file *os.File) error {
+		_, err := file.Write(content)
+		return f.failure(err)
+	})
+}
+
+// Fill lets write make the content, in a regular file. An error of write is returned as it is.
+func (f *File) Fill(write func(*os.File) error) error {
+	f.discard()
+	// The name is short, since the destination's own may be as long as names can be.
+	path := filepath.Join(f.pendingFolder(), ".temper-"+rand.Text()[:10])
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, f.access.creationMode(f.to))
+	if err != nil {
+		return f.failure(err)
+	}
+	f.pending = path
+	err = write(file)
+	closeErr := file.Close()
+	if err == nil {
+		err = f.failure(closeErr)
+	}
+	if err != nil {
+		f.discard()
+	}
+	return err
+}
+
+// Pending returns the path at which the content can be read before it is committed.
+func (f *File) Pending() string { return f.pending }
+
+// Replaces reports whether the output takes the place of the file at path.
+func (f *File) Replaces(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !f.to.stream && f.to.holds(info)
+}
+
+// pendingFolder is the destination's own where a rename must reach it.
+func (f *File) pendingFolder() string {
+	if f.to.stream {
+		return os.TempDir()
+	}
+	return filepath.Dir(f.to.path)
+}
+
+func (f *File) failure(err error) error {
+	if err != nil && f.to.stream {
+		return fmt.Errorf("cannot keep %s in %s until it is complete: %w; set TMPDIR to another folder", f.path, os.TempDir(), cause(err))
+	}
+	return Failure(f.path, err)
+}
+
+// prepare does all that may fail or wait before the destination changes.
+func (f *File) prepare(ctx context.Context) (warnings []string, err error) {
+	// A training command has run since the destination was looked at.
+	if !f.to.stream {
+		if f.to, err = findDestination(f.to.path); err != nil {
+			return nil, err
+		}
+	}
+	if f.to.stream {
+		if f.stream, err = f.to.open(ctx); err != nil {
+			return nil, err
+		}
+	}
+	file, err := os.Open(f.pending)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	warnings, err = f.access.grant(file, f.to, f.path)
+	if err != nil || f.to.stream {
+		return warnings, err
+	}
+	return warnings, file.Sync()
+}
+
+// pour copies the content into a stream.
+func (f *File) pour(ctx context.Context) error {
+	content, err := os.Open(f.pending)
+	if err != nil {
+		return err
+	}
+	defer content.Close() //nolint:errcheck // only read
+	stream := f.stream
+	return untilDone(ctx, func() error {
+		_, err := io.Copy(stream, content)
+		return errors.Join(err, stream.Close())
+	})
+}
+
+func (f *File) discard() {
+	if f.pending != "" {
+		_ = os.Remove(f.pending) // it is gone if it was renamed
+	}
+	if f.stream != nil {
+		_ = f.stream.Close() // it is closed if it was written
+	}
+	f.pending, f.stream = "", nil
+}

@@ -1,0 +1,105 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// publish changes the destinations. Streams come last, since what they have taken cannot be taken back.
+func publish(ctx context.Context, files []*File) (err error) {
+	var placed []*File
+	defer func() {
+		if err != nil {
+			for _, f := range slices.Backward(placed) {
+				err = errors.Join(err, Failure(f.path, f.takeBack()))
+			}
+		}
+	}()
+	for _, f := range files {
+		if f.to.stream {
+			continue
+		}
+		if err := f.place(len(files) > 1); err != nil {
+			return Failure(f.path, err)
+		}
+		placed = append(placed, f)
+	}
+	for _, f := range files {
+		if !f.to.stream {
+			continue
+		}
+		if err := f.pour(ctx); err != nil {
+			return Failure(f.path, err)
+		}
+	}
+	return nil
+}
+
+// place gives the content its name. With keepOld, the file that had the name becomes the pending one.
+func (f *File) place(keepOld bool) error {
+	if !keepOld || f.to.existing == nil {
+		return os.Rename(f.pending, f.to.path)
+	}
+	err := unix.Renameat2(unix.AT_FDCWD, f.pending, unix.AT_FDCWD, f.to.path, unix.RENAME_EXCHANGE)
+	if !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOSYS) {
+		return err
+	}
+	// NFS and some other file systems cannot exchange two names.
+	old := f.pending + ".old"
+	if err := os.Rename(f.to.path, old); err != nil {
+		return err
+	}
+	if err := os.Rename(f.pending, f.to.path); err != nil {
+		return errors.Join(err, os.Rename(old, f.to.path))
+	}
+	f.pending = old
+	return nil
+}
+
+// takeBack undoes a place that kept the old file.
+func (f *File) takeBack() error {
+	if f.to.existing == nil {
+		return os.Remove(f.to.path)
+	}
+	old := f.pending
+	f.pending = "" // if the rename fails, this is the only copy, and must stay
+	return os.Rename(old, f.to.path)
+}
+
+// open opens a stream, which for a FIFO waits for a reader.
+func (d destination) open(ctx context.Context) (*os.File, error) {
+	if d.descriptor != noDescriptor {
+		// Opening the path anew would start at offset 0, and fails for a socket.
+		duplicate, err := unix.FcntlInt(uintptr(d.descriptor), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		return os.NewFile(uintptr(duplicate), d.path), nil
+	}
+	opened := make(chan *os.File, 1)
+	err := untilDone(ctx, func() error {
+		file, err := os.OpenFile(d.path, os.O_WRONLY|os.O_APPEND|unix.O_NOCTTY, 0)
+		opened <- file
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return <-opened, nil
+}
+
+// untilDone stops waiting for work when ctx ends, since nothing can interrupt a system call that waits for a reader.
+func untilDone(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
