@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 
@@ -21,7 +20,7 @@ import (
 type Options struct {
 	// Path is the program's. Profiled, if not empty, is that of the file that ran in its stead.
 	Path, Profiled string
-	// IgnoreBuildID takes a module with the program's name for the program, whatever its build id.
+	// IgnoreBuildID takes a module whose addresses fit for the program, whatever its build id.
 	IgnoreBuildID bool
 	ZeroCount     freq.ZeroCount
 	// PerInstruction leaves samples to another method of inference.
@@ -59,7 +58,9 @@ func New(shelf *lift.Shelf, opts Options) (*Sum, error) {
 	id, _ := shelf.Image.BuildID()
 	s := &Sum{shelf: shelf, opts: opts, program: profile.Program{Name: filepath.Base(opts.Path), Build: shelf.Image.Fingerprint(), BuildID: id}}
 	var err error
-	s.locator, err = locate.New(shelf.Program, s.program.Build, opts.Path, opts.Profiled)
+	s.locator, err = locate.New(shelf.Program, s.program.Build, locate.Options{
+		Path: opts.Path, Profiled: opts.Profiled, IgnoreBuildID: opts.IgnoreBuildID,
+	})
 	return s, err
 }
 
@@ -77,38 +78,20 @@ func (s *Sum) poolOf(part profile.Part) *pool {
 	return s.pools[len(s.pools)-1]
 }
 
-// Add adds a file, which it takes over. One that has too little of the program is an error.
+// Add adds a file, which it takes over. One that has too little of the program is a [MismatchError].
 func (s *Sum) Add(ctx context.Context, name string, file *profile.File) error {
+	added, err := s.addParts(ctx, file.Parts)
+	if err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
 	var whole tally
-	counted := false
-	for _, part := range file.Parts {
-		var added tally
-		var err error
-		pool := s.poolOf(part)
-		if part.Recording != nil {
-			added, err = s.addRecording(ctx, pool, part.Recording)
-		} else {
-			added, err = s.addCounts(ctx, pool, part.Profile)
-		}
-		if err != nil {
-			return fmt.Errorf("%s %w", name, err)
-		}
-		pool.tally.add(added)
-		if counted = counted || part.Profile != nil; added.inProgram() > 0 {
-			whole.add(added.times(part.Weight / added.inProgram()))
+	for i, part := range file.Parts {
+		s.poolOf(part).tally.add(added[i])
+		if added[i].inProgram() > 0 {
+			whole.add(added[i].times(part.Weight / added[i].inProgram()))
 		}
 	}
-	switch matched := whole.exact + whole.inferred; {
-	case matched == 0 && !counted && whole.unmatched > 0:
-		return fmt.Errorf("%s has nothing for this build of %s; %s; for one of an older build, use temper profile convert --to temper --binary OLD",
-			name, s.opts.Path, contents(file))
-	case matched == 0 && !counted:
-		return fmt.Errorf("%s has nothing for %s; %s", name, s.opts.Path, contents(file))
-	case matched < cmp.Or(s.opts.MinMatch, DefaultMinMatch)*whole.inProgram():
-		return fmt.Errorf("%s seems to be for another program: only %.0f%% of it matches %s, which is under --min-match; %s",
-			name, math.Floor(100*matched/whole.inProgram()), s.opts.Path, contents(file))
-	}
-	return nil
+	return s.checkMatch(name, file, whole)
 }
 
 // Seen returns all that the recordings of one kind saw of this very build, whatever their weights.

@@ -2,6 +2,7 @@ package gather
 
 import (
 	"context"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/estimate"
 	"github.com/temper-opt/temper/internal/locate"
@@ -9,18 +10,21 @@ import (
 	"github.com/temper-opt/temper/internal/stale"
 )
 
-func (s *Sum) addCounts(ctx context.Context, pool *pool, p *profile.Profile) (tally, error) {
-	if p.Build == s.program.Build {
-		executed := p.Executed()
-		pool.counted.Add(p)
-		return tally{all: executed, exact: executed}, nil
+// addParts returns the tally of each part.
+func (s *Sum) addParts(ctx context.Context, parts []profile.Part) ([]tally, error) {
+	tallies, err := s.addCounts(ctx, parts)
+	if err != nil {
+		return nil, err
 	}
-	records, shares, err := stale.Match(ctx, s.shelf, p)
-	pool.counted.Add(&profile.Profile{Functions: records})
-	var t tally
-	t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
-	t.all = t.inProgram()
-	return t, err
+	for i, part := range parts {
+		if part.Recording == nil {
+			continue
+		}
+		if tallies[i], err = s.addRecording(ctx, s.poolOf(part), part.Recording); err != nil {
+			return nil, err
+		}
+	}
+	return tallies, nil
 }
 
 func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording) (tally, error) {
@@ -38,25 +42,61 @@ func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording
 		pool.counted.Add(&profile.Profile{Functions: records})
 		t.divide(weightOf(found.Outlines), shares)
 	}
+	own, err := s.addSources(ctx, pool, found.Unplaced)
+	if err != nil {
+		return t, err
+	}
+	own.stale = false
+	t.add(own)
 	for _, m := range found.OtherBuilds {
-		if s.shelf.Go == nil || len(m.Sources) == 0 {
-			t.unmatched += float64(locate.Total(m.Samples))
-			if pool.kind == profile.BranchesKind {
-				t.unmatched += float64(locate.Total(m.Branches))
-			}
-			continue
+		other, err := s.addOtherBuild(ctx, pool, m)
+		if err != nil {
+			return t, err
 		}
-		seen, shares, err := stale.MatchLines(ctx, s.shelf, m.Sources)
+		t.add(other)
+	}
+	if t.all = max(t.all, t.inProgram()); pool.kind == profile.SamplesKind {
+		t = t.times(estimate.PerSample)
+	}
+	return t, nil
+}
+
+// addOtherBuild uses a module's source positions. Addresses in native code are worth more than those, so they are
+// left for the user to convert with the build that they are of.
+func (s *Sum) addOtherBuild(ctx context.Context, pool *pool, m *profile.Module) (tally, error) {
+	if len(m.Sources) > 0 && (s.shelf.Go != nil || len(m.Samples) == 0) {
+		return s.addSources(ctx, pool, m.Sources)
+	}
+	t := tally{unmatched: float64(locate.Total(m.Samples))}
+	if pool.kind == profile.BranchesKind {
+		t.unmatched += float64(locate.Total(m.Branches))
+	}
+	return t, nil
+}
+
+// addSources places samples by line, which a Go program has a table for, or else by function.
+func (s *Sum) addSources(ctx context.Context, pool *pool, sources []profile.Source) (t tally, _ error) {
+	var byLine, byFunction []profile.Source
+	for _, source := range sources {
+		if s.shelf.Go != nil && source.Frames[0].Line != 0 {
+			byLine = append(byLine, source)
+		} else {
+			byFunction = append(byFunction, source)
+		}
+	}
+	// The lines of callers alone would order blocks on next to no evidence.
+	if slices.ContainsFunc(byLine, func(source profile.Source) bool { return source.Samples > 0 }) {
+		seen, shares, err := stale.MatchLines(ctx, s.shelf, byLine)
 		if err != nil {
 			return t, err
 		}
 		pool.seen.Add(seen)
 		t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
 	}
-	if t.all = max(t.all, t.inProgram()); pool.kind == profile.SamplesKind {
-		t = t.times(estimate.PerSample)
-	}
-	return t, nil
+	records, shares, err := stale.MatchFunctions(ctx, s.shelf, byFunction)
+	pool.counted.Add(&profile.Profile{Functions: records})
+	t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
+	return t, err
 }
 
 // weightOf adds up the samples or branches of outlines.

@@ -1,13 +1,8 @@
 package gather
 
 import (
-	"cmp"
-	"fmt"
-	"strings"
-
 	"github.com/temper-opt/temper/internal/locate"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/digest"
 	"github.com/temper-opt/temper/internal/stale"
 )
 
@@ -112,29 +107,4 @@ func (p *pool) missed() float64 {
 		}
 	}
 	return alone / float64(max(locate.Total(lines), 1))
-}
-
-// contents says what a file holds, for an error.
-func contents(file *profile.File) string {
-	const shown = 4
-	d := digest.Of(file)
-	var names []string
-	for _, m := range d.Modules[:min(len(d.Modules), shown)] {
-		name := fmt.Sprintf("%q (%.0f%%", cmp.Or(m.Path, "a nameless program"), 100*m.Share)
-		if m.BuildID != "" {
-			name += ", build id " + m.BuildID
-		}
-		names = append(names, name+")")
-	}
-	if len(names) == 0 || d.Samples == 0 && d.Branches == 0 {
-		return "it holds no samples at all"
-	}
-	text := "it holds " + strings.Join(names, ", ")
-	if len(d.Functions) > 0 {
-		text += fmt.Sprintf(", with functions such as %q", d.Functions[0].Name)
-	}
-	if file.Parts[0].Recording == nil {
-		return text
-	}
-	return text + "; if it was taken on a rewritten, renamed or unstripped copy, name that with --profiled-binary"
 }

@@ -3,29 +3,35 @@
 package locate
 
 import (
-	"bytes"
-	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/profile"
 )
 
+// Options says what the user knows of the program.
+type Options struct {
+	// Path is the program's. Profiled, if not empty, is that of the file that ran in its stead.
+	Path, Profiled string
+	// IgnoreBuildID judges every module as if it had no build id, unless it has the program's.
+	IgnoreBuildID bool
+}
+
 // Locator looks for one program.
 type Locator struct {
+	opts    Options
 	program *lift.Program
 	build   elfimage.Fingerprint
 	names   []string // that its file may have had
 	// forms holds the files with its code, the program itself first. recorded caches those found by a module's path.
 	forms    []*form
-	recorded map[string]*form
+	recorded map[string]recordedFile
 	symbols  *Names
 }
 
@@ -35,22 +41,28 @@ type form struct {
 	origins *origin.Map // nil unless it is rewritten
 }
 
-// New returns a locator for the program at path, which is that build. profiled, if not empty, is the file that ran in its stead.
-func New(program *lift.Program, build elfimage.Fingerprint, path, profiled string) (*Locator, error) {
+// New returns a locator for a program, which is that build.
+func New(program *lift.Program, build elfimage.Fingerprint, opts Options) (*Locator, error) {
 	l := &Locator{
-		program: program, build: build, forms: []*form{{Image: program.Image}}, recorded: map[string]*form{},
-		names: []string{filepath.Base(path), program.Image.Soname()},
+		opts: opts, program: program, build: build, forms: []*form{{Image: program.Image}}, recorded: map[string]recordedFile{},
+		names: []string{filepath.Base(opts.Path), program.Image.Soname()},
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	if target, err := filepath.EvalSymlinks(opts.Path); err == nil {
 		l.names = append(l.names, filepath.Base(target))
 	}
-	if profiled != "" {
-		f, err := l.open(profiled)
-		if err != nil {
-			return nil, err
-		}
-		l.forms, l.names = append(l.forms, f), append(l.names, filepath.Base(profiled))
+	if opts.Profiled == "" {
+		return l, nil
 	}
+	f, err := l.open(opts.Profiled)
+	if errors.Is(err, errOtherCode) {
+		return nil, fmt.Errorf("%w; name the file that %s was optimized into, or for an older build give what "+
+			"'temper profile convert --to temper --binary %s -o OLD.counts PROFILE' writes, without --profiled-binary",
+			err, opts.Path, opts.Profiled)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.forms, l.names = append(l.forms, f), append(l.names, filepath.Base(opts.Profiled))
 	return l, nil
 }
 
@@ -59,12 +71,14 @@ func (l *Locator) Close() {
 	for _, f := range l.forms[1:] {
 		f.Close()
 	}
-	for _, f := range l.recorded {
-		if f != nil {
-			f.Close()
+	for _, file := range l.recorded {
+		if file.form != nil {
+			file.form.Close()
 		}
 	}
 }
+
+var errOtherCode = errors.New("it is neither this build of the program nor rewritten from it")
 
 func (l *Locator) open(path string) (*form, error) {
 	img, err := elfimage.Open(path)
@@ -78,7 +92,7 @@ func (l *Locator) open(path string) (*form, error) {
 		}
 	}
 	if err == nil && build != l.build {
-		err = fmt.Errorf("it is neither this build of %s nor rewritten from it", l.names[0])
+		err = errOtherCode
 	}
 	if err != nil {
 		img.Close()
@@ -94,29 +108,56 @@ type Found struct {
 	Dropped uint64
 	// Outlines holds the functions of BOLT's YAML that are not, or whose blocks have no offsets.
 	Outlines []*profile.Outline
-	// OtherBuilds holds the modules that have the program's name, or none, but not its code. For a Go program
-	// it also holds any with source positions, since its functions have names that say whose they are.
+	// Unplaced holds the source positions of this very build that have no address, as Pyroscope stores them.
+	Unplaced []profile.Source
+	// OtherBuilds holds the modules that have the program's name, or none, and are not shown to have its code. If no module
+	// has the name of a Go program, it also holds any with source positions, whose functions say whose they are.
 	OtherBuilds []*profile.Module
 }
 
 // Find returns what a recording holds of the program.
 func (l *Locator) Find(r *profile.Recording) *Found {
 	found := &Found{Seen: NewSeen()}
+	var strangers []*profile.Module
+	wasPlaced, wasNamed := false, false
 	for _, m := range r.Modules {
 		if m.Space == profile.Symbols || len(m.Outlines) > 0 {
 			l.addNamed(found, m)
-		} else if seen := l.place(m); seen != nil {
-			found.Add(seen)
-		} else if l.mayBeProgram(m) || l.program.Go != nil && len(m.Sources) > 0 {
+			continue
+		}
+		switch p := l.place(m); {
+		case p != nil:
+			found.addPlaced(m, p)
+			wasPlaced = true
+		case m.IsMoved() && l.hasName(m): // whatever ran there was not the program
+		case l.hasName(m), m.Path == "":
+			found.OtherBuilds = append(found.OtherBuilds, m)
+			wasNamed = wasNamed || m.Path != ""
+		default:
+			strangers = append(strangers, m)
+		}
+	}
+	others := l.addStrangers(found, strangers, wasPlaced)
+	if l.program.Go == nil || wasPlaced || wasNamed || len(others) < len(strangers) {
+		return found
+	}
+	for _, m := range others {
+		if len(m.Sources) > 0 && !isKernels(m) {
 			found.OtherBuilds = append(found.OtherBuilds, m)
 		}
 	}
 	return found
 }
 
-func (l *Locator) mayBeProgram(m *profile.Module) bool {
-	return m.Path == "" || slices.Contains(l.names, filepath.Base(strings.TrimSuffix(m.Path, " (deleted)")))
+func (found *Found) addPlaced(m *profile.Module, p *placement) {
+	found.Add(p.Seen)
+	found.Unplaced = append(found.Unplaced, p.unplaced(m)...)
 }
+
+// IsName reports whether the program's file may have had that base name.
+func (l *Locator) IsName(name string) bool { return name != "" && slices.Contains(l.names, name) }
+
+func (l *Locator) hasName(m *profile.Module) bool { return l.IsName(filepath.Base(m.File())) }
 
 func (l *Locator) addNamed(found *Found, m *profile.Module) {
 	named := l.forms[len(l.forms)-1]
@@ -131,102 +172,28 @@ func (l *Locator) addNamed(found *Found, m *profile.Module) {
 	found.Dropped = profile.Plus(found.Dropped, dropped)
 	id, _ := named.BuildID()
 	for i := range m.Outlines {
-		otherBuild := len(m.BuildID) > 0 && !sameID(m.BuildID, id)
+		otherBuild := len(m.BuildID) > 0 && !sameID(m.BuildID, id) && !l.opts.IgnoreBuildID
 		if o := &m.Outlines[i]; otherBuild || !found.addOutline(l.program, l.symbols, o) {
 			found.Outlines = append(found.Outlines, o)
 		}
 	}
 }
 
-// place returns a module's counts if it is some form of the program. A build id settles that. With none,
-// the file must have the right name or path, and the addresses must fit.
-func (l *Locator) place(m *profile.Module) *Seen {
-	try := func(f *form, byName bool) *Seen {
-		id, _ := f.BuildID()
-		identified := sameID(m.BuildID, id)
-		if !identified && (!byName || len(id) > 0 && len(bytes.Trim(m.BuildID, "\x00")) > 0) {
-			return nil
-		}
-		seen := translate(m, func(place profile.Place) uint64 { return addressIn(f.Image, m.Space, uint64(place)) })
-		if f.origins != nil {
-			seen = wayBack{l.program, f.origins, f.Image}.all(seen)
-		}
-		if !identified && (!seen.fits(l.program) || f.origins == nil && !l.sameLines(f, m)) {
-			return nil
-		}
-		return seen
-	}
-	own, _ := l.program.Image.BuildID()
-	if !sameID(m.BuildID, own) {
-		for _, f := range l.forms[1:] {
-			if seen := try(f, l.mayBeProgram(m)); seen != nil {
-				return seen
-			}
-		}
-		if f := l.atRecordedPath(m.Path); f != nil {
-			if seen := try(f, true); seen != nil {
-				return seen
-			}
-		}
-	}
-	return try(l.forms[0], l.mayBeProgram(m))
+// recordedFile is what lies at a module's path now.
+type recordedFile struct {
+	form           *form // nil unless it has the program's code
+	isOtherProgram bool
 }
 
-// sameLines reports whether a Go program has at a module's addresses the functions and lines that the module has there.
-func (l *Locator) sameLines(f *form, m *profile.Module) bool {
-	if l.program.Go == nil {
-		return true
+func (l *Locator) atRecordedPath(path string) recordedFile {
+	file, tried := l.recorded[path]
+	if tried {
+		return file
 	}
-	var positions gotables.Positions
-	for _, source := range m.Sources {
-		addr := addressIn(f.Image, m.Space, uint64(source.Place))
-		function := l.program.Go.Find(addr)
-		if function == nil || source.Samples == 0 || len(source.Frames) == 0 {
-			continue
-		}
-		positions.Read(l.program.Go, function)
-		same := false
-		for at := range positions.At(addr) { // the profile leaves out inlined wrappers
-			same = same || at.Line == source.Frames[0].Line
-		}
-		if !same {
-			return false
-		}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		file.form, err = l.open(path)
+		file.isOtherProgram = errors.Is(err, errOtherCode)
 	}
-	return true
-}
-
-func (l *Locator) atRecordedPath(path string) *form {
-	f, tried := l.recorded[path]
-	if !tried {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			f, _ = l.open(path) // most are other programs
-		}
-		l.recorded[path] = f
-	}
-	return f
-}
-
-// sameID reports whether a recorded build id is a file's. perf cuts ids to 20 bytes, or pads them to that with zeros,
-// and BOLT takes any prefix.
-func sameID(recorded, id []byte) bool {
-	recorded = bytes.TrimRight(recorded, "\x00")
-	return len(recorded) > 0 && bytes.HasPrefix(id, recorded)
-}
-
-// addressIn returns the address of a place in a file's code, or Elsewhere.
-func addressIn(img *elfimage.Image, space profile.Space, place uint64) uint64 {
-	if space == profile.Addresses && img.Movable() {
-		place += img.Segment(elf.PT_LOAD).Vaddr
-	}
-	for _, s := range img.Segments {
-		start := s.Vaddr
-		if space == profile.FileOffsets {
-			start = s.Off
-		}
-		if elf.ProgType(s.Type) == elf.PT_LOAD && elf.ProgFlag(s.Flags)&elf.PF_X != 0 && place-start < s.Filesz {
-			return s.Vaddr + place - start
-		}
-	}
-	return Elsewhere
+	l.recorded[path] = file
+	return file
 }

@@ -1,6 +1,8 @@
 package locate
 
 import (
+	"maps"
+
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 )
@@ -103,11 +105,11 @@ func (s *Seen) places(yield func(addr, count uint64) bool) {
 	}
 }
 
-// fits reports whether s can be of this very code. In another build two thirds of the addresses or more fall inside
-// instructions. Some slack is left for code that is not understood.
-func (s *Seen) fits(p *lift.Program) bool {
+// fit returns how many different addresses start instructions, or zero if s cannot be of this very code. In another build
+// two thirds of the addresses or more fall inside instructions. Some slack is left for code that is not understood.
+func (s *Seen) fit(p *lift.Program) int {
 	var starts, inside, outside int
-	for addr := range s.places {
+	for addr := range maps.Collect(s.places) {
 		switch f := p.FunctionAt(addr); {
 		case p.IsInstruction(addr):
 			starts++
@@ -117,5 +119,8 @@ func (s *Seen) fits(p *lift.Program) bool {
 			outside++
 		}
 	}
-	return starts > 0 && inside*50 <= starts && outside <= 2*starts
+	if inside*50 > starts || outside > 2*starts {
+		return 0
+	}
+	return starts
 }

@@ -10,9 +10,19 @@ import (
 	"github.com/temper-opt/temper/internal/profile/perfdata"
 )
 
-// buildIDOf reads the build id of a mapped file, or returns nil. The process may have another root folder,
-// and its program may have been replaced since it started.
+// buildIDOf reads the build id of a mapped file, or returns nil.
 func buildIDOf(m perfdata.Mapping) []byte {
+	f := openMapped(m)
+	if f == nil {
+		return nil
+	}
+	defer f.Close() //nolint:errcheck // only read
+	return buildIDIn(f)
+}
+
+// openMapped returns nil unless a mapping is of an ELF file that can be read. The process may have another root folder,
+// and its program may have been replaced since it started.
+func openMapped(m perfdata.Mapping) *elf.File {
 	if !strings.HasPrefix(m.Path, "/") || strings.HasPrefix(m.Path, "//") {
 		return nil
 	}
@@ -26,8 +36,7 @@ func buildIDOf(m perfdata.Mapping) []byte {
 			continue
 		}
 		if f, err := elf.Open(path); err == nil {
-			defer f.Close() //nolint:errcheck // only read
-			return buildIDIn(f)
+			return f
 		}
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/temper-opt/temper/internal/profile/perfdata"
 )
 
@@ -41,18 +43,40 @@ func nameOf(thread int) string {
 	return strings.TrimSuffix(string(name), "\n")
 }
 
-// Mappings returns the executable mappings of a process, with their build ids.
+// region is a line of /proc/PID/maps.
+type region struct {
+	perfdata.Mapping
+	executable bool
+}
+
+// Mappings returns the executable mappings of a process, with their build ids. Those that scratch memory has replaced
+// come first.
 func Mappings(pid int) ([]perfdata.Mapping, error) {
+	regions, err := regionsOf(pid)
+	if err != nil {
+		return nil, err
+	}
+	mappings := formerCode(pid, regions)
+	for _, r := range regions {
+		if r.executable {
+			r.BuildID = buildIDOf(r.Mapping)
+			mappings = append(mappings, r.Mapping)
+		}
+	}
+	return mappings, nil
+}
+
+func regionsOf(pid int) ([]region, error) {
 	text, err := os.ReadFile(procPath(pid, "maps"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the mappings of process %d: %w", pid, withoutPath(err))
 	}
-	var mappings []perfdata.Mapping
+	var regions []region
 	for line := range strings.Lines(string(text)) {
 		m := perfdata.Mapping{PID: uint32(pid), Path: "//anon"}
 		var end uint64
 		var permissions string
-		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &m.Start, &end, &permissions, &m.Offset); err != nil || !strings.Contains(permissions, "x") {
+		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &m.Start, &end, &permissions, &m.Offset); err != nil {
 			continue
 		}
 		if columns := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6); len(columns) == 6 && columns[5] != "" {
@@ -60,11 +84,16 @@ func Mappings(pid int) ([]perfdata.Mapping, error) {
 		} else {
 			m.Offset = m.Start // as the kernel records it
 		}
-		m.Size = end - m.Start
-		m.BuildID = buildIDOf(m)
-		mappings = append(mappings, m)
+		executable := strings.Contains(permissions, "x")
+		m.Size, m.Huge = end-m.Start, executable && isOnHugetlbfs(pid, m.Path)
+		regions = append(regions, region{m, executable})
 	}
-	return mappings, nil
+	return regions, nil
+}
+
+func isOnHugetlbfs(pid int, path string) bool {
+	var info unix.Statfs_t
+	return strings.HasPrefix(path, "/") && unix.Statfs(procPath(pid, "root"+path), &info) == nil && info.Type == unix.HUGETLBFS_MAGIC
 }
 
 // onlineProcessors parses a list such as 0-3,8. Affinity would not do, as the sampled threads may have another.

@@ -33,7 +33,33 @@ type lineIndex struct {
 
 // MatchLines places the samples of a Go profile by function, inlined calls and line. The shares count samples.
 func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source) (*locate.Seen, Shares, error) {
-	x := &lineIndex{names: newNamer(), numbers: map[string]int32{}, byName: map[string]int32{}, spots: map[frame][]*spot{}, absolute: true}
+	// Older releases of Go and most other symbolizers do not say where a function starts, and a merged profile has both kinds.
+	var relative, absolute []profile.Source
+	for _, source := range sources {
+		if slices.ContainsFunc(source.Frames, func(f profile.Frame) bool { return f.FirstLine == 0 }) {
+			absolute = append(absolute, source)
+		} else {
+			relative = append(relative, source)
+		}
+	}
+	seen, shares := locate.NewSeen(), Shares{}
+	err := newLineIndex(false).match(ctx, shelf, relative, seen, &shares)
+	if err == nil {
+		err = newLineIndex(true).match(ctx, shelf, absolute, seen, &shares)
+	}
+	return seen, shares, err
+}
+
+func newLineIndex(absolute bool) *lineIndex {
+	return &lineIndex{
+		names: newNamer(), numbers: map[string]int32{}, byName: map[string]int32{}, spots: map[frame][]*spot{}, absolute: absolute,
+	}
+}
+
+func (x *lineIndex) match(ctx context.Context, shelf *lift.Shelf, sources []profile.Source, seen *locate.Seen, shares *Shares) error {
+	if len(sources) == 0 {
+		return nil
+	}
 	for _, source := range sources {
 		for _, f := range source.Frames {
 			if _, known := x.byName[f.Function]; !known {
@@ -42,11 +68,9 @@ func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source
 				}
 				x.number(f.Function)
 			}
-			x.absolute = x.absolute && f.FirstLine == 0
 		}
 	}
 	skipped, err := x.addProgram(ctx, shelf)
-	seen, shares := locate.NewSeen(), Shares{}
 	turn := uint64(0)
 	for _, source := range sources {
 		if len(source.Frames) == 0 {
@@ -77,7 +101,7 @@ func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source
 			shares.Unmatched += n
 		}
 	}
-	return seen, shares, err
+	return err
 }
 
 // spread shares n evenly among addresses. The remainder goes to some that turn picks, so that it favours none.
@@ -130,17 +154,23 @@ func (x *lineIndex) addProgram(ctx context.Context, shelf *lift.Shelf) (skipped 
 	return skipped, err
 }
 
-func (x *lineIndex) addFunction(p *lift.Program, g *lift.Graph, positions *gotables.Positions) {
-	// The code that panics or grows the stack has the line of the code that it guards, and must not share its samples.
+// rareBlocks marks the code that panics or grows the stack. It has the line of the code that it guards, and must not share
+// its samples.
+func rareBlocks(g *lift.Graph) []bool {
 	rare := make([]bool, len(g.Blocks))
 	for _, e := range g.Edges {
-		if e.From != lift.Outside && (e.To == 0 && g.Blocks[e.From].MayStop || e.To == lift.Outside && e.Kind == lift.Fall) {
+		if e.From > 0 && (e.To == 0 && g.Blocks[e.From].MayStop || e.To == lift.Outside && e.Kind == lift.Fall) {
 			rare[e.From] = true
 		}
 	}
+	return rare
+}
+
+func (x *lineIndex) addFunction(p *lift.Program, g *lift.Graph, positions *gotables.Positions) {
+	rare := rareBlocks(g)
 	own := map[gotables.Place]*spot{}
 	for b := range g.Blocks {
-		if rare[b] && b > 0 {
+		if rare[b] {
 			continue
 		}
 		for addr, in := range p.Instructions(&g.Blocks[b]) {

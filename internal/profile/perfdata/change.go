@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/temper-opt/temper/internal/profile"
 )
 
 // change is a record that alters what a process has mapped, or which processes there are.
@@ -17,7 +19,8 @@ type change struct {
 type changeKind uint8
 
 const (
-	mapped changeKind = iota
+	mapped        changeKind = iota
+	mappedScratch            // memory that the process may have filled by itself
 	mappedInKernel
 	replaced // by exec
 	forked
@@ -66,6 +69,12 @@ func (d *decoder) takeMapping(r record, f *fields) (changeKind, mapping) {
 	m := parseMapping(r, f)
 	placed := mapping{start: m.Start, end: m.Start + min(m.Size, ^m.Start), offset: m.Offset}
 	kind := mapped
+	if m.Huge || profile.IsScratch(m.Path) {
+		kind = mappedScratch
+	}
+	if profile.IsAnonymous(m.Path) { // recorders differ in the offset that they give it
+		placed.offset = placed.start
+	}
 	if r.misc&unix.PERF_RECORD_MISC_CPUMODE_MASK == unix.PERF_RECORD_MISC_KERNEL {
 		kind = mappedInKernel
 		if strings.HasPrefix(m.Path, kernelPath) {
@@ -87,6 +96,8 @@ type Mapping struct {
 	Start, Size, Offset uint64
 	Path                string
 	BuildID             []byte
+	// Huge says that the memory is on hugetlbfs, which may be mounted anywhere.
+	Huge bool
 }
 
 // ParseMapping reads the body of an MMAP2 record, into which the build id then points.
@@ -103,7 +114,8 @@ func parseMapping(r record, f *fields) Mapping {
 	m := Mapping{Start: f.u64(), Size: f.u64(), Offset: f.u64()}
 	if r.kind == unix.PERF_RECORD_MMAP2 {
 		size, id := f.u32()&0xff, f.bytes(maxBuildID)
-		f.u64() // protection and flags
+		f.u32() // the protection
+		m.Huge = f.u32()&unix.MAP_HUGETLB != 0
 		if r.misc&unix.PERF_RECORD_MISC_MMAP_BUILD_ID != 0 && !f.short {
 			m.BuildID = id[:min(size, maxBuildID)]
 		}

@@ -54,25 +54,31 @@ func (ms *modules) declareBuildID(path string, id []byte) {
 // seen gives the modules their declared build ids, and returns those in which something was seen.
 func (ms *modules) seen() []*profile.Module {
 	for path, id := range ms.declared {
-		bareKey, key := keyOf(path, nil), keyOf(path, id)
-		bare, identified := ms.byKey[bareKey], ms.byKey[key]
-		if bare == nil || id == nil {
-			continue
-		}
-		delete(ms.byKey, bareKey)
-		if identified == nil {
-			bare.BuildID, ms.byKey[key] = id, bare
-			continue
-		}
-		addCounts(identified.Samples, bare.Samples)
-		addCounts(identified.Callers, bare.Callers)
-		addCounts(identified.Branches, bare.Branches)
-		addCounts(identified.Runs, bare.Runs)
+		ms.identify(path, id)
+		ms.identify(path+profile.MovedSuffix, id)
 	}
 	all := slices.SortedFunc(maps.Values(ms.byKey), func(a, b *profile.Module) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), bytes.Compare(a.BuildID, b.BuildID))
 	})
 	return slices.DeleteFunc(all, func(m *profile.Module) bool { return len(m.Samples)+len(m.Callers)+len(m.Branches) == 0 })
+}
+
+// identify gives a build id to the module of a path that has none.
+func (ms *modules) identify(path string, id []byte) {
+	bareKey, key := keyOf(path, nil), keyOf(path, id)
+	bare, identified := ms.byKey[bareKey], ms.byKey[key]
+	if bare == nil || id == nil {
+		return
+	}
+	delete(ms.byKey, bareKey)
+	if identified == nil {
+		bare.BuildID, ms.byKey[key] = id, bare
+		return
+	}
+	addCounts(identified.Samples, bare.Samples)
+	addCounts(identified.Callers, bare.Callers)
+	addCounts(identified.Branches, bare.Branches)
+	addCounts(identified.Runs, bare.Runs)
 }
 
 func addCounts[K comparable](to, from map[K]uint64) {

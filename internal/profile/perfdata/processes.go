@@ -72,6 +72,7 @@ type process struct {
 
 // processes follows what each process has mapped.
 type processes struct {
+	modules  *modules
 	byPID    map[uint32]*process
 	ended    []*process
 	mappings int // in all processes
@@ -87,7 +88,7 @@ type processes struct {
 
 func newProcesses(modules *modules) processes {
 	return processes{
-		byPID: map[uint32]*process{}, currentPID: noProcess,
+		modules: modules, byPID: map[uint32]*process{}, currentPID: noProcess,
 		wholeKernel: mapping{kernelStart, uint64(profile.Elsewhere), kernelStart, modules.named(kernelPath, nil)},
 	}
 }
@@ -101,6 +102,10 @@ func (ps *processes) apply(c *change) error {
 	case mapped:
 		ps.mappings -= len(p.space)
 		p.space = p.space.with(c.mapping)
+		ps.mappings += len(p.space)
+	case mappedScratch:
+		ps.mappings -= len(p.space)
+		p.space = p.space.withScratch(c.mapping, ps.modules)
 		ps.mappings += len(p.space)
 	case mappedInKernel:
 		ps.kernel = ps.kernel.with(c.mapping)

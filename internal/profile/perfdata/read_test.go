@@ -107,13 +107,36 @@ func TestForkInheritsAndExecClears(t *testing.T) {
 func TestMappingReplacesWhatItCovers(t *testing.T) {
 	f := started(perftest.Cycles(0))
 	f.Map(4, perfdata.Mapping{PID: 1, Start: 0x1400, Size: 0x100, Offset: 0x7000, Path: "/inside"})
-	f.Map(5, perfdata.Mapping{PID: 1, Start: 0x1f00, Size: 0x200, Path: "//anon"})
+	f.Map(5, perfdata.Mapping{PID: 1, Start: 0x1f00, Size: 0x200, Path: "/across"})
 	for _, ip := range []uint64{0xfff, 0x13ff, 0x1400, 0x1500, 0x1f00, 0x20ff, 0x2100, 0x3000} {
 		f.Sample(sample{PID: 1, Time: 6, IP: ip})
 	}
 	f.Map(7, perfdata.Mapping{PID: 1, Start: 0x1000, Size: 0x2000, Path: "/over-all"})
 	f.Sample(sample{PID: 1, Time: 8, IP: 0x2100})
-	want(t, f, "//anon samples 0:1 1ff:1", "/a samples 3ff:1 500:1", "/b samples 100:1", "/inside samples 7000:1", "/over-all samples 1100:1")
+	want(t, f, "/a samples 3ff:1 500:1", "/across samples 0:1 1ff:1", "/b samples 100:1", "/inside samples 7000:1", "/over-all samples 1100:1")
+}
+
+func TestMemoryInPlaceOfAFileKeepsItsOffsets(t *testing.T) {
+	f := perftest.New(perftest.Cycles(0))
+	f.Map(1, perfdata.Mapping{PID: 1, Start: 0x5000, Size: 0x2000, Offset: 0x1000, Path: "/a"})
+	for time := range uint64(2) { // the kernel tells of it again at each change of its protection
+		f.Map(2+time, perfdata.Mapping{PID: 1, Start: 0x6000, Size: 0x2000, Path: "//anon"})
+	}
+	f.Fork(4, 2, 2, 1)
+	for _, ip := range []uint64{0x5001, 0x6002} {
+		f.Sample(sample{PID: 2, Time: 5, IP: ip})
+	}
+	f.Map(6, perfdata.Mapping{PID: 1, Start: 0x9000, Size: 0x1000, Path: "//anon"})
+	f.Sample(sample{PID: 1, Time: 7, IP: 0x9003})
+	want(t, f, "//anon samples 9003:1", "/a samples 1001:1", "/a (moved to anonymous memory) samples 2002:1")
+}
+
+func TestMemoryBehindWhatIsLeftOfAFileContinuesIt(t *testing.T) {
+	f := perftest.New(perftest.Cycles(0))
+	f.Map(0, perfdata.Mapping{PID: 1, Start: 0x1ff000, Size: 0x1000, Offset: 0x1000, Path: "/a"})
+	f.Map(0, perfdata.Mapping{PID: 1, Start: 0x200000, Size: 0x200000, Path: "//anon"})
+	f.Sample(sample{PID: 1, Time: 1, IP: 0x200004})
+	want(t, f, "/a (moved to anonymous memory) samples 2004:1")
 }
 
 func TestRecordsTakeEffectInOrderOfTime(t *testing.T) {

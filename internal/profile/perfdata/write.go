@@ -98,8 +98,12 @@ func (m *Mapping) Record(stamp []byte) []byte {
 		misc |= unix.PERF_RECORD_MISC_MMAP_BUILD_ID
 		identity[0] = byte(copy(identity[4:], m.BuildID))
 	}
+	flags := uint64(unix.MAP_PRIVATE)
+	if m.Huge {
+		flags |= unix.MAP_HUGETLB
+	}
 	return Record(unix.PERF_RECORD_MMAP2, misc, Words(uint64(m.PID)|uint64(m.PID)<<32, m.Start, m.Size, m.Offset), identity,
-		Words(unix.PROT_READ|unix.PROT_EXEC|unix.MAP_PRIVATE<<32), padded(m.Path), stamp)
+		Words(unix.PROT_READ|unix.PROT_EXEC|flags<<32), padded(m.Path), stamp)
 }
 
 func buildIDRecord(path string, id []byte) []byte {

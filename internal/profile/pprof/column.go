@@ -28,8 +28,15 @@ func (c column) samples(s *gpprof.Sample) uint64 {
 	return max(uint64(math.Round(float64(value)/c.period)), 1)
 }
 
+const offCPU = "off-CPU"
+
 func notCPU(kind string) error {
-	return fmt.Errorf("is a %s profile, which does not say what code ran; take a CPU profile, as from /debug/pprof/profile", kind)
+	article := "a"
+	if kind == offCPU {
+		article = "an"
+	}
+	return fmt.Errorf("is %s %s profile, which does not say what code ran; take a CPU profile, as from /debug/pprof/profile",
+		article, kind)
 }
 
 func otherKind(sampleType string) string {
@@ -40,6 +47,8 @@ func otherKind(sampleType string) string {
 		return "block or mutex"
 	case "goroutine", "goroutineleak", "threadcreate":
 		return sampleType
+	case "off_cpu", "wallclock": // as Pyroscope and Parca name the time that threads waited
+		return offCPU
 	}
 	return ""
 }
@@ -63,18 +72,23 @@ func sampleColumn(p *gpprof.Profile) (column, error) {
 		event, fromPerf := strings.CutSuffix(t.Type, "_sample") // as perf_to_profile names it
 		unit, periodUnit := nanosecondsIn(t.Unit), nanosecondsIn(periodType.Unit)
 		switch {
-		case fromPerf:
+		case fromPerf, t.Unit == "samples":
 			return column{index: i, event: event}, nil
-		case unit > 0 && periodUnit > 0 && p.Period > 0:
+		case unit > 0 && isSamplingPeriod(float64(p.Period)*periodUnit):
 			return column{i, float64(p.Period) * periodUnit / unit, event}, nil
 		case unit > 0:
 			return column{i, smallestValue(p, i), event}, nil
 		case t.Unit == "count" && t.Type == periodType.Type && p.Period > 1: // a hardware event
 			return column{i, float64(p.Period), event}, nil
+		case t.Unit == "count" && t.Type == "cpu":
+			return column{index: i, event: event}, nil
 		}
 	}
 	return column{}, fmt.Errorf("is a pprof profile of %.40q, with no samples or time; take a CPU profile", types[:min(len(types), 8)])
 }
+
+// isSamplingPeriod is false for what is written where the true period is lost. Pyroscope gives every CPU profile a second.
+func isSamplingPeriod(nanoseconds float64) bool { return nanoseconds >= 1e3 && nanoseconds < 1e9 }
 
 // nanosecondsIn returns zero for a unit that is not of time.
 func nanosecondsIn(unit string) float64 {

@@ -127,6 +127,9 @@ func TestValuesBecomeSamples(t *testing.T) {
 		{"cpu", "nanoseconds", "cpu", "nanoseconds", 1e7, 2e7, 3e7, 5},
 		{"cpu", "milliseconds", "cpu", "nanoseconds", 1e7, 20, 30, 5},
 		{"cpu", "nanoseconds", "", "", 0, 1e7, 3e7, 4},
+		{"cpu", "nanoseconds", "cpu", "nanoseconds", 1e9, 1e7, 3e7, 4}, // as Pyroscope exports it
+		{"cpu", "nanoseconds", "cpu", "nanoseconds", 1, 1e7, 3e7, 4},
+		{"cpu", "samples", "", "", 0, 2, 3, 5},
 		{"cycles", "count", "cycles", "count", 1000, 2000, 3000, 5},
 		{"cycles_sample", "count", "", "", 0, 2, 3, 5},
 		{"samples", "count", "cpu", "nanoseconds", 1e7, -2, 3, 3},
@@ -200,4 +203,6 @@ func TestOtherProfilesAreRefusedByName(t *testing.T) {
 	custom := build(nil)
 	custom.SampleType[0].Type = "connections"
 	wantRefusal(t, encoded(t, custom), `of ["connections"]`)
+	custom.SampleType[0] = &gpprof.ValueType{Type: "off_cpu", Unit: "nanoseconds"}
+	wantRefusal(t, encoded(t, custom), "an off-CPU profile")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/hex"
 	"math"
-	"slices"
 	"strings"
 
 	gpprof "github.com/google/pprof/profile"
@@ -50,7 +49,9 @@ type sourceTally struct {
 
 type recorder struct {
 	profile.Recording
-	mapped   bool // some location has a real mapping
+	// applies holds the mappings in whose range some location lies. Writers also make up mappings, and Parca keeps the
+	// range of one after it has taken the load address off the locations.
+	applies  map[*gpprof.Mapping]bool
 	modules  map[moduleKey]*profile.Module
 	sites    map[site]*tally
 	sourceAt map[sourceKey]*sourceTally
@@ -62,9 +63,13 @@ type recorder struct {
 // and have already moved each return address back by one byte, into its call.
 func record(p *gpprof.Profile, c column) *profile.Recording {
 	r := recorder{
-		mapped:  slices.ContainsFunc(p.Location, func(l *gpprof.Location) bool { return isReal(l.Mapping) }),
-		modules: map[moduleKey]*profile.Module{}, sites: map[site]*tally{},
+		applies: map[*gpprof.Mapping]bool{}, modules: map[moduleKey]*profile.Module{}, sites: map[site]*tally{},
 		sourceAt: map[sourceKey]*sourceTally{}, tallies: map[*gpprof.Location][]*tally{},
+	}
+	for _, l := range p.Location {
+		if isInMapping(l) {
+			r.applies[l.Mapping] = true
+		}
 	}
 	if c.event != "" {
 		r.Events = []string{c.event}
@@ -133,18 +138,21 @@ func (r *recorder) talliesOf(l *gpprof.Location) []*tally {
 	return tallies
 }
 
-// isReal is false for the mappings that writers make up, which are empty or cover everything.
-func isReal(m *gpprof.Mapping) bool {
-	return m != nil && m.Start < m.Limit && (m.Start > 0 || m.Limit < math.MaxInt64)
+// isInMapping is false for a made-up mapping that covers everything.
+func isInMapping(l *gpprof.Location) bool {
+	m := l.Mapping
+	return m != nil && l.Address != 0 && m.Start <= l.Address && l.Address < m.Limit && (m.Start > 0 || m.Limit < math.MaxInt64)
 }
 
 func (r *recorder) placeOf(l *gpprof.Location) profile.Place {
 	switch m := l.Mapping; {
 	case l.Address == 0:
 		return profile.Elsewhere
-	case isReal(m) && m.Start <= l.Address && l.Address < m.Limit:
+	case m != nil && profile.IsAnonymous(m.File):
+		return profile.Place(l.Address)
+	case isInMapping(l):
 		return profile.Place(l.Address - m.Start + m.Offset)
-	case isReal(m), r.mapped && (m == nil || m.File == ""):
+	case r.applies[m], len(r.applies) > 0 && (m == nil || m.File == ""):
 		return profile.Elsewhere // generated code, or a bad frame, which must not pass for the program's
 	}
 	return profile.Place(l.Address)
@@ -153,9 +161,9 @@ func (r *recorder) placeOf(l *gpprof.Location) profile.Place {
 func (r *recorder) moduleOf(m *gpprof.Mapping) *profile.Module {
 	key := moduleKey{space: profile.Addresses}
 	if m != nil {
-		key.path, key.buildID = strings.TrimSuffix(m.File, " (deleted)"), m.BuildID
+		key.path, key.buildID = strings.TrimSuffix(m.File, profile.DeletedSuffix), m.BuildID
 	}
-	if isReal(m) {
+	if r.applies[m] {
 		key.space = profile.FileOffsets
 	}
 	if r.modules[key] == nil {
