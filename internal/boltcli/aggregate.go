@@ -42,7 +42,10 @@ func (j *job) aggregate(ctx context.Context) error {
 }
 
 func (j *job) convert(ctx context.Context, format, output string) (*temper.Conversion, error) {
-	opts := temper.ConvertOptions{Format: format, Output: output, Binary: j.inputs[0], MinMatch: j.minMatch(), RawSamples: true}
+	opts := temper.ConvertOptions{
+		Format: format, Output: output, Binary: j.inputs[0], RawSamples: true,
+		MinMatch: j.minMatch(), IgnoreBuildID: j.on("ignore-build-id"),
+	}
 	return temper.ConvertProfile(ctx, j.profiles(), opts, j.Progress)
 }
 

@@ -30,7 +30,7 @@ func (s setting) String() string {
 
 // isOff reports whether the setting asks for nothing.
 func (s setting) isOff() bool {
-	if s.form == boolean || s.form == number {
+	if s.form == boolean || s.form == number || s.form == decimal {
 		return s.value == "0"
 	}
 	return s.value == "" || len(s.choices) > 0 && slices.Contains([]string{"0", "false", "none"}, s.value)
@@ -62,6 +62,9 @@ func parseWords(known map[string]setting, words []string, eager bool) (a argumen
 		if words = words[1:]; word == "--" {
 			a.inputs = append(a.inputs, words...)
 			break
+		}
+		if word == "" { // what a script passes in place of a flag that it does not want
+			continue
 		}
 		if word == "-" || !strings.HasPrefix(word, "-") {
 			a.inputs = append(a.inputs, word)
@@ -159,6 +162,4 @@ func (a *arguments) number(name string) uint64 {
 	return n
 }
 
-func (a *arguments) list(name string) []string {
-	return strings.FieldsFunc(a.text(name), func(r rune) bool { return r == ',' })
-}
+func (a *arguments) list(name string) []string { return splitNames(a.text(name), ",") }

@@ -30,6 +30,7 @@ type form uint8
 const (
 	boolean form = iota
 	number
+	decimal // with a sign or a fraction
 	text
 	list // of words between commas, which add up when the flag repeats
 )
@@ -46,6 +47,7 @@ type flag struct {
 // Each of these makes a flag for each word. Slashes part the names of one.
 func booleans(words string) []flag { return flagsLike(flag{form: boolean, optional: true}, words) }
 func numbers(words string) []flag  { return flagsLike(flag{form: number}, words) }
+func decimals(words string) []flag { return flagsLike(flag{form: decimal}, words) }
 func texts(words string) []flag    { return flagsLike(flag{form: text}, words) }
 func lists(words string) []flag    { return flagsLike(flag{form: list}, words) }
 
@@ -53,6 +55,15 @@ func flagsLike(model flag, words string) (flags []flag) {
 	for word := range strings.FieldsSeq(words) {
 		model.names = strings.Split(word, "/")
 		flags = append(flags, model)
+	}
+	return flags
+}
+
+// prefixed puts a common start before the name of each flag.
+func prefixed(prefix string, lists ...[]flag) []flag {
+	flags := slices.Concat(lists...)
+	for i := range flags {
+		flags[i].names[0] = prefix + flags[i].names[0]
 	}
 	return flags
 }
@@ -84,6 +95,12 @@ func (f *flag) canonical(value string) (string, error) {
 			return "", fmt.Errorf("%q is not a whole number", value)
 		}
 		return strconv.FormatUint(n, 10), nil
+	case decimal:
+		n, err := strconv.ParseFloat(value, 64)
+		if err != nil {
+			return "", fmt.Errorf("%q is not a number", value)
+		}
+		return strconv.FormatFloat(n, 'g', -1, 64), nil
 	}
 	if value == "" && f.optional {
 		return "1", nil

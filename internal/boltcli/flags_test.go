@@ -3,6 +3,7 @@ package boltcli
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,6 +51,33 @@ func TestEveryFlagOfTheRealToolsIsKnown(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The help leaves out the flags that are declared as really hidden, and those of other tools, which all are taken.
+func TestEveryFlagOfTheTableIsOneOfTheRealTool(t *testing.T) {
+	dropped := []string{"align-macro-fusion", "autofdo", "deterministic-debuginfo", "use-event-pc", "write-dwp"}
+	var words []string
+	for _, g := range flagsOf(Bolt) {
+		for _, f := range g.flags {
+			value := map[form]string{boolean: "0", number: "7", decimal: "-1"}[f.form]
+			for _, name := range f.names {
+				if !slices.Contains(dropped, name) && f.names[0] != "help" && name != "version" {
+					words = append(words, "-"+name+"="+value)
+				}
+			}
+		}
+	}
+	said, _ := exec.Command(testenv.Need(t, "llvm-bolt-22"), append(words, "-control")...).CombinedOutput()
+	unknown := regexp.MustCompile(`Unknown command line argument '([^']*)`).FindAllStringSubmatch(string(said), -1)
+	if len(unknown) != 1 || unknown[0][1] != "-control" {
+		t.Errorf("got %q", unknown)
+	}
+}
+
+func TestFlagsThatNoHelpListsAreKnown(t *testing.T) {
+	parse(t, `prog -o out -cmov-conversion -cmov-conversion-bias-threshold=-1 -three-way-branch -loop-inversion-opt=0
+		-experimental-shrink-wrapping -icf-dfs -inline-ignore-cfi -call-scale=0.95 -tail-duplication-minimum-offset=32
+		-stale-matching-cost-block-inc=100 -profile-density-threshold=60 -ext-tsp-max-chain-size=4096 -time-icf`)
 }
 
 func TestNoFlagStandsTwice(t *testing.T) {

@@ -2,10 +2,8 @@ package boltcli
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // nameSet holds names of functions, and regular expressions for whole names.
@@ -47,11 +45,11 @@ func (c *Command) allowedFunctions() (func(names []string) bool, error) {
 	} {
 		source.set.add(c.list(source.list), source.asPatterns)
 		if path := c.text(source.file); path != "" {
-			content, err := os.ReadFile(path)
+			content, err := readText(path)
 			if err != nil {
 				return nil, fmt.Errorf("cannot read -%s: %w", source.file, err)
 			}
-			source.set.add(strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' }), source.asPatterns)
+			source.set.add(splitNames(content, "\n"), source.asPatterns)
 		}
 	}
 	left, limited := c.number("max-funcs"), c.find("max-funcs") != nil

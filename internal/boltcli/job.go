@@ -78,7 +78,11 @@ func (j *job) cleanUp() {
 	}
 }
 
-func (j *job) warn(warnings ...string) { j.Warnings = append(j.Warnings, warnings...) }
+func (j *job) warn(warnings ...string) {
+	for _, warning := range warnings {
+		j.Warnings = append(j.Warnings, inBoltsTerms(warning))
+	}
+}
 
 // writeFile makes path appear whole or not at all.
 func writeFile(path string, mode fs.FileMode, write func(io.Writer) error) error {

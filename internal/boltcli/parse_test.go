@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func parse(t *testing.T, line string) *Command {
@@ -30,6 +32,7 @@ func TestSpellings(t *testing.T) {
 		{"icf", "safe", []string{"-icf=safe", "-icf safe"}},
 		{"basic-events", "1", []string{"-nl", "-ba"}},
 		{"bolt-seed", "16", []string{"-bolt-seed=16", "-bolt-seed 0x10"}},
+		{"call-scale", "-0.5", []string{"-call-scale=-.5", "-call-scale -5e-1"}},
 		{"skip-funcs", "a,b/1,c", []string{"-skip-funcs=a,b/1,c", "-skip-funcs a --skip-funcs=b/1,c"}},
 	} {
 		for _, line := range test.lines {
@@ -114,6 +117,39 @@ func TestResponseFiles(t *testing.T) {
 	}
 	if _, err := Parse(Bolt, []string{"@loop"}); err == nil || !strings.Contains(err.Error(), "includes itself") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestEmptyArgumentIsNoProgram(t *testing.T) {
+	c, err := Parse(Bolt, []string{"", "prog", "-o", "out", "-bolt-id", "", "-split-functions", ""})
+	if err != nil || !slices.Equal(c.inputs, []string{"prog"}) || !c.on("split-functions") {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestListsReadTheSameHoweverTheyWereSaved(t *testing.T) {
+	t.Chdir(t.TempDir())
+	utf16 := func(text string) string {
+		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		return encoded
+	}
+	for form, save := range map[string]func(string) string{
+		"byte order mark": func(text string) string { return "\ufeff" + text },
+		"CRLF":            strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":              strings.NewReplacer("\n", "\r").Replace,
+		"stray spaces":    strings.NewReplacer("\\\n", "\\\n", "\n", " \t\n\n ").Replace,
+		"joined files":    strings.NewReplacer("\n", "\n\ufeff").Replace,
+		"UTF-16":          utf16,
+	} {
+		for name, content := range map[string]string{"names": "f\nmain.g[a b]\n", "words": "prog \\\n-o out\n-funcs-file names\n"} {
+			if err := os.WriteFile(name, []byte(save(content)), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		allow, err := parse(t, "@words").allowedFunctions()
+		if err != nil || !allow([]string{"f"}) || !allow([]string{"main.g[a b]"}) || allow([]string{"h"}) {
+			t.Errorf("%s: the names are misread: %v", form, err)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 )
 
@@ -17,7 +16,7 @@ func expandResponseFiles(words []string, depth int) (expanded []string, _ error)
 			expanded = append(expanded, word)
 			continue
 		}
-		content, err := os.ReadFile(path)
+		content, err := readText(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			expanded = append(expanded, word)
@@ -27,7 +26,7 @@ func expandResponseFiles(words []string, depth int) (expanded []string, _ error)
 		case depth == maxDepth:
 			return nil, fmt.Errorf("%s includes itself, or files of arguments nest too deeply", word)
 		}
-		inner, err := expandResponseFiles(splitWords(string(content)), depth+1)
+		inner, err := expandResponseFiles(splitWords(content), depth+1)
 		if err != nil {
 			return nil, err
 		}
@@ -37,6 +36,7 @@ func expandResponseFiles(words []string, depth int) (expanded []string, _ error)
 }
 
 // splitWords follows GNU's tools: either kind of quote keeps spaces, and a backslash protects any byte, even within quotes.
+// As in a shell, a backslash at the end of a line only continues it.
 func splitWords(content string) (words []string) {
 	var word []byte
 	var quote byte
@@ -47,6 +47,8 @@ func splitWords(content string) (words []string) {
 	}
 	for at := 0; at < len(content); at++ {
 		switch c := content[at]; {
+		case strings.HasPrefix(content[at:], "\\\n"):
+			at++
 		case c == '\\' && at+1 < len(content):
 			at++
 			word = append(word, content[at])
@@ -54,7 +56,7 @@ func splitWords(content string) (words []string) {
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):
 			quote = c
-		case quote == 0 && strings.IndexByte(" \t\r\n", c) >= 0:
+		case quote == 0 && strings.IndexByte(" \t\n", c) >= 0:
 			end()
 		default:
 			word = append(word, c)

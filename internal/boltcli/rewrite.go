@@ -85,6 +85,7 @@ func (c *Command) options() temper.Options {
 	case layout.FunctionsNone, layout.FunctionsExecCount, layout.FunctionsHFSort, layout.FunctionsPettisHansen:
 		opts.Functions = order
 	}
+	opts.IgnoreBuildID = c.on("ignore-build-id")
 	opts.NoInline = c.on("no-inline") || c.find("skip-inline") != nil
 	if c.on("min-branch-clusters") {
 		opts.Clustering = layout.ClusteringMinBranch

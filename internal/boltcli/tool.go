@@ -140,7 +140,7 @@ func (c *Command) Run(ctx context.Context, host Host) (Outcome, error) {
 	j := &job{Command: c, Host: host, Outcome: Outcome{Warnings: c.lackingWarning()}}
 	defer j.cleanUp()
 	if err := j.run(ctx); err != nil {
-		return Outcome{}, inBoltsTerms(err)
+		return Outcome{}, errorInBoltsTerms(err)
 	}
 	if log := c.text("log-file"); log != "" {
 		return Outcome{Warnings: j.Warnings}, os.WriteFile(log, []byte(j.Text+"\n"), 0o666)
@@ -153,12 +153,4 @@ func (c *Command) threads() int {
 		return 1
 	}
 	return int(min(c.number("thread-count"), uint64(runtime.GOMAXPROCS(0))))
-}
-
-// inBoltsTerms rewords advice that names Temper's own flags, which these tools do not take.
-func inBoltsTerms(err error) error {
-	return errors.New(strings.NewReplacer(
-		"which is under --min-match", "which only a higher -stale-threshold allows",
-		"--skip may", "-skip-funcs may",
-	).Replace(err.Error()))
 }

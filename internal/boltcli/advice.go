@@ -1,0 +1,51 @@
+package boltcli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/gather"
+	"github.com/temper-opt/temper/internal/locate"
+)
+
+// errorInBoltsTerms replaces advice that names Temper's own flags, which these tools do not take.
+func errorInBoltsTerms(err error) error {
+	if mismatch, ok := errors.AsType[*gather.MismatchError](err); ok {
+		return fmt.Errorf("%s; %s", mismatch.Problem, adviceFor(mismatch))
+	}
+	return errors.New(inBoltsTerms(err.Error()))
+}
+
+// inBoltsTerms does that for the messages that have no type.
+func inBoltsTerms(message string) string {
+	return strings.NewReplacer(
+		"--skip may", "-skip-funcs may",
+		"that --only and --skip allow", "that -funcs and -skip-funcs allow",
+		"or --train,", "or -instrument,",
+		"or --save-profile wrote", "or -w wrote",
+	).Replace(message)
+}
+
+func adviceFor(e *gather.MismatchError) string {
+	const putBack = "an optimized copy must still be at the path where it ran"
+	switch {
+	case e.Doubt == locate.NoSymbols:
+		return "the program has no symbols, so give the unstripped one, and strip the output"
+	case e.Matched > 0:
+		return fmt.Sprintf("profile this program, or accept that share with -stale-threshold=%d", 100-e.MatchedPercent())
+	case e.Doubt == locate.OtherID:
+		return "its addresses fit the program, so if only the build id differs, add -ignore-build-id"
+	case e.Doubt == locate.OtherCode:
+		return "for an older build, give -data what 'perf2bolt OLD -p PROFILE -profile-format=yaml -o OLD.counts' writes; " + putBack
+	case e.Doubt == locate.OtherName:
+		return fmt.Sprintf("the addresses in %q fit the program, so if that was a copy of it, add -ignore-build-id", e.Recorded)
+	case e.Doubt == locate.Unproved:
+		return fmt.Sprintf("if %q was a copy of the program, give a copy that is named %q", e.Recorded, filepath.Base(e.Recorded))
+	case e.Doubt == locate.Anonymous:
+		return "most of it ran in anonymous memory, as a JIT's code does; " +
+			"if the program moves its code to huge pages, take a longer recording that begins when the program starts"
+	}
+	return "profile this program; " + putBack
+}
