@@ -49,8 +49,13 @@ func standIn(tool boltcli.Tool) *cobra.Command {
 				Describe: func(s *temper.Summary) string { return describeSummary(s, "", false) },
 			})
 			done()
-			if warn(outcome.Warnings); err == nil && outcome.Text != "" {
-				_, err = fmt.Println(outcome.Text)
+			warn(outcome.Warnings)
+			to := os.Stdout
+			if parsed.WritesToStandardOutput() {
+				to = os.Stderr
+			}
+			if err == nil && outcome.Text != "" {
+				_, err = fmt.Fprintln(to, outcome.Text)
 			}
 			if err != nil {
 				return failure{err}

@@ -24,6 +24,7 @@ func inBoltsTerms(message string) string {
 		"--skip may", "-skip-funcs may",
 		"that --only and --skip allow", "that -funcs and -skip-funcs allow",
 		"or --train,", "or -instrument,",
+		"--save-profile keeps", "-w keeps",
 		"or --save-profile wrote", "or -w wrote",
 	).Replace(message)
 }

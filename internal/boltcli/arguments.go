@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/temper-opt/temper/internal/profile/load"
 )
 
 // arguments is a command line in order, with one setting for each flag that it has.
@@ -25,7 +27,7 @@ func (s setting) String() string {
 	if s.bare {
 		return "-" + s.name
 	}
-	return "-" + s.name + "=" + s.value
+	return "-" + s.name + "=" + load.NewSource(s.value).String()
 }
 
 // isOff reports whether the setting asks for nothing.

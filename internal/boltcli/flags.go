@@ -22,7 +22,7 @@ func flagsOf(tool Tool) []group {
 
 func honouredFlags() []group {
 	return []group{
-		row(honoured, "The output, which may be `/dev/null`", texts("o")),
+		row(honoured, "The output, which may be `/dev/null`, or `-` for standard output", texts("o")),
 		row(honoured, "A profile in any format that Temper reads. The two add up", texts("data/b perfdata/p")),
 		row(honoured, "The block order of that name; `cache+` is `ext-tsp`, which is also the default",
 			oneOf("reorder-blocks", "none reverse normal branch-predictor cache cache+ ext-tsp cluster-shuffle")),

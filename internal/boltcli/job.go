@@ -2,14 +2,11 @@ package boltcli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"github.com/google/renameio/v2"
+	"github.com/temper-opt/temper/internal/output"
 )
 
 // job is a command while it runs.
@@ -17,52 +14,88 @@ type job struct {
 	*Command
 	Host
 	Outcome
+	// files has an output for each flag that names one. Those that Temper's own runs write are here only to be checked.
+	files  map[string]*output.File
 	folder string // for temporary files, once there are any
 }
 
+// run makes all the outputs appear together, also those of the runs that it starts with its context.
 func (j *job) run(ctx context.Context) error {
-	if j.tool == MergeFdata {
-		return j.merge(ctx)
-	}
-	if err := j.checkOutputs(); err != nil {
+	together, outputs := output.Begin(ctx, j.filesRead()...)
+	defer outputs.Discard()
+	if err := j.addOutputs(outputs); err != nil {
 		return err
 	}
-	if j.aggregates() {
-		return j.aggregate(ctx)
+	var err error
+	switch {
+	case j.tool == MergeFdata:
+		err = j.merge(ctx, together)
+	case j.aggregates():
+		err = j.aggregate(ctx, together)
+	default:
+		err = j.rewrite(together)
 	}
-	return j.rewrite(ctx)
+	if err != nil {
+		return err
+	}
+	if log := j.files["log-file"]; log != nil {
+		if err := log.Write([]byte(j.Text + "\n")); err != nil {
+			return err
+		}
+		j.Text = ""
+	}
+	warnings, err := outputs.Commit(ctx)
+	j.warn(warnings...)
+	return err
 }
 
-// checkOutputs keeps the files that a command writes from replacing those that it reads, or each other.
-func (j *job) checkOutputs() error {
-	taken := append(j.profiles(), j.inputs...)
-	for _, flag := range []string{"o", "w", "generate-function-order", "log-file"} {
-		path := j.text(flag)
-		if path == "" || path == os.DevNull {
+// filesRead returns what no output may replace. The sum of merge-fdata holds all that its profiles did, and so may
+// replace one, as it does when a script merges a whole folder into a file there.
+func (c *Command) filesRead() []string {
+	if c.tool == MergeFdata {
+		return c.responseFiles
+	}
+	paths := slices.Concat(c.inputs, c.profiles(), c.responseFiles)
+	for _, flag := range []string{
+		"skip-funcs-file", "funcs-file", "funcs-file-no-regex", "function-order", "funcs-file-fop", "print-only-file", "dwp",
+	} {
+		paths = append(paths, c.text(flag))
+	}
+	return paths
+}
+
+func outputFlags() []string { return []string{"o", "w", "generate-function-order", "log-file"} }
+
+func (j *job) addOutputs(outputs *output.Set) (err error) {
+	j.files = map[string]*output.File{}
+	for _, flag := range outputFlags() {
+		if j.outputPath(flag) == "" {
 			continue
 		}
-		for _, other := range taken {
-			if isSameFile(path, other) {
-				return fmt.Errorf("writing %s would replace %s; give -%s another file", path, other, flag)
-			}
+		access := output.DataFrom(j.inputs...)
+		if flag == "o" && j.tool == Bolt && !j.aggregates() {
+			access = output.ProgramFrom(j.inputs[0])
 		}
-		taken = append(taken, path)
+		if j.files[flag], err = outputs.Add(j.outputPath(flag), access); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func isSameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+// outputPath returns the file that a flag names. As in LLVM's tools, a dash is standard output.
+func (c *Command) outputPath(flag string) string {
+	if path := c.text(flag); path != "-" {
+		return path
+	}
+	return "/dev/stdout"
 }
 
-// output returns where to write the file that -o names. Scripts that want only the figures or -w name /dev/null.
-func (j *job) output() (string, error) {
-	if path := j.text("o"); path != os.DevNull {
-		return path, nil
-	}
-	return j.temporary("discarded")
+// WritesToStandardOutput reports whether one of the command's files goes there, so that its text must not.
+func (c *Command) WritesToStandardOutput() bool {
+	return slices.ContainsFunc(outputFlags(), func(flag string) bool {
+		return c.outputPath(flag) != "" && output.IsStandardOutput(c.outputPath(flag))
+	})
 }
 
 func (j *job) temporary(name string) (_ string, err error) {
@@ -81,36 +114,5 @@ func (j *job) cleanUp() {
 func (j *job) warn(warnings ...string) {
 	for _, warning := range warnings {
 		j.Warnings = append(j.Warnings, inBoltsTerms(warning))
-	}
-}
-
-// writeFile makes path appear whole or not at all.
-func writeFile(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is a folder or a device; name a file", path)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(mode))
-	if err == nil {
-		defer file.Cleanup() //nolint:errcheck // has work to do only after another error
-		if err = write(file); err == nil {
-			err = file.CloseAtomicallyReplace()
-		}
-	}
-	if named, ok := errors.AsType[*fs.PathError](err); ok { // names the temporary file
-		return fmt.Errorf("cannot write %s: %w", path, named.Err)
-	}
-	return err
-}
-
-// contentOf returns what writes a copy of a file.
-func contentOf(path string) func(io.Writer) error {
-	return func(w io.Writer) error {
-		file, err := os.Open(path)
-		if err != nil {
-			return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
-		}
-		defer file.Close() //nolint:errcheck // only read
-		_, err = io.Copy(w, file)
-		return err
 	}
 }

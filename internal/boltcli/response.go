@@ -8,7 +8,7 @@ import (
 )
 
 // expandResponseFiles puts the words of FILE in place of @FILE. If there is no such file, the word is an ordinary one.
-func expandResponseFiles(words []string, depth int) (expanded []string, _ error) {
+func (c *Command) expandResponseFiles(words []string, depth int) (expanded []string, _ error) {
 	const maxDepth = 8
 	for _, word := range words {
 		path, named := strings.CutPrefix(word, "@")
@@ -26,7 +26,8 @@ func expandResponseFiles(words []string, depth int) (expanded []string, _ error)
 		case depth == maxDepth:
 			return nil, fmt.Errorf("%s includes itself, or files of arguments nest too deeply", word)
 		}
-		inner, err := expandResponseFiles(splitWords(content), depth+1)
+		c.responseFiles = append(c.responseFiles, path)
+		inner, err := c.expandResponseFiles(splitWords(content), depth+1)
 		if err != nil {
 			return nil, err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -22,32 +21,32 @@ type nothingToCopy interface {
 
 // rewrite is the work of llvm-bolt, which writes a program even if it has nothing to improve.
 func (j *job) rewrite(ctx context.Context) error {
-	allow, allowErr := j.allowedFunctions()
-	output, err := j.output()
-	switch err = cmp.Or(allowErr, err); {
+	allow, err := j.allowedFunctions()
+	switch {
 	case err != nil:
 	case j.on("instrument"):
-		err = j.instrument(ctx, output, temper.Selection{Allow: allow})
+		err = j.instrument(ctx, temper.Selection{Allow: allow})
 	case len(j.profiles()) == 0:
-		err = j.copyUnchanged(output, "there is no -data to say which code is hot")
+		err = j.copyUnchanged("there is no -data to say which code is hot")
 	default:
-		err = j.optimize(ctx, output, temper.Selection{Allow: allow})
+		err = j.optimize(ctx, temper.Selection{Allow: allow})
 	}
 	if _, ok := errors.AsType[nothingToCopy](err); ok {
-		err = j.copyUnchanged(output, "the choice of functions leaves none to work on")
-		if path := j.text("w"); err == nil && path != "" {
-			_, err = j.convert(ctx, "temper", path)
+		err = j.copyUnchanged("the choice of functions leaves none to work on")
+		if err == nil {
+			_, err = j.convert(ctx, "temper", "w")
 		}
 	}
-	if path := j.text("generate-function-order"); err == nil && path != "" {
-		_, err = j.convert(ctx, "symbol-order", path)
+	if err != nil {
+		return err
 	}
+	_, err = j.convert(ctx, "symbol-order", "generate-function-order")
 	return err
 }
 
-func (j *job) instrument(ctx context.Context, output string, selection temper.Selection) error {
+func (j *job) instrument(ctx context.Context, selection temper.Selection) error {
 	opts := temper.InstrumentOptions{
-		Output: output, Counts: cmp.Or(j.text("instrumentation-file"), defaultCounts),
+		Output: j.outputPath("o"), Counts: cmp.Or(j.text("instrumentation-file"), defaultCounts),
 		PerProcess: j.on("instrumentation-file-append-pid"), AsBOLT: true, Selection: selection,
 	}
 	summary, err := temper.Instrument(ctx, j.inputs[0], opts, j.Progress)
@@ -61,9 +60,9 @@ func (j *job) instrument(ctx context.Context, output string, selection temper.Se
 	return nil
 }
 
-func (j *job) optimize(ctx context.Context, output string, selection temper.Selection) error {
+func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
 	opts := j.options()
-	opts.Output, opts.Selection = output, selection
+	opts.Output, opts.Selection = j.outputPath("o"), selection
 	summary, err := temper.Optimize(ctx, j.inputs[0], opts, j.Progress)
 	if err != nil {
 		return err
@@ -77,7 +76,7 @@ func (j *job) optimize(ctx context.Context, output string, selection temper.Sele
 }
 
 func (c *Command) options() temper.Options {
-	opts := temper.Options{Profiles: c.profiles(), SaveProfile: c.text("w"), MinMatch: c.minMatch(), Seed: c.number("bolt-seed")}
+	opts := temper.Options{Profiles: c.profiles(), SaveProfile: c.outputPath("w"), MinMatch: c.minMatch(), Seed: c.number("bolt-seed")}
 	if order := c.text("reorder-blocks"); order != "cache+" {
 		opts.Blocks = layout.BlockOrder(order)
 	}
@@ -100,18 +99,13 @@ func (c *Command) minMatch() float64 {
 	return cmp.Or(float64(100-c.number("stale-threshold"))/100, -1)
 }
 
-func (j *job) copyUnchanged(output, reason string) error {
-	program := j.inputs[0]
-	img, err := elfimage.Open(program) // to refuse what is no program
+func (j *job) copyUnchanged(reason string) error {
+	img, err := elfimage.Open(j.inputs[0]) // which refuses what is no program
 	if err != nil {
 		return err
 	}
-	img.Close()
-	info, err := os.Stat(program)
-	if err != nil {
-		return err
-	}
+	defer img.Close()
 	j.warn(reason + ", so the output is an unchanged copy")
 	j.Text = "Wrote " + j.text("o")
-	return writeFile(output, info.Mode().Perm(), contentOf(program))
+	return j.files["o"].Write(img.Data)
 }

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"runtime"
 	"strings"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/profile/load"
 )
 
 // Tool is one of the programs that Temper stands in for.
@@ -37,15 +37,16 @@ func ToolNamed(name string) (Tool, bool) {
 type Command struct {
 	tool Tool
 	arguments
+	responseFiles []string
 }
 
 // Parse reads a tool's arguments. Any error is one of usage.
 func Parse(tool Tool, words []string) (*Command, error) {
-	words, err := expandResponseFiles(words, 0)
+	c := &Command{tool: tool}
+	words, err := c.expandResponseFiles(words, 0)
 	if err != nil {
 		return nil, err
 	}
-	c := &Command{tool: tool}
 	if c.arguments, err = parseArguments(flagsOf(tool), words); err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func (c *Command) check() error {
 	case len(c.inputs) == 0:
 		return errors.New("no program is named")
 	case len(c.inputs) > 1:
-		return fmt.Errorf("one program is wanted, but there are %d: %s", len(c.inputs), strings.Join(c.inputs, ", "))
+		return fmt.Errorf("one program is wanted, but there are %d: %s", len(c.inputs), strings.Join(shown(c.inputs), ", "))
 	case c.text("o") == "":
 		return errors.New("no output file is named; add -o OUT")
 	case c.aggregates() && len(c.profiles()) == 0:
@@ -85,6 +86,9 @@ func (c *Command) check() error {
 	}
 	return nil
 }
+
+// shown returns what to call inputs in a message, since one may be a URL.
+func shown(inputs []string) []string { return load.Names(load.Sources(inputs)) }
 
 func (c *Command) aggregates() bool { return c.tool == Perf2Bolt || c.on("aggregate-only") }
 
@@ -141,9 +145,6 @@ func (c *Command) Run(ctx context.Context, host Host) (Outcome, error) {
 	defer j.cleanUp()
 	if err := j.run(ctx); err != nil {
 		return Outcome{}, errorInBoltsTerms(err)
-	}
-	if log := c.text("log-file"); log != "" {
-		return Outcome{Warnings: j.Warnings}, os.WriteFile(log, []byte(j.Text+"\n"), 0o666)
 	}
 	return j.Outcome, nil
 }
