@@ -136,7 +136,8 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 		return nil, err
 	}
 	c.progress.start("inferring")
-	if c.sum, c.quality, err = finish(ctx, sum, c.inputs); err != nil {
+	c.sum, c.quality, err = finish(ctx, sum, c.inputs)
+	if err := cmp.Or(in.Image.CheckUnchanged(), err); err != nil {
 		return nil, err
 	}
 	switch asRecorded := len(slices.Compact(weights)) == 1 && c.quality.Match.Exact > 0 && c.quality.Match.Inferred == 0; {

@@ -55,3 +55,11 @@ func (o *optimizeOutputs) replacedWarning(file profileFile) []string {
 	}
 	return nil
 }
+
+// commit puts the outputs in place, unless they describe a program that is no longer there.
+func (in *input) commit(ctx context.Context, outputs *output.Set) (warnings []string, _ error) {
+	if err := in.Image.CheckUnchanged(); err != nil {
+		return nil, err
+	}
+	return outputs.Commit(ctx)
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/temper-opt/temper/infer"
 	"github.com/temper-opt/temper/internal/gather"
+	"github.com/temper-opt/temper/internal/locate"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
 	"github.com/temper-opt/temper/internal/profile/load"
@@ -43,6 +44,7 @@ func (in *input) gatherProfile(
 			return nil, nil, err
 		}
 	}
+	in.evidence.Recorded = recordedPlaces(sum)
 	progress.start("inferring")
 	counted, quality, err := finish(ctx, sum, load.Sources(opts.Profiles))
 	if err != nil || outputs.profile == nil {
@@ -66,6 +68,17 @@ func (in *input) addFiles(ctx context.Context, sum *gather.Sum, files <-chan pro
 		in.warnings = append(in.warnings, outputs.replacedWarning(file)...)
 	}
 	return context.Cause(ctx)
+}
+
+// recordedPlaces counts the samples at each address. A branch stands for a sample at its source.
+func recordedPlaces(sum *gather.Sum) map[uint64]uint64 {
+	places := sum.Seen(profile.SamplesKind).Samples
+	for branch, n := range sum.Seen(profile.BranchesKind).Branches {
+		if branch.From != locate.Elsewhere {
+			places[branch.From] = profile.Plus(places[branch.From], n)
+		}
+	}
+	return places
 }
 
 func finish(ctx context.Context, sum *gather.Sum, sources []load.Source) (*profile.Profile, *ProfileQuality, error) {

@@ -28,6 +28,8 @@ type InstrumentOptions struct {
 	// AsBOLT treats Counts as a program that BOLT instrumented does: a relative path starts at the folder that the
 	// process runs in, and a file that is not for this build is replaced.
 	AsBOLT bool
+	// AllowUnknownGo is as in [Options].
+	AllowUnknownGo bool
 	Selection
 }
 
@@ -63,11 +65,14 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 		return nil, err
 	}
 	defer in.Image.Close()
+	if err := in.checkGoRelease(opts.AllowUnknownGo, "add --allow-unknown-go to go on"); err != nil {
+		return nil, err
+	}
 	file, layout, err := in.countingCopy(ctx, to, progress)
 	if err != nil {
 		return nil, err
 	}
-	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(in.chosen), len(file)), to.Path}
+	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(in.chosen)-in.unproved, len(file)), to.Path}
 	if !to.PerProcess && !to.Replace && isForAnotherBuild(to.Path, layout) {
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", to.Path))
 	}
@@ -75,7 +80,7 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	if err := counter.Write(file); err != nil {
 		return nil, err
 	}
-	lost, err := outputs.Commit(ctx)
+	lost, err := in.commit(ctx, outputs)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +97,17 @@ func (o *InstrumentOptions) destination() (to counting.Destination, err error) {
 }
 
 // countingCopy returns the verified file of a copy that counts the chosen functions.
-func (in *input) countingCopy(ctx context.Context, to counting.Destination, progress Progress) ([]byte, *counts.Layout, error) {
-	progress.start("adding counters")
-	graphs, err := in.Graphs(ctx, in.chosen, lift.ForCounting)
+func (in *input) countingCopy(ctx context.Context, to counting.Destination, progress Progress) (file []byte, layout *counts.Layout, err error) {
+	file, err = in.rewriteProved(ctx, in.chosen, func(functions []*lift.Function) (file []byte, err error) {
+		progress.start("adding counters")
+		file, layout, err = in.addCounters(ctx, functions, to)
+		return file, err
+	}, progress)
+	return file, layout, err
+}
+
+func (in *input) addCounters(ctx context.Context, functions []*lift.Function, to counting.Destination) ([]byte, *counts.Layout, error) {
+	graphs, err := in.Graphs(ctx, functions, lift.ForCounting)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,11 +123,7 @@ func (in *input) countingCopy(ctx context.Context, to counting.Destination, prog
 	}
 	w := elfimage.NewWriter(in.Image, in.Referenced)
 	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, to))
-	if err != nil {
-		return nil, nil, err
-	}
-	progress.start("verifying")
-	return file, layout, in.verify(ctx, file)
+	return file, layout, err
 }
 
 func isForAnotherBuild(path string, layout *counts.Layout) bool {

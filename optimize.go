@@ -3,15 +3,10 @@ package temper
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/freq"
-	"github.com/temper-opt/temper/infer"
 	"github.com/temper-opt/temper/internal/arrange"
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/compare"
@@ -25,100 +20,8 @@ import (
 	"github.com/temper-opt/temper/layout"
 )
 
-// Options configures [Optimize]. It needs Output or Report, and at least one of Train, Profiles and All.
-type Options struct {
-	// Output is the path of the optimized program.
-	Output string
-	// Report is the path of an HTML page that shows what was done. With no Output, only the page is written.
-	Report string
-
-	// Train holds shell commands that exercise the program, for which {} stands.
-	Train []string
-	// TrainIgnoreStatus lets them fail, as test suites and killed servers do.
-	TrainIgnoreStatus bool
-	// TrainOutput gets what they print. If it is nil, only the end of a failure's is shown, in the error.
-	TrainOutput io.Writer
-	// Profiles holds the paths or URLs of existing profiles, in any formats. They and the counts of Train add up.
-	Profiles []string
-	// ProfiledBinary is the file that they were taken on, if that was rewritten from the program or has its symbols.
-	// By default it is looked for at the path that a profile records.
-	ProfiledBinary string
-	// IgnoreBuildID takes a recording of a file with the program's name to be of the program, whatever its build id.
-	IgnoreBuildID bool
-	// MinMatch is the least share of a profile that must match the program. Zero means 0.3, and a negative one accepts any.
-	MinMatch float64
-	// SaveProfile is where to keep that sum, if anywhere.
-	SaveProfile string
-
-	// Inference repairs the counts. With no costs, it takes those that suit the kind of profile.
-	Inference infer.Options
-	// ZeroCount says how a zero is read that is not exact. An exact one is always cold.
-	ZeroCount freq.ZeroCount
-
-	Blocks     layout.BlockOrder
-	Clustering layout.Clustering
-	Functions  layout.FunctionOrder
-	ColdBlocks ColdBlocks
-	// NoInline keeps every call, so that breakpoints, probes and crash reports see each function. DWARF implies it.
-	NoInline bool
-	// Seed drives the random orders.
-	Seed uint64
-	// All copies every eligible function, whether it ran or not.
-	All bool
-	Selection
-
-	// Compare, if it has commands, times the result against the original before it is written,
-	// and makes it an error if they behave differently.
-	Compare CompareOptions
-}
-
-// ColdBlocks says what becomes of the blocks that never ran, in the functions that did.
-type ColdBlocks = arrange.ColdBlocks
-
-// The choices. The empty one is ColdAuto.
-const (
-	// ColdAuto leaves them in Go code, and where counters or branch records show more than 1 MiB of them.
-	ColdAuto = arrange.ColdAuto
-	// ColdCopy copies them too, which is a little faster on input unlike the training's.
-	ColdCopy = arrange.ColdCopy
-	// ColdLeave leaves them in the original unless they lead to a hot loop, which makes the file smaller.
-	ColdLeave = arrange.ColdLeave
-)
-
-// Validate reports options that cannot work with any program.
-func (o *Options) Validate() error {
-	if len(o.Train)+len(o.Profiles) == 0 {
-		if !o.All {
-			return errors.New("nothing says which code is hot; give --train or --profile")
-		}
-		if o.SaveProfile != "" {
-			return errors.New("there is no profile to save; give --train or --profile")
-		}
-	}
-	if !(o.MinMatch <= 1) {
-		return errors.New("--min-match must be between 0 and 100%")
-	}
-	if !slices.Contains([]ColdBlocks{"", ColdAuto, ColdCopy, ColdLeave}, o.ColdBlocks) {
-		return fmt.Errorf("cold blocks cannot be %q; choose from auto, copy, leave", o.ColdBlocks)
-	}
-	if len(o.Compare.Run) > 0 {
-		if o.Output == "" && o.Report != "" {
-			return errors.New("a comparison needs an output program")
-		}
-		if err := o.Compare.internal(nil).Validate(); err != nil {
-			return err
-		}
-	}
-	// The graph packages know their own names.
-	g := &cfg.Graph{Blocks: make([]cfg.Block, 1)}
-	_, coldErr := freq.Cold(g, freq.ColdOptions{ZeroCount: o.ZeroCount})
-	_, blocksErr := layout.Blocks(g, layout.BlockOptions{Order: o.Blocks, Clustering: o.Clustering})
-	_, functionsErr := layout.Functions(&layout.CallGraph{}, layout.FunctionOptions{Order: o.Functions})
-	return cmp.Or(infer.Counts(g, o.Inference), coldErr, blocksErr, functionsErr)
-}
-
-// Optimize writes a version of program whose hot code is laid out anew. The output has been verified,
-// and appears whole or not at all. progress may be nil.
+// Optimize writes a version of program whose hot code is laid out anew. The output has been verified, and it, the report
+// and the saved profile appear together or not at all. progress may be nil.
 func Optimize(ctx context.Context, program string, opts Options, progress Progress) (*Summary, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
@@ -136,22 +39,89 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 		return nil, err
 	}
 	defer in.Image.Close()
+	const advice = "add --compare to check the output against the original, or --allow-unknown-go"
+	if err := in.checkGoRelease(opts.AllowUnknownGo || len(opts.Compare.Run) > 0, advice); err != nil {
+		return nil, err
+	}
 	counted, quality, err := in.gatherProfile(ctx, stored, &opts, outputs, progress)
 	if err != nil {
 		return nil, err
 	}
-
-	progress.start("laying out")
-	records := counted.ByFunction()
-	functions := slices.DeleteFunc(in.chosen, func(f *lift.Function) bool { return !opts.All && records[f.Addr] == nil })
-	if len(functions) == 0 {
-		return nil, nothingToCopy{fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", program)}
+	made, err := in.optimized(ctx, counted, &opts, progress)
+	if err != nil {
+		return nil, err
 	}
+	analysis, err := in.analyze(ctx, made, quality)
+	if err != nil {
+		return nil, err
+	}
+	summary := in.summarize(made, analysis, cmp.Or(opts.Output, opts.Report), quality)
+
+	if outputs.program != nil {
+		if err := outputs.program.Write(made.file); err != nil {
+			return nil, err
+		}
+	}
+	if len(opts.Compare.Run) > 0 {
+		timing := opts.Compare.internal(progress)
+		timing.Rewritten = true
+		summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), outputs.program.Pending(), timing)
+		if err != nil {
+			return nil, err
+		}
+		summary.Warnings = append(summary.Warnings, summary.Comparison.Warnings...)
+	}
+	if outputs.report != nil {
+		progress.start("reporting")
+		page, err := in.renderReport(ctx, &opts, analysis, summary)
+		if err != nil {
+			return nil, err
+		}
+		if err := outputs.report.Write(page); err != nil {
+			return nil, err
+		}
+	}
+	lost, err := in.commit(ctx, outputs.Set)
+	if err != nil {
+		return nil, err
+	}
+	summary.Warnings = append(summary.Warnings, lost...)
+	return summary, nil
+}
+
+// outcome is an optimized program, with what it was made from. The slices are in the same order.
+type outcome struct {
+	counted  *profile.Profile
+	plans    []emit.Plan
+	counts   []*attach.Counts
+	copies   []*emit.Copy
+	file     []byte
+	warnings []string
+}
+
+// optimized returns a verified program with copies of the chosen functions that ran.
+func (in *input) optimized(ctx context.Context, counted *profile.Profile, opts *Options, progress Progress) (made *outcome, err error) {
+	records := counted.ByFunction()
+	functions := slices.DeleteFunc(slices.Clone(in.chosen), func(f *lift.Function) bool { return !opts.All && records[f.Addr] == nil })
+	if len(functions) == 0 {
+		return nil, nothingToCopy{fmt.Errorf("none of the chosen functions of %s ran; choose others, or add --all", in.path)}
+	}
+	_, err = in.rewriteProved(ctx, functions, func(functions []*lift.Function) ([]byte, error) {
+		progress.start("laying out")
+		if made, err = in.layOut(ctx, functions, counted, opts); err != nil {
+			return nil, err
+		}
+		return made.file, nil
+	}, progress)
+	return made, err
+}
+
+func (in *input) layOut(ctx context.Context, functions []*lift.Function, counted *profile.Profile, opts *Options) (*outcome, error) {
 	graphs, err := in.Take(ctx, functions)
 	if err != nil {
 		return nil, err
 	}
-	plans, counts, warnings, err := planCopies(ctx, graphs, records, arrange.Negligible(counted), &opts)
+	plans, counts, warnings, err := planCopies(ctx, graphs, counted.ByFunction(), arrange.Negligible(counted), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -160,48 +130,15 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	summary := summarize(counted, plans, copies, in.Image.End())
-	copies, err = arrange.Functions(plans, counts, copies, layout.FunctionOptions{Order: opts.Functions})
+	ordered, err := arrange.Functions(plans, counts, copies, layout.FunctionOptions{Order: opts.Functions})
 	if err != nil {
 		return nil, err
 	}
-	file, err := in.build(ctx, elfimage.NewWriter(in.Image, in.Referenced), copies, nil)
+	file, err := in.build(ctx, elfimage.NewWriter(in.Image, in.Referenced), ordered, nil)
 	if err != nil {
 		return nil, err
 	}
-	summary.Rewrite = in.describeRewrite(cmp.Or(opts.Output, opts.Report), len(functions), len(file))
-	summary.Profile, summary.Warnings = quality, slices.Concat(summary.Warnings, profileWarnings(quality), warnings)
-
-	progress.start("verifying")
-	if err := in.verify(ctx, file); err != nil {
-		return nil, err
-	}
-	if outputs.program != nil {
-		if err := outputs.program.Write(file); err != nil {
-			return nil, err
-		}
-	}
-	if len(opts.Compare.Run) > 0 {
-		summary.Comparison, err = compare.Programs(ctx, launchable(program, in.Image), outputs.program.Pending(), opts.Compare.internal(progress))
-		if err != nil {
-			return nil, err
-		}
-	}
-	if outputs.report != nil {
-		page, err := in.renderReport(ctx, &opts, outcome{summary, counted, graphs, counts, copies, file}, progress)
-		if err != nil {
-			return nil, err
-		}
-		if err := outputs.report.Write(page); err != nil {
-			return nil, err
-		}
-	}
-	lost, err := outputs.Commit(ctx)
-	if err != nil {
-		return nil, err
-	}
-	summary.Warnings = append(summary.Warnings, lost...)
-	return summary, nil
+	return &outcome{counted, plans, counts, copies, file, warnings}, nil
 }
 
 // planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.

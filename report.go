@@ -4,45 +4,30 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/temper-opt/temper/internal/attach"
-	"github.com/temper-opt/temper/internal/emit"
-	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/internal/report"
 )
 
-// outcome is what [Optimize] made.
-type outcome struct {
-	summary *Summary
-	counted *profile.Profile
-	graphs  []*lift.Graph
-	counts  []*attach.Counts // of each graph
-	copies  []*emit.Copy     // in any order
-	file    []byte
+// analyze finds where the profile's execution falls in the output.
+func (in *input) analyze(ctx context.Context, made *outcome, quality *ProfileQuality) (*report.Analysis, error) {
+	r := &report.Input{Shelf: in.Shelf, Written: made.file, Profile: made.counted, Quality: quality, Allowed: in.chosen}
+	for i, plan := range made.plans {
+		r.Copies = append(r.Copies, report.Copy{Graph: plan.Graph, Counts: made.counts[i], TakenBranches: made.copies[i].TakenBranches})
+	}
+	return report.Analyze(ctx, r)
 }
 
-func (in *input) renderReport(ctx context.Context, opts *Options, made outcome, progress Progress) ([]byte, error) {
-	progress.start("reporting")
-	allowed, err := in.selectFunctions(opts.Selection)
-	if err != nil {
-		return nil, err
-	}
-	s := made.summary
-	r := &report.Input{Shelf: in.Shelf, Written: made.file, Profile: made.counted, Allowed: allowed, Summary: report.Summary{
-		Program: in.path, Trained: len(opts.Train) > 0, Quality: s.Profile, Warnings: s.Warnings,
-		Profiles:  load.Names(load.Sources(opts.Profiles)),
-		Functions: s.Functions, Copied: s.Copied, InCopies: s.InstructionsInCopies,
+func (in *input) renderReport(ctx context.Context, opts *Options, analysis *report.Analysis, s *Summary) ([]byte, error) {
+	shown := report.Summary{
+		Program: in.path, Profiles: load.Names(load.Sources(opts.Profiles)), Trained: len(opts.Train) > 0,
+		Quality: s.Profile, Warnings: s.Warnings, Functions: s.Functions, Copied: s.Copied,
+		InCopies: s.InstructionsInCopies, Sampled: s.InCopiesSampled,
 		TakenBranches: report.Change(s.TakenBranches), HotBytes: report.Change(s.HotCodeBytes), FileBytes: report.Change(s.FileBytes),
-	}}
-	taken := make(map[*lift.Function]uint64, len(made.copies))
-	for _, c := range made.copies {
-		taken[c.Function] = c.TakenBranches
 	}
-	for i, g := range made.graphs {
-		r.Copies = append(r.Copies, report.Copy{Graph: g, Counts: made.counts[i], TakenBranches: taken[g.Function]})
+	for _, old := range s.InOldCode {
+		shown.InOldCode = append(shown.InOldCode, old.String())
 	}
-	page, err := report.Render(ctx, r)
+	page, err := analysis.Render(ctx, shown)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
 	}

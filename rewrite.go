@@ -14,7 +14,6 @@ import (
 	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/verify"
 )
 
 // build links the copies into the program, rebuilds its tables, and returns the file, which is yet to be verified.
@@ -25,17 +24,6 @@ func (in *input) build(ctx context.Context, w *elfimage.Writer, copies []*emit.C
 		return nil, fmt.Errorf("cannot rewrite %s: %w", in.path, err)
 	}
 	return file, nil
-}
-
-func (in *input) verify(ctx context.Context, file []byte) error {
-	written, err := elfimage.Parse(file)
-	if err == nil {
-		_, err = verify.Check(ctx, in.Image, written)
-	}
-	if err != nil {
-		return fmt.Errorf("the rewrite of %s failed verification, which is a fault in Temper; --skip may get round it: %w", in.path, err)
-	}
-	return nil
 }
 
 func (in *input) write(ctx context.Context, w *elfimage.Writer, copies []*emit.Copy, runtime *counting.Runtime) ([]byte, error) {
@@ -66,21 +54,22 @@ func (in *input) write(ctx context.Context, w *elfimage.Writer, copies []*emit.C
 		if err := runtime.Finish(w); err != nil {
 			return nil, err
 		}
-	} else {
-		in.carryDebugInfo(ctx, w, linked)
 	}
+	// A counting copy gets it too, since some runtimes read it to name their callers.
+	in.debugWarnings = in.carryDebugInfo(ctx, w, linked)
 	return w.Bytes()
 }
 
 // carryDebugInfo extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
-func (in *input) carryDebugInfo(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) {
+func (in *input) carryDebugInfo(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) (warnings []string) {
 	if debuginfo.Has(in.Image) {
 		if err := debuginfo.Carry(ctx, w, in.Image, in.Go, linked.Origins, linked.Patches); err != nil {
-			in.warnings = append(in.warnings, "the DWARF debug information is dropped: "+err.Error())
+			return []string{"the DWARF debug information is dropped: " + err.Error()}
 		}
 	} else if in.Image.Section(".gnu_debuglink") != nil {
-		in.warnings = append(in.warnings, "the link to a separate debug file is dropped, since that describes the original; temper addr gives its addresses")
+		return []string{"the link to a separate debug file is dropped, since that describes the original; temper addr gives its addresses"}
 	}
+	return nil
 }
 
 func (in *input) rebuildFrames(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) error {

@@ -2,10 +2,14 @@ package temper
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
-	"github.com/temper-opt/temper/internal/emit"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/oldcode"
+	"github.com/temper-opt/temper/internal/report"
 )
 
 // Change is a figure of the original and of the output.
@@ -29,19 +33,43 @@ type Rewrite struct {
 type Summary struct {
 	Rewrite
 	Profile *ProfileQuality `json:"profile,omitempty"`
-	// InstructionsInCopies is the share of the counted instructions that lie in copies.
+	// InstructionsInCopies is the share of the executed instructions that run in copies.
 	InstructionsInCopies float64 `json:"instructions_in_copies"`
+	// InCopiesSampled says that samples showed how much runs where nothing counts. If not, that is missing from the share.
+	InCopiesSampled bool `json:"in_copies_sampled"`
+	// InOldCode names the functions that run most in the old code.
+	InOldCode []OldCode `json:"in_old_code,omitempty"`
 	// TakenBranches counts jumps within the copied functions, not calls and returns.
 	TakenBranches Change `json:"taken_branches"`
-	// HotCodeBytes is the size of the cache lines that hold the copied functions' code that ran.
+	// HotCodeBytes is the size of the cache lines that hold code that ran.
 	HotCodeBytes Change      `json:"hot_code_bytes"`
 	Comparison   *Comparison `json:"comparison,omitempty"`
+}
+
+// OldCode is execution that the output leaves in a function's old code.
+type OldCode struct {
+	Function string `json:"function"`
+	Reason   string `json:"reason"`
+	// Share is of all the executed instructions.
+	Share float64 `json:"share"`
+	// Uncounted is how often the function went on where nothing measured it. Its Share is then only a lower bound.
+	Uncounted uint64 `json:"uncounted,omitempty"`
+}
+
+func (o OldCode) String() string {
+	if o.Uncounted > 0 {
+		return fmt.Sprintf("%s, %s (taken %s, and not counted from there on)", o.Function, o.Reason, english.Plural(int(min(o.Uncounted, math.MaxInt)), "time", ""))
+	}
+	return fmt.Sprintf("%s, %s (%.1f%%)", o.Function, o.Reason, 100*o.Share)
 }
 
 func (in *input) describeRewrite(output string, copied, size int) Rewrite {
 	r := Rewrite{
 		Output: output, Functions: len(in.Functions) + in.Unframed, Copied: copied, Skipped: map[string]int{},
-		FileBytes: Change{uint64(len(in.Image.Data)), uint64(size)}, Warnings: in.warnings,
+		FileBytes: Change{uint64(len(in.Image.Data)), uint64(size)}, Warnings: slices.Concat(in.warnings, in.debugWarnings),
+	}
+	if in.unproved > 0 {
+		r.Skipped[notProved] = in.unproved
 	}
 	if in.Unframed > 0 {
 		r.Skipped[string(lift.NoFrames)] = in.Unframed
@@ -62,44 +90,35 @@ func profileWarnings(q *ProfileQuality) (warnings []string) {
 	return warnings
 }
 
-func summarize(counted *profile.Profile, plans []emit.Plan, copies []*emit.Copy, end uint64) *Summary {
-	const cacheLine = 64
-	s := &Summary{}
-	copied := make(map[uint64]bool, len(plans))
-	ran := make([]bool, end/cacheLine+1)
-	for i, plan := range plans {
-		if plan.EdgeCounts == nil {
-			continue
-		}
-		g := plan.Graph
-		copied[g.Function.Addr] = true
+func (in *input) summarize(made *outcome, analysis *report.Analysis, output string, quality *ProfileQuality) *Summary {
+	estimate := oldcode.Measure(oldcode.Rewrite{Program: in.Program, Profile: made.counted, Plans: made.plans, Counts: made.counts}, in.evidence)
+	s := &Summary{
+		Rewrite: in.describeRewrite(output, len(made.plans), len(made.file)), Profile: quality,
+		InstructionsInCopies: estimate.InCopies, InCopiesSampled: estimate.Sampled, InOldCode: in.greatestLosses(estimate.Losses),
+		HotCodeBytes: Change(analysis.HotBytes()),
+	}
+	s.Warnings = slices.Concat(s.Warnings, profileWarnings(quality), made.warnings)
+	for i, plan := range made.plans {
 		for edge, count := range plan.EdgeCounts {
-			s.TakenBranches.Before += count * uint64(g.Edges[edge].Jumps)
+			s.TakenBranches.Before += count * uint64(plan.Graph.Edges[edge].Jumps)
 		}
-		s.TakenBranches.After += copies[i].TakenBranches
-		for _, index := range plan.Hot {
-			b := &g.Blocks[index]
-			for line := b.Addr / cacheLine; b.Len > 0 && line*cacheLine < b.Addr+uint64(b.Len); line++ {
-				if !ran[line] {
-					ran[line] = true
-					s.HotCodeBytes.Before += cacheLine
-				}
-			}
-		}
-		s.HotCodeBytes.After += uint64(copies[i].HotSize())
-	}
-	s.HotCodeBytes.After = (s.HotCodeBytes.After + cacheLine - 1) / cacheLine * cacheLine
-
-	var inCopies, total float64
-	for i := range counted.Functions {
-		f := &counted.Functions[i]
-		executed := f.Executed()
-		if total += executed; copied[f.Addr] {
-			inCopies += executed
-		}
-	}
-	if total > 0 {
-		s.InstructionsInCopies = inCopies / total
+		s.TakenBranches.After += made.copies[i].TakenBranches
 	}
 	return s
+}
+
+// greatestLosses keeps those that are worth a user's attention, or may be.
+func (in *input) greatestLosses(losses []oldcode.Loss) (list []OldCode) {
+	const most, leastShare = 5, 0.005
+	for _, loss := range losses {
+		if len(list) == most || loss.Share < leastShare && loss.Uncounted == 0 {
+			continue
+		}
+		old := OldCode{Function: "code outside any function", Reason: string(loss.Reason), Share: loss.Share, Uncounted: loss.Uncounted}
+		if loss.Function != nil {
+			old.Function = report.FunctionName(in.Program, loss.Function)
+		}
+		list = append(list, old)
+	}
+	return list
 }

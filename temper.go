@@ -5,6 +5,7 @@
 package temper
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/launch"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/oldcode"
 	"github.com/temper-opt/temper/internal/verify"
 )
 
@@ -41,6 +43,9 @@ func Verify(ctx context.Context, program, output string) (*Verification, error) 
 	}
 	defer after.Close()
 	report, err := verify.Check(ctx, before, after)
+	if err := cmp.Or(before.CheckUnchanged(), after.CheckUnchanged()); err != nil {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a correct rewrite of %s: %w", output, program, err)
 	}
@@ -83,7 +88,24 @@ type input struct {
 	*lift.Shelf
 	path     string
 	chosen   []*lift.Function // the eligible ones that the user allows
-	warnings []string         // about what the output goes without
+	unproved int              // how many of them the checker has turned down
+	evidence oldcode.Evidence
+	warnings []string
+	// debugWarnings name the debug information that the file which was built last goes without.
+	debugWarnings []string
+}
+
+// checkGoRelease refuses a Go runtime whose source has not been read, unless the user allows it.
+func (in *input) checkGoRelease(allowed bool, advice string) error {
+	if in.Go == nil || !in.Go.Unchecked {
+		return nil
+	}
+	if !allowed {
+		return fmt.Errorf("%s was built by %q, whose runtime Temper has not been checked against, though its tables look familiar; %s",
+			in.path, in.Go.Version, advice)
+	}
+	in.warnings = append(in.warnings, fmt.Sprintf("Temper has not been checked against the runtime of %q; test the output before you rely on it", in.Go.Version))
+	return nil
 }
 
 func openInput(ctx context.Context, path string, s Selection, progress Progress) (*input, error) {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,8 +13,10 @@ import (
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/launch"
+	"github.com/temper-opt/temper/internal/oldcode"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/record"
 )
 
 func launchable(path string, img *elfimage.Image) launch.Program {
@@ -31,7 +32,12 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	var warnings []string
+	defer func() {
+		warnings = append(warnings, launch.Remove(folder)...)
+		in.warnings = append(in.warnings, warnings...)
+		err = launch.WithWarnings(err, warnings)
+	}()
 	path, err := filepath.Abs(filepath.Join(folder, rand.Text()))
 	if err != nil {
 		return nil, err
@@ -40,7 +46,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	// A server may drop its privileges, so anyone who knows the file's random name may write to it.
+	// A server may drop its privileges, so anyone may write to the file who can read its random name in the stand-in.
 	if err := cmp.Or(os.WriteFile(path, layout.Empty(), 0o600), os.Chmod(path, 0o666), os.Chmod(folder, 0o711)); err != nil {
 		return nil, err
 	}
@@ -48,15 +54,13 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, standIn.Close()) }()
-
-	for i, command := range opts.Train {
-		if progress != nil {
-			progress("training", i, len(opts.Train))
-		}
-		if err := runTraining(ctx, standIn, command, opts); err != nil {
-			return nil, err
-		}
+	samples := sampleTraining(ctx, standIn, folder, func() { err = runTraining(ctx, standIn, folder, opts, progress) })
+	warnings = standIn.Close()
+	if err := cmp.Or(in.Image.CheckUnchanged(), err); err != nil {
+		return nil, err
+	}
+	if in.evidence.Training, err = oldcode.DivideTraining(in.Image, file, samples); err != nil {
+		return nil, err
 	}
 	counted, err := load.File(ctx, load.NewSource(path))
 	if err == nil && len(counted.Parts[0].Profile.Functions) == 0 {
@@ -71,18 +75,50 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	return counted, err
 }
 
-func runTraining(ctx context.Context, standIn *launch.StandIn, command string, opts *Options) error {
-	var stderr lastLine
-	run := launch.RunOptions{Env: []string{counting.PathVariable + "="}, Stderr: &stderr}
-	if opts.TrainOutput != nil {
-		both := io.MultiWriter(opts.TrainOutput, &stderr)
-		run.Stdout, run.Stderr = both, both
+// sampleTraining calls train, and returns where the stand-in ran meanwhile. Counters cannot show what runs outside the
+// copies. The samples serve only the summary, so it is no error if the kernel gives none.
+func sampleTraining(ctx context.Context, standIn *launch.StandIn, folder string, train func()) map[profile.Place]uint64 {
+	const frequency, sizeLimit = 1000, 16 << 20
+	recording, err := os.CreateTemp(folder, "samples")
+	if err != nil {
+		train()
+		return nil
 	}
-	result, err := standIn.Run(ctx, command, run)
-	if err != nil || result.Status.Success() || opts.TrainIgnoreStatus {
-		return err
+	defer recording.Close() //nolint:errcheck // read back at once
+	if record.Children(recording, sizeLimit, record.Options{Frequency: frequency}, train) != nil {
+		return nil
 	}
-	return fmt.Errorf("the training command %q failed (%v%s); mend it, or add --train-ignore-status", command, result.Status, stderr.remark())
+	file, err := load.File(ctx, load.NewSource(recording.Name()))
+	if err != nil {
+		return nil
+	}
+	for _, m := range file.Parts[0].Recording.Modules {
+		if standIn.IsAt(m.Path) {
+			return m.Samples
+		}
+	}
+	return nil
+}
+
+func runTraining(ctx context.Context, standIn *launch.StandIn, countsFolder string, opts *Options, progress Progress) error {
+	for i, command := range opts.Train {
+		if progress != nil {
+			progress("training", i, len(opts.Train))
+		}
+		var stderr lastLine
+		run := launch.RunOptions{Env: []string{counting.PathVariable + "="}, Stderr: &stderr, Temporary: countsFolder}
+		if opts.TrainOutput != nil {
+			run.Stderr, run.Merge = io.MultiWriter(&stderr, opts.TrainOutput), true
+		}
+		result, err := standIn.Run(ctx, command, run)
+		if err != nil {
+			return err
+		}
+		if !result.Status.Success() && !opts.TrainIgnoreStatus {
+			return fmt.Errorf("the training command %q failed (%v%s); mend it, or add --train-ignore-status", command, result.Status, stderr.remark())
+		}
+	}
+	return nil
 }
 
 // lastLine keeps the end of what is written to it.

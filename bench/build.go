@@ -96,7 +96,7 @@ func train(ctx context.Context, c config, w workload, counting, counts string) (
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, standIn.Close()) }()
+	defer func() { err = launch.WithWarnings(err, standIn.Close()) }()
 	env := []string{"BENCH_COUNTS=" + counts} // for a command whose program may not write there itself
 	result, err := standIn.Run(ctx, w.train, launch.RunOptions{Dir: c.dir, Env: env, Stderr: os.Stderr})
 	if err == nil && !result.Status.Success() {

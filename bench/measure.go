@@ -123,7 +123,7 @@ func timeVariants(ctx context.Context, c config, w workload, variants []variant,
 		}
 		timings[i], paths[i] = timing{label: v.label, size: size}, v.path
 	}
-	opts := compare.Options{Commands: []string{command}, Rounds: rounds, Dir: c.dir, Pin: true}
+	opts := compare.Options{Commands: []string{command}, Rounds: rounds, Dir: c.dir, Pin: true, Rewritten: true}
 	results, err := compare.Variants(ctx, w.program(c.dir), paths, opts)
 	if err != nil {
 		return nil, err

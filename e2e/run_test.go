@@ -61,6 +61,10 @@ func temper(t *testing.T, env []string, args ...string) outcome {
 	if got.status != 0 {
 		t.Fatalf("temper %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
 	}
+	// Users get a right program all the same, but here it would hide a fault of the rewriter.
+	if strings.Contains(got.stderr, "the checker could not prove") {
+		t.Fatalf("temper %s:\n%s", strings.Join(args, " "), got.stderr)
+	}
 	return got
 }
 

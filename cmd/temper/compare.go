@@ -21,6 +21,9 @@ func compareCommand() *cobra.Command {
 			progress, done := showProgress()
 			comparison, err := temper.Compare(command.Context(), args[0], args[1], opts, progress)
 			done()
+			if err == nil {
+				warn(comparison.Warnings)
+			}
 			return report(command, comparison, err, (*temper.Comparison).Summary)
 		},
 	}

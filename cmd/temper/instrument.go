@@ -33,6 +33,7 @@ func instrumentCommand() *cobra.Command {
 	command.Flags().StringVarP(&opts.Output, "output", "o", "", "write the counting copy to `OUT`")
 	command.Flags().StringVar(&opts.Counts, "counts", "", "make it add to `FILE`, unless TEMPER_PROFILE names another")
 	addSelectionFlags(command, &opts.Selection)
+	addUnknownGoFlag(command, &opts.AllowUnknownGo)
 	require(command, "output", "counts")
 	return command
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -86,6 +87,7 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 	r.inference = addInferenceFlags(command)
 	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")
 	addSelectionFlags(command, &opts.Selection)
+	addUnknownGoFlag(command, &opts.AllowUnknownGo)
 	return r
 }
 
@@ -114,13 +116,25 @@ func addSelectionFlags(command *cobra.Command, s *temper.Selection) {
 	command.Flags().StringArrayVar(&s.Skip, "skip", nil, "do not copy this `FUNCTION` (repeats)")
 }
 
+func addUnknownGoFlag(command *cobra.Command, allow *bool) {
+	command.Flags().BoolVar(allow, "allow-unknown-go", false, "accept a Go release that Temper has not been checked against, if its tables look the same")
+}
+
 func figureLines(s *temper.Summary) string {
 	copied := count(s.Copied) + " of " + count(s.Functions) + " functions"
 	profiled := s.HotCodeBytes.Before > 0
 	if profiled {
-		copied += fmt.Sprintf(", with %.1f%% of the executed instructions that were counted", 100*s.InstructionsInCopies)
+		// Rounded down, so that 100% means all.
+		copied += fmt.Sprintf(", with %.1f%% of the executed instructions", math.Floor(1000*s.InstructionsInCopies)/10)
+		if !s.InCopiesSampled {
+			copied += " that were counted"
+		}
 	}
-	text := qualityLines(s.Profile) + line("copied", copied) + skippedLine(s.Skipped)
+	var old []string
+	for _, o := range s.InOldCode {
+		old = append(old, o.String())
+	}
+	text := qualityLines(s.Profile) + line("copied", copied) + listLines("in old code", old) + skippedLine(s.Skipped)
 	if profiled {
 		text += changeLine("taken branches", s.TakenBranches, func(n uint64) string { return humanize.Comma(int64(n)) })
 		text += changeLine("hot code", s.HotCodeBytes, humanize.Bytes)

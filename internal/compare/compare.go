@@ -31,6 +31,8 @@ type Options struct {
 	Env          []string // NAME=value, added to the caller's environment
 	Pin          bool     // keep the commands on one core
 	IgnoreStatus bool     // let a command fail, if it fails alike on every version
+	// Rewritten says that the other files were made from the program, so that whoever may read that may read them.
+	Rewritten bool
 
 	// Progress, if set, is called at the start and after each turn of a version, the warm-up included.
 	Progress func(done, total int)
@@ -62,7 +64,7 @@ func Programs(ctx context.Context, program launch.Program, other string, opts Op
 
 // Variants is like Programs for several files in the same rounds, and returns a Result for each.
 // Naming program itself among them gives a control, which shows the noise.
-func Variants(ctx context.Context, program launch.Program, others []string, opts Options) (_ []Result, err error) {
+func Variants(ctx context.Context, program launch.Program, others []string, opts Options) (results []Result, err error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
@@ -73,9 +75,19 @@ func Variants(ctx context.Context, program launch.Program, others []string, opts
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, standIn.Close()) }()
+	defer func() {
+		warnings := standIn.Close()
+		err = launch.WithWarnings(err, warnings)
+		for i := range results {
+			results[i].Warnings = warnings
+		}
+	}()
 	for _, path := range others {
-		if err := addVersion(standIn, path); err != nil {
+		model := path
+		if opts.Rewritten {
+			model = program.Path
+		}
+		if err := addVersion(standIn, path, model); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +97,7 @@ func Variants(ctx context.Context, program launch.Program, others []string, opts
 	if err != nil {
 		return nil, err
 	}
-	results := make([]Result, len(others))
+	results = make([]Result, len(others))
 	for i := range results {
 		results[i] = summarize(costs[baseline], costs[i+1], t.outputCheck())
 	}
@@ -132,12 +144,12 @@ func stageBaseline(program launch.Program) (*launch.StandIn, error) {
 	return launch.Stage(program, f)
 }
 
-func addVersion(standIn *launch.StandIn, path string) error {
+func addVersion(standIn *launch.StandIn, path, model string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	_, err = standIn.Add(f)
+	_, err = standIn.Add(f, model)
 	return err
 }

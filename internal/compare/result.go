@@ -16,6 +16,8 @@ type Result struct {
 	CPUTime  Ratio   `json:"cpu_time"`
 	WallTime Ratio   `json:"wall_time"`
 	Output   Output  `json:"output"`
+	// Warnings name the files that the commands left beside the program, which are deleted.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A Ratio is a version's time over the baseline's: below 1 is faster.

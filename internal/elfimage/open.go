@@ -1,19 +1,25 @@
 package elfimage
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
 )
 
 // source is the file that an image was read from.
-type source struct{}
+type source struct{ path string }
 
-// Open maps the file at path and parses it. Nothing that the image returns may be used after Close.
+// Open reads the file at path and parses it. Nothing that the image returns may be used after Close.
+//
+// The image is a copy. A mapping of the file would change under our hands when a build writes the file in place,
+// and raise SIGBUS when it is truncated. The copy lies outside Go's heap, so the collector does not budget for it.
 func Open(path string) (*Image, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a FIFO must not block
+	file, err := openWithoutWaiting(path)
 	if err != nil {
 		return nil, err
 	}
@@ -25,19 +31,75 @@ func Open(path string) (*Image, error) {
 	if !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil, fmt.Errorf("%s is empty or no regular file; give the path of a linked program", path)
 	}
-	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+	data, err := unix.Mmap(-1, 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
-	img, err := Parse(data)
+	from := &source{path}
+	img, err := from.read(file, info, data)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s %w", path, err), unix.Munmap(data))
+		return nil, errors.Join(err, unix.Munmap(data))
 	}
-	img.source = &source{}
+	img.source = from
 	return img, nil
 }
 
-// Close releases the mapping that Open made.
+// openWithoutWaiting does not block on a FIFO.
+func openWithoutWaiting(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
+func (s *source) read(file *os.File, before fs.FileInfo, data []byte) (*Image, error) {
+	// The header comes first, so that a huge file of another kind is refused at once.
+	header := data[:min(len(data), headerSize)]
+	_, err := io.ReadFull(file, header)
+	if err == nil {
+		if err := (&Image{Data: header}).readHeader(); err != nil {
+			return nil, fmt.Errorf("%s %w", s.path, err)
+		}
+		_ = unix.Madvise(data, unix.MADV_HUGEPAGE) // only saves page faults
+		_, err = io.ReadFull(file, data[len(header):])
+	}
+	after, statErr := file.Stat()
+	if statErr == nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
+		return nil, s.changed()
+	}
+	if err := errors.Join(err, statErr, unix.Mprotect(data, unix.PROT_READ)); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", s.path, err)
+	}
+	img, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", s.path, err)
+	}
+	return img, nil
+}
+
+func (s *source) changed() error {
+	return fmt.Errorf("%s changed while Temper was at work on it; let its build finish first, and keep commands from rewriting it", s.path)
+}
+
+// CheckUnchanged reports that the path which Open was given no longer leads to the image's bytes.
+// It goes by the content, so a build that wrote the same bytes again is no change.
+func (img *Image) CheckUnchanged() error {
+	file, err := openWithoutWaiting(img.source.path)
+	if err != nil {
+		return img.source.changed()
+	}
+	defer file.Close() //nolint:errcheck // only read
+	rest, chunk := img.Data, make([]byte, 256<<10)
+	for {
+		n, err := file.Read(chunk)
+		if errors.Is(err, io.EOF) && len(rest) == 0 {
+			return nil
+		}
+		if err != nil || !bytes.HasPrefix(rest, chunk[:n]) {
+			return img.source.changed()
+		}
+		rest = rest[n:]
+	}
+}
+
+// Close releases the copy that Open made.
 func (img *Image) Close() {
 	if img.source != nil {
 		_ = unix.Munmap(img.Data) // fails only for a range that is not a mapping

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,12 +17,13 @@ import (
 // entries of "/", as it does in the real tree, where "/.." is "/".
 const spareLevels = 4
 
-// A folder is the temporary home of a stand-in. A command that drops privileges must be able to pass
-// through it, so its privacy rests on a secret name in a folder that only the owner can list.
+// A folder is the temporary home of a stand-in. A command that drops privileges must be able to pass through it,
+// and anyone can see its path among the command's arguments. So the mirror inside shuts out whom the real folders do.
 type folder struct {
-	top    string
-	secret string
-	root   string // stands for "/"
+	top     string
+	shelf   string // private, for the versions that are not in place
+	mirrors string // holds the spare levels, and below them root
+	root    string // stands for "/"
 }
 
 func makeFolder() (folder, error) {
@@ -30,11 +32,13 @@ func makeFolder() (folder, error) {
 		return folder{}, err
 	}
 	// Names have a fixed length because the length of a program's path shifts its stack.
-	f := folder{top: filepath.Join(parent, "temper-"+randomName()), secret: randomName()}
+	top := filepath.Join(parent, "temper-"+randomName())
+	f := folder{top: top, shelf: filepath.Join(top, "shelf"), mirrors: filepath.Join(top, "mirror")}
 	if err := makeDir(f.top, 0o711); err != nil {
 		return folder{}, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
 	}
-	if f.root, err = makeRoot(filepath.Join(f.top, f.secret)); err != nil {
+	f.root, err = makeRoot(f.mirrors)
+	if err := cmp.Or(err, makeDir(f.shelf, 0o700)); err != nil {
 		return folder{}, errors.Join(err, os.RemoveAll(f.top))
 	}
 	return f, nil

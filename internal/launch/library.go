@@ -28,7 +28,7 @@ func (m mirror) buildSearchFolder(path, soname, file string) (string, error) {
 	if strings.ContainsAny(dir, ":;") {
 		return "", fmt.Errorf("LD_LIBRARY_PATH cannot hold %q, which has a colon or semicolon", dir)
 	}
-	if err := makeDir(dir, 0o755); err != nil {
+	if err := m.makeFolder(dir, home); err != nil {
 		return "", err
 	}
 	entries, err := list(home)

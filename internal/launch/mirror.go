@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/temper-opt/temper/internal/output"
 )
 
 // maxLinks is the kernel's limit on the links in one path.
@@ -29,7 +31,7 @@ func (m mirror) build(path string) (string, error) {
 	}
 	for _, dir := range r.dirs {
 		if dir != "/" {
-			if err := makeDir(filepath.Join(m.root, dir), 0o755); err != nil {
+			if err := m.makeFolder(filepath.Join(m.root, dir), dir); err != nil {
 				return "", err
 			}
 		}
@@ -43,6 +45,18 @@ func (m mirror) build(path string) (string, error) {
 		}
 	}
 	return filepath.Join(m.root, r.file), nil
+}
+
+// makeFolder makes the image of a real folder, which nobody can list or pass who cannot do so there.
+func (m mirror) makeFolder(image, real string) error {
+	if err := makeDir(image, 0o700); err != nil {
+		return err
+	}
+	folder, err := os.Open(image)
+	if err != nil {
+		return err
+	}
+	return errors.Join(output.MatchReaders(folder, real), folder.Close())
 }
 
 // fill links the entries of dir that are not on the route.

@@ -2,29 +2,22 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-// pipeGrace is how long output is still read after the shell has ended. A background child may hold the
-// pipe open for ever.
-const pipeGrace = time.Second
-
-// RunOptions says how to run a command. A nil stream is the null device.
+// RunOptions says how to run a command. Its standard input is empty, and a nil stream is the null device.
 type RunOptions struct {
 	Dir            string   // the working folder; empty for the caller's
 	Env            []string // NAME=value, added to the caller's environment
-	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	Pin            bool // keep the command on one core, the same each time
+	Merge          bool   // send standard output to Stderr too, in the order of writing
+	Pin            bool   // keep the command on one core, the same each time
+	Temporary      string // a folder of the caller's, to remove if the caller is killed meanwhile
 }
 
 // A Result says how a command ended and what it cost.
@@ -38,38 +31,41 @@ type Result struct {
 // A command that fails is a Result, not an error. If ctx ends first, Run ends the command and its
 // descendants and returns the cause.
 //
+// What the command leaves running may serve later commands, until EndProcesses or the end of the caller.
+//
 // The command has a session of its own, so the terminal's signals do not reach it: the caller should turn
 // SIGINT, SIGTERM and SIGHUP into the end of ctx.
 func (s *StandIn) Run(ctx context.Context, command string, opts RunOptions) (Result, error) {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", strings.ReplaceAll(command, "{}", quote(s.path)))
-	cmd.Args[0] = "sh"
-	cmd.Dir = opts.Dir
-	cmd.Env = s.environment(append(cmd.Environ(), opts.Env...))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = opts.Stdin, opts.Stdout, opts.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return endSession(cmd.Process.Pid) }
-	cmd.WaitDelay = pipeGrace
-
-	start := cmd.Start
-	if opts.Pin {
-		start = func() error { return startPinned(cmd) }
+	if err := context.Cause(ctx); err != nil {
+		return Result{}, err
 	}
-	began := time.Now()
-	err := start()
-	var wall time.Duration
+	inherited := (&exec.Cmd{Dir: opts.Dir}).Environ()
+	j := job{
+		Command: strings.ReplaceAll(command, "{}", quote(s.path)), Dir: opts.Dir,
+		Env: s.environment(append(inherited, opts.Env...)), Litter: []string{s.folder.top, opts.Temporary},
+	}
+	started, err := startSupervised(j, opts)
+	var result Result
 	if err == nil {
-		awaitExit(cmd.Process.Pid)
-		wall = time.Since(began)
-		err = cmd.Wait()
+		s.running = append(s.running, started)
+		result, err = started.wait(ctx)
 	}
+	if err == nil {
+		return result, nil
+	}
+	s.EndProcesses()
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	if _, failed := errors.AsType[*exec.ExitError](err); err != nil && !failed && !errors.Is(err, exec.ErrWaitDelay) {
-		return Result{}, fmt.Errorf("cannot run %q: %w", command, err)
+	return Result{}, fmt.Errorf("cannot run %q: %w", command, err)
+}
+
+// EndProcesses ends what commands have left running, daemons too: with SIGTERM, and soon after with SIGKILL.
+func (s *StandIn) EndProcesses() {
+	for _, started := range s.running {
+		started.end()
 	}
-	state := cmd.ProcessState
-	return Result{Status: statusOf(state), CPU: state.UserTime() + state.SystemTime(), Wall: wall}, nil
+	s.running = nil
 }
 
 // environment extends env, in which the last value of a name is the one that counts.
@@ -90,14 +86,6 @@ func (s *StandIn) environment(env []string) []string {
 		search += ":" + inherited
 	}
 	return append(env, prefix+search)
-}
-
-// awaitExit returns when the process ends, which may be before its pipes close. It leaves the process,
-// and any error, for Wait to collect.
-func awaitExit(pid int) {
-	var info unix.Siginfo
-	for errors.Is(unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-	}
 }
 
 // quote makes text one word of the shell. Plain text stays bare, so that "{}" in quotes works too.

@@ -3,12 +3,14 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
+	"time"
 
 	"github.com/temper-opt/temper/internal/testenv"
 )
@@ -22,8 +24,8 @@ func TestPathStaysText(t *testing.T) {
 }
 
 func TestOptionsReachTheCommand(t *testing.T) {
-	opts := RunOptions{Dir: "/", Env: []string{"ADDED=yes"}, Stdin: strings.NewReader("input"), Pin: true}
-	wantOutput(t, stageScript(t, "echo $(pwd) $ADDED $(cat) $(nproc)"), "{}", opts, "/ yes input 1")
+	opts := RunOptions{Dir: "/", Env: []string{"ADDED=yes"}, Pin: true}
+	wantOutput(t, stageScript(t, "echo $(pwd) $ADDED $(cat) $(nproc)"), "{}", opts, "/ yes 1")
 }
 
 func TestFailureIsAResult(t *testing.T) {
@@ -50,13 +52,6 @@ func TestCPUTimeIncludesChildren(t *testing.T) {
 	}
 }
 
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(p []byte) (int, error) {
-	f(p)
-	return len(p), nil
-}
-
 func TestCancelEndsDescendants(t *testing.T) {
 	testenv.Need(t, "setsid")
 	s := stageScript(t, `trap "" TERM; echo $$; exec sleep 1000`)
@@ -72,20 +67,76 @@ func TestCancelEndsDescendants(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want cancellation", err)
 	}
+	if left := running(t, pids); len(left) > 0 {
+		t.Errorf("%v are still running", left)
+	}
+}
+
+// running returns those of the processes that have not ended.
+func running(t *testing.T, pids []string) (left []int) {
+	t.Helper()
 	all, err := processes()
 	must(t, err)
 	for _, p := range all {
 		if slices.Contains(pids, strconv.Itoa(p.pid)) {
-			t.Errorf("process %d is still running", p.pid)
+			left = append(left, p.pid)
 		}
+	}
+	return left
+}
+
+// daemon starts a process that keeps neither its parent, its session nor its environment, and waits for its id in "pids".
+const daemon = `(env -i setsid sh -c 'echo $$ >>pids; exec sleep 1000' &); until [ -s pids ]; do sleep 0.01; done; `
+
+func TestBackgroundProcessesLastUntilTheEnd(t *testing.T) {
+	testenv.Need(t, "setsid")
+	s := stageScript(t, daemon+`(until [ -e go ]; do sleep 0.01; done; echo late; touch went; exec sleep 1000) & echo $! >>pids; echo done`)
+	wantOutput(t, s, "{}", RunOptions{}, "done")
+	wantOutput(t, s, "touch go; until [ -e went ]; do sleep 0.01; done", RunOptions{}, "")
+	pids := strings.Fields(contents(t, "pids"))
+	if left := running(t, pids); len(left) != 2 {
+		t.Errorf("of %v, only %v still run", pids, left)
+	}
+	s.EndProcesses()
+	if left := running(t, pids); len(left) > 0 {
+		t.Errorf("%v are still running", left)
 	}
 }
 
-func TestBackgroundChildDoesNotHoldRun(t *testing.T) {
-	wantOutput(t, stageScript(t, "sleep 1000 & echo $! >pid; echo done"), "{}", RunOptions{}, "done")
-	pid, err := strconv.Atoi(strings.TrimSpace(contents(t, "pid")))
+func TestKilledCallerLeavesNothing(t *testing.T) {
+	const inside = "TEST_AS_KILLED_CALLER"
+	if os.Getenv(inside) != "" {
+		s, err := Stage(Program{Path: "prog"}, strings.NewReader(""))
+		must(t, err)
+		_, err = s.Run(t.Context(), fmt.Sprintf("%secho $$ >>pids; kill -9 %d; exec sleep 1000", daemon, os.Getpid()), RunOptions{})
+		t.Fatal("the caller lives on: ", err)
+	}
+	testenv.Need(t, "setsid")
+	self, err := os.Executable()
 	must(t, err)
-	must(t, syscall.Kill(pid, syscall.SIGKILL))
+	tree(t, "mkdir tmp; touch prog")
+	caller := exec.Command(self, "-test.run=^"+t.Name()+"$")
+	caller.Env = append(caller.Environ(), inside+"=1", "TMPDIR=tmp")
+	out, err := caller.CombinedOutput()
+	if fmt.Sprint(err) != "signal: killed" {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	// The folder goes last. If it never does, the test's own time limit ends the wait.
+	for testenv.Output(t, "ls", "-A", "tmp") != "" {
+		time.Sleep(pollInterval)
+	}
+	pids := strings.Fields(contents(t, "pids"))
+	if left := running(t, pids); len(pids) != 2 || len(left) > 0 {
+		t.Errorf("of %v, %v are still running", pids, left)
+	}
+}
+
+func TestKilledSupervisorLeavesNothing(t *testing.T) {
+	_, err := stageScript(t, "").Run(t.Context(), "sleep 1000 & echo $! >pids; kill -9 $PPID; wait", RunOptions{})
+	wantError(t, err, "its parent process was killed")
+	if left := running(t, strings.Fields(contents(t, "pids"))); len(left) > 0 {
+		t.Errorf("%v are still running", left)
+	}
 }
 
 func TestUnused(t *testing.T) {

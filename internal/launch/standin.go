@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/temper-opt/temper/internal/output"
 )
 
 // A Program is the file that a stand-in replaces.
@@ -22,13 +24,15 @@ type Version int
 
 // A StandIn is a temporary replacement for a program.
 type StandIn struct {
-	original fs.FileInfo
+	original string
 	folder   folder
 	path     string // what commands are given
 	file     string // the regular file to which path leads
 	library  bool
 	versions int
 	current  Version
+	staged   inventory     // of the mirror, before any command ran
+	running  []*supervised // since the last EndProcesses
 }
 
 // Stage makes a stand-in for p that holds content. The caller must close it.
@@ -44,19 +48,20 @@ func Stage(p Program, content io.Reader) (*StandIn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &StandIn{original: original, folder: folder, library: p.Soname != "", versions: 1}
-	if err := s.populate(p, content); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot make a stand-in for %s: %w", p.Path, err), s.Close())
+	s := &StandIn{original: p.Path, folder: folder, library: p.Soname != "", versions: 1}
+	if err := s.populate(p, original, content); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot make a stand-in for %s: %w", p.Path, err), removeTree(folder.top))
 	}
+	s.staged = takeInventory(folder.mirrors, nil)
 	return s, nil
 }
 
-func (s *StandIn) populate(p Program, content io.Reader) error {
+func (s *StandIn) populate(p Program, original fs.FileInfo, content io.Reader) error {
 	path, err := absolute(p.Path)
 	if err != nil {
 		return err
 	}
-	m := mirror{root: s.folder.root, program: s.original}
+	m := mirror{root: s.folder.root, program: original}
 	if s.file, err = m.build(path); err != nil {
 		return err
 	}
@@ -72,19 +77,33 @@ func (s *StandIn) populate(p Program, content io.Reader) error {
 // Path returns the absolute path of the stand-in.
 func (s *StandIn) Path() string { return s.path }
 
-// Add stores another content, for Switch to put in place.
-func (s *StandIn) Add(content io.Reader) (Version, error) {
-	v := Version(s.versions)
-	s.versions++
-	return v, writeProgram(s.shelf(v), content, s.original)
+// IsAt reports whether path leads to the stand-in.
+func (s *StandIn) IsAt(path string) bool {
+	own, err := os.Stat(s.file)
+	return err == nil && mirror{program: own}.isProgram(path)
 }
 
-// Switch puts version v at Path. It must not be called during a Run. Versions share one path so that a
-// command cannot tell them apart by it, neither in what it prints nor in the size of its environment.
+// Add stores another content, for Switch to put in place. Those may read it who may read the file at model.
+func (s *StandIn) Add(content io.Reader, model string) (Version, error) {
+	v := Version(s.versions)
+	s.versions++
+	if err := writeProgram(s.shelf(v), content, model); err != nil {
+		return v, err
+	}
+	// The mirror has the program's folders, not the model's.
+	if output.FolderHides(model, s.original) {
+		return v, os.Chmod(s.shelf(v), 0o500)
+	}
+	return v, nil
+}
+
+// Switch ends what still runs, and puts version v at Path. It must not be called during a Run. Versions share one path
+// so that a command cannot tell them apart by it, neither in what it prints nor in the size of its environment.
 func (s *StandIn) Switch(v Version) error {
 	if v < 0 || int(v) >= s.versions {
 		return fmt.Errorf("the stand-in has no version %d", v)
 	}
+	s.EndProcesses()
 	if err := os.Rename(s.file, s.shelf(s.current)); err != nil {
 		return err
 	}
@@ -94,8 +113,12 @@ func (s *StandIn) Switch(v Version) error {
 
 // shelf is where a version waits while another is in place.
 func (s *StandIn) shelf(v Version) string {
-	return filepath.Join(s.folder.top, fmt.Sprintf("%s-%d", s.folder.secret, v))
+	return filepath.Join(s.folder.shelf, fmt.Sprint(v))
 }
 
-// Close removes the stand-in. Links are removed, never followed.
-func (s *StandIn) Close() error { return os.RemoveAll(s.folder.top) }
+// Close ends what still runs, and removes the stand-in. Links are removed, never followed.
+// The warnings name the files that commands left in it, and what could not be removed.
+func (s *StandIn) Close() (warnings []string) {
+	s.EndProcesses()
+	return append(s.leftovers(), Remove(s.folder.top)...)
+}

@@ -38,7 +38,7 @@ func stage(t *testing.T, p Program, content string) *StandIn {
 	t.Helper()
 	s, err := Stage(p, strings.NewReader(content))
 	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	t.Cleanup(func() { s.Close() })
 	return s
 }
 
@@ -107,7 +107,9 @@ func TestCloseRemovesOnlyItsOwn(t *testing.T) {
 	tree(t, "mkdir tmp lib; echo old >prog; touch lib/data")
 	t.Setenv("TMPDIR", "tmp")
 	before := testenv.Output(t, "find", ".")
-	must(t, stage(t, Program{Path: "prog"}, "new").Close())
+	if warnings := stage(t, Program{Path: "prog"}, "new").Close(); len(warnings) > 0 {
+		t.Error(warnings)
+	}
 	if after := testenv.Output(t, "find", "."); after != before || contents(t, "prog") != "old\n" {
 		t.Errorf("before:\n%safter:\n%s", before, after)
 	}
@@ -152,25 +154,41 @@ func TestNoexecFolderIsRefused(t *testing.T) {
 	}
 }
 
-func TestOtherUsersCanRunButNotList(t *testing.T) {
+func TestStandInIsAsPrivateAsTheProgram(t *testing.T) {
+	dir := tree(t, "mkdir -p open/group/closed; cd open; chmod 777 .; chmod 750 group; cd group/closed; chmod 700 .; touch lib; chmod 4751 lib")
 	defer syscall.Umask(syscall.Umask(0o077))
-	s := stageScript(t, "")
-	for path := s.Path(); len(path) >= len(s.folder.top); path = filepath.Dir(path) {
+	s := stage(t, Program{Path: "open/group/closed/lib", Soname: "lib"}, "")
+	image := filepath.Join(s.folder.root, dir)
+	for path, want := range map[string]os.FileMode{
+		s.folder.top: 0o711, s.folder.shelf: 0o700, s.folder.root: 0o755, image + "/open": 0o755, image + "/open/group": 0o750,
+		image + "/open/group/closed": 0o700, filepath.Dir(s.Path()): 0o700, s.Path(): 0o551,
+	} {
 		info, err := os.Stat(path)
 		must(t, err)
-		want := os.FileMode(0o055)
-		if path == s.folder.top {
-			want = 0o011
+		if got := info.Mode() &^ os.ModeDir; got != want {
+			t.Errorf("%s has the mode %v, want %v", path, got, want)
 		}
-		if got := info.Mode().Perm() & 0o077; got != want {
-			t.Errorf("%s grants %v, want %v", path, got, want)
-		}
+	}
+}
+
+func TestCloseNamesWhatCommandsLeft(t *testing.T) {
+	dir := tree(t, "mkdir tmp bin; echo old >bin/settings; touch bin/prog bin/log")
+	t.Setenv("TMPDIR", "tmp")
+	s := stage(t, Program{Path: "bin/prog"}, "")
+	command := `cd $(dirname {}); echo more >>log; echo new >new; mv new settings; mkdir -p ../cache/a; touch ../cache/a/f; chmod 0 ../cache/a ../cache`
+	wantOutput(t, s, command, RunOptions{}, "")
+	warnings := s.Close()
+	if want := `created "` + dir + `/bin/settings", "` + dir + `/cache" beside`; len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+		t.Errorf("got %q, want %q", warnings, want)
+	}
+	if left := testenv.Output(t, "ls", "-A", "tmp"); left != "" {
+		t.Errorf("left behind: %s", left)
 	}
 }
 
 func TestSwitch(t *testing.T) {
 	s := stageScript(t, "echo first")
-	second, err := s.Add(strings.NewReader("#!/bin/sh\necho second"))
+	second, err := s.Add(strings.NewReader("#!/bin/sh\necho second"), "prog")
 	must(t, err)
 	for _, v := range []Version{second, second, 0} {
 		must(t, s.Switch(v))
@@ -200,15 +218,13 @@ func TestChunksDoNotDependOnTheReader(t *testing.T) {
 func TestNotBusyWhileOthersFork(t *testing.T) {
 	path := testenv.Need(t, "true")
 	content := contents(t, path)
-	original, err := os.Stat(path)
-	must(t, err)
 	dir := t.TempDir()
 	var group errgroup.Group
 	group.SetLimit(8)
 	for range 100 {
 		group.Go(func() error {
 			file := filepath.Join(dir, randomName())
-			if err := writeProgram(file, strings.NewReader(content), original); err != nil {
+			if err := writeProgram(file, strings.NewReader(content), path); err != nil {
 				return err
 			}
 			return (&exec.Cmd{Path: file, Args: []string{"true"}}).Run()

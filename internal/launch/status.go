@@ -2,7 +2,6 @@ package launch
 
 import (
 	"fmt"
-	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -40,9 +39,9 @@ func (s Status) String() string {
 	return text
 }
 
-func statusOf(state *os.ProcessState) Status {
-	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+func statusOf(wait syscall.WaitStatus) Status {
+	if wait.Signaled() {
 		return Status{Signal: wait.Signal()}
 	}
-	return Status{Code: state.ExitCode()}
+	return Status{Code: wait.ExitStatus()}
 }

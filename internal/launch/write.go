@@ -4,17 +4,18 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/temper-opt/temper/internal/output"
 )
 
 // chunkSize is the size of every write. The page cache builds its folios from the writes it is given,
 // so two files that were written differently may be mapped with different pages and run at different speeds.
 const chunkSize = 64 << 10
 
-// writeProgram writes content to a new file, which whoever may run the original may run.
-func writeProgram(path string, content io.Reader, original fs.FileInfo) error {
+// writeProgram writes content to a new file, which those may read and run who may do so with the original.
+func writeProgram(path string, content io.Reader, original string) error {
 	// A child forked by another goroutine would hold the descriptor until its exec, and running the file
 	// meanwhile would fail with ETXTBSY.
 	syscall.ForkLock.RLock()
@@ -28,10 +29,7 @@ func writeProgram(path string, content io.Reader, original fs.FileInfo) error {
 		_ = f.Close()
 		return err
 	}
-	if owner, ok := original.Sys().(*syscall.Stat_t); ok {
-		_ = f.Chown(int(owner.Uid), int(owner.Gid)) // only root can, and only root needs to
-	}
-	return errors.Join(f.Chmod(original.Mode().Perm()&0o555|0o500), f.Close())
+	return errors.Join(output.MatchReaders(f, original), f.Close())
 }
 
 func copyInChunks(w io.Writer, r io.Reader) error {

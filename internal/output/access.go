@@ -1,8 +1,10 @@
 package output
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,15 +40,24 @@ func (a Access) creationMode(to destination) fs.FileMode {
 
 // hasHiddenSource reports whether some user could not read a source, but might reach the destination.
 func (a Access) hasHiddenSource(to destination) bool {
-	exposed := anyoneReaches(filepath.Dir(to.path))
 	return slices.ContainsFunc(a.sources, func(path string) bool {
 		source, err := readRights(path)
 		if err != nil || !source.mode.IsRegular() { // as for a URL or a pipe
 			return false
 		}
-		real, err := filepath.EvalSymlinks(path)
-		return !source.anyoneReads() || exposed && err == nil && !anyoneReaches(filepath.Dir(real))
+		return !source.anyoneReads() || FolderHides(path, to.path)
 	})
+}
+
+// FolderHides reports whether everyone can get to the folder of the file at exposed, but not to that of the one at hidden.
+func FolderHides(hidden, exposed string) bool {
+	return anyoneReaches(folderOf(exposed)) && !anyoneReaches(folderOf(hidden))
+}
+
+// folderOf returns the folder that a path leads into. The file need not exist.
+func folderOf(path string) string {
+	real, _ := filepath.EvalSymlinks(path)
+	return filepath.Dir(cmp.Or(real, path))
 }
 
 func anyoneReaches(folder string) bool {
@@ -114,4 +125,23 @@ func lacks(name, reason string, items []string) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s lacks %s: %s", name, strings.Join(items, ", "), reason)}
+}
+
+// MatchReaders lets those read and run a temporary file of ours, or list and pass a folder, who may do so with model.
+func MatchReaders(file *os.File, model string) error {
+	r, err := readRights(model)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(r.attributes, func(name string, _ []byte) bool { return name != aclAttribute })
+	isFolder := r.mode.IsDir()
+	r.mode = r.mode&0o055 | 0o500
+	if isFolder {
+		r.mode |= 0o200
+		if r.anyoneReads() && r.mode == 0o755 { // nobody needs to be given it
+			return file.Chmod(r.mode)
+		}
+	}
+	_, err = r.apply(file)
+	return err
 }

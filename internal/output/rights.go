@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -100,9 +99,8 @@ func (r rights) limitedTo(sources []string, folder string) rights {
 	r.mode &^= 0o007
 	for _, path := range sources {
 		source, err := readRights(path)
-		real, _ := filepath.EvalSymlinks(path)
 		shared := source.group == r.group && source.mode&0o040 != 0 && !source.has(aclAttribute) && !r.has(aclAttribute)
-		reaches := groupReaches(filepath.Dir(real), r.group) || !groupReaches(folder, r.group)
+		reaches := groupReaches(folderOf(path), r.group) || !groupReaches(folder, r.group)
 		if err == nil && !(shared && reaches) {
 			r.mode &^= 0o070
 		}

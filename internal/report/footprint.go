@@ -129,3 +129,14 @@ func (p *footprint) unitsFor(shares []float64, unit uint32) (counts []int) {
 	}
 	return append(counts, len(weights))
 }
+
+// touchedBytes returns the size of the cache lines that the extents lie in.
+func touchedBytes(extents []extent) uint64 {
+	lines := map[uint32]bool{}
+	for _, e := range extents {
+		for line := e.addr / lineSize; line*lineSize < e.addr+e.size; line++ {
+			lines[line] = true
+		}
+	}
+	return uint64(len(lines)) * lineSize
+}

@@ -66,7 +66,7 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 	for _, f := range c.byAddr {
 		f.takeCounts(records[f.addr])
 	}
-	samples := gather.Samples(in.Summary.Quality)
+	samples := gather.Samples(in.Quality)
 	c.addSamples(samples)
 	c.addUnframed(samples, in.Profile.Executed())
 	c.addCallees()

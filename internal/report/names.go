@@ -103,5 +103,12 @@ func (s Summary) printable() Summary {
 		return list
 	}
 	s.Program, s.Profiles, s.Warnings = printable(s.Program), each(s.Profiles), each(s.Warnings)
+	s.InOldCode = each(s.InOldCode)
 	return s
+}
+
+// FunctionName returns a function's name for a line of text.
+func FunctionName(p *lift.Program, f *lift.Function) string {
+	const limit = 60
+	return briefName(lessImportPath(f, symbolOf(p, f)), limit)
 }

@@ -15,7 +15,7 @@ import (
 
 // Input is a finished rewrite.
 type Input struct {
-	Summary Summary
+	Quality *gather.Quality
 	Shelf   *lift.Shelf
 	Written []byte
 	// Profile is the sum of the profiles, before inference.
@@ -41,6 +41,8 @@ type Summary struct {
 	Functions     int             `json:"functions"`
 	Copied        int             `json:"copied"`
 	InCopies      float64         `json:"inCopies"`
+	Sampled       bool            `json:"sampled"`
+	InOldCode     []string        `json:"inOldCode"` // the functions that lose most, in words
 	TakenBranches Change          `json:"takenBranches"`
 	HotBytes      Change          `json:"hotBytes"`
 	FileBytes     Change          `json:"fileBytes"`
@@ -66,8 +68,15 @@ type overview struct {
 // maxSize is the size of page up to which functions get their details.
 const maxSize = 8_000_000
 
-// Render returns the page. The same input gives the same bytes.
-func Render(ctx context.Context, in *Input) ([]byte, error) {
+// Analysis says where the profile's execution falls, before and after a rewrite.
+type Analysis struct {
+	functions     []*function
+	written       *written
+	before, after []extent
+}
+
+// Analyze reads the written file back.
+func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
 	functions, err := hotFunctions(ctx, in)
 	if err != nil {
 		return nil, err
@@ -77,12 +86,22 @@ func Render(ctx context.Context, in *Input) ([]byte, error) {
 		return nil, fmt.Errorf("the rewritten program cannot be read back: %w", err)
 	}
 	written.findCopies(functions)
-	before, after := newFootprint(oldExtents(functions)), newFootprint(written.extents(functions))
+	return &Analysis{functions, written, oldExtents(functions), written.extents(functions)}, nil
+}
+
+// HotBytes returns the size of the cache lines that hold code that ran.
+func (a *Analysis) HotBytes() Change { return Change{touchedBytes(a.before), touchedBytes(a.after)} }
+
+// Render returns the page. The same input gives the same bytes.
+func (a *Analysis) Render(ctx context.Context, summary Summary) ([]byte, error) {
+	functions, written := a.functions, a.written
+	written.findPieces()
+	before, after := newFootprint(a.before), newFootprint(a.after)
 
 	o := overview{
-		Summary:   in.Summary.printable(),
+		Summary:   summary.printable(),
 		Inference: measureInference(functions...),
-		Heat:      newHeatMaps(in.Shelf.Image, written.image, before, after),
+		Heat:      newHeatMaps(written.program.Image, written.image, before, after),
 		Lines:     newCurves(before, after, lineSize),
 		Pages:     newCurves(before, after, pageSize),
 		Functions: rows(functions, before, after),

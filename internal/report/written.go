@@ -62,7 +62,7 @@ func (w *written) oldAddress(addr uint64) uint64 {
 	return uint64(w.origins.Spans[i].Old)
 }
 
-// findCopies gives each function its pieces, and each block the new code that stands for it, wherever that is.
+// findCopies gives each block the new code that stands for it, wherever that is.
 func (w *written) findCopies(functions []*function) {
 	w.functions = make(map[*lift.Function]*function, len(functions))
 	for _, f := range functions {
@@ -75,7 +75,6 @@ func (w *written) findCopies(functions []*function) {
 			w.addStretches(s, w.spanSize(i))
 		}
 	}
-	w.findPieces()
 }
 
 func (w *written) addStretches(s origin.Span, size uint32) {
@@ -150,6 +149,9 @@ func (f *function) countCopies(block int32, old uint64) (n int) {
 	return n
 }
 
+// staysBehind tells a block that has no copy from a lone branch that the new order has made needless.
+func (f *function) staysBehind(block int) bool { return f.graph.Blocks[block].Body > 0 }
+
 // extents returns where the profile's execution falls in the output.
 func (w *written) extents(functions []*function) (list []extent) {
 	for index, f := range functions {
@@ -161,6 +163,9 @@ func (w *written) extents(functions []*function) (list []extent) {
 			executed := float64(f.count(block)) * float64(f.graph.Blocks[block].Instrs)
 			if executed == 0 {
 				continue
+			}
+			if b := &f.graph.Blocks[block]; len(copies) == 0 && b.Len > 0 && f.staysBehind(block) {
+				list = append(list, extent{uint32(b.Addr), b.Len, index, executed / float64(b.Len)})
 			}
 			// The file does not say how a block's count divides among its copies, so the hot ones share it evenly.
 			isCold := func(s stretch) bool { return !w.isHot(uint64(s.addr)) }

@@ -1,6 +1,6 @@
 // The profile's coverage and staleness, and the work of inference.
 
-function showQuality({summary: {quality, inCopies}, inference}) {
+function showQuality({summary: {quality, inCopies, sampled, inOldCode}, inference}) {
   if (!quality) return;
   const verdict = text => html('p', {class: 'verdict'}, text);
 
@@ -9,7 +9,8 @@ function showQuality({summary: {quality, inCopies}, inference}) {
     verdict(recorded.length ? (quality.thick ? 'Thick enough' : 'Thin') : 'Counts, not samples'),
     ...shareBar([['solid', 'Time in code that it saw', quality.coverage], ['missing', 'Time in code that it missed', 1 - quality.coverage]]),
     note(recorded.length > 0 && `${recorded.join(' and ')}, ${percent(quality.in_program)} in this program. `,
-      `Copies hold ${percent(inCopies)} of the counted instructions.`,
+      `Copies run ${percent(inCopies)} of the ${sampled ? 'executed' : 'counted'} instructions.`,
+      inOldCode.length > 0 && ` Old code runs in ${inOldCode.join('; ')}.`,
       !quality.thick && ' More samples, or --train, will gain more.'));
 
   const {exact, inferred, unmatched} = quality.match;

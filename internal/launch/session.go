@@ -14,21 +14,26 @@ const (
 	pollInterval = 10 * time.Millisecond
 )
 
-// endSession ends every process in the leader's session, and in the sessions that those have started.
+// endSession ends every other process in the leader's session, and in the sessions that those have started.
 // A process group would not do: timeout(1) and shells with job control make groups of their own.
 // SIGTERM comes first, so that the command can remove its own temporary files.
-func endSession(leader int) error {
+// Without /proc only the shell's group can be ended, if that is not zero.
+func endSession(leader, group int) {
 	sessions := map[int]bool{leader: true}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		signalled := map[int]bool{}
 		for deadline := time.Now().Add(signalGrace); time.Now().Before(deadline); time.Sleep(pollInterval) {
 			all, err := processes()
 			if err != nil {
-				return syscall.Kill(-leader, syscall.SIGKILL) // without /proc, only the group is known
+				if group != 0 {
+					_ = syscall.Kill(-group, syscall.SIGKILL)
+				}
+				return
 			}
 			living := members(all, sessions)
+			delete(living, leader)
 			if len(living) == 0 {
-				return nil
+				return
 			}
 			for pid := range living {
 				if !signalled[pid] {
@@ -38,7 +43,6 @@ func endSession(leader int) error {
 			}
 		}
 	}
-	return nil
 }
 
 type process struct{ pid, parent, session int }
@@ -59,6 +63,9 @@ func members(all []process, sessions map[int]bool) map[int]bool {
 
 // processes lists the processes that have not ended.
 func processes() ([]process, error) {
+	if _, err := os.Stat("/proc/self"); err != nil { // the folder itself may be there, and empty
+		return nil, err
+	}
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
@@ -77,9 +84,15 @@ func processes() ([]process, error) {
 		p := process{pid: pid}
 		var state string
 		var group int
-		if _, err := fmt.Sscan(afterName, &state, &p.parent, &group, &p.session); err == nil && state != "Z" {
+		if _, err := fmt.Sscan(afterName, &state, &p.parent, &group, &p.session); err == nil && (state != "Z" || hasThreads(entry.Name())) {
 			all = append(all, p)
 		}
 	}
 	return all, nil
+}
+
+// hasThreads tells a process whose first thread has ended from one that has ended. Both show as zombies.
+func hasThreads(pid string) bool {
+	threads, _ := os.ReadDir("/proc/" + pid + "/task")
+	return len(threads) > 1
 }

@@ -1,0 +1,80 @@
+package launch
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// An inventory has the type of each entry in a stand-in's folder.
+type inventory map[string]fs.FileMode
+
+// takeInventory leaves out what is inside a folder that is not in known, unless that is nil.
+func takeInventory(top string, known inventory) inventory {
+	found := inventory{}
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // a folder that cannot be read has been listed itself
+		}
+		found[path] = entry.Type()
+		if entry.IsDir() && known != nil && !known[path].IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
+}
+
+// leftovers names what commands have created in the mirror, or put in the place of one of its links.
+func (s *StandIn) leftovers() (warnings []string) {
+	var paths []string
+	for path, kind := range takeInventory(s.folder.mirrors, s.staged) {
+		if before, known := s.staged[path]; !known || before != kind {
+			paths = append(paths, fmt.Sprintf("%q", strings.TrimPrefix(path, s.folder.root)))
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	slices.Sort(paths)
+	const shown = 10
+	list := strings.Join(paths[:min(len(paths), shown)], ", ")
+	if len(paths) > shown {
+		list += fmt.Sprintf(" and %d more", len(paths)-shown)
+	}
+	return []string{"the commands created " + list + " beside the program's temporary stand-in, and that is deleted with it; " +
+		"to keep such files, have them written by a path that does not start from {}"}
+}
+
+// removeTree is os.RemoveAll for a tree in which a command may have left read-only folders.
+func removeTree(top string) error {
+	if os.RemoveAll(top) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // another user's stays, and RemoveAll names it
+		}
+		return nil
+	})
+	return os.RemoveAll(top)
+}
+
+// Remove removes a temporary folder. A failure is only a warning, since it does not touch the work that was done there.
+func Remove(folder string) (warnings []string) {
+	if err := removeTree(folder); err != nil {
+		return []string{fmt.Sprintf("the temporary folder %s stays behind: %v", folder, err)}
+	}
+	return nil
+}
+
+// WithWarnings adds warnings to the error of a run that then has no result to carry them. It returns nil for nil.
+func WithWarnings(err error, warnings []string) error {
+	if err == nil || len(warnings) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w (also, %s)", err, strings.Join(warnings, "; "))
+}
