@@ -65,7 +65,7 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 		return nil, err
 	}
 	defer in.Image.Close()
-	if err := in.checkGoRelease(opts.AllowUnknownGo, "add --allow-unknown-go to go on"); err != nil {
+	if err := in.checkGoRelease(opts.AllowUnknownGo); err != nil {
 		return nil, err
 	}
 	file, layout, err := in.countingCopy(ctx, to, progress)

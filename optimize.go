@@ -39,8 +39,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 		return nil, err
 	}
 	defer in.Image.Close()
-	const advice = "add --compare to check the output against the original, or --allow-unknown-go"
-	if err := in.checkGoRelease(opts.AllowUnknownGo || len(opts.Compare.Run) > 0, advice); err != nil {
+	if err := in.checkGoRelease(opts.AllowUnknownGo || len(opts.Compare.Run) > 0); err != nil {
 		return nil, err
 	}
 	counted, quality, err := in.gatherProfile(ctx, stored, &opts, outputs, progress)

@@ -96,13 +96,13 @@ type input struct {
 }
 
 // checkGoRelease refuses a Go runtime whose source has not been read, unless the user allows it.
-func (in *input) checkGoRelease(allowed bool, advice string) error {
+func (in *input) checkGoRelease(allowed bool) error {
 	if in.Go == nil || !in.Go.Unchecked {
 		return nil
 	}
 	if !allowed {
-		return fmt.Errorf("%s was built by %q, whose runtime Temper has not been checked against, though its tables look familiar; %s",
-			in.path, in.Go.Version, advice)
+		return fmt.Errorf("%s was built by %q, whose runtime Temper has not been checked against, though its tables look familiar; "+
+			"add --allow-unknown-go, or use temper optimize with --compare, which checks the output", in.path, in.Go.Version)
 	}
 	in.warnings = append(in.warnings, fmt.Sprintf("Temper has not been checked against the runtime of %q; test the output before you rely on it", in.Go.Version))
 	return nil

@@ -73,6 +73,7 @@ func TestProgramReadsItsOwnDWARF(t *testing.T) {
 	for build, m := range map[string]mode{
 		"g++ -O2 -g":                    {kind: fromProfile},
 		"g++ -O2 -g -flto -gz":          {kind: shuffled, seed: 1},
+		"g++ -O2 -g -gdwarf-4":          {kind: counting},
 		"clang++-22 -O2 -gdwarf-4 mold": {kind: halved, seed: 2},
 	} {
 		t.Run(build, func(t *testing.T) {

@@ -163,6 +163,7 @@ func TestReportInBrowser(t *testing.T) {
 	temper(t, nil, "report", program, "--train", "{}", "--save-profile", counts, "-o", page)
 	var summary struct {
 		Taken struct{ Before, After int } `json:"taken_branches"`
+		Hot   struct{ Before, After int } `json:"hot_code_bytes"`
 	}
 	printed := temper(t, nil, "optimize", program, "--profile", counts, "--skip", "unwanted", "-o", output, "--report", page, "--json").stdout
 	must(t, json.Unmarshal([]byte(printed), &summary))
@@ -177,6 +178,7 @@ func TestReportInBrowser(t *testing.T) {
 			tab.want("#heat-after .region", `^Original code.*, 0\.\d+% of execution\n\.temper\.hot.*99\.\d%`)
 			tab.want("#quality .verdict", `Counts, not samples\nFrom this build\nNo count changed`)
 			tab.want("#pages tbody tr", `Before\d+\nAfter\d+\nChange`)
+			tab.want("#lines tbody tr", fmt.Sprintf(`^Before.*%d\nAfter.*%d\n`, summary.Hot.Before/64, summary.Hot.After/64))
 			tab.press("#heat-after svg:nth-of-type(2)", kb.ArrowRight+kb.ArrowLeft)
 			tab.want("#heat-after .readout", `^0x\w+: [\d.]+%, most of it in maths::collatz$`)
 		},

@@ -81,7 +81,7 @@ func (s *survey) directCalls() map[uint64]float64 {
 func (s *survey) shareByOldEntry(plan int, called map[uint64]float64) float64 {
 	p := &s.Plans[plan]
 	g := p.Graph
-	unpatched := p.KeepsEntry
+	unpatched := p.KeepsEntry && s.Program.KeepsCallers(g.Function.Addr)
 	if g.Patch == 0 {
 		unpatched = g.Bypassed && s.Profile.Kind != profile.CountsKind // counters miss those calls in the first place
 	}

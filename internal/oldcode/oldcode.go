@@ -21,7 +21,7 @@ type Reason string
 // The reasons. Users see them.
 const (
 	UnresolvedJump Reason = "after an unresolved jump"
-	OldEntry       Reason = "called through a pointer"
+	OldEntry       Reason = "called at its old address"
 	LeftBlocks     Reason = "blocks left behind"
 	NotCopied      Reason = "not copied"
 )

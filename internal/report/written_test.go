@@ -83,6 +83,7 @@ func inlined(t *testing.T) (*written, []*function) {
 	read, err := readWritten(program, file)
 	check(t, err)
 	read.findCopies(functions)
+	read.findPieces()
 	return read, functions
 }
 
