@@ -72,7 +72,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	}
 	if outputs.report != nil {
 		progress.start("reporting")
-		page, err := in.renderReport(ctx, &opts, analysis, summary)
+		page, err := in.renderReport(ctx, &opts, made, analysis, summary)
 		if err != nil {
 			return nil, err
 		}

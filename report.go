@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/temper-opt/temper/internal/oldcode"
 	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/internal/report"
 )
@@ -17,14 +18,20 @@ func (in *input) analyze(ctx context.Context, made *outcome, quality *ProfileQua
 	return report.Analyze(ctx, r)
 }
 
-func (in *input) renderReport(ctx context.Context, opts *Options, analysis *report.Analysis, s *Summary) ([]byte, error) {
+func (in *input) renderReport(ctx context.Context, opts *Options, made *outcome, analysis *report.Analysis, s *Summary) ([]byte, error) {
+	inCopies, sampled, losses := s.InstructionsInCopies, s.InCopiesSampled, s.InOldCode
+	// The samples of training differ from run to run. The page keeps its bytes unless they show something.
+	const noticeable = 0.02
+	if e := in.estimateOldCode(made, oldcode.Evidence{Recorded: in.evidence.Recorded}); e.InCopies-inCopies < noticeable {
+		inCopies, sampled, losses = e.InCopies, e.Sampled, in.greatestLosses(e.Losses)
+	}
 	shown := report.Summary{
 		Program: in.path, Profiles: load.Names(load.Sources(opts.Profiles)), Trained: len(opts.Train) > 0,
 		Quality: s.Profile, Warnings: s.Warnings, Functions: s.Functions, Copied: s.Copied,
-		InCopies: s.InstructionsInCopies, Sampled: s.InCopiesSampled,
+		InCopies: inCopies, Sampled: sampled,
 		TakenBranches: report.Change(s.TakenBranches), HotBytes: report.Change(s.HotCodeBytes), FileBytes: report.Change(s.FileBytes),
 	}
-	for _, old := range s.InOldCode {
+	for _, old := range losses {
 		shown.InOldCode = append(shown.InOldCode, old.String())
 	}
 	page, err := analysis.Render(ctx, shown)

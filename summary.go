@@ -91,7 +91,7 @@ func profileWarnings(q *ProfileQuality) (warnings []string) {
 }
 
 func (in *input) summarize(made *outcome, analysis *report.Analysis, output string, quality *ProfileQuality) *Summary {
-	estimate := oldcode.Measure(oldcode.Rewrite{Program: in.Program, Profile: made.counted, Plans: made.plans, Counts: made.counts}, in.evidence)
+	estimate := in.estimateOldCode(made, in.evidence)
 	s := &Summary{
 		Rewrite: in.describeRewrite(output, len(made.plans), len(made.file)), Profile: quality,
 		InstructionsInCopies: estimate.InCopies, InCopiesSampled: estimate.Sampled, InOldCode: in.greatestLosses(estimate.Losses),
@@ -105,6 +105,10 @@ func (in *input) summarize(made *outcome, analysis *report.Analysis, output stri
 		s.TakenBranches.After += made.copies[i].TakenBranches
 	}
 	return s
+}
+
+func (in *input) estimateOldCode(made *outcome, evidence oldcode.Evidence) oldcode.Estimate {
+	return oldcode.Measure(oldcode.Rewrite{Program: in.Program, Profile: made.counted, Plans: made.plans, Counts: made.counts}, evidence)
 }
 
 // greatestLosses keeps those that are worth a user's attention, or may be.
