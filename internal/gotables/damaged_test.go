@@ -23,13 +23,35 @@ func TestSharedTableIsReadOnlyAsFarAsTheFunction(t *testing.T) {
 	}
 }
 
-func TestInlineIndexOutOfProportionIsRefused(t *testing.T) {
-	const index = 10_000
-	m := &Module{values: appendRows([]byte{0}, Rows{{10, index}}), funcBytes: make([]byte, (index+1)*inlinedCallSize)}
+// describeWith copies a function of 10 bytes that has the given tables, and room for a large inline tree.
+func describeWith(tables map[Table]Rows) error {
+	m := &Module{values: []byte{0}, funcBytes: make([]byte, 20_000*inlinedCallSize)}
 	f := &Func{Entry: 100, End: 110, Record: make([]byte, funcSize+4*3+4*(InlineTree+1))}
-	f.Record[funcPCDataCount], f.Record[funcDataCount], f.Record[tableField(InlineIndex)] = 3, InlineTree+1, 1
-	if _, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 100, Kind: origin.Copied}}, 10); err == nil {
-		t.Error("a function of 10 bytes has 10,000 inlined calls")
+	f.Record[funcPCDataCount], f.Record[funcDataCount] = 3, InlineTree+1
+	for t, rows := range tables {
+		f.Record[tableField(t)] = byte(len(m.values))
+		m.values = appendRows(m.values, rows)
+	}
+	_, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 100, Kind: origin.Copied}}, 10)
+	return err
+}
+
+func TestTablesThatNoCompilerWritesAreRefused(t *testing.T) {
+	frames := Rows{{1, 0}, {9, 8}, {10, 0}}
+	if err := describeWith(map[Table]Rows{FrameSize: frames, Line: {{10, 7}}}); err != nil {
+		t.Fatal(err)
+	}
+	for what, tables := range map[string]map[Table]Rows{
+		"10,000 inlined calls":      {FrameSize: frames, InlineIndex: {{10, 10_000}}},
+		"lines for fewer bytes":     {FrameSize: frames, Line: {{9, 7}}},
+		"lines for more bytes":      {FrameSize: frames, Line: {{11, 7}}},
+		"a frame at its entry":      {FrameSize: {{10, 8}}},
+		"a frame of part of a word": {FrameSize: {{1, 0}, {10, 12}}},
+		"a negative frame":          {FrameSize: {{1, 0}, {10, -8}}},
+	} {
+		if describeWith(tables) == nil {
+			t.Errorf("a function of 10 bytes with %s is copied", what)
+		}
 	}
 }
 

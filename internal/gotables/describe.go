@@ -87,11 +87,21 @@ func (d *Describer) load(f *Func) error {
 		if len(rows) == 0 {
 			rows = append(rows, Row{size, None})
 		}
-		if d.old[t] = rows; rows.Len() < size {
+		d.old[t] = rows
+		if rows.Len() != size { // the compiler makes every table as long as the function
 			return d.damaged("a pc table")
 		}
 	}
+	if !areFrameSizes(d.old[FrameSize]) {
+		return d.damaged("a table of frame sizes")
+	}
 	return nil
+}
+
+// areFrameSizes reports whether rows can be those of compiled code, which starts with no frame and pushes whole words.
+func areFrameSizes(rows Rows) bool {
+	isOdd := func(row Row) bool { return row.Value < 0 || row.Value%wordSize != 0 }
+	return rows[0].Value == 0 && !slices.ContainsFunc(rows, isOdd)
 }
 
 func (d *Describer) damaged(what string) error {

@@ -56,7 +56,11 @@ func (m *Module) readFuncs() error {
 			return fmt.Errorf("the function at %#x has no record, or is out of order", f.Entry)
 		}
 		rows = m.Rows(f, FrameSize, rows)
-		if f.End = f.Entry + uint64(rows.Len()); f.End > entry(i+1) {
+		if len(rows) == 0 && field(f.Record, tableField(FrameSize)) != 0 && !f.IsAssembly() {
+			return fmt.Errorf("the frame sizes of the function at %#x cannot be read", f.Entry)
+		}
+		f.End = f.Entry + uint64(rows.Len())
+		if f.End > entry(i+1) {
 			return fmt.Errorf("the function at %#x runs into the next", f.Entry)
 		}
 		// Records may share a table or a name, each as long as the file.

@@ -188,6 +188,10 @@ func (m *Module) readParts() error {
 		if start < m.Table.End || uint64(len(m.Bytes(f))) != m.Len(f) && f != Units {
 			return errors.New("the parts of the function table are out of order")
 		}
+		// New pc tables will follow the old, so the last of those must have its closing zero.
+		if f == Records && !isPadding(m.img.From(m.Table.End-1), start-m.Table.End+1) {
+			return errors.New("the pc tables do not end where the module says")
+		}
 		if start-m.Table.Start != word(m.img.From(m.Table.Start), headerNames+int(f-Names)/3) {
 			return errors.New("the function table's header disagrees with the module")
 		}
@@ -202,6 +206,10 @@ func (m *Module) readParts() error {
 		return errors.New("the function table lies outside the file")
 	}
 	return nil
+}
+
+func isPadding(data []byte, size uint64) bool {
+	return size <= uint64(len(data)) && len(bytes.TrimLeft(data[:size], "\x00")) == 0
 }
 
 // readChecksummed reads the list that crypto/internal/fips140/check hashes, which programs have from Go 1.24 on.
