@@ -36,14 +36,14 @@
 // The programs in testdata/go follow the same convention, with check.InCopy for a mark. To cover more of the
 // runtime, add a topic to testdata/go/stress; "program unseen TOPIC" runs one alone. They must build with Go 1.21.
 //
-//	go test ./e2e -run 'TestGoPrograms/stress_pie/shuffle'
+//	go test ./e2e -run 'TestGoPrograms/stress_1.26_pie/shuffle'
 //
 // Two environment variables bring in more tests.
 //
-//	TEMPER_TEST_TOOLCHAINS  a folder that holds 1.21/bin/go to 1.25/bin/go, as .ci/run installs them
+//	TEMPER_TEST_TOOLCHAINS  a folder with 1.21/bin/go to 1.27/bin/go, which .ci/run installs, but for the running release
 //	TEMPER_TEST_SLOW        if not empty, also rewrite the Go compiler and the standard library's own tests
 //
-// The slow tests take several minutes:
+// The slow tests use the running toolchain, and take several minutes:
 //
 //	TEMPER_TEST_SLOW=1 go test ./e2e -run TestSlow -timeout 30m
 package e2e

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -17,13 +16,14 @@ import (
 const (
 	goSources       = "testdata/go"
 	oldestGoRelease = "1.21"
+	newestGoRelease = "1.27"
 )
 
 // A goBuild is one build of a program in testdata/go.
 type goBuild struct {
 	program string
 	release string // empty for the running toolchain
-	options string // words among pie, strip, race, v3 and internal
+	options string // words among pie, strip, race, v3, internal and static
 }
 
 func (b goBuild) String() string {
@@ -70,6 +70,8 @@ func (b goBuild) settings(t *testing.T) (flags, env []string) {
 			linkerFlags = append(linkerFlags, "-s", "-w")
 		case "internal":
 			linkerFlags = append(linkerFlags, "-linkmode=internal")
+		case "static":
+			linkerFlags = append(linkerFlags, "-linkmode=external", "-extldflags=-static")
 		case "v3":
 			if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 || !cpu.X86.HasFMA {
 				t.Skip("this processor cannot run GOAMD64=v3 code")
@@ -82,14 +84,9 @@ func (b goBuild) settings(t *testing.T) (flags, env []string) {
 	return append(flags, "-ldflags="+strings.Join(linkerFlags, " ")), env
 }
 
-// goCommand keeps the developer's settings, which may be for another release, from changing what is built.
 func goCommand(t *testing.T, release string, args ...string) *exec.Cmd {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.NeedGo(t, release), args...)
-	// Most builds compile the standard library anew, which is faster with fewer collections.
-	cmd.Env = append(os.Environ(), "GOGC=400", "GOROOT=", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-buildvcs=false",
-		"GOAMD64=v1", "CGO_ENABLED=1", "CC=gcc")
-	return cmd
+	return testenv.GoCommand(t, release, args...)
 }
 
 // goOutput runs the running toolchain's go command, which must succeed.

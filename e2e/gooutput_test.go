@@ -15,6 +15,7 @@ func TestGoOutputDropsTheOldTable(t *testing.T) {
 		{program: "stress", options: "strip"},
 		{program: "stress", options: "strip pie"},
 		{program: "stress", options: "strip", release: oldestGoRelease},
+		{program: "stress", options: "strip pie", release: newestGoRelease},
 		{program: "cgo", options: "strip"},
 	} {
 		t.Run(b.String(), func(t *testing.T) {

@@ -10,21 +10,27 @@ import (
 // Each release and each of pie, race and v3 compiles the standard library anew, which is most of the time taken.
 func goBuilds() []goBuild {
 	return []goBuild{
-		{program: "stress"},
-		{program: "stress", options: "strip"},
-		{program: "stress", options: "pie"},
-		{program: "stress", options: "race"},
-		{program: "stress", options: "v3"},
 		{program: "stress", release: "1.21"},
 		{program: "stress", release: "1.21", options: "pie"},
 		{program: "stress", release: "1.22"},
 		{program: "stress", release: "1.23"},
 		{program: "stress", release: "1.24"},
 		{program: "stress", release: "1.25"},
-		{program: "cgo"},
-		{program: "cgo", options: "pie"},
-		{program: "cgo", options: "internal"},
+		{program: "stress", release: "1.26"},
+		{program: "stress", release: "1.26", options: "pie"},
+		{program: "stress", release: "1.26", options: "race"},
+		{program: "stress", release: "1.27"},
+		{program: "stress", release: "1.27", options: "strip"},
+		{program: "stress", release: "1.27", options: "pie"},
+		{program: "stress", release: "1.27", options: "race"},
+		{program: "stress", release: "1.27", options: "v3"},
 		{program: "cgo", release: "1.21", options: "pie"},
+		{program: "cgo", release: "1.26"},
+		{program: "cgo", release: "1.26", options: "pie"},
+		{program: "cgo", release: "1.27"},
+		{program: "cgo", release: "1.27", options: "pie"},
+		{program: "cgo", release: "1.27", options: "internal"},
+		{program: "cgo", release: "1.27", options: "static"},
 	}
 }
 
@@ -69,7 +75,7 @@ func checkFIPSMode(t *testing.T, b goBuild, p *program, path string) {
 	t.Helper()
 	env := []string{"GODEBUG=fips140=on"}
 	want := observe(t, env, p.executable(), unseenArgument, "digest")
-	hasModule := b.release == "" || b.release >= "1.24"
+	hasModule := b.release >= "1.24"
 	if strings.Contains(want.stdout, "FIPS mode: true") != hasModule {
 		t.Fatalf("the original is not in the mode that its release should give: %s", want)
 	}

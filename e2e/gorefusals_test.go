@@ -1,31 +1,15 @@
 package e2e
 
 import (
-	"bytes"
-	"debug/buildinfo"
-	"go/version"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"testing/fstest"
-
-	"github.com/temper-opt/temper/internal/testenv"
 )
 
-func TestUnknownGoVersionIsRefused(t *testing.T) {
+func TestOldGoVersionIsRefused(t *testing.T) {
 	t.Parallel()
-	for _, unknown := range []string{"go1.20", "go1.99"} {
-		t.Run(unknown, func(t *testing.T) {
-			t.Parallel()
-			p := goBuild{program: "server"}.compile(t)
-			info, err := buildinfo.ReadFile(p.executable())
-			must(t, err)
-			forged := strings.Replace(info.GoVersion, version.Lang(info.GoVersion), unknown, 1)
-			testenv.WriteProgram(t, p.executable(), bytes.ReplaceAll(readFile(t, p.executable()), []byte(info.GoVersion), []byte(forged)))
-			checkRefusedFor(t, p, unknown)
-		})
-	}
+	checkRefusedFor(t, goBuild{program: "server"}.compile(t, calledGo("go1.20.14")), `"go1.20.14", whose runtime is too old`)
 }
 
 func TestGoLibrariesAreRefused(t *testing.T) {

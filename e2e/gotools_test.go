@@ -18,7 +18,11 @@ type namer func(t *testing.T, path string, addresses []uint64) []string
 
 func TestGoToolsNameCopiesAsTheirOrigins(t *testing.T) {
 	t.Parallel()
-	for _, b := range []goBuild{{program: "stress"}, {program: "stress", options: "pie"}, {program: "stress", release: oldestGoRelease}} {
+	for _, b := range []goBuild{
+		{program: "stress", options: "pie"},
+		{program: "stress", release: oldestGoRelease},
+		{program: "stress", release: newestGoRelease},
+	} {
 		t.Run(b.String(), func(t *testing.T) {
 			t.Parallel()
 			p, m := b.build(t), mode{kind: shuffled, seed: 2}
@@ -32,6 +36,7 @@ func TestGoToolsNameCopiesAsTheirOrigins(t *testing.T) {
 			origins, copies := p.callSites(t, p.unseen.marks), p.callSites(t, got.marks)
 
 			t.Run("symtab", func(t *testing.T) { checkNames(t, namesBySymbol, p, path, origins, copies) })
+			t.Run("addr", func(t *testing.T) { checkMappedBack(t, stripped, origins, copies) })
 			for name, output := range map[string]string{"whole": path, "stripped": stripped} {
 				t.Run(name+"/gosym", func(t *testing.T) { checkNames(t, namesByGosym, p, output, origins, copies) })
 				t.Run(name+"/addr2line", func(t *testing.T) { checkNames(t, namesByAddr2line, p, output, origins, copies) })
@@ -52,6 +57,18 @@ func (p *program) callSites(t *testing.T, marks []mark) []uint64 {
 		addresses[i] = base + m.offset - 1
 	}
 	return addresses
+}
+
+func checkMappedBack(t *testing.T, output string, origins, copies []uint64) {
+	inHex := func(addresses []uint64) (words []string) {
+		for _, address := range addresses {
+			words = append(words, fmt.Sprintf("%#x", address))
+		}
+		return words
+	}
+	if got, want := mappedBack(t, output, inHex(copies)), inHex(origins); !slices.Equal(got, want) {
+		t.Errorf("the copies' calls are mapped back to\n%s, want\n%s", got, want)
+	}
 }
 
 // checkNames wants the output's old code and its copies to have the names that the original has.

@@ -1,20 +1,22 @@
 package testenv
 
 import (
+	"go/version"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 )
 
-// toolchainsVariable names a folder that has a sub-folder for each older Go release, such as 1.21.
+// toolchainsVariable names a folder that has a sub-folder for each other Go release, such as 1.21.
 const toolchainsVariable = "TEMPER_TEST_TOOLCHAINS"
 
 // NeedGo returns the path of the go command of a release such as "1.21", or of the running toolchain for "".
 func NeedGo(t testing.TB, release string) string {
 	t.Helper()
-	if release == "" {
-		return Need(t, "go")
+	if release == "" || "go"+release == version.Lang(runtime.Version()) {
+		return Need(t, "go") // go test puts its own first in the path
 	}
 	folder := os.Getenv(toolchainsVariable)
 	inFolder := filepath.Join(release, "bin", "go")
@@ -23,4 +25,15 @@ func NeedGo(t testing.TB, release string) string {
 		Missing(t, filepath.Join("$"+toolchainsVariable, inFolder))
 	}
 	return path
+}
+
+// GoCommand returns a command of the toolchain that [NeedGo] finds. It keeps the developer's settings, which may be
+// for another release, from changing what is built.
+func GoCommand(t testing.TB, release string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), NeedGo(t, release), args...)
+	// Most builds compile the standard library anew, which is faster with fewer collections.
+	cmd.Env = append(os.Environ(), "GOGC=400", "GOROOT=", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-buildvcs=false",
+		"GOAMD64=v1", "CGO_ENABLED=1", "CC=gcc")
+	return cmd
 }

@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/testenv"
@@ -28,6 +30,22 @@ func newGoPair(t *testing.T, counting bool, flags ...string) goPair {
 	testenv.Output(t, testenv.Need(t, "go"), slices.Concat([]string{"build", "-o", program}, flags, []string{"./testdata/gosample"})...)
 	p := rewrite(t, program, counting, temper.Selection{Only: []string{"main.measure", "main.order", "main.(*square).area"}})
 	return goPair{p, must(gotables.Read(p.before)), must(gotables.Read(p.after))}
+}
+
+// fromLaterRelease gives both files a version that has not been checked, such as go1.96.0 for go1.26.0.
+func (p goPair) fromLaterRelease() goPair {
+	p.Helper()
+	renamed := func(img *elfimage.Image) *elfimage.Image {
+		file := slices.Clone(img.Data)
+		info := file[img.Section(".go.buildinfo").Off:]
+		copy(info[bytes.Index(info, []byte("go1.")):], "go1.9")
+		return must(elfimage.Parse(file))
+	}
+	p.before, p.after = renamed(p.before), renamed(p.after)
+	if _, err := p.check(func([]byte) {}); err != nil || !must(gotables.Read(p.before)).Unchecked {
+		p.Fatalf("the renamed pair is not a right one of an unchecked release: %v", err)
+	}
+	return p
 }
 
 // fragment returns the first piece of a function's copy, and the address of its record.
@@ -57,8 +75,11 @@ func (p goPair) pointer(addr uint64, n byte) corruption {
 
 func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []string{"-buildmode=exe", "-buildmode=pie"} {
-		p := newGoPair(t, false, mode)
+	for mode, p := range map[string]goPair{
+		"exe":             newGoPair(t, false),
+		"pie":             newGoPair(t, false, "-buildmode=pie"),
+		"a later release": newGoPair(t, false).fromLaterRelease(),
+	} {
 		f, record := p.fragment("main.measure")
 		tree := p.now.Pointer(p.now.FuncData) + uint64(binary.LittleEndian.Uint32(f.FuncData()[4*gotables.InlineTree:]))
 		var method uint64
@@ -87,6 +108,9 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 			"the header":            {p.add(p.now.Table.Start+8, 1), verify.BadGoTable},
 			"findfunctab":           {p.add(p.now.Pointer(gotables.Buckets)+5, 9), verify.BadGoTable},
 			"the last pc":           {p.pointer(p.now.At(gotables.MaxPC), 1), verify.BadGoTable},
+			"the end of the text":   {p.pointer(p.now.At(gotables.EndText), 1), verify.BadGoTable},
+			"gofunc":                {p.pointer(p.now.At(p.now.FuncData), 8), verify.BadGoTable},
+			"the header's text":     {p.add(p.now.Table.Start+24, 1), verify.BadGoTable},
 			"the end of the data":   {p.pointer(p.now.At(gotables.EndText+4), 8), verify.BadGoTable},
 			"an interface's method": {p.pointer(method, 1), verify.BadPatch},
 			"the FIPS module":       {p.add(p.old.Checksummed[0].Start, 1), verify.StrayChange},
