@@ -11,10 +11,11 @@ type shape struct {
 func shapes() []shape {
 	return []shape{
 		{"switch", oneSwitch}, {"computed-goto", computedGoto}, {"shared-jump", sharedJump},
-		{"tables", manyTables}, {"table-chain", tableChain},
+		{"tables", manyTables}, {"table-chain", tableChain}, {"tables-one-jump", tablesWithOneJump}, {"tail-dispatch", tailDispatch},
 		{"tail-calls", tailCalls}, {"bare-jumps", bareJumps}, {"no-return", noReturn}, {"call-chain", callChain},
 		{"cold-parts", coldParts}, {"cold-cases", coldCases}, {"cold-functions", coldFunctions},
-		{"landing-pads", landingPads}, {"callers", manyCallers}, {"entries", manyEntries},
+		{"landing-pads", landingPads}, {"cold-pads", coldPads},
+		{"callers", manyCallers}, {"entries", manyEntries},
 		{"loop-nest", loopNest}, {"diamonds", diamonds}, {"tangle", tangle}, {"long-block", longBlock},
 		{"short-branches", shortBranches}, {"unwind-rows", unwindRows},
 	}
@@ -90,6 +91,40 @@ func states(a *assembly, n int, next func(state int) int) {
 		a.table(i, cases*i, cases)
 	}
 	a.closeWork()
+}
+
+// tablesWithOneJump has n switches that share their jump, as cross-jumping leaves them.
+func tablesWithOneJump(a *assembly, n int) {
+	a.fixed = false // only tables of offsets have something to share
+	a.openWork(rounds * n)
+	for i := range n {
+		a.add(".Lcase%d:; add $2, %%ebx; .Lcase%d:", 2*i, 2*i+1)
+		a.step()
+		a.pick(2)
+		a.add("lea .Ltable%d(%%rip), %%rdx; movslq (%%rdx, %%rcx, 4), %%rcx; jmp .Lshared", i)
+		a.table(i, 2*((i+1)%n), 2)
+	}
+	a.add(".Lshared:; add %%rdx, %%rcx; jmp *%%rcx")
+	a.closeWork()
+}
+
+// tailDispatch is an interpreter of n functions, each of which calls the next through the same table.
+func tailDispatch(a *assembly, n int) {
+	a.loop(func() {
+		a.add("mov $%d, %%esi", n)
+		a.call("handler0")
+	})
+	for i := range n {
+		a.open(numbered("handler", i))
+		a.add("imul $1103515245, %%edi, %%edi; add $%d, %%edi; dec %%esi; jns .Lnext%d; mov %%edi, %%eax; ret", 2*i+1, i)
+		a.add(".Lnext%d:; imul $%d, %%rdi, %%rcx; shr $32, %%rcx; lea .Lhandlers(%%rip), %%rdx", i, n)
+		a.add("mov (%%rdx, %%rcx, 8), %%rax; jmp *%%rax")
+		a.close(numbered("handler", i))
+	}
+	a.add(".section .data.rel.ro; .balign 8; .Lhandlers:")
+	for i := range n {
+		a.add(".quad handler%d", i)
+	}
 }
 
 // chain writes the functions link0 to linkN, and calls the first. body writes all but the last.
@@ -220,9 +255,35 @@ func landingPads(a *assembly, n int) {
 		a.add("mov %%rax, %%rdi; call _Unwind_Resume@PLT")
 	})
 	leaf(a)
+	exceptionTable(a, n, func(i int) string { return numbered(".Lpad", i) })
+}
+
+// coldPads is one function with n call sites and n cold parts, all with exception tables.
+func coldPads(a *assembly, n int) {
+	a.loop(func() {
+		a.add(".cfi_personality 0x9b, .Lpersonality; .cfi_lsda 0x1b, .Lexceptions")
+		for i := range n {
+			a.add(".Lcall%d:", i)
+			a.call("leaf")
+			a.add(".Lreturn%d:; test $0x10000, %%ebx; jz work.cold.%[1]d; .Lback%[1]d:", i)
+		}
+		a.add("jmp .Ltop; .Lpad:; mov %%rax, %%rdi; call _Unwind_Resume@PLT")
+	})
+	leaf(a)
+	for i := range n {
+		a.openColdPart(numbered("work.cold.", i))
+		a.add(".cfi_personality 0x9b, .Lpersonality; .cfi_lsda 0x1b, .Lno_sites; xor $%d, %%ebx; jmp .Lback%[1]d", i)
+		a.close(numbered("work.cold.", i))
+	}
+	exceptionTable(a, n, func(int) string { return ".Lpad" })
+	a.add(".section .gcc_except_table; .Lno_sites:; .byte 0xff, 0xff, 1, 0")
+}
+
+// exceptionTable gives the n calls of work their landing pads.
+func exceptionTable(a *assembly, n int, pad func(call int) string) {
 	a.add(`.section .gcc_except_table, "a"; .Lexceptions:; .byte 0xff, 0xff, 1; .uleb128 .Lsites_end - .Lsites; .Lsites:`)
 	for i := range n {
-		a.add(".uleb128 .Lcall%d - work, .Lreturn%[1]d - .Lcall%[1]d, .Lpad%[1]d - work, 0", i)
+		a.add(".uleb128 .Lcall%d - work, .Lreturn%[1]d - .Lcall%[1]d, "+pad(i)+" - work, 0", i)
 	}
 	a.add(".Lsites_end:; .section .data.rel.ro; .balign 8; .Lpersonality:; .quad __gcc_personality_v0")
 }
@@ -323,7 +384,7 @@ func shortBranches(a *assembly, n int) {
 			a.add(".byte 0x74, .Lover%d - . - 1; .Lover%d:", i+1, i) // jz, which the assembler need not relax
 			a.add(".rept %d; lea 2(%%rbx), %%rbx; .endr; lea 2(%%rbx), %%ebx; mov %%ebx, %%ebx", words)
 		}
-		a.add(".byte 0xeb, 0; .Lover%d:", n)
+		a.add("jz .Lcold; .Lover%d:; jmp .Ltop; .Lcold:; inc %%ebx", n) // this one grows, since its target moves away
 	})
 }
 

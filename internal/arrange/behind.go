@@ -93,7 +93,7 @@ func reachedThrough(g *lift.Graph, kept []bool) []bool {
 
 // straightOn returns the next block on the way to an indirect jump, or lift.Outside after that.
 func straightOn(g *lift.Graph, block int32) int32 {
-	first, end := g.Out(block)
+	first, end := g.DirectOut(block)
 	for _, e := range g.Edges[first:end] {
 		if e.Kind == lift.Fall || e.Kind == lift.Taken {
 			return e.To

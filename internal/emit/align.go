@@ -37,7 +37,7 @@ func (a *assembler) alignBlock(block int32, previous label) {
 		return
 	}
 	var fallen uint64
-	for edge, end := a.graph.Out(int32(previous)); edge < end; edge++ {
+	for edge, end := a.graph.DirectOut(int32(previous)); edge < end; edge++ {
 		if a.graph.Edges[edge].To == block {
 			fallen += a.count(edge)
 		}
@@ -75,11 +75,16 @@ func (a *assembler) paddingSize(index int, offset int32) int32 {
 	return -offset & (window - 1)
 }
 
-func (a *assembler) findInflow() {
+// findFlows sums the counts of the edges into and out of each block.
+func (a *assembler) findFlows() {
 	a.inflow = append(a.inflow[:0], make([]uint64, len(a.graph.Blocks))...)
+	a.outflow = append(a.outflow[:0], make([]float64, len(a.graph.Blocks))...)
 	for edge, e := range a.graph.Edges {
 		if e.To != lift.Outside {
 			a.inflow[e.To] += a.count(int32(edge))
+		}
+		if e.From != lift.Outside {
+			a.outflow[e.From] += float64(a.count(int32(edge)))
 		}
 	}
 }

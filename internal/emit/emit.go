@@ -155,6 +155,7 @@ type assembler struct {
 	inlined   []inlinedCall // those of the present fragment
 	labels    []int32       // the item that each label stands at
 	inflow    []uint64      // by block
+	outflow   []float64
 	scratch   Fragment
 }
 
@@ -164,7 +165,7 @@ func (a *assembler) assemble(plan *Plan) *Copy {
 		a.copy.patch = 0
 	}
 	a.orderPieces()
-	a.findInflow()
+	a.findFlows()
 	a.repeatTails()
 	a.translatePieces()
 	a.relax()

@@ -28,6 +28,10 @@ func (a *assembler) near(it *item) *item {
 	return nil
 }
 
+// maxPasses bounds relaxation. Compiled code settles in a few passes, but in a row of branches that only just reach,
+// one may grow in each. After that many, all the others grow at once, which costs only their bytes.
+const maxPasses = 32
+
 // relax gives every item its offset. Branches start short, and grow until all of them reach.
 func (a *assembler) relax() {
 	for i := range a.items {
@@ -37,7 +41,7 @@ func (a *assembler) relax() {
 			}
 		}
 	}
-	for grown := true; grown; {
+	for pass, grown := 1, true; grown; pass++ {
 		var offsets [areas]int32
 		for i := range a.items {
 			it := &a.items[i]
@@ -50,7 +54,8 @@ func (a *assembler) relax() {
 		grown = false
 		for i := range a.items {
 			if it := &a.items[i]; (it.kind == jump || it.kind == branch) && it.size == x86.ShortLen {
-				if distance := int32(a.near(it).span.New) - it.end(); distance < math.MinInt8 || distance > math.MaxInt8 {
+				distance := int32(a.near(it).span.New) - it.end()
+				if distance < math.MinInt8 || distance > math.MaxInt8 || pass == maxPasses {
 					it.size, grown = it.longSize(), true
 				}
 			}

@@ -19,14 +19,12 @@ func (a *assembler) translateStub(edge int32, next label) {
 	if a.plan.Counters != nil && a.plan.Counters[edge] != NoCounter {
 		a.addIncrement(s, reference{uint32(a.plan.Counters[edge]), counter}, e.FlagsLive)
 	}
-	for _, t := range a.graph.Tables {
-		for _, r := range t.Restores[edge] {
-			if r.IsAddress && a.program.Image.Movable() {
-				lea := x86.Operation{Op: x86.LoadAddress, Dst: r.Reg, Mem: x86.Relative()}
-				a.addReferring(s, x86.Append(a.bytes, lea), reference{uint32(r.Value), oldByte})
-			} else {
-				a.add(s, x86.Append(a.bytes, x86.Operation{Op: x86.MoveImm, Dst: r.Reg, Imm: r.Value}))
-			}
+	for _, r := range a.graph.Restores(edge) {
+		if r.IsAddress && a.program.Image.Movable() {
+			lea := x86.Operation{Op: x86.LoadAddress, Dst: r.Reg, Mem: x86.Relative()}
+			a.addReferring(s, x86.Append(a.bytes, lea), reference{uint32(r.Value), oldByte})
+		} else {
+			a.add(s, x86.Append(a.bytes, x86.Operation{Op: x86.MoveImm, Dst: r.Reg, Imm: r.Value}))
 		}
 	}
 	if next == noLabel || a.target(edge) != next {

@@ -91,7 +91,7 @@ func (a *assembler) withoutUnreached(places []place) []place {
 			intoRepeat, _ = a.waysOut(block, places[i+1].label)
 			reach(i + 1)
 		}
-		for edge, end := a.graph.Out(block); edge < end; edge++ {
+		for edge, end := a.graph.DirectOut(block); edge < end; edge++ {
 			if edge != intoRepeat {
 				follow(edge)
 			}
@@ -143,7 +143,7 @@ func (a *assembler) bestTail(edge int32, next label) []place {
 		if size += b.Size; size > maxTail || b.Ending == lift.BranchesFixed || block == a.graph.Edges[edge].From {
 			break
 		}
-		total := a.outflow(block)
+		total := a.weightOut(block)
 		tail = append(tail, place{label(block), true, min(1, flow/max(float64(a.inflow[block]), 1))})
 		onward := a.flowInto(block, labelAt(pieces, i+1)) / total
 		saved := jumps - flow*onward + flow*a.flowInto(block, next)/total
@@ -165,17 +165,18 @@ func (p *Plan) weight(edge int32) float64 {
 	return float64(p.EdgeCounts[edge])
 }
 
-// outflow returns the weight of a block's edges, and at least one.
-func (a *assembler) outflow(block int32) (sum float64) {
-	for edge, end := a.graph.Out(block); edge < end; edge++ {
-		sum += a.plan.weight(edge)
+// weightOut returns the weight of a block's edges, and at least one.
+func (a *assembler) weightOut(block int32) float64 {
+	if a.plan.EdgeCounts == nil {
+		first, end := a.graph.Out(block)
+		return float64(max(end-first, 1))
 	}
-	return max(sum, 1)
+	return max(a.outflow[block], 1)
 }
 
 // flowInto returns the weight that runs from a block into the piece after it, with no branch taken.
 func (a *assembler) flowInto(block int32, next label) float64 {
-	for edge, end := a.graph.Out(block); edge < end && next != noLabel; edge++ {
+	for edge, end := a.graph.DirectOut(block); edge < end && next != noLabel; edge++ {
 		if kind := a.graph.Edges[edge].Kind; (kind == lift.Fall || kind == lift.Taken) && a.destination(edge) == next {
 			return a.plan.weight(edge)
 		}

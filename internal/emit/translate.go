@@ -210,9 +210,7 @@ func (a *assembler) translateEnding(index int32, padded bool, next label) {
 		a.addBranch(item{kind: jump, span: span(origin.Inserted, last)}, fall)
 		a.goOn(taken, span(origin.Inserted, last), 0, next)
 	case lift.Leaves:
-		for edge, end := a.graph.Out(index); edge < end; edge++ {
-			a.countTaken(edge)
-		}
+		a.addTaken(a.outflow[index])
 	}
 }
 
@@ -230,12 +228,18 @@ func (a *assembler) waysOut(block int32, next label) (onward, branch int32) {
 	return fall, taken
 }
 
-func (a *assembler) countTaken(edge int32) {
-	a.copy.TakenBranches += uint64(min(a.share*float64(a.count(edge)), 1<<63) + 0.5)
+func (a *assembler) countTaken(edge int32) { a.addTaken(float64(a.count(edge))) }
+
+func (a *assembler) addTaken(count float64) {
+	a.copy.TakenBranches += uint64(min(a.share*count, 1<<63) + 0.5)
 }
 
 func (a *assembler) findEdge(block int32, kind lift.EdgeKind) int32 {
-	for edge, end := a.graph.Out(block); edge < end; edge++ {
+	first, end := a.graph.DirectOut(block)
+	if kind == lift.Escape {
+		first, end = a.graph.Out(block)
+	}
+	for edge := first; edge < end; edge++ {
 		if a.graph.Edges[edge].Kind == kind {
 			return edge
 		}

@@ -19,26 +19,30 @@ type builder struct {
 	indexes  []int32 // for each byte of the parts, the instruction that starts there, or -1
 	entries  []int32 // instructions
 	sites    []PadSite
-	rows     unwind.Rows
-	goRows   gotables.Rows // the frame sizes
+	operands []uint64                   // ascending; see refersTo
+	frames   map[*unwind.FDE][]frameRow // see frameAt
+	goRows   gotables.Rows              // the frame sizes
 
 	blocks []block
 	links  []link
 	order  []int32 // the reached blocks
+	solver liveSolver
 
-	dispatches []dispatch
-	tables     []table
-	rejected   map[int32]bool // loads whose proof failed
-	labels     judgement      // what formsLabels found for the present links
-	flags      flagWalker
-	// What the walker found, by callee and by the part of an indirect jump.
-	calleeFates, jumpFates map[uint64]flagFate
+	dispatches   []dispatch
+	tables       []table
+	tableIndexes map[tableKey]int32
+	calleeCounts map[[2]uint64]uint64 // by a table's address and origin, for all functions
+	rejected     map[int32]bool       // loads whose proof failed
+	labels       judgement            // what formsLabels found for the present links
+	flags        *flagWalker
+	calleeFates  map[uint64]flagFate
 }
 
 func (p *Program) newBuilder(purpose Purpose) *builder {
 	return &builder{
 		Program: p, purpose: purpose,
-		flags: flagWalker{Program: p}, calleeFates: map[uint64]flagFate{}, jumpFates: map[uint64]flagFate{},
+		tableIndexes: map[tableKey]int32{}, calleeCounts: map[[2]uint64]uint64{},
+		flags: p.newFlagWalker(), calleeFates: map[uint64]flagFate{},
 	}
 }
 
@@ -50,6 +54,7 @@ type instr struct {
 	// flow is the instruction's, with a bound jump as Jump, and a call that never returns as Trap.
 	flow             x86.Flow
 	leader, endsPart bool
+	resolved         bool // an indirect jump, by a dispatch in its own block
 }
 
 func (in *instr) end() uint64  { return in.addr + uint64(in.Len) }
@@ -73,9 +78,10 @@ type link struct {
 func (b *builder) out(bl *block) []link { return b.links[bl.links:bl.linkEnd] }
 
 func (b *builder) decode(f *Function) error {
-	b.function, b.rejected = f, nil
+	b.function, b.rejected, b.frames = f, nil, nil
 	b.instrs, b.indexes, b.sites = b.instrs[:0], b.indexes[:0], b.sites[:0]
-	b.dispatches, b.tables = b.dispatches[:0], b.tables[:0]
+	b.operands = b.operands[:0]
+	b.clearDispatches()
 	for _, index := range f.parts {
 		b.decodePart(&b.parts[index])
 	}
@@ -158,13 +164,8 @@ func (b *builder) readLandingPads() error {
 
 // at returns the instruction that starts at addr, or -1 if the function has none there.
 func (b *builder) at(addr uint64) int32 {
-	base := uint64(0)
-	for _, index := range b.function.parts {
-		pt := &b.parts[index]
-		if pt.contains(addr) {
-			return b.indexes[base+addr-pt.start]
-		}
-		base += pt.end - pt.start
+	if pt := b.partOf(b.function, addr); pt != nil {
+		return b.indexes[pt.offset+addr-pt.start]
 	}
 	return -1
 }
@@ -184,20 +185,17 @@ func (b *builder) connect() {
 		if b.instrs[i].leader {
 			b.blocks = append(b.blocks, block{first: int32(i)})
 		}
-		b.instrs[i].block = int32(len(b.blocks) - 1)
+		b.instrs[i].block, b.instrs[i].resolved = int32(len(b.blocks)-1), false
 		b.blocks[len(b.blocks)-1].end = int32(i + 1)
 	}
+	b.markResolvedJumps()
 	codeBlocks := int32(len(b.blocks))
 	extra := b.extraLinks(codeBlocks)
 	for i := range codeBlocks {
 		bl := &b.blocks[i]
 		bl.links = int32(len(b.links))
 		b.linkEnding(&b.instrs[bl.end-1], bl.end)
-		for _, l := range extra[i] {
-			if !slices.Contains(b.links[bl.links:], l) {
-				b.links = append(b.links, l)
-			}
-		}
+		b.links = append(b.links, extra[i]...)
 		bl.linkEnd = int32(len(b.links))
 	}
 	for _, t := range b.tables {
@@ -215,12 +213,18 @@ func (b *builder) extraLinks(firstTable int32) map[int32][]link {
 	if len(b.sites)+len(b.dispatches) == 0 {
 		return nil
 	}
-	extra := map[int32][]link{}
+	extra, linked := map[int32][]link{}, map[[2]int32]bool{}
+	add := func(from int32, l link) {
+		if pair := [2]int32{from, l.to}; !linked[pair] {
+			linked[pair] = true
+			extra[from] = append(extra[from], l)
+		}
+	}
 	for _, d := range b.dispatches {
 		load, jump := &b.instrs[d.load], &b.instrs[d.jump]
-		extra[jump.block] = append(extra[jump.block], link{b.tables[d.Table].addr, firstTable + d.Table, ToTable, 1})
+		add(jump.block, link{b.tables[d.Table].addr, firstTable + d.Table, ToTable, 1})
 		if d.Guarded {
-			extra[load.block] = append(extra[load.block], link{load.addr, Outside, Escape, 0})
+			add(load.block, link{load.addr, Outside, Escape, 0})
 		}
 	}
 	for _, site := range b.sites {
@@ -231,7 +235,7 @@ func (b *builder) extraLinks(firstTable int32) map[int32][]link {
 		for addr := site.Start; addr < site.End; addr++ {
 			if i := b.covering(addr); i >= 0 && b.instrs[i].block != last {
 				last = b.instrs[i].block
-				extra[last] = append(extra[last], link{pad.addr, pad.block, Land, 0})
+				add(last, link{pad.addr, pad.block, Land, 0})
 				addr = b.instrs[b.blocks[last].end-1].end() - 1
 			}
 		}

@@ -11,27 +11,70 @@ func (p *Program) entryAt(slot, origin uint64) (target uint64, ok bool) {
 	return origin + uint64(offset), ok
 }
 
-// cases yields where the tables that a part refers to seem to lead. It needs no graph, and may yield too much.
-func (p *Program) cases(pt *part) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
+// caseRun is a stretch of a table's slots, up to the next one that anything refers to.
+// Many parts may read one table, so the work on a run is done once for them all.
+type caseRun struct{ start, end, origin uint64 }
+
+// runReader divides tables into runs.
+type runReader struct {
+	*Program
+	ends map[[2]uint64]uint64 // of the long runs, by start and origin
+}
+
+func (p *Program) newRunReader() runReader { return runReader{p, map[[2]uint64]uint64{}} }
+
+// runs yields the slots of the tables that a part refers to. It needs no graph, and may yield too much.
+func (r runReader) runs(pt *part) iter.Seq[caseRun] {
+	return func(yield func(caseRun) bool) {
 		for i, table := range pt.data {
 			addr, end := uint64(table), ^uint64(0)
 			if i+1 < len(pt.data) {
 				end = uint64(pt.data[i+1])
 			}
-			origin, stride := addr, uint64(4)
-			if target, ok := p.entryAt(addr, origin); !ok || p.codeSection(target) == nil {
-				origin, stride = 0, 8
+			origin := addr
+			if target, ok := r.entryAt(addr, origin); !ok || r.codeSection(target) == nil {
+				origin = 0
 			}
-			for slot := addr; slot < end; slot += stride {
-				target, ok := p.entryAt(slot, origin)
-				startsAnother := slot != addr && p.targets.has(slot) && !pt.contains(target)
-				if !ok || !p.touchesCode(target) || startsAnother {
+			for slot := addr; slot < end; {
+				target, ok := r.entryAt(slot, origin)
+				startsAnother := slot != addr && !pt.contains(target)
+				if !ok || !r.touchesCode(target) || startsAnother {
 					break
 				}
-				if !yield(target) {
+				run := caseRun{slot, min(r.endOfRun(slot, origin), end), origin}
+				if !yield(run) {
 					return
 				}
+				slot = run.end
+			}
+		}
+	}
+}
+
+// endOfRun returns the first slot after start that is referred to, or does not lead to code.
+func (r runReader) endOfRun(start, origin uint64) uint64 {
+	const long = 256 // bytes
+	if end, known := r.ends[[2]uint64{start, origin}]; known {
+		return end
+	}
+	end := start + entrySize(origin)
+	for ; !r.targets.has(end); end += entrySize(origin) {
+		if target, ok := r.entryAt(end, origin); !ok || !r.touchesCode(target) {
+			break
+		}
+	}
+	if end-start >= long {
+		r.ends[[2]uint64{start, origin}] = end
+	}
+	return end
+}
+
+// cases yields where the slots of a run lead.
+func (p *Program) cases(run caseRun) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for slot := run.start; slot < run.end; slot += entrySize(run.origin) {
+			if target, _ := p.entryAt(slot, run.origin); !yield(target) {
+				return
 			}
 		}
 	}
@@ -39,16 +82,30 @@ func (p *Program) cases(pt *part) iter.Seq[uint64] {
 
 // scanTables records where the tables of switches seem to lead, for a cold part may have no other way in.
 func (p *Program) scanTables() {
+	reader := p.newRunReader()
+	coldCases := map[caseRun][]uint64{}
 	for i := range p.parts {
 		pt := &p.parts[i]
-		for target := range p.cases(pt) {
-			p.targets.add(target)
-			if pt.contains(target) || !p.starts.has(target) {
-				continue
+		for run := range reader.runs(pt) {
+			if _, scanned := coldCases[run]; !scanned {
+				coldCases[run] = p.scanRun(run)
 			}
-			if j := p.findPart(target); j >= 0 && p.parts[j].midFrame {
-				pt.transfers = append(pt.transfers, transfer{target: uint32(target)})
+			for _, target := range coldCases[run] {
+				if !pt.contains(target) {
+					pt.transfers = append(pt.transfers, transfer{target: uint32(target)})
+				}
 			}
 		}
 	}
+}
+
+// scanRun records the targets of a run, and returns those in parts that start in the middle of a frame.
+func (p *Program) scanRun(run caseRun) (cold []uint64) {
+	for target := range p.cases(run) {
+		p.targets.add(target)
+		if i := p.findPart(target); i >= 0 && p.parts[i].midFrame && p.starts.has(target) {
+			cold = append(cold, target)
+		}
+	}
+	return cold
 }

@@ -13,27 +13,8 @@ type dispatch struct {
 	key        tableKey
 }
 
-// tableKey holds all that two dispatches must agree on to share a private table.
-type tableKey struct {
-	addr   uint64
-	origin uint64 // what the old entries count from; zero when they are addresses
-	narrow uint64 // what the private entries count from, when the old ones are addresses that the loader relocates
-	// At the jump, these registers differ from the original's: they hold the target, the entry and the spent index.
-	pointer, offset, index x86.Reg
-}
-
-type table struct {
-	tableKey
-	targets []uint64
-	// further is where the entries after the last may lead, if the table goes on after all.
-	further []uint64
-}
-
-const (
-	maxEntries = 1 << 16
-	// maxDistance bounds the instructions between a table's load and its jump. Schedulers put a few there.
-	maxDistance = 48
-)
+// maxDistance bounds the instructions between a table's load and its jump. Schedulers put a few there.
+const maxDistance = 48
 
 // reviseDispatches finds the dispatches that the present graph proves, and reports whether they differ from
 // those that it was built with. A load whose proof fails once is never tried again, so the rounds end.
@@ -43,7 +24,7 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 		old[d.load] = d
 	}
 	oldTables := len(b.tables)
-	b.dispatches, b.tables = b.dispatches[:0], b.tables[:0]
+	b.clearDispatches()
 	for i, state := range b.findConstants() {
 		bl := b.blocks[i]
 		if !slices.ContainsFunc(b.instrs[bl.first:bl.end], func(in instr) bool { return in.ScalesIndex() }) {
@@ -65,6 +46,13 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 		}
 	}
 	return changed || len(b.tables) != oldTables
+}
+
+func (b *builder) clearDispatches() {
+	b.dispatches, b.tables = b.dispatches[:0], b.tables[:0]
+	if len(b.tableIndexes) > 0 {
+		b.tableIndexes = map[tableKey]int32{}
+	}
 }
 
 func (b *builder) reject(load int32) {
@@ -187,24 +175,21 @@ func (b *builder) adopt(d *dispatch) bool {
 	if n := len(b.dispatches); n > 0 && b.instrs[b.dispatches[n-1].load].block == b.instrs[d.load].block {
 		return false
 	}
-	index := slices.IndexFunc(b.tables, func(t table) bool { return t.tableKey == d.key })
+	index := b.tableFor(d.key)
 	if index < 0 {
-		t := b.readTable(d.key)
-		if !slices.ContainsFunc(t.targets, func(target uint64) bool { return b.at(target) > 0 }) {
-			return false
-		}
-		index, b.tables = len(b.tables), append(b.tables, t)
+		return false
 	}
-	d.Table = int32(index)
+	d.Table = index
 	d.Guarded = b.indexLimit(d) > uint64(len(b.tables[index].targets))
 	b.dispatches = append(b.dispatches, *d)
 	return true
 }
 
 // indexLimit returns a number that a mask in the load's own block keeps the index below.
+// No call may come between them: the copy may have the callee's branches in its place, and then a longer proof.
 func (b *builder) indexLimit(d *dispatch) uint64 {
 	for i := d.load - 1; i >= b.blocks[b.instrs[d.load].block].first; i-- {
-		if in := &b.instrs[i]; in.Effects().Writes.Has(d.Load.Mem.Index) {
+		if in := &b.instrs[i]; in.isCall() || in.Effects().Writes.Has(d.Load.Mem.Index) {
 			if op := in.Operation(); op.Op == x86.Mask {
 				return uint64(op.Imm) + 1
 			}
@@ -214,56 +199,11 @@ func (b *builder) indexLimit(d *dispatch) uint64 {
 	return maxEntries + 1
 }
 
-// readTable reads entries for as long as they look like a table's. No length is stored, and none is needed for
-// safety: a private entry means what the old one does, and an index beyond the last goes to the original.
-func (b *builder) readTable(key tableKey) table {
-	t, size := table{tableKey: key}, uint64(8)
-	if key.origin != 0 {
-		size = 4
-	}
-	ended := false
-	for slot := key.addr; slot < key.addr+maxEntries*size; slot += size {
-		target, ok := b.entryAt(slot, key.origin)
-		if !ok {
-			break
-		}
-		another := slot != key.addr && b.targets.has(slot)
-		if b.at(target) < 0 && (another || key.index != x86.NoReg || !b.isForeignCase(target)) {
-			break
-		}
-		if ended = ended || another && b.refersTo(slot); ended {
-			t.further = append(t.further, target)
-		} else {
-			t.targets = append(t.targets, target)
+// markResolvedJumps marks the indirect jumps that get every value from a private table.
+func (b *builder) markResolvedJumps() {
+	for _, d := range b.dispatches {
+		if jump := &b.instrs[d.jump]; b.instrs[d.load].block == jump.block {
+			jump.resolved = true
 		}
 	}
-	return t
-}
-
-// isForeignCase reports whether a switch may lead to an address outside its function: compilers aim unreachable
-// cases at the function's end or at an empty cold part, and a cold part may not be known as the function's.
-func (b *builder) isForeignCase(target uint64) bool {
-	if pt := b.partBefore(target); pt != nil && (pt.end == target || pt.contains(target) && !b.called.has(pt.start) && b.starts.has(target)) {
-		return true
-	}
-	i := b.findPart(target)
-	return i >= 0 && b.parts[i].start == target
-}
-
-// refersTo reports whether the function has addr as an operand.
-func (b *builder) refersTo(addr uint64) bool {
-	for i := range b.instrs {
-		in := &b.instrs[i]
-		if in.RIPRelative() && in.Target(in.addr) == addr || !b.Image.Movable() && (uint64(in.Disp) == addr || uint64(in.Imm) == addr) {
-			return true
-		}
-	}
-	return false
-}
-
-// resolvedWithinBlock reports whether every value that an indirect jump can get comes from a private table.
-func (b *builder) resolvedWithinBlock(jump int32) bool {
-	return slices.ContainsFunc(b.dispatches, func(d dispatch) bool {
-		return d.jump == jump && b.instrs[d.load].block == b.instrs[jump].block
-	})
 }

@@ -17,7 +17,7 @@ func (p *Program) findFlagPassing() {
 			f.givesFlags, work = true, append(work, f)
 		}
 	}
-	w := flagWalker{Program: p}
+	w := p.newFlagWalker()
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
@@ -67,54 +67,106 @@ const (
 
 // flagWalker follows the flags through jumps and into callees.
 type flagWalker struct {
-	*Program
-	work    []flagState
-	seen    map[flagState]bool
-	jumpers []flagState // the starts of the parts whose cases have been visited
+	runReader
+	// fates holds what the long walks have found, so that no other goes the same way again.
+	fates map[flagState]flagFate
+	work  []flagState
+}
+
+func (p *Program) newFlagWalker() *flagWalker {
+	return &flagWalker{runReader: p.newRunReader(), fates: map[flagState]flagFate{}}
 }
 
 // flagState is a place, and the flags that have come there unchanged.
 type flagState struct {
-	addr    uint64
+	addr    uint64 // of an instruction, unless one of the next two is set
+	inJump  bool   // it stands for the indirect jumps of the part at addr
+	run     caseRun
 	pending x86.Flags
 }
 
-func (w *flagWalker) walk(addr uint64) flagFate {
-	w.work = append(w.work[:0], flagState{addr, x86.AllFlags})
-	return w.finish(flagsDead)
+// walk returns the fate of the flags at an instruction. Nearly always a few steps show it.
+func (w *flagWalker) walk(addr uint64) (fate flagFate) {
+	const few = 16
+	start := flagState{addr: addr, pending: x86.AllFlags}
+	w.work = append(w.work[:0], start)
+	for i := 0; i < len(w.work) && fate != flagsRead; i++ {
+		s := w.work[i]
+		if i == few || s.inJump {
+			return w.walkFar(start)
+		}
+		if !slices.Contains(w.work[:i], s) {
+			fate = max(fate, w.step(s))
+		}
+	}
+	return fate
 }
 
 // walkFromJump starts at all the places that an indirect jump in a part may lead to.
 func (w *flagWalker) walkFromJump(addr uint64) flagFate {
-	w.work = w.work[:0]
-	return w.finish(w.visitCases(flagState{addr, x86.AllFlags}))
+	return w.walkFar(flagState{addr: w.PartStart(addr), inJump: true, pending: x86.AllFlags})
 }
 
-func (w *flagWalker) finish(fate flagFate) flagFate {
-	for i := 0; i < len(w.work) && fate != flagsRead; i++ {
-		fate = max(fate, w.run(w.work[i]))
+// walkFar finds the fates of all the states that start leads to.
+func (w *flagWalker) walkFar(start flagState) flagFate {
+	if fate, known := w.fates[start]; known {
+		return fate
 	}
-	for _, s := range w.work {
-		delete(w.seen, s)
+	w.work = append(w.work[:0], start)
+	sources := map[flagState][]flagState{}
+	for i := 0; i < len(w.work); i++ {
+		s, first := w.work[i], len(w.work)
+		if _, known := w.fates[s]; known {
+			continue
+		}
+		w.fates[s] = w.step(s)
+		for _, to := range w.work[first:] {
+			sources[to] = append(sources[to], s)
+		}
 	}
-	w.jumpers = w.jumpers[:0]
-	return fate
+	// The worst fate goes backwards first, so that each state's is raised at most once.
+	for fate := flagsRead; fate > flagsDead; fate-- {
+		w.work = w.work[:0]
+		for s := range sources {
+			if w.fates[s] == fate {
+				w.work = append(w.work, s)
+			}
+		}
+		for i := 0; i < len(w.work); i++ {
+			for _, from := range sources[w.work[i]] {
+				if w.fates[from] < fate {
+					w.fates[from] = fate
+					w.work = append(w.work, from)
+				}
+			}
+		}
+	}
+	return w.fates[start]
 }
 
-func (w *flagWalker) visit(s flagState) {
-	if w.seen == nil {
-		w.seen = map[flagState]bool{}
-	}
-	if !w.seen[s] {
-		w.seen[s], w.work = true, append(w.work, s)
-	}
+func (w *flagWalker) visit(addr uint64, pending x86.Flags) {
+	w.work = append(w.work, flagState{addr: addr, pending: pending})
 }
 
-// run goes straight on, and leaves the other ways for later.
-func (w *flagWalker) run(s flagState) flagFate {
-	if s.addr == 0 { // where the calls of a missing weak function lead
+// step returns what becomes of the flags in one state, and adds the states that follow to the work.
+func (w *flagWalker) step(s flagState) flagFate {
+	switch {
+	case s.inJump:
+		return w.visitTables(s)
+	case s.run != caseRun{}:
+		for target := range w.cases(s.run) {
+			w.visit(target, s.pending)
+		}
+		return flagsDead
+	case s.addr == 0: // where the calls of a missing weak function lead
 		return flagsLeave
 	}
+	return w.goStraight(s)
+}
+
+// goStraight goes on to the next transfer, or to a fixed boundary, where the walks along one long stretch meet.
+func (w *flagWalker) goStraight(s flagState) flagFate {
+	const boundary = 256
 	var in x86.Inst
 	for code := w.Image.From(s.addr); in.Decode(code); code = code[in.Len:] {
 		if in.FlagsRead()&s.pending != 0 {
@@ -125,57 +177,63 @@ func (w *flagWalker) run(s flagState) flagFate {
 			return flagsDead
 		}
 		if in.Flow != x86.Next && in.Flow != x86.System {
-			if fate, ends := w.transfer(&in, s); ends {
-				return fate
-			}
+			return w.transfer(&in, s)
 		}
 		s.addr += uint64(in.Len)
+		if s.addr%boundary < uint64(in.Len) {
+			w.visit(s.addr, s.pending)
+			return flagsDead
+		}
 	}
 	return flagsLost
 }
 
-// transfer visits where an instruction leads, and reports whether the straight way ends with it.
-func (w *flagWalker) transfer(in *x86.Inst, s flagState) (fate flagFate, ends bool) {
+// transfer visits where an instruction leads.
+func (w *flagWalker) transfer(in *x86.Inst, s flagState) flagFate {
 	switch in.Flow {
 	case x86.Trap:
-		return flagsDead, true
+		return flagsDead
 	case x86.Return:
-		return flagsLeave, true
+		return flagsLeave
+	case x86.Branch, x86.FixedBranch:
+		w.visit(s.addr+uint64(in.Len), s.pending)
 	}
 	if target, known := w.destination(in, s.addr); known {
-		w.visit(flagState{target, s.pending})
-		return flagsDead, in.Flow != x86.Branch && in.Flow != x86.FixedBranch
+		w.visit(target, s.pending)
+		return flagsDead
 	}
 	if in.Flow == x86.IndirectJump && !in.RIPRelative() {
-		return w.visitCases(s), true
+		w.work = append(w.work, flagState{addr: w.PartStart(s.addr), inJump: true, pending: s.pending})
+		return flagsDead
 	}
-	return flagsLeave, true
+	return flagsLeave
 }
 
-// visitCases visits what the tables of a part lead to. Any other label may be the base of a computed jump.
-func (w *flagWalker) visitCases(jump flagState) flagFate {
+// visitTables visits the tables of a part. Any label that they do not lead to may be the base of a computed jump.
+func (w *flagWalker) visitTables(jump flagState) flagFate {
 	index := w.findPart(jump.addr)
 	if index < 0 {
 		return flagsLost
 	}
 	pt := &w.parts[index]
-	if slices.Contains(w.jumpers, flagState{pt.start, jump.pending}) {
-		return flagsDead // nothing more than before
+	bases := map[uint64]bool{}
+	for _, ref := range pt.references {
+		if addr := uint64(ref.target); addr != pt.start && pt.contains(addr) && !ref.guessed {
+			bases[addr] = true
+		}
 	}
-	w.jumpers = append(w.jumpers, flagState{pt.start, jump.pending})
-	cases := slices.Collect(w.cases(pt))
-	for _, target := range cases {
-		w.visit(flagState{target, jump.pending})
+	fate := flagsLeave // with no table, it is a tail call
+	for run := range w.runs(pt) {
+		fate = flagsDead
+		w.work = append(w.work, flagState{run: run, pending: jump.pending})
+		if len(bases) > 0 {
+			for target := range w.cases(run) {
+				delete(bases, target)
+			}
+		}
 	}
-	isBase := func(ref reference) bool {
-		addr := uint64(ref.target)
-		return addr != pt.start && pt.contains(addr) && !ref.guessed && !slices.Contains(cases, addr)
-	}
-	if slices.ContainsFunc(pt.references, isBase) {
+	if len(bases) > 0 {
 		return flagsLost
 	}
-	if len(cases) == 0 {
-		return flagsLeave // a tail call
-	}
-	return flagsDead
+	return fate
 }

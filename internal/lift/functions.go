@@ -73,7 +73,19 @@ func (p *Program) groupParts() {
 		if isCold(i) {
 			p.parts[i].function = p.parts[parents[i]].function
 			f := &p.Functions[p.parts[i].function]
+			last := &p.parts[f.parts[len(f.parts)-1]]
+			p.parts[i].offset = last.offset + last.end - last.start
 			f.parts = append(f.parts, int32(i))
+		}
+	}
+	for i := range p.parts {
+		if pt := &p.parts[i]; pt.jumpsIndirectly {
+			p.Functions[pt.function].jumpsIndirectly = true
+		}
+	}
+	for addr := range p.probes {
+		if f := p.FunctionAt(addr); f != nil {
+			f.hasProbes = true
 		}
 	}
 }
@@ -101,11 +113,7 @@ func (p *Program) parentOf(pt *part, s suitor) int32 {
 
 // joinable reports whether one FDE can describe a copy with code from both parts.
 func (p *Program) joinable(a, b *part) bool {
-	return a.fde != nil && b.fde != nil && p.Frames.Joinable(a.fde, b.fde)
-}
-
-func (p *Program) jumpsIndirectly(f *Function) bool {
-	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].jumpsIndirectly })
+	return a.fde != nil && b.fde != nil && p.exceptionTables.Joinable(a.fde, b.fde)
 }
 
 // findEntrances records the branches from one function to the inside of another.

@@ -143,6 +143,23 @@ func (g *Graph) Out(block int32) (first, end int32) {
 	return g.Blocks[block].FirstEdge, int32(len(g.Edges))
 }
 
+// DirectOut is Out for a block that goes on by itself or by a direct branch, and else an empty range.
+// An indirect jump may have an edge for each of thousands of tables.
+func (g *Graph) DirectOut(block int32) (first, end int32) {
+	if g.Blocks[block].Ending >= Leaves {
+		return 0, 0
+	}
+	return g.Out(block)
+}
+
+// Restores returns the registers that must get their values back on an edge.
+func (g *Graph) Restores(edge int32) []Restore {
+	if e := &g.Edges[edge]; e.Kind == Case {
+		return g.Tables[int(e.From)-len(g.Blocks)+len(g.Tables)].Restores[edge]
+	}
+	return nil
+}
+
 // Purpose says what graphs are for.
 type Purpose uint8
 
@@ -174,7 +191,7 @@ func (b *builder) build(f *Function) (*Graph, error) {
 	// Tables reveal code, which may hold more tables or spoil the proof of an earlier one.
 	for round := 0; ; round++ {
 		b.connect()
-		if !b.jumpsIndirectly(f) {
+		if !f.jumpsIndirectly {
 			if b.purpose == ForCounting {
 				b.findLiveness()
 			}

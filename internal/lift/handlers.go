@@ -45,7 +45,7 @@ func (p *Program) canStandForPad(pt *part, pad uint64) bool {
 	if home.skip != Eligible || !p.joinable(pt, home) {
 		return false
 	}
-	table, err := p.Frames.LSDA(home.fde)
+	table, err := p.exceptionTables.Read(home.fde)
 	if err != nil {
 		return false
 	}

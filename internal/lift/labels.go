@@ -36,19 +36,21 @@ func (p *Program) skipReferenced() map[*Function][]label {
 			pt.skipFor(LookedUpByPC)
 		}
 	}
-	lastSlots := map[*Function]uint64{}
+	finders := map[*Function]*tableFinder{}
 	for _, ref := range p.held {
 		pt := p.judgeReference(ref, nobody)
 		if pt == nil || pt.goFunc != nil {
 			continue
 		}
 		f := &p.Functions[pt.function]
-		table, indexed := p.tableOf(f, uint64(ref.slot), lastSlots[f])
+		if finders[f] == nil {
+			finders[f] = p.newTableFinder(f)
+		}
+		table, indexed := finders[f].tableOf(uint64(ref.slot))
 		if table == 0 {
 			pt.skipFor(LookedUpByPC)
 			continue
 		}
-		lastSlots[f] = uint64(ref.slot)
 		if !indexed {
 			labelled[f] = append(labelled[f], label{uint64(ref.target), table})
 		}
@@ -76,7 +78,7 @@ func (p *Program) judgeReference(ref reference, from int32) *part {
 		if !ref.guessed {
 			pt.skipFor(DataInCode)
 		}
-	case p.jumpsIndirectly(&p.Functions[pt.function]):
+	case p.Functions[pt.function].jumpsIndirectly:
 		return pt
 	default:
 		pt.skipFor(LookedUpByPC)
@@ -84,22 +86,39 @@ func (p *Program) judgeReference(ref reference, from int32) *part {
 	return nil
 }
 
-// tableOf returns the address of the function's table that a slot belongs to, or zero, and whether one instruction
-// indexes that table. earlier is the last slot that was found to be in one of its tables.
-func (p *Program) tableOf(f *Function, slot, earlier uint64) (table uint64, indexed bool) {
+// tableFinder tells which of a function's tables each of some ascending slots belongs to.
+type tableFinder struct {
+	*Program
+	data, indexed []uint32 // of all the function's parts
+	lastSlot      uint64   // that was found to be in a table
+}
+
+func (p *Program) newTableFinder(f *Function) *tableFinder {
+	t := &tableFinder{Program: p}
 	for _, index := range f.parts {
-		pt := &p.parts[index]
-		if n, _ := slices.BinarySearch(pt.data, uint32(slot+1)); n > 0 && uint64(pt.data[n-1]) > table {
-			table = uint64(pt.data[n-1])
-			_, indexed = slices.BinarySearch(pt.indexed, pt.data[n-1])
-		}
+		t.data = append(t.data, p.parts[index].data...)
+		t.indexed = append(t.indexed, p.parts[index].indexed...)
 	}
+	slices.Sort(t.data)
+	slices.Sort(t.indexed)
+	return t
+}
+
+// tableOf returns the address of the table that a slot belongs to, or zero, and whether one instruction indexes it.
+func (t *tableFinder) tableOf(slot uint64) (table uint64, indexed bool) {
+	n, _ := slices.BinarySearch(t.data, uint32(slot+1))
+	if n == 0 {
+		return 0, false
+	}
+	table = uint64(t.data[n-1])
 	const bias = 8 * 8 // a compiler may fold the lowest index into the address
-	for at := slot - 8; table != 0 && at >= max(table+bias, earlier); at -= 8 {
-		if !p.mayBeEntry(at) {
+	for at := slot - 8; at >= max(table+bias, t.lastSlot); at -= 8 {
+		if !t.mayBeEntry(at) {
 			return 0, false
 		}
 	}
+	t.lastSlot = slot
+	_, indexed = slices.BinarySearch(t.indexed, uint32(table))
 	return table, indexed
 }
 
@@ -112,25 +131,35 @@ func (p *Program) mayBeEntry(slot uint64) bool {
 	return len(word) >= 8 && binary.LittleEndian.Uint64(word) == 0 && len(p.Image.RelocationsIn(slot, slot+8)) == 0
 }
 
-// jumpsTo reports whether a label is shown to be for the function's indirect jumps, and not for a pc to be compared with.
-func (b *builder) jumpsTo(g *Graph, l label) bool {
-	if l.table != 0 && slices.ContainsFunc(b.tables, func(t table) bool { return t.addr == l.table }) {
-		return true
+// jumpsToAll reports whether each label is shown to be for the function's indirect jumps, and not for a pc to be
+// compared with.
+func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
+	// named holds the addresses that the source of a table names: as entries, or as what the entries count from.
+	isTable, named := map[uint64]bool{}, map[uint64]bool{}
+	for _, t := range b.tables {
+		isTable[t.addr], named[t.origin] = true, true
+		if t.origin != t.addr {
+			for _, target := range t.targets {
+				named[target] = true
+			}
+		}
 	}
-	before := b.runsInto(l.addr)
-	if last := &b.instrs[max(b.at(l.addr)-1, 0)]; last.isCall() && (l.table == 0 || last == before) {
-		return false // a return address
+	leaks := slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Leak })
+	jumpsTo := func(l label) bool {
+		if l.table != 0 && isTable[l.table] {
+			return true
+		}
+		before := b.runsInto(l.addr)
+		if last := &b.instrs[max(b.at(l.addr)-1, 0)]; last.isCall() && (l.table == 0 || last == before) {
+			return false // a return address
+		}
+		if l.table == 0 && named[l.addr] {
+			return true
+		}
+		// An unresolved jump may go to any label. But one that the code forms and runs into is likelier to mark a place.
+		return (l.table != 0 || before == nil) && leaks
 	}
-	if l.table == 0 && slices.ContainsFunc(b.tables, func(t table) bool { return t.isMadeFrom(l.addr) }) {
-		return true
-	}
-	// An unresolved jump may go to any label. But one that the code forms and runs into is likelier to mark a place.
-	return (l.table != 0 || before == nil) && slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Leak })
-}
-
-// isMadeFrom reports whether the source names an address in the table: as an entry, or as what the entries count from.
-func (t *table) isMadeFrom(addr uint64) bool {
-	return t.origin == addr || t.origin != t.addr && slices.Contains(t.targets, addr)
+	return !slices.ContainsFunc(labels, func(l label) bool { return !jumpsTo(l) })
 }
 
 // runsInto returns the instruction, other than padding, from which control falls to addr, or nil.

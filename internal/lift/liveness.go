@@ -1,10 +1,6 @@
 package lift
 
-import (
-	"slices"
-
-	"github.com/temper-opt/temper/internal/x86"
-)
+import "github.com/temper-opt/temper/internal/x86"
 
 // liveSet holds the registers, and the status flags as one more, whose values may yet be read.
 type liveSet uint32
@@ -19,37 +15,73 @@ func (s liveSet) has(r x86.Reg) bool { return x86.Regs(s).Has(r) }
 // findLiveness sets what is live at the start of each reached block. Registers are followed only where a
 // jump table makes them matter.
 func (b *builder) findLiveness() {
-	type summary struct{ reads, replaces liveSet }
-	summaries := make([]summary, len(b.blocks))
+	b.solver.reset(len(b.blocks))
 	for _, i := range b.order {
-		bl, s := &b.blocks[i], &summaries[i]
-		for j := bl.first; j < bl.end && (len(b.dispatches) > 0 || (s.reads|s.replaces)&liveFlags == 0); j++ {
-			reads, replaces := b.uses(j)
-			s.reads, s.replaces = s.reads|reads&^s.replaces, s.replaces|replaces
-		}
+		b.summarize(i)
 	}
-	for changed := true; changed; {
-		changed = false
-		for _, i := range slices.Backward(b.order) {
-			bl, s := &b.blocks[i], summaries[i]
-			live := s.reads | b.liveOut(bl)&^s.replaces
-			for _, l := range b.out(bl) {
-				if l.kind == Land {
-					live |= b.blocks[l.to].live &^ (liveSet(x86.CallerSaved) | liveFlags)
-				}
+	// A block's set only grows, and each growth is passed to the blocks that lead there.
+	s := &b.solver
+	for len(s.work) > 0 {
+		to := s.work[len(s.work)-1]
+		s.work = s.work[:len(s.work)-1]
+		live := b.blocks[to].live
+		for next := s.lastWayIn[to]; next >= 0; next = s.waysIn[next].previous {
+			way := &s.waysIn[next]
+			if from := &b.blocks[way.from]; live&way.passes&^from.live != 0 {
+				from.live |= live & way.passes
+				s.work = append(s.work, way.from)
 			}
-			bl.live, changed = live, changed || live != bl.live
 		}
 	}
 }
 
-func (b *builder) liveOut(bl *block) (live liveSet) {
+// liveSolver holds the links between the blocks the other way round, and is reused.
+type liveSolver struct {
+	waysIn    []wayIn
+	lastWayIn []int32 // by block
+	work      []int32 // the blocks whose sets have grown
+}
+
+// wayIn is a link into a block.
+type wayIn struct {
+	from, previous int32   // previous is another way into the same block, or -1
+	passes         liveSet // what is live at the start of from, if it is at the link's end
+}
+
+func (s *liveSolver) reset(blocks int) {
+	s.waysIn, s.lastWayIn = s.waysIn[:0], s.lastWayIn[:0]
+	for range blocks {
+		s.lastWayIn = append(s.lastWayIn, -1)
+	}
+}
+
+// summarize sets what a block itself and the code outside the function make live, and records its links.
+func (b *builder) summarize(index int32) {
+	bl, s := &b.blocks[index], &b.solver
+	var live, replaced liveSet
+	for i := bl.first; i < bl.end && (len(b.dispatches) > 0 || (live|replaced)&liveFlags == 0); i++ {
+		reads, replaces := b.uses(i)
+		live |= reads &^ replaced
+		replaced |= replaces
+	}
 	for _, l := range b.out(bl) {
-		if l.kind != Land && l.kind != Escape {
-			live |= b.liveOn(l)
+		passes := ^replaced
+		if l.kind == Land {
+			passes = ^(liveSet(x86.CallerSaved) | liveFlags)
+		}
+		switch {
+		case l.kind == Escape:
+		case l.to == Outside:
+			live |= b.liveOn(l) & passes
+		default:
+			s.waysIn = append(s.waysIn, wayIn{index, s.lastWayIn[l.to], passes})
+			s.lastWayIn[l.to] = int32(len(s.waysIn) - 1)
 		}
 	}
-	return live
+	bl.live = live
+	if live != 0 {
+		s.work = append(s.work, index)
+	}
 }
 
 func (b *builder) liveOn(l link) liveSet {
@@ -82,12 +114,7 @@ func (b *builder) passesFlags(target uint64) bool {
 
 // casesReadFlags reports whether the flags may be read after any indirect jump of the part that holds this one.
 func (b *builder) casesReadFlags(jump uint64) bool {
-	start := b.PartStart(jump)
-	fate, known := b.jumpFates[start]
-	if !known {
-		fate = b.flags.walkFromJump(jump)
-		b.jumpFates[start] = fate
-	}
+	fate := b.flags.walkFromJump(jump)
 	return fate >= flagsLost || fate == flagsLeave && b.passesFlags(0)
 }
 
@@ -104,7 +131,7 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 	case in.flow == x86.IndirectJump:
 		// Even a jump through a known table goes to the original with an index beyond it, and from there to anywhere.
 		reads |= liveRegs
-		goesAnywhere := !b.resolvedWithinBlock(i) && (b.passesFlags(0) || !b.atEntryFrame(in.addr) || b.formsLabels())
+		goesAnywhere := !in.resolved && (b.passesFlags(0) || !b.atEntryFrame(in.addr) || b.formsLabels())
 		if goesAnywhere || b.casesReadFlags(in.addr) {
 			reads |= liveFlags
 		}

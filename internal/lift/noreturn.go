@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/x86"
@@ -23,25 +24,39 @@ func (p *Program) findReturns() {
 			open = append(open, f)
 		}
 	}
-	for changed := true; changed; {
-		changed = false
-		for _, f := range open {
-			if !f.returns && p.jumpsToReturning(f) {
-				f.returns, changed = true, true
+	// The others return if anything that they jump to does.
+	var returning []*Function
+	jumpers := map[*Function][]*Function{}
+	for _, f := range open {
+		for target := range p.jumpTargets(f) {
+			if p.Returns(target) {
+				returning = append(returning, f)
+				break
 			}
+			if to := p.FunctionAt(target); !p.inLinkageTable(target) {
+				jumpers[to] = append(jumpers[to], f)
+			}
+		}
+	}
+	for ; len(returning) > 0; returning = returning[1:] {
+		if f := returning[0]; !f.returns {
+			f.returns = true
+			returning = append(returning, jumpers[f]...)
 		}
 	}
 }
 
-func (p *Program) jumpsToReturning(f *Function) bool {
-	for _, index := range f.parts {
-		for _, t := range p.parts[index].transfers {
-			if t.flow != x86.Call && p.Returns(uint64(t.target)) {
-				return true
+// jumpTargets yields where control leaves each part of a function for, other than by a call.
+func (p *Program) jumpTargets(f *Function) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, index := range f.parts {
+			for _, t := range p.parts[index].transfers {
+				if t.flow != x86.Call && !yield(uint64(t.target)) {
+					return
+				}
 			}
 		}
 	}
-	return false
 }
 
 // Returns reports whether a call to addr may come back.

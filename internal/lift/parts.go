@@ -3,6 +3,7 @@ package lift
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/temper-opt/temper/internal/gotables"
 	"github.com/temper-opt/temper/internal/unwind"
@@ -15,6 +16,7 @@ type part struct {
 	fde        *unwind.FDE
 	goFunc     *gotables.Func
 	function   int32
+	offset     uint64 // the bytes of its function's earlier parts
 	skip       Reason
 	transfers  []transfer  // direct ones that leave the part, and all direct calls
 	calls      []uint32    // those after which the flags may be read, until findFlagPassing has seen to them
@@ -105,7 +107,21 @@ func (p *Program) partBefore(addr uint64) *part {
 	return nil
 }
 
+// partOf returns the part of a function that holds addr, or nil.
+func (p *Program) partOf(f *Function, addr uint64) *part {
+	if entry := &p.parts[f.parts[0]]; entry.contains(addr) {
+		return entry
+	}
+	cold := f.parts[1:]
+	i := sort.Search(len(cold), func(i int) bool { return p.parts[cold[i]].end > addr })
+	if i < len(cold) && p.parts[cold[i]].contains(addr) {
+		return &p.parts[cold[i]]
+	}
+	return nil
+}
+
 // HasPartAt reports whether one of the function's parts starts at addr.
 func (f *Function) HasPartAt(p *Program, addr uint64) bool {
-	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].start == addr })
+	pt := p.partOf(f, addr)
+	return pt != nil && pt.start == addr
 }

@@ -1,7 +1,7 @@
 package lift
 
 import (
-	"slices"
+	"sort"
 
 	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
@@ -13,10 +13,20 @@ func (b *builder) frameAt(addr uint64) unwind.CFA {
 		return unwind.CFA{Register: unwind.StackPointer, Offset: 8 + b.goFrameSize(addr)}
 	}
 	fde := b.parts[b.findPart(addr)].fde
-	if len(b.rows) == 0 || b.rows[0].Addr != fde.Start {
-		b.rows, _ = b.Frames.Rows(fde, b.rows)
+	rows, read := b.frames[fde]
+	if !read {
+		_ = b.Frames.Walk(fde, func(row *unwind.Row) { rows = append(rows, frameRow{row.Addr, row.CFA}) })
+		if b.frames == nil {
+			b.frames = map[*unwind.FDE][]frameRow{}
+		}
+		b.frames[fde] = rows
 	}
-	return b.rows[b.rows.Index(addr)].CFA
+	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].addr > addr })-1].cfa
+}
+
+type frameRow struct {
+	addr uint64
+	cfa  unwind.CFA
 }
 
 func (b *builder) atEntryFrame(addr uint64) bool {
@@ -69,7 +79,7 @@ func (b *builder) findLabels() bool {
 // mayLeak reports whether an indirect jump may land in the original's body, unlike a tail call.
 func (b *builder) mayLeak(jump int32) bool {
 	in := &b.instrs[jump]
-	return !b.resolvedWithinBlock(jump) && (!b.atEntryFrame(in.addr) || !in.RIPRelative() && b.formsLabels())
+	return !in.resolved && (!b.atEntryFrame(in.addr) || !in.RIPRelative() && b.formsLabels())
 }
 
 // planPatch decides whether the old entry can become a jump to the copy.
@@ -115,10 +125,8 @@ func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
 	if b.targets.anyIn(start+1, end) || b.IsProbe(start) {
 		return true
 	}
-	for _, t := range b.tables {
-		if slices.ContainsFunc(t.targets, inside) || slices.ContainsFunc(t.further, inside) {
-			return true
-		}
+	if len(b.tables) > 0 && b.tablesMayLeadTo(inside) {
+		return true
 	}
 	for _, e := range g.Edges {
 		switch {

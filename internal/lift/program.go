@@ -68,6 +68,8 @@ type Program struct {
 	pinned   addressSet // the targets of branches in code that is never rewritten
 	probes   map[uint64]bool
 
+	exceptionTables *unwind.LSDACache // for the steps of the survey that run one at a time
+
 	// held lists the code addresses that data holds, by slot, and stray those that code outside any part forms.
 	held, stray []reference
 
@@ -82,9 +84,9 @@ type Function struct {
 	// OnePiece says that the copy must have all the blocks under one exception table, and take every call.
 	OnePiece bool
 
-	parts     []int32  // the entry's first
-	entrances []uint64 // other addresses that other functions branch to
-	returns   bool
+	parts                               []int32  // the entry's first, and then the cold ones by address
+	entrances                           []uint64 // other addresses that other functions branch to
+	returns, jumpsIndirectly, hasProbes bool
 	// givesFlags marks hand-written code that returns values in the status flags, or gets them so.
 	givesFlags bool
 }
@@ -145,6 +147,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 
 func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Module) *Program {
 	p := &Program{Image: img, Frames: frames, Go: module, end: img.End(), got: img.Section(".got"), probes: map[uint64]bool{}}
+	p.exceptionTables = frames.NewLSDACache()
 	var codeEnd, dataEnd uint64
 	for i := range img.Sections {
 		s := &img.Sections[i]
@@ -197,14 +200,7 @@ func (p *Program) Referenced(start, end uint64) bool { return p.targets.anyIn(st
 func (p *Program) IsProbe(addr uint64) bool { return len(p.probes) > 0 && p.probes[addr] }
 
 // HasProbes reports whether a function holds a tracing probe.
-func (p *Program) HasProbes(f *Function) bool {
-	for addr := range p.probes {
-		if p.FunctionAt(addr) == f {
-			return true
-		}
-	}
-	return false
-}
+func (p *Program) HasProbes(f *Function) bool { return f.hasProbes }
 
 // HasExceptionTable reports whether a native function has an LSDA.
 func (p *Program) HasExceptionTable(f *Function) bool {

@@ -2,7 +2,6 @@ package lift
 
 import (
 	"context"
-	"slices"
 
 	"github.com/temper-opt/temper/internal/parallel"
 )
@@ -57,7 +56,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 			g, err := b.build(doubtful[i])
 			switch {
 			case err != nil:
-			case slices.ContainsFunc(labelled[g.Function], func(l label) bool { return !b.jumpsTo(g, l) }):
+			case !b.jumpsToAll(g, labelled[g.Function]):
 				verdicts[i] = LookedUpByPC
 			case g.Function.OnePiece && !g.takesOver():
 				verdicts[i] = UnknownRuntime

@@ -14,19 +14,6 @@ type Piece struct {
 	Pads map[uint64]uint64
 }
 
-// Joinable reports whether one FDE can describe code from both of these, as from a function and its cold part.
-func (f *Frames) Joinable(a, b *FDE) bool {
-	if !f.CIEs[a.CIE].SameRules(&f.CIEs[b.CIE]) || (a.LSDA == 0) != (b.LSDA == 0) {
-		return false
-	}
-	if a.LSDA == 0 {
-		return true
-	}
-	first, firstErr := f.LSDA(a)
-	second, secondErr := f.LSDA(b)
-	return firstErr == nil && secondErr == nil && first.Agrees(&second.Handlers)
-}
-
 // description is the content of a piece's FDE.
 type description struct {
 	cie     int32
@@ -44,11 +31,16 @@ type source struct {
 // describer describes one piece after another, and reuses its slices.
 type describer struct {
 	*Frames
-	sources []source // of the present piece
+	sources []source     // of the present piece
+	indexes map[*FDE]int // of the sources
+	last    int          // the source of the last span
 }
 
 // describe gives each byte of a piece the row and the call site of its origin.
 func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
+	for _, s := range d.sources {
+		delete(d.indexes, s.FDE)
+	}
 	d.sources = d.sources[:0]
 	spans := m.Spans[m.Find(piece.Start):]
 	first, err := d.sourceOf(spans[0].Described())
@@ -77,15 +69,18 @@ func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
 }
 
 func (d *describer) sourceOf(addr uint64) (*source, error) {
-	for i := range d.sources {
-		if s := &d.sources[i]; addr >= s.Start && addr < s.End {
-			return s, nil
-		}
+	if d.last < len(d.sources) && addr >= d.sources[d.last].Start && addr < d.sources[d.last].End {
+		return &d.sources[d.last], nil
 	}
 	index := d.Find(addr)
 	if index < 0 {
 		return nil, fmt.Errorf("the code at %#x has no unwind table", addr)
 	}
+	if known, ok := d.indexes[&d.FDEs[index]]; ok {
+		d.last = known
+		return &d.sources[known], nil
+	}
+	d.last, d.indexes[&d.FDEs[index]] = len(d.sources), len(d.sources)
 	d.sources = slices.Grow(d.sources, 1)[:len(d.sources)+1]
 	s := &d.sources[len(d.sources)-1]
 	s.FDE, s.lsda = &d.FDEs[index], nil

@@ -19,7 +19,7 @@ const exceptionSection = ".temper.except_table"
 func (f *Frames) Rebuild(ctx context.Context, w *elfimage.Writer, pieces []Piece, origins *origin.Map) error {
 	descriptions := make([]description, len(pieces))
 	err := parallel.Each(ctx, len(pieces), func() func(int) error {
-		d := describer{Frames: f}
+		d := describer{Frames: f, indexes: map[*FDE]int{}}
 		return func(i int) (err error) {
 			descriptions[i], err = d.describe(&pieces[i], origins)
 			return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
 )
 
@@ -28,7 +29,7 @@ type copyChecker struct {
 
 func (c *checker) checkCopies(ctx context.Context) error {
 	return parallel.Each(ctx, len(c.copies), func() func(int) error {
-		w := copyChecker{checker: c, frames: frameChecker{checker: c}, goTables: goChecker{checker: c}}
+		w := copyChecker{checker: c, frames: frameChecker{checker: c, loaded: map[*unwind.FDE]int{}}, goTables: goChecker{checker: c}}
 		return func(i int) error {
 			c.blameCopy(w.check(&c.copies[i]), &c.copies[i])
 			return nil

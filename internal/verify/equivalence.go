@@ -2,35 +2,76 @@ package verify
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/x86"
 )
 
 const (
-	// maxJumps is more jumps in a row than any program makes, unless it spins in an empty loop.
-	maxJumps = 256
+	// fewSteps is more jumps, counters and padding in a row than nearly any program has. Where longer chains end
+	// is remembered, since a way may lead into each of their links.
+	fewSteps = 32
+	// spinning is where a ring of jumps leads.
 	spinning = ^uint64(0)
 )
 
+// chainEnds remembers where long chains end. Several goroutines may use it at once.
+type chainEnds[Link comparable] struct {
+	mutex sync.Mutex
+	ends  map[Link]uint64
+}
+
+// of returns the end of the chain from a link on, or spinning. step gives the next link, or the end if that is the last.
+func (c *chainEnds[Link]) of(link Link, step func(Link) (next Link, end uint64, last bool)) uint64 {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.ends == nil {
+		c.ends = map[Link]uint64{}
+	}
+	var passed []Link
+	end, done := c.ends[link]
+	for !done {
+		c.ends[link] = spinning // if the chain comes back here
+		passed = append(passed, link)
+		link, end, done = step(link)
+		if !done {
+			end, done = c.ends[link]
+		}
+	}
+	for _, link := range passed {
+		c.ends[link] = end
+	}
+	return end
+}
+
 // settle returns the first instruction from an old address on that does anything.
 func (c *checker) settle(addr uint64) uint64 {
-	for jumps := 0; jumps < maxJumps; {
-		in, ok := c.oldAt(addr)
-		if !ok {
+	for range fewSteps {
+		next, idle := c.passIdle(addr)
+		if !idle {
 			return addr
 		}
-		if in.IsNop() {
-			addr = in.end()
-			continue
-		}
-		target, known := c.destination(&in)
-		if !known || in.Flow != x86.Jump && in.Flow != x86.IndirectJump {
-			return addr
-		}
-		addr, jumps = target, jumps+1
+		addr = next
 	}
-	return spinning
+	return c.oldChains.of(addr, func(addr uint64) (next, end uint64, last bool) {
+		next, idle := c.passIdle(addr)
+		return next, addr, !idle
+	})
+}
+
+// passIdle returns where an old instruction leads, if it is only padding or a jump.
+func (c *checker) passIdle(addr uint64) (next uint64, idle bool) {
+	in, ok := c.oldAt(addr)
+	switch {
+	case !ok:
+		return 0, false
+	case in.IsNop():
+		return in.end(), true
+	case in.Flow == x86.Jump, in.Flow == x86.IndirectJump:
+		return c.destination(&in)
+	}
+	return 0, false
 }
 
 // way is a transfer of control in the output that must do what one in the original does.
@@ -47,48 +88,76 @@ type way struct {
 
 // follow shows that a way leads to the same work in both files, and returns where it arrives in the output.
 func (c *checker) follow(w way) (arrival uint64, err error) {
-	// Most ways arrive at the very instruction that they should, and then nothing needs to be settled.
-	differs := func(old uint64) bool { return old != w.old && c.settle(old) != c.settle(w.old) }
 	addr := w.to
-	for jumps := 0; jumps < maxJumps; {
-		if addr < c.oldEnd {
-			if c.insidePatch(addr) || differs(addr) {
-				return 0, violation(w.kind, w.from, "it leads to the wrong place in the original")
-			}
-			return addr, nil
+	for range fewSteps {
+		next, arrived, err := c.advance(addr, &w)
+		if err != nil || arrived {
+			return next, err
 		}
-		in, ok := c.newAt(addr, w.near)
-		if !ok {
-			return 0, violation(w.kind, w.from, "it leads to no instruction")
-		}
-		if (in.old != w.source || !in.inserted()) && differs(in.old) {
-			return 0, violation(w.kind, w.from, "it leads to the copy of another instruction")
-		}
-		w.near = in.span
-		switch {
-		case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && addr != uint64(c.origins.Spans[in.span].New):
-			return 0, violation(w.kind, w.from, "it leads inside what stands for one instruction")
-		case in.kind == origin.Inlined:
-			return addr, nil
-		case in.Flow == x86.Jump:
-			addr, jumps = in.target(), jumps+1
-		case in.IsNop(), in.inserted() && in.IsBranchMarker():
-			addr = in.end()
-		case !in.inserted(), c.isGuard(&in):
-			if in.inserted() && differs(in.old) {
-				return 0, violation(w.kind, w.from, "it leads to the copy of another instruction")
-			}
-			return addr, nil
-		default:
-			if addr, err = c.passInserted(&in, &w); err != nil {
-				return 0, err
-			}
-		}
+		addr = next
 	}
-	if c.settle(w.old) != spinning {
+	return c.followFar(addr, &w)
+}
+
+// farLink is a place in a long chain of new jumps, and the old work that the chain must lead to.
+type farLink struct{ addr, work uint64 }
+
+// followFar follows the rest of a long way, which has left behind the code that was inserted for its own branch.
+func (c *checker) followFar(addr uint64, w *way) (arrival uint64, err error) {
+	const astray = spinning - 1
+	work := c.settle(w.old)
+	arrival = c.newChains.of(farLink{addr, work}, func(link farLink) (farLink, uint64, bool) {
+		next, arrived, err := c.advance(link.addr, &way{old: work})
+		if err != nil {
+			return link, astray, true
+		}
+		return farLink{next, work}, next, arrived
+	})
+	switch {
+	case arrival == astray:
+		return 0, violation(w.kind, w.from, "it leads to a long chain of jumps that goes wrong")
+	case arrival == spinning && work != spinning:
 		return 0, violation(w.kind, w.from, "it leads to an endless loop")
 	}
-	return addr, nil
+	return arrival, nil
+}
+
+// advance passes the jump, padding or inserted code at addr, or finds that the way has arrived there.
+func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err error) {
+	// Most ways arrive at the very instruction that they should, and then nothing needs to be settled.
+	differs := func(old uint64) bool { return old != w.old && c.settle(old) != c.settle(w.old) }
+	wrong := func(detail string) (uint64, bool, error) { return 0, false, violation(w.kind, w.from, detail) }
+	if addr < c.oldEnd {
+		if c.insidePatch(addr) || differs(addr) {
+			return wrong("it leads to the wrong place in the original")
+		}
+		return addr, true, nil
+	}
+	in, ok := c.newAt(addr, w.near)
+	if !ok {
+		return wrong("it leads to no instruction")
+	}
+	if (in.old != w.source || !in.inserted()) && differs(in.old) {
+		return wrong("it leads to the copy of another instruction")
+	}
+	w.near = in.span
+	switch {
+	case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && addr != uint64(c.origins.Spans[in.span].New):
+		return wrong("it leads inside what stands for one instruction")
+	case in.kind == origin.Inlined:
+		return addr, true, nil
+	case in.Flow == x86.Jump:
+		return in.target(), false, nil
+	case in.IsNop(), in.inserted() && in.IsBranchMarker():
+		return in.end(), false, nil
+	case !in.inserted(), c.isGuard(&in):
+		if in.inserted() && differs(in.old) {
+			return wrong("it leads to the copy of another instruction")
+		}
+		return addr, true, nil
+	}
+	next, err = c.passInserted(&in, w)
+	return next, false, err
 }
 
 // patchAround returns the patch that addr lies inside, past its first byte, or zero.

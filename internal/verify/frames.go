@@ -102,8 +102,8 @@ func (s *side) seek(addr uint64) (moved bool) {
 	return true
 }
 
-func (s *side) site(addr uint64) (site unwind.CallSite, ok bool) {
-	if sites := s.lsda.From(addr); len(sites) > 0 && sites[0].Start <= addr {
+func siteAt(table *unwind.LSDA, addr uint64) (site unwind.CallSite, ok bool) {
+	if sites := table.From(addr); len(sites) > 0 && sites[0].Start <= addr {
 		return sites[0], true
 	}
 	return site, false
@@ -112,7 +112,12 @@ func (s *side) site(addr uint64) (site unwind.CallSite, ok bool) {
 // frameChecker compares the tables of one new FDE with those of its instructions' origins.
 type frameChecker struct {
 	*checker
-	old, now  side
+	now side
+	old *side
+	// olds holds the tables of all the origins so far, since a copy may go to and fro between a function and its
+	// cold parts. loaded gives their indexes.
+	olds      []*side
+	loaded    map[*unwind.FDE]int
 	compared  bool // the present rows, at this depth
 	depth     uint8
 	followed  map[[2]uint64]bool // pairs of landing pads
@@ -120,7 +125,10 @@ type frameChecker struct {
 }
 
 func (f *frameChecker) start(now *function) error {
-	f.old.fde = nil
+	for _, s := range f.olds[:len(f.loaded)] {
+		delete(f.loaded, s.fde)
+	}
+	f.old = nil
 	if err := f.now.load(f.newFrames, now.fde); err != nil || f.now.lsda == nil {
 		return err
 	}
@@ -149,7 +157,7 @@ func (f *frameChecker) check(in *copied) error {
 	if in.kind == origin.Copied {
 		first, last = in.old, in.old+uint64(in.Len)-1
 	}
-	if f.old.fde == nil || first < f.old.fde.Start || last >= f.old.fde.End {
+	if f.old == nil || first < f.old.fde.Start || last >= f.old.fde.End {
 		if err := f.loadOrigin(in.addr, first, last); err != nil {
 			return err
 		}
@@ -176,7 +184,17 @@ func (f *frameChecker) loadOrigin(addr, first, last uint64) error {
 		return violation(BadUnwind, addr, "its origin has no FDE")
 	}
 	f.compared = false
-	if err := f.old.load(f.oldFrames, &f.oldFrames.FDEs[i]); err != nil {
+	fde := &f.oldFrames.FDEs[i]
+	if index, ok := f.loaded[fde]; ok {
+		f.old = f.olds[index]
+		return nil
+	}
+	if len(f.loaded) == len(f.olds) {
+		f.olds = append(f.olds, new(side))
+	}
+	index := len(f.loaded)
+	f.old, f.loaded[fde] = f.olds[index], index
+	if err := f.old.load(f.oldFrames, fde); err != nil {
 		return err
 	}
 	if !f.oldFrames.CIEs[f.old.fde.CIE].SameRules(&f.newFrames.CIEs[f.now.fde.CIE]) {
@@ -216,8 +234,8 @@ func (f *frameChecker) sameState() bool {
 }
 
 func (f *frameChecker) checkCallSite(addr, oldAddr uint64) error {
-	now, listed := f.now.site(addr)
-	old, wasListed := f.old.site(oldAddr)
+	now, listed := siteAt(f.now.lsda, addr)
+	old, wasListed := siteAt(f.old.lsda, oldAddr)
 	if listed != wasListed || now.Action != old.Action || (now.Pad == 0) != (old.Pad == 0) {
 		return violation(BadException, addr, "its call site differs from its origin's")
 	}

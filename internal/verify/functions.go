@@ -19,9 +19,11 @@ type function struct {
 	// In new code, spans holds those of the origin map, and then the next, which gives the end of the last.
 	spans []origin.Span
 	// The rest is for old code.
-	pieces int         // how many new functions have some of its work
-	uses   *uses       // nil if it does not decode
-	starts *addressSet // see oldStarts
+	pieces    int         // how many new functions have some of its work
+	uses      *uses       // nil if it does not decode
+	starts    *addressSet // see oldStarts
+	frames    []frameRow  // see frameAt
+	lastPiece *function   // the last that counted in pieces
 }
 
 func listFunctions(fdes []unwind.FDE, goFuncs []gotables.Func) []function {
@@ -82,15 +84,15 @@ func (c *checker) checkCoverage(context.Context) error {
 
 // countPiece adds a new function to each old one whose work it does.
 func (c *checker) countPiece(piece *function) {
-	var counted []*function
+	var old *function
 	for _, span := range piece.spans[:len(piece.spans)-1] {
-		holds := func(f *function) bool { return f.contains(uint64(span.Old)) }
-		if !span.Kind.IsWork() || slices.ContainsFunc(counted, holds) {
+		if !span.Kind.IsWork() || old != nil && old.contains(uint64(span.Old)) {
 			continue
 		}
-		if old := c.oldFunctionAt(uint64(span.Old)); old != nil {
+		old = c.oldFunctionAt(uint64(span.Old))
+		if old != nil && old.lastPiece != piece {
 			old.pieces++
-			counted = append(counted, old)
+			old.lastPiece = piece
 		}
 	}
 }
@@ -105,22 +107,26 @@ func (c *checker) copiedNativeAt(addr uint64) *function {
 	return nil
 }
 
+// frameRow is what the checks of the old code need of an unwind row.
+type frameRow struct {
+	addr    uint64
+	cfa     unwind.CFA
+	atEntry bool
+}
+
 // frameAt returns the unwind row of an address in a native function of the original. Where the rows cannot be read
 // it returns the last one before; checkCopies rejects a copy of such a function.
-func (c *checker) frameAt(f *function, addr uint64) (state unwind.State) {
-	_ = c.oldFrames.Walk(f.fde, func(row *unwind.Row) {
-		if row.Addr <= addr {
-			state = row.State
-		}
-	})
-	return state
+func (c *checker) frameAt(f *function, addr uint64) frameRow {
+	if f.frames == nil {
+		f.frames = []frameRow{{}}
+		_ = c.oldFrames.Walk(f.fde, func(row *unwind.Row) {
+			f.frames = append(f.frames, frameRow{row.Addr, row.CFA, row.AtEntry()})
+		})
+	}
+	return f.frames[sort.Search(len(f.frames), func(i int) bool { return f.frames[i].addr > addr })-1]
 }
 
 // startsMidFrame reports whether a function starts on another's frame, as a cold part does.
 func (c *checker) startsMidFrame(f *function) bool {
-	if f.fde == nil {
-		return false
-	}
-	state := c.frameAt(f, f.start)
-	return !state.AtEntry()
+	return f.fde != nil && !c.frameAt(f, f.start).atEntry
 }

@@ -64,6 +64,7 @@ func (c *checker) checkInlined(first *copied) error {
 // workFrom passes the jumps and padding of an inlined call, and reports whether what it comes to is still part of it.
 // In a ring of jumps, that is a jump.
 func (c *checker) workFrom(addr uint64, first *copied) (in copied, inside bool) {
+	const maxJumps = 256 // more than a fast path has bytes
 	for range maxJumps {
 		in, inside = c.newAt(addr, first.span)
 		in.addr = addr

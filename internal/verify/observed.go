@@ -24,7 +24,7 @@ func (c *checker) checkObservedAddresses(context.Context) error {
 		if m.kind != access && m.kind != word && !heldEnds[m.target] && c.checkBound(m) {
 			heldEnds[m.target] = true
 		}
-		if f := c.copiedNativeAt(uint64(m.target)); f != nil && c.observes(m, f, partners[f]) {
+		if f := c.copiedNativeAt(uint64(m.target)); f != nil && c.observes(m, f, partners) {
 			c.blameStay(f, fmt.Sprintf("the original holds the address %#x in it, at %#x", m.target, m.by))
 		}
 	}
@@ -39,23 +39,36 @@ func (c *checker) blameStay(f *function, reason string) {
 	c.blame(violation(BadCopy, f.start, reason), f.start)
 }
 
-// findPartners returns for each function those that it branches to or from, which may be parts of the same.
-func (c *checker) findPartners() map[*function][]*function {
-	partners := map[*function][]*function{}
+// partners holds the pairs of functions of which one branches to the other. They may be parts of the same.
+type partners struct {
+	pairs map[[2]*function]bool // each both ways round
+	// mayJump holds the functions with a partner that jumps indirectly, or that is a cold part and so has more partners.
+	mayJump map[*function]bool
+}
+
+func (c *checker) findPartners() partners {
+	p := partners{map[[2]*function]bool{}, map[*function]bool{}}
 	for m := range c.allMentions {
 		if m.kind != branchTo {
 			continue
 		}
 		from, to := c.oldFunctionAt(uint64(m.by)), c.oldFunctionAt(uint64(m.target))
 		if from != nil && to != nil && from != to && from.pieces+to.pieces > 0 {
-			partners[from], partners[to] = append(partners[from], to), append(partners[to], from)
+			p.pairs[[2]*function{from, to}], p.pairs[[2]*function{to, from}] = true, true
 		}
 	}
-	return partners
+	for pair := range p.pairs {
+		if f, partner := pair[0], pair[1]; !p.mayJump[f] && (partner.mayJump() || c.startsMidFrame(partner)) {
+			p.mayJump[f] = true
+		}
+	}
+	return p
 }
 
+func (f *function) mayJump() bool { return f.uses == nil || f.uses.jumps }
+
 // observes reports whether a mention of an address in a function must be for something other than calls and jumps.
-func (c *checker) observes(m mention, f *function, partners []*function) bool {
+func (c *checker) observes(m mention, f *function, partners partners) bool {
 	target := uint64(m.target)
 	if m.kind == access || target == f.start {
 		return m.kind == access
@@ -73,11 +86,10 @@ func (c *checker) observes(m mention, f *function, partners []*function) bool {
 		return true // it stands in a record, and not in a table of labels
 	case c.startsMidFrame(f):
 		return false // a cold part, perhaps of a function that only reaches it by a table
-	case m.kind == operand && holder != f && !slices.Contains(partners, holder):
+	case m.kind == operand && holder != f && !partners.pairs[[2]*function{f, holder}]:
 		return true
 	}
-	jumps := func(g *function) bool { return g.uses == nil || g.uses.jumps }
-	return !jumps(f) && !slices.ContainsFunc(partners, func(g *function) bool { return jumps(g) || c.startsMidFrame(g) })
+	return !f.mayJump() && !partners.mayJump[f]
 }
 
 // instructionBefore returns the instruction of a function that ends at addr.

@@ -100,11 +100,16 @@ func (c *checker) checkMentions(mentions []mention) {
 
 // checkCases shows that no jump table of the original leads inside a patch.
 func (c *checker) checkCases() {
+	var tables []uint32
 	for i := range c.originals {
-		if f := &c.originals[i]; f.uses != nil {
-			for _, target := range c.cases(f) {
-				c.checkOutsidePatches(target, "a jump table of the original leads inside it")
-			}
+		if u := c.originals[i].uses; u != nil {
+			tables = append(tables, u.tables...)
+		}
+	}
+	slices.Sort(tables)
+	for _, table := range slices.Compact(tables) {
+		for target := range c.cases(uint64(table)) {
+			c.checkOutsidePatches(target, "a jump table of the original leads inside it")
 		}
 	}
 }
@@ -127,13 +132,12 @@ func (c *checker) checkUnresolvedJumps(context.Context) error {
 		if i == len(c.patches) || !f.contains(c.patches[i]) {
 			continue
 		}
-		frame := c.frameAt(f, old)
-		formsEntry := slices.ContainsFunc(f.uses.mentions, func(m mention) bool { return m.kind == operand && uint64(m.target) == f.start })
-		if frame.CFA.Register != unwind.StackPointer || frame.CFA.Offset == 8 && !formsEntry {
+		frame := c.frameAt(f, old).cfa
+		if frame.Register != unwind.StackPointer || frame.Offset == 8 && !f.uses.formsEntry {
 			continue
 		}
 		for in, ok := c.oldAt(c.patches[i]); ok && c.insidePatch(in.end()) && f.contains(in.end()); in, ok = c.oldAt(in.end()) {
-			if c.frameAt(f, in.end()).CFA == frame.CFA {
+			if c.frameAt(f, in.end()).cfa == frame {
 				c.blame(violation(BadPatch, in.end(), fmt.Sprintf("the jump at %#x may lead inside it", old)), f.start)
 			}
 		}

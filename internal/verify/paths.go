@@ -3,7 +3,9 @@ package verify
 import (
 	"cmp"
 	"slices"
+	"sort"
 
+	"github.com/temper-opt/temper/internal/unwind"
 	"github.com/temper-opt/temper/internal/x86"
 )
 
@@ -30,21 +32,32 @@ type holding struct {
 	reg  x86.Reg
 }
 
+// waypoint is a place that the search for a register's value comes to: an instruction, or all the jumps of a class.
+type waypoint struct {
+	holding
+	class *dispatchClass
+}
+
 // paths answers questions about all the ways through the new code.
 type paths struct {
 	*checker
-	tableSources map[uint64][]uint64 // for each target, the jumps whose private tables have it
+	classes      map[computation]*dispatchClass
+	tableSources map[uint64][]*dispatchClass // for each target, the dispatches whose private tables have it
 	padSources   map[uint64][]padRange
-	constants    map[holding]value
-	dead         map[holding]bool // in the original
-	lastTable    side
+	constants    map[waypoint]value
+	unset        map[waypoint]bool // no known path to these sets the register
+	dead         map[holding]bool  // in the original
+	oldTables    map[*function]*unwind.LSDA
+	failed       map[*function]bool
 }
 
 func (c *checker) newPaths() *paths {
 	slices.SortFunc(c.arrows, func(a, b arrow) int { return cmp.Compare(a.to, b.to) })
 	p := &paths{
-		checker: c, tableSources: map[uint64][]uint64{}, padSources: map[uint64][]padRange{},
-		constants: map[holding]value{}, dead: map[holding]bool{},
+		checker: c, classes: map[computation]*dispatchClass{},
+		tableSources: map[uint64][]*dispatchClass{}, padSources: map[uint64][]padRange{},
+		constants: map[waypoint]value{}, unset: map[waypoint]bool{}, dead: map[holding]bool{},
+		oldTables: map[*function]*unwind.LSDA{}, failed: map[*function]bool{},
 	}
 	for _, r := range c.pads {
 		p.padSources[r.pad] = append(p.padSources[r.pad], r)
@@ -62,79 +75,120 @@ func (p *paths) previous(addr uint64) (in copied, ok bool) {
 	return in, false
 }
 
-// jumpsTo returns the branches and table jumps that lead to addr.
-func (p *paths) jumpsTo(addr uint64) []uint64 {
-	sources := slices.Clone(p.tableSources[addr])
-	i, _ := slices.BinarySearchFunc(p.arrows, addr, func(a arrow, to uint64) int { return cmp.Compare(uint64(a.to), to) })
-	for ; i < len(p.arrows) && uint64(p.arrows[i].to) == addr; i++ {
-		sources = append(sources, uint64(p.arrows[i].from))
+// arrowsTo returns the direct branches that lead to addr.
+func (p *paths) arrowsTo(addr uint64) []arrow {
+	from := p.arrows[sort.Search(len(p.arrows), func(i int) bool { return uint64(p.arrows[i].to) >= addr }):]
+	if len(from) == 0 || uint64(from[0].to) != addr {
+		return nil
 	}
-	return sources
+	return from[:sort.Search(len(from), func(i int) bool { return uint64(from[i].to) > addr })]
 }
 
 // onlyRunInto reports whether the instruction before is the only way to addr.
 func (p *paths) onlyRunInto(addr uint64) bool {
-	return !p.entered.has(addr) && len(p.padSources[addr]) == 0 && len(p.jumpsTo(addr)) == 0
+	return !p.entered.has(addr) && len(p.padSources[addr])+len(p.tableSources[addr])+len(p.arrowsTo(addr)) == 0
 }
 
-// constant walks backwards along every path, and returns the address that they all last put in a register.
-// found is false if no path sets it, which is so while the tables that lead here are yet unknown.
-func (p *paths) constant(start holding) (v value, found, agreed bool) {
-	seen, work := map[holding]bool{start: true}, []holding{start}
-	agreed = true
-	define := func(w value) {
-		if agreed = agreed && (!found || v == w); !found {
-			v, found = w, true
+// loadedConstant returns the address or number that an instruction puts in a register, if that is all that it does.
+func (c *checker) loadedConstant(in *copied) (v value, ok bool) {
+	switch op := in.Operation(); {
+	case op.Op == x86.LoadAddress && in.RIPRelative():
+		return c.address(in.target()), true
+	case op.Op == x86.MoveImm:
+		return c.number(uint64(op.Imm)), true
+	}
+	return v, false
+}
+
+// search is a walk backwards along every path, to the instructions that last set a register.
+type search struct {
+	*paths
+	seen  map[waypoint]bool
+	work  []waypoint
+	value value
+	proof proof
+}
+
+// constant returns the value that all paths to addr last put in a register.
+func (p *paths) constant(addr uint64, reg x86.Reg) (value, proof) {
+	s := search{paths: p, seen: map[waypoint]bool{}, proof: pending}
+	s.visit(waypoint{holding: holding{addr, reg}})
+	for ; len(s.work) > 0 && s.proof != refuted; s.work = s.work[1:] {
+		s.stepBack(s.work[0])
+	}
+	for w := range s.seen {
+		switch s.proof {
+		case proved:
+			p.constants[w] = s.value
+		case pending:
+			p.unset[w] = true
 		}
 	}
-	visit := func(h holding) {
-		if !seen[h] {
-			seen[h], work = true, append(work, h)
-		}
+	return s.value, s.proof
+}
+
+func (s *search) visit(w waypoint) {
+	if known, ok := s.constants[w]; ok {
+		s.define(known)
+	} else if !s.seen[w] && !s.unset[w] {
+		s.seen[w] = true
+		s.work = append(s.work, w)
 	}
-	after := func(in *copied, reg x86.Reg) {
-		switch op := in.Operation(); {
-		case !in.Effects().Writes.Has(reg), p.origins.Spans[in.span].Depth != 0: // a counter puts back what it borrows
-			visit(holding{in.addr, reg})
-		case op.Op == x86.LoadAddress && in.RIPRelative():
-			define(p.address(in.target()))
-		case op.Op == x86.MoveImm:
-			define(p.number(uint64(op.Imm)))
-		case op.Op == x86.Move:
-			visit(holding{in.addr, op.Src})
-		default:
-			agreed = false
-		}
+}
+
+func (s *search) define(v value) {
+	if s.proof == pending {
+		s.value, s.proof = v, proved
+	} else if v != s.value {
+		s.proof = refuted
 	}
-	for ; len(work) > 0 && agreed; work = work[1:] {
-		h := work[0]
-		if known, ok := p.constants[h]; ok {
-			define(known)
-			continue
+}
+
+func (s *search) stepBack(w waypoint) {
+	if w.class != nil {
+		for _, jump := range w.class.jumps {
+			s.passBack(jump, w.reg)
 		}
-		agreed = agreed && !p.entered.has(h.addr)
-		if in, ok := p.previous(h.addr); ok {
-			after(&in, h.reg)
+		return
+	}
+	if s.entered.has(w.addr) {
+		s.proof = refuted
+	}
+	if in, ok := s.previous(w.addr); ok {
+		s.passBack(in.addr, w.reg)
+	}
+	for _, a := range s.arrowsTo(w.addr) {
+		s.passBack(uint64(a.from), w.reg)
+	}
+	for _, class := range s.tableSources[w.addr] {
+		s.visit(waypoint{holding{reg: w.reg}, class})
+	}
+	for _, r := range s.padSources[w.addr] {
+		if x86.CallerSaved.Has(w.reg) { // an unwinder restores only what callees save
+			s.proof = refuted
 		}
-		for _, from := range p.jumpsTo(h.addr) {
-			in, _ := p.newAt(from, 0)
-			after(&in, h.reg)
-		}
-		for _, r := range p.padSources[h.addr] { // an unwinder restores only what callees save
-			agreed = agreed && !x86.CallerSaved.Has(h.reg)
-			for addr := r.start; addr < r.end; addr++ {
-				if in, ok := p.newAt(addr, 0); ok && !in.inserted() && in.Flow != x86.Jump {
-					visit(holding{addr, h.reg})
-				}
+		for addr := r.start; addr < r.end; addr++ {
+			if in, ok := s.newAt(addr, 0); ok && !in.inserted() && in.Flow != x86.Jump {
+				s.visit(waypoint{holding: holding{addr, w.reg}})
 			}
 		}
 	}
-	if found && agreed {
-		for h := range seen {
-			p.constants[h] = v
-		}
+}
+
+// passBack goes from the end of the instruction at addr to its start.
+func (s *search) passBack(addr uint64, reg x86.Reg) {
+	in, _ := s.newAt(addr, 0)
+	v, isConstant := s.loadedConstant(&in)
+	switch op := in.Operation(); {
+	case !in.Effects().Writes.Has(reg), s.origins.Spans[in.span].Depth != 0: // a counter puts back what it borrows
+		s.visit(waypoint{holding: holding{addr, reg}})
+	case isConstant:
+		s.define(v)
+	case op.Op == x86.Move:
+		s.visit(waypoint{holding: holding{addr, op.Src}})
+	default:
+		s.proof = refuted
 	}
-	return v, found, agreed
 }
 
 // isDead reports whether the original replaces a register on every path before anything may read it.
@@ -175,9 +229,14 @@ func (p *paths) oldPad(addr uint64) uint64 {
 	if f == nil || f.fde == nil || f.fde.LSDA == 0 {
 		return 0
 	}
-	if p.lastTable.fde != f.fde && p.lastTable.load(p.oldFrames, f.fde) != nil || p.lastTable.lsda == nil {
-		return 0 // the function has no copy then
+	table, read := p.oldTables[f]
+	if !read {
+		table, _ = p.oldFrames.LSDA(f.fde) // a function whose table cannot be read has no copy
+		p.oldTables[f] = table
 	}
-	site, _ := p.lastTable.site(addr)
+	if table == nil {
+		return 0
+	}
+	site, _ := siteAt(table, addr)
 	return site.Pad
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -39,10 +40,11 @@ const (
 
 // uses is what one stretch of the original's code refers to.
 type uses struct {
-	mentions []mention // but for calls of entries, and branches within it that lead past any patch
-	tables   []uint32  // the addresses of data that it forms, if it jumps indirectly
-	calls    []uint32  // those whose flags are not plainly replaced afterwards
-	jumps    bool      // indirectly, and not through a fixed slot
+	mentions   []mention // but for calls of entries, and branches within it that lead past any patch
+	tables     []uint32  // the addresses of data that it forms, if it jumps indirectly
+	calls      []uint32  // those whose flags are not plainly replaced afterwards
+	jumps      bool      // indirectly, and not through a fixed slot
+	formsEntry bool      // it has its own address as an operand
 }
 
 // surveyOriginal reads all the original's code and data once.
@@ -71,6 +73,8 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 			}
 			f.uses = &uses{mentions: slices.Clone(found.mentions), jumps: found.jumps}
 			if found.jumps {
+				isEntry := func(m mention) bool { return m.kind == operand && uint64(m.target) == f.start }
+				f.uses.formsEntry = slices.ContainsFunc(found.mentions, isEntry)
 				slices.Sort(found.tables)
 				f.uses.tables = slices.Clone(slices.Compact(found.tables))
 			}
@@ -230,10 +234,9 @@ func isPlainData(s *elfimage.Section) bool {
 	return s.Loaded() && !s.Executable() && elf.SectionType(s.Type) == elf.SHT_PROGBITS && !slices.Contains(tables, s.Name)
 }
 
-// cases returns where the jump tables of a function lead. A table ends where something else is named.
-func (c *checker) cases(f *function) (targets []uint64) {
-	for _, start := range f.uses.tables {
-		table := uint64(start)
+// cases yields where a jump table leads, if one is at this address. It ends where something else is named.
+func (c *checker) cases(table uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
 		stride := uint64(4)
 		entry := func(slot uint64) (uint64, bool) {
 			if stride == 8 {
@@ -247,13 +250,11 @@ func (c *checker) cases(f *function) (targets []uint64) {
 		}
 		for slot := table; slot == table || !c.isNamed(slot); slot += stride {
 			target, ok := entry(slot)
-			if !ok || !c.touchesCode(target) {
-				break
+			if !ok || !c.touchesCode(target) || !yield(target) {
+				return
 			}
-			targets = append(targets, target)
 		}
 	}
-	return targets
 }
 
 // allMentions yields what the functions mention, and then the rest.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/x86"
 )
 
@@ -19,7 +18,16 @@ type dispatch struct {
 	jump    uint64
 	guard   *copied // the branch that leaves when the index is too large
 	entries uint64
-	linked  bool
+	class   *dispatchClass // nil until it is linked
+}
+
+// dispatchClass is the dispatches that have one computation.
+type dispatchClass struct {
+	computation
+	jumps   []uint64
+	runs    bool // with every index
+	checked bool
+	verdict error
 }
 
 // checkDispatches runs each table jump in both files with every index that can reach it.
@@ -29,28 +37,44 @@ func (c *checker) checkDispatches(ctx context.Context) error {
 	}
 	slices.SortFunc(c.dispatches, func(a, b *dispatch) int { return cmp.Compare(a.start.addr, b.start.addr) })
 	p := c.newPaths()
-	c.dispatches = slices.DeleteFunc(c.dispatches, func(d *dispatch) bool {
-		err := p.trace(d)
-		c.blame(err, d.start.old)
-		return err != nil
-	})
-	// The way to a table's base may lead through other tables, so first find all the ways on trust.
-	for progress := true; progress; {
-		progress = false
-		for _, d := range c.dispatches {
-			if !d.linked && p.link(d) {
-				d.linked, progress = true, true
-			}
-		}
+	for _, d := range c.dispatches {
+		p.blameDispatch(p.trace(d), d)
 	}
-	clear(p.constants)
+	p.linkAll()
 	for _, d := range c.dispatches {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		c.blame(p.checkDispatch(d), d.start.old)
+		if !p.hasFailed(d) {
+			p.blameDispatch(p.checkDispatch(d), d)
+		}
 	}
 	return nil
+}
+
+func (p *paths) blameDispatch(err error, d *dispatch) {
+	if err != nil {
+		p.failed[p.oldFunctionAt(d.start.old)] = true
+		p.blame(err, d.start.old)
+	}
+}
+
+// hasFailed reports whether a dispatch's function is already blamed, so that nothing is gained by looking further.
+func (p *paths) hasFailed(d *dispatch) bool {
+	return len(p.failed) > 0 && p.failed[p.oldFunctionAt(d.start.old)]
+}
+
+// linkAll finds where the dispatches lead. The way to a table's base may go through other tables, so the constants
+// are taken on trust here, from the ways that are known so far, and are proved again afterwards.
+func (p *paths) linkAll() {
+	waiting := slices.Clone(p.dispatches)
+	for count := 0; count != len(waiting); {
+		count = len(waiting)
+		clear(p.unset)
+		waiting = slices.DeleteFunc(waiting, func(d *dispatch) bool { return p.hasFailed(d) || p.link(d) })
+	}
+	clear(p.constants)
+	clear(p.unset)
 }
 
 // trace reads a dispatch's instructions, its bound and its way to the jump.
@@ -108,115 +132,51 @@ func (p *paths) bound(d *dispatch) uint64 {
 	return 0
 }
 
-// link records where a dispatch leads, and reports whether its constants could be found.
-func (p *paths) link(d *dispatch) bool {
-	var targets []uint64
-	for index := range d.entries {
-		_, now, ok := p.run(d, index)
-		if !ok {
-			return false
-		}
-		targets = append(targets, now.target.n)
+// link records where a dispatch leads. It reports false if that has to wait for the ways through other tables.
+func (p *paths) link(d *dispatch) (done bool) {
+	comp, proof := p.describe(d)
+	switch proof {
+	case pending:
+		return false
+	case refuted:
+		p.blameDispatch(errUnprovedTable(d), d)
+		return true
 	}
-	slices.Sort(targets)
-	for _, target := range slices.Compact(targets) {
-		p.tableSources[target] = append(p.tableSources[target], d.jump)
+	if p.classes[comp] == nil {
+		p.classes[comp] = p.newClass(comp)
 	}
+	d.class = p.classes[comp]
+	d.class.jumps = append(d.class.jumps, d.jump)
 	return true
 }
 
-// machine is the part of one file's state that a dispatch computes.
-type machine struct {
-	regs   [x86.NoReg + 1]value
-	known  x86.Regs
-	target value
+func (p *paths) newClass(comp computation) *dispatchClass {
+	class := &dispatchClass{computation: comp}
+	for index := range comp.entries {
+		_, now, ok := p.compute(&comp, index)
+		if !ok {
+			return class
+		}
+		if sources := p.tableSources[now.target.n]; len(sources) == 0 || sources[len(sources)-1] != class {
+			p.tableSources[now.target.n] = append(sources, class)
+		}
+	}
+	class.runs = true
+	return class
 }
 
-func (m *machine) set(r x86.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
-
-// execute does one operation on known values.
-func (p *paths) execute(m *machine, img *elfimage.Image, op x86.Operation) bool {
-	uses := func(regs x86.Regs) bool { return regs&^m.known == 0 }
-	mem := op.Mem
-	base := m.regs[mem.Base].plus(p.number(uint64(int64(mem.Disp))))
-	slot := base.plus(p.number(m.regs[mem.Index].n * uint64(mem.Scale)))
-	inFile := uses(mem.Base.Set()|mem.Index.Set()) && slot == p.address(slot.n) && m.regs[mem.Index].addresses == 0
-	switch op.Op {
-	case x86.LoadSigned32:
-		offset, ok := img.ConstantOffset(slot.n)
-		m.set(op.Dst, p.number(uint64(offset)))
-		return ok && inFile
-	case x86.Load64, x86.JumpMem:
-		pointer, ok := img.ConstantPointer(slot.n)
-		if m.target = p.address(pointer); op.Op == x86.Load64 {
-			m.set(op.Dst, m.target)
-		}
-		return ok && inFile
-	case x86.JumpReg:
-		m.target = m.regs[op.Src]
-		return uses(op.Src.Set())
-	}
-	x, y, constant, ok := op.Sum()
-	ok = ok && uses(x.Set()|y.Set())
-	sum := m.regs[x].plus(m.regs[y]).plus(p.number(uint64(constant)))
-	m.set(op.Dst, sum)
-	return ok
-}
-
-func differences(a, b *machine) (regs x86.Regs) {
-	for r := range x86.NoReg {
-		if a.known.Has(r) != b.known.Has(r) || a.known.Has(r) && a.regs[r] != b.regs[r] {
-			regs |= r.Set()
-		}
-	}
-	return regs
-}
-
-// run takes both files from the load to the jump with one index.
-func (p *paths) run(d *dispatch, index uint64) (old, now machine, ok bool) {
-	fetch := func(addr uint64, r x86.Reg) bool {
-		if r == x86.NoReg || old.known.Has(r) {
-			return true
-		}
-		v, known := p.constants[holding{addr, r}]
-		if !known {
-			var agreed bool
-			v, known, agreed = p.constant(holding{addr, r})
-			known = known && agreed
-		}
-		old.set(r, v)
-		now.set(r, v)
-		return known
-	}
-	old.set(d.old.Mem.Index, p.number(index))
-	now.set(d.old.Mem.Index, p.number(index))
-	ok = fetch(d.start.addr, d.old.Mem.Base) && p.execute(&old, p.before, d.old)
-	for _, op := range d.recoded {
-		ok = ok && p.execute(&now, p.after, op)
-	}
-	computed := d.old.Dst.Set() | differences(&old, &now)
-	for i := 0; i < len(d.path) && ok; i++ {
-		in := &d.path[i]
-		op, effects := in.Operation(), in.Effects()
-		if effects.Reads&computed == 0 && in.Flow != x86.IndirectJump {
-			ok = effects.Writes&^effects.Replaces&computed == 0
-			old.known, now.known, computed = old.known&^effects.Writes, now.known&^effects.Writes, computed&^effects.Writes
-			continue
-		}
-		for r := range x86.NoReg {
-			ok = ok && (!effects.Reads.Has(r) || fetch(in.addr, r))
-		}
-		ok = ok && !in.RIPRelative() && p.execute(&old, p.before, op) && p.execute(&now, p.after, op)
-		computed |= op.Dst.Set()
-	}
-	return old, now, ok && old.target == p.address(old.target.n) && now.target == p.address(now.target.n)
+func errUnprovedTable(d *dispatch) error {
+	return violation(BadTable, d.start.addr, "its table's address or length is not proved")
 }
 
 func (p *paths) checkDispatch(d *dispatch) error {
 	at := d.start.addr
+	comp, proof := p.describe(d)
 	last := d.recoded[len(d.recoded)-1].Op
-	if jumps := last == x86.JumpMem || last == x86.JumpReg; !d.linked || p.bound(d) != d.entries || jumps != (d.old.Op == x86.JumpMem) {
-		return violation(BadTable, at, "its table's address or length is not proved")
+	jumps := last == x86.JumpMem || last == x86.JumpReg
+	isLinked := d.class != nil && d.class.runs && d.class.computation == comp
+	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == x86.JumpMem) {
+		return errUnprovedTable(d)
 	}
 	if d.guard != nil {
 		arrival, err := p.follow(way{kind: BadTable, from: at, to: d.guard.target(), old: d.start.old})
@@ -228,11 +188,16 @@ func (p *paths) checkDispatch(d *dispatch) error {
 	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
 		return violation(BadTable, at, "it changes flags that are read later")
 	}
-	for index := range d.entries {
-		old, now, ok := p.run(d, index)
-		if !ok {
-			return violation(BadTable, at, "what it computes is not proved")
-		}
+	if !d.class.checked {
+		d.class.checked, d.class.verdict = true, p.checkEntries(&comp, at)
+	}
+	return d.class.verdict
+}
+
+// checkEntries shows that each index leads to the same work in both files. at is the address to blame.
+func (p *paths) checkEntries(comp *computation, at uint64) error {
+	for index := range comp.entries {
+		old, now, _ := p.compute(comp, index) // newClass has seen that it runs
 		restore := func(r x86.Reg, v value) bool {
 			now.set(r, v)
 			return old.known.Has(r)

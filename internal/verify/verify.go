@@ -100,7 +100,9 @@ type checker struct {
 
 	survey
 	flagPassing
-	faults faults
+	faults    faults
+	oldChains chainEnds[uint64]
+	newChains chainEnds[farLink]
 
 	mutex      sync.Mutex
 	report     Report
