@@ -69,6 +69,11 @@ func TestDWARFOutOfProportionIsDropped(t *testing.T) {
 		{"a count of folders", "list of files", file(unit(0), []byte(withLines), lines(wire.AppendUnsigned([]byte{1, 1, 8}, 1<<26), nil))},
 		{"a shared line program", "far more", file(bytes.Repeat(unit(0), 2000), []byte(withLines), lines(make([]byte, 4), bytes.Repeat([]byte{lineNegateStmt}, 20_000)))},
 		{"overlapping abbreviations", "far more", file(staggered, bytes.Repeat([]byte(withoutEnd), 2000), nil)},
+		{"compression of two sections", "far more", elftest.Build(t,
+			elftest.Section{Name: abbreviationSection, Flags: elf.SHF_COMPRESSED, Data: compressedZeros(t, 16<<20)},
+			elftest.Section{Name: infoSection, Flags: elf.SHF_COMPRESSED, Data: compressedZeros(t, 16<<20)},
+			elftest.Section{Name: ".padding", Data: make([]byte, 300<<10)},
+		)},
 		{"compression", "far more", elftest.Build(t, elftest.Section{Name: infoSection, Flags: elf.SHF_COMPRESSED, Data: bomb})},
 	} {
 		elftest.Within(t, 8<<20, func() {
@@ -77,6 +82,15 @@ func TestDWARFOutOfProportionIsDropped(t *testing.T) {
 			}
 		})
 	}
+}
+
+func compressedZeros(t *testing.T, size int) []byte {
+	t.Helper()
+	section, err := compress(make([]byte, size))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return section
 }
 
 func FuzzVersion4(f *testing.F) { fuzzCarry(f, "-gdwarf-4") }

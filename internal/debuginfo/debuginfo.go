@@ -7,17 +7,13 @@
 package debuginfo
 
 import (
-	"bytes"
 	"context"
 	"debug/dwarf"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/klauspost/compress/zlib"
 
 	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/gotables"
@@ -120,28 +116,16 @@ func open(img *elfimage.Image) (_ *source, err error) {
 	if img.Section(oldCompressedSection) != nil {
 		return nil, errors.New("it is in .zdebug sections, which objcopy --decompress-debug-sections converts")
 	}
-	file, err := elf.NewFile(bytes.NewReader(img.Data))
+	s := &source{}
+	s.sections, err = readSections(img,
+		abbreviationSection, addressSection, addressRangeSection, frameSection, infoSection, lineSection,
+		lineStringSection, rangeSection, rangeListSection, stringSection, stringOffsetSection,
+	)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{sections: map[string][]byte{}}
-	room := maxExpansion*uint64(len(img.Data)) + slack
-	for _, name := range []string{
-		abbreviationSection, addressSection, addressRangeSection, frameSection, infoSection, lineSection,
-		lineStringSection, rangeSection, rangeListSection, stringSection, stringOffsetSection,
-	} {
-		if section := file.Section(name); section != nil && section.Flags&elf.SHF_COMPRESSED != 0 {
-			if section.Size > room {
-				return nil, errExcessive()
-			}
-			room -= section.Size
-			if s.sections[name], err = section.Data(); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
-		} else if section != nil {
-			s.sections[name] = img.Content(img.Section(name))
-		}
-		s.grant(len(s.sections[name]))
+	for _, content := range s.sections {
+		s.grant(len(content))
 	}
 	d := s.sections
 	var tables map[uint64]bool
@@ -190,16 +174,4 @@ func store(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, changed
 		}
 	}
 	return nil
-}
-
-func compress(data []byte) ([]byte, error) {
-	var out bytes.Buffer
-	err := binary.Write(&out, binary.LittleEndian, elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: uint64(len(data)), Addralign: 1})
-	if err != nil {
-		return nil, err
-	}
-	z := zlib.NewWriter(&out)
-	_, err = z.Write(data)
-	err = errors.Join(err, z.Close())
-	return out.Bytes(), err
 }

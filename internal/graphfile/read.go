@@ -2,15 +2,10 @@
 package graphfile
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/temper-opt/temper/cfg"
 )
@@ -32,22 +27,11 @@ func (r Record) Graph() (*cfg.Graph, error) {
 
 // Read divides a file, plain or gzipped, into its records. If it finds one that is no JSON, that is the last.
 func Read(file io.Reader) ([]Record, error) {
-	buffered := bufio.NewReader(file)
-	file = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if file, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("its gzip header is damaged: %w", err)
-		}
-	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	text, err := readText(file, maxSize)
 	if err != nil {
-		return nil, fmt.Errorf("it cannot be read beyond line %d: %w", bytes.Count(data, []byte("\n"))+1, err)
+		return nil, err
 	}
-	if len(data) > maxSize {
-		return nil, fmt.Errorf("it has more than %d MiB of text; divide it", maxSize>>20)
-	}
-	return split(data), nil
+	return split(text), nil
 }
 
 // split goes by the JSON and not by the lines, so a graph may also be indented over several.

@@ -3,6 +3,7 @@
 package origin
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -166,16 +167,20 @@ func Decode(data []byte) (*Map, error) {
 	m := &Map{Outdated: v < 3}
 	copy(m.Original[:], r.Bytes(uint64(len(m.Original))))
 	m.BuildID = []byte(r.Text())
-	columns := make([]wire.Reader, 4)
+	frames := make([][]byte, 4)
 	if v == 1 {
-		columns = columns[:3]
+		frames = frames[:3]
 	}
-	for i := range columns {
-		column, err := wire.Expand(r.Bytes(r.Unsigned()))
-		if err != nil || r.Failed() {
-			return nil, damaged
-		}
-		columns[i].Data = column
+	for i := range frames {
+		frames[i] = r.Bytes(r.Unsigned())
+	}
+	contents, err := wire.ExpandAll(frames...)
+	if err != nil || r.Failed() {
+		return nil, damaged
+	}
+	columns := make([]wire.Reader, len(contents))
+	for i, content := range contents {
+		columns[i].Data = content
 	}
 	if v > 1 {
 		if m.Borrowed = decodeBorrowed(&columns[3]); columns[3].Failed() {
@@ -183,7 +188,8 @@ func Decode(data []byte) (*Map, error) {
 		}
 	}
 	kindColumn, newColumn, oldColumn := columns[0].Data, &columns[1], &columns[2]
-	if len(kindColumn) == 0 || len(kindColumn) > newColumn.Left() {
+	// No step is zero, and no other number has a zero byte.
+	if len(kindColumn) == 0 || len(kindColumn) > newColumn.Left() || bytes.IndexByte(newColumn.Data, 0) >= 0 {
 		return nil, damaged
 	}
 	m.Spans = make([]Span, len(kindColumn))

@@ -1,6 +1,11 @@
 package wire
 
-import "github.com/klauspost/compress/zstd"
+import (
+	"bytes"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+)
 
 // These bound what a damaged file can make Expand allocate. The largest real tables are a tenth of maxExpanded.
 const (
@@ -28,11 +33,31 @@ func AppendCompressed(b, data []byte) ([]byte, error) {
 
 // Expand undoes AppendCompressed.
 func Expand(frame []byte) ([]byte, error) {
-	limit := min(maxRatio*uint64(len(frame))+slack, maxExpanded)
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(limit))
+	contents, err := ExpandAll(frame)
 	if err != nil {
 		return nil, err
 	}
-	defer decoder.Close()
-	return decoder.DecodeAll(frame, nil)
+	return contents[0], nil
+}
+
+// ExpandAll is Expand for the frames of one file. If any is too large, it takes no memory for the others.
+func ExpandAll(frames ...[]byte) ([][]byte, error) {
+	streams := make([]Stream, len(frames))
+	for i, frame := range frames {
+		streams[i] = Zstandard(frame, min(maxRatio*int64(len(frame))+slack, maxExpanded))
+	}
+	return ReadAll(streams...)
+}
+
+// Zstandard returns the stream that some frames expand to.
+func Zstandard(frames []byte, limit int64) Stream {
+	const usualWindow, maxWindow = 8 << 20, 64 << 20 // the format asks every decoder to allow the first
+	window := uint64(min(max(limit, usualWindow), maxWindow))
+	return Stream{Limit: limit, Open: func() (io.ReadCloser, error) {
+		decoder, err := zstd.NewReader(bytes.NewReader(frames), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}}
 }

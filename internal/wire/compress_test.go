@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -38,4 +39,22 @@ func TestWhatIsWrittenExpandsHoweverWellItCompresses(t *testing.T) {
 			t.Errorf("%d bytes come back as %d, %v", size, len(data), err)
 		}
 	}
+}
+
+func TestLargeFramesAreRefusedInLittleMemory(t *testing.T) {
+	frame, err := AppendCompressed(nil, make([]byte, 8*slack))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Each frame brings padding, and a little more makes the ratio good for any number of them.
+	frame = append(AppendFixed(AppendFixed(frame, skippableFrame, 4), slack/maxRatio, 4), make([]byte, slack/maxRatio)...)
+	allowed, oversized := bytes.Repeat(frame, 20), bytes.Repeat(frame, maxExpanded/(8*slack)+1)
+	if data, err := Expand(allowed); err != nil || len(data) != 20*8*slack {
+		t.Errorf("got %d bytes, %v", len(data), err)
+	}
+	elftest.Within(t, 200*slack, func() {
+		if _, err := ExpandAll(allowed, oversized); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
