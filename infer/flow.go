@@ -23,6 +23,10 @@ type FlowOptions struct {
 	// NoJoinIslands leaves loops whose flow is cut off from the entry. By default each is joined by one unit
 	// along a path from the entry to an exit.
 	NoJoinIslands bool
+
+	// MaxRounds, if positive, bounds the solver's rounds, each of which takes nearly linear time. The contradictions
+	// that are left then are resolved by raising counts, so the result is a valid flow but may not be the cheapest.
+	MaxRounds int
 }
 
 // Flow sets every count of g, changing the known ones at the least total cost, so that:
@@ -66,9 +70,9 @@ func Flow(g *cfg.Graph, opts FlowOptions) error {
 // repair sets f to the flow of least cost.
 func (s *shape) repair(f counts, costs *Costs, opts *FlowOptions) {
 	net := newNetwork(s, costs)
-	net.solve()
+	cheapest := net.solve(opts.MaxRounds)
 	net.dropIdleCycles()
-	if !opts.NoEvenSharing {
+	if cheapest && !opts.NoEvenSharing {
 		net.shareEvenly()
 	}
 	net.readCounts(f)

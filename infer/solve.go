@@ -52,17 +52,22 @@ type end struct {
 }
 
 // solve makes the flow a circulation of least cost. There always is one: the entry can reach an exit.
-func (net *network) solve() {
+// After maxRounds, unless that is zero, it settles for any circulation, and reports that it is not the cheapest.
+func (net *network) solve(maxRounds int) (cheapest bool) {
 	s := newSolver(net)
 	for round, rootSign := 0, 1; len(s.uneven) > 0; round++ {
 		if round == patience && net.nodes >= largeNetwork && net.solveStructured() {
-			return
+			return true
+		}
+		if round == maxRounds && maxRounds > 0 && s.finishRoughly() {
+			return false
 		}
 		s.search(rootSign)
 		if s.sweep(rootSign) {
 			rootSign = -rootSign
 		}
 	}
+	return true
 }
 
 func newSolver(net *network) *solver {

@@ -18,17 +18,21 @@ import (
 type task struct {
 	name   string
 	args   string
-	output string // the file that it writes, if any
+	output string   // the file that it writes, if any
+	needs  []string // the tasks whose files it reads
 }
 
 // tasks returns them in an order in which each finds the files that it needs.
 func tasks() []task {
 	return []task{
-		{"train", "optimize program -o trained --train {} --save-profile counts", "trained"},
-		{"verify", "verify program trained", ""},
-		{"report", "report program -o report.html --profile counts", "report.html"},
-		{"samples", "optimize program -o sampled --profile samples", "sampled"},
-		{"instrument", "instrument program -o counting --counts more-counts", "counting"},
+		{"train", "optimize program -o trained --train {} --save-profile counts", "trained", nil},
+		{"verify", "verify program trained", "", []string{"train"}},
+		{"report", "report program -o report.html --profile counts", "report.html", []string{"train"}},
+		{"convert", "profile convert counts --to fdata --binary program -o branches", "branches", []string{"train"}},
+		{"branches", "optimize program -o branched --profile branches", "branched", []string{"train", "convert"}},
+		{"samples", "optimize program -o sampled --profile samples", "sampled", nil},
+		{"few-samples", "optimize program -o guessed --profile few-samples", "guessed", nil},
+		{"instrument", "instrument program -o counting --counts more-counts", "counting", nil},
 	}
 }
 

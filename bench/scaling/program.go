@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -29,7 +30,7 @@ unsigned work(unsigned);
 int main(void) { printf("%u\n", work(1)); }
 `
 
-// makeProgram writes the files "program" and "samples" in dir.
+// makeProgram writes the files "program", "samples" and "few-samples" in dir.
 func makeProgram(ctx context.Context, dir string, s shape, b build, n int) error {
 	a := assembly{fixed: slices.Contains(b.flags, "-no-pie"), random: rand.New(rand.NewPCG(1, 2))}
 	s.write(&a, n)
@@ -43,13 +44,14 @@ func makeProgram(ctx context.Context, dir string, s shape, b build, n int) error
 	if _, err := harness.Execute(ctx, dir, command...); err != nil {
 		return err
 	}
-	return writeSamples(filepath.Join(dir, "program"), filepath.Join(dir, "samples"), a.random)
+	return writeSamples(dir, a.random)
 }
 
 // writeSamples makes up a timer's samples on a third of the instructions, in BOLT's pre-aggregated format.
 // Unlike a recording they are the same on every machine, and they contradict each other more.
-func writeSamples(program, path string, random *rand.Rand) error {
-	img, err := elfimage.Open(program)
+// The few samples are all at the start of work, so that the rest has to be guessed.
+func writeSamples(dir string, random *rand.Rand) error {
+	img, err := elfimage.Open(filepath.Join(dir, "program"))
 	if err != nil {
 		return err
 	}
@@ -63,5 +65,9 @@ func writeSamples(program, path string, random *rand.Rand) error {
 			fmt.Fprintf(&samples, "S %x %d\n", text.Addr+uint64(at), 1+random.IntN(20))
 		}
 	}
-	return os.WriteFile(path, samples.Bytes(), 0o600)
+	work := img.Symbols[slices.IndexFunc(img.Symbols, func(s elfimage.Symbol) bool { return s.Name == "work" })]
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "samples"), samples.Bytes(), 0o600),
+		os.WriteFile(filepath.Join(dir, "few-samples"), fmt.Appendf(nil, "S %x 100\n", work.Value), 0o600),
+	)
 }

@@ -3,6 +3,8 @@
 package arrange
 
 import (
+	"cmp"
+
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
@@ -21,6 +23,11 @@ func countedCosts() infer.Costs {
 		JumpUp: up, JumpDown: down, FallThroughUp: up, FallThroughDown: down, UnknownJumpUp: 2 * up, UnknownFallThroughUp: up,
 	}
 }
+
+// solverRounds keeps the time for inference in proportion. A huge, tangled function whose counts all contradict each
+// other needs more rounds the larger it is, but the first thirty settle 99% of the contradictions, which is enough
+// to order blocks by. An ordinary function is done long before its limit.
+func solverRounds(g *lift.Graph) int { return 32 + 1<<19/len(g.Blocks) }
 
 // Infer sets all the counts, unless they are estimates already. What was seen to run keeps a positive count.
 func Infer(g *lift.Graph, counts *attach.Counts, opts infer.Options) error {
@@ -47,6 +54,7 @@ func Infer(g *lift.Graph, counts *attach.Counts, opts infer.Options) error {
 	if opts.Costs == (infer.Costs{}) {
 		opts.Costs, opts.NoRebalance = countedCosts(), true
 	}
+	opts.MaxRounds = cmp.Or(opts.MaxRounds, solverRounds(g))
 	if err := infer.Counts(flow, opts); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 type Trace struct {
 	*Counts
 	program *lift.Program
-	graph   *lift.Graph
+	edgeFinder
 	// implied counts fall-throughs by the branches that follow them. Some formats list those fall-throughs
 	// as well, so an edge gets the greater of the two counts.
 	implied map[int32]uint64
@@ -22,7 +22,7 @@ type Trace struct {
 
 // NewTrace returns a trace of no records.
 func NewTrace(p *lift.Program, g *lift.Graph) *Trace {
-	return &Trace{NewCounts(g), p, g, map[int32]uint64{}}
+	return &Trace{NewCounts(g), p, edgeFinder{graph: g}, map[int32]uint64{}}
 }
 
 func (t *Trace) take(edge int32, n uint64) { t.Edges[edge] = profile.Sum(t.Edges[edge], cfg.Known(n)) }
@@ -45,7 +45,7 @@ func EndsInTwoJumps(p *lift.Program, g *lift.Graph, fall *lift.Edge) bool {
 	if b := &g.Blocks[fall.From]; b.Ending == lift.Falls || !locate.IsJumpPair(p, b.Addr+uint64(b.Body)) {
 		return false
 	}
-	return !slices.ContainsFunc(g.Edges, func(e lift.Edge) bool { return e.Kind != lift.Fall && e.Addr == fall.Addr })
+	return !g.IsJumpedTo(fall.Addr)
 }
 
 // Branch counts a transfer from an instruction of the function. It reports whether that is accounted for,
@@ -73,42 +73,20 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 		t.take(edge, n)
 		return true
 	}
-	for edge, end := g.Out(block); edge < end; edge++ {
-		if e := &g.Edges[edge]; e.Kind == lift.ToTable {
-			if entry := t.edgeTo(e.To, to); entry >= 0 {
-				t.take(edge, n)
-				t.take(entry, n)
-				return true
-			}
-		}
+	toTable, entry := t.throughTable(block, to)
+	if toTable >= 0 {
+		t.take(toTable, n)
+		t.take(entry, n)
 	}
-	return false
-}
-
-// edgeTo returns the edge from a block that goes to addr at once, or else over padding and lone jumps, or else -1.
-func (t *Trace) edgeTo(block int32, addr uint64) (found int32) {
-	found = -1
-	for edge, end := t.graph.Out(block); edge < end; edge++ {
-		switch e := &t.graph.Edges[edge]; {
-		case e.Kind == lift.Escape || e.Kind == lift.Leak:
-		case e.Addr == addr:
-			return edge
-		case e.To != lift.Outside && t.graph.Blocks[e.To].Addr == addr:
-			found = edge
-		}
-	}
-	return found
+	return toTable >= 0
 }
 
 // Arrive counts a transfer that is no edge of a block, if it enters the function, or returns to the end of a block.
 func (t *Trace) Arrive(from, to, n uint64) {
-	g := t.graph
 	flow := locate.Decode(t.program, from).Flow
-	for i := 0; flow != x86.Return && i < len(g.Edges) && g.Edges[i].From == lift.Outside; i++ {
-		if g.Edges[i].Addr == to {
-			t.take(int32(i), n)
-			return
-		}
+	if edge := t.entryAt(to); edge >= 0 && flow != x86.Return {
+		t.take(edge, n)
+		return
 	}
 	mayReturn := flow == x86.Return || from == locate.Elsewhere
 	if edge := t.fallTo(to); edge >= 0 && mayReturn && locate.IsCall(t.program, t.program.InstructionAt(to-1)) {

@@ -12,6 +12,7 @@ import (
 
 // followCalls adds the callees that may have run, and gives each function with no samples the calls of its callers.
 func (e *estimator) followCalls(ctx context.Context) error {
+	waiting := map[*lift.Function][]*site{} // by the callee that they have yet to be linked to
 	for done := 0; done < len(e.functions); {
 		var targets []*lift.Function
 		for _, f := range e.functions[done:] {
@@ -23,12 +24,25 @@ func (e *estimator) followCalls(ctx context.Context) error {
 				}
 			}
 		}
+		callers := e.functions[done:]
 		done = len(e.functions)
 		if err := e.add(ctx, targets); err != nil {
 			return err
 		}
-		for _, f := range e.functions[:done] {
-			f.link(e.byTarget)
+		for _, target := range targets {
+			for _, s := range waiting[target] {
+				s.link(e.byTarget[target])
+			}
+		}
+		for _, f := range callers {
+			for i := range f.sites {
+				s := &f.sites[i]
+				if callee, known := e.byTarget[s.target]; known {
+					s.link(callee)
+				} else {
+					waiting[s.target] = append(waiting[s.target], s)
+				}
+			}
 		}
 	}
 	return nil
@@ -42,13 +56,9 @@ func (s *site) chance() float64 {
 	return chance
 }
 
-func (f *function) link(byTarget map[*lift.Function]*function) {
-	for i := range f.sites {
-		if s := &f.sites[i]; s.callee == nil {
-			if callee := byTarget[s.target]; callee != nil && callee.chain != nil {
-				s.callee, callee.callers = callee, append(callee.callers, s)
-			}
-		}
+func (s *site) link(callee *function) {
+	if s.callee == nil && callee != nil && callee.chain != nil {
+		s.callee, callee.callers = callee, append(callee.callers, s)
 	}
 }
 

@@ -3,6 +3,7 @@ package lift
 import (
 	"context"
 	"sort"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/parallel"
 	"github.com/temper-opt/temper/internal/x86"
@@ -29,6 +30,9 @@ type Graph struct {
 	Bypassed bool
 
 	descent int // the first block that stands below the one before it, as a cold part may, or zero
+
+	listJumps sync.Once
+	jumpedTo  []uint64 // see IsJumpedTo
 }
 
 // Block is a straight run of instructions, or stands for a jump table and has none.

@@ -56,6 +56,20 @@ func (g *Graph) BlockFrom(addr uint64) (block int32, holds bool) {
 	return block, block != Outside && g.Blocks[block].Addr <= addr
 }
 
+// IsJumpedTo reports whether an edge other than a fall-through goes to addr first.
+func (g *Graph) IsJumpedTo(addr uint64) bool {
+	g.listJumps.Do(func() {
+		for _, e := range g.Edges {
+			if e.Kind != Fall {
+				g.jumpedTo = append(g.jumpedTo, e.Addr)
+			}
+		}
+		slices.Sort(g.jumpedTo)
+	})
+	_, found := slices.BinarySearch(g.jumpedTo, addr)
+	return found
+}
+
 // Shelf builds the graphs for layout as they are asked for, each once.
 type Shelf struct {
 	*Program

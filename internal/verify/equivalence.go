@@ -11,7 +11,7 @@ import (
 const (
 	// fewSteps is more jumps, counters and padding in a row than nearly any program has. Where longer chains end
 	// is remembered, since a way may lead into each of their links.
-	fewSteps = 32
+	fewSteps = 16
 	// spinning is where a ring of jumps leads.
 	spinning = ^uint64(0)
 )
