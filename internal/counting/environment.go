@@ -2,88 +2,160 @@ package counting
 
 import "github.com/temper-opt/temper/internal/x86"
 
-// choosePath sets chosen to the value of PathVariable, or else to the built-in path. A program that runs with
+// readEnvironment sets the path to the value of PathVariable, or else to the built-in one. A program that runs with
 // more rights than its caller ignores the variable, and so does one that cannot tell.
-func (h *hook) choosePath() {
+func (h *hook) readEnvironment() {
 	done := h.Label()
-	h.Point(chosen, h.builtInPath)
+	h.compose(pathAt, h.text(h.to.Path))
 	if h.img.IsLibrary() {
-		h.searchProcFiles(done)
+		h.readAsLibrary(done)
 	} else {
-		h.searchStack(done)
+		h.Lea(cursor, x86.At(x86.RSP, savedRegisters*wordSize))
+		h.readFirstStack(done)
+		h.searchList(nil)
 	}
 	h.Bind(done)
 }
 
-// searchStack reads the first stack of a process: argc, the arguments, the environment and the auxiliary vector.
-func (h *hook) searchStack(done x86.Label) {
-	h.Load(x86.RAX, x86.At(stack, 0))
-	h.Lea(cursor, x86.Memory{Base: stack, Index: x86.RAX, Scale: 8, Disp: 16})
-	h.Lea(x86.RSI, x86.At(cursor, -8))
-	// A loader that removes unsafe variables leaves more than one null word after the environment.
-	for _, goOn := range []x86.Cond{x86.NotEqual, x86.Equal} {
-		again := h.Here()
-		h.Advance(x86.RSI, 8)
-		h.Load(x86.RAX, x86.At(x86.RSI, 0))
-		h.If(x86.RAX, goOn, 0, again)
-	}
-	h.requireInsecure(done)
+// readAsLibrary prefers the environment that glibc passes, as a server may have overwritten its first one with a title.
+// It turns to that first one if the loader is another, or if the program has dropped the variable.
+func (h *hook) readAsLibrary(done x86.Label) {
+	otherLoader, searched := h.Label(), h.Label()
+	h.findFirstStack(otherLoader)
+	h.readFirstStack(done)
+	h.get(cursor, value(passedEnvironment))
+	h.requireReadable(cursor, searched)
+	// An earlier constructor's setenv may have freed the list.
+	h.searchList(func(entry x86.Reg, skip x86.Label) { h.requireReadable(entry, skip) })
+	h.Bind(searched)
+	h.ifSet(overridden, done)
+	h.get(mapping, value(environmentInDoubt))
+	h.searchFirstEnvironment()
+	h.put(environmentInDoubt, register(mapping)) // with a sound list, a title is no cause for doubt
+	h.Jump(done)
 
-	next := h.Here()
-	h.Load(x86.RSI, x86.At(cursor, 0))
-	h.If(x86.RSI, x86.Equal, 0, done)
-	h.Call(h.checkName)
-	h.Advance(cursor, 8)
-	h.Jump(next)
+	h.Bind(otherLoader)
+	h.set(environmentInDoubt)
+	h.openProcFile("/proc/self/auxv")
+	h.run(h.read, number(0))
+	h.If(x86.RAX, x86.NotGreater, 0, done)
+	h.put(environmentInDoubt, number(0))
+	h.get(x86.RSI, local(bufferAt))
+	h.requireUnprivileged(done)
+	h.searchFirstEnvironment()
 }
 
-// searchProcFiles serves a library, to which not every loader passes the environment.
-func (h *hook) searchProcFiles(done x86.Label) {
-	h.Point(x86.RDI, h.constant("/proc/self/auxv"))
-	h.Call(h.readFile)
-	h.Lea(x86.RSI, x86.At(scratch, contentAt))
-	h.requireInsecure(done)
-
-	h.Point(x86.RDI, h.constant("/proc/self/environ"))
-	h.Call(h.readFile)
-	h.Move(x86.R8, x86.RSI)
-	h.Lea(cursor, x86.At(scratch, contentAt))
-	next := h.Here()
-	h.IfReg(cursor, x86.NotBelow, x86.R8, done)
-	h.Move(x86.RSI, cursor)
-	h.Call(h.checkName)
-	skip := h.Here()
-	h.LoadByte(x86.RAX, x86.At(cursor, 0))
-	h.Advance(cursor, 1)
-	h.If(x86.RAX, x86.NotEqual, 0, skip)
-	h.Jump(next)
+// findFirstStack points cursor at argc on the first stack, or goes to otherwise if the loader did not pass argv.
+func (h *hook) findFirstStack(otherwise x86.Label) {
+	const mostArguments = 1 << 24
+	h.get(x86.RAX, value(passedCount))
+	h.Advance(x86.RAX, -1)
+	h.If(x86.RAX, x86.NotBelow, mostArguments, otherwise)
+	h.get(cursor, value(passedArguments))
+	h.Advance(cursor, -wordSize)
+	h.requireReadable(cursor, otherwise)
+	h.Load(x86.RAX, x86.At(cursor, 0))
+	h.compare(x86.RAX, x86.NotEqual, value(passedCount), otherwise)
 }
 
-// requireInsecure goes to otherwise unless the auxiliary vector at RSI has an AT_SECURE of zero.
-func (h *hook) requireInsecure(otherwise x86.Label) {
+// requireReadable goes to otherwise unless r points at 16 readable bytes.
+// It offers them as new limits to a process that cannot exist, since the kernel reads them before it looks for that.
+func (h *hook) requireReadable(r x86.Reg, otherwise x86.Label) {
+	h.call(sysPrlimit64, number(-1), number(0), register(r), number(0))
+	h.If(x86.RAX, x86.NotEqual, -errNoProcess, otherwise)
+}
+
+// readFirstStack moves cursor from argc to the environment, and goes to privileged unless AT_SECURE is zero.
+func (h *hook) readFirstStack(privileged x86.Label) {
+	h.Load(x86.RAX, x86.At(cursor, 0))
+	h.Lea(cursor, x86.Memory{Base: cursor, Index: x86.RAX, Scale: wordSize, Disp: 2 * wordSize})
+	// Removing variables leaves null words, so the auxiliary vector is known by its first key, which is a small number.
+	const largestKey = 4095
+	h.Lea(x86.RSI, x86.At(cursor, -wordSize))
+	next := h.Here()
+	h.Advance(x86.RSI, wordSize)
+	h.Load(x86.RAX, x86.At(x86.RSI, 0))
+	h.Advance(x86.RAX, -1)
+	h.If(x86.RAX, x86.NotBelow, largestKey, next)
+	h.requireUnprivileged(privileged)
+}
+
+// requireUnprivileged goes to otherwise unless the auxiliary vector at RSI has an AT_SECURE of zero.
+func (h *hook) requireUnprivileged(otherwise x86.Label) {
 	const atSecure = 23
 	next := h.Here()
 	h.Load(x86.RAX, x86.At(x86.RSI, 0))
 	h.If(x86.RAX, x86.Equal, 0, otherwise)
-	h.Advance(x86.RSI, 16)
+	h.Advance(x86.RSI, 2*wordSize)
 	h.If(x86.RAX, x86.NotEqual, atSecure, next)
-	h.Load(x86.RAX, x86.At(x86.RSI, -8))
+	h.Load(x86.RAX, x86.At(x86.RSI, -wordSize))
 	h.If(x86.RAX, x86.NotEqual, 0, otherwise)
+	h.set(unprivileged)
 }
 
-// defineCheckName sets chosen if the string at RSI gives PathVariable a value.
-func (h *hook) defineCheckName() {
-	done := h.Label()
-	h.Bind(h.checkName)
-	const prefix = PathVariable + "="
-	for i := range int32(len(prefix)) {
-		h.LoadByte(x86.RAX, x86.At(x86.RSI, i))
-		h.If(x86.RAX, x86.NotEqual, int32(prefix[i]), done)
+// searchList checks the entries of the environment at cursor. A guard, if there is one, may pass over an entry.
+func (h *hook) searchList(guard func(entry x86.Reg, skip x86.Label)) {
+	const entry = x86.RDX
+	done, next := h.Label(), h.Here()
+	h.Load(entry, x86.At(cursor, 0))
+	h.Advance(cursor, wordSize)
+	h.If(entry, x86.Equal, 0, done)
+	if guard != nil {
+		guard(entry, next)
 	}
-	h.Advance(x86.RSI, int32(len(prefix)))
+	h.Move(x86.RSI, entry)
+	h.Call(h.checkEntry)
+	h.Jump(next)
+	h.Bind(done)
+}
+
+// searchFirstEnvironment checks the entries of /proc/self/environ, each of which it reads to the buffer's start.
+func (h *hook) searchFirstEnvironment() {
+	const length = x86.RDX
+	unreadable, done, measure := h.Label(), h.Label(), h.Label()
+	h.openProcFile("/proc/self/environ")
+	h.Set(cursor, 0)
+	nextEntry := h.Here()
+	h.run(h.read, register(cursor))
+	h.If(x86.RAX, x86.Negative, 0, unreadable)
+	h.If(x86.RAX, x86.Equal, 0, done)
+	h.get(x86.RSI, local(bufferAt))
+	h.Call(h.checkEntry)
+
+	h.Bind(measure)
+	h.get(length, local(bufferAt))
+	h.Move(x86.RSI, length)
+	h.skipString(length)
+	h.Subtract(length, x86.RSI)
+	h.Add(cursor, length)
+	h.If(length, x86.NotAbove, bufferSize, nextEntry)
+	h.Advance(cursor, -1) // that zero was not the entry's own
+	h.run(h.read, register(cursor))
+	h.Jump(measure)
+
+	h.Bind(unreadable)
+	h.set(environmentInDoubt)
+	h.Bind(done)
+}
+
+// defineCheckEntry sets the path if the string at RSI gives PathVariable a value.
+// A string that sets no variable at all shows that the environment has been overwritten.
+func (h *hook) defineCheckEntry() {
+	other, done := h.Label(), h.Label()
+	h.Bind(h.checkEntry)
+	h.skipText(PathVariable+"=", other)
 	h.LoadByte(x86.RAX, x86.At(x86.RSI, 0))
 	h.If(x86.RAX, x86.Equal, 0, done)
-	h.Move(chosen, x86.RSI)
+	h.compose(pathAt, register(x86.RSI))
+	h.set(overridden)
+	h.Return()
+
+	h.Bind(other)
+	h.LoadByte(x86.RAX, x86.At(x86.RSI, 0))
+	h.Advance(x86.RSI, 1)
+	h.If(x86.RAX, x86.Equal, '=', done)
+	h.If(x86.RAX, x86.NotEqual, 0, other)
+	h.set(environmentInDoubt)
 	h.Bind(done)
 	h.Return()
 }

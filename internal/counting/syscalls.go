@@ -3,122 +3,183 @@ package counting
 import "github.com/temper-opt/temper/internal/x86"
 
 // Numbers of Linux on x86-64. They are the target's, so they cannot come from the host's packages.
+// docs/formats.md lists the calls for those who write seccomp filters.
 const (
-	sysRead       = 0
-	sysWrite      = 1
-	sysOpen       = 2
-	sysClose      = 3
-	sysFstat      = 5
-	sysLseek      = 8
-	sysMmap       = 9
-	sysMunmap     = 11
-	sysMremap     = 25
+	// These are all that counting needs. But for write, glibc's loader makes them too.
+	sysWrite     = 1
+	sysClose     = 3
+	sysMmap      = 9
+	sysMunmap    = 11
+	sysPread64   = 17
+	sysOpenat    = 257
+	sysPrlimit64 = 302
+
+	// These are made only where no seccomp filter could punish them.
+	sysRtSigprocmask  = 14
+	sysIoctl          = 16
+	sysFtruncate      = 77
+	sysRtSigtimedwait = 128
+	sysFstatfs        = 138
+	sysFallocate      = 285
+
+	// These serve BOLT's ways of naming files.
 	sysGetpid     = 39
-	sysLink       = 86
-	sysUnlink     = 87
-	sysGetrlimit  = 97
 	sysGetdents64 = 217
 	sysRenameat2  = 316
-	sysGetrandom  = 318
+
+	// These serve a program that may be privileged.
+	sysUmask      = 95
+	sysGeteuid    = 107
+	sysNewfstatat = 262
 
 	errNoEntry     = 2
+	errNoProcess   = 3
 	errIsDirectory = 21
+	errTooLarge    = 27
+	errNoSpace     = 28
+	errCannotSeek  = 29
 
-	closeOnExec      = 0o2000000
-	openExisting     = 0o2 | 0o400 | 0o4000 | closeOnExec // O_RDWR, O_NOCTTY, O_NONBLOCK
-	openNew          = 0o1 | 0o100 | 0o200 | closeOnExec  // O_WRONLY, O_CREAT, O_EXCL
-	openFolder       = 0o200000 | closeOnExec             // O_DIRECTORY
-	readWrite        = 3
-	shared           = 0x01
-	privateAnonymous = 0x02 | 0x20 | 0x4000 // with MAP_NORESERVE
-	remapFixed       = 1 | 2                // MREMAP_MAYMOVE, MREMAP_FIXED
-	seekEnd          = 2
-	limitFileSize    = 1
-	currentFolder    = -100
-	renameNoReplace  = 1
-	randomNoWait     = 1
+	currentFolder = -100
+	closeOnExec   = 0o2000000
+	noFollow      = 0o400000
+	create        = 0o100
+	openToRead    = closeOnExec
+	openToList    = 0o200000 | closeOnExec                      // O_DIRECTORY
+	openToPass    = 0o10000000 | openToList | noFollow          // O_PATH
+	openToCount   = 0o2 | 0o400 | 0o2000 | 0o4000 | closeOnExec // O_RDWR, O_NOCTTY, O_APPEND, O_NONBLOCK
+
+	readWrite  = 3
+	mapShared  = 0x01
+	mapPrivate = 0x02 | 0x20 // with MAP_ANONYMOUS
+	mapFixed   = 0x10
+
+	unlimited     = -1
+	standardError = 2
 )
 
-// argument puts a value in a register.
-type argument func(a *x86.Assembler, dst x86.Reg)
-
-func number(v int64) argument      { return func(a *x86.Assembler, dst x86.Reg) { a.Set(dst, v) } }
-func register(r x86.Reg) argument  { return func(a *x86.Assembler, dst x86.Reg) { a.Move(dst, r) } }
-func address(l x86.Label) argument { return func(a *x86.Assembler, dst x86.Reg) { a.Point(dst, l) } }
-
-// local is the address of a part of the temporary mapping.
-func local(offset int32) argument {
-	return func(a *x86.Assembler, dst x86.Reg) { a.Lea(dst, x86.At(scratch, offset)) }
+// arguments fills the registers of a system call, in their order.
+func (h *hook) arguments(args ...operand) {
+	for i, arg := range args {
+		h.get([...]x86.Reg{x86.RDI, x86.RSI, x86.RDX, x86.R10, x86.R8, x86.R9}[i], arg)
+	}
 }
 
 // call makes a system call, whose result is in RAX. The argument registers that it is not given keep their values.
-func (h *hook) call(syscall int64, args ...argument) {
-	for i, arg := range args {
-		arg(h.Assembler, [...]x86.Reg{x86.RDI, x86.RSI, x86.RDX, x86.R10, x86.R8, x86.R9}[i])
-	}
+func (h *hook) call(syscall int64, args ...operand) {
+	h.arguments(args...)
 	h.Set(x86.RAX, syscall)
 	h.Syscall()
 }
 
-// append adds a string to the one that ends at RDI, and moves RDI to the new end.
-func (h *hook) append(text argument) {
-	text(h.Assembler, x86.RSI)
-	h.Call(h.appendText)
+// run calls a subroutine that takes its arguments as a system call does.
+func (h *hook) run(subroutine x86.Label, args ...operand) {
+	h.arguments(args...)
+	h.Call(subroutine)
 }
 
-func (h *hook) subroutines() {
-	h.defineAppendText()
-	h.defineWriteAll()
-	h.defineReadFile()
-	h.defineCheckName()
+// openProcFile opens a file of /proc, for the subroutine read.
+func (h *hook) openProcFile(path string) {
+	h.run(h.open, number(currentFolder), h.text(path), number(openToRead))
 }
 
-// defineAppendText copies at most pathLimit bytes. A path that is cut there is still too long to open.
-func (h *hook) defineAppendText() {
+// readLimits finds what would make the kernel end the program for a call of the routine's.
+func (h *hook) readLimits() {
+	const fileSizeLimit = 1
+	h.put(sizeLimit, number(unlimited))
+	h.call(sysPrlimit64, number(0), number(fileSizeLimit), number(0), local(smallAt))
+	unknown := h.Label()
+	h.If(x86.RAX, x86.Negative, 0, unknown)
+	h.Load(x86.RAX, x86.At(workspace, smallAt))
+	h.put(sizeLimit, register(x86.RAX))
+	h.Bind(unknown)
+
+	// The call that asks about a filter may itself be forbidden, so this reads the answer.
 	done := h.Label()
-	h.Bind(h.appendText)
-	h.Lea(x86.RCX, x86.At(x86.RSI, pathLimit))
+	h.openProcFile("/proc/thread-self/status")
+	h.run(h.read, number(0))
+	h.get(x86.RSI, local(bufferAt-1))
 	next := h.Here()
-	h.IfReg(x86.RSI, x86.Equal, x86.RCX, done)
-	h.LoadByte(x86.RAX, x86.At(x86.RSI, 0))
-	h.StoreByte(x86.At(x86.RDI, 0), x86.RAX)
-	h.If(x86.RAX, x86.Equal, 0, done)
 	h.Advance(x86.RSI, 1)
-	h.Advance(x86.RDI, 1)
-	h.Jump(next)
+	h.LoadByte(x86.RAX, x86.At(x86.RSI, 0))
+	h.If(x86.RAX, x86.Equal, 0, done)
+	h.If(x86.RAX, x86.NotEqual, '\n', next)
+	h.skipText("\nSeccomp:\t0", next)
+	h.set(unfiltered)
+	h.Bind(done)
+}
+
+func (h *hook) defineFileRoutines() {
+	h.defineCloseFile()
+	h.defineOpen()
+	h.defineRead()
+	h.defineWrite()
+}
+
+// defineCloseFile closes the file, if one is open. It keeps the registers of arguments.
+func (h *hook) defineCloseFile() {
+	done := h.Label()
+	h.Bind(h.closeFile)
+	h.If(file, x86.Negative, 0, done)
+	h.Push(x86.RDI)
+	h.call(sysClose, register(file))
+	h.Pop(x86.RDI)
+	h.Set(file, -1)
 	h.Bind(done)
 	h.Return()
 }
 
-// defineWriteAll writes RDX bytes from RSI to the file, and leaves in RDX how many it could not.
-func (h *hook) defineWriteAll() {
-	done := h.Label()
-	h.Bind(h.writeAll)
-	h.call(sysWrite, register(file))
-	h.If(x86.RAX, x86.NotGreater, 0, done)
-	h.Add(x86.RSI, x86.RAX)
-	h.Subtract(x86.RDX, x86.RAX)
-	h.If(x86.RDX, x86.NotEqual, 0, h.writeAll)
-	h.Bind(done)
+// defineOpen is openat, whose result takes the file's place. So the routine gets by with one descriptor.
+func (h *hook) defineOpen() {
+	h.Bind(h.open)
+	h.Call(h.closeFile)
+	h.Set(x86.R10, 0o666)
+	h.call(sysOpenat)
+	h.Move(file, x86.RAX)
 	h.Return()
 }
 
-// defineReadFile reads the file named at RDI to contentAt, and leaves its end in RSI. A missing file reads as empty.
-func (h *hook) defineReadFile() {
-	done := h.Label()
-	h.Bind(h.readFile)
-	h.Set(x86.RSI, closeOnExec)
-	h.call(sysOpen)
-	h.Move(x86.RDI, x86.RAX)
-	h.Lea(x86.RSI, x86.At(scratch, contentAt))
-	h.Set(x86.RDX, contentSize)
-	next := h.Here()
-	h.call(sysRead)
-	h.If(x86.RAX, x86.NotGreater, 0, done)
+// defineRead reads from the offset in RDI to the buffer, and adds a zero byte. RAX is the length, or an error.
+func (h *hook) defineRead() {
+	failed := h.Label()
+	h.Bind(h.read)
+	h.Move(x86.R10, x86.RDI)
+	h.call(sysPread64, register(file), local(bufferAt), number(bufferSize))
+	h.If(x86.RAX, x86.Negative, 0, failed)
 	h.Add(x86.RSI, x86.RAX)
-	h.Subtract(x86.RDX, x86.RAX)
-	h.Jump(next)
-	h.Bind(done)
-	h.call(sysClose)
+	h.Bind(failed)
+	h.Set(x86.RCX, 0)
+	h.StoreByte(x86.At(x86.RSI, 0), x86.RCX)
+	h.Return()
+}
+
+// defineWrite is write. Unless there may be a seccomp filter, it keeps from the program the signals that a closed pipe
+// and the limit on file sizes raise.
+func (h *hook) defineWrite() {
+	const (
+		block, setMask = 0, 2
+		oldMaskAt      = smallAt
+	)
+	signals := h.text("\x00\x10\x00\x01\x00\x00\x00\x00") // SIGPIPE and SIGXFSZ
+	guarded, restore := h.Label(), h.Label()
+	h.Bind(h.write)
+	h.ifSet(unfiltered, guarded)
+	h.call(sysWrite)
+	h.Return()
+
+	h.Bind(guarded)
+	h.Push(x86.RDI)
+	h.Push(x86.RSI)
+	h.Push(x86.RDX)
+	h.call(sysRtSigprocmask, number(block), signals, local(oldMaskAt), number(wordSize))
+	h.Pop(x86.RDX)
+	h.Pop(x86.RSI)
+	h.Pop(x86.RDI)
+	h.call(sysWrite)
+	h.Move(x86.R8, x86.RAX)
+	h.If(x86.RAX, x86.Negative.Opposite(), 0, restore)
+	h.call(sysRtSigtimedwait, signals, number(0), local(zerosAt), number(wordSize))
+	h.Bind(restore)
+	h.call(sysRtSigprocmask, number(setMask), local(oldMaskAt), number(0), number(wordSize))
+	h.Move(x86.RAX, x86.R8)
 	h.Return()
 }

@@ -106,6 +106,20 @@ func (a *Assembler) Add(dst, src Reg) { a.do(Operation{Op: Add, Dst: dst, Src: s
 // Subtract takes src from dst.
 func (a *Assembler) Subtract(dst, src Reg) { a.code = appendRegisters(a.code, rexW, src, dst, 0x29) }
 
+// Multiply multiplies dst by src.
+func (a *Assembler) Multiply(dst, src Reg) {
+	a.code = appendRegisters(a.code, rexW, dst, src, 0x0f, 0xaf)
+}
+
+// Divide divides RAX by r without sign, and leaves the remainder in RDX.
+func (a *Assembler) Divide(r Reg) {
+	a.Set(RDX, 0)
+	a.code = appendRegisters(a.code, rexW, 6, r, 0xf7)
+}
+
+// Negate changes the sign of r.
+func (a *Assembler) Negate(r Reg) { a.code = appendRegisters(a.code, rexW, 3, r, 0xf7) }
+
 // And keeps only the bits of mask in r.
 func (a *Assembler) And(r Reg, mask int32) { a.code = appendImmediateGroup(a.code, 4, r, mask) }
 
@@ -133,4 +147,9 @@ func (a *Assembler) StoreByte(m Memory, src Reg) {
 // AddAtomically adds src to the 8 bytes at m, as one step for all processors.
 func (a *Assembler) AddAtomically(m Memory, src Reg) {
 	a.code = appendMemory(append(a.code, 0xf0), rexW, src, m, 0x01)
+}
+
+// CompareAndSwap writes src to the 8 bytes at m if they still equal RAX, as one step for all processors.
+func (a *Assembler) CompareAndSwap(m Memory, src Reg) {
+	a.code = appendMemory(append(a.code, 0xf0), rexW, src, m, 0x0f, 0xb1)
 }

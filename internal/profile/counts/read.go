@@ -13,11 +13,14 @@ import (
 	"github.com/temper-opt/temper/internal/wire"
 )
 
+// Matches reports whether a file that starts with these bytes is a counts file.
+func Matches(start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) }
+
 // Read is Decode for a stream, whose size may be known. It takes no more than a header from one that is of another kind.
 func Read(r io.Reader, size int64) (*profile.Profile, error) {
 	var file bytes.Buffer
 	_, err := file.ReadFrom(io.LimitReader(r, HeaderSize))
-	if err == nil && bytes.HasPrefix(file.Bytes(), []byte(magic)) {
+	if err == nil && Matches(file.Bytes()) {
 		file.Grow(int(size) + bytes.MinRead)
 		_, err = file.ReadFrom(r)
 	}
@@ -35,8 +38,10 @@ func Decode(file []byte) (*profile.Profile, error) {
 	switch _, err := binary.Decode(file, binary.LittleEndian, &h); {
 	case len(file) == 0:
 		return nil, errors.New("is empty; give a file that a counting copy or --save-profile wrote")
-	case !bytes.HasPrefix(file, []byte(magic)):
+	case !Matches(file):
 		return nil, errors.New("is not a Temper profile; give a file that a counting copy or --save-profile wrote")
+	case IsUnfinished(file):
+		return nil, errors.New("has no counts yet, as its counting copy has not finished making it; run that again")
 	case err != nil:
 		return nil, truncated
 	case h.Version == 0 || h.Version > version:

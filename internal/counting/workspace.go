@@ -1,0 +1,109 @@
+package counting
+
+import "github.com/temper-opt/temper/internal/x86"
+
+// These registers keep their values across system calls and subroutines, unless one is said to set them.
+const (
+	workspace = x86.RBX
+	file      = x86.R13 // an open descriptor, or a negative number
+	content   = x86.R12 // what inspect found in the file
+	problem   = x86.RBP // the message, if anything fails from here on
+	cursor    = x86.R14
+	mapping   = x86.R15
+)
+
+const wordSize = 8
+
+// The parts of the workspace, after its variables. It is loaded with the program, because the stack may be a small
+// thread's, and a limit on locked memory or address space may leave no room for a mapping.
+const (
+	smallAt       = 1 << 10 // a header, a number's digits, or what a system call fills in
+	fileSystemAt  = 2 << 10 // a struct statfs, which stays zero under a seccomp filter
+	pathAt        = 4 << 10
+	otherPathAt   = pathAt + 3*pathLimit
+	messageAt     = otherPathAt + 3*pathLimit
+	bufferAt      = messageAt + 3*pathLimit
+	bufferSize    = 12<<10 - 1 // a zero byte follows
+	zerosAt       = bufferAt + bufferSize + 1
+	zerosSize     = 32 << 10
+	workspaceSize = zerosAt + zerosSize
+
+	pathLimit = 4096
+)
+
+// variable is a word of the workspace, which starts as zero.
+type variable int32
+
+const (
+	// What glibc passes to a library's DT_INIT. Other loaders leave anything in those registers.
+	passedCount variable = iota
+	passedArguments
+	passedEnvironment
+
+	sizeLimit          // RLIMIT_FSIZE
+	unfiltered         // whether the thread is known to have no seccomp filter
+	unprivileged       // whether AT_SECURE is known to be zero
+	overridden         // whether PathVariable gave the path
+	environmentInDoubt // whether the routine may have missed PathVariable
+
+	folder     // the descriptor at which names start
+	nameOffset // where that name starts in the path
+	triedMove  // whether the routine has tried to move another build's file away
+	onSideFile // whether the path is now that of the side file
+	appended   // whether this process has added to the file's length
+	allocated  // whether the file system has promised room for all of the file
+	messageEnd // zero if there is nothing to say
+
+	// For going through the files of other processes.
+	listing
+	listingEnd
+	filesSeen
+	wantedFile
+)
+
+func (v variable) place() x86.Memory { return x86.At(workspace, int32(v)*wordSize) }
+
+// operand puts a value in a register.
+type operand func(a *x86.Assembler, dst x86.Reg)
+
+func number(v int64) operand      { return func(a *x86.Assembler, dst x86.Reg) { a.Set(dst, v) } }
+func register(r x86.Reg) operand  { return func(a *x86.Assembler, dst x86.Reg) { a.Move(dst, r) } }
+func address(l x86.Label) operand { return func(a *x86.Assembler, dst x86.Reg) { a.Point(dst, l) } }
+func value(v variable) operand    { return func(a *x86.Assembler, dst x86.Reg) { a.Load(dst, v.place()) } }
+
+// local is the address of a part of the workspace.
+func local(offset int32) operand {
+	return func(a *x86.Assembler, dst x86.Reg) { a.Lea(dst, x86.At(workspace, offset)) }
+}
+
+// text is the address of a zero-terminated string.
+func (h *hook) text(s string) operand { return address(h.constant(s)) }
+
+// The functions below change no register but R11 and those that they are given.
+
+func (h *hook) get(dst x86.Reg, o operand) { o(h.Assembler, dst) }
+
+func (h *hook) put(v variable, o operand) {
+	h.get(x86.R11, o)
+	h.Store(v.place(), x86.R11)
+}
+
+func (h *hook) set(v variable) { h.put(v, number(1)) }
+
+func (h *hook) ifSet(v variable, to x86.Label) {
+	h.get(x86.R11, value(v))
+	h.If(x86.R11, x86.NotEqual, 0, to)
+}
+
+func (h *hook) unlessSet(v variable, to x86.Label) {
+	h.get(x86.R11, value(v))
+	h.If(x86.R11, x86.Equal, 0, to)
+}
+
+// compare goes to the label when r, compared with o, meets c.
+func (h *hook) compare(r x86.Reg, c x86.Cond, o operand, to x86.Label) {
+	h.get(x86.R11, o)
+	h.IfReg(r, c, x86.R11, to)
+}
+
+func indexed(base, offset x86.Reg) x86.Memory { return x86.Memory{Base: base, Index: offset, Scale: 1} }
