@@ -31,11 +31,15 @@ func inBoltsTerms(message string) string {
 
 func adviceFor(e *gather.MismatchError) string {
 	const putBack = "an optimized copy must still be at the path where it ran"
+	const giveTheTwin = "the program has no symbols, so give the unstripped one and strip the output"
+	accept := fmt.Sprintf(", or accept that share with -stale-threshold=%d", 100-e.MatchedPercent())
 	switch {
+	case e.Doubt == locate.NoSymbols && e.Matched > 0:
+		return giveTheTwin + accept
 	case e.Doubt == locate.NoSymbols:
-		return "the program has no symbols, so give the unstripped one, and strip the output"
+		return giveTheTwin
 	case e.Matched > 0:
-		return fmt.Sprintf("profile this program, or accept that share with -stale-threshold=%d", 100-e.MatchedPercent())
+		return "profile this program" + accept
 	case e.Doubt == locate.OtherID:
 		return "its addresses fit the program, so if only the build id differs, add -ignore-build-id"
 	case e.Doubt == locate.OtherCode:

@@ -59,7 +59,7 @@ func Parse(tool Tool, words []string) (*Command, error) {
 func (c *Command) check() error {
 	for _, s := range c.settings {
 		if s.group.effect == refused && !s.isOff() {
-			return fmt.Errorf("%s cannot be honoured: %s", s, s.group.note)
+			return fmt.Errorf("%s cannot be honoured, and must be left out: %s", s, s.group.note)
 		}
 	}
 	switch {
@@ -79,10 +79,10 @@ func (c *Command) check() error {
 		return errors.New("-instrument writes a program, and cannot go with converting a recording")
 	case c.number("stale-threshold") > 100:
 		return errors.New("-stale-threshold is a percentage, up to 100")
-	case len(c.profiles()) == 0 && c.text("w")+c.text("generate-function-order") != "":
-		return errors.New("-w and -generate-function-order need a profile; add -data FILE")
 	case c.on("instrument") && c.text("w")+c.text("generate-function-order") != "":
 		return errors.New("-w and -generate-function-order cannot go with -instrument")
+	case len(c.profiles()) == 0 && c.text("w")+c.text("generate-function-order") != "":
+		return errors.New("-w and -generate-function-order need a profile; add -data FILE")
 	}
 	return nil
 }

@@ -33,11 +33,15 @@ func (e *MismatchError) MatchedPercent() int { return int(math.Floor(100*e.Match
 
 func (e *MismatchError) advice() string {
 	const nameTheCopy = "if it was taken on an optimized copy, name that with --profiled-binary"
+	const nameTheTwin = "the program has no symbols, so name an unstripped copy with --profiled-binary"
+	accept := fmt.Sprintf(", or accept that share with --min-match %d%%", e.MatchedPercent())
 	switch {
+	case e.Doubt == locate.NoSymbols && e.Matched > 0:
+		return nameTheTwin + accept
 	case e.Doubt == locate.NoSymbols:
-		return "the program has no symbols, so name an unstripped copy with --profiled-binary"
+		return nameTheTwin
 	case e.Matched > 0:
-		return fmt.Sprintf("profile this program, or accept that share with --min-match %d%%", e.MatchedPercent())
+		return "profile this program" + accept
 	case e.Doubt == locate.OtherID, e.Doubt == locate.OtherCode:
 		const convert = "for an older build, give what 'temper profile convert --to temper --binary OLD -o OLD.counts PROFILE' writes"
 		if e.isVouchedFor {

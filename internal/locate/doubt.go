@@ -41,7 +41,7 @@ func (l *Locator) Explain(r *profile.Recording) (Doubt, *profile.Module) {
 
 func (l *Locator) doubtOf(m *profile.Module) Doubt {
 	if m.Space == profile.Symbols {
-		if l.opts.Profiled == "" && l.program.Image.Section(".symtab") == nil {
+		if l.opts.Profiled == "" && l.program.Go == nil && l.program.Image.Section(".symtab") == nil {
 			return NoSymbols
 		}
 		return Absent

@@ -46,13 +46,13 @@ func (l limits) explainOpen(err error, attaching bool) error {
 	case denied && l.paranoid > userSpaceLevel:
 		advice = fmt.Sprintf("kernel.perf_event_paranoid is %d: run 'sysctl kernel.perf_event_paranoid=%d' as root; %s", l.paranoid, userSpaceLevel, container)
 	case errors.Is(err, unix.EACCES) && attaching:
-		advice = "record as the user who owns the process, or with CAP_PERFMON"
+		advice = "record as the user who owns the process, or with CAP_PERFMON and CAP_SYS_PTRACE"
 	case denied:
 		advice = "kernel.perf_event_paranoid allows it, so a seccomp filter or a security module does not; " + container
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENODEV):
 		advice = "it needs CONFIG_PERF_EVENTS; " + container
 	case errors.Is(err, unix.EMFILE):
-		advice = "each thread takes a file descriptor on each processor, so raise 'ulimit -n'"
+		advice = "each thread takes a file descriptor on each processor, so raise the hard limit of 'ulimit -n'"
 	case errors.Is(err, unix.EINVAL):
 		advice = "it may have just lowered kernel.perf_event_max_sample_rate, so ask for fewer samples a second"
 	default:

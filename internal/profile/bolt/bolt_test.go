@@ -193,6 +193,7 @@ func TestSavedDifferently(t *testing.T) {
 		text, want := format.text, mustRead(t, format.read, format.text)
 		for _, saved := range []string{
 			strings.ReplaceAll(text, "\n", "\r\n"),
+			strings.ReplaceAll(text, "\n", "\r"),
 			strings.ReplaceAll(text, "\n", " \n"),
 			"\n \n" + strings.ReplaceAll(text, "\n", "\n\n"),
 			strings.TrimSuffix(text, "\n"),
@@ -218,7 +219,6 @@ func TestRefusals(t *testing.T) {
 		{ReadFdata, branchText + sampleText, "line 8: no_lbr follows branches"},
 		{ReadFdata, sampleText + branchText, "line 5: it has 8 fields"},
 		{ReadFdata, "1 f 0 1 g 0 0 -1", `line 1: "-1" is not a count`},
-		{ReadFdata, strings.ReplaceAll(sampleText, "\n", "\r"), "line 1: it has a CR"},
 		{ReadFdata, "1 f 0 7 g 0 0 1", `"7" is not a kind`},
 		{ReadFdata, "1 f 100000000 1 g 0 0 1", "too large"},
 		{ReadFdata, "no_lbr\n" + strings.Repeat("x", maxLine+1), "line 2: it is longer"},

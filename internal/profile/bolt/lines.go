@@ -19,12 +19,26 @@ import (
 // maxLine is far more than two mangled names need.
 const maxLine = 1 << 20
 
-const blanks = " \t\r"
+const blanks = " \t"
 
 func scanLines(r io.Reader) *bufio.Scanner {
 	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(nil, maxLine)
+	scanner.Split(splitLines)
 	return scanner
+}
+
+// splitLines is [bufio.ScanLines], but a carriage return alone also ends a line.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	advance, line, err = bufio.ScanLines(data, atEOF)
+	searched := line
+	if advance == 0 && len(data) > 0 {
+		searched = data[:len(data)-1] // a line feed may yet follow the last byte
+	}
+	if at := bytes.IndexByte(searched, '\r'); at >= 0 {
+		return at + 1, data[:at], nil
+	}
+	return advance, line, err
 }
 
 // scanError explains why a scanner stopped after that many lines, or is nil at the end of the text.
@@ -49,9 +63,6 @@ func eachRecord(r io.Reader, take func(fields []string) error) error {
 	var fields []string
 	for scanner.Scan() {
 		number++
-		if bytes.ContainsRune(bytes.Trim(scanner.Bytes(), blanks), '\r') { // or the rest would pass for names of events
-			return badLine(number, errors.New("it has a CR with no LF; end the lines with LF or CRLF"))
-		}
 		if fields = appendFields(fields[:0], scanner.Text()); len(fields) == 0 {
 			continue
 		}

@@ -11,6 +11,8 @@ import (
 const (
 	pieceSize = 64 << 10
 	maxPiece  = 16 << 20
+	// maxValues is more than BOLT writes in a piece of that size. The library takes some 400 bytes for each.
+	maxValues = 2_000_000
 )
 
 // piece is a YAML document. Unless it is the first, it starts by repeating the key of the list that it continues.
@@ -32,6 +34,7 @@ func eachPiece(r io.Reader, take func(piece) error) (extent, error) {
 		key        []byte // the last line with a top-level key
 		itemIndent = -1   // of the items in that key's list, or -1 if there is none
 		afterKey   bool
+		values     int // in the piece, roughly
 	)
 	scanner := scanLines(r)
 	for scanner.Scan() {
@@ -60,9 +63,14 @@ func eachPiece(r io.Reader, take func(piece) error) (extent, error) {
 				return e, err
 			}
 			p = piece{text: append(append(p.text[:0], key...), '\n'), linesBefore: e.lines - 2}
+			values = 0
 		}
 		if p.text = append(append(p.text, line...), '\n'); len(p.text) > maxPiece {
 			return e, badLine(e.lines, errors.New("one function takes more than 16 MiB"))
+		}
+		values += 1 + bytes.Count(line, []byte(","))
+		if values > maxValues {
+			return e, badLine(e.lines, errors.New("one function has more than 2 million values"))
 		}
 	}
 	if err := scanError(scanner, e.lines); err != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/elfimage/elftest"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/wire"
 )
@@ -103,6 +104,28 @@ func TestMemoryIsBounded(t *testing.T) {
 	if _, err := decodeBody(wire.AppendUnsigned(make([]byte, 0, 2*parts), parts)[:2*parts]); err == nil || !strings.Contains(err.Error(), "2 GiB") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestLargeBodyIsTriedBeforeItIsKept(t *testing.T) {
+	module := profile.NewModule("p", nil, profile.Symbols)
+	module.Symbols = []string{"f"}
+	for offset := range uint32(smallBody / 2) {
+		module.Samples[profile.InSymbol(0, offset)] = 1
+	}
+	large := profile.Part{Weight: 1, Recording: &profile.Recording{Modules: []*profile.Module{module}}}
+	file := encoded(t, append(example(), large))
+	if got, err := Decode(file); err != nil || len(got.Parts[len(got.Parts)-1].Recording.Modules[0].Samples) != smallBody/2 {
+		t.Fatalf("a large file is not read: %v", err)
+	}
+	zeros, err := wire.AppendCompressed(file[:len(magic)+4], make([]byte, 64*smallBody))
+	if err != nil {
+		t.Fatal(err)
+	}
+	elftest.Within(t, 32*smallBody, func() {
+		if _, err := Decode(zeros); err == nil {
+			t.Error("zeros are read")
+		}
+	})
 }
 
 // FuzzBody starts inside the compression, whose checksum would stop nearly every change.

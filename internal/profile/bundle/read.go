@@ -1,11 +1,15 @@
 package bundle
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"unsafe"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/counts"
@@ -15,6 +19,8 @@ import (
 const (
 	// maxMemory bounds what a file is decoded to, since a byte of its body can stand for a hundred.
 	maxMemory = 2 << 30
+	// maxBody bounds the body once it is expanded. Up to smallBody, it cannot take much memory whatever it holds.
+	maxBody, smallBody = 1 << 30, 1 << 20
 	// These are estimates, in bytes.
 	moduleMemory, mapEntryMemory = 400, 48
 )
@@ -33,35 +39,92 @@ func Decode(file []byte) (*profile.File, error) {
 	case v != version:
 		return nil, fmt.Errorf("has format version %d, which needs a newer Temper", v)
 	}
+	if err := tryBody(file, header.At); err != nil {
+		return nil, err
+	}
 	body, err := wire.Expand(file[header.At:])
 	if err != nil {
-		return nil, fmt.Errorf("is damaged, or truncated at offset %d (%w); copy it again", len(file), err)
+		return nil, badFrame(file, err)
 	}
 	return decodeBody(body)
 }
 
-func decodeBody(body []byte) (*profile.File, error) {
-	d := decoder{Reader: wire.Reader{Data: body}}
-	parts := readList(&d, d.part)
+func badFrame(file []byte, err error) error {
+	return fmt.Errorf("is damaged, or truncated at offset %d (%w); copy it again", len(file), err)
+}
+
+// tryBody reads a large body once and keeps none of it, so that a refusal does not take the memory that it is about.
+func tryBody(file []byte, start int) error {
+	frame := file[start:]
+	const maxWindow = 8 << 20 // twice what is written
+	body, err := zstd.NewReader(bytes.NewReader(frame), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	size, err := io.Copy(io.Discard, io.LimitReader(body, maxBody+1))
 	switch {
-	case d.err != nil:
-		return nil, d.err
-	case d.Failed() || d.Left() > 0 || len(parts) == 0:
-		return nil, errors.New("is damaged; merge its profiles again")
+	case size > maxBody:
+		return errors.New("expands to more than 1 GiB, which is the limit for a merged profile")
+	case err != nil:
+		return badFrame(file, err)
+	case size <= smallBody:
+		return nil
+	}
+	if err := body.Reset(bytes.NewReader(frame)); err != nil {
+		return err
+	}
+	trial := decoder{stream: stream{in: bufio.NewReader(body)}, isTrial: true}
+	_, err = trial.parts()
+	return err
+}
+
+func decodeBody(body []byte) (*profile.File, error) {
+	d := decoder{stream: stream{in: bufio.NewReader(bytes.NewReader(body))}}
+	parts, err := d.parts()
+	if err != nil {
+		return nil, err
 	}
 	return &profile.File{Format: "temper", Parts: parts}, nil
 }
 
 type decoder struct {
-	wire.Reader
-	names  []string
-	memory uint64
-	err    error // says more than that it failed
+	stream
+	// isTrial says that lists, maps and texts are read and not kept.
+	isTrial bool
+	names   []string
+	named   uint64 // how many names there are, kept or not
+	memory  uint64
+	err     error // says more than that it failed
+}
+
+func (d *decoder) parts() ([]profile.Part, error) {
+	n := d.count()
+	parts := readItems(d, n, d.part)
+	switch {
+	case d.err != nil:
+		return nil, d.err
+	case d.failed || !d.isAtEnd() || n == 0:
+		return nil, errors.New("is damaged; merge its profiles again")
+	}
+	return parts, nil
+}
+
+// bytes returns nil for none.
+func (d *decoder) bytes() []byte {
+	n := d.afford(d.count(), 1)
+	if d.isTrial {
+		d.copyTo(io.Discard, n)
+		return nil
+	}
+	var content bytes.Buffer
+	d.copyTo(&content, n)
+	return bytes.Clone(content.Bytes()) // without the buffer's spare room
 }
 
 func (d *decoder) require(condition bool) {
 	if !condition {
-		d.Fail()
+		d.failed = true
 	}
 }
 
@@ -69,45 +132,52 @@ func (d *decoder) require(condition bool) {
 func (d *decoder) afford(items int, size uintptr) int {
 	if d.memory += uint64(items) * uint64(size); d.memory > maxMemory {
 		d.err = errors.New("needs more than 2 GiB of memory, which is the limit for a merged profile")
-		d.Fail()
+		d.failed = true
 		return 0
 	}
 	return items
 }
 
 func (d *decoder) upTo(limit uint64) uint64 {
-	v := d.Unsigned()
+	v := d.unsigned()
 	d.require(v <= limit)
 	return v
 }
 
 func (d *decoder) name() string {
-	index := d.upTo(uint64(len(d.names)))
-	switch {
-	case d.Failed():
+	switch index := d.upTo(d.named); {
+	case d.failed, index > 0 && d.isTrial:
 		return ""
 	case index > 0:
 		return d.names[index-1]
 	}
-	name := d.Text()
-	d.afford(1, uintptr(len(name))+unsafe.Sizeof(name))
-	d.names = append(d.names, name)
+	name := string(d.bytes())
+	d.afford(1, unsafe.Sizeof(name))
+	d.named++
+	if !d.isTrial {
+		d.names = append(d.names, name)
+	}
 	return name
 }
 
-func readList[T item](d *decoder, read func() T) (list []T) {
+func readList[T item](d *decoder, read func() T) []T { return readItems(d, d.count(), read) }
+
+func readItems[T item](d *decoder, n int, read func() T) (list []T) {
 	var one T
-	for n := d.afford(d.Count(), unsafe.Sizeof(one)); n > 0 && !d.Failed(); n-- {
-		list = append(list, read())
+	for n = d.afford(n, unsafe.Sizeof(one)); n > 0 && !d.failed; n-- {
+		one = read()
+		if !d.isTrial {
+			list = append(list, one)
+		}
 	}
 	return list
 }
 
 func (d *decoder) part() profile.Part {
-	part := profile.Part{Weight: math.Float64frombits(d.Fixed(8))}
+	part := profile.Part{Weight: math.Float64frombits(d.word())}
 	d.require(part.Weight > 0 && part.Weight <= math.MaxFloat64)
 	if d.upTo(recordingPart) == recordingPart {
-		part.Recording = &profile.Recording{Samples: d.Unsigned(), Branches: d.Unsigned(), Events: readList(d, d.name), Modules: readList(d, d.module)}
+		part.Recording = &profile.Recording{Samples: d.unsigned(), Branches: d.unsigned(), Events: readList(d, d.name), Modules: readList(d, d.module)}
 	} else {
 		part.Profile = d.counts()
 	}
@@ -115,14 +185,14 @@ func (d *decoder) part() profile.Part {
 }
 
 func (d *decoder) counts() *profile.Profile {
-	file := d.Bytes(d.Unsigned())
-	if d.Failed() {
+	file := d.bytes()
+	if d.failed || d.isTrial {
 		return nil
 	}
 	p, err := counts.Decode(file)
 	if err != nil {
 		d.err = fmt.Errorf("holds a counts file that %w", err)
-		d.Fail()
+		d.failed = true
 		return nil
 	}
 	for _, f := range p.Functions {
@@ -134,7 +204,7 @@ func (d *decoder) counts() *profile.Profile {
 
 func (d *decoder) module() *profile.Module {
 	d.afford(1, moduleMemory)
-	m := profile.NewModule(d.name(), append([]byte(nil), d.Bytes(d.Unsigned())...), profile.Space(d.upTo(uint64(profile.Symbols))))
+	m := profile.NewModule(d.name(), d.bytes(), profile.Space(d.upTo(uint64(profile.Symbols))))
 	m.Symbols = readList(d, d.name)
 	d.places(m, m.Samples)
 	d.places(m, m.Callers)
@@ -148,39 +218,43 @@ func (d *decoder) module() *profile.Module {
 // within returns a place, and fails if that is in a symbol that the module lacks.
 func (d *decoder) within(m *profile.Module, p profile.Place) profile.Place {
 	symbol, _ := p.Symbol()
-	d.require(m.Space != profile.Symbols || p == profile.Elsewhere || symbol < len(m.Symbols))
+	d.require(d.isTrial || m.Space != profile.Symbols || p == profile.Elsewhere || symbol < len(m.Symbols))
 	return p
 }
 
 func (d *decoder) places(m *profile.Module, seen map[profile.Place]uint64) {
 	var at profile.Place
-	for n := d.afford(d.Count(), mapEntryMemory); n > 0 && !d.Failed(); n-- {
-		at = d.within(m, at+profile.Place(d.Unsigned()))
-		seen[at] = d.Unsigned()
+	for n := d.afford(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
+		at = d.within(m, at+profile.Place(d.unsigned()))
+		if count := d.unsigned(); !d.isTrial {
+			seen[at] = count
+		}
 	}
 }
 
 func (d *decoder) pairs(m *profile.Module, seen map[profile.Pair]uint64) {
 	var at profile.Pair
-	for n := d.afford(d.Count(), mapEntryMemory); n > 0 && !d.Failed(); n-- {
-		at.From = d.within(m, at.From+profile.Place(d.Unsigned()))
-		at.To = d.within(m, at.From+profile.Place(d.Signed()))
-		seen[at] = d.Unsigned()
+	for n := d.afford(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
+		at.From = d.within(m, at.From+profile.Place(d.unsigned()))
+		at.To = d.within(m, at.From+profile.Place(d.signed()))
+		if count := d.unsigned(); !d.isTrial {
+			seen[at] = count
+		}
 	}
 }
 
 func (d *decoder) source(m *profile.Module) profile.Source {
-	s := profile.Source{Place: d.within(m, profile.Place(d.Unsigned())), Samples: d.Unsigned(), Callers: d.Unsigned()}
+	s := profile.Source{Place: d.within(m, profile.Place(d.unsigned())), Samples: d.unsigned(), Callers: d.unsigned()}
 	s.Frames = readList(d, func() profile.Frame {
-		return profile.Frame{Function: d.name(), Line: int32(d.Signed()), FirstLine: int32(d.Signed())}
+		return profile.Frame{Function: d.name(), Line: int32(d.signed()), FirstLine: int32(d.signed())}
 	})
-	d.require(len(s.Frames) > 0)
+	d.require(d.isTrial || len(s.Frames) > 0)
 	return s
 }
 
 func (d *decoder) outline() profile.Outline {
 	o := profile.Outline{
-		Name: d.name(), Entered: d.Unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthWise: d.upTo(1) == 1, Blocks: readList(d, d.block),
+		Name: d.name(), Entered: d.unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthWise: d.upTo(1) == 1, Blocks: readList(d, d.block),
 	}
 	d.require(o.IsValid())
 	return o
@@ -188,11 +262,11 @@ func (d *decoder) outline() profile.Outline {
 
 func (d *decoder) block() profile.OutlineBlock {
 	b := profile.OutlineBlock{
-		ID: int32(d.Unsigned()), Instrs: uint32(d.Unsigned()), Offset: int32(d.Signed()), Samples: d.Unsigned(), Entered: d.Unsigned(),
+		ID: int32(d.unsigned()), Instrs: uint32(d.unsigned()), Offset: int32(d.signed()), Samples: d.unsigned(), Entered: d.unsigned(),
 	}
 	b.Calls = readList(d, func() profile.OutlineCall {
-		return profile.OutlineCall{Callee: d.name(), Offset: uint32(d.Unsigned()), Count: d.Unsigned()}
+		return profile.OutlineCall{Callee: d.name(), Offset: uint32(d.unsigned()), Count: d.unsigned()}
 	})
-	b.Successors = readList(d, func() profile.OutlineEdge { return profile.OutlineEdge{To: int32(d.Unsigned()), Count: d.Unsigned()} })
+	b.Successors = readList(d, func() profile.OutlineEdge { return profile.OutlineEdge{To: int32(d.unsigned()), Count: d.unsigned()} })
 	return b
 }

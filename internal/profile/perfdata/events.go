@@ -46,7 +46,7 @@ func (es *events) add(attr, ids []byte) {
 	if es.byID == nil {
 		es.byID = map[uint64]*counter{}
 	}
-	for i := range len(ids) / 8 {
+	for i := range min(len(ids)/8, maxCounters+1) { // one more than the limit is enough to be refused
 		es.byID[word(ids, i)] = &counter{event: e}
 	}
 }

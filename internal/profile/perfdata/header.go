@@ -83,6 +83,9 @@ func (d *decoder) readAttrs(front []byte, attrs section, attrSize uint64) error 
 			return damaged(attrs.offset, "an event misplaces its ids")
 		}
 		d.events.add(attr, ids)
+		if err := d.checkLimits(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -23,10 +23,11 @@ type modules struct {
 	byKey map[moduleKey]*profile.Module
 	// declared has the build ids that come apart from the mappings. It has nil for a path with several.
 	declared map[string][]byte
+	memory   int // an estimate of what both take
 }
 
 func newModules() *modules {
-	return &modules{map[moduleKey]*profile.Module{}, map[string][]byte{}}
+	return &modules{byKey: map[moduleKey]*profile.Module{}, declared: map[string][]byte{}}
 }
 
 func (ms *modules) named(path string, buildID []byte) *profile.Module {
@@ -36,6 +37,7 @@ func (ms *modules) named(path string, buildID []byte) *profile.Module {
 			buildID = nil
 		}
 		ms.byKey[key] = profile.NewModule(path, bytes.Clone(buildID), profile.FileOffsets)
+		ms.memory += moduleMemory + len(path)
 	}
 	return ms.byKey[key]
 }
@@ -46,6 +48,7 @@ func (ms *modules) declareBuildID(path string, id []byte) {
 	case key.buildID == "":
 	case !ok:
 		ms.declared[path] = bytes.Clone(id)
+		ms.memory += moduleMemory/4 + len(path)
 	case keyOf(path, earlier) != key:
 		ms.declared[path] = nil
 	}

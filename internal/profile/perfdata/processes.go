@@ -1,15 +1,12 @@
 package perfdata
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/profile"
 )
 
 const (
-	// maxMappings bounds memory, since one small fork record copies any number of mappings.
-	maxMappings = 2 << 20
 	// maxEnded is how many ended processes are remembered, for the samples that trail their last record.
 	maxEnded = 1024
 	// kernelStart is where the upper half of a 64-bit address space begins.
@@ -123,10 +120,7 @@ func (ps *processes) apply(c *change) error {
 		ps.retireIfEnded(p)
 	}
 	ps.current, ps.recent = ps.spaceOf(ps.currentPID), mapping{}
-	if ps.mappings > maxMappings {
-		return fmt.Errorf("has over %d mappings at one time; record fewer processes", maxMappings)
-	}
-	return nil
+	return ps.checkLimits()
 }
 
 func (ps *processes) spaceOf(pid uint32) addressSpace {

@@ -2,6 +2,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,7 @@ func (d *decoder) handle(r record, from *input) error {
 	case unix.PERF_RECORD_SAMPLE:
 		return d.readSample(r)
 	case unix.PERF_RECORD_MMAP, unix.PERF_RECORD_MMAP2, unix.PERF_RECORD_COMM, unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT:
-		return d.readChange(r)
+		return cmp.Or(d.readChange(r), d.checkLimits())
 	case recordFinishedRound:
 		return d.queue.finishRound()
 	case recordAttr:
@@ -121,7 +122,7 @@ func (d *decoder) handle(r record, from *input) error {
 	case recordAuxTrace:
 		return from.skip(f.u64())
 	}
-	return d.complete(&f, "a record")
+	return cmp.Or(d.complete(&f, "a record"), d.checkLimits())
 }
 
 func (d *decoder) complete(f *fields, what string) error {

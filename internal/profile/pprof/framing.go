@@ -1,27 +1,13 @@
 package pprof
 
-// The library tells no format from its first bytes, takes some torn files for whole ones, and names no offset.
-// This file walks the outer structure to do those things.
+// The library tells no format from its first bytes. This file knows enough of the outer structure to do that.
 
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 
 	"github.com/temper-opt/temper/internal/wire"
 )
-
-// maxRecords bounds the samples, locations and strings, each of which takes two bytes or more in a file and over a
-// hundred in memory.
-const maxRecords = 4_000_000
-
-func tooManyRecords() error {
-	return fmt.Errorf("has more than %d records, which is the limit for pprof", maxRecords)
-}
-
-func torn(offset int) error {
-	return fmt.Errorf("is truncated or damaged in the record at offset %d; copy it again", offset)
-}
 
 // The fields of profile.proto's Profile that hold messages or strings.
 const (
@@ -34,8 +20,8 @@ const (
 	fieldPeriodType = 11
 )
 
-// nextField returns nil as the content of a number.
-func nextField(r *wire.Reader) (field uint64, content []byte) {
+// nextHeader takes a field up to its content, and returns the size of that. A number is taken whole, and has none.
+func nextHeader(r *wire.Reader) (field, size uint64) {
 	const varint, fixed64, delimited, fixed32 = 0, 1, 2, 5
 	tag := r.Unsigned()
 	switch tag & 7 {
@@ -44,7 +30,7 @@ func nextField(r *wire.Reader) (field uint64, content []byte) {
 	case fixed64:
 		r.Bytes(8)
 	case delimited:
-		content = r.Bytes(r.Unsigned())
+		size = r.Unsigned()
 	case fixed32:
 		r.Bytes(4)
 	default:
@@ -53,7 +39,18 @@ func nextField(r *wire.Reader) (field uint64, content []byte) {
 	if tag>>3 == 0 {
 		r.Fail()
 	}
-	return tag >> 3, content
+	return tag >> 3, size
+}
+
+// nextField returns nil as the content of a number.
+func nextField(r *wire.Reader) (field uint64, content []byte) {
+	const delimited = 2
+	isDelimited := r.Left() > 0 && r.Data[r.At]&7 == delimited
+	field, size := nextHeader(r)
+	if !isDelimited {
+		return field, nil
+	}
+	return field, r.Bytes(size)
 }
 
 // looksLikeProtobuf judges by the first message or string, since writers put the fields in any order.
@@ -74,20 +71,6 @@ func looksLikeProtobuf(head []byte) bool {
 		}
 	}
 	return false
-}
-
-func checkProtobuf(data []byte) error {
-	r := &wire.Reader{Data: data}
-	for records := 0; r.Left() > 0; records++ {
-		start := r.At
-		if nextField(r); r.Failed() {
-			return torn(start)
-		}
-		if records == maxRecords {
-			return tooManyRecords()
-		}
-	}
-	return nil
 }
 
 // legacyWords is how gperftools wrote its numbers, which depends on the machine.
@@ -112,25 +95,6 @@ func (w legacyWords) at(data []byte, index int) uint64 {
 		return uint64(w.order.Uint32(data[4*index:]))
 	}
 	return w.order.Uint64(data[8*index:])
-}
-
-// check follows the records, each a count, a depth and a stack, to the one that ends them.
-func (w legacyWords) check(data []byte) error {
-	words := len(data) / w.size
-	if words < legacyHeaderWords {
-		return torn(0)
-	}
-	for at, records := legacyHeaderWords, 0; records < maxRecords; records++ {
-		if words-at < 2 || w.at(data, at+1) > uint64(words-at-2) {
-			return torn(at * w.size)
-		}
-		depth := int(w.at(data, at+1))
-		if w.at(data, at) == 0 && depth == 1 && w.at(data, at+2) == 0 {
-			return nil
-		}
-		at += 2 + depth
-	}
-	return tooManyRecords()
 }
 
 // textKind names the profile that ?debug=1 or an old tool wrote as text. None of those is of the CPU.

@@ -18,12 +18,9 @@ func Matches(head []byte) bool {
 
 // Read takes an expanded file. An error reads as the rest of a sentence that starts with the file's name.
 func Read(r io.Reader) (*profile.Recording, error) {
-	data, err := io.ReadAll(r)
+	data, err := readChecked(r)
 	if err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	}
-	if kind := textKind(data); kind != "" {
-		return nil, notCPU(kind)
+		return nil, err
 	}
 	p, err := parse(data)
 	if err != nil {
@@ -37,12 +34,9 @@ func Read(r io.Reader) (*profile.Recording, error) {
 }
 
 func parse(data []byte) (*gpprof.Profile, error) {
-	check, decode := checkProtobuf, gpprof.ParseUncompressed
-	if words, ok := legacyWordsOf(data); ok {
-		check, decode = words.check, gpprof.ParseData
-	}
-	if err := check(data); err != nil {
-		return nil, err
+	decode := gpprof.ParseUncompressed
+	if _, isLegacy := legacyWordsOf(data); isLegacy {
+		decode = gpprof.ParseData
 	}
 	p, err := decode(data)
 	if err == nil {
