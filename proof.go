@@ -34,7 +34,7 @@ func (in *input) rewriteProved(
 		}
 		rest := in.withoutUnproved(functions, err)
 		if len(rest) == len(functions) || len(rest) == 0 || attempt == maxAttempts {
-			return nil, fmt.Errorf("the rewrite of %s failed verification, which is a fault in Temper; --skip may get round it: %w", in.path, err)
+			return nil, fmt.Errorf("the rewrite of %s failed verification, which is a fault in Temper: %w", in.path, err)
 		}
 		functions = rest
 	}

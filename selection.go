@@ -2,6 +2,7 @@ package temper
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,14 +51,24 @@ func (in *input) selectFunctions(s Selection) ([]*lift.Function, error) {
 		}
 	}
 	if len(functions) == 0 {
-		return nil, fmt.Errorf("%s has no function that can be copied%s", in.path, s.remark())
+		return nil, fmt.Errorf("%s has no function that can be copied%s", in.path, in.remark(s))
 	}
 	return functions, nil
 }
 
-func (s Selection) remark() string {
+// remark says why no function is left.
+func (in *input) remark(s Selection) string {
 	if len(s.Only)+len(s.Skip) > 0 {
 		return " among those that --only and --skip allow"
+	}
+	reasons := map[string]bool{}
+	for i := range in.Functions {
+		if reason := in.Functions[i].Skip; reason != lift.LinkageTable {
+			reasons[string(reason)] = true
+		}
+	}
+	if len(reasons) > 0 {
+		return " (" + strings.Join(slices.Sorted(maps.Keys(reasons)), ", ") + ")"
 	}
 	return "; build it with -fasynchronous-unwind-tables"
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/counting"
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -30,7 +32,7 @@ func launchable(path string, img *elfimage.Image) launch.Program {
 func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_ *profile.File, err error) {
 	folder, err := os.MkdirTemp("", "temper-counts-")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
 	}
 	var warnings []string
 	defer func() {
@@ -64,15 +66,24 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	}
 	counted, err := load.File(ctx, load.NewSource(path))
 	if err == nil && len(counted.Parts[0].Profile.Functions) == 0 {
-		advice := "write {} in the command where the program goes"
-		if len(opts.Only) > 0 {
-			advice = "give a command that runs the functions named by --only"
-		} else if in.Image.IsLibrary() {
-			advice = "give a command that loads the library by its name and calls it"
-		}
-		err = fmt.Errorf("training never ran %s; %s", in.path, advice)
+		err = fmt.Errorf("training never ran %s; %s", in.path, in.adviceOnIdleTraining(opts))
 	}
 	return counted, err
+}
+
+func (in *input) adviceOnIdleTraining(opts *Options) string {
+	namesProgram := func(command string) bool {
+		return strings.Contains(command, "{}") || strings.Contains(command, "TEMPER_PROGRAM")
+	}
+	switch {
+	case in.Image.IsLibrary() && len(opts.Only) == 0:
+		return "give a command that loads the library by its name and calls it"
+	case !in.Image.IsLibrary() && !slices.ContainsFunc(opts.Train, namesProgram):
+		return "write {} in the command where the program goes"
+	case len(opts.Only) > 0:
+		return "give a command that runs the functions named by --only"
+	}
+	return "make the command run {}, and see what it does with --train-output"
 }
 
 // sampleTraining calls train, and returns where the stand-in ran meanwhile. Counters cannot show what runs outside the
@@ -115,7 +126,11 @@ func runTraining(ctx context.Context, standIn *launch.StandIn, countsFolder stri
 			return err
 		}
 		if !result.Status.Success() && !opts.TrainIgnoreStatus {
-			return fmt.Errorf("the training command %q failed (%v%s); mend it, or add --train-ignore-status", command, result.Status, stderr.remark())
+			advice := "mend it, or add --train-ignore-status"
+			if result.Status.NotStarted() {
+				advice = "check that what it names exists and may be run"
+			}
+			return fmt.Errorf("the training command %q failed (%v%s); %s", command, result.Status, stderr.remark(), advice)
 		}
 	}
 	return nil
