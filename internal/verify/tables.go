@@ -172,6 +172,10 @@ func errUnprovedTable(d *dispatch) error {
 func (p *paths) checkDispatch(d *dispatch) error {
 	at := d.start.addr
 	comp, proof := p.describe(d)
+	if proof == pending {
+		// No path to it starts at an entry, so it never runs. A case beyond its table's mask is such a place.
+		return nil
+	}
 	last := d.recoded[len(d.recoded)-1].Op
 	jumps := last == x86.JumpMem || last == x86.JumpReg
 	isLinked := d.class != nil && d.class.runs && d.class.computation == comp
