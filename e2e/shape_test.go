@@ -27,13 +27,16 @@ func checkShape(t *testing.T, input, output image) {
 // checkShapeLasts wants a rewrite to keep p's shape and behaviour, also after the tools that packagers run on it.
 func checkShapeLasts(t *testing.T, p *program, path string) {
 	t.Helper()
-	for _, command := range []string{"true", "strip", "llvm-strip-22", "eu-strip", "objcopy"} {
+	checkShape(t, openImage(t, p.executable()), openImage(t, path))
+	checkSameBehaviour(t, "unseen", observe(t, nil, path, unseenArgument), p.unseen)
+	for _, command := range []string{"strip", "llvm-strip-22", "eu-strip", "objcopy"} {
 		t.Run(command, func(t *testing.T) {
 			result := tempFile(t, executableName)
 			testenv.WriteProgram(t, result, readFile(t, path))
 			tool(t, nil, command, result)
 			checkShape(t, openImage(t, p.executable()), openImage(t, result))
 			checkSameBehaviour(t, "unseen", observe(t, nil, result, unseenArgument), p.unseen)
+			temper(t, nil, "verify", p.executable(), result)
 		})
 	}
 }
@@ -78,16 +81,4 @@ func copyOfLoader(t *testing.T, p *program) string {
 	path := tempFile(t, "original")
 	testenv.WriteProgram(t, path, readFile(t, system))
 	return path
-}
-
-// A new first page must keep the alignment, and lld starts a program at 2 MiB.
-func TestStaticProgramWithHugePagesNeedsRoomBelow(t *testing.T) {
-	t.Parallel()
-	const build = "clang-22 -O2 static lld -Wl,-z,max-page-size=0x200000"
-	checkRefusedFor(t, compile(t, newConfig("programs/calls.c", build)), "--image-base")
-
-	p := buildProgram(t, newConfig("programs/calls.c", build+" -Wl,--image-base=0x400000"))
-	path := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}), executableName)
-	checkShape(t, openImage(t, p.executable()), openImage(t, path))
-	checkSameBehaviour(t, "unseen", observe(t, nil, path, unseenArgument), p.unseen)
 }

@@ -6,49 +6,66 @@ import (
 	"slices"
 )
 
-// CheckConsistent shows that the sections describe all that the loader's headers lead to. A Writer relies on that:
-// it moves sections, and takes the bytes between them to be free. An error reads as Parse's do.
+// CheckConsistent shows that the sections tell code from data, and lead to the dynamic symbols.
+// An error reads as Parse's do.
 func (img *Image) CheckConsistent() error {
-	return cmp.Or(img.checkSectionsApart(), img.checkSegmentSections(), img.checkTableSections())
+	if len(img.RelocationsIn(img.End(), ^uint64(0))) > 0 {
+		return damaged("a relocation lies beyond its memory")
+	}
+	for i := range img.Sections {
+		s := &img.Sections[i]
+		switch {
+		case !s.Executable():
+		case !s.is(elf.SHT_PROGBITS):
+			return misdescribed("a table is marked as code")
+		case len(img.sectionsIn(s.Addr, s.Addr+s.Size)) > 1:
+			return misdescribed("its code overlaps another section")
+		}
+	}
+	for _, tag := range []elf.DynTag{elf.DT_SYMTAB, elf.DT_STRTAB} {
+		if addr, present := img.Tag(tag); present && img.SectionAt(addr) == nil {
+			return misdescribed("none holds the table of " + tag.String())
+		}
+	}
+	return nil
 }
 
-func (img *Image) checkSectionsApart() error {
+// isDescribed reports whether the sections describe all that the loader's headers lead to.
+// Only then may a Writer move sections, and take the bytes between them to be free.
+func (img *Image) isDescribed() bool {
+	return img.sectionsLieApart() && !slices.ContainsFunc(img.Segments, img.disagreesWithSections) &&
+		!slices.ContainsFunc(tableKinds(), img.lacksSection)
+}
+
+func (img *Image) sectionsLieApart() bool {
 	indexes := img.sectionsIn(0, AddressLimit)
 	slices.SortFunc(indexes, func(a, b int) int { return cmp.Compare(img.Sections[a].Addr, img.Sections[b].Addr) })
 	var end uint64
 	for _, i := range indexes {
 		s := &img.Sections[i]
-		switch {
-		case s.Name == "":
-			return damaged("a section has no name")
-		case s.Addr < end:
-			return damaged("its sections overlap")
-		case s.Executable() && !s.is(elf.SHT_PROGBITS):
-			return damaged("a table is marked as code")
+		if s.Name == "" || s.Addr < end {
+			return false
 		}
 		end = s.Addr + s.Size
 	}
-	return nil
+	return true
 }
 
-func (img *Image) checkSegmentSections() error {
-	for _, p := range img.Segments {
-		t := elf.ProgType(p.Type)
-		switch {
-		case p.Filesz == 0:
-			continue
-		case t == elf.PT_INTERP, t == elf.PT_DYNAMIC, t == elf.PT_GNU_EH_FRAME:
-		case (t == elf.PT_NOTE || t == elf.PT_GNU_PROPERTY) && img.leadsToNote(p): // patchelf may leave one that leads nowhere
-		default:
-			continue
-		}
-		first, last := img.SectionAt(p.Vaddr), img.SectionAt(p.Vaddr+p.Filesz-1)
-		cutsNote := last != nil && last.is(elf.SHT_NOTE) && last.Contains(p.Vaddr+p.Filesz)
-		if first == nil || first.Addr != p.Vaddr || first.Off != p.Off || last != nil && last.Type != first.Type || cutsNote {
-			return damaged("its " + t.String() + " segment disagrees with its sections")
-		}
+func (img *Image) disagreesWithSections(p elf.Prog64) bool {
+	switch t := elf.ProgType(p.Type); {
+	case p.Filesz == 0:
+		return false
+	case t == elf.PT_INTERP, t == elf.PT_DYNAMIC, t == elf.PT_GNU_EH_FRAME:
+	case (t == elf.PT_NOTE || t == elf.PT_GNU_PROPERTY) && img.leadsToNote(p): // patchelf may leave a stale one
+	default:
+		return false
 	}
-	return nil
+	first, last := img.SectionAt(p.Vaddr), img.SectionAt(p.Vaddr+p.Filesz-1)
+	_, loaded := img.span(p.Vaddr, p.Filesz)
+	if !loaded || first == nil || first.Addr != p.Vaddr || first.Off != p.Off {
+		return true
+	}
+	return last != nil && (last.Type != first.Type || last.is(elf.SHT_NOTE) && last.Contains(p.Vaddr+p.Filesz))
 }
 
 func (img *Image) leadsToNote(p elf.Prog64) bool {
@@ -57,19 +74,11 @@ func (img *Image) leadsToNote(p elf.Prog64) bool {
 	})
 }
 
-func (img *Image) checkTableSections() error {
-	if len(img.RelocationsIn(img.End(), ^uint64(0))) > 0 {
-		return damaged("a relocation lies beyond its memory")
+func (img *Image) lacksSection(kind tableKind) bool {
+	addr, present := img.Tag(kind.tag)
+	size, sized := img.Tag(kind.size)
+	if !present || sized && size == 0 {
+		return false
 	}
-	for _, kind := range tableKinds() {
-		addr, present := img.Tag(kind.tag)
-		size, sized := img.Tag(kind.size)
-		if !present || sized && size == 0 {
-			continue
-		}
-		if img.SectionAt(addr) == nil || kind.size != elf.DT_NULL && !sized {
-			return damaged("its dynamic entry " + kind.tag.String() + " leads to no table")
-		}
-	}
-	return nil
+	return img.SectionAt(addr) == nil || kind.size != elf.DT_NULL && !sized
 }

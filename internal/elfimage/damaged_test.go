@@ -26,7 +26,7 @@ func TestFilesThatMultiplyWorkAreRefused(t *testing.T) {
 	long := strings.Repeat("x", 100_000)
 	for want, file := range map[string][]byte{
 		"the limits are":        repeatFirstSection(elftest.Build(t, elftest.Section{}), maxSections),
-		"far more bytes":        repeatFirstSection(elftest.Build(t, elftest.Section{Data: []byte(long)}), 1000),
+		"headers describe":      repeatFirstSection(elftest.Build(t, elftest.Section{Data: []byte(long)}), 1000),
 		"names of its sections": repeatFirstSection(elftest.Build(t, elftest.Section{Name: long}), 1000),
 		"names of its symbols": elftest.Build(t,
 			elftest.Section{Type: elf.SHT_STRTAB, Data: []byte(long)},

@@ -33,7 +33,14 @@ func (img *Image) readDynamic() error {
 	if p == nil {
 		return nil
 	}
-	entries, _ := img.fileRange(p.Off, p.Filesz)
+	// The loader goes by the address, and reads up to the terminator.
+	entries := img.From(p.Vaddr)
+	if offset, ok := img.span(p.Vaddr, p.Filesz); ok && p.Filesz > uint64(len(entries)) {
+		entries = img.Data[offset:][:p.Filesz]
+	}
+	if p.Filesz == 0 {
+		entries = nil
+	}
 	for ; len(entries) >= dynamicEntrySize; entries = entries[dynamicEntrySize:] {
 		d := elf.Dyn64{Tag: int64(binary.LittleEndian.Uint64(entries)), Val: binary.LittleEndian.Uint64(entries[8:])}
 		if elf.DynTag(d.Tag) == elf.DT_NULL {
@@ -82,10 +89,11 @@ func (img *Image) readRelocations() error {
 	for _, tags := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}, {tagRELR, tagRELRSize}} {
 		addr, _ := img.Tag(tags[0])
 		size, _ := img.Tag(tags[1])
-		if size > uint64(len(img.From(addr))) {
+		offset, loaded := img.span(addr, size)
+		if size > 0 && !loaded {
 			return damaged("its relocations lie outside the file")
 		}
-		tables, addrs = append(tables, img.From(addr)[:size]), append(addrs, addr)
+		tables, addrs = append(tables, img.Data[offset:][:size]), append(addrs, addr)
 	}
 	if _, ok := img.Tag(elf.DT_REL); ok {
 		return errors.New("uses REL relocations, which x86-64 loaders need not support; link it without -z rel")
@@ -130,12 +138,13 @@ func (img *Image) readRELR(table []byte) error {
 		}
 		for ; bitmap != 0; bitmap &= bitmap - 1 {
 			addr := first + 8*uint64(bits.TrailingZeros64(bitmap))
-			slot := img.From(addr)
-			if len(slot) < 8 || len(img.Relocations) > len(img.Data)/8 {
-				return damaged("its packed relocations lie outside the file")
+			if len(img.Relocations) > len(img.Data)/8 {
+				return errors.New("has more packed relocations than words; give the file as the linker wrote it")
 			}
+			var slot [8]byte // zeros, beyond the file's part of a segment
+			copy(slot[:], img.From(addr))
 			img.Relocations = append(img.Relocations, Relocation{
-				Addr: addr, Addend: binary.LittleEndian.Uint64(slot), Type: elf.R_X86_64_RELATIVE,
+				Addr: addr, Addend: binary.LittleEndian.Uint64(slot[:]), Type: elf.R_X86_64_RELATIVE,
 			})
 		}
 	}

@@ -4,9 +4,7 @@ package elfimage
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
-	"errors"
-	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -23,7 +21,7 @@ const (
 	sectionHeaderSize = 64
 )
 
-// Image is a parsed ELF file. Every segment and section that it lists lies within Data.
+// Image is a parsed ELF file. Every loaded segment and every section that it lists lies within Data.
 type Image struct {
 	Data        []byte
 	Header      elf.Header64
@@ -36,6 +34,7 @@ type Image struct {
 
 	source      *source // nil unless Open made the image
 	fingerprint func() Fingerprint
+	allowance   int // what the size limits are multiplied by
 }
 
 // Section is a section header with its name.
@@ -58,6 +57,14 @@ func (s *Section) InFile() bool { return s.Size > 0 && !s.is(elf.SHT_NOBITS) && 
 // Contains reports whether addr lies in the section.
 func (s *Section) Contains(addr uint64) bool { return addr-s.Addr < s.Size }
 
+// isZeroed reports whether the section is memory that starts as zeros and has no bytes in the file.
+func (s *Section) isZeroed() bool {
+	return s.Loaded() && s.is(elf.SHT_NOBITS) && elf.SectionFlag(s.Flags)&elf.SHF_TLS == 0
+}
+
+// takesMemory reports whether the section has addresses of its own, which .tbss has not.
+func (s *Section) takesMemory() bool { return s.Loaded() && s.InFile() || s.isZeroed() }
+
 func (s *Section) is(t elf.SectionType) bool { return elf.SectionType(s.Type) == t }
 
 // Parse reads an ELF file from data. An error reads as the rest of a sentence that starts with the file's name.
@@ -65,8 +72,8 @@ func Parse(data []byte) (*Image, error) {
 	img := &Image{Data: data}
 	img.fingerprint = sync.OnceValue(img.hashCode)
 	for _, step := range []func() error{
-		img.readHeader, img.checkCounts, img.readSegments, img.readSections, img.checkCover, img.readSectionNames,
-		img.readSymbols, img.readDynamic, img.readRelocations,
+		img.readHeader, img.checkCounts, img.readSegments, img.readSections, img.readSectionNames,
+		img.checkLimits, img.readSymbols, img.readDynamic, img.readRelocations,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -75,121 +82,12 @@ func Parse(data []byte) (*Image, error) {
 	return img, nil
 }
 
-func truncated(what string) error {
-	return fmt.Errorf("is truncated: the file ends before its %s; copy or build it again", what)
-}
-
-func damaged(what string) error {
-	return fmt.Errorf("is damaged: %s; copy or build it again", what)
-}
-
-func (img *Image) readHeader() error {
-	data := img.Data
-	switch {
-	case bytes.HasPrefix(data, []byte("#!")):
-		return errors.New("is a script; give the ELF program that it runs")
-	case !bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		return errors.New("is not an ELF file; give a linked x86-64 Linux program or shared library")
-	case len(data) < headerSize:
-		return truncated("header")
-	}
-	var order binary.ByteOrder = binary.LittleEndian
-	if elf.Data(data[elf.EI_DATA]) == elf.ELFDATA2MSB {
-		order = binary.BigEndian
-	}
-	h := &img.Header
-	if _, err := binary.Decode(data, order, h); err != nil {
-		return err
-	}
-	if class := elf.Class(data[elf.EI_CLASS]); elf.Machine(h.Machine) != elf.EM_X86_64 || class != elf.ELFCLASS64 || order == binary.BigEndian {
-		return fmt.Errorf("is built for another architecture (%v, %v); give an x86-64 build", elf.Machine(h.Machine), class)
-	}
-	if t := elf.Type(h.Type); t != elf.ET_EXEC && t != elf.ET_DYN {
-		return fmt.Errorf("is not a linked program (%v); give an executable or a shared library", t)
-	}
-	if h.Shoff == 0 || h.Shnum == 0 {
-		return errors.New("has no section headers, as after sstrip or a packer; give the file from before that step")
-	}
-	if h.Phentsize != segmentHeaderSize || h.Shentsize != sectionHeaderSize || h.Shstrndx >= h.Shnum {
-		return damaged("its header is inconsistent")
-	}
-	return nil
-}
-
 // fileRange returns size bytes at offset off, if the file has them.
 func (img *Image) fileRange(off, size uint64) ([]byte, bool) {
 	if total := uint64(len(img.Data)); off > total || size > total-off {
 		return nil, false
 	}
 	return img.Data[off : off+size : off+size], true
-}
-
-func (img *Image) readSegments() error {
-	table, ok := img.fileRange(img.Header.Phoff, uint64(img.Header.Phnum)*segmentHeaderSize)
-	if !ok {
-		return truncated("program headers")
-	}
-	img.Segments = make([]elf.Prog64, img.Header.Phnum)
-	if _, err := binary.Decode(table, binary.LittleEndian, img.Segments); err != nil {
-		return err
-	}
-	var end uint64
-	for _, p := range img.Segments {
-		if _, ok := img.fileRange(p.Off, p.Filesz); !ok && p.Filesz > 0 {
-			return truncated("last segment")
-		}
-		if !isLoad(p) {
-			continue
-		}
-		if p.Vaddr > AddressLimit || p.Memsz > AddressLimit-p.Vaddr {
-			return errors.New("spans more than 2 GiB of addresses, so a copy of its code would be out of reach; it cannot be optimized")
-		}
-		if p.Vaddr < end || p.Filesz > p.Memsz {
-			return damaged("its segments overlap")
-		}
-		end = p.Vaddr + p.Memsz
-	}
-	if end == 0 {
-		return damaged("it has no segment to load")
-	}
-	return nil
-}
-
-func isLoad(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_LOAD }
-
-func (img *Image) readSections() error {
-	table, ok := img.fileRange(img.Header.Shoff, uint64(img.Header.Shnum)*sectionHeaderSize)
-	if !ok {
-		return truncated("section headers")
-	}
-	headers := make([]elf.Section64, img.Header.Shnum)
-	if _, err := binary.Decode(table, binary.LittleEndian, headers); err != nil {
-		return err
-	}
-	img.Sections = make([]Section, len(headers))
-	for i, h := range headers {
-		s := &img.Sections[i]
-		s.Section64 = h
-		if _, ok := img.fileRange(h.Off, h.Size); !ok && s.InFile() {
-			return truncated("last section")
-		}
-		if s.Loaded() && s.InFile() && !img.loads(s) {
-			return damaged("a section lies outside its segment")
-		}
-		if int(h.Link) >= len(headers) || h.Addralign&(h.Addralign-1) != 0 || !s.Loaded() && h.Addralign > 1<<16 {
-			return damaged("a section header is inconsistent")
-		}
-	}
-	return nil
-}
-
-// loads reports whether the segments put a section's bytes at its address.
-// patchelf leaves tables that run on from one segment into the next; code must lie in one.
-func (img *Image) loads(s *Section) bool {
-	first, hasFirst := img.Offset(s.Addr, 1)
-	last, hasLast := img.Offset(s.Addr+s.Size-1, 1)
-	_, inOne := img.Offset(s.Addr, s.Size)
-	return hasFirst && hasLast && first == s.Off && last == s.Off+s.Size-1 && (inOne || !s.Executable())
 }
 
 func cString(table []byte, at uint64) []byte {
@@ -238,6 +136,17 @@ func (img *Image) Segment(t elf.ProgType) *elf.Prog64 {
 	return nil
 }
 
+// loads returns the segments that load anything, which are in the order of their addresses.
+func (img *Image) loads() []elf.Prog64 {
+	return slices.DeleteFunc(slices.Clone(img.Segments), func(p elf.Prog64) bool { return !isLoad(p) || isUnused(p) })
+}
+
+// base returns the address that the start of the file stands for, going by the first segment.
+func (img *Image) base() uint64 {
+	first := img.loads()[0]
+	return first.Vaddr - first.Off
+}
+
 func (img *Image) loadAt(addr uint64) *elf.Prog64 {
 	for i := range img.Segments {
 		if p := &img.Segments[i]; addr-p.Vaddr < p.Filesz && isLoad(*p) {
@@ -280,7 +189,7 @@ func (img *Image) Constant(addr, size uint64) bool {
 // End returns the address after the last that the file loads.
 func (img *Image) End() (end uint64) {
 	for _, p := range img.Segments {
-		if isLoad(p) {
+		if isLoad(p) && !isUnused(p) {
 			end = p.Vaddr + p.Memsz
 		}
 	}
@@ -310,17 +219,25 @@ func (img *Image) hashCode() Fingerprint {
 // Payload returns how many bytes follow everything that the headers describe, not counting plain padding.
 func (img *Image) Payload() int {
 	end := img.Header.Shoff + uint64(len(img.Sections))*sectionHeaderSize
-	for _, p := range img.Segments {
-		if p.Filesz > 0 {
-			end = max(end, p.Off+p.Filesz)
-		}
-	}
+	end = max(end, img.Header.Phoff+uint64(len(img.Segments))*segmentHeaderSize, img.segmentsEnd())
 	for i := range img.Sections {
 		if s := &img.Sections[i]; s.InFile() {
 			end = max(end, s.Off+s.Size)
 		}
 	}
 	return len(bytes.TrimRight(img.Data[end:], "\x00"))
+}
+
+// segmentsEnd returns the file offset after the last byte of any segment.
+func (img *Image) segmentsEnd() (end uint64) {
+	for _, p := range img.Segments {
+		_, inFile := img.fileRange(p.Off, p.Filesz)
+		// The bytes of the unwind index may have left a Writer's image.
+		if inFile && p.Filesz > 0 && !isUnused(p) && elf.ProgType(p.Type) != elf.PT_GNU_EH_FRAME {
+			end = max(end, p.Off+p.Filesz)
+		}
+	}
+	return end
 }
 
 func alignUp(v, to uint64) uint64 {

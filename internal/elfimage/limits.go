@@ -1,8 +1,10 @@
 package elfimage
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -16,14 +18,32 @@ const (
 	maxNameCover = 8
 	// slack spares small files, in which alignment can outweigh content.
 	slack = 1 << 20
+	// outputAllowance multiplies the limits for a file of Temper's own, which has more of everything than its input.
+	outputAllowance = 4
 )
 
-func (img *Image) checkCounts() error {
-	if h := &img.Header; h.Phnum > maxSegments || h.Shnum > maxSections {
-		return fmt.Errorf("has %d segments and %d sections, and the limits are %d and %d; link it with the linker's own script",
-			h.Phnum, h.Shnum, maxSegments, maxSections)
+// checkCounts bounds the work of reading the section names, by which checkLimits knows an output.
+func (img *Image) checkCounts() error { return img.checkCountsTimes(outputAllowance) }
+
+func (img *Image) checkCountsTimes(allowance int) error {
+	if h := &img.Header; int(h.Phnum) > allowance*maxSegments || int(h.Shnum) > allowance*maxSections {
+		return fmt.Errorf("has %d segments and %d sections, and the limits are %d and %d; "+
+			"link it with the linker's own script", h.Phnum, h.Shnum, maxSegments, maxSections)
 	}
 	return nil
+}
+
+func (img *Image) checkLimits() error {
+	img.allowance = 1
+	if slices.ContainsFunc(img.Sections, func(s Section) bool { return strings.HasPrefix(s.Name, ".temper.") }) {
+		img.allowance = outputAllowance
+	}
+	return cmp.Or(img.checkCountsTimes(img.allowance), img.checkCover())
+}
+
+func excessive(what string, times int) error {
+	return fmt.Errorf("is beyond a limit: %s more than %d times the file's size; give the file as the linker wrote it",
+		what, times)
 }
 
 func (img *Image) checkCover() error {
@@ -40,8 +60,8 @@ func (img *Image) checkCover() error {
 			sections += s.Addralign
 		}
 	}
-	if max(segments, sections) > maxCover*uint64(len(img.Data))+slack {
-		return damaged("its headers describe far more bytes than it has")
+	if max(segments, sections) > uint64(img.allowance*(maxCover*len(img.Data)+slack)) {
+		return excessive("its headers describe", maxCover)
 	}
 	return nil
 }
@@ -53,7 +73,9 @@ type Names struct {
 }
 
 // Names returns a reader of a table of this file.
-func (img *Image) Names(table string) Names { return Names{table, maxNameCover*len(img.Data) + slack} }
+func (img *Image) Names(table string) Names {
+	return Names{table, max(img.allowance, 1) * (maxNameCover*len(img.Data) + slack)}
+}
 
 // At returns the name at an offset. Outside the table, and once the names are exhausted, it is empty.
 func (n *Names) At(offset uint32) string {
@@ -74,9 +96,12 @@ func (img *Image) readSectionNames() error {
 	for i := range img.Sections {
 		img.Sections[i].Name = names.At(img.Sections[i].Section64.Name)
 	}
+	if names.Exhausted() {
+		return excessive("the names of its sections take", maxNameCover)
+	}
 	// debug/elf would expand a compressed table without a bound.
-	if names.Exhausted() || elf.SectionFlag(table.Flags)&elf.SHF_COMPRESSED != 0 {
-		return damaged("the names of its sections cannot be read")
+	if elf.SectionFlag(table.Flags)&elf.SHF_COMPRESSED != 0 {
+		return misdescribed("their names are compressed")
 	}
 	return nil
 }

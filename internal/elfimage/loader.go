@@ -28,12 +28,16 @@ func (w *Writer) storeZeros() error {
 		}
 		w.storeZerosOf(i)
 	}
+	w.storeNewZeros()
+	return nil
+}
+
+func (w *Writer) storeNewZeros() {
 	for _, s := range w.added {
 		if s.Data == nil {
 			s.Data = make([]byte, s.Size)
 		}
 	}
-	return nil
 }
 
 func (w *Writer) storeZerosOf(index int) {
@@ -47,18 +51,17 @@ func (w *Writer) storeZerosOf(index int) {
 	// Or strip would take the zeros out again.
 	for i := range next.Sections {
 		s := &next.Sections[i]
-		if s.Loaded() && s.is(elf.SHT_NOBITS) && elf.SectionFlag(s.Flags)&elf.SHF_TLS == 0 && s.Addr-p.Vaddr < p.Memsz {
+		if s.isZeroed() && s.Addr-p.Vaddr < p.Memsz {
 			s.Type, s.Off = uint32(elf.SHT_PROGBITS), s.Addr-p.Vaddr+p.Off
 		}
 	}
 }
 
-// fillLastPage makes the file's memory end with a page. Before 6.7, Linux writes zeros over the rest
-// of an interpreter's last page, and kills the process if that page is read-only.
+// fillLastPage makes the file's memory end with a page.
 func (w *Writer) fillLastPage() {
 	last := w.added[len(w.added)-1]
 	end := last.Addr + last.Size
 	if rest := alignUp(end, PageSize) - end; rest > 0 {
-		w.Add(".temper.padding", last.access, 1).Fill(make([]byte, rest))
+		w.Add(paddingSection, last.access, 1).Fill(make([]byte, rest))
 	}
 }

@@ -35,7 +35,10 @@ func (w *Writer) notesAt(s *Section) *part {
 	found := s.is(elf.SHT_NOTE)
 	for _, segment := range img.Segments {
 		if t := elf.ProgType(segment.Type); (t == elf.PT_NOTE || t == elf.PT_INTERP) && segment.Off == s.Off {
-			p.data, p.align, found = img.Data[s.Off:s.Off+max(s.Size, segment.Filesz)], max(p.align, min(segment.Align, 8)), true
+			if whole, _ := img.fileRange(s.Off, segment.Filesz); len(whole) > len(p.data) {
+				p.data = whole
+			}
+			p.align, found = max(p.align, min(segment.Align, 8)), true
 		}
 	}
 	if !found {
@@ -105,6 +108,7 @@ func (w *Writer) dynamicTables() (tables []*part) {
 			end = addr + s.Size
 		}
 		p.fixed = s.Addr != addr || s.Executable() || s.Addralign > PageSize || sized && size != s.Size || w.referenced(addr, end)
+		p.fixed = p.fixed || !w.described
 		tables = append(tables, p)
 	}
 	slices.SortStableFunc(tables, func(a, b *part) int { return cmp.Compare(a.from, b.from) })
@@ -116,9 +120,12 @@ func (w *Writer) dynamicTables() (tables []*part) {
 	return tables
 }
 
-// partsSymbolTables reports whether a cut before a table would come between the symbols and their names.
-// Clang's control-flow integrity reads from one to the other, and checks nothing in a module where it cannot.
-func partsSymbolTables(tables []*part, cut int) bool {
+// partsSymbolTables reports whether a cut before a table would come between the symbols and their names, which shared
+// a segment. Clang's control-flow integrity reads from one to the other, and checks nothing in a module where it cannot.
+func (img *Image) partsSymbolTables(tables []*part, cut int) bool {
+	symbols, _ := img.Tag(elf.DT_SYMTAB)
+	names, _ := img.Tag(elf.DT_STRTAB)
+	_, together := img.Offset(min(symbols, names), max(symbols, names)-min(symbols, names))
 	isEither := func(p *part) bool { return p.tag == elf.DT_SYMTAB || p.tag == elf.DT_STRTAB }
-	return slices.ContainsFunc(tables[:cut], isEither) && slices.ContainsFunc(tables[cut:], isEither)
+	return together && slices.ContainsFunc(tables[:cut], isEither) && slices.ContainsFunc(tables[cut:], isEither)
 }

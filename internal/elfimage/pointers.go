@@ -47,13 +47,42 @@ func (w *Writer) extendRelocations(tables []*part) (stay int, err error) {
 	if len(w.relocations) == 0 {
 		return len(tables), nil
 	}
+	img := w.img
+	addr, hasTable := img.Tag(elf.DT_RELA)
+	size, hasSize := img.Tag(elf.DT_RELASZ)
 	stay = slices.IndexFunc(tables, func(p *part) bool { return p.tag == elf.DT_RELA })
-	slot := w.img.tagIndex(elf.DT_RELASZ)
-	if stay < 0 || slot < 0 || slices.ContainsFunc(tables[stay:], (*part).isFixed) || partsSymbolTables(tables, stay) {
-		return 0, errors.New("its table of relocations cannot be extended; link it without -z pack-relative-relocs")
+	if !hasTable || !hasSize {
+		return 0, errors.New("it has no table of relocations to extend; link it without -z pack-relative-relocs")
 	}
-	table := tables[stay]
-	table.extra = w.relocations
-	w.setDynamic(slot, elf.DT_RELASZ, uint64(len(table.data)+len(table.extra)))
-	return stay, nil
+	if size > 0 && (stay < 0 || tables[stay].isFixed()) {
+		return 0, errors.New("its table of relocations cannot be extended, since the program may read it itself")
+	}
+	w.setDynamic(img.tagIndex(elf.DT_RELASZ), elf.DT_RELASZ, size+uint64(len(w.relocations)))
+	if size > 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed) && !img.partsSymbolTables(tables, stay) {
+		tables[stay].extra = w.relocations
+		return stay, nil
+	}
+	// The table is empty, or those after it cannot follow. So it stays, and the loader gets a longer copy.
+	if size > 0 {
+		tables[stay].fixed = true
+	}
+	longer := w.Add(RelocationSection, elf.PF_R, 8).Fill(append(w.editedBytes(addr, size), w.relocations...))
+	w.setDynamic(img.tagIndex(elf.DT_RELA), elf.DT_RELA, longer.Addr)
+	return len(tables), nil
+}
+
+// RelocationSection holds a longer copy of a table of relocations that could not move.
+const RelocationSection = ".temper.relocations"
+
+// editedBytes returns a copy of old bytes, with the edits that lie within them.
+func (w *Writer) editedBytes(addr, size uint64) []byte {
+	offset, _ := w.img.span(addr, size)
+	data, edited := slices.Clone(w.img.Data[offset:][:size]), w.edited
+	for _, e := range w.edits {
+		if at := uint64(e.addr) - addr; at < uint64(len(data)) {
+			copy(data[at:], edited[:e.size])
+		}
+		edited = edited[e.size:]
+	}
+	return data
 }

@@ -2,9 +2,13 @@ package elfimage
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"slices"
 	"strings"
 )
+
+// paddingSection names bytes that only keep a segment as long as it is when the file is stripped.
+const paddingSection = ".temper.padding"
 
 // plannedSection is a section of the new file. Those that are not loaded carry their bytes.
 type plannedSection struct {
@@ -34,8 +38,14 @@ func (w *Writer) planSections(f *front, start uint64) (sections []plannedSection
 	for _, p := range f.evicted {
 		p.toOffset = p.home.offset
 	}
-	sections, newIndex := w.keptSections(f)
-	sections = append(w.appendNewSections(sections, f), w.unloaded...)
+	// The loaded sections come first, or an older eu-strip writes the others over them.
+	newIndex := make([]uint32, len(w.img.Sections))
+	sections = w.appendOldSections(make([]plannedSection, 1), f, true, newIndex)
+	sections = w.appendNewSections(sections, f)
+	sections = append(sections, w.padding(sections, f)...)
+	sections = append(w.appendOldSections(sections, f, false, newIndex), w.unloaded...)
+	relink(sections, newIndex)
+	w.renumberDynamicSymbols(newIndex)
 
 	symbols, firstGlobal := w.symbolTable(f, newIndex)
 	table, names := encodeSymbols(symbols)
@@ -76,28 +86,18 @@ func unloadedSection(name string, kind elf.SectionType, align uint64, data []byt
 // rebuilt stands for the symbol table's index until that is known.
 const rebuilt = ^uint32(0)
 
-// keptSections returns the old sections that stay, and each old section's new index, which is zero if it goes.
-// Loaded sections keep their indexes, which the dynamic symbols hold.
-func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []uint32) {
+// appendOldSections appends those that stay, of the loaded sections or of the others.
+// It notes each one's new index, which remains zero for one that goes.
+func (w *Writer) appendOldSections(sections []plannedSection, f *front, loaded bool, newIndex []uint32) []plannedSection {
 	img := w.img
-	lastLoaded := 0
-	for i := range img.Sections {
-		if img.Sections[i].Loaded() {
-			lastLoaded = i
-		}
-	}
 	symtab := img.sectionOfType(elf.SHT_SYMTAB)
-	newIndex = make([]uint32, len(img.Sections))
 	for i := range img.Sections {
 		old := &img.Sections[i]
 		written := old == symtab || symtab != nil && int(symtab.Link) == i || i == int(img.Header.Shstrndx)
-		if old.describesOldCode() || i > 0 && old.is(elf.SHT_NULL) || written && !old.Loaded() {
-			if old == symtab {
-				newIndex[i] = rebuilt
-			}
-			if i < lastLoaded {
-				sections = append(sections, plannedSection{})
-			}
+		if old == symtab && !old.Loaded() {
+			newIndex[i] = rebuilt
+		}
+		if old.Loaded() != loaded || old.describesOldCode() || old.is(elf.SHT_NULL) || written && !old.Loaded() {
 			continue
 		}
 		s := plannedSection{Section: *old}
@@ -106,6 +106,9 @@ func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []u
 			s.Addr, s.Off = f.relocate(old.Addr, old.Off)
 			if old.InFile() {
 				s.Size += f.growth(old.Addr)
+			}
+			if f.spread && img.holdsZeroed(old) { // or strip would take the zeros out again
+				s.Type = uint32(elf.SHT_PROGBITS)
 			}
 			if old.Name != "" && w.addedNamed(old.Name) != nil {
 				s.Name, s.Type = ".temper.old"+old.Name, uint32(elf.SHT_PROGBITS)
@@ -121,10 +124,44 @@ func (w *Writer) keptSections(f *front) (sections []plannedSection, newIndex []u
 		newIndex[i] = uint32(len(sections))
 		sections = append(sections, s)
 	}
+	return sections
+}
+
+// holdsZeroed reports whether a section is zeroed memory within one segment.
+func (img *Image) holdsZeroed(s *Section) bool {
+	return s.isZeroed() && slices.ContainsFunc(img.Segments, func(p elf.Prog64) bool {
+		return isLoad(p) && s.Addr-p.Vaddr < p.Memsz && s.Size <= p.Vaddr+p.Memsz-s.Addr
+	})
+}
+
+// relink gives the sections the new indexes of those that they refer to.
+func relink(sections []plannedSection, newIndex []uint32) {
 	for i := range sections {
-		sections[i].Link = newIndex[sections[i].Link]
+		s := &sections[i]
+		s.Link = newIndex[s.Link]
+		refers := s.is(elf.SHT_RELA) || s.is(elf.SHT_REL) || elf.SectionFlag(s.Flags)&elf.SHF_INFO_LINK != 0
+		if refers && int(s.Info) < len(newIndex) && newIndex[s.Info] != rebuilt {
+			s.Info = newIndex[s.Info]
+		}
 	}
-	return sections, newIndex
+}
+
+// renumberDynamicSymbols makes each name its section by the new index. eu-strip undefines a symbol whose index leads
+// to a section that it removes.
+func (w *Writer) renumberDynamicSymbols(newIndex []uint32) {
+	const indexAt = 6
+	table := w.img.sectionOfType(elf.SHT_DYNSYM)
+	if addr, _ := w.img.Tag(elf.DT_SYMTAB); table == nil || !table.Loaded() || table.Addr != addr || !w.described {
+		return
+	}
+	for i := range w.img.DynSymbols {
+		s := &w.img.DynSymbols[i]
+		home := int(w.img.homeOf(s))
+		if home >= len(newIndex) || newIndex[home] == 0 || newIndex[home] == uint32(s.Section) {
+			continue
+		}
+		w.Edit(table.Addr+uint64(i)*symbolSize+indexAt, binary.LittleEndian.AppendUint16(nil, uint16(newIndex[home])))
+	}
 }
 
 func (w *Writer) appendNewSections(sections []plannedSection, f *front) []plannedSection {
@@ -139,14 +176,27 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 	if f.shift > 0 { // strip keeps only what a section covers, and __ehdr_start still points here
 		size := uint64(headerSize)
 		if w.img.Header.Phoff == headerSize {
-			size += uint64(len(w.img.Segments)) * segmentHeaderSize
+			size += uint64(w.img.Header.Phnum) * segmentHeaderSize
 		}
-		add(".temper.old.header", elf.SHT_PROGBITS, 0, f.base+f.shift, f.shift, size, 8)
+		add(".temper.old.header", elf.SHT_PROGBITS, 0, f.base+f.lowered, f.shift, size, 8)
+	}
+	isThreadLocal := func(s plannedSection) bool { return elf.SectionFlag(s.Flags)&elf.SHF_TLS != 0 }
+	if p := w.img.Segment(elf.PT_TLS); p != nil && p.Filesz == 0 && !slices.ContainsFunc(sections, isThreadLocal) {
+		// An older patchelf loses this section of a Go program, and GNU strip would then empty the segment.
+		add(".tbss", elf.SHT_NOBITS, elf.SHF_WRITE|elf.SHF_TLS, p.Vaddr, f.offsetOf(p.Vaddr, p.Off), p.Memsz, p.Align)
+	}
+	if f.table != headerSize {
+		// eu-strip clears the bytes between sections, and GNU strip allows no section over the program headers.
+		// An inactive section header suits both, since only the first heeds it.
+		add(".temper.headers", elf.SHT_NULL, 0, f.base+f.table, f.table, f.tableSize(), 8)
 	}
 	for _, p := range f.evicted {
-		if start, end := max(p.from, f.base+f.end), p.from+uint64(len(p.data)); start < end {
-			offset, _ := w.img.Offset(start, 1)
-			add(vacantSection, elf.SHT_PROGBITS, 0, start, offset+f.shift, end-start, 1)
+		start, end := p.from, p.from+uint64(len(p.data))
+		if end > f.base+f.table && start < f.base+f.end {
+			start = max(start, f.base+f.end)
+		}
+		if offset, _ := w.img.Offset(start, 1); start < end {
+			add(vacantSection, elf.SHT_PROGBITS, 0, start, f.offsetOf(start, offset), end-start, 1)
 		}
 	}
 	for _, v := range w.vacancies {
@@ -157,18 +207,51 @@ func (w *Writer) appendNewSections(sections []plannedSection, f *front) []planne
 			continue
 		}
 		s.index = len(sections)
-		switch {
-		case s.Data == nil:
-			add(s.name, elf.SHT_NOBITS, elf.SHF_WRITE, s.Addr, s.offset, s.Size, s.align)
-		case s.access&elf.PF_W != 0:
-			add(s.name, elf.SHT_PROGBITS, elf.SHF_WRITE, s.Addr, s.offset, s.Size, s.align)
-		case s.access&elf.PF_X != 0:
-			add(s.name, elf.SHT_PROGBITS, elf.SHF_EXECINSTR, s.Addr, s.offset, s.Size, s.align)
-		default:
-			add(s.name, elf.SHT_PROGBITS, 0, s.Addr, s.offset, s.Size, s.align)
+		kind := elf.SHT_PROGBITS
+		if s.Data == nil {
+			kind = elf.SHT_NOBITS
 		}
+		add(s.name, kind, flagsFor(s.access), s.Addr, s.offset, s.Size, s.align)
 	}
 	return sections
+}
+
+// padding returns sections for the ends of old segments that have none. GNU strip ends a segment with its last section,
+// which must neither unmap a page nor move what follows.
+func (w *Writer) padding(sections []plannedSection, f *front) (padding []plannedSection) {
+	for _, old := range w.img.loads() {
+		adjusted := f.adjustLoad(w.img, old)
+		p := adjusted[len(adjusted)-1]
+		start, end := p.Vaddr, p.Vaddr+p.Memsz
+		if f.table-p.Off < p.Filesz {
+			start = f.base + f.end
+		}
+		for i := range sections {
+			if s := &sections[i]; s.takesMemory() && s.Addr < end && s.Addr+s.Size > p.Vaddr {
+				start = max(start, s.Addr+s.Size)
+			}
+		}
+		_, exact := f.paddedEnd(w.img, old)
+		losesPage := start == p.Vaddr || alignUp(start, PageSize) < end
+		if start < end && p.Filesz == p.Memsz && (exact || losesPage) {
+			flags := elf.SHF_ALLOC | flagsFor(elf.ProgFlag(p.Flags)&elf.PF_W)
+			padding = append(padding, plannedSection{Section: Section{elf.Section64{
+				Type: uint32(elf.SHT_PROGBITS), Flags: uint64(flags),
+				Addr: start, Off: start - p.Vaddr + p.Off, Size: end - start, Addralign: 1,
+			}, paddingSection}})
+		}
+	}
+	return padding
+}
+
+func flagsFor(access elf.ProgFlag) elf.SectionFlag {
+	switch {
+	case access&elf.PF_W != 0:
+		return elf.SHF_WRITE
+	case access&elf.PF_X != 0:
+		return elf.SHF_EXECINSTR
+	}
+	return 0
 }
 
 // hidesCode reports whether new code lies at the file offsets that a zeroed variable would have if it had any.
@@ -189,6 +272,9 @@ func (w *Writer) symbolTable(f *front, newIndex []uint32) (symbols []Symbol, fir
 	symbols = make([]Symbol, 1, len(old)+len(w.symbols)+2)
 	var globals []Symbol
 	for _, s := range old[min(1, len(old)):] {
+		if stripped {
+			s.Section = w.img.homeOf(&s)
+		}
 		if to, moved := w.moved[s.Name]; moved {
 			s.Section, s.Value, s.Size = elf.SectionIndex(to.section.index), to.section.Addr+to.offset, to.size
 		} else if s.Section != elf.SHN_UNDEF && int(s.Section) < len(newIndex) {
@@ -196,7 +282,8 @@ func (w *Writer) symbolTable(f *front, newIndex []uint32) (symbols []Symbol, fir
 			if moved, _ := f.relocate(section.Addr, 0); section.Loaded() && s.Defined() {
 				s.Value += moved - section.Addr
 			}
-			if section.is(elf.SHT_NOBITS) && s.Type() == elf.STT_OBJECT && w.hidesCode(section.Off+f.shift+s.Value-section.Addr, s.Size) {
+			offset := f.offsetOf(section.Addr, section.Off) + s.Value - section.Addr
+			if section.is(elf.SHT_NOBITS) && s.Type() == elf.STT_OBJECT && w.hidesCode(offset, s.Size) {
 				s.Info = elf.ST_INFO(elf.ST_BIND(s.Info), elf.STT_NOTYPE)
 			}
 			if index := newIndex[s.Section]; index != 0 && index != rebuilt {

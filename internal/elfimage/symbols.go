@@ -39,6 +39,32 @@ func (img *Image) readSymbols() (err error) {
 	return err
 }
 
+// homeOf returns the index of the loaded section that holds a dynamic symbol. The index that the symbol gives may be
+// stale, since GNU strip removes sections and leaves the dynamic symbols as they are.
+func (img *Image) homeOf(symbol *Symbol) elf.SectionIndex {
+	if symbol.Section == elf.SHN_UNDEF || symbol.Section >= elf.SHN_LORESERVE {
+		return symbol.Section
+	}
+	holds := func(s Section) bool {
+		if symbol.Type() == elf.STT_TLS {
+			return s.Loaded() && elf.SectionFlag(s.Flags)&elf.SHF_TLS != 0
+		}
+		return s.takesMemory() && symbol.Value-s.Addr <= s.Size
+	}
+	inTable := int(symbol.Section) < len(img.Sections)
+	if inTable && holds(img.Sections[symbol.Section]) {
+		return symbol.Section
+	}
+	if i := slices.IndexFunc(img.Sections, holds); i >= 0 {
+		return elf.SectionIndex(i)
+	}
+	if inTable && img.Sections[symbol.Section].Loaded() {
+		return symbol.Section
+	}
+	// A linker's symbol may lie outside all sections. Loaders ask only that it names one.
+	return elf.SectionIndex(max(1, slices.IndexFunc(img.Sections, func(s Section) bool { return s.Executable() })))
+}
+
 func (img *Image) sectionOfType(t elf.SectionType) *Section {
 	for i := range img.Sections {
 		if img.Sections[i].is(t) {
@@ -64,7 +90,7 @@ func (img *Image) readSymbolTable(s *Section) ([]Symbol, error) {
 		}
 	}
 	if names.Exhausted() {
-		return nil, damaged("the names of its symbols are far longer than the file")
+		return nil, excessive("the names of its symbols take", maxNameCover)
 	}
 	return symbols, nil
 }

@@ -20,6 +20,8 @@ const (
 // for the longer program header table, and new sections follow the old memory in the order of their addition.
 type Writer struct {
 	img         *Image
+	original    *Image
+	described   bool // old sections may move or go
 	ownsData    bool // img is a copy, with bytes cut from it or added
 	vacancies   []vacancy
 	referenced  func(start, end uint64) bool
@@ -46,6 +48,7 @@ type NewSection struct {
 	align  uint64
 	index  int
 	offset uint64
+	apart  bool // it starts a segment, whatever the access of the one before
 }
 
 type movedSymbol struct {
@@ -59,19 +62,26 @@ type edit struct{ addr, size uint32 }
 // NewWriter starts a new version of img. referenced reports whether the program itself uses an address
 // in a range; what it uses is never moved.
 func NewWriter(img *Image, referenced func(start, end uint64) bool) *Writer {
-	return &Writer{img: img, referenced: referenced, next: img.End(), entry: img.Header.Entry, moved: map[string]movedSymbol{}}
+	return &Writer{
+		img: img, original: img, described: img.isDescribed(), referenced: referenced,
+		next: img.End(), entry: img.Header.Entry, moved: map[string]movedSymbol{},
+	}
 }
 
 // Add starts a section, whose address is final. Its size is set with Fill or Reserve before the next is added.
 // A new segment starts wherever the access changes. A section with an old one's name takes that one's place.
 func (w *Writer) Add(name string, access elf.ProgFlag, align uint64) *NewSection {
+	return w.add(name, access, align, false)
+}
+
+func (w *Writer) add(name string, access elf.ProgFlag, align uint64, apart bool) *NewSection {
 	if n := len(w.added); n > 0 {
 		w.next = w.added[n-1].Addr + w.added[n-1].Size
 	}
-	if n := len(w.added); n == 0 || w.added[n-1].access != access {
+	if n := len(w.added); n == 0 || w.added[n-1].access != access || apart {
 		w.next = alignUp(w.next, PageSize)
 	}
-	s := &NewSection{Addr: alignUp(w.next, align), name: name, access: access, align: align}
+	s := &NewSection{Addr: alignUp(w.next, align), name: name, access: access, align: align, apart: apart}
 	w.added = append(w.added, s)
 	return s
 }
@@ -159,184 +169,91 @@ func (w *Writer) setDynamic(slot int, tag elf.DynTag, value uint64) {
 
 // Bytes returns the new file. The last section added must be read-only.
 func (w *Writer) Bytes() ([]byte, error) {
+	front, err := w.planMemory()
+	if err != nil {
+		return nil, err
+	}
+	loads, end := w.placeSegments(front)
+	w.placeVacancies()
+	sections, end := w.planSections(front, end)
+	segments := w.segmentTable(front, loads)
+	header := w.img.Header
+	header.Entry, header.Phoff, header.Phnum = w.entry, front.table, uint16(len(segments))
+	header.Shoff, header.Shnum, header.Shstrndx = alignUp(end, 8), uint16(len(sections)), uint16(len(sections)-1)
+
+	out := make([]byte, header.Shoff+uint64(len(sections))*sectionHeaderSize)
+	if err := w.copyOld(front, out); err != nil {
+		return nil, err
+	}
+	for _, s := range w.added {
+		copy(out[s.offset:], s.Data)
+	}
+	front.move(w.img, out)
+	headers := make([]elf.Section64, len(sections))
+	for i, s := range sections {
+		copy(out[min(s.Off, uint64(len(out))):], s.data)
+		headers[i] = s.Section64
+	}
+	_, headerErr := binary.Encode(out, binary.LittleEndian, header)
+	_, segmentsErr := binary.Encode(out[header.Phoff:], binary.LittleEndian, segments)
+	_, sectionsErr := binary.Encode(out[header.Shoff:], binary.LittleEndian, headers)
+	oldHeaderErr := front.forwardOldHeader(out, header)
+	stampBuildID(out, front.buildID(w.img, out))
+	return out, errors.Join(headerErr, segmentsErr, sectionsErr, oldHeaderErr)
+}
+
+// planMemory gives an address to all that has none yet: the program headers, and the tables that move.
+func (w *Writer) planMemory() (*front, error) {
 	w.added = slices.DeleteFunc(w.added, func(s *NewSection) bool { return s.Size == 0 })
 	if w.img.MayBeLoader() {
 		if err := w.storeZeros(); err != nil {
 			return nil, err
 		}
 	}
-	front, err := w.planFront()
+	tables := w.dynamicTables()
+	most, err := w.extendRelocations(tables)
+	if err != nil {
+		return nil, err
+	}
+	front, err := w.planFront(tables, most)
 	if err != nil {
 		return nil, err
 	}
 	w.houseEvicted(front)
+	w.pointAtMoved(front)
+	if front.spread {
+		w.storeNewZeros()
+		w.addLastSegment(front)
+	}
+	// Before 6.7, Linux writes zeros over the rest of an interpreter's last page, even if that is read-only.
 	if w.img.MayBeLoader() {
 		w.fillLastPage()
 	}
 	if last := w.added[len(w.added)-1]; last.Addr+last.Size > AddressLimit {
 		return nil, errors.New("a copy of its code would lie beyond 2 GiB, out of the original's reach")
 	}
+	return front, w.checkHeaderCount(front)
+}
 
-	oldEnd := w.img.loadedFileSize()
-	loads, end := w.placeSegments(w.firstNewOffset(max(oldEnd+front.shift, front.end), front))
-	w.placeVacancies()
-	sections, end := w.planSections(front, end)
-	sectionTable := alignUp(end, 8)
-	out := make([]byte, sectionTable+uint64(len(sections))*sectionHeaderSize)
-
-	copy(out[front.shift:], w.img.Data[:oldEnd])
+// copyOld puts the old segments' bytes in the new file, and edits them.
+func (w *Writer) copyOld(f *front, out []byte) error {
+	img := w.img
+	if f.spread {
+		for _, p := range img.loads() {
+			copy(out[p.Vaddr-f.base:], img.From(p.Vaddr))
+		}
+	} else {
+		copy(out[f.shift:], img.Data[:img.segmentsEnd()])
+	}
 	edited := w.edited
 	for _, e := range w.edits {
-		off, ok := w.img.Offset(uint64(e.addr), uint64(e.size))
+		offset, ok := img.span(uint64(e.addr), uint64(e.size))
 		if !ok {
-			return nil, errors.New("it is damaged: its dynamic section or code lies outside its segments")
+			return errors.New("its dynamic section or code lies outside its segments")
 		}
-		edited = edited[copy(out[off+front.shift:], edited[:e.size]):]
-	}
-	front.move(w.img, out)
-	for _, s := range w.added {
-		copy(out[s.offset:], s.Data)
-	}
-	headers := make([]elf.Section64, len(sections))
-	for i, s := range sections {
-		copy(out[min(s.Off, uint64(len(out))):], s.data)
-		headers[i] = s.Section64
-	}
-	segments := w.segmentTable(front, loads)
-	header := w.img.Header
-	header.Entry, header.Phoff, header.Phnum = w.entry, headerSize, uint16(len(segments))
-	header.Shoff, header.Shnum, header.Shstrndx = sectionTable, uint16(len(headers)), uint16(len(headers)-1)
-	_, headerErr := binary.Encode(out, binary.LittleEndian, header)
-	_, segmentsErr := binary.Encode(out[headerSize:], binary.LittleEndian, segments)
-	_, sectionsErr := binary.Encode(out[sectionTable:], binary.LittleEndian, headers)
-	oldHeaderErr := front.forwardOldHeader(out, header)
-	stampBuildID(out, front.buildID(w.img, out))
-	return out, errors.Join(headerErr, segmentsErr, sectionsErr, oldHeaderErr)
-}
-
-func (img *Image) loadedFileSize() (size uint64) {
-	for _, p := range img.Segments {
-		if p.Filesz > 0 && elf.ProgType(p.Type) != elf.PT_GNU_EH_FRAME { // its bytes may have left the file
-			size = max(size, p.Off+p.Filesz)
-		}
-	}
-	return size
-}
-
-// firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines, and
-// gperftools' pprof symbols, as if all code were as far from its address as .text is. So a file that has either is
-// padded for that, within reason.
-func (w *Writer) firstNewOffset(free uint64, f *front) uint64 {
-	text := w.img.Section(".text")
-	if text == nil || len(w.unloaded) == 0 && len(w.img.Symbols) == 0 {
-		return free
-	}
-	mostPadding := uint64(1 << 20)
-	if len(w.unloaded) > 0 {
-		mostPadding = max(mostPadding, uint64(len(w.img.Data))/4)
-	}
-	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil }) // counters take no room in the file
-	wanted := (w.added[first].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
-	if wanted < free || wanted-free > mostPadding {
-		return free
-	}
-	return wanted
-}
-
-// placeSegments gives the new sections file offsets from start on, and returns their segments and their end.
-func (w *Writer) placeSegments(start uint64) (loads []elf.Prog64, end uint64) {
-	end = start
-	for i, s := range w.added {
-		if i == 0 || s.access != w.added[i-1].access {
-			loads = append(loads, elf.Prog64{
-				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: PageSize,
-				Vaddr: s.Addr, Paddr: s.Addr, Off: alignUp(end, PageSize) + s.Addr%PageSize,
-			})
-		}
-		load := &loads[len(loads)-1]
-		s.offset, load.Memsz = load.Off+s.Addr-load.Vaddr, s.Addr+s.Size-load.Vaddr
-		if s.Data != nil {
-			load.Filesz = load.Memsz
-		}
-		end = load.Off + load.Filesz
-	}
-	return loads, end
-}
-
-func (w *Writer) addedNamed(name string) *NewSection {
-	if i := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.name == name }); i >= 0 {
-		return w.added[i]
+		edited = edited[copy(out[f.offsetOf(uint64(e.addr), offset):], edited[:e.size]):]
 	}
 	return nil
-}
-
-// segmentCount returns how many headers segmentTable will make.
-func (w *Writer) segmentCount() int {
-	n := len(w.img.Segments) + len(w.vacancies)
-	for i, s := range w.added {
-		if i == 0 || s.access != w.added[i-1].access {
-			n++
-		}
-	}
-	if w.addedNamed(FrameIndexSection) != nil && w.img.Segment(elf.PT_GNU_EH_FRAME) == nil {
-		n++
-	}
-	if id, _ := w.img.BuildID(); id == nil {
-		n++
-	}
-	return n
-}
-
-func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
-	var table []elf.Prog64
-	afterLoads := 0
-	for _, p := range w.img.Segments {
-		switch t := elf.ProgType(p.Type); {
-		case t == elf.PT_PHDR:
-			p = withFlagsOf(p, readOnlySegment(t, front.base+headerSize, headerSize, uint64(w.segmentCount())*segmentHeaderSize, 8))
-		case t == elf.PT_LOAD:
-			p = front.adjustLoad(p, afterLoads == 0)
-			table = append(table, p)
-			for _, v := range w.vacancies {
-				if v.Vaddr == p.Vaddr+p.Memsz {
-					table = append(table, v.Prog64)
-				}
-			}
-			afterLoads = len(table)
-			continue
-		case t == SegmentSFrame && w.addedNamed(FrameSection) != nil:
-			p = elf.Prog64{} // it lacks the copies, and its readers turn to .eh_frame without it
-		case p.Filesz > 0 || p.Memsz > 0 && t != elf.PT_GNU_STACK:
-			moved := p.Vaddr
-			p.Vaddr, p.Off = front.relocate(p.Vaddr, p.Off)
-			p.Paddr += p.Vaddr - moved
-		}
-		table = append(table, p)
-	}
-	table = slices.Insert(table, afterLoads, loads...) // loaders want them in the order of their addresses
-	if s := w.addedNamed(FrameIndexSection); s != nil {
-		index := readOnlySegment(elf.PT_GNU_EH_FRAME, s.Addr, s.offset, s.Size, s.align)
-		if i := slices.IndexFunc(table, func(p elf.Prog64) bool { return p.Type == index.Type }); i >= 0 {
-			table[i] = withFlagsOf(table[i], index)
-		} else {
-			table = append(table, index)
-		}
-	}
-	if n := front.newNote; n != nil {
-		table = append(table, readOnlySegment(elf.PT_NOTE, n.to, n.toOffset, uint64(len(n.data)), n.align))
-	}
-	return table
-}
-
-func readOnlySegment(t elf.ProgType, addr, offset, size, align uint64) elf.Prog64 {
-	return elf.Prog64{
-		Type: uint32(t), Flags: uint32(elf.PF_R), Vaddr: addr, Paddr: addr, Off: offset, Filesz: size, Memsz: size, Align: align,
-	}
-}
-
-func withFlagsOf(old, p elf.Prog64) elf.Prog64 {
-	p.Flags = old.Flags
-	return p
 }
 
 // stampBuildID overwrites id, a part of file, with a hash of the whole file.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"debug/elf"
 	"slices"
@@ -22,6 +23,10 @@ func (c *checker) checkDynamic(context.Context) error {
 			old.Val = c.movedTo(old.Val)
 		}
 		switch elf.DynTag(old.Tag) {
+		case elf.DT_RELA:
+			if now.Tag == old.Tag && c.isLongerCopy(before[i].Val, now.Val) {
+				continue
+			}
 		case elf.DT_RELASZ:
 			old.Val = now.Val // checkRelocations compares the entries
 		case elf.DT_INIT, elf.DT_NULL, elf.DT_RELACOUNT, elf.DT_SYMENT:
@@ -34,6 +39,15 @@ func (c *checker) checkDynamic(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isLongerCopy reports whether the relocations at a new address start as those that are left at the old one, which
+// checkData has compared.
+func (c *checker) isLongerCopy(old, now uint64) bool {
+	size, _ := c.before.Tag(elf.DT_RELASZ)
+	left := c.after.From(old)
+	return now >= c.oldEnd && size <= uint64(len(left)) && (size == 0 || c.movedTo(old) == old) &&
+		bytes.HasPrefix(c.after.From(now), left[:size])
 }
 
 // isTable reports whether a dynamic entry leads to a table that may move.

@@ -21,24 +21,45 @@ func (c *checker) checkHeader(context.Context) error {
 	if before.Entry != after.Entry && (c.before.IsLibrary() || !c.isHook(after.Entry)) {
 		return violation(BadHeader, after.Entry, "the entry point differs")
 	}
-	// Before 5.18, Linux takes the program headers to lie in the first segment.
-	first := c.after.Segment(elf.PT_LOAD)
-	if first.Off != 0 || after.Phoff+c.tableSize() > first.Filesz {
-		return violation(BadHeader, first.Vaddr, "the first segment does not hold the program headers")
+	table := c.tableAddress()
+	if offset, loaded := c.after.Offset(table, c.tableSize()); !loaded || offset != after.Phoff {
+		return violation(BadHeader, table, "the program headers are not where Linux before 5.18 looks for them")
+	}
+	// Later kernels take the last segment that holds their offset.
+	for _, p := range c.after.Segments {
+		if isLoad(p) && after.Phoff-p.Off < p.Filesz && p.Vaddr+after.Phoff-p.Off != table {
+			return violation(BadHeader, p.Vaddr, "the program headers are loaded at two addresses")
+		}
 	}
 	return nil
 }
 
+// tableAddress returns where the program headers are, if they are as far from their offset as the first segment is.
+func (c *checker) tableAddress() uint64 {
+	first := c.after.Segment(elf.PT_LOAD)
+	return first.Vaddr - first.Off + c.after.Header.Phoff
+}
+
+// oldHeaderAddress returns where the original loads its ELF header, if it does.
+func (c *checker) oldHeaderAddress() (addr uint64, loaded bool) {
+	for _, p := range c.before.Segments {
+		if isLoad(p) && p.Off == 0 && p.Filesz >= uint64(binary.Size(c.before.Header)) {
+			return p.Vaddr, true
+		}
+	}
+	return 0, false
+}
+
 // checkOldHeader shows that the header at the original's first address leads to the same program headers.
 func (c *checker) checkOldHeader(context.Context) error {
-	if c.excusesOldHeader() {
+	oldBase, loaded := c.oldHeaderAddress()
+	if !loaded || c.excusesOldHeader() {
 		return nil
 	}
-	after, first := c.after.Header, c.after.Segment(elf.PT_LOAD)
-	oldBase := c.before.Segment(elf.PT_LOAD).Vaddr
+	after := c.after.Header
 	var named elf.Header64
 	_, err := binary.Decode(c.after.From(oldBase), binary.LittleEndian, &named)
-	if err != nil || named.Ident != after.Ident || oldBase+named.Phoff != first.Vaddr+after.Phoff ||
+	if err != nil || named.Ident != after.Ident || oldBase+named.Phoff != c.tableAddress() ||
 		named.Phnum != after.Phnum || named.Phentsize != after.Phentsize {
 		return violation(BadHeader, oldBase, "the header that __ehdr_start names does not lead to the program headers in force")
 	}
@@ -113,7 +134,7 @@ func (c *checker) keepsMapped(old elf.Prog64) bool {
 	end, fileEnd := old.Vaddr+old.Memsz, old.Vaddr+old.Filesz
 	mapped := pageStart(old.Vaddr)
 	for _, p := range c.after.Segments {
-		if !isLoad(p) || p.Vaddr >= end || p.Vaddr+p.Memsz <= old.Vaddr {
+		if !isLoad(p) || old.Memsz == 0 || p.Vaddr >= end || p.Vaddr+p.Memsz <= old.Vaddr {
 			continue
 		}
 		if p.Flags != old.Flags || (pageStart(p.Vaddr) > mapped || p.Align < old.Align) && !c.excusesHoles() {
@@ -150,7 +171,7 @@ func (c *checker) checkLoads() error {
 			problem = "is new, and cannot be read, or is both writable and executable"
 		case isNew && p.Memsz > p.Filesz && !writable:
 			problem = "is new, and has zeroed memory that cannot be written"
-		case !isNew && !c.wasLoaded(p):
+		case !isNew && !c.wasLoaded(p) && !c.isNewFirstPage(p):
 			problem = "lies among the old ones, where there was none"
 		case p.Memsz > p.Filesz && i < len(loads)-1 && c.before.MayBeLoader():
 			problem = "has zeroed memory, which Linux before 6.7 gives a dynamic loader only at its end"
@@ -185,6 +206,13 @@ func (c *checker) wasLoaded(p elf.Prog64) bool {
 	})
 }
 
+// isNewFirstPage reports whether a segment holds the headers, right below a fixed-address program.
+func (c *checker) isNewFirstPage(p elf.Prog64) bool {
+	const lowestMappable = 0x10000
+	return !c.before.Movable() && p.Off == 0 && elf.ProgFlag(p.Flags) == elf.PF_R && p.Memsz == p.Filesz &&
+		p.Vaddr >= lowestMappable && pageEnd(p.Vaddr+p.Memsz) == c.before.Segment(elf.PT_LOAD).Vaddr
+}
+
 func (c *checker) isHook(addr uint64) bool {
 	hook := c.after.Section(origin.HookSection)
 	return c.counters != nil && hook != nil && hook.Addr == addr && c.allows(addr, hook.Size, elf.PF_X)
@@ -208,10 +236,19 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 	case elf.PT_GNU_RELRO: // strip may trim it, but the loader rounds its end down to a page
 		return now.Vaddr == old.Vaddr && pageStart(now.Vaddr+now.Memsz) == pageStart(old.Vaddr+old.Memsz)
 	}
+	if c.isStaleNote(old) && (now.Memsz == 0 || now.Vaddr >= old.Vaddr && now.Vaddr+now.Memsz <= old.Vaddr+old.Memsz) {
+		return true
+	}
 	offset, loaded := c.after.Offset(now.Vaddr, now.Filesz)
 	_, wasLoaded := c.before.Offset(old.Vaddr, old.Filesz)
 	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz && now.Align == old.Align &&
 		(now.Filesz == 0 || !wasLoaded || loaded && offset == now.Off)
+}
+
+// isStaleNote reports whether a segment for notes leads to none, as patchelf may leave it. GNU strip empties it.
+func (c *checker) isStaleNote(old elf.Prog64) bool {
+	t, s := elf.ProgType(old.Type), c.before.SectionAt(old.Vaddr)
+	return (t == elf.PT_NOTE || t == elf.PT_GNU_PROPERTY) && (s == nil || elf.SectionType(s.Type) != elf.SHT_NOTE)
 }
 
 // keepsLead reports whether PT_PHDR comes first if it did. glibc takes the load address from it, for those that follow.

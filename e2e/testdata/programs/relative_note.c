@@ -2,7 +2,7 @@
 //@ copied: find_settings
 //@ build: gcc -O2 nopie
 //@ build: gcc -O2 pie
-//@ may-refuse: program headers
+//@ build: clang-22 -O2 pie lld strip
 #include "test.h"
 #include <link.h>
 

@@ -1,0 +1,131 @@
+package elfimage
+
+import (
+	"debug/elf"
+	"slices"
+)
+
+// firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines, and
+// gperftools' pprof symbols, as if all code were as far from its address as .text is. So a file that has either is
+// padded for that, within reason.
+func (w *Writer) firstNewOffset(free uint64, f *front) uint64 {
+	text := w.img.Section(".text")
+	if text == nil || len(w.unloaded) == 0 && len(w.img.Symbols) == 0 {
+		return free
+	}
+	mostPadding := uint64(1 << 20)
+	if len(w.unloaded) > 0 {
+		mostPadding = max(mostPadding, uint64(len(w.img.Data))/4)
+	}
+	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil }) // counters take no room in the file
+	wanted := (w.added[first].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
+	if wanted < free || wanted-free > mostPadding {
+		return free
+	}
+	return wanted
+}
+
+// placeSegments gives the new sections file offsets, and returns their segments and their end.
+func (w *Writer) placeSegments(f *front) (loads []elf.Prog64, end uint64) {
+	end = w.firstNewOffset(max(w.img.segmentsEnd()+f.shift, f.end), f)
+	for i, s := range w.added {
+		if w.startsSegment(i) {
+			offset := alignUp(end, PageSize) + s.Addr%PageSize
+			if f.spread {
+				offset = s.Addr - f.base
+			}
+			loads = append(loads, elf.Prog64{
+				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: PageSize,
+				Vaddr: s.Addr, Paddr: s.Addr, Off: offset,
+			})
+		}
+		load := &loads[len(loads)-1]
+		s.offset, load.Memsz = load.Off+s.Addr-load.Vaddr, s.Addr+s.Size-load.Vaddr
+		if s.Data != nil {
+			load.Filesz = load.Memsz
+		}
+		end = load.Off + load.Filesz
+	}
+	return loads, end
+}
+
+func (w *Writer) startsSegment(i int) bool {
+	return i == 0 || w.added[i].access != w.added[i-1].access || w.added[i].apart
+}
+
+func (w *Writer) addedNamed(name string) *NewSection {
+	if i := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.name == name }); i >= 0 {
+		return w.added[i]
+	}
+	return nil
+}
+
+// segmentCount returns how many headers segmentTable will make, if the table needs no segment of its own.
+func (w *Writer) segmentCount() int {
+	n := len(slices.DeleteFunc(slices.Clone(w.img.Segments), isUnused)) + len(w.vacancies)
+	for i := range w.added {
+		if w.startsSegment(i) {
+			n++
+		}
+	}
+	if w.addedNamed(FrameIndexSection) != nil && w.img.Segment(elf.PT_GNU_EH_FRAME) == nil {
+		n++
+	}
+	if id, _ := w.img.BuildID(); id == nil {
+		n++
+	}
+	return n
+}
+
+func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
+	var table []elf.Prog64
+	afterLoads := 0
+	for _, p := range w.img.Segments {
+		switch t := elf.ProgType(p.Type); {
+		case isUnused(p):
+			continue
+		case t == elf.PT_PHDR:
+			p = withFlagsOf(p, readOnlySegment(t, front.base+front.table, front.table, front.tableSize(), 8))
+		case t == elf.PT_LOAD:
+			table = append(table, front.adjustLoad(w.img, p)...)
+			for _, v := range w.vacancies {
+				if v.Vaddr == p.Vaddr+p.Memsz {
+					table = append(table, v.Prog64)
+				}
+			}
+			afterLoads = len(table)
+			continue
+		case t == SegmentSFrame && w.addedNamed(FrameSection) != nil:
+			p = elf.Prog64{} // it lacks the copies, and its readers turn to .eh_frame without it
+		case p.Filesz > 0 || p.Memsz > 0 && t != elf.PT_GNU_STACK:
+			moved := p.Vaddr
+			p.Vaddr, p.Off = front.relocate(p.Vaddr, p.Off)
+			p.Paddr += p.Vaddr - moved
+		}
+		table = append(table, p)
+	}
+	table = slices.Insert(table, afterLoads, loads...) // loaders want them in the order of their addresses
+	if s := w.addedNamed(FrameIndexSection); s != nil {
+		index := readOnlySegment(elf.PT_GNU_EH_FRAME, s.Addr, s.offset, s.Size, s.align)
+		if i := slices.IndexFunc(table, func(p elf.Prog64) bool { return p.Type == index.Type }); i >= 0 {
+			table[i] = withFlagsOf(table[i], index)
+		} else {
+			table = append(table, index)
+		}
+	}
+	if n := front.newNote; n != nil {
+		table = append(table, readOnlySegment(elf.PT_NOTE, n.to, n.toOffset, uint64(len(n.data)), n.align))
+	}
+	return table
+}
+
+func readOnlySegment(t elf.ProgType, addr, offset, size, align uint64) elf.Prog64 {
+	return elf.Prog64{
+		Type: uint32(t), Flags: uint32(elf.PF_R), Vaddr: addr, Paddr: addr, Off: offset, Filesz: size, Memsz: size, Align: align,
+	}
+}
+
+func withFlagsOf(old, p elf.Prog64) elf.Prog64 {
+	p.Flags = old.Flags
+	return p
+}
