@@ -4,6 +4,7 @@ package counting
 
 import (
 	"context"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/emit"
@@ -48,6 +49,9 @@ func Plan(ctx context.Context, program *lift.Program, name profile.Program, grap
 				plan.Counters[edge], total = total, total+1
 			}
 		}
+	}
+	if !slices.ContainsFunc(graphs, func(g *lift.Graph) bool { return counts.Derives(chooseSources(g)) }) {
+		descriptions = append(descriptions, counts.LiveMark())
 	}
 	layout, err := counts.NewLayout(name, descriptions, int(total))
 	return plans, layout, err

@@ -16,8 +16,17 @@ import (
 // Matches reports whether a file that starts with these bytes is a counts file.
 func Matches(start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) }
 
-// Read is Decode for a stream, whose size may be known. It takes no more than a header from one that is of another kind.
+// Read is Decode for a stream, whose size may be known.
 func Read(r io.Reader, size int64) (*profile.Profile, error) {
+	file, err := readWhole(r, size)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(file)
+}
+
+// readWhole takes no more than a header from a stream that is of another kind.
+func readWhole(r io.Reader, size int64) ([]byte, error) {
 	var file bytes.Buffer
 	_, err := file.ReadFrom(io.LimitReader(r, HeaderSize))
 	if err == nil && Matches(file.Bytes()) {
@@ -27,14 +36,36 @@ func Read(r io.Reader, size int64) (*profile.Profile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
-	return Decode(file.Bytes())
+	return file.Bytes(), nil
 }
 
 // Decode reads a file. An error reads as the rest of a sentence that starts with the file's name.
 func Decode(file []byte) (*profile.Profile, error) {
+	d, err := newDecoder(file)
+	if err != nil {
+		return nil, err
+	}
+	p := &profile.Profile{Program: d.program, Kind: d.kind}
+	for d.description.Left() > 0 {
+		if f := &d.function; d.readFunction() {
+			p.Functions = append(p.Functions, profile.Function{
+				Addr: f.Addr, Name: f.Name, Basis: f.Basis, Signature: f.Signature,
+				Blocks: slices.Clone(f.Blocks), Edges: slices.Clone(f.Edges), Calls: slices.Clone(f.Calls),
+			})
+		}
+	}
+	if d.description.Failed() || d.counters.Failed() || d.counters.Left() > 0 {
+		return nil, errDamaged
+	}
+	return p, nil
+}
+
+var errDamaged = errors.New("is damaged; delete it and train again")
+
+// newDecoder reads a file as far as its first function.
+func newDecoder(file []byte) (*decoder, error) {
 	var h header
 	truncated := errors.New("is truncated; copy it again, or delete it and train again")
-	damaged := errors.New("is damaged; delete it and train again")
 	switch _, err := binary.Decode(file, binary.LittleEndian, &h); {
 	case len(file) == 0:
 		return nil, errors.New("is empty; give a file that a counting copy or --save-profile wrote")
@@ -49,32 +80,25 @@ func Decode(file []byte) (*profile.Profile, error) {
 	case h.CountersAt > uint64(len(file)) || h.Counters > (uint64(len(file))-h.CountersAt)/counterSize:
 		return nil, truncated
 	case HeaderSize+uint64(h.DescriptionSize) > h.CountersAt:
-		return nil, damaged
+		return nil, errDamaged
 	}
 	description, err := wire.Expand(file[HeaderSize:][:h.DescriptionSize])
 	if err != nil {
-		return nil, damaged
+		return nil, errDamaged
 	}
-	d := decoder{description: wire.Reader{Data: description}, counters: wire.Reader{Data: file[h.CountersAt:][:h.Counters*counterSize]}}
-	p := &profile.Profile{Program: profile.Program{Name: d.description.Text(), BuildID: []byte(d.description.Text()), Build: h.Build}}
+	d := &decoder{header: h, description: wire.Reader{Data: description}}
+	d.counters = wire.Reader{Data: file[h.CountersAt:][:h.Counters*counterSize]}
+	d.program = profile.Program{Name: d.description.Text(), BuildID: []byte(d.description.Text()), Build: h.Build}
 	if h.Version > 1 {
-		p.Kind = min(profile.Kind(d.description.Byte()), profile.BranchesKind)
+		d.kind = min(profile.Kind(d.description.Byte()), profile.BranchesKind)
 	}
-	for d.description.Left() > 0 {
-		if f := &d.function; d.readFunction() {
-			p.Functions = append(p.Functions, profile.Function{
-				Addr: f.Addr, Name: f.Name, Basis: f.Basis, Blocks: slices.Clone(f.Blocks), Edges: slices.Clone(f.Edges), Calls: slices.Clone(f.Calls),
-				Signature: f.Signature,
-			})
-		}
-	}
-	if d.description.Failed() || d.counters.Failed() || d.counters.Left() > 0 {
-		return nil, damaged
-	}
-	return p, nil
+	return d, nil
 }
 
 type decoder struct {
+	header                header
+	program               profile.Program
+	kind                  profile.Kind
 	description, counters wire.Reader
 	function              profile.Function // reused, since most functions never ran
 	sources               []Source

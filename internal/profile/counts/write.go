@@ -6,6 +6,7 @@ package counts
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -139,6 +140,10 @@ func Encode(p *profile.Profile) ([]byte, error) {
 	var counters []byte
 	for i := range p.Functions {
 		f := &p.Functions[i]
+		// Readers drop a function that did not run, and IsLive takes one for the mark of a counting copy.
+		if !slices.ContainsFunc(f.Edges, func(e profile.Edge) bool { return e.Count.Known && e.Count.Value > 0 }) {
+			continue
+		}
 		sources := make([]Source, len(f.Edges))
 		for j, e := range f.Edges {
 			if e.Count.Known {
