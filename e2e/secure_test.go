@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/temper-opt/temper/internal/testenv"
@@ -35,6 +37,50 @@ func TestSetgidCountingCopyIgnoresEnvironment(t *testing.T) {
 	}
 	if written != 0 {
 		t.Errorf("a setgid run wrote %d files in TEMPER_PROFILE", written)
+	}
+}
+
+// The caller of a privileged copy chooses its folder and umask, and may have planted something at its path.
+func TestSetgidCountingCopyWritesOnlyItsOwnFile(t *testing.T) {
+	t.Parallel()
+	original := compile(t, newConfig("fixtures/secure.c", "gcc -O2 static")).executable()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	for name, counts := range map[string]string{"relative": "victim", "absolute": filepath.Join(dir, "shared/counts")} {
+		path := filepath.Join(dir, name)
+		temper(t, nil, "bolt", original, "-instrument", "-instrumentation-file="+counts, "-o", path)
+		must(t, os.Chown(path, -1, otherGroup(t)))
+		must(t, os.Chmod(path, 0o750|os.ModeSetgid))
+	}
+	shell := func(script string) string {
+		// An empty file is the one kind that a copy would fill.
+		const start = "exec 2>&1; rm -rf shared victim elsewhere; mkdir shared elsewhere; touch victim; "
+		const end = "; test ! -s victim; test ! -e elsewhere/counts"
+		command := exec.Command("sh", "-ec", start+script+end)
+		command.Dir = dir
+		return testenv.OutputOf(t, command)
+	}
+	if shell("./absolute") != "1" {
+		testenv.Missing(t, "a temporary folder that honours setgid")
+	}
+	cases := map[string]string{
+		"./relative": "victim has a relative path",
+		"ln -s ../victim shared/counts; ./absolute":                                          "it is a symbolic link",
+		"ln -s ../elsewhere/counts shared/counts; ./absolute":                                "it is a symbolic link",
+		"rmdir shared; ln -s elsewhere shared; ./absolute":                                   "cannot be reached without following links",
+		"ln victim shared/counts; ./absolute":                                                "has another name or owner",
+		"mkdir shared/counts; ./absolute; rmdir shared/*":                                    "it is a folder",
+		"umask 0; ./absolute; stat -c :%a shared/counts":                                     "1:600\n",
+		"umask 777; ./absolute; stat -c :%a shared/counts":                                   "1:600\n",
+		"echo kept >shared/counts; ./absolute <&- >&- 2>&-; echo \"<$(cat shared/counts)>\"": "<kept>",
+	}
+	if os.Geteuid() == 0 {
+		cases["touch shared/counts; chown 1 shared/counts; ./absolute"] = "has another name or owner"
+	}
+	for script, want := range cases {
+		if got := shell(script); !strings.Contains(got, want) {
+			t.Errorf("%s printed %q, want %q", script, got, want)
+		}
 	}
 }
 

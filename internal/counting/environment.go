@@ -61,6 +61,7 @@ func (h *hook) findFirstStack(otherwise x86.Label) {
 // requireReadable goes to otherwise unless r points at 16 readable bytes.
 // It offers them as new limits to a process that cannot exist, since the kernel reads them before it looks for that.
 func (h *hook) requireReadable(r x86.Reg, otherwise x86.Label) {
+	h.If(r, x86.Equal, 0, otherwise) // that would offer nothing
 	h.call(sysPrlimit64, number(-1), number(0), register(r), number(0))
 	h.If(x86.RAX, x86.NotEqual, -errNoProcess, otherwise)
 }
