@@ -24,6 +24,7 @@ func TestBoltFlows(t *testing.T) {
 	must(t, err)
 	for script, needs := range map[string][]string{
 		"readme":    {"gcc", "perf", "llvm-bolt-22", "perf2bolt-22", "merge-fdata-22"},
+		"clang":     {"gcc"},
 		"cpython":   {"gcc"},
 		"rustc":     {"gcc", "rustc"},
 		"cargo_pgo": {"rustc"},

@@ -24,6 +24,7 @@ func inBoltsTerms(message string) string {
 		"--skip may", "-skip-funcs may",
 		"that --only and --skip allow", "that -funcs and -skip-funcs allow",
 		"or --train,", "or -instrument,",
+		"add --allow-unknown-go, or use temper optimize with", "use temper optimize with --allow-unknown-go, or with",
 		"--save-profile keeps", "-w keeps",
 		"or --save-profile wrote", "or -w wrote",
 	).Replace(message)
@@ -45,7 +46,7 @@ func adviceFor(e *gather.MismatchError) string {
 	case e.Doubt == locate.OtherCode:
 		return "for an older build, give -data what 'perf2bolt OLD -p PROFILE -profile-format=yaml -o OLD.counts' writes; " + putBack
 	case e.Doubt == locate.OtherName:
-		return fmt.Sprintf("the addresses in %q fit the program, so if that was a copy of it, add -ignore-build-id", e.Recorded)
+		return fmt.Sprintf("the addresses in %q fit the program, so if they are its own, add -ignore-build-id", e.Recorded)
 	case e.Doubt == locate.Unproved:
 		return fmt.Sprintf("if %q was a copy of the program, give a copy that is named %q", e.Recorded, filepath.Base(e.Recorded))
 	case e.Doubt == locate.Anonymous:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/gather"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -30,6 +31,9 @@ func (j *job) rewrite(ctx context.Context) error {
 		err = j.copyUnchanged("there is no -data to say which code is hot")
 	default:
 		err = j.optimize(ctx, temper.Selection{Allow: allow})
+	}
+	if idle, ok := errors.AsType[*gather.IdleError](err); ok && j.text("w") == "" {
+		err = j.copyUnchanged(idle.Problem())
 	}
 	if _, ok := errors.AsType[nothingToCopy](err); ok {
 		err = j.copyUnchanged("the choice of functions leaves none to work on")

@@ -8,6 +8,18 @@ import (
 	"github.com/temper-opt/temper/internal/stale"
 )
 
+// IdleError says that the program was counted along with other modules, and that only they ran.
+type IdleError struct{ Program string }
+
+func (e *IdleError) Error() string {
+	return e.Problem() + "; run the counting copies on an input that uses it"
+}
+
+// Problem is the error without its advice.
+func (e *IdleError) Problem() string {
+	return "the profile has counts of other modules, but none of " + e.Program + " ran"
+}
+
 // candidate is a part with counts, on the graphs of the program.
 type candidate struct {
 	part    int
@@ -34,6 +46,7 @@ func (s *Sum) addCounts(ctx context.Context, parts []profile.Part) ([]tally, err
 		}
 		tallies[i].all = p.Executed()
 		if len(names) > 0 && !slices.Contains(names, p.Name) {
+			s.othersRan = s.othersRan || tallies[i].all > 0
 			continue
 		}
 		records, t, err := s.carryOver(ctx, p)
@@ -45,8 +58,11 @@ func (s *Sum) addCounts(ctx context.Context, parts []profile.Part) ([]tally, err
 	if len(names) == 0 {
 		names = bestMatched(candidates)
 	}
+	// Plugins in different folders may have the same name.
+	hasExact := slices.ContainsFunc(candidates, func(c candidate) bool { return parts[c.part].Profile.Build == s.program.Build })
 	for _, c := range candidates {
-		if slices.Contains(names, c.name) {
+		isNamesake := hasExact && c.matched() < DefaultMinMatch
+		if slices.Contains(names, c.name) && !isNamesake {
 			s.poolOf(parts[c.part]).counted.Add(&profile.Profile{Functions: c.records})
 			tallies[c.part] = c.tally
 		}

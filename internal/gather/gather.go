@@ -41,6 +41,8 @@ type Sum struct {
 	program profile.Program
 	locator *locate.Locator
 	pools   []*pool
+	// othersRan says that some file has counts of another module.
+	othersRan bool
 }
 
 // A pool holds the parts of one kind and weight. Its recordings are added before they are turned into counts,
@@ -114,6 +116,9 @@ func (s *Sum) Finish(ctx context.Context) (*profile.Profile, *Quality, error) {
 		}
 	}
 	s.pools = slices.DeleteFunc(s.pools, func(p *pool) bool { return p.tally.inProgram() == 0 })
+	if len(s.pools) == 0 && s.othersRan {
+		return nil, nil, &IdleError{s.opts.Path}
+	}
 	sum := &profile.Profile{Program: s.program}
 	factors, shares := s.balance()
 	for i, p := range s.pools {

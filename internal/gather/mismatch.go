@@ -49,7 +49,7 @@ func (e *MismatchError) advice() string {
 		}
 		return convert + "; for an optimized copy, or the same code under another build id, name that file with --profiled-binary"
 	case e.Doubt == locate.OtherName:
-		return fmt.Sprintf("the addresses in %q fit the program, so if that was a copy of it, add --profiled-binary %s",
+		return fmt.Sprintf("the addresses in %q fit the program, so if they are its own, add --profiled-binary %s",
 			e.Recorded, e.Program)
 	case e.Doubt == locate.Unproved:
 		return fmt.Sprintf("if %q was a copy of the program, give --profiled-binary a copy that is named %q",
