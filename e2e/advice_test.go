@@ -35,7 +35,8 @@ func copyNamed(t *testing.T, path, name string) string {
 func bothCommands(t *testing.T, program, profile string) (optimize, bolt []string) {
 	t.Helper()
 	output := tempFile(t, "output")
-	return []string{"optimize", program, "-o", output, "--profile", profile}, []string{"bolt", program, "-o", output, "-data", profile}
+	return []string{"optimize", program, "-o", output, "--profile", profile},
+		[]string{"bolt", program, "-o", output, "-data", profile}
 }
 
 func TestRecordingOfARenamedFile(t *testing.T) {
@@ -67,7 +68,8 @@ func TestAdviceOnARenamedFileWithFewSamples(t *testing.T) {
 		temper(t, nil, append(bolt, adviceOn(t, `add (-\S+)\n`, bolt...)...)...)
 
 		optimize, bolt = bothCommands(t, p.executable(), recordingOf(t, addresses[:1], text))
-		name := adviceOn(t, `--profiled-binary a copy that is named "(.*)"`, append(optimize, "--profiled-binary", p.executable())...)[0]
+		name := adviceOn(t, `--profiled-binary a copy that is named "(.*)"`,
+			append(optimize, "--profiled-binary", p.executable())...)[0]
 		temper(t, nil, append(optimize, "--profiled-binary", copyNamed(t, p.executable(), name))...)
 		bolt[1] = copyNamed(t, p.executable(), adviceOn(t, `give a copy that is named "(.*)"`, bolt...)[0])
 		temper(t, nil, bolt...)
@@ -79,7 +81,8 @@ func TestAdviceOnARenamedFileWithFewSamples(t *testing.T) {
 func TestAnotherProgramIsNoRenamedFile(t *testing.T) {
 	t.Parallel()
 	p := buildWorkload(t, "gcc -O2 nopie")
-	other := copyNamed(t, buildProgram(t, newConfig("programs/switch.c", "gcc -O2 nopie -Wl,--build-id=none")).executable(), "other")
+	other := copyNamed(t, buildProgram(t, newConfig("programs/switch.c",
+		"gcc -O2 nopie -Wl,--build-id=none")).executable(), "other")
 	// While the other program is there, it explains even addresses that fit.
 	lookAlike := recordingOf(t, instructionsIn(t, p.executable(), "dispatch"), textMapping(t, p.executable(), other))
 	check := func(recording string) {
@@ -116,7 +119,8 @@ func TestAdviceOnAnotherBuildID(t *testing.T) {
 func TestAdviceOnAnOlderBuild(t *testing.T) {
 	t.Parallel()
 	older, newer := buildReleases(t, "gcc -O2 nopie")
-	addresses := append(instructionsIn(t, older.executable(), "step"), instructionsIn(t, older.executable(), "shuffle")...)
+	addresses := append(instructionsIn(t, older.executable(), "step"),
+		instructionsIn(t, older.executable(), "shuffle")...)
 	recording := recordingOf(t, addresses, textMapping(t, older.executable(), older.executable()))
 	counts := tempFile(t, "counts")
 	fill := func(words []string) []string {

@@ -22,7 +22,8 @@ func textMover(t *testing.T) string {
 func TestTextThatWasMovedBeforeTheRecording(t *testing.T) {
 	t.Parallel()
 	mover := textMover(t)
-	for _, build := range []string{"gcc -O2 pie", "gcc -O2 nopie", "clang-22 -O2 pie lld", "gcc -O2 pie -Wl,-z,noseparate-code"} {
+	for _, build := range []string{"gcc -O2 pie", "gcc -O2 nopie", "clang-22 -O2 pie lld",
+		"gcc -O2 pie -Wl,-z,noseparate-code"} {
 		for _, file := range []string{"", libraryName} {
 			t.Run(build+" "+file, func(t *testing.T) {
 				t.Parallel()
@@ -34,8 +35,10 @@ func TestTextThatWasMovedBeforeTheRecording(t *testing.T) {
 				module := programAt(p.modules[len(p.modules)-1].path)
 				want := graphsOf(t, module, traced(t, p.executable(), deepStack, shortRun))
 				for _, memory := range []string{"anonymous", "memfd"} {
-					recording := traced(t, p.executable(), deepStack, shortRun, mover, "MOVE_TO="+memory, "MOVE_FILE="+file)
-					if shown := temper(t, nil, "profile", "show", recording).stdout; !strings.Contains(shown, "moved to anonymous") {
+					recording := traced(t, p.executable(), deepStack, shortRun, mover, "MOVE_TO="+memory,
+						"MOVE_FILE="+file)
+					shown := temper(t, nil, "profile", "show", recording).stdout
+					if !strings.Contains(shown, "moved to anonymous") {
 						t.Errorf("the code was not moved to %s memory:\n%s", memory, shown)
 					}
 					checkSameGraphs(t, graphsOf(t, module, recording), want)
@@ -56,7 +59,8 @@ func TestTextThatIsMovedDuringTheRecording(t *testing.T) {
 // instructionsIn returns the addresses at which the instructions of a function start.
 func instructionsIn(t *testing.T, executable, function string) (addresses []uint64) {
 	t.Helper()
-	for line := range strings.Lines(tool(t, nil, "objdump", "--no-show-raw-insn", "--disassemble="+function, executable)) {
+	listing := tool(t, nil, "objdump", "--no-show-raw-insn", "--disassemble="+function, executable)
+	for line := range strings.Lines(listing) {
 		var address uint64
 		if _, err := fmt.Sscanf(line, "%x:", &address); err == nil {
 			addresses = append(addresses, address)

@@ -123,7 +123,8 @@ func TestNativeProfileThatHasOnlyNames(t *testing.T) {
 		function := &gpprof.Function{ID: id, Name: name}
 		location := &gpprof.Location{ID: id, Mapping: profile.Mapping[0], Line: []gpprof.Line{{Function: function}}}
 		profile.Function, profile.Location = append(profile.Function, function), append(profile.Location, location)
-		profile.Sample = append(profile.Sample, &gpprof.Sample{Location: []*gpprof.Location{location}, Value: []int64{samples}})
+		profile.Sample = append(profile.Sample,
+			&gpprof.Sample{Location: []*gpprof.Location{location}, Value: []int64{samples}})
 	}
 	path := pprofFile(t, profile)
 	o := optimized(t, p, []string{"dispatch", "other_work"}, "--profile", path)

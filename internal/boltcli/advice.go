@@ -44,11 +44,14 @@ func adviceFor(e *gather.MismatchError) string {
 	case e.Doubt == locate.OtherID:
 		return "its addresses fit the program, so if only the build id differs, add -ignore-build-id"
 	case e.Doubt == locate.OtherCode:
-		return "for an older build, give -data what 'perf2bolt OLD -p PROFILE -profile-format=yaml -o OLD.counts' writes; " + putBack
+		return "for an older build, give -data what 'perf2bolt OLD -p PROFILE -profile-format=yaml -o OLD.counts' " +
+			"writes; " + putBack
 	case e.Doubt == locate.OtherName:
-		return fmt.Sprintf("the addresses in %q fit the program, so if they are its own, add -ignore-build-id", e.Recorded)
+		return fmt.Sprintf("the addresses in %q fit the program, so if they are its own, add -ignore-build-id",
+			e.Recorded)
 	case e.Doubt == locate.Unproved:
-		return fmt.Sprintf("if %q was a copy of the program, give a copy that is named %q", e.Recorded, filepath.Base(e.Recorded))
+		return fmt.Sprintf("if %q was a copy of the program, give a copy that is named %q", e.Recorded,
+			filepath.Base(e.Recorded))
 	case e.Doubt == locate.Anonymous:
 		return "most of it ran in anonymous memory, as a JIT's code does; " +
 			"if the program moves its code to huge pages, take a longer recording that begins when the program starts"

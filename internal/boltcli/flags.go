@@ -35,7 +35,8 @@ func honouredFlags() []group {
 			lists("funcs funcs-no-regex"), texts("funcs-file funcs-file-no-regex"), numbers("max-funcs")),
 		row(honoured, "Inlines nothing", booleans("no-inline"), lists("skip-inline")),
 		row(honoured, "The percentage of a profile that may fail to match, by default 70", numbers("stale-threshold")),
-		row(honoured, "Takes a recording whose addresses fit the program, whatever its build id or the name of its file",
+		row(honoured, "Takes a recording whose addresses fit the program, "+
+			"whatever its build id or the name of its file",
 			booleans("ignore-build-id")),
 		row(honoured, "Writes a counting copy, which counts into the file, by default `/tmp/prof.fdata`, or into `FILE.PID.fdata`",
 			booleans("instrument"), texts("instrumentation-file"), booleans("instrumentation-file-append-pid")),
@@ -62,7 +63,8 @@ func needlessFlags() []group {
 				profile-ignore-hash profile-use-dfs match-profile-with-function-hash match-with-call-graph`),
 			numbers("name-similarity-function-matching-threshold stale-matching-max-func-size stale-matching-min-matched-block")),
 		row(needless, "Temper infers the counts of an older build in another way, which has no such costs or probes",
-			prefixed("stale-matching-", booleans("even-flow-distribution join-islands rebalance-unknown with-pseudo-probes"),
+			prefixed("stale-matching-", booleans("even-flow-distribution join-islands rebalance-unknown "+
+				"with-pseudo-probes"),
 				numbers(`cost-block-dec cost-block-inc cost-block-unknown-inc cost-jump-dec cost-jump-inc
 					cost-jump-unknown-ft-inc cost-jump-unknown-inc`))),
 		row(needless, "The counts file is exact and current at all times, and no library is added",
@@ -71,13 +73,16 @@ func needlessFlags() []group {
 			oneOf("runtime-lib-init-hook", "entry_point init init_array")),
 		row(needless, "Temper has its own rules for alignment, splitting and the call graph",
 			booleans(`align-blocks preserve-blocks-alignment use-compact-aligner x86-align-branch-boundary-hot-only no-huge-pages
-				reorder-functions-use-hot-size use-edge-counts cg-from-perf-data cg-ignore-recursive-calls cg-use-split-hot-size`),
-			numbers(`align-functions align-functions-max-bytes align-blocks-min-size align-blocks-threshold block-alignment cold-threshold
+				reorder-functions-use-hot-size use-edge-counts cg-from-perf-data cg-ignore-recursive-calls
+				cg-use-split-hot-size`),
+			numbers(`align-functions align-functions-max-bytes align-blocks-min-size align-blocks-threshold
+				block-alignment cold-threshold
 				split-threshold split-align-threshold tsp-threshold execution-count-threshold`),
 			oneOf("align-macro-fusion", "none hot all")),
 		row(needless, "Short tails are always repeated, PLT entries skipped, and the counts of inlined code kept",
 			booleans("inline-ap"), decimals("tail-duplication-cache-backward-weight"),
-			prefixed("tail-duplication-", numbers("max-cache-distance maximum-duplication minimum-duplication minimum-offset")),
+			prefixed("tail-duplication-", numbers("max-cache-distance maximum-duplication minimum-duplication "+
+				"minimum-offset")),
 			oneOf("plt", "none hot all"), oneOf("tail-duplication", "none aggressive moderate cache")),
 		row(needless, "Temper assumes nothing that these allow or forbid, and verifies every output",
 			booleans(`strict assume-abi no-scan terminal-trap terminal-x86-hlt fail-on-invalid-padding force-data-relocations
@@ -121,11 +126,13 @@ func lackingFlags() []group {
 		row(lacking, "Conditional moves in place of branches", booleans("cmov-conversion"),
 			prefixed("cmov-conversion-", booleans("convert-rbp-stack-mem-operand convert-stack-mem-operand"),
 				decimals("bias-threshold misprediction-threshold"))),
-		row(lacking, "Other weights and limits for `ext-tsp`, `cdsort` and `cdsplit`", decimals("call-power call-scale jump-power"),
+		row(lacking, "Other weights and limits for `ext-tsp`, `cdsort` and `cdsplit`",
+			decimals("call-power call-scale jump-power"),
 			prefixed("ext-tsp-", numbers("backward-distance forward-distance chain-split-threshold max-chain-size"),
 				decimals(`backward-weight-cond backward-weight-uncond fallthrough-weight-cond fallthrough-weight-uncond
 					forward-weight-cond forward-weight-uncond max-merge-density-ratio`)),
-			prefixed("cdsort-", numbers("cache-entries cache-size max-chain-size"), decimals("distance-power frequency-scale"))),
+			prefixed("cdsort-", numbers("cache-entries cache-size max-chain-size"),
+				decimals("distance-power frequency-scale"))),
 		row(lacking, "Other padding of branches; Temper keeps only the hottest clear of 32-byte boundaries",
 			booleans("x86-branches-within-32B-boundaries x86-pad-for-align x86-pad-for-branch-align"),
 			numbers("x86-align-branch-boundary x86-pad-max-prefix-size"), texts("x86-align-branch")),
@@ -138,7 +145,8 @@ func lackingFlags() []group {
 		row(lacking, "The text of `perf script` in place of the recording", texts("perf-script-events")),
 		row(lacking, "Notes, indexes and probes", texts("bolt-id dwp comp-dir-override"),
 			booleans("bolt-info create-debug-names-section keep-aranges profile-write-pseudo-probes")),
-		row(lacking, "Diagnostics; see `temper report`", printingFlags(), dumpFolder, texts("dump-cg heatmap stoke-out"), lists("dump-dot-func break-funcs"),
+		row(lacking, "Diagnostics; see `temper report`", printingFlags(), dumpFolder,
+			texts("dump-cg heatmap stoke-out"), lists("dump-dot-func break-funcs"),
 			booleans(`dump-alt-instructions dump-data dump-dot-all dump-linux-exceptions dump-orc dump-para-sites dump-pci-fixups dump-smp-locks
 				dump-static-calls dump-static-keys time-aggr time-build time-fa time-icf time-opts time-rewrite
 				debug-skeleton-cu diff-only dot-tooltip-code report-stale show-density stoke`),
@@ -148,11 +156,13 @@ func lackingFlags() []group {
 }
 
 func printingFlags() []flag {
-	switches := booleans(`adr-ldr-relaxation after-branch-fixup after-jt-footprint-reduction after-lowering aliases all all-options cache-metrics cfg
+	switches := booleans(`adr-ldr-relaxation after-branch-fixup after-jt-footprint-reduction after-lowering aliases
+		all all-options cache-metrics cfg
 		clusters debug-info disasm dyno-stats-only estimate-edge-counts exceptions finalized fix-relaxations fix-riscv-calls fop globals icf icp inline
 		jump-tables large-functions longjmp loops mem-data normalized optimize-bodyless options orc output-address-range peepholes plt
 		pointer-auth-cfi-analyzer pointer-auth-cfi-fixup profile profile-stats regreassign relocations reordered reordered-data reordered-functions
-		retpoline-insertion sctc sdt sections simplify-rodata-loads split stoke uce unknown unknown-cfg veneer-elimination
+		retpoline-insertion sctc sdt sections simplify-rodata-loads split stoke uce unknown unknown-cfg
+		veneer-elimination
 		diff-bbs diff-cfg mappings profiled-unmapped unmapped`)
 	return prefixed("print-", switches, numbers("dyno-opcode-stats function-statistics"),
 		texts("only only-file pseudo-probes sorted-by sorted-by-order"))

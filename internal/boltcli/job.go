@@ -57,7 +57,8 @@ func (c *Command) filesRead() []string {
 	}
 	paths := slices.Concat(c.inputs, c.profiles(), c.responseFiles)
 	for _, flag := range []string{
-		"skip-funcs-file", "funcs-file", "funcs-file-no-regex", "function-order", "funcs-file-fop", "print-only-file", "dwp",
+		"skip-funcs-file", "funcs-file", "funcs-file-no-regex", "function-order", "funcs-file-fop", "print-only-file",
+		"dwp",
 	} {
 		paths = append(paths, c.text(flag))
 	}

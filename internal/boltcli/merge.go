@@ -131,7 +131,8 @@ func (j *job) mergeInputs() (inputs []mergeInput, _ error) {
 		}
 	}
 	if len(inputs) == 0 {
-		return nil, fmt.Errorf("there is nothing to merge in %s; run the instrumented program first", some(shown(j.inputs)))
+		return nil, fmt.Errorf("there is nothing to merge in %s; run the instrumented program first",
+			some(shown(j.inputs)))
 	}
 	if len(empty) > 0 {
 		j.warn("passing over what is empty: " + some(empty))

@@ -141,7 +141,8 @@ func TestListsReadTheSameHoweverTheyWereSaved(t *testing.T) {
 		"joined files":    strings.NewReplacer("\n", "\n\ufeff").Replace,
 		"UTF-16":          utf16,
 	} {
-		for name, content := range map[string]string{"names": "f\nmain.g[a b]\n", "words": "prog \\\n-o out\n-funcs-file names\n"} {
+		for name, content := range map[string]string{"names": "f\nmain.g[a b]\n",
+			"words": "prog \\\n-o out\n-funcs-file names\n"} {
 			if err := os.WriteFile(name, []byte(save(content)), 0o600); err != nil {
 				t.Fatal(err)
 			}

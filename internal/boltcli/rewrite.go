@@ -80,7 +80,8 @@ func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
 }
 
 func (c *Command) options() temper.Options {
-	opts := temper.Options{Profiles: c.profiles(), SaveProfile: c.outputPath("w"), MinMatch: c.minMatch(), Seed: c.number("bolt-seed")}
+	opts := temper.Options{Profiles: c.profiles(), SaveProfile: c.outputPath("w"), MinMatch: c.minMatch(),
+		Seed: c.number("bolt-seed")}
 	if order := c.text("reorder-blocks"); order != "cache+" {
 		opts.Blocks = layout.BlockOrder(order)
 	}

@@ -19,7 +19,8 @@ func readText(path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text), err
 }
 
-// splitNames returns the items of a list, without empty ones and the spaces around them. A Go name may have spaces inside.
+// splitNames returns the items of a list, without empty ones and the spaces around them. A Go name may have spaces
+// inside.
 func splitNames(list, separator string) (names []string) {
 	for item := range strings.SplitSeq(list, separator) {
 		if name := strings.TrimSpace(item); name != "" {

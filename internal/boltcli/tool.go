@@ -70,7 +70,8 @@ func (c *Command) check() error {
 	case len(c.inputs) == 0:
 		return errors.New("no program is named")
 	case len(c.inputs) > 1:
-		return fmt.Errorf("one program is wanted, but there are %d: %s", len(c.inputs), strings.Join(shown(c.inputs), ", "))
+		return fmt.Errorf("one program is wanted, but there are %d: %s", len(c.inputs),
+			strings.Join(shown(c.inputs), ", "))
 	case c.text("o") == "":
 		return errors.New("no output file is named; add -o OUT")
 	case c.aggregates() && len(c.profiles()) == 0:

@@ -59,7 +59,9 @@ func (s *Sum) addCounts(ctx context.Context, parts []profile.Part) ([]tally, err
 		names = bestMatched(candidates)
 	}
 	// Plugins in different folders may have the same name.
-	hasExact := slices.ContainsFunc(candidates, func(c candidate) bool { return parts[c.part].Profile.Build == s.program.Build })
+	hasExact := slices.ContainsFunc(candidates, func(c candidate) bool {
+		return parts[c.part].Profile.Build == s.program.Build
+	})
 	for _, c := range candidates {
 		isNamesake := hasExact && c.matched() < DefaultMinMatch
 		if slices.Contains(names, c.name) && !isNamesake {

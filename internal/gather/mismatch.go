@@ -43,11 +43,13 @@ func (e *MismatchError) advice() string {
 	case e.Matched > 0:
 		return "profile this program" + accept
 	case e.Doubt == locate.OtherID, e.Doubt == locate.OtherCode:
-		const convert = "for an older build, give what 'temper profile convert --to temper --binary OLD -o OLD.counts PROFILE' writes"
+		const convert = "for an older build, give what 'temper profile convert --to temper --binary OLD -o " +
+			"OLD.counts PROFILE' writes"
 		if e.isVouchedFor {
 			return convert
 		}
-		return convert + "; for an optimized copy, or the same code under another build id, name that file with --profiled-binary"
+		return convert + "; for an optimized copy, or the same code under another build id, " +
+			"name that file with --profiled-binary"
 	case e.Doubt == locate.OtherName:
 		return fmt.Sprintf("the addresses in %q fit the program, so if they are its own, add --profiled-binary %s",
 			e.Recorded, e.Program)
@@ -56,7 +58,8 @@ func (e *MismatchError) advice() string {
 			e.Recorded, filepath.Base(e.Recorded))
 	case e.Doubt == locate.Anonymous:
 		return "most of it ran in anonymous memory, as a JIT's code does; " +
-			"if the program moves its code to huge pages, take a longer recording with temper record, which follows that"
+			"if the program moves its code to huge pages, take a longer recording with temper record, " +
+			"which follows that"
 	case e.isCounts, e.isVouchedFor:
 		return "profile this program"
 	}
@@ -85,7 +88,8 @@ func (s *Sum) checkMatch(name string, file *profile.File, whole tally) error {
 	switch {
 	case matched > 0 || isCounts:
 		e.Matched = matched / whole.inProgram()
-		e.Problem = fmt.Sprintf("%s seems to be for another program: only %d%% of it matches %s", name, e.MatchedPercent(), e.Program)
+		e.Problem = fmt.Sprintf("%s seems to be for another program: only %d%% of it matches %s", name,
+			e.MatchedPercent(), e.Program)
 	case e.Doubt == locate.OtherID, e.Doubt == locate.OtherCode:
 		e.Problem = fmt.Sprintf("%s has nothing for this build of %s", name, e.Program)
 	default:

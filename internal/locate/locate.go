@@ -44,8 +44,9 @@ type form struct {
 // New returns a locator for a program, which is that build.
 func New(program *lift.Program, build elfimage.Fingerprint, opts Options) (*Locator, error) {
 	l := &Locator{
-		opts: opts, program: program, build: build, forms: []*form{{Image: program.Image}}, recorded: map[string]recordedFile{},
-		names: []string{filepath.Base(opts.Path), program.Image.Soname()},
+		opts: opts, program: program, build: build, forms: []*form{{Image: program.Image}},
+		recorded: map[string]recordedFile{},
+		names:    []string{filepath.Base(opts.Path), program.Image.Soname()},
 	}
 	if target, err := filepath.EvalSymlinks(opts.Path); err == nil {
 		l.names = append(l.names, filepath.Base(target))
@@ -110,8 +111,8 @@ type Found struct {
 	Outlines []*profile.Outline
 	// Unplaced holds the source positions of this very build that have no address, as Pyroscope stores them.
 	Unplaced []profile.Source
-	// OtherBuilds holds the modules that have the program's name, or none, and are not shown to have its code. If no module
-	// has the name of a Go program, it also holds any with source positions, whose functions say whose they are.
+	// OtherBuilds holds the modules that have the program's name, or none, and are not shown to have its code. If no
+	// module has the name of a Go program, it also holds any with source positions, whose functions say whose they are.
 	OtherBuilds []*profile.Module
 }
 

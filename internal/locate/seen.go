@@ -105,8 +105,9 @@ func (s *Seen) places(yield func(addr, count uint64) bool) {
 	}
 }
 
-// fit returns how many different addresses start instructions, or zero if s cannot be of this very code. In another build
-// two thirds of the addresses or more fall inside instructions. Some slack is left for code that is not understood.
+// fit returns how many different addresses start instructions, or zero if s cannot be of this very code. In another
+// build two thirds of the addresses or more fall inside instructions. Some slack is left for code that is not
+// understood.
 func (s *Seen) fit(p *lift.Program) int {
 	var starts, inside, outside int
 	for addr := range maps.Collect(s.places) {

@@ -7,7 +7,8 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// A stranger is a module that has neither the program's build id nor its name, so that only its addresses can speak for it.
+// A stranger is a module that has neither the program's build id nor its name, so that only its addresses can speak for
+// it.
 
 // isVouchedFor reports whether the user has said that the recording is of the program.
 func (l *Locator) isVouchedFor() bool { return l.opts.Profiled != "" || l.opts.IgnoreBuildID }
@@ -39,8 +40,8 @@ func (l *Locator) mayBeRenamed(m *profile.Module) bool {
 	return !l.atRecordedPath(strings.TrimSuffix(m.Path, profile.MovedSuffix)).isOtherProgram
 }
 
-// addStrangers adds those whose addresses prove them to be the program, and returns the others. If the program was found,
-// only its code in anonymous memory is still to be looked for.
+// addStrangers adds those whose addresses prove them to be the program, and returns the others. If the program was
+// found, only its code in anonymous memory is still to be looked for.
 func (l *Locator) addStrangers(found *Found, strangers []*profile.Module, wasFound bool) (others []*profile.Module) {
 	fits := make([]*placement, len(strangers))
 	best := 0

@@ -6,8 +6,9 @@ import "strings"
 const (
 	// DeletedSuffix is the kernel's mark of a file that was removed or replaced while it was mapped.
 	DeletedSuffix = " (deleted)"
-	// MovedSuffix marks other memory that took the place of a file's code. A server does that to get huge pages, with the
-	// same bytes. But a JIT may also get the addresses of a library that was unloaded, so the places prove nothing as yet.
+	// MovedSuffix marks other memory that took the place of a file's code. A server does that to get huge pages, with
+	// the same bytes. But a JIT may also get the addresses of a library that was unloaded, so the places prove nothing
+	// as yet.
 	MovedSuffix = " (moved to anonymous memory)"
 )
 

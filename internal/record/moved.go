@@ -10,8 +10,9 @@ import (
 	"github.com/temper-opt/temper/internal/profile/perfdata"
 )
 
-// formerCode returns the mappings of files that a process had where it now has scratch memory, as it has after moving its
-// code to huge pages. Written before the present ones, they tell a reader what the kernel would have told it at the time.
+// formerCode returns the mappings of files that a process had where it now has scratch memory, as it has after moving
+// its code to huge pages. Written before the present ones, they tell a reader what the kernel would have told it at the
+// time.
 func formerCode(pid int, regions []region) (former []perfdata.Mapping) {
 	var scratch []region
 	for _, r := range regions {
@@ -97,7 +98,8 @@ func codeOf(f *elf.File, like perfdata.Mapping, bias uint64) (code []perfdata.Ma
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
 			start, end := pageOf(p.Vaddr), pageOf(p.Vaddr+p.Memsz+pageSize-1)
 			code = append(code, perfdata.Mapping{
-				PID: like.PID, Path: like.Path, BuildID: id, Start: bias + start, Size: end - start, Offset: pageOf(p.Off),
+				PID: like.PID, Path: like.Path, BuildID: id, Start: bias + start, Size: end - start,
+				Offset: pageOf(p.Off),
 			})
 		}
 	}

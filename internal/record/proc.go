@@ -93,7 +93,8 @@ func regionsOf(pid int) ([]region, error) {
 
 func isOnHugetlbfs(pid int, path string) bool {
 	var info unix.Statfs_t
-	return strings.HasPrefix(path, "/") && unix.Statfs(procPath(pid, "root"+path), &info) == nil && info.Type == unix.HUGETLBFS_MAGIC
+	return strings.HasPrefix(path, "/") && unix.Statfs(procPath(pid, "root"+path), &info) == nil &&
+		info.Type == unix.HUGETLBFS_MAGIC
 }
 
 // onlineProcessors parses a list such as 0-3,8. Affinity would not do, as the sampled threads may have another.

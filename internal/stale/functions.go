@@ -14,9 +14,11 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// MatchFunctions places samples of which only the function is known. They say which functions are hot, and nothing of the
-// ways through them, so the records keep each function's order. The shares count samples.
-func MatchFunctions(ctx context.Context, shelf *lift.Shelf, sources []profile.Source) ([]profile.Function, Shares, error) {
+// MatchFunctions places samples of which only the function is known. They say which functions are hot, and nothing of
+// the ways through them, so the records keep each function's order. The shares count samples.
+func MatchFunctions(
+	ctx context.Context, shelf *lift.Shelf, sources []profile.Source,
+) ([]profile.Function, Shares, error) {
 	samples := map[string]uint64{}
 	for _, source := range sources {
 		if source.Samples > 0 {

@@ -33,7 +33,8 @@ type lineIndex struct {
 
 // MatchLines places the samples of a Go profile by function, inlined calls and line. The shares count samples.
 func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source) (*locate.Seen, Shares, error) {
-	// Older releases of Go and most other symbolizers do not say where a function starts, and a merged profile has both kinds.
+	// Older releases of Go and most other symbolizers do not say where a function starts, and a merged profile has both
+	// kinds.
 	var relative, absolute []profile.Source
 	for _, source := range sources {
 		if slices.ContainsFunc(source.Frames, func(f profile.Frame) bool { return f.FirstLine == 0 }) {
@@ -52,11 +53,14 @@ func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source
 
 func newLineIndex(absolute bool) *lineIndex {
 	return &lineIndex{
-		names: newNamer(), numbers: map[string]int32{}, byName: map[string]int32{}, spots: map[frame][]*spot{}, absolute: absolute,
+		names: newNamer(), numbers: map[string]int32{}, byName: map[string]int32{}, spots: map[frame][]*spot{},
+		absolute: absolute,
 	}
 }
 
-func (x *lineIndex) match(ctx context.Context, shelf *lift.Shelf, sources []profile.Source, seen *locate.Seen, shares *Shares) error {
+func (x *lineIndex) match(
+	ctx context.Context, shelf *lift.Shelf, sources []profile.Source, seen *locate.Seen, shares *Shares,
+) error {
 	if len(sources) == 0 {
 		return nil
 	}
@@ -154,8 +158,8 @@ func (x *lineIndex) addProgram(ctx context.Context, shelf *lift.Shelf) (skipped 
 	return skipped, err
 }
 
-// rareBlocks marks the code that panics or grows the stack. It has the line of the code that it guards, and must not share
-// its samples.
+// rareBlocks marks the code that panics or grows the stack. It has the line of the code that it guards, and must not
+// share its samples.
 func rareBlocks(g *lift.Graph) []bool {
 	rare := make([]bool, len(g.Blocks))
 	for _, e := range g.Edges {

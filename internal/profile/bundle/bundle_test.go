@@ -114,7 +114,8 @@ func TestLargeBodyIsTriedBeforeItIsKept(t *testing.T) {
 	}
 	large := profile.Part{Weight: 1, Recording: &profile.Recording{Modules: []*profile.Module{module}}}
 	file := encoded(t, append(example(), large))
-	if got, err := Decode(file); err != nil || len(got.Parts[len(got.Parts)-1].Recording.Modules[0].Samples) != smallBody/2 {
+	got, err := Decode(file)
+	if err != nil || len(got.Parts[len(got.Parts)-1].Recording.Modules[0].Samples) != smallBody/2 {
 		t.Fatalf("a large file is not read: %v", err)
 	}
 	zeros, err := wire.AppendCompressed(file[:len(magic)+4], make([]byte, 64*smallBody))

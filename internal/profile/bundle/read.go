@@ -57,7 +57,8 @@ func badFrame(file []byte, err error) error {
 func tryBody(file []byte, start int) error {
 	frame := file[start:]
 	const maxWindow = 8 << 20 // twice what is written
-	body, err := zstd.NewReader(bytes.NewReader(frame), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	body, err := zstd.NewReader(bytes.NewReader(frame), zstd.WithDecoderConcurrency(1),
+		zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return err
 	}
@@ -177,7 +178,8 @@ func (d *decoder) part() profile.Part {
 	part := profile.Part{Weight: math.Float64frombits(d.word())}
 	d.require(part.Weight > 0 && part.Weight <= math.MaxFloat64)
 	if d.upTo(recordingPart) == recordingPart {
-		part.Recording = &profile.Recording{Samples: d.unsigned(), Branches: d.unsigned(), Events: readList(d, d.name), Modules: readList(d, d.module)}
+		part.Recording = &profile.Recording{Samples: d.unsigned(), Branches: d.unsigned(), Events: readList(d, d.name),
+			Modules: readList(d, d.module)}
 	} else {
 		part.Profile = d.counts()
 	}
@@ -254,7 +256,8 @@ func (d *decoder) source(m *profile.Module) profile.Source {
 
 func (d *decoder) outline() profile.Outline {
 	o := profile.Outline{
-		Name: d.name(), Entered: d.unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthWise: d.upTo(1) == 1, Blocks: readList(d, d.block),
+		Name: d.name(), Entered: d.unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthWise: d.upTo(1) == 1,
+		Blocks: readList(d, d.block),
 	}
 	d.require(o.IsValid())
 	return o
@@ -262,11 +265,14 @@ func (d *decoder) outline() profile.Outline {
 
 func (d *decoder) block() profile.OutlineBlock {
 	b := profile.OutlineBlock{
-		ID: int32(d.unsigned()), Instrs: uint32(d.unsigned()), Offset: int32(d.signed()), Samples: d.unsigned(), Entered: d.unsigned(),
+		ID: int32(d.unsigned()), Instrs: uint32(d.unsigned()), Offset: int32(d.signed()), Samples: d.unsigned(),
+		Entered: d.unsigned(),
 	}
 	b.Calls = readList(d, func() profile.OutlineCall {
 		return profile.OutlineCall{Callee: d.name(), Offset: uint32(d.unsigned()), Count: d.unsigned()}
 	})
-	b.Successors = readList(d, func() profile.OutlineEdge { return profile.OutlineEdge{To: int32(d.unsigned()), Count: d.unsigned()} })
+	b.Successors = readList(d, func() profile.OutlineEdge {
+		return profile.OutlineEdge{To: int32(d.unsigned()), Count: d.unsigned()}
+	})
 	return b
 }

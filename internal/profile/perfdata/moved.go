@@ -11,7 +11,8 @@ import (
 // it keeps the file's offsets, in a module of its own.
 func (s addressSpace) withScratch(m mapping, modules *modules) addressSpace {
 	var moved []mapping
-	// A recorder that comes late sees only what is left of the file's mapping, which is the part before the first huge page.
+	// A recorder that comes late sees only what is left of the file's mapping, which is the part before the first huge
+	// page.
 	if before := s.find(m.start - 1); before != nil && before.end == m.start && before.mayHaveMovedTo(m) {
 		moved = append(moved, before.movedPart(m.start, m.end, modules))
 	}

@@ -113,7 +113,8 @@ func TestMappingReplacesWhatItCovers(t *testing.T) {
 	}
 	f.Map(7, perfdata.Mapping{PID: 1, Start: 0x1000, Size: 0x2000, Path: "/over-all"})
 	f.Sample(sample{PID: 1, Time: 8, IP: 0x2100})
-	want(t, f, "/a samples 3ff:1 500:1", "/across samples 0:1 1ff:1", "/b samples 100:1", "/inside samples 7000:1", "/over-all samples 1100:1")
+	want(t, f, "/a samples 3ff:1 500:1", "/across samples 0:1 1ff:1", "/b samples 100:1", "/inside samples 7000:1",
+		"/over-all samples 1100:1")
 }
 
 func TestMemoryInPlaceOfAFileKeepsItsOffsets(t *testing.T) {

@@ -35,7 +35,8 @@ func notCPU(kind string) error {
 	if kind == offCPU {
 		article = "an"
 	}
-	return fmt.Errorf("is %s %s profile, which does not say what code ran; take a CPU profile, as from /debug/pprof/profile",
+	return fmt.Errorf("is %s %s profile, which does not say what code ran; take a CPU profile, "+
+		"as from /debug/pprof/profile",
 		article, kind)
 }
 
@@ -87,7 +88,8 @@ func sampleColumn(p *gpprof.Profile) (column, error) {
 	return column{}, fmt.Errorf("is a pprof profile of %.40q, with no samples or time; take a CPU profile", types[:min(len(types), 8)])
 }
 
-// isSamplingPeriod is false for what is written where the true period is lost. Pyroscope gives every CPU profile a second.
+// isSamplingPeriod is false for what is written where the true period is lost. Pyroscope gives every CPU profile a
+// second.
 func isSamplingPeriod(nanoseconds float64) bool { return nanoseconds >= 1e3 && nanoseconds < 1e9 }
 
 // nanosecondsIn returns zero for a unit that is not of time.

@@ -1,7 +1,7 @@
 package pprof
 
-// The library takes some torn files for whole ones, names no offset, and makes over a hundred bytes of memory from two of
-// a file. So the outer structure is walked first, as the file arrives.
+// The library takes some torn files for whole ones, names no offset, and makes over a hundred bytes of memory from two
+// of a file. So the outer structure is walked first, as the file arrives.
 
 import (
 	"bufio"
@@ -23,7 +23,8 @@ const (
 )
 
 func tooMany(limit int, what string) error {
-	return fmt.Errorf("has more than %d %s, which is the limit for pprof; take a profile of a shorter time", limit, what)
+	return fmt.Errorf("has more than %d %s, which is the limit for pprof; take a profile of a shorter time", limit,
+		what)
 }
 
 func torn(offset int) error {

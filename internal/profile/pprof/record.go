@@ -141,7 +141,8 @@ func (r *recorder) talliesOf(l *gpprof.Location) []*tally {
 // isInMapping is false for a made-up mapping that covers everything.
 func isInMapping(l *gpprof.Location) bool {
 	m := l.Mapping
-	return m != nil && l.Address != 0 && m.Start <= l.Address && l.Address < m.Limit && (m.Start > 0 || m.Limit < math.MaxInt64)
+	return m != nil && l.Address != 0 && m.Start <= l.Address && l.Address < m.Limit &&
+		(m.Start > 0 || m.Limit < math.MaxInt64)
 }
 
 func (r *recorder) placeOf(l *gpprof.Location) profile.Place {
