@@ -12,17 +12,22 @@ import (
 
 // A result is what became of one file. It was verified if it has neither a refusal nor a fault.
 type result struct {
-	path    string
-	summary temper.Rewrite
-	refusal string
-	runs    int // command lines that behaved alike
-	fault   error
+	path     string
+	language language
+	summary  temper.Rewrite
+	refusal  string
+	runs     int // command lines that behaved alike
+	fault    error
 }
 
 // examine rewrites a copy of a file in dir, and runs its trials, if it has any.
 func examine(ctx context.Context, r stress.Rewriter, path, dir string, trials []trial) (res result) {
 	res.path = path
-	original, rewritten := filepath.Join(dir, "original", filepath.Base(path)), filepath.Join(dir, "shuffled", filepath.Base(path))
+	res.language, res.fault = languageOf(path)
+	if res.fault != nil {
+		return res
+	}
+	original, rewritten := filepath.Join(dir, "original", filepath.Base(path)), rewriteIn(dir, path)
 	if res.fault = stress.CopyProgram(path, original); res.fault != nil {
 		return res
 	}
@@ -32,13 +37,22 @@ func examine(ctx context.Context, r stress.Rewriter, path, dir string, trials []
 		}
 		return res
 	}
+	res.try(ctx, trials, original, rewritten, dir)
+	return res
+}
+
+// rewriteIn returns where examine leaves the rewrite of a file.
+func rewriteIn(dir, path string) string { return filepath.Join(dir, "shuffled", filepath.Base(path)) }
+
+// try runs trials until the first fault.
+func (res *result) try(ctx context.Context, trials []trial, original, rewritten, dir string) {
 	for _, t := range trials {
-		if res.fault = t.compare(ctx, original, rewritten, filepath.Join(dir, "work")); res.fault != nil {
-			break
+		res.fault = t.compare(ctx, original, rewritten, filepath.Join(dir, "work"))
+		if res.fault != nil {
+			return
 		}
 		res.runs += len(t.steps)
 	}
-	return res
 }
 
 // refusalOf names the reason if err is a refusal that the docs state. A failed verification has the same exit status,
@@ -63,6 +77,8 @@ func refusalOf(err error) string {
 		{"as a separate debug file", "a separate debug file"},
 		{"2 GiB", "more than 2 GiB of addresses"},
 		{"whose runtime Temper does not know", "Go of an unknown version"},
+		{"whose runtime is too old", "Go older than 1.21"},
+		{"holds Go code but no build information", "Go with no build information"},
 		{"Go plugin or shared library", "a Go plugin or library"},
 		{"only exe and pie can be optimized", "a Go plugin or library"},
 	} {

@@ -1,4 +1,4 @@
-// Sweep rewrites copies of the system's programs and libraries in the stress mode, and fails unless each is
+// Sweep rewrites copies of the system's files, or of packages' files, in the stress mode, and fails unless each is
 // verified or refused for a known reason. See ../robustness.md.
 package main
 
@@ -23,7 +23,8 @@ import (
 type config struct {
 	stress.Options
 	rule
-	minEligible float64 // percent
+	packages              string  // a folder that packages/fetch has filled, or empty
+	minEligible, minTaken float64 // percent
 }
 
 func main() {
@@ -38,43 +39,108 @@ func parseFlags(args []string) (c config, err error) {
 	flags.BoolVar(&c.all, "all", false, "take every file within -max-size")
 	flags.Int64Var(&c.maxMiB, "max-size", 16, "leave out files of more than this many `MiB`")
 	flags.Float64Var(&c.minEligible, "min-eligible", 97, "fail if less than this `percent` of the functions is eligible")
+	flags.Float64Var(&c.minTaken, "min-taken", 0, "fail below this `percent` of the files in C, C++, Rust and Go")
+	flags.StringVar(&c.packages, "packages", "", "take all the files of a `folder` that packages/fetch has filled")
 	if err := flags.Parse(args); err != nil {
 		return c, err
 	}
 	if c.count < 0 || c.maxMiB < 1 {
 		return c, errors.New("-files must be at least 0, and -max-size at least 1")
 	}
-	if c.roots = flags.Args(); len(c.roots) == 0 {
+	c.roots = flags.Args()
+	switch {
+	case c.packages != "" && len(c.roots) > 0:
+		return c, errors.New("give either -packages or other folders")
+	case c.packages != "":
+		const anySize = 1 << 20
+		c.packages, err = realPath(c.packages)
+		c.rule = rule{roots: []string{c.packages}, all: true, maxMiB: anySize}
+	case len(c.roots) == 0:
 		c.roots = []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec"}
 	}
-	return c, nil
+	return c, err
+}
+
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
 }
 
 func (c config) run(ctx context.Context) error {
-	installed, absent := findTrials(trials())
-	files, found, err := c.choose(func(path string) bool { return installed[path] != nil })
-	if err != nil {
-		return err
+	sweep := c.sweepSystem
+	if c.packages != "" {
+		sweep = c.sweepPackages
 	}
-	log.Printf("rewriting %d of %d files; not installed, so not run: %v", len(files), found, absent)
 	return c.InFolder(ctx, func(r stress.Rewriter, dir string) error {
-		results := make([]result, len(files))
-		var group errgroup.Group
-		group.SetLimit(runtime.GOMAXPROCS(0))
-		for i, path := range files {
-			group.Go(func() error {
-				folder := filepath.Join(dir, strconv.Itoa(i))
-				if results[i] = examine(ctx, r, path, folder, installed[path]); results[i].fault != nil {
-					return ctx.Err()
-				}
-				return os.RemoveAll(folder)
-			})
-		}
-		if err := group.Wait(); err != nil {
+		results, err := sweep(ctx, r, dir)
+		if err != nil {
 			return err
 		}
 		t := sum(results)
 		fmt.Print(t)
-		return t.verdict(c.minEligible)
+		return t.verdict(c.minEligible, c.minTaken)
 	})
+}
+
+func (c config) sweepSystem(ctx context.Context, r stress.Rewriter, dir string) ([]result, error) {
+	installed, absent := findTrials(trials())
+	files, found, err := c.choose(func(path string) bool { return installed[path] != nil })
+	if err != nil {
+		return nil, err
+	}
+	log.Printf("rewriting %d of %d files; not installed, so not run: %v", len(files), found, absent)
+	return examineEach(ctx, files, dir, func(path, folder string) result {
+		return examine(ctx, r, path, folder, installed[path])
+	})
+}
+
+func (c config) sweepPackages(ctx context.Context, r stress.Rewriter, dir string) ([]result, error) {
+	m, err := newMirror(c.packages, filepath.Join(dir, "mirror"))
+	if err != nil {
+		return nil, err
+	}
+	trials, err := m.findTrials()
+	if err != nil {
+		return nil, err
+	}
+	files, _, err := c.choose(func(path string) bool { return trials[path] != nil })
+	if err != nil {
+		return nil, err
+	}
+	log.Printf("rewriting %d files", len(files))
+	results, err := examineEach(ctx, files, dir, func(path, folder string) result {
+		res := examine(ctx, r, path, folder, nil)
+		if res.fault == nil && res.refusal == "" {
+			res.fault = stress.CopyProgram(rewriteIn(folder, path), m.twin(path))
+		}
+		return res
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range results {
+		m.try(ctx, &results[i], trials[results[i].path], dir)
+	}
+	return results, ctx.Err()
+}
+
+// examineEach gives each file a folder of its own in dir, which stays only after a fault.
+func examineEach(ctx context.Context, files []string, dir string, work func(path, folder string) result) ([]result, error) {
+	results := make([]result, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range files {
+		group.Go(func() error {
+			folder := filepath.Join(dir, strconv.Itoa(i))
+			results[i] = work(path, folder)
+			if results[i].fault != nil {
+				return ctx.Err()
+			}
+			return os.RemoveAll(folder)
+		})
+	}
+	return results, group.Wait()
 }

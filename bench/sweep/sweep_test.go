@@ -64,16 +64,50 @@ func TestChoose(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	verified := result{path: "a", summary: temper.Rewrite{Functions: 200, Copied: 195, Skipped: map[string]int{"PLT": 5}}}
-	refused := result{path: "b", refusal: "appended bytes"}
+	verified := result{path: "a", language: languageGo, summary: temper.Rewrite{Functions: 200, Copied: 195, Skipped: map[string]int{"PLT": 5}}}
+	refused := result{path: "b", language: languageRust, refusal: "appended bytes"}
 	both := sum([]result{verified, refused})
-	stresstest.WantError(t, both.verdict(97), "")
-	stresstest.WantError(t, both.verdict(98), "97.50%")
-	stresstest.WantError(t, sum([]result{refused}).verdict(0), "no file")
-	stresstest.WantError(t, sum([]result{verified, {path: "c", fault: errors.New("crash")}}).verdict(0), "c: crash")
-	for _, want := range []string{"1 verified, 1 refused, 0 faults", "| PLT | 5 | 2.500% |", "| appended bytes | 1 |"} {
+	stresstest.WantError(t, both.verdict(97, 0), "")
+	stresstest.WantError(t, both.verdict(98, 0), "97.50%")
+	stresstest.WantError(t, both.verdict(0, 99), "50.00% of the files")
+	stresstest.WantError(t, sum([]result{verified, {language: languageOther, refusal: "OCaml"}}).verdict(0, 99), "")
+	stresstest.WantError(t, sum([]result{refused}).verdict(0, 0), "no file")
+	stresstest.WantError(t, sum([]result{verified, {path: "c", fault: errors.New("crash")}}).verdict(0, 0), "c: crash")
+	for _, want := range []string{
+		"1 verified, 1 refused, 0 faults", "| PLT | 5 | 2.500% |", "| appended bytes | 1 |", "| Rust | 1 | 0 |",
+	} {
 		if !strings.Contains(both.String(), want) {
 			t.Errorf("no %q in\n%s", want, both)
 		}
 	}
+}
+
+func TestLanguageOf(t *testing.T) {
+	for want, path := range map[language]string{
+		languageC: testenv.Need(t, "true"), languageCPP: testenv.Need(t, "ld.gold"), languageGo: testenv.Need(t, "gofmt"),
+	} {
+		got, err := languageOf(path)
+		stresstest.WantError(t, err, "")
+		if got != want {
+			t.Errorf("%s is in %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestMirrorKeepsLinksWithinItself(t *testing.T) {
+	original, rewritten := t.TempDir(), filepath.Join(t.TempDir(), "mirror")
+	library, link := filepath.Join(original, "lib", "a.so.1"), filepath.Join(original, "lib", "a.so")
+	stresstest.WantError(t, errors.Join(stress.CopyProgram(testenv.Need(t, "true"), library), os.Symlink("a.so.1", link)), "")
+	m, err := newMirror(original, rewritten)
+	stresstest.WantError(t, err, "")
+	stresstest.WantError(t, os.WriteFile(m.twin(library), []byte("rewritten"), 0o600), "")
+	for path, want := range map[string]bool{link: false, m.twin(link): true} {
+		content, err := os.ReadFile(path)
+		stresstest.WantError(t, err, "")
+		if got := string(content) == "rewritten"; got != want {
+			t.Errorf("%s leads to the rewrite: %v, want %v", path, got, want)
+		}
+	}
+	_, err = m.findTrials()
+	stresstest.WantError(t, err, "packages/fetch")
 }

@@ -45,11 +45,39 @@ type totals struct {
 	functions, eligible      int // of the verified files
 	refusals, skips          tallies
 	faults                   []error
+	languages                map[language]share
+}
+
+// A share counts files, and those of them that were verified and showed no fault.
+type share struct{ files, taken int }
+
+func (s share) plus(other share) share { return share{s.files + other.files, s.taken + other.taken} }
+
+func (s share) row(name string) string {
+	return fmt.Sprintf("| %s | %d | %d | %.2f%% |\n", name, s.files, s.taken, percent(s.taken, s.files))
+}
+
+func (t totals) supported() (all share) {
+	for _, l := range supportedLanguages() {
+		all = all.plus(t.languages[l])
+	}
+	return all
+}
+
+func (t totals) languageTable() string {
+	text := "\n| Language | Files | Taken | Share |\n|---|---|---|---|\n"
+	for _, l := range append(supportedLanguages(), languageOther, noCode) {
+		if s := t.languages[l]; s.files > 0 {
+			text += s.row(string(l))
+		}
+	}
+	return text + t.supported().row("C, C++, Rust and Go")
 }
 
 func sum(results []result) totals {
-	t := totals{files: len(results), refusals: tallies{}, skips: tallies{}}
+	t := totals{files: len(results), refusals: tallies{}, skips: tallies{}, languages: map[language]share{}}
 	for _, r := range results {
+		one := share{files: 1}
 		switch {
 		case r.fault != nil:
 			t.faults = append(t.faults, fmt.Errorf("%s: %w", r.path, r.fault))
@@ -58,12 +86,14 @@ func sum(results []result) totals {
 			t.refusals.add(r.refusal, r.path, 1)
 		default:
 			t.verified++
+			one.taken = 1
 			t.programsRun, t.runs = t.programsRun+min(r.runs, 1), t.runs+r.runs
 			t.functions, t.eligible = t.functions+r.summary.Functions, t.eligible+r.summary.Copied
 			for reason, n := range r.summary.Skipped {
 				t.skips.add(reason, r.path, n)
 			}
 		}
+		t.languages[r.language] = t.languages[r.language].plus(one)
 	}
 	return t
 }
@@ -72,17 +102,20 @@ func (t totals) String() string {
 	return fmt.Sprintf("%d files: %d verified, %d refused, %d faults.\n", t.files, t.verified, t.refused, len(t.faults)) +
 		fmt.Sprintf("%d programs behaved as their originals on %d command lines.\n", t.programsRun, t.runs) +
 		fmt.Sprintf("%d of the verified files' %d functions are eligible: %.2f%%.\n", t.eligible, t.functions, percent(t.eligible, t.functions)) +
-		t.refusals.table("Refused files", t.files) + t.skips.table("Skipped functions", t.functions)
+		t.languageTable() + t.refusals.table("Refused files", t.files) + t.skips.table("Skipped functions", t.functions)
 }
 
-func (t totals) verdict(minEligible float64) error {
-	switch share := percent(t.eligible, t.functions); {
+func (t totals) verdict(minEligible, minTaken float64) error {
+	eligible, taken := percent(t.eligible, t.functions), percent(t.supported().taken, t.supported().files)
+	switch {
 	case len(t.faults) > 0:
 		return errors.Join(t.faults...)
 	case t.verified == 0:
 		return errors.New("no file was verified")
-	case share < minEligible:
-		return fmt.Errorf("%.2f%% of the functions are eligible, which is less than %g%%", share, minEligible)
+	case taken < minTaken:
+		return fmt.Errorf("%.2f%% of the files in C, C++, Rust and Go are taken, which is less than %g%%", taken, minTaken)
+	case eligible < minEligible:
+		return fmt.Errorf("%.2f%% of the functions are eligible, which is less than %g%%", eligible, minEligible)
 	}
 	return nil
 }

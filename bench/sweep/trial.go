@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -67,8 +68,11 @@ func (t trial) observe(ctx context.Context, program, original, dir string) (outc
 		return nil, err
 	}
 	for _, step := range t.steps {
-		args := append([]string{t.name}, strings.Fields(step)...)
-		got, err := stress.Command{Path: program, Args: args, Dir: dir, Limit: trialLimit}.Observe(ctx)
+		command, err := t.command(program, step, dir)
+		if err != nil {
+			return nil, err
+		}
+		got, err := command.Observe(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -78,4 +82,15 @@ func (t trial) observe(ctx context.Context, program, original, dir string) (outc
 		outcomes = append(outcomes, got)
 	}
 	return outcomes, nil
+}
+
+// command returns how to run one step. Node.js runs an addon.
+func (t trial) command(program, step, dir string) (stress.Command, error) {
+	c := stress.Command{Path: program, Args: append([]string{t.name}, strings.Fields(step)...), Dir: dir, Limit: trialLimit}
+	if filepath.Ext(t.name) != ".node" {
+		return c, nil
+	}
+	node, err := exec.LookPath("node")
+	c.Path, c.Args = node, []string{"node", "scripts/addon.js", program, step}
+	return c, err
 }
