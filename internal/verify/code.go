@@ -67,6 +67,7 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	if _, inFile := c.after.Offset(start, end-start); !inFile || !c.allows(start, end-start, elf.PF_X) {
 		return violation(BadOriginMap, start, "it covers what is not new code")
 	}
+	c.newCode = c.after.From(start)
 	c.starts, c.entered = newAddressSet(start, end), newAddressSet(start, end)
 	const batch = 256
 	return parallel.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
@@ -96,6 +97,13 @@ func (c *checker) newAt(addr uint64, near int) (in copied, ok bool) {
 	if !c.starts.has(addr) {
 		return in, false
 	}
+	c.claimAt(&in, addr, near)
+	ok = in.decode(c.newFrom(addr), addr)
+	return in, ok
+}
+
+// claimAt sets what the origin map says of the new instruction that starts at addr.
+func (c *checker) claimAt(in *copied, addr uint64, near int) {
 	spans := c.origins.Spans
 	for in.span = near; uint64(spans[in.span].New) <= addr && uint64(spans[in.span+1].New) <= addr && in.span < near+8; {
 		in.span++
@@ -104,12 +112,13 @@ func (c *checker) newAt(addr uint64, near int) (in copied, ok bool) {
 		in.span = c.origins.Find(addr)
 	}
 	span := spans[in.span]
-	if in.kind, in.old = span.Kind, uint64(span.Old); span.Kind == origin.Copied {
+	in.kind, in.old = span.Kind, uint64(span.Old)
+	if span.Kind == origin.Copied {
 		in.old += addr - uint64(span.New)
 	}
-	ok = in.decode(c.after.From(addr), addr)
-	return in, ok
 }
+
+func (c *checker) newFrom(addr uint64) []byte { return c.newCode[addr-c.starts.base:] }
 
 func (c *checker) oldAt(addr uint64) (in instruction, ok bool) {
 	ok = in.decode(c.before.From(addr), addr)

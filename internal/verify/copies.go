@@ -14,17 +14,18 @@ import (
 type tableChecker interface {
 	start(*function) error
 	check(*copied) error
+	// alikeAfter returns for how many bytes after the copied instruction that was last checked nothing is to be compared.
+	alikeAfter(*copied) uint64
 }
 
 // copyChecker checks the code of one new function after another.
 type copyChecker struct {
 	*checker
-	frames       frameChecker
-	goTables     goChecker
-	inNativeCode bool
-	arrows       []arrow
-	dispatches   []*dispatch
-	jumps        []uint64
+	frames     frameChecker
+	goTables   goChecker
+	arrows     []arrow
+	dispatches []*dispatch
+	jumps      []uint64
 }
 
 func (c *checker) checkCopies(ctx context.Context) error {
@@ -41,7 +42,7 @@ func (w *copyChecker) check(f *function) error {
 	w.arrows, w.dispatches, w.frames.padRanges = w.arrows[:0], w.dispatches[:0], w.frames.padRanges[:0]
 	w.jumps = w.jumps[:0]
 	tables := tableChecker(&w.frames)
-	if w.inNativeCode = f.goFunc == nil; !w.inNativeCode {
+	if f.goFunc != nil {
 		tables = &w.goTables
 	}
 	if err := tables.start(f); err != nil {
@@ -64,7 +65,7 @@ func (w *copyChecker) check(f *function) error {
 		if in.Flow == x86.IndirectJump && in.kind == origin.Copied && !in.RIPRelative() {
 			w.jumps = append(w.jumps, addr)
 		}
-		passed, length := w.passPlain(in)
+		passed, length := w.passPlain(in, tables)
 		addr, span, count = in.end()+length, in.span, count+passed
 	}
 	w.mutex.Lock()
@@ -78,13 +79,17 @@ func (w *copyChecker) check(f *function) error {
 }
 
 // passPlain returns the number and the length of the plain instructions after in that have their origins' bytes and
-// do not end their span. Nothing more is to be shown of them in Go, whose tables are compared span by span.
-func (w *copyChecker) passPlain(in *copied) (count int, length uint64) {
-	if in.kind != origin.Copied || w.inNativeCode {
+// its table entries, and do not end their span. Nothing more is to be shown of them.
+func (w *copyChecker) passPlain(in *copied, tables tableChecker) (count int, length uint64) {
+	if in.kind != origin.Copied {
 		return 0, 0
 	}
-	plain, left := x86.Plain(), int(uint64(w.origins.Spans[in.span+1].New)-in.end())
-	now, old := w.after.From(in.end()), w.before.From(in.old+uint64(in.Len))
+	left := int(uint64(w.origins.Spans[in.span+1].New) - in.end())
+	if left == 0 {
+		return 0, 0
+	}
+	plain, left := x86.Plain(), int(min(uint64(left), tables.alikeAfter(in)))
+	now, old := w.newFrom(in.end()), w.before.From(in.old+uint64(in.Len))
 	at := 0
 	for n := plain.Of(now); n > 0 && at+n < left; n = plain.Of(now[at:]) {
 		at, count = at+n, count+1

@@ -133,14 +133,20 @@ func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err e
 		}
 		return addr, true, nil
 	}
-	in, ok := c.newAt(addr, w.near)
-	if !ok {
+	if !c.starts.has(addr) {
 		return wrong("it leads to no instruction")
 	}
+	var in copied
+	c.claimAt(&in, addr, w.near)
 	if (in.old != w.source || !in.inserted()) && differs(in.old) {
 		return wrong("it leads to the copy of another instruction")
 	}
 	w.near = in.span
+	code := c.newFrom(addr)
+	if in.kind == origin.Copied && x86.Plain().Of(code) > 0 {
+		return addr, true, nil // it is no jump and no padding
+	}
+	in.decode(code, addr) // findInstructions has seen that it does
 	switch {
 	case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && addr != uint64(c.origins.Spans[in.span].New):
 		return wrong("it leads inside what stands for one instruction")

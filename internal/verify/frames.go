@@ -102,6 +102,24 @@ func (s *side) seek(addr uint64) (moved bool) {
 	return true
 }
 
+// steadyAfter returns how many bytes after addr, which is in the present row, have its row and its call site.
+func (s *side) steadyAfter(addr uint64) uint64 {
+	end := s.fde.End
+	if s.row+1 < len(s.rows) {
+		end = min(end, s.rows[s.row+1].Addr)
+	}
+	if s.lsda != nil {
+		switch sites := s.lsda.From(addr); {
+		case len(sites) == 0:
+		case sites[0].Start <= addr:
+			end = min(end, sites[0].End)
+		default:
+			end = min(end, sites[0].Start)
+		}
+	}
+	return end - addr - 1
+}
+
 func siteAt(table *unwind.LSDA, addr uint64) (site unwind.CallSite, ok bool) {
 	if sites := table.From(addr); len(sites) > 0 && sites[0].Start <= addr {
 		return sites[0], true
@@ -176,6 +194,10 @@ func (f *frameChecker) check(in *copied) error {
 		}
 	}
 	return nil
+}
+
+func (f *frameChecker) alikeAfter(in *copied) uint64 {
+	return min(f.now.steadyAfter(in.end()-1), f.old.steadyAfter(in.old+uint64(in.Len)-1))
 }
 
 func (f *frameChecker) loadOrigin(addr, first, last uint64) error {

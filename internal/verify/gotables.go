@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/gotables"
@@ -114,6 +115,9 @@ func (g *goChecker) check(in *copied) error {
 	}
 	return nil
 }
+
+// alikeAfter sets no limit, since start has compared the tables span by span.
+func (*goChecker) alikeAfter(*copied) uint64 { return math.MaxUint64 }
 
 // checkResume shows that a recovered panic goes on as in the original, and with the same stack map.
 func (g *goChecker) checkResume() error {
