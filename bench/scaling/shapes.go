@@ -11,13 +11,13 @@ type shape struct {
 func shapes() []shape {
 	return []shape{
 		{"switch", oneSwitch}, {"computed-goto", computedGoto}, {"shared-jump", sharedJump},
-		{"tables", manyTables}, {"table-chain", tableChain}, {"tables-one-jump", tablesWithOneJump}, {"tail-dispatch", tailDispatch},
-		{"tail-calls", tailCalls}, {"bare-jumps", bareJumps}, {"no-return", noReturn}, {"call-chain", callChain},
+		{"tables", manyTables}, {"table-chain", tableChain}, {"tables-one-jump", tablesWithOneJump},
+		{"tail-dispatch", tailDispatch}, {"tail-calls", tailCalls}, {"bare-jumps", bareJumps},
+		{"no-return", noReturn}, {"call-chain", callChain}, {"callers", manyCallers}, {"entries", manyEntries},
 		{"cold-parts", coldParts}, {"cold-cases", coldCases}, {"cold-functions", coldFunctions},
-		{"landing-pads", landingPads}, {"cold-pads", coldPads},
-		{"callers", manyCallers}, {"entries", manyEntries},
-		{"loop-nest", loopNest}, {"diamonds", diamonds}, {"tangle", tangle}, {"long-block", longBlock},
-		{"short-branches", shortBranches}, {"unwind-rows", unwindRows},
+		{"landing-pads", landingPads}, {"cold-pads", coldPads}, {"unwind-rows", unwindRows},
+		{"loop-nest", loopNest}, {"diamonds", diamonds}, {"tangle", tangle},
+		{"long-block", longBlock}, {"short-branches", shortBranches},
 	}
 }
 
@@ -281,7 +281,8 @@ func coldPads(a *assembly, n int) {
 
 // exceptionTable gives the n calls of work their landing pads.
 func exceptionTable(a *assembly, n int, pad func(call int) string) {
-	a.add(`.section .gcc_except_table, "a"; .Lexceptions:; .byte 0xff, 0xff, 1; .uleb128 .Lsites_end - .Lsites; .Lsites:`)
+	a.add(`.section .gcc_except_table, "a"; .Lexceptions:; .byte 0xff, 0xff, 1`)
+	a.add(".uleb128 .Lsites_end - .Lsites; .Lsites:")
 	for i := range n {
 		a.add(".uleb128 .Lcall%d - work, .Lreturn%[1]d - .Lcall%[1]d, "+pad(i)+" - work, 0", i)
 	}
@@ -377,7 +378,7 @@ func longBlock(a *assembly, n int) {
 
 // shortBranches has n branches that only just reach, and each passes over the next, so that when one grows all must.
 func shortBranches(a *assembly, n int) {
-	const words = 30 // of four bytes; with two branches and a word of the next stretch, 128 bytes less one branch
+	const words = 30 // of four bytes; with five more bytes and the next branch they make 127
 	a.loop(func() {
 		a.add("or $1, %%ebx")
 		for i := range n {

@@ -69,7 +69,8 @@ func expansion(header *elf.Chdr64, data []byte) wire.Stream {
 
 func compress(data []byte) ([]byte, error) {
 	var out bytes.Buffer
-	err := binary.Write(&out, binary.LittleEndian, elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: uint64(len(data)), Addralign: 1})
+	header := elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: uint64(len(data)), Addralign: 1}
+	err := binary.Write(&out, binary.LittleEndian, header)
 	if err != nil {
 		return nil, err
 	}

@@ -115,7 +115,8 @@ func (b *builder) tablesMayLeadTo(wanted func(target uint64) bool) bool {
 			return true
 		}
 		size := entrySize(t.origin)
-		for r := (reading{t.addr + uint64(len(t.targets))*size, t.origin, t.index != x86.NoReg}); !seen[r]; r.slot += size {
+		r := reading{t.addr + uint64(len(t.targets))*size, t.origin, t.index != x86.NoReg}
+		for ; !seen[r]; r.slot += size {
 			seen[r] = true
 			target, _, ok := b.entry(t.tableKey, r.slot)
 			if !ok {
@@ -132,7 +133,8 @@ func (b *builder) tablesMayLeadTo(wanted func(target uint64) bool) bool {
 // isForeignCase reports whether a switch may lead to an address outside its function: compilers aim unreachable
 // cases at the function's end or at an empty cold part, and a cold part may not be known as the function's.
 func (b *builder) isForeignCase(target uint64) bool {
-	if pt := b.partBefore(target); pt != nil && (pt.end == target || pt.contains(target) && !b.called.has(pt.start) && b.starts.has(target)) {
+	pt := b.partBefore(target)
+	if pt != nil && (pt.end == target || pt.contains(target) && !b.called.has(pt.start) && b.starts.has(target)) {
 		return true
 	}
 	i := b.findPart(target)

@@ -81,7 +81,8 @@ func (c *checker) findInstructions(ctx context.Context) error {
 				addr, end := uint64(spans[i].New), uint64(spans[i+1].New)
 				for code := c.after.From(addr); addr < end; addr, code = addr+uint64(in.Len), code[in.Len:] {
 					if in.Len = uint8(plain.Of(code)); in.Len == 0 && !in.Decode(code) || addr+uint64(in.Len) > end {
-						c.blame(violation(BadInstruction, addr, "it does not decode within its span"), spans[i].Described())
+						err := violation(BadInstruction, addr, "it does not decode within its span")
+						c.blame(err, spans[i].Described())
 						break
 					}
 					c.starts.add(addr)

@@ -73,7 +73,8 @@ type describer struct {
 // values. So a register is traced back along this way to the load, and only from there along all paths.
 func (p *paths) describe(d *dispatch) (computation, proof) {
 	index := d.old.Mem.Index
-	s := describer{paths: p, computation: computation{index: index, entries: d.entries}, start: d.start.addr, known: index.Set()}
+	s := describer{paths: p, start: d.start.addr, known: index.Set()}
+	s.index, s.entries = index, d.entries
 	for r := range x86.NoReg {
 		s.sources[r] = source{kind: fromStart, atStart: r}
 	}

@@ -14,7 +14,7 @@ import (
 type tableChecker interface {
 	start(*function) error
 	check(*copied) error
-	// alikeAfter returns for how many bytes after the copied instruction that was last checked nothing is to be compared.
+	// alikeAfter returns how many bytes after the instruction that was last checked have its entries in both files.
 	alikeAfter(*copied) uint64
 }
 
@@ -30,7 +30,8 @@ type copyChecker struct {
 
 func (c *checker) checkCopies(ctx context.Context) error {
 	return parallel.Each(ctx, len(c.copies), func() func(int) error {
-		w := copyChecker{checker: c, frames: frameChecker{checker: c, loaded: map[*unwind.FDE]int{}}, goTables: goChecker{checker: c}}
+		frames := frameChecker{checker: c, loaded: map[*unwind.FDE]int{}}
+		w := copyChecker{checker: c, frames: frames, goTables: goChecker{checker: c}}
 		return func(i int) error {
 			c.blameCopy(w.check(&c.copies[i]), &c.copies[i])
 			return nil

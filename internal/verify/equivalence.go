@@ -2,48 +2,10 @@ package verify
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/temper-opt/temper/internal/origin"
 	"github.com/temper-opt/temper/internal/x86"
 )
-
-const (
-	// fewSteps is more jumps, counters and padding in a row than nearly any program has. Where longer chains end
-	// is remembered, since a way may lead into each of their links.
-	fewSteps = 16
-	// spinning is where a ring of jumps leads.
-	spinning = ^uint64(0)
-)
-
-// chainEnds remembers where long chains end. Several goroutines may use it at once.
-type chainEnds[Link comparable] struct {
-	mutex sync.Mutex
-	ends  map[Link]uint64
-}
-
-// of returns the end of the chain from a link on, or spinning. step gives the next link, or the end if that is the last.
-func (c *chainEnds[Link]) of(link Link, step func(Link) (next Link, end uint64, last bool)) uint64 {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.ends == nil {
-		c.ends = map[Link]uint64{}
-	}
-	var passed []Link
-	end, done := c.ends[link]
-	for !done {
-		c.ends[link] = spinning // if the chain comes back here
-		passed = append(passed, link)
-		link, end, done = step(link)
-		if !done {
-			end, done = c.ends[link]
-		}
-	}
-	for _, link := range passed {
-		c.ends[link] = end
-	}
-	return end
-}
 
 // settle returns the first instruction from an old address on that does anything.
 func (c *checker) settle(addr uint64) uint64 {
@@ -147,8 +109,9 @@ func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err e
 		return addr, true, nil // it is no jump and no padding
 	}
 	in.decode(code, addr) // findInstructions has seen that it does
+	startsSpan := addr == uint64(c.origins.Spans[in.span].New)
 	switch {
-	case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && addr != uint64(c.origins.Spans[in.span].New):
+	case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && !startsSpan:
 		return wrong("it leads inside what stands for one instruction")
 	case in.kind == origin.Inlined:
 		return addr, true, nil

@@ -69,7 +69,8 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 	c.trails = newClosure(c.stepFlags) // the earlier trails knew no readers to cross
 	for m := range c.allMentions {
 		f := c.oldFunctionAt(uint64(m.target))
-		if m.kind >= operand && f != nil && f.start == uint64(m.target) && f.fde != nil && c.traceFlags(f.start)&flagsRead != 0 {
+		isEntry := f != nil && f.start == uint64(m.target) && f.fde != nil
+		if m.kind >= operand && isEntry && c.traceFlags(f.start)&flagsRead != 0 {
 			c.anywhere = c.anywhere || !c.startsMidFrame(f)
 		}
 	}

@@ -17,7 +17,7 @@ type Stream struct {
 	Limit int64
 }
 
-// ReadAll returns the content of each stream. A long one is first only measured, so that refusing it takes little memory.
+// ReadAll returns the content of each stream. A long one is measured first, so refusing it takes little memory.
 func ReadAll(streams ...Stream) ([][]byte, error) {
 	contents, sizes := make([][]byte, len(streams)), make([]int64, len(streams))
 	room := int64(trusted)

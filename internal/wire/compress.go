@@ -54,7 +54,8 @@ func Zstandard(frames []byte, limit int64) Stream {
 	const usualWindow, maxWindow = 8 << 20, 64 << 20 // the format asks every decoder to allow the first
 	window := uint64(min(max(limit, usualWindow), maxWindow))
 	return Stream{Limit: limit, Open: func() (io.ReadCloser, error) {
-		decoder, err := zstd.NewReader(bytes.NewReader(frames), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+		decoder, err := zstd.NewReader(bytes.NewReader(frames),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 		if err != nil {
 			return nil, err
 		}

@@ -47,7 +47,8 @@ func TestLargeFramesAreRefusedInLittleMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Each frame brings padding, and a little more makes the ratio good for any number of them.
-	frame = append(AppendFixed(AppendFixed(frame, skippableFrame, 4), slack/maxRatio, 4), make([]byte, slack/maxRatio)...)
+	const padding = slack / maxRatio
+	frame = append(AppendFixed(AppendFixed(frame, skippableFrame, 4), padding, 4), make([]byte, padding)...)
 	allowed, oversized := bytes.Repeat(frame, 20), bytes.Repeat(frame, maxExpanded/(8*slack)+1)
 	if data, err := Expand(allowed); err != nil || len(data) != 20*8*slack {
 		t.Errorf("got %d bytes, %v", len(data), err)

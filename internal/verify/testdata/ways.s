@@ -1,4 +1,4 @@
-# Dispatches that compute alike or share their jump, and a chain of jumps that is longer than the checker follows afresh.
+# Dispatches that compute alike or share their jump, and a chain of jumps too long to follow afresh each time.
 	.text
 	.globl	main
 	.type	main, @function

@@ -1,0 +1,40 @@
+package verify
+
+import "sync"
+
+const (
+	// fewSteps is more jumps, counters and padding in a row than nearly any program has. Where longer chains end
+	// is remembered, since a way may lead into each of their links.
+	fewSteps = 16
+	// spinning is where a ring of jumps leads.
+	spinning = ^uint64(0)
+)
+
+// chainEnds remembers where long chains end. Several goroutines may use it at once.
+type chainEnds[Link comparable] struct {
+	mutex sync.Mutex
+	ends  map[Link]uint64
+}
+
+// of returns the end of the chain from a link on, or spinning. step gives the next link, or else the end.
+func (c *chainEnds[Link]) of(link Link, step func(Link) (next Link, end uint64, last bool)) uint64 {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.ends == nil {
+		c.ends = map[Link]uint64{}
+	}
+	var passed []Link
+	end, done := c.ends[link]
+	for !done {
+		c.ends[link] = spinning // if the chain comes back here
+		passed = append(passed, link)
+		link, end, done = step(link)
+		if !done {
+			end, done = c.ends[link]
+		}
+	}
+	for _, link := range passed {
+		c.ends[link] = end
+	}
+	return end
+}
