@@ -98,8 +98,9 @@ func (h *hook) lengthen() {
 
 func (h *hook) writeHead() {
 	const at = cursor
-	headEnd := int64(len(h.layout.Head)+wordSize-1) &^ (wordSize - 1)
+	headEnd := int64(len(h.layout.Head)+groupSize-1) &^ (groupSize - 1)
 	h.mapFile(0, h.fileSize())
+	h.set(allocated)
 	h.Point(x86.RSI, h.head)
 	h.Set(at, counts.ClaimSize)
 	copyWord := h.Here()
@@ -108,15 +109,13 @@ func (h *hook) writeHead() {
 	h.Advance(at, wordSize)
 	h.compare(at, x86.Below, number(headEnd), copyWord)
 
-	kept := h.Label()
-	h.Set(x86.RCX, 0)
-	clearWord := h.Here()
-	h.Load(x86.RAX, indexed(mapping, at))
-	h.compare(x86.RAX, x86.Below, number(counts.ClaimBit), kept)
-	h.CompareAndSwap(indexed(mapping, at), x86.RCX) // another process may have cleared it, and be counting there
-	h.Bind(kept)
-	h.Advance(at, wordSize)
-	h.compare(at, x86.Below, number(h.fileSize()), clearWord)
+	h.Set(x86.RDI, 0)
+	h.forEachNonzeroWord(mapping, headEnd, h.fileSize(), func(at x86.Reg) {
+		kept := h.Label()
+		h.compare(x86.RAX, x86.Below, number(counts.ClaimBit), kept)
+		h.CompareAndSwap(indexed(mapping, at), x86.RDI) // another process may have cleared it, and be counting there
+		h.Bind(kept)
+	})
 
 	// This must be the last store that other processes see.
 	h.Load(x86.RAX, x86.At(x86.RSI, wordSize))

@@ -58,7 +58,7 @@ func newHook(r *Runtime, dataAddr uint64) *hook {
 	}
 	h.claim = h.constant(string(r.layout.Claim()))
 	h.head = h.constant(string(r.layout.Head))
-	h.data = append(h.data, make([]byte, wordSize)...) // the head is copied in whole words
+	h.data = append(h.data, make([]byte, groupSize)...) // the head is copied in whole groups of words
 	return h
 }
 

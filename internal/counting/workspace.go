@@ -51,7 +51,7 @@ const (
 	triedMove  // whether the routine has tried to move another build's file away
 	onSideFile // whether the path is now that of the side file
 	appended   // whether this process has added to the file's length
-	allocated  // whether the file system has promised room for all of the file
+	allocated  // whether every page of the file has its room on the disk
 	messageEnd // zero if there is nothing to say
 
 	// For going through the files of other processes.

@@ -123,6 +123,9 @@ func (a *Assembler) Negate(r Reg) { a.code = appendRegisters(a.code, rexW, 3, r,
 // And keeps only the bits of mask in r.
 func (a *Assembler) And(r Reg, mask int32) { a.code = appendImmediateGroup(a.code, 4, r, mask) }
 
+// Or sets in dst the bits of the 8 bytes at m.
+func (a *Assembler) Or(dst Reg, m Memory) { a.code = appendMemory(a.code, rexW, dst, m, 0x0b) }
+
 // ShiftRight shifts r right by n bits.
 func (a *Assembler) ShiftRight(r Reg, n uint8) {
 	a.code = append(appendRegisters(a.code, rexW, 5, r, 0xc1), n)
