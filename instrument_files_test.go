@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +54,8 @@ func (s startUp) largeProgram(name string, opts InstrumentOptions, flags ...stri
 	s.program(name, opts, append(flags, s.path("many.s"))...)
 }
 
-func (s startUp) library(compiler, name string, opts InstrumentOptions) {
+func (s startUp) library(compiler string, opts InstrumentOptions) {
+	const name = "lib.so"
 	s.build(compiler, "testdata/twice.c", name+".original", "-shared", "-fPIC")
 	s.instrument(name, opts)
 }
@@ -133,7 +135,7 @@ func notCounting(fileAndCause string) string {
 	return "temper: the counts file " + fileAndCause + "; running without counting\n"
 }
 
-// The routine takes other ways under a seccomp filter. This one kills the process for any call that glibc does not make.
+// The routine takes other ways under a seccomp filter. This one kills for any call that glibc does not make.
 var withAndWithoutFilter = []string{"./confined exec", "./confined filter exec"}
 
 func TestFileIsMadeOrFinishedInPlace(t *testing.T) {
@@ -146,9 +148,9 @@ func TestFileIsMadeOrFinishedInPlace(t *testing.T) {
 		for state, content := range map[string][]byte{
 			"empty":                 {},
 			"claimed":               claim,
-			"partly lengthened":     append(bytes.Clone(claim), make([]byte, 5008)...),
-			"all but finished":      append(bytes.Clone(claim), append(bytes.Clone(whole[16:4096]), make([]byte, len(whole)-4096)...)...),
-			"claimed by many later": append(bytes.Clone(claim), bytes.Repeat(lateClaim, len(whole)/16-1)...),
+			"partly lengthened":     slices.Concat(claim, make([]byte, 5008)),
+			"all but finished":      slices.Concat(claim, whole[16:4096], make([]byte, len(whole)-4096)),
+			"claimed by many later": slices.Concat(claim, bytes.Repeat(lateClaim, len(whole)/16-1)),
 		} {
 			s.write("counts", content)
 			s.run("ln -f counts mounted; "+start+" ./prog return", "")
@@ -169,7 +171,8 @@ func TestBuildsThatRaceForAnEmptyFileLoseNothing(t *testing.T) {
 		for range 4 {
 			pair := start + " ./a return & " + start + " ./b return & "
 			out := s.output("sh", "-c", "rm -f counts*; touch counts; "+strings.Repeat(pair, 8)+"wait")
-			if strings.Count(out, "\n") != 8 || strings.Count(out, "is for another build; counting in counts.build-") != 8 {
+			const notice = "is for another build; counting in counts.build-"
+			if strings.Count(out, "\n") != 8 || strings.Count(out, notice) != 8 {
 				t.Errorf("the processes of one build must each name their file, but they printed\n%s", out)
 			}
 			s.wantEntries("counts", "resolver", 8)
@@ -182,7 +185,8 @@ func TestBuildsThatRaceForAnEmptyFileLoseNothing(t *testing.T) {
 func TestTheTrueCauseIsGivenInOneLine(t *testing.T) {
 	s := newStartUp(t, "gcc")
 	s.program("prog", InstrumentOptions{Counts: s.path("counts")})
-	s.run("./prog return; head -c 4096 counts >cut; head -c 100 /dev/zero >zeros; mkfifo pipe; ln -s loop loop; touch empty", "")
+	s.run("./prog return; head -c 4096 counts >cut; head -c 100 /dev/zero >zeros", "")
+	s.run("mkfifo pipe; ln -s loop loop; touch empty", "")
 	for _, start := range withAndWithoutFilter {
 		for path, cause := range map[string]string{
 			"missing/counts":         " cannot be opened or created: its folder does not exist",
@@ -200,7 +204,8 @@ func TestTheTrueCauseIsGivenInOneLine(t *testing.T) {
 	s.run("head -c 100 /dev/zero | cmp - zeros", "")
 
 	const tooLarge = ": it would pass the limit on file sizes"
-	s.run("ulimit -f 1; TEMPER_PROFILE=new ./prog return; test ! -e new", notCounting("new cannot be opened or created"+tooLarge))
+	s.run("ulimit -f 1; TEMPER_PROFILE=new ./prog return; test ! -e new",
+		notCounting("new cannot be opened or created"+tooLarge))
 	s.run("ulimit -f 1; TEMPER_PROFILE=empty ./prog return", notCounting("empty cannot be filled"+tooLarge))
 	s.run("ulimit -f 0; ./prog return", "")
 	s.wantEntries("counts", "main", 2)
@@ -249,7 +254,7 @@ func TestAFullOrReadOnlyDiskIsSurvived(t *testing.T) {
 
 func TestALateLibraryHonoursTheVariable(t *testing.T) {
 	s := newStartUp(t, "gcc")
-	s.library("gcc", "lib.so", InstrumentOptions{Counts: s.path("built-in")})
+	s.library("gcc", InstrumentOptions{Counts: s.path("built-in")})
 	const long = "LONG=$(printf %040000d 0)" // more than the routine reads at once
 	for i, steps := range []string{"load", "lock load", "cramp load", "title load", "clear load", "title filter load"} {
 		s.run("env "+long+" TEMPER_PROFILE=named ./confined "+steps+" $PWD/lib.so", "")
@@ -266,9 +271,9 @@ func TestALateLibraryHonoursTheVariable(t *testing.T) {
 // musl passes no environment to a library.
 func TestALibraryThatCannotSeeTheVariableSaysSo(t *testing.T) {
 	s := newStartUp(t, "musl-gcc")
-	s.library("musl-gcc", "lib.so", InstrumentOptions{Counts: s.path("built-in")})
-	const message = "temper: the counts file built-in is used, since the environment is overwritten or /proc cannot be read; " +
-		"ignoring any TEMPER_PROFILE\n"
+	s.library("musl-gcc", InstrumentOptions{Counts: s.path("built-in")})
+	const message = "temper: the counts file built-in is used, " +
+		"since the environment is overwritten or /proc cannot be read; ignoring any TEMPER_PROFILE\n"
 	s.run("TEMPER_PROFILE=named ./confined load ./lib.so", "")
 	s.wantEntries("named", "twice", 1)
 	s.run("TEMPER_PROFILE=named ./confined title load ./lib.so", message)
@@ -280,7 +285,7 @@ func TestModulesShareBOLTsPath(t *testing.T) {
 	s := newStartUp(t, "gcc")
 	opts := InstrumentOptions{Counts: "prof.fdata", AsBOLT: true}
 	s.program("prog", opts)
-	s.library("gcc", "lib.so", opts)
+	s.library("gcc", opts)
 	s.run("./confined load ./lib.so; ./prog return; ./prog return", "")
 	s.wantEntries("prof.fdata", "main", 2)
 
@@ -300,7 +305,7 @@ func TestModulesShareTheNamesOfProcesses(t *testing.T) {
 	s := newStartUp(t, "gcc")
 	opts := InstrumentOptions{Counts: s.path("p"), AsBOLT: true, PerProcess: true}
 	s.program("prog", opts)
-	s.library("gcc", "lib.so", opts)
+	s.library("gcc", opts)
 	const both = "LD_PRELOAD=./lib.so ./prog return"
 	s.run(both+" & wait; mv p.$!.fdata library; mv p.$!.build-*.fdata program", "")
 	s.wantEntries("program", "main", 1)

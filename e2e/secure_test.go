@@ -65,15 +65,15 @@ func TestSetgidCountingCopyWritesOnlyItsOwnFile(t *testing.T) {
 	}
 	cases := map[string]string{
 		"./relative": "victim has a relative path",
-		"ln -s ../victim shared/counts; ./absolute":                                          "it is a symbolic link",
-		"ln -s ../elsewhere/counts shared/counts; ./absolute":                                "it is a symbolic link",
-		"rmdir shared; ln -s elsewhere shared; ./absolute":                                   "cannot be reached without following links",
-		"ln victim shared/counts; ./absolute":                                                "has another name or owner",
-		"mkdir shared/counts; ./absolute; rmdir shared/*":                                    "it is a folder",
-		"umask 0; ./absolute; stat -c :%a shared/counts":                                     "1:600\n",
-		"umask 777; ./absolute; stat -c :%a shared/counts":                                   "1:600\n",
-		"echo kept >shared/counts; ./absolute <&- >&- 2>&-; echo \"<$(cat shared/counts)>\"": "<kept>",
+		"ln -s ../victim shared/counts; ./absolute":           "it is a symbolic link",
+		"ln -s ../elsewhere/counts shared/counts; ./absolute": "it is a symbolic link",
+		"rmdir shared; ln -s elsewhere shared; ./absolute":    "cannot be reached without following links",
+		"ln victim shared/counts; ./absolute":                 "has another name or owner",
+		"mkdir shared/counts; ./absolute; rmdir shared/*":     "it is a folder",
+		"umask 0; ./absolute; stat -c :%a shared/counts":      "1:600\n",
+		"umask 777; ./absolute; stat -c :%a shared/counts":    "1:600\n",
 	}
+	cases[`echo kept >shared/counts; ./absolute <&- >&- 2>&-; echo "<$(cat shared/counts)>"`] = "<kept>"
 	if os.Geteuid() == 0 {
 		cases["touch shared/counts; chown 1 shared/counts; ./absolute"] = "has another name or owner"
 	}

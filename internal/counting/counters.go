@@ -14,11 +14,14 @@ func (h *hook) mapCounters() {
 	h.call(sysMunmap, register(mapping), number(size))
 
 	done := h.Label()
-	h.call(sysMmap, counters, number(size), number(readWrite), number(mapShared|mapFixed), register(file), number(offset))
+	mapInPlace := func(flags int64, descriptor operand) {
+		h.call(sysMmap, counters, number(size), number(readWrite), number(flags|mapFixed), descriptor, number(offset))
+	}
+	mapInPlace(mapShared, register(file))
 	h.If(x86.RAX, x86.Negative.Opposite(), 0, done)
 	// The kernel may have unmapped the counters before it failed.
 	h.Move(cursor, x86.RAX)
-	h.call(sysMmap, counters, number(size), number(readWrite), number(mapPrivate|mapFixed), number(-1), number(0))
+	mapInPlace(mapPrivate, number(-1))
 	h.Move(x86.RAX, cursor)
 	h.Jump(h.failCall)
 	h.Bind(done)

@@ -45,14 +45,14 @@ func (d Destination) Warning(layout *counts.Layout) string {
 	if d.PerProcess || len(start) == 0 || isOwn {
 		return ""
 	}
-	side := fmt.Sprint(d.Path, tagMark, layout.Tag(), d.sideSuffix())
+	outcome := fmt.Sprint("; until it is removed, the copy counts in ", d.Path, tagMark, layout.Tag(), d.sideSuffix())
 	switch isCounts := counts.Matches(start); {
 	case isCounts && d.Replace:
 		return ""
 	case isCounts:
-		return fmt.Sprintf("%s exists and is for another build; until it is removed, the copy counts in %s", d.Path, side)
+		return d.Path + " exists and is for another build" + outcome
 	case d.Replace:
-		return fmt.Sprintf("%s exists and is not a counts file; until it is removed, the copy counts in %s", d.Path, side)
+		return d.Path + " exists and is not a counts file" + outcome
 	}
 	return d.Path + " exists and is not a counts file; the copy will not count until it is removed"
 }
@@ -61,7 +61,8 @@ func (d Destination) Warning(layout *counts.Layout) string {
 // Such a file holds no counts. It starts with a claim or, from an earlier release, has a name like FILE.new-bcap.
 func IsTemporary(path string) bool {
 	letters, marked := strings.CutPrefix(filepath.Ext(path), ".new-")
-	return marked && letters != "" && strings.Trim(letters, "abcdefghijklmnop") == "" || counts.IsUnfinished(startOf(path))
+	hasTemporaryName := marked && letters != "" && strings.Trim(letters, "abcdefghijklmnop") == ""
+	return hasTemporaryName || counts.IsUnfinished(startOf(path))
 }
 
 // startOf returns up to a header's length of a regular file, and nothing of any other.

@@ -77,7 +77,8 @@ func AddToLive(path string, p *profile.Profile) (undone int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	mapped, err := syscall.Mmap(int(file.Fd()), 0, len(content), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	const readWrite = syscall.PROT_READ | syscall.PROT_WRITE
+	mapped, err := syscall.Mmap(int(file.Fd()), 0, len(content), readWrite, syscall.MAP_SHARED)
 	if err != nil {
 		return 0, fmt.Errorf("cannot be mapped: %w", err)
 	}
