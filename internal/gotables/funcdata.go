@@ -70,7 +70,11 @@ func (m *Module) inlineTreeFits(f *Func, indexes Rows) bool {
 			continue
 		}
 		call, ok := m.InlinedCall(f, index.Value)
-		if !ok || !m.startsName(call.Name) || call.Mark >= indexes.Len() || indexes.At(call.Mark) >= index.Value {
+		if !ok || !m.startsName(call.Name) || call.Mark >= indexes.Len() {
+			return false
+		}
+		// In a package's init function, the compiler leaves some calls without a mark.
+		if call.Mark != 0 && indexes.At(call.Mark) >= index.Value {
 			return false
 		}
 	}

@@ -173,6 +173,19 @@ func TestLaterReleaseThatDiffersIsRefusedWithTheReason(t *testing.T) {
 	}
 }
 
+// Programs that use OpenTelemetry have such an init function: it starts in an inlined call whose mark is zero.
+func TestInlinedCallMayLackItsMark(t *testing.T) {
+	m := &Module{names: "f\x00", funcBytes: make([]byte, inlinedCallSize)}
+	f := &Func{Record: make([]byte, funcSize+4*(InlineTree+1))}
+	f.Record[funcDataCount] = InlineTree + 1
+	for mark, want := range map[byte]bool{0: true, 2: false, 7: true, 10: false} {
+		m.funcBytes[8] = mark
+		if got := m.inlineTreeFits(f, Rows{{5, 0}, {10, None}}); got != want {
+			t.Errorf("with the mark at %d the tree fits: %t, want %t", mark, got, want)
+		}
+	}
+}
+
 func TestBuildInformationIsAsTheStandardLibraryReadsIt(t *testing.T) {
 	t.Parallel()
 	file := buildSample(t, "")
