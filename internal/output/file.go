@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -35,8 +36,10 @@ func (f *File) Write(content []byte) error {
 // Fill lets write make the content, in a regular file. An error of write is returned as it is.
 func (f *File) Fill(write func(*os.File) error) error {
 	f.discard()
-	// The name is short, since the destination's own may be as long as names can be.
-	path := filepath.Join(f.pendingFolder(), ".temper-"+rand.Text()[:10])
+	const keptOfName = 100 // the destination's own may be as long as names can be
+	name := filepath.Base(f.to.path)
+	name = strings.ToValidUTF8(name[:min(len(name), keptOfName)], "")
+	path := filepath.Join(f.pendingFolder(), "."+name+"."+rand.Text()[:10])
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, f.access.creationMode(f.to))
 	if err != nil {
 		return f.failure(err)
