@@ -56,7 +56,8 @@ func TestOptimizeFromGperftools(t *testing.T) {
 func profiledByGo(t *testing.T, executable string) string {
 	t.Helper()
 	path := tempFile(t, "cpu.pprof")
-	tool(t, []string{"PROFILE=" + path}, executable)
+	// On a busy machine the two signals arrive together, and half of the samples would be of the preemption.
+	tool(t, []string{"PROFILE=" + path, "GODEBUG=asyncpreemptoff=1"}, executable)
 	return path
 }
 
@@ -74,10 +75,21 @@ func TestOptimizeFromGoPprof(t *testing.T) {
 	t.Run("of the optimized program", func(t *testing.T) {
 		again := profiledByGo(t, fromFile.Output)
 		optimized(t, p, hot, "--profile", again)
-		if share := shareOf(graphsOf(t, p, again), "main.steps"); share < 0.5 {
-			t.Errorf("main.steps has %.2f of the profile", share)
-		}
+		checkHottest(t, graphsOf(t, p, again), "main.steps")
 	})
+}
+
+// checkHottest asks for no share, since with a few dozen samples that depends on where they fell.
+func checkHottest(t *testing.T, graphs map[string]graph, name string) {
+	t.Helper()
+	if graphs[name].executed() == 0 {
+		t.Fatalf("%s did not run", name)
+	}
+	for other, g := range graphs {
+		if g.executed() > graphs[name].executed() {
+			t.Errorf("%s has %.2f of the profile, and %s %.2f", name, shareOf(graphs, name), other, shareOf(graphs, other))
+		}
+	}
 }
 
 func checkSameFile(t *testing.T, got, want string) {

@@ -126,7 +126,5 @@ func TestGoPprofOfAnOlderBuild(t *testing.T) {
 	if m := o.Profile.Match; !o.Profile.Stale || m.Exact+m.Inferred < 0.9 {
 		t.Errorf("got %+v", o.Profile)
 	}
-	if share := shareOf(graphsOf(t, newer, profile), "main.steps"); share < 0.5 {
-		t.Errorf("main.steps has %.2f of the profile", share)
-	}
+	checkHottest(t, graphsOf(t, newer, profile), "main.steps")
 }

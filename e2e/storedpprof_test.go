@@ -87,9 +87,7 @@ func TestGoProfileAsServicesStoreIt(t *testing.T) {
 			if m := optimized(t, p, []string{"main.steps"}, "--profile", path).Profile.Match; m.Unmatched > 0.2 {
 				t.Errorf("got %+v", m)
 			}
-			if share := shareOf(graphsOf(t, p, path), "main.steps"); share < 0.5 {
-				t.Errorf("main.steps has %.2f of the profile", share)
-			}
+			checkHottest(t, graphsOf(t, p, path), "main.steps")
 		})
 	}
 
