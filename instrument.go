@@ -3,8 +3,6 @@ package temper
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/temper-opt/temper/internal/counting"
@@ -26,7 +24,7 @@ type InstrumentOptions struct {
 	// so many that they fill about a gigabyte, or 1,024, further processes add to those.
 	PerProcess bool
 	// AsBOLT treats Counts as a program that BOLT instrumented does: a relative path starts at the folder that the
-	// process runs in, and a file that is not for this build is replaced.
+	// process runs in, and another build's counts file is moved aside.
 	AsBOLT bool
 	// AllowUnknownGo is as in [Options].
 	AllowUnknownGo bool
@@ -45,7 +43,7 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	if opts.Counts == "" {
 		return nil, errors.New("no counts file is named")
 	}
-	to, err := opts.destination()
+	to, err := opts.destination(program)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +71,8 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 		return nil, err
 	}
 	summary := &InstrumentSummary{in.describeRewrite(opts.Output, len(in.chosen)-in.unproved, len(file)), to.Path}
-	if !to.PerProcess && !to.Replace && isForAnotherBuild(to.Path, layout) {
-		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s exists and is for another build; the copy will not count until it is removed", to.Path))
+	if warning := to.Warning(layout); warning != "" {
+		summary.Warnings = append(summary.Warnings, warning)
 	}
 	progress.start("writing")
 	if err := counter.Write(file); err != nil {
@@ -88,8 +86,9 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	return summary, nil
 }
 
-func (o *InstrumentOptions) destination() (to counting.Destination, err error) {
+func (o *InstrumentOptions) destination(program string) (to counting.Destination, err error) {
 	to = counting.Destination{Path: o.Counts, PerProcess: o.PerProcess, Replace: o.AsBOLT}
+	to.Private = output.DataFrom(program).IsPrivateAt(o.Counts)
 	if !o.AsBOLT {
 		to.Path, err = filepath.Abs(o.Counts)
 	}
@@ -124,18 +123,4 @@ func (in *input) addCounters(ctx context.Context, functions []*lift.Function, to
 	w := elfimage.NewWriter(in.Image, in.Referenced)
 	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, to))
 	return file, layout, err
-}
-
-func isForAnotherBuild(path string, layout *counts.Layout) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close() //nolint:errcheck // only read
-	header := make([]byte, counts.HeaderSize)
-	_, err = file.ReadAt(header, 0)
-	return err != nil || string(header) != string(layout.Head[:counts.HeaderSize])
 }

@@ -63,6 +63,9 @@ Each kind gets an equal say, times the greatest weight among its files.`,
 			progress, done := showProgress()
 			description, err := temper.MergeProfiles(command.Context(), args, opts, progress)
 			done()
+			if err == nil {
+				warn(description.Warnings)
+			}
 			return report(command, description, err, func(d *temper.ProfileDescription) string {
 				return "Wrote " + opts.Output + totalLines(d)
 			})

@@ -21,7 +21,6 @@ func errorInBoltsTerms(err error) error {
 // inBoltsTerms does that for the messages that have no type.
 func inBoltsTerms(message string) string {
 	return strings.NewReplacer(
-		"--skip may", "-skip-funcs may",
 		"that --only and --skip allow", "that -funcs and -skip-funcs allow",
 		"or --train,", "or -instrument,",
 		"add --allow-unknown-go, or use temper optimize with", "use temper optimize with --allow-unknown-go, or with",

@@ -23,12 +23,21 @@ type Destination struct {
 	// Replace lets the copy take the name from another build's counts file, which moves to that build's side file.
 	// It also lets the copy use a side file if the name is that of something else, such as BOLT's profile.
 	Replace bool
+	// Private makes files that only their owner may read.
+	Private bool
 }
 
 const (
 	boltSuffix = ".fdata"
 	tagMark    = ".build-"
 )
+
+func (d Destination) fileMode() int64 {
+	if d.Private {
+		return 0o600
+	}
+	return 0o666
+}
 
 // sideSuffix ends the name of a side file. Scripts that were written for BOLT look for *.fdata.
 func (d Destination) sideSuffix() string {

@@ -132,7 +132,7 @@ func (h *hook) defineCloseFile() {
 func (h *hook) defineOpen() {
 	h.Bind(h.open)
 	h.Call(h.closeFile)
-	h.Set(x86.R10, 0o666)
+	h.Set(x86.R10, h.to.fileMode())
 	h.call(sysOpenat)
 	h.Move(file, x86.RAX)
 	h.Return()

@@ -32,20 +32,20 @@ func PrivateData() Access { return Access{private: true} }
 // creationMode is final for new data, so that the umask and a folder's default ACL apply. All else stays private until
 // grant, since a descriptor that someone opens meanwhile would outlast any later change.
 func (a Access) creationMode(to destination) fs.FileMode {
-	if a.program || a.private || to.existing != nil || a.hasHiddenSource(to) {
+	if a.program || a.private || to.existing != nil || a.IsPrivateAt(to.path) {
 		return 0o600
 	}
 	return 0o666
 }
 
-// hasHiddenSource reports whether some user could not read a source, but might reach the destination.
-func (a Access) hasHiddenSource(to destination) bool {
+// IsPrivateAt reports whether some user cannot read a source, but might get to an output at the destination.
+func (a Access) IsPrivateAt(destination string) bool {
 	return slices.ContainsFunc(a.sources, func(path string) bool {
 		source, err := readRights(path)
 		if err != nil || !source.mode.IsRegular() { // as for a URL or a pipe
 			return false
 		}
-		return !source.anyoneReads() || FolderHides(path, to.path)
+		return !source.anyoneReads() || FolderHides(path, destination)
 	})
 }
 
@@ -104,7 +104,7 @@ func (a Access) grant(file *os.File, to destination, name string) ([]string, err
 		}
 	case to.existing == nil || to.stream:
 		return nil, nil
-	case a.hasHiddenSource(to):
+	case a.IsPrivateAt(to.path):
 		wanted = replaced.withoutPrivileges().limitedTo(a.sources, filepath.Dir(to.path))
 	default:
 		wanted = replaced.withoutPrivileges()

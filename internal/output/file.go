@@ -98,7 +98,12 @@ func (f *File) prepare(ctx context.Context) (warnings []string, err error) {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // only read
+	stopped, err := f.to.checkCounting(f.path)
+	if err != nil {
+		return nil, err
+	}
 	warnings, err = f.access.grant(file, f.to, f.path)
+	warnings = append(warnings, stopped...)
 	if err != nil || f.to.stream {
 		return warnings, err
 	}

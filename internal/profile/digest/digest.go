@@ -23,6 +23,8 @@ type Digest struct {
 	Parts     []Part     `json:"parts"`
 	Modules   []Module   `json:"modules"`   // by share
 	Functions []Function `json:"functions"` // the hottest of those that the file names
+	// Warnings are those of the merge that wrote the file, if it has just been written.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Part is one of the profiles that a merged file keeps apart.
