@@ -56,20 +56,21 @@ func TestOddHeadersThatRunAreTaken(t *testing.T) {
 	t.Parallel()
 	linked := compile(t, newConfig("programs/calls.c", "gcc -O2 pie bfd"))
 	for name, change := range map[string]func(*rawHeaders){
-		"executable PT_PHDR":     func(h *rawHeaders) { h.segment(elf.PT_PHDR).Flags |= uint32(elf.PF_X) },
-		"note beyond the file":   func(h *rawHeaders) { h.segment(elf.PT_NOTE).Off = 1 << 30 },
-		"stale dynamic offset":   func(h *rawHeaders) { h.segment(elf.PT_DYNAMIC).Off = 0 },
-		"short dynamic segment":  func(h *rawHeaders) { h.segment(elf.PT_DYNAMIC).Filesz = 16 },
-		"unused header":          func(h *rawHeaders) { h.segment(elf.PT_NOTE).Type = uint32(elf.PT_NULL) },
-		"empty segment":          func(h *rawHeaders) { *h.segment(elf.PT_NOTE) = emptyLoad(h) },
-		"garbage in section 0":   func(h *rawHeaders) { h.sections[0] = elf.Section64{Type: 6, Off: 1 << 30, Size: 9} },
-		"link to no section":     func(h *rawHeaders) { h.section(".comment").Link = 999 },
-		"odd alignment":          func(h *rawHeaders) { h.section(".rodata").Addralign = 24 },
-		"nameless section":       func(h *rawHeaders) { h.section(".gnu.version").Name = 0 },
-		"table with no section":  func(h *rawHeaders) { *h.section(".gnu.hash") = elf.Section64{} },
-		"overlapping sections":   func(h *rawHeaders) { h.section(".interp").Size += 16 },
-		"section in no segment":  func(h *rawHeaders) { h.section(".comment").Flags, h.section(".comment").Addr = 2, 1<<24 },
-		"table in a page's rest": func(h *rawHeaders) { p := h.segment(elf.PT_LOAD); p.Filesz, p.Memsz = p.Filesz-48, p.Memsz-48 },
+		"executable PT_PHDR":        func(h *rawHeaders) { h.segment(elf.PT_PHDR).Flags |= uint32(elf.PF_X) },
+		"note beyond the file":      func(h *rawHeaders) { h.segment(elf.PT_NOTE).Off = 1 << 30 },
+		"stale dynamic offset":      func(h *rawHeaders) { h.segment(elf.PT_DYNAMIC).Off = 0 },
+		"short dynamic segment":     func(h *rawHeaders) { h.segment(elf.PT_DYNAMIC).Filesz = 16 },
+		"stale interpreter address": func(h *rawHeaders) { h.segment(elf.PT_INTERP).Vaddr += 8 },
+		"unused header":             func(h *rawHeaders) { h.segment(elf.PT_NOTE).Type = uint32(elf.PT_NULL) },
+		"empty segment":             func(h *rawHeaders) { *h.segment(elf.PT_NOTE) = emptyLoad(h) },
+		"garbage in section 0":      func(h *rawHeaders) { h.sections[0] = elf.Section64{Type: 6, Off: 1 << 30, Size: 9} },
+		"link to no section":        func(h *rawHeaders) { h.section(".comment").Link = 999 },
+		"odd alignment":             func(h *rawHeaders) { h.section(".rodata").Addralign = 24 },
+		"nameless section":          func(h *rawHeaders) { h.section(".gnu.version").Name = 0 },
+		"table with no section":     func(h *rawHeaders) { *h.section(".gnu.hash") = elf.Section64{} },
+		"overlapping sections":      func(h *rawHeaders) { h.section(".interp").Size += 16 },
+		"section in no segment":     func(h *rawHeaders) { h.section(".comment").Flags, h.section(".comment").Addr = 2, 1<<24 },
+		"table in a page's rest":    func(h *rawHeaders) { p := h.segment(elf.PT_LOAD); p.Filesz, p.Memsz = p.Filesz-48, p.Memsz-48 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -31,10 +31,11 @@ func placeOfHeaders(t *testing.T, input, output string) place {
 	if string(im.bytesAt(t, address, size)) != string(file[header.Phoff:][:size]) {
 		t.Errorf("the program headers are not loaded at %#x", address)
 	}
+	loads := openImage(t, input).segments(elf.PT_LOAD)
 	switch {
 	case header.Phoff == uint64(header.Ehsize):
 		return afterHeader
-	case openImage(t, input).segmentAt(address) != nil:
+	case address < loads[len(loads)-1].Vaddr+loads[len(loads)-1].Memsz:
 		return oldSegment
 	}
 	return newSegment
@@ -66,10 +67,11 @@ func TestRoomIsFoundForProgramHeaders(t *testing.T) {
 		{"library_exceptions.cc", "g++ -O2 pie" + rosegment, oldSegment},
 		{"packed_relocations.c", "gcc -O2 static-pie relr -Wl,--build-id=none" + rosegment, oldSegment},
 		{"packed_relocations.c", "musl-gcc -O2 pie" + rosegment, oldSegment},
-		{"relative_note.c", "musl-gcc -O2 pie", newSegment},
-		{"relative_note.c", "gcc -O2 pie bfd", newSegment},
-		{"relative_note.c", "gcc -O2 static-pie bfd", newSegment},
-		{"relative_note.c", "clang-22 -O2 pie lld -g", newSegment},
+		{"relative_note.c", "gcc -O2 pie bfd", oldSegment},
+		{"relative_note.c", "clang-22 -O2 pie lld -g", oldSegment},
+		{"relative_note.c", "musl-gcc -O2 pie -Wl,-z,norelro", newSegment},
+		{"relative_note.c", "gcc -O2 pie bfd -Wl,-z,norelro", newSegment},
+		{"relative_note.c", "gcc -O2 static-pie bfd -Wl,-z,norelro", newSegment},
 		{"own_headers.c", "clang-22 -O2 static lld" + hugePages, afterHeader},
 		{"own_headers.c", "gcc -O2 static mold" + hugePages, afterHeader},
 	} {

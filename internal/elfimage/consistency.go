@@ -1,9 +1,11 @@
 package elfimage
 
 import (
+	"bytes"
 	"cmp"
 	"debug/elf"
 	"slices"
+	"unicode"
 )
 
 // CheckConsistent shows that the sections tell code from data, and lead to the dynamic symbols.
@@ -11,6 +13,9 @@ import (
 func (img *Image) CheckConsistent() error {
 	if len(img.RelocationsIn(img.End(), ^uint64(0))) > 0 {
 		return damaged("a relocation lies beyond its memory")
+	}
+	if p := img.Segment(elf.PT_INTERP); p != nil && img.disagreesWithSections(*p) && !img.holdsPath(*p) {
+		return damaged("the name of its interpreter cannot be read")
 	}
 	for i := range img.Sections {
 		s := &img.Sections[i]
@@ -28,6 +33,13 @@ func (img *Image) CheckConsistent() error {
 		}
 	}
 	return nil
+}
+
+// holdsPath reports whether a segment's bytes in the file are a name that ends as the kernel wants.
+func (img *Image) holdsPath(p elf.Prog64) bool {
+	data, _ := img.fileRange(p.Off, p.Filesz)
+	name := bytes.TrimRight(data, "\x00")
+	return len(name) > 0 && len(name) < len(data) && !bytes.ContainsFunc(name, unicode.IsControl)
 }
 
 // isDescribed reports whether the sections describe all that the loader's headers lead to.
@@ -65,7 +77,19 @@ func (img *Image) disagreesWithSections(p elf.Prog64) bool {
 	if !loaded || first == nil || first.Addr != p.Vaddr || first.Off != p.Off {
 		return true
 	}
-	return last != nil && (last.Type != first.Type || last.is(elf.SHT_NOTE) && last.Contains(p.Vaddr+p.Filesz))
+	cutsNote := last != nil && last.is(elf.SHT_NOTE) && last.Contains(p.Vaddr+p.Filesz)
+	return last != nil && last.Type != first.Type || cutsNote || img.hasBytesBetweenSections(p)
+}
+
+// hasBytesBetweenSections reports whether a segment holds more than its sections and zeros.
+func (img *Image) hasBytesBetweenSections(p elf.Prog64) bool {
+	data, _ := img.fileRange(p.Off, p.Filesz)
+	data = slices.Clone(data)
+	for _, i := range img.sectionsIn(p.Vaddr, p.Vaddr+p.Filesz) {
+		s := &img.Sections[i]
+		clear(data[max(s.Addr, p.Vaddr)-p.Vaddr : min(s.Addr+s.Size-p.Vaddr, p.Filesz)])
+	}
+	return slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 }
 
 func (img *Image) leadsToNote(p elf.Prog64) bool {

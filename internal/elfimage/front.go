@@ -124,10 +124,11 @@ func (f *front) paddedEnd(img *Image, p elf.Prog64) (end uint64, padded bool) {
 	if i := slices.Index(loads, p); i+1 < len(loads) {
 		next = loads[i+1]
 	}
-	if next.Vaddr == f.host || f.spread && img.leavesGap(p, next) {
+	padded = f.spread || p.Vaddr < f.host
+	if next.Vaddr == f.host || padded && img.leavesGap(p, next) {
 		return max(p.Vaddr+p.Memsz, next.Vaddr&^(PageSize-1)), true
 	}
-	return p.Vaddr + p.Memsz, f.spread
+	return p.Vaddr + p.Memsz, padded
 }
 
 // move takes the parts from their old places in out, where they have been edited, to their new ones.

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 func truncated(what string) error {
@@ -92,6 +91,7 @@ func (img *Image) readSegments() error {
 	if last == nil {
 		return damaged("it has no segment to load")
 	}
+	img.stretchOverHeader()
 	return nil
 }
 
@@ -142,10 +142,11 @@ func (img *Image) locate(s *Section) error {
 		img.joinAround(s)
 		offset, loaded := img.span(s.Addr, s.Size)
 		_, inOneSegment := img.Offset(s.Addr, s.Size)
+		_, loadedElsewhere := img.addressOf(s.Off)
 		switch {
 		case loaded && offset == s.Off && (inOneSegment || !s.Executable()):
 			return nil
-		case s.Executable() || img.overlapsMemory(s.Addr, s.Size) || img.loadsOffset(s.Off):
+		case s.Executable() || img.overlapsMemory(s.Addr, s.Size) || loadedElsewhere:
 			return misdescribed("a section is not where the segments load it")
 		}
 		s.Flags &^= uint64(elf.SHF_ALLOC) // as after objcopy --add-section, which makes no segment for it
@@ -164,8 +165,14 @@ func (img *Image) span(addr, size uint64) (offset uint64, ok bool) {
 	return first, hasFirst && hasLast && size <= uint64(len(img.Data)) && last == first+size-1
 }
 
-func (img *Image) loadsOffset(offset uint64) bool {
-	return slices.ContainsFunc(img.Segments, func(p elf.Prog64) bool { return isLoad(p) && offset-p.Off < p.Filesz })
+// addressOf returns where the byte at a file offset is loaded.
+func (img *Image) addressOf(offset uint64) (addr uint64, loaded bool) {
+	for _, p := range img.Segments {
+		if isLoad(p) && offset-p.Off < p.Filesz {
+			return offset - p.Off + p.Vaddr, true
+		}
+	}
+	return 0, false
 }
 
 // overlapsMemory reports whether a segment loads any of the size bytes at addr.

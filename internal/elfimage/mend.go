@@ -51,12 +51,23 @@ func (img *Image) stretchOver(s *Section) {
 			continue
 		}
 		if from < start && !img.overlapsMemory(pagesStart, start-pagesStart) {
-			more := start - from
-			p.Vaddr, p.Paddr, p.Off, p.Filesz, p.Memsz = from, p.Paddr-more, p.Off-more, p.Filesz+more, p.Memsz+more
+			extendDown(p, start-from)
 		}
 		if to > end && p.Filesz == p.Memsz && !img.overlapsMemory(end, pagesEnd-end) {
 			p.Filesz, p.Memsz = to-p.Vaddr, to-p.Vaddr
 		}
+	}
+}
+
+func extendDown(p *elf.Prog64, by uint64) {
+	p.Vaddr, p.Paddr, p.Off = p.Vaddr-by, p.Paddr-by, p.Off-by
+	p.Filesz, p.Memsz = p.Filesz+by, p.Memsz+by
+}
+
+// stretchOverHeader does the same for the ELF header, which ld -N leaves in the first page of the first segment.
+func (img *Image) stretchOverHeader() {
+	if p := img.loadAt(img.loads()[0].Vaddr); p != nil && p.Off == p.Vaddr%PageSize {
+		extendDown(p, p.Off)
 	}
 }
 
@@ -67,4 +78,3 @@ func (img *Image) locateThreadZeros(s *Section) {
 		s.Addr, s.Off = p.Vaddr, p.Off
 	}
 }
-

@@ -36,14 +36,20 @@ func (w *Writer) planFront(tables []*part, most int) (*front, error) {
 		if f := w.inNewFirstPage(tables[most:]); f != nil {
 			return f, nil
 		}
-		for _, host := range w.img.laterHosts() {
-			if f := w.atStartOf(host, tables, most); f != nil {
-				return f, nil
-			}
+		if f := w.inLaterSegment(tables, most); f != nil {
+			return f, nil
+		}
+		if len(w.vacancies) > 0 && !w.img.MayBeLoader() {
+			w.startOver()
+			return w.planFront(tables, most)
 		}
 	}
+	w.startOver()
 	return w.inNewLastSegment(tables[most:])
 }
+
+// startOver undoes what has been cut from the file or put into it.
+func (w *Writer) startOver() { w.img, w.ownsData, w.vacancies = w.original, false, nil }
 
 // atStartOf puts the table at the start of an old segment, or returns nil. What was there slides up: the interpreter's
 // name, the notes and the dynamic tables. If those have no room to slide into, the last of them are evicted to a new
@@ -117,20 +123,47 @@ func (img *Image) sectionsFrom(host elf.Prog64) (sections []*Section, limit uint
 	return sections, limit
 }
 
-// laterHosts returns the read-only segments that are as far from their file offsets as the first is, and stay so
-// when the file is stripped. With --rosegment, the dynamic tables start such a segment.
-func (img *Image) laterHosts() (hosts []elf.Prog64) {
-	loads := img.loads()
-	for i := 1; i < len(loads); i++ {
-		p := loads[i]
-		if p.Vaddr-p.Off != img.base() || img.leavesGap(loads[i-1], p) || loads[i-1].Filesz < loads[i-1].Memsz {
-			break
-		}
-		if elf.ProgFlag(p.Flags) == elf.PF_R && p.Off%PageSize == 0 {
-			hosts = append(hosts, p)
+// inLaterSegment puts the table at the start of another old segment's first page, or returns nil. With --rosegment the
+// dynamic tables are there, and can slide. Other segments may start late enough in their page.
+func (w *Writer) inLaterSegment(tables []*part, most int) *front {
+	for i := 1; i < len(w.img.loads()) && w.described && w.bringInLine(i); i++ {
+		if host := w.img.loads()[i]; w.img.protectsFirstPage(host) {
+			if f := w.atStartOf(host, tables, most); f != nil {
+				return f
+			}
 		}
 	}
-	return hosts
+	return nil
+}
+
+// bringInLine makes a loaded segment start with its page, as far from its file offset as the ones before it are.
+// It reports whether that can be done by padding the file.
+func (w *Writer) bringInLine(i int) bool {
+	img := w.img
+	before, p := img.loads()[i-1], img.loads()[i]
+	lead, lag := p.Vaddr%PageSize, p.Vaddr-p.Off-img.base()
+	isVacated := func(v vacancy) bool { return v.Vaddr < p.Vaddr }
+	inOrder := before.Off+before.Filesz <= p.Off && before.Vaddr+before.Memsz <= p.Vaddr-lead && lag <= p.Vaddr
+	if !inOrder || before.Filesz < before.Memsz || lag%img.largestAlignment() != 0 || p.Off%PageSize != lead ||
+		slices.ContainsFunc(w.vacancies, isVacated) {
+		return false
+	}
+	next := *img
+	next.Segments, next.Sections = slices.Clone(img.Segments), slices.Clone(img.Sections)
+	moved := &next.Segments[slices.Index(img.Segments, p)]
+	w.img = &next
+	if lag > 0 {
+		w.splice(&next, p.Off, p.Off, lag)
+	}
+	extendDown(moved, lead)
+	return true
+}
+
+// protectsFirstPage reports whether a segment's first page is read-only once the program runs.
+func (img *Image) protectsFirstPage(p elf.Prog64) bool {
+	relro := img.Segment(elf.PT_GNU_RELRO)
+	return elf.ProgFlag(p.Flags)&(elf.PF_R|elf.PF_W) == elf.PF_R ||
+		relro != nil && relro.Vaddr-p.Vaddr < PageSize && relro.Vaddr+relro.Memsz >= p.Vaddr+PageSize
 }
 
 // leavesGap reports whether strip would move a segment closer to the one before, if their offsets were as far apart
@@ -194,7 +227,6 @@ func (w *Writer) inNewFirstPage(evicted []*part) *front {
 // inNewLastSegment puts the table after all else, and moves nothing for it. The file then has to be as long as the
 // memory before the table: it stores its zeroed memory, and keeps the tables that it could have dropped.
 func (w *Writer) inNewLastSegment(evicted []*part) (*front, error) {
-	w.img, w.vacancies = w.original, nil
 	if !w.img.canSpread() {
 		return nil, errors.New("there is no room for more program headers, and its segments cannot move in the file; " +
 			"link it with the linker's own script")
@@ -211,8 +243,10 @@ func (img *Image) canSpread() bool {
 	for _, p := range img.Segments {
 		wasAligned := (p.Vaddr-p.Off)%max(p.Align, 1) == 0
 		losesAlignment := isLoad(p) && wasAligned && img.base()%max(p.Align, PageSize) != 0
-		isOnlyInFile := !isKnownSegment(elf.ProgType(p.Type)) && p.Filesz > 0 && !img.loadsOffset(p.Off)
-		if losesAlignment || isOnlyInFile {
+		t := elf.ProgType(p.Type)
+		_, loaded := img.addressOf(p.Off)
+		losesBytes := (t == elf.PT_INTERP || !isKnownSegment(t)) && p.Filesz > 0 && !loaded
+		if losesAlignment || losesBytes {
 			return false
 		}
 	}

@@ -61,7 +61,9 @@ func (w *Writer) planSections(f *front, start uint64) (sections []plannedSection
 
 	sectionNames := []byte{0}
 	for i := range sections {
-		if s := &sections[i]; s.Name != "" {
+		s := &sections[i]
+		s.Section64.Name = 0
+		if s.Name != "" {
 			s.Section64.Name = uint32(len(sectionNames))
 			sectionNames = append(append(sectionNames, s.Name...), 0)
 		}

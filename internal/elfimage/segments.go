@@ -97,6 +97,9 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 			continue
 		case t == SegmentSFrame && w.addedNamed(FrameSection) != nil:
 			p = elf.Prog64{} // it lacks the copies, and its readers turn to .eh_frame without it
+		case t == elf.PT_INTERP && front.spread: // the kernel goes by its offset alone
+			addr, _ := w.img.addressOf(p.Off)
+			p.Off = addr - front.base
 		case p.Filesz > 0 || p.Memsz > 0 && t != elf.PT_GNU_STACK:
 			moved := p.Vaddr
 			p.Vaddr, p.Off = front.relocate(p.Vaddr, p.Off)

@@ -240,9 +240,20 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 		return true
 	}
 	offset, loaded := c.after.Offset(now.Vaddr, now.Filesz)
-	_, wasLoaded := c.before.Offset(old.Vaddr, old.Filesz)
-	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz && now.Align == old.Align &&
-		(now.Filesz == 0 || !wasLoaded || loaded && offset == now.Off)
+	oldOffset, wasLoaded := c.before.Offset(old.Vaddr, old.Filesz)
+	agreed := wasLoaded && oldOffset == old.Off
+	// The kernel reads the interpreter's name by its offset. Where that agrees with the address, checkData compares it.
+	if elf.ProgType(old.Type) == elf.PT_INTERP && !agreed && !bytes.Equal(atOffset(c.before, old), atOffset(c.after, now)) {
+		return false
+	}
+	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz &&
+		now.Align == old.Align && (now.Filesz == 0 || !wasLoaded || loaded && (offset == now.Off || !agreed))
+}
+
+// atOffset returns a segment's bytes in the file, as far as that has them.
+func atOffset(img *elfimage.Image, p elf.Prog64) []byte {
+	rest := img.Data[min(p.Off, uint64(len(img.Data))):]
+	return rest[:min(p.Filesz, uint64(len(rest)))]
 }
 
 // isStaleNote reports whether a segment for notes leads to none, as patchelf may leave it. GNU strip empties it.
