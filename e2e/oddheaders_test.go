@@ -63,14 +63,22 @@ func TestOddHeadersThatRunAreTaken(t *testing.T) {
 		"stale interpreter address": func(h *rawHeaders) { h.segment(elf.PT_INTERP).Vaddr += 8 },
 		"unused header":             func(h *rawHeaders) { h.segment(elf.PT_NOTE).Type = uint32(elf.PT_NULL) },
 		"empty segment":             func(h *rawHeaders) { *h.segment(elf.PT_NOTE) = emptyLoad(h) },
-		"garbage in section 0":      func(h *rawHeaders) { h.sections[0] = elf.Section64{Type: 6, Off: 1 << 30, Size: 9} },
-		"link to no section":        func(h *rawHeaders) { h.section(".comment").Link = 999 },
-		"odd alignment":             func(h *rawHeaders) { h.section(".rodata").Addralign = 24 },
-		"nameless section":          func(h *rawHeaders) { h.section(".gnu.version").Name = 0 },
-		"table with no section":     func(h *rawHeaders) { *h.section(".gnu.hash") = elf.Section64{} },
-		"overlapping sections":      func(h *rawHeaders) { h.section(".interp").Size += 16 },
-		"section in no segment":     func(h *rawHeaders) { h.section(".comment").Flags, h.section(".comment").Addr = 2, 1<<24 },
-		"table in a page's rest":    func(h *rawHeaders) { p := h.segment(elf.PT_LOAD); p.Filesz, p.Memsz = p.Filesz-48, p.Memsz-48 },
+		"garbage in section 0": func(h *rawHeaders) {
+			h.sections[0] = elf.Section64{Type: uint32(elf.SHT_DYNAMIC), Off: 1 << 30, Size: 9}
+		},
+		"link to no section":    func(h *rawHeaders) { h.section(".comment").Link = 999 },
+		"odd alignment":         func(h *rawHeaders) { h.section(".rodata").Addralign = 24 },
+		"nameless section":      func(h *rawHeaders) { h.section(".gnu.version").Name = 0 },
+		"table with no section": func(h *rawHeaders) { *h.section(".gnu.hash") = elf.Section64{} },
+		"overlapping sections":  func(h *rawHeaders) { h.section(".interp").Size += 16 },
+		"section in no segment": func(h *rawHeaders) {
+			s := h.section(".comment")
+			s.Flags, s.Addr = uint64(elf.SHF_ALLOC), 1<<24
+		},
+		"table in a page's rest": func(h *rawHeaders) {
+			p := h.segment(elf.PT_LOAD)
+			p.Filesz, p.Memsz = p.Filesz-48, p.Memsz-48
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -97,25 +105,39 @@ func TestProgramThatRunsIsNotCalledDamaged(t *testing.T) {
 	checkRefusedFor(t, p, "section headers")
 }
 
-// linkWithMore builds a program whose library has more segments and sections than it would.
-func linkWithMore(t *testing.T, segments, sections int) *program {
+// more returns the compiler's arguments for further segments, and for further sections that are not loaded.
+func more(t *testing.T, segments, sections int) []string {
 	t.Helper()
 	var source strings.Builder
-	c := newConfig("programs/library_exceptions.cc", "g++ -O2 pie bfd")
-	c.library = partPath("library_exceptions.cc")
-	p := compile(t, c)
-	inputs := []string{c.library, "-DLIBRARY", "-Wl,-soname," + libraryName, tempFile(t, "more.s")}
+	arguments := []string{tempFile(t, "more.s")}
 	for i := range segments {
 		fmt.Fprintf(&source, ".section loaded%d, \"a\"\n.byte 1\n", i)
-		inputs = append(inputs, fmt.Sprintf("-Wl,--section-start=loaded%d=%#x", i, 1<<20+i*4*pageSize))
+		arguments = append(arguments, fmt.Sprintf("-Wl,--section-start=loaded%d=%#x", i, 1<<20+i*4*pageSize))
 	}
 	for i := range sections {
 		fmt.Fprintf(&source, ".section unloaded%d, \"\"\n.byte 1\n", i)
 	}
 	source.WriteString(".section .note.GNU-stack, \"\"\n")
-	must(t, os.WriteFile(inputs[3], []byte(source.String()), 0o600))
-	p.link(t, libraryName, inputs)
+	must(t, os.WriteFile(arguments[0], []byte(source.String()), 0o600))
+	return arguments
+}
+
+// linkWithMore builds a program whose library has more segments and sections than it would.
+func linkWithMore(t *testing.T, segments, sections int) *program {
+	t.Helper()
+	c := newConfig("programs/library_exceptions.cc", "g++ -O2 pie bfd")
+	c.library = partPath("library_exceptions.cc")
+	p := compile(t, c)
+	p.link(t, libraryName, append(more(t, segments, sections), c.library, "-DLIBRARY", "-Wl,-soname,"+libraryName))
 	return p.observeOriginal(t)
+}
+
+func TestProgramIsNotGivenMoreHeadersThanFitInAPage(t *testing.T) {
+	t.Parallel()
+	const mostHeaders = 73
+	c := newConfig("programs/calls.c", "gcc -O2 pie bfd")
+	c.parts = more(t, mostHeaders-len(openImage(t, compile(t, c).executable()).Progs), 0)
+	checkRefusedFor(t, compile(t, c), "more than 73")
 }
 
 func TestLimitsOnHeadersAreExact(t *testing.T) {

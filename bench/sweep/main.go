@@ -128,7 +128,9 @@ func (c config) sweepPackages(ctx context.Context, r stress.Rewriter, dir string
 }
 
 // examineEach gives each file a folder of its own in dir, which stays only after a fault.
-func examineEach(ctx context.Context, files []string, dir string, work func(path, folder string) result) ([]result, error) {
+func examineEach(
+	ctx context.Context, files []string, dir string, work func(path, folder string) result,
+) ([]result, error) {
 	results := make([]result, len(files))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))

@@ -64,7 +64,8 @@ func TestChoose(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	verified := result{path: "a", language: languageGo, summary: temper.Rewrite{Functions: 200, Copied: 195, Skipped: map[string]int{"PLT": 5}}}
+	summary := temper.Rewrite{Functions: 200, Copied: 195, Skipped: map[string]int{"PLT": 5}}
+	verified := result{path: "a", language: languageGo, summary: summary}
 	refused := result{path: "b", language: languageRust, refusal: "appended bytes"}
 	both := sum([]result{verified, refused})
 	stresstest.WantError(t, both.verdict(97, 0), "")
@@ -97,7 +98,8 @@ func TestLanguageOf(t *testing.T) {
 func TestMirrorKeepsLinksWithinItself(t *testing.T) {
 	original, rewritten := t.TempDir(), filepath.Join(t.TempDir(), "mirror")
 	library, link := filepath.Join(original, "lib", "a.so.1"), filepath.Join(original, "lib", "a.so")
-	stresstest.WantError(t, errors.Join(stress.CopyProgram(testenv.Need(t, "true"), library), os.Symlink("a.so.1", link)), "")
+	stresstest.WantError(t, stress.CopyProgram(testenv.Need(t, "true"), library), "")
+	stresstest.WantError(t, os.Symlink("a.so.1", link), "")
 	m, err := newMirror(original, rewritten)
 	stresstest.WantError(t, err, "")
 	stresstest.WantError(t, os.WriteFile(m.twin(library), []byte("rewritten"), 0o600), "")

@@ -113,7 +113,7 @@ func (t totals) verdict(minEligible, minTaken float64) error {
 	case t.verified == 0:
 		return errors.New("no file was verified")
 	case taken < minTaken:
-		return fmt.Errorf("%.2f%% of the files in C, C++, Rust and Go are taken, which is less than %g%%", taken, minTaken)
+		return fmt.Errorf("%.2f%% of the files in C, C++, Rust and Go are taken, less than %g%%", taken, minTaken)
 	case eligible < minEligible:
 		return fmt.Errorf("%.2f%% of the functions are eligible, which is less than %g%%", eligible, minEligible)
 	}

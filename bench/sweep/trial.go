@@ -86,7 +86,8 @@ func (t trial) observe(ctx context.Context, program, original, dir string) (outc
 
 // command returns how to run one step. Node.js runs an addon.
 func (t trial) command(program, step, dir string) (stress.Command, error) {
-	c := stress.Command{Path: program, Args: append([]string{t.name}, strings.Fields(step)...), Dir: dir, Limit: trialLimit}
+	args := append([]string{t.name}, strings.Fields(step)...)
+	c := stress.Command{Path: program, Args: args, Dir: dir, Limit: trialLimit}
 	if filepath.Ext(t.name) != ".node" {
 		return c, nil
 	}

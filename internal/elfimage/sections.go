@@ -90,7 +90,9 @@ const rebuilt = ^uint32(0)
 
 // appendOldSections appends those that stay, of the loaded sections or of the others.
 // It notes each one's new index, which remains zero for one that goes.
-func (w *Writer) appendOldSections(sections []plannedSection, f *front, loaded bool, newIndex []uint32) []plannedSection {
+func (w *Writer) appendOldSections(
+	sections []plannedSection, f *front, loaded bool, newIndex []uint32,
+) []plannedSection {
 	img := w.img
 	symtab := img.sectionOfType(elf.SHT_SYMTAB)
 	for i := range img.Sections {

@@ -17,7 +17,8 @@ func (w *Writer) firstNewOffset(free uint64, f *front) uint64 {
 	if len(w.unloaded) > 0 {
 		mostPadding = max(mostPadding, uint64(len(w.img.Data))/4)
 	}
-	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil }) // counters take no room in the file
+	// Counters take no room in the file.
+	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil })
 	wanted := (w.added[first].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
 	if wanted < free || wanted-free > mostPadding {
 		return free
@@ -124,7 +125,8 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 
 func readOnlySegment(t elf.ProgType, addr, offset, size, align uint64) elf.Prog64 {
 	return elf.Prog64{
-		Type: uint32(t), Flags: uint32(elf.PF_R), Vaddr: addr, Paddr: addr, Off: offset, Filesz: size, Memsz: size, Align: align,
+		Type: uint32(t), Flags: uint32(elf.PF_R), Align: align,
+		Vaddr: addr, Paddr: addr, Off: offset, Filesz: size, Memsz: size,
 	}
 }
 

@@ -84,7 +84,8 @@ func (w *Writer) vacate(start, end uint64, successor string) {
 	index := slices.IndexFunc(img.Segments, func(p elf.Prog64) bool { return isLoad(p) && start > p.Vaddr && end <= p.Vaddr+p.Filesz })
 	isExported := func(d Symbol) bool { return d.Defined() && d.Value >= start && d.Value < end }
 	// Offsets and addresses would no longer agree in more bits than a page has.
-	if !w.described || index < 0 || end-start < 2*PageSize || img.largestAlignment() > PageSize || slices.ContainsFunc(img.DynSymbols, isExported) {
+	if !w.described || index < 0 || end-start < 2*PageSize || img.largestAlignment() > PageSize ||
+		slices.ContainsFunc(img.DynSymbols, isExported) {
 		return
 	}
 	whole := img.Segments[index]

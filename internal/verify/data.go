@@ -131,7 +131,8 @@ func (c *checker) compareGaps(k comparison) error {
 	for _, p := range c.before.Segments {
 		for addr := p.Vaddr; isLoad(p) && addr < p.Vaddr+p.Filesz; {
 			old, now := c.before.From(addr), c.after.From(addr)
-			if len(now) == 0 && k.mayBeZeros { // strip ends a segment with its last section, and checkSegments wants every page
+			// strip ends a segment with its last section. checkSegments has shown that no page is lost.
+			if len(now) == 0 && k.mayBeZeros {
 				now = []byte{0}
 			}
 			old = old[:min(len(old), max(len(now), 1))] // the output may have it in several segments
@@ -194,7 +195,8 @@ func (k *comparison) compare(old, now []byte, from, to uint64) error {
 func (k *comparison) isRenumbered(old, now []byte, addr uint64, at int) bool {
 	const symbolSize, indexAt = 24, 6
 	within := int((addr-k.symbols.start)%symbolSize) - indexAt
-	if addr < k.symbols.start || addr >= k.symbols.end || within < 0 || within > 1 || at < within || at-within+2 > len(old) {
+	isIndex := addr >= k.symbols.start && addr < k.symbols.end && (within == 0 || within == 1)
+	if !isIndex || at < within || at-within+2 > len(old) {
 		return false
 	}
 	namesSection := func(table []byte) bool {

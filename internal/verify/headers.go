@@ -243,7 +243,8 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 	oldOffset, wasLoaded := c.before.Offset(old.Vaddr, old.Filesz)
 	agreed := wasLoaded && oldOffset == old.Off
 	// The kernel reads the interpreter's name by its offset. Where that agrees with the address, checkData compares it.
-	if elf.ProgType(old.Type) == elf.PT_INTERP && !agreed && !bytes.Equal(atOffset(c.before, old), atOffset(c.after, now)) {
+	isInterpreter := elf.ProgType(old.Type) == elf.PT_INTERP
+	if isInterpreter && !agreed && !bytes.Equal(atOffset(c.before, old), atOffset(c.after, now)) {
 		return false
 	}
 	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz &&
