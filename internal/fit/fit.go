@@ -110,8 +110,10 @@ func (c *Chain) Fit(seen []Observation) {
 		maxSteps  = 40
 		maxStride = 2.5  // in log-odds, beyond which the linear model says little
 		maxOdds   = 40.0 // keeps every probability above zero
-		enough    = 0.02 // a gain in log-likelihood that tells no two flows apart
 	)
+	// This gain in log-likelihood tells no two flows apart. Gains add up over the nodes, so for a huge function it
+	// grows with their number, or the number of steps would.
+	enough := max(0.02, 4e-6*float64(len(c.nodes)))
 	cost := c.scale(&c.state, seen)
 	for range maxSteps {
 		c.findStep(seen)
