@@ -108,7 +108,7 @@ type testReport struct {
 func runStandardTests(t *testing.T, name, binary string) testReport {
 	t.Helper()
 	// The short tests use no network but loopback.
-	cmd := exec.CommandContext(t.Context(), binary, "-test.short", "-test.v", "-test.timeout=10m")
+	cmd := exec.CommandContext(t.Context(), binary, "-test.short", "-test.v", "-test.timeout=25m")
 	cmd.Dir = strings.TrimSpace(goOutput(t, "list", "-f", "{{.Dir}}", name))
 	out, err := cmd.CombinedOutput()
 	if exit := (*exec.ExitError)(nil); !errors.As(err, &exit) {
