@@ -9,7 +9,8 @@ import (
 
 func TestOldGoVersionIsRefused(t *testing.T) {
 	t.Parallel()
-	checkRefusedFor(t, goBuild{program: "server"}.compile(t, calledGo("go1.20.14")), `"go1.20.14", whose runtime is too old`)
+	p := goBuild{program: "server"}.compile(t, calledGo("go1.20.14"))
+	checkRefusedFor(t, p, `"go1.20.14", whose runtime is too old`)
 }
 
 func TestGoLibrariesAreRefused(t *testing.T) {

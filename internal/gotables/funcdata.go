@@ -60,7 +60,8 @@ func (m *Module) stackMapsFit(f *Func, indexes Rows) bool {
 			return false
 		}
 	}
-	return count > 0 && count == int32(field(locals, 0)) && field(arguments, 4) <= field(f.Record, funcArguments)/wordSize
+	argumentWords := field(f.Record, funcArguments) / wordSize
+	return count > 0 && count == int32(field(locals, 0)) && field(arguments, 4) <= argumentWords
 }
 
 // inlineTreeFits reports whether each inlined call in use has a name, and a mark in code that was inlined before it.

@@ -67,7 +67,7 @@ func (m *Module) findFuncData() error {
 		}
 	}
 	if len(found) != 1 {
-		return fmt.Errorf("%d fields of the module lead to the functions' stack maps and inline trees, not one", len(found))
+		return fmt.Errorf("%d fields of the module lead to the stack maps and inline trees, not one", len(found))
 	}
 	m.setFuncData(found[0])
 	return nil

@@ -88,7 +88,8 @@ func TestLayoutOfEachReleaseIsFound(t *testing.T) {
 			for version, unchecked := range map[string]bool{"go" + release + ".1": false, "go1.99.1": true} {
 				m := mustRead(t, buildSample(t, release, called(version)))
 				if m.Layout != want || m.Version != version || m.Unchecked != unchecked {
-					t.Errorf("%s is read as %q, unchecked %t, with %+v; want %+v", version, m.Version, m.Unchecked, m.Layout, want)
+					t.Errorf("%s is read as %q, unchecked %t, with %+v; want %+v",
+						version, m.Version, m.Unchecked, m.Layout, want)
 				}
 				if !hasMethodSlot(m) {
 					t.Errorf("as %s, the sample's interface table is not found", version)
@@ -128,6 +129,8 @@ func setField(m *Module, f Field, value uint64) {
 	binary.LittleEndian.PutUint64(m.img.From(m.At(f)), value)
 }
 
+func header(m *Module) []byte { return m.img.From(m.Table.Start) }
+
 func funcNamed(m *Module, name string) *Func {
 	return &m.Funcs[slices.IndexFunc(m.Funcs, func(f Func) bool { return m.Name(&f) == name })]
 }
@@ -145,9 +148,9 @@ func TestLaterReleaseThatDiffersIsRefusedWithTheReason(t *testing.T) {
 		change
 		reason string
 	}{
-		"another format":   {func(m *Module) { m.img.From(m.Table.Start)[0]-- }, "known format"},
-		"a longer header":  {func(m *Module) { m.img.From(m.Table.Start)[headerRecords*wordSize] += 8 }, "header disagrees"},
-		"another text":     {func(m *Module) { m.img.From(m.Table.Start)[headerTextStart*wordSize]++ }, "start of the text"},
+		"another format":   {func(m *Module) { header(m)[0]-- }, "known format"},
+		"a longer header":  {func(m *Module) { header(m)[headerRecords*wordSize] += 8 }, "header disagrees"},
+		"another text":     {func(m *Module) { header(m)[headerTextStart*wordSize]++ }, "start of the text"},
 		"cut pc tables":    {func(m *Module) { setField(m, Values+1, m.Len(Values)-100) }, "pc tables do not end"},
 		"another pcsp":     {func(m *Module) { funcNamed(m, "main.measure").Record[funcTables+3] = 1 }, "frame sizes"},
 		"no minpc":         {func(m *Module) { setField(m, MinPC, 0) }, "does not span"},
@@ -158,7 +161,7 @@ func TestLaterReleaseThatDiffersIsRefusedWithTheReason(t *testing.T) {
 		"no epclntab":      {func(m *Module) { setField(m, m.EndTable, 0) }, "does not end with findfunctab"},
 		"one more pointer": {func(m *Module) { setField(m, spare, m.Pointer(Values)) }, "unknown pointer"},
 		"a pointer after":  {func(m *Module) { setField(m, m.textSections+3, m.Pointer(Values)) }, "unknown pointer"},
-		"other buckets":    {func(m *Module) { clear(m.img.From(m.Pointer(Buckets))[:200]) }, "findfunctab does not lead"},
+		"other buckets":    {func(m *Module) { clear(m.img.From(m.Pointer(Buckets))[:200]) }, "does not lead"},
 		"other stack maps": {func(m *Module) { funcDataOf(m, "main.measure", localMaps)[0]++ }, "stack maps"},
 		"other trees":      {func(m *Module) { funcDataOf(m, "main.measure", InlineTree)[4]++ }, "inline trees"},
 		"a new funcdata":   {func(m *Module) { funcNamed(m, "main.measure").Record[funcDataCount] = 9 }, "unknown kind"},
@@ -207,7 +210,8 @@ func TestEmptySegmentDoesNotHideTheBuildInformation(t *testing.T) {
 	t.Parallel()
 	file := buildSample(t, "", called("go1.99.0"))
 	firstSegment := file[mustRead(t, file).img.Header.Phoff:]
-	if _, err := binary.Encode(firstSegment, binary.LittleEndian, elf.Prog64{Type: uint32(elf.PT_GNU_STACK)}); err != nil {
+	empty := elf.Prog64{Type: uint32(elf.PT_GNU_STACK)}
+	if _, err := binary.Encode(firstSegment, binary.LittleEndian, empty); err != nil {
 		t.Fatal(err)
 	}
 	if m := mustRead(t, file); m.Version != "go1.99.0" {
@@ -222,7 +226,8 @@ func TestVeryOldReleaseIsRefusedByName(t *testing.T) {
 	for _, value := range []uint64{variable, 0, variable + 2*wordSize, uint64(len(version))} {
 		data = binary.LittleEndian.AppendUint64(data, value)
 	}
-	file := elftest.Build(t, elftest.Section{Name: ".go.buildinfo", Flags: elf.SHF_ALLOC, Data: append(data, version...)})
+	data = append(data, version...)
+	file := elftest.Build(t, elftest.Section{Name: ".go.buildinfo", Flags: elf.SHF_ALLOC, Data: data})
 	if _, err := readFile(t, file); err == nil || !strings.Contains(err.Error(), version) {
 		t.Errorf("the error is %v, want one that names %s", err, version)
 	}

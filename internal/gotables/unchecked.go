@@ -38,7 +38,8 @@ func (m *Module) checkKindsOfTable() error {
 	const knownPCData, knownFuncData = 5, 8
 	for i := range m.Funcs {
 		f := &m.Funcs[i]
-		if !f.IsAssembly() && (field(f.Record, funcPCDataCount) > knownPCData || f.Record[funcDataCount] > knownFuncData) {
+		hasMore := field(f.Record, funcPCDataCount) > knownPCData || f.Record[funcDataCount] > knownFuncData
+		if hasMore && !f.IsAssembly() {
 			return fmt.Errorf("the function at %#x has an unknown kind of pcdata or funcdata", f.Entry)
 		}
 	}

@@ -37,8 +37,8 @@ func (p goPair) fromLaterRelease() goPair {
 	p.Helper()
 	renamed := func(img *elfimage.Image) *elfimage.Image {
 		file := slices.Clone(img.Data)
-		info := file[img.Section(".go.buildinfo").Off:]
-		copy(info[bytes.Index(info, []byte("go1.")):], "go1.9")
+		_, minor, _ := bytes.Cut(file[img.Section(".go.buildinfo").Off:], []byte("go1."))
+		copy(minor, "9")
 		return must(elfimage.Parse(file))
 	}
 	p.before, p.after = renamed(p.before), renamed(p.after)

@@ -83,7 +83,8 @@ func (c *checker) checkGoContent() error {
 	}
 	if old.HoldsFuncData() {
 		start, size := now.Pointer(old.FuncData), old.Pointer(gotables.Buckets)-old.Pointer(old.FuncData)
-		if start%8 != 0 || start+size > now.Table.End || !bytes.HasPrefix(c.after.From(start), c.before.From(old.Pointer(old.FuncData))[:size]) {
+		original := c.before.From(old.Pointer(old.FuncData))[:size]
+		if start%8 != 0 || start+size > now.Table.End || !bytes.HasPrefix(c.after.From(start), original) {
 			return violation(BadGoTable, start, "the funcdata of the original differ")
 		}
 	}
@@ -113,7 +114,8 @@ func (c *checker) checkGoHeader() error {
 	for i, f := range []gotables.Field{gotables.Names, gotables.Units, gotables.Files, gotables.Values, gotables.Records} {
 		right = right && section.Addr+word(firstOffset+i) == now.Pointer(f)
 	}
-	if start, _ := c.after.Pointer(now.Pointer(gotables.Header) + 8*textStart); !right || now.ChecksTextStart && start != now.Pointer(gotables.Text) {
+	start, _ := c.after.Pointer(now.Pointer(gotables.Header) + 8*textStart)
+	if !right || now.ChecksTextStart && start != now.Pointer(gotables.Text) {
 		return violation(BadGoTable, section.Addr, "its header does not match it")
 	}
 	return nil
