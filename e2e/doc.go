@@ -40,7 +40,8 @@
 //
 // Two environment variables bring in more tests.
 //
-//	TEMPER_TEST_TOOLCHAINS  a folder with 1.21/bin/go to 1.27/bin/go, which .ci/run installs, but for the running release
+//	TEMPER_TEST_TOOLCHAINS  a folder with 1.21/bin/go to 1.27/bin/go but for the running release, and with
+//	                        binutils, elfutils and patchelf in old-tools/bin and new-tools/bin; .ci/run installs them
 //	TEMPER_TEST_SLOW        if not empty, also rewrite the Go compiler and the standard library's own tests
 //
 // The slow tests use the running toolchain, and take several minutes:

@@ -36,8 +36,6 @@ func tasks() []task {
 	}
 }
 
-func (t task) usesFdata() bool { return t.name == "convert" || t.name == "branches" }
-
 // cost is what one run took and made.
 type cost struct {
 	cpu            time.Duration

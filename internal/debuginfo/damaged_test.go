@@ -38,7 +38,7 @@ func sized(body []byte) []byte { return append(wire.AppendFixed(nil, uint64(len(
 
 func TestDWARFOutOfProportionIsDropped(t *testing.T) {
 	const (
-		withLines   = "\x01\x11\x00\x10\x17\x00\x00"
+		withLines   = "\x01\x11\x00\x10\x17\x00\x00\x00"
 		lineFields  = "\x01\x01\x01\xfb\x0e\x0d\x00\x01\x01\x01\x01\x00\x00\x00\x01\x00\x00\x01"
 		withoutEnd  = "\x01\x11\x00\x3f\x19\x00\x00"
 		zstdSection = uint64(elf.COMPRESS_ZSTD)

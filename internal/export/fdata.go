@@ -71,9 +71,12 @@ func eachGraph(ctx context.Context, shelf *lift.Shelf, p *profile.Profile, visit
 type transfers struct {
 	program *lift.Program
 	counts  map[locate.Pair]uint64
+	dealers map[*lift.Block]*dealer // by table
 }
 
-func newTransfers(p *lift.Program) *transfers { return &transfers{p, map[locate.Pair]uint64{}} }
+func newTransfers(p *lift.Program) *transfers {
+	return &transfers{p, map[locate.Pair]uint64{}, map[*lift.Block]*dealer{}}
+}
 
 func (t *transfers) add(from, to, n uint64) {
 	if pair := (locate.Pair{From: from, To: to}); n > 0 {
@@ -116,9 +119,42 @@ func (t *transfers) addCases(g *lift.Graph, counts *attach.Counts, toTable *lift
 		return
 	}
 	jump, all := t.lastOf(&g.Blocks[toTable.From]), max(counts.Blocks[toTable.To].Value, n)
-	for edge, end := g.Out(toTable.To); edge < end; edge++ {
+	first, end := g.Out(toTable.To)
+	if end-first > maxSharedCases {
+		t.dealCases(g, counts, toTable.To, jump, n)
+		return
+	}
+	for edge := first; edge < end; edge++ {
 		if taken := counts.Edges[edge].Value; taken > 0 {
 			t.add(jump, g.Edges[edge].Addr, profile.Whole(float64(taken)*(float64(n)/float64(all))))
+		}
+	}
+}
+
+// maxSharedCases bounds the lines for one jump. An interpreter has as many jumps as cases, so they would grow as the square.
+const maxSharedCases = 1024
+
+// A dealer is at one of a table's cases, of whose count it has given some away.
+type dealer struct {
+	edge  int32
+	given uint64
+}
+
+// dealCases gives a jump the next n of a table's counts. Every jump and every case keeps its total.
+func (t *transfers) dealCases(g *lift.Graph, counts *attach.Counts, table int32, jump, n uint64) {
+	first, end := g.Out(table)
+	d := t.dealers[&g.Blocks[table]]
+	if d == nil {
+		d = &dealer{edge: first}
+		t.dealers[&g.Blocks[table]] = d
+	}
+	for n > 0 && d.edge < end {
+		part := min(n, counts.Edges[d.edge].Value-d.given)
+		t.add(jump, g.Edges[d.edge].Addr, part)
+		n -= part
+		d.given += part
+		if d.given == counts.Edges[d.edge].Value {
+			*d = dealer{edge: d.edge + 1}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"regexp"
 	"runtime/debug"
 
 	"github.com/temper-opt/temper/internal/elfimage"
@@ -49,6 +50,33 @@ func readBuildInfo(img *elfimage.Image) *debug.BuildInfo {
 	return info
 }
 
+// inferBuildInfo serves a program whose build information was removed, as esbuild's is. The runtime keeps the version in
+// a string variable of its own. The result is nil unless just one variable looks like that.
+func inferBuildInfo(img *elfimage.Image) *debug.BuildInfo {
+	// Nothing would tell an executable from a C program that was linked with a Go archive, and has C's start-up code.
+	data := img.Section(".data")
+	if data == nil || img.Section(".init_array") != nil {
+		return nil
+	}
+	const longest = 100
+	looksLikeVersion := regexp.MustCompile(`^(devel )?go1\.\d+(\.\d|rc\d|beta\d|-)`)
+	version := ""
+	for addr := data.Addr + -data.Addr%wordSize; data.InFile() && data.Contains(addr); addr += wordSize {
+		text := bytesOfString(img, addr)
+		if len(text) > longest || !looksLikeVersion.Match(text) {
+			continue
+		}
+		if version != "" && version != string(text) {
+			return nil
+		}
+		version = string(text)
+	}
+	if version == "" {
+		return nil
+	}
+	return &debug.BuildInfo{GoVersion: version}
+}
+
 // findBuildInfo looks in the linker's section for it, or in all writable sections if a linker script merged that away.
 func findBuildInfo(img *elfimage.Image) (addr uint64, found bool) {
 	own := img.Section(".go.buildinfo")
@@ -79,10 +107,14 @@ func cutString(data []byte) (s string, rest []byte) {
 // stringBehind reads the string variable that the word at addr points to. It is empty if it does not fit.
 func stringBehind(img *elfimage.Image, addr uint64) string {
 	variable, _ := img.Pointer(addr)
+	return string(bytesOfString(img, variable))
+}
+
+func bytesOfString(img *elfimage.Image, variable uint64) []byte {
 	start, _ := img.Pointer(variable)
 	header, data := img.From(variable), img.From(start)
 	if len(header) < 2*wordSize || word(header, 1) > uint64(len(data)) {
-		return ""
+		return nil
 	}
-	return string(data[:word(header, 1)])
+	return data[:word(header, 1)]
 }

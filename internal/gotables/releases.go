@@ -29,7 +29,10 @@ func holdsGo(img *elfimage.Image) bool {
 func identify(img *elfimage.Image) (version string, err error) {
 	info := readBuildInfo(img)
 	if info == nil {
-		return "", errors.New("holds Go code but no build information, so its Go version is not known; " +
+		info = inferBuildInfo(img)
+	}
+	if info == nil {
+		return "", errors.New("holds Go code but no build information, and nothing else shows how it was built; " +
 			"give the file as go build wrote it")
 	}
 	for _, s := range info.Settings {

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/wire"
 )
 
 // headSize is how much of a stream tells its format. It holds the first line of a text, however long the names are.
@@ -25,7 +26,11 @@ type content struct {
 	layers   []io.Closer
 }
 
-func expand(ctx context.Context, source io.Reader) (*content, error) {
+func expand(ctx context.Context, stored *wire.Replay) (*content, error) {
+	source, err := stored.Open()
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read again: %w", err)
+	}
 	// A pprof file is compressed by itself, and may be again for an archive.
 	const maxLayers = 2
 	c := &content{}

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/wire"
 )
 
 // File reads a profile, whose format it tells by the content. An error names the source.
@@ -47,7 +48,8 @@ func openAndRead(ctx context.Context, source Source) (*profile.File, error) {
 
 // read takes a stream whose size is zero if it is unknown.
 func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, error) {
-	twice := newReplay(stored, size)
+	twice := wire.NewReplay(stored)
+	defer twice.Close()
 	c, err := expand(ctx, twice)
 	if err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, err
 		return nil, err
 	}
 	if !c.isCompressed() || f.limit == 0 {
-		twice.forget()
+		twice.Forget()
 		return c.readAs(f, size)
 	}
 	// A reader keeps what it reads, so the size is measured first: the refusal of a bomb must not fill the memory.
@@ -66,7 +68,7 @@ func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, err
 		return nil, err
 	}
 	c.close()
-	again, err := expand(ctx, twice.again())
+	again, err := expand(ctx, twice)
 	if err != nil {
 		return nil, err
 	}

@@ -120,10 +120,11 @@ func TestOversizedContentIsNotKept(t *testing.T) {
 	block := zstded(t, string(make([]byte, 1<<20)))
 	for _, head := range []string{"TEMPERct", "\x0a\x04\x08\x01\x10\x02"} {
 		bomb := zstded(t, head) + strings.Repeat(block, 600)
-		for _, size := range []int64{0, int64(len(bomb))} { // from a pipe, and from a file
+		pipe, file := io.MultiReader(strings.NewReader(bomb)), strings.NewReader(bomb)
+		for _, stored := range []io.Reader{pipe, file} {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			_, err := read(t.Context(), strings.NewReader(bomb), size)
+			_, err := read(t.Context(), stored, 0)
 			runtime.ReadMemStats(&after)
 			allocated := after.TotalAlloc - before.TotalAlloc
 			if err == nil || !strings.Contains(err.Error(), "holds more than") || allocated > 50<<20 {

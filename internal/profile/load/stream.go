@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -54,38 +53,4 @@ func (s *stream) explain(err error) error {
 
 func tooLarge(limit int64) error {
 	return fmt.Errorf("holds more than %s, which is the limit for its format", humanize.IBytes(uint64(limit)))
-}
-
-// A replay is a reader that can start again. What comes from a pipe or a server is kept for that, as it came.
-type replay struct {
-	source io.Reader
-	file   *io.SectionReader // nil unless the source is a regular file
-	kept   *bytes.Buffer     // nil if there is no need
-}
-
-// newReplay takes a size of zero for all but a regular file.
-func newReplay(source io.Reader, size int64) *replay {
-	if file, ok := source.(io.ReaderAt); ok && size > 0 {
-		return &replay{source: source, file: io.NewSectionReader(file, 0, size)}
-	}
-	return &replay{source: source, kept: &bytes.Buffer{}}
-}
-
-func (r *replay) Read(p []byte) (int, error) {
-	n, err := r.source.Read(p)
-	if r.kept != nil {
-		r.kept.Write(p[:n])
-	}
-	return n, err
-}
-
-// forget says that again will not be called.
-func (r *replay) forget() { r.kept = nil }
-
-// again returns what has been read, once the source is at its end.
-func (r *replay) again() io.Reader {
-	if r.file != nil {
-		return r.file
-	}
-	return r.kept
 }
