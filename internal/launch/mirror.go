@@ -48,7 +48,7 @@ func (m mirror) build(path string) (string, error) {
 }
 
 // makeFolder makes the image of a real folder, which nobody can list or pass who cannot do so there.
-func (m mirror) makeFolder(image, real string) error {
+func (m mirror) makeFolder(image, model string) error {
 	if err := makeDir(image, 0o700); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (m mirror) makeFolder(image, real string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(output.MatchReaders(folder, real), folder.Close())
+	return errors.Join(output.MatchReaders(folder, model), folder.Close())
 }
 
 // fill links the entries of dir that are not on the route.

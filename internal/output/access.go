@@ -56,8 +56,8 @@ func FolderHides(hidden, exposed string) bool {
 
 // folderOf returns the folder that a path leads into. The file need not exist.
 func folderOf(path string) string {
-	real, _ := filepath.EvalSymlinks(path)
-	return filepath.Dir(cmp.Or(real, path))
+	resolved, _ := filepath.EvalSymlinks(path)
+	return filepath.Dir(cmp.Or(resolved, path))
 }
 
 func anyoneReaches(folder string) bool {

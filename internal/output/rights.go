@@ -101,7 +101,7 @@ func (r rights) limitedTo(sources []string, folder string) rights {
 		source, err := readRights(path)
 		shared := source.group == r.group && source.mode&0o040 != 0 && !source.has(aclAttribute) && !r.has(aclAttribute)
 		reaches := groupReaches(folderOf(path), r.group) || !groupReaches(folder, r.group)
-		if err == nil && !(shared && reaches) {
+		if err == nil && (!shared || !reaches) {
 			r.mode &^= 0o070
 		}
 	}
