@@ -86,7 +86,10 @@ func supervise() {
 // relaySignals passes on to the caller what is meant for it, as when a command signals its $PPID.
 func relaySignals() {
 	caller, signals := os.Getppid(), make(chan os.Signal, 1)
-	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+	relayed := []os.Signal{
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
+	}
+	for _, s := range relayed {
 		if !signal.Ignored(s) { // as under nohup, which the command should inherit
 			signal.Notify(signals, s)
 		}
