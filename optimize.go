@@ -50,17 +50,17 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	analysis, err := in.analyze(ctx, made, quality)
-	if err != nil {
-		return nil, err
-	}
-	summary := in.summarize(made, analysis, cmp.Or(opts.Output, opts.Report), quality)
-
 	if outputs.program != nil {
 		if err := outputs.program.Write(made.file); err != nil {
 			return nil, err
 		}
 	}
+
+	analysis, err := in.analyze(ctx, made, quality)
+	if err != nil {
+		return nil, err
+	}
+	summary := in.summarize(made, analysis, cmp.Or(opts.Output, opts.Report), quality)
 	if len(opts.Compare.Run) > 0 {
 		timing := opts.Compare.internal(progress)
 		timing.Rewritten = true

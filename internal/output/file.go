@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // A File is one output. Its content waits in a temporary file until the set is committed.
@@ -29,6 +31,8 @@ func (f *File) Write(content []byte) error {
 	defer syscall.ForkLock.RUnlock()
 	return f.Fill(func(file *os.File) error {
 		_, err := file.Write(content)
+		// Only a hint, so that the disk works while the run goes on, and not when Commit waits for it.
+		_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 		return f.failure(err)
 	})
 }
