@@ -56,8 +56,12 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	samples := sampleTraining(ctx, standIn, folder, func() { err = runTraining(ctx, standIn, folder, opts, progress) })
+	var complaints counting.Complaints
+	samples := sampleTraining(ctx, standIn, folder, func() { err = runTraining(ctx, standIn, folder, &complaints, opts, progress) })
 	warnings = standIn.Close()
+	if complaints.First != "" {
+		warnings = append(warnings, fmt.Sprintf("some of the training was not counted: %q", complaints.First))
+	}
 	if err := cmp.Or(in.Image.CheckUnchanged(), err); err != nil {
 		return nil, err
 	}
@@ -111,15 +115,18 @@ func sampleTraining(ctx context.Context, standIn *launch.StandIn, folder string,
 	return nil
 }
 
-func runTraining(ctx context.Context, standIn *launch.StandIn, countsFolder string, opts *Options, progress Progress) error {
+func runTraining(
+	ctx context.Context, standIn *launch.StandIn, countsFolder string, complaints *counting.Complaints, opts *Options, progress Progress,
+) error {
 	for i, command := range opts.Train {
 		if progress != nil {
 			progress("training", i, len(opts.Train))
 		}
 		var stderr lastLine
-		run := launch.RunOptions{Env: []string{counting.PathVariable + "="}, Stderr: &stderr, Temporary: countsFolder}
+		run := launch.RunOptions{Env: []string{counting.PathVariable + "="}, Temporary: countsFolder}
+		run.Stderr = io.MultiWriter(&stderr, complaints)
 		if opts.TrainOutput != nil {
-			run.Stderr, run.Merge = io.MultiWriter(&stderr, opts.TrainOutput), true
+			run.Stderr, run.Merge = io.MultiWriter(run.Stderr, opts.TrainOutput), true
 		}
 		result, err := standIn.Run(ctx, command, run)
 		if err != nil {

@@ -40,7 +40,7 @@ func (h *hook) expect(text string) { h.get(problem, h.text(text)) }
 // defineBlame starts the message with the path and the problem, and leaves RDI at its end.
 func (h *hook) defineBlame() {
 	h.Bind(h.blame)
-	h.compose(messageAt, h.text("temper: the counts file "), local(pathAt), register(problem))
+	h.compose(messageAt, h.text(complaintStart), local(pathAt), register(problem))
 	h.Return()
 }
 
@@ -72,7 +72,7 @@ func (h *hook) report() {
 	h.If(cursor, x86.Equal, 0, explained)
 	h.appendCause(cursor)
 	h.Bind(explained)
-	h.endMessage(h.text("; running without counting\n"))
+	h.endMessage(h.text(complaintEnd))
 
 	// If standard error was closed, one of these descriptors may have its number.
 	h.Bind(composed)
