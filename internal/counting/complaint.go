@@ -1,6 +1,9 @@
 package counting
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // A copy that cannot count prints these, with the file's name and the cause between them.
 const (
@@ -18,12 +21,12 @@ func (c *Complaints) Write(p []byte) (int, error) {
 	if c.First != "" {
 		return len(p), nil
 	}
-	text := append(c.tail, p...)
+	text := slices.Concat(c.tail, p)
 	before, _, ended := bytes.Cut(text, []byte(complaintEnd))
 	if start := bytes.LastIndex(before, []byte(complaintStart)); ended && start >= 0 {
 		c.First = string(before[start+len("temper: "):])
 	}
 	const longestMessage = 8 << 10 // one may come in two pieces
-	c.tail = text[:copy(text, text[max(len(text)-longestMessage, 0):])]
+	c.tail = text[max(len(text)-longestMessage, 0):]
 	return len(p), nil
 }
