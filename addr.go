@@ -3,7 +3,7 @@ package temper
 import (
 	"fmt"
 
-	"github.com/temper-opt/temper/internal/backtrace"
+	"github.com/temper-opt/temper/internal/present/backtrace"
 )
 
 // AddressOptions configures [OriginalAddresses].

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/export"
-	"github.com/temper-opt/temper/internal/gather"
-	"github.com/temper-opt/temper/internal/output"
+	"github.com/temper-opt/temper/internal/present/export"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/counts"
 	"github.com/temper-opt/temper/internal/profile/digest"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
+	"github.com/temper-opt/temper/internal/run/output"
 )
 
 // ProfileFormats returns the names of the formats that [ConvertProfile] writes.

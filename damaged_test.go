@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/counting"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/elfimage/elftest"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage/elftest"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
 	"github.com/temper-opt/temper/layout"
 )

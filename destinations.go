@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/output"
+	"github.com/temper-opt/temper/internal/run/output"
 )
 
 // optimizeOutputs holds the files of [Optimize]. One that is not wanted is nil.

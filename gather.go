@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/gather"
-	"github.com/temper-opt/temper/internal/locate"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/counts"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
+	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
 // ProfileQuality says what the profiles are worth for a program.

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/temper-opt/temper/internal/counting"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/emit"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/output"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/counts"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
+	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/run/output"
 )
 
 // InstrumentOptions configures [Instrument].

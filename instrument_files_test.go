@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/profile/counts"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // startUp runs shell commands in a folder with counting copies, to test the routine that opens their files.

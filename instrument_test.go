@@ -10,8 +10,8 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/counts"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // counted is a counting copy of testdata/counted.c.

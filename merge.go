@@ -7,13 +7,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/output"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/bundle"
-	"github.com/temper-opt/temper/internal/profile/counts"
 	"github.com/temper-opt/temper/internal/profile/digest"
+	"github.com/temper-opt/temper/internal/profile/format/bundle"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/internal/profile/merge"
+	"github.com/temper-opt/temper/internal/run/output"
 )
 
 // MergeOptions configures [MergeProfiles].

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/arrange"
-	"github.com/temper-opt/temper/internal/attach"
-	"github.com/temper-opt/temper/internal/compare"
-	"github.com/temper-opt/temper/internal/debuginfo"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/emit"
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/object/debuginfo"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/rewrite/arrange"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/layout"
 )
 

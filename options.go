@@ -10,7 +10,7 @@ import (
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/arrange"
+	"github.com/temper-opt/temper/internal/rewrite/arrange"
 	"github.com/temper-opt/temper/layout"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/verify"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // The test plays a rewriter that gets one constant wrong.

@@ -8,8 +8,8 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/temper-opt/temper/internal/output"
-	"github.com/temper-opt/temper/internal/record"
+	"github.com/temper-opt/temper/internal/run/output"
+	"github.com/temper-opt/temper/internal/run/record"
 )
 
 // RecordOptions configures [Record]. It names either a command, or a process and a duration.

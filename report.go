@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/temper-opt/temper/internal/oldcode"
+	"github.com/temper-opt/temper/internal/present/oldcode"
+	"github.com/temper-opt/temper/internal/present/report"
 	"github.com/temper-opt/temper/internal/profile/load"
-	"github.com/temper-opt/temper/internal/report"
 )
 
 // analyze finds where the profile's execution falls in the output.

@@ -1,8 +1,8 @@
 package temper
 
 import (
-	"github.com/temper-opt/temper/internal/compare"
-	"github.com/temper-opt/temper/internal/gather"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
+	"github.com/temper-opt/temper/internal/run/compare"
 )
 
 // Ratio is one time over another in a [Comparison]: its Median, and the confidence interval from Low to High.

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/counting"
-	"github.com/temper-opt/temper/internal/debuginfo"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/emit"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/object/debuginfo"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
 )
 
 // build links the copies into the program, rebuilds its tables, and returns the file, which is yet to be verified.

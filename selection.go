@@ -10,7 +10,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/locate"
+	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
 // Selection narrows the functions that are copied, so that a fault can be traced to one.

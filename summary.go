@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/oldcode"
-	"github.com/temper-opt/temper/internal/report"
+	"github.com/temper-opt/temper/internal/present/oldcode"
+	"github.com/temper-opt/temper/internal/present/report"
 )
 
 // Change is a figure of the original and of the output.

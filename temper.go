@@ -9,11 +9,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/temper-opt/temper/internal/compare"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/launch"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/oldcode"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/present/oldcode"
+	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/verify"
 )
 

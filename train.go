@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/counting"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/launch"
-	"github.com/temper-opt/temper/internal/oldcode"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/present/oldcode"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
-	"github.com/temper-opt/temper/internal/record"
+	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/record"
 )
 
 func launchable(path string, img *elfimage.Image) launch.Program {

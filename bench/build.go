@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/launch"
+	"github.com/temper-opt/temper/internal/run/launch"
 )
 
 // A build is one tool's work on one workload.

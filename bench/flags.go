@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/run/compare"
 )
 
 // A config is what the command line asks for.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/run/compare"
 )
 
 // A measurement holds the figures of one workload.

@@ -3,7 +3,7 @@ package main
 import (
 	"path/filepath"
 
-	"github.com/temper-opt/temper/internal/launch"
+	"github.com/temper-opt/temper/internal/run/launch"
 )
 
 // A workload is a program with its commands, which run in the prepared folder.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func eachRandomGraph(t *testing.T, check func(g *cfg.Graph) (fault string)) {

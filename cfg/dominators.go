@@ -3,7 +3,7 @@ package cfg
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // Tree holds the dominators or the post-dominators of the blocks that the entry reaches.

@@ -3,7 +3,7 @@ package cfg
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // Loop is a set of blocks that can all reach each other. The loops within it are those that are left without its header.

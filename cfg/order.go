@@ -3,7 +3,7 @@ package cfg
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // None stands for no block, or no loop.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func TestJSONKeepsEverything(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // piped runs a command that must succeed on the given lines, and returns the lines that it prints.

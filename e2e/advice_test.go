@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // adviceOn runs a command that must fail, and returns the words of its error that the pattern's group picks.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/temper-opt/temper/internal/profile/perfdata/perftest"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // In these scripts llvm-bolt, perf2bolt and merge-fdata are links to temper, and the names with -22 are LLVM's tools.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // The file names of a build. IN_COPY reports them too.

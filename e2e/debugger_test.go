@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func gdbArguments(path string, commands ...string) []string {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // debugged is an optimized program with the source that it was built from.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // The readers in language runtimes are small. Zig's, for one, gives up on the whole file at a reference that it

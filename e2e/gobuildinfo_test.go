@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func TestGoProgramWithoutBuildInformation(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/bench/grade"
-	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // The benchmark's grader reads the output, and the summary comes from the plans, so each checks the other.

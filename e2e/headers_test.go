@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // headerConfigs covers the ways in which linkers lay out the headers, and so the room that they leave for more.

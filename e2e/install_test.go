@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // checkMainJob has an installed temper optimize a program, far from the sources and with no Go on the path.
@@ -64,7 +64,7 @@ func TestReleaseArchive(t *testing.T) {
 	info, err := buildinfo.ReadFile(installed)
 	must(t, err)
 	wanted := []string{"LICENSE", "README.md", "CHANGELOG.md", "docs/commands.md", "licenses/go/LICENSE", "licenses/go.yaml.in/yaml/v3/NOTICE"}
-	wanted = append(wanted, "licenses/"+info.Main.Path+"/internal/report/assets/dagre/*")
+	wanted = append(wanted, "licenses/"+info.Main.Path+"/internal/present/report/assets/dagre/*")
 	for _, module := range info.Deps {
 		wanted = append(wanted, "licenses/"+module.Path+"/*")
 	}

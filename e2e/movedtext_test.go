@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/profile/perfdata"
-	"github.com/temper-opt/temper/internal/profile/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
 )
 
 // textMover returns the setting that makes a program move its code when it starts.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // olderOutput unpacks a program and what Temper 6ae12c2 made of it. testdata/older/make lists them.

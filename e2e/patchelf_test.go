@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // patched returns a copy of p that patchelf has edited, with one run for each of the edits.

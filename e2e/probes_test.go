@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // A probe is an SDT note: the address of a nop that a tracer may replace with a breakpoint.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // checkRefused wants a plain failure that leaves no output, in each mode.

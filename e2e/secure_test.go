@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // Otherwise whoever starts a privileged counting copy could choose where it writes.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // disassembleCopy returns objdump's listing of a function's hot copy.

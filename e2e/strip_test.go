@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // findTool returns the path of a system's program, or of one that is named as in old:strip or new:strip.

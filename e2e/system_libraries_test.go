@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // copySystemLibrary returns a private copy of a library that g++ links against.

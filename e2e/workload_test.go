@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/profile/perfdata/perftest"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // ZeroCount names a way to read a branch whose counts add up to zero, or of whose counts one is missing.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func coldBlocks(t testing.TB, g *cfg.Graph, opts freq.ColdOptions) (blocks []int) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/groups"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // The bounds of a frequency. The product of two is still a normal float64.

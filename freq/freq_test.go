@@ -10,7 +10,7 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func near(a, b float64) bool { return math.Abs(a-b) <= 1e-9*max(a, b) }

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
-	"github.com/temper-opt/temper/internal/heap"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/groups"
+	"github.com/temper-opt/temper/internal/base/heap"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // Once every block of a loop would add this many edges as it goes, those left soon all lead to each other,

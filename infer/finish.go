@@ -3,7 +3,7 @@ package infer
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // finishRoughly removes the imbalances that are left in linear time, whatever that costs. Each surplus runs to the

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func TestFlow(t *testing.T) {

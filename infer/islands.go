@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // maxPathSearches bounds the work on a graph with many islands. Each island up to this number gets paths of its

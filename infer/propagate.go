@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/groups"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // Propagation names how much [Propagate] does. The empty name means [PropagationFull].

@@ -6,7 +6,7 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func TestPropagate(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 func randomCosts(r *rand.Rand) infer.Costs {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/fit"
+	"github.com/temper-opt/temper/internal/base/fit"
 )
 
 // isSampled reports whether g has what samples give: no counts on its edges, and the lengths of its blocks.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // shape is a graph with what its structure implies: where flow can go, and where it may leave.

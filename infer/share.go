@@ -1,6 +1,6 @@
 package infer
 
-import "github.com/temper-opt/temper/internal/groups"
+import "github.com/temper-opt/temper/internal/base/groups"
 
 // dropIdleCycles removes flow that goes round a cycle of arcs that are all above their wanted flow. Such a cycle
 // costs nothing, or the solver would not have left it, but no count speaks for it.

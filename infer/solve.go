@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // The solver is a primal-dual method that moves all imbalances at once.

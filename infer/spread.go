@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // A channel carries flow that may take another route.

@@ -3,7 +3,7 @@ package infer
 import (
 	"math/bits"
 
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // axis is one of the two quantities of a piece of a network: the flow through it, and the price of one more unit,

@@ -3,8 +3,8 @@ package infer
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/groups"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // The cheapest flows of a piece of a network, for each price, form a staircase. Pieces in series add their prices at

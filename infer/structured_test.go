@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
 // optimalityFault checks the proof that a flow is the cheapest: it is conserved, and no change has a negative reduced price.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/graphtest"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 	"github.com/temper-opt/temper/layout"
 )
 

@@ -3,7 +3,7 @@ package layout
 import (
 	"math"
 
-	"github.com/temper-opt/temper/internal/heap"
+	"github.com/temper-opt/temper/internal/base/heap"
 )
 
 // The model of cache-directed sort.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // Clustering names a greedy way to join blocks into chains, tail to head. The empty name means [ClusteringPettisHansen].

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/groups"
+	"github.com/temper-opt/temper/internal/base/groups"
 )
 
 // orderClusters joins the blocks into chains, and puts those in the order that opts names. The entry's is the first.

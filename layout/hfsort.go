@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/groups"
-	"github.com/temper-opt/temper/internal/heap"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/groups"
+	"github.com/temper-opt/temper/internal/base/heap"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // rivalry is the state of [ClusteringMinBranch].

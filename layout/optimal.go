@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // MaxOptimalBlocks is the most hot blocks that [BlocksOptimal] takes. Its time doubles with each.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/heap"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/heap"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // maxClusterFunctions bounds the time of turning clusters round, where functions are too small for their bytes to.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/wide"
+	"github.com/temper-opt/temper/internal/base/wide"
 )
 
 // The ext-TSP model: what one execution of an edge is worth.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // Figures are those of one layout under the exact counts.

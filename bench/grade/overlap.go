@@ -1,9 +1,9 @@
 package grade
 
 import (
-	"github.com/temper-opt/temper/internal/attach"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
 )
 
 // Overlap returns the share of edge weight on which a profile agrees with the truth, averaged over the functions

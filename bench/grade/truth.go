@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/temper-opt/temper/internal/attach"
-	"github.com/temper-opt/temper/internal/elfimage"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
 )
 
 // Truth holds the functions of a program that ran.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/graphfile"
+	"github.com/temper-opt/temper/internal/present/graphfile"
 )
 
 type result struct {

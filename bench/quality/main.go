@@ -12,7 +12,7 @@ import (
 	"os"
 
 	"github.com/temper-opt/temper/bench/grade"
-	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 func main() {

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/bench/internal/harness"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // A build is a way to link a shape.
@@ -57,7 +57,7 @@ func writeSamples(dir string, random *rand.Rand) error {
 	}
 	defer img.Close()
 	var samples bytes.Buffer
-	var in x86.Inst
+	var in amd64.Inst
 	text := img.Section(".text")
 	code := img.Content(text)
 	for at := 0; in.Decode(code[at:]); at += int(in.Len) {

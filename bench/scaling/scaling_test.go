@@ -7,7 +7,7 @@ import (
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/bench/internal/harness"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // small is more parts than any walk takes before it starts to remember its way.

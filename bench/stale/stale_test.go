@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper/bench/grade"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func TestBadFlags(t *testing.T) {

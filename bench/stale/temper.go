@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper/bench/grade"
-	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 func (f *folder) measureTemper(ctx context.Context, s form) (row, error) {

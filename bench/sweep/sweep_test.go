@@ -11,7 +11,7 @@ import (
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/bench/internal/stress"
 	"github.com/temper-opt/temper/bench/internal/stress/stresstest"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func TestExamine(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/temper-opt/temper/internal/backtrace"
+	"github.com/temper-opt/temper/internal/present/backtrace"
 )
 
 // addressList is the result of addr. Its numbers are in hex, as other tools take them.

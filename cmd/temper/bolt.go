@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/boltcli"
+	"github.com/temper-opt/temper/cmd/temper/internal/boltcli"
 )
 
 func boltCommand() *cobra.Command {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/run/compare"
 )
 
 func compareCommand() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/graphfile"
-	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/present/graphfile"
 	"github.com/temper-opt/temper/layout"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/temper-opt/temper/internal/backtrace"
-	"github.com/temper-opt/temper/internal/graphfile"
+	"github.com/temper-opt/temper/internal/present/backtrace"
+	"github.com/temper-opt/temper/internal/present/graphfile"
 )
 
 // interruptibly stops waiting for read when ctx ends, since a read from a terminal or a pipe may never do so.

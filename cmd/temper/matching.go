@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/gather"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
 )
 
 // percentage is a share, written as 30% or 30, or up to 1 as a fraction.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/freq"
-	"github.com/temper-opt/temper/internal/compare"
+	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/layout"
 )
 

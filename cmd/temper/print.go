@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/output"
+	"github.com/temper-opt/temper/internal/run/output"
 )
 
 type result interface {

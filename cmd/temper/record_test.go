@@ -16,9 +16,9 @@ import (
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/perfdata"
-	"github.com/temper-opt/temper/internal/profile/perfdata/perftest"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) {

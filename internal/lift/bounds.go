@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // A program may ask whether a pc lies in a range of its code. gperftools does so with the bounds of a section, to find
@@ -135,7 +135,7 @@ func isRound(n uint64) bool {
 // another or calculated with, on the straight way from there.
 func usesAsBound(code []byte) bool {
 	const reach = 16 // instructions
-	var in x86.Inst
+	var in amd64.Inst
 	in.Decode(code)
 	holders, compared := in.Effects().Replaces, in.Compares()
 	if in.Calculates() && !in.OnlyFormsAddress() {
@@ -143,7 +143,7 @@ func usesAsBound(code []byte) bool {
 	}
 	for range reach {
 		code = code[in.Len:]
-		if holders == 0 && !compared || !in.Decode(code) || in.Flow != x86.Next && in.Flow != x86.Branch {
+		if holders == 0 && !compared || !in.Decode(code) || in.Flow != amd64.Next && in.Flow != amd64.Branch {
 			break
 		}
 		effects, op := in.Effects(), in.Operation()
@@ -155,7 +155,7 @@ func usesAsBound(code []byte) bool {
 			compared = reads && in.Compares()
 		}
 		holders &^= effects.Writes
-		if reads && op.Op == x86.Move {
+		if reads && op.Op == amd64.Move {
 			holders |= op.Dst.Set()
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // builder makes the graph of one function after another, and reuses its slices.
@@ -47,18 +47,18 @@ func (p *Program) newBuilder(purpose Purpose) *builder {
 }
 
 type instr struct {
-	x86.Inst
+	amd64.Inst
 	addr   uint64
 	target uint64 // of a direct or bound transfer
 	block  int32
 	// flow is the instruction's, with a bound jump as Jump, and a call that never returns as Trap.
-	flow             x86.Flow
+	flow             amd64.Flow
 	leader, endsPart bool
 	resolved         bool // an indirect jump, by a dispatch in its own block
 }
 
 func (in *instr) end() uint64  { return in.addr + uint64(in.Len) }
-func (in *instr) isCall() bool { return in.Flow == x86.Call || in.Flow == x86.IndirectCall }
+func (in *instr) isCall() bool { return in.Flow == amd64.Call || in.Flow == amd64.IndirectCall }
 
 type block struct {
 	first, end     int32 // instructions; none in a table's block
@@ -97,10 +97,10 @@ func (b *builder) decode(f *Function) error {
 	}
 	for i := range b.instrs {
 		in := &b.instrs[i]
-		if in.flow > x86.Call {
+		if in.flow > amd64.Call {
 			b.lead(b.at(in.target))
 		}
-		if in.endsPart || in.flow > x86.Call || !in.flow.Continues() {
+		if in.endsPart || in.flow > amd64.Call || !in.flow.Continues() {
 			b.lead(int32(i + 1))
 		}
 	}
@@ -119,7 +119,7 @@ func (b *builder) decodePart(pt *part) {
 		b.instrs = append(b.instrs, instr{addr: addr})
 		in := &b.instrs[len(b.instrs)-1]
 		in.Decode(code[addr-pt.start:])
-		if in.flow = in.Flow; in.flow != x86.Next {
+		if in.flow = in.Flow; in.flow != amd64.Next {
 			b.resolve(in)
 		}
 		addr = in.end()
@@ -130,15 +130,15 @@ func (b *builder) decodePart(pt *part) {
 func (b *builder) resolve(in *instr) {
 	if in.Flow.Direct() {
 		in.target = in.Target(in.addr)
-	} else if in.Flow == x86.IndirectCall || in.Flow == x86.IndirectJump {
+	} else if in.Flow == amd64.IndirectCall || in.Flow == amd64.IndirectJump {
 		if target, ok := b.Bound(&in.Inst, in.addr); ok {
-			if in.target = target; in.Flow == x86.IndirectJump {
-				in.flow = x86.Jump
+			if in.target = target; in.Flow == amd64.IndirectJump {
+				in.flow = amd64.Jump
 			}
 		}
 	}
 	if in.isCall() && (in.target != 0 && !b.Returns(in.target) || in.RIPRelative() && neverReturns(b.Image.ImportIn(in.Target(in.addr)))) {
-		in.flow = x86.Trap
+		in.flow = amd64.Trap
 	}
 }
 
@@ -245,7 +245,7 @@ func (b *builder) extraLinks(firstTable int32) map[int32][]link {
 
 // covering returns the instruction that holds the byte at addr, or -1.
 func (b *builder) covering(addr uint64) int32 {
-	for back := range uint64(x86.MaxLen) {
+	for back := range uint64(amd64.MaxLen) {
 		if i := b.at(addr - back); i >= 0 {
 			return i
 		}
@@ -255,12 +255,12 @@ func (b *builder) covering(addr uint64) int32 {
 
 func (b *builder) linkEnding(last *instr, next int32) {
 	switch {
-	case last.flow == x86.Trap, last.flow.Continues() && last.endsPart:
+	case last.flow == amd64.Trap, last.flow.Continues() && last.endsPart:
 		b.links = append(b.links, link{addr: last.end(), to: Outside, kind: Fall})
 	case last.flow.Continues():
 		b.links = append(b.links, b.linkTo(b.instrs[next].addr, Fall, 0))
 	}
-	if last.flow > x86.Call {
+	if last.flow > amd64.Call {
 		b.links = append(b.links, b.linkTo(last.target, Taken, 1))
 	}
 }
@@ -282,7 +282,7 @@ func (b *builder) linkTo(addr uint64, kind EdgeKind, jumps uint8) link {
 			i = j
 			continue
 		}
-		if j == end || b.instrs[j].flow != x86.Jump || b.at(b.instrs[j].target) < 0 {
+		if j == end || b.instrs[j].flow != amd64.Jump || b.at(b.instrs[j].target) < 0 {
 			break
 		}
 		i, jumps = b.at(b.instrs[j].target), jumps+1

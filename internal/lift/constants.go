@@ -3,14 +3,14 @@ package lift
 import (
 	"math/bits"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // constants holds for each register the address in this file that it surely has, or zero.
-type constants [x86.NoReg + 1]uint32
+type constants [amd64.NoReg + 1]uint32
 
-func (c *constants) forget(regs x86.Regs) {
+func (c *constants) forget(regs amd64.Regs) {
 	for ; regs != 0; regs &= regs - 1 {
 		c[bits.TrailingZeros16(uint16(regs))] = 0
 	}
@@ -31,11 +31,11 @@ func (b *builder) step(c *constants, in *instr) {
 	var value uint64
 	op := in.Operation()
 	switch {
-	case op.Op == x86.LoadAddress && in.RIPRelative():
+	case op.Op == amd64.LoadAddress && in.RIPRelative():
 		value = in.Target(in.addr)
-	case op.Op == x86.MoveImm && !b.Image.Movable():
+	case op.Op == amd64.MoveImm && !b.Image.Movable():
 		value = uint64(op.Imm)
-	case op.Op == x86.Move:
+	case op.Op == amd64.Move:
 		value = uint64(c[op.Src])
 	}
 	if c.forget(in.Effects().Writes); value != 0 && value < elfimage.AddressLimit {
@@ -70,7 +70,7 @@ func (b *builder) findConstants() []constants {
 			b.step(&state, &b.instrs[i])
 			throughout.meet(&state)
 		}
-		throughout.forget(x86.CallerSaved)
+		throughout.forget(amd64.CallerSaved)
 		for _, l := range b.out(bl) {
 			if l.kind == Land {
 				flow(l.to, &throughout)

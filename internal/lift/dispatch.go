@@ -3,7 +3,7 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // dispatch is a read of a jump table, with the way from it to the jump.
@@ -80,9 +80,9 @@ func (b *builder) rejectFlagReaders() (changed bool) {
 // straightOn returns the only instruction that can follow instruction i, or -1.
 func (b *builder) straightOn(i int32) int32 {
 	switch in := &b.instrs[i]; {
-	case in.flow == x86.Jump:
+	case in.flow == amd64.Jump:
 		return b.at(in.target)
-	case in.flow != x86.Next || in.endsPart:
+	case in.flow != amd64.Next || in.endsPart:
 		return -1
 	}
 	return i + 1
@@ -93,21 +93,21 @@ func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
 	in := &b.instrs[load]
 	op := in.Operation()
 	mem := op.Mem
-	isOffset := op.Op == x86.LoadSigned32 && mem.Scale == 4
-	if !isOffset && (op.Op != x86.Load64 && op.Op != x86.JumpMem || mem.Scale != 8) || mem.Base == mem.Index {
+	isOffset := op.Op == amd64.LoadSigned32 && mem.Scale == 4
+	if !isOffset && (op.Op != amd64.Load64 && op.Op != amd64.JumpMem || mem.Scale != 8) || mem.Base == mem.Index {
 		return d, false
 	}
 	base := uint64(state[mem.Base])
-	if base == 0 && (mem.Base != x86.NoReg || b.Image.Movable()) {
+	if base == 0 && (mem.Base != amd64.NoReg || b.Image.Movable()) {
 		return d, false
 	}
 	d = dispatch{
 		Dispatch: Dispatch{Addr: in.addr, Load: op, Base: base, Narrowed: !isOffset && b.Image.Movable()},
 		load:     load, jump: load,
-		key: tableKey{addr: base + uint64(int64(mem.Disp)), pointer: op.Dst, offset: x86.NoReg, index: x86.NoReg},
+		key: tableKey{addr: base + uint64(int64(mem.Disp)), pointer: op.Dst, offset: amd64.NoReg, index: amd64.NoReg},
 	}
 	if isOffset {
-		d.key.pointer, d.key.offset = x86.NoReg, op.Dst
+		d.key.pointer, d.key.offset = amd64.NoReg, op.Dst
 	}
 	if d.Narrowed {
 		d.key.narrow = base
@@ -115,8 +115,8 @@ func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
 	if d.SpendsIndex() {
 		d.key.index = mem.Index
 	}
-	if op.Op == x86.JumpMem {
-		d.Untracked = x86.Untracked(b.Image.From(in.addr))
+	if op.Op == amd64.JumpMem {
+		d.Untracked = amd64.Untracked(b.Image.From(in.addr))
 		return d, true
 	}
 	b.step(&state, in)
@@ -131,18 +131,18 @@ func (b *builder) followValue(d *dispatch, state constants) bool {
 	for n := 0; i >= 0 && n < maxDistance; i, n = b.straightOn(i), n+1 {
 		in := &b.instrs[i]
 		op, effects := in.Operation(), in.Effects()
-		if op.Op == x86.JumpReg {
+		if op.Op == amd64.JumpReg {
 			d.jump = i
 			return op.Src == key.pointer
 		}
-		if origin := b.addedTo(key.offset, op, &state); origin != 0 && key.pointer == x86.NoReg {
+		if origin := b.addedTo(key.offset, op, &state); origin != 0 && key.pointer == amd64.NoReg {
 			if key.origin, key.pointer = origin, op.Dst; op.Dst == key.offset {
-				key.offset = x86.NoReg
+				key.offset = amd64.NoReg
 			}
 		} else {
-			for _, r := range []*x86.Reg{&key.offset, &key.index} {
-				if effects.Replaces.Has(*r) && key.pointer != x86.NoReg {
-					*r = x86.NoReg
+			for _, r := range []*amd64.Reg{&key.offset, &key.index} {
+				if effects.Replaces.Has(*r) && key.pointer != amd64.NoReg {
+					*r = amd64.NoReg
 				}
 			}
 			if (effects.Reads|effects.Writes)&(key.pointer.Set()|key.offset.Set()|key.index.Set()) != 0 {
@@ -155,16 +155,16 @@ func (b *builder) followValue(d *dispatch, state constants) bool {
 }
 
 // addedTo returns the address that an operation adds to r, or zero.
-func (b *builder) addedTo(r x86.Reg, op x86.Operation, state *constants) uint64 {
+func (b *builder) addedTo(r amd64.Reg, op amd64.Operation, state *constants) uint64 {
 	x, other, constant, ok := op.Sum()
 	if other == r {
 		x, other = other, x
 	}
 	switch {
-	case !ok || r == x86.NoReg || x != r || other == r:
-	case other != x86.NoReg && constant == 0:
+	case !ok || r == amd64.NoReg || x != r || other == r:
+	case other != amd64.NoReg && constant == 0:
 		return uint64(state[other])
-	case other == x86.NoReg && constant > 0 && !b.Image.Movable():
+	case other == amd64.NoReg && constant > 0 && !b.Image.Movable():
 		return uint64(constant)
 	}
 	return 0
@@ -190,7 +190,7 @@ func (b *builder) adopt(d *dispatch) bool {
 func (b *builder) indexLimit(d *dispatch) uint64 {
 	for i := d.load - 1; i >= b.blocks[b.instrs[d.load].block].first; i-- {
 		if in := &b.instrs[i]; in.isCall() || in.Effects().Writes.Has(d.Load.Mem.Index) {
-			if op := in.Operation(); op.Op == x86.Mask {
+			if op := in.Operation(); op.Op == amd64.Mask {
 				return uint64(op.Imm) + 1
 			}
 			break

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // export returns the reached part of what the builder found.
@@ -77,16 +77,16 @@ func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
 		if in.isCall() {
 			g.Calls = append(g.Calls, Call{in.addr, in.target, number})
 		}
-		out.MayStop = out.MayStop || in.isCall() || in.Flow == x86.System || in.Flow == x86.Trap
+		out.MayStop = out.MayStop || in.isCall() || in.Flow == amd64.System || in.Flow == amd64.Trap
 	}
 	switch last.flow {
-	case x86.Jump:
+	case amd64.Jump:
 		out.Ending = Jumps
-	case x86.Branch:
+	case amd64.Branch:
 		out.Ending, out.Cond = Branches, last.Cond()
-	case x86.FixedBranch:
+	case amd64.FixedBranch:
 		out.Ending = BranchesFixed
-	case x86.Return, x86.IndirectJump:
+	case amd64.Return, amd64.IndirectJump:
 		out.Ending, out.Body = Leaves, out.Len
 	default:
 		out.Ending, out.Body = Falls, out.Len
@@ -98,7 +98,7 @@ func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
 			add(number, l)
 		}
 	}
-	if last.flow == x86.IndirectJump && b.mayLeak(bl.end-1) {
+	if last.flow == amd64.IndirectJump && b.mayLeak(bl.end-1) {
 		add(number, link{addr: last.addr, to: Outside, kind: Leak, jumps: 1})
 	}
 	if number > 0 && out.Addr < g.Blocks[number-1].Addr {

@@ -1,6 +1,6 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/x86"
+import "github.com/temper-opt/temper/internal/isa/amd64"
 
 // The ABI lets no value pass in the status flags over a call or a return, but hand-written code does it.
 // Counters and the guards of jump tables change the flags, so such code has to be found.
@@ -17,7 +17,7 @@ func (p *Program) findFlagPassing() {
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
-			var call x86.Inst
+			var call amd64.Inst
 			call.Decode(p.Image.From(uint64(addr)))
 			callee, known := p.destination(&call, uint64(addr))
 			if known && !p.Returns(callee) || w.walk(uint64(addr)+uint64(call.Len)) != flagsRead {
@@ -44,7 +44,7 @@ func (p *Program) findFlagPassing() {
 }
 
 // destination returns where a call or jump always goes, if that is known.
-func (p *Program) destination(in *x86.Inst, addr uint64) (uint64, bool) {
+func (p *Program) destination(in *amd64.Inst, addr uint64) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.Target(addr), true
 	}

@@ -3,8 +3,8 @@ package lift
 import (
 	"strings"
 
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // judgeGo skips the Go functions that the runtime treats specially or checksums, and records the ways into the others.
@@ -61,7 +61,7 @@ func (b *builder) cutGoFrames() {
 				next++
 			}
 			if next == len(b.instrs) || b.goFrameSize(b.instrs[next].addr) != b.goFrameSize(call.addr) {
-				call.flow = x86.Trap
+				call.flow = amd64.Trap
 			}
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // Outside stands for a block at the end of an edge that is not in the function.
@@ -45,7 +45,7 @@ type Block struct {
 	FirstEdge int32
 	Dispatch  int32 // the one whose load is here, or -1
 	Ending    Ending
-	Cond      x86.Cond
+	Cond      amd64.Cond
 	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
 	MayStop bool
 	Marked  bool // starts with endbr64
@@ -116,7 +116,7 @@ type Table struct {
 
 // Restore is a register and its value.
 type Restore struct {
-	Reg       x86.Reg
+	Reg       amd64.Reg
 	IsAddress bool
 	Value     int64
 }
@@ -124,8 +124,8 @@ type Restore struct {
 // Dispatch is an instruction that reads a jump table.
 type Dispatch struct {
 	Addr      uint64
-	Load      x86.Operation // Load64, LoadSigned32 or JumpMem
-	Base      uint64        // the value of the operand's base register, or zero
+	Load      amd64.Operation // Load64, LoadSigned32 or JumpMem
+	Base      uint64          // the value of the operand's base register, or zero
 	Table     int32
 	Guarded   bool // the index is not proved to be within the entries
 	Untracked bool
@@ -136,7 +136,7 @@ type Dispatch struct {
 
 // SpendsIndex reports whether the copy overwrites the index register.
 func (d *Dispatch) SpendsIndex() bool {
-	return d.Narrowed && (d.Load.Dst == x86.NoReg || d.Load.Dst == d.Load.Mem.Base)
+	return d.Narrowed && (d.Load.Dst == amd64.NoReg || d.Load.Dst == d.Load.Mem.Base)
 }
 
 // Out returns the range of a block's edges.

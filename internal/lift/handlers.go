@@ -3,8 +3,8 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // skipUnknownHandlers sees to the functions whose exceptions may depend on more than an ordinary table says.
@@ -25,7 +25,7 @@ func (p *Program) skipUnknownHandlers() {
 			}
 		}
 		for _, t := range pt.transfers {
-			if isPad := t.flow == x86.Next && t.site != 0; isPad && !p.canStandForPad(pt, uint64(t.target)) {
+			if isPad := t.flow == amd64.Next && t.site != 0; isPad && !p.canStandForPad(pt, uint64(t.target)) {
 				pt.skipFor(UnknownFrames)
 			}
 		}

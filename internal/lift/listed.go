@@ -3,8 +3,8 @@ package lift
 import (
 	"encoding/binary"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // skipListed skips the functions that a table outside the code lists for the kernel, a tracer or an unknown reader.
@@ -29,7 +29,7 @@ func (p *Program) skipEntries(name string, first, stride uint64, reason Reason) 
 			addr, _ = img.Pointee(r)
 		}
 		// The room for a patch may start before the entry.
-		for in := (x86.Inst{}); p.findPart(addr) < 0 && in.Decode(img.From(addr)) && in.IsNop(); {
+		for in := (amd64.Inst{}); p.findPart(addr) < 0 && in.Decode(img.From(addr)) && in.IsNop(); {
 			addr += uint64(in.Len)
 		}
 		p.skipAt(addr, reason)

@@ -1,16 +1,16 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/x86"
+import "github.com/temper-opt/temper/internal/isa/amd64"
 
 // liveSet holds the registers, and the status flags as one more, whose values may yet be read.
 type liveSet uint32
 
 const (
-	liveRegs  = liveSet(x86.AllRegs)
+	liveRegs  = liveSet(amd64.AllRegs)
 	liveFlags = liveRegs + 1
 )
 
-func (s liveSet) has(r x86.Reg) bool { return x86.Regs(s).Has(r) }
+func (s liveSet) has(r amd64.Reg) bool { return amd64.Regs(s).Has(r) }
 
 // findLiveness sets what is live at the start of each reached block. Registers are followed only where a
 // jump table makes them matter.
@@ -67,7 +67,7 @@ func (b *builder) summarize(index int32) {
 	for _, l := range b.out(bl) {
 		passes := ^replaced
 		if l.kind == Land {
-			passes = ^(liveSet(x86.CallerSaved) | liveFlags)
+			passes = ^(liveSet(amd64.CallerSaved) | liveFlags)
 		}
 		switch {
 		case l.kind == Escape:
@@ -126,16 +126,16 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 		reads, replaces = liveSet(e.Reads), liveSet(e.Replaces)
 	}
 	switch {
-	case in.ReadsFlags(), in.Flow == x86.Trap:
+	case in.ReadsFlags(), in.Flow == amd64.Trap:
 		reads |= liveFlags
-	case in.flow == x86.IndirectJump:
+	case in.flow == amd64.IndirectJump:
 		// Even a jump through a known table goes to the original with an index beyond it, and from there to anywhere.
 		reads |= liveRegs
 		goesAnywhere := !in.resolved && (b.passesFlags(0) || !b.atEntryFrame(in.addr) || b.formsLabels())
 		if goesAnywhere || b.casesReadFlags(in.addr) {
 			reads |= liveFlags
 		}
-	case in.isCall(), in.Flow == x86.Return:
+	case in.isCall(), in.Flow == amd64.Return:
 		if replaces |= liveFlags; b.passesFlags(in.target) {
 			reads |= liveFlags
 		}

@@ -1,6 +1,6 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/x86"
+import "github.com/temper-opt/temper/internal/isa/amd64"
 
 // skipPCTakers skips the functions that learn their own pc from a callee. The sanitizers do so, and then start a stack
 // trace at the frame whose return address lies nearest, which in a copy may be another function's.
@@ -14,7 +14,7 @@ func (p *Program) skipPCTakers() {
 	}
 	for i := 0; i < len(p.parts) && len(givers) > 0; i++ {
 		for _, t := range p.parts[i].transfers {
-			if t.flow == x86.Call && givers[t.target] {
+			if t.flow == amd64.Call && givers[t.target] {
 				p.parts[i].skipFor(LookedUpByPC)
 			}
 		}
@@ -23,20 +23,20 @@ func (p *Program) skipPCTakers() {
 
 // givesReturnAddress reports whether code does nothing but return its return address, with or without a frame pointer.
 func givesReturnAddress(code []byte) bool {
-	var in x86.Inst
-	slot, loaded := x86.At(x86.RSP, 0), false
-	for ; in.Decode(code) && in.Flow == x86.Next; code = code[in.Len:] {
+	var in amd64.Inst
+	slot, loaded := amd64.At(amd64.RSP, 0), false
+	for ; in.Decode(code) && in.Flow == amd64.Next; code = code[in.Len:] {
 		switch op := in.Operation(); {
-		case in.IsBranchMarker(), op.Op == x86.Pop && op.Dst == x86.RBP:
-		case op.Op == x86.Push && op.Src == x86.RBP:
-			slot = x86.At(x86.RSP, 8)
-		case op.Op == x86.Move && op.Dst == x86.RBP && op.Src == x86.RSP:
-			slot = x86.At(x86.RBP, 8)
-		case op.Op == x86.Load64 && op.Dst == x86.RAX && op.Mem == slot:
+		case in.IsBranchMarker(), op.Op == amd64.Pop && op.Dst == amd64.RBP:
+		case op.Op == amd64.Push && op.Src == amd64.RBP:
+			slot = amd64.At(amd64.RSP, 8)
+		case op.Op == amd64.Move && op.Dst == amd64.RBP && op.Src == amd64.RSP:
+			slot = amd64.At(amd64.RBP, 8)
+		case op.Op == amd64.Load64 && op.Dst == amd64.RAX && op.Mem == slot:
 			loaded = true
 		default:
 			return false
 		}
 	}
-	return loaded && in.Flow == x86.Return
+	return loaded && in.Flow == amd64.Return
 }

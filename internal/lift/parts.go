@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // part is the range of one FDE or one Go function.
@@ -35,7 +35,7 @@ type part struct {
 type transfer struct {
 	site, target uint32
 	len, relLen  uint8
-	flow         x86.Flow // Next for the last two
+	flow         amd64.Flow // Next for the last two
 }
 
 // reference is an operand or a word of data that holds an address in code, or at the end of a section of code.

@@ -3,8 +3,8 @@ package lift
 import (
 	"sort"
 
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // frameAt returns where the frame starts at an address of the function. The survey has shown that its rows can be read.
@@ -63,7 +63,7 @@ func (b *builder) findLabels() bool {
 	}
 	for i := range b.instrs {
 		in := &b.instrs[i]
-		if !b.blocks[in.block].reached && !in.IsPadding() && in.flow != x86.Jump && in.flow != x86.Trap ||
+		if !b.blocks[in.block].reached && !in.IsPadding() && in.flow != amd64.Jump && in.flow != amd64.Trap ||
 			i > 0 && b.pointers.has(in.addr) && !isCase[in.addr] {
 			return true
 		}
@@ -90,7 +90,7 @@ func (b *builder) planPatch(g *Graph) {
 	if b.instrs[0].IsBranchMarker() {
 		start = b.instrs[0].end()
 	}
-	if isEntry && b.hasRoom(entry, start) && !b.mayBeEntered(g, start, start+x86.LongJumpLen) {
+	if isEntry && b.hasRoom(entry, start) && !b.mayBeEntered(g, start, start+amd64.LongJumpLen) {
 		g.Patch = start
 	}
 	onlyJumpedTo := !isEntry && b.targets.has(entry.start) && !b.pointers.has(entry.start) && !b.pinned.has(entry.start)
@@ -102,14 +102,14 @@ func (b *builder) planPatch(g *Graph) {
 
 // hasRoom reports whether a jump fits at start. A tiny function may use the padding after it.
 func (b *builder) hasRoom(entry *part, start uint64) bool {
-	end := start + x86.LongJumpLen
+	end := start + amd64.LongJumpLen
 	if end <= entry.end {
 		return true
 	}
-	if last := b.instrs[b.covering(entry.end-1)].Flow; last.Continues() || last == x86.Trap || !b.codeSection(entry.start).Contains(end-1) {
+	if last := b.instrs[b.covering(entry.end-1)].Flow; last.Continues() || last == amd64.Trap || !b.codeSection(entry.start).Contains(end-1) {
 		return false
 	}
-	var in x86.Inst
+	var in amd64.Inst
 	for addr := entry.end; addr < end; addr += uint64(in.Len) {
 		if !in.Decode(b.Image.From(addr)) || !in.IsPadding() || b.findPart(addr) >= 0 {
 			return false
@@ -146,10 +146,10 @@ func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
 func (b *builder) leakMayEnter(jump uint64, inside func(uint64) bool) bool {
 	frame := b.frameAt(jump)
 	inPrologue := true
-	for i := range b.instrs[:min(len(b.instrs), x86.LongJumpLen+1)] {
+	for i := range b.instrs[:min(len(b.instrs), amd64.LongJumpLen+1)] {
 		in := &b.instrs[i]
 		op := in.Operation()
-		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == x86.Push || op.Op == x86.Reserve || op.Op == x86.Move && op.Src == x86.RSP)
+		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == amd64.Push || op.Op == amd64.Reserve || op.Op == amd64.Move && op.Src == amd64.RSP)
 		if inside(in.addr) && b.frameAt(in.addr) == frame && (!inPrologue || frame.Register == unwind.StackPointer) {
 			return true
 		}

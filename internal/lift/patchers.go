@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // A patcher overwrites the entry of a function while the program runs. Direct calls go to the copy and would miss that.

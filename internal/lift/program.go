@@ -11,10 +11,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // Reason says why a function is left alone.
@@ -219,7 +219,7 @@ func (p *Program) Sites(yield func(Site) bool) {
 		}
 		for _, t := range p.parts[i].transfers {
 			site := Site{uint64(t.site), uint64(t.site) + uint64(t.len), uint64(t.target)}
-			between := t.flow == x86.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
+			between := t.flow == amd64.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
 			if t.relLen == 4 && between && !p.targets.anyIn(site.Addr+1, site.End) && !yield(site) {
 				return
 			}
@@ -229,7 +229,7 @@ func (p *Program) Sites(yield func(Site) bool) {
 
 // Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
 // has already bound it to this file.
-func (p *Program) Bound(in *x86.Inst, addr uint64) (uint64, bool) {
+func (p *Program) Bound(in *amd64.Inst, addr uint64) (uint64, bool) {
 	if !in.RIPRelative() || p.got == nil || !p.got.Contains(in.Target(addr)) {
 		return 0, false
 	}
@@ -239,7 +239,7 @@ func (p *Program) Bound(in *x86.Inst, addr uint64) (uint64, bool) {
 
 // LinkageSlot returns the GOT slot of a PLT entry that does nothing but jump through it.
 func (p *Program) LinkageSlot(entry uint64) (slot uint64, ok bool) {
-	var in x86.Inst
+	var in amd64.Inst
 	if !p.inLinkageTable(entry) || !in.Decode(p.Image.From(entry)) {
 		return 0, false
 	}
@@ -249,7 +249,7 @@ func (p *Program) LinkageSlot(entry uint64) (slot uint64, ok bool) {
 			return 0, false
 		}
 	}
-	return in.Target(entry), in.Operation().Op == x86.JumpMem && in.RIPRelative() && in.Target(entry) < p.end
+	return in.Target(entry), in.Operation().Op == amd64.JumpMem && in.RIPRelative() && in.Target(entry) < p.end
 }
 
 func (p *Program) codeSection(addr uint64) *elfimage.Section {

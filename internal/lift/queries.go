@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // IsInstruction reports whether an instruction of some function starts at addr.
@@ -14,7 +14,7 @@ func (p *Program) IsInstruction(addr uint64) bool { return p.starts.has(addr) }
 
 // InstructionAt returns the start of the instruction that holds the byte at addr, or addr if none is known to.
 func (p *Program) InstructionAt(addr uint64) uint64 {
-	for back := range min(addr, x86.MaxLen) {
+	for back := range min(addr, amd64.MaxLen) {
 		if p.starts.has(addr - back) {
 			return addr - back
 		}
@@ -31,9 +31,9 @@ func (p *Program) PartStart(addr uint64) uint64 {
 }
 
 // Instructions yields the instructions of a block but for padding, each with its address.
-func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *x86.Inst] {
-	return func(yield func(uint64, *x86.Inst) bool) {
-		var in x86.Inst
+func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *amd64.Inst] {
+	return func(yield func(uint64, *amd64.Inst) bool) {
+		var in amd64.Inst
 		code := p.Image.From(b.Addr)
 		for at := uint32(0); at < b.Len && in.Decode(code[at:]); at += uint32(in.Len) {
 			if !in.IsNop() && !yield(b.Addr+uint64(at), &in) {

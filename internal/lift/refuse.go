@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // checkRewritable refuses a file that a rewrite would break as a whole.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // scanner reads one part after another, and reuses its slices.
@@ -123,7 +123,7 @@ func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 
 // scanInstructions reports whether the part decodes cleanly to its end.
 func (s *scanner) scanInstructions(pt *part, code []byte) bool {
-	var in x86.Inst
+	var in amd64.Inst
 	var word, bits uint64 // instruction starts, gathered to spare the shared set
 	var history [2][]byte // the last two instructions
 	runsOn := true
@@ -131,7 +131,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	addr := pt.start
 	// A plain instruction says nothing, unless it is long enough to hold an address, in code that has such constants.
 	const opcodeAndAddress = 5
-	plain, noConstants := x86.Plain(), pt.goFunc != nil || s.Image.Movable()
+	plain, noConstants := amd64.Plain(), pt.goFunc != nil || s.Image.Movable()
 	for ; addr < pt.end; addr += uint64(in.Len) {
 		at := code[addr-pt.start:]
 		if addr/64 != word {
@@ -151,11 +151,11 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 		if s.lastCall != 0 {
 			s.watchFlags(pt, &in)
 		}
-		if in.Flow != x86.Next {
+		if in.Flow != amd64.Next {
 			if !s.scanFlow(pt, &in, addr) {
 				return false
 			}
-			if in.Flow == x86.Return && pt.fde != nil && callsMoreStack(history) {
+			if in.Flow == amd64.Return && pt.fde != nil && callsMoreStack(history) {
 				pt.skipFor(SplitStack)
 			}
 		}
@@ -168,7 +168,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			s.noteData(&in, addr)
 		}
 		if !in.IsPadding() {
-			runsOn = in.Flow.Continues() && in.Flow != x86.Call && in.Flow != x86.IndirectCall
+			runsOn = in.Flow.Continues() && in.Flow != amd64.Call && in.Flow != amd64.IndirectCall
 		}
 		history[0], history[1] = history[1], at
 	}
@@ -183,13 +183,13 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 // isOutOfReach reports whether an address lies so far below zero that a copy's 32-bit distance might not reach it.
 func isOutOfReach(addr uint64) bool { return int64(addr) < elfimage.AddressLimit-1<<31 }
 
-func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool) {
+func (s *scanner) scanFlow(pt *part, in *amd64.Inst, addr uint64) (plausible bool) {
 	switch in.Flow {
-	case x86.Return:
+	case amd64.Return:
 		pt.leaves = true
-	case x86.IndirectJump:
+	case amd64.IndirectJump:
 		pt.leaves, pt.jumpsIndirectly = true, pt.jumpsIndirectly || !in.RIPRelative()
-	case x86.Call, x86.IndirectCall:
+	case amd64.Call, amd64.IndirectCall:
 		s.lastCall = addr
 	}
 	if !in.Flow.Direct() {
@@ -199,9 +199,9 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 	switch {
 	case target >= s.end:
 		return false
-	case in.Flow == x86.Call && pt.contains(target) && target != pt.start:
+	case in.Flow == amd64.Call && pt.contains(target) && target != pt.start:
 		pt.skipFor(CallsItsInside)
-	case in.Flow == x86.Call:
+	case in.Flow == amd64.Call:
 		s.called.add(target)
 	case pt.contains(target):
 		s.inner = append(s.inner, target)
@@ -213,10 +213,10 @@ func (s *scanner) scanFlow(pt *part, in *x86.Inst, addr uint64) (plausible bool)
 }
 
 // watchFlags notes the last call, unless an instruction soon after it replaces the flags, as nearly always.
-func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
+func (s *scanner) watchFlags(pt *part, in *amd64.Inst) {
 	switch {
-	case !in.ReadsFlags() && in.FlagsWritten() == x86.AllFlags, in.Flow == x86.Return:
-	case in.Flow == x86.Next && !in.ReadsFlags():
+	case !in.ReadsFlags() && in.FlagsWritten() == amd64.AllFlags, in.Flow == amd64.Return:
+	case in.Flow == amd64.Next && !in.ReadsFlags():
 		return
 	case pt.goFunc == nil || pt.goFunc.IsAssembly():
 		pt.calls = append(pt.calls, uint32(s.lastCall))
@@ -225,7 +225,7 @@ func (s *scanner) watchFlags(pt *part, in *x86.Inst) {
 }
 
 // noteData records an operand that may be the address of a table.
-func (s *scanner) noteData(in *x86.Inst, addr uint64) {
+func (s *scanner) noteData(in *amd64.Inst, addr uint64) {
 	if !s.Image.Movable() && in.FormsImmediate() && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit {
 		s.data = append(s.data, uint32(in.Imm))
 	}
@@ -244,7 +244,7 @@ func (s *scanner) noteData(in *x86.Inst, addr uint64) {
 }
 
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
-func (p *Program) scanOperands(in *x86.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) scanOperands(in *amd64.Inst, addr uint64) (ref reference, isCode bool) {
 	if !p.Image.Movable() {
 		if in.ImmLen >= 4 && !p.isNoGoPointer(uint64(in.Imm)) {
 			if p.targets.add(uint64(in.Imm)); in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
@@ -258,13 +258,13 @@ func (p *Program) scanOperands(in *x86.Inst, addr uint64) (ref reference, isCode
 		}
 	}
 	// The operand of ud1 is a signature, and that of a NOP means nothing.
-	if in.RIPRelative() && in.Flow != x86.Trap && !in.IsNop() {
+	if in.RIPRelative() && in.Flow != amd64.Trap && !in.IsNop() {
 		target := in.Target(addr)
 		if p.addPointer(target) {
 			touches := !in.OnlyFormsAddress()
 			return reference{target: uint32(target), touches: touches, isBound: !touches && usesAsBound(p.Image.From(addr))}, true
 		}
-		if pointee := p.inSlot(target); in.Flow == x86.Next && p.touchesCode(pointee) && usesAsBound(p.Image.From(addr)) {
+		if pointee := p.inSlot(target); in.Flow == amd64.Next && p.touchesCode(pointee) && usesAsBound(p.Image.From(addr)) {
 			return reference{target: uint32(pointee), isBound: true}, true
 		}
 	}
@@ -297,26 +297,26 @@ func (p *Program) addPointer(addr uint64) (isCode bool) {
 // callsMoreStack recognises the two instructions before a split-stack prologue's ret, which __morestack
 // steps over to run the body. It finds the prologues from which gold has removed the check of the limit.
 func callsMoreStack(last [2][]byte) bool {
-	var set, call x86.Inst
-	if !call.Decode(last[1]) || call.Flow != x86.Call || !set.Decode(last[0]) {
+	var set, call amd64.Inst
+	if !call.Decode(last[1]) || call.Flow != amd64.Call || !set.Decode(last[0]) {
 		return false
 	}
-	return set.Effects().Replaces == x86.R11.Set()
+	return set.Effects().Replaces == amd64.R11.Set()
 }
 
 // startsPatchable reports whether code starts with room that a tracer may overwrite: NOPs, or XRay's jump over some.
 func startsPatchable(code []byte) bool {
 	const xraySled = 9
-	var in x86.Inst
+	var in amd64.Inst
 	if in.Decode(code) && in.IsBranchMarker() {
 		code = code[in.Len:]
 	}
-	if in.Decode(code) && in.Flow == x86.Jump && in.Imm == xraySled {
+	if in.Decode(code) && in.Flow == amd64.Jump && in.Imm == xraySled {
 		code = code[in.Len:]
 	}
 	size := 0
-	for in.Decode(code[size:]) && in.IsNop() && size < x86.LongJumpLen {
+	for in.Decode(code[size:]) && in.IsNop() && size < amd64.LongJumpLen {
 		size += int(in.Len)
 	}
-	return size >= x86.ShortLen
+	return size >= amd64.ShortLen
 }

@@ -3,7 +3,7 @@ package lift
 import (
 	"context"
 
-	"github.com/temper-opt/temper/internal/parallel"
+	"github.com/temper-opt/temper/internal/base/parallel"
 )
 
 // skipUnsafe skips the parts with room for a tracer's patch, and those that a branch enters within an instruction.

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // scanOtherCode gathers the targets of the code that no usable part covers.
@@ -25,10 +25,10 @@ func (p *Program) scanOtherCode() {
 }
 
 func (p *Program) scanGap(start, end uint64) {
-	var in x86.Inst
+	var in amd64.Inst
 	code, known := p.Image.From(start), len(p.stray)
 	for addr := start; addr < end; addr += uint64(in.Len) {
-		if first := code[addr-start]; first == x86.Breakpoint || first == 0 { // some linkers pad with zeros
+		if first := code[addr-start]; first == amd64.Breakpoint || first == 0 { // some linkers pad with zeros
 			in.Len = 1
 			continue
 		}
@@ -45,7 +45,7 @@ func (p *Program) scanGap(start, end uint64) {
 
 // sweep gathers the targets of bytes whose instruction boundaries are not known, by decoding at every one.
 func (p *Program) sweep(start, end uint64) {
-	var in x86.Inst
+	var in amd64.Inst
 	code := p.Image.From(start)
 	for addr := start; addr < end; addr++ {
 		if in.Decode(code[addr-start:]) {
@@ -55,14 +55,14 @@ func (p *Program) sweep(start, end uint64) {
 }
 
 // noteUnknownCode records an instruction's targets, and returns an operand that lies in code.
-func (p *Program) noteUnknownCode(in *x86.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) noteUnknownCode(in *amd64.Inst, addr uint64) (ref reference, isCode bool) {
 	if !in.Flow.Direct() {
 		return p.scanOperands(in, addr)
 	}
 	target := in.Target(addr)
 	p.targets.add(target)
 	p.pinned.add(target)
-	if in.Flow == x86.Call {
+	if in.Flow == amd64.Call {
 		p.called.add(target)
 	}
 	return ref, false

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // Outside stands for a block at the end of an edge that is not in the function.

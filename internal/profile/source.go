@@ -1,6 +1,6 @@
 package profile
 
-import "github.com/temper-opt/temper/internal/wire"
+import "github.com/temper-opt/temper/internal/base/wire"
 
 // SourceKey is equal for two sources that have the same place and frames.
 type SourceKey string

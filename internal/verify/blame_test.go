@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/verify"
 )
 

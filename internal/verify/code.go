@@ -5,14 +5,14 @@ import (
 	"debug/elf"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // instruction is a decoded instruction of either file.
 type instruction struct {
-	x86.Inst
+	amd64.Inst
 	addr  uint64
 	bytes []byte
 }
@@ -72,8 +72,8 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	const batch = 256
 	return parallel.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
 		return func(n int) error {
-			var in x86.Inst
-			plain := x86.Plain()
+			var in amd64.Inst
+			plain := amd64.Plain()
 			for i := n * batch; i < min((n+1)*batch, len(spans)); i++ {
 				if spans[i].Kind == origin.Gap {
 					continue
@@ -132,7 +132,7 @@ func (c *checker) destination(in *instruction) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.target(), true
 	}
-	if in.Flow != x86.IndirectCall && in.Flow != x86.IndirectJump || !in.RIPRelative() || c.got == nil || !c.got.Contains(in.target()) {
+	if in.Flow != amd64.IndirectCall && in.Flow != amd64.IndirectJump || !in.RIPRelative() || c.got == nil || !c.got.Contains(in.target()) {
 		return 0, false
 	}
 	return c.before.ConstantPointer(in.target())

@@ -1,15 +1,15 @@
 package verify
 
 import (
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // computation is what a dispatch does with its index in both files, less the instructions that play no part.
 // Dispatches with equal computations go to the same places with the same registers, so a table that is read
 // in many places is still run through only once.
 type computation struct {
-	index   x86.Reg
+	index   amd64.Reg
 	entries uint64
 	steps   [maxSteps]step
 	length  int
@@ -20,8 +20,8 @@ const maxSteps = 24
 
 type step struct {
 	kind  stepKind
-	op    x86.Operation
-	regs  x86.Regs
+	op    amd64.Operation
+	regs  amd64.Regs
 	value value
 }
 
@@ -47,7 +47,7 @@ const (
 // source says what a register holds on one dispatch's own way to its jump.
 type source struct {
 	kind    sourceKind
-	atStart x86.Reg
+	atStart amd64.Reg
 	value   value
 }
 
@@ -65,8 +65,8 @@ type describer struct {
 	computation
 	start   uint64
 	proof   proof
-	known   x86.Regs // the registers that the steps so far give a value
-	sources [x86.NoReg + 1]source
+	known   amd64.Regs // the registers that the steps so far give a value
+	sources [amd64.NoReg + 1]source
 }
 
 // describe follows a dispatch from its load to its jump. Other loads may share the end of that way, and bring other
@@ -75,7 +75,7 @@ func (p *paths) describe(d *dispatch) (computation, proof) {
 	index := d.old.Mem.Index
 	s := describer{paths: p, start: d.start.addr, known: index.Set()}
 	s.index, s.entries = index, d.entries
-	for r := range x86.NoReg {
+	for r := range amd64.NoReg {
 		s.sources[r] = source{kind: fromStart, atStart: r}
 	}
 	s.fetch(d.old.Mem.Base.Set())
@@ -88,7 +88,7 @@ func (p *paths) describe(d *dispatch) (computation, proof) {
 	for i := range d.path {
 		in := &d.path[i]
 		op, effects := in.Operation(), in.Effects()
-		if effects.Reads&computed == 0 && in.Flow != x86.IndirectJump {
+		if effects.Reads&computed == 0 && in.Flow != amd64.IndirectJump {
 			s.require(effects.Writes&^effects.Replaces&computed == 0)
 			s.pass(in)
 			computed &^= effects.Writes
@@ -122,8 +122,8 @@ func (s *describer) add(next step) {
 }
 
 // fetch gives the registers that have no value yet the constants that they hold.
-func (s *describer) fetch(regs x86.Regs) {
-	for r := range x86.NoReg {
+func (s *describer) fetch(regs amd64.Regs) {
+	for r := range amd64.NoReg {
 		if !regs.Has(r) || s.known.Has(r) {
 			continue
 		}
@@ -134,7 +134,7 @@ func (s *describer) fetch(regs x86.Regs) {
 			from.value, found = s.constant(s.start, from.atStart)
 			s.proof = max(s.proof, found)
 		}
-		s.add(step{kind: assume, op: x86.Operation{Dst: r}, value: from.value})
+		s.add(step{kind: assume, op: amd64.Operation{Dst: r}, value: from.value})
 	}
 }
 
@@ -144,10 +144,10 @@ func (s *describer) pass(in *copied) {
 	var result source
 	if v, ok := s.loadedConstant(in); ok {
 		result = source{kind: fromValue, value: v}
-	} else if op.Op == x86.Move {
+	} else if op.Op == amd64.Move {
 		result = s.sources[op.Src]
 	}
-	for r := range x86.NoReg {
+	for r := range amd64.NoReg {
 		if writes.Has(r) {
 			s.sources[r] = source{}
 		}
@@ -160,12 +160,12 @@ func (s *describer) pass(in *copied) {
 
 // machine is the part of one file's state that a dispatch computes.
 type machine struct {
-	regs   [x86.NoReg + 1]value
-	known  x86.Regs
+	regs   [amd64.NoReg + 1]value
+	known  amd64.Regs
 	target value
 }
 
-func (m *machine) set(r x86.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
+func (m *machine) set(r amd64.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
 
 // compute takes both files from the load to the jump with one index.
 func (c *checker) compute(comp *computation, index uint64) (old, now machine, ok bool) {
@@ -192,24 +192,24 @@ func (c *checker) compute(comp *computation, index uint64) (old, now machine, ok
 }
 
 // execute does one operation on known values.
-func (c *checker) execute(m *machine, img *elfimage.Image, op x86.Operation) bool {
-	uses := func(regs x86.Regs) bool { return regs&^m.known == 0 }
+func (c *checker) execute(m *machine, img *elfimage.Image, op amd64.Operation) bool {
+	uses := func(regs amd64.Regs) bool { return regs&^m.known == 0 }
 	mem := op.Mem
 	base := m.regs[mem.Base].plus(c.number(uint64(int64(mem.Disp))))
 	slot := base.plus(c.number(m.regs[mem.Index].n * uint64(mem.Scale)))
 	inFile := uses(mem.Base.Set()|mem.Index.Set()) && slot == c.address(slot.n) && m.regs[mem.Index].addresses == 0
 	switch op.Op {
-	case x86.LoadSigned32:
+	case amd64.LoadSigned32:
 		offset, ok := img.ConstantOffset(slot.n)
 		m.set(op.Dst, c.number(uint64(offset)))
 		return ok && inFile
-	case x86.Load64, x86.JumpMem:
+	case amd64.Load64, amd64.JumpMem:
 		pointer, ok := img.ConstantPointer(slot.n)
-		if m.target = c.address(pointer); op.Op == x86.Load64 {
+		if m.target = c.address(pointer); op.Op == amd64.Load64 {
 			m.set(op.Dst, m.target)
 		}
 		return ok && inFile
-	case x86.JumpReg:
+	case amd64.JumpReg:
 		m.target = m.regs[op.Src]
 		return uses(op.Src.Set())
 	}
@@ -220,8 +220,8 @@ func (c *checker) execute(m *machine, img *elfimage.Image, op x86.Operation) boo
 	return ok
 }
 
-func differences(a, b *machine) (regs x86.Regs) {
-	for r := range x86.NoReg {
+func differences(a, b *machine) (regs amd64.Regs) {
+	for r := range amd64.NoReg {
 		if a.known.Has(r) != b.known.Has(r) || a.known.Has(r) && a.regs[r] != b.regs[r] {
 			regs |= r.Set()
 		}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // tableChecker compares a new function's entries in a runtime's tables with its origin's.
@@ -58,12 +58,12 @@ func (w *copyChecker) check(f *function) error {
 		if err := tables.check(in); err != nil {
 			return err
 		}
-		if in.Flow == x86.Call {
+		if in.Flow == amd64.Call {
 			w.entered.add(in.target())
 		} else if in.Flow.Direct() && w.starts.has(in.target()) {
 			w.arrows = append(w.arrows, arrow{uint32(in.target()), uint32(addr)})
 		}
-		if in.Flow == x86.IndirectJump && in.kind == origin.Copied && !in.RIPRelative() {
+		if in.Flow == amd64.IndirectJump && in.kind == origin.Copied && !in.RIPRelative() {
 			w.jumps = append(w.jumps, addr)
 		}
 		passed, length := w.passPlain(in, tables)
@@ -89,7 +89,7 @@ func (w *copyChecker) passPlain(in *copied, tables tableChecker) (count int, len
 	if left == 0 {
 		return 0, 0
 	}
-	plain, left := x86.Plain(), int(min(uint64(left), tables.alikeAfter(in)))
+	plain, left := amd64.Plain(), int(min(uint64(left), tables.alikeAfter(in)))
 	now, old := w.newFrom(in.end()), w.before.From(in.old+uint64(in.Len))
 	at := 0
 	for n := plain.Of(now); n > 0 && at+n < left; n = plain.Of(now[at:]) {
@@ -120,7 +120,7 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 	}
 	goes := func(kind Kind, to, oldTo uint64) error {
 		source := uint64(0)
-		if old.Flow > x86.Call {
+		if old.Flow > amd64.Call {
 			source = old.addr
 		}
 		_, err := w.follow(way{kind: kind, from: in.addr, source: source, to: to, old: oldTo, near: in.span})
@@ -129,12 +129,12 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 	next := old.end()
 	target, direct := w.destination(&old)
 	switch {
-	case in.Flow == x86.Jump:
+	case in.Flow == amd64.Jump:
 		return goes(BadBranch, in.addr, old.addr)
-	case in.Flow == x86.Branch && old.Flow == x86.Branch && in.Cond() == old.Cond().Opposite():
+	case in.Flow == amd64.Branch && old.Flow == amd64.Branch && in.Cond() == old.Cond().Opposite():
 		next, target = target, next
-	case in.Flow == x86.Branch && old.Flow == x86.Branch && in.Cond() == old.Cond():
-	case in.Flow == x86.Call && old.Flow == x86.IndirectCall && direct:
+	case in.Flow == amd64.Branch && old.Flow == amd64.Branch && in.Cond() == old.Cond():
+	case in.Flow == amd64.Call && old.Flow == amd64.IndirectCall && direct:
 	case in.kind == origin.Recoded && in.RIPRelative() && old.Flow.Direct():
 		if !w.skipsStub(&in.instruction, &old) {
 			return violation(BadBranch, in.addr, "it goes through another slot than its origin")
@@ -151,7 +151,7 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 			return err
 		}
 	}
-	if in.Flow == x86.Return || in.Flow == x86.IndirectJump || inSameSpan && in.kind == origin.Copied && next == old.end() {
+	if in.Flow == amd64.Return || in.Flow == amd64.IndirectJump || inSameSpan && in.kind == origin.Copied && next == old.end() {
 		return nil
 	}
 	return goes(BadBranch, in.end(), next)
@@ -164,8 +164,8 @@ func (c *checker) skipsStub(in, old *instruction) bool {
 		stub, ok = c.oldAt(stub.end())
 	}
 	op := in.Operation().Op
-	return ok && (op == x86.CallMem && old.Flow == x86.Call || op == x86.JumpMem && old.Flow == x86.Jump) &&
-		stub.Operation().Op == x86.JumpMem && stub.RIPRelative() && stub.target() == in.target()
+	return ok && (op == amd64.CallMem && old.Flow == amd64.Call || op == amd64.JumpMem && old.Flow == amd64.Jump) &&
+		stub.Operation().Op == amd64.JumpMem && stub.RIPRelative() && stub.target() == in.target()
 }
 
 func sameButForDistance(a, b *instruction) bool {
@@ -178,7 +178,7 @@ func (w *copyChecker) noteDispatch(in *copied, old *instruction) error {
 	if in.addr == uint64(w.origins.Spans[in.span].New) {
 		w.dispatches = append(w.dispatches, &dispatch{start: *in, old: old.Operation()})
 	}
-	if in.end() < uint64(w.origins.Spans[in.span+1].New) || old.Flow == x86.IndirectJump {
+	if in.end() < uint64(w.origins.Spans[in.span+1].New) || old.Flow == amd64.IndirectJump {
 		return nil
 	}
 	_, err := w.follow(way{kind: BadBranch, from: in.addr, to: in.end(), old: old.end(), near: in.span})

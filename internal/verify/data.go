@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // counterpart returns the section that an old loaded one has become.

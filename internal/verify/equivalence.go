@@ -3,8 +3,8 @@ package verify
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // settle returns the first instruction from an old address on that does anything.
@@ -30,7 +30,7 @@ func (c *checker) passIdle(addr uint64) (next uint64, idle bool) {
 		return 0, false
 	case in.IsNop():
 		return in.end(), true
-	case in.Flow == x86.Jump, in.Flow == x86.IndirectJump:
+	case in.Flow == amd64.Jump, in.Flow == amd64.IndirectJump:
 		return c.destination(&in)
 	}
 	return 0, false
@@ -45,7 +45,7 @@ type way struct {
 	old    uint64 // in the original
 	near   int    // a guess at the span of to
 	// restore is told of each register that inserted code sets. It is nil where none may be.
-	restore func(x86.Reg, value) bool
+	restore func(amd64.Reg, value) bool
 }
 
 // follow shows that a way leads to the same work in both files, and returns where it arrives in the output.
@@ -105,7 +105,7 @@ func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err e
 	}
 	w.near = in.span
 	code := c.newFrom(addr)
-	if in.kind == origin.Copied && x86.Plain().Of(code) > 0 {
+	if in.kind == origin.Copied && amd64.Plain().Of(code) > 0 {
 		return addr, true, nil // it is no jump and no padding
 	}
 	in.decode(code, addr) // findInstructions has seen that it does
@@ -115,7 +115,7 @@ func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err e
 		return wrong("it leads inside what stands for one instruction")
 	case in.kind == origin.Inlined:
 		return addr, true, nil
-	case in.Flow == x86.Jump:
+	case in.Flow == amd64.Jump:
 		return in.target(), false, nil
 	case in.IsNop(), in.inserted() && in.IsBranchMarker():
 		return in.end(), false, nil
@@ -131,7 +131,7 @@ func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err e
 
 // patchAround returns the patch that addr lies inside, past its first byte, or zero.
 func (c *checker) patchAround(addr uint64) uint64 {
-	if i, _ := slices.BinarySearch(c.patches, addr); i > 0 && addr < c.patches[i-1]+x86.LongJumpLen {
+	if i, _ := slices.BinarySearch(c.patches, addr); i > 0 && addr < c.patches[i-1]+amd64.LongJumpLen {
 		return c.patches[i-1]
 	}
 	return 0
@@ -142,7 +142,7 @@ func (c *checker) insidePatch(addr uint64) bool { return c.patchAround(addr) != 
 // passInserted shows that the inserted code at in leaves no trace in the program's state, and returns its end.
 func (c *checker) passInserted(in *copied, w *way) (uint64, error) {
 	switch op := in.Operation(); {
-	case op.Op == x86.Increment:
+	case op.Op == amd64.Increment:
 		if !c.isCounter(in) || c.origins.Spans[in.span].Depth != 0 {
 			return 0, violation(BadCounter, in.addr, "it adds to something else")
 		}
@@ -150,11 +150,11 @@ func (c *checker) passInserted(in *copied, w *way) (uint64, error) {
 			return 0, violation(BadCounter, in.addr, "it changes flags that are read later")
 		}
 		return in.end(), nil
-	case op.Op == x86.LoadAddress && op.Dst == x86.RSP, op.Op == x86.Push:
+	case op.Op == amd64.LoadAddress && op.Dst == amd64.RSP, op.Op == amd64.Push:
 		return c.passSavingCounter(in)
 	case w.restore == nil:
-	case op.Op == x86.MoveImm && w.restore(op.Dst, c.number(uint64(op.Imm))),
-		op.Op == x86.LoadAddress && in.RIPRelative() && w.restore(op.Dst, c.address(in.target())):
+	case op.Op == amd64.MoveImm && w.restore(op.Dst, c.number(uint64(op.Imm))),
+		op.Op == amd64.LoadAddress && in.RIPRelative() && w.restore(op.Dst, c.address(in.target())):
 		return in.end(), nil
 	}
 	return 0, violation(BadInstruction, in.addr, "it was inserted, and does more than it may")
@@ -172,15 +172,15 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 	if !inGo {
 		push, _ = c.newAt(first.end(), first.span)
 	}
-	r, none := push.Operation().Src, x86.At(x86.NoReg, 0)
-	steps := []x86.Operation{
-		{Op: x86.LoadAddress, Dst: x86.RSP, Src: x86.NoReg, Mem: x86.At(x86.RSP, -redZone)},
-		{Op: x86.Push, Dst: x86.NoReg, Src: r, Mem: none},
-		{Op: x86.Load64, Dst: r, Src: x86.NoReg},
-		{Op: x86.LoadAddress, Dst: r, Src: x86.NoReg, Mem: x86.At(r, 1)},
-		{Op: x86.Store64, Dst: x86.NoReg, Src: r},
-		{Op: x86.Pop, Dst: r, Src: x86.NoReg, Mem: none},
-		{Op: x86.LoadAddress, Dst: x86.RSP, Src: x86.NoReg, Mem: x86.At(x86.RSP, redZone)},
+	r, none := push.Operation().Src, amd64.At(amd64.NoReg, 0)
+	steps := []amd64.Operation{
+		{Op: amd64.LoadAddress, Dst: amd64.RSP, Src: amd64.NoReg, Mem: amd64.At(amd64.RSP, -redZone)},
+		{Op: amd64.Push, Dst: amd64.NoReg, Src: r, Mem: none},
+		{Op: amd64.Load64, Dst: r, Src: amd64.NoReg},
+		{Op: amd64.LoadAddress, Dst: r, Src: amd64.NoReg, Mem: amd64.At(r, 1)},
+		{Op: amd64.Store64, Dst: amd64.NoReg, Src: r},
+		{Op: amd64.Pop, Dst: r, Src: amd64.NoReg, Mem: none},
+		{Op: amd64.LoadAddress, Dst: amd64.RSP, Src: amd64.NoReg, Mem: amd64.At(amd64.RSP, redZone)},
 	}
 	if inGo {
 		steps = steps[1 : len(steps)-1]
@@ -190,17 +190,17 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 		in, ok := c.newAt(addr, first.span)
 		op := in.Operation()
 		if ok && c.isCounter(&in) {
-			op.Mem = x86.Memory{}
+			op.Mem = amd64.Memory{}
 		}
-		if !ok || op != want || r == x86.RSP || in.kind != first.kind || in.old != first.old || int(c.origins.Spans[in.span].Depth) != depth {
+		if !ok || op != want || r == amd64.RSP || in.kind != first.kind || in.old != first.old || int(c.origins.Spans[in.span].Depth) != depth {
 			return 0, violation(BadCounter, addr, "it does not keep the program's state")
 		}
 		switch {
-		case op.Op == x86.Push:
+		case op.Op == amd64.Push:
 			depth += 8
-		case op.Op == x86.Pop:
+		case op.Op == amd64.Pop:
 			depth -= 8
-		case op.Dst == x86.RSP:
+		case op.Dst == amd64.RSP:
 			depth -= int(op.Mem.Disp)
 		}
 		addr = in.end()
@@ -210,11 +210,11 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 
 // isGuard reports whether an instruction is the check of an index, which checkDispatches sees to.
 func (c *checker) isGuard(in *copied) bool {
-	if in.kind != origin.Inserted || in.Operation().Op != x86.CompareImm {
+	if in.kind != origin.Inserted || in.Operation().Op != amd64.CompareImm {
 		return false
 	}
 	branch, ok := c.newAt(in.end(), in.span)
-	if !ok || branch.Flow != x86.Branch || branch.span != in.span {
+	if !ok || branch.Flow != amd64.Branch || branch.span != in.span {
 		return false
 	}
 	load, ok := c.newAt(branch.end(), in.span)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // flagPassing says where the original departs from the ABI, and passes a value in the flags over a call or a return.
@@ -85,8 +85,8 @@ func (c *checker) waysBack(f *function, next []*function) (marks, []*function) {
 	}
 	runsOn := true
 	for in, ok := c.oldAt(f.start); ok && in.addr < f.end; in, ok = c.oldAt(in.end()) {
-		isCall := in.Flow == x86.Call || in.Flow == x86.IndirectCall
-		if in.Flow == x86.Return || in.Flow == x86.IndirectJump {
+		isCall := in.Flow == amd64.Call || in.Flow == amd64.IndirectCall
+		if in.Flow == amd64.Return || in.Flow == amd64.IndirectJump {
 			return mayReturn, nil
 		}
 		if in.Flow.Direct() && !isCall && !f.contains(in.target()) {
@@ -111,7 +111,7 @@ func (c *checker) markGiver(first *function) {
 		}
 		c.givers[f] = true
 		for in, ok := c.oldAt(f.start); ok && in.addr < f.end; in, ok = c.oldAt(in.end()) {
-			if in.Flow > x86.Call || in.Flow == x86.Call && in.end() < f.end && c.returnsAtOnce(in.end()) {
+			if in.Flow > amd64.Call || in.Flow == amd64.Call && in.end() < f.end && c.returnsAtOnce(in.end()) {
 				work = append(work, c.oldFunctionAt(in.target()))
 			}
 		}
@@ -121,16 +121,16 @@ func (c *checker) markGiver(first *function) {
 // returnsAtOnce reports whether the code runs straight to a return, and leaves some flag as it was.
 func (c *checker) returnsAtOnce(addr uint64) bool {
 	in, ok := c.oldAt(addr)
-	for ok && in.Flow == x86.Next && in.FlagsWritten() != x86.AllFlags && !in.IsPadding() {
+	for ok && in.Flow == amd64.Next && in.FlagsWritten() != amd64.AllFlags && !in.IsPadding() {
 		in, ok = c.oldAt(in.end())
 	}
-	return ok && in.Flow == x86.Return
+	return ok && in.Flow == amd64.Return
 }
 
 // pendingFlags is a place in the original, and the flags that have come there unchanged.
 type pendingFlags struct {
 	addr  uint64
-	flags x86.Flags
+	flags amd64.Flags
 	kind  placeKind
 }
 
@@ -148,7 +148,7 @@ func (c *checker) traceFlags(addr uint64) (trail marks) {
 	const few = 16
 	var room [few + 2]pendingFlags
 	var next [2]pendingFlags
-	places := append(room[:0], pendingFlags{addr: addr, flags: x86.AllFlags})
+	places := append(room[:0], pendingFlags{addr: addr, flags: amd64.AllFlags})
 	for i := 0; i < len(places) && trail&flagsRead == 0; i++ {
 		if len(places) > few || places[i].kind != atInstruction {
 			return c.trails.of(places[0])
@@ -195,10 +195,10 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (marks, []pendi
 			return flagsRead, next
 		}
 		at.flags &^= in.FlagsWritten()
-		if at.flags == 0 || in.Flow == x86.Trap {
+		if at.flags == 0 || in.Flow == amd64.Trap {
 			return 0, next
 		}
-		if in.Flow != x86.Next && in.Flow != x86.System {
+		if in.Flow != amd64.Next && in.Flow != amd64.System {
 			break
 		}
 		if in.end()/stretch != in.addr/stretch && c.touchesCode(in.end()) {
@@ -207,16 +207,16 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (marks, []pendi
 	}
 	target, known := c.destination(&in)
 	switch {
-	case in.Flow == x86.Return:
+	case in.Flow == amd64.Return:
 		return flagsReturn, next
-	case in.Flow == x86.Branch, in.Flow == x86.FixedBranch:
+	case in.Flow == amd64.Branch, in.Flow == amd64.FixedBranch:
 		return 0, append(next, onTo(target), onTo(in.end()))
 	case in.Flow.Direct(), known && c.oldFunctionAt(target) != nil:
 		if c.readers[in.addr] {
 			return flagsCross, append(next, onTo(target))
 		}
 		return 0, append(next, onTo(target))
-	case in.Flow == x86.IndirectJump && !in.RIPRelative():
+	case in.Flow == amd64.IndirectJump && !in.RIPRelative():
 		f := c.oldFunctionAt(in.addr)
 		if f == nil || f.uses == nil {
 			return flagsLost, next
@@ -227,7 +227,7 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (marks, []pendi
 }
 
 // jumpFlags appends the tables by which an indirect jump may go. With no table or label in its function, it is a call.
-func (c *checker) jumpFlags(f *function, flags x86.Flags, next []pendingFlags) (marks, []pendingFlags) {
+func (c *checker) jumpFlags(f *function, flags amd64.Flags, next []pendingFlags) (marks, []pendingFlags) {
 	labels := map[uint64]bool{} // from which the code may reckon any distance, unless they are cases
 	for _, m := range f.uses.mentions {
 		if label := uint64(m.target); m.kind == operand && label != f.start && f.contains(label) {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"debug/elf"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // checkFrameTables shows that the old code keeps its FDEs, that the new code has some, and that the index leads to them all.

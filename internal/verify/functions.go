@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // function is code, old or new, that an FDE or a record of Go's table describes.

@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
-	"github.com/temper-opt/temper/internal/x86"
 )
 
 // goPair is a pair in which only the sample's own functions have copies.
@@ -126,7 +126,7 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 func TestGoCounterThatKeepsFlagsHasItsOwnFrameAndIsNotPreempted(t *testing.T) {
 	t.Parallel()
 	p := newGoPair(t, true)
-	push := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == x86.Push })
+	push := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == amd64.Push })
 	f := p.now.Find(push.addr)
 	at := func(table gotables.Table, addr uint64) int32 {
 		return p.now.Rows(f, table, nil).At(uint32(addr - f.Entry))

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/gotables"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // checkGoModule shows that the Go runtime finds in the new table all that it found in the old, and the copies after it.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // goChecker compares the pc tables of one new Go function with those of its instructions' origins.
@@ -106,7 +106,7 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 
 // check compares the frame size at a call's return address, which is where the runtime reads a caller's.
 func (g *goChecker) check(in *copied) error {
-	if in.Flow != x86.Call && in.Flow != x86.IndirectCall {
+	if in.Flow != amd64.Call && in.Flow != amd64.IndirectCall {
 		return nil
 	}
 	size := g.newRows[gotables.FrameSize]

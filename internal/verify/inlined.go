@@ -3,8 +3,8 @@ package verify
 import (
 	"cmp"
 
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // checkInlined walks the code that stands for a call side by side with the callee. On every path they must do the
@@ -14,7 +14,7 @@ func (c *checker) checkInlined(first *copied) error {
 	wrong := violation(BadInstruction, first.addr, "it does not do what the function that it replaces does")
 	call, _ := c.oldAt(first.old)
 	callee, known := c.destination(&call)
-	if !known || call.Flow != x86.Call && call.Flow != x86.IndirectCall || c.oldGo != nil && c.oldGo.Find(call.addr) != nil {
+	if !known || call.Flow != amd64.Call && call.Flow != amd64.IndirectCall || c.oldGo != nil && c.oldGo.Find(call.addr) != nil {
 		return wrong
 	}
 	end := uint64(c.origins.Spans[first.span+1].New)
@@ -29,8 +29,8 @@ func (c *checker) checkInlined(first *copied) error {
 		seen[pair{in.addr, old.addr}] = true
 		effects := in.Effects()
 		recorded, _ := c.origins.InCallee(in.addr)
-		switch branches := in.Flow == x86.Branch && old.Flow == x86.Branch; {
-		case inside && in.Flow == x86.Call:
+		switch branches := in.Flow == amd64.Branch && old.Flow == amd64.Branch; {
+		case inside && in.Flow == amd64.Call:
 			_, err := c.follow(way{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
 			if back, _ := c.workFrom(in.end(), first); err != nil || back.addr != end {
 				return cmp.Or(err, wrong)
@@ -50,8 +50,8 @@ func (c *checker) checkInlined(first *copied) error {
 			work = append(work, pair{in.target(), old.end()}, pair{in.end(), old.target()})
 		case !old.CannotFault():
 			return violation(BadInstruction, in.addr, "it is inlined and may crash, and the report would lack its function")
-		case in.Flow == x86.Next && sameButForDistance(&in.instruction, &old) && (in.RelAt == 0 || in.target() == old.target()) &&
-			!(effects.Reads | effects.Writes).Has(x86.RSP):
+		case in.Flow == amd64.Next && sameButForDistance(&in.instruction, &old) && (in.RelAt == 0 || in.target() == old.target()) &&
+			!(effects.Reads | effects.Writes).Has(amd64.RSP):
 			work = append(work, pair{in.end(), old.end()})
 		default:
 			return wrong
@@ -70,7 +70,7 @@ func (c *checker) workFrom(addr uint64, first *copied) (in copied, inside bool) 
 		in.addr = addr
 		inside = inside && (in.span == first.span || in.kind == origin.Aside && in.old == first.old) && c.origins.Spans[in.span].Depth == 0
 		switch {
-		case inside && in.Flow == x86.Jump:
+		case inside && in.Flow == amd64.Jump:
 			addr = in.target()
 		case inside && in.IsNop():
 			addr = in.end()

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // checkOldCode shows that each changed byte of the old code is in a patch, or in the distance of a call or branch
@@ -52,7 +52,7 @@ func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
 	patches := c.patches
 	for at := nextDifference(old, now, 0); at < len(old); at = nextDifference(old, now, at+1) {
 		addr := s.Addr + uint64(at)
-		for len(patches) > 0 && patches[0]+x86.LongJumpLen <= addr {
+		for len(patches) > 0 && patches[0]+amd64.LongJumpLen <= addr {
 			patches = patches[1:]
 		}
 		if len(patches) == 0 || addr < patches[0] {
@@ -70,11 +70,11 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 	size := min(int(f.end-f.start), len(oldCode), len(newCode))
 	var patch, patchEnd uint64
 	if i, _ := slices.BinarySearch(c.patches, f.start); i < len(c.patches) && c.patches[i] < f.end {
-		patch, patchEnd = c.patches[i], c.patches[i]+x86.LongJumpLen
+		patch, patchEnd = c.patches[i], c.patches[i]+amd64.LongJumpLen
 	}
 	var old, now instruction
 	difference := nextDifference(oldCode[:size], newCode, 0)
-	plain := x86.Plain()
+	plain := amd64.Plain()
 	for at := 0; difference < size; at += int(old.Len) {
 		if old.Len = uint8(plain.Of(oldCode[at:])); old.Len > 0 && difference >= at+int(old.Len) {
 			continue

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/unwind"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // findPatches finds the old entries that have become jumps.
@@ -19,7 +19,7 @@ func (c *checker) findPatches(context.Context) error {
 			addr = first.end()
 		}
 		var now instruction
-		if !now.decode(c.after.From(addr), addr) || now.Flow != x86.Jump || now.Len != x86.LongJumpLen ||
+		if !now.decode(c.after.From(addr), addr) || now.Flow != amd64.Jump || now.Len != amd64.LongJumpLen ||
 			bytes.HasPrefix(c.before.From(addr), now.bytes) {
 			continue
 		}
@@ -78,7 +78,7 @@ func (c *checker) checkRoom(f *function, patch *instruction) error {
 			return violation(BadPatch, patch.addr, "it runs over the end of its function")
 		}
 		if addr < f.end {
-			runs = in.Flow.Continues() || in.Flow == x86.Trap
+			runs = in.Flow.Continues() || in.Flow == amd64.Trap
 		}
 		addr = in.end()
 	}

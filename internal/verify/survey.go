@@ -7,10 +7,10 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/parallel"
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // survey is what the original's code and data refer to.
@@ -89,7 +89,7 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 // surveyCode reports whether a function decodes to its end.
 func (c *checker) surveyCode(f *function, found *uses) bool {
 	const opcodeAndAddress = 5
-	code, plain, hasNumbers := c.before.From(f.start), x86.Plain(), !c.before.Movable() && f.goFunc == nil
+	code, plain, hasNumbers := c.before.From(f.start), amd64.Plain(), !c.before.Movable() && f.goFunc == nil
 	var in instruction
 	lastCall := uint32(0) // whose flags are still unchanged
 	addr := f.start
@@ -103,15 +103,15 @@ func (c *checker) surveyCode(f *function, found *uses) bool {
 		}
 		switch {
 		case lastCall == 0:
-		case in.FlagsRead() != 0, in.Flow != x86.Next && in.Flow != x86.Return:
+		case in.FlagsRead() != 0, in.Flow != amd64.Next && in.Flow != amd64.Return:
 			found.calls, lastCall = append(found.calls, lastCall), 0
-		case in.FlagsWritten() == x86.AllFlags, in.Flow == x86.Return:
+		case in.FlagsWritten() == amd64.AllFlags, in.Flow == amd64.Return:
 			lastCall = 0
 		}
-		if in.Flow == x86.Call || in.Flow == x86.IndirectCall {
+		if in.Flow == amd64.Call || in.Flow == amd64.IndirectCall {
 			lastCall = uint32(addr)
 		}
-		found.jumps = found.jumps || in.Flow == x86.IndirectJump && !in.RIPRelative()
+		found.jumps = found.jumps || in.Flow == amd64.IndirectJump && !in.RIPRelative()
 		c.surveyOperands(&in, f, found)
 	}
 	return addr == f.end
@@ -128,12 +128,12 @@ func (c *checker) surveyOperands(in *instruction, f *function, found *uses) {
 	switch {
 	case in.Flow.Direct():
 		target := in.target()
-		isInner := target >= f.start+x86.MaxLen && target < f.end
-		if target < elfimage.AddressLimit && !isInner && (in.Flow != x86.Call || c.insidePatch(target)) {
+		isInner := target >= f.start+amd64.MaxLen && target < f.end
+		if target < elfimage.AddressLimit && !isInner && (in.Flow != amd64.Call || c.insidePatch(target)) {
 			found.mentions = append(found.mentions, mention{uint32(target), uint32(in.addr), branchTo})
 		}
 		return
-	case in.Flow == x86.Trap, in.IsNop(): // their operands mean nothing
+	case in.Flow == amd64.Trap, in.IsNop(): // their operands mean nothing
 		return
 	case in.RIPRelative() && c.isDropped(in.target()):
 		found.mentions = append(found.mentions, mention{uint32(in.target()), uint32(in.addr), access})
@@ -191,7 +191,7 @@ func (c *checker) surveyGap(start, end uint64) {
 	code := c.before.From(start)
 	for addr := start; addr < end; addr += uint64(in.Len) {
 		rest := code[addr-start : end-start]
-		if rest[0] == 0 || rest[0] == x86.Breakpoint {
+		if rest[0] == 0 || rest[0] == amd64.Breakpoint {
 			in.Len = 1
 			continue
 		}

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/origin"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // perf looks symbols up by file offset, and gives one to a zeroed variable too.

@@ -5,16 +5,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/x86"
+	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // dispatch is new code that stands for a load from a jump table.
 type dispatch struct {
 	start copied
-	old   x86.Operation
+	old   amd64.Operation
 
-	recoded []x86.Operation // what stands for the load
-	path    []copied        // from there to the jump, which is last; empty if the load is the jump
+	recoded []amd64.Operation // what stands for the load
+	path    []copied          // from there to the jump, which is last; empty if the load is the jump
 	jump    uint64
 	guard   *copied // the branch that leaves when the index is too large
 	entries uint64
@@ -85,18 +85,18 @@ func (p *paths) trace(d *dispatch) error {
 		d.recoded, d.jump = append(d.recoded, in.Operation()), in.addr
 		in, ok = p.newAt(in.end(), in.span)
 	}
-	for steps := 0; d.old.Op != x86.JumpMem; steps++ {
-		if !ok || steps == maxPath || in.Flow != x86.Next && in.Flow != x86.Jump && in.Flow != x86.IndirectJump {
+	for steps := 0; d.old.Op != amd64.JumpMem; steps++ {
+		if !ok || steps == maxPath || in.Flow != amd64.Next && in.Flow != amd64.Jump && in.Flow != amd64.IndirectJump {
 			return violation(BadTable, d.start.addr, "its load does not lead straight to a jump")
 		}
 		if !in.inserted() {
 			d.path, d.jump = append(d.path, in), in.addr
 		}
-		if in.Flow == x86.IndirectJump {
+		if in.Flow == amd64.IndirectJump {
 			break
 		}
 		next := in.end()
-		if in.Flow == x86.Jump {
+		if in.Flow == amd64.Jump {
 			next = in.target()
 		}
 		in, ok = p.newAt(next, in.span)
@@ -115,14 +115,14 @@ func (p *paths) bound(d *dispatch) uint64 {
 		switch op := in.Operation(); {
 		case !ok:
 			return 0
-		case in.inserted() && in.Flow == x86.Branch && in.Cond() == x86.NotBelow && in.end() == d.start.addr:
+		case in.inserted() && in.Flow == amd64.Branch && in.Cond() == amd64.NotBelow && in.end() == d.start.addr:
 			compare, ok := p.previous(in.addr)
 			if op = compare.Operation(); !ok || !p.isGuard(&compare) || op.Src != index || !p.onlyRunInto(in.addr) {
 				return 0
 			}
 			d.guard = &in
 			return uint64(op.Imm)
-		case op.Op == x86.Mask && op.Dst == index && !in.inserted():
+		case op.Op == amd64.Mask && op.Dst == index && !in.inserted():
 			return uint64(op.Imm) + 1
 		case in.inserted() && !in.IsNop(), in.Effects().Writes.Has(index):
 			return 0
@@ -177,9 +177,9 @@ func (p *paths) checkDispatch(d *dispatch) error {
 		return nil
 	}
 	last := d.recoded[len(d.recoded)-1].Op
-	jumps := last == x86.JumpMem || last == x86.JumpReg
+	jumps := last == amd64.JumpMem || last == amd64.JumpReg
 	isLinked := d.class != nil && d.class.runs && d.class.computation == comp
-	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == x86.JumpMem) {
+	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == amd64.JumpMem) {
 		return errUnprovedTable(d)
 	}
 	if d.guard != nil {
@@ -202,14 +202,14 @@ func (p *paths) checkDispatch(d *dispatch) error {
 func (p *paths) checkEntries(comp *computation, at uint64) error {
 	for index := range comp.entries {
 		old, now, _ := p.compute(comp, index) // newClass has seen that it runs
-		restore := func(r x86.Reg, v value) bool {
+		restore := func(r amd64.Reg, v value) bool {
 			now.set(r, v)
 			return old.known.Has(r)
 		}
 		if _, err := p.follow(way{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore}); err != nil {
 			return err
 		}
-		for r, regs := x86.RAX, differences(&old, &now); r < x86.NoReg; r++ {
+		for r, regs := amd64.RAX, differences(&old, &now); r < amd64.NoReg; r++ {
 			if regs.Has(r) && !p.isDead(holding{old.target.n, r}) {
 				return violation(BadTable, at, "it changes a register that may be read later")
 			}

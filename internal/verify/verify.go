@@ -25,10 +25,10 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // Kind names a way in which a file can be wrong.

@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/elfimage"
-	"github.com/temper-opt/temper/internal/gotables"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/testenv"
-	"github.com/temper-opt/temper/internal/unwind"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
-	"github.com/temper-opt/temper/internal/x86"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -94,7 +94,7 @@ func (p *pair) check(c corruption) (file []byte, err error) {
 }
 
 type instruction struct {
-	x86.Inst
+	amd64.Inst
 	addr uint64
 	kind origin.Kind
 }
@@ -160,13 +160,13 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 	immediate := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.ImmLen > 0 })
 	operand := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.RIPRelative() })
 	branch := p.find(func(in instruction) bool {
-		return in.Flow == x86.Branch && (in.kind == origin.Copied || in.kind == origin.Recoded)
+		return in.Flow == amd64.Branch && (in.kind == origin.Copied || in.kind == origin.Recoded)
 	})
-	call := p.find(func(in instruction) bool { return in.Flow == x86.Call && in.kind == origin.Copied })
-	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == x86.IndirectCall })
+	call := p.find(func(in instruction) bool { return in.Flow == amd64.Call && in.kind == origin.Copied })
+	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == amd64.IndirectCall })
 	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
-	rest := p.find(func(in instruction) bool { return in.kind == origin.Aside && in.Flow == x86.Call })
-	guard := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == x86.CompareImm })
+	rest := p.find(func(in instruction) bool { return in.kind == origin.Aside && in.Flow == amd64.Call })
+	guard := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == amd64.CompareImm })
 	framed := p.newFDE(func(fde *unwind.FDE) bool { return bytes.IndexByte(p.frames.Program(fde), defineCFAOffset) == 0 })
 	catching := p.newFDE(func(fde *unwind.FDE) bool { return fde.LSDA != 0 && len(must(p.frames.LSDA(fde)).Types) > 0 })
 	_, oldID := p.before.BuildID()
@@ -214,8 +214,8 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 func TestCounterThatClobbersFlagsOrDataIsCaught(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, true)
-	counter := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == x86.Increment })
-	saving := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Dst == x86.RSP })
+	counter := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == amd64.Increment })
+	saving := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Dst == amd64.RSP })
 	for name, c := range map[string]corruption{
 		"a counter in the program's data": p.at(counter.last()-3, func(b []byte) {
 			binary.LittleEndian.PutUint32(b, uint32(p.symbol("total")-counter.last()-1))

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/origin"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
-	"github.com/temper-opt/temper/internal/x86"
 )
 
 func waysPair(t *testing.T) *pair {
@@ -44,7 +44,7 @@ func TestRingInLongChainOfJumpsIsCaught(t *testing.T) {
 	p := waysPair(t)
 	var chain []instruction
 	for _, in := range p.instructions() {
-		if in.kind == origin.Copied && in.Flow == x86.Jump && p.oldStart(in) >= p.symbol("link") {
+		if in.kind == origin.Copied && in.Flow == amd64.Jump && p.oldStart(in) >= p.symbol("link") {
 			chain = append(chain, in)
 		}
 	}

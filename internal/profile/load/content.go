@@ -11,8 +11,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/wire"
 )
 
 // headSize is how much of a stream tells its format. It holds the first line of a text, however long the names are.

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/bolt"
-	"github.com/temper-opt/temper/internal/profile/bundle"
-	"github.com/temper-opt/temper/internal/profile/counts"
-	"github.com/temper-opt/temper/internal/profile/perfdata"
-	"github.com/temper-opt/temper/internal/profile/pprof"
+	"github.com/temper-opt/temper/internal/profile/format/bolt"
+	"github.com/temper-opt/temper/internal/profile/format/bundle"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
+	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/profile/format/pprof"
 )
 
 // The most that a file may hold once it is expanded. Without limits, a few kilobytes could fill the memory.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/wire"
 )
 
 // File reads a profile, whose format it tells by the content. An error names the source.

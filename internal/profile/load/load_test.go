@@ -17,12 +17,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/bundle"
-	"github.com/temper-opt/temper/internal/profile/counts"
 	"github.com/temper-opt/temper/internal/profile/digest"
+	"github.com/temper-opt/temper/internal/profile/format/bundle"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/merge"
-	"github.com/temper-opt/temper/internal/wire"
 )
 
 const fdata = "1 f 0 1 g 0 0 7\n"
@@ -57,8 +57,8 @@ func saved(t *testing.T, content string) string {
 type example struct{ format, content string }
 
 func examples(t testing.TB) []example {
-	counted, err := os.ReadFile("../counts/testdata/version1.counts")
-	merged, mergedErr := os.ReadFile("../bundle/testdata/version1.profile")
+	counted, err := os.ReadFile("../format/counts/testdata/version1.counts")
+	merged, mergedErr := os.ReadFile("../format/bundle/testdata/version1.profile")
 	check(t, err, mergedErr)
 	return []example{
 		{"temper", string(counted)},

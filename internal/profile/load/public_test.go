@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // publicProfiles holds files that other projects' tools wrote, under their licences, so it is not in the repository.

@@ -4,7 +4,7 @@ package merge
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/elfimage"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 )
 

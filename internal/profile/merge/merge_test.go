@@ -8,7 +8,7 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/bolt"
+	"github.com/temper-opt/temper/internal/profile/format/bolt"
 )
 
 func sumOf(parts ...profile.Part) []profile.Part {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/bench/internal/stress"
-	"github.com/temper-opt/temper/internal/testenv"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 const summary = `; echo '{"functions": 2, "copied": 2}'`

@@ -1,0 +1,116 @@
+package boltcli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
+	"github.com/temper-opt/temper/layout"
+)
+
+// defaultCounts is where BOLT's users look for the profile, whatever TMPDIR says.
+const defaultCounts = "/tmp/prof.fdata"
+
+// nothingToCopy is an error that says that the chosen functions leave no work.
+type nothingToCopy interface {
+	error
+	NothingToCopy()
+}
+
+// rewrite is the work of llvm-bolt, which writes a program even if it has nothing to improve.
+func (j *job) rewrite(ctx context.Context) error {
+	allow, err := j.allowedFunctions()
+	switch {
+	case err != nil:
+	case j.on("instrument"):
+		err = j.instrument(ctx, temper.Selection{Allow: allow})
+	case len(j.profiles()) == 0:
+		err = j.copyUnchanged("there is no -data to say which code is hot")
+	default:
+		err = j.optimize(ctx, temper.Selection{Allow: allow})
+	}
+	if idle, ok := errors.AsType[*gather.IdleError](err); ok && j.text("w") == "" {
+		err = j.copyUnchanged(idle.Problem())
+	}
+	if _, ok := errors.AsType[nothingToCopy](err); ok {
+		err = j.copyUnchanged("the choice of functions leaves none to work on")
+		if err == nil {
+			_, err = j.convert(ctx, "temper", "w")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	_, err = j.convert(ctx, "symbol-order", "generate-function-order")
+	return err
+}
+
+func (j *job) instrument(ctx context.Context, selection temper.Selection) error {
+	opts := temper.InstrumentOptions{
+		Output: j.outputPath("o"), Counts: cmp.Or(j.text("instrumentation-file"), defaultCounts),
+		PerProcess: j.on("instrumentation-file-append-pid"), AsBOLT: true, Selection: selection,
+	}
+	summary, err := temper.Instrument(ctx, j.inputs[0], opts, j.Progress)
+	if err != nil {
+		return err
+	}
+	j.warn(summary.Warnings...)
+	if j.Text = "Wrote and verified " + j.text("o") + ", which counts into " + summary.Counts; opts.PerProcess {
+		j.Text += ".PID.fdata"
+	}
+	return nil
+}
+
+func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
+	opts := j.options()
+	opts.Output, opts.Selection = j.outputPath("o"), selection
+	summary, err := temper.Optimize(ctx, j.inputs[0], opts, j.Progress)
+	if err != nil {
+		return err
+	}
+	j.warn(summary.Warnings...)
+	summary.Output = j.text("o")
+	if j.Text = "Wrote and verified " + summary.Output; j.on("dyno-stats") || j.on("dyno-stats-all") {
+		j.Text = j.Describe(summary)
+	}
+	return nil
+}
+
+func (c *Command) options() temper.Options {
+	opts := temper.Options{Profiles: c.profiles(), SaveProfile: c.outputPath("w"), MinMatch: c.minMatch(),
+		Seed: c.number("bolt-seed")}
+	if order := c.text("reorder-blocks"); order != "cache+" {
+		opts.Blocks = layout.BlockOrder(order)
+	}
+	switch order := layout.FunctionOrder(c.text("reorder-functions")); order {
+	case layout.FunctionsNone, layout.FunctionsExecCount, layout.FunctionsHFSort, layout.FunctionsPettisHansen:
+		opts.Functions = order
+	}
+	opts.IgnoreBuildID = c.on("ignore-build-id")
+	opts.NoInline = c.on("no-inline") || c.find("skip-inline") != nil
+	if c.on("min-branch-clusters") {
+		opts.Clustering = layout.ClusteringMinBranch
+	}
+	return opts
+}
+
+func (c *Command) minMatch() float64 {
+	if c.find("stale-threshold") == nil {
+		return 0
+	}
+	return cmp.Or(float64(100-c.number("stale-threshold"))/100, -1)
+}
+
+func (j *job) copyUnchanged(reason string) error {
+	img, err := elfimage.Open(j.inputs[0]) // which refuses what is no program
+	if err != nil {
+		return err
+	}
+	defer img.Close()
+	j.warn(reason + ", so the output is an unchanged copy")
+	j.Text = "Wrote " + j.text("o")
+	return j.files["o"].Write(img.Data)
+}

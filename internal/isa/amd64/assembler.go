@@ -1,0 +1,158 @@
+package amd64
+
+import "encoding/binary"
+
+// Label is a place in an Assembler's code, or an address outside it.
+type Label int
+
+// Assembler builds a small position-independent routine. All its operations are on 64 bits.
+type Assembler struct {
+	addr   uint64
+	code   []byte
+	labels []uint64
+	uses   []labelUse
+}
+
+type labelUse struct {
+	end   int // of the instruction, whose last four bytes hold the distance
+	label Label
+}
+
+// NewAssembler starts a routine that will stand at addr.
+func NewAssembler(addr uint64) *Assembler { return &Assembler{addr: addr} }
+
+// Bytes returns the finished routine.
+func (a *Assembler) Bytes() []byte {
+	for _, use := range a.uses {
+		binary.LittleEndian.PutUint32(a.code[use.end-4:], uint32(a.labels[use.label]-a.addr-uint64(use.end)))
+	}
+	return a.code
+}
+
+// Label returns a label that Bind must place.
+func (a *Assembler) Label() Label { return a.Address(0) }
+
+// Address returns a label for a fixed address.
+func (a *Assembler) Address(addr uint64) Label {
+	a.labels = append(a.labels, addr)
+	return Label(len(a.labels) - 1)
+}
+
+// Bind places l at the next instruction.
+func (a *Assembler) Bind(l Label) { a.labels[l] = a.addr + uint64(len(a.code)) }
+
+// Here returns a label for the next instruction.
+func (a *Assembler) Here() Label { return a.Address(a.addr + uint64(len(a.code))) }
+
+func (a *Assembler) use(code []byte, l Label) {
+	a.code = code
+	a.uses = append(a.uses, labelUse{len(code), l})
+}
+
+func (a *Assembler) do(o Operation) { a.code = Append(a.code, o) }
+
+// Jump goes to l.
+func (a *Assembler) Jump(l Label) { a.use(AppendLongJump(a.code, 0), l) }
+
+// Call calls l.
+func (a *Assembler) Call(l Label) { a.use(AppendCall(a.code, 0), l) }
+
+// Return returns.
+func (a *Assembler) Return() { a.code = append(a.code, 0xc3) }
+
+// If goes to l when r, compared with v, meets c.
+func (a *Assembler) If(r Reg, c Cond, v int32, l Label) {
+	a.do(Operation{Op: CompareImm, Src: r, Imm: int64(v)})
+	a.use(AppendLongBranch(a.code, c, 0), l)
+}
+
+// IfReg goes to l when r, compared with other, meets c.
+func (a *Assembler) IfReg(r Reg, c Cond, other Reg, l Label) {
+	a.use(AppendLongBranch(appendRegisters(a.code, rexW, other, r, 0x39), c, 0), l)
+}
+
+// BranchMarker makes the next instruction a valid target of indirect branches.
+func (a *Assembler) BranchMarker() { a.code = AppendBranchMarker(a.code) }
+
+// Syscall enters the kernel, which changes RAX, RCX and R11.
+func (a *Assembler) Syscall() { a.code = append(a.code, 0x0f, 0x05) }
+
+// Push pushes r.
+func (a *Assembler) Push(r Reg) { a.do(Operation{Op: Push, Src: r}) }
+
+// Pop pops r.
+func (a *Assembler) Pop(r Reg) { a.do(Operation{Op: Pop, Dst: r}) }
+
+// Set sets dst to v.
+func (a *Assembler) Set(dst Reg, v int64) { a.do(Operation{Op: MoveImm, Dst: dst, Imm: v}) }
+
+// Move sets dst to src.
+func (a *Assembler) Move(dst, src Reg) { a.do(Operation{Op: Move, Dst: dst, Src: src}) }
+
+// Point sets dst to the address of l.
+func (a *Assembler) Point(dst Reg, l Label) {
+	a.use(Append(a.code, Operation{Op: LoadAddress, Dst: dst, Mem: Relative()}), l)
+}
+
+// Lea sets dst to the address of m.
+func (a *Assembler) Lea(dst Reg, m Memory) { a.do(Operation{Op: LoadAddress, Dst: dst, Mem: m}) }
+
+// Advance adds v to r.
+func (a *Assembler) Advance(r Reg, v int32) { a.Lea(r, At(r, v)) }
+
+// Add adds src to dst.
+func (a *Assembler) Add(dst, src Reg) { a.do(Operation{Op: Add, Dst: dst, Src: src}) }
+
+// Subtract takes src from dst.
+func (a *Assembler) Subtract(dst, src Reg) { a.code = appendRegisters(a.code, rexW, src, dst, 0x29) }
+
+// Multiply multiplies dst by src.
+func (a *Assembler) Multiply(dst, src Reg) {
+	a.code = appendRegisters(a.code, rexW, dst, src, 0x0f, 0xaf)
+}
+
+// Divide divides RAX by r without sign, and leaves the remainder in RDX.
+func (a *Assembler) Divide(r Reg) {
+	a.Set(RDX, 0)
+	a.code = appendRegisters(a.code, rexW, 6, r, 0xf7)
+}
+
+// Negate changes the sign of r.
+func (a *Assembler) Negate(r Reg) { a.code = appendRegisters(a.code, rexW, 3, r, 0xf7) }
+
+// And keeps only the bits of mask in r.
+func (a *Assembler) And(r Reg, mask int32) { a.code = appendImmediateGroup(a.code, 4, r, mask) }
+
+// Or sets in dst the bits of the 8 bytes at m.
+func (a *Assembler) Or(dst Reg, m Memory) { a.code = appendMemory(a.code, rexW, dst, m, 0x0b) }
+
+// ShiftRight shifts r right by n bits.
+func (a *Assembler) ShiftRight(r Reg, n uint8) {
+	a.code = append(appendRegisters(a.code, rexW, 5, r, 0xc1), n)
+}
+
+// Load sets dst to the 8 bytes at m.
+func (a *Assembler) Load(dst Reg, m Memory) { a.do(Operation{Op: Load64, Dst: dst, Mem: m}) }
+
+// Store writes src to the 8 bytes at m.
+func (a *Assembler) Store(m Memory, src Reg) { a.do(Operation{Op: Store64, Src: src, Mem: m}) }
+
+// LoadByte sets dst to the byte at m.
+func (a *Assembler) LoadByte(dst Reg, m Memory) {
+	a.code = appendMemory(a.code, rexW, dst, m, 0x0f, 0xb6)
+}
+
+// StoreByte writes the low byte of src to m.
+func (a *Assembler) StoreByte(m Memory, src Reg) {
+	a.code = appendMemory(a.code, rexPresent, src, m, 0x88)
+}
+
+// AddAtomically adds src to the 8 bytes at m, as one step for all processors.
+func (a *Assembler) AddAtomically(m Memory, src Reg) {
+	a.code = appendMemory(append(a.code, 0xf0), rexW, src, m, 0x01)
+}
+
+// CompareAndSwap writes src to the 8 bytes at m if they still equal RAX, as one step for all processors.
+func (a *Assembler) CompareAndSwap(m Memory, src Reg) {
+	a.code = appendMemory(append(a.code, 0xf0), rexW, src, m, 0x0f, 0xb1)
+}

@@ -1,0 +1,28 @@
+package amd64
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestPlainLengthsAgreeWithTheDecoder(t *testing.T) {
+	random, plain := rand.New(rand.NewPCG(5, 5)), 0
+	for key := range 1 << 16 {
+		for _, rex := range [][]byte{nil, {rexPresent | rexW}, {rexPresent | byte(random.IntN(16))}} {
+			code := binary.LittleEndian.AppendUint16(rex, uint16(key))
+			code = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(code, random.Uint64()), random.Uint64())
+			length := Plain().Of(code)
+			if length == 0 {
+				continue
+			}
+			plain++
+			if in := (Inst{}); !in.Decode(code) || int(in.Len) != length || in.Flow != Next || in.RelAt != 0 || in.IsPadding() {
+				t.Fatalf("% x is taken for a plain instruction of %d bytes, but is %+v", code, length, in)
+			}
+		}
+	}
+	if plain < 1<<16 {
+		t.Errorf("only %d instructions are plain", plain)
+	}
+}

@@ -1,0 +1,81 @@
+package debuginfo
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/temper-opt/temper/internal/base/wire"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+)
+
+// readSections returns the contents of those of the named sections that the file has, expanded.
+func readSections(img *elfimage.Image, names ...string) (map[string][]byte, error) {
+	sections := map[string][]byte{}
+	var compressed []string
+	var streams []wire.Stream
+	room := maxExpansion*uint64(len(img.Data)) + slack
+	for _, name := range names {
+		section := img.Section(name)
+		if section == nil {
+			continue
+		}
+		sections[name] = img.Content(section)
+		if section.Flags&uint64(elf.SHF_COMPRESSED) == 0 {
+			continue
+		}
+		var header elf.Chdr64
+		headerSize, err := binary.Decode(sections[name], binary.LittleEndian, &header)
+		if err != nil {
+			return nil, fmt.Errorf("%s is too short to be compressed", name)
+		}
+		if header.Size > room {
+			return nil, errExcessive()
+		}
+		room -= header.Size
+		compressed = append(compressed, name)
+		streams = append(streams, expansion(&header, sections[name][headerSize:]))
+	}
+	contents, err := wire.ReadAll(streams...)
+	if err != nil {
+		return nil, fmt.Errorf("a compressed section is damaged: %w", err)
+	}
+	for i, name := range compressed {
+		if int64(len(contents[i])) != streams[i].Limit {
+			return nil, fmt.Errorf("%s is shorter than its header says", name)
+		}
+		sections[name] = contents[i]
+	}
+	return sections, nil
+}
+
+func expansion(header *elf.Chdr64, data []byte) wire.Stream {
+	kind := elf.CompressionType(header.Type)
+	if kind == elf.COMPRESS_ZSTD {
+		return wire.Zstandard(data, int64(header.Size))
+	}
+	return wire.Stream{Limit: int64(header.Size), Open: func() (io.ReadCloser, error) {
+		if kind != elf.COMPRESS_ZLIB {
+			return nil, fmt.Errorf("its compression, %v, is not known", kind)
+		}
+		return zlib.NewReader(bytes.NewReader(data))
+	}}
+}
+
+func compress(data []byte) ([]byte, error) {
+	var out bytes.Buffer
+	header := elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: uint64(len(data)), Addralign: 1}
+	err := binary.Write(&out, binary.LittleEndian, header)
+	if err != nil {
+		return nil, err
+	}
+	z := zlib.NewWriter(&out)
+	_, err = z.Write(data)
+	err = errors.Join(err, z.Close())
+	return out.Bytes(), err
+}

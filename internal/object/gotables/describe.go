@@ -1,0 +1,170 @@
+package gotables
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/object/origin"
+)
+
+// Fragment is a piece of a function's copy with tables of its own. The runtime takes it for a function of the same name.
+type Fragment struct {
+	Func *Func
+	// Addr is where its Size bytes of code lie, and is set before Rebuild.
+	Addr uint64
+	Size uint32
+	// Lead and Trail count the bytes before and after the code that never run, but that its tables cover.
+	Lead, Trail uint32
+
+	values []byte   // the encoded tables, one after another
+	ends   []uint32 // of each, in values
+	tree   []byte
+}
+
+// Describer makes the tables of one fragment after another, and reuses its slices.
+type Describer struct {
+	module   *Module
+	loaded   *Func
+	old, now []Rows // by table
+	spans    []origin.Span
+	encoded  []byte
+	marks    marker
+}
+
+// NewDescriber returns a Describer, which one goroutine may use.
+func (m *Module) NewDescriber() *Describer { return &Describer{module: m} }
+
+// Describe gives each byte of a piece of new code the table values of its origin in f. The spans count from the code's start.
+// If f has a [Func.Resume], the code must end in a long jump there.
+func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragment, error) {
+	if err := d.load(f); err != nil {
+		return nil, err
+	}
+	fragment := &Fragment{Func: f, Size: size, ends: make([]uint32, len(d.old))}
+	d.spans = d.spans[:0]
+	// A function's first byte names it, and to the runtime a pc there means that it has not started.
+	if uint64(spans[0].Old) != f.Entry {
+		fragment.Lead, d.spans = 1, append(d.spans, origin.Span{Kind: origin.Inserted, Old: uint32(f.Entry)})
+	}
+	for _, s := range spans {
+		s.New += fragment.Lead
+		d.spans = append(d.spans, s)
+	}
+	end := fragment.Lead + size
+	for t := range d.now {
+		d.now[t] = d.now[t][:0]
+	}
+	d.mapSpans(end)
+
+	d.spans = d.spans[:0]
+	trailEnd, err := d.placeMarks(end)
+	if err != nil {
+		return nil, err
+	}
+	d.mapSpans(trailEnd)
+	fragment.Trail, fragment.tree = trailEnd-end, d.encodeTree()
+
+	d.encoded = d.encoded[:0]
+	for t, rows := range d.now {
+		d.encoded = appendRows(d.encoded, rows)
+		fragment.ends[t] = uint32(len(d.encoded))
+	}
+	fragment.values = slices.Clone(d.encoded)
+	return fragment, nil
+}
+
+func (d *Describer) load(f *Func) error {
+	if f == d.loaded {
+		return nil
+	}
+	n := int(max(f.Tables(), InlineIndex+1))
+	d.loaded, d.old, d.now = f, slices.Grow(d.old[:0], n)[:n], slices.Grow(d.now[:0], n)[:n]
+	size := uint32(f.End - f.Entry)
+	for t := range d.old {
+		rows := d.module.Rows(f, Table(t), d.old[t])
+		if len(rows) == 0 {
+			rows = append(rows, Row{size, None})
+		}
+		d.old[t] = rows
+		if rows.Len() != size { // the compiler makes every table as long as the function
+			return d.damaged("a pc table")
+		}
+	}
+	if !areFrameSizes(d.old[FrameSize]) {
+		return d.damaged("a table of frame sizes")
+	}
+	return nil
+}
+
+// areFrameSizes reports whether rows can be those of compiled code, which starts with no frame and pushes whole words.
+func areFrameSizes(rows Rows) bool {
+	isOdd := func(row Row) bool { return row.Value < 0 || row.Value%wordSize != 0 }
+	return rows[0].Value == 0 && !slices.ContainsFunc(rows, isOdd)
+}
+
+func (d *Describer) damaged(what string) error {
+	f := d.loaded
+	d.loaded = nil
+	return fmt.Errorf("the Go function at %#x has %s that is damaged", f.Entry, what)
+}
+
+// mapSpans extends every new table over d.spans, the last of which reaches to end.
+func (d *Describer) mapSpans(end uint32) {
+	for t, old := range d.old {
+		now, row := d.now[t], 0
+		for i, s := range d.spans {
+			to := end
+			if i+1 < len(d.spans) {
+				to = d.spans[i+1].New
+			}
+			from := uint32(s.Described() - d.loaded.Entry)
+			if from >= old[row].End || row > 0 && from < old[row-1].End {
+				row = old.Find(from)
+			}
+			for ; s.Kind == origin.Copied && old[row].End-from < to-s.New; row++ {
+				now = now.extend(s.New+old[row].End-from, old[row].Value)
+			}
+			now = now.extend(to, deepened(Table(t), old[row].Value, s.Depth))
+		}
+		d.now[t] = now
+	}
+}
+
+// deepened returns a table's value where inserted code has pushed depth bytes. No stack map describes those,
+// so the goroutine must not be stopped there.
+func deepened(t Table, value int32, depth uint8) int32 {
+	switch {
+	case t == FrameSize:
+		return value + int32(depth)
+	case t == UnsafePoint && depth > 0:
+		return Unsafe
+	}
+	return value
+}
+
+// appendRecord appends the fragment's runtime._func, but for the place of its inline tree.
+// store puts a table among the others and returns its offset.
+func (f *Fragment) appendRecord(b []byte, entry uint32, store func([]byte) uint32) []byte {
+	tables := Table(len(f.ends))
+	for tables > UnsafePoint && f.ends[tables-1] == f.ends[tables-2] {
+		tables--
+	}
+	start := len(b)
+	b = append(append(b, f.Func.Record[:funcSize]...), make([]byte, 4*(tables-UnsafePoint))...)
+	b = append(b, f.Func.FuncData()...)
+	record := b[start:]
+	set := func(offset int, value uint32) { binary.LittleEndian.PutUint32(record[offset:], value) }
+	set(funcEntry, entry)
+	set(funcPCDataCount, uint32(tables-UnsafePoint))
+	if f.Func.Resume() != 0 {
+		set(funcDeferReturn, f.Lead+f.Size-amd64.LongJumpLen)
+	}
+	from := uint32(0)
+	for t, end := range f.ends[:tables] {
+		set(tableField(Table(t)), store(f.values[from:end]))
+		from = end
+	}
+	return b
+}

@@ -1,0 +1,101 @@
+package origin
+
+import (
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/base/wire"
+)
+
+func sample() *Map {
+	return &Map{Original: [16]byte{9, 8, 7, 15: 6}, BuildID: []byte{1, 2, 3}, Spans: []Span{
+		{New: 0x9000, Old: 0x1040, Kind: Copied},
+		{New: 0x9010, Old: 0x1050, Kind: Recoded},
+		{New: 0x9016, Old: 0x1050, Kind: Inserted},
+		{New: 0x901b, Old: 0x1050, Kind: Inserted, Depth: 136},
+		{New: 0x9020, Kind: Gap},
+		{New: 0x9030, Old: 0x800, Kind: Copied},
+		{New: 0x9035, Old: 0x805, Kind: Beyond},
+		{New: 0x903a, Kind: Gap},
+	}}
+}
+
+func sampleWithInlining() *Map {
+	m := sample()
+	m.Spans = append(m.Spans, Span{New: 0x9040, Old: 0x900, Kind: Inlined}, Span{New: 0x9048, Old: 0x900, Kind: Aside}, Span{New: 0x9050})
+	m.Borrowed = []Borrowed{{0x9040, 0x1040}, {0x9043, 0x1043}, {0x9048, 0x1020}}
+	return m
+}
+
+func encoded(t testing.TB) []byte {
+	data, err := sampleWithInlining().Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func TestEveryVersionOpensWhole(t *testing.T) {
+	for name, want := range map[string]*Map{"version1": sample(), "version2": sampleWithInlining(), "version3": sampleWithInlining()} {
+		want.Outdated = name != "version3"
+		data, err := os.ReadFile("testdata/" + name + ".origins")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s reads as %+v, %v", name, got, err)
+		}
+	}
+	if got, err := Decode(encoded(t)); err != nil || !reflect.DeepEqual(got, sampleWithInlining()) {
+		t.Errorf("a new map reads as %+v, %v", got, err)
+	}
+}
+
+func TestFind(t *testing.T) {
+	for addr, want := range map[uint64]int{0x8fff: -1, 0x9000: 0, 0x900f: 0, 0x9010: 1, 0x9025: -1, 0x9039: 6, 0x903a: -1} {
+		if got := sample().Find(addr); got != want {
+			t.Errorf("%#x is in span %d, want %d", addr, got, want)
+		}
+	}
+}
+
+func TestCutOrNewerMapIsRefused(t *testing.T) {
+	data := encoded(t)
+	for size := range data {
+		if _, err := Decode(data[:size]); err == nil {
+			t.Errorf("the first %d bytes decode", size)
+		}
+	}
+	data[len(magic)]++
+	if _, err := Decode(data); err == nil || !strings.Contains(err.Error(), "newer Temper") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// FuzzDecode changes the columns behind their checksums.
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte{1, 2, 0x8b, 4, 0}, []byte{0x80, 0x20, 16, 6, 5, 5}, []byte{0xc0, 0x20, 0, 0, 3}, []byte{2, 0x80, 0x20, 9, 3, 3})
+	f.Fuzz(func(t *testing.T, kinds, news, olds, borrowed []byte) {
+		data := append(wire.AppendFixed([]byte(magic), version, 4), make([]byte, 17)...)
+		_, _ = Decode(slices.Concat(data, kinds))
+		for _, column := range [][]byte{kinds, news, olds, borrowed} {
+			frame, err := wire.AppendCompressed(nil, column)
+			if err != nil {
+				t.Fatal(err)
+			}
+			data = wire.AppendText(data, string(frame))
+		}
+		m, err := Decode(data)
+		if err != nil {
+			return
+		}
+		for i, s := range m.Spans {
+			if s.Kind != Gap && (m.Find(uint64(s.New)) != i || m.Spans[i+1].New <= s.New) {
+				t.Fatalf("span %d of %+v is out of order", i, m.Spans)
+			}
+		}
+	})
+}

@@ -1,0 +1,119 @@
+package unwind
+
+import "github.com/temper-opt/temper/internal/base/wire"
+
+// rowWriter turns a sequence of rows into call frame instructions.
+type rowWriter struct {
+	frames  *Frames
+	cie     *CIE
+	program []byte
+	current Row
+	held    *State // what current was last set from; most spans stay in one row
+}
+
+// set makes state hold from addr on.
+func (w *rowWriter) set(addr uint64, state *State) {
+	if state == w.held {
+		return
+	}
+	w.held = state
+	if *state == w.current.State {
+		return
+	}
+	w.advance(addr - w.current.Addr)
+	w.setCFA(state.CFA)
+	for column, rule := range state.Rules {
+		if rule != w.current.Rules[column] {
+			w.setRule(byte(column), rule)
+		}
+	}
+	if state.ArgsSize != w.current.ArgsSize {
+		w.program = wire.AppendUnsigned(append(w.program, cfaArgsSize), uint64(state.ArgsSize))
+	}
+	w.current = Row{addr, *state}
+}
+
+func (w *rowWriter) advance(step uint64) {
+	switch {
+	case step == 0:
+	case step < 1<<6:
+		w.program = append(w.program, cfaAdvance|byte(step))
+	case step < 1<<8:
+		w.program = append(w.program, cfaAdvance1, byte(step))
+	case step < 1<<16:
+		w.program = wire.AppendFixed(append(w.program, cfaAdvance2), step, 2)
+	default:
+		w.program = wire.AppendFixed(append(w.program, cfaAdvance4), step, 4)
+	}
+}
+
+func (w *rowWriter) setCFA(cfa CFA) {
+	b, old := w.program, w.current.CFA
+	switch {
+	case cfa == old:
+	case cfa.Expression != 0:
+		b = w.appendExpression(append(b, cfaDefineExpression), cfa.Expression)
+	case cfa.Offset < 0:
+		b = wire.AppendSigned(append(b, cfaDefineSigned, cfa.Register), int64(cfa.Offset)/w.cie.dataAlign)
+	case old.Expression == 0 && cfa.Register == old.Register:
+		b = wire.AppendUnsigned(append(b, cfaDefineOffset), uint64(cfa.Offset))
+	case old.Expression == 0 && cfa.Offset == old.Offset:
+		b = append(b, cfaDefineRegister, cfa.Register)
+	default:
+		b = wire.AppendUnsigned(append(b, cfaDefine, cfa.Register), uint64(cfa.Offset))
+	}
+	w.program = b
+}
+
+func (w *rowWriter) setRule(column byte, rule Rule) {
+	b, factored := w.program, int64(rule.Value)/w.cie.dataAlign
+	switch rule.Kind {
+	case Unspecified: // only a column that the CIE leaves open can come back to this
+		b = append(b, cfaRestore|column)
+	case Undefined:
+		b = append(b, cfaUndefined, column)
+	case SameValue:
+		b = append(b, cfaSameValue, column)
+	case Offset:
+		if factored >= 0 {
+			b = wire.AppendUnsigned(append(b, cfaOffset|column), uint64(factored))
+		} else {
+			b = wire.AppendSigned(append(b, cfaOffsetSigned, column), factored)
+		}
+	case ValOffset:
+		b = wire.AppendSigned(append(b, cfaValOffsetSigned, column), factored)
+	case Register:
+		b = append(b, cfaRegister, column, byte(rule.Value))
+	case Expression:
+		b = w.appendExpression(append(b, cfaExpression, column), rule.Value)
+	case ValExpression:
+		b = w.appendExpression(append(b, cfaValExpression, column), rule.Value)
+	}
+	w.program = b
+}
+
+func (w *rowWriter) appendExpression(b []byte, handle int32) []byte {
+	return wire.AppendText(b, string(w.frames.Expression(handle)))
+}
+
+// deepened returns the state for a stack pointer that is depth bytes lower. Expressions cannot be
+// adjusted, so a frame that has them becomes the outermost for those few instructions.
+func deepened(state State, depth uint8) *State {
+	if state.CFA.Register == StackPointer && state.CFA.Expression == 0 {
+		state.CFA.Offset += int32(depth)
+	}
+	if state.HasExpression() {
+		state.Rules[ReturnAddress] = Rule{Kind: Undefined}
+	}
+	return &state
+}
+
+// HasExpression reports whether any rule of the state is an expression.
+func (s *State) HasExpression() bool {
+	for _, rule := range s.Rules {
+		if rule.Kind >= Expression {
+			return true
+		}
+	}
+	return s.CFA.Expression != 0
+}

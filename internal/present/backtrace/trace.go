@@ -1,0 +1,80 @@
+package backtrace
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/object/elfimage"
+)
+
+// Options says how the frames of a report are to be read.
+type Options struct {
+	// Return says that they are return addresses.
+	Return bool
+	// Base is where the program's first page was at run time. Nil means where it is linked.
+	Base *uint64
+}
+
+// Step is a frame's address as linked, and its origin.
+type Step struct {
+	Linked uint64
+	Origin
+}
+
+// Trace maps every frame, or none.
+func (p *Program) Trace(frames []Frame, opts Options) (steps []Step, warnings []string, err error) {
+	if warnings, err = p.checkModules(frames); err != nil {
+		return nil, nil, err
+	}
+	steps = make([]Step, len(frames))
+	for i, frame := range frames {
+		if steps[i], err = p.step(frame, opts); err != nil {
+			return nil, nil, fmt.Errorf("%q %w", frame.Text, err)
+		}
+	}
+	return steps, warnings, nil
+}
+
+// checkModules keeps an offset into another file, such as libc, from passing for one into this.
+// A single unknown name is let through, since a program is often installed under another.
+func (p *Program) checkModules(frames []Frame) (warnings []string, err error) {
+	var names []string
+	for _, frame := range frames {
+		if name := filepath.Base(frame.module); frame.module != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	foreign := slices.IndexFunc(names, func(name string) bool { return name != filepath.Base(p.path) && name != p.img.Soname() })
+	switch {
+	case foreign < 0:
+		return nil, nil
+	case len(names) == 1:
+		return []string{fmt.Sprintf("%q is taken for another name of the file %s", names[0], p.path)}, nil
+	}
+	return nil, fmt.Errorf("the addresses are in several files, %q; give only those in %s", names, p.path)
+}
+
+func (p *Program) step(frame Frame, opts Options) (Step, error) {
+	addr := frame.number
+	if frame.symbol != "" {
+		i := slices.IndexFunc(p.img.DynSymbols, func(s elfimage.Symbol) bool { return s.Name == frame.symbol && s.Defined() })
+		if i < 0 {
+			return Step{}, fmt.Errorf("counts from a symbol that %s does not export", p.path)
+		}
+		addr += p.img.DynSymbols[i].Value
+	}
+	if !frame.isOffset && opts.Base != nil {
+		addr += p.start() - *opts.Base
+	}
+	old, err := p.Origin(addr, opts.Return)
+	if outside := (*outsideError)(nil); errors.As(err, &outside) && !frame.isOffset {
+		if opts.Base != nil {
+			err = fmt.Errorf("is %#x as linked, and that %w; check --base", addr, err)
+		} else if p.img.Movable() {
+			err = fmt.Errorf("%w; if it is an address at run time, add --base", err)
+		}
+	}
+	return Step{addr, old}, err
+}

@@ -1,0 +1,148 @@
+// Package oldcode estimates how much of a rewritten program still runs in its old code, and in which functions.
+//
+// Counts alone cannot tell. They cover only the graphs of functions, and counters sit only in copies, so what runs after
+// a jump with an unknown target, or in a function that cannot be copied, is missing from them. Samples fill that gap.
+package oldcode
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
+)
+
+// Reason says why code runs in the original. A function that is unsafe to copy has its [lift.Reason].
+type Reason string
+
+// The reasons. Users see them.
+const (
+	UnresolvedJump Reason = "after an unresolved jump"
+	OldEntry       Reason = "called at its old address"
+	LeftBlocks     Reason = "blocks left behind"
+	NotCopied      Reason = "not copied"
+)
+
+// Loss is execution that stays in one function's old code, for one reason.
+type Loss struct {
+	Function *lift.Function // nil for code that belongs to no function
+	Reason   Reason
+	Share    float64 // of all execution; a lower bound if Uncounted is not zero
+	// Uncounted is how often the copy was left for code that neither counters nor samples saw.
+	Uncounted uint64
+}
+
+// Estimate says where a rewritten program runs.
+type Estimate struct {
+	InCopies float64
+	// Sampled says that InCopies is a share of all execution, and not only of what was counted.
+	Sampled bool
+	Losses  []Loss // the greatest first
+}
+
+// Rewrite is the copies of a program. Plans and Counts have the same indexes.
+type Rewrite struct {
+	Program *lift.Program
+	Profile *profile.Profile
+	Plans   []emit.Plan
+	Counts  []*attach.Counts // after inference; nil for a function that did not run
+}
+
+type cause struct {
+	function *lift.Function
+	reason   Reason
+}
+
+// A ledger divides some weight, of instructions or of samples.
+type ledger struct {
+	total float64
+	lost  map[cause]float64
+}
+
+func newLedger() *ledger { return &ledger{lost: map[cause]float64{}} }
+
+func (l *ledger) lose(f *lift.Function, reason Reason, weight float64) {
+	if weight > 0 {
+		l.lost[cause{f, reason}] += weight
+	}
+}
+
+func (l *ledger) shares() map[cause]float64 {
+	shares := make(map[cause]float64, len(l.lost))
+	for c, weight := range l.lost {
+		shares[c] = weight / l.total
+	}
+	return shares
+}
+
+// Measure returns a zero estimate if nothing ran.
+func Measure(r Rewrite, evidence Evidence) Estimate {
+	s := newSurvey(r)
+	sampled := s.weighSamples(evidence)
+	counted, uncounted := s.weighCounts(sampled != nil)
+	if counted.total == 0 {
+		return Estimate{}
+	}
+	shares := map[cause]float64{}
+	if sampled != nil {
+		shares = sampled.shares()
+	}
+	// The counts describe what the samples leave.
+	rest := 1 - sum(shares)
+	for c, share := range counted.shares() {
+		shares[c] += rest * share
+	}
+	e := Estimate{InCopies: max(1-sum(shares), 0), Sampled: sampled != nil}
+	for c, share := range shares {
+		e.Losses = append(e.Losses, Loss{c.function, c.reason, share, uncounted[c]})
+	}
+	slices.SortFunc(e.Losses, func(a, b Loss) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(b.address(), a.address()), cmp.Compare(a.Reason, b.Reason))
+	})
+	return e
+}
+
+func (l Loss) address() uint64 {
+	if l.Function == nil {
+		return 0
+	}
+	return l.Function.Addr
+}
+
+// sum adds in ascending order, so that the result does not depend on the map's.
+func sum(shares map[cause]float64) (total float64) {
+	for _, share := range slices.Sorted(maps.Values(shares)) {
+		total += share
+	}
+	return total
+}
+
+// survey is a rewrite with its indexes.
+type survey struct {
+	Rewrite
+	planOf  map[*lift.Function]int
+	records map[uint64][]*profile.Function
+	// strays holds, by plan, the sampled addresses of a function that its graph lacks.
+	strays map[int][]uint64
+}
+
+func newSurvey(r Rewrite) *survey {
+	s := &survey{Rewrite: r, planOf: map[*lift.Function]int{}, records: r.Profile.ByFunction(), strays: map[int][]uint64{}}
+	for i, plan := range r.Plans {
+		s.planOf[plan.Graph.Function] = i
+	}
+	return s
+}
+
+// whyNoCopy takes nil for code that belongs to no function.
+func whyNoCopy(f *lift.Function) Reason {
+	if f == nil {
+		return Reason(lift.NoFrames)
+	}
+	return cmp.Or(Reason(f.Skip), NotCopied)
+}
+
+func leavesUnseen(e lift.Edge) bool { return e.Kind == lift.Leak || e.Kind == lift.Escape }

@@ -1,0 +1,118 @@
+// Package report describes a rewrite in one HTML file that needs no network.
+//
+// What it says of the new code comes from the written file and its origin map, and not from the stages that made them.
+package report
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
+)
+
+// Input is a finished rewrite.
+type Input struct {
+	Quality *gather.Quality
+	Shelf   *lift.Shelf
+	Written []byte
+	// Profile is the sum of the profiles, before inference.
+	Profile *profile.Profile
+	// Allowed holds the eligible functions that the user has not ruled out.
+	Allowed []*lift.Function
+	Copies  []Copy
+}
+
+// Copy is a function that was copied.
+type Copy struct {
+	Graph         *lift.Graph
+	Counts        *attach.Counts // after inference; nil if it did not run
+	TakenBranches uint64
+}
+
+// Summary is what the page repeats from the command's own result.
+type Summary struct {
+	Program       string          `json:"program"`
+	Profiles      []string        `json:"profiles"`
+	Trained       bool            `json:"trained"`
+	Quality       *gather.Quality `json:"quality"`
+	Functions     int             `json:"functions"`
+	Copied        int             `json:"copied"`
+	InCopies      float64         `json:"inCopies"`
+	Sampled       bool            `json:"sampled"`
+	InOldCode     []string        `json:"inOldCode"` // the functions that lose most, in words
+	TakenBranches Change          `json:"takenBranches"`
+	HotBytes      Change          `json:"hotBytes"`
+	FileBytes     Change          `json:"fileBytes"`
+	Warnings      []string        `json:"warnings"`
+}
+
+// Change is a figure of the original and of the output.
+type Change struct {
+	Before uint64 `json:"before"`
+	After  uint64 `json:"after"`
+}
+
+// overview is all that the page reads when it opens.
+type overview struct {
+	Summary   Summary   `json:"summary"`
+	Inference inference `json:"inference"`
+	Heat      heatMaps  `json:"heat"`
+	Lines     curves    `json:"lines"`
+	Pages     curves    `json:"pages"`
+	Functions []row     `json:"functions"`
+}
+
+// maxSize is the size of page up to which functions get their details.
+const maxSize = 8_000_000
+
+// Analysis says where the profile's execution falls, before and after a rewrite.
+type Analysis struct {
+	functions     []*function
+	written       *written
+	before, after []extent
+}
+
+// Analyze reads the written file back.
+func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
+	functions, err := hotFunctions(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	written, err := readWritten(in.Shelf.Program, in.Written)
+	if err != nil {
+		return nil, fmt.Errorf("the rewritten program cannot be read back: %w", err)
+	}
+	written.findCopies(functions)
+	return &Analysis{functions, written, oldExtents(functions), written.extents(functions)}, nil
+}
+
+// HotBytes returns the size of the cache lines that hold code that ran.
+func (a *Analysis) HotBytes() Change { return Change{touchedBytes(a.before), touchedBytes(a.after)} }
+
+// Render returns the page. The same input gives the same bytes.
+func (a *Analysis) Render(ctx context.Context, summary Summary) ([]byte, error) {
+	functions, written := a.functions, a.written
+	written.findPieces()
+	before, after := newFootprint(a.before), newFootprint(a.after)
+
+	o := overview{
+		Summary:   summary.printable(),
+		Inference: measureInference(functions...),
+		Heat:      newHeatMaps(written.program.Image, written.image, before, after),
+		Lines:     newCurves(before, after, lineSize),
+		Pages:     newCurves(before, after, pageSize),
+		Functions: rows(functions, before, after),
+	}
+	page, err := newPage(&o)
+	if err != nil {
+		return nil, err
+	}
+	// However long the table, the hottest functions get some room.
+	if page.Details, err = packDetails(ctx, written, functions, max(maxSize-page.size(), maxSize/8)); err != nil {
+		return nil, err
+	}
+	return page.bytes()
+}

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+)
+
+// written is the output, read back.
+type written struct {
+	program   *lift.Program // the original
+	image     *elfimage.Image
+	origins   *origin.Map
+	hot       *elfimage.Section
+	functions map[*lift.Function]*function
+}
+
+// piece is an unbroken part of a function's copy, as a range of the origin map's spans. Some may stand for other functions.
+type piece struct{ first, end int }
+
+// stretch is new code that does the work of a block, from the old address on.
+type stretch struct{ addr, size, old uint32 }
+
+func readWritten(program *lift.Program, file []byte) (*written, error) {
+	image, err := elfimage.Parse(file)
+	if err != nil {
+		return nil, err
+	}
+	origins, err := origin.Decode(image.Content(image.Section(origin.Section)))
+	return &written{program: program, image: image, origins: origins, hot: image.Section(origin.HotSection)}, err
+}
+
+func (w *written) isHot(addr uint64) bool { return w.hot != nil && w.hot.Contains(addr) }
+
+func (w *written) spanSize(i int) uint32 { return w.origins.Spans[i+1].New - w.origins.Spans[i].New }
+
+// blockAt returns the function that holds an old address, if the table has it, and its block there or else lift.Outside.
+func (w *written) blockAt(old uint64) (*function, int32) {
+	f := w.functions[w.program.FunctionAt(old)]
+	if f != nil && f.graph != nil {
+		if block, holds := f.graph.BlockFrom(old); holds {
+			return f, block
+		}
+	}
+	return f, lift.Outside
+}
+
+// oldAddress returns what an address of the output stands for.
+func (w *written) oldAddress(addr uint64) uint64 {
+	i := w.origins.Find(addr)
+	if i < 0 {
+		return addr
+	}
+	if s := w.origins.Spans[i]; s.Kind == origin.Copied {
+		return uint64(s.Old) + addr - uint64(s.New)
+	}
+	return uint64(w.origins.Spans[i].Old)
+}
+
+// findCopies gives each block the new code that stands for it, wherever that is.
+func (w *written) findCopies(functions []*function) {
+	w.functions = make(map[*lift.Function]*function, len(functions))
+	for _, f := range functions {
+		if f.graph != nil {
+			w.functions[f.lifted], f.copies = f, make([][]stretch, len(f.graph.Blocks))
+		}
+	}
+	for i, s := range w.origins.Spans {
+		if s.Kind.IsWork() {
+			w.addStretches(s, w.spanSize(i))
+		}
+	}
+}
+
+func (w *written) addStretches(s origin.Span, size uint32) {
+	for size > 0 {
+		f, block := w.blockAt(uint64(s.Old))
+		if block == lift.Outside {
+			return
+		}
+		n := size
+		if b := &f.graph.Blocks[block]; s.Kind == origin.Copied {
+			n = min(size, uint32(b.Addr)+b.Len-s.Old)
+		}
+		f.copies[block] = append(f.copies[block], stretch{s.New, n, s.Old})
+		s.New, s.Old, size = s.New+n, s.Old+n, size-n
+	}
+}
+
+// findPieces cuts the new code at its symbols. The origins alone cannot tell a function's own copy from one inside another's.
+func (w *written) findPieces() {
+	names := map[int]string{} // by span
+	for i := range w.image.Symbols {
+		if s := &w.image.Symbols[i]; s.IsFunction() {
+			if span := w.origins.Find(s.Value); span >= 0 && !w.runsInto(span) {
+				names[span] = s.Name
+			}
+		}
+	}
+	starts := append(slices.Sorted(maps.Keys(names)), len(w.origins.Spans))
+	for i, first := range starts[:len(starts)-1] {
+		p := piece{first, starts[i+1]}
+		if f := w.owner(p, names[first]); f != nil {
+			f.pieces = append(f.pieces, p)
+		}
+	}
+}
+
+// runsInto reports whether control goes on into a span from the one before.
+func (w *written) runsInto(span int) bool {
+	if span == 0 || w.origins.Spans[span-1].Kind == origin.Gap {
+		return false
+	}
+	var in amd64.Inst
+	code := w.image.From(uint64(w.origins.Spans[span-1].New))[:w.spanSize(span-1)]
+	for len(code) > 0 && in.Decode(code) {
+		code = code[in.Len:]
+	}
+	return in.Flow.Continues() && !in.IsPadding()
+}
+
+// owner returns the function in a piece that its symbol names, or else the first.
+func (w *written) owner(p piece, symbol string) (first *function) {
+	for _, s := range w.origins.Spans[p.first:p.end] {
+		if f, _ := w.blockAt(s.Described()); f != nil && s.Kind != origin.Gap {
+			if f.symbol == symbol || f.symbol == strings.TrimSuffix(symbol, ".cold") {
+				return f
+			}
+			if first == nil {
+				first = f
+			}
+		}
+	}
+	return first
+}
+
+// countCopies returns in how many places the new code does the work of a block's instruction at old.
+func (f *function) countCopies(block int32, old uint64) (n int) {
+	for _, s := range f.copies[block] {
+		if uint64(s.old) == old {
+			n++
+		}
+	}
+	return n
+}
+
+// staysBehind tells a block that has no copy from a lone branch that the new order has made needless.
+func (f *function) staysBehind(block int) bool { return f.graph.Blocks[block].Body > 0 }
+
+// extents returns where the profile's execution falls in the output.
+func (w *written) extents(functions []*function) (list []extent) {
+	for index, f := range functions {
+		if f.skip != "" {
+			list = f.appendOld(list, index)
+			continue
+		}
+		for block, copies := range f.copies {
+			executed := float64(f.count(block)) * float64(f.graph.Blocks[block].Instrs)
+			if executed == 0 {
+				continue
+			}
+			if b := &f.graph.Blocks[block]; len(copies) == 0 && b.Len > 0 && f.staysBehind(block) {
+				list = append(list, extent{uint32(b.Addr), b.Len, index, executed / float64(b.Len)})
+			}
+			// The file does not say how a block's count divides among its copies, so the hot ones share it evenly.
+			isCold := func(s stretch) bool { return !w.isHot(uint64(s.addr)) }
+			if hot := slices.DeleteFunc(slices.Clone(copies), isCold); len(hot) > 0 {
+				copies = hot
+			}
+			size := 0.0
+			for _, s := range copies {
+				size += float64(s.size)
+			}
+			for _, s := range copies {
+				list = append(list, extent{s.addr, s.size, index, executed / size})
+			}
+		}
+	}
+	return list
+}

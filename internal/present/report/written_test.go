@@ -1,0 +1,140 @@
+package report
+
+import (
+	"context"
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
+)
+
+const callerAndLeaf = `
+	.globl _start
+	.type _start, @function
+_start:	.cfi_startproc
+	push %rbx
+	call leaf
+	pop %rbx
+	ret
+	.cfi_endproc
+	.size _start, .-_start
+	.type leaf, @function
+leaf:	.cfi_startproc
+	inc %eax
+	ret
+	.cfi_endproc
+	.size leaf, .-leaf
+`
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// inlined returns a rewrite in which the leaf has a copy of its own, and another in its caller's. Each ran 10 times.
+func inlined(t *testing.T) (*written, []*function) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "program")
+	check(t, os.WriteFile(path+".s", []byte(callerAndLeaf), 0o600))
+	testenv.Output(t, testenv.Need(t, "gcc"), "-nostdlib", "-pie", path+".s", "-o", path)
+	image, err := elfimage.Open(path)
+	check(t, err)
+	t.Cleanup(image.Close)
+	program, err := lift.Survey(t.Context(), image)
+	check(t, err)
+	graphs, err := program.Graphs(t.Context(), []*lift.Function{&program.Functions[0], &program.Functions[1]}, lift.ForLayout)
+	check(t, err)
+	var functions []*function
+	for _, g := range graphs {
+		counts := attach.NewCounts(g)
+		counts.Blocks = slices.Repeat([]cfg.Count{cfg.Known(10)}, len(g.Blocks))
+		functions = append(functions, &function{addr: g.Function.Addr, symbol: program.Name(g.Function), lifted: g.Function, graph: g, inferred: counts})
+	}
+
+	w := elfimage.NewWriter(image, program.Referenced)
+	hot := w.Add(origin.HotSection, elf.PF_R|elf.PF_X, lineSize).Fill([]byte{0x53, 0x90, 0xff, 0xc0, 0x5b, 0xc3, 0xff, 0xc0, 0xc3})
+	w.AddFunction("_start", hot.Addr, 6)
+	w.AddFunction("leaf", hot.Addr+6, 3)
+	at, caller, leaf := uint32(hot.Addr), uint32(functions[0].addr), uint32(functions[1].addr)
+	origins, err := (&origin.Map{Spans: []origin.Span{
+		{New: at, Old: caller, Kind: origin.Copied},
+		{New: at + 1, Old: leaf, Kind: origin.Inserted},
+		{New: at + 2, Old: leaf, Kind: origin.Copied},
+		{New: at + 4, Old: caller + 6, Kind: origin.Copied},
+		{New: at + 6, Old: leaf, Kind: origin.Copied},
+		{New: at + 9},
+	}}).Encode()
+	check(t, err)
+	w.Add(origin.Section, elf.PF_R, 1).Fill(origins)
+	file, err := w.Bytes()
+	check(t, err)
+	read, err := readWritten(program, file)
+	check(t, err)
+	read.findCopies(functions)
+	read.findPieces()
+	return read, functions
+}
+
+func TestNewOrderShowsACopyInsideAnother(t *testing.T) {
+	w, functions := inlined(t)
+	for i, want := range []string{
+		"[0  0] push %rbx; nop; [-1 B0 of leaf 2] inc %eax; [0  0] pop %rbx; retq; ",
+		"[0  2] inc %eax; retq; ",
+	} {
+		d, got := describe(w, functions[i]), ""
+		for _, r := range d.New {
+			got += fmt.Sprintf("[%d %s %d] ", r.Block, r.From, r.Copies)
+			for _, l := range r.Lines {
+				got += strings.Join(strings.Fields(d.Texts[l[1]]), " ") + "; "
+			}
+		}
+		if got != want {
+			t.Errorf("%s:\n got %s\nwant %s", functions[i].symbol, got, want)
+		}
+	}
+}
+
+func TestCopiesShareTheirBlocksCount(t *testing.T) {
+	w, functions := inlined(t)
+	before, after := newFootprint(oldExtents(functions)), newFootprint(w.extents(functions))
+	if before.executed != 60 || after.executed != 60 {
+		t.Errorf("%v instructions ran before and %v after, want 60", before.executed, after.executed)
+	}
+}
+
+func TestDetailsStopWhereTheRoomEnds(t *testing.T) {
+	w, functions := inlined(t)
+	all, err := packDetails(t.Context(), w, functions, maxSize)
+	check(t, err)
+	want := func(room int, details ...string) {
+		t.Helper()
+		got, err := packDetails(t.Context(), w, functions, room)
+		if check(t, err); !slices.Equal(got, details) {
+			t.Errorf("%d bytes hold %q, want %q", room, got, details)
+		}
+	}
+	room := len(all[0]) + len(all[1])
+	want(room, all[0], all[1])
+	want(room-1, all[0], "")
+	want(0, all[0], "")
+	functions[0].skip = ruledOut
+	want(room-1, "", all[1])
+
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := packDetails(ended, w, functions, maxSize); err == nil {
+		t.Error("the work went on after its context ended")
+	}
+}

@@ -1,0 +1,188 @@
+package counts
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/base/wire"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// Matches reports whether a file that starts with these bytes is a counts file.
+func Matches(start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) }
+
+// Read is Decode for a stream, whose size may be known.
+func Read(r io.Reader, size int64) (*profile.Profile, error) {
+	file, err := readWhole(r, size)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(file)
+}
+
+// readWhole takes no more than a header from a stream that is of another kind.
+func readWhole(r io.Reader, size int64) ([]byte, error) {
+	var file bytes.Buffer
+	_, err := file.ReadFrom(io.LimitReader(r, HeaderSize))
+	if err == nil && Matches(file.Bytes()) {
+		file.Grow(int(size) + bytes.MinRead)
+		_, err = file.ReadFrom(r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
+	return file.Bytes(), nil
+}
+
+// Decode reads a file. An error reads as the rest of a sentence that starts with the file's name.
+func Decode(file []byte) (*profile.Profile, error) {
+	d, err := newDecoder(file)
+	if err != nil {
+		return nil, err
+	}
+	p := &profile.Profile{Program: d.program, Kind: d.kind}
+	for d.description.Left() > 0 {
+		if f := &d.function; d.readFunction() {
+			p.Functions = append(p.Functions, profile.Function{
+				Addr: f.Addr, Name: f.Name, Basis: f.Basis, Signature: f.Signature,
+				Blocks: slices.Clone(f.Blocks), Edges: slices.Clone(f.Edges), Calls: slices.Clone(f.Calls),
+			})
+		}
+	}
+	if d.description.Failed() || d.counters.Failed() || d.counters.Left() > 0 {
+		return nil, errDamaged
+	}
+	return p, nil
+}
+
+var errDamaged = errors.New("is damaged; delete it and train again")
+
+// newDecoder reads a file as far as its first function.
+func newDecoder(file []byte) (*decoder, error) {
+	var h header
+	truncated := errors.New("is truncated; copy it again, or delete it and train again")
+	switch _, err := binary.Decode(file, binary.LittleEndian, &h); {
+	case len(file) == 0:
+		return nil, errors.New("is empty; give a file that a counting copy or --save-profile wrote")
+	case !Matches(file):
+		return nil, errors.New("is not a Temper profile; give a file that a counting copy or --save-profile wrote")
+	case IsUnfinished(file):
+		return nil, errors.New("has no counts yet, as its counting copy has not finished making it; run that again")
+	case err != nil:
+		return nil, truncated
+	case h.Version == 0 || h.Version > version:
+		return nil, fmt.Errorf("has format version %d, which needs a newer Temper", h.Version)
+	case h.CountersAt > uint64(len(file)) || h.Counters > (uint64(len(file))-h.CountersAt)/counterSize:
+		return nil, truncated
+	case HeaderSize+uint64(h.DescriptionSize) > h.CountersAt:
+		return nil, errDamaged
+	}
+	description, err := wire.Expand(file[HeaderSize:][:h.DescriptionSize])
+	if err != nil {
+		return nil, errDamaged
+	}
+	d := &decoder{header: h, description: wire.Reader{Data: description}}
+	d.counters = wire.Reader{Data: file[h.CountersAt:][:h.Counters*counterSize]}
+	d.program = profile.Program{Name: d.description.Text(), BuildID: []byte(d.description.Text()), Build: h.Build}
+	if h.Version > 1 {
+		d.kind = min(profile.Kind(d.description.Byte()), profile.BranchesKind)
+	}
+	return d, nil
+}
+
+type decoder struct {
+	header                header
+	program               profile.Program
+	kind                  profile.Kind
+	description, counters wire.Reader
+	function              profile.Function // reused, since most functions never ran
+	sources               []Source
+}
+
+// readFunction reports whether the function ran.
+func (d *decoder) readFunction() (ran bool) {
+	r, f := &d.description, &d.function
+	*f = profile.Function{Addr: r.Unsigned(), Name: r.Text(), Blocks: f.Blocks[:0], Edges: f.Edges[:0], Calls: f.Calls[:0]}
+	flags := r.Byte()
+	partial := flags&isPartial != 0
+	f.Basis = min(profile.Basis(flags>>basisShift&basisMask), profile.Guessed)
+	next := f.Addr
+	for range r.Count() {
+		b := profile.Block{Addr: next + uint64(r.Signed()), Size: uint32(r.Unsigned()), Instrs: uint32(r.Unsigned()), Count: cfg.Known(0)}
+		f.Blocks, next = append(f.Blocks, b), b.Addr+uint64(b.Size)
+	}
+	ran = d.readEdges()
+	block := uint64(0)
+	for range r.Count() {
+		if block += min(r.Unsigned(), uint64(len(f.Blocks))); block >= uint64(len(f.Blocks)) {
+			r.Fail()
+			return false
+		}
+		f.Calls = append(f.Calls, profile.Call{Block: int32(block), Addr: f.Blocks[block].Addr + r.Unsigned(), Target: r.Unsigned()})
+	}
+	if flags&isSigned != 0 {
+		f.Signature = readSignature(r, f, flags, ran)
+	}
+	if !ran {
+		return false
+	}
+	if leaked := d.deriveCounts(); partial || leaked {
+		for i := range f.Blocks {
+			f.Blocks[i].Count.Known = f.Blocks[i].Count.Value > 0
+		}
+		for i := range f.Edges {
+			f.Edges[i].Count.Known = f.Edges[i].Count.Value > 0
+		}
+	}
+	return true
+}
+
+func (d *decoder) readEdges() (ran bool) {
+	d.sources = d.sources[:0]
+	r, f := &d.description, &d.function
+	from, blocks := int64(profile.Outside), int64(len(f.Blocks))
+	for range r.Count() {
+		word, distance := r.Unsigned(), r.Signed()
+		from += int64(word >> 4)
+		source, to := Source(word>>1&7), from+distance
+		e := profile.Edge{From: int32(from), To: int32(to)}
+		if leaves := word&1 != 0; from >= blocks || !leaves && (to < 0 || to >= blocks) {
+			r.Fail()
+			return false
+		} else if leaves {
+			e.To, e.Target = profile.Outside, f.Addr+uint64(distance)
+		}
+		if source&^Leaks == Counter {
+			e.Count = cfg.Known(d.counters.Fixed(counterSize))
+		}
+		ran, f.Edges, d.sources = ran || e.Count.Value > 0, append(f.Edges, e), append(d.sources, source)
+	}
+	return ran
+}
+
+// deriveCounts sums the counts of blocks and passes them on to the edges that have no counter.
+// Those go forwards, so a block's count is whole by the time that it is needed.
+func (d *decoder) deriveCounts() (leaked bool) {
+	f := &d.function
+	for _, derived := range []bool{false, true} {
+		for i := range f.Edges {
+			e := &f.Edges[i]
+			if derived != (d.sources[i]&^Leaks == Block) {
+				continue
+			}
+			if derived && e.From != profile.Outside {
+				e.Count = f.Blocks[e.From].Count
+			}
+			if e.To != profile.Outside {
+				f.Blocks[e.To].Count = profile.Sum(f.Blocks[e.To].Count, e.Count)
+			}
+			leaked = leaked || e.Count.Value > 0 && d.sources[i]&Leaks != 0
+		}
+	}
+	return leaked
+}

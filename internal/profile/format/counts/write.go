@@ -1,0 +1,162 @@
+// Package counts reads and writes Temper's own profile format, which docs/formats.md describes.
+//
+// A file is a head that never changes, with a description of the program's graphs, and then an array of counters
+// that a counting copy maps into its memory.
+package counts
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/temper-opt/temper/internal/base/wire"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+const (
+	magic   = "TEMPERct"
+	version = 2
+
+	// HeaderSize is the length of the header. Two files with the same header have counters that mean the same.
+	HeaderSize  = 56
+	counterSize = 8
+)
+
+type header struct {
+	Magic           [8]byte
+	Version         uint32
+	DescriptionSize uint32
+	Build           elfimage.Fingerprint
+	DescriptionHash uint64
+	CountersAt      uint64
+	Counters        uint64
+}
+
+// Source says where an edge's count comes from. The values are part of the format.
+type Source uint8
+
+// The sources. A block's count is the sum of the edges into it, so that nothing that ran can come out as zero.
+const (
+	Unknown Source = iota
+	Counter        // the next counter of the file
+	Block          // the count of the edge's source; only for an edge that goes forwards or outside
+	// Leaks may be added to Counter or Block. If the edge ran, so did code that is not counted,
+	// and the function's zeros are unknown.
+	Leaks Source = 4
+)
+
+// Describe appends the description of a function. If it is partial, its zeros are unknown whatever runs.
+func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []byte {
+	flags := byte(oneIf(partial)) | byte(f.Basis)<<basisShift | signatureFlags(f.Signature)
+	b = append(wire.AppendText(wire.AppendUnsigned(b, f.Addr), f.Name), flags)
+	b = wire.AppendUnsigned(b, uint64(len(f.Blocks)))
+	next := f.Addr
+	for _, block := range f.Blocks {
+		b = wire.AppendSigned(b, int64(block.Addr-next))
+		b = wire.AppendUnsigned(wire.AppendUnsigned(b, uint64(block.Size)), uint64(block.Instrs))
+		next = block.Addr + uint64(block.Size)
+	}
+	b = wire.AppendUnsigned(b, uint64(len(f.Edges)))
+	from := int32(profile.Outside)
+	for i, e := range f.Edges {
+		b = wire.AppendUnsigned(b, uint64(e.From-from)<<4|uint64(sources[i])<<1|oneIf(e.To == profile.Outside))
+		if from = e.From; e.To == profile.Outside {
+			b = wire.AppendSigned(b, int64(e.Target-f.Addr))
+		} else {
+			b = wire.AppendSigned(b, int64(e.To-from))
+		}
+	}
+	b = wire.AppendUnsigned(b, uint64(len(f.Calls)))
+	block := int32(0)
+	for _, call := range f.Calls {
+		b = wire.AppendUnsigned(b, uint64(call.Block-block))
+		block = call.Block
+		b = wire.AppendUnsigned(wire.AppendUnsigned(b, call.Addr-f.Blocks[block].Addr), call.Target)
+	}
+	if f.Signature != nil {
+		b = appendSignature(b, f.Signature, flags)
+	}
+	return b
+}
+
+func oneIf(condition bool) uint64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Layout is the shape of a file: its head, then zeros up to Size.
+type Layout struct {
+	Head []byte
+	// CountersAt and Size are multiples of the page size.
+	CountersAt, Size uint64
+}
+
+// NewLayout returns the layout for the given descriptions of functions, which have that many counters in all.
+func NewLayout(program profile.Program, functions [][]byte, counters int) (*Layout, error) {
+	return newLayout(program, profile.CountsKind, functions, counters)
+}
+
+func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, counters int) (*Layout, error) {
+	size := 0
+	for _, f := range functions {
+		size += len(f)
+	}
+	description := wire.AppendText(wire.AppendText(make([]byte, 0, size+1024), program.Name), string(program.BuildID))
+	description = append(description, byte(kind))
+	for _, f := range functions {
+		description = append(description, f...)
+	}
+	head, err := wire.AppendCompressed(make([]byte, HeaderSize), description)
+	if err != nil {
+		return nil, err
+	}
+	l := &Layout{Head: head, CountersAt: wholePages(len(head))}
+	l.Size = l.CountersAt + wholePages(max(counters, 1)*counterSize)
+	_, err = binary.Encode(head, binary.LittleEndian, header{
+		Magic: [8]byte([]byte(magic)), Version: version, DescriptionSize: uint32(len(head) - HeaderSize), Build: program.Build,
+		DescriptionHash: xxh3.Hash(description), CountersAt: l.CountersAt, Counters: uint64(counters),
+	})
+	return l, err
+}
+
+func wholePages(size int) uint64 {
+	return uint64(size+elfimage.PageSize-1) &^ (elfimage.PageSize - 1)
+}
+
+// Empty returns a file in which nothing has been counted.
+func (l *Layout) Empty() []byte {
+	file := make([]byte, l.Size)
+	copy(file, l.Head)
+	return file
+}
+
+// Encode returns a file that holds the counts of a profile's edges, from which those of its blocks follow.
+func Encode(p *profile.Profile) ([]byte, error) {
+	var descriptions [][]byte
+	var counters []byte
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		// Readers drop a function that did not run, and IsLive takes one for the mark of a counting copy.
+		if !slices.ContainsFunc(f.Edges, func(e profile.Edge) bool { return e.Count.Known && e.Count.Value > 0 }) {
+			continue
+		}
+		sources := make([]Source, len(f.Edges))
+		for j, e := range f.Edges {
+			if e.Count.Known {
+				sources[j], counters = Counter, binary.LittleEndian.AppendUint64(counters, e.Count.Value)
+			}
+		}
+		descriptions = append(descriptions, Describe(nil, f, sources, false))
+	}
+	l, err := newLayout(p.Program, p.Kind, descriptions, len(counters)/counterSize)
+	if err != nil {
+		return nil, err
+	}
+	file := l.Empty()
+	copy(file[l.CountersAt:], counters)
+	return file, nil
+}

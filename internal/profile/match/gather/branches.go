@@ -1,0 +1,64 @@
+package gather
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/profile/match/locate"
+)
+
+// Branches returns the records of the functions that branch records passed through, with no inference.
+func Branches(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen) ([]profile.Function, error) {
+	traces := map[*lift.Function]*attach.Trace{}
+	for _, pairs := range []map[locate.Pair]uint64{seen.Branches, seen.Runs} {
+		for pair := range pairs {
+			for _, addr := range []uint64{pair.From, pair.To} {
+				if f := shelf.FunctionAt(addr); f != nil && f.Skip == lift.Eligible {
+					traces[f] = nil
+				}
+			}
+		}
+	}
+	graphs, err := shelf.Take(ctx, slices.SortedFunc(maps.Keys(traces), func(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }))
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range graphs {
+		traces[g.Function] = attach.NewTrace(shelf.Program, g)
+	}
+	for pair, n := range seen.Branches {
+		from, to := traces[shelf.FunctionAt(pair.From)], traces[shelf.FunctionAt(pair.To)]
+		if isEdge := from != nil && from.Branch(pair.From, pair.To, n); to != nil && (!isEdge || from != to) {
+			to.Arrive(pair.From, pair.To, n)
+		}
+	}
+	for run, n := range seen.Runs {
+		if f := shelf.FunctionAt(run.From); traces[f] != nil && shelf.FunctionAt(run.To) == f {
+			traces[f].Run(run.From, run.To, n)
+		}
+	}
+
+	busy, balanced := 0, 0
+	for _, t := range traces {
+		blocks, even := t.Finish()
+		busy, balanced = busy+blocks, balanced+even
+	}
+	// BOLT's counting copies write the same format as its sampled records, but their zeros are true.
+	exact := len(seen.Runs) == 0 && 10*balanced > 9*busy
+	var records []profile.Function
+	for _, g := range graphs {
+		if t := traces[g.Function]; t.Ran() {
+			if exact {
+				t.TrustZeros()
+			}
+			records = append(records, profile.Function{})
+			attach.Describe(&records[len(records)-1], shelf.Program, g, t.Counts)
+		}
+	}
+	return records, nil
+}

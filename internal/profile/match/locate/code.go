@@ -1,0 +1,75 @@
+package locate
+
+import (
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/lift"
+)
+
+// Decode returns the instruction at addr. Where there is none it returns a trap of no length.
+func Decode(p *lift.Program, addr uint64) amd64.Inst {
+	var in amd64.Inst
+	if addr == Elsewhere || !in.Decode(p.Image.From(addr)) {
+		return amd64.Inst{Flow: amd64.Trap}
+	}
+	return in
+}
+
+// IsCall reports whether the instruction at addr is a call, direct or not.
+func IsCall(p *lift.Program, addr uint64) bool {
+	flow := Decode(p, addr).Flow
+	return flow == amd64.Call || flow == amd64.IndirectCall
+}
+
+// IsJumpPair reports whether addr has a conditional jump and then an unconditional one, which both stay in their part.
+// BOLT takes the two for the end of one block, unless a branch leads to the second.
+func IsJumpPair(p *lift.Program, addr uint64) bool {
+	first := Decode(p, addr)
+	next := addr + uint64(first.Len)
+	second, part := Decode(p, next), p.PartStart(addr)
+	return first.Flow > amd64.Jump && second.Flow == amd64.Jump && p.PartStart(first.Target(addr)) == part && p.PartStart(second.Target(next)) == part
+}
+
+// Passage returns the jumps on the way from one address to another, and reports whether nothing but they and padding
+// lie between the two.
+func Passage(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
+	jumps, end := passIdle(p, from, to)
+	if end != to {
+		return nil, false
+	}
+	return jumps, true
+}
+
+// passIdle follows jumps and padding until it comes to other code, or to the address to.
+func passIdle(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
+	const maxJumps = 16 // ends the walk round an empty loop
+	for from != to {
+		switch in := Decode(p, from); {
+		case in.Flow == amd64.Jump && len(jumps) < maxJumps:
+			jumps, from = append(jumps, Pair{from, in.Target(from)}), in.Target(from)
+		case in.Len > 0 && in.IsNop():
+			from += uint64(in.Len)
+		default:
+			return jumps, from
+		}
+	}
+	return jumps, from
+}
+
+// CanRun reports whether the code can make a straight run. Processors lose and repeat records,
+// and then what lies between two of them is no run at all.
+func CanRun(p *lift.Program, run Pair) bool {
+	part := p.PartStart(run.From)
+	return part != 0 && part == p.PartStart(run.To) && runsThrough(p.Image.From(run.From), run.To-run.From)
+}
+
+// runsThrough reports whether control can pass from the start of code to an instruction at that distance.
+func runsThrough(code []byte, distance uint64) bool {
+	var in amd64.Inst
+	at := uint64(0)
+	for ; at < distance; at += uint64(in.Len) {
+		if !in.Decode(code[at:]) || in.Flow == amd64.Jump || in.Flow == amd64.IndirectJump || in.Flow == amd64.Return {
+			return false
+		}
+	}
+	return at == distance
+}

@@ -1,0 +1,200 @@
+// Package locate finds a program among the modules of a recording, and turns their places into its addresses.
+// Nothing is placed by address unless it is shown to be of the same code.
+package locate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// Options says what the user knows of the program.
+type Options struct {
+	// Path is the program's. Profiled, if not empty, is that of the file that ran in its stead.
+	Path, Profiled string
+	// IgnoreBuildID judges every module as if it had no build id, unless it has the program's.
+	IgnoreBuildID bool
+}
+
+// Locator looks for one program.
+type Locator struct {
+	opts    Options
+	program *lift.Program
+	build   elfimage.Fingerprint
+	names   []string // that its file may have had
+	// forms holds the files with its code, the program itself first. recorded caches those found by a module's path.
+	forms    []*form
+	recorded map[string]recordedFile
+	symbols  *Names
+}
+
+// form is a file that holds the program's code: as it is, with or without symbols, or rewritten.
+type form struct {
+	*elfimage.Image
+	origins *origin.Map // nil unless it is rewritten
+}
+
+// New returns a locator for a program, which is that build.
+func New(program *lift.Program, build elfimage.Fingerprint, opts Options) (*Locator, error) {
+	l := &Locator{
+		opts: opts, program: program, build: build, forms: []*form{{Image: program.Image}},
+		recorded: map[string]recordedFile{},
+		names:    []string{filepath.Base(opts.Path), program.Image.Soname()},
+	}
+	if target, err := filepath.EvalSymlinks(opts.Path); err == nil {
+		l.names = append(l.names, filepath.Base(target))
+	}
+	if opts.Profiled == "" {
+		return l, nil
+	}
+	f, err := l.open(opts.Profiled)
+	if errors.Is(err, errOtherCode) {
+		return nil, fmt.Errorf("%w; name the file that %s was optimized into, or for an older build give what "+
+			"'temper profile convert --to temper --binary %s -o OLD.counts PROFILE' writes, without --profiled-binary",
+			err, opts.Path, opts.Profiled)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.forms, l.names = append(l.forms, f), append(l.names, filepath.Base(opts.Profiled))
+	return l, nil
+}
+
+// Close releases the files that the locator opened.
+func (l *Locator) Close() {
+	for _, f := range l.forms[1:] {
+		f.Close()
+	}
+	for _, file := range l.recorded {
+		if file.form != nil {
+			file.form.Close()
+		}
+	}
+}
+
+var errOtherCode = errors.New("it is neither this build of the program nor rewritten from it")
+
+func (l *Locator) open(path string) (*form, error) {
+	img, err := elfimage.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f, build := &form{Image: img}, img.Fingerprint()
+	if section := img.Section(origin.Section); section != nil {
+		if f.origins, err = origin.Decode(img.Content(section)); err == nil {
+			build = f.origins.Original
+		}
+	}
+	if err == nil && build != l.build {
+		err = errOtherCode
+	}
+	if err != nil {
+		img.Close()
+		return nil, fmt.Errorf("cannot map a profile back from %s: %w", path, err)
+	}
+	return f, nil
+}
+
+// Found is what a recording holds of the program.
+type Found struct {
+	*Seen
+	// Dropped counts the samples or branches of functions that are not as the recording has them.
+	Dropped uint64
+	// Outlines holds the functions of BOLT's YAML that are not, or whose blocks have no offsets.
+	Outlines []*profile.Outline
+	// Unplaced holds the source positions of this very build that have no address, as Pyroscope stores them.
+	Unplaced []profile.Source
+	// OtherBuilds holds the modules that have the program's name, or none, and are not shown to have its code. If no
+	// module has the name of a Go program, it also holds any with source positions, whose functions say whose they are.
+	OtherBuilds []*profile.Module
+}
+
+// Find returns what a recording holds of the program.
+func (l *Locator) Find(r *profile.Recording) *Found {
+	found := &Found{Seen: NewSeen()}
+	var strangers []*profile.Module
+	wasPlaced, wasNamed := false, false
+	for _, m := range r.Modules {
+		if m.Space == profile.Symbols || len(m.Outlines) > 0 {
+			l.addNamed(found, m)
+			continue
+		}
+		switch p := l.place(m); {
+		case p != nil:
+			found.addPlaced(m, p)
+			wasPlaced = true
+		case m.IsMoved() && l.hasName(m): // whatever ran there was not the program
+		case l.hasName(m), m.Path == "":
+			found.OtherBuilds = append(found.OtherBuilds, m)
+			wasNamed = wasNamed || m.Path != ""
+		default:
+			strangers = append(strangers, m)
+		}
+	}
+	others := l.addStrangers(found, strangers, wasPlaced)
+	if l.program.Go == nil || wasPlaced || wasNamed || len(others) < len(strangers) {
+		return found
+	}
+	for _, m := range others {
+		if len(m.Sources) > 0 && !isKernels(m) {
+			found.OtherBuilds = append(found.OtherBuilds, m)
+		}
+	}
+	return found
+}
+
+func (found *Found) addPlaced(m *profile.Module, p *placement) {
+	found.Add(p.Seen)
+	found.Unplaced = append(found.Unplaced, p.unplaced(m)...)
+}
+
+// IsName reports whether the program's file may have had that base name.
+func (l *Locator) IsName(name string) bool { return name != "" && slices.Contains(l.names, name) }
+
+func (l *Locator) hasName(m *profile.Module) bool { return l.IsName(filepath.Base(m.File())) }
+
+func (l *Locator) addNamed(found *Found, m *profile.Module) {
+	named := l.forms[len(l.forms)-1]
+	if named.origins != nil {
+		named = l.forms[0]
+	}
+	if l.symbols == nil {
+		l.symbols = NewNames(l.program, named.Image)
+	}
+	seen, dropped := bySymbol(l.program, l.symbols, m)
+	found.Add(seen)
+	found.Dropped = profile.Plus(found.Dropped, dropped)
+	id, _ := named.BuildID()
+	for i := range m.Outlines {
+		otherBuild := len(m.BuildID) > 0 && !sameID(m.BuildID, id) && !l.opts.IgnoreBuildID
+		if o := &m.Outlines[i]; otherBuild || !found.addOutline(l.program, l.symbols, o) {
+			found.Outlines = append(found.Outlines, o)
+		}
+	}
+}
+
+// recordedFile is what lies at a module's path now.
+type recordedFile struct {
+	form           *form // nil unless it has the program's code
+	isOtherProgram bool
+}
+
+func (l *Locator) atRecordedPath(path string) recordedFile {
+	file, tried := l.recorded[path]
+	if tried {
+		return file
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		file.form, err = l.open(path)
+		file.isOtherProgram = errors.Is(err, errOtherCode)
+	}
+	l.recorded[path] = file
+	return file
+}

@@ -1,0 +1,94 @@
+package locate
+
+import (
+	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// addOutline adds a function of BOLT's YAML as branches between its blocks. It reports false, and adds nothing,
+// unless the blocks have offsets, and stand there with the lengths that the outline gives them.
+func (s *Seen) addOutline(p *lift.Program, names *Names, o *profile.Outline) bool {
+	entry := names.Address(o.Name)
+	f := p.FunctionAt(entry)
+	if f == nil {
+		return false
+	}
+	starts := make(map[int32]uint64, len(o.Blocks))
+	for i := range o.Blocks {
+		b := &o.Blocks[i]
+		if starts[b.ID] = findBlock(p, entry, b); starts[b.ID] == Elsewhere {
+			return false
+		}
+	}
+	add(s.Branches, Pair{Elsewhere, entry}, o.Entered)
+	for _, b := range o.Blocks {
+		if add(s.Samples, starts[b.ID], b.Samples); b.ID != 0 {
+			add(s.Branches, Pair{Elsewhere, starts[b.ID]}, b.Entered)
+		}
+		for _, e := range b.Successors {
+			if to, listed := starts[e.To]; listed {
+				add(s.Branches, Pair{exitTo(p, starts[b.ID], to), to}, e.Count)
+			}
+		}
+		for _, call := range b.Calls {
+			s.addTailCall(p, starts[b.ID]+uint64(call.Offset), call.Count)
+		}
+	}
+	return true
+}
+
+// exitTo returns the instruction by which BOLT's block at start goes to a successor.
+func exitTo(p *lift.Program, start, to uint64) uint64 {
+	for addr := start; ; {
+		in := Decode(p, addr)
+		next := addr + uint64(in.Len)
+		switch {
+		case next == to || in.Len == 0:
+			return addr
+		case in.Flow == amd64.Branch && in.Target(addr) != to && IsJumpPair(p, addr):
+			return next
+		case in.EndsBlock():
+			return addr
+		}
+		addr = next
+	}
+}
+
+// addTailCall adds a call that is a jump, as those between a function and its cold part are to BOLT.
+// One to another function ends Elsewhere, since that function's own outline counts its entries.
+func (s *Seen) addTailCall(p *lift.Program, addr, n uint64) {
+	if in := Decode(p, addr); p.IsInstruction(addr) && in.Flow > amd64.Call {
+		to := in.Target(addr)
+		if f := p.FunctionAt(to); f != p.FunctionAt(addr) || to == f.Addr {
+			to = Elsewhere
+		}
+		add(s.Branches, Pair{addr, to}, n)
+	}
+}
+
+// findBlock tries each address that has the low 16 bits of the block's offset.
+func findBlock(p *lift.Program, entry uint64, b *profile.OutlineBlock) uint64 {
+	for addr := entry + uint64(b.Offset); b.Offset >= 0 && p.PartStart(addr) == entry; addr += 1 << 16 {
+		if p.IsInstruction(addr) && runsStraight(p, addr, b.Instrs) {
+			return addr
+		}
+	}
+	return Elsewhere
+}
+
+// runsStraight reports whether the code at addr can be a block of that many instructions. BOLT counts up to two
+// that are not in the file: a jump that it adds, and the branch before a conditional tail call.
+func runsStraight(p *lift.Program, addr uint64, instrs uint32) bool {
+	const added = 2
+	left := int(instrs) - added
+	for _, in := range p.Instructions(&lift.Block{Addr: addr, Len: uint32(len(p.Image.From(addr)))}) {
+		if left--; left <= 0 {
+			break
+		}
+		if in.EndsBlock() {
+			return false
+		}
+	}
+	return true
+}

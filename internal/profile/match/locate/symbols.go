@@ -1,0 +1,146 @@
+package locate
+
+import (
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+const namelessPrefix = "__BOLT_FDE_FUNCat"
+
+// Names holds the names of a program's functions as BOLT spells them.
+type Names struct {
+	address map[string]uint64
+	name    map[uint64]string
+}
+
+// NewNames names the functions of p by the symbols of img, which has the same code.
+func NewNames(p *lift.Program, img *elfimage.Image) *Names {
+	type symbol struct {
+		*elfimage.Symbol
+		file string
+	}
+	var symbols []symbol
+	file := ""
+	for i := range img.Symbols {
+		if s := &img.Symbols[i]; s.Type() == elf.STT_FILE {
+			file = s.Name
+		} else if s.Defined() && s.Name != "" {
+			symbols = append(symbols, symbol{s, file})
+		}
+	}
+	slices.SortStableFunc(symbols, func(a, b symbol) int { return cmp.Compare(a.Value, b.Value) })
+	n := &Names{map[string]uint64{}, map[uint64]string{}}
+	numbers := map[string]int{}
+	numbered := func(name string) string {
+		numbers[name]++
+		return name + "/" + strconv.Itoa(numbers[name])
+	}
+	for _, s := range symbols {
+		name := s.Name
+		if s.Local() {
+			if name = numbered(s.Name); s.IsFunction() && s.file != "" {
+				n.address[numbered(s.Name+"/"+s.file)] = s.Value
+			}
+		}
+		if s.IsFunction() {
+			n.add(name, s.Value)
+		}
+	}
+	for i := range p.Functions { // Go's own names, and the dynamic ones, outlast stripping
+		if addr := p.Functions[i].Addr; n.name[addr] == "" && p.Symbol(addr) != "" {
+			n.add(p.Symbol(addr), addr)
+		}
+	}
+	return n
+}
+
+func (n *Names) add(name string, addr uint64) {
+	if n.address[name] = addr; n.name[addr] == "" {
+		n.name[addr] = name
+	}
+}
+
+// Of returns the name of the function or part that starts at addr.
+func (n *Names) Of(addr uint64) string {
+	if name := n.name[addr]; name != "" {
+		return name
+	}
+	return fmt.Sprintf("%s%x", namelessPrefix, addr)
+}
+
+// ByFunction returns all the names of each function and of its parts, sorted. A local one is also there without its number.
+func (n *Names) ByFunction(p *lift.Program) map[*lift.Function][]string {
+	names := make(map[*lift.Function][]string, len(p.Functions))
+	for name, addr := range n.address {
+		if f := p.FunctionAt(addr); f != nil {
+			names[f] = append(names[f], name)
+		}
+	}
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		names[f] = append(names[f], n.Of(f.Addr), cmp.Or(p.Symbol(f.Addr), n.Of(f.Addr)))
+		slices.Sort(names[f])
+		names[f] = slices.Compact(names[f])
+	}
+	return names
+}
+
+// Address returns where a name's code starts, or Elsewhere.
+func (n *Names) Address(name string) uint64 {
+	if hex, nameless := strings.CutPrefix(name, namelessPrefix); nameless {
+		addr, _ := strconv.ParseUint(hex, 16, 64)
+		return addr
+	}
+	return n.address[name]
+}
+
+// bySymbol places a module whose places are offsets from symbols. Such a file does not say which build it is of,
+// so each function is judged alone, and dropped if any of its offsets is not that of an instruction.
+// The second result is how many of the samples and branches that drops.
+func bySymbol(p *lift.Program, names *Names, m *profile.Module) (_ *Seen, dropped uint64) {
+	starts := make([]uint64, len(m.Symbols))
+	for i, name := range m.Symbols {
+		starts[i] = names.Address(name)
+	}
+	judge := func(place profile.Place) {
+		if symbol, offset := place.Symbol(); place != profile.Elsewhere && starts[symbol] != Elsewhere {
+			addr := starts[symbol] + uint64(offset)
+			if f := p.FunctionAt(starts[symbol]); f == nil || f.Skip == lift.Eligible && (p.FunctionAt(addr) != f || !p.IsInstruction(addr)) {
+				starts[symbol] = Elsewhere
+			}
+		}
+	}
+	for place := range m.Samples {
+		judge(place)
+	}
+	for pair := range m.Branches {
+		judge(pair.From)
+		judge(pair.To)
+	}
+	drop := func(place profile.Place, n uint64) {
+		if symbol, _ := place.Symbol(); place != profile.Elsewhere && starts[symbol] == Elsewhere && !strings.Contains(m.Symbols[symbol], "@PLT") {
+			dropped = profile.Plus(dropped, n)
+		}
+	}
+	for place, n := range m.Samples {
+		drop(place, n)
+	}
+	for pair, n := range m.Branches {
+		drop(pair.From, n)
+	}
+	return translate(m, func(place profile.Place) uint64 {
+		symbol, offset := place.Symbol()
+		if starts[symbol] == Elsewhere {
+			return Elsewhere
+		}
+		return starts[symbol] + uint64(offset)
+	}), dropped
+}

@@ -1,0 +1,109 @@
+package compare
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/run/launch"
+)
+
+const baseline launch.Version = 0
+
+// confirmations is how many more times the baseline must repeat itself before another version is blamed
+// for a difference. Output that is a coin toss passes them once in 256 times.
+const confirmations = 8
+
+// A trial is a comparison under way.
+type trial struct {
+	standIn *launch.StandIn
+	program launch.Program
+	files   []string // by version
+	opts    Options
+
+	expected     []outcome // by command: what the baseline did first
+	outputVaries []bool    // by command: the baseline has since printed something else
+}
+
+// warmUp takes a version's first turn, which fills the caches and is not timed. The baseline comes first.
+func (t *trial) warmUp(ctx context.Context, v launch.Version) error {
+	turn := func() error {
+		_, err := t.checkedTurn(ctx, v)
+		return err
+	}
+	if v != baseline {
+		return turn()
+	}
+	unused, err := t.standIn.Unused(turn)
+	switch {
+	case !unused:
+		return err
+	case t.program.Soname != "":
+		return fmt.Errorf("no command loaded %s through LD_LIBRARY_PATH; a full path or a DT_RPATH overrides it", t.program.Soname)
+	default:
+		return fmt.Errorf("no command ran the copy of %s; write {} where the program belongs", t.program.Path)
+	}
+}
+
+// checkedTurn runs the commands on a version, and fails unless it behaves like the baseline.
+func (t *trial) checkedTurn(ctx context.Context, v launch.Version) (cost, error) {
+	outcomes, c, err := t.turn(ctx, v)
+	if err != nil {
+		return cost{}, err
+	}
+	if v == baseline {
+		return c, t.learn(outcomes)
+	}
+	for range confirmations {
+		if t.difference(v, outcomes) == nil {
+			return c, nil
+		}
+		if _, err := t.checkedTurn(ctx, baseline); err != nil {
+			return cost{}, err
+		}
+	}
+	return c, t.difference(v, outcomes)
+}
+
+// learn takes in a turn of the baseline.
+func (t *trial) learn(outcomes []outcome) error {
+	if t.expected == nil {
+		t.expected, t.outputVaries = outcomes, make([]bool, len(outcomes))
+	}
+	for i, got := range outcomes {
+		command, want := t.opts.Commands[i], t.expected[i]
+		if got.status.NotStarted() || !got.status.Success() && !t.opts.IgnoreStatus {
+			return fmt.Errorf("%q fails on the baseline %s with %v%s", command, t.program.Path, got.status, got.complaint())
+		}
+		if got.status != want.status {
+			return fmt.Errorf("%q varies on the baseline %s itself: %v, then %v", command, t.program.Path, want.status, got.status)
+		}
+		if got.stdout != want.stdout {
+			t.outputVaries[i] = true
+		}
+	}
+	return nil
+}
+
+// difference describes the first way in which a turn departs from what the baseline always does.
+func (t *trial) difference(v launch.Version, outcomes []outcome) error {
+	for i, got := range outcomes {
+		command, want := t.opts.Commands[i], t.expected[i]
+		if got.status != want.status {
+			return fmt.Errorf("exit status differs: %q ends with %v on %s but %v on %s%s",
+				command, want.status, t.program.Path, got.status, t.files[v], got.complaint())
+		}
+		if got.stdout != want.stdout && !t.outputVaries[i] {
+			return fmt.Errorf("standard output differs: %q prints one thing on %s and another on %s",
+				command, t.program.Path, t.files[v])
+		}
+	}
+	return nil
+}
+
+func (t *trial) outputCheck() Output {
+	if slices.Contains(t.outputVaries, true) {
+		return OutputVaries
+	}
+	return OutputSame
+}

@@ -1,0 +1,124 @@
+// Package launch runs a user's shell commands on a stand-in for a program: other bytes that have the
+// program's name and see the program's surroundings, while the program and its folder stay untouched.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/temper-opt/temper/internal/run/output"
+)
+
+// A Program is the file that a stand-in replaces.
+type Program struct {
+	Path   string
+	Soname string // the name that the loader asks for; empty unless the file is a shared library
+}
+
+// A Version names one of the contents of a stand-in. The content given to Stage is version 0.
+type Version int
+
+// A StandIn is a temporary replacement for a program.
+type StandIn struct {
+	original string
+	folder   folder
+	path     string // what commands are given
+	file     string // the regular file to which path leads
+	library  bool
+	versions int
+	current  Version
+	staged   inventory     // of the mirror, before any command ran
+	running  []*supervised // since the last EndProcesses
+}
+
+// Stage makes a stand-in for p that holds content. The caller must close it.
+func Stage(p Program, content io.Reader) (*StandIn, error) {
+	original, err := os.Stat(p.Path)
+	if err != nil {
+		return nil, err
+	}
+	if !original.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", p.Path)
+	}
+	folder, err := makeFolder()
+	if err != nil {
+		return nil, err
+	}
+	s := &StandIn{original: p.Path, folder: folder, library: p.Soname != "", versions: 1}
+	if err := s.populate(p, original, content); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot make a stand-in for %s: %w", p.Path, err), removeTree(folder.top))
+	}
+	s.staged = takeInventory(folder.mirrors, nil)
+	return s, nil
+}
+
+func (s *StandIn) populate(p Program, original fs.FileInfo, content io.Reader) error {
+	path, err := absolute(p.Path)
+	if err != nil {
+		return err
+	}
+	m := mirror{root: s.folder.root, program: original}
+	if s.file, err = m.build(path); err != nil {
+		return err
+	}
+	s.path = filepath.Join(m.root, path)
+	if s.library {
+		if s.path, err = m.buildSearchFolder(path, p.Soname, s.file); err != nil {
+			return err
+		}
+	}
+	return writeProgram(s.file, content, s.original)
+}
+
+// Path returns the absolute path of the stand-in.
+func (s *StandIn) Path() string { return s.path }
+
+// IsAt reports whether path leads to the stand-in.
+func (s *StandIn) IsAt(path string) bool {
+	own, err := os.Stat(s.file)
+	return err == nil && mirror{program: own}.isProgram(path)
+}
+
+// Add stores another content, for Switch to put in place. Those may read it who may read the file at model.
+func (s *StandIn) Add(content io.Reader, model string) (Version, error) {
+	v := Version(s.versions)
+	s.versions++
+	if err := writeProgram(s.shelf(v), content, model); err != nil {
+		return v, err
+	}
+	// The mirror has the program's folders, not the model's.
+	if output.FolderHides(model, s.original) {
+		return v, os.Chmod(s.shelf(v), 0o500)
+	}
+	return v, nil
+}
+
+// Switch ends what still runs, and puts version v at Path. It must not be called during a Run. Versions share one path
+// so that a command cannot tell them apart by it, neither in what it prints nor in the size of its environment.
+func (s *StandIn) Switch(v Version) error {
+	if v < 0 || int(v) >= s.versions {
+		return fmt.Errorf("the stand-in has no version %d", v)
+	}
+	s.EndProcesses()
+	if err := os.Rename(s.file, s.shelf(s.current)); err != nil {
+		return err
+	}
+	s.current = v
+	return os.Rename(s.shelf(v), s.file)
+}
+
+// shelf is where a version waits while another is in place.
+func (s *StandIn) shelf(v Version) string {
+	return filepath.Join(s.folder.shelf, fmt.Sprint(v))
+}
+
+// Close ends what still runs, and removes the stand-in. Links are removed, never followed.
+// The warnings name the files that commands left in it, and what could not be removed.
+func (s *StandIn) Close() (warnings []string) {
+	s.EndProcesses()
+	return append(s.leftovers(), Remove(s.folder.top)...)
+}
