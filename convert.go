@@ -110,7 +110,7 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 		return nil, err
 	}
 	defer in.Image.Close()
-	sum, err := gather.New(in.Shelf, gather.Options{
+	sum, err := gather.New(in.GraphCache, gather.Options{
 		Path: c.Binary, Profiled: c.ProfiledBinary, IgnoreBuildID: c.IgnoreBuildID, MinMatch: c.MinMatch, Signed: c.Format == "temper",
 	})
 	if err != nil {
@@ -144,11 +144,11 @@ func (c *converter) withProgram(ctx context.Context, files <-chan profileFile) (
 	case c.Format != "fdata":
 		return c.encode()
 	case asRecorded && onlySamples && c.RawSamples:
-		return export.SampledFdata(in.Program, sum.Seen(profile.SamplesKind))
+		return export.SampledFdata(in.Program, sum.Observations(profile.SamplesKind))
 	case asRecorded && onlyBranchRecords:
-		return export.RecordedFdata(ctx, in.Shelf, c.sum, sum.Seen(profile.BranchesKind))
+		return export.RecordedFdata(ctx, in.GraphCache, c.sum, sum.Observations(profile.BranchesKind))
 	}
-	return export.Fdata(ctx, in.Shelf, c.sum)
+	return export.Fdata(ctx, in.GraphCache, c.sum)
 }
 
 // alone serves counts that can be added as they are.

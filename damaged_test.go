@@ -11,10 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/elfimage/elftest"
 	"github.com/temper-opt/temper/internal/object/gotables"
-	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
 	"github.com/temper-opt/temper/layout"
@@ -141,7 +142,7 @@ func FuzzVerify(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer in.Image.Close()
-	file, _, err := in.countingCopy(f.Context(), counting.Destination{Path: "counts"}, nil)
+	file, _, err := in.countingCopy(f.Context(), hook.Destination{Path: "counts"}, nil)
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -160,7 +161,7 @@ func FuzzVerify(f *testing.F) {
 		elftest.Within(t, v.memory(), func() {
 			after, err := elfimage.Parse(elftest.Damage(file, ranges, edits))
 			if err == nil {
-				_, err = verify.Check(t.Context(), in.Image, after)
+				_, err = verify.Check(t.Context(), parallel.NewBudget(0), in.Image, after)
 			}
 			if err != nil && len(edits) == 0 {
 				t.Error(err)

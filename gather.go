@@ -23,7 +23,7 @@ func (in *input) gatherProfile(
 	if len(opts.Train)+len(opts.Profiles) == 0 {
 		return &profile.Profile{}, nil, nil
 	}
-	sum, err := gather.New(in.Shelf, gather.Options{
+	sum, err := gather.New(in.GraphCache, gather.Options{
 		Path: in.path, Profiled: opts.ProfiledBinary, IgnoreBuildID: opts.IgnoreBuildID,
 		ZeroCount: opts.ZeroCount, MinMatch: opts.MinMatch, Signed: opts.SaveProfile != "",
 		PerInstruction: opts.Inference.Costs != (infer.Costs{}) || opts.Inference.Method == infer.MethodPropagate,
@@ -72,8 +72,8 @@ func (in *input) addFiles(ctx context.Context, sum *gather.Sum, files <-chan pro
 
 // recordedPlaces counts the samples at each address. A branch stands for a sample at its source.
 func recordedPlaces(sum *gather.Sum) map[uint64]uint64 {
-	places := sum.Seen(profile.SamplesKind).Samples
-	for branch, n := range sum.Seen(profile.BranchesKind).Branches {
+	places := sum.Observations(profile.SamplesKind).Samples
+	for branch, n := range sum.Observations(profile.BranchesKind).Branches {
 		if branch.From != locate.Elsewhere {
 			places[branch.From] = profile.Plus(places[branch.From], n)
 		}

@@ -3,14 +3,13 @@ package temper
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/object/elfimage"
-	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
-	"github.com/temper-opt/temper/internal/rewrite/counting"
-	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/run/output"
 )
 
@@ -86,8 +85,8 @@ func Instrument(ctx context.Context, program string, opts InstrumentOptions, pro
 	return summary, nil
 }
 
-func (o *InstrumentOptions) destination(program string) (to counting.Destination, err error) {
-	to = counting.Destination{Path: o.Counts, PerProcess: o.PerProcess, Replace: o.AsBOLT}
+func (o *InstrumentOptions) destination(program string) (to hook.Destination, err error) {
+	to = hook.Destination{Path: o.Counts, PerProcess: o.PerProcess, Replace: o.AsBOLT}
 	to.Private = output.DataFrom(program).IsPrivateAt(o.Counts)
 	if !o.AsBOLT {
 		to.Path, err = filepath.Abs(o.Counts)
@@ -96,7 +95,7 @@ func (o *InstrumentOptions) destination(program string) (to counting.Destination
 }
 
 // countingCopy returns the verified file of a copy that counts the chosen functions.
-func (in *input) countingCopy(ctx context.Context, to counting.Destination, progress Progress) (file []byte, layout *counts.Layout, err error) {
+func (in *input) countingCopy(ctx context.Context, to hook.Destination, progress Progress) (file []byte, layout *counts.Layout, err error) {
 	file, err = in.rewriteProved(ctx, in.chosen, func(functions []*lift.Function) (file []byte, err error) {
 		progress.start("adding counters")
 		file, layout, err = in.addCounters(ctx, functions, to)
@@ -105,22 +104,11 @@ func (in *input) countingCopy(ctx context.Context, to counting.Destination, prog
 	return file, layout, err
 }
 
-func (in *input) addCounters(ctx context.Context, functions []*lift.Function, to counting.Destination) ([]byte, *counts.Layout, error) {
-	graphs, err := in.Graphs(ctx, functions, lift.ForCounting)
+func (in *input) addCounters(ctx context.Context, functions []*lift.Function, to hook.Destination) ([]byte, *counts.Layout, error) {
+	out, err := rewrite.Counting(ctx, in.Program, functions, filepath.Base(in.path), to)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("cannot rewrite %s: %w", in.path, err)
 	}
-	id, _ := in.Image.BuildID()
-	name := profile.Program{Name: filepath.Base(in.path), Build: in.Image.Fingerprint(), BuildID: id}
-	plans, layout, err := counting.Plan(ctx, in.Program, name, graphs)
-	if err != nil {
-		return nil, nil, err
-	}
-	copies, err := emit.Assemble(ctx, in.Program, plans)
-	if err != nil {
-		return nil, nil, err
-	}
-	w := elfimage.NewWriter(in.Image, in.Referenced)
-	file, err := in.build(ctx, w, copies, counting.Start(w, in.Image, layout, to))
-	return file, layout, err
+	in.debugWarnings = out.DebugWarnings
+	return out.File, out.Counters, nil
 }

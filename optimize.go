@@ -5,19 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/object/debuginfo"
-	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
-	"github.com/temper-opt/temper/internal/profile/match/attach"
-	"github.com/temper-opt/temper/internal/rewrite/arrange"
-	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite"
 	"github.com/temper-opt/temper/internal/run/compare"
-	"github.com/temper-opt/temper/layout"
 )
 
 // Optimize writes a version of program whose hot code is laid out anew. The output has been verified, and it, the report
@@ -51,7 +44,7 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 		return nil, err
 	}
 	if outputs.program != nil {
-		if err := outputs.program.Write(made.file); err != nil {
+		if err := outputs.program.Write(made.File); err != nil {
 			return nil, err
 		}
 	}
@@ -88,14 +81,10 @@ func Optimize(ctx context.Context, program string, opts Options, progress Progre
 	return summary, nil
 }
 
-// outcome is an optimized program, with what it was made from. The slices are in the same order.
+// outcome is an optimized program, with what it was made from.
 type outcome struct {
-	counted  *profile.Profile
-	plans    []emit.Plan
-	counts   []*attach.Counts
-	copies   []*emit.Copy
-	file     []byte
-	warnings []string
+	*rewrite.Output
+	counted *profile.Profile
 }
 
 // optimized returns a verified program with copies of the chosen functions that ran.
@@ -110,60 +99,19 @@ func (in *input) optimized(ctx context.Context, counted *profile.Profile, opts *
 		if made, err = in.layOut(ctx, functions, counted, opts); err != nil {
 			return nil, err
 		}
-		return made.file, nil
+		return made.File, nil
 	}, progress)
 	return made, err
 }
 
 func (in *input) layOut(ctx context.Context, functions []*lift.Function, counted *profile.Profile, opts *Options) (*outcome, error) {
-	graphs, err := in.Take(ctx, functions)
-	if err != nil {
-		return nil, err
-	}
-	plans, counts, warnings, err := planCopies(ctx, graphs, counted.ByFunction(), arrange.Negligible(counted), opts)
-	if err != nil {
-		return nil, err
-	}
-	arrange.Refine(plans, counts, opts.ColdBlocks, !opts.NoInline && !debuginfo.Has(in.Image))
-	copies, err := emit.Assemble(ctx, in.Program, plans)
-	if err != nil {
-		return nil, err
-	}
-	ordered, err := arrange.Functions(plans, counts, copies, layout.FunctionOptions{Order: opts.Functions})
-	if err != nil {
-		return nil, err
-	}
-	file, err := in.build(ctx, elfimage.NewWriter(in.Image, in.Referenced), ordered, nil)
-	if err != nil {
-		return nil, err
-	}
-	return &outcome{counted, plans, counts, copies, file, warnings}, nil
-}
-
-// planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.
-func planCopies(
-	ctx context.Context, graphs []*lift.Graph, records map[uint64][]*profile.Function, negligible uint64, opts *Options,
-) (plans []emit.Plan, counts []*attach.Counts, warnings []string, err error) {
-	plans, counts = make([]emit.Plan, len(graphs)), make([]*attach.Counts, len(graphs))
-	order := layout.BlockOptions{Order: opts.Blocks, Clustering: opts.Clustering, Seed: opts.Seed, Negligible: negligible}
-	var tooLarge atomic.Int64
-	err = parallel.Each(ctx, len(graphs), func() func(int) error {
-		return func(i int) (err error) {
-			g := graphs[i]
-			if counts[i] = attach.SameBuild(g, records[g.Function.Addr]); counts[i] != nil {
-				if err := arrange.Infer(g, counts[i], opts.Inference); err != nil {
-					return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
-				}
-			}
-			var used layout.BlockOrder
-			if plans[i], used, err = arrange.Blocks(g, counts[i], order, opts.ZeroCount); used != order.Order {
-				tooLarge.Add(1)
-			}
-			return err
-		}
+	out, err := rewrite.Optimized(ctx, in.GraphCache, functions, counted, rewrite.Options{
+		Inference: opts.Inference, ZeroCount: opts.ZeroCount, Blocks: opts.Blocks, Clustering: opts.Clustering,
+		Functions: opts.Functions, ColdBlocks: opts.ColdBlocks, NoInline: opts.NoInline, Seed: opts.Seed,
 	})
-	if n := tooLarge.Load(); n > 0 {
-		warnings = []string{fmt.Sprintf("ext-tsp stands in for optimal in %d of the functions, which have more than %d hot blocks", n, layout.MaxOptimalBlocks)}
+	if err != nil {
+		return nil, fmt.Errorf("cannot rewrite %s: %w", in.path, err)
 	}
-	return plans, counts, warnings, err
+	in.debugWarnings = out.DebugWarnings
+	return &outcome{out, counted}, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/rewrite/arrange"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -65,16 +65,16 @@ type Options struct {
 }
 
 // ColdBlocks says what becomes of the blocks that never ran, in the functions that did.
-type ColdBlocks = arrange.ColdBlocks
+type ColdBlocks = plan.ColdBlocks
 
 // The choices. The empty one is ColdAuto.
 const (
 	// ColdAuto leaves them in Go code, and where counters or branch records show more than 1 MiB of them.
-	ColdAuto = arrange.ColdAuto
+	ColdAuto = plan.ColdAuto
 	// ColdCopy copies them too, which is a little faster on input unlike the training's.
-	ColdCopy = arrange.ColdCopy
+	ColdCopy = plan.ColdCopy
 	// ColdLeave leaves them in the original unless they lead to a hot loop, which makes the file smaller.
-	ColdLeave = arrange.ColdLeave
+	ColdLeave = plan.ColdLeave
 )
 
 // Validate reports options that cannot work with any program.

@@ -43,7 +43,7 @@ func (in *input) rewriteProved(
 func (in *input) verify(ctx context.Context, file []byte) error {
 	written, err := elfimage.Parse(file)
 	if err == nil {
-		_, err = verify.Check(ctx, in.Image, written)
+		_, err = verify.Check(ctx, in.Workers, in.Image, written)
 	}
 	return err
 }

@@ -38,9 +38,9 @@ func TestUnprovedCopyIsLeftAlone(t *testing.T) {
 			copied = append(copied, in.Name(f))
 		}
 		if slices.Contains(copied, "wronged") {
-			made.file[bytes.LastIndex(made.file, []byte("\xb8\x34\x12\xed\x5e"))+1]++
+			made.File[bytes.LastIndex(made.File, []byte("\xb8\x34\x12\xed\x5e"))+1]++
 		}
-		return made.file, nil
+		return made.File, nil
 	}
 	file, err := in.rewriteProved(t.Context(), in.chosen, rewrite, nil)
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 
 // analyze finds where the profile's execution falls in the output.
 func (in *input) analyze(ctx context.Context, made *outcome, quality *ProfileQuality) (*report.Analysis, error) {
-	r := &report.Input{Shelf: in.Shelf, Written: made.file, Profile: made.counted, Quality: quality, Allowed: in.chosen}
-	for i, plan := range made.plans {
-		r.Copies = append(r.Copies, report.Copy{Graph: plan.Graph, Counts: made.counts[i], TakenBranches: made.copies[i].TakenBranches})
+	r := &report.Input{GraphCache: in.GraphCache, Written: made.File, Profile: made.counted, Quality: quality, Allowed: in.chosen}
+	for _, c := range made.Copies {
+		r.Copies = append(r.Copies, report.Copy{Graph: c.Graph, Counts: c.Counts, TakenBranches: c.TakenBranches})
 	}
 	return report.Analyze(ctx, r)
 }

@@ -93,22 +93,25 @@ func profileWarnings(q *ProfileQuality) (warnings []string) {
 func (in *input) summarize(made *outcome, analysis *report.Analysis, output string, quality *ProfileQuality) *Summary {
 	estimate := in.estimateOldCode(made, in.evidence)
 	s := &Summary{
-		Rewrite: in.describeRewrite(output, len(made.plans), len(made.file)), Profile: quality,
+		Rewrite: in.describeRewrite(output, len(made.Copies), len(made.File)), Profile: quality,
 		InstructionsInCopies: estimate.InCopies, InCopiesSampled: estimate.Sampled, InOldCode: in.greatestLosses(estimate.Losses),
 		HotCodeBytes: Change(analysis.HotBytes()),
 	}
-	s.Warnings = slices.Concat(s.Warnings, profileWarnings(quality), made.warnings)
-	for i, plan := range made.plans {
-		for edge, count := range plan.EdgeCounts {
-			s.TakenBranches.Before += count * uint64(plan.Graph.Edges[edge].Jumps)
+	s.Warnings = slices.Concat(s.Warnings, profileWarnings(quality), made.LayoutWarnings)
+	for _, c := range made.Copies {
+		s.TakenBranches.After += c.TakenBranches
+		if c.Counts == nil {
+			continue
 		}
-		s.TakenBranches.After += made.copies[i].TakenBranches
+		for edge, count := range c.Counts.Edges {
+			s.TakenBranches.Before += count.Value * uint64(c.Graph.Edges[edge].Jumps)
+		}
 	}
 	return s
 }
 
 func (in *input) estimateOldCode(made *outcome, evidence oldcode.Evidence) oldcode.Estimate {
-	return oldcode.Measure(oldcode.Rewrite{Program: in.Program, Profile: made.counted, Plans: made.plans, Counts: made.counts}, evidence)
+	return oldcode.Measure(oldcode.Rewrite{Program: in.Program, Profile: made.counted, Copies: made.Copies}, evidence)
 }
 
 // greatestLosses keeps those that are worth a user's attention, or may be.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/present/oldcode"
@@ -42,7 +43,7 @@ func Verify(ctx context.Context, program, output string) (*Verification, error) 
 		return nil, err
 	}
 	defer after.Close()
-	report, err := verify.Check(ctx, before, after)
+	report, err := verify.Check(ctx, parallel.NewBudget(0), before, after)
 	if err := cmp.Or(before.CheckUnchanged(), after.CheckUnchanged()); err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func Compare(ctx context.Context, baseline, other string, opts CompareOptions, p
 
 // input is a program that has been opened and surveyed.
 type input struct {
-	*lift.Shelf
+	*lift.GraphCache
 	path     string
 	chosen   []*lift.Function // the eligible ones that the user allows
 	unproved int              // how many of them the checker has turned down
@@ -115,8 +116,8 @@ func openInput(ctx context.Context, path string, s Selection, progress Progress)
 		return nil, err
 	}
 	in := &input{path: path}
-	program, err := lift.Survey(ctx, img)
-	if in.Shelf = lift.NewShelf(program); err != nil {
+	program, err := lift.Survey(ctx, parallel.NewBudget(0), img)
+	if in.GraphCache = lift.NewGraphCache(program); err != nil {
 		err = fmt.Errorf("%s %w", path, err)
 	} else {
 		in.chosen, err = in.selectFunctions(s)

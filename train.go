@@ -16,7 +16,7 @@ import (
 	"github.com/temper-opt/temper/internal/present/oldcode"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
-	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/record"
 )
@@ -44,7 +44,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	file, layout, err := in.countingCopy(ctx, counting.Destination{Path: path}, progress)
+	file, layout, err := in.countingCopy(ctx, hook.Destination{Path: path}, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (in *input) train(ctx context.Context, opts *Options, progress Progress) (_
 	if err != nil {
 		return nil, err
 	}
-	var complaints counting.Complaints
+	var complaints hook.Complaints
 	samples := sampleTraining(ctx, standIn, folder, func() { err = runTraining(ctx, standIn, folder, &complaints, opts, progress) })
 	warnings = standIn.Close()
 	if complaints.First != "" {
@@ -116,14 +116,14 @@ func sampleTraining(ctx context.Context, standIn *launch.StandIn, folder string,
 }
 
 func runTraining(
-	ctx context.Context, standIn *launch.StandIn, countsFolder string, complaints *counting.Complaints, opts *Options, progress Progress,
+	ctx context.Context, standIn *launch.StandIn, countsFolder string, complaints *hook.Complaints, opts *Options, progress Progress,
 ) error {
 	for i, command := range opts.Train {
 		if progress != nil {
 			progress("training", i, len(opts.Train))
 		}
 		var stderr lastLine
-		run := launch.RunOptions{Env: []string{counting.PathVariable + "="}, Temporary: countsFolder}
+		run := launch.RunOptions{Env: []string{hook.PathVariable + "="}, Temporary: countsFolder}
 		run.Stderr = io.MultiWriter(&stderr, complaints)
 		if opts.TrainOutput != nil {
 			run.Stderr, run.Merge = io.MultiWriter(run.Stderr, opts.TrainOutput), true

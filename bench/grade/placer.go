@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -19,14 +19,14 @@ type placer struct {
 func newPlacer(img *elfimage.Image, m *origin.Map) placer {
 	p := placer{map[uint64][]uint64{}, map[uint64]bool{}}
 	for i, s := range m.Spans[:len(m.Spans)-1] {
-		var in amd64.Inst
+		var in isa.Inst
 		start, end := uint64(s.New), uint64(m.Spans[i+1].New)
-		for addr := start; s.Kind != origin.Gap && addr < end && in.Decode(img.From(addr)); addr += uint64(in.Len) {
-			if s.Kind == origin.Copied || addr == start && s.Kind.IsWork() && s.Kind != origin.Aside {
+		for addr := start; s.Kind != origin.Gap && addr < end && in.Decode(img.Arch, img.From(addr)); addr += uint64(in.Len) {
+			if s.Kind == origin.Copied || addr == start && s.Kind.IsWork() && s.Kind != origin.InlinedCold {
 				old := uint64(s.Old) + addr - start
 				p.copies[old] = append(p.copies[old], addr)
 			}
-			if in.Flow == amd64.Jump || in.Flow == amd64.Branch {
+			if in.Flow == isa.Jump || in.Flow == isa.Branch {
 				p.jumpedTo[workFrom(m, in.Target(addr))] = true
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
@@ -44,7 +45,7 @@ func ReadTruth(ctx context.Context, path, exact string) (Truth, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := lift.Survey(ctx, img)
+	program, err := lift.Survey(ctx, parallel.NewBudget(0), img)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/bench/internal/harness"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -57,10 +57,10 @@ func writeSamples(dir string, random *rand.Rand) error {
 	}
 	defer img.Close()
 	var samples bytes.Buffer
-	var in amd64.Inst
+	var in isa.Inst
 	text := img.Section(".text")
 	code := img.Content(text)
-	for at := 0; in.Decode(code[at:]); at += int(in.Len) {
+	for at := 0; in.Decode(img.Arch, code[at:]); at += int(in.Len) {
 		if random.IntN(3) == 0 {
 			fmt.Fprintf(&samples, "S %x %d\n", text.Addr+uint64(at), 1+random.IntN(20))
 		}

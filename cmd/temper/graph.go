@@ -157,7 +157,7 @@ func eachGraph(command *cobra.Command, args []string, work func(graphfile.Record
 		return failure{err}
 	}
 	results, errs := make([][]byte, len(records)), make([]error, len(records))
-	err = parallel.Each(command.Context(), len(records), func() func(int) error {
+	err = parallel.NewBudget(0).Each(command.Context(), len(records), func() func(int) error {
 		return func(i int) error {
 			g, err := records[i].Graph()
 			if err == nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
@@ -133,29 +133,29 @@ func isRound(n uint64) bool {
 
 // usesAsBound reports whether the address that the first instruction of code has as an operand is then ordered against
 // another or calculated with, on the straight way from there.
-func usesAsBound(code []byte) bool {
+func (p *Program) usesAsBound(code []byte) bool {
 	const reach = 16 // instructions
-	var in amd64.Inst
-	in.Decode(code)
-	holders, compared := in.Effects().Replaces, in.Compares()
-	if in.Calculates() && !in.OnlyFormsAddress() {
+	var in isa.Inst
+	in.Decode(p.Arch, code)
+	holders, compared := in.Effects().Replaces, in.Has(isa.Compares)
+	if in.Has(isa.Calculates) && !in.Has(isa.OnlyFormsAddress) {
 		return true
 	}
 	for range reach {
 		code = code[in.Len:]
-		if holders == 0 && !compared || !in.Decode(code) || in.Flow != amd64.Next && in.Flow != amd64.Branch {
+		if holders == 0 && !compared || !in.Decode(p.Arch, code) || in.Flow != isa.Next && in.Flow != isa.Branch {
 			break
 		}
 		effects, op := in.Effects(), in.Operation()
 		reads := effects.Reads&holders != 0
-		if compared && in.TestsOrder() || reads && in.Calculates() {
+		if compared && in.Has(isa.TestsOrder) || reads && in.Has(isa.Calculates) {
 			return true
 		}
-		if in.WritesFlags() {
-			compared = reads && in.Compares()
+		if in.FlagEffects().Writes != 0 {
+			compared = reads && in.Has(isa.Compares)
 		}
 		holders &^= effects.Writes
-		if reads && op.Op == amd64.Move {
+		if reads && op.Op == isa.Move {
 			holders |= op.Dst.Set()
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -47,18 +47,18 @@ func (p *Program) newBuilder(purpose Purpose) *builder {
 }
 
 type instr struct {
-	amd64.Inst
+	isa.Inst
 	addr   uint64
 	target uint64 // of a direct or bound transfer
 	block  int32
 	// flow is the instruction's, with a bound jump as Jump, and a call that never returns as Trap.
-	flow             amd64.Flow
+	flow             isa.Flow
 	leader, endsPart bool
 	resolved         bool // an indirect jump, by a dispatch in its own block
 }
 
 func (in *instr) end() uint64  { return in.addr + uint64(in.Len) }
-func (in *instr) isCall() bool { return in.Flow == amd64.Call || in.Flow == amd64.IndirectCall }
+func (in *instr) isCall() bool { return in.Flow.IsCall() }
 
 type block struct {
 	first, end     int32 // instructions; none in a table's block
@@ -97,10 +97,10 @@ func (b *builder) decode(f *Function) error {
 	}
 	for i := range b.instrs {
 		in := &b.instrs[i]
-		if in.flow > amd64.Call {
+		if in.flow.IsDirectBranch() {
 			b.lead(b.at(in.target))
 		}
-		if in.endsPart || in.flow > amd64.Call || !in.flow.Continues() {
+		if in.endsPart || in.flow.IsDirectBranch() || !in.flow.Continues() {
 			b.lead(int32(i + 1))
 		}
 	}
@@ -118,8 +118,8 @@ func (b *builder) decodePart(pt *part) {
 		indexes[addr-pt.start] = int32(len(b.instrs))
 		b.instrs = append(b.instrs, instr{addr: addr})
 		in := &b.instrs[len(b.instrs)-1]
-		in.Decode(code[addr-pt.start:])
-		if in.flow = in.Flow; in.flow != amd64.Next {
+		in.Decode(b.Arch, code[addr-pt.start:])
+		if in.flow = in.Flow; in.flow != isa.Next {
 			b.resolve(in)
 		}
 		addr = in.end()
@@ -130,15 +130,15 @@ func (b *builder) decodePart(pt *part) {
 func (b *builder) resolve(in *instr) {
 	if in.Flow.Direct() {
 		in.target = in.Target(in.addr)
-	} else if in.Flow == amd64.IndirectCall || in.Flow == amd64.IndirectJump {
+	} else if in.Flow == isa.IndirectCall || in.Flow == isa.IndirectJump {
 		if target, ok := b.Bound(&in.Inst, in.addr); ok {
-			if in.target = target; in.Flow == amd64.IndirectJump {
-				in.flow = amd64.Jump
+			if in.target = target; in.Flow == isa.IndirectJump {
+				in.flow = isa.Jump
 			}
 		}
 	}
-	if in.isCall() && (in.target != 0 && !b.Returns(in.target) || in.RIPRelative() && neverReturns(b.Image.ImportIn(in.Target(in.addr)))) {
-		in.flow = amd64.Trap
+	if in.isCall() && (in.target != 0 && !b.Returns(in.target) || in.PCRelative() && neverReturns(b.Image.ImportIn(in.Target(in.addr)))) {
+		in.flow = isa.Trap
 	}
 }
 
@@ -224,7 +224,7 @@ func (b *builder) extraLinks(firstTable int32) map[int32][]link {
 		load, jump := &b.instrs[d.load], &b.instrs[d.jump]
 		add(jump.block, link{b.tables[d.Table].addr, firstTable + d.Table, ToTable, 1})
 		if d.Guarded {
-			add(load.block, link{load.addr, Outside, Escape, 0})
+			add(load.block, link{load.addr, Outside, OutOfRange, 0})
 		}
 	}
 	for _, site := range b.sites {
@@ -245,7 +245,7 @@ func (b *builder) extraLinks(firstTable int32) map[int32][]link {
 
 // covering returns the instruction that holds the byte at addr, or -1.
 func (b *builder) covering(addr uint64) int32 {
-	for back := range uint64(amd64.MaxLen) {
+	for back := range b.Arch.MaxLen {
 		if i := b.at(addr - back); i >= 0 {
 			return i
 		}
@@ -255,12 +255,12 @@ func (b *builder) covering(addr uint64) int32 {
 
 func (b *builder) linkEnding(last *instr, next int32) {
 	switch {
-	case last.flow == amd64.Trap, last.flow.Continues() && last.endsPart:
+	case last.flow == isa.Trap, last.flow.Continues() && last.endsPart:
 		b.links = append(b.links, link{addr: last.end(), to: Outside, kind: Fall})
 	case last.flow.Continues():
 		b.links = append(b.links, b.linkTo(b.instrs[next].addr, Fall, 0))
 	}
-	if last.flow > amd64.Call {
+	if last.flow.IsDirectBranch() {
 		b.links = append(b.links, b.linkTo(last.target, Taken, 1))
 	}
 }
@@ -282,7 +282,7 @@ func (b *builder) linkTo(addr uint64, kind EdgeKind, jumps uint8) link {
 			i = j
 			continue
 		}
-		if j == end || b.instrs[j].flow != amd64.Jump || b.at(b.instrs[j].target) < 0 {
+		if j == end || b.instrs[j].flow != isa.Jump || b.at(b.instrs[j].target) < 0 {
 			break
 		}
 		i, jumps = b.at(b.instrs[j].target), jumps+1

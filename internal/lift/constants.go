@@ -3,16 +3,16 @@ package lift
 import (
 	"math/bits"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // constants holds for each register the address in this file that it surely has, or zero.
-type constants [amd64.NoReg + 1]uint32
+type constants [isa.NoReg + 1]uint32
 
-func (c *constants) forget(regs amd64.Regs) {
+func (c *constants) forget(regs isa.Regs) {
 	for ; regs != 0; regs &= regs - 1 {
-		c[bits.TrailingZeros16(uint16(regs))] = 0
+		c[bits.TrailingZeros32(uint32(regs))] = 0
 	}
 }
 
@@ -31,11 +31,11 @@ func (b *builder) step(c *constants, in *instr) {
 	var value uint64
 	op := in.Operation()
 	switch {
-	case op.Op == amd64.LoadAddress && in.RIPRelative():
+	case op.Op == isa.LoadAddress && in.PCRelative():
 		value = in.Target(in.addr)
-	case op.Op == amd64.MoveImm && !b.Image.Movable():
+	case op.Op == isa.MoveImm && !b.Image.Movable():
 		value = uint64(op.Imm)
-	case op.Op == amd64.Move:
+	case op.Op == isa.Move:
 		value = uint64(c[op.Src])
 	}
 	if c.forget(in.Effects().Writes); value != 0 && value < elfimage.AddressLimit {
@@ -70,7 +70,7 @@ func (b *builder) findConstants() []constants {
 			b.step(&state, &b.instrs[i])
 			throughout.meet(&state)
 		}
-		throughout.forget(amd64.CallerSaved)
+		throughout.forget(b.Arch.CallerSaved)
 		for _, l := range b.out(bl) {
 			if l.kind == Land {
 				flow(l.to, &throughout)

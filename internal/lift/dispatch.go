@@ -3,7 +3,7 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // dispatch is a read of a jump table, with the way from it to the jump.
@@ -27,7 +27,7 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 	b.clearDispatches()
 	for i, state := range b.findConstants() {
 		bl := b.blocks[i]
-		if !slices.ContainsFunc(b.instrs[bl.first:bl.end], func(in instr) bool { return in.ScalesIndex() }) {
+		if !slices.ContainsFunc(b.instrs[bl.first:bl.end], func(in instr) bool { return in.Has(isa.ScalesIndex) }) {
 			continue
 		}
 		for load := bl.first; load < bl.end; load++ {
@@ -80,9 +80,9 @@ func (b *builder) rejectFlagReaders() (changed bool) {
 // straightOn returns the only instruction that can follow instruction i, or -1.
 func (b *builder) straightOn(i int32) int32 {
 	switch in := &b.instrs[i]; {
-	case in.flow == amd64.Jump:
+	case in.flow == isa.Jump:
 		return b.at(in.target)
-	case in.flow != amd64.Next || in.endsPart:
+	case in.flow != isa.Next || in.endsPart:
 		return -1
 	}
 	return i + 1
@@ -93,21 +93,21 @@ func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
 	in := &b.instrs[load]
 	op := in.Operation()
 	mem := op.Mem
-	isOffset := op.Op == amd64.LoadSigned32 && mem.Scale == 4
-	if !isOffset && (op.Op != amd64.Load64 && op.Op != amd64.JumpMem || mem.Scale != 8) || mem.Base == mem.Index {
+	isOffset := op.Op == isa.LoadSigned32 && mem.Scale == 4
+	if !isOffset && (op.Op != isa.Load64 && op.Op != isa.JumpMem || mem.Scale != 8) || mem.Base == mem.Index {
 		return d, false
 	}
 	base := uint64(state[mem.Base])
-	if base == 0 && (mem.Base != amd64.NoReg || b.Image.Movable()) {
+	if base == 0 && (mem.Base != isa.NoReg || b.Image.Movable()) {
 		return d, false
 	}
 	d = dispatch{
 		Dispatch: Dispatch{Addr: in.addr, Load: op, Base: base, Narrowed: !isOffset && b.Image.Movable()},
 		load:     load, jump: load,
-		key: tableKey{addr: base + uint64(int64(mem.Disp)), pointer: op.Dst, offset: amd64.NoReg, index: amd64.NoReg},
+		key: tableKey{addr: base + uint64(int64(mem.Disp)), pointer: op.Dst, offset: isa.NoReg, index: isa.NoReg},
 	}
 	if isOffset {
-		d.key.pointer, d.key.offset = amd64.NoReg, op.Dst
+		d.key.pointer, d.key.offset = isa.NoReg, op.Dst
 	}
 	if d.Narrowed {
 		d.key.narrow = base
@@ -115,8 +115,8 @@ func (b *builder) recognise(load int32, state constants) (d dispatch, ok bool) {
 	if d.SpendsIndex() {
 		d.key.index = mem.Index
 	}
-	if op.Op == amd64.JumpMem {
-		d.Untracked = amd64.Untracked(b.Image.From(in.addr))
+	if op.Op == isa.JumpMem {
+		d.Untracked = in.Has(isa.Untracked)
 		return d, true
 	}
 	b.step(&state, in)
@@ -131,18 +131,18 @@ func (b *builder) followValue(d *dispatch, state constants) bool {
 	for n := 0; i >= 0 && n < maxDistance; i, n = b.straightOn(i), n+1 {
 		in := &b.instrs[i]
 		op, effects := in.Operation(), in.Effects()
-		if op.Op == amd64.JumpReg {
+		if op.Op == isa.JumpReg {
 			d.jump = i
 			return op.Src == key.pointer
 		}
-		if origin := b.addedTo(key.offset, op, &state); origin != 0 && key.pointer == amd64.NoReg {
+		if origin := b.addedTo(key.offset, op, &state); origin != 0 && key.pointer == isa.NoReg {
 			if key.origin, key.pointer = origin, op.Dst; op.Dst == key.offset {
-				key.offset = amd64.NoReg
+				key.offset = isa.NoReg
 			}
 		} else {
-			for _, r := range []*amd64.Reg{&key.offset, &key.index} {
-				if effects.Replaces.Has(*r) && key.pointer != amd64.NoReg {
-					*r = amd64.NoReg
+			for _, r := range []*isa.Reg{&key.offset, &key.index} {
+				if effects.Replaces.Has(*r) && key.pointer != isa.NoReg {
+					*r = isa.NoReg
 				}
 			}
 			if (effects.Reads|effects.Writes)&(key.pointer.Set()|key.offset.Set()|key.index.Set()) != 0 {
@@ -155,16 +155,16 @@ func (b *builder) followValue(d *dispatch, state constants) bool {
 }
 
 // addedTo returns the address that an operation adds to r, or zero.
-func (b *builder) addedTo(r amd64.Reg, op amd64.Operation, state *constants) uint64 {
+func (b *builder) addedTo(r isa.Reg, op isa.Operation, state *constants) uint64 {
 	x, other, constant, ok := op.Sum()
 	if other == r {
 		x, other = other, x
 	}
 	switch {
-	case !ok || r == amd64.NoReg || x != r || other == r:
-	case other != amd64.NoReg && constant == 0:
+	case !ok || r == isa.NoReg || x != r || other == r:
+	case other != isa.NoReg && constant == 0:
 		return uint64(state[other])
-	case other == amd64.NoReg && constant > 0 && !b.Image.Movable():
+	case other == isa.NoReg && constant > 0 && !b.Image.Movable():
 		return uint64(constant)
 	}
 	return 0
@@ -190,7 +190,7 @@ func (b *builder) adopt(d *dispatch) bool {
 func (b *builder) indexLimit(d *dispatch) uint64 {
 	for i := d.load - 1; i >= b.blocks[b.instrs[d.load].block].first; i-- {
 		if in := &b.instrs[i]; in.isCall() || in.Effects().Writes.Has(d.Load.Mem.Index) {
-			if op := in.Operation(); op.Op == amd64.Mask {
+			if op := in.Operation(); op.Op == isa.Mask {
 				return uint64(op.Imm) + 1
 			}
 			break

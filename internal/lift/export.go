@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // export returns the reached part of what the builder found.
@@ -77,16 +77,16 @@ func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
 		if in.isCall() {
 			g.Calls = append(g.Calls, Call{in.addr, in.target, number})
 		}
-		out.MayStop = out.MayStop || in.isCall() || in.Flow == amd64.System || in.Flow == amd64.Trap
+		out.MayStop = out.MayStop || in.isCall() || in.Flow == isa.System || in.Flow == isa.Trap
 	}
 	switch last.flow {
-	case amd64.Jump:
+	case isa.Jump:
 		out.Ending = Jumps
-	case amd64.Branch:
-		out.Ending, out.Cond = Branches, last.Cond()
-	case amd64.FixedBranch:
+	case isa.Branch:
+		out.Ending, out.Cond = Branches, last.Cond
+	case isa.FixedBranch:
 		out.Ending = BranchesFixed
-	case amd64.Return, amd64.IndirectJump:
+	case isa.Return, isa.IndirectJump:
 		out.Ending, out.Body = Leaves, out.Len
 	default:
 		out.Ending, out.Body = Falls, out.Len
@@ -98,8 +98,8 @@ func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
 			add(number, l)
 		}
 	}
-	if last.flow == amd64.IndirectJump && b.mayLeak(bl.end-1) {
-		add(number, link{addr: last.addr, to: Outside, kind: Leak, jumps: 1})
+	if last.flow == isa.IndirectJump && b.mayLeak(bl.end-1) {
+		add(number, link{addr: last.addr, to: Outside, kind: Unresolved, jumps: 1})
 	}
 	if number > 0 && out.Addr < g.Blocks[number-1].Addr {
 		g.descent = int(number)

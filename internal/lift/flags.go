@@ -1,6 +1,8 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/isa/amd64"
+import (
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // The ABI lets no value pass in the status flags over a call or a return, but hand-written code does it.
 // Counters and the guards of jump tables change the flags, so such code has to be found.
@@ -17,8 +19,8 @@ func (p *Program) findFlagPassing() {
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
-			var call amd64.Inst
-			call.Decode(p.Image.From(uint64(addr)))
+			var call isa.Inst
+			call.Decode(p.Arch, p.Image.From(uint64(addr)))
 			callee, known := p.destination(&call, uint64(addr))
 			if known && !p.Returns(callee) || w.walk(uint64(addr)+uint64(call.Len)) != flagsRead {
 				continue
@@ -44,7 +46,7 @@ func (p *Program) findFlagPassing() {
 }
 
 // destination returns where a call or jump always goes, if that is known.
-func (p *Program) destination(in *amd64.Inst, addr uint64) (uint64, bool) {
+func (p *Program) destination(in *isa.Inst, addr uint64) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.Target(addr), true
 	}

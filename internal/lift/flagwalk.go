@@ -3,7 +3,7 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // flagFate is what becomes of the flags from some place on. A higher one outweighs a lower.
@@ -33,13 +33,13 @@ type flagState struct {
 	addr    uint64 // of an instruction, unless one of the next two is set
 	inJump  bool   // it stands for the indirect jumps of the part at addr
 	run     caseRun
-	pending amd64.Flags
+	pending isa.Flags
 }
 
 // walk returns the fate of the flags at an instruction. Nearly always a few steps show it.
 func (w *flagWalker) walk(addr uint64) (fate flagFate) {
 	const few = 16
-	start := flagState{addr: addr, pending: amd64.AllFlags}
+	start := flagState{addr: addr, pending: isa.AllFlags}
 	w.work = append(w.work[:0], start)
 	for i := 0; i < len(w.work) && fate != flagsRead; i++ {
 		s := w.work[i]
@@ -55,7 +55,7 @@ func (w *flagWalker) walk(addr uint64) (fate flagFate) {
 
 // walkFromJump starts at all the places that an indirect jump in a part may lead to.
 func (w *flagWalker) walkFromJump(addr uint64) flagFate {
-	return w.walkFar(flagState{addr: w.PartStart(addr), inJump: true, pending: amd64.AllFlags})
+	return w.walkFar(flagState{addr: w.PartStart(addr), inJump: true, pending: isa.AllFlags})
 }
 
 // walkFar finds the fates of all the states that start leads to.
@@ -95,7 +95,7 @@ func (w *flagWalker) walkFar(start flagState) flagFate {
 	return w.fates[start]
 }
 
-func (w *flagWalker) visit(addr uint64, pending amd64.Flags) {
+func (w *flagWalker) visit(addr uint64, pending isa.Flags) {
 	w.work = append(w.work, flagState{addr: addr, pending: pending})
 }
 
@@ -118,16 +118,16 @@ func (w *flagWalker) step(s flagState) flagFate {
 // goStraight goes on to the next transfer, or to a fixed boundary, where the walks along one long stretch meet.
 func (w *flagWalker) goStraight(s flagState) flagFate {
 	const boundary = 256
-	var in amd64.Inst
-	for code := w.Image.From(s.addr); in.Decode(code); code = code[in.Len:] {
-		if in.FlagsRead()&s.pending != 0 {
+	var in isa.Inst
+	for code := w.Image.From(s.addr); in.Decode(w.Arch, code); code = code[in.Len:] {
+		if in.FlagEffects().Reads&s.pending != 0 {
 			return flagsRead
 		}
-		s.pending &^= in.FlagsWritten()
+		s.pending &^= in.FlagEffects().Writes
 		if s.pending == 0 {
 			return flagsDead
 		}
-		if in.Flow != amd64.Next && in.Flow != amd64.System {
+		if in.Flow != isa.Next && in.Flow != isa.System {
 			return w.transfer(&in, s)
 		}
 		s.addr += uint64(in.Len)
@@ -140,20 +140,20 @@ func (w *flagWalker) goStraight(s flagState) flagFate {
 }
 
 // transfer visits where an instruction leads.
-func (w *flagWalker) transfer(in *amd64.Inst, s flagState) flagFate {
+func (w *flagWalker) transfer(in *isa.Inst, s flagState) flagFate {
 	switch in.Flow {
-	case amd64.Trap:
+	case isa.Trap:
 		return flagsDead
-	case amd64.Return:
+	case isa.Return:
 		return flagsLeave
-	case amd64.Branch, amd64.FixedBranch:
+	case isa.Branch, isa.FixedBranch:
 		w.visit(s.addr+uint64(in.Len), s.pending)
 	}
 	if target, known := w.destination(in, s.addr); known {
 		w.visit(target, s.pending)
 		return flagsDead
 	}
-	if in.Flow == amd64.IndirectJump && !in.RIPRelative() {
+	if in.Flow == isa.IndirectJump && !in.PCRelative() {
 		w.work = append(w.work, flagState{addr: w.PartStart(s.addr), inJump: true, pending: s.pending})
 		return flagsDead
 	}

@@ -3,7 +3,7 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 const (
@@ -36,14 +36,14 @@ func (p *Program) groupParts() {
 	}
 	for i := range p.parts {
 		for _, t := range p.parts[i].transfers {
-			if t.flow == amd64.Call {
+			if t.flow == isa.Call {
 				continue
 			}
 			target := uint64(t.target)
 			if j := p.findPart(target); j >= 0 {
 				inside := target != p.parts[j].start
 				note(&suitors[j].enteredBy, i)
-				suitors[j].notACall = suitors[j].notACall || inside || t.flow != amd64.Jump && !p.pointers.has(target)
+				suitors[j].notACall = suitors[j].notACall || inside || t.flow != isa.Jump && !p.pointers.has(target)
 				if inside {
 					note(&suitors[i].returnsTo, j)
 					suitors[i].returnsMid = true
@@ -122,10 +122,10 @@ func (p *Program) findEntrances() {
 		from := &p.Functions[p.parts[i].function]
 		for _, t := range p.parts[i].transfers {
 			target := uint64(t.target)
-			if t.flow == amd64.Call && p.parts[i].start == target {
+			if t.flow == isa.Call && p.parts[i].start == target {
 				continue
 			}
-			if to := p.FunctionAt(target); to != nil && target != to.Addr && (to != from || t.flow == amd64.Call) {
+			if to := p.FunctionAt(target); to != nil && target != to.Addr && (to != from || t.flow == isa.Call) {
 				to.entrances = append(to.entrances, target)
 			}
 		}

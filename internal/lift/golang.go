@@ -3,7 +3,7 @@ package lift
 import (
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
@@ -61,7 +61,7 @@ func (b *builder) cutGoFrames() {
 				next++
 			}
 			if next == len(b.instrs) || b.goFrameSize(b.instrs[next].addr) != b.goFrameSize(call.addr) {
-				call.flow = amd64.Trap
+				call.flow = isa.Trap
 			}
 		}
 	}

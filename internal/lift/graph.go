@@ -5,8 +5,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // Outside stands for a block at the end of an edge that is not in the function.
@@ -45,7 +44,7 @@ type Block struct {
 	FirstEdge int32
 	Dispatch  int32 // the one whose load is here, or -1
 	Ending    Ending
-	Cond      amd64.Cond
+	Cond      isa.Cond
 	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
 	MayStop bool
 	Marked  bool // starts with endbr64
@@ -60,7 +59,7 @@ const (
 	Jumps                       // Taken
 	Branches                    // Fall and Taken
 	BranchesFixed               // Fall and Taken, by an instruction that is copied as it is
-	Leaves                      // a return or an indirect jump: any number of ToTable, and perhaps Leak
+	Leaves                      // a return or an indirect jump: any number of ToTable, and perhaps Unresolved
 	Selects                     // a table's block: Case
 )
 
@@ -69,14 +68,14 @@ type EdgeKind uint8
 
 // The kinds of edge.
 const (
-	Enter   EdgeKind = iota // from another function
-	Land                    // from the unwinder
-	Fall                    // to the next instruction
-	Taken                   // by a direct branch
-	ToTable                 // by an indirect jump
-	Case                    // by an entry of a table
-	Escape                  // to the original's load, with an index beyond the known entries
-	Leak                    // by an indirect jump that may land in the original
+	Enter      EdgeKind = iota // from another function
+	Land                       // from the unwinder
+	Fall                       // to the next instruction
+	Taken                      // by a direct branch
+	ToTable                    // by an indirect jump
+	Case                       // by an entry of a table
+	OutOfRange                 // to the original's load, with an index beyond the known entries
+	Unresolved                 // by an indirect jump that may land in the original
 )
 
 // Edge is a way between blocks. It passes over padding and lone jumps.
@@ -116,7 +115,7 @@ type Table struct {
 
 // Restore is a register and its value.
 type Restore struct {
-	Reg       amd64.Reg
+	Reg       isa.Reg
 	IsAddress bool
 	Value     int64
 }
@@ -124,8 +123,8 @@ type Restore struct {
 // Dispatch is an instruction that reads a jump table.
 type Dispatch struct {
 	Addr      uint64
-	Load      amd64.Operation // Load64, LoadSigned32 or JumpMem
-	Base      uint64          // the value of the operand's base register, or zero
+	Load      isa.Operation // Load64, LoadSigned32 or JumpMem
+	Base      uint64        // the value of the operand's base register, or zero
 	Table     int32
 	Guarded   bool // the index is not proved to be within the entries
 	Untracked bool
@@ -136,7 +135,7 @@ type Dispatch struct {
 
 // SpendsIndex reports whether the copy overwrites the index register.
 func (d *Dispatch) SpendsIndex() bool {
-	return d.Narrowed && (d.Load.Dst == amd64.NoReg || d.Load.Dst == d.Load.Mem.Base)
+	return d.Narrowed && (d.Load.Dst == isa.NoReg || d.Load.Dst == d.Load.Mem.Base)
 }
 
 // Out returns the range of a block's edges.
@@ -176,7 +175,7 @@ const (
 // Graphs builds the graphs of eligible functions.
 func (p *Program) Graphs(ctx context.Context, functions []*Function, purpose Purpose) ([]*Graph, error) {
 	graphs := make([]*Graph, len(functions))
-	return graphs, parallel.Each(ctx, len(functions), func() func(int) error {
+	return graphs, p.Workers.Each(ctx, len(functions), func() func(int) error {
 		b := p.newBuilder(purpose)
 		return func(i int) (err error) {
 			graphs[i], err = b.build(functions[i])

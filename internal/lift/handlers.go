@@ -3,7 +3,7 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
@@ -25,7 +25,7 @@ func (p *Program) skipUnknownHandlers() {
 			}
 		}
 		for _, t := range pt.transfers {
-			if isPad := t.flow == amd64.Next && t.site != 0; isPad && !p.canStandForPad(pt, uint64(t.target)) {
+			if isPad := t.flow == isa.Next && t.site != 0; isPad && !p.canStandForPad(pt, uint64(t.target)) {
 				pt.skipFor(UnknownFrames)
 			}
 		}
@@ -55,6 +55,6 @@ func (p *Program) canStandForPad(pt *part, pad uint64) bool {
 
 // takesOver reports whether no call of the function runs in the original once it has a copy.
 func (g *Graph) takesOver() bool {
-	staysOut := func(e Edge) bool { return e.Kind == Leak || e.Kind == Escape }
+	staysOut := func(e Edge) bool { return e.Kind == Unresolved || e.Kind == OutOfRange }
 	return g.Patch != 0 && !g.Bypassed && len(g.Function.entrances) == 0 && !slices.ContainsFunc(g.Edges, staysOut)
 }

@@ -144,7 +144,7 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 			}
 		}
 	}
-	leaks := slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Leak })
+	leaks := slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Unresolved })
 	jumpsTo := func(l label) bool {
 		if l.table != 0 && isTable[l.table] {
 			return true

@@ -1,16 +1,18 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/isa/amd64"
+import (
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // liveSet holds the registers, and the status flags as one more, whose values may yet be read.
-type liveSet uint32
+type liveSet uint64
 
 const (
-	liveRegs  = liveSet(amd64.AllRegs)
+	liveRegs  = liveSet(^isa.Regs(0))
 	liveFlags = liveRegs + 1
 )
 
-func (s liveSet) has(r amd64.Reg) bool { return amd64.Regs(s).Has(r) }
+func (s liveSet) has(r isa.Reg) bool { return isa.Regs(s).Has(r) }
 
 // findLiveness sets what is live at the start of each reached block. Registers are followed only where a
 // jump table makes them matter.
@@ -67,10 +69,10 @@ func (b *builder) summarize(index int32) {
 	for _, l := range b.out(bl) {
 		passes := ^replaced
 		if l.kind == Land {
-			passes = ^(liveSet(amd64.CallerSaved) | liveFlags)
+			passes = ^(liveSet(b.Arch.CallerSaved) | liveFlags)
 		}
 		switch {
-		case l.kind == Escape:
+		case l.kind == OutOfRange:
 		case l.to == Outside:
 			live |= b.liveOn(l) & passes
 		default:
@@ -126,20 +128,20 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 		reads, replaces = liveSet(e.Reads), liveSet(e.Replaces)
 	}
 	switch {
-	case in.ReadsFlags(), in.Flow == amd64.Trap:
+	case in.FlagEffects().Reads != 0, in.Flow == isa.Trap:
 		reads |= liveFlags
-	case in.flow == amd64.IndirectJump:
+	case in.flow == isa.IndirectJump:
 		// Even a jump through a known table goes to the original with an index beyond it, and from there to anywhere.
 		reads |= liveRegs
 		goesAnywhere := !in.resolved && (b.passesFlags(0) || !b.atEntryFrame(in.addr) || b.formsLabels())
 		if goesAnywhere || b.casesReadFlags(in.addr) {
 			reads |= liveFlags
 		}
-	case in.isCall(), in.Flow == amd64.Return:
+	case in.isCall(), in.Flow == isa.Return:
 		if replaces |= liveFlags; b.passesFlags(in.target) {
 			reads |= liveFlags
 		}
-	case in.ReplacesFlags():
+	case in.FlagEffects().Replaces:
 		replaces |= liveFlags
 	}
 	return reads, replaces

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // A wrong guess here costs only speed: in a copy, a call that should never return is followed by a jump to the
@@ -51,7 +51,7 @@ func (p *Program) jumpTargets(f *Function) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for _, index := range f.parts {
 			for _, t := range p.parts[index].transfers {
-				if t.flow != amd64.Call && !yield(uint64(t.target)) {
+				if t.flow != isa.Call && !yield(uint64(t.target)) {
 					return
 				}
 			}
@@ -70,11 +70,11 @@ func (p *Program) Returns(addr uint64) bool {
 
 // ImportAt returns the symbol that the PLT entry at addr leads to, or nothing.
 func (p *Program) ImportAt(addr uint64) string {
-	var in amd64.Inst
-	for n := 0; n < 3 && p.inLinkageTable(addr) && in.Decode(p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
-		if in.Flow != amd64.Next && in.RIPRelative() {
+	var in isa.Inst
+	for n := 0; n < 3 && p.inLinkageTable(addr) && in.Decode(p.Arch, p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
+		if in.Flow != isa.Next && in.PCRelative() {
 			return p.Image.ImportIn(in.Target(addr))
-		} else if in.Flow != amd64.Next {
+		} else if in.Flow != isa.Next {
 			break
 		}
 		addr += uint64(in.Len)

@@ -1,6 +1,9 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/isa/amd64"
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+)
 
 // skipPCTakers skips the functions that learn their own pc from a callee. The sanitizers do so, and then start a stack
 // trace at the frame whose return address lies nearest, which in a copy may be another function's.
@@ -8,13 +11,13 @@ func (p *Program) skipPCTakers() {
 	const longest = 32 // bytes
 	givers := map[uint32]bool{}
 	for i := range p.parts {
-		if pt := &p.parts[i]; pt.fde != nil && pt.end-pt.start <= longest && givesReturnAddress(p.Image.From(pt.start)) {
+		if pt := &p.parts[i]; pt.fde != nil && pt.end-pt.start <= longest && p.givesReturnAddress(p.Image.From(pt.start)) {
 			givers[uint32(pt.start)] = true
 		}
 	}
 	for i := 0; i < len(p.parts) && len(givers) > 0; i++ {
 		for _, t := range p.parts[i].transfers {
-			if t.flow == amd64.Call && givers[t.target] {
+			if t.flow == isa.Call && givers[t.target] {
 				p.parts[i].skipFor(LookedUpByPC)
 			}
 		}
@@ -22,21 +25,21 @@ func (p *Program) skipPCTakers() {
 }
 
 // givesReturnAddress reports whether code does nothing but return its return address, with or without a frame pointer.
-func givesReturnAddress(code []byte) bool {
-	var in amd64.Inst
-	slot, loaded := amd64.At(amd64.RSP, 0), false
-	for ; in.Decode(code) && in.Flow == amd64.Next; code = code[in.Len:] {
+func (p *Program) givesReturnAddress(code []byte) bool {
+	var in isa.Inst
+	slot, loaded := isa.At(amd64.RSP, 0), false
+	for ; in.Decode(p.Arch, code) && in.Flow == isa.Next; code = code[in.Len:] {
 		switch op := in.Operation(); {
-		case in.IsBranchMarker(), op.Op == amd64.Pop && op.Dst == amd64.RBP:
-		case op.Op == amd64.Push && op.Src == amd64.RBP:
-			slot = amd64.At(amd64.RSP, 8)
-		case op.Op == amd64.Move && op.Dst == amd64.RBP && op.Src == amd64.RSP:
-			slot = amd64.At(amd64.RBP, 8)
-		case op.Op == amd64.Load64 && op.Dst == amd64.RAX && op.Mem == slot:
+		case in.IsBranchMarker(), op.Op == isa.Pop && op.Dst == amd64.RBP:
+		case op.Op == isa.Push && op.Src == amd64.RBP:
+			slot = isa.At(amd64.RSP, 8)
+		case op.Op == isa.Move && op.Dst == amd64.RBP && op.Src == amd64.RSP:
+			slot = isa.At(amd64.RBP, 8)
+		case op.Op == isa.Load64 && op.Dst == amd64.RAX && op.Mem == slot:
 			loaded = true
 		default:
 			return false
 		}
 	}
-	return loaded && in.Flow == amd64.Return
+	return loaded && in.Flow == isa.Return
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -34,8 +34,9 @@ type part struct {
 // transfer is a direct call or branch, or the way to a landing pad or a table's case.
 type transfer struct {
 	site, target uint32
-	len, relLen  uint8
-	flow         amd64.Flow // Next for the last two
+	len          uint8
+	ref          isa.RefKind
+	flow         isa.Flow // Next for the last two
 }
 
 // reference is an operand or a word of data that holds an address in code, or at the end of a section of code.

@@ -3,6 +3,7 @@ package lift
 import (
 	"sort"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -63,11 +64,11 @@ func (b *builder) findLabels() bool {
 	}
 	for i := range b.instrs {
 		in := &b.instrs[i]
-		if !b.blocks[in.block].reached && !in.IsPadding() && in.flow != amd64.Jump && in.flow != amd64.Trap ||
+		if !b.blocks[in.block].reached && !in.IsPadding() && in.flow != isa.Jump && in.flow != isa.Trap ||
 			i > 0 && b.pointers.has(in.addr) && !isCase[in.addr] {
 			return true
 		}
-		if addr := in.Target(in.addr); in.RIPRelative() && in.OnlyFormsAddress() && !isCase[addr] {
+		if addr := in.Target(in.addr); in.PCRelative() && in.Has(isa.OnlyFormsAddress) && !isCase[addr] {
 			if first, ok := b.entryAt(addr, addr); addr == b.function.Addr || ok && b.at(first) >= 0 {
 				return true
 			}
@@ -79,7 +80,7 @@ func (b *builder) findLabels() bool {
 // mayLeak reports whether an indirect jump may land in the original's body, unlike a tail call.
 func (b *builder) mayLeak(jump int32) bool {
 	in := &b.instrs[jump]
-	return !in.resolved && (!b.atEntryFrame(in.addr) || !in.RIPRelative() && b.formsLabels())
+	return !in.resolved && (!b.atEntryFrame(in.addr) || !in.PCRelative() && b.formsLabels())
 }
 
 // planPatch decides whether the old entry can become a jump to the copy.
@@ -106,12 +107,12 @@ func (b *builder) hasRoom(entry *part, start uint64) bool {
 	if end <= entry.end {
 		return true
 	}
-	if last := b.instrs[b.covering(entry.end-1)].Flow; last.Continues() || last == amd64.Trap || !b.codeSection(entry.start).Contains(end-1) {
+	if last := b.instrs[b.covering(entry.end-1)].Flow; last.Continues() || last == isa.Trap || !b.codeSection(entry.start).Contains(end-1) {
 		return false
 	}
-	var in amd64.Inst
+	var in isa.Inst
 	for addr := entry.end; addr < end; addr += uint64(in.Len) {
-		if !in.Decode(b.Image.From(addr)) || !in.IsPadding() || b.findPart(addr) >= 0 {
+		if !in.Decode(b.Arch, b.Image.From(addr)) || !in.IsPadding() || b.findPart(addr) >= 0 {
 			return false
 		}
 	}
@@ -130,9 +131,9 @@ func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
 	}
 	for _, e := range g.Edges {
 		switch {
-		case e.Kind == Leak && b.leakMayEnter(e.Addr, inside):
+		case e.Kind == Unresolved && b.leakMayEnter(e.Addr, inside):
 			return true
-		case e.Kind == Escape && (e.Addr == start || inside(e.Addr)):
+		case e.Kind == OutOfRange && (e.Addr == start || inside(e.Addr)):
 			return true
 		case e.Kind == Fall && e.To == Outside && inside(e.Addr):
 			return true
@@ -149,7 +150,7 @@ func (b *builder) leakMayEnter(jump uint64, inside func(uint64) bool) bool {
 	for i := range b.instrs[:min(len(b.instrs), amd64.LongJumpLen+1)] {
 		in := &b.instrs[i]
 		op := in.Operation()
-		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == amd64.Push || op.Op == amd64.Reserve || op.Op == amd64.Move && op.Src == amd64.RSP)
+		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == isa.Push || op.Op == isa.Reserve || op.Op == isa.Move && op.Src == amd64.RSP)
 		if inside(in.addr) && b.frameAt(in.addr) == frame && (!inPrologue || frame.Register == unwind.StackPointer) {
 			return true
 		}

@@ -11,7 +11,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
@@ -48,11 +49,14 @@ const (
 // Program is what the survey found.
 type Program struct {
 	Image     *elfimage.Image
+	Arch      *isa.Arch // the image's
 	Frames    *unwind.Frames
 	Go        *gotables.Module // nil if it has no Go code
 	Functions []Function       // by address
 	// Unframed counts the functions that have a symbol but no FDE. They are not in Functions.
 	Unframed int
+	// Workers is the budget that the survey was given. The later stages that take the program share it.
+	Workers *parallel.Budget
 
 	parts      []part // by address
 	partStarts []uint64
@@ -93,7 +97,7 @@ type Function struct {
 
 // Survey finds the functions of a program and judges which can be copied.
 // An error reads as the rest of a sentence that starts with the file's name.
-func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
+func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) (*Program, error) {
 	if err := checkRewritable(img); err != nil {
 		return nil, err
 	}
@@ -115,6 +119,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 		return nil, errors.New("has its Go code in several text sections, which no known Go linker does for x86-64")
 	}
 	p := newProgram(img, frames, module)
+	p.Workers = workers
 	if err := p.refusePatchers(); err != nil {
 		return nil, err
 	}
@@ -146,7 +151,7 @@ func Survey(ctx context.Context, img *elfimage.Image) (*Program, error) {
 }
 
 func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Module) *Program {
-	p := &Program{Image: img, Frames: frames, Go: module, end: img.End(), got: img.Section(".got"), probes: map[uint64]bool{}}
+	p := &Program{Image: img, Arch: img.Arch, Frames: frames, Go: module, end: img.End(), got: img.Section(".got"), probes: map[uint64]bool{}}
 	p.exceptionTables = frames.NewLSDACache()
 	var codeEnd, dataEnd uint64
 	for i := range img.Sections {
@@ -219,8 +224,8 @@ func (p *Program) Sites(yield func(Site) bool) {
 		}
 		for _, t := range p.parts[i].transfers {
 			site := Site{uint64(t.site), uint64(t.site) + uint64(t.len), uint64(t.target)}
-			between := t.flow == amd64.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
-			if t.relLen == 4 && between && !p.targets.anyIn(site.Addr+1, site.End) && !yield(site) {
+			between := t.flow == isa.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
+			if t.ref == isa.Rel32 && between && !p.targets.anyIn(site.Addr+1, site.End) && !yield(site) {
 				return
 			}
 		}
@@ -229,8 +234,8 @@ func (p *Program) Sites(yield func(Site) bool) {
 
 // Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
 // has already bound it to this file.
-func (p *Program) Bound(in *amd64.Inst, addr uint64) (uint64, bool) {
-	if !in.RIPRelative() || p.got == nil || !p.got.Contains(in.Target(addr)) {
+func (p *Program) Bound(in *isa.Inst, addr uint64) (uint64, bool) {
+	if !in.PCRelative() || p.got == nil || !p.got.Contains(in.Target(addr)) {
 		return 0, false
 	}
 	target, ok := p.Image.ConstantPointer(in.Target(addr))
@@ -239,17 +244,17 @@ func (p *Program) Bound(in *amd64.Inst, addr uint64) (uint64, bool) {
 
 // LinkageSlot returns the GOT slot of a PLT entry that does nothing but jump through it.
 func (p *Program) LinkageSlot(entry uint64) (slot uint64, ok bool) {
-	var in amd64.Inst
-	if !p.inLinkageTable(entry) || !in.Decode(p.Image.From(entry)) {
+	var in isa.Inst
+	if !p.inLinkageTable(entry) || !in.Decode(p.Arch, p.Image.From(entry)) {
 		return 0, false
 	}
 	if in.IsBranchMarker() {
 		entry += uint64(in.Len)
-		if !in.Decode(p.Image.From(entry)) {
+		if !in.Decode(p.Arch, p.Image.From(entry)) {
 			return 0, false
 		}
 	}
-	return in.Target(entry), in.Operation().Op == amd64.JumpMem && in.RIPRelative() && in.Target(entry) < p.end
+	return in.Target(entry), in.Operation().Op == isa.JumpMem && in.PCRelative() && in.Target(entry) < p.end
 }
 
 func (p *Program) codeSection(addr uint64) *elfimage.Section {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // IsInstruction reports whether an instruction of some function starts at addr.
@@ -14,7 +14,7 @@ func (p *Program) IsInstruction(addr uint64) bool { return p.starts.has(addr) }
 
 // InstructionAt returns the start of the instruction that holds the byte at addr, or addr if none is known to.
 func (p *Program) InstructionAt(addr uint64) uint64 {
-	for back := range min(addr, amd64.MaxLen) {
+	for back := range min(addr, p.Arch.MaxLen) {
 		if p.starts.has(addr - back) {
 			return addr - back
 		}
@@ -31,11 +31,11 @@ func (p *Program) PartStart(addr uint64) uint64 {
 }
 
 // Instructions yields the instructions of a block but for padding, each with its address.
-func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *amd64.Inst] {
-	return func(yield func(uint64, *amd64.Inst) bool) {
-		var in amd64.Inst
+func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *isa.Inst] {
+	return func(yield func(uint64, *isa.Inst) bool) {
+		var in isa.Inst
 		code := p.Image.From(b.Addr)
-		for at := uint32(0); at < b.Len && in.Decode(code[at:]); at += uint32(in.Len) {
+		for at := uint32(0); at < b.Len && in.Decode(p.Arch, code[at:]); at += uint32(in.Len) {
 			if !in.IsNop() && !yield(b.Addr+uint64(at), &in) {
 				return
 			}
@@ -70,17 +70,17 @@ func (g *Graph) IsJumpedTo(addr uint64) bool {
 	return found
 }
 
-// Shelf builds the graphs for layout as they are asked for, each once.
-type Shelf struct {
+// GraphCache builds the graphs for layout as they are asked for, each once.
+type GraphCache struct {
 	*Program
 	built map[*Function]*Graph
 }
 
-// NewShelf returns a shelf with no graphs yet.
-func NewShelf(p *Program) *Shelf { return &Shelf{p, map[*Function]*Graph{}} }
+// NewGraphCache returns a cache with no graphs yet.
+func NewGraphCache(p *Program) *GraphCache { return &GraphCache{p, map[*Function]*Graph{}} }
 
-// Take returns the graphs of eligible functions.
-func (s *Shelf) Take(ctx context.Context, functions []*Function) ([]*Graph, error) {
+// Get returns the graphs of eligible functions.
+func (s *GraphCache) Get(ctx context.Context, functions []*Function) ([]*Graph, error) {
 	missing := slices.DeleteFunc(slices.Clone(functions), func(f *Function) bool { return s.built[f] != nil })
 	built, err := s.Graphs(ctx, missing, ForLayout)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
@@ -27,7 +27,7 @@ type scanner struct {
 
 // scanParts decodes every part.
 func (p *Program) scanParts(ctx context.Context) error {
-	return parallel.Each(ctx, len(p.parts), func() func(int) error {
+	return p.Workers.Each(ctx, len(p.parts), func() func(int) error {
 		s := scanner{Program: p}
 		return func(i int) error {
 			s.scan(&p.parts[i])
@@ -71,7 +71,7 @@ func (s *scanner) scan(pt *part) {
 	if pt.jumpsIndirectly {
 		pt.data, pt.indexed = distinct(s.data), distinct(s.indexed)
 	}
-	pt.startsPatchable = pt.fde != nil && startsPatchable(code)
+	pt.startsPatchable = pt.fde != nil && s.startsPatchable(code)
 	pt.transfers = slices.Clone(s.transfers)
 }
 
@@ -123,7 +123,7 @@ func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 
 // scanInstructions reports whether the part decodes cleanly to its end.
 func (s *scanner) scanInstructions(pt *part, code []byte) bool {
-	var in amd64.Inst
+	var in isa.Inst
 	var word, bits uint64 // instruction starts, gathered to spare the shared set
 	var history [2][]byte // the last two instructions
 	runsOn := true
@@ -131,7 +131,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	addr := pt.start
 	// A plain instruction says nothing, unless it is long enough to hold an address, in code that has such constants.
 	const opcodeAndAddress = 5
-	plain, noConstants := amd64.Plain(), pt.goFunc != nil || s.Image.Movable()
+	plain, noConstants := s.Arch.Plain(), pt.goFunc != nil || s.Image.Movable()
 	for ; addr < pt.end; addr += uint64(in.Len) {
 		at := code[addr-pt.start:]
 		if addr/64 != word {
@@ -145,21 +145,21 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 				continue
 			}
 		}
-		if !in.Decode(at) || in.RIPRelative() && isOutOfReach(in.Target(addr)) {
+		if !in.Decode(s.Arch, at) || in.PCRelative() && isOutOfReach(in.Target(addr)) {
 			return false
 		}
 		if s.lastCall != 0 {
 			s.watchFlags(pt, &in)
 		}
-		if in.Flow != amd64.Next {
+		if in.Flow != isa.Next {
 			if !s.scanFlow(pt, &in, addr) {
 				return false
 			}
-			if in.Flow == amd64.Return && pt.fde != nil && callsMoreStack(history) {
+			if in.Flow == isa.Return && pt.fde != nil && s.callsMoreStack(history) {
 				pt.skipFor(SplitStack)
 			}
 		}
-		if in.ChecksSplitStack() {
+		if in.Role == isa.SplitStackCheck {
 			pt.skipFor(SplitStack)
 		}
 		if ref, ok := s.scanOperands(&in, addr); ok {
@@ -168,7 +168,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			s.noteData(&in, addr)
 		}
 		if !in.IsPadding() {
-			runsOn = in.Flow.Continues() && in.Flow != amd64.Call && in.Flow != amd64.IndirectCall
+			runsOn = in.Flow.Continues() && !in.Flow.IsCall()
 		}
 		history[0], history[1] = history[1], at
 	}
@@ -183,13 +183,13 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 // isOutOfReach reports whether an address lies so far below zero that a copy's 32-bit distance might not reach it.
 func isOutOfReach(addr uint64) bool { return int64(addr) < elfimage.AddressLimit-1<<31 }
 
-func (s *scanner) scanFlow(pt *part, in *amd64.Inst, addr uint64) (plausible bool) {
+func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool) {
 	switch in.Flow {
-	case amd64.Return:
+	case isa.Return:
 		pt.leaves = true
-	case amd64.IndirectJump:
-		pt.leaves, pt.jumpsIndirectly = true, pt.jumpsIndirectly || !in.RIPRelative()
-	case amd64.Call, amd64.IndirectCall:
+	case isa.IndirectJump:
+		pt.leaves, pt.jumpsIndirectly = true, pt.jumpsIndirectly || !in.PCRelative()
+	case isa.Call, isa.IndirectCall:
 		s.lastCall = addr
 	}
 	if !in.Flow.Direct() {
@@ -199,24 +199,24 @@ func (s *scanner) scanFlow(pt *part, in *amd64.Inst, addr uint64) (plausible boo
 	switch {
 	case target >= s.end:
 		return false
-	case in.Flow == amd64.Call && pt.contains(target) && target != pt.start:
+	case in.Flow == isa.Call && pt.contains(target) && target != pt.start:
 		pt.skipFor(CallsItsInside)
-	case in.Flow == amd64.Call:
+	case in.Flow == isa.Call:
 		s.called.add(target)
 	case pt.contains(target):
 		s.inner = append(s.inner, target)
 		return true
 	}
 	s.targets.add(target)
-	s.transfers = append(s.transfers, transfer{site: uint32(addr), target: uint32(target), len: in.Len, relLen: in.RelLen, flow: in.Flow})
+	s.transfers = append(s.transfers, transfer{site: uint32(addr), target: uint32(target), len: in.Len, ref: in.Ref.Kind, flow: in.Flow})
 	return true
 }
 
 // watchFlags notes the last call, unless an instruction soon after it replaces the flags, as nearly always.
-func (s *scanner) watchFlags(pt *part, in *amd64.Inst) {
+func (s *scanner) watchFlags(pt *part, in *isa.Inst) {
 	switch {
-	case !in.ReadsFlags() && in.FlagsWritten() == amd64.AllFlags, in.Flow == amd64.Return:
-	case in.Flow == amd64.Next && !in.ReadsFlags():
+	case in.FlagEffects().Reads == 0 && in.FlagEffects().Writes == isa.AllFlags, in.Flow == isa.Return:
+	case in.Flow == isa.Next && in.FlagEffects().Reads == 0:
 		return
 	case pt.goFunc == nil || pt.goFunc.IsAssembly():
 		pt.calls = append(pt.calls, uint32(s.lastCall))
@@ -225,46 +225,46 @@ func (s *scanner) watchFlags(pt *part, in *amd64.Inst) {
 }
 
 // noteData records an operand that may be the address of a table.
-func (s *scanner) noteData(in *amd64.Inst, addr uint64) {
-	if !s.Image.Movable() && in.FormsImmediate() && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit {
+func (s *scanner) noteData(in *isa.Inst, addr uint64) {
+	if !s.Image.Movable() && in.Has(isa.FormsImmediate) && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit {
 		s.data = append(s.data, uint32(in.Imm))
 	}
 	switch {
-	case in.RIPRelative():
-		if in.OnlyFormsAddress() {
+	case in.PCRelative():
+		if in.Has(isa.OnlyFormsAddress) {
 			s.data = append(s.data, uint32(in.Target(addr)))
 		}
-	case s.Image.Movable(), in.RelAt != 0:
+	case s.Image.Movable(), in.HasRef():
 	case in.Disp >= lowestAddress:
 		s.data = append(s.data, uint32(in.Disp))
-		if in.ScalesIndex() {
+		if in.Has(isa.ScalesIndex) {
 			s.indexed = append(s.indexed, uint32(in.Disp))
 		}
 	}
 }
 
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
-func (p *Program) scanOperands(in *amd64.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) scanOperands(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
 	if !p.Image.Movable() {
 		if in.ImmLen >= 4 && !p.isNoGoPointer(uint64(in.Imm)) {
-			if p.targets.add(uint64(in.Imm)); in.FormsImmediate() && p.addPointer(uint64(in.Imm)) {
-				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: usesAsBound(p.Image.From(addr))}, true
-			} else if in.Calculates() && p.isEdge(uint64(in.Imm)) {
+			if p.targets.add(uint64(in.Imm)); in.Has(isa.FormsImmediate) && p.addPointer(uint64(in.Imm)) {
+				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: p.usesAsBound(p.Image.From(addr))}, true
+			} else if in.Has(isa.Calculates) && p.isEdge(uint64(in.Imm)) {
 				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: true}, true
 			}
 		}
-		if in.RelAt == 0 && in.Disp >= lowestAddress && !p.isNoGoPointer(uint64(in.Disp)) {
+		if !in.HasRef() && in.Disp >= lowestAddress && !p.isNoGoPointer(uint64(in.Disp)) {
 			p.addPointer(uint64(in.Disp))
 		}
 	}
 	// The operand of ud1 is a signature, and that of a NOP means nothing.
-	if in.RIPRelative() && in.Flow != amd64.Trap && !in.IsNop() {
+	if in.PCRelative() && in.Flow != isa.Trap && !in.IsNop() {
 		target := in.Target(addr)
 		if p.addPointer(target) {
-			touches := !in.OnlyFormsAddress()
-			return reference{target: uint32(target), touches: touches, isBound: !touches && usesAsBound(p.Image.From(addr))}, true
+			touches := !in.Has(isa.OnlyFormsAddress)
+			return reference{target: uint32(target), touches: touches, isBound: !touches && p.usesAsBound(p.Image.From(addr))}, true
 		}
-		if pointee := p.inSlot(target); in.Flow == amd64.Next && p.touchesCode(pointee) && usesAsBound(p.Image.From(addr)) {
+		if pointee := p.inSlot(target); in.Flow == isa.Next && p.touchesCode(pointee) && p.usesAsBound(p.Image.From(addr)) {
 			return reference{target: uint32(pointee), isBound: true}, true
 		}
 	}
@@ -296,26 +296,26 @@ func (p *Program) addPointer(addr uint64) (isCode bool) {
 
 // callsMoreStack recognises the two instructions before a split-stack prologue's ret, which __morestack
 // steps over to run the body. It finds the prologues from which gold has removed the check of the limit.
-func callsMoreStack(last [2][]byte) bool {
-	var set, call amd64.Inst
-	if !call.Decode(last[1]) || call.Flow != amd64.Call || !set.Decode(last[0]) {
+func (s *scanner) callsMoreStack(last [2][]byte) bool {
+	var set, call isa.Inst
+	if !call.Decode(s.Arch, last[1]) || call.Flow != isa.Call || !set.Decode(s.Arch, last[0]) {
 		return false
 	}
 	return set.Effects().Replaces == amd64.R11.Set()
 }
 
 // startsPatchable reports whether code starts with room that a tracer may overwrite: NOPs, or XRay's jump over some.
-func startsPatchable(code []byte) bool {
+func (s *scanner) startsPatchable(code []byte) bool {
 	const xraySled = 9
-	var in amd64.Inst
-	if in.Decode(code) && in.IsBranchMarker() {
+	var in isa.Inst
+	if in.Decode(s.Arch, code) && in.IsBranchMarker() {
 		code = code[in.Len:]
 	}
-	if in.Decode(code) && in.Flow == amd64.Jump && in.Imm == xraySled {
+	if in.Decode(s.Arch, code) && in.Flow == isa.Jump && in.Imm == xraySled {
 		code = code[in.Len:]
 	}
 	size := 0
-	for in.Decode(code[size:]) && in.IsNop() && size < amd64.LongJumpLen {
+	for in.Decode(s.Arch, code[size:]) && in.IsNop() && size < amd64.LongJumpLen {
 		size += int(in.Len)
 	}
 	return size >= amd64.ShortLen

@@ -2,8 +2,6 @@ package lift
 
 import (
 	"context"
-
-	"github.com/temper-opt/temper/internal/base/parallel"
 )
 
 // skipUnsafe skips the parts with room for a tracer's patch, and those that a branch enters within an instruction.
@@ -50,7 +48,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 		}
 	}
 	verdicts := make([]Reason, len(doubtful))
-	err := parallel.Each(ctx, len(doubtful), func() func(int) error {
+	err := p.Workers.Each(ctx, len(doubtful), func() func(int) error {
 		b := p.newBuilder(ForLayout)
 		return func(i int) error {
 			g, err := b.build(doubtful[i])

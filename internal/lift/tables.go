@@ -3,7 +3,7 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // tableKey holds all that two dispatches must agree on to share a private table.
@@ -12,7 +12,7 @@ type tableKey struct {
 	origin uint64 // what the old entries count from; zero when they are addresses
 	narrow uint64 // what the private entries count from, when the old ones are addresses that the loader relocates
 	// At the jump, these registers differ from the original's: they hold the target, the entry and the spent index.
-	pointer, offset, index amd64.Reg
+	pointer, offset, index isa.Reg
 }
 
 type table struct {
@@ -50,7 +50,7 @@ func (b *builder) tableFor(key tableKey) int32 {
 func (b *builder) entry(key tableKey, slot uint64) (target uint64, ends, ok bool) {
 	target, ok = b.entryAt(slot, key.origin)
 	another := slot != key.addr && b.targets.has(slot)
-	if !ok || b.at(target) < 0 && (another || key.index != amd64.NoReg || !b.isForeignCase(target)) {
+	if !ok || b.at(target) < 0 && (another || key.index != isa.NoReg || !b.isForeignCase(target)) {
 		return 0, false, false
 	}
 	return target, another && b.refersTo(slot), true
@@ -70,7 +70,7 @@ func (b *builder) readTargets(key tableKey) (targets []uint64) {
 // leadsInside reports whether some entry of a table leads into the function, past its start.
 func (b *builder) leadsInside(key tableKey) bool {
 	first := uint64(0)
-	if key.index == amd64.NoReg {
+	if key.index == isa.NoReg {
 		first = b.countCallees(key.addr, key.origin)
 	}
 	for i := first; i < maxEntries; i++ {
@@ -115,7 +115,7 @@ func (b *builder) tablesMayLeadTo(wanted func(target uint64) bool) bool {
 			return true
 		}
 		size := entrySize(t.origin)
-		r := reading{t.addr + uint64(len(t.targets))*size, t.origin, t.index != amd64.NoReg}
+		r := reading{t.addr + uint64(len(t.targets))*size, t.origin, t.index != isa.NoReg}
 		for ; !seen[r]; r.slot += size {
 			seen[r] = true
 			target, _, ok := b.entry(t.tableKey, r.slot)
@@ -159,7 +159,7 @@ func (b *builder) listOperands() {
 	}
 	for i := range b.instrs {
 		in := &b.instrs[i]
-		if in.RIPRelative() {
+		if in.PCRelative() {
 			add(in.Target(in.addr))
 		}
 		if !b.Image.Movable() {

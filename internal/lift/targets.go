@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
@@ -25,14 +25,14 @@ func (p *Program) scanOtherCode() {
 }
 
 func (p *Program) scanGap(start, end uint64) {
-	var in amd64.Inst
+	var in isa.Inst
 	code, known := p.Image.From(start), len(p.stray)
 	for addr := start; addr < end; addr += uint64(in.Len) {
-		if first := code[addr-start]; first == amd64.Breakpoint || first == 0 { // some linkers pad with zeros
+		if first := code[addr-start]; first == p.Arch.Filler || first == 0 { // some linkers pad with zeros
 			in.Len = 1
 			continue
 		}
-		if !in.Decode(code[addr-start : end-start]) {
+		if !in.Decode(p.Arch, code[addr-start:end-start]) {
 			p.stray = p.stray[:known] // it is data
 			p.sweep(start, end)
 			return
@@ -45,24 +45,24 @@ func (p *Program) scanGap(start, end uint64) {
 
 // sweep gathers the targets of bytes whose instruction boundaries are not known, by decoding at every one.
 func (p *Program) sweep(start, end uint64) {
-	var in amd64.Inst
+	var in isa.Inst
 	code := p.Image.From(start)
 	for addr := start; addr < end; addr++ {
-		if in.Decode(code[addr-start:]) {
+		if in.Decode(p.Arch, code[addr-start:]) {
 			p.noteUnknownCode(&in, addr)
 		}
 	}
 }
 
 // noteUnknownCode records an instruction's targets, and returns an operand that lies in code.
-func (p *Program) noteUnknownCode(in *amd64.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) noteUnknownCode(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
 	if !in.Flow.Direct() {
 		return p.scanOperands(in, addr)
 	}
 	target := in.Target(addr)
 	p.targets.add(target)
 	p.pinned.add(target)
-	if in.Flow == amd64.Call {
+	if in.Flow == isa.Call {
 		p.called.add(target)
 	}
 	return ref, false

@@ -5,14 +5,13 @@ import (
 	"debug/elf"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // instruction is a decoded instruction of either file.
 type instruction struct {
-	amd64.Inst
+	isa.Inst
 	addr  uint64
 	bytes []byte
 }
@@ -20,8 +19,8 @@ type instruction struct {
 func (in *instruction) end() uint64    { return in.addr + uint64(in.Len) }
 func (in *instruction) target() uint64 { return in.Target(in.addr) }
 
-func (in *instruction) decode(code []byte, addr uint64) bool {
-	ok := in.Decode(code)
+func (in *instruction) decode(arch *isa.Arch, code []byte, addr uint64) bool {
+	ok := in.Decode(arch, code)
 	in.addr, in.bytes = addr, code[:min(int(in.Len), len(code))]
 	return ok
 }
@@ -34,7 +33,7 @@ type copied struct {
 	old  uint64
 }
 
-func (in *copied) inserted() bool { return in.kind == origin.Inserted || in.kind == origin.Beyond }
+func (in *copied) inserted() bool { return in.kind == origin.Inserted || in.kind == origin.PastEnd }
 
 // addressSet is a set of addresses in a range. Several goroutines may use it at once.
 type addressSet struct {
@@ -70,17 +69,17 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	c.newCode = c.after.From(start)
 	c.starts, c.entered = newAddressSet(start, end), newAddressSet(start, end)
 	const batch = 256
-	return parallel.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
+	return c.workers.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
 		return func(n int) error {
-			var in amd64.Inst
-			plain := amd64.Plain()
+			var in isa.Inst
+			plain := c.arch.Plain()
 			for i := n * batch; i < min((n+1)*batch, len(spans)); i++ {
 				if spans[i].Kind == origin.Gap {
 					continue
 				}
 				addr, end := uint64(spans[i].New), uint64(spans[i+1].New)
 				for code := c.after.From(addr); addr < end; addr, code = addr+uint64(in.Len), code[in.Len:] {
-					if in.Len = uint8(plain.Of(code)); in.Len == 0 && !in.Decode(code) || addr+uint64(in.Len) > end {
+					if in.Len = uint8(plain.Of(code)); in.Len == 0 && !in.Decode(c.arch, code) || addr+uint64(in.Len) > end {
 						err := violation(BadInstruction, addr, "it does not decode within its span")
 						c.blame(err, spans[i].Described())
 						break
@@ -99,7 +98,7 @@ func (c *checker) newAt(addr uint64, near int) (in copied, ok bool) {
 		return in, false
 	}
 	c.claimAt(&in, addr, near)
-	ok = in.decode(c.newFrom(addr), addr)
+	ok = in.decode(c.arch, c.newFrom(addr), addr)
 	return in, ok
 }
 
@@ -122,7 +121,7 @@ func (c *checker) claimAt(in *copied, addr uint64, near int) {
 func (c *checker) newFrom(addr uint64) []byte { return c.newCode[addr-c.starts.base:] }
 
 func (c *checker) oldAt(addr uint64) (in instruction, ok bool) {
-	ok = in.decode(c.before.From(addr), addr)
+	ok = in.decode(c.arch, c.before.From(addr), addr)
 	return in, ok
 }
 
@@ -132,7 +131,7 @@ func (c *checker) destination(in *instruction) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.target(), true
 	}
-	if in.Flow != amd64.IndirectCall && in.Flow != amd64.IndirectJump || !in.RIPRelative() || c.got == nil || !c.got.Contains(in.target()) {
+	if in.Flow != isa.IndirectCall && in.Flow != isa.IndirectJump || !in.PCRelative() || c.got == nil || !c.got.Contains(in.target()) {
 		return 0, false
 	}
 	return c.before.ConstantPointer(in.target())

@@ -1,7 +1,7 @@
 package verify
 
 import (
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -9,7 +9,7 @@ import (
 // Dispatches with equal computations go to the same places with the same registers, so a table that is read
 // in many places is still run through only once.
 type computation struct {
-	index   amd64.Reg
+	index   isa.Reg
 	entries uint64
 	steps   [maxSteps]step
 	length  int
@@ -20,8 +20,8 @@ const maxSteps = 24
 
 type step struct {
 	kind  stepKind
-	op    amd64.Operation
-	regs  amd64.Regs
+	op    isa.Operation
+	regs  isa.Regs
 	value value
 }
 
@@ -47,7 +47,7 @@ const (
 // source says what a register holds on one dispatch's own way to its jump.
 type source struct {
 	kind    sourceKind
-	atStart amd64.Reg
+	atStart isa.Reg
 	value   value
 }
 
@@ -65,8 +65,8 @@ type describer struct {
 	computation
 	start   uint64
 	proof   proof
-	known   amd64.Regs // the registers that the steps so far give a value
-	sources [amd64.NoReg + 1]source
+	known   isa.Regs // the registers that the steps so far give a value
+	sources [isa.NoReg + 1]source
 }
 
 // describe follows a dispatch from its load to its jump. Other loads may share the end of that way, and bring other
@@ -75,7 +75,7 @@ func (p *paths) describe(d *dispatch) (computation, proof) {
 	index := d.old.Mem.Index
 	s := describer{paths: p, start: d.start.addr, known: index.Set()}
 	s.index, s.entries = index, d.entries
-	for r := range amd64.NoReg {
+	for r := range isa.NoReg {
 		s.sources[r] = source{kind: fromStart, atStart: r}
 	}
 	s.fetch(d.old.Mem.Base.Set())
@@ -88,13 +88,13 @@ func (p *paths) describe(d *dispatch) (computation, proof) {
 	for i := range d.path {
 		in := &d.path[i]
 		op, effects := in.Operation(), in.Effects()
-		if effects.Reads&computed == 0 && in.Flow != amd64.IndirectJump {
+		if effects.Reads&computed == 0 && in.Flow != isa.IndirectJump {
 			s.require(effects.Writes&^effects.Replaces&computed == 0)
 			s.pass(in)
 			computed &^= effects.Writes
 			continue
 		}
-		s.require(!in.RIPRelative())
+		s.require(!in.PCRelative())
 		s.fetch(effects.Reads)
 		s.add(step{kind: inBoth, op: op})
 		computed |= op.Dst.Set()
@@ -122,8 +122,8 @@ func (s *describer) add(next step) {
 }
 
 // fetch gives the registers that have no value yet the constants that they hold.
-func (s *describer) fetch(regs amd64.Regs) {
-	for r := range amd64.NoReg {
+func (s *describer) fetch(regs isa.Regs) {
+	for r := range isa.NoReg {
 		if !regs.Has(r) || s.known.Has(r) {
 			continue
 		}
@@ -134,7 +134,7 @@ func (s *describer) fetch(regs amd64.Regs) {
 			from.value, found = s.constant(s.start, from.atStart)
 			s.proof = max(s.proof, found)
 		}
-		s.add(step{kind: assume, op: amd64.Operation{Dst: r}, value: from.value})
+		s.add(step{kind: assume, op: isa.Operation{Dst: r}, value: from.value})
 	}
 }
 
@@ -144,10 +144,10 @@ func (s *describer) pass(in *copied) {
 	var result source
 	if v, ok := s.loadedConstant(in); ok {
 		result = source{kind: fromValue, value: v}
-	} else if op.Op == amd64.Move {
+	} else if op.Op == isa.Move {
 		result = s.sources[op.Src]
 	}
-	for r := range amd64.NoReg {
+	for r := range isa.NoReg {
 		if writes.Has(r) {
 			s.sources[r] = source{}
 		}
@@ -160,12 +160,12 @@ func (s *describer) pass(in *copied) {
 
 // machine is the part of one file's state that a dispatch computes.
 type machine struct {
-	regs   [amd64.NoReg + 1]value
-	known  amd64.Regs
+	regs   [isa.NoReg + 1]value
+	known  isa.Regs
 	target value
 }
 
-func (m *machine) set(r amd64.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
+func (m *machine) set(r isa.Reg, v value) { m.regs[r], m.known = v, m.known|r.Set() }
 
 // compute takes both files from the load to the jump with one index.
 func (c *checker) compute(comp *computation, index uint64) (old, now machine, ok bool) {
@@ -192,24 +192,24 @@ func (c *checker) compute(comp *computation, index uint64) (old, now machine, ok
 }
 
 // execute does one operation on known values.
-func (c *checker) execute(m *machine, img *elfimage.Image, op amd64.Operation) bool {
-	uses := func(regs amd64.Regs) bool { return regs&^m.known == 0 }
+func (c *checker) execute(m *machine, img *elfimage.Image, op isa.Operation) bool {
+	uses := func(regs isa.Regs) bool { return regs&^m.known == 0 }
 	mem := op.Mem
 	base := m.regs[mem.Base].plus(c.number(uint64(int64(mem.Disp))))
 	slot := base.plus(c.number(m.regs[mem.Index].n * uint64(mem.Scale)))
 	inFile := uses(mem.Base.Set()|mem.Index.Set()) && slot == c.address(slot.n) && m.regs[mem.Index].addresses == 0
 	switch op.Op {
-	case amd64.LoadSigned32:
+	case isa.LoadSigned32:
 		offset, ok := img.ConstantOffset(slot.n)
 		m.set(op.Dst, c.number(uint64(offset)))
 		return ok && inFile
-	case amd64.Load64, amd64.JumpMem:
+	case isa.Load64, isa.JumpMem:
 		pointer, ok := img.ConstantPointer(slot.n)
-		if m.target = c.address(pointer); op.Op == amd64.Load64 {
+		if m.target = c.address(pointer); op.Op == isa.Load64 {
 			m.set(op.Dst, m.target)
 		}
 		return ok && inFile
-	case amd64.JumpReg:
+	case isa.JumpReg:
 		m.target = m.regs[op.Src]
 		return uses(op.Src.Set())
 	}
@@ -220,8 +220,8 @@ func (c *checker) execute(m *machine, img *elfimage.Image, op amd64.Operation) b
 	return ok
 }
 
-func differences(a, b *machine) (regs amd64.Regs) {
-	for r := range amd64.NoReg {
+func differences(a, b *machine) (regs isa.Regs) {
+	for r := range isa.NoReg {
 		if a.known.Has(r) != b.known.Has(r) || a.known.Has(r) && a.regs[r] != b.regs[r] {
 			regs |= r.Set()
 		}

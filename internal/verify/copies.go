@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -29,7 +28,7 @@ type copyChecker struct {
 }
 
 func (c *checker) checkCopies(ctx context.Context) error {
-	return parallel.Each(ctx, len(c.copies), func() func(int) error {
+	return c.workers.Each(ctx, len(c.copies), func() func(int) error {
 		frames := frameChecker{checker: c, loaded: map[*unwind.FDE]int{}}
 		w := copyChecker{checker: c, frames: frames, goTables: goChecker{checker: c}}
 		return func(i int) error {
@@ -58,12 +57,12 @@ func (w *copyChecker) check(f *function) error {
 		if err := tables.check(in); err != nil {
 			return err
 		}
-		if in.Flow == amd64.Call {
+		if in.Flow == isa.Call {
 			w.entered.add(in.target())
 		} else if in.Flow.Direct() && w.starts.has(in.target()) {
 			w.arrows = append(w.arrows, arrow{uint32(in.target()), uint32(addr)})
 		}
-		if in.Flow == amd64.IndirectJump && in.kind == origin.Copied && !in.RIPRelative() {
+		if in.Flow == isa.IndirectJump && in.kind == origin.Copied && !in.PCRelative() {
 			w.jumps = append(w.jumps, addr)
 		}
 		passed, length := w.passPlain(in, tables)
@@ -89,7 +88,7 @@ func (w *copyChecker) passPlain(in *copied, tables tableChecker) (count int, len
 	if left == 0 {
 		return 0, 0
 	}
-	plain, left := amd64.Plain(), int(min(uint64(left), tables.alikeAfter(in)))
+	plain, left := w.arch.Plain(), int(min(uint64(left), tables.alikeAfter(in)))
 	now, old := w.newFrom(in.end()), w.before.From(in.old+uint64(in.Len))
 	at := 0
 	for n := plain.Of(now); n > 0 && at+n < left; n = plain.Of(now[at:]) {
@@ -107,11 +106,11 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 	if in.kind == origin.Inlined && in.addr == uint64(w.origins.Spans[in.span].New) {
 		return w.checkInlined(in)
 	}
-	if in.inserted() || in.kind == origin.Inlined || in.kind == origin.Aside {
+	if in.inserted() || in.kind == origin.Inlined || in.kind == origin.InlinedCold {
 		return nil
 	}
 	inSameSpan := in.end() < uint64(w.origins.Spans[in.span+1].New)
-	if inSameSpan && in.kind == origin.Copied && in.RelAt == 0 && w.origins.Spans[in.span].Depth == 0 && bytes.HasPrefix(w.before.From(in.old), in.bytes) {
+	if inSameSpan && in.kind == origin.Copied && !in.HasRef() && w.origins.Spans[in.span].Depth == 0 && bytes.HasPrefix(w.before.From(in.old), in.bytes) {
 		return nil // the same bytes, which mean the same anywhere
 	}
 	old, ok := w.oldAt(in.old)
@@ -120,7 +119,7 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 	}
 	goes := func(kind Kind, to, oldTo uint64) error {
 		source := uint64(0)
-		if old.Flow > amd64.Call {
+		if old.Flow.IsDirectBranch() {
 			source = old.addr
 		}
 		_, err := w.follow(way{kind: kind, from: in.addr, source: source, to: to, old: oldTo, near: in.span})
@@ -129,13 +128,13 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 	next := old.end()
 	target, direct := w.destination(&old)
 	switch {
-	case in.Flow == amd64.Jump:
+	case in.Flow == isa.Jump:
 		return goes(BadBranch, in.addr, old.addr)
-	case in.Flow == amd64.Branch && old.Flow == amd64.Branch && in.Cond() == old.Cond().Opposite():
+	case in.Flow == isa.Branch && old.Flow == isa.Branch && in.Cond == old.Cond.Opposite():
 		next, target = target, next
-	case in.Flow == amd64.Branch && old.Flow == amd64.Branch && in.Cond() == old.Cond():
-	case in.Flow == amd64.Call && old.Flow == amd64.IndirectCall && direct:
-	case in.kind == origin.Recoded && in.RIPRelative() && old.Flow.Direct():
+	case in.Flow == isa.Branch && old.Flow == isa.Branch && in.Cond == old.Cond:
+	case in.Flow == isa.Call && old.Flow == isa.IndirectCall && direct:
+	case in.kind == origin.Recoded && in.PCRelative() && old.Flow.Direct():
 		if !w.skipsStub(&in.instruction, &old) {
 			return violation(BadBranch, in.addr, "it goes through another slot than its origin")
 		}
@@ -143,7 +142,7 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 		return w.noteDispatch(in, &old)
 	case !sameButForDistance(&in.instruction, &old):
 		return violation(BadInstruction, in.addr, "it differs from its origin")
-	case in.RIPRelative() && in.target() != old.target():
+	case in.PCRelative() && in.target() != old.target():
 		return violation(BadOperand, in.addr, "it names another address than its origin")
 	}
 	if in.Flow.Direct() {
@@ -151,7 +150,7 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 			return err
 		}
 	}
-	if in.Flow == amd64.Return || in.Flow == amd64.IndirectJump || inSameSpan && in.kind == origin.Copied && next == old.end() {
+	if in.Flow == isa.Return || in.Flow == isa.IndirectJump || inSameSpan && in.kind == origin.Copied && next == old.end() {
 		return nil
 	}
 	return goes(BadBranch, in.end(), next)
@@ -164,12 +163,12 @@ func (c *checker) skipsStub(in, old *instruction) bool {
 		stub, ok = c.oldAt(stub.end())
 	}
 	op := in.Operation().Op
-	return ok && (op == amd64.CallMem && old.Flow == amd64.Call || op == amd64.JumpMem && old.Flow == amd64.Jump) &&
-		stub.Operation().Op == amd64.JumpMem && stub.RIPRelative() && stub.target() == in.target()
+	return ok && (op == isa.CallMem && old.Flow == isa.Call || op == isa.JumpMem && old.Flow == isa.Jump) &&
+		stub.Operation().Op == isa.JumpMem && stub.PCRelative() && stub.target() == in.target()
 }
 
 func sameButForDistance(a, b *instruction) bool {
-	from, to := a.RelAt, a.RelAt+a.RelLen
+	from, to := a.Ref.At, a.Ref.At+a.Ref.Kind.Len()
 	return a.Len == b.Len && bytes.Equal(a.bytes[:from], b.bytes[:from]) && bytes.Equal(a.bytes[to:], b.bytes[to:])
 }
 
@@ -178,7 +177,7 @@ func (w *copyChecker) noteDispatch(in *copied, old *instruction) error {
 	if in.addr == uint64(w.origins.Spans[in.span].New) {
 		w.dispatches = append(w.dispatches, &dispatch{start: *in, old: old.Operation()})
 	}
-	if in.end() < uint64(w.origins.Spans[in.span+1].New) || old.Flow == amd64.IndirectJump {
+	if in.end() < uint64(w.origins.Spans[in.span+1].New) || old.Flow == isa.IndirectJump {
 		return nil
 	}
 	_, err := w.follow(way{kind: BadBranch, from: in.addr, to: in.end(), old: old.end(), near: in.span})

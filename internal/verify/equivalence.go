@@ -3,6 +3,7 @@ package verify
 import (
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -30,7 +31,7 @@ func (c *checker) passIdle(addr uint64) (next uint64, idle bool) {
 		return 0, false
 	case in.IsNop():
 		return in.end(), true
-	case in.Flow == amd64.Jump, in.Flow == amd64.IndirectJump:
+	case in.Flow == isa.Jump, in.Flow == isa.IndirectJump:
 		return c.destination(&in)
 	}
 	return 0, false
@@ -45,7 +46,7 @@ type way struct {
 	old    uint64 // in the original
 	near   int    // a guess at the span of to
 	// restore is told of each register that inserted code sets. It is nil where none may be.
-	restore func(amd64.Reg, value) bool
+	restore func(isa.Reg, value) bool
 }
 
 // follow shows that a way leads to the same work in both files, and returns where it arrives in the output.
@@ -105,17 +106,17 @@ func (c *checker) advance(addr uint64, w *way) (next uint64, arrived bool, err e
 	}
 	w.near = in.span
 	code := c.newFrom(addr)
-	if in.kind == origin.Copied && amd64.Plain().Of(code) > 0 {
+	if in.kind == origin.Copied && c.arch.Plain().Of(code) > 0 {
 		return addr, true, nil // it is no jump and no padding
 	}
-	in.decode(code, addr) // findInstructions has seen that it does
+	in.decode(c.arch, code, addr) // findInstructions has seen that it does
 	startsSpan := addr == uint64(c.origins.Spans[in.span].New)
 	switch {
-	case in.kind == origin.Aside, in.kind != origin.Copied && !in.inserted() && !startsSpan:
+	case in.kind == origin.InlinedCold, in.kind != origin.Copied && !in.inserted() && !startsSpan:
 		return wrong("it leads inside what stands for one instruction")
 	case in.kind == origin.Inlined:
 		return addr, true, nil
-	case in.Flow == amd64.Jump:
+	case in.Flow == isa.Jump:
 		return in.target(), false, nil
 	case in.IsNop(), in.inserted() && in.IsBranchMarker():
 		return in.end(), false, nil
@@ -142,7 +143,7 @@ func (c *checker) insidePatch(addr uint64) bool { return c.patchAround(addr) != 
 // passInserted shows that the inserted code at in leaves no trace in the program's state, and returns its end.
 func (c *checker) passInserted(in *copied, w *way) (uint64, error) {
 	switch op := in.Operation(); {
-	case op.Op == amd64.Increment:
+	case op.Op == isa.Increment:
 		if !c.isCounter(in) || c.origins.Spans[in.span].Depth != 0 {
 			return 0, violation(BadCounter, in.addr, "it adds to something else")
 		}
@@ -150,18 +151,18 @@ func (c *checker) passInserted(in *copied, w *way) (uint64, error) {
 			return 0, violation(BadCounter, in.addr, "it changes flags that are read later")
 		}
 		return in.end(), nil
-	case op.Op == amd64.LoadAddress && op.Dst == amd64.RSP, op.Op == amd64.Push:
+	case op.Op == isa.LoadAddress && op.Dst == amd64.RSP, op.Op == isa.Push:
 		return c.passSavingCounter(in)
 	case w.restore == nil:
-	case op.Op == amd64.MoveImm && w.restore(op.Dst, c.number(uint64(op.Imm))),
-		op.Op == amd64.LoadAddress && in.RIPRelative() && w.restore(op.Dst, c.address(in.target())):
+	case op.Op == isa.MoveImm && w.restore(op.Dst, c.number(uint64(op.Imm))),
+		op.Op == isa.LoadAddress && in.PCRelative() && w.restore(op.Dst, c.address(in.target())):
 		return in.end(), nil
 	}
 	return 0, violation(BadInstruction, in.addr, "it was inserted, and does more than it may")
 }
 
 func (c *checker) isCounter(in *copied) bool {
-	return c.counters != nil && in.RIPRelative() && c.counters.Contains(in.target()) && c.counters.Contains(in.target()+7)
+	return c.counters != nil && in.PCRelative() && c.counters.Contains(in.target()) && c.counters.Contains(in.target()+7)
 }
 
 // passSavingCounter checks the counter that keeps the flags, which borrows a register and saves it below the red zone.
@@ -172,15 +173,15 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 	if !inGo {
 		push, _ = c.newAt(first.end(), first.span)
 	}
-	r, none := push.Operation().Src, amd64.At(amd64.NoReg, 0)
-	steps := []amd64.Operation{
-		{Op: amd64.LoadAddress, Dst: amd64.RSP, Src: amd64.NoReg, Mem: amd64.At(amd64.RSP, -redZone)},
-		{Op: amd64.Push, Dst: amd64.NoReg, Src: r, Mem: none},
-		{Op: amd64.Load64, Dst: r, Src: amd64.NoReg},
-		{Op: amd64.LoadAddress, Dst: r, Src: amd64.NoReg, Mem: amd64.At(r, 1)},
-		{Op: amd64.Store64, Dst: amd64.NoReg, Src: r},
-		{Op: amd64.Pop, Dst: r, Src: amd64.NoReg, Mem: none},
-		{Op: amd64.LoadAddress, Dst: amd64.RSP, Src: amd64.NoReg, Mem: amd64.At(amd64.RSP, redZone)},
+	r, none := push.Operation().Src, isa.At(isa.NoReg, 0)
+	steps := []isa.Operation{
+		{Op: isa.LoadAddress, Dst: amd64.RSP, Src: isa.NoReg, Mem: isa.At(amd64.RSP, -redZone)},
+		{Op: isa.Push, Dst: isa.NoReg, Src: r, Mem: none},
+		{Op: isa.Load64, Dst: r, Src: isa.NoReg},
+		{Op: isa.LoadAddress, Dst: r, Src: isa.NoReg, Mem: isa.At(r, 1)},
+		{Op: isa.Store64, Dst: isa.NoReg, Src: r},
+		{Op: isa.Pop, Dst: r, Src: isa.NoReg, Mem: none},
+		{Op: isa.LoadAddress, Dst: amd64.RSP, Src: isa.NoReg, Mem: isa.At(amd64.RSP, redZone)},
 	}
 	if inGo {
 		steps = steps[1 : len(steps)-1]
@@ -190,15 +191,15 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 		in, ok := c.newAt(addr, first.span)
 		op := in.Operation()
 		if ok && c.isCounter(&in) {
-			op.Mem = amd64.Memory{}
+			op.Mem = isa.Memory{}
 		}
 		if !ok || op != want || r == amd64.RSP || in.kind != first.kind || in.old != first.old || int(c.origins.Spans[in.span].Depth) != depth {
 			return 0, violation(BadCounter, addr, "it does not keep the program's state")
 		}
 		switch {
-		case op.Op == amd64.Push:
+		case op.Op == isa.Push:
 			depth += 8
-		case op.Op == amd64.Pop:
+		case op.Op == isa.Pop:
 			depth -= 8
 		case op.Dst == amd64.RSP:
 			depth -= int(op.Mem.Disp)
@@ -210,11 +211,11 @@ func (c *checker) passSavingCounter(first *copied) (uint64, error) {
 
 // isGuard reports whether an instruction is the check of an index, which checkDispatches sees to.
 func (c *checker) isGuard(in *copied) bool {
-	if in.kind != origin.Inserted || in.Operation().Op != amd64.CompareImm {
+	if in.kind != origin.Inserted || in.Operation().Op != isa.CompareImm {
 		return false
 	}
 	branch, ok := c.newAt(in.end(), in.span)
-	if !ok || branch.Flow != amd64.Branch || branch.span != in.span {
+	if !ok || branch.Flow != isa.Branch || branch.span != in.span {
 		return false
 	}
 	load, ok := c.newAt(branch.end(), in.span)

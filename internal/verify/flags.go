@@ -5,8 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // flagPassing says where the original departs from the ABI, and passes a value in the flags over a call or a return.
@@ -40,7 +39,7 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 	var mutex sync.Mutex
 	var readers []uint64
 	c.trails = newClosure(c.stepFlags)
-	err := parallel.Each(ctx, len(c.originals), func() func(int) error {
+	err := c.workers.Each(ctx, len(c.originals), func() func(int) error {
 		return func(i int) error {
 			if c.originals[i].uses == nil {
 				return nil
@@ -85,8 +84,8 @@ func (c *checker) waysBack(f *function, next []*function) (marks, []*function) {
 	}
 	runsOn := true
 	for in, ok := c.oldAt(f.start); ok && in.addr < f.end; in, ok = c.oldAt(in.end()) {
-		isCall := in.Flow == amd64.Call || in.Flow == amd64.IndirectCall
-		if in.Flow == amd64.Return || in.Flow == amd64.IndirectJump {
+		isCall := in.Flow.IsCall()
+		if in.Flow == isa.Return || in.Flow == isa.IndirectJump {
 			return mayReturn, nil
 		}
 		if in.Flow.Direct() && !isCall && !f.contains(in.target()) {
@@ -111,7 +110,7 @@ func (c *checker) markGiver(first *function) {
 		}
 		c.givers[f] = true
 		for in, ok := c.oldAt(f.start); ok && in.addr < f.end; in, ok = c.oldAt(in.end()) {
-			if in.Flow > amd64.Call || in.Flow == amd64.Call && in.end() < f.end && c.returnsAtOnce(in.end()) {
+			if in.Flow.IsDirectBranch() || in.Flow == isa.Call && in.end() < f.end && c.returnsAtOnce(in.end()) {
 				work = append(work, c.oldFunctionAt(in.target()))
 			}
 		}
@@ -121,16 +120,16 @@ func (c *checker) markGiver(first *function) {
 // returnsAtOnce reports whether the code runs straight to a return, and leaves some flag as it was.
 func (c *checker) returnsAtOnce(addr uint64) bool {
 	in, ok := c.oldAt(addr)
-	for ok && in.Flow == amd64.Next && in.FlagsWritten() != amd64.AllFlags && !in.IsPadding() {
+	for ok && in.Flow == isa.Next && in.FlagEffects().Writes != isa.AllFlags && !in.IsPadding() {
 		in, ok = c.oldAt(in.end())
 	}
-	return ok && in.Flow == amd64.Return
+	return ok && in.Flow == isa.Return
 }
 
 // pendingFlags is a place in the original, and the flags that have come there unchanged.
 type pendingFlags struct {
 	addr  uint64
-	flags amd64.Flags
+	flags isa.Flags
 	kind  placeKind
 }
 
@@ -148,7 +147,7 @@ func (c *checker) traceFlags(addr uint64) (trail marks) {
 	const few = 16
 	var room [few + 2]pendingFlags
 	var next [2]pendingFlags
-	places := append(room[:0], pendingFlags{addr: addr, flags: amd64.AllFlags})
+	places := append(room[:0], pendingFlags{addr: addr, flags: isa.AllFlags})
 	for i := 0; i < len(places) && trail&flagsRead == 0; i++ {
 		if len(places) > few || places[i].kind != atInstruction {
 			return c.trails.of(places[0])
@@ -188,17 +187,17 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (marks, []pendi
 	var in instruction
 	onTo := func(addr uint64) pendingFlags { return pendingFlags{addr: addr, flags: at.flags} }
 	for code := c.before.From(at.addr); ; at.addr, code = in.end(), code[in.Len:] {
-		if !in.decode(code, at.addr) {
+		if !in.decode(c.arch, code, at.addr) {
 			return flagsLost, next
 		}
-		if in.FlagsRead()&at.flags != 0 {
+		if in.FlagEffects().Reads&at.flags != 0 {
 			return flagsRead, next
 		}
-		at.flags &^= in.FlagsWritten()
-		if at.flags == 0 || in.Flow == amd64.Trap {
+		at.flags &^= in.FlagEffects().Writes
+		if at.flags == 0 || in.Flow == isa.Trap {
 			return 0, next
 		}
-		if in.Flow != amd64.Next && in.Flow != amd64.System {
+		if in.Flow != isa.Next && in.Flow != isa.System {
 			break
 		}
 		if in.end()/stretch != in.addr/stretch && c.touchesCode(in.end()) {
@@ -207,16 +206,16 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (marks, []pendi
 	}
 	target, known := c.destination(&in)
 	switch {
-	case in.Flow == amd64.Return:
+	case in.Flow == isa.Return:
 		return flagsReturn, next
-	case in.Flow == amd64.Branch, in.Flow == amd64.FixedBranch:
+	case in.Flow == isa.Branch, in.Flow == isa.FixedBranch:
 		return 0, append(next, onTo(target), onTo(in.end()))
 	case in.Flow.Direct(), known && c.oldFunctionAt(target) != nil:
 		if c.readers[in.addr] {
 			return flagsCross, append(next, onTo(target))
 		}
 		return 0, append(next, onTo(target))
-	case in.Flow == amd64.IndirectJump && !in.RIPRelative():
+	case in.Flow == isa.IndirectJump && !in.PCRelative():
 		f := c.oldFunctionAt(in.addr)
 		if f == nil || f.uses == nil {
 			return flagsLost, next
@@ -227,7 +226,7 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (marks, []pendi
 }
 
 // jumpFlags appends the tables by which an indirect jump may go. With no table or label in its function, it is a call.
-func (c *checker) jumpFlags(f *function, flags amd64.Flags, next []pendingFlags) (marks, []pendingFlags) {
+func (c *checker) jumpFlags(f *function, flags isa.Flags, next []pendingFlags) (marks, []pendingFlags) {
 	labels := map[uint64]bool{} // from which the code may reckon any distance, unless they are cases
 	for _, m := range f.uses.mentions {
 		if label := uint64(m.target); m.kind == operand && label != f.start && f.contains(label) {

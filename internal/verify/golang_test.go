@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -126,7 +126,7 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 func TestGoCounterThatKeepsFlagsHasItsOwnFrameAndIsNotPreempted(t *testing.T) {
 	t.Parallel()
 	p := newGoPair(t, true)
-	push := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == amd64.Push })
+	push := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == isa.Push })
 	f := p.now.Find(push.addr)
 	at := func(table gotables.Table, addr uint64) int32 {
 		return p.now.Rows(f, table, nil).At(uint32(addr - f.Entry))

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -106,7 +105,7 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 
 // check compares the frame size at a call's return address, which is where the runtime reads a caller's.
 func (g *goChecker) check(in *copied) error {
-	if in.Flow != amd64.Call && in.Flow != amd64.IndirectCall {
+	if !in.Flow.IsCall() {
 		return nil
 	}
 	size := g.newRows[gotables.FrameSize]

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -14,7 +15,7 @@ func (c *checker) checkInlined(first *copied) error {
 	wrong := violation(BadInstruction, first.addr, "it does not do what the function that it replaces does")
 	call, _ := c.oldAt(first.old)
 	callee, known := c.destination(&call)
-	if !known || call.Flow != amd64.Call && call.Flow != amd64.IndirectCall || c.oldGo != nil && c.oldGo.Find(call.addr) != nil {
+	if !known || !call.Flow.IsCall() || c.oldGo != nil && c.oldGo.Find(call.addr) != nil {
 		return wrong
 	}
 	end := uint64(c.origins.Spans[first.span+1].New)
@@ -29,8 +30,8 @@ func (c *checker) checkInlined(first *copied) error {
 		seen[pair{in.addr, old.addr}] = true
 		effects := in.Effects()
 		recorded, _ := c.origins.InCallee(in.addr)
-		switch branches := in.Flow == amd64.Branch && old.Flow == amd64.Branch; {
-		case inside && in.Flow == amd64.Call:
+		switch branches := in.Flow == isa.Branch && old.Flow == isa.Branch; {
+		case inside && in.Flow == isa.Call:
 			_, err := c.follow(way{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
 			if back, _ := c.workFrom(in.end(), first); err != nil || back.addr != end {
 				return cmp.Or(err, wrong)
@@ -39,18 +40,18 @@ func (c *checker) checkInlined(first *copied) error {
 			return wrong
 		case old.IsBranchMarker():
 			work = append(work, pair{in.addr, old.end()})
-		case in.addr == end && old.IsPlainReturn():
+		case in.addr == end && old.Has(isa.PlainReturn):
 		case !inside:
 			return wrong
 		case recorded != old.addr:
 			return violation(BadInstruction, in.addr, "the origin map does not say which of the callee's instructions it is")
-		case branches && in.Cond() == old.Cond():
+		case branches && in.Cond == old.Cond:
 			work = append(work, pair{in.target(), old.target()}, pair{in.end(), old.end()})
-		case branches && in.Cond() == old.Cond().Opposite():
+		case branches && in.Cond == old.Cond.Opposite():
 			work = append(work, pair{in.target(), old.end()}, pair{in.end(), old.target()})
-		case !old.CannotFault():
+		case !old.Has(isa.CannotFault):
 			return violation(BadInstruction, in.addr, "it is inlined and may crash, and the report would lack its function")
-		case in.Flow == amd64.Next && sameButForDistance(&in.instruction, &old) && (in.RelAt == 0 || in.target() == old.target()) &&
+		case in.Flow == isa.Next && sameButForDistance(&in.instruction, &old) && (!in.HasRef() || in.target() == old.target()) &&
 			!(effects.Reads | effects.Writes).Has(amd64.RSP):
 			work = append(work, pair{in.end(), old.end()})
 		default:
@@ -68,9 +69,9 @@ func (c *checker) workFrom(addr uint64, first *copied) (in copied, inside bool) 
 	for range maxJumps {
 		in, inside = c.newAt(addr, first.span)
 		in.addr = addr
-		inside = inside && (in.span == first.span || in.kind == origin.Aside && in.old == first.old) && c.origins.Spans[in.span].Depth == 0
+		inside = inside && (in.span == first.span || in.kind == origin.InlinedCold && in.old == first.old) && c.origins.Spans[in.span].Depth == 0
 		switch {
-		case inside && in.Flow == amd64.Jump:
+		case inside && in.Flow == isa.Jump:
 			addr = in.target()
 		case inside && in.IsNop():
 			addr = in.end()

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
@@ -78,7 +78,7 @@ func (c *checker) observes(m mention, f *function, partners partners) bool {
 		return m.kind == operand || m.kind == pointer
 	}
 	holder := c.oldFunctionAt(uint64(m.by))
-	isReturnAddress := previous.Flow == amd64.Call || previous.Flow == amd64.IndirectCall
+	isReturnAddress := previous.Flow.IsCall()
 	switch {
 	case isReturnAddress && (m.kind == operand || holder == f):
 		return true
@@ -94,7 +94,7 @@ func (c *checker) observes(m mention, f *function, partners partners) bool {
 
 // instructionBefore returns the instruction of a function that ends at addr.
 func (c *checker) instructionBefore(f *function, addr uint64) (in instruction, ok bool) {
-	for back := uint64(1); back <= amd64.MaxLen && back <= addr-f.start; back++ {
+	for back := uint64(1); back <= c.arch.MaxLen && back <= addr-f.start; back++ {
 		if c.oldStarts(f).has(addr - back) {
 			in, ok = c.oldAt(addr - back)
 			return in, ok && in.end() == addr
@@ -106,13 +106,13 @@ func (c *checker) instructionBefore(f *function, addr uint64) (in instruction, o
 // oldStarts returns where the instructions of a function start.
 func (c *checker) oldStarts(f *function) *addressSet {
 	if f.starts == nil {
-		code, plain := c.before.From(f.start), amd64.Plain()
+		code, plain := c.before.From(f.start), c.arch.Plain()
 		f.starts = newAddressSet(f.start, min(f.end, f.start+uint64(len(code))))
-		var in amd64.Inst
+		var in isa.Inst
 		for addr := f.start; addr < f.end; addr, code = addr+uint64(in.Len), code[in.Len:] {
 			f.starts.add(addr)
 			in.Len = uint8(plain.Of(code))
-			if in.Len == 0 && !in.Decode(code) {
+			if in.Len == 0 && !in.Decode(c.arch, code) {
 				break
 			}
 		}

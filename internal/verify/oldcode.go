@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/unwind"
@@ -16,7 +15,7 @@ import (
 // that still leads to the same work, and that no landing pad lies inside a patch.
 func (c *checker) checkOldCode(ctx context.Context) error {
 	var explained, reaimed atomic.Int64
-	err := parallel.Each(ctx, len(c.originals), func() func(int) error {
+	err := c.workers.Each(ctx, len(c.originals), func() func(int) error {
 		return func(i int) error {
 			bytes, branches := c.checkOldFunction(&c.originals[i])
 			explained.Add(int64(bytes))
@@ -74,12 +73,12 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 	}
 	var old, now instruction
 	difference := nextDifference(oldCode[:size], newCode, 0)
-	plain := amd64.Plain()
+	plain := c.arch.Plain()
 	for at := 0; difference < size; at += int(old.Len) {
 		if old.Len = uint8(plain.Of(oldCode[at:])); old.Len > 0 && difference >= at+int(old.Len) {
 			continue
 		}
-		if !old.Decode(oldCode[at:]) {
+		if !old.Decode(c.arch, oldCode[at:]) {
 			break
 		}
 		old.addr, old.bytes = f.start+uint64(at), oldCode[at:][:old.Len]
@@ -90,7 +89,7 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 		if old.addr >= patch && old.addr < patchEnd {
 			continue // countChanges sees to what sticks out of the patch
 		}
-		if !now.decode(newCode[at:], old.addr) || !old.Flow.Direct() || !sameButForDistance(&now, &old) {
+		if !now.decode(c.arch, newCode[at:], old.addr) || !old.Flow.Direct() || !sameButForDistance(&now, &old) {
 			c.blame(violation(StrayChange, old.addr, "an instruction of the original differs"))
 			break
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -19,7 +20,7 @@ func (c *checker) findPatches(context.Context) error {
 			addr = first.end()
 		}
 		var now instruction
-		if !now.decode(c.after.From(addr), addr) || now.Flow != amd64.Jump || now.Len != amd64.LongJumpLen ||
+		if !now.decode(c.arch, c.after.From(addr), addr) || now.Flow != isa.Jump || now.Len != amd64.LongJumpLen ||
 			bytes.HasPrefix(c.before.From(addr), now.bytes) {
 			continue
 		}
@@ -43,7 +44,7 @@ func (c *checker) checkPatches(context.Context) error {
 
 func (c *checker) checkPatch(addr uint64) error {
 	var now instruction
-	now.decode(c.after.From(addr), addr)
+	now.decode(c.arch, c.after.From(addr), addr)
 	w := way{kind: BadPatch, from: addr, to: now.target(), old: addr}
 	if f := c.oldFunctionAt(addr); f != nil && c.settle(c.originOf(w.to)) == c.settle(f.start) {
 		w.old = f.start // the copy repeats an endbr64
@@ -78,7 +79,7 @@ func (c *checker) checkRoom(f *function, patch *instruction) error {
 			return violation(BadPatch, patch.addr, "it runs over the end of its function")
 		}
 		if addr < f.end {
-			runs = in.Flow.Continues() || in.Flow == amd64.Trap
+			runs = in.Flow.Continues() || in.Flow == isa.Trap
 		}
 		addr = in.end()
 	}

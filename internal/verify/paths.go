@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
@@ -29,7 +29,7 @@ func (v value) plus(w value) value { return value{v.n + w.n, v.addresses + w.add
 // holding names a register just before an instruction.
 type holding struct {
 	addr uint64
-	reg  amd64.Reg
+	reg  isa.Reg
 }
 
 // waypoint is a place that the search for a register's value comes to: an instruction, or all the jumps of a class.
@@ -67,9 +67,9 @@ func (c *checker) newPaths() *paths {
 
 // previous returns the instruction that runs into the one at addr.
 func (p *paths) previous(addr uint64) (in copied, ok bool) {
-	for back := uint64(1); back <= amd64.MaxLen; back++ {
+	for back := uint64(1); back <= p.arch.MaxLen; back++ {
 		if in, ok = p.newAt(addr-back, 0); ok {
-			return in, in.end() == addr && (in.Flow.Continues() || in.Flow == amd64.Trap)
+			return in, in.end() == addr && (in.Flow.Continues() || in.Flow == isa.Trap)
 		}
 	}
 	return in, false
@@ -92,9 +92,9 @@ func (p *paths) onlyRunInto(addr uint64) bool {
 // loadedConstant returns the address or number that an instruction puts in a register, if that is all that it does.
 func (c *checker) loadedConstant(in *copied) (v value, ok bool) {
 	switch op := in.Operation(); {
-	case op.Op == amd64.LoadAddress && in.RIPRelative():
+	case op.Op == isa.LoadAddress && in.PCRelative():
 		return c.address(in.target()), true
-	case op.Op == amd64.MoveImm:
+	case op.Op == isa.MoveImm:
 		return c.number(uint64(op.Imm)), true
 	}
 	return v, false
@@ -110,7 +110,7 @@ type search struct {
 }
 
 // constant returns the value that all paths to addr last put in a register.
-func (p *paths) constant(addr uint64, reg amd64.Reg) (value, proof) {
+func (p *paths) constant(addr uint64, reg isa.Reg) (value, proof) {
 	s := search{paths: p, seen: map[waypoint]bool{}, proof: pending}
 	s.visit(waypoint{holding: holding{addr, reg}})
 	for ; len(s.work) > 0 && s.proof != refuted; s.work = s.work[1:] {
@@ -164,11 +164,11 @@ func (s *search) stepBack(w waypoint) {
 		s.visit(waypoint{holding{reg: w.reg}, class})
 	}
 	for _, r := range s.padSources[w.addr] {
-		if amd64.CallerSaved.Has(w.reg) { // an unwinder restores only what callees save
+		if s.arch.CallerSaved.Has(w.reg) { // an unwinder restores only what callees save
 			s.proof = refuted
 		}
 		for addr := r.start; addr < r.end; addr++ {
-			if in, ok := s.newAt(addr, 0); ok && !in.inserted() && in.Flow != amd64.Jump {
+			if in, ok := s.newAt(addr, 0); ok && !in.inserted() && in.Flow != isa.Jump {
 				s.visit(waypoint{holding: holding{addr, w.reg}})
 			}
 		}
@@ -176,7 +176,7 @@ func (s *search) stepBack(w waypoint) {
 }
 
 // passBack goes from the end of the instruction at addr to its start.
-func (s *search) passBack(addr uint64, reg amd64.Reg) {
+func (s *search) passBack(addr uint64, reg isa.Reg) {
 	in, _ := s.newAt(addr, 0)
 	v, isConstant := s.loadedConstant(&in)
 	switch op := in.Operation(); {
@@ -184,7 +184,7 @@ func (s *search) passBack(addr uint64, reg amd64.Reg) {
 		s.visit(waypoint{holding: holding{addr, reg}})
 	case isConstant:
 		s.define(v)
-	case op.Op == amd64.Move:
+	case op.Op == isa.Move:
 		s.visit(waypoint{holding: holding{addr, op.Src}})
 	default:
 		s.proof = refuted
@@ -204,10 +204,10 @@ func (p *paths) isDead(start holding) bool {
 		in, ok := p.oldAt(addr)
 		effects := in.Effects()
 		target, known := p.destination(&in)
-		if !ok || effects.Reads.Has(start.reg) || in.Flow == amd64.IndirectJump && !known {
+		if !ok || effects.Reads.Has(start.reg) || in.Flow == isa.IndirectJump && !known {
 			return false
 		}
-		if pad := p.oldPad(addr); pad != 0 && !amd64.CallerSaved.Has(start.reg) {
+		if pad := p.oldPad(addr); pad != 0 && !p.arch.CallerSaved.Has(start.reg) {
 			work = append(work, pad) // a fault may throw
 		}
 		if known {

@@ -7,8 +7,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
@@ -61,7 +60,7 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 	}
 	c.surveyGaps()
 	c.surveyData()
-	return parallel.Each(ctx, len(c.originals), func() func(int) error {
+	return c.workers.Each(ctx, len(c.originals), func() func(int) error {
 		var found uses
 		return func(i int) error {
 			f := &c.originals[i]
@@ -89,7 +88,7 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 // surveyCode reports whether a function decodes to its end.
 func (c *checker) surveyCode(f *function, found *uses) bool {
 	const opcodeAndAddress = 5
-	code, plain, hasNumbers := c.before.From(f.start), amd64.Plain(), !c.before.Movable() && f.goFunc == nil
+	code, plain, hasNumbers := c.before.From(f.start), c.arch.Plain(), !c.before.Movable() && f.goFunc == nil
 	var in instruction
 	lastCall := uint32(0) // whose flags are still unchanged
 	addr := f.start
@@ -98,20 +97,20 @@ func (c *checker) surveyCode(f *function, found *uses) bool {
 		if in.Len > 0 && lastCall == 0 && (!hasNumbers || in.Len < opcodeAndAddress) {
 			continue
 		}
-		if !in.decode(code, addr) {
+		if !in.decode(c.arch, code, addr) {
 			return false
 		}
 		switch {
 		case lastCall == 0:
-		case in.FlagsRead() != 0, in.Flow != amd64.Next && in.Flow != amd64.Return:
+		case in.FlagEffects().Reads != 0, in.Flow != isa.Next && in.Flow != isa.Return:
 			found.calls, lastCall = append(found.calls, lastCall), 0
-		case in.FlagsWritten() == amd64.AllFlags, in.Flow == amd64.Return:
+		case in.FlagEffects().Writes == isa.AllFlags, in.Flow == isa.Return:
 			lastCall = 0
 		}
-		if in.Flow == amd64.Call || in.Flow == amd64.IndirectCall {
+		if in.Flow.IsCall() {
 			lastCall = uint32(addr)
 		}
-		found.jumps = found.jumps || in.Flow == amd64.IndirectJump && !in.RIPRelative()
+		found.jumps = found.jumps || in.Flow == isa.IndirectJump && !in.PCRelative()
 		c.surveyOperands(&in, f, found)
 	}
 	return addr == f.end
@@ -128,23 +127,23 @@ func (c *checker) surveyOperands(in *instruction, f *function, found *uses) {
 	switch {
 	case in.Flow.Direct():
 		target := in.target()
-		isInner := target >= f.start+amd64.MaxLen && target < f.end
-		if target < elfimage.AddressLimit && !isInner && (in.Flow != amd64.Call || c.insidePatch(target)) {
+		isInner := target >= f.start+c.arch.MaxLen && target < f.end
+		if target < elfimage.AddressLimit && !isInner && (in.Flow != isa.Call || c.insidePatch(target)) {
 			found.mentions = append(found.mentions, mention{uint32(target), uint32(in.addr), branchTo})
 		}
 		return
-	case in.Flow == amd64.Trap, in.IsNop(): // their operands mean nothing
+	case in.Flow == isa.Trap, in.IsNop(): // their operands mean nothing
 		return
-	case in.RIPRelative() && c.isDropped(in.target()):
+	case in.PCRelative() && c.isDropped(in.target()):
 		found.mentions = append(found.mentions, mention{uint32(in.target()), uint32(in.addr), access})
-	case in.RIPRelative() && in.OnlyFormsAddress():
+	case in.PCRelative() && in.Has(isa.OnlyFormsAddress):
 		note(in.target(), operand)
-	case in.RIPRelative():
+	case in.PCRelative():
 		note(in.target(), access)
 	case !c.before.Movable() && c.mayBeAddress(uint64(in.Disp)) && !c.name(uint64(in.Disp)):
 		found.tables = append(found.tables, uint32(in.Disp))
 	}
-	if !c.before.Movable() && in.FormsImmediate() && c.mayBeAddress(uint64(in.Imm)) {
+	if !c.before.Movable() && in.Has(isa.FormsImmediate) && c.mayBeAddress(uint64(in.Imm)) {
 		note(uint64(in.Imm), number)
 	}
 }
@@ -191,11 +190,11 @@ func (c *checker) surveyGap(start, end uint64) {
 	code := c.before.From(start)
 	for addr := start; addr < end; addr += uint64(in.Len) {
 		rest := code[addr-start : end-start]
-		if rest[0] == 0 || rest[0] == amd64.Breakpoint {
+		if rest[0] == 0 || rest[0] == c.arch.Filler {
 			in.Len = 1
 			continue
 		}
-		if !in.decode(rest, addr) {
+		if !in.decode(c.arch, rest, addr) {
 			return // it is data
 		}
 		c.surveyOperands(&in, &function{}, &found)

@@ -5,16 +5,17 @@ import (
 	"context"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // dispatch is new code that stands for a load from a jump table.
 type dispatch struct {
 	start copied
-	old   amd64.Operation
+	old   isa.Operation
 
-	recoded []amd64.Operation // what stands for the load
-	path    []copied          // from there to the jump, which is last; empty if the load is the jump
+	recoded []isa.Operation // what stands for the load
+	path    []copied        // from there to the jump, which is last; empty if the load is the jump
 	jump    uint64
 	guard   *copied // the branch that leaves when the index is too large
 	entries uint64
@@ -85,18 +86,18 @@ func (p *paths) trace(d *dispatch) error {
 		d.recoded, d.jump = append(d.recoded, in.Operation()), in.addr
 		in, ok = p.newAt(in.end(), in.span)
 	}
-	for steps := 0; d.old.Op != amd64.JumpMem; steps++ {
-		if !ok || steps == maxPath || in.Flow != amd64.Next && in.Flow != amd64.Jump && in.Flow != amd64.IndirectJump {
+	for steps := 0; d.old.Op != isa.JumpMem; steps++ {
+		if !ok || steps == maxPath || in.Flow != isa.Next && in.Flow != isa.Jump && in.Flow != isa.IndirectJump {
 			return violation(BadTable, d.start.addr, "its load does not lead straight to a jump")
 		}
 		if !in.inserted() {
 			d.path, d.jump = append(d.path, in), in.addr
 		}
-		if in.Flow == amd64.IndirectJump {
+		if in.Flow == isa.IndirectJump {
 			break
 		}
 		next := in.end()
-		if in.Flow == amd64.Jump {
+		if in.Flow == isa.Jump {
 			next = in.target()
 		}
 		in, ok = p.newAt(next, in.span)
@@ -115,14 +116,14 @@ func (p *paths) bound(d *dispatch) uint64 {
 		switch op := in.Operation(); {
 		case !ok:
 			return 0
-		case in.inserted() && in.Flow == amd64.Branch && in.Cond() == amd64.NotBelow && in.end() == d.start.addr:
+		case in.inserted() && in.Flow == isa.Branch && in.Cond == amd64.NotBelow && in.end() == d.start.addr:
 			compare, ok := p.previous(in.addr)
 			if op = compare.Operation(); !ok || !p.isGuard(&compare) || op.Src != index || !p.onlyRunInto(in.addr) {
 				return 0
 			}
 			d.guard = &in
 			return uint64(op.Imm)
-		case op.Op == amd64.Mask && op.Dst == index && !in.inserted():
+		case op.Op == isa.Mask && op.Dst == index && !in.inserted():
 			return uint64(op.Imm) + 1
 		case in.inserted() && !in.IsNop(), in.Effects().Writes.Has(index):
 			return 0
@@ -177,9 +178,9 @@ func (p *paths) checkDispatch(d *dispatch) error {
 		return nil
 	}
 	last := d.recoded[len(d.recoded)-1].Op
-	jumps := last == amd64.JumpMem || last == amd64.JumpReg
+	jumps := last == isa.JumpMem || last == isa.JumpReg
 	isLinked := d.class != nil && d.class.runs && d.class.computation == comp
-	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == amd64.JumpMem) {
+	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == isa.JumpMem) {
 		return errUnprovedTable(d)
 	}
 	if d.guard != nil {
@@ -202,14 +203,14 @@ func (p *paths) checkDispatch(d *dispatch) error {
 func (p *paths) checkEntries(comp *computation, at uint64) error {
 	for index := range comp.entries {
 		old, now, _ := p.compute(comp, index) // newClass has seen that it runs
-		restore := func(r amd64.Reg, v value) bool {
+		restore := func(r isa.Reg, v value) bool {
 			now.set(r, v)
 			return old.known.Has(r)
 		}
 		if _, err := p.follow(way{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore}); err != nil {
 			return err
 		}
-		for r, regs := amd64.RAX, differences(&old, &now); r < amd64.NoReg; r++ {
+		for r, regs := amd64.RAX, differences(&old, &now); r < isa.NoReg; r++ {
 			if regs.Has(r) && !p.isDead(holding{old.target.n, r}) {
 				return violation(BadTable, at, "it changes a register that may be read later")
 			}

@@ -25,6 +25,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -80,6 +82,8 @@ type Report struct {
 }
 
 type checker struct {
+	arch                 *isa.Arch
+	workers              *parallel.Budget
 	before, after        *elfimage.Image
 	oldFrames, newFrames *unwind.Frames
 	origins              *origin.Map
@@ -114,7 +118,7 @@ type checker struct {
 }
 
 // Check returns a *Violation if after may behave differently from before.
-func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) {
+func Check(ctx context.Context, workers *parallel.Budget, before, after *elfimage.Image) (*Report, error) {
 	section := after.Section(origin.Section)
 	if section == nil {
 		return nil, errors.New("it has no origin map, so Temper did not write it")
@@ -127,6 +131,7 @@ func Check(ctx context.Context, before, after *elfimage.Image) (*Report, error) 
 		return nil, errors.New("it was made from another build")
 	}
 	c := &checker{
+		arch: before.Arch, workers: workers,
 		before: before, after: after, origins: origins, oldEnd: before.End(),
 		counters: after.Section(origin.CountersSection), got: before.Section(".got"),
 	}

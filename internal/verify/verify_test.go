@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
@@ -88,13 +90,13 @@ func (p *pair) check(c corruption) (file []byte, err error) {
 	c(file)
 	img, err := elfimage.Parse(file)
 	if err == nil {
-		_, err = verify.Check(p.Context(), p.before, img)
+		_, err = verify.Check(p.Context(), parallel.NewBudget(0), p.before, img)
 	}
 	return file, err
 }
 
 type instruction struct {
-	amd64.Inst
+	isa.Inst
 	addr uint64
 	kind origin.Kind
 }
@@ -105,7 +107,7 @@ func (p *pair) instructions() (all []instruction) {
 	for i, span := range p.origins.Spans {
 		for addr := uint64(span.New); span.Kind != origin.Gap && addr < uint64(p.origins.Spans[i+1].New); {
 			in := instruction{addr: addr, kind: span.Kind}
-			in.Decode(p.after.From(addr))
+			in.Decode(p.after.Arch, p.after.From(addr))
 			all, addr = append(all, in), addr+uint64(in.Len)
 		}
 	}
@@ -158,15 +160,15 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 	p := newPair(t, false)
 	const defineCFAOffset = 0x0e
 	immediate := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.ImmLen > 0 })
-	operand := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.RIPRelative() })
+	operand := p.find(func(in instruction) bool { return in.kind == origin.Copied && in.PCRelative() })
 	branch := p.find(func(in instruction) bool {
-		return in.Flow == amd64.Branch && (in.kind == origin.Copied || in.kind == origin.Recoded)
+		return in.Flow == isa.Branch && (in.kind == origin.Copied || in.kind == origin.Recoded)
 	})
-	call := p.find(func(in instruction) bool { return in.Flow == amd64.Call && in.kind == origin.Copied })
-	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == amd64.IndirectCall })
+	call := p.find(func(in instruction) bool { return in.Flow == isa.Call && in.kind == origin.Copied })
+	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == isa.IndirectCall })
 	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
-	rest := p.find(func(in instruction) bool { return in.kind == origin.Aside && in.Flow == amd64.Call })
-	guard := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == amd64.CompareImm })
+	rest := p.find(func(in instruction) bool { return in.kind == origin.InlinedCold && in.Flow == isa.Call })
+	guard := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == isa.CompareImm })
 	framed := p.newFDE(func(fde *unwind.FDE) bool { return bytes.IndexByte(p.frames.Program(fde), defineCFAOffset) == 0 })
 	catching := p.newFDE(func(fde *unwind.FDE) bool { return fde.LSDA != 0 && len(must(p.frames.LSDA(fde)).Types) > 0 })
 	_, oldID := p.before.BuildID()
@@ -177,10 +179,10 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 		want verify.Kind
 	}{
 		"an immediate":       {p.add(immediate.last(), 1), verify.BadInstruction},
-		"an operand address": {p.add(operand.addr+uint64(operand.RelAt), 8), verify.BadOperand},
-		"a condition":        {p.at(branch.addr+uint64(branch.RelAt)-1, func(b []byte) { b[0] ^= 1 }), verify.BadBranch},
+		"an operand address": {p.add(operand.addr+uint64(operand.Ref.At), 8), verify.BadOperand},
+		"a condition":        {p.at(branch.addr+uint64(branch.Ref.At)-1, func(b []byte) { b[0] ^= 1 }), verify.BadBranch},
 		"a callee":           {p.add(call.addr+1, 16), verify.BadBranch},
-		"an import's slot":   {p.add(imported.addr+uint64(imported.RelAt), 8), verify.BadBranch},
+		"an import's slot":   {p.add(imported.addr+uint64(imported.Ref.At), 8), verify.BadBranch},
 		"an inlined number":  {p.add(inlined.last(), 1), verify.BadInstruction},
 		"an inlined exit":    {p.add(rest.addr+1, 1), verify.BadBranch},
 		"a table's entry": {p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) {
@@ -214,7 +216,7 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 func TestCounterThatClobbersFlagsOrDataIsCaught(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, true)
-	counter := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == amd64.Increment })
+	counter := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == isa.Increment })
 	saving := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Dst == amd64.RSP })
 	for name, c := range map[string]corruption{
 		"a counter in the program's data": p.at(counter.last()-3, func(b []byte) {
@@ -289,7 +291,7 @@ func TestStrippedOutputStillVerifies(t *testing.T) {
 		}
 		testenv.Output(t, strip, path)
 		stripped := must(elfimage.Open(path))
-		if _, err := verify.Check(t.Context(), p.before, stripped); err != nil {
+		if _, err := verify.Check(t.Context(), parallel.NewBudget(0), p.before, stripped); err != nil {
 			t.Errorf("after %s: %v", strip, err)
 		}
 		p.mustRunAsBefore(stripped.Data, "stripping with "+strip)

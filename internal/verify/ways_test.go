@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
@@ -26,7 +27,7 @@ func waysPair(t *testing.T) *pair {
 func TestNoChangeEscapesWhereProofsAreShared(t *testing.T) {
 	t.Parallel()
 	p := waysPair(t)
-	if report, err := verify.Check(t.Context(), p.before, p.after); err != nil || report.Dispatches < 4 {
+	if report, err := verify.Check(t.Context(), parallel.NewBudget(0), p.before, p.after); err != nil || report.Dispatches < 4 {
 		t.Fatalf("got %+v, %v; want all four dispatches proved", report, err)
 	}
 	for _, in := range p.instructions() {
@@ -44,7 +45,7 @@ func TestRingInLongChainOfJumpsIsCaught(t *testing.T) {
 	p := waysPair(t)
 	var chain []instruction
 	for _, in := range p.instructions() {
-		if in.kind == origin.Copied && in.Flow == amd64.Jump && p.oldStart(in) >= p.symbol("link") {
+		if in.kind == origin.Copied && in.Flow == isa.Jump && p.oldStart(in) >= p.symbol("link") {
 			chain = append(chain, in)
 		}
 	}

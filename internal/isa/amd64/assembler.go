@@ -1,6 +1,10 @@
 package amd64
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // Label is a place in an Assembler's code, or an address outside it.
 type Label int
@@ -49,7 +53,7 @@ func (a *Assembler) use(code []byte, l Label) {
 	a.uses = append(a.uses, labelUse{len(code), l})
 }
 
-func (a *Assembler) do(o Operation) { a.code = Append(a.code, o) }
+func (a *Assembler) do(o isa.Operation) { a.code = Append(a.code, o) }
 
 // Jump goes to l.
 func (a *Assembler) Jump(l Label) { a.use(AppendLongJump(a.code, 0), l) }
@@ -61,13 +65,13 @@ func (a *Assembler) Call(l Label) { a.use(AppendCall(a.code, 0), l) }
 func (a *Assembler) Return() { a.code = append(a.code, 0xc3) }
 
 // If goes to l when r, compared with v, meets c.
-func (a *Assembler) If(r Reg, c Cond, v int32, l Label) {
-	a.do(Operation{Op: CompareImm, Src: r, Imm: int64(v)})
+func (a *Assembler) If(r isa.Reg, c isa.Cond, v int32, l Label) {
+	a.do(isa.Operation{Op: isa.CompareImm, Src: r, Imm: int64(v)})
 	a.use(AppendLongBranch(a.code, c, 0), l)
 }
 
 // IfReg goes to l when r, compared with other, meets c.
-func (a *Assembler) IfReg(r Reg, c Cond, other Reg, l Label) {
+func (a *Assembler) IfReg(r isa.Reg, c isa.Cond, other isa.Reg, l Label) {
 	a.use(AppendLongBranch(appendRegisters(a.code, rexW, other, r, 0x39), c, 0), l)
 }
 
@@ -78,81 +82,89 @@ func (a *Assembler) BranchMarker() { a.code = AppendBranchMarker(a.code) }
 func (a *Assembler) Syscall() { a.code = append(a.code, 0x0f, 0x05) }
 
 // Push pushes r.
-func (a *Assembler) Push(r Reg) { a.do(Operation{Op: Push, Src: r}) }
+func (a *Assembler) Push(r isa.Reg) { a.do(isa.Operation{Op: isa.Push, Src: r}) }
 
 // Pop pops r.
-func (a *Assembler) Pop(r Reg) { a.do(Operation{Op: Pop, Dst: r}) }
+func (a *Assembler) Pop(r isa.Reg) { a.do(isa.Operation{Op: isa.Pop, Dst: r}) }
 
 // Set sets dst to v.
-func (a *Assembler) Set(dst Reg, v int64) { a.do(Operation{Op: MoveImm, Dst: dst, Imm: v}) }
+func (a *Assembler) Set(dst isa.Reg, v int64) { a.do(isa.Operation{Op: isa.MoveImm, Dst: dst, Imm: v}) }
 
 // Move sets dst to src.
-func (a *Assembler) Move(dst, src Reg) { a.do(Operation{Op: Move, Dst: dst, Src: src}) }
+func (a *Assembler) Move(dst, src isa.Reg) { a.do(isa.Operation{Op: isa.Move, Dst: dst, Src: src}) }
 
 // Point sets dst to the address of l.
-func (a *Assembler) Point(dst Reg, l Label) {
-	a.use(Append(a.code, Operation{Op: LoadAddress, Dst: dst, Mem: Relative()}), l)
+func (a *Assembler) Point(dst isa.Reg, l Label) {
+	a.use(Append(a.code, isa.Operation{Op: isa.LoadAddress, Dst: dst, Mem: Relative()}), l)
 }
 
 // Lea sets dst to the address of m.
-func (a *Assembler) Lea(dst Reg, m Memory) { a.do(Operation{Op: LoadAddress, Dst: dst, Mem: m}) }
+func (a *Assembler) Lea(dst isa.Reg, m isa.Memory) {
+	a.do(isa.Operation{Op: isa.LoadAddress, Dst: dst, Mem: m})
+}
 
 // Advance adds v to r.
-func (a *Assembler) Advance(r Reg, v int32) { a.Lea(r, At(r, v)) }
+func (a *Assembler) Advance(r isa.Reg, v int32) { a.Lea(r, isa.At(r, v)) }
 
 // Add adds src to dst.
-func (a *Assembler) Add(dst, src Reg) { a.do(Operation{Op: Add, Dst: dst, Src: src}) }
+func (a *Assembler) Add(dst, src isa.Reg) { a.do(isa.Operation{Op: isa.Add, Dst: dst, Src: src}) }
 
 // Subtract takes src from dst.
-func (a *Assembler) Subtract(dst, src Reg) { a.code = appendRegisters(a.code, rexW, src, dst, 0x29) }
+func (a *Assembler) Subtract(dst, src isa.Reg) {
+	a.code = appendRegisters(a.code, rexW, src, dst, 0x29)
+}
 
 // Multiply multiplies dst by src.
-func (a *Assembler) Multiply(dst, src Reg) {
+func (a *Assembler) Multiply(dst, src isa.Reg) {
 	a.code = appendRegisters(a.code, rexW, dst, src, 0x0f, 0xaf)
 }
 
 // Divide divides RAX by r without sign, and leaves the remainder in RDX.
-func (a *Assembler) Divide(r Reg) {
+func (a *Assembler) Divide(r isa.Reg) {
 	a.Set(RDX, 0)
 	a.code = appendRegisters(a.code, rexW, 6, r, 0xf7)
 }
 
 // Negate changes the sign of r.
-func (a *Assembler) Negate(r Reg) { a.code = appendRegisters(a.code, rexW, 3, r, 0xf7) }
+func (a *Assembler) Negate(r isa.Reg) { a.code = appendRegisters(a.code, rexW, 3, r, 0xf7) }
 
 // And keeps only the bits of mask in r.
-func (a *Assembler) And(r Reg, mask int32) { a.code = appendImmediateGroup(a.code, 4, r, mask) }
+func (a *Assembler) And(r isa.Reg, mask int32) { a.code = appendImmediateGroup(a.code, 4, r, mask) }
 
 // Or sets in dst the bits of the 8 bytes at m.
-func (a *Assembler) Or(dst Reg, m Memory) { a.code = appendMemory(a.code, rexW, dst, m, 0x0b) }
+func (a *Assembler) Or(dst isa.Reg, m isa.Memory) { a.code = appendMemory(a.code, rexW, dst, m, 0x0b) }
 
 // ShiftRight shifts r right by n bits.
-func (a *Assembler) ShiftRight(r Reg, n uint8) {
+func (a *Assembler) ShiftRight(r isa.Reg, n uint8) {
 	a.code = append(appendRegisters(a.code, rexW, 5, r, 0xc1), n)
 }
 
 // Load sets dst to the 8 bytes at m.
-func (a *Assembler) Load(dst Reg, m Memory) { a.do(Operation{Op: Load64, Dst: dst, Mem: m}) }
+func (a *Assembler) Load(dst isa.Reg, m isa.Memory) {
+	a.do(isa.Operation{Op: isa.Load64, Dst: dst, Mem: m})
+}
 
 // Store writes src to the 8 bytes at m.
-func (a *Assembler) Store(m Memory, src Reg) { a.do(Operation{Op: Store64, Src: src, Mem: m}) }
+func (a *Assembler) Store(m isa.Memory, src isa.Reg) {
+	a.do(isa.Operation{Op: isa.Store64, Src: src, Mem: m})
+}
 
 // LoadByte sets dst to the byte at m.
-func (a *Assembler) LoadByte(dst Reg, m Memory) {
+func (a *Assembler) LoadByte(dst isa.Reg, m isa.Memory) {
 	a.code = appendMemory(a.code, rexW, dst, m, 0x0f, 0xb6)
 }
 
 // StoreByte writes the low byte of src to m.
-func (a *Assembler) StoreByte(m Memory, src Reg) {
+func (a *Assembler) StoreByte(m isa.Memory, src isa.Reg) {
 	a.code = appendMemory(a.code, rexPresent, src, m, 0x88)
 }
 
 // AddAtomically adds src to the 8 bytes at m, as one step for all processors.
-func (a *Assembler) AddAtomically(m Memory, src Reg) {
+func (a *Assembler) AddAtomically(m isa.Memory, src isa.Reg) {
 	a.code = appendMemory(append(a.code, 0xf0), rexW, src, m, 0x01)
 }
 
 // CompareAndSwap writes src to the 8 bytes at m if they still equal RAX, as one step for all processors.
-func (a *Assembler) CompareAndSwap(m Memory, src Reg) {
+func (a *Assembler) CompareAndSwap(m isa.Memory, src isa.Reg) {
 	a.code = appendMemory(append(a.code, 0xf0), rexW, src, m, 0x0f, 0xb1)
 }

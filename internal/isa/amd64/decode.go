@@ -1,6 +1,10 @@
 package amd64
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // The opcode tables give each opcode's form as one letter, sixteen opcodes a line:
 //
@@ -40,29 +44,31 @@ const (
 // window is more than decoding can read before it notices that an instruction is too long.
 const window = 32
 
-// Decode reads the instruction at the start of code into i.
-// It reports false when the bytes are cut short or are no instruction that can be moved safely.
-func (i *Inst) Decode(code []byte) bool {
+func (decoder) Decode(code []byte) (in isa.Inst, ok bool) {
 	if len(code) >= window {
-		return i.decode((*[window]byte)(code))
+		ok = (*inst)(&in).decode((*[window]byte)(code))
+		return in, ok
 	}
 	var padded [window]byte
 	copy(padded[:], code)
-	return i.decode(&padded) && int(i.Len) <= len(code)
+	ok = (*inst)(&in).decode(&padded)
+	return in, ok && int(in.Len) <= len(code)
 }
 
-func (i *Inst) decode(code *[window]byte) bool {
-	*i = Inst{}
+// decode fills an instruction that is still zero.
+func (i *inst) decode(code *[window]byte) bool {
 	at := 0
 	form := oneByteForms[code[0]]
+	i.Encoding[firstByte] = code[0]
 	for form == 'p' || form == 'r' {
 		i.addPrefix(code[at])
-		if at++; at == MaxLen {
+		at++
+		if at == maxLen {
 			return false
 		}
 		form = oneByteForms[code[at]]
 	}
-	i.op = code[at]
+	i.Encoding[opByte] = code[at]
 	at++
 	switch {
 	case form == '0':
@@ -80,75 +86,88 @@ func (i *Inst) decode(code *[window]byte) bool {
 	i.ImmLen = i.immediateLen(form)
 	i.Imm = signed(code[at:], i.ImmLen)
 	i.Len = uint8(at) + i.ImmLen
+	i.Role = i.role()
 	valid := i.classify(form)
 	if i.Flow.Direct() {
-		i.RelAt, i.RelLen, i.ImmLen = uint8(at), i.ImmLen, 0
+		i.Ref = isa.Ref{Kind: isa.Rel32, At: uint8(at)}
+		if i.ImmLen == 1 {
+			i.Ref.Kind = isa.Rel8
+		}
+		i.ImmLen = 0
 		// Intel and AMD disagree on the length of a branch with a 16-bit operand size.
 		valid = valid && (!i.has(operandSize) || i.wide())
-	} else if i.RelAt != 0 && i.has(addressSize) {
+	} else if i.Ref.Kind != isa.NoRef && i.has(addressSize) {
 		return false // relative to EIP
 	}
-	return valid && i.Len <= MaxLen
+	return valid && i.Len <= maxLen
 }
 
-func (i *Inst) addPrefix(b byte) {
-	i.rex = 0 // REX counts only directly before the opcode
+func (i *inst) addPrefix(b byte) {
+	i.Encoding[rexByte] = 0 // REX counts only directly before the opcode
 	switch b {
 	case 0x66:
-		i.prefixes |= operandSize
+		i.add(operandSize)
 	case 0x67:
-		i.prefixes |= addressSize
+		i.add(addressSize)
 	case 0xf0:
-		i.prefixes |= locked
+		i.add(locked)
 	case 0xf2:
-		i.prefixes |= repeatNot
+		i.add(repeatNot)
 	case 0xf3:
-		i.prefixes |= repeat
+		i.add(repeat)
 	case 0x64, 0x65:
-		i.prefixes |= threadSegment
+		i.add(threadSegment)
 	case 0x26, 0x2e, 0x36, 0x3e:
 	default:
-		i.rex = b
+		i.Encoding[rexByte] = b
 	}
 }
 
-func (i *Inst) decodeEscape(code *[window]byte, at int) (form byte, next int) {
+func (i *inst) setOpcode(opMap, op uint8) {
+	i.Encoding[mapByte] = opMap
+	i.Encoding[opByte] = op
+}
+
+func (i *inst) decodeEscape(code *[window]byte, at int) (form byte, next int) {
 	switch code[at] {
 	case 0x38:
-		i.opMap, i.op = map0F38, code[at+1]
+		i.setOpcode(map0F38, code[at+1])
 		return 'm', at + 2
 	case 0x3a:
-		i.opMap, i.op = map0F3A, code[at+1]
+		i.setOpcode(map0F3A, code[at+1])
 		return 'B', at + 2
 	}
-	i.opMap, i.op = map0F, code[at]
-	return twoByteForms[i.op], at + 1
+	i.setOpcode(map0F, code[at])
+	return twoByteForms[i.op()], at + 1
 }
 
-// decodeVector reads the rest of a VEX, EVEX or XOP prefix, whose first byte is in i.op, and the opcode.
-func (i *Inst) decodeVector(code *[window]byte, at int) (form byte, next int) {
-	if i.rex != 0 || i.has(operandSize|repeat|repeatNot|locked) {
+// decodeVector reads the rest of a VEX, EVEX or XOP prefix, whose first byte was taken for the opcode, and the opcode.
+func (i *inst) decodeVector(code *[window]byte, at int) (form byte, next int) {
+	if i.rex() != 0 || i.has(operandSize|repeat|repeatNot|locked) {
 		return 'x', at
 	}
-	i.prefixes |= vector
-	lead, first, second := i.op, code[at], code[at+1]
-	i.rex, i.vvvv = ^first>>5|second>>7<<3, ^second>>3&15
+	i.add(vector)
+	lead, first, second := i.op(), code[at], code[at+1]
+	i.Encoding[rexByte] = ^first>>5 | second>>7<<3
+	i.Encoding[vvvvByte] = ^second >> 3 & 15
 	switch lead {
 	case 0xc5:
-		i.rex, i.vvvv, i.opMap = i.rex&rexR, ^first>>3&15, map0F
+		i.Encoding[rexByte] &= rexR
+		i.Encoding[vvvvByte] = ^first >> 3 & 15
+		i.Encoding[mapByte] = map0F
 		at++
 	case 0x62:
 		if second&4 == 0 {
 			return 'x', at // names a register that APX adds
 		}
-		i.opMap = first & 15
+		i.Encoding[mapByte] = first & 15
 		at += 3
 	default:
-		i.opMap = first & 0x1f
+		i.Encoding[mapByte] = first & 0x1f
 		at += 2
 	}
-	i.op = code[at]
-	return vectorForm(lead, i.opMap, i.op), at + 1
+	i.Encoding[opByte] = code[at]
+	return vectorForm(lead, i.opMap(), i.op()), at + 1
 }
 
 func vectorForm(lead, opMap, op byte) byte {
@@ -166,20 +185,20 @@ func vectorForm(lead, opMap, op byte) byte {
 	return 'x'
 }
 
-func (i *Inst) decodeModRM(code *[window]byte, at int) (next int) {
-	i.prefixes |= hasModRM
-	i.modRM = code[at]
+func (i *inst) decodeModRM(code *[window]byte, at int) (next int) {
+	i.add(hasModRM)
+	i.Encoding[modRMByte] = code[at]
 	at++
-	mod, base := i.modRM>>6, i.modRM&7
+	mod, base := i.modRM()>>6, i.modRM()&7
 	switch {
 	case mod == 3:
 		return at
 	case base == 4:
-		i.sib = code[at]
-		base = i.sib & 7
+		i.Encoding[sibByte] = code[at]
+		base = i.sib() & 7
 		at++
 	case mod == 0 && base == 5:
-		i.RelAt, i.RelLen = uint8(at), 4
+		i.Ref = isa.Ref{Kind: isa.Rel32, At: uint8(at)}
 	}
 	switch {
 	case mod == 1:
@@ -192,7 +211,7 @@ func (i *Inst) decodeModRM(code *[window]byte, at int) (next int) {
 	return at
 }
 
-func (i *Inst) immediateLen(form byte) uint8 {
+func (i *inst) immediateLen(form byte) uint8 {
 	switch form {
 	case 'b', 'B', 'j':
 		return 1
@@ -230,7 +249,7 @@ func (i *Inst) immediateLen(form byte) uint8 {
 	return 0
 }
 
-func (i *Inst) narrowOperandLen() uint8 {
+func (i *inst) narrowOperandLen() uint8 {
 	if i.has(operandSize) && !i.wide() {
 		return 2
 	}
@@ -252,52 +271,54 @@ func signed(b []byte, size uint8) int64 {
 }
 
 // classify sets Flow, and reports false for the members of opcode groups that are invalid or far.
-func (i *Inst) classify(form byte) bool {
-	if i.opMap == map0F && !i.has(vector) {
+func (i *inst) classify(form byte) bool {
+	if i.opMap() == map0F && !i.has(vector) {
 		switch {
 		case form == 'J':
-			i.Flow = Branch
-		case i.op == 0x0b, i.op == 0xb9, i.op == 0xff:
-			i.Flow = Trap
-		case i.op == 0x05, i.op == 0x34:
-			i.Flow = System
+			i.Flow = isa.Branch
+			i.Cond = i.condition()
+		case i.op() == 0x0b, i.op() == 0xb9, i.op() == 0xff:
+			i.Flow = isa.Trap
+		case i.op() == 0x05, i.op() == 0x34:
+			i.Flow = isa.System
 		}
 	}
-	if i.opMap != mapOneByte {
+	if i.opMap() != mapOneByte {
 		return true
 	}
-	switch i.op {
+	switch i.op() {
 	case 0xe8:
-		i.Flow = Call
+		i.Flow = isa.Call
 	case 0xe9, 0xeb:
-		i.Flow = Jump
+		i.Flow = isa.Jump
 	case 0xe0, 0xe1, 0xe2, 0xe3:
-		i.Flow = FixedBranch
+		i.Flow = isa.FixedBranch
 	case 0xc2, 0xc3:
-		i.Flow = Return
+		i.Flow = isa.Return
 	case 0xf4:
-		i.Flow = Trap
+		i.Flow = isa.Trap
 	case 0xcc, 0xcd, 0xf1:
-		i.Flow = System
+		i.Flow = isa.System
 	case 0xc6, 0xc7:
-		if i.op == 0xc7 && i.modRM == 0xf8 {
-			i.Flow = FixedBranch
+		if i.op() == 0xc7 && i.modRM() == 0xf8 {
+			i.Flow = isa.FixedBranch
 		}
-		return i.extension() == 0 || i.modRM == 0xf8
+		return i.extension() == 0 || i.modRM() == 0xf8
 	case 0xfe:
 		return i.extension() < 2
 	case 0xff:
 		switch i.extension() {
 		case 2:
-			i.Flow = IndirectCall
+			i.Flow = isa.IndirectCall
 		case 4:
-			i.Flow = IndirectJump
+			i.Flow = isa.IndirectJump
 		case 3, 5, 7:
 			return false
 		}
 	default:
 		if form == 'j' {
-			i.Flow = Branch
+			i.Flow = isa.Branch
+			i.Cond = i.condition()
 		}
 	}
 	return true

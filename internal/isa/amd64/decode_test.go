@@ -11,19 +11,21 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/testkit/testenv"
+
+	"github.com/temper-opt/temper/internal/isa"
 )
 
-func mustDecode(t *testing.T, text string) Inst {
+func mustDecode(t *testing.T, text string) isa.Inst {
 	t.Helper()
 	code, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var in Inst
-	if !in.Decode(append(code, 0xc3, 0xc3)) || int(in.Len) != len(code) {
+	var in isa.Inst
+	if !in.Decode(Arch(), append(code, 0xc3, 0xc3)) || int(in.Len) != len(code) {
 		t.Fatalf("%s: decoded %d bytes", text, in.Len)
 	}
-	if short := (Inst{}); short.Decode(code[:len(code)-1]) {
+	if short := (isa.Inst{}); short.Decode(Arch(), code[:len(code)-1]) {
 		t.Errorf("%s decodes without its last byte", text)
 	}
 	return in
@@ -32,31 +34,31 @@ func mustDecode(t *testing.T, text string) Inst {
 func TestDecodesLengthFlowAndTarget(t *testing.T) {
 	for _, c := range []struct {
 		name, bytes string
-		flow        Flow
+		flow        isa.Flow
 		target      uint64 // when the instruction is at 0x1000
 	}{
-		{"vzeroupper", "c5 f8 77", Next, 0},
-		{"endbr64", "f3 0f 1e fa", Next, 0},
-		{"adcx", "66 48 0f 38 f6 c3", Next, 0},
-		{"movabs from memory", "48 a1 01 02 03 04 05 06 07 08", Next, 0},
-		{"16-bit immediate", "66 81 38 34 12", Next, 0},
-		{"immediate after a RIP operand", "c7 05 10 00 00 00 01 00 00 00", Next, 0x101a},
-		{"VEX with RIP", "c5 fb 10 05 f8 ff ff ff", Next, 0x1000},
-		{"EVEX with RIP and immediate", "62 f3 7d 48 25 05 10 00 00 00 ff", Next, 0x101b},
-		{"XOP with RIP", "8f e8 78 c2 05 10 00 00 00 07", Next, 0x101a},
-		{"padded TLS call", "66 66 48 e8 00 01 00 00", Call, 0x1108},
-		{"bnd jump", "f2 e9 00 00 00 00", Jump, 0x1006},
-		{"backward branch", "75 fe", Branch, 0x1000},
-		{"jrcxz", "e3 10", FixedBranch, 0x1012},
-		{"xbegin", "c7 f8 10 00 00 00", FixedBranch, 0x1016},
-		{"notrack jump", "3e ff e0", IndirectJump, 0},
-		{"call through the GOT", "ff 15 00 01 00 00", IndirectCall, 0x1106},
-		{"rep ret", "f3 c3", Return, 0},
-		{"ud1", "0f b9 3d 53 30 05 53", Trap, 0x5305405a},
+		{"vzeroupper", "c5 f8 77", isa.Next, 0},
+		{"endbr64", "f3 0f 1e fa", isa.Next, 0},
+		{"adcx", "66 48 0f 38 f6 c3", isa.Next, 0},
+		{"movabs from memory", "48 a1 01 02 03 04 05 06 07 08", isa.Next, 0},
+		{"16-bit immediate", "66 81 38 34 12", isa.Next, 0},
+		{"immediate after a RIP operand", "c7 05 10 00 00 00 01 00 00 00", isa.Next, 0x101a},
+		{"VEX with RIP", "c5 fb 10 05 f8 ff ff ff", isa.Next, 0x1000},
+		{"EVEX with RIP and immediate", "62 f3 7d 48 25 05 10 00 00 00 ff", isa.Next, 0x101b},
+		{"XOP with RIP", "8f e8 78 c2 05 10 00 00 00 07", isa.Next, 0x101a},
+		{"padded TLS call", "66 66 48 e8 00 01 00 00", isa.Call, 0x1108},
+		{"bnd jump", "f2 e9 00 00 00 00", isa.Jump, 0x1006},
+		{"backward branch", "75 fe", isa.Branch, 0x1000},
+		{"jrcxz", "e3 10", isa.FixedBranch, 0x1012},
+		{"xbegin", "c7 f8 10 00 00 00", isa.FixedBranch, 0x1016},
+		{"notrack jump", "3e ff e0", isa.IndirectJump, 0},
+		{"call through the GOT", "ff 15 00 01 00 00", isa.IndirectCall, 0x1106},
+		{"rep ret", "f3 c3", isa.Return, 0},
+		{"ud1", "0f b9 3d 53 30 05 53", isa.Trap, 0x5305405a},
 	} {
 		in := mustDecode(t, c.bytes)
 		var target uint64
-		if in.RelAt != 0 {
+		if in.HasRef() {
 			target = in.Target(0x1000)
 		}
 		if in.Flow != c.flow || target != c.target {
@@ -75,7 +77,7 @@ func TestRefusesWhatCannotBeMoved(t *testing.T) {
 		"nothing but REX":  strings.Repeat("\x48", 40),
 		"REX before a VEX": "\x48\xc5\xf8\x77",
 	} {
-		if in := (Inst{}); in.Decode([]byte(code)) {
+		if in := (isa.Inst{}); in.Decode(Arch(), []byte(code)) {
 			t.Errorf("%s decodes", name)
 		}
 	}
@@ -172,35 +174,35 @@ func refusedOnPurpose(l listed) bool {
 }
 
 func disagreement(l listed) string {
-	var in Inst
+	var in isa.Inst
 	// objdump shows fwait as a prefix of the x87 instruction after it.
-	for len(l.code) > 1 && in.Decode(l.code) && in.op == fwait && in.opMap == mapOneByte && int(in.Len) < len(l.code) {
+	for len(l.code) > 1 && in.Decode(Arch(), l.code) && (*inst)(&in).op() == fwait && (*inst)(&in).opMap() == mapOneByte && int(in.Len) < len(l.code) {
 		l.code, l.addr = l.code[in.Len:], l.addr+uint64(in.Len)
 	}
 	switch {
-	case !in.Decode(append(l.code, make([]byte, MaxLen)...)):
+	case !in.Decode(Arch(), append(l.code, make([]byte, maxLen)...)):
 		return "refused"
 	case int(in.Len) != len(l.code):
 		return "length " + strconv.Itoa(int(in.Len))
-	case in.RIPRelative() != strings.Contains(l.text, "(%rip)"):
+	case in.PCRelative() != strings.Contains(l.text, "(%rip)"):
 		return "RIP-relative in only one"
-	case in.RelAt != 0 && !strings.Contains(l.text+" ", " "+strconv.FormatUint(in.Target(l.addr), 16)+" "):
+	case in.HasRef() && !strings.Contains(l.text+" ", " "+strconv.FormatUint(in.Target(l.addr), 16)+" "):
 		return "target " + strconv.FormatUint(in.Target(l.addr), 16)
 	}
 	return missedEffect(&in, l.text)
 }
 
 // missedEffect checks Effects against the listing, in which the last operand is the one written.
-func missedEffect(in *Inst, text string) string {
+func missedEffect(in *isa.Inst, text string) string {
 	text, _, _ = strings.Cut(text, "#")
 	words := strings.Fields(text)
-	if len(words) < 2 || in.Flow != Next {
+	if len(words) < 2 || in.Flow != isa.Next {
 		return ""
 	}
 	mnemonic, operands := words[len(words)-2], words[len(words)-1]
 	e := in.Effects()
 	for _, name := range strings.FieldsFunc(operands, func(c rune) bool { return strings.ContainsRune(",():", c) }) {
-		if r := namedReg(name); r != NoReg && !in.IsNop() && !(e.Reads | e.Writes).Has(r) {
+		if r := namedReg(name); r != isa.NoReg && !in.IsNop() && !(e.Reads | e.Writes).Has(r) {
 			return "the use of " + name + " is missed"
 		}
 	}
@@ -210,40 +212,40 @@ func missedEffect(in *Inst, text string) string {
 		}
 	}
 	last := operands[strings.LastIndex(operands, ",")+1:]
-	if r := namedReg(last); r != NoReg && mnemonic != "bt" && !in.IsNop() && !e.Writes.Has(r) {
+	if r := namedReg(last); r != isa.NoReg && mnemonic != "bt" && !in.IsNop() && !e.Writes.Has(r) {
 		return "the write to " + last + " is missed"
 	}
 	return ""
 }
 
-func namedReg(name string) Reg {
+func namedReg(name string) isa.Reg {
 	name, ok := strings.CutPrefix(name, "%")
 	if !ok || len(name) > 4 {
-		return NoReg
+		return isa.NoReg
 	}
 	for r, names := range [...]string{
 		" rax eax ax al ah ", " rcx ecx cx cl ch ", " rdx edx dx dl dh ", " rbx ebx bx bl bh ",
 		" rsp esp sp spl ", " rbp ebp bp bpl ", " rsi esi si sil ", " rdi edi di dil ",
 	} {
 		if strings.Contains(names, " "+name+" ") {
-			return Reg(r)
+			return isa.Reg(r)
 		}
 	}
 	if n, err := strconv.Atoi(strings.Trim(name, "rdwb")); err == nil && name[0] == 'r' {
-		return Reg(n)
+		return isa.Reg(n)
 	}
-	return NoReg
+	return isa.NoReg
 }
 
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x62\xf3\x7d\x48\x25\x05\x10\x00\x00\x00\xff"))
 	f.Add([]byte(strings.Repeat("\x66", 14) + "\x0f\x3a\x0f\x84\x00"))
 	f.Fuzz(func(t *testing.T, code []byte) {
-		var in Inst
-		if !in.Decode(code) {
+		var in isa.Inst
+		if !in.Decode(Arch(), code) {
 			return
 		}
-		if e := in.Effects(); int(in.Len) > len(code) || in.RelAt+in.RelLen > in.Len || e.Replaces&^e.Writes != 0 {
+		if e := in.Effects(); int(in.Len) > len(code) || in.Ref.At+in.Ref.Kind.Len() > in.Len || e.Replaces&^e.Writes != 0 {
 			t.Errorf("% x: %+v, %+v", code, in, e)
 		}
 	})

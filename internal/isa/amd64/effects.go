@@ -1,25 +1,19 @@
 package amd64
 
-// Effects bounds what an instruction does to the general registers.
-// Reads and Writes may hold too much and Replaces too little, never the other way round.
-type Effects struct {
-	Reads    Regs
-	Writes   Regs
-	Replaces Regs // overwritten whole, whatever they held
-}
+import "github.com/temper-opt/temper/internal/isa"
 
-// Effects returns the instruction's effects. Those of a call include the callee's, under the System V ABI.
-func (i *Inst) Effects() Effects {
-	var e Effects
+func (decoder) Effects(in isa.Inst) isa.Effects {
+	i := (*inst)(&in)
+	var e isa.Effects
 	switch {
-	case i.opMap == mapOneByte:
+	case i.opMap() == mapOneByte:
 		e = i.oneByteEffects()
-	case i.opMap == map0F && !i.has(vector):
+	case i.opMap() == map0F && !i.has(vector):
 		e = i.twoByteEffects()
 	default:
 		e = i.vectorEffects()
 	}
-	if i.hasMemory() && !i.IsNop() {
+	if i.hasMemory() && i.Role != isa.Nop {
 		m := i.memory()
 		e.Reads |= m.Base.Set() | m.Index.Set()
 	}
@@ -27,27 +21,27 @@ func (i *Inst) Effects() Effects {
 	return e
 }
 
-func changes(dst, src Regs) Effects { return Effects{Reads: dst | src, Writes: dst} }
+func changes(dst, src isa.Regs) isa.Effects { return isa.Effects{Reads: dst | src, Writes: dst} }
 
 // sets is the effect of writing dst from src. A 16-bit write keeps the rest of the register.
-func (i *Inst) sets(dst, src Regs) Effects {
+func (i *inst) sets(dst, src isa.Regs) isa.Effects {
 	if i.has(operandSize) && !i.wide() {
 		return changes(dst, src)
 	}
-	return Effects{Reads: src, Writes: dst, Replaces: dst}
+	return isa.Effects{Reads: src, Writes: dst, Replaces: dst}
 }
 
 // byteReg returns the register that holds an 8-bit operand: without REX, numbers 4 to 7 mean ah to bh.
-func (i *Inst) byteReg(r Reg) Regs {
-	if i.rex == 0 && r >= 4 && r < 8 {
+func (i *inst) byteReg(r isa.Reg) isa.Regs {
+	if i.rex() == 0 && r >= 4 && r < 8 {
 		return (r - 4).Set()
 	}
 	return r.Set()
 }
 
-func (i *Inst) oneByteEffects() Effects {
+func (i *inst) oneByteEffects() isa.Effects {
 	const stack, accumulator, product = 1 << RSP, 1 << RAX, 1<<RAX | 1<<RDX
-	op := i.op
+	op := i.op()
 	reg, rm := i.regField().Set(), i.rmField().Set()
 	if op&1 == 0 { // even opcodes take bytes, in every family that uses these two
 		reg, rm = i.byteReg(i.regField()), i.byteReg(i.rmField())
@@ -67,15 +61,15 @@ func (i *Inst) oneByteEffects() Effects {
 		return changes(i.byteReg(i.opcodeReg()), 0)
 	case op&0xf8 == 0xb8:
 		return i.sets(i.opcodeReg().Set(), 0)
-	case op == 0xdf && i.modRM == 0xe0: // fnstsw %ax
+	case op == 0xdf && i.modRM() == 0xe0: // fnstsw %ax
 		return changes(accumulator, 0)
-	case op&0xf8 == 0xd8, op == 0x90, op == 0x9b, i.Flow == Branch, i.Flow == Jump:
-		return Effects{}
-	case i.Flow == Call, i.Flow == IndirectCall:
-		return Effects{Reads: AllRegs, Writes: CallerSaved}
-	case i.Flow == IndirectJump:
-		return Effects{Reads: rm}
-	case i.Flow == FixedBranch:
+	case op&0xf8 == 0xd8, op == 0x90, op == 0x9b, i.Flow == isa.Branch, i.Flow == isa.Jump:
+		return isa.Effects{}
+	case i.Flow == isa.Call, i.Flow == isa.IndirectCall:
+		return isa.Effects{Reads: allRegs, Writes: callerSaved}
+	case i.Flow == isa.IndirectJump:
+		return isa.Effects{Reads: rm}
+	case i.Flow == isa.FixedBranch:
 		return changes(1<<RAX|1<<RCX, 0)
 	}
 	switch op {
@@ -85,11 +79,11 @@ func (i *Inst) oneByteEffects() Effects {
 		return changes(stack, 0)
 	case 0x80, 0x81, 0x83:
 		if i.extension() == 7 {
-			return Effects{Reads: rm}
+			return isa.Effects{Reads: rm}
 		}
 		return changes(rm, 0)
 	case 0x84, 0x85:
-		return Effects{Reads: reg | rm}
+		return isa.Effects{Reads: reg | rm}
 	case 0x86, 0x87:
 		return changes(reg|rm, 0)
 	case 0x88:
@@ -115,7 +109,7 @@ func (i *Inst) oneByteEffects() Effects {
 	case 0xf6, 0xf7:
 		switch i.extension() {
 		case 0, 1:
-			return Effects{Reads: rm}
+			return isa.Effects{Reads: rm}
 		case 2, 3:
 			return changes(rm, 0)
 		}
@@ -126,35 +120,35 @@ func (i *Inst) oneByteEffects() Effects {
 		}
 		return changes(rm, 0)
 	}
-	return changes(AllRegs, 0)
+	return changes(allRegs, 0)
 }
 
 // arithmeticEffects covers add, or, adc, sbb, and, sub, xor and cmp, which share six operand forms.
-func (i *Inst) arithmeticEffects(reg, rm Regs) Effects {
+func (i *inst) arithmeticEffects(reg, rm isa.Regs) isa.Effects {
 	const sub, xor, cmp = 5, 6, 7
 	dst, src := rm, reg
-	switch i.op & 6 {
+	switch i.op() & 6 {
 	case 2:
 		dst, src = reg, rm
 	case 4:
 		dst, src = 1<<RAX, 0
 	}
-	switch family := i.op >> 3; {
+	switch family := i.op() >> 3; {
 	case family == cmp:
-		return Effects{Reads: dst | src}
-	case (family == sub || family == xor) && dst == src && i.op&1 == 1:
+		return isa.Effects{Reads: dst | src}
+	case (family == sub || family == xor) && dst == src && i.op()&1 == 1:
 		return i.sets(dst, 0)
 	}
 	return changes(dst, src)
 }
 
-func (i *Inst) twoByteEffects() Effects {
+func (i *inst) twoByteEffects() isa.Effects {
 	reg, rm := i.regField().Set(), i.rmField().Set()
-	switch op := i.op; {
-	case i.Flow == Branch, i.IsNop(), i.IsBranchMarker(), op == 0x0d, op == 0x18:
-		return Effects{}
+	switch op := i.op(); {
+	case i.Flow == isa.Branch, i.Role == isa.Nop, i.Role == isa.BranchMarker, op == 0x0d, op == 0x18:
+		return isa.Effects{}
 	case op == 0x05:
-		return Effects{Reads: AllRegs, Writes: 1<<RAX | 1<<RCX | 1<<R11}
+		return isa.Effects{Reads: allRegs, Writes: 1<<RAX | 1<<RCX | 1<<R11}
 	case op&0xf0 == 0x40, op == 0xaf, op == 0xb8, op == 0xbc, op == 0xbd:
 		return changes(reg, rm)
 	case op&0xf0 == 0x90:
@@ -164,7 +158,7 @@ func (i *Inst) twoByteEffects() Effects {
 	case op == 0xb7, op == 0xbf:
 		return i.sets(reg, rm)
 	case op == 0xa3, op == 0xc3:
-		return Effects{Reads: reg | rm}
+		return isa.Effects{Reads: reg | rm}
 	case op == 0xa4, op == 0xa5, op == 0xab, op == 0xac, op == 0xad, op == 0xb3, op == 0xbb:
 		return changes(rm, reg|1<<RCX)
 	case op == 0xba:
@@ -177,14 +171,14 @@ func (i *Inst) twoByteEffects() Effects {
 		op >= 0xc2 && op <= 0xc6, op >= 0xd0 && op < 0xff:
 		return i.vectorEffects()
 	}
-	return changes(AllRegs, 0)
+	return changes(allRegs, 0)
 }
 
 // vectorEffects covers the SIMD instructions, of which only those named here use a general register.
-func (i *Inst) vectorEffects() Effects {
+func (i *inst) vectorEffects() isa.Effects {
 	reg, rm := i.regField().Set(), i.rmField().Set()
-	var e Effects
-	switch op := i.op; i.opMap {
+	var e isa.Effects
+	switch op := i.op(); i.opMap() {
 	case map0F, 5:
 		switch op {
 		case 0x2a, 0x6e, 0x7b, 0x92, 0xc4:
@@ -203,7 +197,7 @@ func (i *Inst) vectorEffects() Effects {
 		if op >= 0xe0 || !i.has(vector) && op >= 0x80 && op < 0xc8 { // BMI, ADX, movbe, crc32 and the like
 			e.Writes = reg | rm
 			if i.has(vector) {
-				e.Writes |= Reg(i.vvvv).Set()
+				e.Writes |= isa.Reg(i.vvvv()).Set()
 			}
 			e.Reads = e.Writes | 1<<RAX | 1<<RDX
 		}
@@ -219,7 +213,7 @@ func (i *Inst) vectorEffects() Effects {
 			e = changes(reg, rm|1<<RAX)
 		}
 	default:
-		return changes(AllRegs, 0)
+		return changes(allRegs, 0)
 	}
 	return e
 }

@@ -1,6 +1,10 @@
 package amd64
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // The lengths of branches with an 8-bit and a 32-bit distance.
 const (
@@ -9,10 +13,10 @@ const (
 	LongBranchLen = 6
 )
 
-// Breakpoint is the one-byte instruction that fills space where control never comes.
-const Breakpoint = 0xcc
-
-const noTrack = 0x3e
+const (
+	breakpoint = 0xcc // int3
+	noTrack    = 0x3e
+)
 
 // AppendShortJump appends a jump to the given distance from its end.
 func AppendShortJump(b []byte, distance int8) []byte { return append(b, 0xeb, byte(distance)) }
@@ -24,12 +28,12 @@ func AppendLongJump(b []byte, distance int32) []byte { return append32(append(b,
 func AppendCall(b []byte, distance int32) []byte { return append32(append(b, 0xe8), distance) }
 
 // AppendShortBranch appends a conditional jump to the given distance from its end.
-func AppendShortBranch(b []byte, c Cond, distance int8) []byte {
+func AppendShortBranch(b []byte, c isa.Cond, distance int8) []byte {
 	return append(b, 0x70|byte(c), byte(distance))
 }
 
 // AppendLongBranch is AppendShortBranch with a 32-bit distance.
-func AppendLongBranch(b []byte, c Cond, distance int32) []byte {
+func AppendLongBranch(b []byte, c isa.Cond, distance int32) []byte {
 	return append32(append(b, 0x0f, 0x80|byte(c)), distance)
 }
 
@@ -56,41 +60,41 @@ func AppendUntracked(b []byte) []byte { return append(b, noTrack) }
 const Later = 1 << 30
 
 // rip is the base of an operand that is relative to the instruction's end.
-const rip = NoReg + 1
+const rip = isa.NoReg + 1
 
 // Relative returns a RIP-relative operand whose displacement is filled in later.
-func Relative() Memory { return At(rip, Later) }
+func Relative() isa.Memory { return isa.At(rip, Later) }
 
 // Append appends the instruction for an operation. It has no encoding for Other, AddImm, Mask and Reserve.
-func Append(b []byte, o Operation) []byte {
+func Append(b []byte, o isa.Operation) []byte {
 	switch o.Op {
-	case LoadAddress:
+	case isa.LoadAddress:
 		return appendMemory(b, rexW, o.Dst, o.Mem, 0x8d)
-	case MoveImm:
+	case isa.MoveImm:
 		return appendMoveImm(b, o.Dst, o.Imm)
-	case Move:
+	case isa.Move:
 		return appendRegisters(b, rexW, o.Src, o.Dst, 0x89)
-	case Load64:
+	case isa.Load64:
 		return appendMemory(b, rexW, o.Dst, o.Mem, 0x8b)
-	case LoadSigned32:
+	case isa.LoadSigned32:
 		return appendMemory(b, rexW, o.Dst, o.Mem, 0x63)
-	case Store64:
+	case isa.Store64:
 		return appendMemory(b, rexW, o.Src, o.Mem, 0x89)
-	case Add:
+	case isa.Add:
 		return appendRegisters(b, rexW, o.Src, o.Dst, 0x01)
-	case CompareImm:
+	case isa.CompareImm:
 		return appendImmediateGroup(b, 7, o.Src, int32(o.Imm))
-	case Increment:
+	case isa.Increment:
 		return appendMemory(b, rexW, 0, o.Mem, 0xff)
-	case Push:
+	case isa.Push:
 		return appendOpcodeReg(b, 0, 0x50, o.Src)
-	case Pop:
+	case isa.Pop:
 		return appendOpcodeReg(b, 0, 0x58, o.Dst)
-	case JumpReg:
+	case isa.JumpReg:
 		return appendRegisters(b, 0, 4, o.Src, 0xff)
-	case CallMem:
+	case isa.CallMem:
 		return appendMemory(b, 0, 2, o.Mem, 0xff)
-	case JumpMem:
+	case isa.JumpMem:
 		return appendMemory(b, 0, 4, o.Mem, 0xff)
 	}
 	panic("amd64: an operation with no encoding")
@@ -105,11 +109,11 @@ func appendREX(b []byte, rex uint8) []byte {
 	return append(b, rexPresent|rex)
 }
 
-func appendOpcodeReg(b []byte, rex, op uint8, r Reg) []byte {
+func appendOpcodeReg(b []byte, rex, op uint8, r isa.Reg) []byte {
 	return append(appendREX(b, rex|uint8(r>>3)), op|uint8(r&7))
 }
 
-func appendMoveImm(b []byte, dst Reg, v int64) []byte {
+func appendMoveImm(b []byte, dst isa.Reg, v int64) []byte {
 	switch v {
 	case int64(uint32(v)):
 		return append32(appendOpcodeReg(b, 0, 0xb8, dst), int32(v))
@@ -119,26 +123,26 @@ func appendMoveImm(b []byte, dst Reg, v int64) []byte {
 	return binary.LittleEndian.AppendUint64(appendOpcodeReg(b, rexW, 0xb8, dst), uint64(v))
 }
 
-func appendImmediateGroup(b []byte, extension, r Reg, v int32) []byte {
+func appendImmediateGroup(b []byte, extension, r isa.Reg, v int32) []byte {
 	if v == int32(int8(v)) {
 		return append(appendRegisters(b, rexW, extension, r, 0x83), byte(v))
 	}
 	return append32(appendRegisters(b, rexW, extension, r, 0x81), v)
 }
 
-func appendRegisters(b []byte, rex uint8, reg, rm Reg, opcode ...byte) []byte {
+func appendRegisters(b []byte, rex uint8, reg, rm isa.Reg, opcode ...byte) []byte {
 	b = append(appendREX(b, rex|uint8(reg>>3)*rexR|uint8(rm>>3)), opcode...)
 	return append(b, 0xc0|byte(reg&7)<<3|byte(rm&7))
 }
 
-func appendMemory(b []byte, rex uint8, reg Reg, m Memory, opcode ...byte) []byte {
+func appendMemory(b []byte, rex uint8, reg isa.Reg, m isa.Memory, opcode ...byte) []byte {
 	const noIndex, noBase, usesSIB = 4, 5, 4
 	rex |= uint8(reg>>3) * rexR
-	if m.Base < NoReg {
+	if m.Base < isa.NoReg {
 		rex |= uint8(m.Base>>3) * rexB
 	}
 	sib := byte(noIndex << 3)
-	if m.Index != NoReg {
+	if m.Index != isa.NoReg {
 		rex |= uint8(m.Index>>3) * rexX
 		sib = [...]byte{1: 0, 2: 1, 4: 2, 8: 3}[m.Scale]<<6 | byte(m.Index&7)<<3
 	}
@@ -147,14 +151,16 @@ func appendMemory(b []byte, rex uint8, reg Reg, m Memory, opcode ...byte) []byte
 	switch m.Base {
 	case rip:
 		return append32(append(b, modRM|noBase), m.Disp)
-	case NoReg:
+	case isa.NoReg:
 		return append32(append(b, modRM|usesSIB, sib|noBase), m.Disp)
 	}
 	short := m.Disp == int32(int8(m.Disp))
-	if modRM |= 0x80; short {
-		modRM ^= 0xc0
+	if short {
+		modRM |= 0x40
+	} else {
+		modRM |= 0x80
 	}
-	if base := byte(m.Base & 7); m.Index != NoReg || base == usesSIB {
+	if base := byte(m.Base & 7); m.Index != isa.NoReg || base == usesSIB {
 		b = append(b, modRM|usesSIB, sib|base)
 	} else {
 		b = append(b, modRM|base)

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 func TestPlainLengthsAgreeWithTheDecoder(t *testing.T) {
@@ -12,12 +14,12 @@ func TestPlainLengthsAgreeWithTheDecoder(t *testing.T) {
 		for _, rex := range [][]byte{nil, {rexPresent | rexW}, {rexPresent | byte(random.IntN(16))}} {
 			code := binary.LittleEndian.AppendUint16(rex, uint16(key))
 			code = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(code, random.Uint64()), random.Uint64())
-			length := Plain().Of(code)
+			length := Arch().Plain().Of(code)
 			if length == 0 {
 				continue
 			}
 			plain++
-			if in := (Inst{}); !in.Decode(code) || int(in.Len) != length || in.Flow != Next || in.RelAt != 0 || in.IsPadding() {
+			if in := (isa.Inst{}); !in.Decode(Arch(), code) || int(in.Len) != length || in.Flow != isa.Next || in.HasRef() || in.IsPadding() {
 				t.Fatalf("% x is taken for a plain instruction of %d bytes, but is %+v", code, length, in)
 			}
 		}

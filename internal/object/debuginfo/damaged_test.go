@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/elfimage/elftest"
@@ -31,7 +32,7 @@ func carry(t *testing.T, file []byte) error {
 			patches = append(patches, text.Addr+at)
 		}
 	}
-	return Carry(t.Context(), elfimage.NewWriter(img, nil), img, nil, origins, patches)
+	return Carry(t.Context(), parallel.NewBudget(0), elfimage.NewWriter(img, nil), img, nil, origins, patches)
 }
 
 func sized(body []byte) []byte { return append(wire.AppendFixed(nil, uint64(len(body)), 4), body...) }

@@ -48,7 +48,7 @@ type source struct {
 
 // Carry gives w the debug sections of img, extended to the copies. patches are the jumps at old entries, and module
 // is nil without Go code. After an error, which says why, w has no debug sections.
-func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module *gotables.Module, origins *origin.Map, patches []uint64) error {
+func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, img *elfimage.Image, module *gotables.Module, origins *origin.Map, patches []uint64) error {
 	s, err := open(img)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module 
 	s.grant(len(s.pieces))
 	s.shareOutlines()
 	units := make([]*unit, len(s.headers))
-	err = parallel.Each(ctx, len(units), func() func(int) error {
+	err = workers.Each(ctx, len(units), func() func(int) error {
 		return func(i int) (err error) {
 			defer catch(&err)
 			units[i], err = s.readUnit(s.headers[i])
@@ -86,7 +86,7 @@ func Carry(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, module 
 	if err != nil {
 		return err
 	}
-	return store(ctx, w, img, changed)
+	return store(ctx, workers, w, img, changed)
 }
 
 // visitUnits makes the units safe to read in parallel: debug/dwarf completes each, with no lock, when a reader first enters it.
@@ -146,10 +146,10 @@ func open(img *elfimage.Image) (_ *source, err error) {
 
 // store adds the changed sections, compressed if the old ones were, and the others as they are.
 // Indexes of names are left out: a debugger that finds one looks for no other units.
-func store(ctx context.Context, w *elfimage.Writer, img *elfimage.Image, changed map[string][]byte) error {
+func store(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, img *elfimage.Image, changed map[string][]byte) error {
 	names, flags := slices.Sorted(maps.Keys(changed)), img.Section(infoSection).Flags&uint64(elf.SHF_COMPRESSED)
 	contents := make([][]byte, len(names))
-	err := parallel.Each(ctx, len(names), func() func(int) error {
+	err := workers.Each(ctx, len(names), func() func(int) error {
 		return func(i int) (err error) {
 			if contents[i] = changed[names[i]]; flags != 0 {
 				contents[i], err = compress(contents[i])

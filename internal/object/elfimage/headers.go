@@ -41,8 +41,9 @@ func (img *Image) readHeader() error {
 		return err
 	}
 	machine, class, kind := elf.Machine(h.Machine), elf.Class(data[elf.EI_CLASS]), elf.Type(h.Type)
+	img.Arch = ArchOf(machine)
 	switch {
-	case machine != elf.EM_X86_64 || class != elf.ELFCLASS64 || order == binary.BigEndian:
+	case img.Arch == nil || class != elf.ELFCLASS64 || order == binary.BigEndian:
 		return fmt.Errorf("is built for another architecture (%v, %v); give an x86-64 build", machine, class)
 	case kind != elf.ET_EXEC && kind != elf.ET_DYN:
 		return fmt.Errorf("is not a linked program (%v); give an executable or a shared library", kind)

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 
 // Image is a parsed ELF file. Every loaded segment and every section that it lists lies within Data.
 type Image struct {
+	Arch        *isa.Arch
 	Data        []byte
 	Header      elf.Header64
 	Segments    []elf.Prog64

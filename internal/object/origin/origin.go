@@ -34,18 +34,18 @@ type Kind uint8
 
 // The kinds of span.
 const (
-	Gap      Kind = iota // never runs
-	Copied               // the instructions from Old on, each as long as its original
-	Recoded              // does the work of the one instruction at Old
-	Inserted             // runs just before the instruction at Old
-	Beyond               // leaves for Old, where the original runs off its last instruction
-	Inlined              // does the work of the call at Old by the callee's own instructions
-	Aside                // continues such a span, which alone leads to it, and may call the rest of the callee
+	Gap         Kind = iota // never runs
+	Copied                  // the instructions from Old on, each as long as its original
+	Recoded                 // does the work of the one instruction at Old
+	Inserted                // runs just before the instruction at Old
+	PastEnd                 // leaves for Old, where the original runs off its last instruction
+	Inlined                 // does the work of the call at Old by the callee's own instructions
+	InlinedCold             // continues such a span, which alone leads to it, and may call the rest of the callee
 	kinds
 )
 
 // IsWork reports whether a span stands for some of the original's instructions, and not for the way to one.
-func (k Kind) IsWork() bool { return k == Copied || k == Recoded || k == Inlined || k == Aside }
+func (k Kind) IsWork() bool { return k == Copied || k == Recoded || k == Inlined || k == InlinedCold }
 
 // Span is a run of new code, which ends where the next span starts.
 type Span struct {
@@ -56,7 +56,7 @@ type Span struct {
 
 // Described returns the old address whose table entries hold at the start of the span.
 func (s Span) Described() uint64 {
-	if s.Kind == Beyond {
+	if s.Kind == PastEnd {
 		return uint64(s.Old) - 1
 	}
 	return uint64(s.Old)
@@ -64,25 +64,25 @@ func (s Span) Described() uint64 {
 
 // Map covers all the copies of a program. Its spans ascend, and the last is a Gap.
 type Map struct {
-	Original elfimage.Fingerprint
-	BuildID  []byte // the original's, if it had one
-	Spans    []Span
-	Borrowed []Borrowed // ascending
+	Original     elfimage.Fingerprint
+	BuildID      []byte // the original's, if it had one
+	Spans        []Span
+	InlinedInsts []InlinedInst // ascending
 	// Outdated says that a Temper wrote the program whose rules of safety were not yet today's.
 	Outdated bool
 }
 
-// Borrowed is an instruction of an inlined call, and the callee's that it stands for. Jumps, padding and the call of
+// InlinedInst is an instruction of an inlined call, and the callee's that it stands for. Jumps, padding and the call of
 // the rest stand for none.
-type Borrowed struct{ New, Old uint32 }
+type InlinedInst struct{ New, Old uint32 }
 
 // InCallee returns the old address of the inlined instruction that starts at a new one.
 func (m *Map) InCallee(addr uint64) (old uint64, ok bool) {
-	i, ok := slices.BinarySearchFunc(m.Borrowed, addr, func(b Borrowed, addr uint64) int { return cmp.Compare(uint64(b.New), addr) })
+	i, ok := slices.BinarySearchFunc(m.InlinedInsts, addr, func(b InlinedInst, addr uint64) int { return cmp.Compare(uint64(b.New), addr) })
 	if !ok {
 		return 0, false
 	}
-	return uint64(m.Borrowed[i].Old), true
+	return uint64(m.InlinedInsts[i].Old), true
 }
 
 // Find returns the index of the span that holds a new address, or -1 when that is in no copy.
@@ -110,7 +110,7 @@ func (m *Map) Encode() ([]byte, error) {
 	}
 	b := wire.AppendFixed([]byte(magic), version, 4)
 	b = wire.AppendText(append(b, m.Original[:]...), string(m.BuildID))
-	for _, column := range [][]byte{kindColumn, newColumn, oldColumn, encodeBorrowed(m.Borrowed)} {
+	for _, column := range [][]byte{kindColumn, newColumn, oldColumn, encodeInlined(m.InlinedInsts)} {
 		frame, err := wire.AppendCompressed(nil, column)
 		if err != nil {
 			return nil, err
@@ -120,9 +120,9 @@ func (m *Map) Encode() ([]byte, error) {
 	return b, nil
 }
 
-func encodeBorrowed(list []Borrowed) []byte {
+func encodeInlined(list []InlinedInst) []byte {
 	column := wire.AppendUnsigned(nil, uint64(len(list)))
-	var previous Borrowed
+	var previous InlinedInst
 	for _, b := range list {
 		column = wire.AppendUnsigned(column, uint64(b.New-previous.New))
 		column = wire.AppendSigned(column, int64(b.Old)-int64(previous.Old))
@@ -131,11 +131,11 @@ func encodeBorrowed(list []Borrowed) []byte {
 	return column
 }
 
-func decodeBorrowed(column *wire.Reader) (list []Borrowed) {
-	var previous Borrowed
+func decodeInlined(column *wire.Reader) (list []InlinedInst) {
+	var previous InlinedInst
 	for range column.Count() {
 		step := column.Unsigned()
-		previous = Borrowed{previous.New + uint32(step), previous.Old + uint32(column.Signed())}
+		previous = InlinedInst{previous.New + uint32(step), previous.Old + uint32(column.Signed())}
 		if step == 0 || step > elfimage.AddressLimit || previous.New > elfimage.AddressLimit {
 			column.Fail()
 			return nil
@@ -183,7 +183,7 @@ func Decode(data []byte) (*Map, error) {
 		columns[i].Data = content
 	}
 	if v > 1 {
-		if m.Borrowed = decodeBorrowed(&columns[3]); columns[3].Failed() {
+		if m.InlinedInsts = decodeInlined(&columns[3]); columns[3].Failed() {
 			return nil, damaged
 		}
 	}

@@ -18,15 +18,15 @@ func sample() *Map {
 		{New: 0x901b, Old: 0x1050, Kind: Inserted, Depth: 136},
 		{New: 0x9020, Kind: Gap},
 		{New: 0x9030, Old: 0x800, Kind: Copied},
-		{New: 0x9035, Old: 0x805, Kind: Beyond},
+		{New: 0x9035, Old: 0x805, Kind: PastEnd},
 		{New: 0x903a, Kind: Gap},
 	}}
 }
 
 func sampleWithInlining() *Map {
 	m := sample()
-	m.Spans = append(m.Spans, Span{New: 0x9040, Old: 0x900, Kind: Inlined}, Span{New: 0x9048, Old: 0x900, Kind: Aside}, Span{New: 0x9050})
-	m.Borrowed = []Borrowed{{0x9040, 0x1040}, {0x9043, 0x1043}, {0x9048, 0x1020}}
+	m.Spans = append(m.Spans, Span{New: 0x9040, Old: 0x900, Kind: Inlined}, Span{New: 0x9048, Old: 0x900, Kind: InlinedCold}, Span{New: 0x9050})
+	m.InlinedInsts = []InlinedInst{{0x9040, 0x1040}, {0x9043, 0x1043}, {0x9048, 0x1020}}
 	return m
 }
 

@@ -16,9 +16,9 @@ const exceptionSection = ".temper.except_table"
 
 // Rebuild adds an .eh_frame for the old code and the pieces together, since debuggers read only one, with its index
 // and the pieces' exception tables. The pieces ascend.
-func (f *Frames) Rebuild(ctx context.Context, w *elfimage.Writer, pieces []Piece, origins *origin.Map) error {
+func (f *Frames) Rebuild(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, pieces []Piece, origins *origin.Map) error {
 	descriptions := make([]description, len(pieces))
-	err := parallel.Each(ctx, len(pieces), func() func(int) error {
+	err := workers.Each(ctx, len(pieces), func() func(int) error {
 		d := describer{Frames: f, indexes: map[*FDE]int{}}
 		return func(i int) (err error) {
 			descriptions[i], err = d.describe(&pieces[i], origins)

@@ -12,14 +12,14 @@ import (
 	"github.com/temper-opt/temper/internal/profile/format/bolt"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
-	"github.com/temper-opt/temper/internal/rewrite/arrange"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
 // Fdata returns a profile for llvm-bolt, with the counts that Temper itself would lay the program out by.
-func Fdata(ctx context.Context, shelf *lift.Shelf, p *profile.Profile) ([]byte, error) {
-	t, entered := newTransfers(shelf.Program), map[uint64]uint64{}
-	err := eachGraph(ctx, shelf, p, func(g *lift.Graph, counts *attach.Counts) error {
-		if err := arrange.Infer(g, counts, infer.Options{}); err != nil {
+func Fdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile) ([]byte, error) {
+	t, entered := newTransfers(cache.Program), map[uint64]uint64{}
+	err := eachGraph(ctx, cache, p, func(g *lift.Graph, counts *attach.Counts) error {
+		if err := plan.Infer(g, counts, infer.Options{}); err != nil {
 			return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
 		}
 		for i, e := range g.Edges {
@@ -47,15 +47,15 @@ func Fdata(ctx context.Context, shelf *lift.Shelf, p *profile.Profile) ([]byte, 
 	return t.encode()
 }
 
-func eachGraph(ctx context.Context, shelf *lift.Shelf, p *profile.Profile, visit func(*lift.Graph, *attach.Counts) error) error {
+func eachGraph(ctx context.Context, cache *lift.GraphCache, p *profile.Profile, visit func(*lift.Graph, *attach.Counts) error) error {
 	records := p.ByFunction()
 	var functions []*lift.Function
-	for i := range shelf.Functions {
-		if f := &shelf.Functions[i]; f.Skip == lift.Eligible && records[f.Addr] != nil {
+	for i := range cache.Functions {
+		if f := &cache.Functions[i]; f.Skip == lift.Eligible && records[f.Addr] != nil {
 			functions = append(functions, f)
 		}
 	}
-	graphs, err := shelf.Take(ctx, functions)
+	graphs, err := cache.Get(ctx, functions)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package export
 import (
 	"context"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
@@ -12,9 +12,9 @@ import (
 
 // RecordedFdata returns what perf2bolt makes of branch records: their own counts, with no inference.
 // p names the functions that they passed through. BOLT may know code that our graphs lack, so the counts do not rest on them.
-func RecordedFdata(ctx context.Context, shelf *lift.Shelf, p *profile.Profile, seen *locate.Seen) ([]byte, error) {
-	r := recorded{newTransfers(shelf.Program), map[uint64]bool{}, map[uint64]bool{}}
-	err := eachGraph(ctx, shelf, p, func(g *lift.Graph, _ *attach.Counts) error {
+func RecordedFdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile, seen *locate.Observations) ([]byte, error) {
+	r := recorded{newTransfers(cache.Program), map[uint64]bool{}, map[uint64]bool{}}
+	err := eachGraph(ctx, cache, p, func(g *lift.Graph, _ *attach.Counts) error {
 		for _, e := range g.Edges {
 			if e.Kind != lift.Fall && e.To != lift.Outside {
 				r.labels[e.Addr] = true
@@ -28,13 +28,13 @@ func RecordedFdata(ctx context.Context, shelf *lift.Shelf, p *profile.Profile, s
 	returns := map[uint64]uint64{}
 	for pair, n := range seen.Branches {
 		flow := locate.Decode(r.program, pair.From).Flow
-		if flow == amd64.Return || pair.From == locate.Elsewhere {
+		if flow == isa.Return || pair.From == locate.Elsewhere {
 			returns[pair.To] = profile.Plus(returns[pair.To], n)
 		}
-		if flow == amd64.IndirectJump {
+		if flow == isa.IndirectJump {
 			r.labels[pair.To] = true
 		}
-		if flow != amd64.Return { // which BOLT would take for an entry
+		if flow != isa.Return { // which BOLT would take for an entry
 			r.add(pair.From, pair.To, n)
 		}
 	}
@@ -63,7 +63,7 @@ func (r recorded) findLabels(within uint64) {
 	r.scanned[part] = true
 	for addr := part; r.program.PartStart(addr) == part; {
 		in := locate.Decode(r.program, addr)
-		if in.Flow > amd64.Call && r.program.PartStart(in.Target(addr)) == part {
+		if in.Flow.IsDirectBranch() && r.program.PartStart(in.Target(addr)) == part {
 			r.labels[in.Target(addr)] = true
 		}
 		if addr += uint64(in.Len); in.Len == 0 {
@@ -78,7 +78,7 @@ func (r recorded) addRun(run locate.Pair, n uint64) {
 	for addr := run.From; addr < run.To; {
 		in := locate.Decode(r.program, addr)
 		next := addr + uint64(in.Len)
-		if r.labels[next] || in.Flow > amd64.Jump && !locate.IsJumpPair(r.program, addr) {
+		if r.labels[next] || in.Flow.IsConditional() && !locate.IsJumpPair(r.program, addr) {
 			r.add(addr, next, n)
 		}
 		addr = next

@@ -10,7 +10,7 @@ import (
 )
 
 // SampledFdata returns what perf2bolt makes of plain samples. Such files can be added before anything is estimated.
-func SampledFdata(p *lift.Program, seen *locate.Seen) ([]byte, error) {
+func SampledFdata(p *lift.Program, seen *locate.Observations) ([]byte, error) {
 	m, placeOf := bySymbols(p)
 	for addr, n := range seen.Samples {
 		if place := placeOf(addr); place != profile.Elsewhere {

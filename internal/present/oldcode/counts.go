@@ -20,8 +20,8 @@ func (s *survey) weighCounts(sampled bool) (_ *ledger, uncounted map[cause]uint6
 		}
 	}
 	called := s.directCalls()
-	for i, plan := range s.Plans {
-		if s.Counts[i] == nil {
+	for i, plan := range s.Copies {
+		if s.Copies[i].Counts == nil {
 			continue
 		}
 		s.weighCopy(l, i, s.shareByOldEntry(i, called))
@@ -36,7 +36,7 @@ func (s *survey) weighCounts(sampled bool) (_ *ledger, uncounted map[cause]uint6
 }
 
 func (s *survey) weighCopy(l *ledger, plan int, byOldEntry float64) {
-	p, counts := &s.Plans[plan], s.Counts[plan]
+	p, counts := &s.Copies[plan], s.Copies[plan].Counts
 	f := p.Graph.Function
 	copied, looping := make([]bool, len(p.Graph.Blocks)), s.loopsInOriginal(plan)
 	for _, b := range slices.Concat(p.Hot, p.Cold) {
@@ -59,11 +59,12 @@ func (s *survey) weighCopy(l *ledger, plan int, byOldEntry float64) {
 // directCalls returns how often the copies call or jump to each address.
 func (s *survey) directCalls() map[uint64]float64 {
 	called := map[uint64]float64{}
-	for i, counts := range s.Counts {
+	for i := range s.Copies {
+		counts := s.Copies[i].Counts
 		if counts == nil {
 			continue
 		}
-		g := s.Plans[i].Graph
+		g := s.Copies[i].Graph
 		for _, call := range g.Calls {
 			called[call.Target] += float64(counts.Blocks[call.Block].Value)
 		}
@@ -79,7 +80,7 @@ func (s *survey) directCalls() map[uint64]float64 {
 // shareByOldEntry returns the share of a function's counted calls that run the original: those through a pointer,
 // if its old entry does not jump to the copy.
 func (s *survey) shareByOldEntry(plan int, called map[uint64]float64) float64 {
-	p := &s.Plans[plan]
+	p := &s.Copies[plan]
 	g := p.Graph
 	unpatched := p.KeepsEntry && s.Program.KeepsCallers(g.Function.Addr)
 	if g.Patch == 0 {
@@ -91,7 +92,7 @@ func (s *survey) shareByOldEntry(plan int, called map[uint64]float64) float64 {
 	entries := 0.0
 	for j, e := range g.Edges {
 		if e.Kind == lift.Enter {
-			entries += float64(s.Counts[plan].Edges[j].Value)
+			entries += float64(s.Copies[plan].Counts.Edges[j].Value)
 		}
 	}
 	return max(entries-called[g.Function.Addr], 0) / max(entries, 1)
@@ -99,9 +100,9 @@ func (s *survey) shareByOldEntry(plan int, called map[uint64]float64) float64 {
 
 // unseenExits returns how often a copy was left by a jump whose target is not known.
 func (s *survey) unseenExits(plan int) (n uint64) {
-	for j, e := range s.Plans[plan].Graph.Edges {
+	for j, e := range s.Copies[plan].Graph.Edges {
 		if leavesUnseen(e) {
-			n = profile.Plus(n, s.Counts[plan].Edges[j].Value)
+			n = profile.Plus(n, s.Copies[plan].Counts.Edges[j].Value)
 		}
 	}
 	return n

@@ -11,8 +11,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/match/attach"
-	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite"
 )
 
 // Reason says why code runs in the original. A function that is unsafe to copy has its [lift.Reason].
@@ -43,12 +42,11 @@ type Estimate struct {
 	Losses  []Loss // the greatest first
 }
 
-// Rewrite is the copies of a program. Plans and Counts have the same indexes.
+// Rewrite is the copies of a program.
 type Rewrite struct {
 	Program *lift.Program
 	Profile *profile.Profile
-	Plans   []emit.Plan
-	Counts  []*attach.Counts // after inference; nil for a function that did not run
+	Copies  []rewrite.Copy
 }
 
 type cause struct {
@@ -131,7 +129,7 @@ type survey struct {
 
 func newSurvey(r Rewrite) *survey {
 	s := &survey{Rewrite: r, planOf: map[*lift.Function]int{}, records: r.Profile.ByFunction(), strays: map[int][]uint64{}}
-	for i, plan := range r.Plans {
+	for i, plan := range r.Copies {
 		s.planOf[plan.Graph.Function] = i
 	}
 	return s
@@ -145,4 +143,4 @@ func whyNoCopy(f *lift.Function) Reason {
 	return cmp.Or(Reason(f.Skip), NotCopied)
 }
 
-func leavesUnseen(e lift.Edge) bool { return e.Kind == lift.Leak || e.Kind == lift.Escape }
+func leavesUnseen(e lift.Edge) bool { return e.Kind == lift.Unresolved || e.Kind == lift.OutOfRange }

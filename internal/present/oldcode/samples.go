@@ -3,7 +3,7 @@ package oldcode
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -68,7 +68,7 @@ func (s *survey) weighTraining(t Training) *ledger {
 		f := s.Program.FunctionAt(addr)
 		reason := whyNoCopy(f)
 		if i, copied := s.planOf[f]; copied {
-			g := s.Plans[i].Graph
+			g := s.Copies[i].Graph
 			if g.Patch != 0 && addr >= f.Addr && addr <= g.Patch { // the way into the copy
 				continue
 			}
@@ -97,8 +97,8 @@ func (s *survey) weighRecorded(samples map[uint64]uint64) *ledger {
 		switch {
 		case !copied && (f == nil || s.records[f.Addr] == nil):
 			l.lose(f, whyNoCopy(f), float64(n))
-		case copied && s.isStray(s.Plans[i].Graph, addr):
-			l.lose(f, whyInOriginal(s.Plans[i].Graph), float64(n))
+		case copied && s.isStray(s.Copies[i].Graph, addr):
+			l.lose(f, whyInOriginal(s.Copies[i].Graph), float64(n))
 			s.strays[i] = append(s.strays[i], addr)
 		}
 	}
@@ -111,13 +111,13 @@ func (s *survey) isStray(g *lift.Graph, addr uint64) bool {
 		return false
 	}
 	in := locate.Decode(s.Program, s.Program.InstructionAt(addr))
-	return !in.IsNop() && in.Flow != amd64.Jump
+	return !in.IsNop() && in.Flow != isa.Jump
 }
 
 // loopsInOriginal marks the blocks on a loop through an unresolved jump, such as an interpreter's dispatch. The graph has
 // them, but the first round leaves the copy, and all later ones run in the original.
 func (s *survey) loopsInOriginal(plan int) []bool {
-	g := s.Plans[plan].Graph
+	g := s.Copies[plan].Graph
 	if len(s.strays[plan]) == 0 {
 		return make([]bool, len(g.Blocks))
 	}
@@ -155,7 +155,7 @@ func (s *survey) waysBack(g *lift.Graph, strays []uint64) (blocks []int32) {
 		if in.Flow.Continues() {
 			work = append(work, addr+uint64(in.Len))
 		}
-		if in.Flow.Direct() && in.Flow != amd64.Call {
+		if in.Flow.Direct() && in.Flow != isa.Call {
 			work = append(work, in.Target(addr))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
@@ -99,7 +98,7 @@ func packDetails(ctx context.Context, w *written, functions []*function, room in
 	order, details := slices.Concat(allowed, others), make([]string, len(functions))
 	for batch := range slices.Chunk(order, batchSize) {
 		packed := make([]string, len(batch))
-		err := parallel.Each(ctx, len(batch), func() func(int) error {
+		err := w.program.Workers.Each(ctx, len(batch), func() func(int) error {
 			var p packer
 			return func(i int) (err error) {
 				packed[i], err = pack(&p, describe(w, functions[batch[i]]))

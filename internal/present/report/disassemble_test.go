@@ -1,9 +1,12 @@
 package report
 
 import (
+	"debug/elf"
 	"encoding/hex"
 	"fmt"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 func TestDisassemble(t *testing.T) {
@@ -28,7 +31,7 @@ func TestDisassemble(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		size, text := disassemble(code, 0x1000, func(target uint64) string { return fmt.Sprintf("<%x>", target) })
+		size, text := disassemble(elfimage.ArchOf(elf.EM_X86_64), code, 0x1000, func(target uint64) string { return fmt.Sprintf("<%x>", target) })
 		if size != c.size || text != c.text {
 			t.Errorf("%s: got %d bytes as %q, want %d as %q", c.name, size, text, c.size, c.text)
 		}

@@ -48,7 +48,7 @@ func (f *function) count(block int) uint64 {
 
 // hotFunctions returns the table's functions, the hottest first.
 func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
-	c := catalog{program: in.Shelf.Program, unframed: findUnframed(in.Shelf.Program), byAddr: map[uint64]*function{}, allowed: map[*lift.Function]bool{}}
+	c := catalog{program: in.GraphCache.Program, unframed: findUnframed(in.GraphCache.Program), byAddr: map[uint64]*function{}, allowed: map[*lift.Function]bool{}}
 	for _, f := range in.Allowed {
 		c.allowed[f] = true
 	}
@@ -60,7 +60,7 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 	for addr := range records {
 		c.at(addr)
 	}
-	if err := c.addGraphs(ctx, in.Shelf); err != nil {
+	if err := c.addGraphs(ctx, in.GraphCache); err != nil {
 		return nil, err
 	}
 	for _, f := range c.byAddr {
@@ -70,7 +70,7 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 	c.addSamples(samples)
 	c.addUnframed(samples, in.Profile.Executed())
 	c.addCallees()
-	if err := c.addGraphs(ctx, in.Shelf); err != nil {
+	if err := c.addGraphs(ctx, in.GraphCache); err != nil {
 		return nil, err
 	}
 	return slices.SortedFunc(maps.Values(c.byAddr), func(a, b *function) int {
@@ -113,14 +113,14 @@ func (c *catalog) at(addr uint64) *function {
 	return f
 }
 
-func (c *catalog) addGraphs(ctx context.Context, shelf *lift.Shelf) error {
+func (c *catalog) addGraphs(ctx context.Context, cache *lift.GraphCache) error {
 	var missing []*lift.Function
 	for _, f := range c.byAddr {
 		if f.graph == nil && f.lifted != nil && f.lifted.Skip == lift.Eligible {
 			missing = append(missing, f.lifted)
 		}
 	}
-	graphs, err := shelf.Take(ctx, missing)
+	graphs, err := cache.Get(ctx, missing)
 	for _, g := range graphs {
 		c.byAddr[g.Function.Addr].graph = g
 	}

@@ -40,7 +40,7 @@ func newLister(w *written, f *function) *lister {
 }
 
 func (l *lister) line(code []byte, addr uint64, kind origin.Kind, name func(uint64) string) line {
-	size, text := disassemble(code, addr, name)
+	size, text := disassemble(l.image.Arch, code, addr, name)
 	index, seen := l.indexes[text]
 	if !seen {
 		index = len(l.texts)

@@ -15,9 +15,9 @@ import (
 
 // Input is a finished rewrite.
 type Input struct {
-	Quality *gather.Quality
-	Shelf   *lift.Shelf
-	Written []byte
+	Quality    *gather.Quality
+	GraphCache *lift.GraphCache
+	Written    []byte
 	// Profile is the sum of the profiles, before inference.
 	Profile *profile.Profile
 	// Allowed holds the eligible functions that the user has not ruled out.
@@ -81,7 +81,7 @@ func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
 	if err != nil {
 		return nil, err
 	}
-	written, err := readWritten(in.Shelf.Program, in.Written)
+	written, err := readWritten(in.GraphCache.Program, in.Written)
 	if err != nil {
 		return nil, fmt.Errorf("the rewritten program cannot be read back: %w", err)
 	}

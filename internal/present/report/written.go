@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -116,9 +116,9 @@ func (w *written) runsInto(span int) bool {
 	if span == 0 || w.origins.Spans[span-1].Kind == origin.Gap {
 		return false
 	}
-	var in amd64.Inst
+	var in isa.Inst
 	code := w.image.From(uint64(w.origins.Spans[span-1].New))[:w.spanSize(span-1)]
-	for len(code) > 0 && in.Decode(code) {
+	for len(code) > 0 && in.Decode(w.image.Arch, code) {
 		code = code[in.Len:]
 	}
 	return in.Flow.Continues() && !in.IsPadding()

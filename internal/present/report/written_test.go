@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -52,7 +53,7 @@ func inlined(t *testing.T) (*written, []*function) {
 	image, err := elfimage.Open(path)
 	check(t, err)
 	t.Cleanup(image.Close)
-	program, err := lift.Survey(t.Context(), image)
+	program, err := lift.Survey(t.Context(), parallel.NewBudget(0), image)
 	check(t, err)
 	graphs, err := program.Graphs(t.Context(), []*lift.Function{&program.Functions[0], &program.Functions[1]}, lift.ForLayout)
 	check(t, err)

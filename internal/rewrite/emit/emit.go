@@ -6,7 +6,6 @@ package emit
 import (
 	"context"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -74,7 +73,7 @@ type Fragment struct {
 	Lead, Trail uint32
 	Addr        uint64 // set by Link
 
-	borrowed []origin.Borrowed // counted like the spans
+	borrowed []origin.InlinedInst // counted like the spans
 	code     []byte
 	fixups   []fixup
 	align    uint64
@@ -124,7 +123,7 @@ type table struct {
 func Assemble(ctx context.Context, program *lift.Program, plans []Plan) ([]*Copy, error) {
 	copies := make([]*Copy, len(plans))
 	paths := findFastPaths(program, plans)
-	return copies, parallel.Each(ctx, len(plans), func() func(int) error {
+	return copies, program.Workers.Each(ctx, len(plans), func() func(int) error {
 		a := assembler{program: program, paths: paths}
 		return func(i int) error {
 			copies[i] = a.assemble(&plans[i])

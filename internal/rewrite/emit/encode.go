@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -74,7 +75,7 @@ func (a *assembler) encode() {
 	for area := range uint8(areas) {
 		f := &a.scratch
 		f.code, f.fixups, f.Spans = f.code[:0], f.fixups[:0], f.Spans[:0]
-		var borrowed []origin.Borrowed
+		var borrowed []origin.InlinedInst
 		for ; next < len(a.items) && a.items[next].area == area; next++ {
 			it := &a.items[next]
 			for ; len(fixups) > 0 && int(fixups[0].item) == next; fixups = fixups[1:] {
@@ -84,7 +85,7 @@ func (a *assembler) encode() {
 			a.encodeItem(f, next)
 			a.addSpan(f, it)
 			if it.callee != 0 {
-				borrowed = append(borrowed, origin.Borrowed{New: it.span.New, Old: it.callee})
+				borrowed = append(borrowed, origin.InlinedInst{New: it.span.New, Old: it.callee})
 			}
 		}
 		a.copy.fragments[area] = Fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), Spans: slices.Clone(f.Spans), borrowed: borrowed, align: 1}
@@ -97,10 +98,10 @@ func (a *assembler) encodeItem(f *Fragment, index int) {
 	case finished:
 		f.code = append(f.code, a.bytes[it.start:it.start+it.size]...)
 	case fixedBranch:
-		var in amd64.Inst
-		in.Decode(a.bytes[it.start : it.start+it.size])
-		f.code = append(append(f.code, a.bytes[it.start:it.start+int32(in.RelAt)]...), byte(a.items[index+1].size))
-		f.code = append(f.code, make([]byte, in.RelLen-1)...)
+		var in isa.Inst
+		in.Decode(a.program.Arch, a.bytes[it.start:it.start+it.size])
+		f.code = append(append(f.code, a.bytes[it.start:it.start+int32(in.Ref.At)]...), byte(a.items[index+1].size))
+		f.code = append(f.code, make([]byte, in.Ref.Kind.Len()-1)...)
 	case alignment, branchPadding:
 		f.code = amd64.AppendNops(f.code, int(it.size))
 	default:

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 )
@@ -27,7 +28,7 @@ type step struct {
 	block         *lift.Block // nil in an exit
 	exit          *lift.Edge
 	onward, aside int // steps; onward is the likelier
-	cond          amd64.Cond
+	cond          isa.Cond
 }
 
 // The places that are no step.
@@ -58,7 +59,7 @@ func doesWork(program *lift.Program, b *lift.Block) bool {
 		return false
 	}
 	for _, in := range program.Instructions(b) {
-		if in.Flow == amd64.Branch || in.Flow == amd64.Next && !in.IsBranchMarker() {
+		if in.Flow == isa.Branch || in.Flow == isa.Next && !in.IsBranchMarker() {
 			return true
 		}
 	}
@@ -73,8 +74,8 @@ func needsNoFrame(program *lift.Program, b *lift.Block) bool {
 	}
 	for _, in := range program.Instructions(b) {
 		effects := in.Effects()
-		computes := in.Flow == amd64.Next && in.CannotFault() && !effects.Reads.Has(amd64.RSP) && effects.Writes&^amd64.CallerSaved == 0
-		if !computes && !in.Flow.Direct() && !in.IsPlainReturn() {
+		computes := in.Flow == isa.Next && in.Has(isa.CannotFault) && !effects.Reads.Has(amd64.RSP) && effects.Writes&^program.Arch.CallerSaved == 0
+		if !computes && !in.Flow.Direct() && !in.Has(isa.PlainReturn) {
 			return false
 		}
 	}

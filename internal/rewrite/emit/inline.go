@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -39,7 +40,7 @@ func (a *assembler) inline(path *fastPath, block int32, call uint64) {
 // addInlinedAsides ends a fragment with the less likely steps of its inlined calls.
 func (a *assembler) addInlinedAsides() {
 	for _, c := range a.inlined {
-		a.addSteps(&c, c.inLine, len(c.steps), nowhere, origin.Aside)
+		a.addSteps(&c, c.inLine, len(c.steps), nowhere, origin.InlinedCold)
 	}
 	a.inlined = a.inlined[:0]
 }
@@ -62,10 +63,10 @@ func (a *assembler) addSteps(c *inlinedCall, from, to, after int, kind origin.Ki
 			a.addReferring(s, amd64.AppendCall(a.bytes, 0), reference{uint32(step.exit.Addr), oldEntry})
 		} else {
 			for addr, in := range a.program.Instructions(step.block) {
-				if in.Flow != amd64.Next || in.IsBranchMarker() {
+				if in.Flow != isa.Next || in.IsBranchMarker() {
 					continue
 				}
-				if fused = step.block.Ending == lift.Branches && addr+uint64(in.Len) == step.block.Addr+uint64(step.block.Body) && in.Fuses(); fused {
+				if fused = step.block.Ending == lift.Branches && addr+uint64(in.Len) == step.block.Addr+uint64(step.block.Body) && in.Has(isa.Fuses); fused {
 					pad(2)
 				}
 				a.addMoved(s, in, addr)
@@ -88,10 +89,10 @@ func (a *assembler) addSteps(c *inlinedCall, from, to, after int, kind origin.Ki
 }
 
 // addMoved adds an old instruction that is no branch.
-func (a *assembler) addMoved(s origin.Span, in *amd64.Inst, addr uint64) {
-	if in.RelAt != 0 {
+func (a *assembler) addMoved(s origin.Span, in *isa.Inst, addr uint64) {
+	if in.HasRef() {
 		to := reference{uint32(in.Target(addr)), oldByte}
-		a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{uint32(in.RelAt), in.Len - in.RelAt - 4, to}})
+		a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{uint32(in.Ref.At), in.Len - in.Ref.At - 4, to}})
 	}
 	a.add(s, append(a.bytes, a.program.Image.From(addr)[:in.Len]...))
 	a.items[len(a.items)-1].callee = uint32(addr)

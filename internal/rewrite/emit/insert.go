@@ -3,6 +3,7 @@ package emit
 import (
 	"encoding/binary"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -21,10 +22,10 @@ func (a *assembler) translateStub(edge int32, next label) {
 	}
 	for _, r := range a.graph.Restores(edge) {
 		if r.IsAddress && a.program.Image.Movable() {
-			lea := amd64.Operation{Op: amd64.LoadAddress, Dst: r.Reg, Mem: amd64.Relative()}
+			lea := isa.Operation{Op: isa.LoadAddress, Dst: r.Reg, Mem: amd64.Relative()}
 			a.addReferring(s, amd64.Append(a.bytes, lea), reference{uint32(r.Value), oldByte})
 		} else {
-			a.add(s, amd64.Append(a.bytes, amd64.Operation{Op: amd64.MoveImm, Dst: r.Reg, Imm: r.Value}))
+			a.add(s, amd64.Append(a.bytes, isa.Operation{Op: isa.MoveImm, Dst: r.Reg, Imm: r.Value}))
 		}
 	}
 	if next == noLabel || a.target(edge) != next {
@@ -37,11 +38,11 @@ func (a *assembler) translateStub(edge int32, next label) {
 // Go code has no red zone, and its checks of the stack limit leave room for just one more word.
 func (a *assembler) addIncrement(s origin.Span, to reference, keepFlags bool) {
 	if !keepFlags {
-		a.addReferring(s, amd64.Append(a.bytes, amd64.Operation{Op: amd64.Increment, Mem: amd64.Relative()}), to)
+		a.addReferring(s, amd64.Append(a.bytes, isa.Operation{Op: isa.Increment, Mem: amd64.Relative()}), to)
 		return
 	}
 	const scratch = amd64.RSI // no frame is described in terms of it
-	step := func(op amd64.Operation, deepens int) {
+	step := func(op isa.Operation, deepens int) {
 		if op.Mem == amd64.Relative() {
 			a.addReferring(s, amd64.Append(a.bytes, op), to)
 		} else {
@@ -51,15 +52,15 @@ func (a *assembler) addIncrement(s origin.Span, to reference, keepFlags bool) {
 	}
 	skip := func(bytes int) {
 		if a.graph.Function.Go == nil {
-			step(amd64.Operation{Op: amd64.LoadAddress, Dst: amd64.RSP, Mem: amd64.At(amd64.RSP, int32(-bytes))}, bytes)
+			step(isa.Operation{Op: isa.LoadAddress, Dst: amd64.RSP, Mem: isa.At(amd64.RSP, int32(-bytes))}, bytes)
 		}
 	}
 	skip(redZone)
-	step(amd64.Operation{Op: amd64.Push, Src: scratch}, 8)
-	step(amd64.Operation{Op: amd64.Load64, Dst: scratch, Mem: amd64.Relative()}, 0)
-	step(amd64.Operation{Op: amd64.LoadAddress, Dst: scratch, Mem: amd64.At(scratch, 1)}, 0)
-	step(amd64.Operation{Op: amd64.Store64, Src: scratch, Mem: amd64.Relative()}, 0)
-	step(amd64.Operation{Op: amd64.Pop, Dst: scratch}, -8)
+	step(isa.Operation{Op: isa.Push, Src: scratch}, 8)
+	step(isa.Operation{Op: isa.Load64, Dst: scratch, Mem: amd64.Relative()}, 0)
+	step(isa.Operation{Op: isa.LoadAddress, Dst: scratch, Mem: isa.At(scratch, 1)}, 0)
+	step(isa.Operation{Op: isa.Store64, Src: scratch, Mem: amd64.Relative()}, 0)
+	step(isa.Operation{Op: isa.Pop, Dst: scratch}, -8)
 	skip(-redZone)
 }
 
@@ -78,13 +79,13 @@ func (a *assembler) translateDispatch(block int32) {
 	if d.Guarded {
 		guard, entries := span(origin.Inserted, d.Addr), len(a.graph.Tables[d.Table].Entries)
 		a.keepInWindow(block, d.Addr, 2)
-		a.add(guard, amd64.Append(a.bytes, amd64.Operation{Op: amd64.CompareImm, Src: index, Imm: int64(entries)}))
-		a.addBranch(item{kind: branch, cond: amd64.NotBelow, span: guard}, a.findEdge(block, lift.Escape))
+		a.add(guard, amd64.Append(a.bytes, isa.Operation{Op: isa.CompareImm, Src: index, Imm: int64(entries)}))
+		a.addBranch(item{kind: branch, cond: amd64.NotBelow, span: guard}, a.findEdge(block, lift.OutOfRange))
 	}
 
 	s, code := span(origin.Recoded, d.Addr), a.bytes
 	if d.Narrowed {
-		if load.Op, load.Mem.Scale = amd64.LoadSigned32, 4; d.SpendsIndex() {
+		if load.Op, load.Mem.Scale = isa.LoadSigned32, 4; d.SpendsIndex() {
 			load.Dst = index
 		}
 	} else if d.Untracked {
@@ -98,15 +99,15 @@ func (a *assembler) translateDispatch(block int32) {
 		return
 	}
 
-	sum := amd64.Operation{Op: amd64.Add, Dst: load.Dst, Src: base}
+	sum := isa.Operation{Op: isa.Add, Dst: load.Dst, Src: base}
 	if d.Load.Dst == base {
 		sum.Dst, sum.Src = base, index
 	}
-	if code = amd64.Append(a.bytes, sum); d.Load.Op == amd64.JumpMem {
+	if code = amd64.Append(a.bytes, sum); d.Load.Op == isa.JumpMem {
 		if d.Untracked {
 			code = amd64.AppendUntracked(code)
 		}
-		code = amd64.Append(code, amd64.Operation{Op: amd64.JumpReg, Src: index})
+		code = amd64.Append(code, isa.Operation{Op: isa.JumpReg, Src: index})
 	}
 	a.add(s, code)
 }

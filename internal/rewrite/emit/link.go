@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
@@ -54,7 +53,7 @@ func Link(ctx context.Context, w *elfimage.Writer, program *lift.Program, copies
 	l.aimMethods(w, program)
 	l.listNativePieces(copies)
 	l.Origins = mapOrigins(program.Image, copies)
-	return l, parallel.Each(ctx, len(copies), func() func(int) error {
+	return l, program.Workers.Each(ctx, len(copies), func() func(int) error {
 		return func(i int) error {
 			for area, section := range sections {
 				if f := &copies[i].fragments[area]; len(f.code) > 0 {
@@ -88,7 +87,7 @@ func placeFragments(section *elfimage.NewSection, copies []*Copy, area int) {
 		f.Addr = (next + uint64(f.Lead) + f.align - 1) &^ (f.align - 1)
 		next = f.Addr + uint64(f.Size()+f.Trail)
 	}
-	section.Fill(bytes.Repeat([]byte{amd64.Breakpoint}, int(next-section.Addr)))
+	section.Fill(bytes.Repeat([]byte{0xcc}, int(next-section.Addr)))
 }
 
 func (l *Linked) record(c *Copy, marks []mark, into map[uint64]uint64) {
@@ -213,7 +212,7 @@ func mapOrigins(img *elfimage.Image, copies []*Copy) *origin.Map {
 		total += len(c.fragments[hot].Spans) + len(c.fragments[cold].Spans) + areas
 	}
 	spans := make([]origin.Span, 0, total)
-	var borrowed []origin.Borrowed
+	var borrowed []origin.InlinedInst
 	for area := range areas {
 		for _, c := range inArea(copies, area) {
 			f := &c.fragments[area]
@@ -234,5 +233,5 @@ func mapOrigins(img *elfimage.Image, copies []*Copy) *origin.Map {
 			spans, f.Spans = append(spans, origin.Span{New: uint32(f.Addr) + uint32(len(f.code))}), nil
 		}
 	}
-	return &origin.Map{Original: img.Fingerprint(), BuildID: id, Spans: spans, Borrowed: borrowed}
+	return &origin.Map{Original: img.Fingerprint(), BuildID: id, Spans: spans, InlinedInsts: borrowed}
 }

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -54,8 +55,8 @@ func (a *assembler) addLandings(area, first int) {
 func (a *assembler) addJumpToPad(pad uint64, to label) {
 	a.landings = append(a.landings, landing{pad, int32(len(a.items))})
 	s := span(origin.Inserted, pad)
-	var first amd64.Inst
-	if first.Decode(a.program.Image.From(pad)) && first.IsBranchMarker() {
+	var first isa.Inst
+	if first.Decode(a.program.Arch, a.program.Image.From(pad)) && first.IsBranchMarker() {
 		a.add(s, amd64.AppendBranchMarker(a.bytes))
 	}
 	a.items = append(a.items, item{kind: jump, span: s, to: to, away: reference{uint32(pad), oldEntry}})

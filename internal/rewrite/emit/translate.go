@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -13,7 +14,7 @@ type item struct {
 	span   origin.Span // New is its offset in the fragment
 	kind   itemKind
 	area   uint8
-	cond   amd64.Cond
+	cond   isa.Cond
 	oldLen uint8 // of the branch that it recodes
 	start  int32 // in assembler.bytes
 	size   int32
@@ -99,8 +100,8 @@ func (a *assembler) addReferring(s origin.Span, bytes []byte, to reference) {
 func (a *assembler) translateBody(index int32) (padded bool) {
 	block := &a.graph.Blocks[index]
 	code := a.program.Image.From(block.Addr)
-	var in amd64.Inst
-	plain := amd64.Plain()
+	var in isa.Inst
+	plain := a.program.Arch.Plain()
 	var run uint32 // where the instructions not yet added start
 	flush := func(at uint32) {
 		a.add(span(origin.Copied, block.Addr+uint64(run)), append(a.bytes, code[run:at]...))
@@ -115,13 +116,13 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 		if in.Len = uint8(plain.Of(code[at:])); in.Len > 0 && block.Dispatch < 0 && at+uint32(in.Len) < block.Body {
 			continue
 		}
-		in.Decode(code[at:])
+		in.Decode(a.program.Arch, code[at:])
 		addr := block.Addr + uint64(at)
 		isLoad := block.Dispatch >= 0 && addr == a.graph.Dispatches[block.Dispatch].Addr
 		callee, known := a.callee(&in, addr)
 		inlined := a.pathFor(index, callee)
-		isBranch := in.Flow != amd64.Next && !isLoad && inlined == nil && a.padsBranches(index)
-		if padded = a.padsBranches(index) && block.Ending == lift.Branches && at+uint32(in.Len) == block.Body && in.Fuses(); padded {
+		isBranch := in.Flow != isa.Next && !isLoad && inlined == nil && a.padsBranches(index)
+		if padded = a.padsBranches(index) && block.Ending == lift.Branches && at+uint32(in.Len) == block.Body && in.Has(isa.Fuses); padded {
 			flush(at)
 			a.keepInWindow(index, addr, 2)
 		} else if isBranch {
@@ -135,22 +136,22 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 		case inlined != nil:
 			replace(at)
 			a.inline(inlined, index, addr)
-		case known && in.Flow == amd64.IndirectCall:
+		case known && in.Flow == isa.IndirectCall:
 			replace(at)
 			a.addReferring(span(origin.Recoded, addr), amd64.AppendCall(a.bytes, 0), reference{uint32(callee), oldEntry})
 		case imported:
 			replace(at)
-			a.addThroughSlot(amd64.CallMem, addr, slot)
+			a.addThroughSlot(isa.CallMem, addr, slot)
 		case in.IsNop() && a.program.IsProbe(addr):
 			a.probes = append(a.probes, itemProbe{int32(len(a.items)), int32(at - run), addr})
 		case in.IsNop():
 			replace(at)
-		case in.RelAt != 0:
+		case in.HasRef():
 			to := reference{uint32(in.Target(addr)), oldByte}
-			if in.Flow == amd64.Call {
+			if in.Flow == isa.Call {
 				to.kind = oldEntry
 			}
-			a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{at - run + uint32(in.RelAt), in.Len - in.RelAt - 4, to}})
+			a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{at - run + uint32(in.Ref.At), in.Len - in.Ref.At - 4, to}})
 		}
 		if isBranch {
 			flush(at + uint32(in.Len))
@@ -161,11 +162,11 @@ func (a *assembler) translateBody(index int32) (padded bool) {
 }
 
 // callee returns where an instruction always goes, if it is such a call.
-func (a *assembler) callee(in *amd64.Inst, addr uint64) (target uint64, known bool) {
-	if in.Flow == amd64.Call {
+func (a *assembler) callee(in *isa.Inst, addr uint64) (target uint64, known bool) {
+	if in.Flow == isa.Call {
 		return in.Target(addr), true
 	}
-	if in.Flow == amd64.IndirectCall {
+	if in.Flow == isa.IndirectCall {
 		if target, known = a.program.Bound(in, addr); known {
 			return target, true
 		}
@@ -174,8 +175,8 @@ func (a *assembler) callee(in *amd64.Inst, addr uint64) (target uint64, known bo
 }
 
 // addThroughSlot does the work of a call or jump to a PLT entry, and of that entry. The loader still fills the slot.
-func (a *assembler) addThroughSlot(op amd64.Op, old, slot uint64) {
-	a.addReferring(span(origin.Recoded, old), amd64.Append(a.bytes, amd64.Operation{Op: op, Mem: amd64.Relative()}), reference{uint32(slot), oldByte})
+func (a *assembler) addThroughSlot(op isa.Op, old, slot uint64) {
+	a.addReferring(span(origin.Recoded, old), amd64.Append(a.bytes, isa.Operation{Op: op, Mem: amd64.Relative()}), reference{uint32(slot), oldByte})
 }
 
 func (a *assembler) translateEnding(index int32, padded bool, next label) {
@@ -188,7 +189,7 @@ func (a *assembler) translateEnding(index int32, padded bool, next label) {
 	case lift.Jumps:
 		if slot, ok := a.program.LinkageSlot(a.graph.Edges[fall].Addr); ok && a.destination(fall) == noLabel {
 			a.keepInWindow(index, last, 1)
-			a.addThroughSlot(amd64.JumpMem, last, slot)
+			a.addThroughSlot(isa.JumpMem, last, slot)
 			a.countTaken(fall)
 		} else {
 			a.goOn(fall, span(origin.Recoded, last), oldLen, next)
@@ -236,7 +237,7 @@ func (a *assembler) addTaken(count float64) {
 
 func (a *assembler) findEdge(block int32, kind lift.EdgeKind) int32 {
 	first, end := a.graph.DirectOut(block)
-	if kind == lift.Escape {
+	if kind == lift.OutOfRange {
 		first, end = a.graph.Out(block)
 	}
 	for edge := first; edge < end; edge++ {
@@ -250,7 +251,7 @@ func (a *assembler) findEdge(block int32, kind lift.EdgeKind) int32 {
 // goOn follows an edge, by a jump unless its destination is the next piece.
 func (a *assembler) goOn(edge int32, s origin.Span, oldLen uint8, next label) {
 	if next == noLabel || a.destination(edge) != next {
-		if from := a.graph.Edges[edge].From; a.graph.Blocks[from].Ending != lift.BranchesFixed && s.Kind != origin.Beyond {
+		if from := a.graph.Edges[edge].From; a.graph.Blocks[from].Ending != lift.BranchesFixed && s.Kind != origin.PastEnd {
 			a.keepInWindow(from, uint64(s.Old), 1)
 		}
 		a.addBranch(item{kind: jump, span: s, oldLen: oldLen}, edge)
@@ -264,7 +265,7 @@ func (a *assembler) addBranch(it item, edge int32) {
 func (a *assembler) addBranchTo(it item, edge int32, to label) {
 	e := &a.graph.Edges[edge]
 	it.to, it.away = to, reference{uint32(e.Addr), oldEntry}
-	if e.Kind == lift.Escape {
+	if e.Kind == lift.OutOfRange {
 		it.away.kind = oldByte // the load may be the entry, whose copy would fail the guard again
 	}
 	a.items = append(a.items, it)
@@ -277,14 +278,14 @@ func (a *assembler) edgeSpan(edge int32) origin.Span {
 	switch {
 	case e.From == lift.Outside, e.Kind == lift.Case, a.stubs[edge] == beforeTarget:
 		return span(origin.Inserted, a.graph.Blocks[e.To].Addr)
-	case e.Kind == lift.Escape:
+	case e.Kind == lift.OutOfRange:
 		return span(origin.Inserted, e.Addr)
 	}
 	if from := &a.graph.Blocks[e.From]; from.Ending != lift.Falls {
 		return span(origin.Inserted, from.Addr+uint64(from.Body))
 	}
 	if e.To == lift.Outside {
-		return span(origin.Beyond, e.Addr)
+		return span(origin.PastEnd, e.Addr)
 	}
 	return span(origin.Inserted, e.Addr)
 }

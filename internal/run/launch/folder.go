@@ -21,7 +21,7 @@ const spareLevels = 4
 // and anyone can see its path among the command's arguments. So the mirror inside shuts out whom the real folders do.
 type folder struct {
 	top     string
-	shelf   string // private, for the versions that are not in place
+	cache   string // private, for the versions that are not in place
 	mirrors string // holds the spare levels, and below them root
 	root    string // stands for "/"
 }
@@ -33,12 +33,12 @@ func makeFolder() (folder, error) {
 	}
 	// Names have a fixed length because the length of a program's path shifts its stack.
 	top := filepath.Join(parent, "temper-"+randomName())
-	f := folder{top: top, shelf: filepath.Join(top, "shelf"), mirrors: filepath.Join(top, "mirror")}
+	f := folder{top: top, cache: filepath.Join(top, "cache"), mirrors: filepath.Join(top, "mirror")}
 	if err := makeDir(f.top, 0o711); err != nil {
 		return folder{}, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
 	}
 	f.root, err = makeRoot(f.mirrors)
-	if err := cmp.Or(err, makeDir(f.shelf, 0o700)); err != nil {
+	if err := cmp.Or(err, makeDir(f.cache, 0o700)); err != nil {
 		return folder{}, errors.Join(err, os.RemoveAll(f.top))
 	}
 	return f, nil

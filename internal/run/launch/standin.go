@@ -87,12 +87,12 @@ func (s *StandIn) IsAt(path string) bool {
 func (s *StandIn) Add(content io.Reader, model string) (Version, error) {
 	v := Version(s.versions)
 	s.versions++
-	if err := writeProgram(s.shelf(v), content, model); err != nil {
+	if err := writeProgram(s.cache(v), content, model); err != nil {
 		return v, err
 	}
 	// The mirror has the program's folders, not the model's.
 	if output.FolderHides(model, s.original) {
-		return v, os.Chmod(s.shelf(v), 0o500)
+		return v, os.Chmod(s.cache(v), 0o500)
 	}
 	return v, nil
 }
@@ -104,16 +104,16 @@ func (s *StandIn) Switch(v Version) error {
 		return fmt.Errorf("the stand-in has no version %d", v)
 	}
 	s.EndProcesses()
-	if err := os.Rename(s.file, s.shelf(s.current)); err != nil {
+	if err := os.Rename(s.file, s.cache(s.current)); err != nil {
 		return err
 	}
 	s.current = v
-	return os.Rename(s.shelf(v), s.file)
+	return os.Rename(s.cache(v), s.file)
 }
 
 // shelf is where a version waits while another is in place.
-func (s *StandIn) shelf(v Version) string {
-	return filepath.Join(s.folder.shelf, fmt.Sprint(v))
+func (s *StandIn) cache(v Version) string {
+	return filepath.Join(s.folder.cache, fmt.Sprint(v))
 }
 
 // Close ends what still runs, and removes the stand-in. Links are removed, never followed.

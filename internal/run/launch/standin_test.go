@@ -160,7 +160,7 @@ func TestStandInIsAsPrivateAsTheProgram(t *testing.T) {
 	s := stage(t, Program{Path: "open/group/closed/lib", Soname: "lib"}, "")
 	image := filepath.Join(s.folder.root, dir)
 	for path, want := range map[string]os.FileMode{
-		s.folder.top: 0o711, s.folder.shelf: 0o700, s.folder.root: 0o755, image + "/open": 0o755, image + "/open/group": 0o750,
+		s.folder.top: 0o711, s.folder.cache: 0o700, s.folder.root: 0o755, image + "/open": 0o755, image + "/open/group": 0o750,
 		image + "/open/group/closed": 0o700, filepath.Dir(s.Path()): 0o700, s.Path(): 0o551,
 	} {
 		info, err := os.Stat(path)

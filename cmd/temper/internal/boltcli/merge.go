@@ -18,7 +18,7 @@ import (
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/profile/format/bolt"
 	"github.com/temper-opt/temper/internal/profile/load"
-	"github.com/temper-opt/temper/internal/rewrite/counting"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
 
 // mergeInput is a regular file that is not empty.
@@ -118,7 +118,7 @@ func (j *job) mergeInputs() (inputs []mergeInput, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the profile: %w", err)
 		}
-		for _, path := range slices.DeleteFunc(paths, counting.IsTemporary) {
+		for _, path := range slices.DeleteFunc(paths, hook.IsTemporary) {
 			head, err := readHead(path)
 			switch isFdata := bolt.MatchesFdata(head); {
 			case err != nil:

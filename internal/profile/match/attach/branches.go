@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
@@ -53,7 +53,7 @@ func EndsInTwoJumps(p *lift.Program, g *lift.Graph, fall *lift.Edge) bool {
 func (t *Trace) Branch(from, to, n uint64) bool {
 	g := t.graph
 	flow := locate.Decode(t.program, from).Flow
-	if edge := t.fallTo(from); flow == amd64.Jump && edge >= 0 && EndsInTwoJumps(t.program, g, &g.Edges[edge]) {
+	if edge := t.fallTo(from); flow == isa.Jump && edge >= 0 && EndsInTwoJumps(t.program, g, &g.Edges[edge]) {
 		t.implied[edge] = profile.Plus(t.implied[edge], n)
 	}
 	block, holds := g.BlockFrom(from)
@@ -61,10 +61,10 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 		return true // padding or a lone jump, which the edge before it passes over
 	}
 	b := &g.Blocks[block]
-	switch isCall := flow == amd64.Call || flow == amd64.IndirectCall; {
-	case flow == amd64.Return, isCall && t.fallTo(to) < 0, isCall && to != b.Addr+uint64(b.Len):
+	switch isCall := flow.IsCall(); {
+	case flow == isa.Return, isCall && t.fallTo(to) < 0, isCall && to != b.Addr+uint64(b.Len):
 		return false
-	case flow > amd64.Call && (to == locate.Elsewhere || to == g.Function.Addr):
+	case flow.IsDirectBranch() && (to == locate.Elsewhere || to == g.Function.Addr):
 		// BOLT has no address for the PLT, and gives a function's start for a jump back from its cold part.
 		in := locate.Decode(t.program, from)
 		to = in.Target(from)
@@ -84,11 +84,11 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 // Arrive counts a transfer that is no edge of a block, if it enters the function, or returns to the end of a block.
 func (t *Trace) Arrive(from, to, n uint64) {
 	flow := locate.Decode(t.program, from).Flow
-	if edge := t.entryAt(to); edge >= 0 && flow != amd64.Return {
+	if edge := t.entryAt(to); edge >= 0 && flow != isa.Return {
 		t.take(edge, n)
 		return
 	}
-	mayReturn := flow == amd64.Return || from == locate.Elsewhere
+	mayReturn := flow == isa.Return || from == locate.Elsewhere
 	if edge := t.fallTo(to); edge >= 0 && mayReturn && locate.IsCall(t.program, t.program.InstructionAt(to-1)) {
 		t.implied[edge] = profile.Plus(t.implied[edge], n)
 	}

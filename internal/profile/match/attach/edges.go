@@ -33,7 +33,7 @@ func (f *edgeFinder) edgeTo(block int32, addr uint64) (found int32) {
 	found = -1
 	for edge := first; edge < end; edge++ {
 		switch e := &f.graph.Edges[edge]; {
-		case e.Kind == lift.Escape || e.Kind == lift.Leak:
+		case e.Kind == lift.OutOfRange || e.Kind == lift.Unresolved:
 		case e.Addr == addr:
 			return edge
 		case e.To != lift.Outside && f.graph.Blocks[e.To].Addr == addr:
@@ -105,7 +105,7 @@ func (f *edgeFinder) index() {
 		}
 	}
 	for edge, e := range slices.Backward(g.Edges) {
-		if e.Kind != lift.Escape && e.Kind != lift.Leak {
+		if e.Kind != lift.OutOfRange && e.Kind != lift.Unresolved {
 			add(edge, e.Addr)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/fit"
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
@@ -117,7 +116,7 @@ func (e *estimator) exchange(ctx context.Context) error {
 			seen[f][0] = fit.Observation{Samples: 1, Exposure: 1 / calls, Steadiness: 2}
 		}
 	}
-	return parallel.Each(ctx, len(sampled), func() func(int) error {
+	return e.Workers.Each(ctx, len(sampled), func() func(int) error {
 		return func(i int) error {
 			sampled[i].chain.Fit(seen[sampled[i]])
 			sampled[i].sumUp()

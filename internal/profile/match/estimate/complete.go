@@ -18,8 +18,8 @@ type Hint struct {
 
 // Complete returns the records of functions that have changed since they were counted, and of those that they are
 // likely to call, unless those are settled. Each goroutine calls newHinter once.
-func Complete(ctx context.Context, shelf *lift.Shelf, changed, settled []*lift.Function, newHinter func() func(*lift.Graph) Hint) ([]profile.Function, error) {
-	e := &estimator{Shelf: shelf, unit: 1, cold: coldIfConservative, byTarget: map[*lift.Function]*function{}}
+func Complete(ctx context.Context, cache *lift.GraphCache, changed, settled []*lift.Function, newHinter func() func(*lift.Graph) Hint) ([]profile.Function, error) {
+	e := &estimator{GraphCache: cache, unit: 1, cold: coldIfConservative, byTarget: map[*lift.Function]*function{}}
 	e.newWitness = func() func(*lift.Graph) evidence {
 		hinter := newHinter()
 		return func(g *lift.Graph) evidence { return hinter(g).evidence() }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
@@ -33,20 +32,20 @@ const (
 )
 
 // Counts returns the records of the functions that probably ran.
-func Counts(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen, zeros freq.ZeroCount) ([]profile.Function, error) {
-	seen = atInstructions(shelf.Program, seen)
-	e := &estimator{Shelf: shelf, unit: PerSample, cold: coldIfConservative, byTarget: map[*lift.Function]*function{}}
+func Counts(ctx context.Context, cache *lift.GraphCache, seen *locate.Observations, zeros freq.ZeroCount) ([]profile.Function, error) {
+	seen = atInstructions(cache.Program, seen)
+	e := &estimator{GraphCache: cache, unit: PerSample, cold: coldIfConservative, byTarget: map[*lift.Function]*function{}}
 	if zeros == freq.Optimistic {
 		e.cold = coldIfOptimistic
 	}
 	e.newWitness = func() func(*lift.Graph) evidence {
-		return func(g *lift.Graph) evidence { return observe(shelf.Program, g, seen) }
+		return func(g *lift.Graph) evidence { return observe(cache.Program, g, seen) }
 	}
-	return e.run(ctx, sampledFunctions(shelf.Program, seen), e.followCalls, e.exchange, e.followCalls)
+	return e.run(ctx, sampledFunctions(cache.Program, seen), e.followCalls, e.exchange, e.followCalls)
 }
 
 type estimator struct {
-	*lift.Shelf
+	*lift.GraphCache
 	newWitness func() func(*lift.Graph) evidence // called once by each goroutine
 	unit       float64                           // what a count of the chain stands for
 	cold       float64                           // the chance of having run below which a block is cold
@@ -76,7 +75,7 @@ func (e *estimator) run(ctx context.Context, seen []*lift.Function, steps ...fun
 	}
 	slices.SortFunc(likely, func(a, b *function) int { return cmp.Compare(a.graph.Function.Addr, b.graph.Function.Addr) })
 	records := make([]profile.Function, len(likely))
-	return records, parallel.Each(ctx, len(likely), func() func(int) error {
+	return records, e.Workers.Each(ctx, len(likely), func() func(int) error {
 		return func(i int) error {
 			attach.Describe(&records[i], e.Program, likely[i].graph, e.counts(likely[i]))
 			return nil
@@ -85,8 +84,8 @@ func (e *estimator) run(ctx context.Context, seen []*lift.Function, steps ...fun
 }
 
 // atInstructions moves the callers to the starts of their calls.
-func atInstructions(p *lift.Program, seen *locate.Seen) *locate.Seen {
-	moved := &locate.Seen{Samples: seen.Samples, Callers: make(map[uint64]uint64, len(seen.Callers))}
+func atInstructions(p *lift.Program, seen *locate.Observations) *locate.Observations {
+	moved := &locate.Observations{Samples: seen.Samples, Callers: make(map[uint64]uint64, len(seen.Callers))}
 	for addr, n := range seen.Callers {
 		call := p.InstructionAt(addr)
 		moved.Callers[call] = profile.Plus(moved.Callers[call], n)
@@ -94,7 +93,7 @@ func atInstructions(p *lift.Program, seen *locate.Seen) *locate.Seen {
 	return moved
 }
 
-func sampledFunctions(p *lift.Program, seen *locate.Seen) []*lift.Function {
+func sampledFunctions(p *lift.Program, seen *locate.Observations) []*lift.Function {
 	sampled := map[*lift.Function]bool{}
 	for _, counts := range []map[uint64]uint64{seen.Samples, seen.Callers} {
 		for addr := range counts {
@@ -107,12 +106,12 @@ func sampledFunctions(p *lift.Program, seen *locate.Seen) []*lift.Function {
 }
 
 func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
-	graphs, err := e.Take(ctx, targets)
+	graphs, err := e.Get(ctx, targets)
 	if err != nil {
 		return err
 	}
 	added := make([]*function, len(graphs))
-	err = parallel.Each(ctx, len(graphs), func() func(int) error {
+	err = e.Workers.Each(ctx, len(graphs), func() func(int) error {
 		witness := e.newWitness()
 		return func(i int) error {
 			added[i] = newFunction(e.Program, graphs[i], witness(graphs[i]))

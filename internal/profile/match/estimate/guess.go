@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/base/fit"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
@@ -76,6 +76,7 @@ func (f *function) guess(p *lift.Program) []fit.Edge {
 // facts holds what the code alone says of each block.
 type facts struct {
 	*function
+	arch        *isa.Arch
 	rare        []float64 // the share with which the block is entered, or 1
 	waysIn      []int32
 	calls       []bool
@@ -85,7 +86,7 @@ type facts struct {
 
 func (f *function) gatherFacts(p *lift.Program) *facts {
 	g, n := f.graph, len(f.graph.Blocks)
-	x := &facts{f, make([]float64, n), make([]int32, n), make([]bool, n), make([]uint64, n), math.MaxUint64}
+	x := &facts{f, p.Arch, make([]float64, n), make([]int32, n), make([]bool, n), make([]uint64, n), math.MaxUint64}
 	for i, b := range g.Blocks {
 		if x.rare[i], x.part[i] = failing, p.PartStart(b.Addr); b.Ending == lift.Leaves && x.part[i] == x.part[0] {
 			x.firstReturn = min(x.firstReturn, b.Addr)
@@ -128,9 +129,9 @@ func rarityOfGoCall(callee string) float64 {
 
 func (x *facts) rarity(e *lift.Edge) float64 {
 	switch {
-	case e.Kind == lift.Escape:
+	case e.Kind == lift.OutOfRange:
 		return failing
-	case e.Kind == lift.Leak && x.graph.Blocks[e.From].Dispatch >= 0:
+	case e.Kind == lift.Unresolved && x.graph.Blocks[e.From].Dispatch >= 0:
 		return setAside
 	case e.To == lift.Outside:
 		return 1
@@ -146,7 +147,7 @@ func (x *facts) traits(e *lift.Edge) (has [traits]bool) {
 	if has[fallsThrough] = e.Kind == lift.Fall; has[fallsThrough] {
 		cond = cond.Opposite()
 	}
-	if has[whenNegative] = cond == amd64.Negative; e.To == lift.Outside {
+	if has[whenNegative] = x.arch.Decoder.HoldsWhenNegative(cond); e.To == lift.Outside {
 		return has
 	}
 	to := &g.Blocks[e.To]

@@ -2,7 +2,7 @@ package estimate
 
 import (
 	"github.com/temper-opt/temper/internal/base/fit"
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
@@ -15,8 +15,8 @@ const (
 	usualExposure = 2 // of any instruction, on average
 )
 
-func exposure(w amd64.Work) float64 {
-	return [amd64.Works]float64{amd64.Simple: 1, amd64.Accessing: 4, amd64.Calling: 2, amd64.Slow: 30}[w]
+func exposure(w isa.Cost) float64 {
+	return [isa.Costs]float64{isa.SimpleCost: 1, isa.MemoryCost: 4, isa.CallCost: 2, isa.SlowCost: 30}[w]
 }
 
 // ranSamples stands for the samples of a block that has none, but is in a call chain.
@@ -24,7 +24,7 @@ const ranSamples = 0.5
 
 // observe sums the samples and the exposure of each block. An interrupt is taken after the instruction that was slow,
 // so a block is exposed to the way into it, and not to its own last instruction.
-func observe(p *lift.Program, g *lift.Graph, seen *locate.Seen) evidence {
+func observe(p *lift.Program, g *lift.Graph, seen *locate.Observations) evidence {
 	ev, samples := evidence{own: make([]fit.Observation, len(g.Blocks)+1), onStack: make([]float64, len(g.Blocks))}, 0.0
 	for _, call := range g.Calls {
 		ev.onStack[call.Block] += float64(seen.Callers[call.Addr])
@@ -43,7 +43,7 @@ func observe(p *lift.Program, g *lift.Graph, seen *locate.Seen) evidence {
 			before = onFallThrough
 		}
 		for addr, in := range p.Instructions(&g.Blocks[b]) {
-			o.Samples, o.Exposure, before = o.Samples+float64(seen.Samples[addr]), o.Exposure+before, exposure(in.Work())
+			o.Samples, o.Exposure, before = o.Samples+float64(seen.Samples[addr]), o.Exposure+before, exposure(in.Cost())
 		}
 		if o.Samples == 0 && ev.onStack[b] > 0 {
 			o.Samples = ranSamples

@@ -13,16 +13,16 @@ import (
 )
 
 // PerInstruction is [Counts] for other methods of inference: each block has its samples per instruction, and no edge has a count.
-func PerInstruction(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen) ([]profile.Function, error) {
-	graphs, err := shelf.Take(ctx, sampledFunctions(shelf.Program, &locate.Seen{Samples: seen.Samples}))
+func PerInstruction(ctx context.Context, cache *lift.GraphCache, seen *locate.Observations) ([]profile.Function, error) {
+	graphs, err := cache.Get(ctx, sampledFunctions(cache.Program, &locate.Observations{Samples: seen.Samples}))
 	records := make([]profile.Function, len(graphs))
 	for i, g := range graphs {
-		attach.Describe(&records[i], shelf.Program, g, perInstruction(shelf.Program, g, seen))
+		attach.Describe(&records[i], cache.Program, g, perInstruction(cache.Program, g, seen))
 	}
 	return records, err
 }
 
-func perInstruction(p *lift.Program, g *lift.Graph, seen *locate.Seen) *attach.Counts {
+func perInstruction(p *lift.Program, g *lift.Graph, seen *locate.Observations) *attach.Counts {
 	c := attach.NewCounts(g)
 	for b := range g.Blocks {
 		samples := 0.0
@@ -37,7 +37,7 @@ func perInstruction(p *lift.Program, g *lift.Graph, seen *locate.Seen) *attach.C
 }
 
 // Skipped returns a record of one block for each sampled function that has no graph, so that shares of the whole are right.
-func Skipped(p *lift.Program, seen *locate.Seen) []profile.Function {
+func Skipped(p *lift.Program, seen *locate.Observations) []profile.Function {
 	samples := map[uint64]uint64{}
 	for addr, n := range seen.Samples {
 		if f := p.FunctionAt(addr); f != nil && f.Skip != lift.Eligible {

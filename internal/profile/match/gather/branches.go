@@ -13,32 +13,32 @@ import (
 )
 
 // Branches returns the records of the functions that branch records passed through, with no inference.
-func Branches(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen) ([]profile.Function, error) {
+func Branches(ctx context.Context, cache *lift.GraphCache, seen *locate.Observations) ([]profile.Function, error) {
 	traces := map[*lift.Function]*attach.Trace{}
 	for _, pairs := range []map[locate.Pair]uint64{seen.Branches, seen.Runs} {
 		for pair := range pairs {
 			for _, addr := range []uint64{pair.From, pair.To} {
-				if f := shelf.FunctionAt(addr); f != nil && f.Skip == lift.Eligible {
+				if f := cache.FunctionAt(addr); f != nil && f.Skip == lift.Eligible {
 					traces[f] = nil
 				}
 			}
 		}
 	}
-	graphs, err := shelf.Take(ctx, slices.SortedFunc(maps.Keys(traces), func(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }))
+	graphs, err := cache.Get(ctx, slices.SortedFunc(maps.Keys(traces), func(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }))
 	if err != nil {
 		return nil, err
 	}
 	for _, g := range graphs {
-		traces[g.Function] = attach.NewTrace(shelf.Program, g)
+		traces[g.Function] = attach.NewTrace(cache.Program, g)
 	}
 	for pair, n := range seen.Branches {
-		from, to := traces[shelf.FunctionAt(pair.From)], traces[shelf.FunctionAt(pair.To)]
+		from, to := traces[cache.FunctionAt(pair.From)], traces[cache.FunctionAt(pair.To)]
 		if isEdge := from != nil && from.Branch(pair.From, pair.To, n); to != nil && (!isEdge || from != to) {
 			to.Arrive(pair.From, pair.To, n)
 		}
 	}
 	for run, n := range seen.Runs {
-		if f := shelf.FunctionAt(run.From); traces[f] != nil && shelf.FunctionAt(run.To) == f {
+		if f := cache.FunctionAt(run.From); traces[f] != nil && cache.FunctionAt(run.To) == f {
 			traces[f].Run(run.From, run.To, n)
 		}
 	}
@@ -57,7 +57,7 @@ func Branches(ctx context.Context, shelf *lift.Shelf, seen *locate.Seen) ([]prof
 				t.TrustZeros()
 			}
 			records = append(records, profile.Function{})
-			attach.Describe(&records[len(records)-1], shelf.Program, g, t.Counts)
+			attach.Describe(&records[len(records)-1], cache.Program, g, t.Counts)
 		}
 	}
 	return records, nil

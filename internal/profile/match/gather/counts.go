@@ -102,7 +102,7 @@ func (s *Sum) carryOver(ctx context.Context, p *profile.Profile) ([]profile.Func
 		executed := p.Executed()
 		return p.Functions, tally{all: executed, exact: executed}, nil
 	}
-	records, shares, err := stale.Match(ctx, s.shelf, p)
+	records, shares, err := stale.Match(ctx, s.cache, p)
 	var t tally
 	t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
 	t.all = t.inProgram()

@@ -36,7 +36,7 @@ const DefaultMinMatch = 0.3
 
 // Sum adds up profiles.
 type Sum struct {
-	shelf   *lift.Shelf
+	cache   *lift.GraphCache
 	opts    Options
 	program profile.Program
 	locator *locate.Locator
@@ -50,17 +50,17 @@ type Sum struct {
 type pool struct {
 	kind    profile.Kind
 	weight  float64
-	seen    *locate.Seen
+	seen    *locate.Observations
 	counted *profile.Profile
 	tally   tally
 }
 
 // New returns the sum of no profiles. It must be closed.
-func New(shelf *lift.Shelf, opts Options) (*Sum, error) {
-	id, _ := shelf.Image.BuildID()
-	s := &Sum{shelf: shelf, opts: opts, program: profile.Program{Name: filepath.Base(opts.Path), Build: shelf.Image.Fingerprint(), BuildID: id}}
+func New(cache *lift.GraphCache, opts Options) (*Sum, error) {
+	id, _ := cache.Image.BuildID()
+	s := &Sum{cache: cache, opts: opts, program: profile.Program{Name: filepath.Base(opts.Path), Build: cache.Image.Fingerprint(), BuildID: id}}
 	var err error
-	s.locator, err = locate.New(shelf.Program, s.program.Build, locate.Options{
+	s.locator, err = locate.New(cache.Program, s.program.Build, locate.Options{
 		Path: opts.Path, Profiled: opts.Profiled, IgnoreBuildID: opts.IgnoreBuildID,
 	})
 	return s, err
@@ -76,7 +76,7 @@ func (s *Sum) poolOf(part profile.Part) *pool {
 			return p
 		}
 	}
-	s.pools = append(s.pools, &pool{kind: kind, weight: part.Weight, seen: locate.NewSeen(), counted: &profile.Profile{}})
+	s.pools = append(s.pools, &pool{kind: kind, weight: part.Weight, seen: locate.NewObservations(), counted: &profile.Profile{}})
 	return s.pools[len(s.pools)-1]
 }
 
@@ -96,9 +96,9 @@ func (s *Sum) Add(ctx context.Context, name string, file *profile.File) error {
 	return s.checkMatch(name, file, whole)
 }
 
-// Seen returns all that the recordings of one kind saw of this very build, whatever their weights.
-func (s *Sum) Seen(kind profile.Kind) *locate.Seen {
-	seen := locate.NewSeen()
+// Observations returns all that the recordings of one kind saw of this very build, whatever their weights.
+func (s *Sum) Observations(kind profile.Kind) *locate.Observations {
+	seen := locate.NewObservations()
 	for _, p := range s.pools {
 		if p.kind == kind {
 			seen.Add(p.seen)
@@ -137,21 +137,21 @@ func (s *Sum) sign(ctx context.Context, p *profile.Profile) error {
 	if !s.opts.Signed {
 		return nil
 	}
-	return stale.SignAll(ctx, s.shelf, p)
+	return stale.SignAll(ctx, s.cache, p)
 }
 
 func (s *Sum) count(ctx context.Context, p *pool) (err error) {
 	var records []profile.Function
 	switch {
 	case p.kind == profile.BranchesKind:
-		records, err = Branches(ctx, s.shelf, p.seen)
+		records, err = Branches(ctx, s.cache, p.seen)
 	case p.kind == profile.SamplesKind && s.opts.PerInstruction:
-		records, err = estimate.PerInstruction(ctx, s.shelf, p.seen)
+		records, err = estimate.PerInstruction(ctx, s.cache, p.seen)
 	case p.kind == profile.SamplesKind:
-		records, err = estimate.Counts(ctx, s.shelf, p.seen, s.opts.ZeroCount)
+		records, err = estimate.Counts(ctx, s.cache, p.seen, s.opts.ZeroCount)
 	}
 	if p.kind == profile.SamplesKind {
-		records = append(records, estimate.Skipped(s.shelf.Program, p.seen)...)
+		records = append(records, estimate.Skipped(s.cache.Program, p.seen)...)
 	}
 	p.counted.Add(&profile.Profile{Functions: records})
 	return err

@@ -29,13 +29,13 @@ func (s *Sum) addParts(ctx context.Context, parts []profile.Part) ([]tally, erro
 
 func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording) (tally, error) {
 	found := s.locator.Find(r)
-	pool.seen.Add(found.Seen)
+	pool.seen.Add(found.Observations)
 	t := tally{samples: r.Samples, branches: r.Branches, all: float64(r.Samples), exact: float64(locate.Total(found.Samples)), unmatched: float64(found.Dropped)}
 	if pool.kind == profile.BranchesKind {
 		t.all, t.exact = float64(r.Branches), float64(found.OwnBranches())
 	}
 	if len(found.Outlines) > 0 {
-		records, shares, err := stale.MatchOutlines(ctx, s.shelf, found.Outlines)
+		records, shares, err := stale.MatchOutlines(ctx, s.cache, found.Outlines)
 		if err != nil {
 			return t, err
 		}
@@ -64,7 +64,7 @@ func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording
 // addOtherBuild uses a module's source positions. Addresses in native code are worth more than those, so they are
 // left for the user to convert with the build that they are of.
 func (s *Sum) addOtherBuild(ctx context.Context, pool *pool, m *profile.Module) (tally, error) {
-	if len(m.Sources) > 0 && (s.shelf.Go != nil || len(m.Samples) == 0) {
+	if len(m.Sources) > 0 && (s.cache.Go != nil || len(m.Samples) == 0) {
 		return s.addSources(ctx, pool, m.Sources)
 	}
 	t := tally{unmatched: float64(locate.Total(m.Samples))}
@@ -78,7 +78,7 @@ func (s *Sum) addOtherBuild(ctx context.Context, pool *pool, m *profile.Module) 
 func (s *Sum) addSources(ctx context.Context, pool *pool, sources []profile.Source) (t tally, _ error) {
 	var byLine, byFunction []profile.Source
 	for _, source := range sources {
-		if s.shelf.Go != nil && source.Frames[0].Line != 0 {
+		if s.cache.Go != nil && source.Frames[0].Line != 0 {
 			byLine = append(byLine, source)
 		} else {
 			byFunction = append(byFunction, source)
@@ -86,14 +86,14 @@ func (s *Sum) addSources(ctx context.Context, pool *pool, sources []profile.Sour
 	}
 	// The lines of callers alone would order blocks on next to no evidence.
 	if slices.ContainsFunc(byLine, func(source profile.Source) bool { return source.Samples > 0 }) {
-		seen, shares, err := stale.MatchLines(ctx, s.shelf, byLine)
+		seen, shares, err := stale.MatchLines(ctx, s.cache, byLine)
 		if err != nil {
 			return t, err
 		}
 		pool.seen.Add(seen)
 		t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
 	}
-	records, shares, err := stale.MatchFunctions(ctx, s.shelf, byFunction)
+	records, shares, err := stale.MatchFunctions(ctx, s.cache, byFunction)
 	pool.counted.Add(&profile.Profile{Functions: records})
 	t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
 	return t, err

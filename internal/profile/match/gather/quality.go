@@ -22,7 +22,7 @@ type Quality struct {
 	// Match divides what fell in the program by how it was placed there.
 	Match Match `json:"match"`
 
-	sampled *locate.Seen
+	sampled *locate.Observations
 }
 
 // Samples returns how many samples fell at each address of the program. It is no method, since Quality is public.
@@ -82,7 +82,7 @@ func (s *Sum) quality(shares []float64) *Quality {
 		Samples: sum.samples, Branches: sum.branches, InProgram: sum.inProgram() / max(sum.all, placed),
 		Coverage: 1 - missed, Thick: 1-missed >= ThickCoverage,
 		Stale: sum.stale || sum.unmatched > 0, Match: Match{sum.exact / placed, sum.inferred / placed, sum.unmatched / placed},
-		sampled: s.Seen(profile.SamplesKind),
+		sampled: s.Observations(profile.SamplesKind),
 	}
 }
 

@@ -1,7 +1,7 @@
 package locate
 
 import (
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -30,8 +30,8 @@ func (w wayBack) address(addr uint64) uint64 {
 
 func (w wayBack) isWork(span int) bool { return w.Spans[span].Kind.IsWork() }
 
-func (w wayBack) all(seen *Seen) *Seen {
-	old := NewSeen()
+func (w wayBack) all(seen *Observations) *Observations {
+	old := NewObservations()
 	for addr, n := range seen.Samples {
 		add(old.Samples, w.sampled(addr), n)
 	}
@@ -51,7 +51,7 @@ func (w wayBack) all(seen *Seen) *Seen {
 }
 
 // addBranch adds what the original does where the new code takes a branch.
-func (w wayBack) addBranch(old *Seen, branch Pair, n uint64) {
+func (w wayBack) addBranch(old *Observations, branch Pair, n uint64) {
 	source, target := w.Find(branch.From), w.Find(branch.To)
 	from, to := w.address(branch.From), w.address(branch.To)
 	switch in := Decode(w.Program, from); {
@@ -64,14 +64,14 @@ func (w wayBack) addBranch(old *Seen, branch Pair, n uint64) {
 		}
 		return
 	case source < 0 && target >= 0 && w.isPatch(from, to):
-	case source >= 0 && !w.isWork(source), in.Flow > amd64.Call:
+	case source >= 0 && !w.isWork(source), in.Flow.IsDirectBranch():
 		if !w.addStep(old, from, to, n) {
 			add(old.Branches, Pair{from, to}, n)
 		}
 	default:
 		// The copy may lack padding and jumps that the original meets first.
 		first := to
-		if in.Flow == amd64.Call {
+		if in.Flow == isa.Call {
 			first = in.Target(from)
 		} else if f := w.FunctionAt(to); target >= 0 && f != nil {
 			first = w.landing(branch.To, f, in.Flow)
@@ -92,26 +92,26 @@ func (w wayBack) isPatch(from, to uint64) bool {
 }
 
 // landing guesses where the original comes to when an indirect transfer comes to a new address in the copy of f.
-func (w wayBack) landing(addr uint64, f *lift.Function, by amd64.Flow) uint64 {
-	if before := w.Find(addr - 1); before >= 0 && w.isWork(before) && by != amd64.IndirectCall && by != amd64.IndirectJump {
+func (w wayBack) landing(addr uint64, f *lift.Function, by isa.Flow) uint64 {
+	if before := w.Find(addr - 1); before >= 0 && w.isWork(before) && by != isa.IndirectCall && by != isa.IndirectJump {
 		call := w.InstructionAt(w.address(addr - 1))
 		if IsCall(w.Program, call) && w.FunctionAt(call) == f {
 			return call + uint64(Decode(w.Program, call).Len)
 		}
 	}
-	if by == amd64.Return {
+	if by == isa.Return {
 		return w.address(addr)
 	}
 	return f.Addr
 }
 
 // addStep adds the original's way from one instruction to the next that has a copy, and reports whether there is one.
-func (w wayBack) addStep(old *Seen, from, to, n uint64) bool {
+func (w wayBack) addStep(old *Observations, from, to, n uint64) bool {
 	in := Decode(w.Program, from)
 	if from == to || in.Flow.Continues() && w.addPassage(old, from, from+uint64(in.Len), to, n) {
 		return true
 	}
-	if in.Flow <= amd64.Call || !w.addPassage(old, in.Target(from), in.Target(from), to, n) {
+	if !in.Flow.IsDirectBranch() || !w.addPassage(old, in.Target(from), in.Target(from), to, n) {
 		return false
 	}
 	add(old.Branches, Pair{from, in.Target(from)}, n)
@@ -119,7 +119,7 @@ func (w wayBack) addStep(old *Seen, from, to, n uint64) bool {
 }
 
 // addPassage adds the runs and jumps of a [Passage], if there is one. The first run begins at start.
-func (w wayBack) addPassage(old *Seen, start, from, to, n uint64) bool {
+func (w wayBack) addPassage(old *Observations, start, from, to, n uint64) bool {
 	jumps, ok := Passage(w.Program, from, to)
 	for _, jump := range jumps {
 		add(old.Runs, Pair{start, jump.From}, n)
@@ -133,7 +133,7 @@ func (w wayBack) addPassage(old *Seen, start, from, to, n uint64) bool {
 }
 
 // addRun adds a straight run of new code, which in the original is runs with branches between them.
-func (w wayBack) addRun(old *Seen, run Pair, n uint64) {
+func (w wayBack) addRun(old *Observations, run Pair, n uint64) {
 	if run.To < uint64(w.Spans[0].New) {
 		add(old.Runs, run, n)
 		return
@@ -166,5 +166,5 @@ func (w wayBack) canRun(run Pair, first, last int) bool {
 			return false
 		}
 	}
-	return runsThrough(w.code.From(run.From), run.To-run.From)
+	return runsThrough(w.Arch, w.code.From(run.From), run.To-run.From)
 }

@@ -1,15 +1,15 @@
 package locate
 
 import (
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
 // Decode returns the instruction at addr. Where there is none it returns a trap of no length.
-func Decode(p *lift.Program, addr uint64) amd64.Inst {
-	var in amd64.Inst
-	if addr == Elsewhere || !in.Decode(p.Image.From(addr)) {
-		return amd64.Inst{Flow: amd64.Trap}
+func Decode(p *lift.Program, addr uint64) isa.Inst {
+	var in isa.Inst
+	if addr == Elsewhere || !in.Decode(p.Arch, p.Image.From(addr)) {
+		return isa.Inst{Flow: isa.Trap}
 	}
 	return in
 }
@@ -17,7 +17,7 @@ func Decode(p *lift.Program, addr uint64) amd64.Inst {
 // IsCall reports whether the instruction at addr is a call, direct or not.
 func IsCall(p *lift.Program, addr uint64) bool {
 	flow := Decode(p, addr).Flow
-	return flow == amd64.Call || flow == amd64.IndirectCall
+	return flow.IsCall()
 }
 
 // IsJumpPair reports whether addr has a conditional jump and then an unconditional one, which both stay in their part.
@@ -26,7 +26,7 @@ func IsJumpPair(p *lift.Program, addr uint64) bool {
 	first := Decode(p, addr)
 	next := addr + uint64(first.Len)
 	second, part := Decode(p, next), p.PartStart(addr)
-	return first.Flow > amd64.Jump && second.Flow == amd64.Jump && p.PartStart(first.Target(addr)) == part && p.PartStart(second.Target(next)) == part
+	return first.Flow.IsConditional() && second.Flow == isa.Jump && p.PartStart(first.Target(addr)) == part && p.PartStart(second.Target(next)) == part
 }
 
 // Passage returns the jumps on the way from one address to another, and reports whether nothing but they and padding
@@ -44,7 +44,7 @@ func passIdle(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
 	const maxJumps = 16 // ends the walk round an empty loop
 	for from != to {
 		switch in := Decode(p, from); {
-		case in.Flow == amd64.Jump && len(jumps) < maxJumps:
+		case in.Flow == isa.Jump && len(jumps) < maxJumps:
 			jumps, from = append(jumps, Pair{from, in.Target(from)}), in.Target(from)
 		case in.Len > 0 && in.IsNop():
 			from += uint64(in.Len)
@@ -59,15 +59,15 @@ func passIdle(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
 // and then what lies between two of them is no run at all.
 func CanRun(p *lift.Program, run Pair) bool {
 	part := p.PartStart(run.From)
-	return part != 0 && part == p.PartStart(run.To) && runsThrough(p.Image.From(run.From), run.To-run.From)
+	return part != 0 && part == p.PartStart(run.To) && runsThrough(p.Arch, p.Image.From(run.From), run.To-run.From)
 }
 
 // runsThrough reports whether control can pass from the start of code to an instruction at that distance.
-func runsThrough(code []byte, distance uint64) bool {
-	var in amd64.Inst
+func runsThrough(arch *isa.Arch, code []byte, distance uint64) bool {
+	var in isa.Inst
 	at := uint64(0)
 	for ; at < distance; at += uint64(in.Len) {
-		if !in.Decode(code[at:]) || in.Flow == amd64.Jump || in.Flow == amd64.IndirectJump || in.Flow == amd64.Return {
+		if !in.Decode(arch, code[at:]) || in.Flow == isa.Jump || in.Flow == isa.IndirectJump || in.Flow == isa.Return {
 			return false
 		}
 	}

@@ -1,7 +1,7 @@
 package locate
 
 import (
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
@@ -9,7 +9,7 @@ import (
 const maxIdleSteps = 64
 
 func (w wayBack) isInlined(span int) bool {
-	return span >= 0 && (w.Spans[span].Kind == origin.Inlined || w.Spans[span].Kind == origin.Aside)
+	return span >= 0 && (w.Spans[span].Kind == origin.Inlined || w.Spans[span].Kind == origin.InlinedCold)
 }
 
 // startsCall reports whether a new address is the start of an inlined call.
@@ -36,11 +36,11 @@ func (w wayBack) onward(span int, addr uint64) (next uint64, returned bool) {
 		if old, ok := w.InCallee(addr); ok {
 			return old, false
 		}
-		var in amd64.Inst
-		switch in.Decode(w.code.From(addr)); in.Flow {
-		case amd64.Call:
+		var in isa.Inst
+		switch in.Decode(w.Arch, w.code.From(addr)); in.Flow {
+		case isa.Call:
 			return w.address(in.Target(addr)), false
-		case amd64.Jump:
+		case isa.Jump:
 			addr = in.Target(addr)
 		default:
 			addr += uint64(in.Len)
@@ -50,7 +50,7 @@ func (w wayBack) onward(span int, addr uint64) (next uint64, returned bool) {
 }
 
 // addArrival adds the original's call, if control comes from outside to the start of an inlined one.
-func (w wayBack) addArrival(old *Seen, addr, n uint64) {
+func (w wayBack) addArrival(old *Observations, addr, n uint64) {
 	if !w.startsCall(addr) {
 		return
 	}
@@ -65,7 +65,7 @@ func (w wayBack) addArrival(old *Seen, addr, n uint64) {
 
 // addInlinedStep adds the original's way from a new instruction of an inlined call to the new address that runs next.
 // A jump or an exit adds nothing, since the step that led to it has looked past it.
-func (w wayBack) addInlinedStep(old *Seen, from, to, n uint64) {
+func (w wayBack) addInlinedStep(old *Observations, from, to, n uint64) {
 	source, ok := w.InCallee(from)
 	if !ok {
 		return
@@ -78,7 +78,7 @@ func (w wayBack) addInlinedStep(old *Seen, from, to, n uint64) {
 	}
 	in := Decode(w.Program, source)
 	ret, found := w.returnFrom(source + uint64(in.Len))
-	if !found && in.Flow == amd64.Branch {
+	if !found && in.Flow == isa.Branch {
 		ret, found = w.returnFrom(in.Target(source))
 	}
 	if found {
@@ -88,7 +88,7 @@ func (w wayBack) addInlinedStep(old *Seen, from, to, n uint64) {
 }
 
 // addReturn adds a return from the call that is inlined in a span, after which the new code is at next.
-func (w wayBack) addReturn(old *Seen, ret uint64, span int, next, n uint64) {
+func (w wayBack) addReturn(old *Observations, ret uint64, span int, next, n uint64) {
 	call := uint64(w.Spans[span].Old)
 	after := call + uint64(Decode(w.Program, call).Len)
 	add(old.Branches, Pair{ret, after}, n)
@@ -99,13 +99,13 @@ func (w wayBack) addReturn(old *Seen, ret uint64, span int, next, n uint64) {
 // returnFrom finds the return that old code comes to by nothing but jumps and padding.
 func (w wayBack) returnFrom(addr uint64) (uint64, bool) {
 	_, end := passIdle(w.Program, addr, Elsewhere)
-	return end, Decode(w.Program, end).Flow == amd64.Return
+	return end, Decode(w.Program, end).Flow == isa.Return
 }
 
 // addInlinedRun adds the steps of inlined code from the new address start up to end.
-func (w wayBack) addInlinedRun(old *Seen, start, end, n uint64) {
-	var in amd64.Inst
-	for addr := start; addr < end && in.Decode(w.code.From(addr)); addr += uint64(in.Len) {
+func (w wayBack) addInlinedRun(old *Observations, start, end, n uint64) {
+	var in isa.Inst
+	for addr := start; addr < end && in.Decode(w.Arch, w.code.From(addr)); addr += uint64(in.Len) {
 		w.addInlinedStep(old, addr, addr+uint64(in.Len), n)
 	}
 }

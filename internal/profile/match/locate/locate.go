@@ -104,7 +104,7 @@ func (l *Locator) open(path string) (*form, error) {
 
 // Found is what a recording holds of the program.
 type Found struct {
-	*Seen
+	*Observations
 	// Dropped counts the samples or branches of functions that are not as the recording has them.
 	Dropped uint64
 	// Outlines holds the functions of BOLT's YAML that are not, or whose blocks have no offsets.
@@ -118,7 +118,7 @@ type Found struct {
 
 // Find returns what a recording holds of the program.
 func (l *Locator) Find(r *profile.Recording) *Found {
-	found := &Found{Seen: NewSeen()}
+	found := &Found{Observations: NewObservations()}
 	var strangers []*profile.Module
 	wasPlaced, wasNamed := false, false
 	for _, m := range r.Modules {
@@ -151,7 +151,7 @@ func (l *Locator) Find(r *profile.Recording) *Found {
 }
 
 func (found *Found) addPlaced(m *profile.Module, p *placement) {
-	found.Add(p.Seen)
+	found.Add(p.Observations)
 	found.Unplaced = append(found.Unplaced, p.unplaced(m)...)
 }
 

@@ -1,14 +1,14 @@
 package locate
 
 import (
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 )
 
 // addOutline adds a function of BOLT's YAML as branches between its blocks. It reports false, and adds nothing,
 // unless the blocks have offsets, and stand there with the lengths that the outline gives them.
-func (s *Seen) addOutline(p *lift.Program, names *Names, o *profile.Outline) bool {
+func (s *Observations) addOutline(p *lift.Program, names *Names, o *profile.Outline) bool {
 	entry := names.Address(o.Name)
 	f := p.FunctionAt(entry)
 	if f == nil {
@@ -46,7 +46,7 @@ func exitTo(p *lift.Program, start, to uint64) uint64 {
 		switch {
 		case next == to || in.Len == 0:
 			return addr
-		case in.Flow == amd64.Branch && in.Target(addr) != to && IsJumpPair(p, addr):
+		case in.Flow == isa.Branch && in.Target(addr) != to && IsJumpPair(p, addr):
 			return next
 		case in.EndsBlock():
 			return addr
@@ -57,8 +57,8 @@ func exitTo(p *lift.Program, start, to uint64) uint64 {
 
 // addTailCall adds a call that is a jump, as those between a function and its cold part are to BOLT.
 // One to another function ends Elsewhere, since that function's own outline counts its entries.
-func (s *Seen) addTailCall(p *lift.Program, addr, n uint64) {
-	if in := Decode(p, addr); p.IsInstruction(addr) && in.Flow > amd64.Call {
+func (s *Observations) addTailCall(p *lift.Program, addr, n uint64) {
+	if in := Decode(p, addr); p.IsInstruction(addr) && in.Flow.IsDirectBranch() {
 		to := in.Target(addr)
 		if f := p.FunctionAt(to); f != p.FunctionAt(addr) || to == f.Addr {
 			to = Elsewhere

@@ -22,7 +22,7 @@ type reading func(profile.Place) uint64
 
 // placement is a module as one form of the program has it.
 type placement struct {
-	*Seen
+	*Observations
 	address reading
 	// proof counts the different addresses that start instructions, and is zero if the module does not fit.
 	proof int
@@ -85,10 +85,10 @@ func (l *Locator) read(f *form, m *profile.Module) *placement {
 }
 
 func (l *Locator) readAs(f *form, m *profile.Module, address reading) *placement {
-	p := &placement{Seen: translate(m, address), address: address}
+	p := &placement{Observations: translate(m, address), address: address}
 	p.whole = Total(p.Samples) == Total(m.Samples)
 	if f.origins != nil {
-		p.Seen = wayBack{l.program, f.origins, f.Image}.all(p.Seen)
+		p.Observations = wayBack{l.program, f.origins, f.Image}.all(p.Observations)
 	}
 	if f.origins != nil || l.sameLines(m, address) {
 		p.proof = p.fit(l.program)

@@ -13,15 +13,15 @@ const Elsewhere = 0
 // Pair is the two ends of a branch or of a straight run.
 type Pair struct{ From, To uint64 }
 
-// Seen is a [profile.Module] at the addresses of the original program.
-type Seen struct {
+// Observations is a [profile.Module] at the addresses of the original program.
+type Observations struct {
 	Samples, Callers map[uint64]uint64
 	Branches, Runs   map[Pair]uint64
 }
 
-// NewSeen returns one in which nothing has been seen.
-func NewSeen() *Seen {
-	return &Seen{map[uint64]uint64{}, map[uint64]uint64{}, map[Pair]uint64{}, map[Pair]uint64{}}
+// NewObservations returns one in which nothing has been seen.
+func NewObservations() *Observations {
+	return &Observations{map[uint64]uint64{}, map[uint64]uint64{}, map[Pair]uint64{}, map[Pair]uint64{}}
 }
 
 func add[Key comparable](counts map[Key]uint64, key Key, n uint64) {
@@ -31,7 +31,7 @@ func add[Key comparable](counts map[Key]uint64, key Key, n uint64) {
 }
 
 // Add adds what was seen in the same program.
-func (s *Seen) Add(other *Seen) {
+func (s *Observations) Add(other *Observations) {
 	addAll(s.Samples, other.Samples)
 	addAll(s.Callers, other.Callers)
 	addAll(s.Branches, other.Branches)
@@ -53,7 +53,7 @@ func Total[Key comparable](counts map[Key]uint64) (total uint64) {
 }
 
 // OwnBranches adds up the branches that start in the program.
-func (s *Seen) OwnBranches() (total uint64) {
+func (s *Observations) OwnBranches() (total uint64) {
 	for pair, n := range s.Branches {
 		if pair.From != Elsewhere {
 			total = profile.Plus(total, n)
@@ -63,8 +63,8 @@ func (s *Seen) OwnBranches() (total uint64) {
 }
 
 // translate turns each place of a module into an address, and leaves out those that have none.
-func translate(m *profile.Module, address func(profile.Place) uint64) *Seen {
-	s := NewSeen()
+func translate(m *profile.Module, address func(profile.Place) uint64) *Observations {
+	s := NewObservations()
 	at := func(place profile.Place) uint64 {
 		if place == profile.Elsewhere {
 			return Elsewhere
@@ -92,7 +92,7 @@ func translate(m *profile.Module, address func(profile.Place) uint64) *Seen {
 }
 
 // places yields the addresses at which an instruction must start, some more than once.
-func (s *Seen) places(yield func(addr, count uint64) bool) {
+func (s *Observations) places(yield func(addr, count uint64) bool) {
 	for addr, n := range s.Samples {
 		if !yield(addr, n) {
 			return
@@ -108,7 +108,7 @@ func (s *Seen) places(yield func(addr, count uint64) bool) {
 // fit returns how many different addresses start instructions, or zero if s cannot be of this very code. In another
 // build two thirds of the addresses or more fall inside instructions. Some slack is left for code that is not
 // understood.
-func (s *Seen) fit(p *lift.Program) int {
+func (s *Observations) fit(p *lift.Program) int {
 	var starts, inside, outside int
 	for addr := range maps.Collect(s.places) {
 		switch f := p.FunctionAt(addr); {

@@ -105,7 +105,7 @@ func (n *Names) Address(name string) uint64 {
 // bySymbol places a module whose places are offsets from symbols. Such a file does not say which build it is of,
 // so each function is judged alone, and dropped if any of its offsets is not that of an instruction.
 // The second result is how many of the samples and branches that drops.
-func bySymbol(p *lift.Program, names *Names, m *profile.Module) (_ *Seen, dropped uint64) {
+func bySymbol(p *lift.Program, names *Names, m *profile.Module) (_ *Observations, dropped uint64) {
 	starts := make([]uint64, len(m.Symbols))
 	for i, name := range m.Symbols {
 		starts[i] = names.Address(name)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/heap"
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 )
@@ -63,7 +62,7 @@ func (s *search) findCandidates(ctx context.Context) error {
 	if err := s.describe(ctx, free, false); err != nil {
 		return err
 	}
-	err := parallel.Each(ctx, len(s.olds)+len(free), func() func(int) error {
+	err := s.Workers.Each(ctx, len(s.olds)+len(free), func() func(int) error {
 		return func(i int) error {
 			if i >= len(s.olds) {
 				now := free[i-len(s.olds)]
@@ -78,7 +77,7 @@ func (s *search) findCandidates(ctx context.Context) error {
 		return err
 	}
 	index := newTokenIndex(s.newTokens)
-	return parallel.Each(ctx, len(s.olds), func() func(int) error {
+	return s.Workers.Each(ctx, len(s.olds), func() func(int) error {
 		likeliest := index.newSearcher()
 		return func(old int) error {
 			for _, now := range likeliest(s.oldTokens[old]) {
@@ -98,7 +97,7 @@ func (s *search) propose(old, now int32) proposal {
 func (s *search) byCalls(ctx context.Context, paired []int32) error {
 	for len(paired) > 0 {
 		found := make([][][2]int32, len(paired))
-		err := parallel.Each(ctx, len(paired), func() func(int) error {
+		err := s.Workers.Each(ctx, len(paired), func() func(int) error {
 			return func(i int) error {
 				found[i] = s.callees(paired[i])
 				return nil

@@ -17,7 +17,7 @@ import (
 // MatchFunctions places samples of which only the function is known. They say which functions are hot, and nothing of
 // the ways through them, so the records keep each function's order. The shares count samples.
 func MatchFunctions(
-	ctx context.Context, shelf *lift.Shelf, sources []profile.Source,
+	ctx context.Context, cache *lift.GraphCache, sources []profile.Source,
 ) ([]profile.Function, Shares, error) {
 	samples := map[string]uint64{}
 	for _, source := range sources {
@@ -30,14 +30,14 @@ func MatchFunctions(
 		return nil, Shares{}, nil
 	}
 	names := newNamer()
-	bySpelling := functionsBySpelling(shelf.Program, names)
-	seen, shares, turn := locate.NewSeen(), Shares{}, uint64(0)
+	bySpelling := functionsBySpelling(cache.Program, names)
+	seen, shares, turn := locate.NewObservations(), Shares{}, uint64(0)
 	for _, name := range slices.Sorted(maps.Keys(samples)) {
 		functions := bySpelling[name]
 		if len(functions) == 0 {
 			functions = bySpelling[names.stable(name)]
 		}
-		instrs, err := instructionsOf(ctx, shelf, functions)
+		instrs, err := instructionsOf(ctx, cache, functions)
 		switch {
 		case err != nil:
 			return nil, shares, err
@@ -48,11 +48,11 @@ func MatchFunctions(
 			turn = spread(seen.Samples, instrs, samples[name], turn)
 		}
 	}
-	records, err := estimate.Counts(ctx, shelf, seen, freq.Conservative)
+	records, err := estimate.Counts(ctx, cache, seen, freq.Conservative)
 	for i := range records {
 		records[i].Basis = profile.Guessed
 	}
-	return append(records, estimate.Skipped(shelf.Program, seen)...), shares, err
+	return append(records, estimate.Skipped(cache.Program, seen)...), shares, err
 }
 
 // functionsBySpelling indexes a program's functions by their symbols, and by what profilers demangle those to.
@@ -74,7 +74,7 @@ func functionsBySpelling(p *lift.Program, names *namer) map[string][]*lift.Funct
 }
 
 // instructionsOf lets its entry stand for a function that has no graph.
-func instructionsOf(ctx context.Context, shelf *lift.Shelf, functions []*lift.Function) (instrs []uint64, _ error) {
+func instructionsOf(ctx context.Context, cache *lift.GraphCache, functions []*lift.Function) (instrs []uint64, _ error) {
 	var eligible []*lift.Function
 	for _, f := range functions {
 		if f.Skip == lift.Eligible {
@@ -83,14 +83,14 @@ func instructionsOf(ctx context.Context, shelf *lift.Shelf, functions []*lift.Fu
 			instrs = append(instrs, f.Addr)
 		}
 	}
-	graphs, err := shelf.Take(ctx, eligible)
+	graphs, err := cache.Get(ctx, eligible)
 	for _, g := range graphs {
 		rare := rareBlocks(g)
 		for b := range g.Blocks {
 			if rare[b] {
 				continue
 			}
-			for addr := range shelf.Instructions(&g.Blocks[b]) {
+			for addr := range cache.Instructions(&g.Blocks[b]) {
 				instrs = append(instrs, addr)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/profile"
@@ -32,7 +31,7 @@ type lineIndex struct {
 }
 
 // MatchLines places the samples of a Go profile by function, inlined calls and line. The shares count samples.
-func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source) (*locate.Seen, Shares, error) {
+func MatchLines(ctx context.Context, cache *lift.GraphCache, sources []profile.Source) (*locate.Observations, Shares, error) {
 	// Older releases of Go and most other symbolizers do not say where a function starts, and a merged profile has both
 	// kinds.
 	var relative, absolute []profile.Source
@@ -43,10 +42,10 @@ func MatchLines(ctx context.Context, shelf *lift.Shelf, sources []profile.Source
 			relative = append(relative, source)
 		}
 	}
-	seen, shares := locate.NewSeen(), Shares{}
-	err := newLineIndex(false).match(ctx, shelf, relative, seen, &shares)
+	seen, shares := locate.NewObservations(), Shares{}
+	err := newLineIndex(false).match(ctx, cache, relative, seen, &shares)
 	if err == nil {
-		err = newLineIndex(true).match(ctx, shelf, absolute, seen, &shares)
+		err = newLineIndex(true).match(ctx, cache, absolute, seen, &shares)
 	}
 	return seen, shares, err
 }
@@ -59,7 +58,7 @@ func newLineIndex(absolute bool) *lineIndex {
 }
 
 func (x *lineIndex) match(
-	ctx context.Context, shelf *lift.Shelf, sources []profile.Source, seen *locate.Seen, shares *Shares,
+	ctx context.Context, cache *lift.GraphCache, sources []profile.Source, seen *locate.Observations, shares *Shares,
 ) error {
 	if len(sources) == 0 {
 		return nil
@@ -74,7 +73,7 @@ func (x *lineIndex) match(
 			}
 		}
 	}
-	skipped, err := x.addProgram(ctx, shelf)
+	skipped, err := x.addProgram(ctx, cache)
 	turn := uint64(0)
 	for _, source := range sources {
 		if len(source.Frames) == 0 {
@@ -138,22 +137,22 @@ func (x *lineIndex) frame(at gotables.Position) frame {
 }
 
 // addProgram indexes the functions that the profile names. It returns the entries of those that have no graph.
-func (x *lineIndex) addProgram(ctx context.Context, shelf *lift.Shelf) (skipped map[int32]uint64, _ error) {
+func (x *lineIndex) addProgram(ctx context.Context, cache *lift.GraphCache) (skipped map[int32]uint64, _ error) {
 	skipped = map[int32]uint64{}
 	var named []*lift.Function
-	for i := range shelf.Functions {
-		f := &shelf.Functions[i]
-		if number := x.number(shelf.Symbol(f.Addr)); number != 0 && f.Go != nil && f.Skip == lift.Eligible {
+	for i := range cache.Functions {
+		f := &cache.Functions[i]
+		if number := x.number(cache.Symbol(f.Addr)); number != 0 && f.Go != nil && f.Skip == lift.Eligible {
 			named = append(named, f)
 		} else if number != 0 {
 			skipped[number] = f.Addr
 		}
 	}
-	graphs, err := shelf.Take(ctx, named)
+	graphs, err := cache.Get(ctx, named)
 	var positions gotables.Positions
 	for _, g := range graphs {
-		positions.Read(shelf.Go, g.Function.Go)
-		x.addFunction(shelf.Program, g, &positions)
+		positions.Read(cache.Go, g.Function.Go)
+		x.addFunction(cache.Program, g, &positions)
 	}
 	return skipped, err
 }
@@ -187,7 +186,7 @@ func (x *lineIndex) addFunction(p *lift.Program, g *lift.Graph, positions *gotab
 				}
 				own[place], x.spots[s.stack[0]] = s, append(x.spots[s.stack[0]], s)
 			}
-			if s.instrs = append(s.instrs, addr); in.Flow == amd64.Call || in.Flow == amd64.IndirectCall {
+			if s.instrs = append(s.instrs, addr); in.Flow.IsCall() {
 				s.calls = append(s.calls, addr)
 			}
 		}

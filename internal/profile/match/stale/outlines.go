@@ -11,7 +11,7 @@ import (
 
 // MatchOutlines is [Match] for the functions of BOLT's YAML, whose hashes only BOLT can compute.
 // It goes by their names, and by the lengths, calls and edges of their blocks.
-func MatchOutlines(ctx context.Context, shelf *lift.Shelf, outlines []*profile.Outline) ([]profile.Function, Shares, error) {
+func MatchOutlines(ctx context.Context, cache *lift.GraphCache, outlines []*profile.Outline) ([]profile.Function, Shares, error) {
 	addrs := make(map[string]uint64, len(outlines)) // made up, to link the calls
 	for i, o := range outlines {
 		addrs[o.Name] = uint64(i + 1)
@@ -20,7 +20,7 @@ func MatchOutlines(ctx context.Context, shelf *lift.Shelf, outlines []*profile.O
 	for i, o := range outlines {
 		olds[i] = fromOutline(o, addrs)
 	}
-	return match(ctx, shelf, olds, true)
+	return match(ctx, cache, olds, true)
 }
 
 func fromOutline(o *profile.Outline, addrs map[string]uint64) profile.Function {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/gotables"
@@ -59,10 +59,10 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 		var hasher blockHasher
 		var last uint64
 		for addr, in := range s.program.Instructions(&g.Blocks[i]) {
-			if in.Flow == amd64.Jump {
+			if in.Flow == isa.Jump {
 				continue
 			}
-			hasher.add(in.Shape(s.isAddress))
+			hasher.add(in.Signature(s.isAddress))
 			if mark := s.mark(in, addr); mark != 0 {
 				sig.Marks = append(sig.Marks, profile.Mark{Block: int32(i), Hash: mark})
 			}
@@ -87,7 +87,7 @@ type blockHasher struct {
 	sketch         uint32
 }
 
-func (h *blockHasher) add(shape amd64.Shape) {
+func (h *blockHasher) add(shape isa.Signature) {
 	if h.exact = mix(mix(h.exact+1, shape.Exact[0]), shape.Exact[1]); !shape.Incidental {
 		h.opcodes += mix(mix(1, uint64(shape.Opcode)), 0)
 		h.sketch |= 1 << (mix(mix(1, shape.Operand), 0) % profile.SketchBits)
@@ -99,25 +99,25 @@ func (h *blockHasher) hashes() profile.Hashes {
 }
 
 // SignAll signs the records of a profile of the shelf's own build that have no signature yet.
-func SignAll(ctx context.Context, shelf *lift.Shelf, p *profile.Profile) error {
+func SignAll(ctx context.Context, cache *lift.GraphCache, p *profile.Profile) error {
 	var records []*profile.Function
 	var functions []*lift.Function
 	for i := range p.Functions {
 		record := &p.Functions[i]
-		if f := shelf.FunctionAt(record.Addr); record.Signature == nil && f != nil && f.Skip == lift.Eligible {
+		if f := cache.FunctionAt(record.Addr); record.Signature == nil && f != nil && f.Skip == lift.Eligible {
 			records, functions = append(records, record), append(functions, f)
 		}
 	}
-	graphs, err := shelf.Take(ctx, functions)
+	graphs, err := cache.Get(ctx, functions)
 	if err != nil {
 		return err
 	}
-	return parallel.Each(ctx, len(graphs), func() func(int) error {
-		signer := NewSigner(shelf.Program)
+	return cache.Workers.Each(ctx, len(graphs), func() func(int) error {
+		signer := NewSigner(cache.Program)
 		return func(i int) error {
 			// The record's graph may have been drawn by another release.
 			var redrawn profile.Function
-			attach.Describe(&redrawn, shelf.Program, graphs[i], attach.SameBuild(graphs[i], records[i:i+1]))
+			attach.Describe(&redrawn, cache.Program, graphs[i], attach.SameBuild(graphs[i], records[i:i+1]))
 			signer.Sign(&redrawn, graphs[i])
 			*records[i] = redrawn
 			return nil
@@ -126,15 +126,15 @@ func SignAll(ctx context.Context, shelf *lift.Shelf, p *profile.Profile) error {
 }
 
 // mark returns the hash of a string, an import or a large constant that an instruction refers to, or zero.
-func (s *Signer) mark(in *amd64.Inst, addr uint64) uint32 {
+func (s *Signer) mark(in *isa.Inst, addr uint64) uint32 {
 	const large = 0x100
 	switch {
-	case in.Flow == amd64.Call:
+	case in.Flow == isa.Call:
 		return hashName(s.program.ImportAt(in.Target(addr)))
 	case in.Flow.Direct():
-	case in.RIPRelative() && in.Flow != amd64.Next:
+	case in.PCRelative() && in.Flow != isa.Next:
 		return hashName(s.program.Image.ImportIn(in.Target(addr)))
-	case in.RIPRelative():
+	case in.PCRelative():
 		return s.text(in.Target(addr))
 	case s.isAddress(in.Imm):
 		return s.text(uint64(in.Imm))

@@ -1,9 +1,11 @@
 package stale
 
 import (
+	"debug/elf"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 )
 
@@ -11,11 +13,11 @@ func hashesOf(t *testing.T, code string) profile.Hashes {
 	t.Helper()
 	var h blockHasher
 	for rest := []byte(code); len(rest) > 0; {
-		var in amd64.Inst
-		if !in.Decode(rest) {
+		var in isa.Inst
+		if !in.Decode(elfimage.ArchOf(elf.EM_X86_64), rest) {
 			t.Fatalf("cannot decode %x", rest)
 		}
-		h.add(in.Shape(func(n int64) bool { return n >= 0x400000 }))
+		h.add(in.Signature(func(n int64) bool { return n >= 0x400000 }))
 		rest = rest[in.Len:]
 	}
 	return h.hashes()

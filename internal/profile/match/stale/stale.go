@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
@@ -19,7 +18,7 @@ import (
 
 // matcher pairs the functions of an old profile with those of a program.
 type matcher struct {
-	*lift.Shelf
+	*lift.GraphCache
 	names *namer
 	// olds are by address. They have only names, sizes and calls if sketchy is set.
 	olds    []*profile.Function
@@ -34,12 +33,12 @@ type matcher struct {
 }
 
 // Match returns the records of an old profile on the graphs of the shelf's program.
-func Match(ctx context.Context, shelf *lift.Shelf, old *profile.Profile) ([]profile.Function, Shares, error) {
-	return match(ctx, shelf, old.Functions, false)
+func Match(ctx context.Context, cache *lift.GraphCache, old *profile.Profile) ([]profile.Function, Shares, error) {
+	return match(ctx, cache, old.Functions, false)
 }
 
-func match(ctx context.Context, shelf *lift.Shelf, olds []profile.Function, sketchy bool) ([]profile.Function, Shares, error) {
-	m := newMatcher(shelf, olds, sketchy)
+func match(ctx context.Context, cache *lift.GraphCache, olds []profile.Function, sketchy bool) ([]profile.Function, Shares, error) {
+	m := newMatcher(cache, olds, sketchy)
 	var h habits
 	var learning sync.WaitGroup
 	if !sketchy {
@@ -55,10 +54,10 @@ func match(ctx context.Context, shelf *lift.Shelf, olds []profile.Function, sket
 	return m.carry(ctx, h)
 }
 
-func newMatcher(shelf *lift.Shelf, olds []profile.Function, sketchy bool) *matcher {
+func newMatcher(cache *lift.GraphCache, olds []profile.Function, sketchy bool) *matcher {
 	m := &matcher{
-		Shelf: shelf, names: newNamer(), sketchy: sketchy, oldAt: map[uint64]int32{}, newAt: map[uint64]int32{},
-		news: make([]*profile.Function, len(shelf.Functions)), oldOf: slices.Repeat([]int32{unmatched}, len(shelf.Functions)),
+		GraphCache: cache, names: newNamer(), sketchy: sketchy, oldAt: map[uint64]int32{}, newAt: map[uint64]int32{},
+		news: make([]*profile.Function, len(cache.Functions)), oldOf: slices.Repeat([]int32{unmatched}, len(cache.Functions)),
 	}
 	for i := range olds {
 		// A sampled function that cannot be copied has only a stand-in for a graph.
@@ -74,9 +73,9 @@ func newMatcher(shelf *lift.Shelf, olds []profile.Function, sketchy bool) *match
 			oldNamed++
 		}
 	}
-	for i := range shelf.Functions {
-		if addr := shelf.Functions[i].Addr; shelf.Functions[i].Skip == lift.Eligible {
-			if m.newAt[addr] = int32(i); shelf.Symbol(addr) != "" {
+	for i := range cache.Functions {
+		if addr := cache.Functions[i].Addr; cache.Functions[i].Skip == lift.Eligible {
+			if m.newAt[addr] = int32(i); cache.Symbol(addr) != "" {
 				newNamed++
 			}
 		}
@@ -96,7 +95,7 @@ func (m *matcher) describe(ctx context.Context, indexes []int32, keep bool) erro
 	const batch = 2048 // bounds the memory for graphs that are not kept
 	indexes = slices.DeleteFunc(slices.Clone(indexes), func(i int32) bool { return m.news[i] != nil })
 	for some := range slices.Chunk(indexes, batch) {
-		build := m.Take
+		build := m.Get
 		if !keep {
 			build = func(ctx context.Context, functions []*lift.Function) ([]*lift.Graph, error) {
 				return m.Graphs(ctx, functions, lift.ForLayout)
@@ -106,7 +105,7 @@ func (m *matcher) describe(ctx context.Context, indexes []int32, keep bool) erro
 		if err != nil {
 			return err
 		}
-		err = parallel.Each(ctx, len(some), func() func(int) error {
+		err = m.Workers.Each(ctx, len(some), func() func(int) error {
 			signer := NewSigner(m.Program)
 			return func(i int) error {
 				f := &profile.Function{}
@@ -173,7 +172,7 @@ func (m *matcher) carry(ctx context.Context, h habits) ([]profile.Function, Shar
 	}
 	slices.Sort(matched)
 	hints, shares := make([]*estimate.Hint, len(m.news)), make([]Shares, len(matched))
-	err := parallel.Each(ctx, len(matched), func() func(int) error {
+	err := m.Workers.Each(ctx, len(matched), func() func(int) error {
 		return func(i int) error {
 			p := m.pair(m.oldOf[matched[i]], matched[i])
 			if shares[i] = p.shares(); !p.isUnchanged() {
@@ -195,7 +194,7 @@ func (m *matcher) carry(ctx context.Context, h habits) ([]profile.Function, Shar
 			unchanged, records = append(unchanged, now), append(records, withCounts(m.news[now], m.olds[m.oldOf[now]]))
 		}
 	}
-	completed, err := estimate.Complete(ctx, m.Shelf, m.functions(changed), m.functions(unchanged), func() func(*lift.Graph) estimate.Hint {
+	completed, err := estimate.Complete(ctx, m.GraphCache, m.functions(changed), m.functions(unchanged), func() func(*lift.Graph) estimate.Hint {
 		signer := NewSigner(m.Program)
 		return func(g *lift.Graph) estimate.Hint {
 			if hint := hints[m.newAt[g.Function.Addr]]; hint != nil {

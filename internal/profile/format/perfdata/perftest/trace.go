@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/run/record"
 )
 
@@ -73,7 +73,7 @@ func (t *tracee) sample(opts TraceOptions) ([]Sample, error) {
 		case err != nil:
 			return nil, err
 		case t.exiting:
-		case t.signalled || inst.Flow == amd64.System && t.pc != next:
+		case t.signalled || inst.Flow == isa.System && t.pc != next:
 			stack, sinceSample = nil, 0 // a signal handler starts or ends, which no branch explains
 		case isTaken(inst.Flow, t.pc != next):
 			stack = slices.Insert(stack[:min(len(stack), opts.Depth-1)], 0, Branch{from, t.pc})
@@ -96,11 +96,11 @@ func (t *tracee) sample(opts TraceOptions) ([]Sample, error) {
 	return samples, nil
 }
 
-func isTaken(flow amd64.Flow, wentElsewhere bool) bool {
+func isTaken(flow isa.Flow, wentElsewhere bool) bool {
 	switch flow {
-	case amd64.Next, amd64.System, amd64.Trap:
+	case isa.Next, isa.System, isa.Trap:
 		return false
-	case amd64.Branch, amd64.FixedBranch:
+	case isa.Branch, isa.FixedBranch:
 		return wentElsewhere
 	}
 	return true

@@ -1,6 +1,7 @@
 package perftest
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,7 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // tracee is a child process under ptrace, which is stopped between calls.
@@ -19,7 +21,7 @@ type tracee struct {
 	cmd       *exec.Cmd
 	pid       int
 	pc        uint64
-	decoded   map[uint64]amd64.Inst
+	decoded   map[uint64]isa.Inst
 	pending   syscall.Signal // to be delivered when it goes on
 	signalled bool           // the latest step met a signal
 	exiting   bool           // it has stopped for the last time, with its memory still there
@@ -30,7 +32,7 @@ func startTracee(cmd *exec.Cmd) (*tracee, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	t := &tracee{cmd: cmd, pid: cmd.Process.Pid, decoded: map[uint64]amd64.Inst{}}
+	t := &tracee{cmd: cmd, pid: cmd.Process.Pid, decoded: map[uint64]isa.Inst{}}
 	_, err := t.wait()
 	if err == nil {
 		err = unix.PtraceSetOptions(t.pid, unix.PTRACE_O_TRACEEXIT|unix.PTRACE_O_EXITKILL)
@@ -79,12 +81,13 @@ func (t *tracee) runToEntry() error {
 }
 
 // step runs one instruction, and returns it.
-func (t *tracee) step() (amd64.Inst, error) {
+func (t *tracee) step() (isa.Inst, error) {
 	inst, ok := t.decoded[t.pc]
 	if !ok {
-		code := make([]byte, amd64.MaxLen)
+		arch := elfimage.ArchOf(elf.EM_X86_64)
+		code := make([]byte, arch.MaxLen)
 		n, _ := unix.PtracePeekText(t.pid, uintptr(t.pc), code) // the mapping may end sooner
-		if !inst.Decode(code[:n]) {
+		if !inst.Decode(arch, code[:n]) {
 			return inst, fmt.Errorf("cannot decode % x at %#x", code[:n], t.pc)
 		}
 		t.decoded[t.pc] = inst

@@ -1,0 +1,72 @@
+// Package amd64 decodes and encodes the x86-64 instructions that a rewriter needs to understand.
+// It is the only package that knows an x86 opcode.
+package amd64
+
+import (
+	"debug/elf"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
+
+// Arch returns the facts and the decoder of x86-64.
+func Arch() *isa.Arch {
+	return &isa.Arch{
+		Name:    "x86-64",
+		Machine: elf.EM_X86_64,
+		Decoder: decoder{},
+
+		MaxLen:   maxLen,
+		PatchLen: LongJumpLen,
+		Filler:   breakpoint,
+
+		Registers:    R15 + 1,
+		StackPointer: RSP,
+		FramePointer: RBP,
+		CallerSaved:  callerSaved,
+	}
+}
+
+// maxLen is the length of the longest instruction.
+const maxLen = 15
+
+// The general registers, by their numbers in the encoding.
+const (
+	RAX isa.Reg = iota
+	RCX
+	RDX
+	RBX
+	RSP
+	RBP
+	RSI
+	RDI
+	R8
+	R9
+	R10
+	R11
+	R12
+	R13
+	R14
+	R15
+)
+
+const (
+	allRegs     isa.Regs = 0xffff
+	callerSaved isa.Regs = 1<<RAX | 1<<RCX | 1<<RDX | 1<<RSI | 1<<RDI | 1<<R8 | 1<<R9 | 1<<R10 | 1<<R11
+)
+
+// The conditions that generated code uses.
+const (
+	Below      isa.Cond = 2
+	NotBelow   isa.Cond = 3
+	Equal      isa.Cond = 4
+	NotEqual   isa.Cond = 5
+	NotAbove   isa.Cond = 6
+	Above      isa.Cond = 7
+	Negative   isa.Cond = 8
+	NotGreater isa.Cond = 14
+)
+
+// decoder is the isa.Decoder of x86-64.
+type decoder struct{}
+
+func (decoder) HoldsWhenNegative(c isa.Cond) bool { return c == Negative }

@@ -1,0 +1,50 @@
+package isa
+
+// Reg is a general register, by its number in the architecture's encoding.
+type Reg uint8
+
+// NoReg stands for a missing register. Every real one has a lower number.
+const NoReg Reg = 32
+
+// Regs is a set of general registers.
+type Regs uint32
+
+// Set returns the set of r alone, which is empty for NoReg.
+func (r Reg) Set() Regs { return Regs(1) << r }
+
+// Has reports whether r is in the set.
+func (s Regs) Has(r Reg) bool { return s&r.Set() != 0 }
+
+// Effects bounds what an instruction does to the general registers.
+// Reads and Writes may hold too much and Replaces too little, never the other way round.
+type Effects struct {
+	Reads    Regs
+	Writes   Regs
+	Replaces Regs // overwritten whole, whatever they held
+}
+
+// Effects returns the instruction's effects. Those of a call include the callee's, under the C ABI.
+func (i *Inst) Effects() Effects { return i.arch.Decoder.Effects(*i) }
+
+// Flags is a set of status flags.
+type Flags uint8
+
+// The flags, as far as instructions that code relies on treat them apart.
+const (
+	CarryFlag  Flags = 1 << iota
+	OtherFlags       // such as zero, sign and overflow
+	AllFlags   = CarryFlag | OtherFlags
+)
+
+// FlagEffects says what an instruction does with the status flags.
+type FlagEffects struct {
+	// Reads holds the flags that its result may depend on.
+	Reads Flags
+	// Writes holds the flags whose old values no code can rely on after it.
+	Writes Flags
+	// Replaces says that it surely leaves nothing of the old flags.
+	Replaces bool
+}
+
+// FlagEffects returns what the instruction does with the status flags.
+func (i *Inst) FlagEffects() FlagEffects { return i.arch.Decoder.FlagEffects(*i) }

@@ -1,0 +1,159 @@
+package isa
+
+// Inst is one decoded instruction.
+type Inst struct {
+	arch *Arch
+
+	Imm  int64 // the immediate, sign-extended, or a direct branch's distance from its end
+	Disp int32 // the displacement of the memory operand
+	Len  uint8
+	Flow Flow
+	Ref  Ref
+	// ImmLen is how many bytes the immediate takes. It is zero in a direct branch.
+	ImmLen uint8
+	Cond   Cond // of a Branch
+	Role   Role
+
+	// Encoding is where the decoder keeps the fields that it needs to answer questions. Nothing else reads it.
+	Encoding [8]byte
+}
+
+// Decode reads the instruction at the start of code into i.
+// It reports false when the bytes are cut short or are no instruction that can be moved safely.
+func (i *Inst) Decode(arch *Arch, code []byte) (ok bool) {
+	*i, ok = arch.Decoder.Decode(code)
+	i.arch = arch
+	return ok
+}
+
+// Flow says where control goes after an instruction.
+type Flow uint8
+
+// The kinds of control flow. Those up to Trap have no target in the instruction.
+const (
+	Next         Flow = iota // on to the next instruction
+	System                   // into the kernel, which may come back once, twice or never
+	IndirectCall             // call through a register or memory
+	IndirectJump             // jump through a register or memory
+	Return                   // return to the caller
+	Trap                     // on only if a signal handler says so
+	Call                     // direct call
+	Jump                     // direct jump
+	Branch                   // conditional jump that has an opposite
+	FixedBranch              // conditional jump that has one size and no opposite, such as x86's loop
+)
+
+// Direct reports whether instructions of this kind hold their target.
+func (f Flow) Direct() bool { return f >= Call }
+
+// IsCall reports whether instructions of this kind are calls, direct or not.
+func (f Flow) IsCall() bool { return f == Call || f == IndirectCall }
+
+// IsDirectBranch reports whether instructions of this kind hold their target and are no calls.
+func (f Flow) IsDirectBranch() bool { return f > Call }
+
+// IsConditional reports whether instructions of this kind may go on either at their target or after themselves.
+func (f Flow) IsConditional() bool { return f > Jump }
+
+// Continues reports whether the next instruction normally runs after one of this kind.
+func (f Flow) Continues() bool { return f != Jump && f != IndirectJump && f != Return && f != Trap }
+
+// EndsBlock reports whether the instruction is a jump of any kind or a return.
+func (i *Inst) EndsBlock() bool {
+	return i.Flow.IsDirectBranch() || i.Flow == IndirectJump || i.Flow == Return
+}
+
+// Cond is the condition of a Branch, as its architecture numbers them. Opposites differ in the lowest bit.
+type Cond uint8
+
+// Opposite returns the condition that holds exactly when c does not.
+func (c Cond) Opposite() Cond { return c ^ 1 }
+
+// Role marks the instructions that do none of a program's own work. The decoder sets it, since every scan asks.
+type Role uint8
+
+// The roles.
+const (
+	Working         Role = iota
+	Nop                  // one of the no-operations that serve as padding
+	Filler               // the trap that linkers put between functions
+	BranchMarker         // marks a valid target of indirect branches, as x86's endbr64 does
+	SplitStackCheck      // compares with the stack limit that -fsplit-stack keeps for each thread
+)
+
+// IsNop reports whether the instruction is one of the no-operations that serve as padding.
+func (i *Inst) IsNop() bool { return i.Role == Nop }
+
+// IsPadding reports whether the instruction is a no-operation or the trap that linkers put between functions.
+func (i *Inst) IsPadding() bool { return i.Role == Nop || i.Role == Filler }
+
+// IsBranchMarker reports whether the instruction marks a valid target of indirect branches.
+func (i *Inst) IsBranchMarker() bool { return i.Role == BranchMarker }
+
+// Trait is a property that some analysis asks about.
+type Trait uint8
+
+// The traits.
+const (
+	// PlainReturn is a return that pops its return address, if that is on the stack, and nothing more.
+	PlainReturn Trait = iota
+	// CannotFault is known to raise no signal, whatever the registers hold, on every processor of its architecture.
+	CannotFault
+	// Fuses may be decoded as one with a conditional jump after it.
+	Fuses
+	// OnlyFormsAddress names memory without touching it.
+	OnlyFormsAddress
+	// ScalesIndex may have a memory operand whose index is scaled by 4 or 8.
+	ScalesIndex
+	// FormsImmediate puts its immediate whole in a register or memory, or compares with it. That is how code that is
+	// not position-independent uses an address.
+	FormsImmediate
+	// Compares only sets the flags by a subtraction.
+	Compares
+	// Calculates adds, subtracts or masks, as is done to find a place in or around an object.
+	Calculates
+	// TestsOrder depends on which operand of an earlier comparison was the larger.
+	TestsOrder
+	// Untracked is an indirect jump whose target needs no branch marker.
+	Untracked
+)
+
+// Has reports whether the instruction has a trait.
+func (i *Inst) Has(trait Trait) bool { return i.arch.Decoder.Has(*i, trait) }
+
+// Cost is a rough class of instructions by the time that they take.
+type Cost uint8
+
+// The classes.
+const (
+	SimpleCost Cost = iota // on registers, or on the stack, which the cache holds
+	MemoryCost             // on other memory
+	CallCost
+	SlowCost // division, locking, string moves and system calls
+	Costs
+)
+
+// Cost returns the instruction's class.
+func (i *Inst) Cost() Cost { return i.arch.Decoder.Cost(*i) }
+
+// Signature is an instruction as it compares across builds, at three strengths. None tells a branch from its opposite.
+// Profiles store hashes of these, so an architecture must keep them as they are.
+type Signature struct {
+	Exact   [2]uint64 // all but addresses
+	Operand uint64    // the opcode, with its constant or its offset into something other than the stack
+	Opcode  uint32
+	// Incidental marks what comes and goes with the allocation of registers and the order of blocks:
+	// moves among registers and the stack, and direct jumps.
+	Incidental bool
+}
+
+// Signature returns the instruction's signature. isAddress says which absolute numbers are addresses.
+func (i *Inst) Signature(isAddress func(int64) bool) Signature {
+	return i.arch.Decoder.Signature(*i, isAddress)
+}
+
+// Text returns the assembly text of the instruction, which starts code and stands at addr, or else nothing.
+// name spells the target of a branch.
+func (i *Inst) Text(code []byte, addr uint64, name func(target uint64) string) string {
+	return i.arch.Decoder.Text(*i, code, addr, name)
+}
