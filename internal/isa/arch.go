@@ -15,6 +15,8 @@ type Arch struct {
 
 	// MaxLen is the length of the longest instruction.
 	MaxLen uint64
+	// PCQuantum divides the address and the length of every instruction.
+	PCQuantum uint64
 	// PatchLen is the length of a jump that reaches any copy, such as the one that overwrites an old entry.
 	PatchLen uint64
 	// Filler is the byte of the trap that fills space where control never comes.
@@ -25,6 +27,14 @@ type Arch struct {
 	StackPointer, FramePointer Reg
 	// CallerSaved holds the registers that the C ABI lets a callee change.
 	CallerSaved Regs
+	// ReturnAddressSize is how many bytes a call pushes. So at a function's entry, the frame's address is that far
+	// above the stack pointer.
+	ReturnAddressSize int32
+
+	// PageSize is the unit in which segments are mapped.
+	PageSize    uint64
+	CFI         CFI
+	Relocations Relocations
 }
 
 // Decoder reads the instructions of one architecture. The methods of [Inst] say what each answer means.

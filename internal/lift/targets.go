@@ -148,7 +148,7 @@ func (p *Program) scanData() {
 		if p.Go != nil && p.Go.Fields().Contains(r.Addr) {
 			continue
 		}
-		if addr, ok := img.Pointee(r); ok && r.Type != elf.R_X86_64_JMP_SLOT {
+		if addr, ok := img.Pointee(r); ok && r.Type != img.Arch.Relocations.JumpSlot {
 			add(r.Addr, addr, false)
 		}
 	}

@@ -105,7 +105,7 @@ func (c *checker) checkRelocations(context.Context) error {
 	}
 	for i, now := range c.after.Relocations {
 		if i >= len(before) {
-			if now.Type != elf.R_X86_64_RELATIVE || !c.allows(now.Addr, 8, elf.PF_W) || c.counters != nil && c.counters.Contains(now.Addr) {
+			if now.Type != c.before.Arch.Relocations.Relative || !c.allows(now.Addr, 8, elf.PF_W) || c.counters != nil && c.counters.Contains(now.Addr) {
 				return violation(BadHeader, now.Addr, "a relocation is new")
 			}
 			continue
@@ -114,7 +114,7 @@ func (c *checker) checkRelocations(context.Context) error {
 		if old.AddendAt = now.AddendAt; c.replaced[old.Addr] {
 			old.Addend = now.Addend
 		}
-		if old != now || c.isDropped(now.Addr) || now.Type == elf.R_X86_64_RELATIVE && c.isDropped(now.Addend) && !c.replaced[now.Addr] {
+		if old != now || c.isDropped(now.Addr) || now.Type == c.before.Arch.Relocations.Relative && c.isDropped(now.Addend) && !c.replaced[now.Addr] {
 			return violation(BadHeader, now.Addr, "a relocation differs, or leads to a table that is gone")
 		}
 	}

@@ -209,7 +209,7 @@ func (c *checker) surveyGap(start, end uint64) {
 func (c *checker) surveyData() {
 	img := c.before
 	for _, r := range img.Relocations {
-		if target, ok := img.Pointee(r); ok && !c.replaced[r.Addr] && c.name(target) && r.Type != elf.R_X86_64_JMP_SLOT {
+		if target, ok := img.Pointee(r); ok && !c.replaced[r.Addr] && c.name(target) && r.Type != img.Arch.Relocations.JumpSlot {
 			c.mentions = append(c.mentions, mention{uint32(target), uint32(r.Addr), pointer})
 		}
 	}

@@ -15,14 +15,34 @@ func Arch() *isa.Arch {
 		Machine: elf.EM_X86_64,
 		Decoder: decoder{},
 
-		MaxLen:   maxLen,
-		PatchLen: LongJumpLen,
-		Filler:   breakpoint,
+		MaxLen:    maxLen,
+		PCQuantum: 1,
+		PatchLen:  LongJumpLen,
+		Filler:    breakpoint,
 
-		Registers:    R15 + 1,
-		StackPointer: RSP,
-		FramePointer: RBP,
-		CallerSaved:  callerSaved,
+		Registers:         R15 + 1,
+		StackPointer:      RSP,
+		FramePointer:      RBP,
+		CallerSaved:       callerSaved,
+		ReturnAddressSize: 8,
+
+		PageSize: 4096,
+		CFI: isa.CFI{
+			Columns:       33, // the general registers, the return address, and xmm0 to xmm15
+			StackPointer:  7,
+			FramePointer:  6,
+			ReturnAddress: 16,
+			PC:            16,
+			CodeAlign:     1,
+			DataAlign:     -8,
+		},
+		Relocations: isa.Relocations{
+			Relative:  isa.RelocationType(elf.R_X86_64_RELATIVE),
+			IRelative: isa.RelocationType(elf.R_X86_64_IRELATIVE),
+			Absolute:  isa.RelocationType(elf.R_X86_64_64),
+			GlobDat:   isa.RelocationType(elf.R_X86_64_GLOB_DAT),
+			JumpSlot:  isa.RelocationType(elf.R_X86_64_JMP_SLOT),
+		},
 	}
 }
 

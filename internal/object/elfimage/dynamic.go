@@ -7,6 +7,8 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 const (
@@ -16,13 +18,15 @@ const (
 	tagRELRSize elf.DynTag      = 35
 	tagRELR     elf.DynTag      = 36
 	typeRELR    elf.SectionType = 19
+
+	noRelocation isa.RelocationType = 0 // on every architecture
 )
 
 // Relocation is a place that the loader writes to.
 type Relocation struct {
 	Addr   uint64
 	Addend uint64
-	Type   elf.R_X86_64
+	Type   isa.RelocationType
 	Symbol uint32 // index into DynSymbols
 	// AddendAt is the address of the addend in the table, or zero where the place itself holds it.
 	AddendAt uint32
@@ -118,7 +122,7 @@ func (img *Image) readRELA(table []byte, addr uint64) {
 	img.Relocations = slices.Grow(img.Relocations, len(table)/relocationSize)
 	for ; len(table) >= relocationSize; table, addr = table[relocationSize:], addr+relocationSize {
 		info := binary.LittleEndian.Uint64(table[8:])
-		if t := elf.R_X86_64(elf.R_TYPE64(info)); t != elf.R_X86_64_NONE {
+		if t := isa.RelocationType(elf.R_TYPE64(info)); t != noRelocation {
 			img.Relocations = append(img.Relocations, Relocation{
 				Addr: binary.LittleEndian.Uint64(table), Addend: binary.LittleEndian.Uint64(table[16:]),
 				Type: t, Symbol: elf.R_SYM64(info), AddendAt: uint32(addr + 16),
@@ -144,7 +148,7 @@ func (img *Image) readRELR(table []byte) error {
 			var slot [8]byte // zeros, beyond the file's part of a segment
 			copy(slot[:], img.From(addr))
 			img.Relocations = append(img.Relocations, Relocation{
-				Addr: addr, Addend: binary.LittleEndian.Uint64(slot[:]), Type: elf.R_X86_64_RELATIVE,
+				Addr: addr, Addend: binary.LittleEndian.Uint64(slot[:]), Type: img.Arch.Relocations.Relative,
 			})
 		}
 	}
@@ -166,10 +170,11 @@ func (img *Image) RelocationsIn(start, end uint64) []Relocation {
 
 // Pointee returns the address in this file that a relocation stores, unless another module overrides it.
 func (img *Image) Pointee(r Relocation) (uint64, bool) {
+	types := &img.Arch.Relocations
 	switch r.Type {
-	case elf.R_X86_64_RELATIVE, elf.R_X86_64_IRELATIVE:
+	case types.Relative, types.IRelative:
 		return r.Addend, true
-	case elf.R_X86_64_64, elf.R_X86_64_GLOB_DAT, elf.R_X86_64_JMP_SLOT:
+	case types.Absolute, types.GlobDat, types.JumpSlot:
 		if int(r.Symbol) < len(img.DynSymbols) && img.DynSymbols[r.Symbol].Defined() {
 			return img.DynSymbols[r.Symbol].Value + r.Addend, true
 		}

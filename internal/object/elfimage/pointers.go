@@ -13,7 +13,7 @@ func (img *Image) Pointer(addr uint64) (uint64, bool) {
 	case len(word) < 8:
 	case len(rs) == 0 && !img.Movable():
 		return binary.LittleEndian.Uint64(word), true
-	case len(rs) == 1 && rs[0].Addr == addr && rs[0].Type == elf.R_X86_64_RELATIVE:
+	case len(rs) == 1 && rs[0].Addr == addr && rs[0].Type == img.Arch.Relocations.Relative:
 		return rs[0].Addend, true
 	}
 	return 0, false
@@ -35,7 +35,7 @@ func (w *Writer) SetPointer(addr, target uint64) {
 func (w *Writer) AddPointer(s *NewSection, offset, target uint64) {
 	binary.LittleEndian.PutUint64(s.Data[offset:], target)
 	if w.img.Movable() {
-		for _, field := range []uint64{s.Addr + offset, elf.R_INFO(0, uint32(elf.R_X86_64_RELATIVE)), target} {
+		for _, field := range []uint64{s.Addr + offset, elf.R_INFO(0, uint32(w.img.Arch.Relocations.Relative)), target} {
 			w.relocations = binary.LittleEndian.AppendUint64(w.relocations, field)
 		}
 	}

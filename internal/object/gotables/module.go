@@ -154,7 +154,7 @@ func (m *Module) find() error {
 	}
 	if m.img.Movable() {
 		for _, r := range m.img.Relocations {
-			if r.Type == elf.R_X86_64_RELATIVE {
+			if r.Type == m.img.Arch.Relocations.Relative {
 				try(r.Addr, r.Addend)
 			}
 		}

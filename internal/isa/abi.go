@@ -1,0 +1,25 @@
+package isa
+
+// CFI says how call frame information describes an architecture. A column is DWARF's number for a register.
+type CFI struct {
+	// Columns is how many columns Temper understands. They are numbered from zero.
+	Columns                                   uint8
+	StackPointer, FramePointer, ReturnAddress uint8
+	// PC is the column that stands for the program counter in rules and expressions.
+	PC uint8
+	// CodeAlign and DataAlign are the factors of addresses and of offsets, as compilers give them.
+	CodeAlign uint64
+	DataAlign int64
+}
+
+// RelocationType is the number of a kind of relocation, which differs between architectures.
+type RelocationType uint32
+
+// Relocations has the types of the dynamic relocations that store an address.
+type Relocations struct {
+	Relative  RelocationType // the load bias plus the addend
+	IRelative RelocationType // what the resolver at such an address returns
+	Absolute  RelocationType // a symbol's address plus the addend
+	GlobDat   RelocationType // a symbol's address, in a slot of the GOT
+	JumpSlot  RelocationType // the same, in a slot that only the PLT reads
+}
