@@ -24,7 +24,7 @@ type result interface {
 // report prints a command's result, or passes its error on as a failure.
 func report[R result](command *cobra.Command, r R, err error, text func(R) string) error {
 	if err != nil {
-		return failure{err}
+		return failure{advised(err)}
 	}
 	to := resultStream(command)
 	if asJSON, _ := command.Flags().GetBool("json"); asJSON {

@@ -25,6 +25,9 @@ func NewBudget(n int) *Budget {
 	return &Budget{size: n, helpers: semaphore.NewWeighted(int64(n - 1))}
 }
 
+// Size returns how many workers the budget has.
+func (b *Budget) Size() int { return b.size }
+
 // Each does pieces 0 to n-1, and stops early at an error or when ctx ends.
 // Each worker calls newWorker once, so that it can keep scratch space between pieces.
 func (b *Budget) Each(ctx context.Context, n int, newWorker func() func(i int) error) error {

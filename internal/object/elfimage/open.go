@@ -29,7 +29,7 @@ func Open(path string) (*Image, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil, fmt.Errorf("%s is empty or no regular file; give the path of a linked program", path)
+		return nil, &FormatError{path, errors.New("is empty or no regular file; give the path of a linked program")}
 	}
 	data, err := unix.Mmap(-1, 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
@@ -44,6 +44,16 @@ func Open(path string) (*Image, error) {
 	return img, nil
 }
 
+// FormatError says that a file could be read, but is no program of a kind that Temper takes.
+type FormatError struct {
+	Path string
+	// Err reads as the rest of a sentence that starts with the path.
+	Err error
+}
+
+func (e *FormatError) Error() string { return e.Path + " " + e.Err.Error() }
+func (e *FormatError) Unwrap() error { return e.Err }
+
 // openWithoutWaiting does not block on a FIFO.
 func openWithoutWaiting(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
@@ -55,7 +65,7 @@ func (s *source) read(file *os.File, before fs.FileInfo, data []byte) (*Image, e
 	_, err := io.ReadFull(file, header)
 	if err == nil {
 		if err := (&Image{Data: header}).readHeader(); err != nil {
-			return nil, fmt.Errorf("%s %w", s.path, err)
+			return nil, &FormatError{s.path, err}
 		}
 		_ = unix.Madvise(data, unix.MADV_HUGEPAGE) // only saves page faults
 		_, err = io.ReadFull(file, data[len(header):])
@@ -69,7 +79,7 @@ func (s *source) read(file *os.File, before fs.FileInfo, data []byte) (*Image, e
 	}
 	img, err := Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", s.path, err)
+		return nil, &FormatError{s.path, err}
 	}
 	return img, nil
 }

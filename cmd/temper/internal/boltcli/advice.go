@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
@@ -14,6 +15,9 @@ import (
 func errorInBoltsTerms(err error) error {
 	if mismatch, ok := errors.AsType[*gather.MismatchError](err); ok {
 		return fmt.Errorf("%s; %s", mismatch.Problem, adviceFor(mismatch))
+	}
+	if errors.Is(err, counts.ErrEmpty) || errors.Is(err, counts.ErrOtherFormat) {
+		return fmt.Errorf("%w; give a file that a counting copy or -w wrote", err)
 	}
 	return errors.New(inBoltsTerms(err.Error()))
 }
@@ -25,7 +29,6 @@ func inBoltsTerms(message string) string {
 		"or --train,", "or -instrument,",
 		"add --allow-unknown-go, or use temper optimize with", "use temper optimize with --allow-unknown-go, or with",
 		"--save-profile keeps", "-w keeps",
-		"or --save-profile wrote", "or -w wrote",
 	).Replace(message)
 }
 

@@ -60,6 +60,12 @@ func Decode(file []byte) (*profile.Profile, error) {
 	return p, nil
 }
 
+// These errors say that a file holds no counts at all. Like the others, they read as the rest of a sentence.
+var (
+	ErrEmpty       = errors.New("is empty")
+	ErrOtherFormat = errors.New("is not a Temper profile")
+)
+
 var errDamaged = errors.New("is damaged; delete it and train again")
 
 // newDecoder reads a file as far as its first function.
@@ -68,9 +74,9 @@ func newDecoder(file []byte) (*decoder, error) {
 	truncated := errors.New("is truncated; copy it again, or delete it and train again")
 	switch _, err := binary.Decode(file, binary.LittleEndian, &h); {
 	case len(file) == 0:
-		return nil, errors.New("is empty; give a file that a counting copy or --save-profile wrote")
+		return nil, ErrEmpty
 	case !Matches(file):
-		return nil, errors.New("is not a Temper profile; give a file that a counting copy or --save-profile wrote")
+		return nil, ErrOtherFormat
 	case IsUnfinished(file):
 		return nil, errors.New("has no counts yet, as its counting copy has not finished making it; run that again")
 	case err != nil:

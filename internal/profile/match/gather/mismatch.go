@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/profile"
@@ -12,59 +11,27 @@ import (
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
-// MismatchError says that a profile has too little of the program. Its text ends with advice for Temper's own command
-// line, and another can make its own from the fields.
+// MismatchError says that a profile has too little of the program. A command line makes its advice from the fields.
 type MismatchError struct {
 	// Problem says what is wrong, and what the profile holds.
 	Problem string
 	// Matched is the share of the profile that matches, which is zero if the program was not found in it.
 	Matched float64
 	Doubt   locate.Doubt
+	// Profile is the profile's name.
+	Profile string
 	// Program is the path that was given, and Recorded that of the module that is in doubt.
 	Program, Recorded string
-
-	isCounts, isVouchedFor bool
+	// IsCounts says that the profile holds counts, and not a recording.
+	IsCounts bool
+	// ProfiledNamed says that the caller has named the file that ran.
+	ProfiledNamed bool
 }
 
-func (e *MismatchError) Error() string { return e.Problem + "; " + e.advice() }
+func (e *MismatchError) Error() string { return e.Problem }
 
 // MatchedPercent is rounded down, so that a limit of that much lets the profile pass.
 func (e *MismatchError) MatchedPercent() int { return int(math.Floor(100*e.Matched + 1e-8)) }
-
-func (e *MismatchError) advice() string {
-	const nameTheCopy = "if it was taken on an optimized copy, name that with --profiled-binary"
-	const nameTheTwin = "the program has no symbols, so name an unstripped copy with --profiled-binary"
-	accept := fmt.Sprintf(", or accept that share with --min-match %d%%", e.MatchedPercent())
-	switch {
-	case e.Doubt == locate.NoSymbols && e.Matched > 0:
-		return nameTheTwin + accept
-	case e.Doubt == locate.NoSymbols:
-		return nameTheTwin
-	case e.Matched > 0:
-		return "profile this program" + accept
-	case e.Doubt == locate.OtherID, e.Doubt == locate.OtherCode:
-		const convert = "for an older build, give what 'temper profile convert --to temper --binary OLD -o " +
-			"OLD.counts PROFILE' writes"
-		if e.isVouchedFor {
-			return convert
-		}
-		return convert + "; for an optimized copy, or the same code under another build id, " +
-			"name that file with --profiled-binary"
-	case e.Doubt == locate.OtherName:
-		return fmt.Sprintf("the addresses in %q fit the program, so if they are its own, add --profiled-binary %s",
-			e.Recorded, e.Program)
-	case e.Doubt == locate.Unproved:
-		return fmt.Sprintf("if %q was a copy of the program, give --profiled-binary a copy that is named %q",
-			e.Recorded, filepath.Base(e.Recorded))
-	case e.Doubt == locate.Anonymous:
-		return "most of it ran in anonymous memory, as a JIT's code does; " +
-			"if the program moves its code to huge pages, take a longer recording with temper record, " +
-			"which follows that"
-	case e.isCounts, e.isVouchedFor:
-		return "profile this program"
-	}
-	return "profile this program; " + nameTheCopy
-}
 
 // checkMatch reports a file of which too little matches. Its parts have been added up in whole.
 func (s *Sum) checkMatch(name string, file *profile.File, whole tally) error {
@@ -75,7 +42,7 @@ func (s *Sum) checkMatch(name string, file *profile.File, whole tally) error {
 	if isEmptyCounts || isEnough && (matched > 0 || isCounts) {
 		return nil
 	}
-	e := &MismatchError{Program: s.opts.Path, isCounts: isCounts, isVouchedFor: s.opts.Profiled != ""}
+	e := &MismatchError{Profile: name, Program: s.opts.Path, IsCounts: isCounts, ProfiledNamed: s.opts.Profiled != ""}
 	for _, part := range file.Parts {
 		if part.Recording == nil || e.Doubt != locate.Absent {
 			continue

@@ -56,9 +56,7 @@ func New(program *lift.Program, build elfimage.Fingerprint, opts Options) (*Loca
 	}
 	f, err := l.open(opts.Profiled)
 	if errors.Is(err, errOtherCode) {
-		return nil, fmt.Errorf("%w; name the file that %s was optimized into, or for an older build give what "+
-			"'temper profile convert --to temper --binary %s -o OLD.counts PROFILE' writes, without --profiled-binary",
-			err, opts.Path, opts.Profiled)
+		return nil, &UnrelatedError{Program: opts.Path, Profiled: opts.Profiled, Err: err}
 	}
 	if err != nil {
 		return nil, err
@@ -78,6 +76,15 @@ func (l *Locator) Close() {
 		}
 	}
 }
+
+// UnrelatedError says that the file which ran in the program's stead does not hold the program's code.
+type UnrelatedError struct {
+	Program, Profiled string
+	Err               error
+}
+
+func (e *UnrelatedError) Error() string { return e.Err.Error() }
+func (e *UnrelatedError) Unwrap() error { return e.Err }
 
 var errOtherCode = errors.New("it is neither this build of the program nor rewritten from it")
 
