@@ -12,6 +12,7 @@ type Arch struct {
 	Name    string // as users know it
 	Machine elf.Machine
 	Decoder Decoder
+	Idioms  Idioms
 
 	// MaxLen is the length of the longest instruction.
 	MaxLen uint64

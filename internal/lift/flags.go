@@ -44,11 +44,3 @@ func (p *Program) findFlagPassing() {
 		}
 	}
 }
-
-// destination returns where a call or jump always goes, if that is known.
-func (p *Program) destination(in *isa.Inst, addr uint64) (uint64, bool) {
-	if in.Flow.Direct() {
-		return in.Target(addr), true
-	}
-	return p.Bound(in, addr)
-}

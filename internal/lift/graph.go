@@ -47,7 +47,7 @@ type Block struct {
 	Cond      isa.Cond
 	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
 	MayStop bool
-	Marked  bool // starts with endbr64
+	Marked  bool // starts with a branch marker
 }
 
 // Ending says how a block ends.

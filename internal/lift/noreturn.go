@@ -68,20 +68,6 @@ func (p *Program) Returns(addr uint64) bool {
 	return f == nil || f.returns
 }
 
-// ImportAt returns the symbol that the PLT entry at addr leads to, or nothing.
-func (p *Program) ImportAt(addr uint64) string {
-	var in isa.Inst
-	for n := 0; n < 3 && p.inLinkageTable(addr) && in.Decode(p.Arch, p.Image.From(addr)); n++ { // the jump may follow endbr64 and a mov
-		if in.Flow != isa.Next && in.PCRelative() {
-			return p.Image.ImportIn(in.Target(addr))
-		} else if in.Flow != isa.Next {
-			break
-		}
-		addr += uint64(in.Len)
-	}
-	return ""
-}
-
 func neverReturns(name string) bool {
 	switch name {
 	case "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "pthread_exit",

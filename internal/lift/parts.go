@@ -35,7 +35,7 @@ type part struct {
 type transfer struct {
 	site, target uint32
 	len          uint8
-	ref          isa.RefKind
+	ref          isa.Ref
 	flow         isa.Flow // Next for the last two
 }
 

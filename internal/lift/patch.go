@@ -4,14 +4,13 @@ import (
 	"sort"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // frameAt returns where the frame starts at an address of the function. The survey has shown that its rows can be read.
 func (b *builder) frameAt(addr uint64) unwind.CFA {
 	if b.function.Go != nil {
-		return unwind.CFA{Register: unwind.StackPointer, Offset: 8 + b.goFrameSize(addr)}
+		return b.frameOfSize(b.goFrameSize(addr))
 	}
 	fde := b.parts[b.findPart(addr)].fde
 	rows, read := b.frames[fde]
@@ -30,9 +29,13 @@ type frameRow struct {
 	cfa  unwind.CFA
 }
 
-func (b *builder) atEntryFrame(addr uint64) bool {
-	return b.frameAt(addr) == unwind.CFA{Register: unwind.StackPointer, Offset: 8}
+// frameOfSize returns where the frame starts once the stack pointer is size bytes below its value at the entry.
+func (b *builder) frameOfSize(size int32) unwind.CFA {
+	return unwind.CFA{Register: b.Arch.CFI.StackPointer, Offset: b.Arch.ReturnAddressSize + size}
 }
+
+// atEntryFrame reports whether the stack at addr is as a call leaves it, as it must be for a tail call.
+func (b *builder) atEntryFrame(addr uint64) bool { return b.frameAt(addr) == b.frameOfSize(0) }
 
 // formsLabels reports whether there is any sign that an unresolved jump may stay within the function:
 // code that nothing reaches, or an inner address that is held or tabled and not explained by a known table.
@@ -91,7 +94,7 @@ func (b *builder) planPatch(g *Graph) {
 	if b.instrs[0].IsBranchMarker() {
 		start = b.instrs[0].end()
 	}
-	if isEntry && b.hasRoom(entry, start) && !b.mayBeEntered(g, start, start+amd64.LongJumpLen) {
+	if isEntry && b.hasRoom(entry, start) && !b.mayBeEntered(g, start, start+b.Arch.PatchLen) {
 		g.Patch = start
 	}
 	onlyJumpedTo := !isEntry && b.targets.has(entry.start) && !b.pointers.has(entry.start) && !b.pinned.has(entry.start)
@@ -103,7 +106,7 @@ func (b *builder) planPatch(g *Graph) {
 
 // hasRoom reports whether a jump fits at start. A tiny function may use the padding after it.
 func (b *builder) hasRoom(entry *part, start uint64) bool {
-	end := start + amd64.LongJumpLen
+	end := start + b.Arch.PatchLen
 	if end <= entry.end {
 		return true
 	}
@@ -147,11 +150,11 @@ func (b *builder) mayBeEntered(g *Graph, start, end uint64) bool {
 func (b *builder) leakMayEnter(jump uint64, inside func(uint64) bool) bool {
 	frame := b.frameAt(jump)
 	inPrologue := true
-	for i := range b.instrs[:min(len(b.instrs), amd64.LongJumpLen+1)] {
+	for i := range b.instrs[:min(len(b.instrs), int(b.Arch.PatchLen)+1)] {
 		in := &b.instrs[i]
 		op := in.Operation()
-		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == isa.Push || op.Op == isa.Reserve || op.Op == isa.Move && op.Src == amd64.RSP)
-		if inside(in.addr) && b.frameAt(in.addr) == frame && (!inPrologue || frame.Register == unwind.StackPointer) {
+		inPrologue = inPrologue && (in.IsBranchMarker() || op.Op == isa.Push || op.Op == isa.Reserve || op.Op == isa.Move && op.Src == b.Arch.StackPointer)
+		if inside(in.addr) && b.frameAt(in.addr) == frame && (!inPrologue || frame.Register == b.Arch.CFI.StackPointer) {
 			return true
 		}
 	}

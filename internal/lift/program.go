@@ -116,7 +116,7 @@ func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) 
 		return nil, errors.New("has no .eh_frame section to find functions by; build it with -fasynchronous-unwind-tables")
 	}
 	if module != nil && module.Len(module.TextSections()) > 1 {
-		return nil, errors.New("has its Go code in several text sections, which no known Go linker does for x86-64")
+		return nil, fmt.Errorf("has its Go code in several text sections, which no known Go linker does for %s", img.Arch.Name)
 	}
 	p := newProgram(img, frames, module)
 	p.Workers = workers
@@ -210,51 +210,6 @@ func (p *Program) HasProbes(f *Function) bool { return f.hasProbes }
 // HasExceptionTable reports whether a native function has an LSDA.
 func (p *Program) HasExceptionTable(f *Function) bool {
 	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].fde.LSDA != 0 })
-}
-
-// Site is a direct call or branch of the old code, whose last four bytes can be aimed elsewhere.
-type Site struct{ Addr, End, Target uint64 }
-
-// Sites yields the direct calls and branches between functions, in code that is understood, by address.
-func (p *Program) Sites(yield func(Site) bool) {
-	for i := range p.parts {
-		f := &p.Functions[p.parts[i].function]
-		if f.Skip != Eligible {
-			continue
-		}
-		for _, t := range p.parts[i].transfers {
-			site := Site{uint64(t.site), uint64(t.site) + uint64(t.len), uint64(t.target)}
-			between := t.flow == isa.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
-			if t.ref == isa.Rel32 && between && !p.targets.anyIn(site.Addr+1, site.End) && !yield(site) {
-				return
-			}
-		}
-	}
-}
-
-// Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
-// has already bound it to this file.
-func (p *Program) Bound(in *isa.Inst, addr uint64) (uint64, bool) {
-	if !in.PCRelative() || p.got == nil || !p.got.Contains(in.Target(addr)) {
-		return 0, false
-	}
-	target, ok := p.Image.ConstantPointer(in.Target(addr))
-	return target, ok && p.starts.has(target)
-}
-
-// LinkageSlot returns the GOT slot of a PLT entry that does nothing but jump through it.
-func (p *Program) LinkageSlot(entry uint64) (slot uint64, ok bool) {
-	var in isa.Inst
-	if !p.inLinkageTable(entry) || !in.Decode(p.Arch, p.Image.From(entry)) {
-		return 0, false
-	}
-	if in.IsBranchMarker() {
-		entry += uint64(in.Len)
-		if !in.Decode(p.Arch, p.Image.From(entry)) {
-			return 0, false
-		}
-	}
-	return in.Target(entry), in.Operation().Op == isa.JumpMem && in.PCRelative() && in.Target(entry) < p.end
 }
 
 func (p *Program) codeSection(addr uint64) *elfimage.Section {

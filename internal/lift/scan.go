@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
@@ -71,18 +69,13 @@ func (s *scanner) scan(pt *part) {
 	if pt.jumpsIndirectly {
 		pt.data, pt.indexed = distinct(s.data), distinct(s.indexed)
 	}
-	pt.startsPatchable = pt.fde != nil && s.startsPatchable(code)
+	pt.startsPatchable = pt.fde != nil && s.Arch.Idioms.StartsPatchable(code)
 	pt.transfers = slices.Clone(s.transfers)
 }
 
 func distinct(addrs []uint32) []uint32 {
 	slices.Sort(addrs)
 	return slices.Clone(slices.Compact(addrs))
-}
-
-func (p *Program) inLinkageTable(addr uint64) bool {
-	s := p.codeSection(addr)
-	return s != nil && (s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt."))
 }
 
 func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
@@ -130,7 +123,6 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	s.lastCall = 0
 	addr := pt.start
 	// A plain instruction says nothing, unless it is long enough to hold an address, in code that has such constants.
-	const opcodeAndAddress = 5
 	plain, noConstants := s.Arch.Plain(), pt.goFunc != nil || s.Image.Movable()
 	for ; addr < pt.end; addr += uint64(in.Len) {
 		at := code[addr-pt.start:]
@@ -140,12 +132,12 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 		}
 		bits |= 1 << (addr % 64)
 		if s.lastCall == 0 {
-			if in.Len = uint8(plain.Of(at)); in.Len > 0 && (noConstants || in.Len < opcodeAndAddress) {
+			if in.Len = uint8(plain.Of(at)); in.Len > 0 && (noConstants || in.Len < s.Arch.Idioms.MinLenWithAddress) {
 				runsOn, history[0], history[1] = true, history[1], at
 				continue
 			}
 		}
-		if !in.Decode(s.Arch, at) || in.PCRelative() && isOutOfReach(in.Target(addr)) {
+		if !in.Decode(s.Arch, at) || in.PCRelative() && s.isOutOfReach(in.Target(addr)) {
 			return false
 		}
 		if s.lastCall != 0 {
@@ -155,7 +147,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 			if !s.scanFlow(pt, &in, addr) {
 				return false
 			}
-			if in.Flow == isa.Return && pt.fde != nil && s.callsMoreStack(history) {
+			if in.Flow == isa.Return && pt.fde != nil && s.Arch.Idioms.CallsMoreStack(history[0], history[1]) {
 				pt.skipFor(SplitStack)
 			}
 		}
@@ -180,8 +172,10 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	return addr == pt.end
 }
 
-// isOutOfReach reports whether an address lies so far below zero that a copy's 32-bit distance might not reach it.
-func isOutOfReach(addr uint64) bool { return int64(addr) < elfimage.AddressLimit-1<<31 }
+// isOutOfReach reports whether an address lies so far below zero that an operand in a copy might not reach it.
+func (p *Program) isOutOfReach(addr uint64) bool {
+	return int64(addr) < elfimage.AddressLimit-p.Arch.Idioms.OperandReach
+}
 
 func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool) {
 	switch in.Flow {
@@ -208,7 +202,7 @@ func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool)
 		return true
 	}
 	s.targets.add(target)
-	s.transfers = append(s.transfers, transfer{site: uint32(addr), target: uint32(target), len: in.Len, ref: in.Ref.Kind, flow: in.Flow})
+	s.transfers = append(s.transfers, transfer{site: uint32(addr), target: uint32(target), len: in.Len, ref: in.Ref, flow: in.Flow})
 	return true
 }
 
@@ -246,7 +240,7 @@ func (s *scanner) noteData(in *isa.Inst, addr uint64) {
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
 func (p *Program) scanOperands(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
 	if !p.Image.Movable() {
-		if in.ImmLen >= 4 && !p.isNoGoPointer(uint64(in.Imm)) {
+		if in.ImmLen >= p.Arch.Idioms.AddressLen && !p.isNoGoPointer(uint64(in.Imm)) {
 			if p.targets.add(uint64(in.Imm)); in.Has(isa.FormsImmediate) && p.addPointer(uint64(in.Imm)) {
 				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: p.usesAsBound(p.Image.From(addr))}, true
 			} else if in.Has(isa.Calculates) && p.isEdge(uint64(in.Imm)) {
@@ -271,16 +265,6 @@ func (p *Program) scanOperands(in *isa.Inst, addr uint64) (ref reference, isCode
 	return ref, isCode
 }
 
-// inSlot returns the address in this file that the loader puts in a GOT slot, or zero.
-func (p *Program) inSlot(slot uint64) (addr uint64) {
-	if p.got != nil && p.got.Contains(slot) {
-		for _, r := range p.Image.RelocationsIn(slot, slot+1) {
-			addr, _ = p.Image.Pointee(r)
-		}
-	}
-	return addr
-}
-
 // lowestAddress is below any address of a fixed-address program, and above nearly all offsets into structures.
 const lowestAddress = 0x10000
 
@@ -292,31 +276,4 @@ func (p *Program) addPointer(addr uint64) (isCode bool) {
 	}
 	p.pointers.add(addr)
 	return true
-}
-
-// callsMoreStack recognises the two instructions before a split-stack prologue's ret, which __morestack
-// steps over to run the body. It finds the prologues from which gold has removed the check of the limit.
-func (s *scanner) callsMoreStack(last [2][]byte) bool {
-	var set, call isa.Inst
-	if !call.Decode(s.Arch, last[1]) || call.Flow != isa.Call || !set.Decode(s.Arch, last[0]) {
-		return false
-	}
-	return set.Effects().Replaces == amd64.R11.Set()
-}
-
-// startsPatchable reports whether code starts with room that a tracer may overwrite: NOPs, or XRay's jump over some.
-func (s *scanner) startsPatchable(code []byte) bool {
-	const xraySled = 9
-	var in isa.Inst
-	if in.Decode(s.Arch, code) && in.IsBranchMarker() {
-		code = code[in.Len:]
-	}
-	if in.Decode(s.Arch, code) && in.Flow == isa.Jump && in.Imm == xraySled {
-		code = code[in.Len:]
-	}
-	size := 0
-	for in.Decode(s.Arch, code[size:]) && in.IsNop() && size < amd64.LongJumpLen {
-		size += int(in.Len)
-	}
-	return size >= amd64.ShortLen
 }

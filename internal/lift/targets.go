@@ -28,8 +28,8 @@ func (p *Program) scanGap(start, end uint64) {
 	var in isa.Inst
 	code, known := p.Image.From(start), len(p.stray)
 	for addr := start; addr < end; addr += uint64(in.Len) {
-		if first := code[addr-start]; first == p.Arch.Filler || first == 0 { // some linkers pad with zeros
-			in.Len = 1
+		if p.startsWithFill(code[addr-start : end-start]) {
+			in.Len = uint8(p.Arch.PCQuantum)
 			continue
 		}
 		if !in.Decode(p.Arch, code[addr-start:end-start]) {
@@ -41,6 +41,16 @@ func (p *Program) scanGap(start, end uint64) {
 			p.stray = append(p.stray, ref)
 		}
 	}
+}
+
+// startsWithFill reports whether code starts with a whole unit of what linkers put between functions: traps or zeros.
+func (p *Program) startsWithFill(code []byte) bool {
+	for _, b := range code[:min(uint64(len(code)), p.Arch.PCQuantum)] {
+		if b != p.Arch.Filler && b != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // sweep gathers the targets of bytes whose instruction boundaries are not known, by decoding at every one.

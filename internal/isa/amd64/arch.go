@@ -10,7 +10,7 @@ import (
 
 // Arch returns the facts and the decoder of x86-64.
 func Arch() *isa.Arch {
-	return &isa.Arch{
+	arch := &isa.Arch{
 		Name:    "x86-64",
 		Machine: elf.EM_X86_64,
 		Decoder: decoder{},
@@ -44,6 +44,8 @@ func Arch() *isa.Arch {
 			JumpSlot:  isa.RelocationType(elf.R_X86_64_JMP_SLOT),
 		},
 	}
+	arch.Idioms = idioms(arch)
+	return arch
 }
 
 // maxLen is the length of the longest instruction.

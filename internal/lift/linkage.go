@@ -1,0 +1,67 @@
+package lift
+
+import (
+	"strings"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
+
+// This file reads the ways that lead through the PLT and the GOT.
+
+func (p *Program) inLinkageTable(addr uint64) bool {
+	s := p.codeSection(addr)
+	return s != nil && (s.Name == ".plt" || s.Name == ".iplt" || strings.HasPrefix(s.Name, ".plt."))
+}
+
+// linkageEntryAt reads the PLT entry at addr, if there is one.
+func (p *Program) linkageEntryAt(addr uint64) (entry isa.LinkageEntry, ok bool) {
+	if !p.inLinkageTable(addr) {
+		return entry, false
+	}
+	return p.Arch.Idioms.ReadLinkageEntry(p.Image.From(addr), addr)
+}
+
+// ImportAt returns the symbol that the PLT entry at addr leads to, or nothing.
+func (p *Program) ImportAt(addr uint64) string {
+	entry, ok := p.linkageEntryAt(addr)
+	if !ok || !p.inLinkageTable(entry.Jump) {
+		return ""
+	}
+	return p.Image.ImportIn(entry.Slot)
+}
+
+// LinkageSlot returns the GOT slot of a PLT entry that does nothing but jump through it.
+func (p *Program) LinkageSlot(addr uint64) (slot uint64, ok bool) {
+	entry, ok := p.linkageEntryAt(addr)
+	return entry.Slot, ok && entry.OnlyJumps && entry.Slot < p.end
+}
+
+// Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
+// has already bound it to this file.
+func (p *Program) Bound(in *isa.Inst, addr uint64) (uint64, bool) {
+	if !in.PCRelative() || !p.inGOT(in.Target(addr)) {
+		return 0, false
+	}
+	target, ok := p.Image.ConstantPointer(in.Target(addr))
+	return target, ok && p.starts.has(target)
+}
+
+// destination returns where a call or jump always goes, if that is known.
+func (p *Program) destination(in *isa.Inst, addr uint64) (uint64, bool) {
+	if in.Flow.Direct() {
+		return in.Target(addr), true
+	}
+	return p.Bound(in, addr)
+}
+
+// inSlot returns the address in this file that the loader puts in a GOT slot, or zero.
+func (p *Program) inSlot(slot uint64) (addr uint64) {
+	if p.inGOT(slot) {
+		for _, r := range p.Image.RelocationsIn(slot, slot+1) {
+			addr, _ = p.Image.Pointee(r)
+		}
+	}
+	return addr
+}
+
+func (p *Program) inGOT(addr uint64) bool { return p.got != nil && p.got.Contains(addr) }
