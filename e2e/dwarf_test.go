@@ -160,8 +160,8 @@ func copiedAddresses(t *testing.T, output string) (olds, news []string) {
 	must(t, err)
 	origins, err := origin.Decode(stored)
 	must(t, err)
-	for i, s := range origins.Spans {
-		for offset := uint32(0); s.Kind == origin.Copied && s.New+offset < origins.Spans[i+1].New; offset++ {
+	for s := range origins.All() {
+		for offset := uint32(0); s.Kind == origin.Copied && offset < s.Len(); offset++ {
 			olds = append(olds, fmt.Sprintf("%#x", s.Old+offset))
 			news = append(news, fmt.Sprintf("%#x", s.New+offset))
 		}

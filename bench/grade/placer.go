@@ -18,12 +18,12 @@ type placer struct {
 
 func newPlacer(img *elfimage.Image, m *origin.Map) placer {
 	p := placer{map[uint64][]uint64{}, map[uint64]bool{}}
-	for i, s := range m.Spans[:len(m.Spans)-1] {
+	for s := range m.All() {
 		var in isa.Inst
-		start, end := uint64(s.New), uint64(m.Spans[i+1].New)
+		start, end := uint64(s.New), uint64(s.End)
 		for addr := start; s.Kind != origin.Gap && addr < end && in.Decode(img.Arch, img.From(addr)); addr += uint64(in.Len) {
 			if s.Kind == origin.Copied || addr == start && s.Kind.IsWork() && s.Kind != origin.InlinedCold {
-				old := uint64(s.Old) + addr - start
+				old := s.OldAt(addr)
 				p.copies[old] = append(p.copies[old], addr)
 			}
 			if in.Flow == isa.Jump || in.Flow == isa.Branch {
@@ -37,7 +37,7 @@ func newPlacer(img *elfimage.Image, m *origin.Map) placer {
 // workFrom passes the inserted code at a new address.
 func workFrom(m *origin.Map, addr uint64) uint64 {
 	for i := m.Find(addr); i >= 0 && m.Spans[i].Kind == origin.Inserted; i++ {
-		addr = uint64(m.Spans[i+1].New)
+		addr = uint64(m.Extent(i).End)
 	}
 	return addr
 }

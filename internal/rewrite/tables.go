@@ -57,7 +57,8 @@ func (in *writer) write(ctx context.Context, w *elfimage.Writer, copies []*emit.
 // carryDebugInfo extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
 func (in *writer) carryDebugInfo(ctx context.Context, w *elfimage.Writer, linked *emit.Linked) (warnings []string) {
 	if debuginfo.Has(in.Image) {
-		if err := debuginfo.Carry(ctx, in.Workers, w, in.Image, in.Go, linked.Origins, linked.Patches); err != nil {
+		moved := debuginfo.Rewrite{Original: in.Image, Go: in.Go, Origins: linked.Origins, Patches: linked.Patches}
+		if err := debuginfo.Carry(ctx, in.Workers, w, moved); err != nil {
 			return []string{"the DWARF debug information is dropped: " + err.Error()}
 		}
 	} else if in.Image.Section(".gnu_debuglink") != nil {

@@ -32,7 +32,8 @@ func carry(t *testing.T, file []byte) error {
 			patches = append(patches, text.Addr+at)
 		}
 	}
-	return Carry(t.Context(), parallel.NewBudget(0), elfimage.NewWriter(img, nil), img, nil, origins, patches)
+	rewrite := Rewrite{Original: img, Origins: origins, Patches: patches}
+	return Carry(t.Context(), parallel.NewBudget(0), elfimage.NewWriter(img, nil), rewrite)
 }
 
 func sized(body []byte) []byte { return append(wire.AppendFixed(nil, uint64(len(body)), 4), body...) }

@@ -46,9 +46,18 @@ type source struct {
 	outlines []func() (*outline, error) // one for each header
 }
 
-// Carry gives w the debug sections of img, extended to the copies. patches are the jumps at old entries, and module
-// is nil without Go code. After an error, which says why, w has no debug sections.
-func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, img *elfimage.Image, module *gotables.Module, origins *origin.Map, patches []uint64) error {
+// Rewrite says what became of a program's code.
+type Rewrite struct {
+	Original *elfimage.Image
+	Go       *gotables.Module // nil without Go code
+	Origins  *origin.Map
+	Patches  []uint64 // the jumps at old entries
+}
+
+// Carry gives w the debug sections of the original, extended to the copies.
+// After an error, which says why, w has no debug sections.
+func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, r Rewrite) error {
+	img, module, origins, patches := r.Original, r.Go, r.Origins, r.Patches
 	s, err := open(img)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package gotables
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"os"
 	"path/filepath"
@@ -15,7 +16,7 @@ import (
 )
 
 func TestSharedTableIsReadOnlyAsFarAsTheFunction(t *testing.T) {
-	m := &Module{values: append([]byte{0}, bytes.Repeat([]byte{2, 1}, 1000)...)}
+	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: append([]byte{0}, bytes.Repeat([]byte{2, 1}, 1000)...)}
 	f := &Func{Entry: 100, End: 110, Record: make([]byte, funcSize)}
 	f.Record[tableField(Line)] = 1
 	if rows := m.Rows(f, Line, nil); len(rows) != 11 {
@@ -25,7 +26,7 @@ func TestSharedTableIsReadOnlyAsFarAsTheFunction(t *testing.T) {
 
 // describeWith copies a function of 10 bytes that has the given tables, and room for a large inline tree.
 func describeWith(tables map[Table]Rows) error {
-	m := &Module{values: []byte{0}, funcBytes: make([]byte, 20_000*inlinedCallSize)}
+	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: []byte{0}, funcBytes: make([]byte, 20_000*inlinedCallSize)}
 	f := &Func{Entry: 100, End: 110, Record: make([]byte, funcSize+4*3+4*(InlineTree+1))}
 	f.Record[funcPCDataCount], f.Record[funcDataCount] = 3, InlineTree+1
 	for t, rows := range tables {

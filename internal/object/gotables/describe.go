@@ -34,7 +34,12 @@ type Describer struct {
 }
 
 // NewDescriber returns a Describer, which one goroutine may use.
-func (m *Module) NewDescriber() *Describer { return &Describer{module: m} }
+func (m *Module) NewDescriber() *Describer {
+	return &Describer{module: m, marks: marker{size: m.MarkSize(), step: m.quantum(), waiting: map[position]int32{}}}
+}
+
+// LeadSize returns how many bytes stand for the entry before a fragment that does not start with it.
+func (m *Module) LeadSize() uint32 { return m.quantum() }
 
 // Describe gives each byte of a piece of new code the table values of its origin in f. The spans count from the code's start.
 // If f has a [Func.Resume], the code must end in a long jump there.
@@ -46,7 +51,8 @@ func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragme
 	d.spans = d.spans[:0]
 	// A function's first byte names it, and to the runtime a pc there means that it has not started.
 	if uint64(spans[0].Old) != f.Entry {
-		fragment.Lead, d.spans = 1, append(d.spans, origin.Span{Kind: origin.Inserted, Old: uint32(f.Entry)})
+		fragment.Lead = d.module.LeadSize()
+		d.spans = append(d.spans, origin.Span{Kind: origin.Inserted, Old: uint32(f.Entry)})
 	}
 	for _, s := range spans {
 		s.New += fragment.Lead

@@ -11,8 +11,9 @@ import (
 // position. The compiler's marks may be NOPs, which a copy goes without, or lie in another fragment.
 // So each inlined call that a fragment uses gets a byte of its own that has that position, or else a new one that never runs.
 
-// markSize keeps the byte after a mark in the same position, since runtime.Callers reports that one.
-const markSize = 2
+// MarkSize returns how many bytes a mark takes. runtime.Callers reports the byte after a mark, so that must have the
+// same position.
+func (m *Module) MarkSize() uint32 { return max(2, m.quantum()) }
 
 // maxUnmarked is how many more inlined calls than bytes a function may have. The compiler gives each a byte.
 const maxUnmarked = 256
@@ -28,17 +29,15 @@ type markedCall struct {
 }
 
 type marker struct {
-	calls   []markedCall       // by inline index
-	waiting map[position]int32 // the first of the calls that have no mark yet
+	size, step uint32             // of a mark, and from one to the next in the same code
+	calls      []markedCall       // by inline index
+	waiting    map[position]int32 // the first of the calls that have no mark yet
 }
 
 // placeMarks gives the fragment's inlined calls their marks. It adds spans from end on for the new bytes, and returns their end.
 func (d *Describer) placeMarks(end uint32) (uint32, error) {
 	k := &d.marks
 	k.calls = k.calls[:0]
-	if k.waiting == nil {
-		k.waiting = map[position]int32{}
-	}
 	for _, row := range d.now[InlineIndex] {
 		if err := d.useCall(row.Value); err != nil {
 			return 0, err
@@ -49,7 +48,7 @@ func (d *Describer) placeMarks(end uint32) (uint32, error) {
 		if call := &k.calls[i]; call.used && !call.placed {
 			delete(k.waiting, call.position)
 			d.spans = append(d.spans, origin.Span{New: end, Kind: origin.Inserted, Old: uint32(d.loaded.Entry) + call.Mark})
-			call.Mark, end = end, end+markSize
+			call.Mark, end = end, end+d.module.MarkSize()
 		}
 	}
 	return end, nil
@@ -82,7 +81,7 @@ func (k *marker) takeCode(files, lines, inlined Rows) {
 	for start := uint32(0); len(k.waiting) > 0 && len(files) > 0; {
 		at, end := position{files[0].Value, lines[0].Value, inlined[0].Value}, min(files[0].End, lines[0].End, inlined[0].End)
 		if index, wanted := k.waiting[at]; wanted {
-			for ; index != None && start+markSize <= end; index, start = k.calls[index].next, start+1 {
+			for ; index != None && start+k.size <= end; index, start = k.calls[index].next, start+k.step {
 				k.calls[index].Mark, k.calls[index].placed = start, true
 			}
 			if k.waiting[at] = index; index == None {

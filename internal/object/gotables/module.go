@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -70,6 +71,7 @@ type Module struct {
 	// Checksummed holds the code and data of the FIPS module, of which no byte may change.
 	Checksummed []Range
 
+	arch                       *isa.Arch
 	img                        *elfimage.Image
 	text                       uint64
 	names                      string
@@ -86,7 +88,7 @@ func Read(img *elfimage.Image) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Module{Version: version, Unchecked: !isChecked(version), img: img}
+	m := &Module{Version: version, Unchecked: !isChecked(version), arch: img.Arch, img: img}
 	switch err := m.read(); {
 	case err == nil:
 		return m, nil
@@ -110,6 +112,9 @@ func (m *Module) read() error {
 	}
 	return nil
 }
+
+// quantum returns the unit in which the pc tables count.
+func (m *Module) quantum() uint32 { return uint32(m.arch.PCQuantum) }
 
 // At returns the address of a field.
 func (m *Module) At(f Field) uint64 { return m.Addr + uint64(f)*wordSize }

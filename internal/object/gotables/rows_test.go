@@ -1,17 +1,19 @@
 package gotables
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // moduleOf returns a module with one function at 0x1000, which has the given tables and inline marks.
 func moduleOf(tables map[Table]Rows, marks ...uint32) (*Module, *Func) {
-	m := &Module{values: []byte{0}}
+	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: []byte{0}}
 	record := make([]byte, funcSize+4*3+4*(InlineTree+1))
 	record[funcPCDataCount], record[funcDataCount] = 3, InlineTree+1
 	for t, rows := range tables {
@@ -65,7 +67,7 @@ func TestFragmentGetsItsOriginsValuesAndMarks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if fragment.Lead != 1 || fragment.Trail != markSize {
+	if fragment.Lead != 1 || fragment.Trail != m.MarkSize() {
 		t.Errorf("the fragment has %d bytes before it and %d after, want one for its entry and a mark", fragment.Lead, fragment.Trail)
 	}
 	for table, want := range map[Table]Rows{

@@ -3,7 +3,6 @@ package backtrace
 // goMarker maps the bytes around a piece of a Go copy. They never run, so the origin map leaves them out,
 // but the runtime reports them: the one before as the function's entry, and those after as the pcs of inlined calls.
 func (p *Program) goMarker(addr uint64) (uint64, bool) {
-	const markSize = 2
 	module, err := p.golang()
 	if err != nil || module == nil {
 		return 0, false
@@ -12,7 +11,7 @@ func (p *Program) goMarker(addr uint64) (uint64, bool) {
 	if piece == nil {
 		return 0, false
 	}
-	first := max(p.origins.Find(piece.Entry), p.origins.Find(piece.Entry+1))
+	first := max(p.origins.Find(piece.Entry), p.origins.Find(piece.Entry+uint64(module.LeadSize())))
 	if first < 0 {
 		return 0, false
 	}
@@ -30,7 +29,7 @@ func (p *Program) goMarker(addr uint64) (uint64, bool) {
 		if !inPiece || !inOriginal {
 			return 0, false
 		}
-		if addr-piece.Entry-uint64(call.Mark) < markSize {
+		if addr-piece.Entry-uint64(call.Mark) < uint64(module.MarkSize()) {
 			return original.Entry + uint64(old.Mark), true
 		}
 	}

@@ -80,15 +80,12 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 	if isReturn {
 		addr--
 	}
-	if i := p.origins.Find(addr); i >= 0 {
-		span := p.origins.Spans[i]
-		old := span.Described()
+	if span, ok := p.origins.Lookup(addr); ok {
+		old := span.DescribedAt(addr)
 		if inCallee, ok := p.origins.InCallee(addr); ok && !isReturn {
-			return Origin{Addr: inCallee, InCopy: true, InlinedAt: old + 1}, nil
+			return Origin{Addr: inCallee, InCopy: true, InlinedAt: span.Described() + 1}, nil
 		}
-		if span.Kind == origin.Copied {
-			old += addr - uint64(span.New)
-		} else if span.Kind.IsWork() && isReturn {
+		if span.Kind != origin.Copied && span.Kind.IsWork() && isReturn {
 			old++ // no instruction that is recoded has just one byte
 		}
 		return Origin{Addr: old, InCopy: true}, nil
@@ -125,5 +122,5 @@ func (p *Program) isLoaded(addr uint64) bool {
 
 // start returns the address, as linked, of the first page.
 func (p *Program) start() uint64 {
-	return p.img.Segment(elf.PT_LOAD).Vaddr &^ (elfimage.PageSize - 1)
+	return p.img.Segment(elf.PT_LOAD).Vaddr &^ (p.img.Arch.PageSize - 1)
 }

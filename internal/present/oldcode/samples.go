@@ -40,9 +40,9 @@ func DivideTraining(original *elfimage.Image, file []byte, samples map[profile.P
 	t := Training{Old: map[uint64]uint64{}}
 	for offset, n := range samples {
 		addr := locate.AddressOfOffset(counting, uint64(offset))
-		if span := origins.Find(addr); span >= 0 && origins.Spans[span].Kind.IsWork() {
+		if span, inCopy := origins.Lookup(addr); inCopy && span.Kind.IsWork() {
 			t.InCopies += n
-		} else if section := original.SectionAt(addr); span < 0 && section != nil && section.Executable() {
+		} else if section := original.SectionAt(addr); !inCopy && section != nil && section.Executable() {
 			t.Old[addr] += n
 		}
 	}

@@ -147,15 +147,12 @@ func (l *lister) newRuns(p piece) (runs []run) {
 		old, end uint64
 	}
 	for i := p.first; i < p.end; i++ {
-		s := l.origins.Spans[i]
-		if s.Kind == origin.Gap {
+		if l.origins.Spans[i].Kind == origin.Gap {
 			continue
 		}
-		for addr, end := uint64(s.New), uint64(s.New+l.spanSize(i)); addr < end; last.end = addr {
-			old := s.Described()
-			if s.Kind == origin.Copied {
-				old += addr - uint64(s.New)
-			}
+		s := l.origins.Extent(i)
+		for addr, end := uint64(s.New), uint64(s.End); addr < end; last.end = addr {
+			old := s.DescribedAt(addr)
 			f, block := l.blockAt(old)
 			// Inserted code is listed with what runs into it. Its origin is only where it leads.
 			isOwn := s.Kind.IsWork()

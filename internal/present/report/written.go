@@ -37,8 +37,6 @@ func readWritten(program *lift.Program, file []byte) (*written, error) {
 
 func (w *written) isHot(addr uint64) bool { return w.hot != nil && w.hot.Contains(addr) }
 
-func (w *written) spanSize(i int) uint32 { return w.origins.Spans[i+1].New - w.origins.Spans[i].New }
-
 // blockAt returns the function that holds an old address, if the table has it, and its block there or else lift.Outside.
 func (w *written) blockAt(old uint64) (*function, int32) {
 	f := w.functions[w.program.FunctionAt(old)]
@@ -52,14 +50,10 @@ func (w *written) blockAt(old uint64) (*function, int32) {
 
 // oldAddress returns what an address of the output stands for.
 func (w *written) oldAddress(addr uint64) uint64 {
-	i := w.origins.Find(addr)
-	if i < 0 {
-		return addr
+	if span, ok := w.origins.Lookup(addr); ok {
+		return span.OldAt(addr)
 	}
-	if s := w.origins.Spans[i]; s.Kind == origin.Copied {
-		return uint64(s.Old) + addr - uint64(s.New)
-	}
-	return uint64(w.origins.Spans[i].Old)
+	return addr
 }
 
 // findCopies gives each block the new code that stands for it, wherever that is.
@@ -70,9 +64,9 @@ func (w *written) findCopies(functions []*function) {
 			w.functions[f.lifted], f.copies = f, make([][]stretch, len(f.graph.Blocks))
 		}
 	}
-	for i, s := range w.origins.Spans {
+	for s := range w.origins.All() {
 		if s.Kind.IsWork() {
-			w.addStretches(s, w.spanSize(i))
+			w.addStretches(s.Span, s.Len())
 		}
 	}
 }
@@ -117,7 +111,8 @@ func (w *written) runsInto(span int) bool {
 		return false
 	}
 	var in isa.Inst
-	code := w.image.From(uint64(w.origins.Spans[span-1].New))[:w.spanSize(span-1)]
+	before := w.origins.Extent(span - 1)
+	code := w.image.From(uint64(before.New))[:before.Len()]
 	for len(code) > 0 && in.Decode(w.image.Arch, code) {
 		code = code[in.Len:]
 	}

@@ -16,13 +16,10 @@ type wayBack struct {
 
 // address returns the old address that a new one stands for. Old code keeps its own.
 func (w wayBack) address(addr uint64) uint64 {
-	i := w.Find(addr)
-	switch {
-	case i >= 0 && w.Spans[i].Kind == origin.Copied:
-		return uint64(w.Spans[i].Old) + addr - uint64(w.Spans[i].New)
-	case i >= 0:
-		return uint64(w.Spans[i].Old)
-	case addr >= uint64(w.Spans[0].New):
+	if span, ok := w.Lookup(addr); ok {
+		return span.OldAt(addr)
+	}
+	if addr >= uint64(w.Spans[0].New) {
 		return Elsewhere
 	}
 	return addr
@@ -143,18 +140,20 @@ func (w wayBack) addRun(old *Observations, run Pair, n uint64) {
 		return
 	}
 	for i := first; i <= last; i++ {
+		span := w.Extent(i)
+		from := max(run.From, uint64(span.New))
 		if w.isInlined(i) {
-			w.addInlinedRun(old, max(run.From, uint64(w.Spans[i].New)), min(run.To, uint64(w.Spans[i+1].New)), n)
+			w.addInlinedRun(old, from, min(run.To, uint64(span.End)), n)
 			continue
 		}
-		end := uint64(w.Spans[i].Old)
+		end := uint64(span.Old)
 		if w.isWork(i) {
-			end = w.InstructionAt(w.address(min(run.To, uint64(w.Spans[i+1].New)-1)))
-			add(old.Runs, Pair{w.address(max(run.From, uint64(w.Spans[i].New))), end}, n)
+			end = w.InstructionAt(w.address(min(run.To, uint64(span.End)-1)))
+			add(old.Runs, Pair{w.address(from), end}, n)
 		}
 		if i < last {
 			w.addStep(old, end, uint64(w.Spans[i+1].Old), n)
-			w.addArrival(old, uint64(w.Spans[i+1].New), n)
+			w.addArrival(old, uint64(span.End), n)
 		}
 	}
 }

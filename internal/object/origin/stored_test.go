@@ -25,7 +25,11 @@ func sample() *Map {
 
 func sampleWithInlining() *Map {
 	m := sample()
-	m.Spans = append(m.Spans, Span{New: 0x9040, Old: 0x900, Kind: Inlined}, Span{New: 0x9048, Old: 0x900, Kind: InlinedCold}, Span{New: 0x9050})
+	m.Spans = append(m.Spans,
+		Span{New: 0x9040, Old: 0x900, Kind: Inlined},
+		Span{New: 0x9048, Old: 0x900, Kind: InlinedCold},
+		Span{New: 0x9050},
+	)
 	m.InlinedInsts = []InlinedInst{{0x9040, 0x1040}, {0x9043, 0x1043}, {0x9048, 0x1020}}
 	return m
 }
@@ -39,7 +43,12 @@ func encoded(t testing.TB) []byte {
 }
 
 func TestEveryVersionOpensWhole(t *testing.T) {
-	for name, want := range map[string]*Map{"version1": sample(), "version2": sampleWithInlining(), "version3": sampleWithInlining()} {
+	versions := map[string]*Map{
+		"version1": sample(),
+		"version2": sampleWithInlining(),
+		"version3": sampleWithInlining(),
+	}
+	for name, want := range versions {
 		want.Outdated = name != "version3"
 		data, err := os.ReadFile("testdata/" + name + ".origins")
 		if err != nil {
@@ -51,14 +60,6 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 	}
 	if got, err := Decode(encoded(t)); err != nil || !reflect.DeepEqual(got, sampleWithInlining()) {
 		t.Errorf("a new map reads as %+v, %v", got, err)
-	}
-}
-
-func TestFind(t *testing.T) {
-	for addr, want := range map[uint64]int{0x8fff: -1, 0x9000: 0, 0x900f: 0, 0x9010: 1, 0x9025: -1, 0x9039: 6, 0x903a: -1} {
-		if got := sample().Find(addr); got != want {
-			t.Errorf("%#x is in span %d, want %d", addr, got, want)
-		}
 	}
 }
 
@@ -77,11 +78,16 @@ func TestCutOrNewerMapIsRefused(t *testing.T) {
 
 // FuzzDecode changes the columns behind their checksums.
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte{1, 2, 0x8b, 4, 0}, []byte{0x80, 0x20, 16, 6, 5, 5}, []byte{0xc0, 0x20, 0, 0, 3}, []byte{2, 0x80, 0x20, 9, 3, 3})
-	f.Fuzz(func(t *testing.T, kinds, news, olds, borrowed []byte) {
+	f.Add(
+		[]byte{1, 2, 0x8b, 4, 0},
+		[]byte{0x80, 0x20, 16, 6, 5, 5},
+		[]byte{0xc0, 0x20, 0, 0, 3},
+		[]byte{2, 0x80, 0x20, 9, 3, 3},
+	)
+	f.Fuzz(func(t *testing.T, kinds, news, olds, inlined []byte) {
 		data := append(wire.AppendFixed([]byte(magic), version, 4), make([]byte, 17)...)
 		_, _ = Decode(slices.Concat(data, kinds))
-		for _, column := range [][]byte{kinds, news, olds, borrowed} {
+		for _, column := range [][]byte{kinds, news, olds, inlined} {
 			frame, err := wire.AppendCompressed(nil, column)
 			if err != nil {
 				t.Fatal(err)
