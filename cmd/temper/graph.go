@@ -9,7 +9,6 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper/cfg"
@@ -20,15 +19,18 @@ import (
 	"github.com/temper-opt/temper/layout"
 )
 
-func graphCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "graph infer|freq|cold|layout|dot [FILE]",
-		Short: "Run the graph algorithms on control-flow graphs in JSON Lines",
-		Long: `Run the graph algorithms on control-flow graphs in JSON Lines, plain or gzipped, from FILE or standard input:
+const graphHelp = "" +
+	`Run the graph algorithms on control-flow graphs in JSON Lines, plain or gzipped, from FILE or standard input:
 
   {"name":"f","blocks":[{"size":12,"count":100},{"size":4}],"edges":[{"from":0,"to":1}]}
 
-A result repeats its input with some fields set, so the commands can be piped together.`,
+A result repeats its input with some fields set, so the commands can be piped together.`
+
+func graphCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "graph infer|freq|cold|layout|dot [FILE]",
+		Short:   "Run the graph algorithms on control-flow graphs in JSON Lines",
+		Long:    graphHelp,
 		Example: "  temper graph infer sampled.jsonl | temper graph layout",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -65,7 +67,8 @@ func inferCommand() *cobra.Command {
 }
 
 func freqCommand() *cobra.Command {
-	command := graphFilter("freq", "Set each block's frequency, from probabilities, counts or heuristics", "graphs.jsonl")
+	const short = "Set each block's frequency, from probabilities, counts or heuristics"
+	command := graphFilter("freq", short, "graphs.jsonl")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		return eachGraph(command, args, func(r graphfile.Record, g *cfg.Graph) ([]byte, error) {
 			frequencies, err := freq.Frequencies(g)
@@ -81,11 +84,14 @@ func freqCommand() *cobra.Command {
 func coldCommand() *cobra.Command {
 	var opts freq.ColdOptions
 	command := graphFilter("cold", "Say of each block whether it is cold", "--zero-count optimistic graphs.jsonl")
-	command.Flags().Float64Var(&opts.Threshold, "threshold", freq.DefaultThreshold, "an edge is cold under this `SHARE` of its likeliest sibling's count")
-	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(), "how to read a branch whose counts are zero or missing")
+	command.Flags().Float64Var(&opts.Threshold, "threshold", freq.DefaultThreshold,
+		"an edge is cold under this `SHARE` of its likeliest sibling's count")
+	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(),
+		"how to read a branch whose counts are zero or missing")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if !(opts.Threshold > 0 && opts.Threshold <= 1) {
-			return fmt.Errorf("--threshold is %v; give a share above 0 and up to 1, such as 0.03 for 3%%", opts.Threshold)
+			const advice = "give a share above 0 and up to 1, such as 0.03 for 3%"
+			return fmt.Errorf("--threshold is %v; %s", opts.Threshold, advice)
 		}
 		return eachGraph(command, args, func(r graphfile.Record, g *cfg.Graph) ([]byte, error) {
 			cold, err := freq.Cold(g, opts)
@@ -101,9 +107,11 @@ func coldCommand() *cobra.Command {
 func layoutCommand() *cobra.Command {
 	var opts layout.BlockOptions
 	var printClusters bool
-	command := graphFilter("layout", "Order the blocks, and score the order", "--blocks normal --clustering min-branch graphs.jsonl")
+	const example = "--blocks normal --clustering min-branch graphs.jsonl"
+	command := graphFilter("layout", "Order the blocks, and score the order", example)
 	addBlockFlags(command, &opts.Order, &opts.Clustering, &opts.Seed)
-	command.Flags().BoolVar(&printClusters, "print-clusters", false, `also set "clusters" to the chains of blocks that fall through`)
+	command.Flags().BoolVar(&printClusters, "print-clusters", false,
+		`also set "clusters" to the chains of blocks that fall through`)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var tooLarge atomic.Int64
 		err := eachGraph(command, args, func(r graphfile.Record, g *cfg.Graph) ([]byte, error) {
@@ -112,8 +120,9 @@ func layoutCommand() *cobra.Command {
 				return nil, err
 			}
 			fields := []graphfile.Field{
-				graphfile.OfGraph("order", order), graphfile.OfGraph("score", layout.Score(g, order)),
-				graphfile.OfGraph("fallthrough", jsontext.Value(layout.FallThrough(g, order).String())),
+				graphfile.OfGraph("order", order),
+				graphfile.OfGraph("score", layout.Score(g, order)),
+				graphfile.OfGraph("fallthrough", layout.FallThrough(g, order)),
 			}
 			if printClusters {
 				fields = append(fields, graphfile.OfGraph("clusters", layout.Chains(g, order)))
@@ -125,7 +134,9 @@ func layoutCommand() *cobra.Command {
 			return r.With(fields...)
 		})
 		if n := tooLarge.Load(); n > 0 && err == nil {
-			warn([]string{fmt.Sprintf(`ext-tsp stands in for optimal in %d of the graphs, which have more than %d hot blocks and get "fallback"`, n, layout.MaxOptimalBlocks)})
+			const format = `ext-tsp stands in for optimal in %d of the graphs, ` +
+				`which have more than %d hot blocks and get "fallback"`
+			warn([]string{fmt.Sprintf(format, n, layout.MaxOptimalBlocks)})
 		}
 		return err
 	}
@@ -133,7 +144,8 @@ func layoutCommand() *cobra.Command {
 }
 
 func dotCommand() *cobra.Command {
-	command := graphFilter("dot", "Draw each graph with its counts, for Graphviz", "graph.jsonl | dot -Tsvg > graph.svg")
+	const example = "graph.jsonl | dot -Tsvg > graph.svg"
+	command := graphFilter("dot", "Draw each graph with its counts, for Graphviz", example)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		return eachGraph(command, args, func(_ graphfile.Record, g *cfg.Graph) ([]byte, error) {
 			var text bytes.Buffer
@@ -145,13 +157,21 @@ func dotCommand() *cobra.Command {
 }
 
 func graphFilter(name, short, example string) *cobra.Command {
-	command := &cobra.Command{Use: name + " [FILE]", Short: short, Example: "  temper graph " + name + " " + example, Args: cobra.MaximumNArgs(1)}
+	command := &cobra.Command{
+		Use:     name + " [FILE]",
+		Short:   short,
+		Example: "  temper graph " + name + " " + example,
+		Args:    cobra.MaximumNArgs(1),
+	}
 	command.Flags().SortFlags = false
 	return command
 }
 
+// graphWork returns the text to print for one graph.
+type graphWork func(graphfile.Record, *cfg.Graph) ([]byte, error)
+
 // eachGraph prints what work makes of each graph of the input, or nothing if it fails on any.
-func eachGraph(command *cobra.Command, args []string, work func(graphfile.Record, *cfg.Graph) ([]byte, error)) error {
+func eachGraph(command *cobra.Command, args []string, work graphWork) error {
 	name, records, err := readGraphs(command, args)
 	if err != nil {
 		return failure{err}
@@ -169,7 +189,8 @@ func eachGraph(command *cobra.Command, args []string, work func(graphfile.Record
 			return nil
 		}
 	})
-	if err = cmp.Or(err, cmp.Or(errs...)); err == nil {
+	err = cmp.Or(err, cmp.Or(errs...))
+	if err == nil {
 		out := bufio.NewWriter(os.Stdout)
 		for _, result := range results {
 			_, _ = out.Write(result) // Flush returns the first error
@@ -191,7 +212,8 @@ func readGraphs(command *cobra.Command, args []string) (name string, records []g
 		defer file.Close() //nolint:errcheck // only read
 		name = args[0]
 	}
-	records, err = interruptibly(command.Context(), func() ([]graphfile.Record, error) { return graphfile.Read(file) })
+	read := func() ([]graphfile.Record, error) { return graphfile.Read(file) }
+	records, err = interruptibly(command.Context(), read)
 	if err != nil {
 		return name, nil, fmt.Errorf("%s: %w", name, err)
 	}

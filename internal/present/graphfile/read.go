@@ -3,11 +3,11 @@ package graphfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/base/rawjson"
 )
 
 // maxSize bounds a file's text. The graphs of all that runs in a large compiler take 20 MB.
@@ -35,19 +35,23 @@ func Read(file io.Reader) ([]Record, error) {
 }
 
 // split goes by the JSON and not by the lines, so a graph may also be indented over several.
-func split(data []byte) (records []Record) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
-	for line, counted := 1, 0; ; {
-		rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")
-		if len(rest) == 0 {
+func split(text []byte) (records []Record) {
+	newline := []byte("\n")
+	line := 1
+	for {
+		unread := bytes.TrimLeft(text, " \t\r\n")
+		if len(unread) == 0 {
 			return records
 		}
-		start := len(data) - len(rest)
-		line, counted = line+bytes.Count(data[counted:start], []byte("\n")), start
-		if _, err := decoder.ReadValue(); err != nil {
-			text, _, _ := bytes.Cut(rest, []byte("\n"))
-			return append(records, Record{line, bytes.TrimSpace(text)})
+		line += bytes.Count(text[:len(text)-len(unread)], newline)
+		_, rest := rawjson.Cut(unread)
+		record := unread[:len(unread)-len(rest)]
+		if !json.Valid(record) {
+			firstLine, _, _ := bytes.Cut(unread, newline)
+			return append(records, Record{line, bytes.TrimSpace(firstLine)})
 		}
-		records = append(records, Record{line, data[start:decoder.InputOffset()]})
+		records = append(records, Record{line, record})
+		line += bytes.Count(record, newline)
+		text = rest
 	}
 }

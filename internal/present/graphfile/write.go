@@ -1,23 +1,24 @@
 package graphfile
 
 import (
-	"bytes"
-	"cmp"
+	"fmt"
+	"math/big"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/temper-opt/temper/internal/base/rawjson"
 )
 
 // Field is a result to set in some objects of a record.
 type Field struct {
-	list, name string // the list is "blocks" or "edges", or empty for the graph itself
-	write      func(e *jsontext.Encoder, index int) error
+	list   string // "blocks" or "edges", or empty for the graph itself
+	name   string
+	values []rawjson.Value // one for each object of the list
+	err    error           // why the values cannot be written
 }
 
 // Value is what a result may be.
 type Value interface {
-	bool | string | uint64 | float64 | []int | [][]int | jsontext.Value
+	bool | string | uint64 | float64 | *big.Int | []int | [][]int
 }
 
 // OfGraph returns a field of the graph.
@@ -30,60 +31,75 @@ func OfBlocks[V Value](name string, values []V) Field { return field("blocks", n
 func OfEdges[V Value](name string, values []V) Field { return field("edges", name, values) }
 
 func field[V Value](list, name string, values []V) Field {
-	return Field{list, name, func(e *jsontext.Encoder, index int) error { return json.MarshalEncode(e, &values[index]) }}
+	f := Field{list: list, name: name, values: make([]rawjson.Value, len(values))}
+	array, err := rawjson.Marshal(values)
+	if err != nil {
+		f.err = fmt.Errorf("cannot write %s: %w", name, err)
+	} else if array.IsArray() { // a nil slice is null
+		for i, value := range array.Elements() {
+			f.values[i] = value
+		}
+	}
+	return f
 }
 
 // With returns the line of a record whose graph is valid, with the fields set and all else as it was.
+// The fields come last in their objects, also where they replace a member.
 func (r Record) With(fields ...Field) ([]byte, error) {
-	var line bytes.Buffer
-	c := copier{jsontext.NewDecoder(bytes.NewBuffer(r.text)), jsontext.NewEncoder(&line), fields}
-	err := c.copyObject("", 0)
-	return line.Bytes(), err
-}
-
-type copier struct {
-	in     *jsontext.Decoder
-	out    *jsontext.Encoder
-	fields []Field
-}
-
-func (c *copier) copyToken() error {
-	token, err := c.in.ReadToken()
-	if err != nil {
-		return err
-	}
-	return c.out.WriteToken(token)
-}
-
-func (c *copier) copyObject(list string, index int) error {
-	err := c.copyToken()
-	for err == nil && c.in.PeekKind() != '}' {
-		err = c.copyMember(list)
-	}
-	for _, f := range c.fields {
-		if err == nil && f.list == list {
-			err = cmp.Or(c.out.WriteToken(jsontext.String(f.name)), f.write(c.out, index))
+	for _, f := range fields {
+		if f.err != nil {
+			return nil, f.err
 		}
 	}
-	return cmp.Or(err, c.copyToken())
+	w := writer{fields: fields, line: make([]byte, 0, len(r.text)+len(r.text)/4)}
+	w.copyObject(r.text, "", 0)
+	return append(w.line, '\n'), nil
 }
 
-func (c *copier) copyMember(list string) error {
-	token, err := c.in.ReadToken()
-	if err != nil {
-		return err
+type writer struct {
+	fields []Field
+	line   []byte
+}
+
+// copyObject writes the graph, or the block or edge that has an index in a list.
+func (w *writer) copyObject(object rawjson.Value, list string, index int) {
+	w.line = append(w.line, '{')
+	for quotedName, value := range object.Members() {
+		name := quotedName.Text()
+		if slices.ContainsFunc(w.fields, func(f Field) bool { return f.list == list && f.name == string(name) }) {
+			continue
+		}
+		w.separate()
+		w.line = append(quotedName.AppendCompact(w.line), ':')
+		isList := list == "" && (string(name) == "blocks" || string(name) == "edges")
+		if isList && value.IsArray() {
+			w.copyList(value, string(name))
+		} else {
+			w.line = value.AppendCompact(w.line)
+		}
 	}
-	name := token.String()
-	if slices.ContainsFunc(c.fields, func(f Field) bool { return f.list == list && f.name == name }) {
-		return c.in.SkipValue()
+	for _, f := range w.fields {
+		if f.list == list {
+			w.separate()
+			w.line = append(w.line, `"`+f.name+`":`...)
+			w.line = append(w.line, f.values[index]...)
+		}
 	}
-	if err = c.out.WriteToken(token); list != "" || name != "blocks" && name != "edges" || c.in.PeekKind() != '[' {
-		value, readErr := c.in.ReadValue()
-		return cmp.Or(err, readErr, c.out.WriteValue(value))
+	w.line = append(w.line, '}')
+}
+
+func (w *writer) copyList(array rawjson.Value, list string) {
+	w.line = append(w.line, '[')
+	for index, object := range array.Elements() {
+		w.separate()
+		w.copyObject(object, list, index)
 	}
-	err = cmp.Or(err, c.copyToken())
-	for index := 0; err == nil && c.in.PeekKind() != ']'; index++ {
-		err = c.copyObject(name, index)
+	w.line = append(w.line, ']')
+}
+
+// separate writes a comma, except at the start of an object or array.
+func (w *writer) separate() {
+	if last := w.line[len(w.line)-1]; last != '{' && last != '[' {
+		w.line = append(w.line, ',')
 	}
-	return cmp.Or(err, c.copyToken())
 }
