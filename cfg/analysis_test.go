@@ -11,7 +11,7 @@ import (
 
 func eachRandomGraph(t *testing.T, check func(g *cfg.Graph) (fault string)) {
 	t.Helper()
-	for seed := range uint64(3000) {
+	for seed := range graphtest.Trials(3000) {
 		g := graphtest.Random(rand.New(rand.NewPCG(seed, 1)), 12, 24, func() uint64 { return 1 })
 		if fault := check(g); fault != "" {
 			text, _ := g.MarshalJSON()
@@ -104,14 +104,16 @@ func TestLoopsAreTheCyclesLeftWithoutOuterHeaders(t *testing.T) {
 		for l, loop := range f.Loops {
 			around, sideEntry := body(loop.Parent), false
 			for b := range g.Blocks {
-				if f.Contains(l, b) != (around(b) && within(g, loop.Header, around)[b] && within(g, b, around)[loop.Header]) {
+				onCycle := around(b) && within(g, loop.Header, around)[b] && within(g, b, around)[loop.Header]
+				if f.Contains(l, b) != onCycle {
 					return "a loop is no strongly connected component"
 				}
 			}
 			for _, e := range g.Edges {
 				sideEntry = sideEntry || reached[e.From] && !f.Contains(l, e.From) && body(l)(e.To)
 			}
-			if sideEntry != loop.Irreducible || loop.Parent >= l || loop.Parent != cfg.None && loop.Depth != f.Loops[loop.Parent].Depth+1 {
+			wrongDepth := loop.Parent != cfg.None && loop.Depth != f.Loops[loop.Parent].Depth+1
+			if sideEntry != loop.Irreducible || loop.Parent >= l || wrongDepth {
 				return "a loop is described wrongly"
 			}
 		}

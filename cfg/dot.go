@@ -26,14 +26,19 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 
 	out := bufio.NewWriter(w) // keeps the first error for Flush
 	name := dotText(g.Name)
-	_, _ = fmt.Fprintf(out, "digraph \"%s\" {\n  label=\"%s\"; labelloc=t;\n  node [shape=box, style=filled];\n", name, name)
+	_, _ = fmt.Fprintf(out, "digraph \"%s\" {\n", name)
+	_, _ = fmt.Fprintf(out, "  label=\"%s\"; labelloc=t;\n  node [shape=box, style=filled];\n", name)
 	for i, b := range g.Blocks {
-		marks := only(b.Unlikely, `, style="filled,dashed"`) + only(b.Exit, ", peripheries=2")
-		_, _ = fmt.Fprintf(out, "  b%d [label=\"%d (%d bytes)\\n%s\", fillcolor=\"0 %.2f 1\"%s];\n", i, i, b.Size, b.Count.text(), 0.6*heat(b.Count), marks)
+		marks := textIf(b.Unlikely, `, style="filled,dashed"`) + textIf(b.Exit, ", peripheries=2")
+		label := fmt.Sprintf(`%d (%d bytes)\n%s`, i, b.Size, b.Count.text())
+		saturation := 0.6 * heat(b.Count)
+		_, _ = fmt.Fprintf(out, "  b%d [label=\"%s\", fillcolor=\"0 %.2f 1\"%s];\n", i, label, saturation, marks)
 	}
 	for _, e := range g.Edges {
-		label := e.Count.text() + only(e.Prob.Known, fmt.Sprintf(" (%.3g%%)", 100*e.Prob.Value))
-		_, _ = fmt.Fprintf(out, "  b%d -> b%d [label=\"%s\", penwidth=%.1f%s];\n", e.From, e.To, label, 1+3*heat(e.Count), only(e.Unlikely, ", style=dashed"))
+		label := e.Count.text() + textIf(e.Prob.Known, fmt.Sprintf(" (%.3g%%)", 100*e.Prob.Value))
+		width := 1 + 3*heat(e.Count)
+		marks := textIf(e.Unlikely, ", style=dashed")
+		_, _ = fmt.Fprintf(out, "  b%d -> b%d [label=\"%s\", penwidth=%.1f%s];\n", e.From, e.To, label, width, marks)
 	}
 	_, _ = out.WriteString("}\n")
 	return out.Flush()
@@ -46,7 +51,7 @@ func (c Count) text() string {
 	return strconv.FormatUint(c.Value, 10)
 }
 
-func only(condition bool, text string) string {
+func textIf(condition bool, text string) string {
 	if !condition {
 		return ""
 	}

@@ -33,7 +33,11 @@ func ExampleGraph_Loops() {
 
 func ExampleGraph_WriteDOT() {
 	var g cfg.Graph
-	err := g.UnmarshalJSON([]byte(`{"name":"f","blocks":[{"size":12,"count":100},{"size":4}],"edges":[{"from":0,"to":1,"count":90}]}`))
+	err := g.UnmarshalJSON([]byte(`{
+		"name": "f",
+		"blocks": [{"size": 12, "count": 100}, {"size": 4}],
+		"edges": [{"from": 0, "to": 1, "count": 90}]
+	}`))
 	if err == nil {
 		err = g.WriteDOT(os.Stdout)
 	}

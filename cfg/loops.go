@@ -6,7 +6,8 @@ import (
 	"github.com/temper-opt/temper/internal/base/groups"
 )
 
-// Loop is a set of blocks that can all reach each other. The loops within it are those that are left without its header.
+// Loop is a set of blocks that can all reach each other. Its inner loops are those that remain when its header is
+// taken away.
 type Loop struct {
 	// Header is the first of its blocks that a depth-first walk from the entry comes to.
 	Header int
@@ -23,12 +24,12 @@ type Forest struct {
 	// Innermost gives each block's loop, or None.
 	Innermost []int
 
-	extents []extent
+	intervals []interval
 }
 
 // Contains reports whether a block is in a loop, or in one within it.
 func (f *Forest) Contains(loop, block int) bool {
-	return f.Innermost[block] != None && f.extents[loop].holds(f.extents[f.Innermost[block]])
+	return f.Innermost[block] != None && f.intervals[loop].contains(f.intervals[f.Innermost[block]])
 }
 
 // Loops returns the loop forest.
@@ -39,13 +40,13 @@ func (g *Graph) Loops() *Forest {
 		order: make([]int32, 1, n+1), cells: make([]arcCell, 1, len(g.Edges)+1),
 	}
 	s.blocks[0] = loopNode{onPath: true, number: 1, header: None, enteredFrom: 1}
-	walk(n, g.arcs(), 0, s.meet, s.finish)
+	depthFirst(n, g.arcs(), 0, s.visit, s.finish)
 	return s.forest()
 }
 
-// loopSearch collapses each loop into its header when a depth-first walk finishes that. An edge can be part of no
-// cycle below the nearest common ancestor of its ends, so it waits there. Then it is looked at only once more,
-// however many irreducible loops it enters.
+// loopSearch collapses each loop into its header when a depth-first walk finishes the header, as in Havlak's method.
+// An edge can be part of no cycle below the nearest common ancestor of its ends, so it is deferred until the walk
+// finishes that ancestor. Then it is looked at only once more, however many irreducible loops it enters.
 type loopSearch struct {
 	blocks    []loopNode
 	active    groups.Sets // named by the nearest ancestor that is still on the path
@@ -58,11 +59,11 @@ type loopSearch struct {
 type loopNode struct {
 	number, parent int32 // in the walk; the number counts from 1
 	header         int32 // of the loop that it was collapsed into
-	enteredFrom    int32 // the least number of an ancestor at which an edge into it waited
+	enteredFrom    int32 // the least number of an ancestor at which an edge into it was deferred
 	onPath         bool
-	waiting        arcList
-	sources        arcList // the edges into it, or into what it has collapsed, that have waited long enough
-	latches        arcList
+	deferred       arcList // the edges that are deferred until it is finished
+	entering       arcList // the edges into it, or into what it has collapsed, that are no longer deferred
+	backEdges      arcList
 }
 
 // An arcList is the index of its first cell, or zero if it is empty. An edge is in one list at a time.
@@ -78,19 +79,20 @@ func (s *loopSearch) add(list *arcList, a arc) {
 	*list = arcList(len(s.cells) - 1)
 }
 
-func (s *loopSearch) meet(a arc) (isNew bool) {
+func (s *loopSearch) visit(a arc) (isNew bool) {
 	to := &s.blocks[a.to]
 	switch {
 	case to.number == 0:
 		s.order = append(s.order, a.to)
-		*to = loopNode{number: int32(len(s.order)), parent: a.from, header: None, onPath: true, enteredFrom: s.blocks[a.from].number}
-		s.add(&s.blocks[a.from].waiting, a)
+		*to = loopNode{number: int32(len(s.order)), parent: a.from, header: None, onPath: true}
+		to.enteredFrom = s.blocks[a.from].number
+		s.add(&s.blocks[a.from].deferred, a)
 		return true
 	case to.onPath:
-		s.add(&to.latches, a)
+		s.add(&to.backEdges, a)
 	default:
 		ancestor := &s.blocks[s.active.Find(a.to)]
-		s.add(&ancestor.waiting, a)
+		s.add(&ancestor.deferred, a)
 		to.enteredFrom = min(to.enteredFrom, ancestor.number)
 	}
 	return false
@@ -98,19 +100,30 @@ func (s *loopSearch) meet(a arc) (isNew bool) {
 
 func (s *loopSearch) finish(b int32) {
 	node := &s.blocks[b]
-	for node.waiting != 0 {
-		moved := node.waiting
+	for node.deferred != 0 {
+		moved := node.deferred
 		cell := &s.cells[moved]
 		to := &s.blocks[s.collapsed.Find(cell.to)]
-		node.waiting, cell.next, to.sources = cell.next, to.sources, moved
+		node.deferred = cell.next
+		cell.next = to.entering
+		to.entering = moved
 	}
-	node.onPath, s.active[b] = false, node.parent
-	for s.work = append(s.work[:0], node.latches); len(s.work) > 0; {
+	node.onPath = false
+	s.active[b] = node.parent
+	s.collapse(b)
+}
+
+// collapse merges into a header all that leads to one of its back edges.
+func (s *loopSearch) collapse(header int32) {
+	s.work = append(s.work[:0], s.blocks[header].backEdges)
+	for len(s.work) > 0 {
 		list := s.work[len(s.work)-1]
-		for s.work = s.work[:len(s.work)-1]; list != 0; list = s.cells[list].next {
-			if member := s.collapsed.Find(s.cells[list].from); member != b {
-				s.collapsed[member], s.blocks[member].header = b, b
-				s.work = append(s.work, s.blocks[member].sources)
+		s.work = s.work[:len(s.work)-1]
+		for ; list != 0; list = s.cells[list].next {
+			if member := s.collapsed.Find(s.cells[list].from); member != header {
+				s.collapsed[member] = header
+				s.blocks[member].header = header
+				s.work = append(s.work, s.blocks[member].entering)
 			}
 		}
 	}
@@ -124,8 +137,10 @@ func (s *loopSearch) forest() *Forest {
 			loop.Parent = f.Innermost[node.header]
 			loop.Depth = f.Loops[loop.Parent].Depth + 1
 		}
-		if f.Innermost[b] = loop.Parent; node.latches != 0 {
-			f.Innermost[b], f.Loops = len(f.Loops), append(f.Loops, loop)
+		f.Innermost[b] = loop.Parent
+		if node.backEdges != 0 {
+			f.Innermost[b] = len(f.Loops)
+			f.Loops = append(f.Loops, loop)
 		}
 	}
 	// A loop is irreducible if an edge into another of its blocks comes from above its header.
@@ -137,6 +152,6 @@ func (s *loopSearch) forest() *Forest {
 			}
 		}
 	}
-	f.extents = extents(len(f.Loops), groups.NewSets(len(f.Loops)), func(l int32) int { return f.Loops[l].Parent })
+	f.intervals = intervals(len(f.Loops), groups.NewSets(len(f.Loops)), func(l int32) int { return f.Loops[l].Parent })
 	return f
 }

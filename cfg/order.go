@@ -38,15 +38,15 @@ func (g *Graph) arcs() []arc {
 	return arcs
 }
 
-// walk goes depth first from root. It tells meet of every arc as it comes to it, and follows the arc if meet says so.
-// It tells finish of each node when all that node's arcs are done.
-func walk(nodes int, arcs []arc, root int32, meet func(arc) bool, finish func(node int32)) {
-	type visit struct {
+// depthFirst goes depth first from root. It calls visit for every arc as it comes to it, and follows the arc if visit
+// returns true. It calls finish for each node when all that node's arcs are done.
+func depthFirst(nodes int, arcs []arc, root int32, visit func(arc) bool, finish func(node int32)) {
+	type frame struct {
 		node int32
 		rest []int32
 	}
 	out := groups.By(nodes, len(arcs), func(a int) int { return int(arcs[a].from) })
-	for stack := []visit{{root, out.Of(int(root))}}; len(stack) > 0; {
+	for stack := []frame{{root, out.Of(int(root))}}; len(stack) > 0; {
 		top := &stack[len(stack)-1]
 		if len(top.rest) == 0 {
 			finish(top.node)
@@ -54,34 +54,37 @@ func walk(nodes int, arcs []arc, root int32, meet func(arc) bool, finish func(no
 			continue
 		}
 		a := arcs[top.rest[0]]
-		if top.rest = top.rest[1:]; meet(a) {
-			stack = append(stack, visit{a.to, out.Of(int(a.to))})
+		top.rest = top.rest[1:]
+		if visit(a) {
+			stack = append(stack, frame{a.to, out.Of(int(a.to))})
 		}
 	}
 }
 
-// extent is the numbers that a node of a tree and its descendants take in a pre-order. It is empty outside the tree.
-type extent struct{ first, size int32 }
+// interval is the pre-order numbers of a node of a tree and its descendants. It is empty for a node outside the tree.
+type interval struct{ first, size int32 }
 
-func (e extent) holds(other extent) bool {
+func (e interval) contains(other interval) bool {
 	return other.size > 0 && other.first >= e.first && other.first < e.first+e.size
 }
 
-// extents numbers a forest, given its nodes with each parent before its children.
-func extents(nodes int, downwards []int32, parent func(node int32) int) []extent {
-	result := make([]extent, nodes)
-	for _, v := range slices.Backward(downwards) {
-		if result[v].size++; parent(v) != None {
+// intervals numbers a forest, given its nodes with each parent before its children.
+func intervals(nodes int, topDown []int32, parent func(node int32) int) []interval {
+	result := make([]interval, nodes)
+	for _, v := range slices.Backward(topDown) {
+		result[v].size++
+		if parent(v) != None {
 			result[parent(v)].size += result[v].size
 		}
 	}
 	next, nextRoot := make([]int32, nodes), int32(0)
-	for _, v := range downwards {
+	for _, v := range topDown {
 		free := &nextRoot
 		if parent(v) != None {
 			free = &next[parent(v)]
 		}
-		result[v].first, next[v] = *free, *free+1
+		result[v].first = *free
+		next[v] = *free + 1
 		*free += result[v].size
 	}
 	return result

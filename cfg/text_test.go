@@ -12,7 +12,7 @@ import (
 )
 
 func TestJSONKeepsEverything(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range graphtest.Trials(200) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		g := graphtest.Random(r, 6, 9, func() uint64 { return r.Uint64() >> r.IntN(65) })
 		for i := range len(g.Edges) / 2 {

@@ -20,7 +20,9 @@ func TestValidateNamesTheFault(t *testing.T) {
 		"blocks[0].count is unknown, but has the value 7":        {Blocks: []cfg.Block{{Count: cfg.Count{Value: 7}}}},
 		"edges[0].from is block -1, which does not exist":        {Blocks: one, Edges: []cfg.Edge{{From: -1}}},
 		"edges[1].to is block 1, which does not exist":           {Blocks: one, Edges: []cfg.Edge{{}, {To: 1}}},
-		"edges[0].count is unknown, but has the value 7":         {Blocks: one, Edges: []cfg.Edge{{Count: cfg.Count{Value: 7}}}},
+		"edges[0].count is unknown, but has the value 7": {
+			Blocks: one, Edges: []cfg.Edge{{Count: cfg.Count{Value: 7}}},
+		},
 	} {
 		if err := g.Validate(); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

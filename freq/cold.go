@@ -65,7 +65,7 @@ func Cold(g *cfg.Graph, opts ColdOptions) ([]bool, error) {
 			seeds = append(seeds, int32(b))
 		}
 	}
-	return spread(g, seeds, dominators, g.PostDominators()), nil
+	return propagateCold(g, seeds, dominators, g.PostDominators()), nil
 }
 
 func coldEdges(g *cfg.Graph, threshold float64, optimistic bool) []bool {
@@ -75,14 +75,16 @@ func coldEdges(g *cfg.Graph, threshold float64, optimistic bool) []bool {
 		branch, known, likeliest := out.Of(b), 0, uint64(0)
 		for _, e := range branch {
 			if count := g.Edges[e].Count; count.Known {
-				known, likeliest = known+1, max(likeliest, count.Value)
+				known++
+				likeliest = max(likeliest, count.Value)
 			}
 		}
-		speaks := len(branch) > 1 && (known == len(branch) && likeliest > 0 || optimistic && known > 0)
+		isMeasured := known == len(branch) && likeliest > 0
+		isInformative := len(branch) > 1 && (isMeasured || optimistic && known > 0)
 		for _, e := range branch {
 			count := g.Edges[e].Count.Value
-			cold[e] = g.Edges[e].Unlikely && count == 0 ||
-				speaks && (likeliest == 0 || float64(count)/float64(likeliest) < threshold && !isMainExit[e])
+			isRare := likeliest == 0 || float64(count)/float64(likeliest) < threshold && !isMainExit[e]
+			cold[e] = g.Edges[e].Unlikely && count == 0 || isInformative && isRare
 		}
 	}
 	return cold
@@ -127,10 +129,12 @@ func mainExits(g *cfg.Graph) []bool {
 	return isMain
 }
 
-// spread returns the seeds and all that they make cold.
-func spread(g *cfg.Graph, work []int32, dominators, postDominators *cfg.Tree) []bool {
+// propagateCold returns the seeds and all that they make cold.
+func propagateCold(g *cfg.Graph, work []int32, dominators, postDominators *cfg.Tree) []bool {
 	n := len(g.Blocks)
-	children := func(t *cfg.Tree) groups.Groups { return groups.By(n+1, n, func(b int) int { return t.Parent[b] + 1 }) }
+	children := func(t *cfg.Tree) groups.Groups {
+		return groups.By(n+1, n, func(b int) int { return t.Parent[b] + 1 })
+	}
 	dominated, postDominated := children(dominators), children(postDominators)
 	in := groups.By(n, len(g.Edges), func(e int) int { return g.Edges[e].To })
 	cold, warmSuccessors := make([]bool, n), make([]int, n)
@@ -142,10 +146,13 @@ func spread(g *cfg.Graph, work []int32, dominators, postDominators *cfg.Tree) []
 		if cold[b] {
 			continue
 		}
-		cold[b], work = true, append(append(work, dominated.Of(b+1)...), postDominated.Of(b+1)...)
+		cold[b] = true
+		work = append(work, dominated.Of(b+1)...)
+		work = append(work, postDominated.Of(b+1)...)
 		for _, e := range in.Of(b) {
 			from := g.Edges[e].From
-			if warmSuccessors[from]--; warmSuccessors[from] == 0 && !g.Blocks[from].Exit {
+			warmSuccessors[from]--
+			if warmSuccessors[from] == 0 && !g.Blocks[from].Exit {
 				work = append(work, int32(from))
 			}
 		}

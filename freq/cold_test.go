@@ -50,7 +50,8 @@ func TestCold(t *testing.T) {
 		{"unreachable", four, "0>1 2>3 3>2 2>1", []int{2, 3}, []int{2, 3}},
 	} {
 		for zeros, want := range map[freq.ZeroCount][]int{"": c.conservative, freq.Optimistic: c.optimistic} {
-			if got := coldBlocks(t, graphtest.Parse(t, c.blocks, c.edges), freq.ColdOptions{ZeroCount: zeros}); !slices.Equal(got, want) {
+			g := graphtest.Parse(t, c.blocks, c.edges)
+			if got := coldBlocks(t, g, freq.ColdOptions{ZeroCount: zeros}); !slices.Equal(got, want) {
 				t.Errorf("%s, %q: got %v, want %v", c.name, zeros, got, want)
 			}
 		}

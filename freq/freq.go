@@ -27,14 +27,15 @@ func Frequencies(g *cfg.Graph) ([]float64, error) {
 	if err := g.Validate(); err != nil {
 		return nil, err
 	}
-	taken, leaves := estimate(g)
+	edgeProb, exitProb := estimate(g)
 	live := &cfg.Graph{Blocks: g.Blocks} // without the edges that are never taken, every cycle is a real one
 	for i, e := range g.Edges {
-		if e.Prob = (cfg.Probability{Value: taken[i], Known: true}); taken[i] > 0 {
+		if edgeProb[i] > 0 {
+			e.Prob = cfg.Probability{Value: edgeProb[i], Known: true}
 			live.Edges = append(live.Edges, e)
 		}
 	}
-	s := newSystem(live, leaves)
+	s := newSystem(live, exitProb)
 	for _, component := range components(live) {
 		if err := s.solve(component); err != nil {
 			return nil, err
@@ -52,7 +53,8 @@ func components(g *cfg.Graph) (list [][]int32) {
 	forest, order := g.Loops(), g.ReversePostOrder()
 	leader := make([]int, len(forest.Loops))
 	for l, loop := range forest.Loops {
-		if leader[l] = loop.Header; loop.Parent != cfg.None {
+		leader[l] = loop.Header
+		if loop.Parent != cfg.None {
 			leader[l] = leader[loop.Parent]
 		}
 	}
@@ -78,13 +80,10 @@ func edgesOut(g *cfg.Graph) groups.Groups {
 	return groups.By(len(g.Blocks), len(g.Edges), func(e int) int { return g.Edges[e].From })
 }
 
-func newSystem(g *cfg.Graph, leaves []float64) *system {
-	s := &system{
-		Graph: g, nodes: make([]node, len(g.Blocks)),
-		out: edgesOut(g),
-	}
-	for b, p := range leaves {
-		s.nodes[b].leaves = wide.FloatOf(p)
+func newSystem(g *cfg.Graph, exitProb []float64) *system {
+	s := &system{Graph: g, nodes: make([]node, len(g.Blocks)), out: edgesOut(g)}
+	for b, p := range exitProb {
+		s.nodes[b].exitProb = wide.FloatOf(p)
 	}
 	s.nodes[0].inflow = wide.FloatOf(1)
 	return s

@@ -37,7 +37,8 @@ func TestFrequencies(t *testing.T) {
 		{"a loop", "? ? ?", "0>1 1>1=9 1>2=1", []float64{1, 10, 1}},
 		{"a loop at the entry", "? ?", "0>0=3 0>1=1", []float64{4, 1}},
 		{"a loop that is hardly ever left", "? ? ?", "0>1 1>1=0x7fffffffffffffff 1>2=1", []float64{1, 0x1p63, 1}},
-		{"an endless loop", "? ? ? ?", "0>1 1>2=1 1>3=3 2>1 3>1", []float64{1, freq.Max, freq.Max / 4, freq.Max / 4 * 3}},
+		{"an endless loop", "? ? ? ?", "0>1 1>2=1 1>3=3 2>1 3>1",
+			[]float64{1, freq.Max, freq.Max / 4, freq.Max / 4 * 3}},
 		{"nested endless loops", "? ? ? ?", "0>1 1>2 2>2=1 2>3=0 3>1", []float64{1, 1, freq.Max, freq.Min}},
 		{"a guessed loop", "? ? ?", "0>1 1>1 1>2", []float64{1, 8, 1}},
 		{"zeros are guessed too", "0 0 0 0", "0>1=0 0>2=0 1>3=0 2>3=0", []float64{1, 0.5, 0.5, 1}},
@@ -71,7 +72,8 @@ func solveExactly(g *cfg.Graph) []float64 {
 		total[e.From].Add(&total[e.From], new(big.Rat).SetUint64(e.Count.Value))
 	}
 	for _, e := range g.Edges {
-		if p := new(big.Rat).SetUint64(e.Count.Value); reached[e.From] {
+		if reached[e.From] {
+			p := new(big.Rat).SetUint64(e.Count.Value)
 			rows[e.To][e.From].Sub(&rows[e.To][e.From], p.Quo(p, &total[e.From]))
 		}
 	}
@@ -91,8 +93,8 @@ func solveExactly(g *cfg.Graph) []float64 {
 }
 
 func TestFrequenciesSolveTheLinearSystem(t *testing.T) {
-	irreducible := 0
-	for seed := range uint64(600) {
+	irreducible := uint64(0)
+	for seed := range graphtest.Trials(600) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		g := graphtest.Random(r, 9, 24, r.Uint64)
 		g.Blocks = make([]cfg.Block, len(g.Blocks)+1)
@@ -111,13 +113,13 @@ func TestFrequenciesSolveTheLinearSystem(t *testing.T) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
 		}
 	}
-	if irreducible < 50 {
+	if irreducible < graphtest.Trials(50) {
 		t.Errorf("only %d graphs are irreducible", irreducible)
 	}
 }
 
 func TestFrequenciesOfAnyGraphAreWithinBounds(t *testing.T) {
-	for seed := range uint64(3000) {
+	for seed := range graphtest.Trials(3000) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		g := graphtest.Random(r, 14, 30, func() uint64 { return r.Uint64() >> r.IntN(100) })
 		for i := range len(g.Edges) / 3 {

@@ -22,120 +22,124 @@ func Probabilities(g *cfg.Graph) ([]float64, error) {
 	if err := g.Validate(); err != nil {
 		return nil, err
 	}
-	taken, _ := estimate(g)
-	return taken, nil
+	edgeProb, _ := estimate(g)
+	return edgeProb, nil
 }
 
-// way is one of the ways on from a block.
-type way struct {
+// outcome is one way to go on from a block: an edge, or leaving the function.
+type outcome struct {
 	prob  cfg.Probability
 	count cfg.Count
-	guess float64
+	prior float64 // the weight that the heuristics give it
 	share float64 // the result
 }
 
 // estimate returns the probability of each edge, and for each block that of leaving the function.
-func estimate(g *cfg.Graph) (taken, leaves []float64) {
+func estimate(g *cfg.Graph) (edgeProb, exitProb []float64) {
 	out := edgesOut(g)
-	waysIn, forest := make([]int, len(g.Blocks)), g.Loops()
-	waysIn[0] = 1
+	inDegree, forest := make([]int, len(g.Blocks)), g.Loops()
+	inDegree[0] = 1
 	for _, e := range g.Edges {
-		waysIn[e.To]++
+		inDegree[e.To]++
 	}
-	taken, leaves = make([]float64, len(g.Edges)), make([]float64, len(g.Blocks))
-	var ways []way
+	edgeProb, exitProb = make([]float64, len(g.Edges)), make([]float64, len(g.Blocks))
+	var outcomes []outcome
 	for b, block := range g.Blocks {
-		ways = ways[:0]
+		outcomes = outcomes[:0]
 		loop := forest.Innermost[b]
 		for _, index := range out.Of(b) {
 			e := &g.Edges[index]
-			w := way{prob: e.Prob, count: e.Count, guess: 1}
-			if !w.count.Known && waysIn[e.To] == 1 {
-				w.count = g.Blocks[e.To].Count
+			o := outcome{prob: e.Prob, count: e.Count, prior: 1}
+			if !o.count.Known && inDegree[e.To] == 1 {
+				o.count = g.Blocks[e.To].Count
 			}
 			switch {
 			case e.Unlikely || g.Blocks[e.To].Unlikely:
-				w.guess = unlikelyWeight
+				o.prior = unlikelyWeight
 			case loop != cfg.None && !forest.Contains(loop, e.To):
-				w.guess = loopExitWeight
-			case len(out.Of(e.To)) == 0 && waysIn[e.To] == 1:
-				w.guess = earlyReturnWeight
+				o.prior = loopExitWeight
+			case len(out.Of(e.To)) == 0 && inDegree[e.To] == 1:
+				o.prior = earlyReturnWeight
 			}
-			ways = append(ways, w)
+			outcomes = append(outcomes, o)
 		}
-		if block.Exit || len(ways) == 0 {
-			if ways = append(ways, way{guess: earlyReturnWeight}); loop != cfg.None {
-				ways[len(ways)-1].guess = loopExitWeight
+		if block.Exit || len(outcomes) == 0 {
+			exit := outcome{prior: earlyReturnWeight}
+			if loop != cfg.None {
+				exit.prior = loopExitWeight
 			}
+			outcomes = append(outcomes, exit)
 		}
-		divide(ways, block.Count)
-		for i, w := range ways {
+		setShares(outcomes, block.Count)
+		for i, o := range outcomes {
 			if i < len(out.Of(b)) {
-				taken[out.Of(b)[i]] = w.share
+				edgeProb[out.Of(b)[i]] = o.share
 			} else {
-				leaves[b] = w.share
+				exitProb[b] = o.share
 			}
 		}
 	}
-	return taken, leaves
+	return edgeProb, exitProb
 }
 
-// divide sets the shares of the ways on from a block with the given count.
-func divide(ways []way, count cfg.Count) {
-	weighByCounts(ways, count)
+// setShares sets the shares, which add up to 1, of the outcomes of a block with the given count.
+func setShares(outcomes []outcome, count cfg.Count) {
+	weighByCounts(outcomes, count)
 	var given, others float64
-	for _, w := range ways {
-		if w.prob.Known {
-			given += w.prob.Value
+	for _, o := range outcomes {
+		if o.prob.Known {
+			given += o.prob.Value
 		} else {
-			others += w.share
+			others += o.share
 		}
 	}
 	total := 0.0
-	for i := range ways {
-		switch w := &ways[i]; {
-		case w.prob.Known:
-			w.share = w.prob.Value
+	for i := range outcomes {
+		switch o := &outcomes[i]; {
+		case o.prob.Known:
+			o.share = o.prob.Value
 		case others > 0:
-			w.share *= max(1-given, 0) / others
+			o.share *= max(1-given, 0) / others
 		}
-		total += ways[i].share
+		total += outcomes[i].share
 	}
-	for i := range ways {
+	for i := range outcomes {
 		if total > 0 {
-			ways[i].share /= total
+			outcomes[i].share /= total
 		} else {
-			ways[i].share = 1 / float64(len(ways))
+			outcomes[i].share = 1 / float64(len(outcomes))
 		}
 	}
 }
 
-// weighByCounts gives a weight to each way that has no probability of its own. Some are then positive.
-func weighByCounts(ways []way, count cfg.Count) {
-	var counted, countedGuess, uncountedGuess float64
+// weighByCounts gives a weight to each outcome that has no probability of its own. Some are then positive.
+func weighByCounts(outcomes []outcome, count cfg.Count) {
+	var counted, countedPrior, uncountedPrior float64
 	rest := count.Value
-	for _, w := range ways {
-		switch rest -= min(rest, w.count.Value); {
-		case w.prob.Known:
-		case w.count.Known:
-			counted, countedGuess = counted+float64(w.count.Value), countedGuess+w.guess
+	for _, o := range outcomes {
+		rest -= min(rest, o.count.Value)
+		switch {
+		case o.prob.Known:
+		case o.count.Known:
+			counted += float64(o.count.Value)
+			countedPrior += o.prior
 		default:
-			uncountedGuess += w.guess
+			uncountedPrior += o.prior
 		}
 	}
-	for i := range ways {
-		switch w := &ways[i]; {
-		case w.prob.Known:
-		case counted == 0 && (uncountedGuess == 0 || count.Known && rest == 0):
-			w.share = w.guess
-		case w.count.Known:
-			w.share = float64(w.count.Value)
+	for i := range outcomes {
+		switch o := &outcomes[i]; {
+		case o.prob.Known:
+		case counted == 0 && (uncountedPrior == 0 || count.Known && rest == 0):
+			o.share = o.prior
+		case o.count.Known:
+			o.share = float64(o.count.Value)
 		case counted == 0:
-			w.share = w.guess
+			o.share = o.prior
 		case count.Known:
-			w.share = float64(rest) * w.guess / uncountedGuess
-		default: // in the same proportion to its guess as the counted ways are to theirs
-			w.share = counted * w.guess / countedGuess
+			o.share = float64(rest) * o.prior / uncountedPrior
+		default: // in the same proportion to its prior as the counted outcomes are to theirs
+			o.share = counted * o.prior / countedPrior
 		}
 	}
 }

@@ -31,7 +31,8 @@ func atScale(b *testing.B, method infer.Method) {
 					g.Blocks[i].Count = blur(r, profile, g.Blocks[i].Count)
 				}
 				for i := range g.Edges {
-					if g.Edges[i].Count = blur(r, profile, g.Edges[i].Count); profile == "sampled" {
+					g.Edges[i].Count = blur(r, profile, g.Edges[i].Count)
+					if profile == "sampled" {
 						g.Edges[i].Count = cfg.Count{}
 					}
 				}

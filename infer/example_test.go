@@ -11,8 +11,10 @@ import (
 // An if-else in which the samples missed the else arm, and undercounted the join.
 func ExampleFlow() {
 	g := &cfg.Graph{
-		Blocks: []cfg.Block{{Count: cfg.Known(100)}, {Count: cfg.Known(30)}, {}, {Count: cfg.Known(90)}, {Count: cfg.Known(100)}},
-		Edges:  []cfg.Edge{{From: 0, To: 1}, {From: 0, To: 2}, {From: 1, To: 3}, {From: 2, To: 3}, {From: 3, To: 4}},
+		Blocks: []cfg.Block{
+			{Count: cfg.Known(100)}, {Count: cfg.Known(30)}, {}, {Count: cfg.Known(90)}, {Count: cfg.Known(100)},
+		},
+		Edges: []cfg.Edge{{From: 0, To: 1}, {From: 0, To: 2}, {From: 1, To: 3}, {From: 2, To: 3}, {From: 3, To: 4}},
 	}
 	if err := infer.Flow(g, infer.FlowOptions{}); err != nil {
 		log.Fatal(err)

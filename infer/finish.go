@@ -6,9 +6,9 @@ import (
 	"github.com/temper-opt/temper/internal/base/wide"
 )
 
-// finishRoughly removes the imbalances that are left in linear time, whatever that costs. Each surplus runs to the
-// busiest node, and each shortage is fed from there. It reports false, and changes nothing, if an arc would overflow.
-func (s *solver) finishRoughly() bool {
+// finishApproximately removes the imbalances that are left in linear time, whatever that costs. Each excess runs to the
+// busiest node, and each deficit is fed from there. It reports false, and changes nothing, if an arc would overflow.
+func (s *solver) finishApproximately() bool {
 	hub := s.arcs[0]
 	for _, a := range s.arcs {
 		if a.flow > hub.flow {
@@ -17,7 +17,7 @@ func (s *solver) finishRoughly() bool {
 	}
 	extra := make([]wide.Int, len(s.arcs))
 	for _, sign := range [2]int{1, -1} {
-		if !s.carry(hub.from, sign, extra) {
+		if !s.routeToHub(hub.from, sign, extra) {
 			return false
 		}
 	}
@@ -32,11 +32,12 @@ func (s *solver) finishRoughly() bool {
 	return true
 }
 
-// carry adds to extra the flow that takes the imbalances of one sign to the hub, and reports whether all can get there.
-func (s *solver) carry(hub int32, sign int, extra []wide.Int) bool {
+// routeToHub adds to extra the flow that takes the imbalances of one sign to the hub, and reports whether all can get
+// there.
+func (s *solver) routeToHub(hub int32, sign int, extra []wide.Int) bool {
 	order, via := s.spanningTree(hub, sign < 0)
 	load := make([]wide.Int, s.nodes)
-	for _, v := range s.uneven {
+	for _, v := range s.unbalanced {
 		if s.balance[v].Sign() != sign {
 			continue
 		}
@@ -61,8 +62,8 @@ func (s *solver) carry(hub int32, sign int, extra []wide.Int) bool {
 // their parents. It takes an arc with no flow only where there is no other way, so that cold code stays cold.
 func (s *solver) spanningTree(root int32, outwards bool) (order, via []int32) {
 	order, via = []int32{root}, slices.Repeat([]int32{absent}, s.nodes)
-	var idle []end
-	reach := func(e end) {
+	var unused []halfArc
+	reach := func(e halfArc) {
 		if via[e.other] == absent && e.other != root {
 			via[e.other] = e.arc
 			order = append(order, e.other)
@@ -70,17 +71,17 @@ func (s *solver) spanningTree(root int32, outwards bool) (order, via []int32) {
 	}
 	for next := 0; next < len(order); next++ {
 		v := order[next]
-		for _, e := range s.ends[s.start[v]:s.start[v+1]] {
+		for _, e := range s.halfArcs[s.start[v]:s.start[v+1]] {
 			switch {
 			case e.outgoing != outwards:
 			case s.arcs[e.arc].flow > 0:
 				reach(e)
 			default:
-				idle = append(idle, e)
+				unused = append(unused, e)
 			}
 		}
-		for ; next+1 == len(order) && len(idle) > 0; idle = idle[1:] {
-			reach(idle[0])
+		for ; next+1 == len(order) && len(unused) > 0; unused = unused[1:] {
+			reach(unused[0])
 		}
 	}
 	return order, via

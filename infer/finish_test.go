@@ -10,7 +10,7 @@ import (
 
 func TestFlowIsValidAfterAnyNumberOfRounds(t *testing.T) {
 	stoppedEarly := 0
-	for seed := range uint64(3000) {
+	for seed := range graphtest.Trials(3000) {
 		r := rand.New(rand.NewPCG(seed, 7))
 		given := graphtest.Random(r, 24, 40, func() uint64 { return r.Uint64() >> (seed % 3 * 27) })
 		opts := infer.FlowOptions{Costs: randomCosts(r)}

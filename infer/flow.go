@@ -52,7 +52,7 @@ func Flow(g *cfg.Graph, opts FlowOptions) error {
 		return err
 	}
 
-	s := newShape(g)
+	s := newTopology(g)
 	f := givenCounts(g)
 	if !s.ran() {
 		clear(f.block)
@@ -68,10 +68,10 @@ func Flow(g *cfg.Graph, opts FlowOptions) error {
 }
 
 // repair sets f to the flow of least cost.
-func (s *shape) repair(f counts, costs *Costs, opts *FlowOptions) {
+func (s *topology) repair(f counts, costs *Costs, opts *FlowOptions) {
 	net := newNetwork(s, costs)
 	cheapest := net.solve(opts.MaxRounds)
-	net.dropIdleCycles()
+	net.cancelZeroCostCycles()
 	if cheapest && !opts.NoEvenSharing {
 		net.shareEvenly()
 	}
@@ -115,7 +115,8 @@ func (f counts) unexplained(b int, edges []int32) (uint64, bool) {
 	rest := f.block[b]
 	for _, e := range edges {
 		var borrow uint64
-		if rest, borrow = bits.Sub64(rest, f.edge[e], 0); borrow != 0 {
+		rest, borrow = bits.Sub64(rest, f.edge[e], 0)
+		if borrow != 0 {
 			return 0, false
 		}
 	}
@@ -137,13 +138,13 @@ func allKnown(g *cfg.Graph) bool {
 }
 
 // isFlow reports whether f is conserved at every block and connected to the entry.
-func (s *shape) isFlow(f counts) bool {
-	fed := make([]bool, len(f.block))
-	s.markFed(f, fed, 0)
+func (s *topology) isFlow(f counts) bool {
+	connected := make([]bool, len(f.block))
+	s.markConnected(f, connected, 0)
 	for b, count := range f.block {
 		entering, inFits := f.unexplained(b, s.in.Of(b))
 		leaving, outFits := f.unexplained(b, s.out.Of(b))
-		if !inFits || !outFits || entering > 0 && b != 0 || leaving > 0 && !s.exit[b] || count > 0 && !fed[b] {
+		if !inFits || !outFits || entering > 0 && b != 0 || leaving > 0 && !s.exit[b] || count > 0 && !connected[b] {
 			return false
 		}
 	}

@@ -21,7 +21,10 @@ func TestFlow(t *testing.T) {
 		{name: "unknown arm", blocks: "100 30 ? 100", edges: diamond, want: "[100 30 70 100] [30 70 30 70]"},
 		{name: "arms share a rise", blocks: "100 10 30 100", edges: diamond, want: "[100 40 60 100] [40 60 40 60]"},
 		{name: "arms share a fall", blocks: "100 90 70 100", edges: diamond, want: "[100 60 40 100] [60 40 60 40]"},
-		{name: "an arm falls no lower than zero", blocks: "20 5 95 20", edges: diamond, want: "[20 0 20 20] [0 20 0 20]"},
+		{
+			name: "an arm falls no lower than zero", blocks: "20 5 95 20", edges: diamond,
+			want: "[20 0 20 20] [0 20 0 20]",
+		},
 		{
 			name: "sharing alone splits a switch", blocks: "90 ? ? ? 90", edges: "0>1 0>2 0>3 1>4 2>4 3>4",
 			opts: infer.FlowOptions{NoRebalance: true}, want: "[90 30 30 30 90] [30 30 30 30 30 30]",

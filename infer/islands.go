@@ -13,44 +13,44 @@ const maxPathSearches = 16
 
 // joinIslands connects all flow to the entry. An island is a circulation that no flow enters, and it is joined by
 // one more unit along the least surprising path from the entry, through the island, to an exit.
-func joinIslands(s *shape, f counts) {
-	fed := make([]bool, len(s.Blocks))
-	s.markFed(f, fed, 0)
-	var stranded []int
+func joinIslands(s *topology, f counts) {
+	connected := make([]bool, len(s.Blocks))
+	s.markConnected(f, connected, 0)
+	var disconnected []int
 	for b, count := range f.block {
-		if count > 0 && !fed[b] {
-			stranded = append(stranded, b)
+		if count > 0 && !connected[b] {
+			disconnected = append(disconnected, b)
 		}
 	}
-	for searches := 1; len(stranded) > 0; searches++ {
+	for searches := 1; len(disconnected) > 0; searches++ {
 		fromEntry := shortestPaths(s, f, &s.out, func(b int) bool { return b == 0 })
 		toExit := shortestPaths(s, f, &s.in, func(b int) bool { return s.exit[b] })
-		slices.SortStableFunc(stranded, func(a, b int) int {
+		slices.SortStableFunc(disconnected, func(a, b int) int {
 			return cmp.Compare(fromEntry.distance[a]+toExit.distance[a], fromEntry.distance[b]+toExit.distance[b])
 		})
 		// The farthest island goes first, because the path to it may join nearer ones.
-		for _, b := range slices.Backward(firstOfEachIsland(s, f, stranded)) {
-			if fed[b] {
+		for _, b := range slices.Backward(firstOfEachIsland(s, f, disconnected)) {
+			if connected[b] {
 				continue
 			}
 			f.block[b]++
-			fromEntry.addUnit(s, f, fed, b)
-			toExit.addUnit(s, f, fed, b)
+			fromEntry.addUnit(s, f, connected, b)
+			toExit.addUnit(s, f, connected, b)
 			if searches < maxPathSearches {
 				break
 			}
 		}
-		stranded = slices.DeleteFunc(stranded, func(b int) bool { return fed[b] })
+		disconnected = slices.DeleteFunc(disconnected, func(b int) bool { return connected[b] })
 	}
 }
 
-func firstOfEachIsland(s *shape, f counts, stranded []int) []int {
+func firstOfEachIsland(s *topology, f counts, disconnected []int) []int {
 	seen := make([]bool, len(s.Blocks))
 	var first []int
-	for _, b := range stranded {
+	for _, b := range disconnected {
 		if !seen[b] {
 			first = append(first, b)
-			s.markFed(f, seen, b)
+			s.markConnected(f, seen, b)
 		}
 	}
 	return first
@@ -64,7 +64,7 @@ type pathTree struct {
 
 // shortestPaths ranks paths by their unlikely jumps, then by their jumps with no flow, and then by the relative
 // increase that one more unit means to the others. It goes forwards or backwards, as edges has it.
-func shortestPaths(s *shape, f counts, edges *groups.Groups, isRoot func(b int) bool) pathTree {
+func shortestPaths(s *topology, f counts, edges *groups.Groups, isRoot func(b int) bool) pathTree {
 	// A path has fewer than n edges, so a step of one rank outweighs any path of the rank below. The finest
 	// rank gets the bits that the others leave.
 	n := int64(len(s.Blocks))
@@ -105,10 +105,10 @@ func shortestPaths(s *shape, f counts, edges *groups.Groups, isRoot func(b int) 
 
 // addUnit raises the counts on the path between block b and its root, other than that of b, and marks what the
 // path feeds.
-func (t pathTree) addUnit(s *shape, f counts, fed []bool, b int) {
+func (t pathTree) addUnit(s *topology, f counts, connected []bool, b int) {
 	for {
-		if !fed[b] {
-			s.markFed(f, fed, b)
+		if !connected[b] {
+			s.markConnected(f, connected, b)
 		}
 		e := t.via[b]
 		if e < 0 {

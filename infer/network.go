@@ -8,13 +8,13 @@ const maxFlow = math.MaxUint64 - 1<<32
 // maxPathCost bounds the scaled cost of any path, far enough below 2^63 that potentials cannot overflow.
 const maxPathCost = 1 << 56
 
-// An arc carries between least and maxFlow units. Its cost is convex: nothing at the wanted flow, and a fixed
-// price for each unit above or below it.
+// An arc carries between its lower bound and maxFlow units. Its cost is convex: nothing at the target flow, and a fixed
+// cost for each unit above or below it.
 type arc struct {
-	from, to    int32
-	flow        uint64
-	least, want uint64
-	up, down    int64
+	from, to           int32
+	flow               uint64
+	lowerBound, target uint64
+	up, down           int64
 }
 
 // network is a graph as a circulation problem. Block b is an arc from node 2b to node 2b+1, and an edge is an arc
@@ -24,24 +24,26 @@ type arc struct {
 type network struct {
 	nodes     int
 	arcs      []arc
-	potential []int64 // after solve, the proof that the flow is the cheapest
+	potential []int64 // after solve, the dual solution: the proof that the flow is the cheapest
 }
 
-func newNetwork(s *shape, costs *Costs) *network {
+func newNetwork(s *topology, costs *Costs) *network {
 	outside := int32(2 * len(s.Blocks))
 	arcs := make([]arc, 0, 2*len(s.Blocks)+len(s.Edges)+1)
-	var unpriced []int
-	add := func(from, to int, live, known bool, want uint64, up, down int) {
+	var costless []int
+	add := func(from, to int, live, known bool, target uint64, up, down int) {
 		if !live {
 			// An empty loop keeps the numbering, and the solver never looks at it.
 			arcs = append(arcs, arc{from: int32(from), to: int32(from), up: 1})
 			return
 		}
-		if known && (up == 0 || down == 0 && want > 0) {
-			unpriced = append(unpriced, len(arcs))
+		if known && (up == 0 || down == 0 && target > 0) {
+			costless = append(costless, len(arcs))
 		}
-		want = min(want, maxFlow)
-		arcs = append(arcs, arc{from: int32(from), to: int32(to), flow: want, want: want, up: int64(up), down: int64(down)})
+		target = min(target, maxFlow)
+		arcs = append(arcs, arc{
+			from: int32(from), to: int32(to), flow: target, target: target, up: int64(up), down: int64(down),
+		})
 	}
 	for i, b := range s.Blocks {
 		up, down := costs.ofBlock(b, i == 0)
@@ -51,10 +53,11 @@ func newNetwork(s *shape, costs *Costs) *network {
 		up, down := costs.ofEdge(e)
 		add(2*e.From+1, 2*e.To, s.reachable[e.From], e.Count.Known, e.Count.Value, up, down)
 	}
-	if entry := &arcs[0]; s.Blocks[0].Count.Known {
-		entry.least = 1
-		entry.want = max(entry.want, 1)
-		entry.flow = entry.want
+	if s.Blocks[0].Count.Known {
+		entry := &arcs[0]
+		entry.lowerBound = 1
+		entry.target = max(entry.target, 1)
+		entry.flow = entry.target
 	}
 	arcs = append(arcs, arc{from: outside, to: 0})
 	for b, exit := range s.exit {
@@ -63,26 +66,26 @@ func newNetwork(s *shape, costs *Costs) *network {
 		}
 	}
 	net := &network{nodes: int(outside) + 1, arcs: arcs}
-	net.breakTies(unpriced)
+	net.breakTies(costless)
 	return net
 }
 
-// breakTies gives a token price to the known counts that the cost table lets change for nothing, so that they do
-// not change without need. The real costs are scaled until one unit of them outweighs all the tokens on a cycle.
-func (net *network) breakTies(unpriced []int) {
-	if len(unpriced) == 0 {
+// breakTies gives a cost of 1 to the known counts that the cost table lets change for nothing, so that they do
+// not change without need. The real costs are scaled until one unit of them outweighs all those costs on a cycle.
+func (net *network) breakTies(costless []int) {
+	if len(costless) == 0 {
 		return
 	}
 	total := int64(1)
 	for _, a := range net.arcs {
 		total += max(a.up, a.down)
 	}
-	scale := max(1, min(int64(len(unpriced))+1, maxPathCost/total))
+	scale := max(1, min(int64(len(costless))+1, maxPathCost/total))
 	for i := range net.arcs {
 		net.arcs[i].up *= scale
 		net.arcs[i].down *= scale
 	}
-	for _, i := range unpriced {
+	for _, i := range costless {
 		a := &net.arcs[i]
 		a.up, a.down = max(a.up, 1), max(a.down, 1)
 	}
@@ -97,18 +100,18 @@ func (net *network) readCounts(f counts) {
 	}
 }
 
-// raising returns the price of adding a unit to the flow, and for how many units that price holds.
-func (a *arc) raising() (price int64, room uint64) {
-	if a.flow < a.want {
-		return -a.down, a.want - a.flow
+// raising returns the cost of adding a unit to the flow, and for how many units that cost holds.
+func (a *arc) raising() (cost int64, capacity uint64) {
+	if a.flow < a.target {
+		return -a.down, a.target - a.flow
 	}
 	return a.up, maxFlow - a.flow
 }
 
-// lowering returns the price of taking a unit from the flow, and for how many units that price holds.
-func (a *arc) lowering() (price int64, room uint64) {
-	if a.flow > a.want {
-		return -a.up, a.flow - a.want
+// lowering returns the cost of taking a unit from the flow, and for how many units that cost holds.
+func (a *arc) lowering() (cost int64, capacity uint64) {
+	if a.flow > a.target {
+		return -a.up, a.flow - a.target
 	}
-	return a.down, a.flow - a.least
+	return a.down, a.flow - a.lowerBound
 }

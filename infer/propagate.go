@@ -32,7 +32,7 @@ func Propagations() []Propagation {
 // PropagateOptions configures [Propagate]. The zero value is the default.
 type PropagateOptions struct {
 	Propagation Propagation
-	// MaxIterations, if it is positive, limits how often the rules are applied to the blocks that have news.
+	// MaxIterations, if it is positive, limits how often the rules are applied to the blocks near a new count.
 	// A fixed point is reached in linear time without it.
 	MaxIterations int
 }
@@ -70,9 +70,12 @@ func Propagate(g *cfg.Graph, opts PropagateOptions) error {
 func equivalenceClasses(g *cfg.Graph) []int32 {
 	type key struct{ chain, loop int }
 	dominators, postDominators, loops := g.Dominators(), g.PostDominators(), g.Loops()
-	class, chain, first := groups.NewSets(len(g.Blocks)), make([]int, len(g.Blocks)), map[key]int32{}
+	class := groups.NewSets(len(g.Blocks))
+	chain := make([]int, len(g.Blocks))
+	first := map[key]int32{}
 	for _, b := range g.ReversePostOrder() {
-		if chain[b] = b; b != 0 && postDominators.Dominates(b, dominators.Parent[b]) {
+		chain[b] = b
+		if b != 0 && postDominators.Dominates(b, dominators.Parent[b]) {
 			chain[b] = chain[dominators.Parent[b]]
 		}
 		k := key{chain[b], loops.Innermost[b]}
@@ -94,11 +97,11 @@ type side struct {
 
 type propagator struct {
 	*cfg.Graph
-	class   []int32
-	members groups.Groups // of each class
-	sides   [][2]side
-	news    []int // the blocks to look at in the next iteration
-	hasNews []bool
+	class    []int32
+	members  groups.Groups // of each class
+	sides    [][2]side
+	worklist []int // the blocks to look at in the next iteration
+	queued   []bool
 }
 
 const into, outOf = 0, 1
@@ -107,13 +110,14 @@ func newPropagator(g *cfg.Graph, class []int32) *propagator {
 	n := len(g.Blocks)
 	p := &propagator{
 		Graph: g, class: class, members: groups.By(n, n, func(b int) int { return int(class[b]) }),
-		sides: make([][2]side, n), hasNews: make([]bool, n),
+		sides: make([][2]side, n), queued: make([]bool, n),
 	}
 	in, out := edgesOf(g)
 	for b := range g.Blocks {
-		p.sides[b][into] = side{edges: in.Of(b), unknown: len(in.Of(b)), open: b == 0 || len(in.Of(b)) == 0}
-		p.sides[b][outOf] = side{edges: out.Of(b), unknown: len(out.Of(b)), open: g.Blocks[b].Exit || len(out.Of(b)) == 0}
-		p.tell(b)
+		ins, outs := in.Of(b), out.Of(b)
+		p.sides[b][into] = side{edges: ins, unknown: len(ins), open: b == 0 || len(ins) == 0}
+		p.sides[b][outOf] = side{edges: outs, unknown: len(outs), open: g.Blocks[b].Exit || len(outs) == 0}
+		p.enqueue(b)
 	}
 	for i, e := range g.Edges {
 		if e.Count.Known {
@@ -134,9 +138,10 @@ func newPropagator(g *cfg.Graph, class []int32) *propagator {
 	return p
 }
 
-func (p *propagator) tell(b int) {
-	if !p.hasNews[b] {
-		p.hasNews[b], p.news = true, append(p.news, b)
+func (p *propagator) enqueue(b int) {
+	if !p.queued[b] {
+		p.queued[b] = true
+		p.worklist = append(p.worklist, b)
 	}
 }
 
@@ -145,25 +150,26 @@ func (p *propagator) setEdge(edge int32, count uint64) {
 	e.Count = cfg.Known(count)
 	for direction, b := range [2]int{into: e.To, outOf: e.From} {
 		s := &p.sides[b][direction]
-		s.unknown, s.sum = s.unknown-1, s.sum.Plus(wide.IntOf(count))
-		p.tell(b)
+		s.unknown--
+		s.sum = s.sum.Plus(wide.IntOf(count))
+		p.enqueue(b)
 	}
 }
 
 func (p *propagator) setClass(block int, count uint64) {
 	for _, b := range p.members.Of(int(p.class[block])) {
 		p.Blocks[b].Count = cfg.Known(count)
-		p.tell(int(b))
+		p.enqueue(int(b))
 	}
 }
 
 func (p *propagator) run(limit int) {
-	for iteration := 1; len(p.news) > 0 && (limit == 0 || iteration <= limit); iteration++ {
-		blocks := p.news
-		p.news = nil
+	for iteration := 1; len(p.worklist) > 0 && (limit == 0 || iteration <= limit); iteration++ {
+		blocks := p.worklist
+		p.worklist = nil
 		slices.Sort(blocks)
 		for _, b := range blocks {
-			p.hasNews[b] = false
+			p.queued[b] = false
 			p.applyRules(b)
 		}
 	}

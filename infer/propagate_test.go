@@ -11,7 +11,9 @@ import (
 
 func TestPropagate(t *testing.T) {
 	const diamond, loop = "0>1 0>2 1>3 2>3", "0>1 1>2 2>1 2>3"
-	none, basic := infer.PropagateOptions{Propagation: infer.PropagationNone}, infer.PropagateOptions{Propagation: infer.PropagationBasic}
+	none := infer.PropagateOptions{Propagation: infer.PropagationNone}
+	basic := infer.PropagateOptions{Propagation: infer.PropagationBasic}
+	twice := infer.PropagateOptions{Propagation: infer.PropagationBasic, MaxIterations: 2}
 	for _, c := range []struct {
 		name, blocks, edges string
 		opts                infer.PropagateOptions
@@ -26,17 +28,20 @@ func TestPropagate(t *testing.T) {
 		{"self-loop", "5 50 ?", "0>1 1>1 1>2", basic, "5 50 5", "0>1=5 1>1=45 1>2=5"},
 		{"the entry is also entered", "? 7x", "0>1 1>0=3", basic, "7 7x", "0>1=7 1>0=3"},
 		{"an exit is also left", "9x ?", "0>1", basic, "9x ?", "0>1"},
-		{"a sum saturates", "? ?", "0>1=0x8000000000000000 0>1=0x8000000000000000", basic, "0xffffffffffffffff 0xffffffffffffffff", "0>1=0x8000000000000000 0>1=0x8000000000000000"},
-		{"iteration limit", "? ? ? 4", "0>1 1>2 2>3", infer.PropagateOptions{Propagation: infer.PropagationBasic, MaxIterations: 2}, "? ? 4 4", "0>1 1>2=4 2>3=4"},
+		{"a sum saturates", "? ?", "0>1=0x8000000000000000 0>1=0x8000000000000000", basic,
+			"0xffffffffffffffff 0xffffffffffffffff", "0>1=0x8000000000000000 0>1=0x8000000000000000"},
+		{"iteration limit", "? ? ? 4", "0>1 1>2 2>3", twice, "? ? 4 4", "0>1 1>2=4 2>3=4"},
 		{"equally often", "100 ? ? ?", diamond, infer.PropagateOptions{}, "100 ? ? 100", diamond},
 		{"the highest of a class", "100 ? ? 120", diamond, infer.PropagateOptions{}, "120 ? ? 120", diamond},
 		{"not across a loop", "10 ? ? ?", loop, infer.PropagateOptions{}, "10 ? ? 10", "0>1=10 1>2 2>1 2>3=10"},
-		{"in an endless loop", "? 80 ? ? ?", "0>1 1>2 1>3 2>4 3>4 4>1", infer.PropagateOptions{}, "0 80 ? ? 80", "0>1=0 1>2 1>3 2>4 3>4 4>1=80"},
+		{"in an endless loop", "? 80 ? ? ?", "0>1 1>2 1>3 2>4 3>4 4>1", infer.PropagateOptions{},
+			"0 80 ? ? 80", "0>1=0 1>2 1>3 2>4 3>4 4>1=80"},
 	} {
 		g := graphtest.Parse(t, c.blocks, c.edges)
 		err := infer.Propagate(g, c.opts)
 		got, _ := g.MarshalJSON()
-		if want, _ := graphtest.Parse(t, c.wantBlocks, c.want).MarshalJSON(); err != nil || string(got) != string(want) {
+		want, _ := graphtest.Parse(t, c.wantBlocks, c.want).MarshalJSON()
+		if err != nil || string(got) != string(want) {
 			t.Errorf("%s: got %s, %v; want %s", c.name, got, err, want)
 		}
 	}
@@ -44,7 +49,7 @@ func TestPropagate(t *testing.T) {
 
 func TestBasicPropagationFindsOnlyTrueCounts(t *testing.T) {
 	found := 0
-	for seed := range uint64(2000) {
+	for seed := range graphtest.Trials(2000) {
 		r := rand.New(rand.NewPCG(seed, 9))
 		truth := inferred(t, graphtest.Random(r, 12, 20, func() uint64 { return r.Uint64N(100) }), infer.FlowOptions{})
 		g := graphtest.Clone(truth)
@@ -52,12 +57,14 @@ func TestBasicPropagationFindsOnlyTrueCounts(t *testing.T) {
 		for i := range g.Blocks {
 			g.Blocks[i].Exit = g.Blocks[i].Exit || graphtest.InEndlessLoop(truth, i)
 			if r.IntN(2) == 0 {
-				hidden, wanted = append(hidden, &g.Blocks[i].Count), append(wanted, &truth.Blocks[i].Count)
+				hidden = append(hidden, &g.Blocks[i].Count)
+				wanted = append(wanted, &truth.Blocks[i].Count)
 			}
 		}
 		for i := range g.Edges {
 			if r.IntN(2) == 0 {
-				hidden, wanted = append(hidden, &g.Edges[i].Count), append(wanted, &truth.Edges[i].Count)
+				hidden = append(hidden, &g.Edges[i].Count)
+				wanted = append(wanted, &truth.Edges[i].Count)
 			}
 		}
 		for _, c := range hidden {
@@ -74,7 +81,7 @@ func TestBasicPropagationFindsOnlyTrueCounts(t *testing.T) {
 			}
 		}
 	}
-	if found < 2000 {
+	if found < int(graphtest.Trials(2000)) {
 		t.Errorf("only %d positive counts were found", found)
 	}
 }

@@ -38,7 +38,7 @@ func inferred(t *testing.T, given *cfg.Graph, opts infer.FlowOptions) *cfg.Graph
 
 // flowFault says why the counts of g are no flow, or returns "".
 func flowFault(g *cfg.Graph, mustConnect bool) string {
-	fed := graphtest.Reach(g, 0, mustConnect)
+	connected := graphtest.Reach(g, 0, mustConnect)
 	for b, block := range g.Blocks {
 		in, out, count := new(big.Int), new(big.Int), new(big.Int).SetUint64(block.Count.Value)
 		for _, e := range g.Edges {
@@ -59,7 +59,7 @@ func flowFault(g *cfg.Graph, mustConnect bool) string {
 			return "a block differs from its inflow"
 		case count.Cmp(out) < 0 || count.Cmp(out) > 0 && !graphtest.IsExit(g, b) && !graphtest.InEndlessLoop(g, b):
 			return "a block differs from its outflow"
-		case count.Sign() > 0 && !fed[b]:
+		case count.Sign() > 0 && !connected[b]:
 			return "a block is cut off from the entry"
 		}
 	}
@@ -67,7 +67,7 @@ func flowFault(g *cfg.Graph, mustConnect bool) string {
 }
 
 func TestFlowIsValidAndStable(t *testing.T) {
-	for seed := range uint64(6000) {
+	for seed := range graphtest.Trials(6000) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		value := []func() uint64{
 			func() uint64 { return r.Uint64N(3) },
@@ -77,7 +77,10 @@ func TestFlowIsValidAndStable(t *testing.T) {
 		}[seed%4]
 		given := graphtest.Random(r, 24, 40, value)
 		opts := infer.FlowOptions{
-			Costs: randomCosts(r), NoEvenSharing: r.IntN(4) == 0, NoRebalance: r.IntN(4) == 0, NoJoinIslands: r.IntN(4) == 0,
+			Costs:         randomCosts(r),
+			NoEvenSharing: r.IntN(4) == 0,
+			NoRebalance:   r.IntN(4) == 0,
+			NoJoinIslands: r.IntN(4) == 0,
 		}
 		g := inferred(t, given, opts)
 		if fault := flowFault(g, !opts.NoJoinIslands); fault != "" {
@@ -181,7 +184,7 @@ func valuesOf(g *cfg.Graph) []int64 {
 }
 
 func TestFlowCostEqualsBruteForce(t *testing.T) {
-	for seed, tested := uint64(0), 0; tested < 400; seed++ {
+	for seed, tested := uint64(0), uint64(0); tested < graphtest.Trials(400); seed++ {
 		r := rand.New(rand.NewPCG(seed, 2))
 		given := graphtest.Random(r, 4, 5, func() uint64 { return r.Uint64N(4) })
 		if !isPlain(given) {
@@ -204,7 +207,7 @@ func TestFlowCostEqualsBruteForce(t *testing.T) {
 // A flow is the cheapest exactly when no cycle of one-unit changes lowers its cost, which Bellman-Ford decides for
 // graphs too large to enumerate.
 func TestFlowHasNoCheaperNeighbour(t *testing.T) {
-	for seed, tested := uint64(0), 0; tested < 1500; seed++ {
+	for seed, tested := uint64(0), uint64(0); tested < graphtest.Trials(1500); seed++ {
 		r := rand.New(rand.NewPCG(seed, 3))
 		given := graphtest.Random(r, 30, 60, func() uint64 { return r.Uint64N(100) })
 		if !isPlain(given) {

@@ -30,7 +30,8 @@ func (q *nodeQueue) pop() (node int32, distance int64) {
 		if heap[child].distance >= last.distance {
 			break
 		}
-		heap[i], i = heap[child], child
+		heap[i] = heap[child]
+		i = child
 	}
 	heap[i] = last
 	*q = heap[:n]

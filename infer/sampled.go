@@ -32,38 +32,38 @@ func instructions(b *cfg.Block) float64 {
 }
 
 // estimate sets f to the likeliest flow, unless the graph is beyond that method.
-func (s *shape) estimate(f counts, opts *FlowOptions) {
-	chain := fit.New(len(s.Blocks), s.guessWays())
+func (s *topology) estimate(f counts, opts *FlowOptions) {
+	chain := fit.New(len(s.Blocks), s.edgePriors())
 	if chain == nil {
 		return
 	}
 	chain.Fit(s.observations())
 
 	// The least change that makes whole numbers of it.
-	whole := *s
-	whole.Graph = &cfg.Graph{Blocks: slices.Clone(s.Blocks), Edges: slices.Clone(s.Edges)}
+	rounded := *s
+	rounded.Graph = &cfg.Graph{Blocks: slices.Clone(s.Blocks), Edges: slices.Clone(s.Edges)}
 	round := func(count *cfg.Count, unlikely bool, estimate float64) {
 		if !unlikely {
 			*count = cfg.Known(uint64(min(math.Round(estimate), 0x1.8p63)))
 		}
 	}
-	for b := range whole.Blocks {
-		round(&whole.Blocks[b].Count, s.Blocks[b].Unlikely, chain.Block(b))
+	for b := range rounded.Blocks {
+		round(&rounded.Blocks[b].Count, s.Blocks[b].Unlikely, chain.Block(b))
 	}
-	for e := range whole.Edges {
-		round(&whole.Edges[e].Count, s.Edges[e].Unlikely, chain.Edge(e))
+	for e := range rounded.Edges {
+		round(&rounded.Edges[e].Count, s.Edges[e].Unlikely, chain.Edge(e))
 	}
 	costs := StaleCosts()
 	costs.ZeroBlockUp = costs.BlockUp
-	whole.repair(f, &costs, opts)
+	rounded.repair(f, &costs, opts)
 }
 
 // observations turns counts back into samples. The least that any block drew is taken for one.
-func (s *shape) observations() []fit.Observation {
+func (s *topology) observations() []fit.Observation {
 	const onArrival, onEntry = 1, 8 // the time of the branch or call that leads to a block, in instructions
 	unit := math.Inf(1)
 	var sampled, exposed float64
-	seen := make([]fit.Observation, len(s.Blocks)+1)
+	observed := make([]fit.Observation, len(s.Blocks)+1)
 	for i := range s.Blocks {
 		if b := &s.Blocks[i]; b.Count.Known {
 			count, n := float64(b.Count.Value), instructions(b)
@@ -71,23 +71,26 @@ func (s *shape) observations() []fit.Observation {
 			if i == 0 {
 				o.Exposure += onEntry
 			}
-			if seen[i+1], sampled, exposed = o, sampled+o.Samples, exposed+count*o.Exposure; count > 0 {
+			observed[i+1] = o
+			sampled += o.Samples
+			exposed += count * o.Exposure
+			if count > 0 {
 				unit = min(unit, o.Samples)
 			}
 		}
 	}
-	for i := range seen {
-		seen[i].Samples /= unit
-		seen[i].Exposure *= sampled / exposed / unit // keeps the scale of the counts
+	for i := range observed {
+		observed[i].Samples /= unit
+		observed[i].Exposure *= sampled / exposed / unit // keeps the scale of the counts
 	}
-	return seen
+	return observed
 }
 
-// guessWays returns the edges with their priors, and then the ways out and in.
-func (s *shape) guessWays() []fit.Edge {
+// edgePriors returns the edges with their priors, and then edges for the exits and the entry.
+func (s *topology) edgePriors() []fit.Edge {
 	// In samples. They are far below 1, since most branches always go the same way.
 	const jump, fallThrough, never = 0.05, 0.2, 1e-6
-	ways := make([]fit.Edge, 0, len(s.Edges)+2)
+	edges := make([]fit.Edge, 0, len(s.Edges)+2)
 	for _, e := range s.Edges {
 		prior := jump
 		if e.Unlikely || s.Blocks[e.To].Unlikely || e.Count.Known {
@@ -95,15 +98,16 @@ func (s *shape) guessWays() []fit.Edge {
 		} else if e.To == e.From+1 {
 			prior = fallThrough
 		}
-		if len(s.in.Of(e.To)) == 1 { // samples in a join say nothing of the way there, but an arm with none is likely idle
+		// Samples in a join say nothing of the way there, but an arm with none probably did not run.
+		if len(s.in.Of(e.To)) == 1 {
 			prior /= 2
 		}
-		ways = append(ways, fit.Edge{From: int32(e.From), To: int32(e.To), Prior: prior})
+		edges = append(edges, fit.Edge{From: int32(e.From), To: int32(e.To), Prior: prior})
 	}
 	for b, exit := range s.exit {
 		if exit {
-			ways = append(ways, fit.Edge{From: int32(b), To: fit.Outside, Prior: jump})
+			edges = append(edges, fit.Edge{From: int32(b), To: fit.Outside, Prior: jump})
 		}
 	}
-	return append(ways, fit.Edge{From: fit.Outside, To: 0, Prior: 1})
+	return append(edges, fit.Edge{From: fit.Outside, To: 0, Prior: 1})
 }

@@ -17,7 +17,8 @@ func withInstrs(g *cfg.Graph, instrs ...int) *cfg.Graph {
 }
 
 func TestAutoTrustsLongBlocksMore(t *testing.T) {
-	g := inferred(t, withInstrs(graphtest.Parse(t, "100 0 100 0 0", "0>1 1>2 2>3 3>4"), 40, 1, 40, 1, 1), infer.FlowOptions{})
+	given := withInstrs(graphtest.Parse(t, "100 0 100 0 0", "0>1 1>2 2>3 3>4"), 40, 1, 40, 1, 1)
+	g := inferred(t, given, infer.FlowOptions{})
 	if n := g.Blocks[4].Count.Value; n < 80 || n > 100 {
 		t.Errorf("got %s", graphtest.Counts(g))
 	}
@@ -32,8 +33,9 @@ func TestAutoKeepsCountsThatAgree(t *testing.T) {
 
 func TestAutoGivesAFlowOnAnyGraph(t *testing.T) {
 	r := rand.New(rand.NewPCG(8, 8))
-	for range 3000 {
-		given := withInstrs(graphtest.Random(r, 12, 20, func() uint64 { return r.Uint64() >> r.IntN(65) }), 1+r.IntN(9), 1+r.IntN(30))
+	for range graphtest.Trials(3000) {
+		given := graphtest.Random(r, 12, 20, func() uint64 { return r.Uint64() >> r.IntN(65) })
+		given = withInstrs(given, 1+r.IntN(9), 1+r.IntN(30))
 		for e := range given.Edges {
 			given.Edges[e].Count = cfg.Count{}
 		}

@@ -2,20 +2,20 @@ package infer
 
 import "github.com/temper-opt/temper/internal/base/groups"
 
-// dropIdleCycles removes flow that goes round a cycle of arcs that are all above their wanted flow. Such a cycle
+// cancelZeroCostCycles removes flow that goes round a cycle of arcs that are all above their target flow. Such a cycle
 // costs nothing, or the solver would not have left it, but no count speaks for it.
-func (net *network) dropIdleCycles() {
-	var idle []*arc
+func (net *network) cancelZeroCostCycles() {
+	var free []*arc
 	for i := range net.arcs {
-		if a := &net.arcs[i]; a.up == 0 && a.flow > a.want {
-			idle = append(idle, a)
+		if a := &net.arcs[i]; a.up == 0 && a.flow > a.target {
+			free = append(free, a)
 		}
 	}
-	out := groups.By(net.nodes, len(idle), func(i int) int { return int(idle[i].from) })
+	out := groups.By(net.nodes, len(free), func(i int) int { return int(free[i].from) })
 	tried := make([]int32, net.nodes) // how many of a node's arcs are known to lie on no cycle
 	depth := make([]int32, net.nodes) // position on the path, from 1
 	var path []*arc
-	for _, first := range idle {
+	for _, first := range free {
 		v := first.from
 		depth[v] = 1
 		for {
@@ -25,23 +25,25 @@ func (net *network) dropIdleCycles() {
 				if len(path) == 0 {
 					break
 				}
-				v, path = path[len(path)-1].from, path[:len(path)-1]
+				v = path[len(path)-1].from
+				path = path[:len(path)-1]
 				tried[v]++
 				continue
 			}
-			a := idle[arcs[tried[v]]]
-			if a.flow == a.want {
+			a := free[arcs[tried[v]]]
+			if a.flow == a.target {
 				tried[v]++
 				continue
 			}
-			v, path = a.to, append(path, a)
+			v = a.to
+			path = append(path, a)
 			if depth[v] == 0 {
 				depth[v] = int32(len(path)) + 1
 				continue
 			}
 			cycle := path[depth[v]-1:]
 			path = path[:depth[v]-1]
-			drain(cycle)
+			cancelCycle(cycle)
 			for _, a := range cycle[1:] {
 				depth[a.from] = 0
 			}
@@ -49,11 +51,11 @@ func (net *network) dropIdleCycles() {
 	}
 }
 
-// drain lowers the flow round a cycle until one of its arcs is at its wanted flow.
-func drain(cycle []*arc) {
+// cancelCycle lowers the flow round a cycle until one of its arcs is at its target flow.
+func cancelCycle(cycle []*arc) {
 	spare := uint64(maxFlow)
 	for _, a := range cycle {
-		spare = min(spare, a.flow-a.want)
+		spare = min(spare, a.flow-a.target)
 	}
 	for _, a := range cycle {
 		a.flow -= spare
@@ -61,7 +63,7 @@ func drain(cycle []*arc) {
 }
 
 // shareEvenly spreads the solver's changes over routes of equal cost. The potentials tell which those are: moving
-// flow among arcs of reduced price zero leaves the total cost as it is.
+// flow among arcs of reduced cost zero leaves the total cost as it is.
 func (net *network) shareEvenly() {
 	channels := make([]channel, 0, len(net.arcs))
 	for i := range net.arcs {
@@ -69,10 +71,11 @@ func (net *network) shareEvenly() {
 		slope := net.potential[a.to] - net.potential[a.from]
 		c := channel{from: a.from, to: a.to, owner: int32(i)}
 		switch {
-		case slope == a.up && a.flow >= a.want:
-			c.flow, c.limit = a.flow-a.want, maxFlow-a.want
-		case slope == -a.down && a.flow <= a.want && a.want > a.least:
-			c.flow, c.limit, c.prefersFull = a.flow-a.least, a.want-a.least, true
+		case slope == a.up && a.flow >= a.target:
+			c.flow, c.limit = a.flow-a.target, maxFlow-a.target
+		case slope == -a.down && a.flow <= a.target && a.target > a.lowerBound:
+			c.flow, c.limit = a.flow-a.lowerBound, a.target-a.lowerBound
+			c.prefersFull = true
 		default:
 			continue
 		}
@@ -80,17 +83,18 @@ func (net *network) shareEvenly() {
 	}
 	spread(channels, make([]bool, net.nodes))
 	for _, c := range channels {
-		if a := &net.arcs[c.owner]; c.prefersFull {
-			a.flow = a.least + c.flow
+		a := &net.arcs[c.owner]
+		if c.prefersFull {
+			a.flow = a.lowerBound + c.flow
 		} else {
-			a.flow = a.want + c.flow
+			a.flow = a.target + c.flow
 		}
 	}
 }
 
 // rebalanceUnknown splits the flow through each region of unknown blocks evenly at its branches. Known counts stay
 // as the solver left them, and unlikely blocks and edges get nothing more.
-func rebalanceUnknown(s *shape, f counts) {
+func rebalanceUnknown(s *topology, f counts) {
 	outside := len(s.Blocks)
 	fixed := make([]bool, outside+1)
 	anyUnknown := false
@@ -107,7 +111,8 @@ func rebalanceUnknown(s *shape, f counts) {
 			// The edges into a block share its headroom, so that its count cannot overflow.
 			headroom := (maxFlow - f.block[e.To]) / uint64(len(s.in.Of(e.To)))
 			channels = append(channels, channel{
-				from: int32(e.From), to: int32(e.To), owner: int32(i), flow: f.edge[i], limit: f.edge[i] + headroom,
+				from: int32(e.From), to: int32(e.To), owner: int32(i),
+				flow: f.edge[i], limit: f.edge[i] + headroom,
 			})
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/temper-opt/temper/internal/base/groups"
 )
 
-// A channel carries flow that may take another route.
+// A channel is an arc whose flow may take another route.
 type channel struct {
 	from, to    int32
 	owner       int32 // what the channel stands for, to the caller
@@ -16,14 +16,14 @@ type channel struct {
 	flow, limit uint64
 }
 
-// noDrain is the drain of a node from which flow could go nowhere.
-const noDrain = -1
+// noSink is the sink of a node from which flow could go nowhere.
+const noSink = -1
 
 // spreader holds the state of spread.
 //
-// The drain of a node is the last node that all flow from it has to pass: its farthest post-dominator, which may
-// be the node itself. Channels out of one node whose heads have the same drain are alternatives. However flow is
-// divided among them it all arrives at the drain, so nothing beyond the drain notices.
+// The sink of a node is the last node that all flow from it has to pass: its farthest post-dominator, which may
+// be the node itself. Channels out of one node whose heads have the same sink are alternatives. However flow is
+// divided among them it all arrives at the sink, so nothing beyond the sink notices.
 type spreader struct {
 	channels []channel
 	out      groups.Groups
@@ -34,18 +34,18 @@ type spreader struct {
 }
 
 type spreadNode struct {
-	supply, demand uint64 // movable flow that starts here and that ends here
-	room           uint64 // an upper bound on what can arrive here and pass on to the drain
-	ideal          uint64 // how much of that the channels on the way prefer
-	drain          int32
-	inlets, inlet  int32 // the number of channels that lead here, and one of them
-	overflows      bool  // the even split towards this drain does not fit
+	supply, demand      uint64 // movable flow that starts here and that ends here
+	room                uint64 // an upper bound on what can arrive here and pass on to the sink
+	ideal               uint64 // how much of that the channels on the way prefer
+	sink                int32
+	inDegree, inChannel int32 // the number of channels that lead here, and one of them
+	overflows           bool  // the even split towards this sink does not fit
 }
 
 // movableFlow is the part of a channel's flow that is open to change.
 type movableFlow struct {
 	before, after uint64
-	room, ideal   uint64 // of the whole way to the drain
+	room, ideal   uint64 // of the whole way to the sink
 }
 
 // spread re-routes flow so that alternative channels are equally far from their ideal, as far as their limits
@@ -67,14 +67,14 @@ func spread(channels []channel, fixed []bool) {
 	}
 	s.movable = make([]movableFlow, len(channels))
 	s.nodes = make([]spreadNode, len(fixed))
-	if !s.measure() {
+	if !s.findSupplyAndDemand() {
 		return
 	}
-	s.findDrains(fixed)
-	s.pour()
+	s.findSinks(fixed)
+	s.distribute()
 	for i := range channels {
 		c := &channels[i]
-		if s.isOpen(int32(i)) && !s.nodes[s.nodes[c.to].drain].overflows {
+		if s.isOpen(int32(i)) && !s.nodes[s.nodes[c.to].sink].overflows {
 			c.flow += s.movable[i].after - s.movable[i].before
 		}
 	}
@@ -85,12 +85,12 @@ func (s *spreader) isForward(c int32) bool {
 }
 
 func (s *spreader) isOpen(c int32) bool {
-	return s.isForward(c) && s.nodes[s.channels[c].to].drain != noDrain
+	return s.isForward(c) && s.nodes[s.channels[c].to].sink != noSink
 }
 
-// measure finds where movable flow starts and ends. It fails if the sum of that flow overflows, which otherwise
-// bounds every later sum.
-func (s *spreader) measure() bool {
+// findSupplyAndDemand finds where movable flow starts and ends. It fails if the sum of that flow overflows, which
+// otherwise bounds every later sum.
+func (s *spreader) findSupplyAndDemand() bool {
 	var overflow uint64
 	add := func(sum *uint64, n uint64) {
 		var carry uint64
@@ -103,8 +103,8 @@ func (s *spreader) measure() bool {
 			add(&s.nodes[c.from].supply, c.flow)
 			head := &s.nodes[c.to]
 			add(&head.demand, c.flow)
-			head.inlets++
-			head.inlet = int32(i)
+			head.inDegree++
+			head.inChannel = int32(i)
 		}
 	}
 	var total uint64
@@ -118,11 +118,11 @@ func (s *spreader) measure() bool {
 	return overflow == 0
 }
 
-// findDrains visits the heads of channels before their tails.
-func (s *spreader) findDrains(fixed []bool) {
+// findSinks visits the heads of channels before their tails.
+func (s *spreader) findSinks(fixed []bool) {
 	for _, v := range s.order {
 		node := &s.nodes[v]
-		node.drain = noDrain
+		node.sink = noSink
 		for _, c := range s.out.Of(int(v)) {
 			if !s.isOpen(c) {
 				continue
@@ -135,27 +135,28 @@ func (s *spreader) findDrains(fixed []bool) {
 			}
 			node.room += min(m.room, maxFlow-node.room)
 			node.ideal += min(m.ideal, maxFlow-node.ideal)
-			if node.drain == noDrain {
-				node.drain = head.drain
-			} else if node.drain != head.drain {
-				node.drain = v
+			if node.sink == noSink {
+				node.sink = head.sink
+			} else if node.sink != head.sink {
+				node.sink = v
 			}
 		}
 		node.room -= min(node.room, node.supply)
 		node.ideal -= min(node.ideal, node.supply)
-		if node.demand > 0 && node.inlets == 1 {
-			s.handBackDemand(node)
+		if node.demand > 0 && node.inDegree == 1 {
+			s.moveDemandUpstream(node)
 		}
-		if node.demand > 0 || node.drain == v || fixed[v] {
-			node.drain, node.room, node.ideal = v, maxFlow, 0
+		if node.demand > 0 || node.sink == v || fixed[v] {
+			node.sink = v
+			node.room, node.ideal = maxFlow, 0
 		}
 	}
 }
 
-// handBackDemand sets aside the flow that ends at a node with one inlet. That flow has no choice, and the rest may
-// then pass through the node as through any other: the arms of a diamond share a rise although each has a count.
-func (s *spreader) handBackDemand(node *spreadNode) {
-	m, tail := &s.movable[node.inlet], &s.nodes[s.channels[node.inlet].from]
+// moveDemandUpstream sets aside the flow that ends at a node with one channel in. That flow has no choice, and the rest
+// may then pass through the node as through any other: the arms of a diamond share a rise although each has a count.
+func (s *spreader) moveDemandUpstream(node *spreadNode) {
+	m, tail := &s.movable[node.inChannel], &s.nodes[s.channels[node.inChannel].from]
 	m.before -= node.demand
 	m.room -= node.demand
 	supplied := min(tail.supply, node.demand)
@@ -164,10 +165,10 @@ func (s *spreader) handBackDemand(node *spreadNode) {
 	node.demand = 0
 }
 
-// pour sends the movable flow down from the tails of channels to their heads.
-func (s *spreader) pour() {
+// distribute sends the movable flow down from the tails of channels to their heads.
+func (s *spreader) distribute() {
 	var open []int32
-	drainOf := func(c int32) int32 { return s.nodes[s.channels[c].to].drain }
+	sinkOf := func(c int32) int32 { return s.nodes[s.channels[c].to].sink }
 	for _, v := range slices.Backward(s.order) {
 		open = open[:0]
 		for _, c := range s.out.Of(int(v)) {
@@ -175,18 +176,18 @@ func (s *spreader) pour() {
 				open = append(open, c)
 			}
 		}
-		slices.SortFunc(open, func(a, b int32) int { return int(cmp.Or(drainOf(a)-drainOf(b), a-b)) })
+		slices.SortFunc(open, func(a, b int32) int { return int(cmp.Or(sinkOf(a)-sinkOf(b), a-b)) })
 		for rest := open; len(rest) > 0; {
-			drain, n := drainOf(rest[0]), 0
+			sink, n := sinkOf(rest[0]), 0
 			var amount uint64
-			for ; n < len(rest) && drainOf(rest[n]) == drain; n++ {
+			for ; n < len(rest) && sinkOf(rest[n]) == sink; n++ {
 				amount += s.movable[rest[n]].before
 			}
-			if s.nodes[v].drain != v {
+			if s.nodes[v].sink != v {
 				amount = s.nodes[v].supply
 			}
 			if !s.divide(amount, rest[:n]) {
-				s.nodes[drain].overflows = true
+				s.nodes[sink].overflows = true
 			}
 			rest = rest[n:]
 		}
@@ -198,26 +199,27 @@ func (s *spreader) pour() {
 func (s *spreader) divide(amount uint64, alternatives []int32) bool {
 	var ideal, overflow uint64
 	for _, c := range alternatives {
-		if ideal, overflow = bits.Add64(ideal, s.movable[c].ideal, 0); overflow != 0 {
+		ideal, overflow = bits.Add64(ideal, s.movable[c].ideal, 0)
+		if overflow != 0 {
 			return false
 		}
 	}
 	rising := amount >= ideal
 	rest := max(amount, ideal) - min(amount, ideal)
-	leeway := func(c int32) uint64 {
+	slack := func(c int32) uint64 {
 		if rising {
 			return s.movable[c].room - s.movable[c].ideal
 		}
 		return s.movable[c].ideal
 	}
-	// The alternative with the least leeway comes first, so that the others take what it cannot. Leeway beyond
+	// The alternative with the least slack comes first, so that the others take what it cannot. Slack beyond
 	// the whole amount is no difference, and leaves the odd units to the earlier channels.
 	slices.SortFunc(alternatives, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(min(leeway(a), rest), min(leeway(b), rest)), int(a-b))
+		return cmp.Or(cmp.Compare(min(slack(a), rest), min(slack(b), rest)), int(a-b))
 	})
 	for i, c := range alternatives {
 		ways := uint64(len(alternatives) - i)
-		share := min(rest/ways+min(rest%ways, 1), leeway(c))
+		share := min(rest/ways+min(rest%ways, 1), slack(c))
 		rest -= share
 		m := &s.movable[c]
 		if rising {

@@ -9,7 +9,8 @@ import (
 	"github.com/temper-opt/temper/internal/testkit/graphtest"
 )
 
-// optimalityFault checks the proof that a flow is the cheapest: it is conserved, and no change has a negative reduced price.
+// optimalityFault checks the proof that a flow is the cheapest: it is conserved, and no change has a negative reduced
+// cost.
 func optimalityFault(net *network) string {
 	balance := make([]big.Int, net.nodes)
 	for i := range net.arcs {
@@ -19,7 +20,7 @@ func optimalityFault(net *network) string {
 		balance[a.to].Add(&balance[a.to], amount)
 		up, roomUp := a.raising()
 		down, roomDown := a.lowering()
-		if a.flow < a.least || a.flow > maxFlow || roomUp > 0 && up < slope || roomDown > 0 && down < -slope {
+		if a.flow < a.lowerBound || a.flow > maxFlow || roomUp > 0 && up < slope || roomDown > 0 && down < -slope {
 			return "an arc has the wrong flow for its potentials"
 		}
 	}
@@ -32,8 +33,8 @@ func optimalityFault(net *network) string {
 }
 
 func TestStructuredSolverProvesItsAnswer(t *testing.T) {
-	solved := 0
-	for seed := range uint64(20000) {
+	solved := uint64(0)
+	for seed := range graphtest.Trials(20000) {
 		r := rand.New(rand.NewPCG(seed, 8))
 		value := []func() uint64{
 			func() uint64 { return r.Uint64N(3) },
@@ -47,12 +48,13 @@ func TestStructuredSolverProvesItsAnswer(t *testing.T) {
 				g.Blocks[i].Count.Value = value()
 			}
 		}
-		s, costs := newShape(g), []Costs{SampleCosts(), StaleCosts()}[r.IntN(2)]
+		s, costs := newTopology(g), []Costs{SampleCosts(), StaleCosts()}[r.IntN(2)]
 		if !s.ran() {
 			continue
 		}
 		net := newNetwork(s, &costs)
-		if net.potential = make([]int64, net.nodes); !net.solveStructured() {
+		net.potential = make([]int64, net.nodes)
+		if !net.solveStructured() {
 			if seed%50 == 0 {
 				t.Fatalf("seed %d: a structured graph is not taken apart", seed)
 			}
@@ -64,7 +66,7 @@ func TestStructuredSolverProvesItsAnswer(t *testing.T) {
 			t.Fatalf("seed %d: %s in %.2000s", seed, fault, text)
 		}
 	}
-	if solved < 5000 {
+	if solved < graphtest.Trials(5000) {
 		t.Errorf("only %d graphs were series-parallel", solved)
 	}
 }

@@ -11,7 +11,9 @@ import (
 
 func BenchmarkBlocks(b *testing.B) {
 	for _, opts := range []layout.BlockOptions{
-		{Order: layout.BlocksExtTSP}, {Order: layout.BlocksCache}, {Order: layout.BlocksBranchPredictor, Clustering: layout.ClusteringMinBranch},
+		{Order: layout.BlocksExtTSP},
+		{Order: layout.BlocksCache},
+		{Order: layout.BlocksBranchPredictor, Clustering: layout.ClusteringMinBranch},
 	} {
 		b.Run(string(opts.Order), func(b *testing.B) {
 			graphtest.AtScale(b, func(b *testing.B, g *cfg.Graph) {

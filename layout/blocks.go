@@ -48,7 +48,8 @@ const (
 // BlockOrders lists the block orders, the default first.
 func BlockOrders() []BlockOrder {
 	return []BlockOrder{
-		BlocksExtTSP, BlocksNone, BlocksReverse, BlocksNormal, BlocksBranchPredictor, BlocksCache, BlocksClusterShuffle, BlocksShuffle, BlocksOptimal,
+		BlocksExtTSP, BlocksNone, BlocksReverse, BlocksNormal, BlocksBranchPredictor, BlocksCache,
+		BlocksClusterShuffle, BlocksShuffle, BlocksOptimal,
 	}
 }
 
@@ -66,7 +67,7 @@ type BlockOptions struct {
 // [BlocksOptimal] above [MaxOptimalBlocks].
 func (o BlockOptions) OrderFor(g *cfg.Graph) BlockOrder {
 	if o.Order == BlocksOptimal {
-		if hot, _ := byEdges(g); len(hot) > MaxOptimalBlocks {
+		if hot, _ := splitByEdges(g); len(hot) > MaxOptimalBlocks {
 			return BlocksExtTSP
 		}
 	}

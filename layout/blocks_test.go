@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -96,7 +97,8 @@ func TestBlocks(t *testing.T) {
 		{"cold blocks follow", "", branch, []int{0, 3, 1, 2}},
 		{"no counts", "", []cfg.Edge{{From: 0, To: 3}, {From: 3, To: 1}}, []int{0, 1, 2, 3}},
 		{"tie", "", []cfg.Edge{edge(0, 3, 5), edge(0, 2, 5), edge(0, 1, 5)}, []int{0, 1, 2, 3}},
-		{"loop is rotated", "", []cfg.Edge{edge(0, 1, 1), edge(1, 2, 99), edge(2, 1, 99), edge(1, 3, 1)}, []int{0, 2, 1, 3}},
+		{"loop is rotated", "", []cfg.Edge{edge(0, 1, 1), edge(1, 2, 99), edge(2, 1, 99), edge(1, 3, 1)},
+			[]int{0, 2, 1, 3}},
 	} {
 		g := &cfg.Graph{Blocks: sized(8, 8, 8, 8), Edges: c.edges}
 		if got := ordered(t, g, layout.BlockOptions{Order: c.order}); !slices.Equal(got, c.want) {
@@ -106,7 +108,7 @@ func TestBlocks(t *testing.T) {
 }
 
 func TestEveryOrderIsARepeatablePermutation(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range graphtest.Trials(300) {
 		g := randomGraph(rand.New(rand.NewPCG(seed, 1)), 80)
 		for _, name := range layout.BlockOrders() {
 			opts := layout.BlockOptions{Order: name, Seed: seed, Clustering: layout.Clusterings()[seed%2]}
@@ -130,7 +132,7 @@ func TestShuffleReachesEveryOrder(t *testing.T) {
 }
 
 func TestExtTSPIsNeverBelowTheOriginal(t *testing.T) {
-	for seed := range uint64(500) {
+	for seed := range graphtest.Trials(500) {
 		g := randomGraph(rand.New(rand.NewPCG(seed, 2)), 60)
 		// The second round starts from an order that is hard to beat.
 		for range 2 {
@@ -179,7 +181,7 @@ func bestScore(g *cfg.Graph, order []int, fixed int) float64 {
 }
 
 func TestExtTSPEqualsBruteForceOnSmallGraphs(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range graphtest.Trials(600) {
 		g := randomGraph(rand.New(rand.NewPCG(seed, 3)), 8)
 		got, want := layout.Score(g, ordered(t, g, layout.BlockOptions{})), bestScore(g, identity(len(g.Blocks)), 1)
 		if below(got, want) {
@@ -197,9 +199,11 @@ func TestSplit(t *testing.T) {
 }
 
 func TestBlocksRefusesBadInput(t *testing.T) {
+	const unknownOrder = `unknown block order "best": choose from ext-tsp, none, reverse, normal, ` +
+		`branch-predictor, cache, cluster-shuffle, shuffle, optimal`
 	for want, g := range map[string]*cfg.Graph{
 		"blocks is empty, so there is no entry block": {},
-		`unknown block order "best": choose from ext-tsp, none, reverse, normal, branch-predictor, cache, cluster-shuffle, shuffle, optimal`: {Blocks: sized(1)},
+		unknownOrder: {Blocks: sized(1)},
 	} {
 		if _, err := layout.Blocks(g, layout.BlockOptions{Order: "best"}); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

@@ -40,8 +40,8 @@ type callSorter struct {
 	sites      []callSite
 	pairs      []chainPair
 	neighbours [][]neighbour // of each chain; may hold closed pairs
-	grown      []int32       // the pairs that took over others in the last tidying
-	slot       []int32       // for each chain, its place from 1 in the list that is being tidied, and otherwise zero
+	grown      []int32       // the pairs that took over others in the last call of mergePairs
+	slot       []int32       // for each chain, its place from 1 in the list that mergePairs works on, or else zero
 	queue      heap.Heap[queuedPair]
 	totalCount float64
 	farScore   float64 // of a call across the whole program
@@ -91,7 +91,10 @@ func newCallSorter(g *CallGraph) *callSorter {
 		if c.Count == 0 || c.From == c.To {
 			continue
 		}
-		site := callSite{int32(c.From), int32(c.To), endOfChain, min(c.Offset, s.chain[c.From].size), float64(c.Count)}
+		site := callSite{
+			from: int32(c.From), to: int32(c.To), next: endOfChain,
+			offset: min(c.Offset, s.chain[c.From].size), count: float64(c.Count),
+		}
 		i := int32(len(s.sites))
 		s.sites = append(s.sites, site)
 		s.pairs = append(s.pairs, chainPair{x: site.from, y: site.to, first: i, last: i})
@@ -104,7 +107,7 @@ func newCallSorter(g *CallGraph) *callSorter {
 	s.farScore = callScore(totalSize)
 	s.listNeighbours()
 	for f := range n {
-		s.tidy(f)
+		s.mergePairs(f)
 	}
 	for i, p := range s.pairs {
 		if !p.closed {
@@ -131,7 +134,7 @@ func (s *callSorter) listNeighbours() {
 	}
 }
 
-// callScore is the worth of one call over a distance: distance^-0.25.
+// callScore is the score of one call over a distance: distance^-0.25.
 func callScore(distance int) float64 {
 	return 1 / math.Sqrt(math.Sqrt(max(math.Abs(float64(distance)), 0.1)))
 }
@@ -163,7 +166,8 @@ func (s *callSorter) enqueue(pair int32) {
 		xFirst += float64(site.count * (callScore(gap+x.size) - s.farScore))
 		yFirst += float64(site.count * (callScore(gap-y.size) - s.farScore))
 	}
-	saved := s.misses(x.count, x.size) + s.misses(y.count, y.size) - s.misses(x.count+y.count, x.size+y.size)
+	apart := s.misses(x.count, x.size) + s.misses(y.count, y.size)
+	saved := apart - s.misses(x.count+y.count, x.size+y.size)
 	gain := (max(xFirst, yFirst) + missWeight*saved) / float64(min(x.size, y.size))
 
 	p.yFirst = yFirst > xFirst || yFirst == xFirst && y.lowest < x.lowest
@@ -187,14 +191,14 @@ func (s *callSorter) merge(joined *chainPair) {
 	s.neighbours[x], s.neighbours[y] = nil, nil
 	name := s.join(x, y)
 	s.neighbours[name] = append(longer, shorter...)
-	s.tidy(name)
+	s.mergePairs(name)
 	for _, pair := range s.grown {
 		s.enqueue(pair)
 	}
 }
 
-// tidy leaves a chain with one pair for each neighbour that it could still join.
-func (s *callSorter) tidy(name int) {
+// mergePairs leaves a chain with one pair for each neighbour that it could still join.
+func (s *callSorter) mergePairs(name int) {
 	s.grown = s.grown[:0]
 	kept := s.neighbours[name][:0]
 	room := maxChainFunctions - s.chain[name].length
@@ -209,12 +213,14 @@ func (s *callSorter) tidy(name int) {
 			continue
 		}
 		earlier := &kept[s.slot[other]-1]
-		switch heir, p := &s.pairs[earlier.pair], &s.pairs[n.pair]; {
+		survivor, p := &s.pairs[earlier.pair], &s.pairs[n.pair]
+		switch {
 		case p.closed:
-		case heir.closed:
+		case survivor.closed:
 			earlier.pair = n.pair
 		default:
-			s.sites[heir.last].next, heir.last = p.first, p.last
+			s.sites[survivor.last].next = p.first
+			survivor.last = p.last
 			p.closed = true
 			s.grown = append(s.grown, earlier.pair)
 		}

@@ -28,7 +28,12 @@ type chain struct {
 // newChains puts each item in a chain of its own.
 func newChains(size []int, count []float64) *chains {
 	n := len(size)
-	c := &chains{identity(n), slices.Repeat([]int{endOfChain}, n), make([]int, n), make([]chain, n)}
+	c := &chains{
+		chainOf: identity(n),
+		next:    slices.Repeat([]int{endOfChain}, n),
+		offset:  make([]int, n),
+		chain:   make([]chain, n),
+	}
 	for i := range n {
 		c.chain[i] = chain{first: i, last: i, length: 1, size: size[i], count: count[i], lowest: i}
 	}
@@ -42,10 +47,13 @@ func (c *chains) start(item int) int { return c.offset[item] - c.chain[c.chainOf
 // shorter chain are touched, so all joins together take O(n log n).
 func (c *chains) join(x, y int) int {
 	front, back := c.chain[x], c.chain[y]
-	kept, renamed, origin := x, back, front.origin
+	kept, renamed := x, back
+	origin := front.origin
 	shift := front.origin + front.size - back.origin
 	if front.length < back.length {
-		kept, renamed, origin, shift = y, front, back.origin-front.size, -shift
+		kept, renamed = y, front
+		origin = back.origin - front.size
+		shift = -shift
 	}
 	for i := renamed.first; i != endOfChain; i = c.next[i] {
 		c.chainOf[i] = kept

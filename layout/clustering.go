@@ -8,7 +8,8 @@ import (
 	"github.com/temper-opt/temper/internal/base/wide"
 )
 
-// Clustering names a greedy way to join blocks into chains, tail to head. The empty name means [ClusteringPettisHansen].
+// Clustering names a greedy way to join blocks into chains, tail to head. The empty name means
+// [ClusteringPettisHansen].
 //
 // Parallel edges count as one. Self-loops and edges into the entry neither join nor count as rivals.
 // Of equal edges, the one with the earlier source goes first, and then the one with the earlier target.
@@ -62,10 +63,12 @@ func mergeLinks(links []link) []link {
 func cluster(g *cfg.Graph, links []link, how Clustering) (c *chains, names []int) {
 	size, frequency := make([]int, len(g.Blocks)), make([]float64, len(g.Blocks))
 	for i, b := range g.Blocks {
-		size[i], frequency[i] = b.Size, float64(b.Count.Value)/float64(max(b.Instrs, 1))
+		size[i] = b.Size
+		frequency[i] = float64(b.Count.Value) / float64(max(b.Instrs, 1))
 	}
-	if c = newChains(size, frequency); how == ClusteringMinBranch {
-		newRivalry(c, links).joinAll()
+	c = newChains(size, frequency)
+	if how == ClusteringMinBranch {
+		newMinBranch(c, links).joinAll()
 	} else {
 		hottestFirst := slices.Clone(links)
 		slices.SortStableFunc(hottestFirst, func(a, b link) int { return b.count.Compare(a.count) })

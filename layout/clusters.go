@@ -14,7 +14,7 @@ func orderClusters(g *cfg.Graph, opts BlockOptions) []int {
 	c, names := cluster(g, links, opts.Clustering)
 	switch opts.Order {
 	case BlocksBranchPredictor:
-		names = forwardsWherePossible(c, names, links)
+		names = reversePostOrder(c, names, links)
 	case BlocksCache:
 		slices.SortStableFunc(names[1:], func(a, b int) int { return cmp.Compare(c.chain[b].count, c.chain[a].count) })
 	case BlocksClusterShuffle:
@@ -23,12 +23,13 @@ func orderClusters(g *cfg.Graph, opts BlockOptions) []int {
 	return c.items(names)
 }
 
-// forwardsWherePossible returns the chains in reverse post-order over the links that ran, and then the others.
-func forwardsWherePossible(c *chains, names []int, links []link) []int {
+// reversePostOrder returns the chains in reverse post-order over the links that ran, and then the others.
+func reversePostOrder(c *chains, names []int, links []link) []int {
 	var between []link // of the chains' first blocks
 	for _, l := range links {
 		if l.count.Sign() > 0 {
-			between = append(between, link{c.chain[c.chainOf[l.from]].first, c.chain[c.chainOf[l.to]].first, l.count})
+			from, to := &c.chain[c.chainOf[l.from]], &c.chain[c.chainOf[l.to]]
+			between = append(between, link{from.first, to.first, l.count})
 		}
 	}
 	// What the walk comes to last ends up first.
@@ -39,7 +40,8 @@ func forwardsWherePossible(c *chains, names []int, links []link) []int {
 
 	order, reached := make([]int, 0, len(names)), make([]bool, len(c.chain))
 	for _, first := range slices.Backward(finished) {
-		order, reached[c.chainOf[first]] = append(order, c.chainOf[first]), true
+		order = append(order, c.chainOf[first])
+		reached[c.chainOf[first]] = true
 	}
 	return append(order, slices.DeleteFunc(names, func(name int) bool { return reached[name] })...)
 }
@@ -55,7 +57,8 @@ func Chains(g *cfg.Graph, order []int) [][]int {
 	start := 0
 	for i, b := range order {
 		if !fallsThrough[b] {
-			runs, start = append(runs, slices.Clone(order[start:i+1])), i+1
+			runs = append(runs, slices.Clone(order[start:i+1]))
+			start = i + 1
 		}
 	}
 	return runs

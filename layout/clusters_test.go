@@ -31,7 +31,8 @@ func TestOrdersOfChains(t *testing.T) {
 		{"by frequency", "1 1 20 30 20", fan, layout.BlocksCache, "", "[[0 1] [3] [2] [4]]"},
 	} {
 		g := graphtest.Parse(t, c.blocks, c.edges)
-		if got := fmt.Sprint(layout.Chains(g, ordered(t, g, layout.BlockOptions{Order: c.order, Clustering: c.clustering}))); got != c.want {
+		order := ordered(t, g, layout.BlockOptions{Order: c.order, Clustering: c.clustering})
+		if got := fmt.Sprint(layout.Chains(g, order)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
@@ -49,7 +50,8 @@ func TestClusterShuffleKeepsChainsAndFollowsTheSeed(t *testing.T) {
 	g, seen := graphtest.Parse(t, "? ? ? ? ? ?", "0>5 1>4"), map[string]bool{}
 	for seed := range uint64(100) {
 		order := ordered(t, g, layout.BlockOptions{Order: layout.BlocksClusterShuffle, Seed: seed})
-		if seen[fmt.Sprint(order)] = true; len(layout.Chains(g, order)) != 4 {
+		seen[fmt.Sprint(order)] = true
+		if len(layout.Chains(g, order)) != 4 {
 			t.Fatalf("%v breaks a chain", order)
 		}
 	}
@@ -93,11 +95,12 @@ func minBranchSlowly(g *cfg.Graph) map[int]int {
 }
 
 func TestMinBranchEqualsItsDefinition(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range graphtest.Trials(1500) {
 		r := rand.New(rand.NewPCG(seed, 6))
 		g := graphtest.Random(r, 12, 40, func() uint64 { return r.Uint64N(20) })
 		next := minBranchSlowly(g)
-		for _, chain := range layout.Chains(g, ordered(t, g, layout.BlockOptions{Order: layout.BlocksNormal, Clustering: layout.ClusteringMinBranch})) {
+		order := ordered(t, g, layout.BlockOptions{Order: layout.BlocksNormal, Clustering: layout.ClusteringMinBranch})
+		for _, chain := range layout.Chains(g, order) {
 			for i, b := range chain {
 				if want := append(chain, 0)[i+1]; next[b] != want {
 					t.Fatalf("seed %d: the chain %v disagrees with %v", seed, chain, next)
@@ -120,7 +123,7 @@ func mostFallThrough(g *cfg.Graph, order []int, fixed int) *big.Int {
 }
 
 func TestOptimalEqualsBruteForce(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range graphtest.Trials(400) {
 		r := rand.New(rand.NewPCG(seed, 7))
 		g := graphtest.Random(r, 7, 24, func() uint64 { return seed%2<<63 + r.Uint64N(4) })
 		order, original := ordered(t, g, layout.BlockOptions{Order: layout.BlocksOptimal}), identity(len(g.Blocks))

@@ -6,7 +6,7 @@ const maxExactBlocks = 8
 // exactSearch is a branch-and-bound search that places one block after another.
 //
 // Its bound rests on this: of the jumps into a block from blocks of some size, at most one can fall through. So each
-// jump is granted its ceiling, the most that it can score otherwise, and each block one bonus for the best of them.
+// jump is granted the most that it can score otherwise, and each block one bonus for the best of them.
 type exactSearch struct {
 	*hotGraph
 	bonus     [maxExactBlocks]float64
@@ -23,8 +23,8 @@ func (h *hotGraph) exactOrder(known []int) []int {
 	bound := 0.0
 	for i := range h.jumps {
 		j := &h.jumps[i]
-		bound += s.ceiling(j)
-		s.bonus[j.to] = max(s.bonus[j.to], j.fallThrough-s.ceiling(j))
+		bound += s.upperBound(j)
+		s.bonus[j.to] = max(s.bonus[j.to], j.fallThrough-s.upperBound(j))
 	}
 	for _, bonus := range s.bonus[1:] {
 		bound += bonus
@@ -34,7 +34,7 @@ func (h *hotGraph) exactOrder(known []int) []int {
 	return s.best
 }
 
-func (s *exactSearch) ceiling(j *jump) float64 {
+func (s *exactSearch) upperBound(j *jump) float64 {
 	if s.size[j.from] == 0 {
 		return j.fallThrough
 	}
@@ -53,11 +53,13 @@ func (s *exactSearch) extend(placed, at int, bound float64) {
 		if s.placed[b] {
 			continue
 		}
-		s.placed[b], s.start[b], s.order[placed] = true, at, b
+		s.placed[b] = true
+		s.start[b] = at
+		s.order[placed] = b
 		next := bound - s.bonus[b]
-		for i := range s.touching[b] {
-			if j := &s.touching[b][i]; s.placed[j.from] && s.placed[j.to] {
-				next += j.score(s.start[j.to]-s.start[j.from]-s.size[j.from]) - s.ceiling(j)
+		for i := range s.incident[b] {
+			if j := &s.incident[b][i]; s.placed[j.from] && s.placed[j.to] {
+				next += j.score(s.start[j.to]-s.start[j.from]-s.size[j.from]) - s.upperBound(j)
 			}
 		}
 		if next > s.bestScore+s.tolerance {

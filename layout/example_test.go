@@ -50,7 +50,11 @@ func ExampleFunctions() {
 func ExampleChains() {
 	g := &cfg.Graph{
 		Blocks: make([]cfg.Block, 3),
-		Edges:  []cfg.Edge{{From: 0, To: 2, Count: cfg.Known(10)}, {From: 0, To: 1, Count: cfg.Known(9)}, {From: 1, To: 2, Count: cfg.Known(9)}},
+		Edges: []cfg.Edge{
+			{From: 0, To: 2, Count: cfg.Known(10)},
+			{From: 0, To: 1, Count: cfg.Known(9)},
+			{From: 1, To: 2, Count: cfg.Known(9)},
+		},
 	}
 	for _, clustering := range layout.Clusterings() {
 		order, err := layout.Blocks(g, layout.BlockOptions{Order: layout.BlocksNormal, Clustering: clustering})

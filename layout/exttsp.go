@@ -44,8 +44,8 @@ type hotGraph struct {
 	block      []int // the index in the whole graph
 	size       []int
 	count      []float64
-	jumps      []jump   // by falling worth; parallel edges are one jump, and self-loops score the same anywhere
-	touching   [][]jump // the jumps from and to each block, by falling worth
+	jumps      []jump   // by falling score; parallel edges are one jump, and self-loops score the same anywhere
+	incident   [][]jump // the jumps from and to each block, by falling score
 	tolerance  float64  // a gain no greater than this may be a rounding error
 	negligible float64  // a jump that is worth no more as a fall-through is not searched for
 }
@@ -112,13 +112,13 @@ func (h *hotGraph) indexJumps() {
 		degree[j.to]++
 	}
 	space := make([]jump, 2*len(h.jumps))
-	h.touching = make([][]jump, len(h.block))
+	h.incident = make([][]jump, len(h.block))
 	for b, n := range degree {
-		h.touching[b], space = space[:0:n], space[n:]
+		h.incident[b], space = space[:0:n], space[n:]
 	}
 	for _, j := range h.jumps {
-		h.touching[j.from] = append(h.touching[j.from], j)
-		h.touching[j.to] = append(h.touching[j.to], j)
+		h.incident[j.from] = append(h.incident[j.from], j)
+		h.incident[j.to] = append(h.incident[j.to], j)
 	}
 }
 
@@ -173,7 +173,7 @@ func (h *hotGraph) joinGain(c *chains, x, y int) float64 {
 	}
 	gain := 0.0
 	for b := shorter.first; b != endOfChain; b = c.next[b] {
-		for _, j := range h.touching[b] {
+		for _, j := range h.incident[b] {
 			gap := c.start(j.to) - c.start(j.from) - h.size[j.from]
 			switch from, to := c.chainOf[j.from], c.chainOf[j.to]; {
 			case from == x && to == y:

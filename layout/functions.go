@@ -87,18 +87,21 @@ func Functions(g *CallGraph, opts FunctionOptions) ([]int, error) {
 func CallScore(g *CallGraph, order []int) float64 {
 	start, at := make([]int, len(g.Functions)), 0
 	for _, f := range order {
-		start[f], at = at, at+max(g.Functions[f].Size, 1)
+		start[f] = at
+		at += max(g.Functions[f].Size, 1)
 	}
 	total := 0.0
 	for _, c := range g.Calls {
-		if site := start[c.From] + min(c.Offset, max(g.Functions[c.From].Size, 1)); c.From != c.To {
+		if c.From != c.To {
+			site := start[c.From] + min(c.Offset, max(g.Functions[c.From].Size, 1))
 			total += float64(float64(c.Count) * callScore(start[c.To]-site))
 		}
 	}
 	return total
 }
 
-// chains puts each function in a chain of its own. Both ends of a call ran at least as often as it, whatever the samples missed.
+// chains puts each function in a chain of its own. Both ends of a call ran at least as often as it, whatever the
+// samples missed.
 func (g *CallGraph) chains() *chains {
 	size, count := make([]int, len(g.Functions)), make([]float64, len(g.Functions))
 	for i, f := range g.Functions {
@@ -106,7 +109,8 @@ func (g *CallGraph) chains() *chains {
 	}
 	for _, c := range g.Calls {
 		if c.From != c.To {
-			count[c.From], count[c.To] = max(count[c.From], float64(c.Count)), max(count[c.To], float64(c.Count))
+			count[c.From] = max(count[c.From], float64(c.Count))
+			count[c.To] = max(count[c.To], float64(c.Count))
 		}
 	}
 	return newChains(size, count)

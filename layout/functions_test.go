@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/testkit/graphtest"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -39,7 +40,9 @@ func orderedFunctions(t testing.TB, g *layout.CallGraph, name layout.FunctionOrd
 }
 
 func TestFunctions(t *testing.T) {
-	functions := []layout.Function{{Size: 100}, {Size: 100, Count: 50}, {Size: 1000, Count: 70}, {}, {Size: 100, Count: 50}}
+	functions := []layout.Function{
+		{Size: 100}, {Size: 100, Count: 50}, {Size: 1000, Count: 70}, {}, {Size: 100, Count: 50},
+	}
 	for _, c := range []struct {
 		name  string
 		order layout.FunctionOrder
@@ -51,12 +54,19 @@ func TestFunctions(t *testing.T) {
 		{"by density", "", nil, []int{1, 4, 2, 0, 3}},
 		{"call near the end", "", []layout.Call{{From: 2, To: 1, Offset: 990, Count: 50}}, []int{4, 2, 1, 0, 3}},
 		{"call near the start", "", []layout.Call{{From: 2, To: 1, Offset: 10, Count: 50}}, []int{4, 1, 2, 0, 3}},
-		{"after the likeliest caller", layout.FunctionsHFSort, []layout.Call{{From: 2, To: 1, Count: 40}, {From: 4, To: 1, Count: 10}}, []int{4, 2, 1, 0, 3}},
-		{"closest partners meet", layout.FunctionsPettisHansen, []layout.Call{{From: 1, To: 2, Count: 40}, {From: 4, To: 1, Count: 30}}, []int{2, 1, 4, 0, 3}},
+		{"after the likeliest caller", layout.FunctionsHFSort, []layout.Call{
+			{From: 2, To: 1, Count: 40}, {From: 4, To: 1, Count: 10},
+		}, []int{4, 2, 1, 0, 3}},
+		{"closest partners meet", layout.FunctionsPettisHansen, []layout.Call{
+			{From: 1, To: 2, Count: 40}, {From: 4, To: 1, Count: 30},
+		}, []int{2, 1, 4, 0, 3}},
 		{"both directions add up", layout.FunctionsPettisHansen, []layout.Call{
-			{From: 1, To: 2, Count: 30}, {From: 4, To: 2, Count: 20}, {From: 2, To: 4, Count: 20}, {From: 1, To: 4, Count: 35},
+			{From: 1, To: 2, Count: 30}, {From: 4, To: 2, Count: 20},
+			{From: 2, To: 4, Count: 20}, {From: 1, To: 4, Count: 35},
 		}, []int{1, 4, 2, 0, 3}},
-		{"recursion and idle calls", "", []layout.Call{{From: 2, To: 2, Count: 9}, {From: 1, To: 0}}, []int{1, 4, 2, 0, 3}},
+		{"recursion and idle calls", "", []layout.Call{
+			{From: 2, To: 2, Count: 9}, {From: 1, To: 0},
+		}, []int{1, 4, 2, 0, 3}},
 	} {
 		got := orderedFunctions(t, &layout.CallGraph{Functions: functions, Calls: c.calls}, c.order)
 		if !slices.Equal(got, c.want) {
@@ -66,7 +76,7 @@ func TestFunctions(t *testing.T) {
 }
 
 func TestEveryFunctionOrderIsARepeatablePermutation(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range graphtest.Trials(100) {
 		r := rand.New(rand.NewPCG(seed, 4))
 		n := int(seed) * 5
 		g := randomCallGraph(r, n, r.IntN(5*n+1))
@@ -95,12 +105,16 @@ func TestCDSortKeepsCallersWithTheirCallees(t *testing.T) {
 func TestOrdersByCallsScoreAboveTheOriginal(t *testing.T) {
 	g := randomCallGraph(rand.New(rand.NewPCG(1, 5)), 400, 1200)
 	original := layout.CallScore(g, identity(len(g.Functions)))
-	for _, name := range []layout.FunctionOrder{layout.FunctionsCDSort, layout.FunctionsHFSort, layout.FunctionsPettisHansen} {
+	names := []layout.FunctionOrder{layout.FunctionsCDSort, layout.FunctionsHFSort, layout.FunctionsPettisHansen}
+	for _, name := range names {
 		if score := layout.CallScore(g, orderedFunctions(t, g, name)); score < 1.1*original {
 			t.Errorf("%s scores %g, and the original order %g", name, score, original)
 		}
 	}
-	pair := &layout.CallGraph{Functions: []layout.Function{{Size: 20}, {Size: 77}}, Calls: []layout.Call{{To: 1, Offset: 4, Count: 6}}}
+	pair := &layout.CallGraph{
+		Functions: []layout.Function{{Size: 20}, {Size: 77}},
+		Calls:     []layout.Call{{To: 1, Offset: 4, Count: 6}},
+	}
 	if near, far := layout.CallScore(pair, []int{0, 1}), layout.CallScore(pair, []int{1, 0}); near != 3 || far != 2 {
 		t.Errorf("6 calls over 16 and 81 bytes score %g and %g, want 3 and 2", near, far)
 	}

@@ -27,24 +27,29 @@ func callLinks(g *CallGraph, ends func(Call) (from, to int)) []link {
 	return mergeLinks(links)
 }
 
-// hfsort goes through the functions by falling density, and puts the cluster of each after that of its likeliest caller.
+// hfsort goes through the functions by falling density, and puts the cluster of each after that of its likeliest
+// caller.
 func hfsort(g *CallGraph) []int {
 	c := g.chains()
 	likeliest, calls := make([]link, len(g.Functions)), make([]float64, len(g.Functions))
 	for _, l := range callLinks(g, func(call Call) (int, int) { return call.From, call.To }) {
-		if calls[l.to] += l.count.Float(); l.count.Compare(likeliest[l.to].count) > 0 {
+		calls[l.to] += l.count.Float()
+		if l.count.Compare(likeliest[l.to].count) > 0 {
 			likeliest[l.to] = l
 		}
 	}
 	densestFirst := identity(len(g.Functions))
-	slices.SortStableFunc(densestFirst, func(a, b int) int { return cmp.Compare(c.chain[b].density(), c.chain[a].density()) })
+	slices.SortStableFunc(densestFirst, func(a, b int) int {
+		return cmp.Compare(c.chain[b].density(), c.chain[a].density())
+	})
 	for _, f := range densestFirst {
 		if calls[f] == 0 || likeliest[f].count.Float() < minCallerShare*calls[f] {
 			continue
 		}
 		caller, callee := c.chainOf[likeliest[f].from], c.chainOf[f]
-		both := chain{size: c.chain[caller].size + c.chain[callee].size, count: c.chain[caller].count + c.chain[callee].count}
-		if caller != callee && both.size <= maxClusterBytes && c.chain[caller].density() <= maxDilution*both.density() {
+		front, back := &c.chain[caller], &c.chain[callee]
+		both := chain{size: front.size + back.size, count: front.count + back.count}
+		if caller != callee && both.size <= maxClusterBytes && front.density() <= maxDilution*both.density() {
 			c.join(caller, callee)
 		}
 	}

@@ -7,19 +7,19 @@ const (
 	maxPasses = 4
 	// cutWindow is how many positions are considered for the free cut of a move.
 	cutWindow = 24
-	// baseEffort and effortPerJump bound the blocks and jumps visited, so that the time stays linear in the size
+	// baseBudget and budgetPerJump bound the blocks and jumps visited, so that the time stays linear in the size
 	// of the graph. The hottest jumps come first, so running out costs little.
-	baseEffort    = 1 << 20
-	effortPerJump = 400
-	// negligibleShare is the fraction of the hottest jump's worth below which a jump is not worth a move.
+	baseBudget    = 1 << 20
+	budgetPerJump = 400
+	// negligibleShare is the fraction of the hottest jump's score below which a jump is not worth a move.
 	negligibleShare = 1.0 / 4096
-	// sacrificeShare is the same for a pair of moves, which costs several times as much to find.
-	sacrificeShare = 1.0 / 16
-	// maxRepairJumps is how many of a block's jumps are considered for the second move of a pair.
-	maxRepairJumps = 4
+	// compoundMoveShare is the same for a pair of moves, which costs several times as much to find.
+	compoundMoveShare = 1.0 / 16
+	// maxSecondJumps is how many of a block's jumps are considered for the second move of a pair.
+	maxSecondJumps = 4
 )
 
-// A move swaps two adjacent stretches of the order: positions [lo, mid) and [mid, hi). That covers moving a run of
+// A move swaps two adjacent segments of the order: positions [lo, mid) and [mid, hi). That covers moving a run of
 // blocks anywhere, and rotating a loop. A position also names the cut before its block.
 type move struct {
 	lo, mid, hi int
@@ -27,44 +27,48 @@ type move struct {
 
 func (m move) inverse() move { return move{m.lo, m.lo + m.hi - m.mid, m.hi} }
 
-// improver is a local search. For each jump that does not fall through it tries the few moves that would make it
+// localSearch improves an order. For each jump that does not fall through it tries the few moves that would make it
 // do so or bring its ends closer, and makes the one that gains most.
-type improver struct {
+type localSearch struct {
 	*hotGraph
 	order    []int
 	position []int     // of each block
 	start    []int     // the offset of each position, and then the total size
-	bond     []float64 // the worth of the fall-through across each cut
-	effort   int       // what is left to spend
+	cutScore []float64 // the score of the fall-through across each cut
+	budget   int       // what is left to spend
 
 	best     move
 	bestGain float64
 }
 
-func newImprover(h *hotGraph, order []int) *improver {
+func newLocalSearch(h *hotGraph, order []int) *localSearch {
 	n := len(order)
-	s := &improver{
-		hotGraph: h, order: order, effort: baseEffort + effortPerJump*len(h.jumps),
-		position: make([]int, n), start: make([]int, n+1), bond: make([]float64, n+1),
+	s := &localSearch{
+		hotGraph: h, order: order, budget: baseBudget + budgetPerJump*len(h.jumps),
+		position: make([]int, n), start: make([]int, n+1), cutScore: make([]float64, n+1),
 	}
 	s.place(0, n)
 	for cut := 1; cut < n; cut++ {
-		s.bond[cut] = s.link(cut-1, cut)
+		s.cutScore[cut] = s.fallThroughScore(cut-1, cut)
 	}
 	return s
 }
 
 // improve raises the score of an order in place.
 func (h *hotGraph) improve(order []int) {
-	s := newImprover(h, order)
+	s := newLocalSearch(h, order)
 	for range maxPasses {
 		moved := false
 		for i := range h.jumps {
 			j := &h.jumps[i]
-			if s.effort < 0 || j.fallThrough < h.jumps[0].fallThrough*negligibleShare || j.fallThrough <= h.negligible {
+			isNegligible := j.fallThrough < h.jumps[0].fallThrough*negligibleShare || j.fallThrough <= h.negligible
+			if s.budget < 0 || isNegligible {
 				break
 			}
-			if !s.fallsThrough(j) && (s.moveFor(j) || s.sacrificeFor(j)) {
+			if s.fallsThrough(j) {
+				continue
+			}
+			if s.makeMove(j) || s.makeCompoundMove(j) {
 				moved = true
 			}
 		}
@@ -74,10 +78,10 @@ func (h *hotGraph) improve(order []int) {
 	}
 }
 
-func (s *improver) fallsThrough(j *jump) bool { return s.position[j.to] == s.position[j.from]+1 }
+func (s *localSearch) fallsThrough(j *jump) bool { return s.position[j.to] == s.position[j.from]+1 }
 
-// moveFor makes the best move for j, if any gains.
-func (s *improver) moveFor(j *jump) bool {
+// makeMove makes the best move for j, if any gains.
+func (s *localSearch) makeMove(j *jump) bool {
 	s.bestGain = s.tolerance
 	s.tryFallThrough(j)
 	s.tryCloser(j)
@@ -88,10 +92,10 @@ func (s *improver) moveFor(j *jump) bool {
 	return true
 }
 
-// sacrificeFor makes a hot jump fall through at a loss, and keeps that if a second move at one of the new cuts more
+// makeCompoundMove makes a hot jump fall through at a loss, and keeps that if a second move at one of the new cuts more
 // than repays it. A greedy choice often blocks two fall-throughs that are each worth less, and together more.
-func (s *improver) sacrificeFor(j *jump) bool {
-	if j.fallThrough < s.jumps[0].fallThrough*sacrificeShare {
+func (s *localSearch) makeCompoundMove(j *jump) bool {
+	if j.fallThrough < s.jumps[0].fallThrough*compoundMoveShare {
 		return false
 	}
 	s.bestGain = -j.fallThrough
@@ -99,18 +103,18 @@ func (s *improver) sacrificeFor(j *jump) bool {
 	if s.bestGain == -j.fallThrough {
 		return false
 	}
-	first, toRepay := s.best, s.tolerance-s.bestGain
+	first, loss := s.best, s.tolerance-s.bestGain
 	s.apply(first)
 	undo := first.inverse()
-	s.bestGain = toRepay
+	s.bestGain = loss
 	for _, cut := range [...]int{undo.lo, undo.mid, undo.hi} {
-		if s.bond[cut] >= j.fallThrough {
+		if s.cutScore[cut] >= j.fallThrough {
 			continue
 		}
 		for _, b := range s.order[cut-1 : min(cut+1, len(s.order))] {
-			for i := range s.touching[b] {
-				next := &s.touching[b][i]
-				if i == maxRepairJumps || 2*next.fallThrough < toRepay {
+			for i := range s.incident[b] {
+				next := &s.incident[b][i]
+				if i == maxSecondJumps || 2*next.fallThrough < loss {
 					break
 				}
 				if !s.fallsThrough(next) && (s.position[next.from] == cut-1 || s.position[next.to] == cut) {
@@ -119,7 +123,7 @@ func (s *improver) sacrificeFor(j *jump) bool {
 			}
 		}
 	}
-	if s.bestGain == toRepay {
+	if s.bestGain == loss {
 		s.apply(undo)
 		return false
 	}
@@ -127,21 +131,21 @@ func (s *improver) sacrificeFor(j *jump) bool {
 	return true
 }
 
-func (s *improver) place(lo, hi int) {
+func (s *localSearch) place(lo, hi int) {
 	for p := lo; p < hi; p++ {
 		s.position[s.order[p]] = p
 		s.start[p+1] = s.start[p] + s.size[s.order[p]]
 	}
 }
 
-func (s *improver) apply(m move) {
+func (s *localSearch) apply(m move) {
 	rotate(s.order[m.lo:m.hi], m.mid-m.lo)
-	rotate(s.bond[m.lo:m.hi], m.mid-m.lo)
+	rotate(s.cutScore[m.lo:m.hi], m.mid-m.lo)
 	s.place(m.lo, m.hi)
 	for _, cut := range [...]int{m.lo, m.inverse().mid, m.hi} {
-		s.bond[cut] = s.link(cut-1, cut)
+		s.cutScore[cut] = s.fallThroughScore(cut-1, cut)
 	}
-	s.effort -= m.hi - m.lo
+	s.budget -= m.hi - m.lo
 }
 
 // rotate moves the first n elements to the end.
@@ -151,17 +155,17 @@ func rotate[E int | float64](s []E, n int) {
 	slices.Reverse(s)
 }
 
-// link returns the worth of the fall-through if the block at position q followed that at p.
-func (s *improver) link(p, q int) float64 {
+// fallThroughScore returns the score of the fall-through if the block at position q followed that at p.
+func (s *localSearch) fallThroughScore(p, q int) float64 {
 	if q == len(s.order) {
 		return 0
 	}
 	from, to := s.order[p], s.order[q]
-	jumps := s.touching[from]
-	if len(s.touching[to]) < len(jumps) {
-		jumps = s.touching[to]
+	jumps := s.incident[from]
+	if len(s.incident[to]) < len(jumps) {
+		jumps = s.incident[to]
 	}
-	s.effort -= len(jumps)
+	s.budget -= len(jumps)
 	for i := range jumps {
 		if jumps[i].from == from && jumps[i].to == to {
 			return jumps[i].fallThrough
@@ -170,14 +174,14 @@ func (s *improver) link(p, q int) float64 {
 	return 0
 }
 
-// bondGain returns the change in the worth of fall-throughs, a cheap estimate of a move's gain.
-func (s *improver) bondGain(m move) float64 {
-	return s.link(m.lo-1, m.mid) + s.link(m.hi-1, m.lo) + s.link(m.mid-1, m.hi) -
-		s.bond[m.lo] - s.bond[m.mid] - s.bond[m.hi]
+// fallThroughGain returns the change in the score of fall-throughs, a cheap estimate of a move's gain.
+func (s *localSearch) fallThroughGain(m move) float64 {
+	return s.fallThroughScore(m.lo-1, m.mid) + s.fallThroughScore(m.hi-1, m.lo) + s.fallThroughScore(m.mid-1, m.hi) -
+		s.cutScore[m.lo] - s.cutScore[m.mid] - s.cutScore[m.hi]
 }
 
 // tryFallThrough considers moves that put the target of j right after its source. That fixes two of the three cuts.
-func (s *improver) tryFallThrough(j *jump) {
+func (s *localSearch) tryFallThrough(j *jump) {
 	after, before := s.position[j.from]+1, s.position[j.to]
 	switch {
 	case before == 0:
@@ -193,7 +197,7 @@ func (s *improver) tryFallThrough(j *jump) {
 }
 
 // tryFreeCut tries the most promising of the cuts from first towards last.
-func (s *improver) tryFreeCut(j *jump, first, last int, moveAt func(cut int) move) {
+func (s *localSearch) tryFreeCut(j *jump, first, last int, moveAt func(cut int) move) {
 	step := 1
 	if last < first {
 		step = -1
@@ -205,7 +209,7 @@ func (s *improver) tryFreeCut(j *jump, first, last int, moveAt func(cut int) mov
 		if !s.isMove(m) {
 			break
 		}
-		if estimate := s.bondGain(m); estimate > bestEstimate {
+		if estimate := s.fallThroughGain(m); estimate > bestEstimate {
 			best, bestEstimate = m, estimate
 		}
 	}
@@ -213,8 +217,8 @@ func (s *improver) tryFreeCut(j *jump, first, last int, moveAt func(cut int) mov
 }
 
 // tryCloser considers moving the run of blocks at one end of j to either side of the run at its other end. A run
-// ends at a cut whose bond is too weak to outweigh what j could gain.
-func (s *improver) tryCloser(j *jump) {
+// ends at a cut whose fall-through scores too little to outweigh what j could gain.
+func (s *localSearch) tryCloser(j *jump) {
 	p, q := s.position[j.from], s.position[j.to]
 	lo1, hi1 := s.runAround(min(p, q), j.near)
 	lo2, hi2 := s.runAround(max(p, q), j.near)
@@ -229,24 +233,24 @@ func (s *improver) tryCloser(j *jump) {
 	}
 }
 
-func (s *improver) runAround(p int, weak float64) (lo, hi int) {
+func (s *localSearch) runAround(p int, weak float64) (lo, hi int) {
 	lo, hi = p, p+1
-	for s.bond[lo] > weak {
+	for s.cutScore[lo] > weak {
 		lo--
 	}
-	for s.bond[hi] > weak {
+	for s.cutScore[hi] > weak {
 		hi++
 	}
-	s.effort -= hi - lo
+	s.budget -= hi - lo
 	return lo, hi
 }
 
 // isMove reports whether m changes the order and keeps the entry first.
-func (s *improver) isMove(m move) bool {
+func (s *localSearch) isMove(m move) bool {
 	return 0 < m.lo && m.lo < m.mid && m.mid < m.hi && m.hi <= len(s.order)
 }
 
-func (s *improver) try(m move) {
+func (s *localSearch) try(m move) {
 	if !s.isMove(m) {
 		return
 	}
@@ -255,14 +259,14 @@ func (s *improver) try(m move) {
 	}
 }
 
-func (s *improver) gain(m move) float64 {
-	return s.stretchGain(m, m.lo, m.mid) + s.stretchGain(m, m.mid, m.hi)
+func (s *localSearch) gain(m move) float64 {
+	return s.segmentGain(m, m.lo, m.mid) + s.segmentGain(m, m.mid, m.hi)
 }
 
-// stretchGain returns the exact change in the score of the jumps that leave or enter [lo, hi), one of the two
-// stretches of m. Jumps between the two are counted with the first. A block that is farther than any jump's reach
-// from both ends of its stretch has no such jump that scores, before or after.
-func (s *improver) stretchGain(m move, lo, hi int) float64 {
+// segmentGain returns the exact change in the score of the jumps that leave or enter [lo, hi), one of the two
+// segments of m. Jumps between the two are counted with the first. A block that is farther than any jump's reach
+// from both ends of its segment has no such jump that scores, before or after.
+func (s *localSearch) segmentGain(m move, lo, hi int) float64 {
 	firstSize, secondSize := s.start[m.mid]-s.start[m.lo], s.start[m.hi]-s.start[m.mid]
 	shift := secondSize
 	if lo == m.mid {
@@ -271,8 +275,8 @@ func (s *improver) stretchGain(m move, lo, hi int) float64 {
 	gain := 0.0
 	visit := func(p int) {
 		b := s.order[p]
-		jumps := s.touching[b]
-		s.effort -= len(jumps) + 1
+		jumps := s.incident[b]
+		s.budget -= len(jumps) + 1
 		for i := range jumps {
 			j := &jumps[i]
 			q := s.position[j.from+j.to-b]
@@ -285,7 +289,8 @@ func (s *improver) stretchGain(m move, lo, hi int) float64 {
 			}
 			gap := s.start[p] - s.start[q+1]
 			if j.from == b {
-				gap, apart = s.start[q]-s.start[p+1], -apart
+				gap = s.start[q] - s.start[p+1]
+				apart = -apart
 			}
 			gain += j.score(gap+apart) - j.score(gap)
 		}

@@ -20,7 +20,7 @@ func TestMoveGainIsExact(t *testing.T) {
 		}
 	}
 	h, _ := newHotGraph(g)
-	s := newImprover(h, identity(n))
+	s := newLocalSearch(h, identity(n))
 	for range 3000 {
 		m := move{r.IntN(n), r.IntN(n), r.IntN(n + 1)}
 		if !s.isMove(m) {

@@ -10,8 +10,8 @@ import (
 // MaxOptimalBlocks is the most hot blocks that [BlocksOptimal] takes. Its time doubles with each.
 const MaxOptimalBlocks = 16
 
-// byEdges returns the entry and the ends of the edges that ran, and the other blocks.
-func byEdges(g *cfg.Graph) (hot, cold []int) {
+// splitByEdges returns the entry and the ends of the edges that ran, and the other blocks.
+func splitByEdges(g *cfg.Graph) (hot, cold []int) {
 	isHot := make([]bool, len(g.Blocks))
 	isHot[0] = true
 	for _, e := range g.Edges {
@@ -29,23 +29,24 @@ func byEdges(g *cfg.Graph) (hot, cold []int) {
 	return hot, cold
 }
 
-// optimal returns the order with the greatest sum of fall-through counts. Of several, it takes the earliest block
-// wherever they part.
+// optimal returns the order with the greatest sum of fall-through counts, by the dynamic program of Held and Karp.
+// Of several, it takes the earliest block wherever they part.
 func optimal(g *cfg.Graph) []int {
-	hot, cold := byEdges(g)
+	hot, cold := splitByEdges(g)
 	n := len(hot)
-	var worth [MaxOptimalBlocks][MaxOptimalBlocks]wide.Int
+	var weight [MaxOptimalBlocks][MaxOptimalBlocks]wide.Int
 	var targets [MaxOptimalBlocks][]int
 	for _, l := range linksOf(g) {
 		if l.count.Sign() > 0 {
 			from, to := slices.Index(hot, l.from), slices.Index(hot, l.to)
-			worth[from][to], targets[from] = l.count, append(targets[from], to)
+			weight[from][to] = l.count
+			targets[from] = append(targets[from], to)
 		}
 	}
 	// For a set of placed blocks and the last of them, the most that the others can add. Every set has the entry.
 	table := make([]wide.Int, n<<(n-1))
 	best := func(placed, last int) *wide.Int { return &table[placed>>1*n+last] }
-	via := func(placed, last, next int) wide.Int { return worth[last][next].Plus(*best(placed|1<<next, next)) }
+	via := func(placed, last, next int) wide.Int { return weight[last][next].Plus(*best(placed|1<<next, next)) }
 	raise := func(sum *wide.Int, to wide.Int) {
 		if to.Compare(*sum) > 0 {
 			*sum = to
@@ -73,7 +74,9 @@ func optimal(g *cfg.Graph) []int {
 		for placed&(1<<next) != 0 || via(placed, last, next) != *best(placed, last) {
 			next++
 		}
-		order, placed, last = append(order, hot[next]), placed|1<<next, next
+		order = append(order, hot[next])
+		placed |= 1 << next
+		last = next
 	}
 	return append(order, cold...)
 }

@@ -8,62 +8,69 @@ import (
 	"github.com/temper-opt/temper/internal/base/wide"
 )
 
-// maxClusterFunctions bounds the time of turning clusters round, where functions are too small for their bytes to.
+// maxClusterFunctions bounds the time of reversing clusters, where functions are so small that maxClusterBytes does
+// not.
 const maxClusterFunctions = 4096
 
 // callCluster is functions in a row. It is named by the one of them that it started as.
 type callCluster struct {
 	functions []int
 	size      int
-	bonds     map[int]bond // by the other cluster
+	edges     map[int]clusterEdge // by the other cluster
 }
 
-// bond is all the calls between two clusters, in both directions.
-type bond struct {
+// clusterEdge is all the calls between two clusters, in both directions.
+type clusterEdge struct {
 	count    wide.Int
 	heaviest link // of two functions
 }
 
-// heavier orders links by falling count, and then by their ends.
-type heavier link
+// queuedLink orders links by falling count, and then by their ends.
+type queuedLink link
 
-func (a heavier) Before(b heavier) bool {
+func (a queuedLink) Before(b queuedLink) bool {
 	return cmp.Or(b.count.Compare(a.count), link(a).compareEnds(link(b))) < 0
 }
 
-// pettisHansen joins the two clusters with the most calls between them, again and again. It turns them so that the
+// pettisHansen joins the two clusters with the most calls between them, again and again. It orients them so that the
 // two functions with the most calls come as close as they can.
 func pettisHansen(g *CallGraph) []int {
 	c := g.chains()
 	clusters := make([]callCluster, len(g.Functions))
 	for f := range clusters {
-		clusters[f] = callCluster{[]int{f}, c.chain[f].size, map[int]bond{}}
+		clusters[f] = callCluster{[]int{f}, c.chain[f].size, map[int]clusterEdge{}}
 	}
-	var queue heap.Heap[heavier]
-	tie := func(a, b int, t bond) {
-		clusters[a].bonds[b], clusters[b].bonds[a] = t, t
-		queue.Push(heavier{min(a, b), max(a, b), t.count})
+	var queue heap.Heap[queuedLink]
+	connect := func(a, b int, t clusterEdge) {
+		clusters[a].edges[b], clusters[b].edges[a] = t, t
+		queue.Push(queuedLink{min(a, b), max(a, b), t.count})
 	}
-	for _, l := range callLinks(g, func(call Call) (int, int) { return min(call.From, call.To), max(call.From, call.To) }) {
-		tie(l.from, l.to, bond{l.count, l})
+	undirected := func(call Call) (int, int) { return min(call.From, call.To), max(call.From, call.To) }
+	for _, l := range callLinks(g, undirected) {
+		connect(l.from, l.to, clusterEdge{l.count, l})
 	}
 	for len(queue) > 0 {
 		top := queue.Pop()
-		kept, gone := top.from, top.to
-		a, b := &clusters[kept], &clusters[gone]
-		if a.bonds[gone].count != top.count || a.size+b.size > maxClusterBytes || len(a.functions)+len(b.functions) > maxClusterFunctions {
+		kept, absorbed := top.from, top.to
+		a, b := &clusters[kept], &clusters[absorbed]
+		isOutdated := a.edges[absorbed].count != top.count
+		if isOutdated || a.size+b.size > maxClusterBytes || len(a.functions)+len(b.functions) > maxClusterFunctions {
 			continue
 		}
-		row := joinClosest(a.functions, b.functions, a.bonds[gone].heaviest, c)
-		if len(a.bonds) < len(b.bonds) {
-			kept, gone, a, b = gone, kept, b, a
+		row := joinClosest(a.functions, b.functions, a.edges[absorbed].heaviest, c)
+		if len(a.edges) < len(b.edges) {
+			kept, absorbed = absorbed, kept
+			a, b = b, a
 		}
-		for other, moved := range b.bonds {
-			if delete(clusters[other].bonds, gone); other != kept {
-				tie(kept, other, moved.plus(a.bonds[other]))
+		for other, moved := range b.edges {
+			delete(clusters[other].edges, absorbed)
+			if other != kept {
+				connect(kept, other, moved.plus(a.edges[other]))
 			}
 		}
-		a.functions, a.size, *b = row, a.size+b.size, callCluster{}
+		a.functions = row
+		a.size += b.size
+		*b = callCluster{}
 	}
 	for _, cluster := range clusters {
 		for i := 1; i < len(cluster.functions); i++ {
@@ -73,8 +80,9 @@ func pettisHansen(g *CallGraph) []int {
 	return c.items(c.byDensity())
 }
 
-func (b bond) plus(other bond) bond {
-	if b.count = b.count.Plus(other.count); heavier(other.heaviest).Before(heavier(b.heaviest)) {
+func (b clusterEdge) plus(other clusterEdge) clusterEdge {
+	b.count = b.count.Plus(other.count)
+	if queuedLink(other.heaviest).Before(queuedLink(b.heaviest)) {
 		b.heaviest = other.heaviest
 	}
 	return b

@@ -44,7 +44,8 @@ func Score(g *cfg.Graph, order []int) float64 {
 	return total
 }
 
-// FallThrough returns the sum of the counts of the edges whose target follows their source in an order, which is as for [Score].
+// FallThrough returns the sum of the counts of the edges whose target follows their source in an order, which is as for
+// [Score].
 func FallThrough(g *cfg.Graph, order []int) *big.Int {
 	next := successors(g, order)
 	var sum wide.Int
@@ -56,7 +57,7 @@ func FallThrough(g *cfg.Graph, order []int) *big.Int {
 	return sum.Big()
 }
 
-// A jump is an edge with its worth worked out.
+// A jump is an edge with its scores worked out.
 type jump struct {
 	from, to    int
 	fallThrough float64 // the score as a fall-through
@@ -71,7 +72,7 @@ func newJump(e cfg.Edge, fanOut int32) jump {
 	return jump{e.From, e.To, count * weight, count * nearJump}
 }
 
-// score returns the worth of j when its target starts gap bytes after its source ends. The conversions forbid a
+// score returns the score of j when its target starts gap bytes after its source ends. The conversions forbid a
 // fused multiply-add, which would round differently on some processors and so change an order.
 func (j *jump) score(gap int) float64 {
 	switch {

@@ -11,7 +11,7 @@ import "math"
 // Outside stands for a block at the end of an edge that enters or leaves the function.
 const Outside = -1
 
-// Edge is a way between blocks. Prior, which is positive, is how often one imagines to have seen it taken.
+// Edge is a way between blocks. Prior is its pseudo-count, which is positive.
 type Edge struct {
 	From, To int32
 	Prior    float64
@@ -22,7 +22,8 @@ type Observation struct {
 	Samples float64
 	// Exposure is how many samples one execution is expected to draw. It is zero for a block that was not watched.
 	Exposure float64
-	// Steadiness is the mean squared over the variance of the block's true cost, relative to its exposure.
+	// Steadiness is the shape parameter of the negative binomial: the mean squared over the variance of the block's
+	// true cost, relative to its exposure. The higher it is, the closer the samples are to Poisson.
 	Steadiness float64
 }
 
@@ -34,15 +35,17 @@ type Chain struct {
 	mesh    *mesh
 
 	state
-	trial               state
-	step, pull, tension []float64
+	trial       state     // where the line search tries a step
+	step        []float64 // the change of each node's log-odds
+	currents    []float64 // into each node, and then its potential
+	sensitivity []float64 // how far each node's step follows the difference of its successors' potentials
 }
 
 // state has an entry for each node.
 type state struct {
-	odds   []float64 // the logarithm, of the first successor over the second
-	chance [][2]float64
-	counts []float64
+	logOdds []float64 // of the first successor over the second
+	prob    [][2]float64
+	counts  []float64
 }
 
 func newState(nodes int) state {
@@ -53,19 +56,22 @@ func newState(nodes int) state {
 // to solve quickly, or its loops nest so deeply that the counts overflow.
 func New(blocks int, edges []Edge) *Chain {
 	c := &Chain{}
-	if c.build(blocks, edges); !c.mesh.plan() {
+	c.build(blocks, edges)
+	if !c.mesh.orderNodes() {
 		return nil
 	}
-	c.mesh.amongHubs, c.mesh.neighbours = nil, nil
+	c.mesh.slotCache, c.mesh.neighbours = nil, nil
 	n := len(c.nodes)
 	c.state, c.trial = newState(n), newState(n)
-	c.step, c.pull, c.tension = make([]float64, n), make([]float64, n), make([]float64, n)
+	c.step = make([]float64, n)
+	c.currents = make([]float64, n)
+	c.sensitivity = make([]float64, n)
 	for v, n := range c.nodes {
 		if n.prior[1] > 0 {
-			c.odds[v] = math.Log(n.prior[0] / n.prior[1])
+			c.logOdds[v] = math.Log(n.prior[0] / n.prior[1])
 		}
 	}
-	c.flow(&c.state)
+	c.deriveCounts(&c.state)
 	for _, count := range c.counts {
 		if !(count < 1e100) {
 			return nil
@@ -83,51 +89,55 @@ func (c *Chain) Edge(e int) float64 {
 	if p.node < 0 {
 		return 0
 	}
-	return c.counts[p.node] * c.chance[p.node][p.side]
+	return c.counts[p.node] * c.prob[p.node][p.side]
 }
 
-// flow derives a state's counts from its odds, for one call of the function.
-func (c *Chain) flow(s *state) {
+// deriveCounts derives a state's counts from its odds, for one call of the function.
+func (c *Chain) deriveCounts(s *state) {
 	w := c.mesh.weights
 	clear(w)
 	for v := range c.nodes {
 		n := &c.nodes[v]
-		s.chance[v] = [2]float64{1, 0}
+		s.prob[v] = [2]float64{1, 0}
 		if n.prior[1] > 0 {
-			odds := math.Exp(s.odds[v])
-			s.chance[v] = [2]float64{odds / (1 + odds), 1 / (1 + odds)}
+			odds := math.Exp(s.logOdds[v])
+			s.prob[v] = [2]float64{odds / (1 + odds), 1 / (1 + odds)}
 		}
-		w[n.slots[0]] += s.chance[v][0]
-		w[n.slots[1]] += s.chance[v][1]
+		w[n.slots[0]] += s.prob[v][0]
+		w[n.slots[1]] += s.prob[v][1]
 	}
 	c.mesh.visits(s.counts)
 }
 
-// Fit moves the estimate to the likeliest flow. seen has an entry for the function's calls and then one for each block.
-// It may be called again with other observations, and then starts from the last estimate.
-func (c *Chain) Fit(seen []Observation) {
+// Fit moves the estimate to the likeliest flow. There is one observation for the function's calls, and then one for
+// each block. It may be called again with other observations, and then starts from the last estimate.
+func (c *Chain) Fit(observed []Observation) {
 	const (
-		maxSteps  = 40
-		maxStride = 2.5  // in log-odds, beyond which the linear model says little
-		maxOdds   = 40.0 // keeps every probability above zero
+		maxIterations = 40
+		maxStep       = 2.5  // in log-odds, beyond which the linear model says little
+		maxLogOdds    = 40.0 // keeps every probability above zero
 	)
 	// This gain in log-likelihood tells no two flows apart. Gains add up over the nodes, so for a huge function it
 	// grows with their number, or the number of steps would.
-	enough := max(0.02, 4e-6*float64(len(c.nodes)))
-	cost := c.scale(&c.state, seen)
-	for range maxSteps {
-		c.findStep(seen)
+	tolerance := max(0.02, 4e-6*float64(len(c.nodes)))
+	cost := c.scale(&c.state, observed)
+	for range maxIterations {
+		c.findStep(observed)
 		improved := false
-		for stride := 1.0; stride > 0.01 && !improved; stride /= 3 {
+		for stepSize := 1.0; stepSize > 0.01 && !improved; stepSize /= 3 {
 			for v, step := range c.step {
-				c.trial.odds[v] = min(max(c.odds[v]+stride*min(max(step, -maxStride), maxStride), -maxOdds), maxOdds)
+				step = min(max(step, -maxStep), maxStep)
+				c.trial.logOdds[v] = min(max(c.logOdds[v]+stepSize*step, -maxLogOdds), maxLogOdds)
 			}
-			c.flow(&c.trial)
-			if lower := c.scale(&c.trial, seen); lower < cost {
-				if c.state, c.trial, improved = c.trial, c.state, true; cost-lower < enough {
+			c.deriveCounts(&c.trial)
+			trialCost := c.scale(&c.trial, observed)
+			if trialCost < cost {
+				c.state, c.trial = c.trial, c.state
+				improved = true
+				if cost-trialCost < tolerance {
 					return
 				}
-				cost = lower
+				cost = trialCost
 			}
 		}
 		if !improved {
@@ -136,24 +146,26 @@ func (c *Chain) Fit(seen []Observation) {
 	}
 }
 
-// trust returns how far a block's samples count, given how many it should have.
-func (o *Observation) trust(expected float64) float64 {
+// weight returns the weight of a block's samples in the fit, given how many it is expected to have.
+func (o *Observation) weight(expected float64) float64 {
 	return o.Steadiness / (o.Steadiness + expected)
 }
 
 // scale multiplies a state's counts by the likeliest number of calls, and returns its negative log-posterior.
-func (c *Chain) scale(s *state, seen []Observation) (cost float64) {
+func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 	factor := 0.0
 	for range 4 {
 		var samples, exposure float64
-		for v := range seen {
-			if o := &seen[v]; o.Exposure > 0 && c.reached[v] {
+		for v := range observed {
+			if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 				expected := o.Exposure * s.counts[v]
-				trust := o.trust(factor * expected)
-				samples, exposure = samples+trust*o.Samples, exposure+trust*expected
+				weight := o.weight(factor * expected)
+				samples += weight * o.Samples
+				exposure += weight * expected
 			}
 		}
-		if factor = samples / exposure; !(factor > 0) {
+		factor = samples / exposure
+		if !(factor > 0) {
 			factor = 0
 			break
 		}
@@ -161,13 +173,14 @@ func (c *Chain) scale(s *state, seen []Observation) (cost float64) {
 	for v := range c.nodes {
 		s.counts[v] *= factor
 		if prior := c.nodes[v].prior; prior[1] > 0 {
-			cost -= prior[0]*s.odds[v] + (prior[0]+prior[1])*math.Log(s.chance[v][1])
+			cost -= prior[0]*s.logOdds[v] + (prior[0]+prior[1])*math.Log(s.prob[v][1])
 		}
 	}
-	for v := range seen {
-		if o := &seen[v]; o.Exposure > 0 && c.reached[v] {
+	for v := range observed {
+		if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 			expected := o.Exposure * s.counts[v]
-			if cost += o.Steadiness * math.Log1p(expected/o.Steadiness); o.Samples > 0 {
+			cost += o.Steadiness * math.Log1p(expected/o.Steadiness)
+			if o.Samples > 0 {
 				cost += o.Samples * math.Log1p(o.Steadiness/(expected+1e-200))
 			}
 		}
@@ -177,9 +190,9 @@ func (c *Chain) scale(s *state, seen []Observation) (cost float64) {
 
 // findStep minimizes a quadratic model of the cost, in each node's relative change of count and its change of odds,
 // under conservation. The multipliers of the conservation laws are the potentials of a network.
-func (c *Chain) findStep(seen []Observation) {
-	const leastCurvature = 1e-4 // lets no count change for nothing
-	w, currents := c.mesh.weights, c.pull
+func (c *Chain) findStep(observed []Observation) {
+	const minCurvature = 1e-4 // lets no count change for nothing
+	w, currents := c.mesh.weights, c.currents
 	clear(w)
 	clear(currents)
 	link := func(slot int32, conductance float64) {
@@ -187,34 +200,37 @@ func (c *Chain) findStep(seen []Observation) {
 		w[slot^1] += conductance
 	}
 	for v := range c.nodes {
-		n, x, p := &c.nodes[v], c.counts[v], c.chance[v]
-		slope, curvature := 0.0, leastCurvature
-		if v < len(seen) && seen[v].Exposure > 0 {
-			o := &seen[v]
+		n, x, p := &c.nodes[v], c.counts[v], c.prob[v]
+		slope, curvature := 0.0, minCurvature
+		if v < len(observed) && observed[v].Exposure > 0 {
+			o := &observed[v]
 			expected := o.Exposure * x
-			trust := o.trust(expected)
-			slope = trust * (expected - o.Samples)
-			curvature += trust * max(expected, (expected+o.Samples)/2)
+			weight := o.weight(expected)
+			slope = weight * (expected - o.Samples)
+			curvature += weight * max(expected, (expected+o.Samples)/2)
 		}
-		give, pull := x*x/curvature, x*slope/curvature
-		link(n.slots[0], give*p[0])
-		link(n.slots[1], give*p[1])
-		currents[v] += pull
-		currents[n.next[0]] -= pull * p[0]
-		currents[n.next[1]] -= pull * p[1]
-		if c.step[v], c.tension[v] = 0, 0; n.prior[1] > 0 {
-			spread := p[0] * p[1]
+		conductance := x * x / curvature
+		current := x * slope / curvature
+		link(n.slots[0], conductance*p[0])
+		link(n.slots[1], conductance*p[1])
+		currents[v] += current
+		currents[n.next[0]] -= current * p[0]
+		currents[n.next[1]] -= current * p[1]
+		c.step[v], c.sensitivity[v] = 0, 0
+		if n.prior[1] > 0 {
+			variance := p[0] * p[1]
 			slope := n.prior[1]*p[0] - n.prior[0]*p[1]
-			curvature := max((n.prior[0]+n.prior[1])*spread, math.Abs(slope)/2)
-			c.step[v], c.tension[v] = -slope/curvature, x*spread/curvature
-			link(n.slots[2], spread*(x*c.tension[v]-give))
-			currents[n.next[0]] -= c.tension[v] * slope
-			currents[n.next[1]] += c.tension[v] * slope
+			curvature := max((n.prior[0]+n.prior[1])*variance, math.Abs(slope)/2)
+			c.step[v] = -slope / curvature
+			c.sensitivity[v] = x * variance / curvature
+			link(n.slots[2], variance*(x*c.sensitivity[v]-conductance))
+			currents[n.next[0]] -= c.sensitivity[v] * slope
+			currents[n.next[1]] += c.sensitivity[v] * slope
 		}
 	}
 	c.mesh.potentials(currents)
 	for v := range c.nodes {
 		n := &c.nodes[v]
-		c.step[v] -= c.tension[v] * (currents[n.next[0]] - currents[n.next[1]])
+		c.step[v] -= c.sensitivity[v] * (currents[n.next[0]] - currents[n.next[1]])
 	}
 }

@@ -41,8 +41,10 @@ func TestFitRecoversAFlow(t *testing.T) {
 		}
 		for b, visits := range truth {
 			got := chain.Block(b)
-			if math.Abs(got/(1e9*visits)-1) > 0.02 || math.Abs(in[b+1]/got-1) > 1e-9 || math.Abs(out[b+1]/got-1) > 1e-9 {
-				t.Fatalf("trial %d, block %d: got %g with %g in and %g out, want %g", trial, b, got, in[b+1], out[b+1], 1e9*visits)
+			conserved := math.Abs(in[b+1]/got-1) <= 1e-9 && math.Abs(out[b+1]/got-1) <= 1e-9
+			if math.Abs(got/(1e9*visits)-1) > 0.02 || !conserved {
+				t.Fatalf("trial %d, block %d: got %g with %g in and %g out, want %g",
+					trial, b, got, in[b+1], out[b+1], 1e9*visits)
 			}
 		}
 	}
@@ -75,6 +77,9 @@ func TestALoopOfABillionTurnsKeepsItsPrecision(t *testing.T) {
 }
 
 func TestATangleIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs until the budget is spent")
+	}
 	const blocks = 5000
 	if New(blocks, randomEdges(rand.New(rand.NewPCG(1, 2)), blocks)) != nil {
 		t.Error("a large random graph was taken on")

@@ -2,16 +2,17 @@ package fit
 
 import "github.com/temper-opt/temper/internal/base/heap"
 
-// A mesh solves linear systems on a graph by replacing one node after another with links among its neighbours.
+// A mesh solves linear systems on a graph by Gaussian elimination, in the form of the star-mesh transform: it replaces
+// one node after another with links among its neighbours.
 // A pivot is always the sum of a node's links and never a difference, so a loop that runs a billion times
 // for each entry loses no precision. Control-flow graphs gain few links on the way.
 type mesh struct {
-	// amongHubs has the slots between nodes with many neighbours, as far as they were asked for.
-	amongHubs map[[2]int32]int32
+	// slotCache has the slots between nodes with many neighbours, as far as they were asked for.
+	slotCache map[[2]int32]int32
 	// weights has two for each link, and slot says which leads which way.
 	weights []float64
 	stars   []star
-	fills   []int32 // for each two rays of each star, the slot from the first's end to the second's
+	fillIn  []int32 // for each two rays of each star, the slot from the first's end to the second's
 	pivots  []float64
 
 	neighbours [][]ray
@@ -24,6 +25,7 @@ type star struct {
 	rays []ray
 }
 
+// A ray is a link as seen from one of its nodes.
 type ray struct{ to, slot int32 }
 
 type candidate struct{ degree, node int32 }
@@ -33,11 +35,11 @@ func (a candidate) Before(b candidate) bool {
 }
 
 func newMesh(nodes int) *mesh {
-	m := &mesh{amongHubs: map[[2]int32]int32{}, neighbours: make([][]ray, nodes), degree: make([]int32, nodes)}
-	const usual = 4
-	space := make([]ray, usual*nodes)
+	m := &mesh{slotCache: map[[2]int32]int32{}, neighbours: make([][]ray, nodes), degree: make([]int32, nodes)}
+	const usualDegree = 4
+	space := make([]ray, usualDegree*nodes)
 	for v := range m.neighbours {
-		m.neighbours[v] = space[usual*v:][:0:usual]
+		m.neighbours[v] = space[usualDegree*v:][:0:usualDegree]
 	}
 	m.weights = make([]float64, 2, 6*nodes) // the first two take what leads from a node to itself
 	return m
@@ -50,16 +52,17 @@ func (m *mesh) slot(from, to int32) int32 {
 	}
 	back := int32(0)
 	if len(m.neighbours[from]) > len(m.neighbours[to]) {
-		from, to, back = to, from, 1
+		from, to = to, from
+		back = 1
 	}
-	const few = 16
-	if len(m.neighbours[from]) <= few {
+	const maxSearched = 16
+	if len(m.neighbours[from]) <= maxSearched {
 		return m.link(from, to) ^ back
 	}
-	slot, ok := m.amongHubs[[2]int32{from, to}]
+	slot, ok := m.slotCache[[2]int32{from, to}]
 	if !ok {
 		slot = m.link(from, to)
-		m.amongHubs[[2]int32{from, to}] = slot
+		m.slotCache[[2]int32{from, to}] = slot
 	}
 	return slot ^ back
 }
@@ -73,21 +76,22 @@ func (m *mesh) link(from, to int32) int32 {
 	}
 	slot := int32(len(m.weights))
 	m.weights = append(m.weights, 0, 0)
-	m.neighbours[from], m.neighbours[to] = append(m.neighbours[from], ray{to, slot}), append(m.neighbours[to], ray{from, slot ^ 1})
+	m.neighbours[from] = append(m.neighbours[from], ray{to, slot})
+	m.neighbours[to] = append(m.neighbours[to], ray{from, slot ^ 1})
 	m.degree[from]++
 	m.degree[to]++
 	return slot
 }
 
-// plan orders all the nodes but the first, those with the fewest neighbours first.
+// orderNodes puts all the nodes but the first in minimum-degree order, which keeps the fill-in small.
 // It fails if the graph is so tangled that a solution would take far more than linear time.
-func (m *mesh) plan() bool {
+func (m *mesh) orderNodes() bool {
 	queue := make(heap.Heap[candidate], 0, 2*len(m.degree))
 	for v := int32(1); int(v) < len(m.degree); v++ {
 		queue.Push(candidate{m.degree[v], v})
 	}
-	const gone = -1
-	m.stars, m.fills = make([]star, 0, len(m.degree)), make([]int32, 0, 2*len(m.degree))
+	const eliminated = -1
+	m.stars, m.fillIn = make([]star, 0, len(m.degree)), make([]int32, 0, 2*len(m.degree))
 	budget := 1<<20 + 30*len(m.degree)
 	for len(queue) > 0 {
 		next := queue.Pop()
@@ -95,21 +99,24 @@ func (m *mesh) plan() bool {
 		if next.degree != m.degree[v] {
 			continue
 		}
-		if budget -= int(next.degree) * int(next.degree-1) / 2; budget < 0 {
+		budget -= int(next.degree) * int(next.degree-1) / 2
+		if budget < 0 {
 			return false
 		}
 		rays := m.neighbours[v][:0]
 		for _, r := range m.neighbours[v] {
-			if m.degree[r.to] != gone {
+			if m.degree[r.to] != eliminated {
 				rays = append(rays, r)
 			}
 		}
-		m.degree[v], m.stars = gone, append(m.stars, star{v, rays})
+		m.degree[v] = eliminated
+		m.stars = append(m.stars, star{v, rays})
 		for i, r := range rays {
 			for _, other := range rays[i+1:] {
-				m.fills = append(m.fills, m.slot(r.to, other.to))
+				m.fillIn = append(m.fillIn, m.slot(r.to, other.to))
 			}
-			if m.degree[r.to]--; r.to != 0 {
+			m.degree[r.to]--
+			if r.to != 0 {
 				queue.Push(candidate{m.degree[r.to], r.to})
 			}
 		}
@@ -118,9 +125,10 @@ func (m *mesh) plan() bool {
 	return true
 }
 
-// reduce passes the weights of each star on to its neighbours, and leaves the reciprocals of their sums in pivots.
-func (m *mesh) reduce() {
-	w, fills := m.weights, m.fills
+// eliminate is the forward elimination. It passes the weights of each star on to its neighbours, and leaves the
+// reciprocals of their sums in pivots.
+func (m *mesh) eliminate() {
+	w, fillIn := m.weights, m.fillIn
 	for i, s := range m.stars {
 		sum := 0.0
 		for _, r := range s.rays {
@@ -134,17 +142,17 @@ func (m *mesh) reduce() {
 		for j, r := range s.rays {
 			in, out := w[r.slot^1]*pivot, w[r.slot]*pivot
 			for k, other := range s.rays[j+1:] {
-				w[fills[k]] += in * w[other.slot]
-				w[fills[k]^1] += out * w[other.slot^1]
+				w[fillIn[k]] += in * w[other.slot]
+				w[fillIn[k]^1] += out * w[other.slot^1]
 			}
-			fills = fills[len(s.rays)-j-1:]
+			fillIn = fillIn[len(s.rays)-j-1:]
 		}
 	}
 }
 
 // visits takes the weights for probabilities, and finds how often each node is visited for one visit of the first.
 func (m *mesh) visits(result []float64) {
-	m.reduce()
+	m.eliminate()
 	result[0] = 1
 	for i := len(m.stars) - 1; i >= 0; i-- {
 		sum := 0.0
@@ -158,7 +166,7 @@ func (m *mesh) visits(result []float64) {
 // potentials takes the weights for conductances, and turns the currents into the nodes into their potentials
 // above the first's.
 func (m *mesh) potentials(currents []float64) {
-	m.reduce()
+	m.eliminate()
 	for i, s := range m.stars {
 		for _, r := range s.rays {
 			currents[r.to] += m.weights[r.slot] * m.pivots[i] * currents[s.node]

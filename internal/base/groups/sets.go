@@ -16,7 +16,9 @@ func NewSets(n int) Sets {
 // Find returns the name of an item's set.
 func (s Sets) Find(item int32) int32 {
 	for s[item] != item {
-		item, s[item] = s[s[item]], s[s[item]]
+		grandparent := s[s[item]] // path halving
+		s[item] = grandparent
+		item = grandparent
 	}
 	return item
 }

@@ -38,7 +38,8 @@ func (h *Heap[T]) Pop() T {
 		if !items[best].Before(last) {
 			break
 		}
-		items[i], i = items[best], best
+		items[i] = items[best]
+		i = best
 	}
 	items[i] = last
 	*h = items[:n]

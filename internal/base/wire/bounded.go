@@ -23,7 +23,8 @@ func ReadAll(streams ...Stream) ([][]byte, error) {
 	room := int64(trusted)
 	for i, s := range streams {
 		var err error
-		if contents[i], sizes[i], err = s.measure(room); err != nil {
+		contents[i], sizes[i], err = s.measure(room)
+		if err != nil {
 			return nil, err
 		}
 		room -= int64(len(contents[i]))
@@ -52,7 +53,8 @@ func (s Stream) measure(room int64) (content []byte, size int64, err error) {
 	if err == nil && size > room {
 		var rest int64
 		rest, err = io.Copy(io.Discard, limited)
-		content, size = nil, size+rest
+		content = nil
+		size += rest
 	}
 	if err == nil && size > s.Limit {
 		err = ErrTooLarge

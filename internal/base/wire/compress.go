@@ -19,7 +19,12 @@ const skippableFrame = 0x184d2a50
 // AppendCompressed appends data as one Zstandard frame with a checksum.
 // If that is shorter than Expand accepts, a skippable frame makes up the length.
 func AppendCompressed(b, data []byte) ([]byte, error) {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true), zstd.WithLowerEncoderMem(true))
+	encoder, err := zstd.NewWriter(nil,
+		zstd.WithEncoderConcurrency(1),
+		zstd.WithEncoderLevel(zstd.SpeedFastest),
+		zstd.WithZeroFrames(true),
+		zstd.WithLowerEncoderMem(true),
+	)
 	if err != nil {
 		return nil, err
 	}

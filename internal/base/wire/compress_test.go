@@ -42,6 +42,9 @@ func TestWhatIsWrittenExpandsHoweverWellItCompresses(t *testing.T) {
 }
 
 func TestLargeFramesAreRefusedInLittleMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it expands a frame up to the limit")
+	}
 	frame, err := AppendCompressed(nil, make([]byte, 8*slack))
 	if err != nil {
 		t.Fatal(err)

@@ -54,7 +54,8 @@ func (r *Reader) leb() (v uint64, bits uint) {
 	for {
 		b := r.Byte()
 		v |= uint64(b&0x7f) << bits
-		if bits += 7; b < 0x80 {
+		bits += 7
+		if b < 0x80 {
 			return v, bits
 		}
 		if bits == maxBits {

@@ -27,6 +27,9 @@ func bothWays(content []byte) map[string]io.Reader {
 }
 
 func TestOversizedInputIsRefusedInLittleMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it expands a gigabyte, twice")
+	}
 	const member = 1 << 20
 	bomb := bytes.Repeat(gzipped(t, bytes.Repeat([]byte("\n"), member)), maxSize/member+1)
 	for name, file := range bothWays(bomb) {

@@ -1,4 +1,5 @@
-// Package graphtest makes graphs for the tests and benchmarks of the graph packages, and answers questions about them the slow way.
+// Package graphtest makes graphs for the tests and benchmarks of the graph packages, and answers questions about them
+// the slow way.
 package graphtest
 
 import (
@@ -59,7 +60,16 @@ func Counts(g *cfg.Graph) string {
 	return fmt.Sprint(blocks, edges)
 }
 
-// Random returns a graph that has any shape: parallel edges, self-loops, edges into the entry, unreachable blocks and no exit.
+// Trials returns how many random cases a property test tries: all of them, or a tenth under -short.
+func Trials(all uint64) uint64 {
+	if testing.Short() {
+		return all / 10
+	}
+	return all
+}
+
+// Random returns a graph that has any shape: parallel edges, self-loops, edges into the entry, unreachable blocks and
+// no exit.
 func Random(r *rand.Rand, maxBlocks, maxEdges int, value func() uint64) *cfg.Graph {
 	unknownShare := r.Float64()
 	count := func() cfg.Count {

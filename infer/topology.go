@@ -7,8 +7,8 @@ import (
 	"github.com/temper-opt/temper/internal/base/groups"
 )
 
-// shape is a graph with what its structure implies: where flow can go, and where it may leave.
-type shape struct {
+// topology is a graph with what its structure implies: where flow can go, and where it may leave.
+type topology struct {
 	*cfg.Graph
 	in, out   groups.Groups // the edges of each block
 	reachable []bool
@@ -16,9 +16,9 @@ type shape struct {
 	pending   []int // scratch for the marking walks
 }
 
-func newShape(g *cfg.Graph) *shape {
+func newTopology(g *cfg.Graph) *topology {
 	n := len(g.Blocks)
-	s := &shape{
+	s := &topology{
 		Graph:     g,
 		reachable: make([]bool, n),
 		exit:      make([]bool, n),
@@ -40,19 +40,19 @@ func edgesOf(g *cfg.Graph) (in, out groups.Groups) {
 
 // openEndlessLoops makes exits of the blocks of each loop that has no way out but was entered. The program was
 // stopped somewhere in it, and the flow that came in has to go somewhere.
-func (s *shape) openEndlessLoops() {
-	escapes := make([]bool, len(s.Blocks))
+func (s *topology) openEndlessLoops() {
+	reachesExit := make([]bool, len(s.Blocks))
 	for b, exit := range s.exit {
 		if exit {
-			s.markPredecessors(escapes, b)
+			s.markPredecessors(reachesExit, b)
 		}
 	}
-	if !slices.Contains(escapes, false) {
+	if !slices.Contains(reachesExit, false) {
 		return
 	}
 	entered := make([]bool, len(s.Blocks))
 	for b := range s.Blocks {
-		if !escapes[b] && s.reachable[b] && (b == 0 || s.hasCount(b)) {
+		if !reachesExit[b] && s.reachable[b] && (b == 0 || s.hasCount(b)) {
 			s.markSuccessors(entered, b)
 		}
 	}
@@ -60,22 +60,22 @@ func (s *shape) openEndlessLoops() {
 	// connected component that no edge leaves. Its successors are exactly that component.
 	order := s.in.PostOrder(func(b int) bool { return entered[b] }, func(e int32) int { return s.Edges[e].From })
 	for _, b := range slices.Backward(order) {
-		if entered[b] && !escapes[b] {
+		if entered[b] && !reachesExit[b] {
 			s.markSuccessors(s.exit, int(b))
-			s.markPredecessors(escapes, int(b))
+			s.markPredecessors(reachesExit, int(b))
 		}
 	}
 }
 
 // hasCount reports whether block b, or an edge that touches it, is given a positive count.
-func (s *shape) hasCount(b int) bool {
+func (s *topology) hasCount(b int) bool {
 	taken := func(e int32) bool { return s.Edges[e].Count.Value > 0 && s.reachable[s.Edges[e].From] }
 	return s.Blocks[b].Count.Value > 0 || slices.ContainsFunc(s.in.Of(b), taken) ||
 		slices.ContainsFunc(s.out.Of(b), taken)
 }
 
 // ran reports whether any reachable block or edge is given a positive count.
-func (s *shape) ran() bool {
+func (s *topology) ran() bool {
 	for b, reachable := range s.reachable {
 		if reachable && s.hasCount(b) {
 			return true
@@ -84,21 +84,21 @@ func (s *shape) ran() bool {
 	return false
 }
 
-func (s *shape) markSuccessors(marked []bool, from int) {
+func (s *topology) markSuccessors(marked []bool, from int) {
 	s.mark(marked, from, &s.out, func(e int32) (int, bool) { return s.Edges[e].To, true })
 }
 
-func (s *shape) markPredecessors(marked []bool, from int) {
+func (s *topology) markPredecessors(marked []bool, from int) {
 	s.mark(marked, from, &s.in, func(e int32) (int, bool) { return s.Edges[e].From, true })
 }
 
-// markFed follows only the edges that carry flow.
-func (s *shape) markFed(f counts, marked []bool, from int) {
+// markConnected follows only the edges that carry flow.
+func (s *topology) markConnected(f counts, marked []bool, from int) {
 	s.mark(marked, from, &s.out, func(e int32) (int, bool) { return s.Edges[e].To, f.edge[e] > 0 })
 }
 
 // mark marks a block and all that it leads to, without passing through other blocks that are already marked.
-func (s *shape) mark(marked []bool, from int, edges *groups.Groups, follow func(e int32) (block int, ok bool)) {
+func (s *topology) mark(marked []bool, from int, edges *groups.Groups, follow func(e int32) (block int, ok bool)) {
 	marked[from] = true
 	pending := s.pending[:0]
 	pending = append(pending, from)
