@@ -56,6 +56,7 @@ func measureFake(t *testing.T, reusable bool, args ...string) (string, string) {
 
 func enterFakeFolder(t *testing.T) {
 	t.Helper()
+	testenv.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	for name, script := range map[string]string{"temper": fakeTemper, "prog": "#!/bin/sh\necho result\n"} {
 		testenv.WriteProgram(t, name, []byte(script))
@@ -68,7 +69,10 @@ func TestReportHasEveryVariant(t *testing.T) {
 	if want := "instrument optimize optimize optimize --tune"; log != want {
 		t.Errorf("ran %q, want %q", log, want)
 	}
-	for _, want := range []string{"CPU: model", "| control |", "s | Temper |", "| tuned |", "| file |", "| prog | Temper |", "| yes |"} {
+	wanted := []string{
+		"CPU: model", "| control |", "s | Temper |", "| tuned |", "| file |", "| prog | Temper |", "| yes |",
+	}
+	for _, want := range wanted {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}
@@ -85,6 +89,7 @@ func TestQuickReusesAndSkipsCosts(t *testing.T) {
 }
 
 func TestRewriteNoticesChangingBytes(t *testing.T) {
+	testenv.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	if _, same, err := rewrite(t.Context(), []string{"sh", "-c", "echo $$ >out"}, "out", 2); err != nil || same {
 		t.Errorf("got same bytes %v and error %v", same, err)

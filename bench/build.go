@@ -48,7 +48,9 @@ func runBuild(ctx context.Context, c config, w workload, t tool) (build, error) 
 
 	log.Printf("%s: %s instruments", w.name, t.label)
 	var err error
-	if b.instrumentUsage, _, err = rewrite(ctx, t.instrument(b.input, b.counting, counts), b.counting, instrumentRuns); err != nil {
+	instrument := t.instrument(b.input, b.counting, counts)
+	b.instrumentUsage, _, err = rewrite(ctx, instrument, b.counting, instrumentRuns)
+	if err != nil {
 		return b, err
 	}
 	log.Printf("%s: %s trains", w.name, t.label)
@@ -60,7 +62,8 @@ func runBuild(ctx context.Context, c config, w workload, t tool) (build, error) 
 		return b, fmt.Errorf("training left no counts: %w", err)
 	}
 	log.Printf("%s: %s optimizes", w.name, t.label)
-	b.optimizeUsage, b.sameBytes, err = rewrite(ctx, t.optimize(b.input, b.optimized, b.profile), b.optimized, optimizeRuns)
+	optimize := t.optimize(b.input, b.optimized, b.profile)
+	b.optimizeUsage, b.sameBytes, err = rewrite(ctx, optimize, b.optimized, optimizeRuns)
 	return b, err
 }
 
@@ -77,7 +80,8 @@ func rewrite(ctx context.Context, argv []string, out string, runs int) (usage, b
 		if err != nil {
 			return usage{}, false, err
 		}
-		usages, digests[sum] = append(usages, u), true
+		usages = append(usages, u)
+		digests[sum] = true
 	}
 	return medianUsage(usages), len(digests) == 1, nil
 }

@@ -33,7 +33,8 @@ type extra struct {
 func parseFlags(args []string) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.StringVar(&c.dir, "dir", "", "`folder` of the programs and inputs, prepared if need be (default: in the user's cache)")
+	flags.StringVar(&c.dir, "dir", "",
+		"`folder` of the programs and inputs, prepared if need be (default: in the user's cache)")
 	flags.StringVar(&c.out, "out", "", "`folder` for profiles and rewritten programs (default: out in -dir)")
 	programs := flags.String("programs", strings.Join(workloadNames(), ","), "the programs to measure")
 	tools := flags.String("tools", "temper,bolt", "the optimizers to measure")
@@ -41,7 +42,9 @@ func parseFlags(args []string) (config, error) {
 	flags.IntVar(&c.rounds, "rounds", 30, "rounds of timing")
 	flags.IntVar(&c.costRuns, "cost-runs", 3, "runs of instrument and optimize, whose median cost is reported")
 	flags.BoolVar(&c.quick, "quick", false, "skip the tools' costs, and reuse BOLT's outputs of an earlier run")
-	flags.Func("variant", "also time `label=value`: flags for temper optimize, or a file in which {} is the program's name; repeats", c.addExtra)
+	flags.Func("variant",
+		"also time `label=value`: flags for temper optimize, or a file in which {} is the program's name; repeats",
+		c.addExtra)
 	if err := flags.Parse(args); err != nil {
 		return c, err
 	}

@@ -113,7 +113,9 @@ func measureCosts(ctx context.Context, c config, w workload, builds []build) ([]
 	return costs, nil
 }
 
-func timeVariants(ctx context.Context, c config, w workload, variants []variant, command string, rounds int) ([]timing, error) {
+func timeVariants(
+	ctx context.Context, c config, w workload, variants []variant, command string, rounds int,
+) ([]timing, error) {
 	timings := make([]timing, len(variants))
 	paths := make([]string, len(variants))
 	for i, v := range variants {

@@ -12,12 +12,17 @@ import (
 // report renders at least one measurement as Markdown.
 func report(cpu string, measured []measurement) string {
 	first := measured[0].timings[0].result
-	text := fmt.Sprintf("CPU: %s.\n\nTime over the original's, below 1 being faster: the median of %d rounds on one core, "+
-		"with its 95%% confidence interval. The control is a second copy of the original.\n\n", cpu, first.Rounds)
-	text += table([]string{"Program", "Original's CPU time", "Variant", "CPU time", "Wall time", "Verdict", "File"}, timingRows(measured))
+	text := fmt.Sprintf("CPU: %s.\n\n", cpu)
+	text += fmt.Sprintf("Time over the original's, below 1 being faster: the median of %d rounds on one core, "+
+		"with its 95%% confidence interval. The control is a second copy of the original.\n\n", first.Rounds)
+	timingColumns := []string{"Program", "Original's CPU time", "Variant", "CPU time", "Wall time", "Verdict", "File"}
+	text += table(timingColumns, timingRows(measured))
 	if rows := costRows(measured); len(rows) > 0 {
 		text += "\nThe tools' wall time and peak memory, and the counting copy's CPU time over the original's.\n\n"
-		text += table([]string{"Program", "Tool", "instrument", "optimize", "Counting run", "Same bytes each time", "File in, out"}, rows)
+		costColumns := []string{
+			"Program", "Tool", "instrument", "optimize", "Counting run", "Same bytes each time", "File in, out",
+		}
+		text += table(costColumns, rows)
 	}
 	return text
 }

@@ -4,16 +4,21 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func TestServerUnderLoad(t *testing.T) {
+	testenv.SkipIfShort(t)
 	dir := t.TempDir()
-	if _, err := execute(t.Context(), []string{"go", "build", "-o", dir, "./workloads/server", "./workloads/load"}); err != nil {
+	build := []string{"go", "build", "-o", dir, "./workloads/server", "./workloads/load"}
+	if _, err := execute(t.Context(), build); err != nil {
 		t.Fatal(err)
 	}
 	t.Chdir(dir)
 	serve := func(mix string) (string, error) {
-		output, err := exec.CommandContext(t.Context(), "./server", "./load", "-requests", "500", "-mix", mix).CombinedOutput()
+		server := exec.CommandContext(t.Context(), "./server", "./load", "-requests", "500", "-mix", mix)
+		output, err := server.CombinedOutput()
 		return string(output), err
 	}
 	report := func(mix string) string {
@@ -23,7 +28,8 @@ func TestServerUnderLoad(t *testing.T) {
 		}
 		return output
 	}
-	if first, again, other := report("browsing"), report("browsing"), report("ordering"); first != again || first == other {
+	first, again, other := report("browsing"), report("browsing"), report("ordering")
+	if first != again || first == other {
 		t.Errorf("want the first two alike and the third different:\n%s%s%s", first, again, other)
 	}
 	if output, err := serve("unknown"); err == nil {

@@ -40,7 +40,8 @@ func medianUsage(runs []usage) usage {
 	var walls []time.Duration
 	var peaks []uint64
 	for _, u := range runs {
-		walls, peaks = append(walls, u.wall), append(peaks, u.peakRSS)
+		walls = append(walls, u.wall)
+		peaks = append(peaks, u.peakRSS)
 	}
 	return usage{wall: middle(walls), peakRSS: middle(peaks)}
 }

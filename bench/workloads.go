@@ -54,10 +54,13 @@ func workloads() []workload {
 			measure: "GOMAXPROCS=1 {} ./load -mix browsing -seed 2 -requests 20000 -connections 16",
 		},
 		{
-			// A thread for each client, since the clients of one thread draw their scripts in the order that they finish.
-			name:    "postgres",
-			train:   "./pgrun {} --random-seed=1 -c 2 -j 2 -t 900 -f pg/order.sql@6 -f pg/browse.sql@3 -f pg/report.sql@1",
-			measure: "./pgrun {} --random-seed=2 -c 4 -j 4 -t 400 -f pg/order.sql@2 -f pg/browse.sql@7 -f pg/report.sql@1",
+			// A thread for each client, since the clients of one thread draw their scripts in the order that they
+			// finish.
+			name: "postgres",
+			train: "./pgrun {} --random-seed=1 -c 2 -j 2 -t 900 " +
+				"-f pg/order.sql@6 -f pg/browse.sql@3 -f pg/report.sql@1",
+			measure: "./pgrun {} --random-seed=2 -c 4 -j 4 -t 400 " +
+				"-f pg/order.sql@2 -f pg/browse.sql@7 -f pg/report.sql@1",
 		},
 	}
 }

@@ -49,11 +49,15 @@ func TestCrashMapsToSeparateDebugFile(t *testing.T) {
 	t.Parallel()
 	source := strings.Split(string(readFile(t, "testdata/fixtures/crash.c")), "\n")
 	var want []string
-	for _, frame := range [][2]string{{"store", "*to = 1;"}, {"choose", "store(to);"}, {"finish", "choose(to, n);"}, {"main", "finish(argc"}} {
+	frames := [][2]string{
+		{"store", "*to = 1;"}, {"choose", "store(to);"}, {"finish", "choose(to, n);"}, {"main", "finish(argc"},
+	}
+	for _, frame := range frames {
 		line := slices.IndexFunc(source, func(line string) bool { return strings.Contains(line, frame[1]) })
 		want = append(want, frame[0], fmt.Sprintf("crash.c:%d", line+1))
 	}
-	for _, build := range []string{"gcc -O2 -g pie strip", "gcc -O1 -g nopie strip", "gcc -O2 -g pie -rdynamic -fno-plt strip"} {
+	builds := []string{"gcc -O2 -g pie strip", "gcc -O1 -g nopie strip", "gcc -O2 -g pie -rdynamic -fno-plt strip"}
+	for _, build := range builds {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
 			p, debugFile := compile(t, newConfig("fixtures/crash.c", build)), tempFile(t, "debug")
@@ -110,7 +114,8 @@ func TestGoTracebackMapsToOriginal(t *testing.T) {
 	p := goBuild{program: "crash"}.compile(t)
 	symbolize := func(addresses []string) []string {
 		// GNU addr2line 2.40 finds no lines in the DWARF 5 that Go writes.
-		return piped(t, exec.Command(testenv.Need(t, "llvm-addr2line-22"), "-f", "-i", "-s", "-e", p.executable()), addresses)
+		addr2line := testenv.Need(t, "llvm-addr2line-22")
+		return piped(t, exec.Command(addr2line, "-f", "-i", "-s", "-e", p.executable()), addresses)
 	}
 	frame := regexp.MustCompile(`(?m)/main\.go:\d+ .* pc=(0x[0-9a-f]+)$`)
 	crash := func(path string) (callers, traceback []string) {
@@ -135,7 +140,10 @@ func TestGoTracebackMapsToOriginal(t *testing.T) {
 		t.Fatal("the crash is in no copy")
 	}
 	got := symbolize(slices.Concat(
-		mappedBack(t, output, newCallers, "--return"), mappedBack(t, output, traceback[:1]), mappedBack(t, output, traceback[1:], "--return")))
+		mappedBack(t, output, newCallers, "--return"),
+		mappedBack(t, output, traceback[:1]),
+		mappedBack(t, output, traceback[1:], "--return"),
+	))
 	if !slices.Equal(got, want) {
 		t.Errorf("the frames are\n%q, want\n%q", got, want)
 	}

@@ -89,7 +89,8 @@ func TestOptimizeFromPreaggregatedText(t *testing.T) {
 			var from, to uint64
 			_, err := fmt.Sscanf(entry, "0x%x/0x%x/", &from, &to)
 			must(t, err)
-			if fmt.Fprintf(&text, "B %x %x 1 0\n", from, to); runEnd != 0 {
+			fmt.Fprintf(&text, "B %x %x 1 0\n", from, to)
+			if runEnd != 0 {
 				fmt.Fprintf(&text, "F %x %x 1\n", to, runEnd)
 			}
 			runEnd = from
@@ -122,7 +123,8 @@ func fdataLines(t *testing.T, path string) map[string]int {
 		fields := strings.Fields(line)
 		for i := range ends {
 			name, _, _ := strings.Cut(fields[3*i+1], "/")
-			if ends[i] = name + "+" + fields[3*i+2]; fields[3*i] == "0" || strings.HasSuffix(name, "@PLT") {
+			ends[i] = name + "+" + fields[3*i+2]
+			if fields[3*i] == "0" || strings.HasSuffix(name, "@PLT") {
 				ends[i] = "outside"
 			}
 		}
@@ -136,7 +138,8 @@ func fdataLines(t *testing.T, path string) map[string]int {
 
 func isOfWorkload(branch string) bool {
 	name, _, _ := strings.Cut(branch, "+")
-	return slices.Contains([]string{"main", "dispatch", "dispatch.cold", "collatz", "tree", "ping", "pong", "scramble"}, name)
+	functions := []string{"main", "dispatch", "dispatch.cold", "collatz", "tree", "ping", "pong", "scramble"}
+	return slices.Contains(functions, name)
 }
 
 func checkSameLines(t *testing.T, got, want map[string]int) {
@@ -148,7 +151,8 @@ func checkSameLines(t *testing.T, got, want map[string]int) {
 		if !isOfWorkload(branch) {
 			continue
 		}
-		if compared++; got[branch] != want[branch] {
+		compared++
+		if got[branch] != want[branch] {
 			t.Errorf("%s: got %d, want %d", branch, got[branch], want[branch])
 		}
 	}
@@ -179,7 +183,8 @@ func followsCall(t *testing.T, p *program, branch string) bool {
 	const callOpcode, callLen = 0xe8, 5
 	var source, target string
 	var from, to uint64
-	if _, err := fmt.Sscanf(strings.ReplaceAll(branch, "+", " "), "%s %x %s %x", &source, &from, &target, &to); err != nil || source != target {
+	_, err := fmt.Sscanf(strings.ReplaceAll(branch, "+", " "), "%s %x %s %x", &source, &from, &target, &to)
+	if err != nil || source != target {
 		return false
 	}
 	_, function := p.lookUp(t, source)
@@ -191,7 +196,8 @@ func TestGraphsHaveTheEdgesOfPerf2bolt(t *testing.T) {
 	forEachCompiler(t, "pie", func(t *testing.T, p *program) {
 		recording := traced(t, p.executable(), deepStack, shortRun)
 		all := fdataLines(t, perf2bolt(t, p, recording))
-		for _, counts := range []string{counted(t, p, shortRun), converted(t, "temper", recording, "--binary", p.executable())} {
+		profiles := []string{counted(t, p, shortRun), converted(t, "temper", recording, "--binary", p.executable())}
+		for _, counts := range profiles {
 			got, want := fdataLines(t, converted(t, "fdata", counts, "--binary", p.executable())), maps.Clone(all)
 			// A graph does not know where a call by pointer goes.
 			for branch, n := range all {

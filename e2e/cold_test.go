@@ -26,7 +26,9 @@ func checkRunsHotAndCold(t *testing.T, p *program) {
 		got, output := observe(t, nil, path, unseenArgument), openImage(t, path)
 		checkSameBehaviour(t, m.String(), got, p.unseen)
 		unreached = slices.DeleteFunc(unreached, func(section string) bool {
-			return slices.ContainsFunc(got.marks, func(at mark) bool { return output.inSection(section, base+at.offset-1) })
+			return slices.ContainsFunc(got.marks, func(at mark) bool {
+				return output.inSection(section, base+at.offset-1)
+			})
 		})
 	}
 	if len(unreached) > 0 {
@@ -49,7 +51,8 @@ func TestColdBlocksAreCopiedOrLeftAsAsked(t *testing.T) {
 		}
 	}
 	if inCopies["leave"] == 0 || inCopies["leave"] >= inCopies["copy"] || inCopies["auto"] != inCopies["copy"] {
-		t.Errorf("the marks that ran in copies are %v; a small program keeps all its cold blocks unless asked", inCopies)
+		t.Errorf("the marks that ran in copies are %v; a small program keeps all its cold blocks unless asked",
+			inCopies)
 	}
 }
 

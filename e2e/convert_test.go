@@ -16,17 +16,22 @@ func TestBoltTakesFdata(t *testing.T) {
 	t.Parallel()
 	forEachCompiler(t, "pie", func(t *testing.T, p *program) {
 		for kind, profile := range map[string]func(*testing.T) string{
-			"counts":   func(t *testing.T) string { return counted(t, p) },
-			"samples":  func(t *testing.T) string { return sampledByPerf(t, p.executable(), []string{"ROUNDS=500000"}) },
+			"counts": func(t *testing.T) string { return counted(t, p) },
+			"samples": func(t *testing.T) string {
+				return sampledByPerf(t, p.executable(), []string{"ROUNDS=500000"})
+			},
 			"branches": func(t *testing.T) string { return traced(t, p.executable(), 32, shortRun) },
 		} {
 			t.Run(kind, func(t *testing.T) {
 				fdata, dir := converted(t, "fdata", profile(t), "--binary", p.executable()), t.TempDir()
-				log := tool(t, nil, "llvm-bolt-22", p.executable(), "-o", filepath.Join(dir, executableName), "-data", fdata,
+				output := filepath.Join(dir, executableName)
+				log := tool(t, nil, "llvm-bolt-22", p.executable(), "-o", output, "-data", fdata,
 					"-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold")
-				used := regexp.MustCompile(`BOLT-INFO: ([5-9]|\d\d) out of \d+ functions .* have non-empty execution profile`)
+				const usedPattern = `BOLT-INFO: ([5-9]|\d\d) out of \d+ functions .* have non-empty execution profile`
+				used := regexp.MustCompile(usedPattern)
 				// The one object that it ignores is "[unknown]".
-				if !used.MatchString(log) || regexp.MustCompile(`stale|invalid profile|profile for ([2-9]|\d\d+) objects`).MatchString(log) {
+				complaint := regexp.MustCompile(`stale|invalid profile|profile for ([2-9]|\d\d+) objects`)
+				if !used.MatchString(log) || complaint.MatchString(log) {
 					t.Errorf("llvm-bolt says:\n%s", log)
 				}
 				checkRuns(t, p, mode{kind: fromProfile}, dir)
@@ -48,7 +53,8 @@ func TestPprofTakesItsExport(t *testing.T) {
 	note, err := openImage(t, p.executable()).Section(".note.gnu.build-id").Data()
 	must(t, err)
 	const noteHeader = 16
-	if !strings.Contains(top, " dispatch\n") || !strings.Contains(top, "Build ID: "+hex.EncodeToString(note[noteHeader:])) {
+	buildID := hex.EncodeToString(note[noteHeader:])
+	if !strings.Contains(top, " dispatch\n") || !strings.Contains(top, "Build ID: "+buildID) {
 		t.Errorf("pprof says:\n%s", top)
 	}
 }
@@ -74,7 +80,8 @@ func TestLldTakesTheSymbolOrder(t *testing.T) {
 	p := buildWorkload(t, build)
 	file := converted(t, "symbol-order", counted(t, p))
 	// Those of the start-up files share a section.
-	listed := slices.DeleteFunc(strings.Fields(string(readFile(t, file))), func(name string) bool { return !isOfWorkload(name) })
+	inFile := strings.Fields(string(readFile(t, file)))
+	listed := slices.DeleteFunc(inFile, func(name string) bool { return !isOfWorkload(name) })
 	linkedOrder := func(p *program) (names []string) {
 		symbols := openImage(t, p.executable()).symbols
 		slices.SortFunc(symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
@@ -87,7 +94,8 @@ func TestLldTakesTheSymbolOrder(t *testing.T) {
 	}
 	ordered := buildWorkload(t, build+" -Wl,--fatal-warnings,--symbol-ordering-file="+file)
 	checkSameBehaviour(t, "unseen", ordered.unseen, p.unseen)
-	if got := linkedOrder(ordered); !slices.Equal(got, append(listed, "never_profiled")) || slices.Equal(got, linkedOrder(p)) {
+	got := linkedOrder(ordered)
+	if !slices.Equal(got, append(listed, "never_profiled")) || slices.Equal(got, linkedOrder(p)) {
 		t.Errorf("the functions stand as %v, and stood as %v; the file has %v", got, linkedOrder(p), listed)
 	}
 }
@@ -95,7 +103,8 @@ func TestLldTakesTheSymbolOrder(t *testing.T) {
 func TestConversionsRepeat(t *testing.T) {
 	t.Parallel()
 	p := buildWorkload(t, "gcc -O2 pie")
-	args := []string{counted(t, p), traced(t, p.executable(), 32, shortRun), sampledByPerf(t, p.executable(), []string{"ROUNDS=500000"}), "--binary", p.executable()}
+	samples := sampledByPerf(t, p.executable(), []string{"ROUNDS=500000"})
+	args := []string{counted(t, p), traced(t, p.executable(), 32, shortRun), samples, "--binary", p.executable()}
 	for _, format := range []string{"temper", "fdata", "pprof", "graphs", "symbol-order"} {
 		checkSameFile(t, converted(t, format, args...), converted(t, format, args...))
 	}

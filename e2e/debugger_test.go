@@ -25,7 +25,8 @@ func TestDebuggerNamesCopies(t *testing.T) {
 	for _, build := range []string{"g++ -O2 nopie", "g++ -O2 nopie strip"} {
 		forEachRewrite(t, newConfig("fixtures/sample.cc", build), func(t *testing.T, p *program, _ mode, dir string) {
 			path := filepath.Join(dir, executableName)
-			session := run(t, nil, testenv.Need(t, "gdb"), gdbArguments(path, "catch syscall write", "condition 1 $rdi == 2", "run", "bt")...)
+			args := gdbArguments(path, "catch syscall write", "condition 1 $rdi == 2", "run", "bt")
+			session := run(t, nil, testenv.Need(t, "gdb"), args...)
 
 			// Without PIE, the addresses that gdb prints are those of the file.
 			output := openImage(t, path)
@@ -46,7 +47,8 @@ func TestDebuggerNamesCopies(t *testing.T) {
 				}
 			}
 			if !strings.Contains(strings.Join(got, " "), strings.Join(want, " ")) {
-				t.Errorf("the frames in copies are %v, want %v among them\n%s%s", got, want, session.stdout, session.stderr)
+				t.Errorf("the frames in copies are %v, want %v among them\n%s%s",
+					got, want, session.stdout, session.stderr)
 			}
 		})
 	}

@@ -15,7 +15,8 @@ func TestSameInputGivesSameBytes(t *testing.T) {
 func checkSameBytes(t *testing.T, p *program) {
 	dir := t.TempDir()
 	profile := filepath.Join(dir, "profile")
-	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"), "--train", "{}", "--save-profile", profile)
+	temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, "trained"),
+		"--train", "{}", "--save-profile", profile)
 	checkSameBehaviour(t, "trained", observe(t, nil, filepath.Join(dir, "trained")), p.trained)
 
 	for name, args := range map[string][]string{
@@ -26,7 +27,8 @@ func checkSameBytes(t *testing.T, p *program) {
 		t.Run(name, func(t *testing.T) {
 			rewrite := func(threads string) string {
 				output := filepath.Join(t.TempDir(), executableName)
-				temper(t, []string{"GOMAXPROCS=" + threads}, append([]string{args[0], p.executable(), "-o", output}, args[1:]...)...)
+				command := append([]string{args[0], p.executable(), "-o", output}, args[1:]...)
+				temper(t, []string{"GOMAXPROCS=" + threads}, command...)
 				return output
 			}
 			// The others must have the same bytes, so one run stands for all.

@@ -1,16 +1,27 @@
 // Package e2e tests the temper command from outside, on real programs that it builds, rewrites and runs.
 //
+// # The quick run
+//
+// The whole suite takes minutes. With -short, only the tests whose names start with TestSmoke run. They
+// train, optimize, verify and run one program each in C, C++ and Go, which takes a few seconds. TestMain makes this
+// choice, so no other test needs to check for -short. If you also give -run, that pattern decides instead.
+//
+//	go test -short ./e2e
+//
 // # Adding a case
 //
-// Put a C, C++, Rust or assembly file in testdata/programs. It is trained with no argument. Given one argument,
-// it also takes paths that training never took. It checks its own results and prints them; see testdata/include.
-// TestPrograms rewrites each of its builds from a profile, in the stress mode, with half of each function left behind,
-// and as a counting copy, and wants the original's output and exit status from each:
+// Put a C, C++, Rust or assembly file in testdata/programs. The program is trained by running it with no argument.
+// When it is given one argument, it should also take paths that training never took. It checks its own results and
+// prints them, with the help of the headers in testdata/include.
+//
+// TestPrograms rewrites each build of the program in four ways: from a profile, with its blocks shuffled, with half of
+// each function left behind, and as a counting copy. Each result must give the original's output and exit status.
+// This command runs one source, with one compiler, in one of those ways:
 //
 //	go test ./e2e -run 'TestPrograms/switch.c/clang/shuffle'
 //
-// Comments of the form "//@ key: words" direct the test. Those above the first build hold for every build, and
-// the others for the build above them.
+// Comments of the form "//@ key: words" in the source direct the test. Those above the first build apply to every
+// build, and each of the others applies to the build above it.
 //
 //	build       a compiler and its flags, among which may be pie, nopie, static, static-pie, bfd, gold, lld,
 //	            mold, relr and strip
@@ -23,28 +34,34 @@
 //	unpatched   symbols whose first five bytes must not change
 //	may-refuse  words that name the reason, if temper may refuse the program as a whole
 //
-// A rewrite that copies nothing behaves perfectly, so a case must show that something moved: with "copied", or
-// with the IN_COPY mark, which reports where the program is running.
+// A rewrite that copied nothing would pass any comparison with the original, so each case must also show that some
+// code moved. It can name functions under "copied", or it can use the IN_COPY macro, which prints a mark: the address
+// at which the program is running.
 //
 // # Generated programs
 //
-// The package generator writes C and C++ programs from a seed. generated_test.go builds them with various compilers,
-// flags and linkers, and compares each rewrite with the original. It says how to run more seeds.
+// The package generator writes C and C++ programs from a seed. TestGeneratedPrograms builds them with various
+// compilers, flags and linkers, and compares each rewrite with the original. Its file, generated_test.go, says how to
+// try more seeds.
 //
 // # Go programs
 //
-// The programs in testdata/go follow the same convention, with check.InCopy for a mark. To cover more of the
-// runtime, add a topic to testdata/go/stress; "program unseen TOPIC" runs one alone. They must build with Go 1.21.
+// The programs in testdata/go treat their argument in the same way, and print a mark by calling check.InCopy. They
+// must build with Go 1.21. To cover more of the runtime, add a topic to testdata/go/stress. The arguments
+// "unseen TOPIC" make that program run one topic alone.
 //
 //	go test ./e2e -run 'TestGoPrograms/stress_1.26_pie/shuffle'
 //
+// # More tests
+//
 // Two environment variables bring in more tests.
 //
-//	TEMPER_TEST_TOOLCHAINS  a folder with 1.21/bin/go to 1.27/bin/go but for the running release, and with
-//	                        binutils, elfutils and patchelf in old-tools/bin and new-tools/bin; .ci/run installs them
-//	TEMPER_TEST_SLOW        if not empty, also rewrite the Go compiler and the standard library's own tests
+// TEMPER_TEST_TOOLCHAINS names a folder with other releases of Go and of the binary tools, which .ci/run installs. It
+// has 1.21/bin/go to 1.27/bin/go, except for the running release. It also has older and newer releases of binutils,
+// elfutils and patchelf, in old-tools/bin and new-tools/bin.
 //
-// The slow tests use the running toolchain, and take several minutes:
+// If TEMPER_TEST_SLOW is not empty, the suite also rewrites the Go compiler and the standard library's own tests.
+// These use the running toolchain, and take several minutes:
 //
 //	TEMPER_TEST_SLOW=1 go test ./e2e -run TestSlow -timeout 30m
 package e2e

@@ -40,10 +40,12 @@ func debuggedBuild(t *testing.T, source, build string, m mode) debugged {
 func (d debugged) at(t *testing.T, word string) string {
 	t.Helper()
 	lines := strings.Split(string(readFile(t, d.source)), "\n")
-	return filepath.Base(d.source) + ":" + strconv.Itoa(1+slices.IndexFunc(lines, func(l string) bool { return strings.HasSuffix(l, "// "+word) }))
+	index := slices.IndexFunc(lines, func(l string) bool { return strings.HasSuffix(l, "// "+word) })
+	return filepath.Base(d.source) + ":" + strconv.Itoa(1+index)
 }
 
-// checkChain wants the text to have each function of the fixtures' call chain and then its line, from the innermost given.
+// checkChain wants the text to have each function of the fixtures' call chain and then its line, from the innermost
+// given.
 func (d debugged) checkChain(t *testing.T, text string, words ...string) {
 	t.Helper()
 	pattern := "(?s)"
@@ -58,7 +60,8 @@ func (d debugged) checkChain(t *testing.T, text string, words ...string) {
 // stopAt returns gdb's backtrace at a breakpoint, which must be hit in a copy.
 func (d debugged) stopAt(t *testing.T, location string) string {
 	t.Helper()
-	text := tool(t, nil, "gdb", gdbArguments(d.output, "break "+location, "run "+unseenArgument, "info symbol $pc", "bt")...)
+	args := gdbArguments(d.output, "break "+location, "run "+unseenArgument, "info symbol $pc", "bt")
+	text := tool(t, nil, "gdb", args...)
 	if !strings.Contains(text, "in section .temper.") {
 		t.Errorf("break %s did not stop in a copy:\n%s", location, text)
 	}
@@ -86,7 +89,12 @@ func TestDebuggerStopsInCopies(t *testing.T) {
 	t.Parallel()
 	forEachDWARF(t, func(t *testing.T, d debugged) {
 		d.checkChain(t, d.stopAt(t, d.at(t, "SCALED")), "SCALED", "ADD", "MAIN")
-		for location, want := range map[string]string{"geometry::Ruler::add": "Ruler::add", "scaled": "scaled", d.at(t, "LOOP"): d.at(t, "LOOP")} {
+		stops := map[string]string{
+			"geometry::Ruler::add": "Ruler::add",
+			"scaled":               "scaled",
+			d.at(t, "LOOP"):        d.at(t, "LOOP"),
+		}
+		for location, want := range stops {
 			if got := d.stopAt(t, location); !strings.Contains(got, want) || !strings.Contains(got, d.at(t, "MAIN")) {
 				t.Errorf("break %s stopped at%s", location, got)
 			}
@@ -101,12 +109,17 @@ func TestNoDebugAddressIsInsideAPatch(t *testing.T) {
 		before, after := openImage(t, d.executable()), openImage(t, d.output)
 		inside := map[uint64]bool{}
 		for _, s := range functionSymbols(t, d.executable()) {
-			if old, now := before.bytesAt(t, s.Value, 5), after.bytesAt(t, s.Value, 5); now[0] == 0xe9 && old[0] != 0xe9 {
-				inside[s.Value+1], inside[s.Value+2], inside[s.Value+3], inside[s.Value+4] = true, true, true, true
+			old, now := before.bytesAt(t, s.Value, 5), after.bytesAt(t, s.Value, 5)
+			if now[0] == 0xe9 && old[0] != 0xe9 {
+				for offset := uint64(1); offset < patchSize; offset++ {
+					inside[s.Value+offset] = true
+				}
 			}
 		}
 		// From a profile, such brief functions keep their entries.
-		if d.mode.kind == shuffled && !strings.Contains(t.Name(), "-O0") && !slices.ContainsFunc(breakableAddresses(t, d.executable()), func(addr uint64) bool { return inside[addr] }) {
+		mustHaveOne := d.mode.kind == shuffled && !strings.Contains(t.Name(), "-O0")
+		isInside := func(addr uint64) bool { return inside[addr] }
+		if mustHaveOne && !slices.ContainsFunc(breakableAddresses(t, d.executable()), isInside) {
 			t.Fatal("the original has no such address either")
 		}
 		for _, addr := range breakableAddresses(t, d.output) {
@@ -122,7 +135,9 @@ func functionSymbols(t *testing.T, path string) []elf.Symbol {
 	t.Helper()
 	symbols, err := openImage(t, path).Symbols()
 	must(t, err)
-	return slices.DeleteFunc(symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size < 5 })
+	return slices.DeleteFunc(symbols, func(s elf.Symbol) bool {
+		return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size < 5
+	})
 }
 
 // breakableAddresses returns those of the line rows, and the starts of the functions and inlined calls.
@@ -132,7 +147,8 @@ func breakableAddresses(t *testing.T, path string) (addrs []uint64) {
 	must(t, err)
 	for r := data.Reader(); ; {
 		e, err := r.Next()
-		if must(t, err); e == nil {
+		must(t, err)
+		if e == nil {
 			return addrs
 		}
 		if e.Tag == dwarf.TagInlinedSubroutine || e.Tag == dwarf.TagSubprogram {
@@ -176,7 +192,8 @@ func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
 		olds, news := copiedAddresses(t, d.output)
 		for _, symbolizer := range []string{"addr2line", "llvm-addr2line-22"} {
 			chains := func(path string, addrs []string) []string {
-				return strings.Split(tool(t, nil, symbolizer, slices.Concat([]string{"-afi", "-e", path}, addrs)...), "\n0x")
+				args := slices.Concat([]string{"-afi", "-e", path}, addrs)
+				return strings.Split(tool(t, nil, symbolizer, args...), "\n0x")
 			}
 			want, got, compared := chains(d.executable(), olds), chains(d.output, news), 0
 			for i := range want {
@@ -186,7 +203,8 @@ func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
 					continue // start-up code, which has only a symbol
 				}
 				// LLVM takes the outermost name from the symbols, which mark a cold part as GCC's do.
-				if compared++; strings.ReplaceAll(got, ".cold", "") != strings.ReplaceAll(want, ".cold", "") {
+				compared++
+				if strings.ReplaceAll(got, ".cold", "") != strings.ReplaceAll(want, ".cold", "") {
 					t.Fatalf("%s has for %s\n%s\nand for its origin %s\n%s", symbolizer, news[i], got, olds[i], want)
 				}
 			}
@@ -197,7 +215,8 @@ func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
 	})
 }
 
-// Which instructions a timer stops at depends on the processor, so the lines to expect come from the samples' addresses.
+// Which instructions a timer stops at depends on the processor, so the lines to expect come from the samples'
+// addresses.
 func TestPerfReportsLinesOfCopies(t *testing.T) {
 	t.Parallel()
 	const function = "_ZN8geometry5Ruler3addEl"
@@ -221,8 +240,10 @@ func TestPerfReportsLinesOfCopies(t *testing.T) {
 		want[line]++
 	}
 
-	report := tool(t, nil, "perf", "report", "--stdio", "--show-nr-samples", "--sort", "symbol,srcline", "-i", recording)
-	for _, row := range regexp.MustCompile(`(\d+) +\[\.\] geometry::Ruler::add +(lines\.cc:\d+)`).FindAllStringSubmatch(report, -1) {
+	report := tool(t, nil, "perf", "report", "--stdio", "--show-nr-samples",
+		"--sort", "symbol,srcline", "-i", recording)
+	rowPattern := regexp.MustCompile(`(\d+) +\[\.\] geometry::Ruler::add +(lines\.cc:\d+)`)
+	for _, row := range rowPattern.FindAllStringSubmatch(report, -1) {
 		n, err := strconv.Atoi(row[1])
 		must(t, err)
 		got[row[2]] += n
@@ -246,7 +267,8 @@ func TestDebuggerUnwindsGoCopies(t *testing.T) {
 	for _, release := range []string{"", oldestGoRelease} { // DWARF 5 and 4
 		t.Run("go"+release, func(t *testing.T) {
 			t.Parallel()
-			d := debuggedFrom(t, goBuild{program: "lines", release: release}.build(t), filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
+			p := goBuild{program: "lines", release: release}.build(t)
+			d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
 			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
 			d.checkChain(t, d.stopAt(t, "main.add"), "MAIN")
 			checkNewUnitsStandAlone(t, d)

@@ -43,7 +43,10 @@ func TestPLTsAreLeftAlone(t *testing.T) {
 				t.Fatal("the original has no PLT")
 			}
 			for _, s := range input.Sections {
-				if strings.HasPrefix(s.Name, ".plt") && !bytes.Equal(input.bytesAt(t, s.Addr, s.Size), output.bytesAt(t, s.Addr, s.Size)) {
+				if !strings.HasPrefix(s.Name, ".plt") {
+					continue
+				}
+				if !bytes.Equal(input.bytesAt(t, s.Addr, s.Size), output.bytesAt(t, s.Addr, s.Size)) {
 					t.Errorf("%s changed", s.Name)
 				}
 			}

@@ -60,7 +60,8 @@ func testSeed(t *testing.T, seed uint64) {
 		seed, strings.Join(build, " "), seedsVariable, seed)
 
 	p := buildProgram(t, config{source: source, build: build})
-	if again := observe(t, nil, p.executable()); again.outcome != p.trained.outcome && slices.Contains(build, loadHardening) {
+	again := observe(t, nil, p.executable())
+	if again.outcome != p.trained.outcome && slices.Contains(build, loadHardening) {
 		t.Skip("Clang's hardening has made the original's output depend on its addresses")
 	}
 	order := int(seed)

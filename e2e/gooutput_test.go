@@ -45,7 +45,8 @@ func TestOnlyAndSkipTakeGoNames(t *testing.T) {
 	functions := namesByGosym(t, p.executable(), p.callSites(t, p.unseen.marks))
 	for flag, copiesNamed := range map[string]bool{"--only": true, "--skip": false} {
 		t.Run(flag, func(t *testing.T) {
-			path := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}, flag, named[0], flag, named[1]), executableName)
+			dir := p.rewrite(t, mode{kind: shuffled, seed: 1}, flag, named[0], flag, named[1])
+			path := filepath.Join(dir, executableName)
 			got, output := observe(t, nil, path, unseenArgument), openImage(t, path)
 			checkSameBehaviour(t, "unseen", got, p.unseen)
 			for i, address := range p.callSites(t, got.marks) {

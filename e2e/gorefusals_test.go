@@ -28,9 +28,10 @@ func TestGoPatcherIsRefused(t *testing.T) {
 	const module = "github.com/agiledragon/gomonkey"
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, fstest.MapFS{
-		"go.mod":       {Data: []byte("module " + module + "/v2\n")},
-		"patch.go":     {Data: []byte("package gomonkey\n\n//go:noinline\nfunc ApplyFunc() { println() }\n")},
-		"user/main.go": {Data: []byte(`package main; import "` + module + `/v2"; func main() { gomonkey.ApplyFunc() }`)},
+		"go.mod":   {Data: []byte("module " + module + "/v2\n")},
+		"patch.go": {Data: []byte("package gomonkey\n\n//go:noinline\nfunc ApplyFunc() { println() }\n")},
+		"user/main.go": {Data: []byte(`package main; import "` + module + `/v2"; ` +
+			`func main() { gomonkey.ApplyFunc() }`)},
 	}))
 	path := filepath.Join(dir, executableName)
 	goOutput(t, "-C", dir, "build", "-ldflags=-s -w", "-o", path, "./user")

@@ -64,10 +64,12 @@ func TestSlowGoCompilerWritesTheSameObjects(t *testing.T) {
 func compilerArguments(t *testing.T, name string) []string {
 	t.Helper()
 	imports := filepath.Join(t.TempDir(), "importcfg")
-	exports := goOutput(t, "list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", name)
+	const format = "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}"
+	exports := goOutput(t, "list", "-export", "-deps", "-f", format, name)
 	must(t, os.WriteFile(imports, []byte(exports), 0o644))
 	files := goOutput(t, "list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, name)
-	return append([]string{"-std", "-p", name, "-c=2", "-importcfg", imports}, strings.Split(strings.TrimSpace(files), "\n")...)
+	sources := strings.Split(strings.TrimSpace(files), "\n")
+	return append([]string{"-std", "-p", name, "-c=2", "-importcfg", imports}, sources...)
 }
 
 func TestSlowStandardLibraryTestsStillPass(t *testing.T) {

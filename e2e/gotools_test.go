@@ -39,7 +39,9 @@ func TestGoToolsNameCopiesAsTheirOrigins(t *testing.T) {
 			t.Run("addr", func(t *testing.T) { checkMappedBack(t, stripped, origins, copies) })
 			for name, output := range map[string]string{"whole": path, "stripped": stripped} {
 				t.Run(name+"/gosym", func(t *testing.T) { checkNames(t, namesByGosym, p, output, origins, copies) })
-				t.Run(name+"/addr2line", func(t *testing.T) { checkNames(t, namesByAddr2line, p, output, origins, copies) })
+				t.Run(name+"/addr2line", func(t *testing.T) {
+					checkNames(t, namesByAddr2line, p, output, origins, copies)
+				})
 				t.Run(name+"/version", func(t *testing.T) { checkBuildInfo(t, p, output) })
 				t.Run(name+"/pprof", func(t *testing.T) { checkCPUProfile(t, output) })
 				t.Run(name+"/verify", func(t *testing.T) { temper(t, nil, "verify", p.executable(), output) })
@@ -74,7 +76,8 @@ func checkMappedBack(t *testing.T, output string, origins, copies []uint64) {
 // checkNames wants the output's old code and its copies to have the names that the original has.
 func checkNames(t *testing.T, name namer, p *program, output string, origins, copies []uint64) {
 	want := name(t, p.executable(), origins)
-	if len(want) != len(origins) || slices.ContainsFunc(want, func(s string) bool { return !strings.HasPrefix(s, "main.") }) {
+	outsideMain := func(s string) bool { return !strings.HasPrefix(s, "main.") }
+	if len(want) != len(origins) || slices.ContainsFunc(want, outsideMain) {
 		t.Fatalf("the tool cannot name the original's addresses: %q", want)
 	}
 	for kind, addresses := range map[string][]uint64{"old code": origins, "copies": copies} {
@@ -145,7 +148,8 @@ func checkBuildInfo(t *testing.T, p *program, output string) {
 // checkCPUProfile wants pprof to show the hot loop at an address in a copy, with the function inlined there.
 func checkCPUProfile(t *testing.T, output string) {
 	profile := filepath.Join(t.TempDir(), "cpu.pprof")
-	if got := observe(t, []string{"STRESS_CPU_PROFILE=" + profile}, output, unseenArgument, "profiles"); got.status != 0 {
+	got := observe(t, []string{"STRESS_CPU_PROFILE=" + profile}, output, unseenArgument, "profiles")
+	if got.status != 0 {
 		t.Fatal(got)
 	}
 	top := goOutput(t, "tool", "pprof", "-top", "-nodefraction=0", output, profile)

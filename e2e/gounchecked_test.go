@@ -73,7 +73,8 @@ func TestUncheckedGoWithOtherTablesIsRefusedEvenWhenAllowed(t *testing.T) {
 		append(p.rewriteArguments(m, p.modules[0], t.TempDir()), allowUnknownGo),
 		{"verify", p.executable(), output},
 	} {
-		if got := tryTemper(t, nil, args...); !refusedByName(got, p.executable(), "function table of the known format") {
+		got := tryTemper(t, nil, args...)
+		if !refusedByName(got, p.executable(), "function table of the known format") {
 			t.Errorf("%s does not give the reason: status %d\n%s", args[0], got.status, got.stderr)
 		}
 	}

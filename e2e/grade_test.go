@@ -22,7 +22,8 @@ func TestSummaryAndGraderCountTheSameTakenBranches(t *testing.T) {
 	defer img.Close()
 	after, err := truth.Optimized(img)
 	must(t, err)
-	if before := truth.Original().Taken; before != summary.Taken.Before || math.Abs(after.Taken-summary.Taken.After) > before/100 {
+	before := truth.Original().Taken
+	if before != summary.Taken.Before || math.Abs(after.Taken-summary.Taken.After) > before/100 {
 		t.Errorf("the grader has %.0f and then %.0f, the summary %+v", before, after.Taken, summary.Taken)
 	}
 }

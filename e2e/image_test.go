@@ -60,7 +60,9 @@ func (im image) bytesAt(t *testing.T, address, size uint64) []byte {
 }
 
 func (im image) inSection(name string, address uint64) bool {
-	return slices.ContainsFunc(im.Sections, func(s *elf.Section) bool { return s.Name == name && address-s.Addr < s.Size })
+	return slices.ContainsFunc(im.Sections, func(s *elf.Section) bool {
+		return s.Name == name && address-s.Addr < s.Size
+	})
 }
 
 // inCopy looks beyond .temper.hot and .temper.cold, since a cgo program keeps its copies of C apart from Go's.
@@ -84,7 +86,8 @@ func (im image) definition(name string) (elf.Symbol, bool) {
 func (im image) copyOf(function elf.Symbol) (elf.Symbol, bool) {
 	nameless := fmt.Sprintf("func_%x", function.Value)
 	for _, s := range im.symbols {
-		if (s.Name == function.Name || s.Name == nameless) && elf.ST_TYPE(s.Info) == elf.STT_FUNC && im.inCopy(s.Value) {
+		isNamesake := s.Name == function.Name || s.Name == nameless
+		if isNamesake && elf.ST_TYPE(s.Info) == elf.STT_FUNC && im.inCopy(s.Value) {
 			return s, true
 		}
 	}

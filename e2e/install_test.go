@@ -29,7 +29,8 @@ func TestGoInstall(t *testing.T) {
 	t.Parallel()
 	must(t, watchSources())
 	bin, install := t.TempDir(), goCommand(t, "", "install", "./cmd/temper")
-	install.Dir, install.Env = "..", append(install.Env, "GOBIN="+bin)
+	install.Dir = ".."
+	install.Env = append(install.Env, "GOBIN="+bin)
 	testenv.OutputOf(t, install)
 	checkMainJob(t, filepath.Join(bin, "temper"))
 }
@@ -41,7 +42,8 @@ func TestReleaseArchive(t *testing.T) {
 	readFile(t, script) // so that go test sees it change
 	first, second := t.TempDir(), t.TempDir()
 	testenv.Output(t, script, version, first)
-	testenv.Output(t, "sh", "-c", `umask 077; TZ=Asia/Tokyo GOAMD64=v3 CGO_ENABLED=1 "$@"`, "sh", script, version, second)
+	const otherSettings = `umask 077; TZ=Asia/Tokyo GOAMD64=v3 CGO_ENABLED=1 "$@"`
+	testenv.Output(t, "sh", "-c", otherSettings, "sh", script, version, second)
 	checkSameFile(t, filepath.Join(first, name+".tar.gz"), filepath.Join(second, name+".tar.gz"))
 	testenv.Output(t, "sh", "-c", `cd "$1" && sha256sum -c "$2.sha256" && tar -xf "$2"`, "sh", first, name+".tar.gz")
 
@@ -63,7 +65,10 @@ func TestReleaseArchive(t *testing.T) {
 
 	info, err := buildinfo.ReadFile(installed)
 	must(t, err)
-	wanted := []string{"LICENSE", "README.md", "CHANGELOG.md", "docs/commands.md", "licenses/go/LICENSE", "licenses/go.yaml.in/yaml/v3/NOTICE"}
+	wanted := []string{
+		"LICENSE", "README.md", "CHANGELOG.md", "docs/commands.md",
+		"licenses/go/LICENSE", "licenses/go.yaml.in/yaml/v3/NOTICE",
+	}
 	wanted = append(wanted, "licenses/"+info.Main.Path+"/internal/present/report/assets/dagre/*")
 	for _, module := range info.Deps {
 		wanted = append(wanted, "licenses/"+module.Path+"/*")
@@ -78,10 +83,15 @@ func TestReleaseArchive(t *testing.T) {
 
 // checkCompletions loads each script in its shell. zsh completes only on a terminal, so there that is all.
 func checkCompletions(t *testing.T, top string) {
-	env := []string{"PATH=" + filepath.Join(top, "bin") + ":" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "SCRIPTS=" + filepath.Join(top, "completions")}
+	env := []string{
+		"PATH=" + filepath.Join(top, "bin") + ":" + os.Getenv("PATH"),
+		"HOME=" + t.TempDir(),
+		"SCRIPTS=" + filepath.Join(top, "completions"),
+	}
 	const bashCompletion = "/usr/share/bash-completion/bash_completion"
 	for _, c := range []struct{ shell, script, want string }{
-		{"bash", "source " + bashCompletion + `; source "$SCRIPTS/temper.bash"; COMP_WORDS=(temper optimize --blocks ext) COMP_CWORD=3
+		{"bash", "source " + bashCompletion + `; source "$SCRIPTS/temper.bash"
+			COMP_WORDS=(temper optimize --blocks ext) COMP_CWORD=3
 			COMP_LINE=${COMP_WORDS[*]}; COMP_POINT=${#COMP_LINE}; __start_temper; echo "${COMPREPLY[@]}"`, "ext-tsp"},
 		{"fish", `source $SCRIPTS/temper.fish; complete -C 'temper optimize --blocks ext'`, "ext-tsp"},
 		{"zsh", `fpath=($SCRIPTS $fpath); autoload compinit; compinit -uD; echo $_comps[temper]`, "_temper"},
@@ -125,7 +135,8 @@ func buildCaller(t *testing.T) string {
 		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	build := goCommand(t, "", "build")
-	build.Dir, build.Env = dir, append(build.Env, "GOPROXY=off")
+	build.Dir = dir
+	build.Env = append(build.Env, "GOPROXY=off")
 	testenv.OutputOf(t, build)
 	return filepath.Join(dir, "caller")
 }
@@ -136,11 +147,15 @@ func TestAnotherModuleOptimizesAndCancels(t *testing.T) {
 	// The output's folder is the temporary one too, so whatever is left behind shows there.
 	call := func(training string, cancelAt int) (lines, left []string) {
 		dir := t.TempDir()
-		printed := tool(t, []string{"TMPDIR=" + dir}, caller, p.executable(), filepath.Join(dir, "output"), training, strconv.Itoa(cancelAt))
+		output := filepath.Join(dir, "output")
+		printed := tool(t, []string{"TMPDIR=" + dir}, caller, p.executable(), output, training, strconv.Itoa(cancelAt))
 		return strings.Split(strings.TrimSpace(printed), "\n"), namesIn(t, dir)
 	}
 	all, left := call("{}", 0)
-	want := []string{"reading", "adding counters", "verifying", "training", "inferring", "laying out", "verifying", "comparing", "done"}
+	want := []string{
+		"reading", "adding counters", "verifying", "training",
+		"inferring", "laying out", "verifying", "comparing", "done",
+	}
 	if !slices.Equal(slices.Compact(slices.Clone(all)), want) || !slices.Equal(left, []string{"output"}) {
 		t.Fatalf("a whole run prints %q and leaves %q", all, left)
 	}
@@ -150,7 +165,8 @@ func TestAnotherModuleOptimizesAndCancels(t *testing.T) {
 			t.Errorf("canceled at step %d, it prints %q and leaves %q", step, lines, left)
 		}
 	}
-	if lines, left := call("kill -USR1 $PPID; sleep 3600", 0); !slices.Equal(lines[len(lines)-2:], []string{"training", "canceled"}) || len(left) > 0 {
+	lines, left := call("kill -USR1 $PPID; sleep 3600", 0)
+	if !slices.Equal(lines[len(lines)-2:], []string{"training", "canceled"}) || len(left) > 0 {
 		t.Errorf("canceled while a command runs, it prints %q and leaves %q", lines, left)
 	}
 }

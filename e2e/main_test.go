@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,9 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndTest(m *testing.M) (int, error) {
+	if err := selectSmokeTests(); err != nil {
+		return 0, err
+	}
 	dir, err := os.MkdirTemp("", "temper-e2e-")
 	if err != nil {
 		return 0, err
@@ -40,6 +44,16 @@ func buildAndTest(m *testing.M) (int, error) {
 		return 0, fmt.Errorf("building temper: %w\n%s", err, out)
 	}
 	return m.Run(), nil
+}
+
+// selectSmokeTests makes -short run only the tests of smoke_test.go, unless -run asks for others.
+func selectSmokeTests() error {
+	flag.Parse()
+	pattern := flag.Lookup("test.run").Value
+	if !testing.Short() || pattern.String() != "" {
+		return nil
+	}
+	return pattern.Set("^TestSmoke")
 }
 
 // watchSources lists the folders that temper is built from. This package imports none of them, so go test would

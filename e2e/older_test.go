@@ -62,7 +62,9 @@ func TestProfileOfOlderOutputMapsBack(t *testing.T) {
 	t.Parallel()
 	original, optimized := olderOutput(t, "workload")
 	p := programAt(original)
-	checkSameGraphs(t, graphsOf(t, p, traced(t, optimized, deepStack, shortRun)), graphsOf(t, p, traced(t, original, deepStack, shortRun)))
+	got := graphsOf(t, p, traced(t, optimized, deepStack, shortRun))
+	want := graphsOf(t, p, traced(t, original, deepStack, shortRun))
+	checkSameGraphs(t, got, want)
 }
 
 // The older Temper inlined store, so its crash has no frame of its own, and addr supplies the call.

@@ -47,7 +47,8 @@ func TestLibraryRenamedByPatchelf(t *testing.T) {
 		t.Run(patchelf, func(t *testing.T) {
 			t.Parallel()
 			p := compile(t, c)
-			testenv.Output(t, findTool(t, patchelf), "--set-soname", "libpart-under-a-longer-name.so", p.modules[1].path)
+			const longerName = "libpart-under-a-longer-name.so"
+			testenv.Output(t, findTool(t, patchelf), "--set-soname", longerName, p.modules[1].path)
 			m := mode{kind: shuffled, seed: 1}
 			dir := p.observeOriginal(t).rewrite(t, m)
 			checkRuns(t, p, m, dir)

@@ -43,7 +43,8 @@ func TestProbesAreRepeatedForCopies(t *testing.T) {
 		for _, old := range readProbes(t, openImage(t, p.executable())) {
 			repeats := func(now probe) bool { return now.description == old.description && output.inCopy(now.pc) }
 			if !slices.Contains(probes, old) || !slices.ContainsFunc(probes, repeats) {
-				t.Errorf("the probe %q must be at %#x and in a copy; the output has %+v", old.description, old.pc, probes)
+				t.Errorf("the probe %q must be at %#x and in a copy; the output has %+v",
+					old.description, old.pc, probes)
 			}
 		}
 		for _, now := range probes {

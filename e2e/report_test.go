@@ -60,7 +60,9 @@ func startBrowser(t *testing.T) context.Context {
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(testenv.Need(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.DisableGPU)
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.DisableGPU)
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(release)
 	browser, stop := chromedp.NewContext(allocator)
@@ -89,14 +91,16 @@ func openReport(browser context.Context, t *testing.T, path string) reportTab {
 		const last = "about:blank"
 		tab.do(chromedp.Evaluate[chromedp.Void](`console.log('`+last+`')`), chromedp.Navigate("data:,"+last))
 		for message, err := range messages {
-			if must(t, err); message.Text == last {
+			must(t, err)
+			if message.Text == last {
 				break
 			}
 			t.Errorf("the page logged: %s", message)
 		}
 		var asked []string
 		for event, err := range requests {
-			if must(t, err); event.Request.URL == "data:,"+last {
+			must(t, err)
+			if event.Request.URL == "data:,"+last {
 				break
 			}
 			if !strings.HasPrefix(event.Request.URL, "blob:") && event.Request.URL != "data:," {
@@ -153,7 +157,8 @@ func (tab reportTab) choose(query, name string) {
 	tab.Helper()
 	tab.do(chromedp.Evaluate[chromedp.Void](`document.getElementById('search').value = ''`))
 	tab.press("#search", query+kb.ArrowDown+kb.Enter)
-	tab.await(fmt.Sprintf(`document.getElementById('name').textContent === %q && !document.querySelector('[aria-busy]')`, name))
+	const isShown = `document.getElementById('name').textContent === %q && !document.querySelector('[aria-busy]')`
+	tab.await(fmt.Sprintf(isShown, name))
 }
 
 func TestReportInBrowser(t *testing.T) {
@@ -165,7 +170,8 @@ func TestReportInBrowser(t *testing.T) {
 		Taken struct{ Before, After int } `json:"taken_branches"`
 		Hot   struct{ Before, After int } `json:"hot_code_bytes"`
 	}
-	printed := temper(t, nil, "optimize", program, "--profile", counts, "--skip", "unwanted", "-o", output, "--report", page, "--json").stdout
+	printed := temper(t, nil, "optimize", program, "--profile", counts, "--skip", "unwanted",
+		"-o", output, "--report", page, "--json").stdout
 	must(t, json.Unmarshal([]byte(printed), &summary))
 	if got, want := testenv.Output(t, output), testenv.Output(t, program); got != want {
 		t.Errorf("the optimized program prints %q, want %q", got, want)
@@ -173,19 +179,22 @@ func TestReportInBrowser(t *testing.T) {
 
 	for name, check := range map[string]func(tab reportTab){
 		"overview": func(tab reportTab) {
-			tab.want("#figures .card", fmt.Sprintf(`Taken branches.*%d\.?\d*K → %d\.?\d*K`, summary.Taken.Before/1000, summary.Taken.After/1000))
+			before, after := summary.Taken.Before/1000, summary.Taken.After/1000
+			tab.want("#figures .card", fmt.Sprintf(`Taken branches.*%d\.?\d*K → %d\.?\d*K`, before, after))
 			tab.want("#heat-before .region", `^Original code.*100% of execution$`)
 			tab.want("#heat-after .region", `^Original code.*, 0\.\d+% of execution\n\.temper\.hot.*99\.\d%`)
 			tab.want("#quality .verdict", `Counts, not samples\nFrom this build\nNo count changed`)
 			tab.want("#pages tbody tr", `Before\d+\nAfter\d+\nChange`)
-			tab.want("#lines tbody tr", fmt.Sprintf(`^Before.*%d\nAfter.*%d\n`, summary.Hot.Before/64, summary.Hot.After/64))
+			before, after = summary.Hot.Before/64, summary.Hot.After/64
+			tab.want("#lines tbody tr", fmt.Sprintf(`^Before.*%d\nAfter.*%d\n`, before, after))
 			tab.press("#heat-after svg:nth-of-type(2)", kb.ArrowRight+kb.ArrowLeft)
 			tab.want("#heat-after .readout", `^0x\w+: [\d.]+%, most of it in maths::collatz$`)
 		},
 		"table": func(tab reportTab) {
 			tab.want("#table tbody tr", `^maths::collatz  void maths::collatz<long>\(long\).*%999.* → .*copied\n`)
 			tab.press("#uncopied", " ")
-			tab.want("#table tbody tr", `^unwanted.*%999.*ruled out by --only or --skip\nbare–999––no unwind table\npatchable–999––patchable entry$`)
+			tab.want("#table tbody tr", `^unwanted.*%999.*ruled out by --only or --skip\n`+
+				`bare–999––no unwind table\npatchable–999––patchable entry$`)
 			tab.press("#table th button", kb.Enter)
 			tab.want("#table td.name", `^bare\npatchable\nunwanted$`)
 			tab.press("#table th button", kb.Enter)
@@ -207,7 +216,8 @@ func TestReportInBrowser(t *testing.T) {
 		"new order is the file's": func(tab reportTab) {
 			tab.choose("collatz", "maths::collatz")
 			tab.want("#graph .node", `^B0 entrymeasured999inferred999\n`)
-			listed := testenv.Output(tab, testenv.Need(tab, "objdump"), "--no-show-raw-insn", "-j", ".temper.hot", "--disassemble=_ZN5maths7collatzIlEEvT_", output)
+			listed := testenv.Output(tab, testenv.Need(tab, "objdump"), "--no-show-raw-insn",
+				"-j", ".temper.hot", "--disassemble=_ZN5maths7collatzIlEEvT_", output)
 			var want []string
 			for _, match := range regexp.MustCompile(`(?m)^ +(\w+):\t(\w{2})`).FindAllStringSubmatch(listed, -1) {
 				want = append(want, match[1]+` [ +~>](`+match[2]+`|nop).*`)
@@ -235,7 +245,8 @@ func TestReportInBrowser(t *testing.T) {
 			colours := map[string]bool{}
 			for _, scheme := range []string{"light", "dark"} {
 				features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-				_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+				params := emulation.SetEmulatedMediaParams{Features: features}
+				_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, params)
 				must(tab.T, err)
 				colours[inPage[string](tab, `getComputedStyle(document.body).backgroundColor`)] = true
 			}

@@ -25,7 +25,12 @@ func TestOptimizeFromRecord(t *testing.T) {
 
 func TestOptimizeFromPerf(t *testing.T) {
 	t.Parallel()
-	for build, flags := range map[string][]string{"gcc -O2 pie": nil, "clang-22 -O2 nopie lld": nil, "gcc -O2 -fno-omit-frame-pointer pie": {"-g"}} {
+	builds := map[string][]string{
+		"gcc -O2 pie":                         nil,
+		"clang-22 -O2 nopie lld":              nil,
+		"gcc -O2 -fno-omit-frame-pointer pie": {"-g"},
+	}
+	for build, flags := range builds {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
 			p := buildWorkload(t, build)
@@ -49,7 +54,8 @@ func TestOptimizeFromGperftools(t *testing.T) {
 		testenv.Missing(t, profiler)
 	}
 	p, profile := buildWorkload(t, "gcc -O2 pie"), tempFile(t, "cpu.prof")
-	tool(t, []string{"ROUNDS=3000000", "LD_PRELOAD=" + profiler, "CPUPROFILE=" + profile, "CPUPROFILE_FREQUENCY=1000"}, p.executable())
+	env := []string{"ROUNDS=3000000", "LD_PRELOAD=" + profiler, "CPUPROFILE=" + profile, "CPUPROFILE_FREQUENCY=1000"}
+	tool(t, env, p.executable())
 	optimized(t, p, []string{"dispatch"}, "--profile", profile)
 }
 
@@ -68,9 +74,12 @@ func TestOptimizeFromGoPprof(t *testing.T) {
 	fromFile := optimized(t, p, hot, "--profile", profile)
 
 	t.Run("URL", func(t *testing.T) {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, profile) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			http.ServeFile(w, r, profile)
+		}))
 		defer server.Close()
-		checkSameFile(t, optimized(t, p, hot, "--profile", server.URL+"/debug/pprof/profile?seconds=1").Output, fromFile.Output)
+		url := server.URL + "/debug/pprof/profile?seconds=1"
+		checkSameFile(t, optimized(t, p, hot, "--profile", url).Output, fromFile.Output)
 	})
 	t.Run("of the optimized program", func(t *testing.T) {
 		again := profiledByGo(t, fromFile.Output)
@@ -87,7 +96,8 @@ func checkHottest(t *testing.T, graphs map[string]graph, name string) {
 	}
 	for other, g := range graphs {
 		if g.executed() > graphs[name].executed() {
-			t.Errorf("%s has %.2f of the profile, and %s %.2f", name, shareOf(graphs, name), other, shareOf(graphs, other))
+			t.Errorf("%s has %.2f of the profile, and %s %.2f",
+				name, shareOf(graphs, name), other, shareOf(graphs, other))
 		}
 	}
 }
@@ -102,7 +112,8 @@ func checkSameFile(t *testing.T, got, want string) {
 func TestSavedSamplesGiveTheSameOutput(t *testing.T) {
 	t.Parallel()
 	p, saved := buildWorkload(t, "gcc -O2 pie"), tempFile(t, "saved")
-	first := optimizedWorkload(t, p, "--profile", sampledByPerf(t, p.executable(), []string{longRun}), "--save-profile", saved)
+	samples := sampledByPerf(t, p.executable(), []string{longRun})
+	first := optimizedWorkload(t, p, "--profile", samples, "--save-profile", saved)
 	checkSameFile(t, optimizedWorkload(t, p, "--profile", saved).Output, first.Output)
 }
 
@@ -127,10 +138,12 @@ func TestProfileOfAnotherProgramIsNamed(t *testing.T) {
 	t.Parallel()
 	p := buildWorkload(t, "gcc -O2 pie")
 	other := tempFile(t, "stranger")
-	testenv.WriteProgram(t, other, readFile(t, buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie")).executable()))
+	stranger := buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie"))
+	testenv.WriteProgram(t, other, readFile(t, stranger.executable()))
 	output := tempFile(t, "output")
 	got := tryTemper(t, nil, "optimize", p.executable(), "-o", output, "--profile", traced(t, other, 32))
-	if got.status != 1 || !strings.Contains(got.stderr, "has nothing for "+p.executable()) || !strings.Contains(got.stderr, other) {
+	namesBoth := strings.Contains(got.stderr, "has nothing for "+p.executable()) && strings.Contains(got.stderr, other)
+	if got.status != 1 || !namesBoth {
 		t.Errorf("status %d: %s", got.status, got.stderr)
 	}
 	if _, err := os.Stat(output); err == nil {
@@ -143,13 +156,15 @@ func TestThinProfileIsToldOf(t *testing.T) {
 	p := buildWorkload(t, "gcc -O2 pie")
 	profile := fileOf(t, []byte("no_lbr\n1 dispatch 0 1\n1 other_work 0 1\n0 [unknown] 0 6\n"))
 	o := optimized(t, p, []string{"dispatch"}, "--profile", profile)
-	if o.Profile.Thick || o.Profile.InProgram != 0.25 || !slices.ContainsFunc(o.Warnings, func(w string) bool { return strings.Contains(w, "thin") }) {
+	warned := slices.ContainsFunc(o.Warnings, func(w string) bool { return strings.Contains(w, "thin") })
+	if o.Profile.Thick || o.Profile.InProgram != 0.25 || !warned {
 		t.Errorf("got %+v", o)
 	}
 	dir := t.TempDir()
 	got := temper(t, nil, "optimize", p.executable(), "-o", filepath.Join(dir, executableName), "--profile", profile)
 	checkRuns(t, p, mode{kind: fromProfile}, dir)
-	if !strings.Contains(got.stdout, "8 samples, 25.0% in this program; thin") || !strings.Contains(got.stderr, "warning: the profile is thin") {
+	warned = strings.Contains(got.stderr, "warning: the profile is thin")
+	if !strings.Contains(got.stdout, "8 samples, 25.0% in this program; thin") || !warned {
 		t.Errorf("got:\n%s%s", got.stdout, got.stderr)
 	}
 }

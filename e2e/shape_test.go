@@ -54,7 +54,8 @@ func TestGoProgramKeepsLargeAlignment(t *testing.T) {
 	checkSameBehaviour(t, "unseen", observe(t, nil, path, unseenArgument), p.unseen)
 }
 
-// Before 6.7, Linux gives a dynamic loader zeroed memory only at its very end, and writes zeros to the rest of that page.
+// Before 6.7, Linux gives a dynamic loader zeroed memory only at its very end, and writes zeros to the rest of that
+// page.
 func TestLoaderSuitsOlderKernels(t *testing.T) {
 	t.Parallel()
 	p := buildProgram(t, newConfig("programs/calls.c", "musl-gcc -O2 pie"))

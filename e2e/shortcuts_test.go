@@ -29,18 +29,21 @@ func TestShortcuts(t *testing.T) {
 
 	t.Run("imports skip the PLT, and can still be interposed", func(t *testing.T) {
 		for function, want := range map[string]string{"parse": "call   *", "length_of": "jmp    *"} {
-			if listing := disassembleCopy(t, output, function); !strings.Contains(listing, want) || strings.Contains(listing, "@plt") {
+			listing := disassembleCopy(t, output, function)
+			if !strings.Contains(listing, want) || strings.Contains(listing, "@plt") {
 				t.Errorf("%s does not go straight through the slot:\n%s", function, listing)
 			}
 		}
 		library := filepath.Join(t.TempDir(), "interposer.so")
 		testenv.Output(t, testenv.Need(t, "gcc"), "-shared", "-fPIC", partPath("interposer.c"), "-o", library)
-		if got := observe(t, []string{"LD_PRELOAD=" + library}, output); got.status != 0 || !strings.Contains(got.stdout, `parse("41") = 8`) {
+		got := observe(t, []string{"LD_PRELOAD=" + library}, output)
+		if got.status != 0 || !strings.Contains(got.stdout, `parse("41") = 8`) {
 			t.Errorf("the preloaded function is not called: %s", got)
 		}
 	})
 	t.Run("a short tail is repeated", func(t *testing.T) {
-		if listing := disassembleCopy(t, output, "classify"); strings.Count(listing, "\tret") != 2 || strings.Contains(listing, "\tjmp") {
+		listing := disassembleCopy(t, output, "classify")
+		if strings.Count(listing, "\tret") != 2 || strings.Contains(listing, "\tjmp") {
 			t.Errorf("the arms do not each end in a return:\n%s", listing)
 		}
 	})
@@ -67,7 +70,8 @@ func TestShortcuts(t *testing.T) {
 	t.Run("a brief function keeps its entry", func(t *testing.T) {
 		for function, keeps := range map[string]bool{"twice": true, "main": false} {
 			_, s := p.lookUp(t, function)
-			before, after := openImage(t, p.executable()).bytesAt(t, s.Value, patchSize), openImage(t, output).bytesAt(t, s.Value, patchSize)
+			before := openImage(t, p.executable()).bytesAt(t, s.Value, patchSize)
+			after := openImage(t, output).bytesAt(t, s.Value, patchSize)
 			if bytes.Equal(before, after) != keeps {
 				t.Errorf("%s began % x and now begins % x", function, before, after)
 			}

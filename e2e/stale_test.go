@@ -85,7 +85,8 @@ func TestRecordingOfAnOlderBuildNeedsConverting(t *testing.T) {
 			// Few rounds, since the recording steps through every instruction.
 			older, newer := buildReleases(t, "gcc -O2 nopie -DROUNDS=160 -Wl,-z,now,--build-id="+id)
 			recording := traced(t, older.executable(), 32)
-			got := tryTemper(t, nil, "optimize", newer.executable(), "-o", tempFile(t, "output"), "--profile", recording)
+			output := tempFile(t, "output")
+			got := tryTemper(t, nil, "optimize", newer.executable(), "-o", output, "--profile", recording)
 			if got.status != 1 || !strings.Contains(got.stderr, "convert --to temper --binary OLD") {
 				t.Errorf("status %d: %s", got.status, got.stderr)
 			}
@@ -100,8 +101,10 @@ func TestBoltsYAMLOfAnOlderBuild(t *testing.T) {
 	t.Parallel()
 	older, newer := buildReleases(t, "gcc -O2 nopie -fno-reorder-blocks-and-partition -Wl,--build-id"+forBolt)
 	yaml := tempFile(t, "prof.yaml")
-	tool(t, nil, "llvm-bolt-22", older.executable(), "-o", tempFile(t, "unused"), "-data", countedByBolt(t, older.executable()), "-w", yaml)
-	if o := optimized(t, newer, []string{"step", "shuffle"}, "--profile", yaml, "--min-match", "5%"); !o.Profile.Stale || o.Profile.Match.Exact > 0 {
+	counts := countedByBolt(t, older.executable())
+	tool(t, nil, "llvm-bolt-22", older.executable(), "-o", tempFile(t, "unused"), "-data", counts, "-w", yaml)
+	o := optimized(t, newer, []string{"step", "shuffle"}, "--profile", yaml, "--min-match", "5%")
+	if !o.Profile.Stale || o.Profile.Match.Exact > 0 {
 		t.Errorf("got %+v", o.Profile)
 	}
 	got, want := graphsOf(t, newer, yaml, "--min-match", "5%"), graphsOf(t, newer, counted(t, newer))

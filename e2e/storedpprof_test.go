@@ -59,7 +59,8 @@ func TestGoProfileAsServicesStoreIt(t *testing.T) {
 		},
 		"addresses as linked, and no ranges": func(profile *gpprof.Profile) {
 			rebase(profile, text.Start-text.Offset)
-			profile.Mapping[0].Start, profile.Mapping[0].Limit, profile.Mapping[0].Offset = 0, 0, 0
+			mapping := profile.Mapping[0]
+			mapping.Start, mapping.Limit, mapping.Offset = 0, 0, 0
 			for _, l := range profile.Location {
 				l.Line = nil
 			}
@@ -120,7 +121,8 @@ func TestNativeProfileThatHasOnlyNames(t *testing.T) {
 		id := uint64(len(profile.Sample) + 1)
 		function := &gpprof.Function{ID: id, Name: name}
 		location := &gpprof.Location{ID: id, Mapping: profile.Mapping[0], Line: []gpprof.Line{{Function: function}}}
-		profile.Function, profile.Location = append(profile.Function, function), append(profile.Location, location)
+		profile.Function = append(profile.Function, function)
+		profile.Location = append(profile.Location, location)
 		profile.Sample = append(profile.Sample,
 			&gpprof.Sample{Location: []*gpprof.Location{location}, Value: []int64{samples}})
 	}

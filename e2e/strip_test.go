@@ -35,7 +35,8 @@ func edit(t *testing.T, command string, p *program, dir string) (results string,
 	for _, mod := range p.modules {
 		path := filepath.Join(results, mod.name)
 		testenv.WriteProgram(t, path, readFile(t, filepath.Join(dir, mod.name)))
-		if got := run(t, nil, findTool(t, words[0]), append(words[1:], path)...); complaint == (outcome{}) {
+		got := run(t, nil, findTool(t, words[0]), append(words[1:], path)...)
+		if complaint == (outcome{}) {
 			complaint = got
 		}
 	}
@@ -122,7 +123,8 @@ func TestUndefiningADynamicSymbolFailsVerification(t *testing.T) {
 	file, table := readFile(t, path), openImage(t, path).Section(".dynsym")
 	file[table.Offset+table.Size-symbolSize+indexAt] = byte(elf.SHN_UNDEF) // the defined ones come last
 	must(t, os.WriteFile(path, file, 0o600))
-	if got := tryTemper(t, nil, "verify", p.executable(), path); !strings.Contains(got.stderr, "a byte of data differs") {
+	got := tryTemper(t, nil, "verify", p.executable(), path)
+	if !strings.Contains(got.stderr, "a byte of data differs") {
 		t.Errorf("status %d\n%s", got.status, got.stderr)
 	}
 }

@@ -10,7 +10,8 @@ func TestSummaryDescribesTheOutput(t *testing.T) {
 	t.Parallel()
 	p := buildProgram(t, newConfig("programs/switch.c", "gcc -O2 pie"))
 	dir := t.TempDir()
-	printed := temper(t, nil, append(p.rewriteArguments(mode{kind: fromProfile}, p.modules[0], dir), "--json")...).stdout
+	args := p.rewriteArguments(mode{kind: fromProfile}, p.modules[0], dir)
+	printed := temper(t, nil, append(args, "--json")...).stdout
 	checkRuns(t, p, mode{kind: fromProfile}, dir)
 
 	type change struct{ Before, After int }
@@ -26,13 +27,14 @@ func TestSummaryDescribesTheOutput(t *testing.T) {
 		t.Fatalf("%v in:\n%s", err, printed)
 	}
 	output := filepath.Join(dir, executableName)
+	sizes := change{len(readFile(t, p.executable())), len(readFile(t, output))}
 	for claim, holds := range map[string]bool{
 		"output is the output's path":          summary.Output == output,
 		"main and interpret count as copied":   summary.Copied >= 2 && summary.Copied <= summary.Functions,
 		"nearly all instructions are copied":   summary.InCopies > 0.8 && summary.InCopies <= 1,
 		"training took branches":               summary.TakenBranches.Before > 0,
 		"there is hot code before and after":   summary.HotCodeBytes.Before > 0 && summary.HotCodeBytes.After > 0,
-		"file_bytes gives the two files' size": summary.FileBytes == change{len(readFile(t, p.executable())), len(readFile(t, output))},
+		"file_bytes gives the two files' size": summary.FileBytes == sizes,
 	} {
 		if !holds {
 			t.Errorf("the summary denies that %s:\n%s", claim, printed)

@@ -31,9 +31,11 @@ func TestSystemLibraries(t *testing.T) {
 			t.Parallel()
 			dir, profiles := t.TempDir(), t.TempDir()
 			for _, library := range libraries {
-				temper(t, nil, m.arguments(library.path, filepath.Join(dir, library.name), shellQuote(p.executable()))...)
+				output := filepath.Join(dir, library.name)
+				temper(t, nil, m.arguments(library.path, output, shellQuote(p.executable()))...)
 			}
-			got := observe(t, []string{"LD_LIBRARY_PATH=" + dir, "TEMPER_PROFILE=" + profiles}, p.executable(), unseenArgument)
+			env := []string{"LD_LIBRARY_PATH=" + dir, "TEMPER_PROFILE=" + profiles}
+			got := observe(t, env, p.executable(), unseenArgument)
 			checkSameBehaviour(t, "unseen", got, p.unseen)
 			for _, library := range libraries {
 				if !slices.ContainsFunc(got.marks, func(m mark) bool { return m.module == library.name }) {

@@ -64,7 +64,8 @@ func sampledByPerf(t *testing.T, executable string, env []string, flags ...strin
 	t.Helper()
 	perftest.NeedSampling(t)
 	path := tempFile(t, "perf.data")
-	tool(t, env, "perf", slices.Concat(strings.Fields("record --no-buildid-cache --no-bpf-event -e cpu-clock:u -F 10000"), flags, []string{"-o", path, executable})...)
+	record := strings.Fields("record --no-buildid-cache --no-bpf-event -e cpu-clock:u -F 10000")
+	tool(t, env, "perf", slices.Concat(record, flags, []string{"-o", path, executable})...)
 	return path
 }
 
@@ -111,11 +112,13 @@ type optimization struct {
 	}
 }
 
-// optimized rewrites p's last module with the flags. The result must behave as p does, and have copies of the hot functions.
+// optimized rewrites p's last module with the flags. The result must behave as p does, and have copies of the hot
+// functions.
 func optimized(t *testing.T, p *program, hot []string, flags ...string) (o optimization) {
 	t.Helper()
 	dir, last := t.TempDir(), p.modules[len(p.modules)-1]
-	printed := temper(t, nil, append([]string{"optimize", last.path, "-o", filepath.Join(dir, last.name), "--json"}, flags...)...).stdout
+	args := []string{"optimize", last.path, "-o", filepath.Join(dir, last.name), "--json"}
+	printed := temper(t, nil, append(args, flags...)...).stdout
 	must(t, json.Unmarshal([]byte(printed), &o))
 	if last.name != executableName {
 		testenv.WriteProgram(t, filepath.Join(dir, executableName), readFile(t, p.executable()))

@@ -41,15 +41,19 @@ func (truth Truth) measure(p placer) (result Figures) {
 			b, count := &f.Blocks[i], float64(f.counts.Blocks[i].Value)
 			start := b.Addr
 			for nth, addr := range p.find(b) {
-				if places = append(places, place{addr, int32(i), nth > 0}); nth == 0 {
-					start, result.InCopies = addr, result.InCopies+count*float64(b.Instrs)
+				places = append(places, place{addr, int32(i), nth > 0})
+				if nth == 0 {
+					start = addr
+					result.InCopies += count * float64(b.Instrs)
 				}
 			}
 			executed += count * float64(b.Instrs)
 			// A loop finds its code in the cache, so a line is visited at most once a call.
 			visits := min(count, float64(max(f.counts.Blocks[0].Value, 1)))
 			for line := start / lineSize; visits > 0 && b.Size > 0 && line*lineSize < start+uint64(b.Size); line++ {
-				ownLines[line], ownPages[line*lineSize/pageSize] = max(ownLines[line], visits), max(ownPages[line*lineSize/pageSize], visits)
+				page := line * lineSize / pageSize
+				ownLines[line] = max(ownLines[line], visits)
+				ownPages[page] = max(ownPages[page], visits)
 			}
 		}
 		for line, visits := range ownLines {
@@ -61,7 +65,9 @@ func (truth Truth) measure(p placer) (result Figures) {
 		result.Taken += f.taken(places)
 	}
 	result.EntryJumps = truth.entryJumps(p)
-	result.LineMisses, result.PageMisses, result.InCopies = misses(lineVisits, lines), misses(pageVisits, pages), result.InCopies/executed
+	result.LineMisses = misses(lineVisits, lines)
+	result.PageMisses = misses(pageVisits, pages)
+	result.InCopies /= executed
 	return result
 }
 

@@ -14,7 +14,9 @@ func (truth Truth) Overlap(records map[uint64][]*profile.Function) float64 {
 		inner := func(c *attach.Counts) (counts []float64, total float64) {
 			for i, e := range f.Edges {
 				if e.From != lift.Outside && e.To != lift.Outside {
-					counts, total = append(counts, float64(c.Edges[i].Value)), total+float64(c.Edges[i].Value)
+					count := float64(c.Edges[i].Value)
+					counts = append(counts, count)
+					total += count
 				}
 			}
 			return counts, total

@@ -21,21 +21,24 @@ func newPlacer(img *elfimage.Image, m *origin.Map) placer {
 	for s := range m.All() {
 		var in isa.Inst
 		start, end := uint64(s.New), uint64(s.End)
-		for addr := start; s.Kind != origin.Gap && addr < end && in.Decode(img.Arch, img.From(addr)); addr += uint64(in.Len) {
+		for addr := start; s.Kind != origin.Gap && addr < end; addr += uint64(in.Len) {
+			if !in.Decode(img.Arch, img.From(addr)) {
+				break
+			}
 			if s.Kind == origin.Copied || addr == start && s.Kind.IsWork() && s.Kind != origin.InlinedCold {
 				old := s.OldAt(addr)
 				p.copies[old] = append(p.copies[old], addr)
 			}
 			if in.Flow == isa.Jump || in.Flow == isa.Branch {
-				p.jumpedTo[workFrom(m, in.Target(addr))] = true
+				p.jumpedTo[skipInserted(m, in.Target(addr))] = true
 			}
 		}
 	}
 	return p
 }
 
-// workFrom passes the inserted code at a new address.
-func workFrom(m *origin.Map, addr uint64) uint64 {
+// skipInserted passes the inserted code at a new address.
+func skipInserted(m *origin.Map, addr uint64) uint64 {
 	for i := m.Find(addr); i >= 0 && m.Spans[i].Kind == origin.Inserted; i++ {
 		addr = uint64(m.Extent(i).End)
 	}
@@ -78,12 +81,13 @@ func (f function) taken(places []place) (taken float64) {
 			taken += count
 		}
 	}
-	return taken - f.fallen(places)
+	return taken - f.fallThroughs(places)
 }
 
-// fallen counts the steps from one place into the next. All copies of a block are taken to branch alike.
-func (f function) fallen(places []place) (fallen float64) {
-	const slack, rounds = 128, 4           // for longer branches, padding and inlined calls; for repeats after repeated blocks
+// fallThroughs counts the steps from one place into the next. All copies of a block are taken to branch alike.
+func (f function) fallThroughs(places []place) (fallThroughs float64) {
+	const slack = 128                      // for longer branches, padding and inlined calls
+	const rounds = 4                       // for repeats after repeated blocks
 	onward := make([]float64, len(places)) // the count of the edge into the next place
 	for i := 1; i < len(places); i++ {
 		from, to := places[i-1], places[i]
@@ -96,7 +100,7 @@ func (f function) fallen(places []place) (fallen float64) {
 	inRepeats := make([]float64, len(f.Blocks)) // as shares of a block's count
 	for range rounds {
 		shares, arriving := make([]float64, len(f.Blocks)), 0.0
-		fallen = 0
+		fallThroughs = 0
 		for i, p := range places {
 			share := max(0, 1-inRepeats[p.block])
 			if p.repeat {
@@ -104,9 +108,9 @@ func (f function) fallen(places []place) (fallen float64) {
 				shares[p.block] += share
 			}
 			arriving = share * onward[i]
-			fallen += arriving
+			fallThroughs += arriving
 		}
 		inRepeats = shares
 	}
-	return fallen
+	return fallThroughs
 }

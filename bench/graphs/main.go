@@ -41,7 +41,8 @@ func flow(opts infer.FlowOptions) func(*cfg.Graph) ([]int, error) {
 func main() {
 	log.SetFlags(0)
 	var b bench
-	flag.StringVar(&b.data, "data", "", "the `folder` with NAME.exact, NAME.sampled and NAME.partial, each as .jsonl.gz")
+	flag.StringVar(&b.data, "data", "",
+		"the `folder` with NAME.exact, NAME.sampled and NAME.partial, each as .jsonl.gz")
 	flag.IntVar(&b.runs, "runs", 20, "take the best of this many runs")
 	flag.Parse()
 	runtime.GOMAXPROCS(1)
@@ -62,15 +63,24 @@ func (b bench) measureAll() (err error) {
 	if err := b.buildPeer(); err != nil {
 		return err
 	}
-	flows := "| Set | Counts | Invalid | Cost over LLVM's | Overlap | LLVM's | Time | LLVM's | Speed-up |\n|---|---|---|---|---|---|---|---|---|\n"
-	orders := "| Set | Invalid | Score over LLVM's | Time | LLVM's | Small functions | Gap to the optimum | LLVM's |\n|---|---|---|---|---|---|---|---|\n"
+	flows := "| Set | Counts | Invalid | Cost over LLVM's | Overlap | LLVM's | Time | LLVM's | Speed-up |\n" +
+		"|---|---|---|---|---|---|---|---|---|\n"
+	orders := "| Set | Invalid | Score over LLVM's | Time | LLVM's " +
+		"| Small functions | Gap to the optimum | LLVM's |\n" +
+		"|---|---|---|---|---|---|---|---|\n"
 	for _, set := range sets {
 		set = strings.TrimSuffix(filepath.Base(set), ".exact.jsonl.gz")
 		for _, j := range []job{
 			{"sampled", "infer-sample", "sample", false, flow(infer.FlowOptions{Costs: infer.SampleCosts()})},
 			{"sampled", "infer-sample", "sample", true, flow(infer.FlowOptions{})},
-			{"partial", "infer-stale", "stale", false, flow(infer.FlowOptions{Costs: infer.StaleCosts(), NoRebalance: true})},
-			{"exact", "ext-tsp", "", false, func(g *cfg.Graph) ([]int, error) { return layout.Blocks(g, layout.BlockOptions{}) }},
+			{
+				"partial", "infer-stale", "stale", false,
+				flow(infer.FlowOptions{Costs: infer.StaleCosts(), NoRebalance: true}),
+			},
+			{
+				"exact", "ext-tsp", "", false,
+				func(g *cfg.Graph) ([]int, error) { return layout.Blocks(g, layout.BlockOptions{}) },
+			},
 		} {
 			log.Printf("%s.%s", set, j.kind)
 			ours, llvm, err := b.measure(set, j)
@@ -81,13 +91,15 @@ func (b bench) measureAll() (err error) {
 				j.kind += ", auto"
 			}
 			if j.costs != "" {
-				flows += fmt.Sprintf("| %s | %s | %d | %.4f | %.4f | %.4f | %.1f ms | %.1f ms | %.1f |\n", set, j.kind, ours.Invalid,
-					ours.Cost/llvm.Cost, ours.Overlap, llvm.Overlap, ours.milliseconds, llvm.milliseconds, llvm.milliseconds/ours.milliseconds)
+				flows += fmt.Sprintf("| %s | %s | %d | %.4f | %.4f | %.4f | %.1f ms | %.1f ms | %.1f |\n",
+					set, j.kind, ours.Invalid, ours.Cost/llvm.Cost, ours.Overlap, llvm.Overlap,
+					ours.milliseconds, llvm.milliseconds, llvm.milliseconds/ours.milliseconds)
 				continue
 			}
 			small, ourGap, llvmGap := gaps(ours.results, llvm.results)
-			orders += fmt.Sprintf("| %s | %d | %+.4f%% | %.1f ms | %.1f ms | %d | %.4f%% | %.4f%% |\n", set, ours.Invalid,
-				100*(ours.Score/llvm.Score-1), ours.milliseconds, llvm.milliseconds, small, 100*ourGap, 100*llvmGap)
+			orders += fmt.Sprintf("| %s | %d | %+.4f%% | %.1f ms | %.1f ms | %d | %.4f%% | %.4f%% |\n",
+				set, ours.Invalid, 100*(ours.Score/llvm.Score-1), ours.milliseconds, llvm.milliseconds,
+				small, 100*ourGap, 100*llvmGap)
 		}
 	}
 	_, err = fmt.Print(flows, "\n", orders)

@@ -48,7 +48,8 @@ func (b bench) path(name string) string { return filepath.Join(b.scratch, "peers
 func (b bench) buildPeer() error {
 	flags, _, err := execute(nil, "llvm-config-22", "--cxxflags", "--ldflags", "--libs")
 	if err = cmp.Or(err, os.CopyFS(b.scratch, peers)); err == nil {
-		_, _, err = execute(nil, "clang++-22", append([]string{"-O2", b.path("peer.cpp"), "-o", b.path("peer")}, strings.Fields(string(flags))...)...)
+		args := append([]string{"-O2", b.path("peer.cpp"), "-o", b.path("peer")}, strings.Fields(string(flags))...)
+		_, _, err = execute(nil, "clang++-22", args...)
 	}
 	return err
 }
@@ -73,7 +74,11 @@ func (b bench) measure(set string, j job) (ours, llvm outcome, err error) {
 	}
 	output, encodeErr := encode(records, ours.results)
 	if err = cmp.Or(err, encodeErr); err == nil {
-		err = cmp.Or(b.grade(&ours, j, given, exact, output), b.grade(&llvm, j, given, exact, peerOutput), llvm.readOrders(peerOutput))
+		err = cmp.Or(
+			b.grade(&ours, j, given, exact, output),
+			b.grade(&llvm, j, given, exact, peerOutput),
+			llvm.readOrders(peerOutput),
+		)
 	}
 	return ours, llvm, err
 }
@@ -94,7 +99,11 @@ func readGraphs(path string) (records []graphfile.Record, graphs []result, err e
 func (o *outcome) time(graphs []result, j job) (err error) {
 	o.results = make([]result, len(graphs))
 	for i, given := range graphs {
-		o.results[i].graph = &cfg.Graph{Name: given.graph.Name, Blocks: slices.Clone(given.graph.Blocks), Edges: slices.Clone(given.graph.Edges)}
+		o.results[i].graph = &cfg.Graph{
+			Name:   given.graph.Name,
+			Blocks: slices.Clone(given.graph.Blocks),
+			Edges:  slices.Clone(given.graph.Edges),
+		}
 	}
 	runtime.GC()
 	start := time.Now()

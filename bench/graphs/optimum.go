@@ -19,8 +19,10 @@ func gaps(ours, llvm []result) (small int, ourGap, llvmGap float64) {
 			for b := range order {
 				order[b] = b
 			}
-			small, best = small+1, best+bestScore(hot, order, 1)
-			ourScore, llvmScore = ourScore+layout.Score(r.graph, r.order), llvmScore+layout.Score(r.graph, llvm[i].order)
+			small++
+			best += bestScore(hot, order, 1)
+			ourScore += layout.Score(r.graph, r.order)
+			llvmScore += layout.Score(r.graph, llvm[i].order)
 		}
 	}
 	return small, max(1-ourScore/best, 0), max(1-llvmScore/best, 0)

@@ -49,7 +49,8 @@ func (b bench) run(into string) (err error) {
 	if b.command[0], err = exec.LookPath(b.command[0]); err != nil {
 		return err
 	}
-	if b.scratch = into; into != "" {
+	b.scratch = into
+	if into != "" {
 		return b.writeRecordings()
 	}
 	if b.scratch, err = os.MkdirTemp("", "temper-reading-"); err != nil {

@@ -20,7 +20,8 @@ func execute(argv ...string) (usage, error) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return usage{}, fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, output)
 	}
-	return usage{time.Since(began).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10) / 1e6}, nil
+	peakBytes := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	return usage{time.Since(began).Seconds(), float64(peakBytes) / 1e6}, nil
 }
 
 // job is one tool on one file.
@@ -34,7 +35,10 @@ func (b bench) jobs(kind string, megabytes int) []*job {
 	program, file, out := b.command[0], b.path(kind, megabytes), filepath.Join(b.scratch, "out.fdata")
 	jobs := []*job{
 		{label: "temper profile show", argv: []string{b.temper, "profile", "show", file}},
-		{label: "temper profile convert", argv: []string{b.temper, "profile", "convert", "--to", "fdata", "--binary", program, file, "-o", out}},
+		{
+			label: "temper profile convert",
+			argv:  []string{b.temper, "profile", "convert", "--to", "fdata", "--binary", program, file, "-o", out},
+		},
 	}
 	if megabytes != b.small {
 		return jobs
@@ -47,7 +51,8 @@ func (b bench) jobs(kind string, megabytes int) []*job {
 }
 
 func (b bench) measureAll() (string, error) {
-	table := "| Recording | Size | Command | Wall time | Peak memory | perf2bolt's time over it |\n|---|---|---|---|---|---|\n"
+	table := "| Recording | Size | Command | Wall time | Peak memory | perf2bolt's time over it |\n" +
+		"|---|---|---|---|---|---|\n"
 	for _, kind := range []string{plain, stacks} {
 		for _, megabytes := range []int{b.small, b.large} {
 			log.Printf("%s, %d MB", kind, megabytes)
@@ -60,7 +65,8 @@ func (b bench) measureAll() (string, error) {
 				if peer := jobs[len(jobs)-1]; megabytes == b.small && j != peer {
 					ratio = fmt.Sprintf("%.1f", median(peer.seconds)/median(j.seconds))
 				}
-				table += fmt.Sprintf("| %s | %d MB | `%s` | %.2f s | %.0f MB | %s |\n", kind, megabytes, j.label, median(j.seconds), median(j.megabytes), ratio)
+				table += fmt.Sprintf("| %s | %d MB | `%s` | %.2f s | %.0f MB | %s |\n",
+					kind, megabytes, j.label, median(j.seconds), median(j.megabytes), ratio)
 			}
 		}
 	}
@@ -74,7 +80,8 @@ func takeTurns(jobs []*job, runs int) error {
 			if err != nil {
 				return err
 			}
-			j.seconds, j.megabytes = append(j.seconds, u.seconds), append(j.megabytes, u.megabytes)
+			j.seconds = append(j.seconds, u.seconds)
+			j.megabytes = append(j.megabytes, u.megabytes)
 		}
 	}
 	return nil

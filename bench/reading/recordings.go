@@ -24,7 +24,8 @@ func (b bench) path(kind string, megabytes int) string {
 }
 
 func (b bench) writeRecordings() error {
-	summary, err := temper.Record(context.Background(), temper.RecordOptions{Output: b.path(plain, 0), Command: b.command})
+	opts := temper.RecordOptions{Output: b.path(plain, 0), Command: b.command}
+	summary, err := temper.Record(context.Background(), opts)
 	if err != nil {
 		return err
 	}
@@ -42,7 +43,8 @@ func (b bench) writeRecordings() error {
 	}
 	// The gaps spread the stacks over the whole run.
 	gap := time.Duration(summary.Samples) * time.Second / time.Duration(summary.Frequency*b.stacks)
-	traced, err := perftest.Trace(exec.Command(b.command[0], b.command[1:]...), perftest.TraceOptions{Gap: gap, MaxSamples: b.stacks})
+	traceOptions := perftest.TraceOptions{Gap: gap, MaxSamples: b.stacks}
+	traced, err := perftest.Trace(exec.Command(b.command[0], b.command[1:]...), traceOptions)
 	if err != nil {
 		return err
 	}
@@ -52,7 +54,8 @@ func (b bench) writeRecordings() error {
 // recordTimer asks perf for plain samples, which Temper does not take where it can have branch records.
 func (b bench) recordTimer() ([]byte, error) {
 	path := b.path(plain, 0)
-	if _, err := execute(append([]string{"perf", "record", "-e", "cpu-clock:u", "-F", "10000", "-o", path, "--"}, b.command...)...); err != nil {
+	record := []string{"perf", "record", "-e", "cpu-clock:u", "-F", "10000", "-o", path, "--"}
+	if _, err := execute(append(record, b.command...)...); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(path)

@@ -13,7 +13,7 @@ import (
 // small is more parts than any walk takes before it starts to remember its way.
 const small = 300
 
-func made(t *testing.T, s shape, b build, n int) (dir string) {
+func buildShape(t *testing.T, s shape, b build, n int) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	if err := makeProgram(t.Context(), dir, s, b, n); err != nil {
@@ -23,6 +23,7 @@ func made(t *testing.T, s shape, b build, n int) (dir string) {
 }
 
 func TestEveryShapeIsRewrittenWholeAndRunsAsBefore(t *testing.T) {
+	testenv.SkipIfShort(t)
 	testenv.Need(t, "gcc")
 	command, err := harness.FindTemper(t.Context(), "", t.TempDir())
 	if err != nil {
@@ -32,7 +33,7 @@ func TestEveryShapeIsRewrittenWholeAndRunsAsBefore(t *testing.T) {
 		for _, b := range builds()[1:] { // the next test trains the first
 			t.Run(s.name+"/"+b.name, func(t *testing.T) {
 				t.Parallel()
-				dir := made(t, s, b, small)
+				dir := buildShape(t, s, b, small)
 				for _, task := range tasks() {
 					if _, err := measure(t.Context(), command, dir, task); err != nil {
 						t.Errorf("%s: %v", task.name, err)
@@ -46,12 +47,13 @@ func TestEveryShapeIsRewrittenWholeAndRunsAsBefore(t *testing.T) {
 // Allocated bytes stand in for work, since they do not depend on the machine. They miss a loop that allocates nothing,
 // which only the command's timings show.
 func TestAllocationAndOutputStayInProportion(t *testing.T) {
+	testenv.SkipIfShort(t)
 	testenv.Need(t, "gcc")
 	const allowed = 1.5 * growth
 	for _, s := range shapes() {
 		var allocated, output [2]float64
 		for i, n := range [2]int{small, growth * small} {
-			dir := made(t, s, builds()[0], n)
+			dir := buildShape(t, s, builds()[0], n)
 			opts := temper.Options{Output: filepath.Join(dir, "trained"), Train: []string{"{}"}}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)

@@ -116,7 +116,8 @@ func tailDispatch(a *assembly, n int) {
 	})
 	for i := range n {
 		a.open(numbered("handler", i))
-		a.add("imul $1103515245, %%edi, %%edi; add $%d, %%edi; dec %%esi; jns .Lnext%d; mov %%edi, %%eax; ret", 2*i+1, i)
+		a.add("imul $1103515245, %%edi, %%edi; add $%d, %%edi", 2*i+1)
+		a.add("dec %%esi; jns .Lnext%d; mov %%edi, %%eax; ret", i)
 		a.add(".Lnext%d:; imul $%d, %%rdi, %%rcx; shr $32, %%rcx; lea .Lhandlers(%%rip), %%rdx", i, n)
 		a.add("mov (%%rdx, %%rcx, 8), %%rax; jmp *%%rax")
 		a.close(numbered("handler", i))

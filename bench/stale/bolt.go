@@ -44,7 +44,8 @@ func findBOLT() (string, error) {
 func (f *folder) runBOLT(ctx context.Context, bolt, fresh, stale string) error {
 	for _, build := range []string{"old", "new"} {
 		log.Printf("%s: BOLT trains %s", f.name, build)
-		if _, err := f.execute(ctx, bolt, build, "-o", countingCopy, "-instrument", "-instrumentation-file="+f.path(partialCounts)); err != nil {
+		countsFlag := "-instrumentation-file=" + f.path(partialCounts)
+		if _, err := f.execute(ctx, bolt, build, "-o", countingCopy, "-instrument", countsFlag); err != nil {
 			return err
 		}
 		if err := f.runCountingCopy(ctx, f.train, build+".fdata"); err != nil {
@@ -52,7 +53,8 @@ func (f *folder) runBOLT(ctx context.Context, bolt, fresh, stale string) error {
 		}
 	}
 	log.Printf("%s: BOLT optimizes", f.name)
-	if _, err := f.execute(ctx, bolt, "old", "-o", os.DevNull, "-data=old.fdata", "-w=old.yaml", "-profile-format=yaml"); err != nil {
+	_, err := f.execute(ctx, bolt, "old", "-o", os.DevNull, "-data=old.fdata", "-w=old.yaml", "-profile-format=yaml")
+	if err != nil {
 		return err
 	}
 	if err := f.optimizeWithBOLT(ctx, bolt, fresh, "-data=new.fdata"); err != nil {

@@ -29,7 +29,8 @@ func (f *folder) count(ctx context.Context, program, command, counts string) err
 		return nil
 	}
 	log.Printf("%s: counting for %s", f.name, counts)
-	if _, err := f.execute(ctx, f.temper, "instrument", program, "-o", countingCopy, "--counts", f.path(partialCounts)); err != nil {
+	_, err := f.execute(ctx, f.temper, "instrument", program, "-o", countingCopy, "--counts", f.path(partialCounts))
+	if err != nil {
 		return err
 	}
 	return f.runCountingCopy(ctx, command, counts)

@@ -31,7 +31,8 @@ func run(ctx context.Context, c config) (err error) {
 	var failures []error
 	for _, p := range c.pairs {
 		measured, err := measurePair(ctx, c, p)
-		if rows = append(rows, measured...); err != nil {
+		rows = append(rows, measured...)
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", p.name, err))
 		}
 		if ctx.Err() != nil {

@@ -23,7 +23,8 @@ func pairs() []pair {
 			name: "compile",
 			train: `cd "$({} -V | grep -o 'go1\.[0-9]*')" && ` +
 				"for f in train_*.args; do GOMAXPROCS=1 {} -o /dev/null @$f || exit; done",
-			measure: "cd go1.26 && GOMAXPROCS=1 {} -o measure.$$.a @measure.args && cksum <measure.$$.a && rm measure.$$.a",
+			measure: "cd go1.26 && GOMAXPROCS=1 {} -o measure.$$.a @measure.args && " +
+				"cksum <measure.$$.a && rm measure.$$.a",
 		},
 		{name: "opt", native: true, train: "{} train.bc", measure: "{} measure.bc"},
 	}

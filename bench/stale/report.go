@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-const heading = `| Pair | Builds | Tool | Taken, millions | Fresh | Stale | Kept | Kept with entry jumps | Exact | Inferred | Unmatched | Time, stale/fresh |
+const heading = "| Pair | Builds | Tool | Taken, millions | Fresh | Stale | Kept | Kept with entry jumps " +
+	`| Exact | Inferred | Unmatched | Time, stale/fresh |
 |---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|
 `
 

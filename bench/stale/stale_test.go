@@ -24,7 +24,11 @@ func TestBadFlags(t *testing.T) {
 
 func TestReport(t *testing.T) {
 	fresh := outcome{Figures: grade.Figures{Taken: 5e6, EntryJumps: 1e6}, walls: []time.Duration{2, 9, 1}}
-	stale := outcome{Figures: grade.Figures{Taken: 6e6, EntryJumps: 1e6}, walls: []time.Duration{3, 9, 8}, match: &match{0.7, 0.2, 0.1}}
+	stale := outcome{
+		Figures: grade.Figures{Taken: 6e6, EntryJumps: 1e6},
+		walls:   []time.Duration{3, 9, 8},
+		match:   &match{0.7, 0.2, 0.1},
+	}
 	text := report([]row{
 		{pair: "a", tool: "Temper", original: 10e6, fresh: fresh, stale: stale},
 		{pair: "a", tool: "Temper", form: stripped, original: 10e6, fresh: fresh, refused: true},
@@ -40,8 +44,10 @@ func TestReport(t *testing.T) {
 }
 
 func TestCheckNoticesOtherOutput(t *testing.T) {
+	testenv.SkipIfShort(t)
 	f := &folder{pair: pair{measure: "{}"}, config: config{dir: t.TempDir()}}
-	for name, body := range map[string]string{"new": "echo 1", "same": "echo 1", "other": "echo 2", "failing": "echo 1; false"} {
+	scripts := map[string]string{"new": "echo 1", "same": "echo 1", "other": "echo 2", "failing": "echo 1; false"}
+	for name, body := range scripts {
 		testenv.WriteProgram(t, f.path(name), []byte("#!/bin/sh\n"+body+"\n"))
 	}
 	for name, passes := range map[string]bool{"same": true, "other": false, "failing": false} {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/bench/internal/stress/stresstest"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 const (
@@ -33,12 +34,14 @@ func healthySuite() suite {
 
 func tryMode(t *testing.T, s suite, m mode, temper string) result {
 	t.Helper()
+	testenv.SkipIfShort(t)
 	b, err := s.takeBaseline(t.Context(), t.TempDir())
 	stresstest.WantError(t, err, "")
 	return b.try(t.Context(), stresstest.Rewriter(t, temper), m)
 }
 
 func TestBaseline(t *testing.T) {
+	testenv.SkipIfShort(t)
 	const reporting = ". ../programs/report.sh; summarize() { cat; }; "
 	for fault, s := range map[string]suite{
 		"after 0 passes":             shellSuite(saveMaps),
@@ -89,6 +92,7 @@ func TestFaultsAreNoticed(t *testing.T) {
 }
 
 func TestOnlyACountingCopyMayLackDWARF(t *testing.T) {
+	testenv.SkipIfShort(t)
 	s := shellSuite(saveMaps + "; echo ok a; echo ok from DWARF: b")
 	b, err := s.takeBaseline(t.Context(), t.TempDir())
 	stresstest.WantError(t, err, "")

@@ -60,7 +60,8 @@ func (r rule) candidates(wanted func(path string) bool) (paths []string, err err
 		}
 		id := identity{stat.Dev, stat.Ino}
 		if stat.Size <= r.maxMiB<<20 && (!seen[id] || wanted(path)) && isLinkedProgram(path) {
-			seen[id], paths = true, append(paths, path)
+			seen[id] = true
+			paths = append(paths, path)
 		}
 		return nil
 	}

@@ -28,11 +28,14 @@ func examine(ctx context.Context, r stress.Rewriter, path, dir string, trials []
 		return res
 	}
 	original, rewritten := filepath.Join(dir, "original", filepath.Base(path)), rewriteIn(dir, path)
-	if res.fault = stress.CopyProgram(path, original); res.fault != nil {
+	res.fault = stress.CopyProgram(path, original)
+	if res.fault != nil {
 		return res
 	}
-	if res.summary, res.fault = r.Rewrite(ctx, original, rewritten); res.fault != nil {
-		if res.refusal = refusalOf(res.fault); res.refusal != "" {
+	res.summary, res.fault = r.Rewrite(ctx, original, rewritten)
+	if res.fault != nil {
+		res.refusal = refusalOf(res.fault)
+		if res.refusal != "" {
 			res.fault = nil
 		}
 		return res
@@ -59,7 +62,10 @@ func (res *result) try(ctx context.Context, trials []trial, original, rewritten,
 // so any other message is a fault.
 func refusalOf(err error) string {
 	var failure stress.Failure
-	if !errors.As(err, &failure) || failure.Status != stress.Failed || strings.Contains(failure.Stderr, "failed verification") {
+	if !errors.As(err, &failure) || failure.Status != stress.Failed {
+		return ""
+	}
+	if strings.Contains(failure.Stderr, "failed verification") {
 		return ""
 	}
 	for _, known := range []struct{ words, reason string }{

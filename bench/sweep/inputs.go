@@ -32,14 +32,20 @@ func writeInputs(dir, program string) error {
 	write := func(name string, lines []string) error {
 		return os.WriteFile(filepath.Join(dir, name), []byte(strings.Join(lines, "")), 0o644)
 	}
-	return errors.Join(write("text", lines), write("edited", edited), write("sorted", slices.Sorted(slices.Values(lines))),
-		stress.CopyProgram(program, filepath.Join(dir, "elf")))
+	return errors.Join(
+		write("text", lines),
+		write("edited", edited),
+		write("sorted", slices.Sorted(slices.Values(lines))),
+		stress.CopyProgram(program, filepath.Join(dir, "elf")),
+	)
 }
 
 // randomLines returns the same lines every time, each with a word, a number, a word and a fraction.
 func randomLines() []string {
 	random := rand.New(rand.NewPCG(1, 2))
-	words := strings.Fields("anneal billet bloom crucible flux forge ingot kiln ore quench slag smelt weld acier trempé größe")
+	const vocabulary = "anneal billet bloom crucible flux forge ingot kiln ore quench " +
+		"slag smelt weld acier trempé größe"
+	words := strings.Fields(vocabulary)
 	word := func() string { return words[random.IntN(len(words))] }
 	lines := make([]string, 4000)
 	for i := range lines {

@@ -38,7 +38,8 @@ func parseFlags(args []string) (c config, err error) {
 	flags.IntVar(&c.count, "files", 1000, "take this many files, besides the programs that are run")
 	flags.BoolVar(&c.all, "all", false, "take every file within -max-size")
 	flags.Int64Var(&c.maxMiB, "max-size", 16, "leave out files of more than this many `MiB`")
-	flags.Float64Var(&c.minEligible, "min-eligible", 97, "fail if less than this `percent` of the functions is eligible")
+	flags.Float64Var(&c.minEligible, "min-eligible", 97,
+		"fail if less than this `percent` of the functions is eligible")
 	flags.Float64Var(&c.minTaken, "min-taken", 0, "fail below this `percent` of the files in C, C++, Rust and Go")
 	flags.StringVar(&c.packages, "packages", "", "take all the files of a `folder` that packages/fetch has filled")
 	if err := flags.Parse(args); err != nil {

@@ -24,14 +24,21 @@ func TestExamine(t *testing.T) {
 		{name: "other output", temper: stresstest.Writes("echo"), step: "text", fault: "behaves differently"},
 		{name: "other status", temper: stresstest.Writes(`sort "$@"; exit 3`), step: "text", fault: "exit status 3"},
 		{name: "useless command line", temper: stresstest.Faithful, step: "absent", fault: "the original ended"},
-		{name: "refusal", temper: "echo has 9 bytes appended after its ELF content >&2; exit 1", refusal: "appended bytes"},
+		{
+			name: "refusal", temper: "echo has 9 bytes appended after its ELF content >&2; exit 1",
+			refusal: "appended bytes",
+		},
 		{name: "unknown error", temper: "echo cannot rewrite >&2; exit 1", fault: "cannot rewrite"},
-		{name: "failed verification", temper: "echo failed verification: 2 GiB >&2; exit 1", fault: "failed verification"},
+		{
+			name: "failed verification", temper: "echo failed verification: 2 GiB >&2; exit 1",
+			fault: "failed verification",
+		},
 		{name: "panic", temper: "echo panic: 2 GiB >&2; exit 2", fault: "panic"},
 		{name: "nothing copied", temper: "echo {}", fault: "copied no function"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := examine(t.Context(), stresstest.Rewriter(t, c.temper), sort, t.TempDir(), []trial{{"sort", []string{c.step}, stress.Success}})
+			trials := []trial{{"sort", []string{c.step}, stress.Success}}
+			got := examine(t.Context(), stresstest.Rewriter(t, c.temper), sort, t.TempDir(), trials)
 			stresstest.WantError(t, got.fault, c.fault)
 			if got.refusal != c.refusal {
 				t.Errorf("refusal %q, want %q", got.refusal, c.refusal)
@@ -46,8 +53,13 @@ func TestChoose(t *testing.T) {
 	for _, name := range []string{"a", "b", "c", "large"} {
 		stresstest.WantError(t, stress.CopyProgram(program, in(name)), "")
 	}
-	stresstest.WantError(t, errors.Join(os.Truncate(in("large"), 16<<20+1), os.Link(in("a"), in("hard")), os.Symlink("b", in("soft")),
-		os.WriteFile(in("script"), []byte(strings.Repeat("#!/bin/sh\n", 20)), 0o755)), "")
+	err := errors.Join(
+		os.Truncate(in("large"), 16<<20+1),
+		os.Link(in("a"), in("hard")),
+		os.Symlink("b", in("soft")),
+		os.WriteFile(in("script"), []byte(strings.Repeat("#!/bin/sh\n", 20)), 0o755),
+	)
+	stresstest.WantError(t, err, "")
 	choose := func(r rule, wanted string) []string {
 		r.roots, r.maxMiB = []string{dir}, 16
 		files, _, err := r.choose(func(path string) bool { return path == wanted })
@@ -85,7 +97,9 @@ func TestVerdict(t *testing.T) {
 
 func TestLanguageOf(t *testing.T) {
 	for want, path := range map[language]string{
-		languageC: testenv.Need(t, "true"), languageCPP: testenv.Need(t, "ld.gold"), languageGo: testenv.Need(t, "gofmt"),
+		languageC:   testenv.Need(t, "true"),
+		languageCPP: testenv.Need(t, "ld.gold"),
+		languageGo:  testenv.Need(t, "gofmt"),
 	} {
 		got, err := languageOf(path)
 		stresstest.WantError(t, err, "")

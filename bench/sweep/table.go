@@ -57,7 +57,8 @@ func trials() []trial {
 		differ("diff", "-u --label a --label b text edited", "-y text edited"),
 		differ("cmp", "-l text edited"),
 
-		run("grep", `-nE ^(s[a-z]+|ore).[0-9]{4}\b text`, `-c \(.\)\1 text`, `-oiP (?<=\d\s)q\w+ edited`, "-Fw -e flux -e kiln text"),
+		run("grep", `-nE ^(s[a-z]+|ore).[0-9]{4}\b text`, `-c \(.\)\1 text`, `-oiP (?<=\d\s)q\w+ edited`,
+			"-Fw -e flux -e kiln text"),
 		run("sed", "-E -f scripts/swap.sed text"),
 		run("awk", "-f scripts/count.awk text"),
 		run("perl", "scripts/words.pl text"),
@@ -67,7 +68,8 @@ func trials() []trial {
 		run("jq", "-Rn -f scripts/group.jq text"),
 		run("sqlite3", "-init scripts/orders.sql orders.db .dump"),
 		run("make", "-nr -f scripts/rules.mk"),
-		run("openssl", "dgst -sha3-256 text elf", "enc -aes-128-ctr -K 000102030405060708090a0b0c0d0e0f -iv 0f0e0d0c0b0a09080706050403020100 -in text"),
+		run("openssl", "dgst -sha3-256 text elf",
+			"enc -aes-128-ctr -K 000102030405060708090a0b0c0d0e0f -iv 0f0e0d0c0b0a09080706050403020100 -in text"),
 
 		run("objdump", "-d -j .text --stop-address=0x20000 elf", "-xT elf"),
 		run("readelf", "-aW elf", "--debug-dump=frames-interp,no-follow-links elf"),

@@ -19,7 +19,8 @@ type tallies map[string]tally
 
 func (t tallies) add(reason, path string, n int) {
 	entry := t[reason]
-	if entry.count += n; n > entry.most {
+	entry.count += n
+	if n > entry.most {
 		entry.most, entry.example = n, path
 	}
 	t[reason] = entry
@@ -34,7 +35,8 @@ func (t tallies) table(heading string, whole int) string {
 	byCount := func(a, b string) int { return cmp.Or(t[b].count-t[a].count, strings.Compare(a, b)) }
 	for _, reason := range slices.SortedFunc(maps.Keys(t), byCount) {
 		e := t[reason]
-		text += fmt.Sprintf("| %s | %d | %.3f%% | `%s` (%d) |\n", reason, e.count, percent(e.count, whole), e.example, e.most)
+		part := percent(e.count, whole)
+		text += fmt.Sprintf("| %s | %d | %.3f%% | `%s` (%d) |\n", reason, e.count, part, e.example, e.most)
 	}
 	return text
 }
@@ -99,10 +101,15 @@ func sum(results []result) totals {
 }
 
 func (t totals) String() string {
-	return fmt.Sprintf("%d files: %d verified, %d refused, %d faults.\n", t.files, t.verified, t.refused, len(t.faults)) +
-		fmt.Sprintf("%d programs behaved as their originals on %d command lines.\n", t.programsRun, t.runs) +
-		fmt.Sprintf("%d of the verified files' %d functions are eligible: %.2f%%.\n", t.eligible, t.functions, percent(t.eligible, t.functions)) +
-		t.languageTable() + t.refusals.table("Refused files", t.files) + t.skips.table("Skipped functions", t.functions)
+	eligible := percent(t.eligible, t.functions)
+	text := fmt.Sprintf("%d files: %d verified, %d refused, %d faults.\n",
+		t.files, t.verified, t.refused, len(t.faults))
+	text += fmt.Sprintf("%d programs behaved as their originals on %d command lines.\n", t.programsRun, t.runs)
+	text += fmt.Sprintf("%d of the verified files' %d functions are eligible: %.2f%%.\n",
+		t.eligible, t.functions, eligible)
+	text += t.languageTable()
+	text += t.refusals.table("Refused files", t.files)
+	return text + t.skips.table("Skipped functions", t.functions)
 }
 
 func (t totals) verdict(minEligible, minTaken float64) error {

@@ -57,7 +57,8 @@ func (t trial) compare(ctx context.Context, original, rewritten, dir string) err
 	for i, g := range got {
 		if g != want[i] {
 			return fmt.Errorf("%s %s: the rewrite behaves differently: %s and %d bytes of output, for %s and %d\n%s",
-				t.name, t.steps[i], g.Status, len(g.Stdout), want[i].Status, len(want[i].Stdout), harness.LastLines(g.Stderr))
+				t.name, t.steps[i], g.Status, len(g.Stdout), want[i].Status, len(want[i].Stdout),
+				harness.LastLines(g.Stderr))
 		}
 	}
 	return nil

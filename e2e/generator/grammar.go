@@ -141,6 +141,7 @@ func functionPatterns() []string {
 		"LINKED OPAQUE u64 ${self}(u64 first, u64 second) {\nif (--fuel < 0) return first;\n" +
 			"sigjmp_buf here, *volatile outer = jump_target;\nvolatile u64 result = first;\n" +
 			"if (sigsetjmp(here, 0) == 0) {\njump_target = &here;\nu64 a = first, b = second;\n" + variables +
-			"$sealedBody\nresult = x ^ y;\n} else {\ncount_frames();\n}\njump_target = outer;\nreturn result + second;\n}",
+			"$sealedBody\nresult = x ^ y;\n} else {\ncount_frames();\n}\n" +
+			"jump_target = outer;\nreturn result + second;\n}",
 	}
 }

@@ -17,7 +17,9 @@ const Module = "github.com/temper-opt/temper"
 func Execute(ctx context.Context, dir string, argv ...string) ([]byte, error) {
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &complaints, time.Second
+	cmd.Dir = dir
+	cmd.Stderr = &complaints
+	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, LastLines(complaints.String()))

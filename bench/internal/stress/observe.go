@@ -40,8 +40,10 @@ func (c Command) Observe(ctx context.Context) (Outcome, error) {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(limited, c.Path)
-	cmd.Args, cmd.Dir, cmd.Stdout, cmd.Stderr = c.Args, c.Dir, &stdout, &stderr
-	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "HOME=" + c.Dir, "TMPDIR=" + c.Dir, "LC_ALL=C.UTF-8", "TZ=UTC"}, c.Env...)
+	cmd.Args, cmd.Dir = c.Args, c.Dir
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	fixedEnv := []string{"PATH=/usr/bin:/bin", "HOME=" + c.Dir, "TMPDIR=" + c.Dir, "LC_ALL=C.UTF-8", "TZ=UTC"}
+	cmd.Env = append(fixedEnv, c.Env...)
 	// It gets no terminal, and a process group through which its children can be ended.
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 5*time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -2,6 +2,7 @@
 package stress
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -38,8 +39,8 @@ func (o Options) InFolder(ctx context.Context, work func(r Rewriter, dir string)
 	defer func() {
 		if err != nil && o.Keep {
 			err = fmt.Errorf("%w\nthe files are in %s", err, dir)
-		} else if removal := os.RemoveAll(dir); err == nil {
-			err = removal
+		} else {
+			err = cmp.Or(err, os.RemoveAll(dir))
 		}
 	}()
 	// A process's maps name files by their real paths.

@@ -19,7 +19,8 @@ func hotFunctions() []string {
 		"sqlite3VdbeExec", "yy_reduce", "sqlite3RunParser", "sqlite3GetToken", "sqlite3BtreeTableMoveto",
 		"sqlite3BtreeIndexMoveto", "sqlite3BtreeInsert", "sqlite3VdbeRecordCompareWithSkip", "sqlite3WhereBegin",
 		"whereLoopAddBtreeIndex", "wherePathSolver", "sqlite3Select", "sqlite3ExprCodeTarget", "lookupName",
-		"sqlite3_str_vappendf", "sqlite3ExprAlloc", "sqlite3VdbeAddOp3", "getPageNormal", "moveToRoot", "sqlite3VdbeHalt",
+		"sqlite3_str_vappendf", "sqlite3ExprAlloc", "sqlite3VdbeAddOp3", "getPageNormal", "moveToRoot",
+		"sqlite3VdbeHalt",
 	}
 }
 
@@ -27,7 +28,9 @@ func hotFunctions() []string {
 func addStatements(lines, compiled []string, random *rand.Rand) error {
 	const others, placesPerEdit = 10, 50
 	places, chosen := findPlaces(lines), hotFunctions()
-	rest := slices.DeleteFunc(compiled, func(name string) bool { return places[name] == nil || slices.Contains(chosen, name) })
+	rest := slices.DeleteFunc(compiled, func(name string) bool {
+		return places[name] == nil || slices.Contains(chosen, name)
+	})
 	for _, i := range random.Perm(len(rest))[:min(others, len(rest))] {
 		chosen = append(chosen, rest[i])
 	}

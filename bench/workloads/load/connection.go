@@ -68,7 +68,8 @@ func (c *connection) perform(e exchange) error {
 		return err
 	}
 	if response.StatusCode != e.wantStatus || !bytes.Contains(c.body.Bytes(), []byte(e.wantText)) {
-		return fmt.Errorf("got status %d and %.200q, want %d and %q", response.StatusCode, c.body.Bytes(), e.wantStatus, e.wantText)
+		return fmt.Errorf("got status %d and %.200q, want %d and %q",
+			response.StatusCode, c.body.Bytes(), e.wantStatus, e.wantText)
 	}
 	return nil
 }

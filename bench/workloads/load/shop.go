@@ -19,7 +19,11 @@ type shop struct {
 type order struct{ id, cents int }
 
 func newShop(number int, seed uint64, m mix) *shop {
-	return &shop{path: fmt.Sprintf("/shops/shop-%d", number), mix: m, random: rand.New(rand.NewPCG(seed, uint64(number)))}
+	return &shop{
+		path:   fmt.Sprintf("/shops/shop-%d", number),
+		mix:    m,
+		random: rand.New(rand.NewPCG(seed, uint64(number))),
+	}
 }
 
 func (s *shop) next() exchange {

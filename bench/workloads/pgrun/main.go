@@ -45,7 +45,8 @@ func run(program string, arguments []string) (err error) {
 		return err
 	}
 	client := exec.Command("pg/client", arguments...)
-	client.Env = []string{"PATH=/usr/bin:/bin", "PGPORT=" + server.port} // no variable of the user's may lead to another server
+	// No variable of the user's may lead to another server.
+	client.Env = []string{"PATH=/usr/bin:/bin", "PGPORT=" + server.port}
 	report, err := aside.Run(client)
 	if err := errors.Join(err, server.stop()); err != nil {
 		return err

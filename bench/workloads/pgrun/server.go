@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// patience is how long the server may take to start.
-const patience = 30 * time.Second
+// timeLimit is how long the server may take to start.
+const timeLimit = 30 * time.Second
 
 type server struct {
 	cmd  *exec.Cmd
@@ -33,15 +33,19 @@ func start(ctx context.Context, program string, h home) (*server, error) {
 		return nil, err
 	}
 	s.cmd = exec.CommandContext(ctx, program, "-D", h.data(), "-p", s.port)
-	s.cmd.Dir, s.cmd.Env, s.cmd.Stderr = h.path, []string{"TEMPER_PROFILE=" + h.counts()}, &s.log
+	s.cmd.Dir = h.path
+	s.cmd.Env = []string{"TEMPER_PROFILE=" + h.counts()}
+	s.cmd.Stderr = &s.log
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: h.owner, Pdeathsig: syscall.SIGQUIT}
 	s.cmd.Cancel = func() error { return s.cmd.Process.Signal(syscall.SIGQUIT) }
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
 	}
 	// The server's own file tells, since another program may have taken the port meanwhile.
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		if state, _ := os.ReadFile(filepath.Join(h.data(), "postmaster.pid")); strings.Contains(string(state), "\nready") {
+	deadline := time.Now().Add(timeLimit)
+	for ; time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		state, _ := os.ReadFile(filepath.Join(h.data(), "postmaster.pid"))
+		if strings.Contains(string(state), "\nready") {
 			return s, nil
 		}
 	}

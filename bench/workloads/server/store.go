@@ -30,7 +30,10 @@ func (s *store) add(shop string, o order) order {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID[shop]++
-	o.ID, o.Status, o.Payment, o.TotalCents = s.lastID[shop], statusOpen, nil, o.total()
+	o.ID = s.lastID[shop]
+	o.Status = statusOpen
+	o.Payment = nil
+	o.TotalCents = o.total()
 	s.orders[orderKey{shop, o.ID}] = o
 	return o
 }

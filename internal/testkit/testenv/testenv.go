@@ -30,6 +30,14 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("%s is not installed", what)
 }
 
+// SkipIfShort skips under -short a test that builds or runs programs.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it builds or runs programs, which -short leaves out")
+	}
+}
+
 // Output runs a command that must succeed, and returns its standard output.
 func Output(t testing.TB, name string, args ...string) string {
 	t.Helper()

@@ -23,6 +23,7 @@ func Writes(body string) string {
 // Rewriter returns one that runs script in place of temper. Its input is $2, and its output $4.
 func Rewriter(t *testing.T, script string) stress.Rewriter {
 	t.Helper()
+	testenv.SkipIfShort(t)
 	path := filepath.Join(t.TempDir(), "temper")
 	testenv.WriteProgram(t, path, []byte("#!/bin/sh\n"+script+"\n"))
 	return stress.Rewriter{Temper: path}
