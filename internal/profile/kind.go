@@ -14,10 +14,11 @@ const (
 
 // Kind returns BranchesKind for a recording that has both samples and branches.
 func (p Part) Kind() Kind {
+	hasRuns := func(m *Module) bool { return len(m.Runs) > 0 }
 	switch {
 	case p.Recording == nil:
 		return p.Profile.Kind
-	case p.Recording.Branches > 0 || slices.ContainsFunc(p.Recording.Modules, func(m *Module) bool { return len(m.Runs) > 0 }):
+	case p.Recording.Branches > 0 || slices.ContainsFunc(p.Recording.Modules, hasRuns):
 		return BranchesKind
 	}
 	return SamplesKind

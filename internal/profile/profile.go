@@ -57,7 +57,7 @@ type Block struct {
 	Count        cfg.Count
 }
 
-// Edge is a way between blocks, named by their indexes.
+// Edge is a transfer of control between blocks, which are named by their indexes.
 type Edge struct {
 	From, To int32
 	Target   uint64 // where an edge to Outside goes
@@ -143,7 +143,7 @@ func (p *Profile) Scale(factor float64) {
 	}
 }
 
-// Whole returns the count nearest to that of something that ran.
+// Whole rounds the count of something that ran, so the result is at least 1.
 func Whole(count float64) uint64 { return uint64(min(max(math.Round(count), 1), 0x1p63)) }
 
 func (f *Function) sameShape(other *Function) bool {

@@ -80,8 +80,13 @@ type Module struct {
 // NewModule returns a module in which nothing has been seen.
 func NewModule(path string, buildID []byte, space Space) *Module {
 	return &Module{
-		Path: path, BuildID: buildID, Space: space,
-		Samples: map[Place]uint64{}, Callers: map[Place]uint64{}, Branches: map[Pair]uint64{}, Runs: map[Pair]uint64{},
+		Path:     path,
+		BuildID:  buildID,
+		Space:    space,
+		Samples:  map[Place]uint64{},
+		Callers:  map[Place]uint64{},
+		Branches: map[Pair]uint64{},
+		Runs:     map[Pair]uint64{},
 	}
 }
 
@@ -100,11 +105,11 @@ type Frame struct {
 
 // Outline is a function as BOLT's YAML describes it.
 type Outline struct {
-	Name      string // spelt as BOLT does
-	Entered   uint64
-	AllBlocks int            // Blocks leaves out those with no counts
-	DepthWise bool           // the ids are in depth-first order, and not in that of addresses
-	Blocks    []OutlineBlock // by id
+	Name       string // spelt as BOLT does
+	Entered    uint64
+	AllBlocks  int            // Blocks leaves out those with no counts
+	DepthFirst bool           // the ids are in depth-first order, and not in that of addresses
+	Blocks     []OutlineBlock // by id
 }
 
 // OutlineBlock is a block of an outline.

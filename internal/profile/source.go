@@ -9,7 +9,9 @@ type SourceKey string
 func (s Source) Key() SourceKey {
 	key := wire.AppendUnsigned(nil, uint64(s.Place))
 	for _, f := range s.Frames {
-		key = wire.AppendSigned(wire.AppendSigned(wire.AppendText(key, f.Function), int64(f.Line)), int64(f.FirstLine))
+		key = wire.AppendText(key, f.Function)
+		key = wire.AppendSigned(key, int64(f.Line))
+		key = wire.AppendSigned(key, int64(f.FirstLine))
 	}
 	return SourceKey(key)
 }

@@ -58,8 +58,14 @@ func Of(file *profile.File) *Digest {
 	for i, part := range file.Parts {
 		t := tallyOf(part)
 		tallies[i] = t
-		d.Samples, d.Branches = profile.Plus(d.Samples, t.samples), profile.Plus(d.Branches, t.branches)
-		d.Parts = append(d.Parts, Part{kindName(t.kind), part.Weight, t.samples, t.branches})
+		d.Samples = profile.Plus(d.Samples, t.samples)
+		d.Branches = profile.Plus(d.Branches, t.branches)
+		d.Parts = append(d.Parts, Part{
+			Kind:     kindName(t.kind),
+			Weight:   part.Weight,
+			Samples:  t.samples,
+			Branches: t.branches,
+		})
 		if part.Recording != nil {
 			d.Events = append(d.Events, part.Recording.Events...)
 		}
@@ -71,16 +77,28 @@ func Of(file *profile.File) *Digest {
 }
 
 func kindName(kind profile.Kind) string {
-	return [...]string{profile.CountsKind: "counts", profile.SamplesKind: "samples", profile.BranchesKind: "branches"}[kind]
+	return [...]string{
+		profile.CountsKind:   "counts",
+		profile.SamplesKind:  "samples",
+		profile.BranchesKind: "branches",
+	}[kind]
 }
 
 func (d *Digest) addShares(tallies []*tally) {
-	modules, functions := map[[2]string]Module{}, map[Function]float64{}
+	type moduleKey struct{ path, buildID string }
+	modules := map[moduleKey]Module{}
+	functions := map[Function]float64{}
 	for i, unit := range unitShares(tallies) {
 		for _, t := range tallies[i].modules {
-			key := [2]string{t.path, hex.EncodeToString(t.buildID)}
+			key := moduleKey{path: t.path, buildID: hex.EncodeToString(t.buildID)}
 			sum := modules[key]
-			modules[key] = Module{key[0], key[1], profile.Plus(sum.Samples, t.samples), profile.Plus(sum.Branches, t.branches), sum.Share + unit*t.heat}
+			modules[key] = Module{
+				Path:     key.path,
+				BuildID:  key.buildID,
+				Samples:  profile.Plus(sum.Samples, t.samples),
+				Branches: profile.Plus(sum.Branches, t.branches),
+				Share:    sum.Share + unit*t.heat,
+			}
 			for name, heat := range t.functions {
 				functions[Function{Name: name, Module: t.path}] += unit * heat
 			}
@@ -91,7 +109,8 @@ func (d *Digest) addShares(tallies []*tally) {
 		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Path, b.Path), cmp.Compare(a.BuildID, b.BuildID))
 	})
 	for f, share := range functions {
-		if f.Share = share; share > 0 && f.Name != "" {
+		if share > 0 && f.Name != "" {
+			f.Share = share
 			d.Functions = append(d.Functions, f)
 		}
 	}

@@ -27,11 +27,12 @@ func tallyOf(part profile.Part) *tally {
 	t := &tally{kind: part.Kind(), weight: part.Weight}
 	if part.Recording == nil { // counts, whatever they were made from
 		m := tallyCounts(part.Profile)
-		t.totals, t.modules = m.totals, []*moduleTally{m}
+		t.totals = m.totals
+		t.modules = []*moduleTally{m}
 		return t
 	}
 	r := part.Recording
-	t.totals = totals{r.Samples, r.Branches, float64(r.Samples)}
+	t.totals = totals{samples: r.Samples, branches: r.Branches, heat: float64(r.Samples)}
 	if t.kind == profile.BranchesKind {
 		t.heat = float64(r.Branches)
 	}
@@ -44,7 +45,7 @@ func tallyOf(part profile.Part) *tally {
 func tallyCounts(p *profile.Profile) *moduleTally {
 	t := &moduleTally{path: p.Name, buildID: p.BuildID, functions: map[string]float64{}}
 	for _, f := range p.Functions {
-		t.warm(f.Name, f.Executed())
+		t.addHeat(f.Name, f.Executed())
 		for _, e := range f.Edges {
 			t.branches = profile.Plus(t.branches, e.Count.Value)
 		}
@@ -52,7 +53,7 @@ func tallyCounts(p *profile.Profile) *moduleTally {
 	return t
 }
 
-func (t *moduleTally) warm(function string, heat float64) {
+func (t *moduleTally) addHeat(function string, heat float64) {
 	t.heat += heat
 	t.functions[function] += heat
 }
@@ -60,11 +61,12 @@ func (t *moduleTally) warm(function string, heat float64) {
 func tallyModule(m *profile.Module, kind profile.Kind) *moduleTally {
 	t := &moduleTally{path: m.Path, buildID: m.BuildID, functions: map[string]float64{}}
 	add := func(function string, samples, branches uint64) {
-		t.samples, t.branches = profile.Plus(t.samples, samples), profile.Plus(t.branches, branches)
+		t.samples = profile.Plus(t.samples, samples)
+		t.branches = profile.Plus(t.branches, branches)
 		if kind == profile.BranchesKind {
-			t.warm(function, float64(branches))
+			t.addHeat(function, float64(branches))
 		} else {
-			t.warm(function, float64(samples))
+			t.addHeat(function, float64(samples))
 		}
 	}
 	for place, count := range m.Samples {
@@ -76,7 +78,8 @@ func tallyModule(m *profile.Module, kind profile.Kind) *moduleTally {
 		}
 	}
 	for _, s := range m.Sources {
-		if function := s.Frames[len(s.Frames)-1].Function; s.Place == profile.Elsewhere {
+		function := s.Frames[len(s.Frames)-1].Function
+		if s.Place == profile.Elsewhere {
 			add(function, s.Samples, 0)
 		} else if kind == profile.SamplesKind { // the module's totals have these already
 			t.functions[function] += float64(s.Samples)

@@ -34,7 +34,7 @@ func sameShape(a, b *profile.Outline) bool {
 		i, found := findBlock(a, block.ID)
 		return found && (a.Blocks[i].Instrs != block.Instrs || a.Blocks[i].Offset != block.Offset)
 	}
-	return a.AllBlocks == b.AllBlocks && a.DepthWise == b.DepthWise && !slices.ContainsFunc(b.Blocks, differs)
+	return a.AllBlocks == b.AllBlocks && a.DepthFirst == b.DepthFirst && !slices.ContainsFunc(b.Blocks, differs)
 }
 
 func addBlock(into, b *profile.OutlineBlock) {

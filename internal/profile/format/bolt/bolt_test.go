@@ -153,7 +153,7 @@ func TestYAML(t *testing.T) {
 	want := profile.Recording{Samples: 6, Branches: 28, Events: []string{"branches", "cycles:u"}, Modules: []*profile.Module{m}}
 	wantRecording(t, mustRead(t, ReadYAML, yamlText), want)
 
-	m.BuildID, m.Outlines[0].DepthWise, m.Outlines[1].DepthWise = nil, true, true
+	m.BuildID, m.Outlines[0].DepthFirst, m.Outlines[1].DepthFirst = nil, true, true
 	old := strings.NewReplacer("  dfs-order:       false\n", "", "1234", "'<unknown>'").Replace(yamlText)
 	wantRecording(t, mustRead(t, ReadYAML, old), want)
 }

@@ -22,12 +22,12 @@ type yamlDocument struct {
 }
 
 type yamlHeader struct {
-	Version   int    `yaml:"profile-version"`
-	Name      string `yaml:"binary-name"`
-	BuildID   string `yaml:"binary-build-id"`
-	Origin    string `yaml:"profile-origin"`
-	Events    string `yaml:"profile-events"`
-	DepthWise *bool  `yaml:"dfs-order"`
+	Version    int    `yaml:"profile-version"`
+	Name       string `yaml:"binary-name"`
+	BuildID    string `yaml:"binary-build-id"`
+	Origin     string `yaml:"profile-origin"`
+	Events     string `yaml:"profile-events"`
+	DepthFirst *bool  `yaml:"dfs-order"`
 }
 
 type yamlFunction struct {
@@ -87,7 +87,7 @@ func ReadYAML(r io.Reader) (*profile.Recording, error) {
 	module := profile.NewModule(y.header.Name, buildID, profile.Symbols)
 	module.Outlines = y.outlines
 	for i := range module.Outlines {
-		module.Outlines[i].DepthWise = y.header.DepthWise == nil || *y.header.DepthWise
+		module.Outlines[i].DepthFirst = y.header.DepthFirst == nil || *y.header.DepthFirst
 	}
 	for _, c := range y.callees {
 		c.call.Callee = y.names[c.id]

@@ -24,7 +24,7 @@ func example() []profile.Part {
 	mapped.Sources = []profile.Source{{Place: 0x10, Samples: 3, Callers: 1, Frames: []profile.Frame{{Function: "g", Line: 4, FirstLine: 3}, {Function: "f", Line: -1}}}}
 	named := profile.NewModule("", nil, profile.Symbols)
 	named.Symbols, named.Samples[profile.InSymbol(1, 5)] = []string{"f", "g"}, 8
-	named.Outlines = []profile.Outline{{Name: "f", Entered: 9, AllBlocks: 3, DepthWise: true, Blocks: []profile.OutlineBlock{{
+	named.Outlines = []profile.Outline{{Name: "f", Entered: 9, AllBlocks: 3, DepthFirst: true, Blocks: []profile.OutlineBlock{{
 		ID: 1, Instrs: 2, Offset: -1, Samples: 10, Entered: 11,
 		Calls: []profile.OutlineCall{{Offset: 5, Callee: "g", Count: 12}}, Successors: []profile.OutlineEdge{{To: 2, Count: 13}},
 	}}}}

@@ -256,7 +256,7 @@ func (d *decoder) source(m *profile.Module) profile.Source {
 
 func (d *decoder) outline() profile.Outline {
 	o := profile.Outline{
-		Name: d.name(), Entered: d.unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthWise: d.upTo(1) == 1,
+		Name: d.name(), Entered: d.unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthFirst: d.upTo(1) == 1,
 		Blocks: readList(d, d.block),
 	}
 	d.require(o.IsValid())

@@ -130,7 +130,7 @@ func (e *encoder) source(s profile.Source) {
 
 func (e *encoder) outline(o profile.Outline) {
 	var depthWise uint64
-	if o.DepthWise {
+	if o.DepthFirst {
 		depthWise = 1
 	}
 	e.name(o.Name)

@@ -66,9 +66,9 @@ func TestVersion2HoldsKindsAndSignatures(t *testing.T) {
 	want := sample()
 	want.Kind, want.Functions[0].Basis = profile.SamplesKind, profile.Guessed
 	want.Functions[0].Signature = &profile.Signature{
-		Blocks:  []profile.Hashes{{Exact: 1, Opcodes: 2, Sketch: 1 << 27, Line: 1 << 31, Cond: 15}, {Exact: 0xffff}, {}, {Line: 9}},
-		Callees: []uint32{0xdeadbeef, 0},
-		Marks:   []profile.Mark{{Block: 1, Hash: 7}, {Block: 3, Hash: 1 << 31}},
+		Blocks:   []profile.Hashes{{Exact: 1, Opcodes: 2, Sketch: 1 << 27, Line: 1 << 31, Cond: 15}, {Exact: 0xffff}, {}, {Line: 9}},
+		Callees:  []uint32{0xdeadbeef, 0},
+		Literals: []profile.Literal{{Block: 1, Hash: 7}, {Block: 3, Hash: 1 << 31}},
 	}
 	fresh, err := Encode(want)
 	if err != nil {

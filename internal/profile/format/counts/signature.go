@@ -35,9 +35,9 @@ func appendSignature(b []byte, s *profile.Signature, flags byte) []byte {
 	for _, callee := range s.Callees {
 		b = wire.AppendFixed(b, uint64(callee), 4)
 	}
-	b = wire.AppendUnsigned(b, uint64(len(s.Marks)))
+	b = wire.AppendUnsigned(b, uint64(len(s.Literals)))
 	block := int32(0)
-	for _, mark := range s.Marks {
+	for _, mark := range s.Literals {
 		b, block = wire.AppendFixed(wire.AppendUnsigned(b, uint64(mark.Block-block)), uint64(mark.Hash), 4), mark.Block
 	}
 	return b
@@ -57,7 +57,7 @@ func readSignature(r *wire.Reader, f *profile.Function, flags byte, wanted bool)
 			return nil
 		}
 		if hash := r.Fixed(4); wanted {
-			s.Marks = append(s.Marks, profile.Mark{Block: int32(block), Hash: uint32(hash)})
+			s.Literals = append(s.Literals, profile.Literal{Block: int32(block), Hash: uint32(hash)})
 		}
 	}
 	if !wanted {

@@ -2,6 +2,8 @@
 package attach
 
 import (
+	"slices"
+
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
@@ -26,7 +28,10 @@ func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 	var total *Counts
 	for _, record := range records {
 		c := NewCounts(g)
-		if c.Basis = record.Basis; !c.takeByIndex(g, record) {
+		if hasSameGraph(g, record) {
+			c.Basis = record.Basis
+			c.takeByIndex(record)
+		} else {
 			c.Basis = profile.Measured
 			c.takeByAddress(g, record)
 		}
@@ -51,22 +56,21 @@ func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 	return total
 }
 
-// takeByIndex serves a record of the very same graph, and reports whether it is one.
-func (c *Counts) takeByIndex(g *lift.Graph, record *profile.Function) bool {
-	if len(record.Blocks) != len(g.Blocks) || len(record.Edges) != len(g.Edges) {
-		return false
-	}
+// hasSameGraph reports whether a record has exactly the blocks and edges of g.
+func hasSameGraph(g *lift.Graph, record *profile.Function) bool {
+	sameStart := func(a profile.Block, b lift.Block) bool { return a.Addr == b.Addr }
+	sameEnds := func(a profile.Edge, b lift.Edge) bool { return a.From == b.From && a.To == b.To }
+	return slices.EqualFunc(record.Blocks, g.Blocks, sameStart) && slices.EqualFunc(record.Edges, g.Edges, sameEnds)
+}
+
+// takeByIndex serves a record of the very same graph.
+func (c *Counts) takeByIndex(record *profile.Function) {
 	for i, b := range record.Blocks {
-		if c.Blocks[i] = b.Count; b.Addr != g.Blocks[i].Addr {
-			return false
-		}
+		c.Blocks[i] = b.Count
 	}
 	for i, e := range record.Edges {
-		if c.Edges[i] = e.Count; e.From != g.Edges[i].From || e.To != g.Edges[i].To {
-			return false
-		}
+		c.Edges[i] = e.Count
 	}
-	return true
 }
 
 // takeByAddress serves a record whose graph was drawn differently, as by another release.

@@ -22,10 +22,12 @@ type Trace struct {
 
 // NewTrace returns a trace of no records.
 func NewTrace(p *lift.Program, g *lift.Graph) *Trace {
-	return &Trace{NewCounts(g), p, edgeFinder{graph: g}, map[int32]uint64{}}
+	return &Trace{Counts: NewCounts(g), program: p, edgeFinder: edgeFinder{graph: g}, implied: map[int32]uint64{}}
 }
 
-func (t *Trace) take(edge int32, n uint64) { t.Edges[edge] = profile.Sum(t.Edges[edge], cfg.Known(n)) }
+func (t *Trace) addToEdge(edge int32, n uint64) {
+	t.Edges[edge] = profile.Sum(t.Edges[edge], cfg.Known(n))
+}
 
 // fallTo returns the edge by which a block runs on to addr, or -1.
 func (t *Trace) fallTo(addr uint64) int32 {
@@ -39,8 +41,8 @@ func (t *Trace) fallTo(addr uint64) int32 {
 	return -1
 }
 
-// EndsInTwoJumps reports whether a fall-through leads from a conditional jump to a lone jump that nothing else leads to.
-// BOLT has no edge there.
+// EndsInTwoJumps reports whether a fall-through leads from a conditional jump to a lone jump that nothing else leads
+// to. BOLT has no edge there.
 func EndsInTwoJumps(p *lift.Program, g *lift.Graph, fall *lift.Edge) bool {
 	if b := &g.Blocks[fall.From]; b.Ending == lift.Falls || !locate.IsJumpPair(p, b.Addr+uint64(b.Body)) {
 		return false
@@ -52,7 +54,8 @@ func EndsInTwoJumps(p *lift.Program, g *lift.Graph, fall *lift.Edge) bool {
 // as a call or a return is not.
 func (t *Trace) Branch(from, to, n uint64) bool {
 	g := t.graph
-	flow := locate.Decode(t.program, from).Flow
+	in := locate.Decode(t.program, from)
+	flow := in.Flow
 	if edge := t.fallTo(from); flow == isa.Jump && edge >= 0 && EndsInTwoJumps(t.program, g, &g.Edges[edge]) {
 		t.implied[edge] = profile.Plus(t.implied[edge], n)
 	}
@@ -61,22 +64,23 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 		return true // padding or a lone jump, which the edge before it passes over
 	}
 	b := &g.Blocks[block]
-	switch isCall := flow.IsCall(); {
-	case flow == isa.Return, isCall && t.fallTo(to) < 0, isCall && to != b.Addr+uint64(b.Len):
+	switch {
+	case flow == isa.Return:
 		return false
+	case flow.IsCall() && (t.fallTo(to) < 0 || to != b.Addr+uint64(b.Len)):
+		return false // a real call, and not the fall-through after one
 	case flow.IsDirectBranch() && (to == locate.Elsewhere || to == g.Function.Addr):
 		// BOLT has no address for the PLT, and gives a function's start for a jump back from its cold part.
-		in := locate.Decode(t.program, from)
 		to = in.Target(from)
 	}
 	if edge := t.edgeTo(block, to); edge >= 0 {
-		t.take(edge, n)
+		t.addToEdge(edge, n)
 		return true
 	}
 	toTable, entry := t.throughTable(block, to)
 	if toTable >= 0 {
-		t.take(toTable, n)
-		t.take(entry, n)
+		t.addToEdge(toTable, n)
+		t.addToEdge(entry, n)
 	}
 	return toTable >= 0
 }
@@ -85,7 +89,7 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 func (t *Trace) Arrive(from, to, n uint64) {
 	flow := locate.Decode(t.program, from).Flow
 	if edge := t.entryAt(to); edge >= 0 && flow != isa.Return {
-		t.take(edge, n)
+		t.addToEdge(edge, n)
 		return
 	}
 	mayReturn := flow == isa.Return || from == locate.Elsewhere
@@ -98,7 +102,10 @@ func (t *Trace) Arrive(from, to, n uint64) {
 func (t *Trace) Run(from, to, n uint64) {
 	g := t.graph
 	first, _ := g.BlockFrom(from)
-	if first == lift.Outside || g.Blocks[first].Addr > to || !locate.CanRun(t.program, locate.Pair{From: from, To: to}) {
+	if first == lift.Outside || g.Blocks[first].Addr > to {
+		return
+	}
+	if !locate.CanRun(t.program, locate.Pair{From: from, To: to}) {
 		return
 	}
 	t.Blocks[first] = cfg.Known(1)
@@ -107,7 +114,8 @@ func (t *Trace) Run(from, to, n uint64) {
 		if edge < 0 || g.Edges[edge].Addr > to {
 			return
 		}
-		if t.take(edge, n); g.Edges[edge].Jumps > 0 {
+		t.addToEdge(edge, n)
+		if g.Edges[edge].Jumps > 0 {
 			return
 		}
 		block = g.Edges[edge].To
@@ -117,7 +125,7 @@ func (t *Trace) Run(from, to, n uint64) {
 // Finish gives each block the greater of its inflow and outflow. It returns how many busy blocks
 // have both, and in how many of those they are equal, as they are when every branch was counted.
 func (t *Trace) Finish() (busy, balanced int) {
-	const isBusy = 100
+	const minBusyCount = 100
 	g := t.graph
 	for edge, n := range t.implied {
 		t.Edges[edge] = cfg.Known(max(t.Edges[edge].Value, n))
@@ -133,10 +141,13 @@ func (t *Trace) Finish() (busy, balanced int) {
 	}
 	for b := range g.Blocks {
 		n := max(in[b], out[b], t.Blocks[b].Value)
-		if t.Blocks[b] = (cfg.Count{Value: n, Known: n > 0}); min(in[b], out[b]) >= isBusy {
-			if busy++; in[b] == out[b] {
-				balanced++
-			}
+		t.Blocks[b] = cfg.Count{Value: n, Known: n > 0}
+		if min(in[b], out[b]) < minBusyCount {
+			continue
+		}
+		busy++
+		if in[b] == out[b] {
+			balanced++
 		}
 	}
 	return busy, balanced
@@ -150,14 +161,14 @@ func (t *Trace) Ran() bool {
 // TrustZeros makes a known zero of what the records do not show, unless they show control going in and not on.
 // BOLT counts the calls of a function that it cannot instrument, and nothing within it.
 func (t *Trace) TrustZeros() {
-	goesOn := make([]bool, len(t.Blocks))
+	hasOutflow := make([]bool, len(t.Blocks))
 	for i, e := range t.graph.Edges {
 		if e.From != lift.Outside && t.Edges[i].Value > 0 {
-			goesOn[e.From] = true
+			hasOutflow[e.From] = true
 		}
 	}
 	for _, e := range t.graph.Edges {
-		if e.From != lift.Outside && e.To != lift.Outside && t.Blocks[e.From].Value > 0 && !goesOn[e.From] {
+		if e.From != lift.Outside && e.To != lift.Outside && t.Blocks[e.From].Value > 0 && !hasOutflow[e.From] {
 			return
 		}
 	}

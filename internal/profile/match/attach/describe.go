@@ -11,8 +11,12 @@ import (
 func Describe(f *profile.Function, program *lift.Program, g *lift.Graph, counts *Counts) {
 	addr := g.Function.Addr
 	*f = profile.Function{
-		Addr: addr, Name: program.Symbol(addr), Signature: f.Signature,
-		Blocks: slices.Grow(f.Blocks[:0], len(g.Blocks)), Edges: slices.Grow(f.Edges[:0], len(g.Edges)), Calls: slices.Grow(f.Calls[:0], len(g.Calls)),
+		Addr:      addr,
+		Name:      program.Symbol(addr),
+		Signature: f.Signature,
+		Blocks:    slices.Grow(f.Blocks[:0], len(g.Blocks)),
+		Edges:     slices.Grow(f.Edges[:0], len(g.Edges)),
+		Calls:     slices.Grow(f.Calls[:0], len(g.Calls)),
 	}
 	for _, b := range g.Blocks {
 		f.Blocks = append(f.Blocks, profile.Block{Addr: b.Addr, Size: b.Len, Instrs: b.Instrs})

@@ -9,8 +9,8 @@ import (
 // fewEdges is how many edges of a block are searched one by one. A table may have thousands, and a record for each.
 const fewEdges = 8
 
-// way is a block, or lift.Outside, and an address that control goes to from there.
-type way struct {
+// A transfer is a block, or lift.Outside, and an address that control goes to from there.
+type transfer struct {
 	from int32
 	to   uint64
 }
@@ -19,7 +19,7 @@ type way struct {
 type edgeFinder struct {
 	graph *lift.Graph
 	// These are nil until a block with many edges needs them.
-	edges    map[way]int32
+	edges    map[transfer]int32
 	toTable  map[[2]int32]int32 // the edge from a block to a table's
 	tablesOf map[uint64][]int32 // the tables' blocks that lead to an address
 }
@@ -28,7 +28,7 @@ type edgeFinder struct {
 func (f *edgeFinder) edgeTo(block int32, addr uint64) (found int32) {
 	first, end := f.graph.Out(block)
 	if end-first > fewEdges {
-		return f.lookUp(way{block, addr})
+		return f.lookUp(transfer{block, addr})
 	}
 	found = -1
 	for edge := first; edge < end; edge++ {
@@ -47,7 +47,7 @@ func (f *edgeFinder) edgeTo(block int32, addr uint64) (found int32) {
 func (f *edgeFinder) entryAt(addr uint64) int32 {
 	entries := f.graph.Edges[:f.graph.Blocks[0].FirstEdge]
 	if len(entries) > fewEdges {
-		return f.lookUp(way{lift.Outside, addr})
+		return f.lookUp(transfer{lift.Outside, addr})
 	}
 	return int32(slices.IndexFunc(entries, func(e lift.Edge) bool { return e.Addr == addr }))
 }
@@ -74,9 +74,9 @@ func (f *edgeFinder) throughTable(block int32, addr uint64) (toTable, entry int3
 	return -1, -1
 }
 
-func (f *edgeFinder) lookUp(w way) int32 {
+func (f *edgeFinder) lookUp(t transfer) int32 {
 	f.index()
-	if edge, ok := f.edges[w]; ok {
+	if edge, ok := f.edges[t]; ok {
 		return edge
 	}
 	return -1
@@ -87,13 +87,15 @@ func (f *edgeFinder) index() {
 		return
 	}
 	g := f.graph
-	f.edges, f.toTable, f.tablesOf = map[way]int32{}, map[[2]int32]int32{}, map[uint64][]int32{}
+	f.edges = map[transfer]int32{}
+	f.toTable = map[[2]int32]int32{}
+	f.tablesOf = map[uint64][]int32{}
 	add := func(edge int, addr uint64) {
 		e := &g.Edges[edge]
-		if _, known := f.edges[way{e.From, addr}]; !known && e.Kind == lift.Case {
+		if _, known := f.edges[transfer{e.From, addr}]; !known && e.Kind == lift.Case {
 			f.tablesOf[addr] = append(f.tablesOf[addr], e.From)
 		}
-		f.edges[way{e.From, addr}] = int32(edge)
+		f.edges[transfer{e.From, addr}] = int32(edge)
 	}
 	// The later of two wins, so the best go in last.
 	for edge, e := range g.Edges {

@@ -1,8 +1,8 @@
 // Package estimate turns timer samples into counts of blocks and edges.
 //
-// A sample measures time, and most blocks that run get none. So each function is fitted to its samples, to the cost
-// of its instructions and to what its code suggests of each branch. Then callers and callees correct each other,
-// and the functions that sampled code is likely to call get counts although they have no samples.
+// A sample measures time, and most blocks that run get none. So each function is fitted, as a Markov chain, to its
+// samples, to the cost of its instructions and to static priors for its branches. Then callers and callees correct each
+// other, and the functions that sampled code is likely to call get counts although they have no samples.
 package estimate
 
 import (
@@ -11,7 +11,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
@@ -23,88 +22,121 @@ import (
 const PerSample = 1 << 17
 
 const (
-	// worthACopy is the chance of having run from which a function with no samples is copied.
-	worthACopy = 0.3
-	// A block is cold if its chance of having run is less than these. A wrong guess costs a page, and a right one saves a few bytes.
+	// minCallProbability is the probability of having run from which a function with no samples gets a record.
+	minCallProbability = 0.3
+	// A block is cold if its probability of having run is less than these.
+	// A wrong guess costs a page, and a right one saves only a few bytes.
 	coldIfConservative, coldIfOptimistic = 0.02, 0.5
-	// A function with fewer samples than this keeps its order.
-	enoughToOrder = 2
+	// A function with fewer samples than this keeps the order of its blocks.
+	minSamplesToOrder = 2
 )
 
 // Counts returns the records of the functions that probably ran.
-func Counts(ctx context.Context, cache *lift.GraphCache, seen *locate.Observations, zeros freq.ZeroCount) ([]profile.Function, error) {
-	seen = atInstructions(cache.Program, seen)
-	e := &estimator{GraphCache: cache, unit: PerSample, cold: coldIfConservative, byTarget: map[*lift.Function]*function{}}
+func Counts(
+	ctx context.Context, cache *lift.GraphCache, observed *locate.Observations, zeros freq.ZeroCount,
+) ([]profile.Function, error) {
+	observed = alignCallers(cache.Program, observed)
+	e := newEstimator(cache, PerSample)
 	if zeros == freq.Optimistic {
-		e.cold = coldIfOptimistic
+		e.coldBelow = coldIfOptimistic
 	}
-	e.newWitness = func() func(*lift.Graph) evidence {
-		return func(g *lift.Graph) evidence { return observe(cache.Program, g, seen) }
+	e.newEvidenceSource = func() evidenceSource {
+		return func(g *lift.Graph) evidence { return sampleEvidence(cache.Program, g, observed) }
 	}
-	return e.run(ctx, sampledFunctions(cache.Program, seen), e.followCalls, e.exchange, e.followCalls)
+	sampled := sampledFunctions(cache.Program, observed)
+	return e.run(ctx, sampled, e.propagateCalls, e.refitWithCalls, e.propagateCalls)
 }
+
+// An evidenceSource returns the evidence on a function. It serves one goroutine.
+type evidenceSource func(*lift.Graph) evidence
 
 type estimator struct {
 	*lift.GraphCache
-	newWitness func() func(*lift.Graph) evidence // called once by each goroutine
-	unit       float64                           // what a count of the chain stands for
-	cold       float64                           // the chance of having run below which a block is cold
-	functions  []*function                       // those with evidence, and then each other one after a caller of it
-	byTarget   map[*lift.Function]*function
+	newEvidenceSource func() evidenceSource
+	// unit is how many executions a count of 1 in a chain stands for.
+	unit float64
+	// coldBelow is the probability of having run below which a block is cold.
+	coldBelow float64
+	// functions has those with evidence, and then each other one after a caller of it.
+	functions []*function
+	// byTarget has nil for a function that is about to be added, or that must not be.
+	byTarget map[*lift.Function]*function
 }
 
-func (e *estimator) run(ctx context.Context, seen []*lift.Function, steps ...func(context.Context) error) ([]profile.Function, error) {
-	if err := e.add(ctx, seen); err != nil {
+func newEstimator(cache *lift.GraphCache, unit float64) *estimator {
+	return &estimator{
+		GraphCache: cache,
+		unit:       unit,
+		coldBelow:  coldIfConservative,
+		byTarget:   map[*lift.Function]*function{},
+	}
+}
+
+// run fits the functions that have evidence, runs the passes, and returns the records.
+func (e *estimator) run(
+	ctx context.Context, withEvidence []*lift.Function, passes ...func(context.Context) error,
+) ([]profile.Function, error) {
+	if err := e.add(ctx, withEvidence); err != nil {
 		return nil, err
 	}
 	for _, f := range e.functions {
 		if f.samples > 0 || f.chain == nil {
-			f.reached = 1
+			f.callProbability = 1
 		}
 	}
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
+	for _, pass := range passes {
+		if err := pass(ctx); err != nil {
 			return nil, err
 		}
 	}
+	return e.records(ctx)
+}
+
+// records returns those of the functions that probably ran, by address.
+func (e *estimator) records(ctx context.Context) ([]profile.Function, error) {
 	var likely []*function
 	for _, f := range e.functions {
-		if f.reached >= worthACopy {
+		if f.callProbability >= minCallProbability {
 			likely = append(likely, f)
 		}
 	}
-	slices.SortFunc(likely, func(a, b *function) int { return cmp.Compare(a.graph.Function.Addr, b.graph.Function.Addr) })
+	slices.SortFunc(likely, func(a, b *function) int { return byAddr(a.graph.Function, b.graph.Function) })
 	records := make([]profile.Function, len(likely))
-	return records, e.Workers.Each(ctx, len(likely), func() func(int) error {
+	err := e.Workers.Each(ctx, len(likely), func() func(int) error {
 		return func(i int) error {
-			attach.Describe(&records[i], e.Program, likely[i].graph, e.counts(likely[i]))
+			attach.Describe(&records[i], e.Program, likely[i].graph, e.round(likely[i]))
 			return nil
 		}
 	})
+	return records, err
 }
 
-// atInstructions moves the callers to the starts of their calls.
-func atInstructions(p *lift.Program, seen *locate.Observations) *locate.Observations {
-	moved := &locate.Observations{Samples: seen.Samples, Callers: make(map[uint64]uint64, len(seen.Callers))}
-	for addr, n := range seen.Callers {
+func byAddr(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }
+
+// alignCallers returns the observations with each caller moved to the start of its call instruction.
+func alignCallers(p *lift.Program, observed *locate.Observations) *locate.Observations {
+	callers := make(map[uint64]uint64, len(observed.Callers))
+	for addr, n := range observed.Callers {
 		call := p.InstructionAt(addr)
-		moved.Callers[call] = profile.Plus(moved.Callers[call], n)
+		callers[call] = profile.Plus(callers[call], n)
 	}
-	return moved
+	return &locate.Observations{Samples: observed.Samples, Callers: callers}
 }
 
-func sampledFunctions(p *lift.Program, seen *locate.Observations) []*lift.Function {
+// sampledFunctions returns the eligible functions that have a sample or are in a call chain, by address.
+func sampledFunctions(p *lift.Program, observed *locate.Observations) []*lift.Function {
 	sampled := map[*lift.Function]bool{}
-	for _, counts := range []map[uint64]uint64{seen.Samples, seen.Callers} {
+	for _, counts := range []map[uint64]uint64{observed.Samples, observed.Callers} {
 		for addr := range counts {
 			if f := p.FunctionAt(addr); f != nil && f.Skip == lift.Eligible {
 				sampled[f] = true
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(sampled), func(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) })
+	return slices.SortedFunc(maps.Keys(sampled), byAddr)
 }
 
+// add fits more functions, each to its own evidence.
 func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 	graphs, err := e.Get(ctx, targets)
 	if err != nil {
@@ -112,9 +144,9 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 	}
 	added := make([]*function, len(graphs))
 	err = e.Workers.Each(ctx, len(graphs), func() func(int) error {
-		witness := e.newWitness()
+		evidenceOn := e.newEvidenceSource()
 		return func(i int) error {
-			added[i] = newFunction(e.Program, graphs[i], witness(graphs[i]))
+			added[i] = newFunction(e.Program, graphs[i], evidenceOn(graphs[i]))
 			return nil
 		}
 	})
@@ -126,43 +158,4 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 	}
 	e.functions = append(e.functions, added...)
 	return nil
-}
-
-// counts rounds the estimate. A block that probably never ran gets a zero, which makes it cold.
-func (e *estimator) counts(f *function) *attach.Counts {
-	g, c := f.graph, attach.NewCounts(f.graph)
-	if f.chain == nil { // left to the flow solver
-		for b, o := range f.own[1:] {
-			if o.Samples > 0 {
-				c.Blocks[b] = cfg.Known(profile.Whole(o.Samples / o.Exposure * e.unit))
-			}
-		}
-		return c
-	}
-	if c.Basis = profile.Guessed; f.orders {
-		c.Basis = profile.Estimated
-	}
-	count := func(edge int32) float64 { return min(f.flow(edge)*e.unit, 0x1p56) }
-	isHot := func(b int32) bool { return b == lift.Outside || f.chance[b] >= e.cold }
-	heaviest := slices.Repeat([]int32{-1}, len(g.Blocks)) // of the edges into each block
-	for i, e := range g.Edges {
-		if c.Edges[i] = cfg.Known(0); isHot(e.From) && isHot(e.To) {
-			c.Edges[i].Value = uint64(count(int32(i)))
-		}
-		if e.To != lift.Outside && (heaviest[e.To] < 0 || f.flow(int32(i)) > f.flow(heaviest[e.To])) {
-			heaviest[e.To] = int32(i)
-		}
-	}
-	// As in a stored profile, a block's count is that of the edges into it.
-	for b, edge := range heaviest {
-		if c.Blocks[b] = cfg.Known(0); isHot(int32(b)) && edge >= 0 {
-			c.Edges[edge].Value = profile.Whole(count(edge))
-		}
-	}
-	for i, e := range g.Edges {
-		if e.To != lift.Outside {
-			c.Blocks[e.To] = profile.Sum(c.Blocks[e.To], c.Edges[i])
-		}
-	}
-	return c
 }

@@ -10,185 +10,220 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// The scores from which a pair of functions is accepted. Context adds to the resemblance in the last two.
-const (
-	clearScore, clearLead  = 0.4, 0.1
-	calledScore, nearScore = 0.25, 0.25
-)
-
-// search holds the tokens of the functions that names did not pair.
-type search struct {
+// contentSearch holds the tokens of the functions that names did not match.
+type contentSearch struct {
 	*matcher
 	oldTokens, newTokens [][]uint32
-	candidates           [][]proposal // for each old function, the best first
+	candidates           [][]candidate // for each old function, the best first
 }
 
-// byContent pairs renamed and nameless functions. Those that clearly resemble one alone come first. Each pair then
-// vouches for the callees at its matched calls, and look-alikes go by their order in the file.
-func (m *matcher) byContent(ctx context.Context) error {
-	if !m.muchIsLeft() {
+// matchByContent matches renamed and nameless functions. Those that clearly resemble one alone come first. Each pair
+// then votes for the callees at its matched calls, and look-alikes go by their order in the file.
+func (m *matcher) matchByContent(ctx context.Context) error {
+	if !m.isWorthSearching() {
 		return nil
 	}
-	s := &search{m, make([][]uint32, len(m.olds)), make([][]uint32, len(m.news)), make([][]proposal, len(m.olds))}
+	s := &contentSearch{
+		matcher:    m,
+		oldTokens:  make([][]uint32, len(m.oldFuncs)),
+		newTokens:  make([][]uint32, len(m.newFuncs)),
+		candidates: make([][]candidate, len(m.oldFuncs)),
+	}
+	if err := s.findTokens(ctx); err != nil {
+		return err
+	}
 	if err := s.findCandidates(ctx); err != nil {
 		return err
 	}
-	var plain heap.Heap[proposal]
-	for _, c := range s.candidates {
-		if len(c) > 0 && c[0].score >= clearScore && (len(c) == 1 || c[1].score < c[0].score-clearLead) {
-			plain.Push(c[0])
+	s.matchUnambiguous()
+	var matched []int32
+	for oldID, newID := range m.newOf {
+		if newID != unmatched {
+			matched = append(matched, int32(oldID))
 		}
 	}
-	m.accept(plain)
-	var paired []int32
-	for old, now := range m.newOf {
-		if now != unmatched {
-			paired = append(paired, int32(old))
-		}
-	}
-	if err := s.byCalls(ctx, paired); err != nil {
+	if err := s.matchCallees(ctx, matched); err != nil {
 		return err
 	}
-	return s.byCalls(ctx, s.byOrder())
+	matched = s.matchByOrder()
+	return s.matchCallees(ctx, matched)
 }
 
-func (s *search) findCandidates(ctx context.Context) error {
-	var free []int32
-	for i := range s.Functions {
-		if s.Functions[i].Skip == lift.Eligible && s.oldOf[i] == unmatched {
-			free = append(free, int32(i))
+func (s *contentSearch) findTokens(ctx context.Context) error {
+	var available []int32
+	for newID := range int32(len(s.Functions)) {
+		if s.isAvailable(newID) {
+			available = append(available, newID)
 		}
 	}
-	if err := s.describe(ctx, free, false); err != nil {
+	if err := s.signNew(ctx, available, s.uncachedGraphs); err != nil {
 		return err
 	}
-	err := s.Workers.Each(ctx, len(s.olds)+len(free), func() func(int) error {
+	return s.Workers.Each(ctx, len(s.oldFuncs)+len(available), func() func(int) error {
 		return func(i int) error {
-			if i >= len(s.olds) {
-				now := free[i-len(s.olds)]
-				s.newTokens[now] = s.tokens(s.news[now])
-			} else if s.isFree(int32(i)) {
-				s.oldTokens[i] = s.tokens(s.olds[i])
+			if i >= len(s.oldFuncs) {
+				newID := available[i-len(s.oldFuncs)]
+				s.newTokens[newID] = s.tokens(s.newFuncs[newID])
+			} else if s.needsMatch(int32(i)) {
+				s.oldTokens[i] = s.tokens(s.oldFuncs[i])
 			}
 			return nil
 		}
 	})
-	if err != nil {
-		return err
-	}
+}
+
+func (s *contentSearch) findCandidates(ctx context.Context) error {
 	index := newTokenIndex(s.newTokens)
-	return s.Workers.Each(ctx, len(s.olds), func() func(int) error {
-		likeliest := index.newSearcher()
-		return func(old int) error {
-			for _, now := range likeliest(s.oldTokens[old]) {
-				s.candidates[old] = append(s.candidates[old], s.propose(int32(old), now))
+	bestFirst := func(a, b candidate) int { return cmp.Compare(b.score, a.score) }
+	return s.Workers.Each(ctx, len(s.oldFuncs), func() func(int) error {
+		search := index.newSearcher()
+		return func(oldID int) error {
+			for _, newID := range search(s.oldTokens[oldID]) {
+				s.candidates[oldID] = append(s.candidates[oldID], s.scored(int32(oldID), newID))
 			}
-			slices.SortStableFunc(s.candidates[old], func(a, b proposal) int { return cmp.Compare(b.score, a.score) })
+			slices.SortStableFunc(s.candidates[oldID], bestFirst)
 			return nil
 		}
 	})
 }
 
-func (s *search) propose(old, now int32) proposal {
-	return proposal{resemblance(s.oldTokens[old], s.newTokens[now]), old, now}
+// scored returns a candidate whose score is the similarity of the two functions.
+func (s *contentSearch) scored(oldID, newID int32) candidate {
+	return candidate{score: setSimilarity(s.oldTokens[oldID], s.newTokens[newID]), oldID: oldID, newID: newID}
 }
 
-// byCalls pairs the functions that paired blocks call, and then their callees in turn.
-func (s *search) byCalls(ctx context.Context, paired []int32) error {
-	for len(paired) > 0 {
-		found := make([][][2]int32, len(paired))
-		err := s.Workers.Each(ctx, len(paired), func() func(int) error {
+// matchUnambiguous matches each function whose best candidate is good, and well ahead of the next.
+func (s *contentSearch) matchUnambiguous() {
+	const minScore, minLead = 0.4, 0.1
+	var queue heap.Heap[candidate]
+	for _, ranked := range s.candidates {
+		if len(ranked) == 0 || ranked[0].score < minScore {
+			continue
+		}
+		if len(ranked) == 1 || ranked[1].score < ranked[0].score-minLead {
+			queue.Push(ranked[0])
+		}
+	}
+	s.acceptGreedily(queue)
+}
+
+type functionPair struct{ oldID, newID int32 }
+
+// matchCallees matches the functions that the matched blocks of some old functions call, and then their callees.
+func (s *contentSearch) matchCallees(ctx context.Context, callers []int32) error {
+	const minScore = 0.25
+	for len(callers) > 0 {
+		found := make([][]functionPair, len(callers))
+		err := s.Workers.Each(ctx, len(callers), func() func(int) error {
 			return func(i int) error {
-				found[i] = s.callees(paired[i])
+				found[i] = s.correspondingCallees(callers[i])
 				return nil
 			}
 		})
 		if err != nil {
 			return err
 		}
-		votes := map[[2]int32]float64{}
+		votes := map[functionPair]float64{}
 		for _, pair := range slices.Concat(found...) {
 			votes[pair]++
 		}
-		var queue heap.Heap[proposal]
+		var queue heap.Heap[candidate]
 		for pair, n := range votes {
-			p := s.propose(pair[0], pair[1])
-			if p.score += 0.5 * n / (n + 2); p.score >= calledScore {
-				queue.Push(p)
+			c := s.scored(pair.oldID, pair.newID)
+			c.score += 0.5 * n / (n + 2)
+			if c.score >= minScore {
+				queue.Push(c)
 			}
 		}
-		paired = s.accept(queue)
+		callers = s.acceptGreedily(queue)
 	}
 	return nil
 }
 
-// callees returns the free functions that stand in the same places in a pair of functions.
-func (s *search) callees(old int32) (pairs [][2]int32) {
-	a, b := s.olds[old], s.news[s.newOf[old]]
-	targets := func(f *profile.Function) map[int32][]uint64 {
-		byBlock := map[int32][]uint64{}
-		for _, call := range f.Calls {
-			byBlock[call.Block] = append(byBlock[call.Block], call.Target)
-		}
-		for _, e := range f.Edges {
-			if _, known := s.oldAt[e.Target]; e.To == profile.Outside && e.From != profile.Outside && (known || f == b) {
-				if _, known := s.newAt[e.Target]; known || f == a {
-					byBlock[e.From] = append(byBlock[e.From], e.Target)
-				}
-			}
-		}
-		return byBlock
+// correspondingCallees returns the unmatched functions that an old function and its match call from the same places.
+func (s *contentSearch) correspondingCallees(oldID int32) (pairs []functionPair) {
+	newID := s.newOf[oldID]
+	needsMatch := func(target uint64) bool {
+		callee, ok := s.oldAt[target]
+		return ok && s.needsMatch(callee)
 	}
-	isFree := func(target uint64) bool { callee, ok := s.oldAt[target]; return ok && s.isFree(callee) }
-	var blocks *pairing
-	var newTargets map[int32][]uint64
-	for block, olds := range targets(a) {
-		if !slices.ContainsFunc(olds, isFree) {
+	// Matching the blocks is slow, and few callers need it.
+	var blocks *blockMatcher
+	var newTargetsByBlock map[int32][]uint64
+	for block, oldTargets := range callTargets(s.oldFuncs[oldID], s.oldAt) {
+		if !slices.ContainsFunc(oldTargets, needsMatch) {
 			continue
 		}
 		if blocks == nil {
-			blocks, newTargets = s.pair(old, s.newOf[old]), targets(b)
+			blocks = s.blocksOf(oldID, newID)
+			newTargetsByBlock = callTargets(s.newFuncs[newID], s.newAt)
 		}
-		news := newTargets[blocks.newOf[block]]
-		for i, target := range olds {
-			if len(news) != len(olds) || !isFree(target) {
-				continue
-			}
-			if callee, ok := s.newAt[news[i]]; ok && s.oldOf[callee] == unmatched {
-				pairs = append(pairs, [2]int32{s.oldAt[target], callee})
+		newTargets := newTargetsByBlock[blocks.newOf[block]]
+		if len(newTargets) != len(oldTargets) {
+			continue
+		}
+		for i, oldTarget := range oldTargets {
+			newCallee, ok := s.newAt[newTargets[i]]
+			if ok && s.oldOf[newCallee] == unmatched && needsMatch(oldTarget) {
+				pairs = append(pairs, functionPair{oldID: s.oldAt[oldTarget], newID: newCallee})
 			}
 		}
 	}
 	return pairs
 }
 
-// byOrder proposes for each free function its candidates, and the functions that follow the match of the one before it.
-// Linkers keep the order of functions, so nearness breaks ties.
-func (s *search) byOrder() []int32 {
-	const window = 16
-	var queue heap.Heap[proposal]
-	lastOld, lastNew := uint64(0), int32(0)
-	for old, now := range s.newOf {
-		if now != unmatched {
-			lastOld, lastNew = s.olds[old].Addr, now
-		}
-		if !s.isFree(int32(old)) {
+// callTargets returns the targets of each block's calls and tail calls. functionAt has the functions of f's build.
+func callTargets(f *profile.Function, functionAt map[uint64]int32) map[int32][]uint64 {
+	byBlock := map[int32][]uint64{}
+	for _, call := range f.Calls {
+		byBlock[call.Block] = append(byBlock[call.Block], call.Target)
+	}
+	for _, e := range f.Edges {
+		if e.From == profile.Outside || e.To != profile.Outside {
 			continue
 		}
-		expected := s.Functions[lastNew].Addr + s.olds[old].Addr - lastOld
-		middle, _ := slices.BinarySearchFunc(s.Functions, expected, func(f lift.Function, addr uint64) int { return cmp.Compare(f.Addr, addr) })
-		proposals := s.candidates[old]
-		for now := max(middle-window, 0); now < min(middle+window, len(s.news)); now++ {
-			if s.newTokens[now] != nil && s.oldOf[now] == unmatched {
-				proposals = append(proposals, s.propose(int32(old), int32(now)))
+		if _, isTailCall := functionAt[e.Target]; isTailCall {
+			byBlock[e.From] = append(byBlock[e.From], e.Target)
+		}
+	}
+	return byBlock
+}
+
+// matchByOrder tries for each unmatched function its candidates, and the functions near the place where the match
+// before it would put it. Linkers keep the order of functions, so nearness breaks ties.
+// It returns the old functions that it matched.
+func (s *contentSearch) matchByOrder() []int32 {
+	const window, minScore = 16, 0.25
+	var queue heap.Heap[candidate]
+	lastOldAddr, lastNewID := uint64(0), int32(0) // of the last match
+	for oldID, f := range s.oldFuncs {
+		if s.newOf[oldID] != unmatched {
+			lastOldAddr, lastNewID = f.Addr, s.newOf[oldID]
+		}
+		if !s.needsMatch(int32(oldID)) {
+			continue
+		}
+		expected := s.firstFunctionFrom(s.Functions[lastNewID].Addr + f.Addr - lastOldAddr)
+		candidates := s.candidates[oldID]
+		for newID := max(expected-window, 0); newID < min(expected+window, len(s.newFuncs)); newID++ {
+			if s.newTokens[newID] != nil && s.oldOf[newID] == unmatched {
+				candidates = append(candidates, s.scored(int32(oldID), int32(newID)))
 			}
 		}
-		for _, p := range proposals {
-			distance := float64(max(int(p.now)-middle, middle-int(p.now)))
-			if p.score += 0.15 * window / (window + distance); p.score >= nearScore {
-				queue.Push(p)
+		for _, c := range candidates {
+			distance := float64(max(int(c.newID)-expected, expected-int(c.newID)))
+			c.score += 0.15 * window / (window + distance)
+			if c.score >= minScore {
+				queue.Push(c)
 			}
 		}
 	}
-	return s.accept(queue)
+	return s.acceptGreedily(queue)
+}
+
+// firstFunctionFrom returns the index of the first new function that starts at addr or later.
+func (s *contentSearch) firstFunctionFrom(addr uint64) int {
+	byAddr := func(f lift.Function, addr uint64) int { return cmp.Compare(f.Addr, addr) }
+	index, _ := slices.BinarySearchFunc(s.Functions, addr, byAddr)
+	return index
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // MatchFunctions places samples of which only the function is known. They say which functions are hot, and nothing of
-// the ways through them, so the records keep each function's order. The shares count samples.
+// the paths through them, so the records keep each function's order. The shares count samples.
 func MatchFunctions(
 	ctx context.Context, cache *lift.GraphCache, sources []profile.Source,
 ) ([]profile.Function, Shares, error) {
@@ -29,9 +29,11 @@ func MatchFunctions(
 	if len(samples) == 0 {
 		return nil, Shares{}, nil
 	}
-	names := newNamer()
+	names := newNormalizer()
 	bySpelling := functionsBySpelling(cache.Program, names)
-	seen, shares, turn := locate.NewObservations(), Shares{}, uint64(0)
+	observed := locate.NewObservations()
+	var shares Shares
+	var seed uint64
 	for _, name := range slices.Sorted(maps.Keys(samples)) {
 		functions := bySpelling[name]
 		if len(functions) == 0 {
@@ -45,24 +47,26 @@ func MatchFunctions(
 			shares.Unmatched += float64(samples[name])
 		default:
 			shares.Inferred += float64(samples[name])
-			turn = spread(seen.Samples, instrs, samples[name], turn)
+			seed = spread(observed.Samples, instrs, samples[name], seed)
 		}
 	}
-	records, err := estimate.Counts(ctx, cache, seen, freq.Conservative)
+	records, err := estimate.Counts(ctx, cache, observed, freq.Conservative)
 	for i := range records {
 		records[i].Basis = profile.Guessed
 	}
-	return append(records, estimate.Skipped(cache.Program, seen)...), shares, err
+	return append(records, estimate.Skipped(cache.Program, observed)...), shares, err
 }
 
 // functionsBySpelling indexes a program's functions by their symbols, and by what profilers demangle those to.
-func functionsBySpelling(p *lift.Program, names *namer) map[string][]*lift.Function {
+func functionsBySpelling(p *lift.Program, names *normalizer) map[string][]*lift.Function {
 	index := map[string][]*lift.Function{}
 	for i := range p.Functions {
 		symbol := p.Symbol(p.Functions[i].Addr)
 		spellings := []string{symbol, names.stable(symbol)}
 		if mangled := withoutSuffixes(symbol); len(mangled) > 2 && mangled[0] == '_' {
-			spellings = append(spellings, demangle.Filter(mangled), demangle.Filter(mangled, demangle.NoParams),
+			spellings = append(spellings,
+				demangle.Filter(mangled),
+				demangle.Filter(mangled, demangle.NoParams),
 				demangle.Filter(mangled, demangle.NoParams, demangle.NoTemplateParams))
 		}
 		slices.Sort(spellings)
@@ -73,8 +77,10 @@ func functionsBySpelling(p *lift.Program, names *namer) map[string][]*lift.Funct
 	return index
 }
 
-// instructionsOf lets its entry stand for a function that has no graph.
-func instructionsOf(ctx context.Context, cache *lift.GraphCache, functions []*lift.Function) (instrs []uint64, _ error) {
+// instructionsOf returns the instructions that share the samples of some functions.
+// Its entry stands for a function that has no graph.
+func instructionsOf(ctx context.Context, cache *lift.GraphCache, functions []*lift.Function) ([]uint64, error) {
+	var instrs []uint64
 	var eligible []*lift.Function
 	for _, f := range functions {
 		if f.Skip == lift.Eligible {

@@ -10,11 +10,12 @@ import (
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
-// A frame is a line by its function's number and its offset from the function's start, which edits above it do not change.
+// A frame is a source line, as its function's number and its offset from the function's first line.
+// Edits above the function do not change that.
 type frame struct{ function, offset int32 }
 
-// A spot is the code of a function that has one stack of inlined calls and one line.
-type spot struct {
+// A location is the code of a function that has one line and one stack of inlined calls.
+type location struct {
 	stack  []frame // the innermost first
 	instrs []uint64
 	calls  []uint64
@@ -22,16 +23,21 @@ type spot struct {
 
 // lineIndex finds the code of a Go program by position in the source.
 type lineIndex struct {
-	names   *namer
-	numbers map[string]int32 // of the stable names in the profile, from 1
-	byName  map[string]int32 // caches those for full names
-	spots   map[frame][]*spot
-	// absolute says that the profile does not know where functions start.
+	names *normalizer
+	// stableNumbers numbers the stable names in the profile, from 1. numbers caches them by full name.
+	stableNumbers, numbers map[string]int32
+	// locations are by their innermost frames.
+	locations map[frame][]*location
+	// skippedEntries has the addresses of the functions that have no graph, by number.
+	skippedEntries map[int32]uint64
+	// absolute says that the profile does not know where functions start, so that offsets are line numbers.
 	absolute bool
 }
 
 // MatchLines places the samples of a Go profile by function, inlined calls and line. The shares count samples.
-func MatchLines(ctx context.Context, cache *lift.GraphCache, sources []profile.Source) (*locate.Observations, Shares, error) {
+func MatchLines(
+	ctx context.Context, cache *lift.GraphCache, sources []profile.Source,
+) (*locate.Observations, Shares, error) {
 	// Older releases of Go and most other symbolizers do not say where a function starts, and a merged profile has both
 	// kinds.
 	var relative, absolute []profile.Source
@@ -42,61 +48,48 @@ func MatchLines(ctx context.Context, cache *lift.GraphCache, sources []profile.S
 			relative = append(relative, source)
 		}
 	}
-	seen, shares := locate.NewObservations(), Shares{}
-	err := newLineIndex(false).match(ctx, cache, relative, seen, &shares)
+	observed := locate.NewObservations()
+	var shares Shares
+	err := newLineIndex(false).match(ctx, cache, relative, observed, &shares)
 	if err == nil {
-		err = newLineIndex(true).match(ctx, cache, absolute, seen, &shares)
+		err = newLineIndex(true).match(ctx, cache, absolute, observed, &shares)
 	}
-	return seen, shares, err
+	return observed, shares, err
 }
 
 func newLineIndex(absolute bool) *lineIndex {
 	return &lineIndex{
-		names: newNamer(), numbers: map[string]int32{}, byName: map[string]int32{}, spots: map[frame][]*spot{},
-		absolute: absolute,
+		names:          newNormalizer(),
+		stableNumbers:  map[string]int32{},
+		numbers:        map[string]int32{},
+		locations:      map[frame][]*location{},
+		skippedEntries: map[int32]uint64{},
+		absolute:       absolute,
 	}
 }
 
+// match adds the samples of sources to observed and to shares.
 func (x *lineIndex) match(
-	ctx context.Context, cache *lift.GraphCache, sources []profile.Source, seen *locate.Observations, shares *Shares,
+	ctx context.Context, cache *lift.GraphCache, sources []profile.Source,
+	observed *locate.Observations, shares *Shares,
 ) error {
 	if len(sources) == 0 {
 		return nil
 	}
-	for _, source := range sources {
-		for _, f := range source.Frames {
-			if _, known := x.byName[f.Function]; !known {
-				if stable := x.names.stable(f.Function); x.numbers[stable] == 0 {
-					x.numbers[stable] = int32(len(x.numbers) + 1)
-				}
-				x.number(f.Function)
-			}
-		}
+	x.numberFunctions(sources)
+	if err := x.addProgram(ctx, cache); err != nil {
+		return err
 	}
-	skipped, err := x.addProgram(ctx, cache)
-	turn := uint64(0)
+	var seed uint64
 	for _, source := range sources {
 		if len(source.Frames) == 0 {
 			continue
 		}
-		stack := make([]frame, len(source.Frames))
-		for i, f := range source.Frames {
-			stack[i] = x.frame(gotables.Position(f))
-		}
-		spots, exact := x.find(stack)
-		var instrs, calls []uint64
-		for _, s := range spots {
-			instrs, calls = append(instrs, s.instrs...), append(calls, s.calls...)
-		}
-		if entry := skipped[stack[len(stack)-1].function]; len(instrs) == 0 && entry != 0 {
-			instrs = []uint64{entry}
-		}
-		turn = spread(seen.Samples, instrs, source.Samples, turn)
-		if exact {
-			spread(seen.Callers, calls, source.Callers, 0)
-		}
+		instrs, calls, exact := x.codeOf(source.Frames)
+		seed = spread(observed.Samples, instrs, source.Samples, seed)
 		switch n := float64(source.Samples); {
 		case exact:
+			spread(observed.Callers, calls, source.Callers, 0)
 			shares.Exact += n
 		case len(instrs) > 0:
 			shares.Inferred += n
@@ -104,27 +97,50 @@ func (x *lineIndex) match(
 			shares.Unmatched += n
 		}
 	}
-	return err
+	return nil
 }
 
-// spread shares n evenly among addresses. The remainder goes to some that turn picks, so that it favours none.
-func spread(counts map[uint64]uint64, addrs []uint64, n, turn uint64) (nextTurn uint64) {
-	ways := uint64(len(addrs))
-	for i, addr := range addrs {
-		// Of every ways steps, n%ways carry.
-		share, at := n/ways, turn%ways+uint64(i)*(n%ways)
-		if share += (at+n%ways)/ways - at/ways; share > 0 {
-			counts[addr] = profile.Plus(counts[addr], share)
+// codeOf returns the instructions and the calls that best fit a stack of frames, and whether they fit wholly.
+// Its entry stands for a function that has no graph.
+func (x *lineIndex) codeOf(frames []profile.Frame) (instrs, calls []uint64, exact bool) {
+	stack := make([]frame, len(frames))
+	for i, f := range frames {
+		stack[i] = x.frame(gotables.Position(f))
+	}
+	locations, exact := x.find(stack)
+	for _, l := range locations {
+		instrs = append(instrs, l.instrs...)
+		calls = append(calls, l.calls...)
+	}
+	outermost := stack[len(stack)-1].function
+	if entry := x.skippedEntries[outermost]; len(instrs) == 0 && entry != 0 {
+		instrs = []uint64{entry}
+	}
+	return instrs, calls, exact
+}
+
+// numberFunctions gives a number to each stable name in the profile.
+func (x *lineIndex) numberFunctions(sources []profile.Source) {
+	for _, source := range sources {
+		for _, f := range source.Frames {
+			if _, known := x.numbers[f.Function]; known {
+				continue
+			}
+			stable := x.names.stable(f.Function)
+			if x.stableNumbers[stable] == 0 {
+				x.stableNumbers[stable] = int32(len(x.stableNumbers) + 1)
+			}
+			x.numbers[f.Function] = x.stableNumbers[stable]
 		}
 	}
-	return mix(turn+1, n)
 }
 
+// number returns the number of a function, or zero if the profile does not name it.
 func (x *lineIndex) number(name string) int32 {
-	number, known := x.byName[name]
+	number, known := x.numbers[name]
 	if !known {
-		number = x.numbers[x.names.stable(name)]
-		x.byName[name] = number
+		number = x.stableNumbers[x.names.stable(name)]
+		x.numbers[name] = number
 	}
 	return number
 }
@@ -133,100 +149,113 @@ func (x *lineIndex) frame(at gotables.Position) frame {
 	if x.absolute {
 		at.FirstLine = 0
 	}
-	return frame{x.number(at.Function), at.Line - at.FirstLine}
+	return frame{function: x.number(at.Function), offset: at.Line - at.FirstLine}
 }
 
-// addProgram indexes the functions that the profile names. It returns the entries of those that have no graph.
-func (x *lineIndex) addProgram(ctx context.Context, cache *lift.GraphCache) (skipped map[int32]uint64, _ error) {
-	skipped = map[int32]uint64{}
+// addProgram indexes the functions that the profile names.
+func (x *lineIndex) addProgram(ctx context.Context, cache *lift.GraphCache) error {
 	var named []*lift.Function
 	for i := range cache.Functions {
 		f := &cache.Functions[i]
-		if number := x.number(cache.Symbol(f.Addr)); number != 0 && f.Go != nil && f.Skip == lift.Eligible {
+		number := x.number(cache.Symbol(f.Addr))
+		switch {
+		case number == 0:
+		case f.Go != nil && f.Skip == lift.Eligible:
 			named = append(named, f)
-		} else if number != 0 {
-			skipped[number] = f.Addr
+		default:
+			x.skippedEntries[number] = f.Addr
 		}
 	}
 	graphs, err := cache.Get(ctx, named)
+	if err != nil {
+		return err
+	}
 	var positions gotables.Positions
 	for _, g := range graphs {
 		positions.Read(cache.Go, g.Function.Go)
 		x.addFunction(cache.Program, g, &positions)
 	}
-	return skipped, err
-}
-
-// rareBlocks marks the code that panics or grows the stack. It has the line of the code that it guards, and must not
-// share its samples.
-func rareBlocks(g *lift.Graph) []bool {
-	rare := make([]bool, len(g.Blocks))
-	for _, e := range g.Edges {
-		if e.From > 0 && (e.To == 0 && g.Blocks[e.From].MayStop || e.To == lift.Outside && e.Kind == lift.Fall) {
-			rare[e.From] = true
-		}
-	}
-	return rare
+	return nil
 }
 
 func (x *lineIndex) addFunction(p *lift.Program, g *lift.Graph, positions *gotables.Positions) {
 	rare := rareBlocks(g)
-	own := map[gotables.Place]*spot{}
+	byPlace := map[gotables.Place]*location{}
 	for b := range g.Blocks {
 		if rare[b] {
 			continue
 		}
 		for addr, in := range p.Instructions(&g.Blocks[b]) {
 			place := positions.Place(addr)
-			s := own[place]
-			if s == nil {
-				s = &spot{}
-				for at := range positions.At(addr) {
-					s.stack = append(s.stack, x.frame(at))
-				}
-				own[place], x.spots[s.stack[0]] = s, append(x.spots[s.stack[0]], s)
+			l := byPlace[place]
+			if l == nil {
+				l = x.addLocation(positions, addr)
+				byPlace[place] = l
 			}
-			if s.instrs = append(s.instrs, addr); in.Flow.IsCall() {
-				s.calls = append(s.calls, addr)
+			l.instrs = append(l.instrs, addr)
+			if in.Flow.IsCall() {
+				l.calls = append(l.calls, addr)
 			}
 		}
 	}
 }
 
-// find returns the spots that agree best with a stack, and whether they agree wholly. If the line has no code any
-// more, it tries those around it, and then the call that it was inlined by.
-func (x *lineIndex) find(stack []frame) (best []*spot, exact bool) {
-	const reach, crowd = 8, 16
-	for outer := range stack {
-		for step := range int32(2*reach + 1) {
-			at := stack[outer]
-			at.offset += (step + 1) / 2 * (1 - 2*(step%2))
-			most := 0
-			for _, s := range x.spots[at] {
-				if score := agreement(stack[outer:], s.stack); score > most {
-					best, most = append(best[:0], s), score
-				} else if score == most && score > 0 {
-					best = append(best, s)
-				}
+// addLocation adds a location with the stack of an instruction, and no code yet.
+func (x *lineIndex) addLocation(positions *gotables.Positions, addr uint64) *location {
+	l := &location{}
+	for at := range positions.At(addr) {
+		l.stack = append(l.stack, x.frame(at))
+	}
+	innermost := l.stack[0]
+	x.locations[innermost] = append(x.locations[innermost], l)
+	return l
+}
+
+// find returns the locations that agree best with a stack, and whether they agree wholly. If the line has no code any
+// more, it tries the lines around it, and then the call that it was inlined by.
+func (x *lineIndex) find(stack []frame) (locations []*location, exact bool) {
+	const (
+		maxShift = 8  // in lines
+		maxTies  = 16 // of locations that agree in nothing but the innermost frame
+	)
+	for depth := range stack {
+		for step := range int32(2*maxShift + 1) {
+			shift := (step + 1) / 2 * (1 - 2*(step%2)) // 0, -1, 1, -2, 2 and so on
+			at := frame{function: stack[depth].function, offset: stack[depth].offset + shift}
+			best, score := mostSimilar(x.locations[at], stack[depth:])
+			if len(best) > 0 && (score > 1 || len(best) <= maxTies) {
+				return best, depth == 0 && shift == 0 && slices.Equal(best[0].stack, stack)
 			}
-			if len(best) > 0 && (most > 1 || len(best) <= crowd) {
-				return best, outer == 0 && step == 0 && slices.Equal(best[0].stack, stack)
-			}
-			best = best[:0]
 		}
 	}
 	return nil, false
 }
 
-// agreement rates two stacks with the same innermost function. Either may stop short, where one build inlines
+// mostSimilar returns the locations whose stacks have the highest positive similarity with a stack.
+func mostSimilar(locations []*location, stack []frame) (best []*location, bestScore int) {
+	for _, l := range locations {
+		score := stackSimilarity(stack, l.stack)
+		if score > bestScore {
+			best = best[:0]
+			bestScore = score
+		}
+		if score == bestScore && score > 0 {
+			best = append(best, l)
+		}
+	}
+	return best, bestScore
+}
+
+// stackSimilarity rates two stacks with the same innermost function. Either may stop short, where one build inlines
 // a function and the other calls it, but they must not name different callers.
-func agreement(a, b []frame) int {
+func stackSimilarity(a, b []frame) int {
 	score := 1
 	for i := 1; i < min(len(a), len(b)); i++ {
 		if a[i].function != b[i].function {
 			return 0
 		}
-		if score += 2; a[i] == b[i] {
+		score += 2
+		if a[i].offset == b[i].offset {
 			score += 2
 		}
 	}

@@ -8,28 +8,27 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-// A namer reduces symbols to what stays the same from build to build.
-type namer struct {
+// A normalizer reduces symbols to what stays the same from build to build.
+type normalizer struct {
 	closureWords      []string // stand before the numbers that Go gives to functions
 	closure, rustHash *regexp.Regexp
 }
 
-func newNamer() *namer {
+func newNormalizer() *normalizer {
 	words := []string{".func", ".gowrap", ".deferwrap", "-range", ".init."}
-	return &namer{
+	anyWord := strings.ReplaceAll(strings.Join(words, "|"), ".", `\.`)
+	return &normalizer{
 		closureWords: words,
-		closure:      regexp.MustCompile(`(` + strings.ReplaceAll(strings.Join(words, "|"), ".", `\.`) + `)[0-9]+(\.[0-9]+)*`),
+		closure:      regexp.MustCompile(`(` + anyWord + `)[0-9]+(\.[0-9]+)*`),
 		rustHash:     regexp.MustCompile(`17h[0-9a-f]{16}E$`),
 	}
 }
 
 // stable drops compilers' suffixes, Rust's hashes, and the numbers and type arguments of Go's functions.
-func (n *namer) stable(name string) string {
+func (n *normalizer) stable(name string) string {
 	if strings.Contains(name, ".") {
-		if open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']'); open >= 0 && end > open {
-			name = name[:open] + name[end+1:]
-		}
-		if hasDigit := strings.ContainsAny(name, "0123456789"); hasDigit || strings.HasSuffix(name, ".cold") || strings.HasSuffix(name, ".localalias") {
+		name = withoutTypeArguments(name)
+		if mayHaveSuffix(name) {
 			name = withoutSuffixes(n.withoutClosureNumbers(name))
 		}
 	}
@@ -43,7 +42,22 @@ func (n *namer) stable(name string) string {
 	return name
 }
 
-func (n *namer) withoutClosureNumbers(name string) string {
+func withoutTypeArguments(name string) string {
+	open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']')
+	if open < 0 || end < open {
+		return name
+	}
+	return name[:open] + name[end+1:]
+}
+
+// mayHaveSuffix is a quick test that spares most names the slow ones.
+func mayHaveSuffix(name string) bool {
+	return strings.ContainsAny(name, "0123456789") ||
+		strings.HasSuffix(name, ".cold") ||
+		strings.HasSuffix(name, ".localalias")
+}
+
+func (n *normalizer) withoutClosureNumbers(name string) string {
 	// Most names have none of the words, and the expression is slow to say so.
 	if !slices.ContainsFunc(n.closureWords, func(word string) bool { return strings.Contains(name, word) }) {
 		return name
@@ -56,7 +70,8 @@ func withoutSuffixes(name string) string {
 	isOnly := func(text, digits string) bool { return text != "" && strings.Trim(text, digits) == "" }
 	for {
 		rest, last := cutLastWord(name)
-		switch before, word := cutLastWord(rest); {
+		before, word := cutLastWord(rest)
+		switch {
 		case isSuffix(last) || last == "abi0" || isOnly(last, "0123456789"):
 			name = rest
 		case isSuffix(word) && isOnly(last, "0123456789abcdefABCDEF"):
@@ -82,8 +97,8 @@ func isSuffix(word string) bool {
 	return false
 }
 
-// family also drops the parameters and template arguments of a C++ function.
-func (n *namer) family(name string) string {
+// baseName also drops the parameters and template arguments of a C++ function.
+func (n *normalizer) baseName(name string) string {
 	return demangle.Filter(n.stable(name), demangle.NoParams, demangle.NoTemplateParams)
 }
 

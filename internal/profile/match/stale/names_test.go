@@ -3,7 +3,7 @@ package stale
 import "testing"
 
 func TestNamesThatDifferBetweenBuilds(t *testing.T) {
-	names := newNamer()
+	names := newNormalizer()
 	for _, c := range []struct {
 		a, b string
 		same bool
@@ -31,7 +31,8 @@ func TestNamesThatDifferBetweenBuilds(t *testing.T) {
 }
 
 func TestNamesOfBOLT(t *testing.T) {
-	for name, want := range map[string]string{"f": "f", "f/1": "f", "f/dir/x.c/12": "f", "net/http.Get": "net/http.Get"} {
+	symbols := map[string]string{"f": "f", "f/1": "f", "f/dir/x.c/12": "f", "net/http.Get": "net/http.Get"}
+	for name, want := range symbols {
 		if got := fromBOLT(name); got != want {
 			t.Errorf("%s becomes %s, want %s", name, got, want)
 		}
@@ -40,12 +41,16 @@ func TestNamesOfBOLT(t *testing.T) {
 
 func TestSpreadLosesNothingAndIsEven(t *testing.T) {
 	addrs := []uint64{1, 2, 3, 4, 5, 6, 7}
-	counts, turn, total := map[uint64]uint64{}, uint64(0), uint64(0)
+	counts := map[uint64]uint64{}
+	var seed, total uint64
 	for i := range uint64(700) {
-		turn, total = spread(counts, addrs, 1+i%3, turn), total+1+i%3
+		n := 1 + i%3
+		seed = spread(counts, addrs, n, seed)
+		total += n
 	}
 	for _, addr := range addrs {
-		if total -= counts[addr]; counts[addr] < 160 || counts[addr] > 240 {
+		total -= counts[addr]
+		if counts[addr] < 160 || counts[addr] > 240 {
 			t.Errorf("address %d got %d of 1,399", addr, counts[addr])
 		}
 	}

@@ -11,64 +11,119 @@ import (
 
 // MatchOutlines is [Match] for the functions of BOLT's YAML, whose hashes only BOLT can compute.
 // It goes by their names, and by the lengths, calls and edges of their blocks.
-func MatchOutlines(ctx context.Context, cache *lift.GraphCache, outlines []*profile.Outline) ([]profile.Function, Shares, error) {
+func MatchOutlines(
+	ctx context.Context, cache *lift.GraphCache, outlines []*profile.Outline,
+) ([]profile.Function, Shares, error) {
 	addrs := make(map[string]uint64, len(outlines)) // made up, to link the calls
 	for i, o := range outlines {
 		addrs[o.Name] = uint64(i + 1)
 	}
-	olds := make([]profile.Function, len(outlines))
+	records := make([]profile.Function, len(outlines))
 	for i, o := range outlines {
-		olds[i] = fromOutline(o, addrs)
+		records[i] = recordOfOutline(o, addrs)
 	}
-	return match(ctx, cache, olds, true)
+	m := newMatcher(cache, records)
+	m.noHashes = true
+	if err := m.matchByName(ctx); err != nil {
+		return nil, Shares{}, err
+	}
+	return m.transferCounts(ctx, nil)
 }
 
-func fromOutline(o *profile.Outline, addrs map[string]uint64) profile.Function {
-	f := profile.Function{Addr: addrs[o.Name], Name: fromBOLT(o.Name), Blocks: make([]profile.Block, 1), Signature: &profile.Signature{}}
-	indexes, jumps := map[int32]int32{0: 0}, map[int32]int32{}
+// outlineConverter builds the record of an outline.
+type outlineConverter struct {
+	record profile.Function
+	// indexes gives the record's block for an id of the outline.
+	indexes map[int32]int32
+	// jumpTargets has the blocks that hold nothing but a jump. The edges of a record pass over those.
+	jumpTargets map[int32]int32
+}
+
+// recordOfOutline converts an outline. addrs has the address of each function, by name.
+func recordOfOutline(o *profile.Outline, addrs map[string]uint64) profile.Function {
+	c := &outlineConverter{
+		record:      profile.Function{Addr: addrs[o.Name], Name: fromBOLT(o.Name)},
+		indexes:     map[int32]int32{},
+		jumpTargets: map[int32]int32{},
+	}
+	c.addBlock(0) // the entry, which the outline may leave out
 	for _, b := range o.Blocks {
-		if b.ID != 0 && b.Instrs == 1 && len(b.Successors) == 1 && len(b.Calls) == 0 {
-			jumps[b.ID] = b.Successors[0].To // our edges pass over these
-		} else if b.ID != 0 {
-			indexes[b.ID], f.Blocks = int32(len(f.Blocks)), append(f.Blocks, profile.Block{})
+		switch {
+		case b.ID == 0:
+		case b.Instrs == 1 && len(b.Successors) == 1 && len(b.Calls) == 0:
+			c.jumpTargets[b.ID] = b.Successors[0].To
+		default:
+			c.addBlock(b.ID)
 		}
 	}
-	indexOf := func(id int32) int32 {
-		if to, isJump := jumps[id]; isJump {
-			id = to
-		}
-		if _, listed := indexes[id]; !listed {
-			indexes[id], f.Blocks = int32(len(f.Blocks)), append(f.Blocks, profile.Block{})
-		}
-		return indexes[id]
-	}
+	f := &c.record
 	if o.Entered > 0 {
 		f.Edges = append(f.Edges, profile.Edge{From: profile.Outside, Count: cfg.Known(o.Entered)})
 	}
-	for _, b := range o.Blocks {
-		if _, isJump := jumps[b.ID]; isJump {
-			continue
-		}
-		from, leaving := indexes[b.ID], uint64(0)
-		for _, e := range b.Successors {
-			f.Edges, leaving = append(f.Edges, profile.Edge{From: from, To: indexOf(e.To), Count: cfg.Count{Value: e.Count, Known: b.Samples == 0}}), profile.Plus(leaving, e.Count)
-		}
-		if b.Samples > 0 {
-			leaving = profile.Whole(float64(b.Samples) * estimate.PerSample / float64(max(b.Instrs, 1)))
-		}
-		f.Blocks[from] = profile.Block{Instrs: b.Instrs, Count: cfg.Count{Value: leaving, Known: leaving > 0}}
-		for i, call := range b.Calls {
-			if isIndirect := i > 0 && b.Calls[i-1].Offset == call.Offset || i+1 < len(b.Calls) && b.Calls[i+1].Offset == call.Offset; !isIndirect {
-				f.Calls = append(f.Calls, profile.Call{Block: from, Target: addrs[call.Callee]})
-			}
+	for i := range o.Blocks {
+		b := &o.Blocks[i]
+		if _, isJump := c.jumpTargets[b.ID]; !isJump {
+			c.fillBlock(b)
+			c.addDirectCalls(b, addrs)
 		}
 	}
-	arriving := make([]uint64, len(f.Blocks))
+	raiseToInflow(f)
+	f.Signature = &profile.Signature{Callees: make([]uint32, len(f.Calls))}
+	return *f
+}
+
+func (c *outlineConverter) addBlock(id int32) {
+	c.indexes[id] = int32(len(c.record.Blocks))
+	c.record.Blocks = append(c.record.Blocks, profile.Block{})
+}
+
+// successor returns the block that an edge to an id leads to. It adds one that the outline left out.
+func (c *outlineConverter) successor(id int32) int32 {
+	if to, isJump := c.jumpTargets[id]; isJump {
+		id = to
+	}
+	if _, listed := c.indexes[id]; !listed {
+		c.addBlock(id)
+	}
+	return c.indexes[id]
+}
+
+// fillBlock adds a block's edges, and takes its count from its samples or else from those edges.
+func (c *outlineConverter) fillBlock(b *profile.OutlineBlock) {
+	from := c.indexes[b.ID]
+	var count uint64
+	for _, e := range b.Successors {
+		to := c.successor(e.To)
+		flow := cfg.Count{Value: e.Count, Known: b.Samples == 0}
+		c.record.Edges = append(c.record.Edges, profile.Edge{From: from, To: to, Count: flow})
+		count = profile.Plus(count, e.Count)
+	}
+	if b.Samples > 0 {
+		count = profile.Whole(float64(b.Samples) * estimate.PerSample / float64(max(b.Instrs, 1)))
+	}
+	c.record.Blocks[from] = profile.Block{Instrs: b.Instrs, Count: cfg.Count{Value: count, Known: count > 0}}
+}
+
+// addDirectCalls leaves out the indirect calls, which are listed once for each of their targets.
+func (c *outlineConverter) addDirectCalls(b *profile.OutlineBlock, addrs map[string]uint64) {
+	for i, call := range b.Calls {
+		sameAsLast := i > 0 && b.Calls[i-1].Offset == call.Offset
+		sameAsNext := i+1 < len(b.Calls) && b.Calls[i+1].Offset == call.Offset
+		if !sameAsLast && !sameAsNext {
+			c.record.Calls = append(c.record.Calls, profile.Call{Block: c.indexes[b.ID], Target: addrs[call.Callee]})
+		}
+	}
+}
+
+// raiseToInflow makes each block's count at least the sum of the edges into it.
+func raiseToInflow(f *profile.Function) {
+	inflow := make([]uint64, len(f.Blocks))
 	for _, e := range f.Edges {
-		if arriving[e.To] = profile.Plus(arriving[e.To], e.Count.Value); arriving[e.To] > f.Blocks[e.To].Count.Value {
-			f.Blocks[e.To].Count = cfg.Known(arriving[e.To])
+		inflow[e.To] = profile.Plus(inflow[e.To], e.Count.Value)
+	}
+	for b, n := range inflow {
+		if n > f.Blocks[b].Count.Value {
+			f.Blocks[b].Count = cfg.Known(n)
 		}
 	}
-	f.Signature.Callees = make([]uint32, len(f.Calls))
-	return f
 }

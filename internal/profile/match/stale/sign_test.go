@@ -23,12 +23,13 @@ func hashesOf(t *testing.T, code string) profile.Hashes {
 	return h.hashes()
 }
 
-// mov 0x10(%rdi),%eax; cmp $7,%eax; mov $0x401000,%esi; call; je
+// In x86-64: mov 0x10(%rdi),%eax; cmp $7,%eax; mov $0x401000,%esi; call; je
 const sampleBlock = "\x8b\x47\x10\x83\xf8\x07\xbe\x00\x10\x40\x00\xe8\x01\x00\x00\x00\x74\x05"
 
 // Stored profiles hold these values.
 func TestHashesNeverChange(t *testing.T) {
-	if got, want := hashesOf(t, sampleBlock), (profile.Hashes{Exact: 0xdda3, Opcodes: 0xda0f, Sketch: 0xa0041}); got != want {
+	want := profile.Hashes{Exact: 0xdda3, Opcodes: 0xda0f, Sketch: 0xa0041}
+	if got := hashesOf(t, sampleBlock); got != want {
 		t.Errorf("got %#v", got)
 	}
 	if got := hashText("main.main"); got != 0x5b74653f {
@@ -39,7 +40,8 @@ func TestHashesNeverChange(t *testing.T) {
 func TestHashesHaveTheirStrengths(t *testing.T) {
 	want := hashesOf(t, sampleBlock)
 	// Other addresses, and the opposite branch in its long form.
-	if got := hashesOf(t, "\x8b\x47\x10\x83\xf8\x07\xbe\x00\x20\x40\x00\xe8\x99\x00\x00\x00\x0f\x85\x00\x01\x00\x00"); got != want {
+	const moved = "\x8b\x47\x10\x83\xf8\x07\xbe\x00\x20\x40\x00\xe8\x99\x00\x00\x00\x0f\x85\x00\x01\x00\x00"
+	if got := hashesOf(t, moved); got != want {
 		t.Errorf("moved code has %+v, want %+v", got, want)
 	}
 	// Other registers, and a spill.

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestTokenIndexHasEveryHolder(t *testing.T) {
+func TestTokenIndexHasEveryPosting(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	tokens := []uint32{0, math.MaxUint32}
 	for range 200 {
@@ -17,13 +17,18 @@ func TestTokenIndexHasEveryHolder(t *testing.T) {
 		sets, want := make([][]uint32, functions), map[uint32][]int32{}
 		for f := range sets {
 			for _, i := range random.Perm(len(tokens))[:random.IntN(20)] {
-				sets[f], want[tokens[i]] = append(sets[f], tokens[i]), append(want[tokens[i]], int32(f))
+				sets[f] = append(sets[f], tokens[i])
+				want[tokens[i]] = append(want[tokens[i]], int32(f))
 			}
 		}
 		index := newTokenIndex(sets)
 		for _, token := range tokens {
-			if got := index.holders(token); !slices.EqualFunc(got, want[token], func(h holding, f int32) bool { return h.function() == f }) {
-				t.Errorf("%#x is held by %#x, want %v", token, got, want[token])
+			var got []int32
+			for _, p := range index.postingsOf(token) {
+				got = append(got, p.function())
+			}
+			if !slices.Equal(got, want[token]) {
+				t.Errorf("%#x is in functions %v, want %v", token, got, want[token])
 			}
 		}
 	}
@@ -37,8 +42,9 @@ func TestSearchPrefersRareTokens(t *testing.T) {
 	}
 	sets[30] = []uint32{everywhere, rare}
 	search := newTokenIndex(sets).newSearcher()
+	want := []int32{30, 10, 11, 12, 13, 14, 15, 16}
 	for range 2 { // the first search must leave no votes behind
-		if got, want := search([]uint32{everywhere, frequent, rare}), []int32{30, 10, 11, 12, 13, 14, 15, 16}; !slices.Equal(got, want) {
+		if got := search([]uint32{everywhere, frequent, rare}); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
