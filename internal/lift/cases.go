@@ -2,6 +2,22 @@ package lift
 
 import "iter"
 
+// The sizes of the two kinds of entry in a jump table.
+const (
+	pointerSize = 8
+	offsetSize  = 4
+)
+
+// tableStart is a slot, and the origin that the entries from there on are read with.
+type tableStart struct{ addr, origin uint64 }
+
+func entrySize(origin uint64) uint64 {
+	if origin == 0 {
+		return pointerSize
+	}
+	return offsetSize
+}
+
 // entryAt returns where a table's entry leads. Entries are offsets from origin, or addresses if that is zero.
 func (p *Program) entryAt(slot, origin uint64) (target uint64, ok bool) {
 	if origin == 0 {
@@ -18,10 +34,10 @@ type caseRun struct{ start, end, origin uint64 }
 // runReader divides tables into runs.
 type runReader struct {
 	*Program
-	ends map[[2]uint64]uint64 // of the long runs, by start and origin
+	ends map[tableStart]uint64 // of the long runs
 }
 
-func (p *Program) newRunReader() runReader { return runReader{p, map[[2]uint64]uint64{}} }
+func (p *Program) newRunReader() runReader { return runReader{p, map[tableStart]uint64{}} }
 
 // runs yields the slots of the tables that a part refers to. It needs no graph, and may yield too much.
 func (r runReader) runs(pt *part) iter.Seq[caseRun] {
@@ -54,7 +70,7 @@ func (r runReader) runs(pt *part) iter.Seq[caseRun] {
 // endOfRun returns the first slot after start that is referred to, or does not lead to code.
 func (r runReader) endOfRun(start, origin uint64) uint64 {
 	const long = 256 // bytes
-	if end, known := r.ends[[2]uint64{start, origin}]; known {
+	if end, known := r.ends[tableStart{start, origin}]; known {
 		return end
 	}
 	end := start + entrySize(origin)
@@ -64,7 +80,7 @@ func (r runReader) endOfRun(start, origin uint64) uint64 {
 		}
 	}
 	if end-start >= long {
-		r.ends[[2]uint64{start, origin}] = end
+		r.ends[tableStart{start, origin}] = end
 	}
 	return end
 }

@@ -7,99 +7,133 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 )
 
-// export returns the reached part of what the builder found.
-func (b *builder) export() *Graph {
-	g := &Graph{Function: b.function, Blocks: make([]Block, 0, len(b.order))}
-	g.PadSites = slices.SortedFunc(slices.Values(b.sites), func(x, y PadSite) int { return cmp.Compare(x.Start, y.Start) })
-	numbers, edges := make([]int32, len(b.blocks)), len(b.entries)
-	isPad := make([]bool, len(b.blocks))
-	for i, n := 0, int32(0); i < len(b.blocks); i++ {
-		if bl := &b.blocks[i]; bl.reached {
-			numbers[i], n, edges = n, n+1, edges+len(b.out(bl))
-			for _, l := range b.out(bl) {
-				if l.kind == Land {
-					isPad[l.to] = true
-				}
-			}
-		}
-	}
-	g.Edges = make([]Edge, 0, edges)
-	add := func(from int32, l link) {
-		e := Edge{Addr: l.addr, From: from, To: Outside, Kind: l.kind, Jumps: l.jumps, FlagsLive: b.purpose == ForCounting && b.liveOn(l)&liveFlags != 0}
-		if l.to != Outside {
-			e.To = numbers[l.to]
-		}
-		g.Edges = append(g.Edges, e)
-	}
-	for _, entry := range b.entries {
-		add(Outside, link{addr: b.instrs[entry].addr, to: b.instrs[entry].block, kind: Enter})
-	}
-	for i, pad := range isPad {
-		if pad {
-			add(Outside, link{addr: b.instrs[b.blocks[i].first].addr, to: int32(i), kind: Land})
-		}
-	}
+// exporter turns the reached part of what a builder found into a Graph.
+type exporter struct {
+	*builder
+	graph   *Graph
+	numbers []int32 // in the graph, of each reached block of the builder
+}
 
-	tableNumbers := make([]int32, len(b.tables))
+func (b *builder) export() *Graph {
+	x := exporter{builder: b, graph: &Graph{Function: b.function}}
+	x.numberBlocks()
+	x.graph.PadSites = slices.SortedFunc(slices.Values(b.sites), func(s, t PadSite) int {
+		return cmp.Compare(s.Start, t.Start)
+	})
+	x.addEntries()
 	firstTable := len(b.blocks) - len(b.tables)
-	for i := range b.blocks {
-		bl := &b.blocks[i]
-		switch {
-		case !bl.reached:
-		case i >= firstTable:
-			tableNumbers[i-firstTable] = int32(len(g.Tables))
-			b.exportTable(g, &b.tables[i-firstTable], bl, add)
-		default:
-			b.exportBlock(g, bl, add)
+	for i := range b.blocks[:firstTable] {
+		if b.blocks[i].reached {
+			x.addBlock(&b.blocks[i])
+		}
+	}
+	tableNumbers := make([]int32, len(b.tables))
+	for i := range b.tables {
+		if bl := &b.blocks[firstTable+i]; bl.reached {
+			tableNumbers[i] = int32(len(x.graph.Tables))
+			x.addTable(&b.tables[i], bl)
 		}
 	}
 	for _, d := range b.dispatches {
-		if at := b.instrs[d.load].block; b.blocks[at].reached {
-			bl := &g.Blocks[numbers[at]]
-			bl.Dispatch, bl.MayStop, d.Table = int32(len(g.Dispatches)), bl.MayStop || d.Guarded, tableNumbers[d.Table]
-			g.Dispatches = append(g.Dispatches, d.Dispatch)
+		if block := b.instrs[d.load].block; b.blocks[block].reached {
+			d.Table = tableNumbers[d.Table]
+			x.addDispatch(d.Dispatch, x.numbers[block])
 		}
 	}
-	return g
+	return x.graph
 }
 
-func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
-	first, last, number := &b.instrs[bl.first], &b.instrs[bl.end-1], int32(len(g.Blocks))
+// numberBlocks numbers the reached blocks, and makes room for them and their edges.
+func (x *exporter) numberBlocks() {
+	x.numbers = make([]int32, len(x.blocks))
+	blocks, edges := 0, len(x.entries)
+	for i := range x.blocks {
+		if bl := &x.blocks[i]; bl.reached {
+			x.numbers[i] = int32(blocks)
+			blocks++
+			edges += len(x.out(bl))
+		}
+	}
+	x.graph.Blocks = make([]Block, 0, blocks)
+	x.graph.Edges = make([]Edge, 0, edges)
+}
+
+func (x *exporter) addEdge(from int32, l link) {
+	e := Edge{Addr: l.addr, From: from, To: Outside, Kind: l.kind, Jumps: l.jumps}
+	if l.to != Outside {
+		e.To = x.numbers[l.to]
+	}
+	if x.purpose == ForCounting {
+		e.FlagsLive = x.liveOn(l)&liveFlags != 0
+	}
+	x.graph.Edges = append(x.graph.Edges, e)
+}
+
+// addEntries adds the edges from outside: those of other functions, and then those of the unwinder.
+func (x *exporter) addEntries() {
+	for _, entry := range x.entries {
+		x.addEdge(Outside, link{addr: x.instrs[entry].addr, to: x.instrs[entry].block, kind: Enter})
+	}
+	if len(x.sites) == 0 {
+		return
+	}
+	isPad := make([]bool, len(x.blocks))
+	for _, block := range x.reached {
+		for _, l := range x.out(&x.blocks[block]) {
+			if l.kind == Land {
+				isPad[l.to] = true
+			}
+		}
+	}
+	for i, pad := range isPad {
+		if pad {
+			x.addEdge(Outside, link{addr: x.instrs[x.blocks[i].first].addr, to: int32(i), kind: Land})
+		}
+	}
+}
+
+func (x *exporter) addBlock(bl *block) {
+	g := x.graph
+	number := int32(len(g.Blocks))
+	first, last := &x.instrs[bl.first], &x.instrs[bl.end-1]
 	out := Block{
-		Addr: first.addr, Len: uint32(last.end() - first.addr), Body: uint32(last.addr - first.addr),
-		FirstEdge: int32(len(g.Edges)), Dispatch: -1, Marked: first.IsBranchMarker(),
+		Addr:      first.addr,
+		Len:       uint32(last.end() - first.addr),
+		Body:      uint32(last.end() - first.addr),
+		FirstEdge: int32(len(g.Edges)),
+		Dispatch:  -1,
+		Ending:    endingOf(last.flow),
+		Marked:    first.role == isa.BranchMarker,
+	}
+	if last.flow.IsDirectBranch() {
+		out.Body -= uint32(last.len)
+	}
+	if out.Ending == Branches {
+		out.Cond = last.cond
 	}
 	for i := bl.first; i < bl.end; i++ {
-		in := &b.instrs[i]
-		if !b.isFiller(in) {
-			out.Size, out.Instrs = out.Size+uint32(in.Len), out.Instrs+1
+		in := &x.instrs[i]
+		if !x.isDroppable(in) {
+			out.Size += uint32(in.len)
+			out.Instrs++
 		}
-		if in.isCall() {
-			g.Calls = append(g.Calls, Call{in.addr, in.target, number})
+		switch in.ownFlow {
+		case isa.Call, isa.IndirectCall:
+			g.Calls = append(g.Calls, Call{Addr: in.addr, Target: in.target, Block: number})
+			out.MayStop = true
+		case isa.System, isa.Trap:
+			out.MayStop = true
 		}
-		out.MayStop = out.MayStop || in.isCall() || in.Flow == isa.System || in.Flow == isa.Trap
 	}
-	switch last.flow {
-	case isa.Jump:
-		out.Ending = Jumps
-	case isa.Branch:
-		out.Ending, out.Cond = Branches, last.Cond
-	case isa.FixedBranch:
-		out.Ending = BranchesFixed
-	case isa.Return, isa.IndirectJump:
-		out.Ending, out.Body = Leaves, out.Len
-	default:
-		out.Ending, out.Body = Falls, out.Len
-	}
-	for _, l := range b.out(bl) {
+	for _, l := range x.out(bl) {
 		if l.kind == Land {
 			out.MayStop = true
 		} else {
-			add(number, l)
+			x.addEdge(number, l)
 		}
 	}
-	if last.flow == isa.IndirectJump && b.mayLeak(bl.end-1) {
-		add(number, link{addr: last.addr, to: Outside, kind: Unresolved, jumps: 1})
+	if last.flow == isa.IndirectJump && x.mayLandInOriginal(last) {
+		x.addEdge(number, link{addr: last.addr, to: Outside, kind: Unresolved, jumps: 1})
 	}
 	if number > 0 && out.Addr < g.Blocks[number-1].Addr {
 		g.descent = int(number)
@@ -107,22 +141,36 @@ func (b *builder) exportBlock(g *Graph, bl *block, add func(int32, link)) {
 	g.Blocks = append(g.Blocks, out)
 }
 
-// exportTable gives entries one edge where they have the same target and need the same registers restored.
-func (b *builder) exportTable(g *Graph, t *table, bl *block, add func(int32, link)) {
+// endingOf returns how a block ends, given the flow of its last instruction.
+func endingOf(flow isa.Flow) Ending {
+	switch flow {
+	case isa.Jump:
+		return Jumps
+	case isa.Branch:
+		return Branches
+	case isa.FixedBranch:
+		return BranchesFixed
+	case isa.Return, isa.IndirectJump:
+		return Leaves
+	}
+	return Falls
+}
+
+// addTable gives entries one edge where they have the same target and need the same registers restored.
+func (x *exporter) addTable(t *table, bl *block) {
+	g := x.graph
 	number := int32(len(g.Blocks))
 	g.Blocks = append(g.Blocks, Block{Addr: t.addr, FirstEdge: int32(len(g.Edges)), Dispatch: -1, Ending: Selects})
 	out := Table{Addr: t.addr, Origin: t.origin | t.narrow, Restores: map[int32][]Restore{}}
 	edgeTo := map[uint64]int32{}
-	for index, l := range b.out(bl) {
-		live := b.liveOn(l)
+	for index, l := range x.out(bl) {
+		live := x.liveOn(l)
 		edge, shared := edgeTo[l.addr]
 		if !shared || live.has(t.index) {
 			edge = int32(len(g.Edges))
 			edgeTo[l.addr] = edge
-			add(number, l)
-			restores := slices.DeleteFunc([]Restore{
-				{t.pointer, true, int64(l.addr)}, {t.offset, false, int64(l.addr - t.origin)}, {t.index, false, int64(index)},
-			}, func(r Restore) bool { return !live.has(r.Reg) })
+			x.addEdge(number, l)
+			restores := t.restores(index, live)
 			if len(restores) > 0 && l.to != Outside { // an entry that leads to old code has its old value
 				out.Restores[edge] = restores
 			}
@@ -130,4 +178,28 @@ func (b *builder) exportTable(g *Graph, t *table, bl *block, add func(int32, lin
 		out.Entries = append(out.Entries, edge)
 	}
 	g.Tables = append(g.Tables, out)
+}
+
+// restores returns the live registers that differ in a copy after the jump by an entry, with the original's values.
+func (t *table) restores(entry int, live liveSet) (needed []Restore) {
+	target := t.targets[entry]
+	for _, r := range [...]Restore{
+		{Reg: t.pointer, Value: int64(target), IsAddress: true},
+		{Reg: t.offset, Value: int64(target - t.origin)},
+		{Reg: t.index, Value: int64(entry)},
+	} {
+		if live.has(r.Reg) {
+			needed = append(needed, r)
+		}
+	}
+	return needed
+}
+
+func (x *exporter) addDispatch(d Dispatch, block int32) {
+	g := x.graph
+	g.Blocks[block].Dispatch = int32(len(g.Dispatches))
+	if d.Guarded {
+		g.Blocks[block].MayStop = true
+	}
+	g.Dispatches = append(g.Dispatches, d)
 }

@@ -120,10 +120,11 @@ func (w *flagWalker) goStraight(s flagState) flagFate {
 	const boundary = 256
 	var in isa.Inst
 	for code := w.Image.From(s.addr); in.Decode(w.Arch, code); code = code[in.Len:] {
-		if in.FlagEffects().Reads&s.pending != 0 {
+		effects := in.FlagEffects()
+		if effects.Reads&s.pending != 0 {
 			return flagsRead
 		}
-		s.pending &^= in.FlagEffects().Writes
+		s.pending &^= effects.Writes
 		if s.pending == 0 {
 			return flagsDead
 		}

@@ -57,7 +57,7 @@ func (b *builder) cutGoFrames() {
 	for i := range b.instrs {
 		if call := &b.instrs[i]; call.isCall() {
 			next := i + 1
-			for next < len(b.instrs) && b.instrs[next].IsNop() {
+			for next < len(b.instrs) && b.instrs[next].role == isa.Nop {
 				next++
 			}
 			if next == len(b.instrs) || b.goFrameSize(b.instrs[next].addr) != b.goFrameSize(call.addr) {

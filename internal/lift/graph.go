@@ -1,7 +1,6 @@
 package lift
 
 import (
-	"context"
 	"sort"
 	"sync"
 
@@ -161,52 +160,4 @@ func (g *Graph) Restores(edge int32) []Restore {
 		return g.Tables[int(e.From)-len(g.Blocks)+len(g.Tables)].Restores[edge]
 	}
 	return nil
-}
-
-// Purpose says what graphs are for.
-type Purpose uint8
-
-// The purposes. Only counters need to know where the flags are dead.
-const (
-	ForLayout Purpose = iota
-	ForCounting
-)
-
-// Graphs builds the graphs of eligible functions.
-func (p *Program) Graphs(ctx context.Context, functions []*Function, purpose Purpose) ([]*Graph, error) {
-	graphs := make([]*Graph, len(functions))
-	return graphs, p.Workers.Each(ctx, len(functions), func() func(int) error {
-		b := p.newBuilder(purpose)
-		return func(i int) (err error) {
-			graphs[i], err = b.build(functions[i])
-			return err
-		}
-	})
-}
-
-// maxRounds bounds how deeply tables may hide behind tables.
-const maxRounds = 100
-
-func (b *builder) build(f *Function) (*Graph, error) {
-	if err := b.decode(f); err != nil {
-		return nil, err
-	}
-	// Tables reveal code, which may hold more tables or spoil the proof of an earlier one.
-	for round := 0; ; round++ {
-		b.connect()
-		if !f.jumpsIndirectly {
-			if b.purpose == ForCounting {
-				b.findLiveness()
-			}
-			break
-		}
-		if !b.reviseDispatches(round < maxRounds) {
-			if b.findLiveness(); !b.rejectFlagReaders() {
-				break
-			}
-		}
-	}
-	g := b.export()
-	b.planPatch(g)
-	return g, nil
 }

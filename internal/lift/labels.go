@@ -3,6 +3,8 @@ package lift
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/isa"
 )
 
 // A program that holds an address inside a function may compare it with a pc, as for restartable sequences,
@@ -150,7 +152,7 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 			return true
 		}
 		before := b.runsInto(l.addr)
-		if last := &b.instrs[max(b.at(l.addr)-1, 0)]; last.isCall() && (l.table == 0 || last == before) {
+		if last := &b.instrs[max(b.instrAt(l.addr)-1, 0)]; last.isCall() && (l.table == 0 || last == before) {
 			return false // a return address
 		}
 		if l.table == 0 && named[l.addr] {
@@ -164,8 +166,8 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 
 // runsInto returns the instruction, other than padding, from which control falls to addr, or nil.
 func (b *builder) runsInto(addr uint64) *instr {
-	for i := b.at(addr) - 1; i >= 0 && !b.instrs[i].endsPart; i-- {
-		if in := &b.instrs[i]; !in.IsNop() {
+	for i := b.instrAt(addr) - 1; i >= 0 && !b.instrs[i].endsPart; i-- {
+		if in := &b.instrs[i]; in.role != isa.Nop {
 			if in.flow.Continues() {
 				return in
 			}

@@ -17,21 +17,21 @@ func (s liveSet) has(r isa.Reg) bool { return isa.Regs(s).Has(r) }
 // findLiveness sets what is live at the start of each reached block. Registers are followed only where a
 // jump table makes them matter.
 func (b *builder) findLiveness() {
-	b.solver.reset(len(b.blocks))
-	for _, i := range b.order {
+	b.liveness.reset(len(b.blocks))
+	for _, i := range b.reached {
 		b.summarize(i)
 	}
 	// A block's set only grows, and each growth is passed to the blocks that lead there.
-	s := &b.solver
+	s := &b.liveness
 	for len(s.work) > 0 {
 		to := s.work[len(s.work)-1]
 		s.work = s.work[:len(s.work)-1]
 		live := b.blocks[to].live
-		for next := s.lastWayIn[to]; next >= 0; next = s.waysIn[next].previous {
-			way := &s.waysIn[next]
-			if from := &b.blocks[way.from]; live&way.passes&^from.live != 0 {
-				from.live |= live & way.passes
-				s.work = append(s.work, way.from)
+		for next := s.lastInto[to]; next >= 0; next = s.predecessors[next].previous {
+			pred := &s.predecessors[next]
+			if from := &b.blocks[pred.from]; live&pred.passes&^from.live != 0 {
+				from.live |= live & pred.passes
+				s.work = append(s.work, pred.from)
 			}
 		}
 	}
@@ -39,29 +39,33 @@ func (b *builder) findLiveness() {
 
 // liveSolver holds the links between the blocks the other way round, and is reused.
 type liveSolver struct {
-	waysIn    []wayIn
-	lastWayIn []int32 // by block
-	work      []int32 // the blocks whose sets have grown
+	predecessors []predecessor
+	lastInto     []int32 // by block, its last predecessor, or -1
+	work         []int32 // the blocks whose sets have grown
 }
 
-// wayIn is a link into a block.
-type wayIn struct {
-	from, previous int32   // previous is another way into the same block, or -1
+// predecessor is a link into a block.
+type predecessor struct {
+	from, previous int32   // previous is another predecessor of the same block, or -1
 	passes         liveSet // what is live at the start of from, if it is at the link's end
 }
 
 func (s *liveSolver) reset(blocks int) {
-	s.waysIn, s.lastWayIn = s.waysIn[:0], s.lastWayIn[:0]
+	s.predecessors = s.predecessors[:0]
+	s.lastInto = s.lastInto[:0]
 	for range blocks {
-		s.lastWayIn = append(s.lastWayIn, -1)
+		s.lastInto = append(s.lastInto, -1)
 	}
 }
 
 // summarize sets what a block itself and the code outside the function make live, and records its links.
 func (b *builder) summarize(index int32) {
-	bl, s := &b.blocks[index], &b.solver
+	bl, s := &b.blocks[index], &b.liveness
 	var live, replaced liveSet
-	for i := bl.first; i < bl.end && (len(b.dispatches) > 0 || (live|replaced)&liveFlags == 0); i++ {
+	for i := bl.first; i < bl.end; i++ {
+		if onlyFlagsMatter := len(b.dispatches) == 0; onlyFlagsMatter && (live|replaced)&liveFlags != 0 {
+			break
+		}
 		reads, replaces := b.uses(i)
 		live |= reads &^ replaced
 		replaced |= replaces
@@ -76,8 +80,8 @@ func (b *builder) summarize(index int32) {
 		case l.to == Outside:
 			live |= b.liveOn(l) & passes
 		default:
-			s.waysIn = append(s.waysIn, wayIn{index, s.lastWayIn[l.to], passes})
-			s.lastWayIn[l.to] = int32(len(s.waysIn) - 1)
+			s.predecessors = append(s.predecessors, predecessor{from: index, previous: s.lastInto[l.to], passes: passes})
+			s.lastInto[l.to] = int32(len(s.predecessors) - 1)
 		}
 	}
 	bl.live = live
@@ -86,12 +90,14 @@ func (b *builder) summarize(index int32) {
 	}
 }
 
+// liveOn returns what is live where a link ends.
 func (b *builder) liveOn(l link) liveSet {
 	if l.to != Outside {
 		return b.blocks[l.to].live
 	}
 	to := b.FunctionAt(l.addr)
-	if isTailCall := to != nil && to.Addr == l.addr || b.inLinkageTable(l.addr); isTailCall && !b.passesFlags(l.addr) {
+	isTailCall := to != nil && to.Addr == l.addr || b.inLinkageTable(l.addr)
+	if isTailCall && !b.passesFlags(l.addr) {
 		return liveRegs
 	}
 	return liveRegs | liveFlags
@@ -124,11 +130,12 @@ func (b *builder) casesReadFlags(jump uint64) bool {
 func (b *builder) uses(i int32) (reads, replaces liveSet) {
 	in := &b.instrs[i]
 	if len(b.dispatches) > 0 {
-		e := in.Effects()
-		reads, replaces = liveSet(e.Reads), liveSet(e.Replaces)
+		effects := &b.details[i].effects
+		reads, replaces = liveSet(effects.Reads), liveSet(effects.Replaces)
 	}
+	flags := b.flagUseOf(i)
 	switch {
-	case in.FlagEffects().Reads != 0, in.Flow == isa.Trap:
+	case flags == readsFlags, in.ownFlow == isa.Trap:
 		reads |= liveFlags
 	case in.flow == isa.IndirectJump:
 		// Even a jump through a known table goes to the original with an index beyond it, and from there to anywhere.
@@ -137,26 +144,58 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 		if goesAnywhere || b.casesReadFlags(in.addr) {
 			reads |= liveFlags
 		}
-	case in.isCall(), in.Flow == isa.Return:
-		if replaces |= liveFlags; b.passesFlags(in.target) {
+	case in.isCall(), in.ownFlow == isa.Return:
+		replaces |= liveFlags
+		if b.passesFlags(in.target) {
 			reads |= liveFlags
 		}
-	case in.FlagEffects().Replaces:
+	case flags == replacesFlags:
 		replaces |= liveFlags
 	}
 	return reads, replaces
 }
 
+// flagUse is what an instruction itself does with the status flags, as far as their liveness goes.
+type flagUse uint8
+
+const (
+	unknownFlagUse flagUse = iota
+	keepsFlags             // or some of them
+	readsFlags
+	replacesFlags // without reading any
+)
+
+func flagUseIn(inst *isa.Inst) flagUse {
+	switch effects := inst.FlagEffects(); {
+	case effects.Reads != 0:
+		return readsFlags
+	case effects.Replaces:
+		return replacesFlags
+	}
+	return keepsFlags
+}
+
+// flagUseOf returns what instruction i does with the flags, and asks the decoder only the first time.
+func (b *builder) flagUseOf(i int32) flagUse {
+	in := &b.instrs[i]
+	switch {
+	case in.flags != unknownFlagUse:
+	case len(b.details) > 0:
+		in.flags = flagUseIn(&b.details[i].Inst)
+	default:
+		var inst isa.Inst
+		b.decodeAgain(&inst, in)
+		in.flags = flagUseIn(&inst)
+	}
+	return in.flags
+}
+
 // flagsLiveAt reports whether the flags that a dispatch starts with may be read.
 func (b *builder) flagsLiveAt(d *dispatch) bool {
-	for i := d.load; i != d.jump; i = b.straightOn(i) {
+	for i := d.load; i != d.jump; i = b.onlySuccessor(i) {
 		if reads, replaces := b.uses(i); (reads|replaces)&liveFlags != 0 {
 			return reads&liveFlags != 0
 		}
 	}
 	return b.tableBlock(d.Table).live&liveFlags != 0 || b.casesReadFlags(b.instrs[d.jump].addr)
-}
-
-func (b *builder) tableBlock(table int32) *block {
-	return &b.blocks[len(b.blocks)-len(b.tables)+int(table)]
 }

@@ -208,9 +208,14 @@ func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool)
 
 // watchFlags notes the last call, unless an instruction soon after it replaces the flags, as nearly always.
 func (s *scanner) watchFlags(pt *part, in *isa.Inst) {
+	if in.Flow == isa.Return {
+		s.lastCall = 0
+		return
+	}
+	effects := in.FlagEffects()
 	switch {
-	case in.FlagEffects().Reads == 0 && in.FlagEffects().Writes == isa.AllFlags, in.Flow == isa.Return:
-	case in.Flow == isa.Next && in.FlagEffects().Reads == 0:
+	case effects.Reads == 0 && effects.Writes == isa.AllFlags:
+	case effects.Reads == 0 && in.Flow == isa.Next:
 		return
 	case pt.goFunc == nil || pt.goFunc.IsAssembly():
 		pt.calls = append(pt.calls, uint32(s.lastCall))

@@ -15,19 +15,37 @@ type tableKey struct {
 	pointer, offset, index isa.Reg
 }
 
+// registers returns those that differ from the original's.
+func (k *tableKey) registers() isa.Regs { return k.pointer.Set() | k.offset.Set() | k.index.Set() }
+
+// addOrigin records that the entry's sum with its origin, which is the target, is put in a register.
+func (k *tableKey) addOrigin(origin uint64, sum isa.Reg) {
+	k.origin = origin
+	k.pointer = sum
+	if sum == k.offset {
+		k.offset = isa.NoReg
+	}
+}
+
+// release records that registers get values of their own. Until the target is known, the entry is still needed.
+func (k *tableKey) release(replaced isa.Regs) {
+	if k.pointer == isa.NoReg {
+		return
+	}
+	if replaced.Has(k.offset) {
+		k.offset = isa.NoReg
+	}
+	if replaced.Has(k.index) {
+		k.index = isa.NoReg
+	}
+}
+
 type table struct {
 	tableKey
 	targets []uint64
 }
 
 const maxEntries = 1 << 16
-
-func entrySize(origin uint64) uint64 {
-	if origin == 0 {
-		return 8
-	}
-	return 4
-}
 
 // tableFor returns the index of the table with this key, and reads it if it is new.
 // It returns -1 if the table has no entry within the function.
@@ -49,11 +67,15 @@ func (b *builder) tableFor(key tableKey) int32 {
 // ends says that the function uses the slot's address, so that it probably starts another table.
 func (b *builder) entry(key tableKey, slot uint64) (target uint64, ends, ok bool) {
 	target, ok = b.entryAt(slot, key.origin)
-	another := slot != key.addr && b.targets.has(slot)
-	if !ok || b.at(target) < 0 && (another || key.index != isa.NoReg || !b.isForeignCase(target)) {
+	if !ok {
 		return 0, false, false
 	}
-	return target, another && b.refersTo(slot), true
+	mayStartAnother := slot != key.addr && b.targets.has(slot)
+	leadsOut := b.instrAt(target) < 0
+	if leadsOut && (mayStartAnother || key.index != isa.NoReg || !b.isForeignCase(target)) {
+		return 0, false, false
+	}
+	return target, mayStartAnother && b.refersTo(slot), true
 }
 
 func (b *builder) readTargets(key tableKey) (targets []uint64) {
@@ -78,7 +100,7 @@ func (b *builder) leadsInside(key tableKey) bool {
 		if !ok || ends {
 			break
 		}
-		if b.at(target) > 0 {
+		if b.instrAt(target) > 0 {
 			return true
 		}
 	}
@@ -88,16 +110,18 @@ func (b *builder) leadsInside(key tableKey) bool {
 // countCallees returns how many of a table's first entries are the starts of functions. An interpreter that is made of
 // tail calls reads one such table in each of its functions, so the number is kept.
 func (b *builder) countCallees(addr, origin uint64) uint64 {
-	count, known := b.calleeCounts[[2]uint64{addr, origin}]
+	count, known := b.calleeCounts[tableStart{addr, origin}]
 	for ; !known && count < maxEntries; count++ {
 		slot := addr + count*entrySize(origin)
 		target, ok := b.entryAt(slot, origin)
-		if f := b.FunctionAt(target); !ok || f == nil || f.Addr != target || count > 0 && b.targets.has(slot) {
+		f := b.FunctionAt(target)
+		isCallee := ok && f != nil && f.Addr == target
+		if !isCallee || count > 0 && b.targets.has(slot) {
 			break
 		}
 	}
 	if count > 0 {
-		b.calleeCounts[[2]uint64{addr, origin}] = count
+		b.calleeCounts[tableStart{addr, origin}] = count
 	}
 	return count
 }
@@ -115,7 +139,7 @@ func (b *builder) tablesMayLeadTo(wanted func(target uint64) bool) bool {
 			return true
 		}
 		size := entrySize(t.origin)
-		r := reading{t.addr + uint64(len(t.targets))*size, t.origin, t.index != isa.NoReg}
+		r := reading{slot: t.addr + uint64(len(t.targets))*size, origin: t.origin, spendsIndex: t.index != isa.NoReg}
 		for ; !seen[r]; r.slot += size {
 			seen[r] = true
 			target, _, ok := b.entry(t.tableKey, r.slot)
@@ -133,9 +157,11 @@ func (b *builder) tablesMayLeadTo(wanted func(target uint64) bool) bool {
 // isForeignCase reports whether a switch may lead to an address outside its function: compilers aim unreachable
 // cases at the function's end or at an empty cold part, and a cold part may not be known as the function's.
 func (b *builder) isForeignCase(target uint64) bool {
-	pt := b.partBefore(target)
-	if pt != nil && (pt.end == target || pt.contains(target) && !b.called.has(pt.start) && b.starts.has(target)) {
-		return true
+	if pt := b.partBefore(target); pt != nil {
+		mayBeCold := pt.contains(target) && !b.called.has(pt.start)
+		if pt.end == target || mayBeCold && b.starts.has(target) {
+			return true
+		}
 	}
 	i := b.findPart(target)
 	return i >= 0 && b.parts[i].start == target
@@ -157,10 +183,10 @@ func (b *builder) listOperands() {
 			b.operands = append(b.operands, n)
 		}
 	}
-	for i := range b.instrs {
-		in := &b.instrs[i]
+	for i := range b.details {
+		in := &b.details[i]
 		if in.PCRelative() {
-			add(in.Target(in.addr))
+			add(in.Target(b.instrs[i].addr))
 		}
 		if !b.Image.Movable() {
 			add(uint64(in.Disp))
