@@ -6,6 +6,7 @@ import "github.com/temper-opt/temper/internal/isa"
 type block struct {
 	first, end     int32 // instructions; none in a table's block
 	links, linkEnd int32
+	number         int32 // in the exported graph
 	reached        bool
 	live           liveSet // at its start
 }

@@ -15,11 +15,13 @@ import (
 // A program may ask whether a pc lies in a range of its code. gperftools does so with the bounds of a section, to find
 // the caller of malloc, and gprof's mcount and profil with those of all the text. No copy lies in any such range.
 
-// skipBounded skips the functions in the ranges whose bounds the program holds, or refuses the file if one has them all.
+// skipBounded skips the functions in the ranges whose bounds the program holds.
+// It refuses the file if one range has them all.
 func (p *Program) skipBounded() error {
 	heldEnds := map[uint64]bool{} // true where it cannot be a mere pointer to what starts there
 	for ref := range p.allReferences {
-		if addr := uint64(ref.target); p.endsSection(addr) && !ref.touches && p.isCredibleEnd(ref) {
+		addr := uint64(ref.target)
+		if p.endsSection(addr) && !ref.accesses && p.isCredibleEnd(ref) {
 			heldEnds[addr] = heldEnds[addr] || ref.isBound || p.Image.SectionAt(addr) == nil
 		}
 	}
@@ -30,8 +32,9 @@ func (p *Program) skipBounded() error {
 		case hasBoundSymbols(s) && (held || p.exportsEnd(s)):
 			p.skipRange(s.Addr, end)
 		case certain && (s.Name == ".text" || !p.hasCodeAfter(end)):
-			return errors.New("knows where its code ends, by a symbol such as etext, and would not take the copies for " +
-				"its own; build it without -pg or whatever else tests pcs against that symbol")
+			return errors.New("knows where its code ends, by a symbol such as etext, " +
+				"and would not take the copies for its own; " +
+				"build it without -pg or whatever else tests pcs against that symbol")
 		case certain:
 			p.skipRange(s.Addr, end)
 		}
@@ -42,8 +45,9 @@ func (p *Program) skipBounded() error {
 	return nil
 }
 
+// allReferences yields those of data, of gaps and of parts.
 func (p *Program) allReferences(yield func(reference) bool) {
-	lists := [][]reference{p.held, p.stray}
+	lists := [][]reference{p.dataReferences, p.gapReferences}
 	for i := range p.parts {
 		if pt := &p.parts[i]; len(pt.references) > 0 {
 			lists = append(lists, pt.references)
@@ -58,34 +62,18 @@ func (p *Program) allReferences(yield func(reference) bool) {
 	}
 }
 
-func (p *Program) startsSection(addr uint64) bool {
-	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr == addr })
-}
-
-func (p *Program) endsSection(addr uint64) bool {
-	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr+s.Size == addr })
-}
-
-// touchesCode reports whether addr is in a section of code or at its end.
-func (p *Program) touchesCode(addr uint64) bool {
-	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return addr-s.Addr <= s.Size })
-}
-
-// isCredibleEnd rules out Go's own end, which is moved, and a lone number in data: a range would have its start before it.
+// isCredibleEnd rules out Go's own end, which is moved, and a lone number in data:
+// a range would have its start in the word before.
 func (p *Program) isCredibleEnd(ref reference) bool {
 	end := uint64(ref.target)
 	if p.Go != nil && end == p.Go.Pointer(gotables.EndText) {
 		return false
 	}
-	if ref.slot == 0 || !ref.guessed {
+	if ref.slot == 0 || !ref.mayBeNumber {
 		return true
 	}
-	start, _ := p.Image.Pointer(uint64(ref.slot) - 8)
+	start, _ := p.Image.Pointer(uint64(ref.slot) - pointerSize)
 	return p.startsSection(start) || start == p.Image.Segment(elf.PT_LOAD).Vaddr || start == p.Image.Header.Entry
-}
-
-func (p *Program) hasCodeAfter(addr uint64) bool {
-	return slices.ContainsFunc(p.code, func(s *elfimage.Section) bool { return s.Addr >= addr })
 }
 
 // hasBoundSymbols reports whether linkers offer __start_NAME and __stop_NAME for a section.
@@ -110,19 +98,14 @@ func (p *Program) skipOrdered(pt *part) {
 	for _, ref := range pt.references {
 		addr := uint64(ref.target)
 		isOwnBase := pt.jumpsIndirectly && pt.contains(addr)
-		if ref.isBound && !isOwnBase && p.isEdge(addr) && (!ref.guessed || !isRound(addr)) {
+		isNumber := ref.mayBeNumber && isRound(addr)
+		if ref.isBound && !isOwnBase && !isNumber && p.isPartBoundary(addr) {
 			bounds = append(bounds, addr)
 		}
 	}
 	if len(bounds) > 0 {
 		p.skipRange(slices.Min(bounds), slices.Max(bounds))
 	}
-}
-
-// isEdge reports whether a part starts or ends at addr.
-func (p *Program) isEdge(addr uint64) bool {
-	before := p.partBefore(addr)
-	return p.PartStart(addr) == addr || before != nil && before.end == addr
 }
 
 // isRound reports whether a number is likelier to be a size or a mask than an address.
@@ -137,25 +120,32 @@ func (p *Program) usesAsBound(code []byte) bool {
 	const reach = 16 // instructions
 	var in isa.Inst
 	in.Decode(p.Arch, code)
-	holders, compared := in.Effects().Replaces, in.Has(isa.Compares)
 	if in.Has(isa.Calculates) && !in.Has(isa.OnlyFormsAddress) {
 		return true
 	}
+	holders := in.Effects().Replaces // the registers that have the address
+	compared := in.Has(isa.Compares) // the flags come from a comparison with it
 	for range reach {
 		code = code[in.Len:]
-		if holders == 0 && !compared || !in.Decode(p.Arch, code) || in.Flow != isa.Next && in.Flow != isa.Branch {
+		if holders == 0 && !compared {
 			break
 		}
-		effects, op := in.Effects(), in.Operation()
+		if !in.Decode(p.Arch, code) || in.Flow != isa.Next && in.Flow != isa.Branch {
+			break
+		}
+		effects := in.Effects()
 		reads := effects.Reads&holders != 0
 		if compared && in.Has(isa.TestsOrder) || reads && in.Has(isa.Calculates) {
 			return true
 		}
-		if in.FlagEffects().Writes != 0 {
+		if (compared || reads) && in.FlagEffects().Writes != 0 {
 			compared = reads && in.Has(isa.Compares)
 		}
 		holders &^= effects.Writes
-		if reads && op.Op == isa.Move {
+		if !reads {
+			continue
+		}
+		if op := in.Operation(); op.Op == isa.Move {
 			holders |= op.Dst.Set()
 		}
 	}

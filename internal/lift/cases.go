@@ -47,14 +47,11 @@ func (r runReader) runs(pt *part) iter.Seq[caseRun] {
 			if i+1 < len(pt.data) {
 				end = uint64(pt.data[i+1])
 			}
-			origin := addr
-			if target, ok := r.entryAt(addr, origin); !ok || r.codeSection(target) == nil {
-				origin = 0
-			}
+			origin := r.likelyOrigin(addr)
 			for slot := addr; slot < end; {
 				target, ok := r.entryAt(slot, origin)
 				startsAnother := slot != addr && !pt.contains(target)
-				if !ok || !r.touchesCode(target) || startsAnother {
+				if !ok || !r.inCodeOrAtEnd(target) || startsAnother {
 					break
 				}
 				run := caseRun{slot, min(r.endOfRun(slot, origin), end), origin}
@@ -67,6 +64,14 @@ func (r runReader) runs(pt *part) iter.Seq[caseRun] {
 	}
 }
 
+// likelyOrigin takes a table for one of offsets from its own start if its first entry then leads to code.
+func (p *Program) likelyOrigin(table uint64) uint64 {
+	if target, ok := p.entryAt(table, table); ok && p.codeSection(target) != nil {
+		return table
+	}
+	return 0
+}
+
 // endOfRun returns the first slot after start that is referred to, or does not lead to code.
 func (r runReader) endOfRun(start, origin uint64) uint64 {
 	const long = 256 // bytes
@@ -75,7 +80,7 @@ func (r runReader) endOfRun(start, origin uint64) uint64 {
 	}
 	end := start + entrySize(origin)
 	for ; !r.targets.has(end); end += entrySize(origin) {
-		if target, ok := r.entryAt(end, origin); !ok || !r.touchesCode(target) {
+		if target, ok := r.entryAt(end, origin); !ok || !r.inCodeOrAtEnd(target) {
 			break
 		}
 	}
@@ -89,7 +94,8 @@ func (r runReader) endOfRun(start, origin uint64) uint64 {
 func (p *Program) cases(run caseRun) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for slot := run.start; slot < run.end; slot += entrySize(run.origin) {
-			if target, _ := p.entryAt(slot, run.origin); !yield(target) {
+			target, _ := p.entryAt(slot, run.origin)
+			if !yield(target) {
 				return
 			}
 		}

@@ -10,16 +10,16 @@ import (
 // exporter turns the reached part of what a builder found into a Graph.
 type exporter struct {
 	*builder
-	graph   *Graph
-	numbers []int32 // in the graph, of each reached block of the builder
+	graph *Graph
 }
 
 func (b *builder) export() *Graph {
 	x := exporter{builder: b, graph: &Graph{Function: b.function}}
 	x.numberBlocks()
-	x.graph.PadSites = slices.SortedFunc(slices.Values(b.sites), func(s, t PadSite) int {
-		return cmp.Compare(s.Start, t.Start)
-	})
+	if len(b.sites) > 0 {
+		x.graph.PadSites = slices.Clone(b.sites)
+		slices.SortFunc(x.graph.PadSites, func(s, t PadSite) int { return cmp.Compare(s.Start, t.Start) })
+	}
 	x.addEntries()
 	firstTable := len(b.blocks) - len(b.tables)
 	for i := range b.blocks[:firstTable] {
@@ -35,9 +35,9 @@ func (b *builder) export() *Graph {
 		}
 	}
 	for _, d := range b.dispatches {
-		if block := b.instrs[d.load].block; b.blocks[block].reached {
+		if bl := &b.blocks[b.instrs[d.load].block]; bl.reached {
 			d.Table = tableNumbers[d.Table]
-			x.addDispatch(d.Dispatch, x.numbers[block])
+			x.addDispatch(d.Dispatch, bl.number)
 		}
 	}
 	return x.graph
@@ -45,11 +45,10 @@ func (b *builder) export() *Graph {
 
 // numberBlocks numbers the reached blocks, and makes room for them and their edges.
 func (x *exporter) numberBlocks() {
-	x.numbers = make([]int32, len(x.blocks))
 	blocks, edges := 0, len(x.entries)
 	for i := range x.blocks {
 		if bl := &x.blocks[i]; bl.reached {
-			x.numbers[i] = int32(blocks)
+			bl.number = int32(blocks)
 			blocks++
 			edges += len(x.out(bl))
 		}
@@ -61,7 +60,7 @@ func (x *exporter) numberBlocks() {
 func (x *exporter) addEdge(from int32, l link) {
 	e := Edge{Addr: l.addr, From: from, To: Outside, Kind: l.kind, Jumps: l.jumps}
 	if l.to != Outside {
-		e.To = x.numbers[l.to]
+		e.To = x.blocks[l.to].number
 	}
 	if x.purpose == ForCounting {
 		e.FlagsLive = x.liveOn(l)&liveFlags != 0
@@ -136,7 +135,7 @@ func (x *exporter) addBlock(bl *block) {
 		x.addEdge(number, link{addr: last.addr, to: Outside, kind: Unresolved, jumps: 1})
 	}
 	if number > 0 && out.Addr < g.Blocks[number-1].Addr {
-		g.descent = int(number)
+		g.firstLower = int(number)
 	}
 	g.Blocks = append(g.Blocks, out)
 }

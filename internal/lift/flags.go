@@ -11,8 +11,9 @@ import (
 func (p *Program) findFlagPassing() {
 	var work []*Function
 	mark := func(f *Function) {
-		if f != nil && !f.givesFlags {
-			f.givesFlags, work = true, append(work, f)
+		if f != nil && !f.passesFlags {
+			f.passesFlags = true
+			work = append(work, f)
 		}
 	}
 	w := p.newFlagWalker()
@@ -30,10 +31,12 @@ func (p *Program) findFlagPassing() {
 			p.flagsEverywhere = p.flagsEverywhere || !known
 		}
 		pt.calls = nil
-		if pt.fde != nil && !pt.midFrame && p.pointers.has(pt.start) && w.walk(pt.start) == flagsRead {
+		mayBeCalledIndirectly := pt.fde != nil && !pt.midFrame && p.pointers.has(pt.start)
+		if mayBeCalledIndirectly && w.walk(pt.start) == flagsRead {
 			p.flagsEverywhere = true
 		}
 	}
+	// The flags may come from anything that a marked function calls or jumps to.
 	for len(work) > 0 {
 		f := work[len(work)-1]
 		work = work[:len(work)-1]

@@ -170,7 +170,7 @@ func (w *flagWalker) visitTables(jump flagState) flagFate {
 	pt := &w.parts[index]
 	bases := map[uint64]bool{}
 	for _, ref := range pt.references {
-		if addr := uint64(ref.target); addr != pt.start && pt.contains(addr) && !ref.guessed {
+		if addr := uint64(ref.target); addr != pt.start && pt.contains(addr) && !ref.mayBeNumber {
 			bases[addr] = true
 		}
 	}

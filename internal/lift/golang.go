@@ -7,10 +7,11 @@ import (
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
-// judgeGo skips the Go functions that the runtime treats specially or checksums, and records the ways into the others.
-func (s *scanner) judgeGo(pt *part) {
+// scanGo skips the Go functions that the runtime treats specially or checksums, and records the ways into the others.
+func (s *scanner) scanGo(pt *part) {
 	f := pt.goFunc
-	switch s.goRows = s.Go.Rows(f, gotables.UnsafePoint, s.goRows); {
+	s.goRows = s.Go.Rows(f, gotables.UnsafePoint, s.goRows)
+	switch {
 	case f.IsAssembly():
 		pt.skipFor(GoAssembly)
 	case s.Go.IsSpecial(f), s.goRows.CanRestart():
@@ -23,7 +24,8 @@ func (s *scanner) judgeGo(pt *part) {
 		set.add(f.Entry)
 	}
 	if resume := f.Resume(); resume != 0 {
-		if s.inner = append(s.inner, resume); !pt.contains(resume) {
+		s.inner = append(s.inner, resume)
+		if !pt.contains(resume) {
 			pt.skipFor(UnknownFrames)
 		}
 	}
@@ -43,8 +45,13 @@ func isGoMarker(name string) bool {
 // goNeverReturns reports whether a function of the Go runtime panics or ends the program. Their code does not show it.
 func goNeverReturns(name string) bool {
 	name, inRuntime := strings.CutPrefix(name, "runtime.")
-	isPanic := strings.HasPrefix(name, "panic") && !strings.HasPrefix(name, "panicCheck") || strings.HasPrefix(name, "goPanic")
-	return inRuntime && !strings.Contains(name, ".") && (isPanic || name == "gopanic" || name == "throw" || name == "fatal")
+	switch {
+	case !inRuntime, strings.Contains(name, "."), strings.HasPrefix(name, "panicCheck"):
+		return false
+	case strings.HasPrefix(name, "panic"), strings.HasPrefix(name, "goPanic"):
+		return true
+	}
+	return name == "gopanic" || name == "throw" || name == "fatal"
 }
 
 // goFrameSize returns how far the stack pointer is below its value at the entry.
@@ -55,14 +62,16 @@ func (b *builder) goFrameSize(addr uint64) int32 { return b.goRows.At(uint32(add
 func (b *builder) cutGoFrames() {
 	b.goRows = b.Go.Rows(b.function.Go, gotables.FrameSize, b.goRows)
 	for i := range b.instrs {
-		if call := &b.instrs[i]; call.isCall() {
-			next := i + 1
-			for next < len(b.instrs) && b.instrs[next].role == isa.Nop {
-				next++
-			}
-			if next == len(b.instrs) || b.goFrameSize(b.instrs[next].addr) != b.goFrameSize(call.addr) {
-				call.flow = isa.Trap
-			}
+		call := &b.instrs[i]
+		if !call.isCall() {
+			continue
+		}
+		next := i + 1
+		for next < len(b.instrs) && b.instrs[next].role == isa.Nop {
+			next++
+		}
+		if next == len(b.instrs) || b.goFrameSize(b.instrs[next].addr) != b.goFrameSize(call.addr) {
+			call.flow = isa.Trap
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"slices"
 	"sort"
 	"sync"
 
@@ -27,10 +28,10 @@ type Graph struct {
 	// Bypassed says that the original may be entered although there is a copy.
 	Bypassed bool
 
-	descent int // the first block that stands below the one before it, as a cold part may, or zero
+	firstLower int // the first block that stands below the one before it, as a cold part may, or zero
 
-	listJumps sync.Once
-	jumpedTo  []uint64 // see IsJumpedTo
+	jumpsListed sync.Once
+	jumpedTo    []uint64 // see IsJumpedTo
 }
 
 // Block is a straight run of instructions, or stands for a jump table and has none.
@@ -98,14 +99,17 @@ type PadSite struct{ Start, End, Pad uint64 }
 
 // PadSitesIn returns the sites that overlap a range of addresses.
 func (g *Graph) PadSitesIn(start, end uint64) []PadSite {
-	sites := g.PadSites[sort.Search(len(g.PadSites), func(i int) bool { return g.PadSites[i].End > start }):]
-	return sites[:sort.Search(len(sites), func(i int) bool { return sites[i].Start >= end })]
+	first := sort.Search(len(g.PadSites), func(i int) bool { return g.PadSites[i].End > start })
+	sites := g.PadSites[first:]
+	count := sort.Search(len(sites), func(i int) bool { return sites[i].Start >= end })
+	return sites[:count]
 }
 
 // Table is a jump table as one kind of dispatch uses it. The copy gets a private one, and the old is never changed.
 type Table struct {
 	Addr uint64
-	// Origin is what the private table's entries count from. They are addresses of 8 bytes if it is zero, else offsets of 4.
+	// Origin is what the private table's entries count from.
+	// They are addresses of 8 bytes if it is zero, and else offsets of 4.
 	Origin  uint64
 	Entries []int32 // edges
 	// Restores gives for some of those edges the registers that must get the values they have in the original.
@@ -157,7 +161,36 @@ func (g *Graph) DirectOut(block int32) (first, end int32) {
 // Restores returns the registers that must get their values back on an edge.
 func (g *Graph) Restores(edge int32) []Restore {
 	if e := &g.Edges[edge]; e.Kind == Case {
-		return g.Tables[int(e.From)-len(g.Blocks)+len(g.Tables)].Restores[edge]
+		firstTable := len(g.Blocks) - len(g.Tables)
+		return g.Tables[int(e.From)-firstTable].Restores[edge]
 	}
 	return nil
+}
+
+// BlockFrom returns the block that holds addr or else the next by address, if any, and whether it holds addr.
+func (g *Graph) BlockFrom(addr uint64) (block int32, holds bool) {
+	block = Outside
+	ascending := [...]struct{ first, end int }{{0, g.firstLower}, {g.firstLower, len(g.Blocks) - len(g.Tables)}}
+	for _, run := range ascending {
+		code := g.Blocks[run.first:run.end]
+		i := sort.Search(len(code), func(i int) bool { return code[i].Addr+uint64(code[i].Len) > addr })
+		if i < len(code) && (block == Outside || code[i].Addr < g.Blocks[block].Addr) {
+			block = int32(run.first + i)
+		}
+	}
+	return block, block != Outside && g.Blocks[block].Addr <= addr
+}
+
+// IsJumpedTo reports whether an edge other than a fall-through goes to addr first.
+func (g *Graph) IsJumpedTo(addr uint64) bool {
+	g.jumpsListed.Do(func() {
+		for _, e := range g.Edges {
+			if e.Kind != Fall {
+				g.jumpedTo = append(g.jumpedTo, e.Addr)
+			}
+		}
+		slices.Sort(g.jumpedTo)
+	})
+	_, found := slices.BinarySearch(g.jumpedTo, addr)
+	return found
 }

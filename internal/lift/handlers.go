@@ -3,7 +3,6 @@ package lift
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
@@ -25,14 +24,15 @@ func (p *Program) skipUnknownHandlers() {
 			}
 		}
 		for _, t := range pt.transfers {
-			if isPad := t.flow == isa.Next && t.site != 0; isPad && !p.canStandForPad(pt, uint64(t.target)) {
+			if t.leadsToPad() && !p.canStandForPad(pt, uint64(t.target)) {
 				pt.skipFor(UnknownFrames)
 			}
 		}
 	}
 }
 
-// canStandForPad reports whether a part's copy can have a jump with the table entries of a landing pad outside the part.
+// canStandForPad reports whether a part's copy can have a jump with the table entries of a landing pad
+// outside the part.
 func (p *Program) canStandForPad(pt *part, pad uint64) bool {
 	index := p.findPart(pad)
 	if index < 0 {
@@ -53,8 +53,9 @@ func (p *Program) canStandForPad(pt *part, pad uint64) bool {
 	return len(sites) == 0 || sites[0].Start > pad || sites[0].Pad == 0
 }
 
-// takesOver reports whether no call of the function runs in the original once it has a copy.
-func (g *Graph) takesOver() bool {
-	staysOut := func(e Edge) bool { return e.Kind == Unresolved || e.Kind == OutOfRange }
-	return g.Patch != 0 && !g.Bypassed && len(g.Function.entrances) == 0 && !slices.ContainsFunc(g.Edges, staysOut)
+// replacesOriginal reports whether no call of the function runs in the original once it has a copy.
+func (g *Graph) replacesOriginal() bool {
+	entersOriginal := func(e Edge) bool { return e.Kind == Unresolved || e.Kind == OutOfRange }
+	takesEveryCall := g.Patch != 0 && !g.Bypassed && len(g.Function.entrances) == 0
+	return takesEveryCall && !slices.ContainsFunc(g.Edges, entersOriginal)
 }

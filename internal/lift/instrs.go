@@ -16,7 +16,8 @@ type instr struct {
 	len    uint8
 	role   isa.Role
 	cond   isa.Cond
-	// ownFlow is the instruction's. flow is the same, but with a bound jump as Jump and a call that never returns as Trap.
+	// ownFlow is the instruction's. flow is the same, but has a bound jump as Jump,
+	// and a call that never returns as Trap.
 	ownFlow, flow isa.Flow
 	flags         flagUse // see flagUseOf
 	pcRelative    bool

@@ -17,13 +17,15 @@ type label struct {
 	table uint64 // zero for an operand
 }
 
-// skipReferenced skips the functions whose inner addresses are held, and returns the labels that only a graph can clear.
+// skipReferenced skips the functions whose inner addresses are held.
+// It returns the labels that only a graph can clear.
 func (p *Program) skipReferenced() map[*Function][]label {
 	labelled := map[*Function][]label{}
 	for i := range p.parts {
 		from := &p.parts[i]
 		for _, ref := range from.references {
-			switch pt := p.judgeReference(ref, from.function); {
+			pt := p.judgeReference(ref, from.function)
+			switch {
 			case pt == nil:
 			case pt.function == from.function:
 				f := &p.Functions[pt.function]
@@ -33,14 +35,22 @@ func (p *Program) skipReferenced() map[*Function][]label {
 			}
 		}
 	}
-	for _, ref := range p.stray {
-		if pt := p.judgeReference(ref, several); pt != nil {
+	for _, ref := range p.gapReferences {
+		pt := p.judgeReference(ref, several)
+		if pt != nil {
 			pt.skipFor(LookedUpByPC)
 		}
 	}
+	p.skipReferencedByData(labelled)
+	return labelled
+}
+
+// skipReferencedByData skips the functions with an inner address in data that is none of their tables.
+// It adds to labelled the addresses in tables that are not plainly indexed.
+func (p *Program) skipReferencedByData(labelled map[*Function][]label) {
 	finders := map[*Function]*tableFinder{}
-	for _, ref := range p.held {
-		pt := p.judgeReference(ref, nobody)
+	for _, ref := range p.dataReferences {
+		pt := p.judgeReference(ref, none)
 		if pt == nil || pt.goFunc != nil {
 			continue
 		}
@@ -57,14 +67,14 @@ func (p *Program) skipReferenced() map[*Function][]label {
 			labelled[f] = append(labelled[f], label{uint64(ref.target), table})
 		}
 	}
-	return labelled
 }
 
 // judgeReference skips a part that a reference shows to be unsafe, whoever holds it.
+// from is the function that does, or none for data, or several for code outside any function.
 // It returns the part if the reference leads to an inner instruction of a function that jumps indirectly.
 func (p *Program) judgeReference(ref reference, from int32) *part {
 	target := uint64(ref.target)
-	if ref.touches {
+	if ref.accesses {
 		p.skipAt(target, DataInCode)
 		return nil
 	}
@@ -73,11 +83,11 @@ func (p *Program) judgeReference(ref reference, from int32) *part {
 	case pt == nil, target > pt.end, pt.skip != Eligible:
 	case target == pt.end:
 		startsCode := p.starts.has(target) || p.startsSection(target)
-		if from != nobody && !ref.guessed && !startsCode && from != pt.function {
+		if from != none && !ref.mayBeNumber && !startsCode && from != pt.function {
 			pt.skipFor(LookedUpByPC)
 		}
 	case !p.starts.has(target):
-		if !ref.guessed {
+		if !ref.mayBeNumber {
 			pt.skipFor(DataInCode)
 		}
 	case p.Functions[pt.function].jumpsIndirectly:
@@ -113,8 +123,8 @@ func (t *tableFinder) tableOf(slot uint64) (table uint64, indexed bool) {
 		return 0, false
 	}
 	table = uint64(t.data[n-1])
-	const bias = 8 * 8 // a compiler may fold the lowest index into the address
-	for at := slot - 8; at >= max(table+bias, t.lastSlot); at -= 8 {
+	const bias = 8 * pointerSize // a compiler may fold the lowest index into the address
+	for at := slot - pointerSize; at >= max(table+bias, t.lastSlot); at -= pointerSize {
 		if !t.mayBeEntry(at) {
 			return 0, false
 		}
@@ -127,10 +137,11 @@ func (t *tableFinder) tableOf(slot uint64) (table uint64, indexed bool) {
 // mayBeEntry reports whether a word is empty or points at code.
 func (p *Program) mayBeEntry(slot uint64) bool {
 	if target, ok := p.Image.Pointer(slot); ok && target != 0 {
-		return p.touchesCode(target)
+		return p.inCodeOrAtEnd(target)
 	}
 	word := p.Image.From(slot)
-	return len(word) >= 8 && binary.LittleEndian.Uint64(word) == 0 && len(p.Image.RelocationsIn(slot, slot+8)) == 0
+	isZero := len(word) >= pointerSize && binary.LittleEndian.Uint64(word) == 0
+	return isZero && len(p.Image.RelocationsIn(slot, slot+pointerSize)) == 0
 }
 
 // jumpsToAll reports whether each label is shown to be for the function's indirect jumps, and not for a pc to be
@@ -146,20 +157,22 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 			}
 		}
 	}
-	leaks := slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Unresolved })
+	hasUnresolved := slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Unresolved })
 	jumpsTo := func(l label) bool {
 		if l.table != 0 && isTable[l.table] {
 			return true
 		}
 		before := b.runsInto(l.addr)
-		if last := &b.instrs[max(b.instrAt(l.addr)-1, 0)]; last.isCall() && (l.table == 0 || last == before) {
+		previous := &b.instrs[max(b.instrAt(l.addr)-1, 0)]
+		if previous.isCall() && (l.table == 0 || previous == before) {
 			return false // a return address
 		}
 		if l.table == 0 && named[l.addr] {
 			return true
 		}
-		// An unresolved jump may go to any label. But one that the code forms and runs into is likelier to mark a place.
-		return (l.table != 0 || before == nil) && leaks
+		// An unresolved jump may go to any label.
+		// But one that the code forms and runs into is likelier to mark a place.
+		return (l.table != 0 || before == nil) && hasUnresolved
 	}
 	return !slices.ContainsFunc(labels, func(l label) bool { return !jumpsTo(l) })
 }

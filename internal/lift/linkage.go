@@ -54,8 +54,8 @@ func (p *Program) destination(in *isa.Inst, addr uint64) (uint64, bool) {
 	return p.Bound(in, addr)
 }
 
-// inSlot returns the address in this file that the loader puts in a GOT slot, or zero.
-func (p *Program) inSlot(slot uint64) (addr uint64) {
+// pointeeOfSlot returns the address in this file that the loader puts in a GOT slot, or zero.
+func (p *Program) pointeeOfSlot(slot uint64) (addr uint64) {
 	if p.inGOT(slot) {
 		for _, r := range p.Image.RelocationsIn(slot, slot+1) {
 			addr, _ = p.Image.Pointee(r)

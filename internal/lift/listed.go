@@ -11,8 +11,8 @@ import (
 func (p *Program) skipListed() {
 	const startIP, descriptorSize = 8, 32 // of struct rseq_cs
 	p.skipEntries("__rseq_cs", startIP, descriptorSize, LookedUpByPC)
-	p.skipEntries("__patchable_function_entries", 0, 8, PatchableEntry)
-	p.skipEntries("__mcount_loc", 0, 8, PatchableEntry)
+	p.skipEntries("__patchable_function_entries", 0, pointerSize, PatchableEntry)
+	p.skipEntries("__mcount_loc", 0, pointerSize, PatchableEntry)
 	for _, region := range p.Image.UnknownRegions() {
 		p.skipMentioned(region)
 	}
@@ -23,13 +23,14 @@ func (p *Program) skipEntries(name string, first, stride uint64, reason Reason) 
 	img := p.Image
 	section := img.Section(name)
 	data := img.Content(section)
-	for at := first; at+8 <= uint64(len(data)); at += stride {
+	for at := first; at+pointerSize <= uint64(len(data)); at += stride {
 		addr := binary.LittleEndian.Uint64(data[at:])
 		for _, r := range img.RelocationsIn(section.Addr+at, section.Addr+at+1) {
 			addr, _ = img.Pointee(r)
 		}
 		// The room for a patch may start before the entry.
-		for in := (isa.Inst{}); p.findPart(addr) < 0 && in.Decode(p.Arch, img.From(addr)) && in.IsNop(); {
+		var in isa.Inst
+		for p.findPart(addr) < 0 && in.Decode(p.Arch, img.From(addr)) && in.IsNop() {
 			addr += uint64(in.Len)
 		}
 		p.skipAt(addr, reason)
@@ -56,19 +57,20 @@ func (p *Program) skipMentioned(region elfimage.Region) {
 		switch {
 		case !p.Image.Movable():
 			mention(uint64(word))
-		case !loaded && len(field) >= 8:
+		case !loaded && len(field) >= pointerSize:
 			mention(binary.LittleEndian.Uint64(field))
 		}
 	}
 	if !loaded {
 		return
 	}
-	for _, r := range p.Image.RelocationsIn(region.Addr, region.Addr+uint64(len(region.Data))) {
+	end := region.Addr + uint64(len(region.Data))
+	for _, r := range p.Image.RelocationsIn(region.Addr, end) {
 		if addr, ok := p.Image.Pointee(r); ok {
 			p.skipAt(addr, UnknownTable)
 		}
 	}
-	for i := p.partsBefore(region.Addr); i < p.partsBefore(region.Addr+uint64(len(region.Data))); i++ {
+	for i := p.partsBefore(region.Addr); i < p.partsBefore(end); i++ {
 		p.parts[i].skipFor(UnknownTable) // a segment that covers code
 	}
 }

@@ -58,6 +58,11 @@ func (s *liveSolver) reset(blocks int) {
 	}
 }
 
+func (s *liveSolver) addLink(from, to int32, passes liveSet) {
+	s.predecessors = append(s.predecessors, predecessor{from: from, previous: s.lastInto[to], passes: passes})
+	s.lastInto[to] = int32(len(s.predecessors) - 1)
+}
+
 // summarize sets what a block itself and the code outside the function make live, and records its links.
 func (b *builder) summarize(index int32) {
 	bl, s := &b.blocks[index], &b.liveness
@@ -80,8 +85,7 @@ func (b *builder) summarize(index int32) {
 		case l.to == Outside:
 			live |= b.liveOn(l) & passes
 		default:
-			s.predecessors = append(s.predecessors, predecessor{from: index, previous: s.lastInto[l.to], passes: passes})
-			s.lastInto[l.to] = int32(len(s.predecessors) - 1)
+			s.addLink(index, l.to, passes)
 		}
 	}
 	bl.live = live
@@ -106,7 +110,7 @@ func (b *builder) liveOn(l link) liveSet {
 // passesFlags reports whether the flags may carry a value over a call or jump to target, which is zero
 // for a return or an unknown function.
 func (b *builder) passesFlags(target uint64) bool {
-	if b.flagsEverywhere || b.function.givesFlags {
+	if b.flagsEverywhere || b.function.passesFlags {
 		return true
 	}
 	if target == 0 {

@@ -12,28 +12,29 @@ import (
 
 // findReturns finds the functions that have no way back to their caller.
 func (p *Program) findReturns() {
-	var open []*Function
+	var undecided []*Function
 	for i := range p.Functions {
 		f := &p.Functions[i]
 		for _, index := range f.parts {
-			f.returns = f.returns || p.parts[index].leaves
+			f.returns = f.returns || p.parts[index].mayReturn
 		}
 		if f.Go != nil && goNeverReturns(p.Name(f)) {
 			f.returns = false
 		} else if !f.returns {
-			open = append(open, f)
+			undecided = append(undecided, f)
 		}
 	}
 	// The others return if anything that they jump to does.
 	var returning []*Function
 	jumpers := map[*Function][]*Function{}
-	for _, f := range open {
+	for _, f := range undecided {
 		for target := range p.jumpTargets(f) {
 			if p.Returns(target) {
 				returning = append(returning, f)
 				break
 			}
-			if to := p.FunctionAt(target); !p.inLinkageTable(target) {
+			if !p.inLinkageTable(target) {
+				to := p.FunctionAt(target)
 				jumpers[to] = append(jumpers[to], f)
 			}
 		}

@@ -26,28 +26,32 @@ type part struct {
 	data, indexed []uint32
 
 	midFrame        bool // the stack is not as a call leaves it
-	leaves          bool // by a return, an indirect jump or running off its end
-	jumpsIndirectly bool
+	mayReturn       bool // by a return, an indirect jump or running off its end
+	jumpsIndirectly bool // other than through a fixed slot
 	startsPatchable bool
 }
 
 // transfer is a direct call or branch, or the way to a landing pad or a table's case.
 type transfer struct {
-	site, target uint32
-	len          uint8
-	ref          isa.Ref
-	flow         isa.Flow // Next for the last two
+	site   uint32 // the instruction, or the start of the range that a pad serves; zero for a case
+	target uint32
+	len    uint8
+	ref    isa.Ref
+	flow   isa.Flow // Next for a pad or a case
 }
 
 // reference is an operand or a word of data that holds an address in code, or at the end of a section of code.
 type reference struct {
-	target  uint32
-	slot    uint32 // of a word of data
-	isBound bool   // the code orders something by it, or calculates with it
-	touches bool   // reads or writes the bytes there
-	guessed bool   // an immediate, which may be only a number
+	target      uint32
+	slot        uint32 // of a word of data
+	isBound     bool   // the code orders something by it, or calculates with it
+	accesses    bool   // reads or writes the bytes there
+	mayBeNumber bool   // it is an immediate, or a word with no relocation
 }
 
+func (t transfer) leadsToPad() bool { return t.flow == isa.Next && t.site != 0 }
+
+// skipFor skips the part, unless it has a reason already.
 func (pt *part) skipFor(reason Reason) {
 	if pt.skip == Eligible {
 		pt.skip = reason
@@ -73,24 +77,29 @@ func (p *Program) listParts() {
 		}
 	}
 	slices.SortStableFunc(p.parts, func(a, b part) int { return cmp.Compare(a.start, b.start) })
-	p.partStarts = make([]uint64, len(p.parts))
-	reach, reacher := uint64(0), 0
+	starts := make([]uint64, len(p.parts))
+	for i := range p.parts {
+		starts[i] = p.parts[i].start
+	}
+	p.partStarts = newStartIndex(starts)
+	p.skipOverlappingParts()
+}
+
+func (p *Program) skipOverlappingParts() {
+	var furthest *part // of those so far, the one that ends last
 	for i := range p.parts {
 		pt := &p.parts[i]
-		if p.partStarts[i] = pt.start; pt.start < reach {
-			pt.skip, p.parts[reacher].skip = UnknownFrames, UnknownFrames
+		if furthest != nil && pt.start < furthest.end {
+			pt.skip, furthest.skip = UnknownFrames, UnknownFrames
 		}
-		if pt.end > reach {
-			reach, reacher = pt.end, i
+		if furthest == nil || pt.end > furthest.end {
+			furthest = pt
 		}
 	}
 }
 
 // partsBefore returns how many parts start before addr.
-func (p *Program) partsBefore(addr uint64) int {
-	n, _ := slices.BinarySearch(p.partStarts, addr)
-	return n
-}
+func (p *Program) partsBefore(addr uint64) int { return p.partStarts.countBelow(addr) }
 
 // findPart returns the index of the part that holds addr, or -1.
 func (p *Program) findPart(addr uint64) int {
@@ -125,4 +134,10 @@ func (p *Program) partOf(f *Function, addr uint64) *part {
 func (f *Function) HasPartAt(p *Program, addr uint64) bool {
 	pt := p.partOf(f, addr)
 	return pt != nil && pt.start == addr
+}
+
+// isPartBoundary reports whether a part starts or ends at addr.
+func (p *Program) isPartBoundary(addr uint64) bool {
+	before := p.partBefore(addr)
+	return p.PartStart(addr) == addr || before != nil && before.end == addr
 }

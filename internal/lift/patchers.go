@@ -18,7 +18,8 @@ func (p *Program) refusePatchers() error {
 	if name == "" {
 		return nil
 	}
-	return fmt.Errorf("uses %s, which patches functions at run time and would miss their copies; build it without that", name)
+	return fmt.Errorf("uses %s, which patches functions at run time and would miss their copies; "+
+		"build it without that", name)
 }
 
 func (p *Program) goPatcher() string {
@@ -40,10 +41,17 @@ func (p *Program) goPatcher() string {
 
 func (p *Program) nativePatcher() string {
 	patchers := []struct{ name, symbol string }{
-		{"funchook", "funchook_install"}, {"subhook", "subhook_install"}, {"Dobby", "DobbyHook"},
-		{"Frida's interceptor", "gum_interceptor_replace"}, {"Frida's interceptor", "gum_interceptor_attach"},
-		{"Substrate", "MSHookFunction"}, {"PolyHook", "_ZN3PLH9x64Detour"}, {"SafetyHook", "_ZN10safetyhook10InlineHook"},
-		{"mockcpp", "_ZN7mockcpp7ApiHook"}, {"retour", "_ZN6retour"}, {"injectorpp", "_ZN10injectorpp"},
+		{"funchook", "funchook_install"},
+		{"subhook", "subhook_install"},
+		{"Dobby", "DobbyHook"},
+		{"Frida's interceptor", "gum_interceptor_replace"},
+		{"Frida's interceptor", "gum_interceptor_attach"},
+		{"Substrate", "MSHookFunction"},
+		{"PolyHook", "_ZN3PLH9x64Detour"},
+		{"SafetyHook", "_ZN10safetyhook10InlineHook"},
+		{"mockcpp", "_ZN7mockcpp7ApiHook"},
+		{"retour", "_ZN6retour"},
+		{"injectorpp", "_ZN10injectorpp"},
 	}
 	for _, symbols := range [][]elfimage.Symbol{p.Image.DynSymbols, p.Image.Symbols} {
 		for i := range symbols {

@@ -5,10 +5,8 @@
 package lift
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
@@ -16,34 +14,6 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
-)
-
-// Reason says why a function is left alone.
-type Reason string
-
-// The reasons. Users see them, and scripts may match them.
-const (
-	Eligible        Reason = ""
-	NoFrames        Reason = "no unwind table"
-	UnknownFrames   Reason = "unwind table not understood"
-	FramesReadPC    Reason = "unwind table reads the pc"
-	SignalFrame     Reason = "signal frame"
-	LinkageTable    Reason = "PLT"
-	Undecodable     Reason = "undecodable bytes"
-	DataInCode      Reason = "data in code"
-	Overlapping     Reason = "overlapping instructions"
-	LookedUpByPC    Reason = "looked up by pc"
-	BetweenBounds   Reason = "in a range that is tested"
-	UnknownTable    Reason = "listed in an unknown section"
-	UnknownRuntime  Reason = "unknown personality routine"
-	CallsItsInside  Reason = "retpoline or inner call"
-	SplitStack      Reason = "split stack"
-	TextRelocations Reason = "text relocations"
-	PatchableEntry  Reason = "patchable entry"
-	DebuggerHook    Reason = "debugger hook"
-	GoAssembly      Reason = "Go assembly"
-	GoSpecial       Reason = "special to the Go runtime"
-	GoChecksummed   Reason = "Go FIPS module"
 )
 
 // Program is what the survey found.
@@ -59,7 +29,7 @@ type Program struct {
 	Workers *parallel.Budget
 
 	parts      []part // by address
-	partStarts []uint64
+	partStarts startIndex
 	names      []string // of each part, where known
 	got        *elfimage.Section
 	end        uint64 // of the loaded memory
@@ -69,13 +39,13 @@ type Program struct {
 	targets  addressSet // whatever anything may refer to, in code or data
 	pointers addressSet // the targets that are held as pointers
 	called   addressSet // the targets of direct calls, and exported symbols
-	pinned   addressSet // the targets of branches in code that is never rewritten
+	pinned   addressSet // the targets of branches that are never re-aimed, since their code is never rewritten
 	probes   map[uint64]bool
 
 	exceptionTables *unwind.LSDACache // for the steps of the survey that run one at a time
 
-	// held lists the code addresses that data holds, by slot, and stray those that code outside any part forms.
-	held, stray []reference
+	dataReferences []reference // the code addresses that data holds, by slot
+	gapReferences  []reference // those that code outside any part forms
 
 	flagsEverywhere bool // some indirect call passes or returns a value in the flags
 }
@@ -88,90 +58,13 @@ type Function struct {
 	// OnePiece says that the copy must have all the blocks under one exception table, and take every call.
 	OnePiece bool
 
-	parts                               []int32  // the entry's first, and then the cold ones by address
-	entrances                           []uint64 // other addresses that other functions branch to
-	returns, jumpsIndirectly, hasProbes bool
-	// givesFlags marks hand-written code that returns values in the status flags, or gets them so.
-	givesFlags bool
-}
-
-// Survey finds the functions of a program and judges which can be copied.
-// An error reads as the rest of a sentence that starts with the file's name.
-func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) (*Program, error) {
-	if err := checkRewritable(img); err != nil {
-		return nil, err
-	}
-	frames, err := unwind.Read(img)
-	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(img.CheckConsistent(), frames.CheckComplete()); err != nil {
-		return nil, err
-	}
-	module, err := gotables.Read(img)
-	if err != nil {
-		return nil, err
-	}
-	if module == nil && len(frames.CIEs) == 0 {
-		return nil, errors.New("has no .eh_frame section to find functions by; build it with -fasynchronous-unwind-tables")
-	}
-	if module != nil && module.Len(module.TextSections()) > 1 {
-		return nil, fmt.Errorf("has its Go code in several text sections, which no known Go linker does for %s", img.Arch.Name)
-	}
-	p := newProgram(img, frames, module)
-	p.Workers = workers
-	if err := p.refusePatchers(); err != nil {
-		return nil, err
-	}
-	p.listParts()
-	if err := p.scanParts(ctx); err != nil {
-		return nil, err
-	}
-	p.scanOtherCode()
-	p.readSymbols()
-	p.scanData()
-	p.scanTables()
-	p.groupParts()
-	p.skipUnsafe()
-	if err := p.skipBounded(); err != nil {
-		return nil, err
-	}
-	p.skipListed()
-	p.skipPCTakers()
-	p.skipUnknownHandlers()
-	labelled := p.skipReferenced()
-	p.settleSkips()
-	p.findEntrances()
-	p.findReturns()
-	p.findFlagPassing()
-	if err := p.skipByGraph(ctx, labelled); err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Module) *Program {
-	p := &Program{Image: img, Arch: img.Arch, Frames: frames, Go: module, end: img.End(), got: img.Section(".got"), probes: map[uint64]bool{}}
-	p.exceptionTables = frames.NewLSDACache()
-	var codeEnd, dataEnd uint64
-	for i := range img.Sections {
-		s := &img.Sections[i]
-		if s.Executable() {
-			p.code, codeEnd = append(p.code, s), max(codeEnd, s.Addr+s.Size)
-		}
-		if s.Loaded() && s.InFile() {
-			dataEnd = max(dataEnd, s.Addr+s.Size)
-		}
-	}
-	p.targets = newAddressSet(img, dataEnd)
-	for _, set := range []*addressSet{&p.starts, &p.pointers, &p.called, &p.pinned} {
-		*set = newAddressSet(img, codeEnd)
-	}
-	for _, addr := range img.Probes() {
-		p.probes[addr] = true
-		p.targets.add(addr)
-	}
-	return p
+	parts           []int32  // the entry's first, and then the cold ones by address
+	entrances       []uint64 // other addresses that other functions branch to
+	returns         bool
+	jumpsIndirectly bool // other than through a fixed slot
+	hasProbes       bool
+	// passesFlags marks hand-written code that returns values in the status flags, or gets them so.
+	passesFlags bool
 }
 
 // FunctionAt returns the function that holds addr, or nil.
@@ -212,11 +105,36 @@ func (p *Program) HasExceptionTable(f *Function) bool {
 	return slices.ContainsFunc(f.parts, func(i int32) bool { return p.parts[i].fde.LSDA != 0 })
 }
 
-func (p *Program) codeSection(addr uint64) *elfimage.Section {
-	for _, s := range p.code {
-		if s.Contains(addr) {
-			return s
+// IsInstruction reports whether an instruction of some function starts at addr.
+func (p *Program) IsInstruction(addr uint64) bool { return p.starts.has(addr) }
+
+// InstructionAt returns the start of the instruction that holds the byte at addr, or addr if none is known to.
+func (p *Program) InstructionAt(addr uint64) uint64 {
+	for back := range min(addr, p.Arch.MaxLen) {
+		if p.starts.has(addr - back) {
+			return addr - back
 		}
 	}
-	return nil
+	return addr
+}
+
+// PartStart returns where the FDE or Go function that holds addr starts, or zero.
+func (p *Program) PartStart(addr uint64) uint64 {
+	if i := p.findPart(addr); i >= 0 {
+		return p.parts[i].start
+	}
+	return 0
+}
+
+// Instructions yields the instructions of a block but for padding, each with its address.
+func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *isa.Inst] {
+	return func(yield func(uint64, *isa.Inst) bool) {
+		var in isa.Inst
+		code := p.Image.From(b.Addr)
+		for at := uint32(0); at < b.Len && in.Decode(p.Arch, code[at:]); at += uint32(in.Len) {
+			if !in.IsNop() && !yield(b.Addr+uint64(at), &in) {
+				return
+			}
+		}
+	}
 }

@@ -3,6 +3,7 @@ package lift
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -34,11 +35,21 @@ func (p *Program) scanParts(ctx context.Context) error {
 	})
 }
 
+func (s *scanner) reset() {
+	s.transfers = s.transfers[:0]
+	s.data = s.data[:0]
+	s.indexed = s.indexed[:0]
+	s.inner = s.inner[:0]
+	s.lastCall = 0
+}
+
+// scan fills in a part, and adds what it refers to to the program's sets.
 func (s *scanner) scan(pt *part) {
-	s.transfers, s.data, s.indexed, s.inner = s.transfers[:0], s.data[:0], s.indexed[:0], s.inner[:0]
+	s.reset()
 	section := s.codeSection(pt.start)
 	if section == nil || !section.Contains(pt.end-1) || pt.skip != Eligible {
-		pt.skip, pt.leaves = UnknownFrames, true
+		pt.skip = UnknownFrames
+		pt.mayReturn = true
 		return // scanOtherCode sees to its bytes
 	}
 	if s.inLinkageTable(pt.start) {
@@ -48,19 +59,21 @@ func (s *scanner) scan(pt *part) {
 		pt.skipFor(TextRelocations)
 	}
 	if pt.goFunc != nil {
-		s.judgeGo(pt)
+		s.scanGo(pt)
 	} else {
 		s.scanFrames(pt, pt.fde)
 	}
 	code := s.Image.From(pt.start)
 	if !s.scanInstructions(pt, code) {
 		pt.skipFor(Undecodable)
-		pt.leaves, pt.calls = true, nil
+		pt.mayReturn = true
+		pt.calls = nil
 		s.sweep(pt.start, pt.end)
 		return
 	}
 	for _, target := range s.inner {
-		if s.targets.add(target); !s.starts.has(target) {
+		s.targets.add(target)
+		if !s.starts.has(target) {
 			pt.skipFor(Overlapping)
 			s.sweep(pt.start, pt.end)
 			break
@@ -78,6 +91,7 @@ func distinct(addrs []uint32) []uint32 {
 	return slices.Clone(slices.Compact(addrs))
 }
 
+// scanFrames reads the unwind rows and the landing pads of a native part.
 func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 	if s.Frames.CIEs[fde.CIE].Signal {
 		pt.skipFor(SignalFrame)
@@ -117,59 +131,78 @@ func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 // scanInstructions reports whether the part decodes cleanly to its end.
 func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 	var in isa.Inst
-	var word, bits uint64 // instruction starts, gathered to spare the shared set
-	var history [2][]byte // the last two instructions
-	runsOn := true
-	s.lastCall = 0
-	addr := pt.start
+	var word, bits uint64       // instruction starts, gathered to spare the shared set
+	var secondLast, last []byte // the code from the two instructions before
+	runsOn := true              // control may run off the end of what is read so far
+	plain := s.Arch.Plain()
 	// A plain instruction says nothing, unless it is long enough to hold an address, in code that has such constants.
-	plain, noConstants := s.Arch.Plain(), pt.goFunc != nil || s.Image.Movable()
-	for ; addr < pt.end; addr += uint64(in.Len) {
+	silentBelow := int(s.Arch.Idioms.MinLenWithAddress)
+	if pt.goFunc != nil || s.Image.Movable() {
+		silentBelow = math.MaxInt
+	}
+	addr := pt.start
+	for addr < pt.end {
 		at := code[addr-pt.start:]
 		if addr/64 != word {
 			s.starts.addWord(word, bits)
 			word, bits = addr/64, 0
 		}
 		bits |= 1 << (addr % 64)
+		length := 0
 		if s.lastCall == 0 {
-			if in.Len = uint8(plain.Of(at)); in.Len > 0 && (noConstants || in.Len < s.Arch.Idioms.MinLenWithAddress) {
-				runsOn, history[0], history[1] = true, history[1], at
-				continue
-			}
+			length = plain.Of(at)
 		}
-		if !in.Decode(s.Arch, at) || in.PCRelative() && s.isOutOfReach(in.Target(addr)) {
-			return false
-		}
-		if s.lastCall != 0 {
-			s.watchFlags(pt, &in)
-		}
-		if in.Flow != isa.Next {
-			if !s.scanFlow(pt, &in, addr) {
+		if length > 0 && length < silentBelow {
+			runsOn = true
+		} else {
+			if !in.Decode(s.Arch, at) || !s.scanInstruction(pt, &in, addr) {
 				return false
 			}
-			if in.Flow == isa.Return && pt.fde != nil && s.Arch.Idioms.CallsMoreStack(history[0], history[1]) {
+			if in.Flow == isa.Return && pt.fde != nil && s.Arch.Idioms.CallsMoreStack(secondLast, last) {
 				pt.skipFor(SplitStack)
 			}
+			if !in.IsPadding() {
+				runsOn = in.Flow.Continues() && !in.Flow.IsCall()
+			}
+			length = int(in.Len)
 		}
-		if in.Role == isa.SplitStackCheck {
-			pt.skipFor(SplitStack)
-		}
-		if ref, ok := s.scanOperands(&in, addr); ok {
-			pt.references = append(pt.references, ref)
-		} else {
-			s.noteData(&in, addr)
-		}
-		if !in.IsPadding() {
-			runsOn = in.Flow.Continues() && !in.Flow.IsCall()
-		}
-		history[0], history[1] = history[1], at
+		secondLast, last = last, at
+		addr += uint64(length)
 	}
 	s.starts.addWord(word, bits)
-	if pt.leaves = pt.leaves || runsOn; runsOn {
+	if runsOn {
+		pt.mayReturn = true
 		s.targets.add(pt.end)
 		s.pinned.add(pt.end)
 	}
 	return addr == pt.end
+}
+
+// scanInstruction records what an instruction refers to, and reports whether real code could do so.
+func (s *scanner) scanInstruction(pt *part, in *isa.Inst, addr uint64) (plausible bool) {
+	pcRelative := in.PCRelative()
+	if pcRelative && s.isOutOfReach(in.Target(addr)) {
+		return false
+	}
+	if s.lastCall != 0 {
+		s.watchFlags(pt, in)
+	}
+	if in.Flow != isa.Next && !s.scanFlow(pt, in, addr) {
+		return false
+	}
+	if in.Role == isa.SplitStackCheck {
+		pt.skipFor(SplitStack)
+	}
+	if !pcRelative && s.Image.Movable() {
+		return true // it can hold no address
+	}
+	ref, isCode := s.scanOperands(in, addr)
+	if isCode {
+		pt.references = append(pt.references, ref)
+	} else {
+		s.noteTableAddresses(in, addr)
+	}
+	return true
 }
 
 // isOutOfReach reports whether an address lies so far below zero that an operand in a copy might not reach it.
@@ -180,9 +213,10 @@ func (p *Program) isOutOfReach(addr uint64) bool {
 func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool) {
 	switch in.Flow {
 	case isa.Return:
-		pt.leaves = true
+		pt.mayReturn = true
 	case isa.IndirectJump:
-		pt.leaves, pt.jumpsIndirectly = true, pt.jumpsIndirectly || !in.PCRelative()
+		pt.mayReturn = true
+		pt.jumpsIndirectly = pt.jumpsIndirectly || !in.PCRelative()
 	case isa.Call, isa.IndirectCall:
 		s.lastCall = addr
 	}
@@ -202,7 +236,8 @@ func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool)
 		return true
 	}
 	s.targets.add(target)
-	s.transfers = append(s.transfers, transfer{site: uint32(addr), target: uint32(target), len: in.Len, ref: in.Ref, flow: in.Flow})
+	t := transfer{site: uint32(addr), target: uint32(target), len: in.Len, ref: in.Ref, flow: in.Flow}
+	s.transfers = append(s.transfers, t)
 	return true
 }
 
@@ -221,64 +256,4 @@ func (s *scanner) watchFlags(pt *part, in *isa.Inst) {
 		pt.calls = append(pt.calls, uint32(s.lastCall))
 	}
 	s.lastCall = 0
-}
-
-// noteData records an operand that may be the address of a table.
-func (s *scanner) noteData(in *isa.Inst, addr uint64) {
-	if !s.Image.Movable() && in.Has(isa.FormsImmediate) && in.Imm >= lowestAddress && in.Imm < elfimage.AddressLimit {
-		s.data = append(s.data, uint32(in.Imm))
-	}
-	switch {
-	case in.PCRelative():
-		if in.Has(isa.OnlyFormsAddress) {
-			s.data = append(s.data, uint32(in.Target(addr)))
-		}
-	case s.Image.Movable(), in.HasRef():
-	case in.Disp >= lowestAddress:
-		s.data = append(s.data, uint32(in.Disp))
-		if in.Has(isa.ScalesIndex) {
-			s.indexed = append(s.indexed, uint32(in.Disp))
-		}
-	}
-}
-
-// scanOperands records the addresses that an instruction forms, and returns one that lies in code.
-func (p *Program) scanOperands(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
-	if !p.Image.Movable() {
-		if in.ImmLen >= p.Arch.Idioms.AddressLen && !p.isNoGoPointer(uint64(in.Imm)) {
-			if p.targets.add(uint64(in.Imm)); in.Has(isa.FormsImmediate) && p.addPointer(uint64(in.Imm)) {
-				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: p.usesAsBound(p.Image.From(addr))}, true
-			} else if in.Has(isa.Calculates) && p.isEdge(uint64(in.Imm)) {
-				ref, isCode = reference{target: uint32(in.Imm), guessed: true, isBound: true}, true
-			}
-		}
-		if !in.HasRef() && in.Disp >= lowestAddress && !p.isNoGoPointer(uint64(in.Disp)) {
-			p.addPointer(uint64(in.Disp))
-		}
-	}
-	// The operand of ud1 is a signature, and that of a NOP means nothing.
-	if in.PCRelative() && in.Flow != isa.Trap && !in.IsNop() {
-		target := in.Target(addr)
-		if p.addPointer(target) {
-			touches := !in.Has(isa.OnlyFormsAddress)
-			return reference{target: uint32(target), touches: touches, isBound: !touches && p.usesAsBound(p.Image.From(addr))}, true
-		}
-		if pointee := p.inSlot(target); in.Flow == isa.Next && p.touchesCode(pointee) && p.usesAsBound(p.Image.From(addr)) {
-			return reference{target: uint32(pointee), isBound: true}, true
-		}
-	}
-	return ref, isCode
-}
-
-// lowestAddress is below any address of a fixed-address program, and above nearly all offsets into structures.
-const lowestAddress = 0x10000
-
-// addPointer records that the program holds addr as a pointer, and reports whether it points at code or its end.
-func (p *Program) addPointer(addr uint64) (isCode bool) {
-	p.targets.add(addr)
-	if !p.touchesCode(addr) {
-		return false
-	}
-	p.pointers.add(addr)
-	return true
 }

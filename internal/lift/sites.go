@@ -16,7 +16,8 @@ func (p *Program) Sites(yield func(Site) bool) {
 			continue
 		}
 		for _, t := range p.parts[i].transfers {
-			site := Site{Addr: uint64(t.site), End: uint64(t.site) + uint64(t.len), Target: uint64(t.target), Ref: t.ref}
+			addr := uint64(t.site)
+			site := Site{Addr: addr, End: addr + uint64(t.len), Target: uint64(t.target), Ref: t.ref}
 			betweenFunctions := t.flow == isa.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
 			if betweenFunctions && p.canReaim(site) && !yield(site) {
 				return
@@ -29,7 +30,3 @@ func (p *Program) Sites(yield func(Site) bool) {
 func (p *Program) canReaim(site Site) bool {
 	return p.Arch.Idioms.CanReaim(site.Ref.Kind) && !p.targets.anyIn(site.Addr+1, site.End)
 }
-
-// KeepsCallers reports whether addr has callers that cannot be aimed at a copy: those that hold it as a pointer,
-// and branches in code that is never rewritten.
-func (p *Program) KeepsCallers(addr uint64) bool { return p.pointers.has(addr) || p.pinned.has(addr) }

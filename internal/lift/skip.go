@@ -4,14 +4,18 @@ import (
 	"context"
 )
 
-// skipUnsafe skips the parts with room for a tracer's patch, and those that a branch enters within an instruction.
-func (p *Program) skipUnsafe() {
+// skipPatchable skips the functions that start with room for a tracer's patch.
+func (p *Program) skipPatchable() {
 	for i := range p.Functions {
 		f := &p.Functions[i]
 		if entry := &p.parts[f.parts[0]]; entry.startsPatchable && !entry.midFrame && !p.IsProbe(f.Addr) {
 			entry.skipFor(PatchableEntry)
 		}
 	}
+}
+
+// skipOverlapped skips the parts that another one enters within an instruction.
+func (p *Program) skipOverlapped() {
 	for i := range p.parts {
 		for _, t := range p.parts[i].transfers {
 			if target := uint64(t.target); !p.starts.has(target) {
@@ -21,6 +25,7 @@ func (p *Program) skipUnsafe() {
 	}
 }
 
+// skipAt skips the part that holds addr, if one does.
 func (p *Program) skipAt(addr uint64, reason Reason) {
 	if i := p.findPart(addr); i >= 0 {
 		p.parts[i].skipFor(reason)
@@ -56,7 +61,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 			case err != nil:
 			case !b.jumpsToAll(g, labelled[g.Function]):
 				verdicts[i] = LookedUpByPC
-			case g.Function.OnePiece && !g.takesOver():
+			case g.Function.OnePiece && !g.replacesOriginal():
 				verdicts[i] = UnknownRuntime
 			}
 			return err
@@ -69,13 +74,4 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 		}
 	}
 	return err
-}
-
-// pinTargets records that a function's branches will never be re-aimed.
-func (p *Program) pinTargets(f *Function) {
-	for _, index := range f.parts {
-		for _, t := range p.parts[index].transfers {
-			p.pinned.add(uint64(t.target))
-		}
-	}
 }

@@ -20,8 +20,12 @@ type addressSet []*[wordsPerPage]atomic.Uint64
 // newAddressSet has room for the addresses up to limit.
 func newAddressSet(img *elfimage.Image, limit uint64) addressSet {
 	s := make(addressSet, limit/pageSpan+1)
-	for _, p := range img.Segments {
-		for page := p.Vaddr / pageSpan; elf.ProgType(p.Type) == elf.PT_LOAD && page <= min(p.Vaddr+p.Filesz, limit)/pageSpan; page++ {
+	for _, segment := range img.Segments {
+		if elf.ProgType(segment.Type) != elf.PT_LOAD {
+			continue
+		}
+		lastPage := min(segment.Vaddr+segment.Filesz, limit) / pageSpan
+		for page := segment.Vaddr / pageSpan; page <= lastPage; page++ {
 			if s[page] == nil {
 				s[page] = new([wordsPerPage]atomic.Uint64)
 			}

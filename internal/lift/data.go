@@ -1,0 +1,68 @@
+package lift
+
+import (
+	"debug/elf"
+	"encoding/binary"
+
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
+)
+
+// scanData records the pointers that data holds.
+func (p *Program) scanData() {
+	img := p.Image
+	initAddr, _ := img.Tag(elf.DT_INIT)
+	finiAddr, _ := img.Tag(elf.DT_FINI)
+	for _, addr := range []uint64{img.Header.Entry, initAddr, finiAddr} {
+		p.addPointer(addr)
+	}
+	for _, r := range img.Relocations {
+		if p.Go != nil && p.Go.Fields().Contains(r.Addr) {
+			continue
+		}
+		if addr, ok := img.Pointee(r); ok && r.Type != img.Arch.Relocations.JumpSlot {
+			p.addDataPointer(r.Addr, addr, false)
+		}
+	}
+	if img.Movable() {
+		return
+	}
+	// With no relocations, any word may be a pointer.
+	for i := range img.Sections {
+		if s := &img.Sections[i]; holdsProgramData(s) {
+			p.scanWords(s)
+		}
+	}
+}
+
+// scanWords records each aligned word of a section that looks like an address.
+func (p *Program) scanWords(s *elfimage.Section) {
+	data := p.Image.Content(s)
+	for at := -s.Addr % pointerSize; at+pointerSize <= uint64(len(data)); at += pointerSize {
+		word := binary.LittleEndian.Uint64(data[at:])
+		if mayBeAddress(word) && !p.isNoGoPointer(word) {
+			p.addDataPointer(s.Addr+at, word, true)
+		}
+	}
+}
+
+func (p *Program) addDataPointer(slot, addr uint64, mayBeNumber bool) {
+	isCode := p.addPointer(addr)
+	if isCode {
+		ref := reference{target: uint32(addr), slot: uint32(slot), mayBeNumber: mayBeNumber}
+		p.dataReferences = append(p.dataReferences, ref)
+	}
+}
+
+// holdsProgramData reports whether a section has data of the program's own, and not tables for an unwinder.
+func holdsProgramData(s *elfimage.Section) bool {
+	switch s.Name {
+	case elfimage.FrameSection, elfimage.FrameIndexSection, ".gcc_except_table", gotables.Section:
+		return false
+	}
+	switch elf.SectionType(s.Type) {
+	case elf.SHT_PROGBITS, elf.SHT_INIT_ARRAY, elf.SHT_FINI_ARRAY, elf.SHT_PREINIT_ARRAY:
+		return s.Loaded() && !s.Executable()
+	}
+	return false
+}

@@ -1,0 +1,45 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
+
+// findEntrances records the branches from one function to the inside of another.
+func (p *Program) findEntrances() {
+	for i := range p.parts {
+		from := &p.Functions[p.parts[i].function]
+		for _, t := range p.parts[i].transfers {
+			target := uint64(t.target)
+			if t.flow == isa.Call && p.parts[i].start == target {
+				continue
+			}
+			to := p.FunctionAt(target)
+			if to != nil && target != to.Addr && (to != from || t.flow == isa.Call) {
+				to.entrances = append(to.entrances, target)
+			}
+		}
+	}
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		slices.Sort(f.entrances)
+		f.entrances = slices.Compact(f.entrances)
+		if f.Skip != Eligible {
+			p.pinTargets(f)
+		}
+	}
+}
+
+// pinTargets records that a function's branches will never be re-aimed.
+func (p *Program) pinTargets(f *Function) {
+	for _, index := range f.parts {
+		for _, t := range p.parts[index].transfers {
+			p.pinned.add(uint64(t.target))
+		}
+	}
+}
+
+// KeepsCallers reports whether addr has callers that cannot be aimed at a copy: those that hold it as a pointer,
+// and branches in code that is never rewritten.
+func (p *Program) KeepsCallers(addr uint64) bool { return p.pointers.has(addr) || p.pinned.has(addr) }

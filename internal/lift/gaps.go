@@ -1,0 +1,75 @@
+package lift
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+)
+
+// scanOtherCode gathers the targets of the code that no usable part covers.
+func (p *Program) scanOtherCode() {
+	for _, section := range p.code {
+		at, end := section.Addr, section.Addr+section.Size
+		for i := range p.parts {
+			if pt := &p.parts[i]; section.Contains(pt.start) && p.starts.has(pt.start) && pt.start >= at {
+				p.scanGap(at, pt.start)
+				at = pt.end
+			}
+		}
+		p.scanGap(at, end)
+	}
+}
+
+// scanGap reads bytes between parts as instructions, and sweeps them if they are none.
+func (p *Program) scanGap(start, end uint64) {
+	var in isa.Inst
+	code, known := p.Image.From(start), len(p.gapReferences)
+	for addr := start; addr < end; addr += uint64(in.Len) {
+		if p.startsWithFill(code[addr-start : end-start]) {
+			in.Len = uint8(p.Arch.PCQuantum)
+			continue
+		}
+		if !in.Decode(p.Arch, code[addr-start:end-start]) {
+			p.gapReferences = p.gapReferences[:known] // it is data
+			p.sweep(start, end)
+			return
+		}
+		ref, isCode := p.noteUnknownCode(&in, addr)
+		if isCode && !ref.accesses {
+			p.gapReferences = append(p.gapReferences, ref)
+		}
+	}
+}
+
+// startsWithFill reports whether code starts with a whole unit of what linkers put between functions: traps or zeros.
+func (p *Program) startsWithFill(code []byte) bool {
+	for _, b := range code[:min(uint64(len(code)), p.Arch.PCQuantum)] {
+		if b != p.Arch.Filler && b != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// sweep gathers the targets of bytes whose instruction boundaries are not known, by decoding at every one.
+func (p *Program) sweep(start, end uint64) {
+	var in isa.Inst
+	code := p.Image.From(start)
+	for addr := start; addr < end; addr++ {
+		if in.Decode(p.Arch, code[addr-start:]) {
+			p.noteUnknownCode(&in, addr)
+		}
+	}
+}
+
+// noteUnknownCode records an instruction's targets, and returns an operand that lies in code.
+func (p *Program) noteUnknownCode(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
+	if !in.Flow.Direct() {
+		return p.scanOperands(in, addr)
+	}
+	target := in.Target(addr)
+	p.targets.add(target)
+	p.pinned.add(target)
+	if in.Flow == isa.Call {
+		p.called.add(target)
+	}
+	return ref, false
+}
