@@ -52,7 +52,8 @@ func expand(ctx context.Context, stored *wire.Replay) (*content, error) {
 		if err != nil {
 			return nil, c.in.explain(fmt.Errorf("is truncated or damaged at the start of its compressed data: %w", err))
 		}
-		source, c.layers = expanded, append(c.layers, expanded)
+		source = expanded
+		c.layers = append(c.layers, expanded)
 	}
 }
 
@@ -83,7 +84,8 @@ func (c *content) readAs(f format, size int64) (*profile.File, error) {
 		// A reader may stop before the checksum. What it leaves is a few tables at most.
 		_, _ = io.CopyN(io.Discard, c.buffered, 64<<20)
 	}
-	if err = c.in.explain(err); err != nil {
+	err = c.in.explain(err)
+	if err != nil {
 		return nil, err
 	}
 	return file, nil

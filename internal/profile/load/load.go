@@ -48,9 +48,9 @@ func openAndRead(ctx context.Context, source Source) (*profile.File, error) {
 
 // read takes a stream whose size is zero if it is unknown.
 func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, error) {
-	twice := wire.NewReplay(stored)
-	defer twice.Close()
-	c, err := expand(ctx, twice)
+	replay := wire.NewReplay(stored)
+	defer replay.Close()
+	c, err := expand(ctx, replay)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, err
 		return nil, err
 	}
 	if !c.isCompressed() || f.limit == 0 {
-		twice.Forget()
+		replay.Forget()
 		return c.readAs(f, size)
 	}
 	// A reader keeps what it reads, so the size is measured first: the refusal of a bomb must not fill the memory.
@@ -68,7 +68,7 @@ func read(ctx context.Context, stored io.Reader, size int64) (*profile.File, err
 		return nil, err
 	}
 	c.close()
-	again, err := expand(ctx, twice)
+	again, err := expand(ctx, replay)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -65,17 +66,26 @@ func examples(t testing.TB) []example {
 		{"temper", string(merged)},
 		{"fdata", fdata},
 		{"fdata", "\n\nno_lbr\n1 f 0 1\n"},
-		{"yaml", "# by a script\nheader: {profile-version: 1}\nfunctions: [{name: f, nblocks: 1, blocks: [{bid: 0, events: 2}]}]\n"},
+		{"yaml", "# by a script\nheader: {profile-version: 1}\n" +
+			"functions: [{name: f, nblocks: 1, blocks: [{bid: 0, events: 2}]}]\n"},
 		{"pre-aggregated", "B 10 20 3 0\n"},
-		{"pprof", "\x0a\x04\x08\x01\x10\x02\x12\x04\x08\x01\x10\x05\x22\x04\x08\x01\x18\x10\x32\x00\x32\x07samples\x32\x05count"},
-		{"pprof", "\x00\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x10\x27\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00"},
+		{"pprof", "\x0a\x04\x08\x01\x10\x02\x12\x04\x08\x01\x10\x05\x22\x04\x08\x01\x18\x10" +
+			"\x32\x00\x32\x07samples\x32\x05count"},
+		{"pprof", "\x00\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x10\x27\x00\x00" +
+			"\x00\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00"},
 	}
 }
 
 func TestFormatsAreToldByContent(t *testing.T) {
 	const skippableFrame = "\x50\x2a\x4d\x18\x01\x00\x00\x00x"
 	for _, e := range examples(t) {
-		for i, content := range []string{e.content, gzipped(t, e.content), zstded(t, e.content), skippableFrame + zstded(t, gzipped(t, e.content))} {
+		forms := []string{
+			e.content,
+			gzipped(t, e.content),
+			zstded(t, e.content),
+			skippableFrame + zstded(t, gzipped(t, e.content)),
+		}
+		for i, content := range forms {
 			if file, err := File(t.Context(), NewSource(saved(t, content))); err != nil || file.Format != e.format {
 				t.Errorf("%.20q in form %d: got %+v, %v", e.content, i, file, err)
 			}
@@ -99,7 +109,8 @@ func TestRefusals(t *testing.T) {
 		{gzipped(t, gzipped(t, gzipped(t, fdata))), "is compressed more than twice"},
 	} {
 		path := saved(t, test.content)
-		if _, err := File(t.Context(), NewSource(path)); err == nil || !strings.HasPrefix(err.Error(), path+" "+test.want) {
+		_, err := File(t.Context(), NewSource(path))
+		if err == nil || !strings.HasPrefix(err.Error(), path+" "+test.want) {
 			t.Errorf("%.20q: got %v, want %q", test.content, err, test.want)
 		}
 	}
@@ -108,8 +119,13 @@ func TestRefusals(t *testing.T) {
 func TestLimits(t *testing.T) {
 	sparse := saved(t, "TEMPERct")
 	check(t, os.Truncate(sparse, maxTemper+1))
-	bomb := saved(t, zstded(t, "\x0a\x04\x08\x01\x10\x02")+strings.Repeat(zstded(t, string(make([]byte, 1<<20))), 10_000))
-	for path, want := range map[string]string{sparse: "more than 512 MiB", bomb: "more than 128 MiB", "/dev/zero": "is not a profile"} {
+	megabyte := zstded(t, string(make([]byte, 1<<20)))
+	bomb := saved(t, zstded(t, "\x0a\x04\x08\x01\x10\x02")+strings.Repeat(megabyte, 10_000))
+	for path, want := range map[string]string{
+		sparse:      "more than 512 MiB",
+		bomb:        "more than 128 MiB",
+		"/dev/zero": "is not a profile",
+	} {
 		if _, err := File(t.Context(), NewSource(path)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -165,13 +181,19 @@ func TestURL(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
-	if file, err := File(t.Context(), NewSource(server.URL+"/profile?seconds=1")); err != nil || file.Format != "pprof" {
+	file, err := File(t.Context(), NewSource(server.URL+"/profile?seconds=1"))
+	if err != nil || file.Format != "pprof" {
 		t.Errorf("got %+v, %v", file, err)
 	}
 	withPassword := strings.Replace(server.URL, "//", "//user:secret@", 1)
-	for path, want := range map[string]string{"/index": "is a web page", "/heap": "is a heap profile", "/none": `404 Not Found, "404 page not found"`} {
+	for path, want := range map[string]string{
+		"/index": "is a web page",
+		"/heap":  "is a heap profile",
+		"/none":  `404 Not Found, "404 page not found"`,
+	} {
 		_, err := File(t.Context(), NewSource(withPassword+path))
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), "secret") {
+		text := fmt.Sprint(err)
+		if !strings.Contains(text, want) || !strings.Contains(text, path) || strings.Contains(text, "secret") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -214,10 +236,14 @@ func FuzzDetection(f *testing.F) {
 // FuzzCounts builds a file around a description, whose compression would stop nearly every change.
 func FuzzCounts(f *testing.F) {
 	function := &profile.Function{
-		Addr: 0x1000, Name: "f", Blocks: []profile.Block{{Addr: 0x1000, Size: 5, Instrs: 1}, {Addr: 0x1005, Size: 1, Instrs: 1}},
-		Edges: []profile.Edge{{From: profile.Outside}, {To: 1}, {From: 1, To: profile.Outside}}, Calls: []profile.Call{{Addr: 0x1000}},
+		Addr:   0x1000,
+		Name:   "f",
+		Blocks: []profile.Block{{Addr: 0x1000, Size: 5, Instrs: 1}, {Addr: 0x1005, Size: 1, Instrs: 1}},
+		Edges:  []profile.Edge{{From: profile.Outside}, {To: 1}, {From: 1, To: profile.Outside}},
+		Calls:  []profile.Call{{Addr: 0x1000}},
 	}
-	f.Add(counts.Describe(nil, function, []counts.Source{counts.Counter, counts.Block, counts.Counter | counts.Leaks}, false), []byte{3, 2})
+	sources := []counts.Source{counts.Counter, counts.Block, counts.Counter | counts.Leaks}
+	f.Add(counts.Describe(nil, function, sources, false), []byte{3, 2})
 	f.Fuzz(func(t *testing.T, description, counters []byte) {
 		layout, err := counts.NewLayout(profile.Program{Name: "p"}, [][]byte{description}, len(counters))
 		check(t, err)

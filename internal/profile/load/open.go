@@ -42,7 +42,8 @@ func (s Source) open(ctx context.Context) (_ io.ReadCloser, size int64, _ error)
 func (s Source) fetch(ctx context.Context) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.location(), nil)
 	if err != nil { // which quotes the part that is wrong
-		return nil, errors.New("it is not a valid URL; check the port, and write special characters in a password as %XX")
+		const advice = "check the port, and write special characters in a password as %XX"
+		return nil, errors.New("it is not a valid URL; " + advice)
 	}
 	response, err := (&http.Client{CheckRedirect: followQuietly}).Do(request)
 	if named, ok := errors.AsType[*url.Error](err); ok {
@@ -59,7 +60,8 @@ func (s Source) fetch(ctx context.Context) (io.ReadCloser, error) {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, headSize))
 	reason, _, _ := bytes.Cut(bytes.TrimSpace(body), []byte("\n"))
 	status := response.StatusCode
-	return nil, fmt.Errorf("the server answered %d %s, %.200q", status, http.StatusText(status), s.withoutSecrets(string(reason)))
+	shown := s.withoutSecrets(string(reason))
+	return nil, fmt.Errorf("the server answered %d %s, %.200q", status, http.StatusText(status), shown)
 }
 
 // followQuietly keeps the query from reaching another server as the referrer.

@@ -88,7 +88,9 @@ func TestGoCompilersProfileHasAllSources(t *testing.T) {
 	var inlined bool
 	known := map[profile.Place]bool{}
 	for _, s := range m.Sources {
-		samples, inlined, known[s.Place] = samples+s.Samples, inlined || len(s.Frames) > 1, true
+		samples += s.Samples
+		inlined = inlined || len(s.Frames) > 1
+		known[s.Place] = true
 	}
 	if samples == 0 || samples < r.Samples*99/100 || !inlined { // a few may be in the vDSO
 		t.Errorf("the sources have %d of %d samples; inlined frames: %v", samples, r.Samples, inlined)

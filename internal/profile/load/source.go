@@ -72,7 +72,8 @@ func redact(location string) (shown, secret string) {
 
 // Redact removes the secrets of every URL in a text, such as a command that a message quotes.
 func Redact(text string) string {
-	return regexp.MustCompile(`(?i)\bhttps?://[^\s"']*[^\s"';:,]`).ReplaceAllStringFunc(text, func(address string) string {
+	anyURL := regexp.MustCompile(`(?i)\bhttps?://[^\s"']*[^\s"';:,]`)
+	return anyURL.ReplaceAllStringFunc(text, func(address string) string {
 		shown, _ := redact(address)
 		return shown
 	})

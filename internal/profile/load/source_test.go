@@ -63,7 +63,8 @@ func TestErrorsShowNoSecret(t *testing.T) {
 	} {
 		const basic = "bWU6U0VDUkVUMQ" // me:SECRET1
 		_, err := File(t.Context(), NewSource(location))
-		if text := fmt.Sprint(err); !strings.Contains(text, want) || strings.Contains(text, "SECRET") || strings.Contains(text, basic) {
+		text := fmt.Sprint(err)
+		if !strings.Contains(text, want) || strings.Contains(text, "SECRET") || strings.Contains(text, basic) {
 			t.Errorf("%s: got %v, want %q", location, err, want)
 		}
 	}

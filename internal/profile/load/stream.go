@@ -27,7 +27,8 @@ func (s *stream) Read(p []byte) (int, error) {
 		return 0, s.err
 	}
 	n, err := s.source.Read(p)
-	if s.offset += int64(n); s.isPastLimit() {
+	s.offset += int64(n)
+	if s.isPastLimit() {
 		err = tooLarge(s.limit)
 	}
 	if !errors.Is(err, io.EOF) {

@@ -31,7 +31,8 @@ type moduleKey struct {
 // Add adds a part, which the caller must not use afterwards.
 func (s *Sum) Add(part profile.Part) {
 	if s.partAt == nil {
-		s.partAt, s.modules = map[partKey]int{}, map[moduleKey]*moduleSum{}
+		s.partAt = map[partKey]int{}
+		s.modules = map[moduleKey]*moduleSum{}
 	}
 	key := partKey{kind: part.Kind(), weight: part.Weight}
 	if part.Profile != nil {
@@ -40,7 +41,8 @@ func (s *Sum) Add(part profile.Part) {
 	at, known := s.partAt[key]
 	if !known {
 		at = len(s.Parts)
-		s.partAt[key], s.Parts = at, append(s.Parts, profile.Part{Weight: part.Weight})
+		s.partAt[key] = at
+		s.Parts = append(s.Parts, profile.Part{Weight: part.Weight})
 	}
 	switch into := &s.Parts[at]; {
 	case part.Recording != nil:
@@ -57,7 +59,8 @@ func (s *Sum) Add(part profile.Part) {
 
 func (s *Sum) addRecording(part int, r *profile.Recording) {
 	into := s.Parts[part].Recording
-	into.Samples, into.Branches = profile.Plus(into.Samples, r.Samples), profile.Plus(into.Branches, r.Branches)
+	into.Samples = profile.Plus(into.Samples, r.Samples)
+	into.Branches = profile.Plus(into.Branches, r.Branches)
 	into.Events = append(into.Events, r.Events...)
 	slices.Sort(into.Events)
 	into.Events = slices.Compact(into.Events)

@@ -68,20 +68,28 @@ func TestModulesAddByIdentity(t *testing.T) {
 		m := profile.NewModule(path, []byte{id}, space)
 		m.Callers[1], m.Runs[profile.Pair{From: 1, To: 2}] = count, count
 		for line := range int32(2) {
-			m.Sources = append(m.Sources, profile.Source{Place: 1, Frames: []profile.Frame{{Function: "f", Line: line}}, Samples: count, Callers: count})
+			frames := []profile.Frame{{Function: "f", Line: line}}
+			m.Sources = append(m.Sources, profile.Source{Place: 1, Frames: frames, Samples: count, Callers: count})
 		}
 		return m
 	}
-	others := []*profile.Module{module("q", 1, profile.FileOffsets, 1), module("p", 2, profile.FileOffsets, 1), module("p", 1, profile.Addresses, 1)}
-	got := sumOf(recorded(module("p", 1, profile.FileOffsets, 1)), recorded(others...), recorded(module("p", 1, profile.FileOffsets, 2)))
-	if want := recorded(slices.Insert(others, 0, module("p", 1, profile.FileOffsets, 3))...); !reflect.DeepEqual(got, []profile.Part{want}) {
+	others := []*profile.Module{
+		module("q", 1, profile.FileOffsets, 1),
+		module("p", 2, profile.FileOffsets, 1),
+		module("p", 1, profile.Addresses, 1),
+	}
+	same := func(count uint64) *profile.Module { return module("p", 1, profile.FileOffsets, count) }
+	got := sumOf(recorded(same(1)), recorded(others...), recorded(same(2)))
+	want := recorded(slices.Insert(others, 0, same(3))...)
+	if !reflect.DeepEqual(got, []profile.Part{want}) {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestOutlinesAddIfTheyAgree(t *testing.T) {
 	block := func(id int32, instrs uint32, count uint64, callees ...string) profile.OutlineBlock {
-		b := profile.OutlineBlock{ID: id, Instrs: instrs, Samples: count, Entered: count, Successors: []profile.OutlineEdge{{To: 1, Count: count}}}
+		b := profile.OutlineBlock{ID: id, Instrs: instrs, Samples: count, Entered: count}
+		b.Successors = []profile.OutlineEdge{{To: 1, Count: count}}
 		for _, callee := range callees {
 			b.Calls = append(b.Calls, profile.OutlineCall{Callee: callee, Count: count})
 		}
@@ -91,7 +99,11 @@ func TestOutlinesAddIfTheyAgree(t *testing.T) {
 		return profile.Outline{Name: "f", Entered: entered, AllBlocks: 3, Blocks: blocks}
 	}
 	part := func(o profile.Outline) profile.Part { return recorded(&profile.Module{Outlines: []profile.Outline{o}}) }
-	got := sumOf(part(outline(1, block(2, 5, 1, "g"))), part(outline(7, block(2, 6, 7))), part(outline(2, block(0, 4, 2), block(2, 5, 2, "g", "h"))))
+	got := sumOf(
+		part(outline(1, block(2, 5, 1, "g"))),
+		part(outline(7, block(2, 6, 7))),
+		part(outline(2, block(0, 4, 2), block(2, 5, 2, "g", "h"))),
+	)
 	both := block(2, 5, 3, "g", "h")
 	both.Calls[1].Count = 2
 	want := []profile.Outline{outline(3, block(0, 4, 2), both), outline(7, block(2, 6, 7))}

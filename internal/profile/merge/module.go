@@ -12,8 +12,10 @@ type moduleSum struct {
 
 func newModuleSum(like *profile.Module) *moduleSum {
 	return &moduleSum{
-		Module:   profile.NewModule(like.Path, like.BuildID, like.Space),
-		symbolAt: map[string]int{}, sourceAt: map[profile.SourceKey]int{}, outlinesAt: map[string][]int{},
+		Module:     profile.NewModule(like.Path, like.BuildID, like.Space),
+		symbolAt:   map[string]int{},
+		sourceAt:   map[profile.SourceKey]int{},
+		outlinesAt: map[string][]int{},
 	}
 }
 
@@ -38,7 +40,8 @@ func (s *moduleSum) adoptSymbols(m *profile.Module) func(profile.Place) profile.
 	moved := make([]int, len(m.Symbols))
 	for i, name := range m.Symbols {
 		if _, known := s.symbolAt[name]; !known {
-			s.symbolAt[name], s.Symbols = len(s.Symbols), append(s.Symbols, name)
+			s.symbolAt[name] = len(s.Symbols)
+			s.Symbols = append(s.Symbols, name)
 		}
 		moved[i] = s.symbolAt[name]
 	}
@@ -62,9 +65,11 @@ func (s *moduleSum) addSource(source profile.Source) {
 	key := source.Key()
 	at, known := s.sourceAt[key]
 	if !known {
-		s.sourceAt[key], s.Sources = len(s.Sources), append(s.Sources, source)
+		s.sourceAt[key] = len(s.Sources)
+		s.Sources = append(s.Sources, source)
 		return
 	}
 	into := &s.Sources[at]
-	into.Samples, into.Callers = profile.Plus(into.Samples, source.Samples), profile.Plus(into.Callers, source.Callers)
+	into.Samples = profile.Plus(into.Samples, source.Samples)
+	into.Callers = profile.Plus(into.Callers, source.Callers)
 }

@@ -22,11 +22,13 @@ func (s *moduleSum) addOutline(o profile.Outline) {
 			return
 		}
 	}
-	s.outlinesAt[o.Name], s.Outlines = append(s.outlinesAt[o.Name], len(s.Outlines)), append(s.Outlines, o)
+	s.outlinesAt[o.Name] = append(s.outlinesAt[o.Name], len(s.Outlines))
+	s.Outlines = append(s.Outlines, o)
 }
 
 func findBlock(o *profile.Outline, id int32) (int, bool) {
-	return slices.BinarySearchFunc(o.Blocks, id, func(b profile.OutlineBlock, id int32) int { return cmp.Compare(b.ID, id) })
+	byID := func(b profile.OutlineBlock, id int32) int { return cmp.Compare(b.ID, id) }
+	return slices.BinarySearchFunc(o.Blocks, id, byID)
 }
 
 func sameShape(a, b *profile.Outline) bool {
@@ -38,16 +40,19 @@ func sameShape(a, b *profile.Outline) bool {
 }
 
 func addBlock(into, b *profile.OutlineBlock) {
-	into.Samples, into.Entered = profile.Plus(into.Samples, b.Samples), profile.Plus(into.Entered, b.Entered)
+	into.Samples = profile.Plus(into.Samples, b.Samples)
+	into.Entered = profile.Plus(into.Entered, b.Entered)
 	for _, call := range b.Calls {
-		if i := slices.IndexFunc(into.Calls, func(c profile.OutlineCall) bool { return c.Offset == call.Offset && c.Callee == call.Callee }); i >= 0 {
+		isSame := func(c profile.OutlineCall) bool { return c.Offset == call.Offset && c.Callee == call.Callee }
+		if i := slices.IndexFunc(into.Calls, isSame); i >= 0 {
 			into.Calls[i].Count = profile.Plus(into.Calls[i].Count, call.Count)
 		} else {
 			into.Calls = append(into.Calls, call)
 		}
 	}
 	for _, edge := range b.Successors {
-		if i := slices.IndexFunc(into.Successors, func(e profile.OutlineEdge) bool { return e.To == edge.To }); i >= 0 {
+		isSame := func(e profile.OutlineEdge) bool { return e.To == edge.To }
+		if i := slices.IndexFunc(into.Successors, isSame); i >= 0 {
 			into.Successors[i].Count = profile.Plus(into.Successors[i].Count, edge.Count)
 		} else {
 			into.Successors = append(into.Successors, edge)

@@ -113,28 +113,51 @@ func wantRecording(t *testing.T, got *profile.Recording, want profile.Recording)
 func TestFdataBranches(t *testing.T) {
 	m, at := profile.NewModule("", nil, profile.Symbols), profile.InSymbol
 	m.Symbols = []string{"main", "f/a.c/1", `a b\c`}
-	m.Branches = pairs{pair(at(0, 0x3f), at(1, 0)): 25, pair(at(1, 2), at(2, 0x10)): 7, pair(elsewhere, at(0, 0)): 1, pair(at(0, 0x44), elsewhere): 2}
+	m.Branches = pairs{
+		pair(at(0, 0x3f), at(1, 0)):  25,
+		pair(at(1, 2), at(2, 0x10)):  7,
+		pair(elsewhere, at(0, 0)):    1,
+		pair(at(0, 0x44), elsewhere): 2,
+	}
+	want := profile.Recording{Branches: 135, Modules: []*profile.Module{m}}
 	for _, header := range []string{"", "boltedcollection\n"} {
-		wantRecording(t, mustRead(t, ReadFdata, header+branchText), profile.Recording{Branches: 135, Modules: []*profile.Module{m}})
+		wantRecording(t, mustRead(t, ReadFdata, header+branchText), want)
 	}
 }
 
 func TestFdataSamples(t *testing.T) {
 	m := profile.NewModule("", nil, profile.Symbols)
-	m.Symbols, m.Samples = []string{"main"}, places{profile.InSymbol(0, 0x3f): 21}
-	for _, text := range []string{sampleText, "boltedcollection\n" + sampleText, strings.Replace(sampleText, "\n", "\nboltedcollection\n", 1)} {
-		wantRecording(t, mustRead(t, ReadFdata, text), profile.Recording{Samples: 25, Events: []string{"cycles:u"}, Modules: []*profile.Module{m}})
+	m.Symbols = []string{"main"}
+	m.Samples = places{profile.InSymbol(0, 0x3f): 21}
+	want := profile.Recording{Samples: 25, Events: []string{"cycles:u"}, Modules: []*profile.Module{m}}
+	for _, text := range []string{
+		sampleText,
+		"boltedcollection\n" + sampleText,
+		strings.Replace(sampleText, "\n", "\nboltedcollection\n", 1),
+	} {
+		wantRecording(t, mustRead(t, ReadFdata, text), want)
 	}
 }
 
 func TestPreaggregated(t *testing.T) {
-	program, library := profile.NewModule("", nil, profile.Addresses), profile.NewModule("", []byte{0xab, 0xcd}, profile.Addresses)
+	program := profile.NewModule("", nil, profile.Addresses)
+	library := profile.NewModule("", []byte{0xab, 0xcd}, profile.Addresses)
 	program.Samples = places{0x10: 3}
-	program.Branches = pairs{pair(0x20, 0x30): 15, pair(0x50, 0x60): 6, pair(0x70, 0x80): 7, pair(elsewhere, 0x90): 3, pair(0xa0, elsewhere): 9}
+	program.Branches = pairs{
+		pair(0x20, 0x30):      15,
+		pair(0x50, 0x60):      6,
+		pair(0x70, 0x80):      7,
+		pair(elsewhere, 0x90): 3,
+		pair(0xa0, elsewhere): 9,
+	}
 	program.Runs = pairs{pair(0x30, 0x38): 14, pair(0x40, 0x48): 3, pair(0x60, 0x68): 6, pair(0x80, 0x88): 10}
 	library.Branches, library.Runs = pairs{pair(elsewhere, 0x10): 9}, pairs{pair(0x10, 0x18): 9}
-	wantRecording(t, mustRead(t, ReadPreaggregated, preaggregatedText),
-		profile.Recording{Samples: 4, Branches: 40, Events: []string{"cycles"}, Modules: []*profile.Module{program, library}})
+	wantRecording(t, mustRead(t, ReadPreaggregated, preaggregatedText), profile.Recording{
+		Samples:  4,
+		Branches: 40,
+		Events:   []string{"cycles"},
+		Modules:  []*profile.Module{program, library},
+	})
 }
 
 func TestYAML(t *testing.T) {
@@ -143,17 +166,27 @@ func TestYAML(t *testing.T) {
 		{Name: "main.(*T).run", Entered: 1, AllBlocks: 3, Blocks: []profile.OutlineBlock{
 			{
 				ID: 0, Instrs: 7, Offset: 0x18, Entered: 1,
-				Calls:      []profile.OutlineCall{{Offset: 0x27, Callee: "f/a.c/1", Count: 20}, {Offset: 0x27, Count: 3}},
+				Calls: []profile.OutlineCall{
+					{Offset: 0x27, Callee: "f/a.c/1", Count: 20},
+					{Offset: 0x27, Count: 3},
+				},
 				Successors: []profile.OutlineEdge{{To: 2, Count: 5}, {To: 1}},
 			},
 			{ID: 2, Instrs: 4, Offset: -1, Samples: 6},
 		}},
 		{Name: "f/a.c/1", Entered: 20},
 	}
-	want := profile.Recording{Samples: 6, Branches: 28, Events: []string{"branches", "cycles:u"}, Modules: []*profile.Module{m}}
+	want := profile.Recording{
+		Samples:  6,
+		Branches: 28,
+		Events:   []string{"branches", "cycles:u"},
+		Modules:  []*profile.Module{m},
+	}
 	wantRecording(t, mustRead(t, ReadYAML, yamlText), want)
 
-	m.BuildID, m.Outlines[0].DepthFirst, m.Outlines[1].DepthFirst = nil, true, true
+	m.BuildID = nil
+	m.Outlines[0].DepthFirst = true
+	m.Outlines[1].DepthFirst = true
 	old := strings.NewReplacer("  dfs-order:       false\n", "", "1234", "'<unknown>'").Replace(yamlText)
 	wantRecording(t, mustRead(t, ReadYAML, old), want)
 }
@@ -163,14 +196,19 @@ func longYAML(functions int) string {
 	var text strings.Builder
 	text.WriteString("functions:\n")
 	for id := 1; id <= functions; id++ {
-		fmt.Fprintf(&text, "- name: f%d\n  fid: %d\n  nblocks: 1\n  blocks:\n  - {bid: 0, calls: [{fid: %d, cnt: 2}]}\n", id, id, functions)
+		fmt.Fprintf(&text, "- name: f%d\n  fid: %d\n  nblocks: 1\n", id, id)
+		fmt.Fprintf(&text, "  blocks:\n  - {bid: 0, calls: [{fid: %d, cnt: 2}]}\n", functions)
 	}
 	return text.String() + "header:\n  profile-version: 1\n"
 }
 
 func TestYAMLInPieces(t *testing.T) {
 	text, pieces := longYAML(3000), 0
-	if _, err := eachPiece(strings.NewReader(text), func(piece) error { pieces++; return nil }); err != nil || pieces < 3 {
+	_, err := eachPiece(strings.NewReader(text), func(piece) error {
+		pieces++
+		return nil
+	})
+	if err != nil || pieces < 3 {
 		t.Fatalf("got %d pieces and %v", pieces, err)
 	}
 	r := mustRead(t, ReadYAML, text)
@@ -269,7 +307,10 @@ func TestWriteFdata(t *testing.T) {
 			t.Errorf("got\n%swant\n%s", got, want)
 		}
 	}
-	for _, m := range []profile.Module{{Space: profile.Addresses}, {Space: profile.Symbols, Symbols: []string{"a\nb"}}} {
+	for _, m := range []profile.Module{
+		{Space: profile.Addresses},
+		{Space: profile.Symbols, Symbols: []string{"a\nb"}},
+	} {
 		if WriteFdata(io.Discard, &m) == nil {
 			t.Errorf("%+v was written", m)
 		}
@@ -318,7 +359,11 @@ func FuzzPreaggregated(f *testing.F) {
 }
 
 func FuzzYAML(f *testing.F) {
-	for _, seed := range []string{yamlText, longYAML(2), "header: {profile-version: 1}\nfunctions: [&f {name: f, nblocks: 1, blocks: [~]}, *f, ~]"} {
+	for _, seed := range []string{
+		yamlText,
+		longYAML(2),
+		"header: {profile-version: 1}\nfunctions: [&f {name: f, nblocks: 1, blocks: [~]}, *f, ~]",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -11,7 +11,8 @@ type eventSet map[string]bool
 // add drops the colon that BOLT keeps from the output of perf script.
 func (s eventSet) add(names ...string) {
 	for _, name := range names {
-		if name = strings.TrimSuffix(name, ":"); name != "" {
+		name = strings.TrimSuffix(name, ":")
+		if name != "" {
 			s[name] = true
 		}
 	}

@@ -36,7 +36,12 @@ func ReadFdata(r io.Reader) (*profile.Recording, error) {
 	if err := eachRecord(r, f.take); err != nil {
 		return nil, err
 	}
-	return &profile.Recording{Samples: f.samples, Branches: f.branches, Events: f.events.sorted(), Modules: []*profile.Module{f.module}}, nil
+	return &profile.Recording{
+		Samples:  f.samples,
+		Branches: f.branches,
+		Events:   f.events.sorted(),
+		Modules:  []*profile.Module{f.module},
+	}, nil
 }
 
 type fdataReader struct {
@@ -44,11 +49,15 @@ type fdataReader struct {
 	symbols           map[string]int
 	events            eventSet
 	samples, branches uint64
-	plain             bool // the lines are samples
+	hasSamples        bool // and not branches
 }
 
 func newFdataReader() *fdataReader {
-	return &fdataReader{module: profile.NewModule("", nil, profile.Symbols), symbols: map[string]int{}, events: eventSet{}}
+	return &fdataReader{
+		module:  profile.NewModule("", nil, profile.Symbols),
+		symbols: map[string]int{},
+		events:  eventSet{},
+	}
 }
 
 func (f *fdataReader) take(fields []string) error {
@@ -59,13 +68,13 @@ func (f *fdataReader) take(fields []string) error {
 		if f.branches > 0 {
 			return errors.New("no_lbr follows branches; keep the two kinds in files of their own")
 		}
-		f.plain = true
+		f.hasSamples = true
 		f.events.add(fields[1:]...)
 		return nil
 	case "3", "4", "5": // an access to memory
 		return wantFields(fields, "KIND NAME OFFSET KIND NAME OFFSET COUNT")
 	}
-	if f.plain {
+	if f.hasSamples {
 		return f.takeSample(fields)
 	}
 	return f.takeBranch(fields)
@@ -77,7 +86,8 @@ func (f *fdataReader) takeSample(fields []string) error {
 	}
 	place, placeErr := f.place(fields)
 	count, countErr := parseCount(fields[3])
-	if f.samples = profile.Plus(f.samples, count); place != profile.Elsewhere && count > 0 {
+	f.samples = profile.Plus(f.samples, count)
+	if place != profile.Elsewhere && count > 0 {
 		f.module.Samples[place] = profile.Plus(f.module.Samples[place], count)
 	}
 	return cmp.Or(placeErr, countErr)
@@ -91,7 +101,8 @@ func (f *fdataReader) takeBranch(fields []string) error {
 	to, toErr := f.place(fields[3:])
 	_, mispredictedErr := parseCount(fields[6])
 	count, countErr := parseCount(fields[7])
-	if f.branches = profile.Plus(f.branches, count); (from != profile.Elsewhere || to != profile.Elsewhere) && count > 0 {
+	f.branches = profile.Plus(f.branches, count)
+	if (from != profile.Elsewhere || to != profile.Elsewhere) && count > 0 {
 		pair := profile.Pair{From: from, To: to}
 		f.module.Branches[pair] = profile.Plus(f.module.Branches[pair], count)
 	}
@@ -112,8 +123,10 @@ func (f *fdataReader) place(fields []string) (profile.Place, error) {
 	name := unescape(fields[1])
 	symbol, known := f.symbols[name]
 	if !known {
-		name, symbol = strings.Clone(name), len(f.module.Symbols) // or it would keep its line alive
-		f.symbols[name], f.module.Symbols = symbol, append(f.module.Symbols, name)
+		name = strings.Clone(name) // or it would keep its line alive
+		symbol = len(f.module.Symbols)
+		f.symbols[name] = symbol
+		f.module.Symbols = append(f.module.Symbols, name)
 	}
 	return profile.InSymbol(symbol, uint32(offset)), nil
 }

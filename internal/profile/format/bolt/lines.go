@@ -63,7 +63,8 @@ func eachRecord(r io.Reader, take func(fields []string) error) error {
 	var fields []string
 	for scanner.Scan() {
 		number++
-		if fields = appendFields(fields[:0], scanner.Text()); len(fields) == 0 {
+		fields = appendFields(fields[:0], scanner.Text())
+		if len(fields) == 0 {
 			continue
 		}
 		if err := take(fields); err != nil {

@@ -53,9 +53,12 @@ func eachPiece(r io.Reader, take func(piece) error) (extent, error) {
 		case indent == 0 && string(content) == "...":
 			e.closed = true
 		case indent == 0 && !isItem:
-			key, itemIndent, afterKey = bytes.Clone(line), -1, true
+			key = bytes.Clone(line)
+			itemIndent = -1
+			afterKey = true
 		case afterKey:
-			if afterKey = false; isItem {
+			afterKey = false
+			if isItem {
 				itemIndent = indent
 			}
 		case isItem && indent == itemIndent && len(p.text) >= pieceSize:
@@ -65,7 +68,8 @@ func eachPiece(r io.Reader, take func(piece) error) (extent, error) {
 			p = piece{text: append(append(p.text[:0], key...), '\n'), linesBefore: e.lines - 2}
 			values = 0
 		}
-		if p.text = append(append(p.text, line...), '\n'); len(p.text) > maxPiece {
+		p.text = append(append(p.text, line...), '\n')
+		if len(p.text) > maxPiece {
 			return e, badLine(e.lines, errors.New("one function takes more than 16 MiB"))
 		}
 		values += 1 + bytes.Count(line, []byte(","))

@@ -142,7 +142,8 @@ func (p *preaggregatedReader) module(buildID string) *profile.Module {
 }
 
 func (p *preaggregatedReader) addSample(at location, count uint64) {
-	if p.recording.Samples = profile.Plus(p.recording.Samples, count); at.place != profile.Elsewhere {
+	p.recording.Samples = profile.Plus(p.recording.Samples, count)
+	if at.place != profile.Elsewhere {
 		samples := p.module(at.buildID).Samples
 		samples[at.place] = profile.Plus(samples[at.place], count)
 	}
@@ -151,7 +152,8 @@ func (p *preaggregatedReader) addSample(at location, count uint64) {
 func (p *preaggregatedReader) addBranch(from, to location, count uint64) {
 	p.recording.Branches = profile.Plus(p.recording.Branches, count)
 	addTo := func(buildID string) {
-		branches, pair := p.module(buildID).Branches, profile.Pair{From: from.in(buildID), To: to.in(buildID)}
+		branches := p.module(buildID).Branches
+		pair := profile.Pair{From: from.in(buildID), To: to.in(buildID)}
 		branches[pair] = profile.Plus(branches[pair], count)
 	}
 	if from.place != profile.Elsewhere {
@@ -164,7 +166,8 @@ func (p *preaggregatedReader) addBranch(from, to location, count uint64) {
 
 // addRun drops a run that goes backwards or leaves its module, as one does across an interrupt.
 func (p *preaggregatedReader) addRun(start, end location, count uint64) {
-	if pair := (profile.Pair{From: start.place, To: end.in(start.buildID)}); pair.From <= pair.To && pair.To != profile.Elsewhere {
+	pair := profile.Pair{From: start.place, To: end.in(start.buildID)}
+	if pair.From <= pair.To && pair.To != profile.Elsewhere {
 		runs := p.module(start.buildID).Runs
 		runs[pair] = profile.Plus(runs[pair], count)
 	}

@@ -21,7 +21,7 @@ var ErrMixedFdata = errors.New("holds another kind of profile than the files bef
 type FdataSum struct {
 	lines, accesses map[string]lineCounts // by the text of their places
 	events          eventSet
-	plain           bool // the lines are samples
+	hasSamples      bool // and not branches
 	files, bolted   int
 }
 
@@ -47,10 +47,11 @@ func (s *FdataSum) Add(r io.Reader) error {
 		case "3", "4", "5":
 			return addLine(s.accesses, fields[:6], "0", fields[6])
 		default:
-			if len(s.lines) > 0 && s.plain != checker.plain {
+			if len(s.lines) > 0 && s.hasSamples != checker.hasSamples {
 				return ErrMixedFdata
 			}
-			if s.plain = checker.plain; s.plain {
+			s.hasSamples = checker.hasSamples
+			if s.hasSamples {
 				return addLine(s.lines, fields[:3], "0", fields[3])
 			}
 			return addLine(s.lines, fields[:6], fields[6], fields[7])
@@ -58,9 +59,10 @@ func (s *FdataSum) Add(r io.Reader) error {
 		return nil
 	})
 	if len(s.lines) == 0 {
-		s.plain = checker.plain
+		s.hasSamples = checker.hasSamples
 	}
-	if s.files++; bolted {
+	s.files++
+	if bolted {
 		s.bolted++
 	}
 	return err
@@ -77,7 +79,7 @@ func addLine(to map[string]lineCounts, places []string, mispredicted, count stri
 // Write writes the sum, whose text does not depend on the order of the files.
 func (s *FdataSum) Write(w io.Writer) error {
 	var headers []string // in the one order that llvm-bolt takes
-	if s.plain {
+	if s.hasSamples {
 		headers = append(headers, strings.Join(append([]string{samplesHeader}, s.events.sorted()...), " "))
 	}
 	if s.bolted == s.files {
@@ -87,7 +89,7 @@ func (s *FdataSum) Write(w io.Writer) error {
 	for _, header := range headers {
 		_, _ = fmt.Fprintln(out, header)
 	}
-	writeLines(out, s.lines, !s.plain)
+	writeLines(out, s.lines, !s.hasSamples)
 	writeLines(out, s.accesses, false)
 	return out.Flush()
 }

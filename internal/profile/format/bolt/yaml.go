@@ -94,7 +94,12 @@ func ReadYAML(r io.Reader) (*profile.Recording, error) {
 	}
 	events := eventSet{}
 	events.add(strings.Split(y.header.Events, ",")...)
-	return &profile.Recording{Samples: y.samples, Branches: y.branches, Events: events.sorted(), Modules: []*profile.Module{module}}, nil
+	return &profile.Recording{
+		Samples:  y.samples,
+		Branches: y.branches,
+		Events:   events.sorted(),
+		Modules:  []*profile.Module{module},
+	}, nil
 }
 
 type yamlReader struct {

@@ -19,15 +19,24 @@ func example() []profile.Part {
 	mapped := profile.NewModule("/bin/p", []byte{1, 2}, profile.FileOffsets)
 	mapped.Samples = map[profile.Place]uint64{0x10: 3, 0x20: math.MaxUint64, 0x30: 1, 0x40: 1}
 	mapped.Callers[0x24] = 2
-	mapped.Branches = map[profile.Pair]uint64{{From: 0x30, To: 0x10}: 4, {From: 0x30, To: profile.Elsewhere}: 5, {From: profile.Elsewhere, To: 8}: 6}
+	mapped.Branches = map[profile.Pair]uint64{
+		{From: 0x30, To: 0x10}:              4,
+		{From: 0x30, To: profile.Elsewhere}: 5,
+		{From: profile.Elsewhere, To: 8}:    6,
+	}
 	mapped.Runs[profile.Pair{From: 0x10, To: 0x30}] = 7
-	mapped.Sources = []profile.Source{{Place: 0x10, Samples: 3, Callers: 1, Frames: []profile.Frame{{Function: "g", Line: 4, FirstLine: 3}, {Function: "f", Line: -1}}}}
+	frames := []profile.Frame{{Function: "g", Line: 4, FirstLine: 3}, {Function: "f", Line: -1}}
+	mapped.Sources = []profile.Source{{Place: 0x10, Samples: 3, Callers: 1, Frames: frames}}
 	named := profile.NewModule("", nil, profile.Symbols)
 	named.Symbols, named.Samples[profile.InSymbol(1, 5)] = []string{"f", "g"}, 8
-	named.Outlines = []profile.Outline{{Name: "f", Entered: 9, AllBlocks: 3, DepthFirst: true, Blocks: []profile.OutlineBlock{{
+	block := profile.OutlineBlock{
 		ID: 1, Instrs: 2, Offset: -1, Samples: 10, Entered: 11,
-		Calls: []profile.OutlineCall{{Offset: 5, Callee: "g", Count: 12}}, Successors: []profile.OutlineEdge{{To: 2, Count: 13}},
-	}}}}
+		Calls:      []profile.OutlineCall{{Offset: 5, Callee: "g", Count: 12}},
+		Successors: []profile.OutlineEdge{{To: 2, Count: 13}},
+	}
+	named.Outlines = []profile.Outline{
+		{Name: "f", Entered: 9, AllBlocks: 3, DepthFirst: true, Blocks: []profile.OutlineBlock{block}},
+	}
 	counted := &profile.Profile{
 		Program: profile.Program{Name: "p", Build: [16]byte{7}, BuildID: []byte{1, 2}},
 		Functions: []profile.Function{{
@@ -38,7 +47,12 @@ func example() []profile.Part {
 		}},
 	}
 	return []profile.Part{
-		{Weight: 0.1, Recording: &profile.Recording{Samples: 20, Branches: 30, Events: []string{"cycles"}, Modules: []*profile.Module{mapped, named}}},
+		{Weight: 0.1, Recording: &profile.Recording{
+			Samples:  20,
+			Branches: 30,
+			Events:   []string{"cycles"},
+			Modules:  []*profile.Module{mapped, named},
+		}},
 		{Weight: 3, Profile: counted},
 	}
 }
@@ -57,8 +71,9 @@ func TestRoundTripAndFixture(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	want := &profile.File{Format: "temper", Parts: example()}
 	for name, file := range map[string][]byte{"new": encoded(t, example()), "fixture": fixture} {
-		if got, err := Decode(file); err != nil || !reflect.DeepEqual(got, &profile.File{Format: "temper", Parts: example()}) {
+		if got, err := Decode(file); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -101,7 +116,8 @@ func TestRefusals(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	const parts = maxMemory / 16
-	if _, err := decodeBody(wire.AppendUnsigned(make([]byte, 0, 2*parts), parts)[:2*parts]); err == nil || !strings.Contains(err.Error(), "2 GiB") {
+	body := wire.AppendUnsigned(make([]byte, 0, 2*parts), parts)[:2*parts]
+	if _, err := decodeBody(body); err == nil || !strings.Contains(err.Error(), "2 GiB") {
 		t.Errorf("got %v", err)
 	}
 }

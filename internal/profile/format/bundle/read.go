@@ -31,7 +31,8 @@ func Matches(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
 // Decode reads a file. An error reads as the rest of a sentence that starts with the file's name.
 func Decode(file []byte) (*profile.File, error) {
 	header := wire.Reader{Data: file, At: len(magic)}
-	switch v := header.Fixed(4); {
+	v := header.Fixed(4)
+	switch {
 	case !Matches(file):
 		return nil, errors.New("is not a merged profile")
 	case header.Left() == 0:
@@ -39,7 +40,7 @@ func Decode(file []byte) (*profile.File, error) {
 	case v != version:
 		return nil, fmt.Errorf("has format version %d, which needs a newer Temper", v)
 	}
-	if err := tryBody(file, header.At); err != nil {
+	if err := dryRun(file, header.At); err != nil {
 		return nil, err
 	}
 	body, err := wire.Expand(file[header.At:])
@@ -53,8 +54,8 @@ func badFrame(file []byte, err error) error {
 	return fmt.Errorf("is damaged, or truncated at offset %d (%w); copy it again", len(file), err)
 }
 
-// tryBody reads a large body once and keeps none of it, so that a refusal does not take the memory that it is about.
-func tryBody(file []byte, start int) error {
+// dryRun reads a large body once and keeps none of it, so that a refusal does not take the memory that it is about.
+func dryRun(file []byte, start int) error {
 	frame := file[start:]
 	const maxWindow = 8 << 20 // twice what is written
 	body, err := zstd.NewReader(bytes.NewReader(frame), zstd.WithDecoderConcurrency(1),
@@ -75,8 +76,8 @@ func tryBody(file []byte, start int) error {
 	if err := body.Reset(bytes.NewReader(frame)); err != nil {
 		return err
 	}
-	trial := decoder{stream: stream{in: bufio.NewReader(body)}, isTrial: true}
-	_, err = trial.parts()
+	d := decoder{stream: stream{in: bufio.NewReader(body)}, isDryRun: true}
+	_, err = d.parts()
 	return err
 }
 
@@ -91,12 +92,12 @@ func decodeBody(body []byte) (*profile.File, error) {
 
 type decoder struct {
 	stream
-	// isTrial says that lists, maps and texts are read and not kept.
-	isTrial bool
-	names   []string
-	named   uint64 // how many names there are, kept or not
-	memory  uint64
-	err     error // says more than that it failed
+	// isDryRun says that lists, maps and texts are read and not kept.
+	isDryRun  bool
+	names     []string
+	nameCount uint64 // how many names there are, kept or not
+	memory    uint64
+	err       error // says more than that it failed
 }
 
 func (d *decoder) parts() ([]profile.Part, error) {
@@ -113,8 +114,8 @@ func (d *decoder) parts() ([]profile.Part, error) {
 
 // bytes returns nil for none.
 func (d *decoder) bytes() []byte {
-	n := d.afford(d.count(), 1)
-	if d.isTrial {
+	n := d.reserve(d.count(), 1)
+	if d.isDryRun {
 		d.copyTo(io.Discard, n)
 		return nil
 	}
@@ -129,9 +130,10 @@ func (d *decoder) require(condition bool) {
 	}
 }
 
-// afford accounts for items of a size, and returns their number, or zero if they are too many.
-func (d *decoder) afford(items int, size uintptr) int {
-	if d.memory += uint64(items) * uint64(size); d.memory > maxMemory {
+// reserve accounts for the memory of items of a size, and returns their number, or zero if they are too many.
+func (d *decoder) reserve(items int, size uintptr) int {
+	d.memory += uint64(items) * uint64(size)
+	if d.memory > maxMemory {
 		d.err = errors.New("needs more than 2 GiB of memory, which is the limit for a merged profile")
 		d.failed = true
 		return 0
@@ -146,16 +148,17 @@ func (d *decoder) upTo(limit uint64) uint64 {
 }
 
 func (d *decoder) name() string {
-	switch index := d.upTo(d.named); {
-	case d.failed, index > 0 && d.isTrial:
+	index := d.upTo(d.nameCount)
+	switch {
+	case d.failed, index > 0 && d.isDryRun:
 		return ""
 	case index > 0:
 		return d.names[index-1]
 	}
 	name := string(d.bytes())
-	d.afford(1, unsafe.Sizeof(name))
-	d.named++
-	if !d.isTrial {
+	d.reserve(1, unsafe.Sizeof(name))
+	d.nameCount++
+	if !d.isDryRun {
 		d.names = append(d.names, name)
 	}
 	return name
@@ -165,9 +168,9 @@ func readList[T item](d *decoder, read func() T) []T { return readItems(d, d.cou
 
 func readItems[T item](d *decoder, n int, read func() T) (list []T) {
 	var one T
-	for n = d.afford(n, unsafe.Sizeof(one)); n > 0 && !d.failed; n-- {
+	for n = d.reserve(n, unsafe.Sizeof(one)); n > 0 && !d.failed; n-- {
 		one = read()
-		if !d.isTrial {
+		if !d.isDryRun {
 			list = append(list, one)
 		}
 	}
@@ -178,8 +181,12 @@ func (d *decoder) part() profile.Part {
 	part := profile.Part{Weight: math.Float64frombits(d.word())}
 	d.require(part.Weight > 0 && part.Weight <= math.MaxFloat64)
 	if d.upTo(recordingPart) == recordingPart {
-		part.Recording = &profile.Recording{Samples: d.unsigned(), Branches: d.unsigned(), Events: readList(d, d.name),
-			Modules: readList(d, d.module)}
+		part.Recording = &profile.Recording{
+			Samples:  d.unsigned(),
+			Branches: d.unsigned(),
+			Events:   readList(d, d.name),
+			Modules:  readList(d, d.module),
+		}
 	} else {
 		part.Profile = d.counts()
 	}
@@ -188,7 +195,7 @@ func (d *decoder) part() profile.Part {
 
 func (d *decoder) counts() *profile.Profile {
 	file := d.bytes()
-	if d.failed || d.isTrial {
+	if d.failed || d.isDryRun {
 		return nil
 	}
 	p, err := counts.Decode(file)
@@ -198,14 +205,14 @@ func (d *decoder) counts() *profile.Profile {
 		return nil
 	}
 	for _, f := range p.Functions {
-		d.afford(1, unsafe.Sizeof(f)+uintptr(len(f.Name)))
-		d.afford(len(f.Blocks)+len(f.Edges)+len(f.Calls), unsafe.Sizeof(profile.Block{}))
+		d.reserve(1, unsafe.Sizeof(f)+uintptr(len(f.Name)))
+		d.reserve(len(f.Blocks)+len(f.Edges)+len(f.Calls), unsafe.Sizeof(profile.Block{}))
 	}
 	return p
 }
 
 func (d *decoder) module() *profile.Module {
-	d.afford(1, moduleMemory)
+	d.reserve(1, moduleMemory)
 	m := profile.NewModule(d.name(), d.bytes(), profile.Space(d.upTo(uint64(profile.Symbols))))
 	m.Symbols = readList(d, d.name)
 	d.places(m, m.Samples)
@@ -217,47 +224,56 @@ func (d *decoder) module() *profile.Module {
 	return m
 }
 
-// within returns a place, and fails if that is in a symbol that the module lacks.
-func (d *decoder) within(m *profile.Module, p profile.Place) profile.Place {
+// checkPlace returns a place, and fails if that is in a symbol that the module lacks.
+func (d *decoder) checkPlace(m *profile.Module, p profile.Place) profile.Place {
 	symbol, _ := p.Symbol()
-	d.require(d.isTrial || m.Space != profile.Symbols || p == profile.Elsewhere || symbol < len(m.Symbols))
+	d.require(d.isDryRun || m.Space != profile.Symbols || p == profile.Elsewhere || symbol < len(m.Symbols))
 	return p
 }
 
-func (d *decoder) places(m *profile.Module, seen map[profile.Place]uint64) {
+func (d *decoder) places(m *profile.Module, counted map[profile.Place]uint64) {
 	var at profile.Place
-	for n := d.afford(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
-		at = d.within(m, at+profile.Place(d.unsigned()))
-		if count := d.unsigned(); !d.isTrial {
-			seen[at] = count
+	for n := d.reserve(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
+		at = d.checkPlace(m, at+profile.Place(d.unsigned()))
+		count := d.unsigned()
+		if !d.isDryRun {
+			counted[at] = count
 		}
 	}
 }
 
-func (d *decoder) pairs(m *profile.Module, seen map[profile.Pair]uint64) {
+func (d *decoder) pairs(m *profile.Module, counted map[profile.Pair]uint64) {
 	var at profile.Pair
-	for n := d.afford(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
-		at.From = d.within(m, at.From+profile.Place(d.unsigned()))
-		at.To = d.within(m, at.From+profile.Place(d.signed()))
-		if count := d.unsigned(); !d.isTrial {
-			seen[at] = count
+	for n := d.reserve(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
+		at.From = d.checkPlace(m, at.From+profile.Place(d.unsigned()))
+		at.To = d.checkPlace(m, at.From+profile.Place(d.signed()))
+		count := d.unsigned()
+		if !d.isDryRun {
+			counted[at] = count
 		}
 	}
 }
 
 func (d *decoder) source(m *profile.Module) profile.Source {
-	s := profile.Source{Place: d.within(m, profile.Place(d.unsigned())), Samples: d.unsigned(), Callers: d.unsigned()}
+	s := profile.Source{
+		Place:   d.checkPlace(m, profile.Place(d.unsigned())),
+		Samples: d.unsigned(),
+		Callers: d.unsigned(),
+	}
 	s.Frames = readList(d, func() profile.Frame {
 		return profile.Frame{Function: d.name(), Line: int32(d.signed()), FirstLine: int32(d.signed())}
 	})
-	d.require(d.isTrial || len(s.Frames) > 0)
+	d.require(d.isDryRun || len(s.Frames) > 0)
 	return s
 }
 
 func (d *decoder) outline() profile.Outline {
 	o := profile.Outline{
-		Name: d.name(), Entered: d.unsigned(), AllBlocks: int(d.upTo(math.MaxInt32)), DepthFirst: d.upTo(1) == 1,
-		Blocks: readList(d, d.block),
+		Name:       d.name(),
+		Entered:    d.unsigned(),
+		AllBlocks:  int(d.upTo(math.MaxInt32)),
+		DepthFirst: d.upTo(1) == 1,
+		Blocks:     readList(d, d.block),
 	}
 	d.require(o.IsValid())
 	return o
@@ -265,7 +281,10 @@ func (d *decoder) outline() profile.Outline {
 
 func (d *decoder) block() profile.OutlineBlock {
 	b := profile.OutlineBlock{
-		ID: int32(d.unsigned()), Instrs: uint32(d.unsigned()), Offset: int32(d.signed()), Samples: d.unsigned(),
+		ID:      int32(d.unsigned()),
+		Instrs:  uint32(d.unsigned()),
+		Offset:  int32(d.signed()),
+		Samples: d.unsigned(),
 		Entered: d.unsigned(),
 	}
 	b.Calls = readList(d, func() profile.OutlineCall {

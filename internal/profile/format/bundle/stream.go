@@ -13,8 +13,8 @@ type stream struct {
 	failed bool
 }
 
-// window returns a reader of enough bytes for any number.
-func (s *stream) window() wire.Reader {
+// peek returns a reader of enough bytes for any number.
+func (s *stream) peek() wire.Reader {
 	const longestNumber = 16
 	if s.failed {
 		return wire.Reader{}
@@ -23,28 +23,28 @@ func (s *stream) window() wire.Reader {
 	return wire.Reader{Data: ahead}
 }
 
-// pass goes on behind what was read from a window.
-func (s *stream) pass(window *wire.Reader) {
-	_, _ = s.in.Discard(window.At) // which was peeked at
-	s.failed = s.failed || window.Failed()
+// consume skips what was read from the result of peek.
+func (s *stream) consume(peeked *wire.Reader) {
+	_, _ = s.in.Discard(peeked.At) // cannot fail, since the bytes are buffered
+	s.failed = s.failed || peeked.Failed()
 }
 
 func (s *stream) unsigned() uint64 {
-	window := s.window()
-	defer s.pass(&window)
-	return window.Unsigned()
+	peeked := s.peek()
+	defer s.consume(&peeked)
+	return peeked.Unsigned()
 }
 
 func (s *stream) signed() int64 {
-	window := s.window()
-	defer s.pass(&window)
-	return window.Signed()
+	peeked := s.peek()
+	defer s.consume(&peeked)
+	return peeked.Signed()
 }
 
 func (s *stream) word() uint64 {
-	window := s.window()
-	defer s.pass(&window)
-	return window.Fixed(8)
+	peeked := s.peek()
+	defer s.consume(&peeked)
+	return peeked.Fixed(8)
 }
 
 // count takes the length of a list, whose items need a byte or more each.

@@ -63,8 +63,11 @@ func (e *encoder) bytes(b []byte) {
 
 // name spells a name only the first time.
 func (e *encoder) name(s string) {
-	if e.numbers(e.names[s]); e.names[s] == 0 {
-		e.names[s], e.body = uint64(len(e.names)+1), wire.AppendText(e.body, s)
+	index := e.names[s]
+	e.numbers(index)
+	if index == 0 {
+		e.names[s] = uint64(len(e.names) + 1)
+		e.body = wire.AppendText(e.body, s)
 	}
 }
 
@@ -100,21 +103,21 @@ func (e *encoder) module(m *profile.Module) {
 	writeList(e, m.Outlines, e.outline)
 }
 
-func (e *encoder) places(seen map[profile.Place]uint64) {
+func (e *encoder) places(counted map[profile.Place]uint64) {
 	var last profile.Place
-	writeList(e, slices.Sorted(maps.Keys(seen)), func(p profile.Place) {
-		e.numbers(uint64(p-last), seen[p])
+	writeList(e, slices.Sorted(maps.Keys(counted)), func(p profile.Place) {
+		e.numbers(uint64(p-last), counted[p])
 		last = p
 	})
 }
 
-func (e *encoder) pairs(seen map[profile.Pair]uint64) {
+func (e *encoder) pairs(counted map[profile.Pair]uint64) {
 	var last profile.Place
 	order := func(a, b profile.Pair) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) }
-	writeList(e, slices.SortedFunc(maps.Keys(seen), order), func(p profile.Pair) {
+	writeList(e, slices.SortedFunc(maps.Keys(counted), order), func(p profile.Pair) {
 		e.numbers(uint64(p.From - last))
 		e.body = wire.AppendSigned(e.body, int64(p.To-p.From))
-		e.numbers(seen[p])
+		e.numbers(counted[p])
 		last = p.From
 	})
 }
@@ -129,12 +132,12 @@ func (e *encoder) source(s profile.Source) {
 }
 
 func (e *encoder) outline(o profile.Outline) {
-	var depthWise uint64
+	var depthFirst uint64
 	if o.DepthFirst {
-		depthWise = 1
+		depthFirst = 1
 	}
 	e.name(o.Name)
-	e.numbers(o.Entered, uint64(o.AllBlocks), depthWise)
+	e.numbers(o.Entered, uint64(o.AllBlocks), depthFirst)
 	writeList(e, o.Blocks, e.block)
 }
 

@@ -53,7 +53,9 @@ func (d *decoder) readChange(r record) error {
 			c.kind = forked
 		}
 	case unix.PERF_RECORD_EXIT:
-		if c.kind = threadEnded; f.u32() == c.pid {
+		thread := f.u32()
+		c.kind = threadEnded
+		if thread == c.pid {
 			c.kind = mainThreadEnded
 		}
 	default:
@@ -79,7 +81,8 @@ func (d *decoder) takeMapping(r record, f *fields) (changeKind, mapping) {
 		kind = mappedInKernel
 		if strings.HasPrefix(m.Path, kernelPath) {
 			// The name ends with a symbol, and the offset is its address. Old versions of perf start the range at zero.
-			m.Path, placed.start = kernelPath, max(m.Start, m.Offset)
+			m.Path = kernelPath
+			placed.start = max(m.Start, m.Offset)
 			placed.offset = placed.start
 		}
 		if placed.start == 0 { // the kernel hid its addresses
@@ -113,7 +116,8 @@ func ParseMapping(misc uint16, body []byte) Mapping {
 func parseMapping(r record, f *fields) Mapping {
 	m := Mapping{Start: f.u64(), Size: f.u64(), Offset: f.u64()}
 	if r.kind == unix.PERF_RECORD_MMAP2 {
-		size, id := f.u32()&0xff, f.bytes(maxBuildID)
+		size := f.u32() & 0xff
+		id := f.bytes(maxBuildID)
 		f.u32() // the protection
 		m.Huge = f.u32()&unix.MAP_HUGETLB != 0
 		if r.misc&unix.PERF_RECORD_MISC_MMAP_BUILD_ID != 0 && !f.short {

@@ -25,7 +25,8 @@ func (c *compressedData) Read(p []byte) (int, error) {
 		if c.err != nil {
 			return 0, c.err
 		}
-		if c.rest, c.err = c.d.nextCompressed(); c.err == nil {
+		c.rest, c.err = c.d.nextCompressed()
+		if c.err == nil {
 			c.end = c.d.in.offset
 		}
 	}

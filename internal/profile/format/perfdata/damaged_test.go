@@ -103,7 +103,11 @@ func TestForksCannotMultiplyMappingsWithoutEnd(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, file := range []*perftest.File{everyField(), compress(f, everyField(), compressedRecord), compress(f, everyField(), compressedRecord2)} {
+	for _, file := range []*perftest.File{
+		everyField(),
+		compress(f, everyField(), compressedRecord),
+		compress(f, everyField(), compressedRecord2),
+	} {
 		f.Add(file.Bytes())
 		f.Add(file.Pipe())
 	}

@@ -37,8 +37,10 @@ func takeAttr(f *fields) []byte {
 func (es *events) add(attr, ids []byte) {
 	kind, config, period := uint32(word(attr, 0)), word(attr, 1), word(attr, 2)
 	e := &event{
-		sampleType: word(attr, 3), readFormat: word(attr, 4), branchType: word(attr, 9),
-		stampsAll: word(attr, 5)&unix.PerfBitSampleIDAll != 0,
+		sampleType: word(attr, 3),
+		readFormat: word(attr, 4),
+		branchType: word(attr, 9),
+		stampsAll:  word(attr, 5)&unix.PerfBitSampleIDAll != 0,
 	}
 	e.name, e.measuresTime = describe(kind, config)
 	es.all = append(es.all, e)
@@ -64,7 +66,15 @@ func describe(kind uint32, config uint64) (name string, measuresTime bool) {
 		measuresTime = config <= unix.PERF_COUNT_HW_INSTRUCTIONS ||
 			config == unix.PERF_COUNT_HW_BUS_CYCLES || config == unix.PERF_COUNT_HW_REF_CPU_CYCLES
 	case unix.PERF_TYPE_SOFTWARE:
-		names = []string{"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations", "minor-faults", "major-faults"}
+		names = []string{
+			"cpu-clock",
+			"task-clock",
+			"page-faults",
+			"context-switches",
+			"cpu-migrations",
+			"minor-faults",
+			"major-faults",
+		}
 		measuresTime = config <= unix.PERF_COUNT_SW_TASK_CLOCK
 	case unix.PERF_TYPE_TRACEPOINT, unix.PERF_TYPE_HW_CACHE, unix.PERF_TYPE_BREAKPOINT:
 	default:
@@ -128,7 +138,8 @@ func (es *events) sampledNames() []string {
 	listed := map[string]bool{}
 	for _, e := range es.all {
 		if e.sampled && !listed[e.name] {
-			names, listed[e.name] = append(names, e.name), true
+			names = append(names, e.name)
+			listed[e.name] = true
 		}
 	}
 	return names
@@ -149,15 +160,14 @@ const (
 )
 
 func (e *event) stackKind() stackKind {
-	const (
-		kinds = unix.PERF_SAMPLE_BRANCH_ANY_CALL | unix.PERF_SAMPLE_BRANCH_ANY_RETURN | unix.PERF_SAMPLE_BRANCH_IND_CALL |
-			unix.PERF_SAMPLE_BRANCH_COND | unix.PERF_SAMPLE_BRANCH_IND_JUMP | unix.PERF_SAMPLE_BRANCH_CALL |
-			unix.PERF_SAMPLE_BRANCH_ABORT_TX | unix.PERF_SAMPLE_BRANCH_IN_TX | unix.PERF_SAMPLE_BRANCH_NO_TX
-	)
+	const filters = unix.PERF_SAMPLE_BRANCH_ANY_CALL | unix.PERF_SAMPLE_BRANCH_ANY_RETURN |
+		unix.PERF_SAMPLE_BRANCH_IND_CALL | unix.PERF_SAMPLE_BRANCH_COND | unix.PERF_SAMPLE_BRANCH_IND_JUMP |
+		unix.PERF_SAMPLE_BRANCH_CALL | unix.PERF_SAMPLE_BRANCH_ABORT_TX | unix.PERF_SAMPLE_BRANCH_IN_TX |
+		unix.PERF_SAMPLE_BRANCH_NO_TX
 	switch {
 	case e.branchType&unix.PERF_SAMPLE_BRANCH_CALL_STACK != 0:
 		return openCalls
-	case e.branchType&kinds != 0 && e.branchType&unix.PERF_SAMPLE_BRANCH_ANY == 0:
+	case e.branchType&filters != 0 && e.branchType&unix.PERF_SAMPLE_BRANCH_ANY == 0:
 		return someBranches
 	}
 	return everyBranch

@@ -43,7 +43,9 @@ func (d *decoder) readHeader() (features []uint64, err error) {
 		return nil, err
 	}
 	f := fields{rest: rest}
-	attrSize, attrs, data := f.u64(), takeSection(&f), takeSection(&f)
+	attrSize := f.u64()
+	attrs := takeSection(&f)
+	data := takeSection(&f)
 	f.bytes(sectionSize) // event types, long unused
 	for feature := range 8 * len(f.rest) {
 		if f.rest[feature/8]>>(feature%8)&1 != 0 {
@@ -55,11 +57,13 @@ func (d *decoder) readHeader() (features []uint64, err error) {
 	case slices.Contains(features, featureDirectory):
 		return nil, errors.New("is part of a folder that perf record --threads wrote; record without --threads")
 	case data.size == 0:
-		return nil, errors.New("was never finished: its recorder was killed or is still running; end perf record with Ctrl-C")
+		return nil, errors.New("was never finished: its recorder was killed or is still running; " +
+			"end perf record with Ctrl-C")
 	case data.offset < fileHeaderSize || d.end < data.offset || d.end == untilEOF:
 		return nil, damaged(pipeHeaderSize, "the header misplaces the records")
 	case attrs.offset >= d.end:
-		return nil, errors.New("describes its events only after their samples, as perf inject does with a pipe; give the pipe form instead")
+		return nil, errors.New("describes its events only after their samples, as perf inject does with a pipe; " +
+			"give the pipe form instead")
 	}
 	tables, err := d.in.take(data.offset - fileHeaderSize)
 	if err != nil {
@@ -79,7 +83,8 @@ func (d *decoder) readAttrs(front []byte, attrs section, attrSize uint64) error 
 		f := fields{rest: entry}
 		attr := f.bytes(attrSize - sectionSize)
 		ids, ok := takeSection(&f).within(front)
-		if idBytes += len(ids); !ok || idBytes > len(front) {
+		idBytes += len(ids)
+		if !ok || idBytes > len(front) {
 			return damaged(attrs.offset, "an event misplaces its ids")
 		}
 		d.events.add(attr, ids)
@@ -101,7 +106,8 @@ func (d *decoder) readFeatures(features []uint64) error {
 	for _, feature := range features {
 		sections[feature] = takeSection(&f)
 	}
-	slices.SortStableFunc(features, func(a, b uint64) int { return cmp.Compare(sections[a].offset, sections[b].offset) })
+	byOffset := func(a, b uint64) int { return cmp.Compare(sections[a].offset, sections[b].offset) }
+	slices.SortStableFunc(features, byOffset)
 	for _, feature := range features {
 		if err := d.readSection(feature, sections[feature]); err != nil {
 			return err
@@ -143,7 +149,8 @@ func (d *decoder) readFeature(feature uint64, f *fields) {
 			f.short = f.short || entry.short
 		}
 	case featureEventDesc:
-		count, attrSize := f.u32(), f.u32()
+		count := f.u32()
+		attrSize := f.u32()
 		for i := range min(int(count), len(d.events.all)) {
 			f.bytes(uint64(attrSize))
 			ids := f.u32()
@@ -155,7 +162,8 @@ func (d *decoder) readFeature(feature uint64, f *fields) {
 
 func (d *decoder) readBuildID(misc uint16, f *fields) {
 	f.u32() // the machine
-	id, size := f.bytes(maxBuildID), f.u32()&0xff
+	id := f.bytes(maxBuildID)
+	size := f.u32() & 0xff
 	if f.short || isGuest(misc) {
 		return
 	}

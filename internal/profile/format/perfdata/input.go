@@ -72,7 +72,8 @@ func (in *input) record() (record, error) {
 	if size < recordHeaderSize {
 		return record{}, damaged(in.offset, "a record is smaller than its header")
 	}
-	if b, err = in.buffer.Peek(size); err != nil {
+	b, err = in.buffer.Peek(size)
+	if err != nil {
 		return record{}, in.failure(len(b), err)
 	}
 	_, _ = in.buffer.Discard(size) // cannot fail after Peek

@@ -11,7 +11,11 @@ import (
 	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
 )
 
-var kinds = map[string]uint64{"plain": 0, "chains": unix.PERF_SAMPLE_CALLCHAIN, "branches": unix.PERF_SAMPLE_BRANCH_STACK}
+var kinds = map[string]uint64{
+	"plain":    0,
+	"chains":   unix.PERF_SAMPLE_CALLCHAIN,
+	"branches": unix.PERF_SAMPLE_BRANCH_STACK,
+}
 
 // large returns a file in which a few places are hot and many are not, as in a large program.
 func large(t testing.TB, fields uint64, size int) []byte {
@@ -23,7 +27,8 @@ func large(t testing.TB, fields uint64, size int) []byte {
 		s := sample{PID: 1, Time: time, IP: 64 * places.Uint64()}
 		for i := 0; fields != 0 && i < 32; i++ {
 			at := 64 * places.Uint64()
-			s.Chain, s.Branches = append(s.Chain, at+5), append(s.Branches, branch{From: at + 16, To: s.IP})
+			s.Chain = append(s.Chain, at+5)
+			s.Branches = append(s.Branches, branch{From: at + 16, To: s.IP})
 			s.IP = at
 		}
 		f.Sample(s)

@@ -54,8 +54,8 @@ func (ms *modules) declareBuildID(path string, id []byte) {
 	}
 }
 
-// seen gives the modules their declared build ids, and returns those in which something was seen.
-func (ms *modules) seen() []*profile.Module {
+// finish gives the modules their declared build ids, and returns those in which something was seen.
+func (ms *modules) finish() []*profile.Module {
 	for path, id := range ms.declared {
 		ms.identify(path, id)
 		ms.identify(path+profile.MovedSuffix, id)
@@ -63,7 +63,8 @@ func (ms *modules) seen() []*profile.Module {
 	all := slices.SortedFunc(maps.Values(ms.byKey), func(a, b *profile.Module) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), bytes.Compare(a.BuildID, b.BuildID))
 	})
-	return slices.DeleteFunc(all, func(m *profile.Module) bool { return len(m.Samples)+len(m.Callers)+len(m.Branches) == 0 })
+	isEmpty := func(m *profile.Module) bool { return len(m.Samples)+len(m.Callers)+len(m.Branches) == 0 }
+	return slices.DeleteFunc(all, isEmpty)
 }
 
 // identify gives a build id to the module of a path that has none.
@@ -75,7 +76,8 @@ func (ms *modules) identify(path string, id []byte) {
 	}
 	delete(ms.byKey, bareKey)
 	if identified == nil {
-		bare.BuildID, ms.byKey[key] = id, bare
+		bare.BuildID = id
+		ms.byKey[key] = bare
 		return
 	}
 	addCounts(identified.Samples, bare.Samples)

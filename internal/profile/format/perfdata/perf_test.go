@@ -45,7 +45,8 @@ func script(t *testing.T, file []byte, args ...string) string {
 	if err := os.WriteFile(path, file, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return testenv.Output(t, testenv.Need(t, "perf"), append([]string{"script", "--hide-call-graph", "--no-itrace", "-i", path}, args...)...)
+	args = append([]string{"script", "--hide-call-graph", "--no-itrace", "-i", path}, args...)
+	return testenv.Output(t, testenv.Need(t, "perf"), args...)
 }
 
 // agreeWithPerf compares the totals, and the samples of the events that measure time in each user-space file.
@@ -137,7 +138,8 @@ func TestSameEdgesAsPerf2boltOnHardwareRecords(t *testing.T) {
 		var from, to string
 		var edge profile.Pair
 		var mispredicted, count uint64
-		if _, err := fmt.Sscanf(line, "1 %s %x 1 %s %x %d %d", &from, &edge.From, &to, &edge.To, &mispredicted, &count); err != nil {
+		_, err := fmt.Sscanf(line, "1 %s %x 1 %s %x %d %d", &from, &edge.From, &to, &edge.To, &mispredicted, &count)
+		if err != nil {
 			t.Fatal(err)
 		}
 		edge = profile.Pair{From: edge.From + starts[from], To: edge.To + starts[to]}
@@ -159,13 +161,21 @@ func fallThroughs(m *profile.Module, edge profile.Pair) (total uint64) {
 func TestRecordingsOfThisPerf(t *testing.T) {
 	perf := testenv.Need(t, "perf")
 	perftest.NeedSampling(t)
-	const work = `spin() { i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; }; spin & head -c 10000000 /dev/zero | cksum >/dev/null; wait`
+	const work = `spin() { i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; }; ` +
+		`spin & head -c 10000000 /dev/zero | cksum >/dev/null; wait`
 	for _, flags := range []string{
-		"-e cpu-clock:u", "-e cpu-clock:u -z -m 16 -g", "-e cpu-clock:u --call-graph dwarf -z -F 2000", "-e cpu-clock:u --buildid-mmap -d",
-		"-e cpu-clock:u -e page-faults/period=1,call-graph=fp/u", "-e {cpu-clock:u,page-faults:u}:S", "-e cpu-clock:u -o -", "-e cpu-clock:u -z -o -",
+		"-e cpu-clock:u",
+		"-e cpu-clock:u -z -m 16 -g",
+		"-e cpu-clock:u --call-graph dwarf -z -F 2000",
+		"-e cpu-clock:u --buildid-mmap -d",
+		"-e cpu-clock:u -e page-faults/period=1,call-graph=fp/u",
+		"-e {cpu-clock:u,page-faults:u}:S",
+		"-e cpu-clock:u -o -",
+		"-e cpu-clock:u -z -o -",
 	} {
 		t.Run(flags, func(t *testing.T) {
-			cmd := exec.Command(perf, slices.Concat(strings.Fields("record --no-buildid-cache --no-bpf-event -F 10000 -o perf.data "+flags), []string{"sh", "-c", work})...)
+			args := strings.Fields("record --no-buildid-cache --no-bpf-event -F 10000 -o perf.data " + flags)
+			cmd := exec.Command(perf, append(args, "sh", "-c", work)...)
 			cmd.Dir = t.TempDir()
 			file := []byte(testenv.OutputOf(t, cmd))
 			if len(file) == 0 {
@@ -174,7 +184,8 @@ func TestRecordingsOfThisPerf(t *testing.T) {
 			r := read(t, file)
 			agreeWithPerf(t, file, r)
 			hasID := func(m *profile.Module) bool { return len(m.BuildID) > 0 }
-			if !strings.HasSuffix(flags, "-") && !slices.ContainsFunc(r.Modules, hasID) && !strings.Contains(flags, "-z") {
+			isPipeOrCompressed := strings.HasSuffix(flags, "-") || strings.Contains(flags, "-z")
+			if !isPipeOrCompressed && !slices.ContainsFunc(r.Modules, hasID) {
 				t.Error("no module has a build id")
 			}
 		})

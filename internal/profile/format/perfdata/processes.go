@@ -85,7 +85,9 @@ type processes struct {
 
 func newProcesses(modules *modules) processes {
 	return processes{
-		modules: modules, byPID: map[uint32]*process{}, currentPID: noProcess,
+		modules:     modules,
+		byPID:       map[uint32]*process{},
+		currentPID:  noProcess,
 		wholeKernel: mapping{kernelStart, uint64(profile.Elsewhere), kernelStart, modules.named(kernelPath, nil)},
 	}
 }
@@ -119,7 +121,8 @@ func (ps *processes) apply(c *change) error {
 		p.mainEnded = true
 		ps.retireIfEnded(p)
 	}
-	ps.current, ps.recent = ps.spaceOf(ps.currentPID), mapping{}
+	ps.current = ps.spaceOf(ps.currentPID)
+	ps.recent = mapping{}
 	return ps.checkLimits()
 }
 
@@ -150,7 +153,8 @@ func (ps *processes) retireIfEnded(p *process) {
 	if !p.mainEnded || p.otherThreads > 0 {
 		return
 	}
-	if ps.ended = append(ps.ended, p); len(ps.ended) > maxEnded {
+	ps.ended = append(ps.ended, p)
+	if len(ps.ended) > maxEnded {
 		ps.forget(ps.ended[0])
 		ps.ended = ps.ended[1:]
 	}
@@ -159,7 +163,9 @@ func (ps *processes) retireIfEnded(p *process) {
 // enter picks the process in which locate looks.
 func (ps *processes) enter(pid uint32) {
 	if pid != ps.currentPID {
-		ps.currentPID, ps.current, ps.recent = pid, ps.spaceOf(pid), mapping{}
+		ps.currentPID = pid
+		ps.current = ps.spaceOf(pid)
+		ps.recent = mapping{}
 	}
 }
 

@@ -35,7 +35,8 @@ func (q *queue) addSample(s *sample) error {
 		q.addresses = q.addresses[:s.first]
 		return nil
 	}
-	q.samples, q.latest = append(q.samples, *s), max(q.latest, s.time)
+	q.samples = append(q.samples, *s)
+	q.latest = max(q.latest, s.time)
 	if len(q.samples) < maxSamples && len(q.addresses) < maxAddresses {
 		return nil
 	}
@@ -47,7 +48,8 @@ func (q *queue) addChange(c change) error {
 	if !hasTime(c.time) {
 		return q.processes.apply(&c)
 	}
-	q.changes, q.latest = append(q.changes, c), max(q.latest, c.time)
+	q.changes = append(q.changes, c)
+	q.latest = max(q.latest, c.time)
 	if len(q.changes) < maxChanges {
 		return nil
 	}
@@ -96,8 +98,10 @@ func (q *queue) flush(limit uint64) error {
 			continue
 		}
 		s.first = uint32(len(keptAddresses))
-		kept, keptAddresses = append(kept, *s), append(keptAddresses, addresses...)
+		kept = append(kept, *s)
+		keptAddresses = append(keptAddresses, addresses...)
 	}
-	q.samples, q.addresses, q.spare = kept, keptAddresses, q.addresses
+	q.samples = kept
+	q.addresses, q.spare = keptAddresses, q.addresses
 	return nil
 }

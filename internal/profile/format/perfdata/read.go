@@ -23,14 +23,24 @@ func Matches(head []byte) bool {
 // Read sums up a recording in one pass. Its errors continue a sentence that starts with the file's name.
 func Read(ctx context.Context, r io.Reader) (*profile.Recording, error) {
 	modules := newModules()
-	d := &decoder{in: newInput(ctx, r), end: untilEOF, modules: modules, queue: queue{tally: tally{processes: newProcesses(modules)}}}
+	d := &decoder{
+		in:      newInput(ctx, r),
+		end:     untilEOF,
+		modules: modules,
+		queue:   queue{tally: tally{processes: newProcesses(modules)}},
+	}
 	if err := d.readAll(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		return nil, err
 	}
-	return &profile.Recording{Samples: d.samples, Branches: d.branches, Events: d.events.sampledNames(), Modules: modules.seen()}, nil
+	return &profile.Recording{
+		Samples:  d.samples,
+		Branches: d.branches,
+		Events:   d.events.sampledNames(),
+		Modules:  modules.finish(),
+	}, nil
 }
 
 // untilEOF is the end of the records in pipe form.
@@ -52,7 +62,8 @@ func (d *decoder) readAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch first, err := d.nextCompressed(); {
+	first, err := d.nextCompressed()
+	switch {
 	case err == nil:
 		if err := d.readCompressed(ctx, first); err != nil {
 			return err
@@ -102,7 +113,8 @@ func (d *decoder) handle(r record, from *input) error {
 	switch r.kind {
 	case unix.PERF_RECORD_SAMPLE:
 		return d.readSample(r)
-	case unix.PERF_RECORD_MMAP, unix.PERF_RECORD_MMAP2, unix.PERF_RECORD_COMM, unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT:
+	case unix.PERF_RECORD_MMAP, unix.PERF_RECORD_MMAP2,
+		unix.PERF_RECORD_COMM, unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT:
 		return cmp.Or(d.readChange(r), d.checkLimits())
 	case recordFinishedRound:
 		return d.queue.finishRound()
@@ -110,7 +122,9 @@ func (d *decoder) handle(r record, from *input) error {
 		attr := takeAttr(&f)
 		d.events.add(attr, f.rest)
 	case recordEventUpdate:
-		if kind, e := f.u64(), d.events.withID(f.u64()); kind == updateName && e != nil {
+		kind := f.u64()
+		e := d.events.withID(f.u64())
+		if kind == updateName && e != nil {
 			e.name = cString(f.rest)
 		}
 	case recordFeature:

@@ -56,7 +56,8 @@ func dumpCounts[K profile.Place | profile.Pair](label string, counts map[K]uint6
 	for key, count := range counts {
 		entries = append(entries, plain.Replace(fmt.Sprintf("%x:%d", key, count)))
 	}
-	if slices.Sort(entries); len(entries) == 0 {
+	slices.Sort(entries)
+	if len(entries) == 0 {
 		return nil
 	}
 	return []string{label + " " + strings.Join(entries, " ")}
@@ -203,9 +204,12 @@ func TestBuildIDs(t *testing.T) {
 
 func TestCallChains(t *testing.T) {
 	f := started(perftest.Cycles(unix.PERF_SAMPLE_CALLCHAIN))
-	f.Sample(sample{PID: 1, Time: 5, IP: 0x1001, Chain: []uint64{userContext, 0x1001, 0x1011, 0x2021, 0x1011, 0x2000, 0}})
-	f.Sample(sample{PID: 1, Time: 6, IP: inKernel, InKernel: true, Chain: []uint64{kernelContext, inKernel, inKernel + 9, userContext, 0x2005, 0x1011}})
-	want(t, f, "/a samples 1:1", "/a callers 10:2 fff:1", "/b callers 20:1", "[kernel.kallsyms] samples ffffffff81000000:1")
+	userChain := []uint64{userContext, 0x1001, 0x1011, 0x2021, 0x1011, 0x2000, 0}
+	f.Sample(sample{PID: 1, Time: 5, IP: 0x1001, Chain: userChain})
+	kernelChain := []uint64{kernelContext, inKernel, inKernel + 9, userContext, 0x2005, 0x1011}
+	f.Sample(sample{PID: 1, Time: 6, IP: inKernel, InKernel: true, Chain: kernelChain})
+	want(t, f, "/a samples 1:1", "/a callers 10:2 fff:1", "/b callers 20:1",
+		"[kernel.kallsyms] samples ffffffff81000000:1")
 }
 
 func TestBranchStacks(t *testing.T) {
@@ -220,7 +224,14 @@ func TestBranchStacks(t *testing.T) {
 		inB    = "/b branches *-10:1 20-*:1"
 		kernel = "[kernel.kallsyms] branches *-ffffffff81000000:1 ffffffff81000008-*:1"
 	)
-	withRuns := []string{inA, "/a runs 0-8:1 20-30:1", inB, "/b runs 10-20:1", kernel, "[kernel.kallsyms] runs ffffffff81000000-ffffffff81000008:1"}
+	withRuns := []string{
+		inA,
+		"/a runs 0-8:1 20-30:1",
+		inB,
+		"/b runs 10-20:1",
+		kernel,
+		"[kernel.kallsyms] runs ffffffff81000000-ffffffff81000008:1",
+	}
 	for branchType, lines := range map[uint64][]string{
 		unix.PERF_SAMPLE_BRANCH_ANY: withRuns,
 		unix.PERF_SAMPLE_BRANCH_ANY | unix.PERF_SAMPLE_BRANCH_HW_INDEX | unix.PERF_SAMPLE_BRANCH_COUNTERS: withRuns,
@@ -241,10 +252,12 @@ func TestBranchStacks(t *testing.T) {
 
 // everyField returns a file whose two events have samples of different layouts.
 func everyField() *perftest.File {
-	full := perftest.Cycles(unix.PERF_SAMPLE_IDENTIFIER|unix.PERF_SAMPLE_ADDR|unix.PERF_SAMPLE_ID|unix.PERF_SAMPLE_STREAM_ID|
-		unix.PERF_SAMPLE_CPU|unix.PERF_SAMPLE_PERIOD|unix.PERF_SAMPLE_READ|unix.PERF_SAMPLE_CALLCHAIN|unix.PERF_SAMPLE_RAW|
-		unix.PERF_SAMPLE_BRANCH_STACK|unix.PERF_SAMPLE_WEIGHT, 7)
-	full.Attr.Read_format = unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING | unix.PERF_FORMAT_ID | unix.PERF_FORMAT_LOST
+	const fields = unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_ID |
+		unix.PERF_SAMPLE_STREAM_ID | unix.PERF_SAMPLE_CPU | unix.PERF_SAMPLE_PERIOD | unix.PERF_SAMPLE_READ |
+		unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_RAW | unix.PERF_SAMPLE_BRANCH_STACK | unix.PERF_SAMPLE_WEIGHT
+	full := perftest.Cycles(fields, 7)
+	full.Attr.Read_format = unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING |
+		unix.PERF_FORMAT_ID | unix.PERF_FORMAT_LOST
 	f := started(full, perftest.Cycles(unix.PERF_SAMPLE_IDENTIFIER, 8))
 	f.BuildIDs["/b"] = []byte{0xbb}
 	f.Sample(sample{
@@ -309,18 +322,26 @@ func TestAnyStreamWillDo(t *testing.T) {
 		t.Errorf("byte by byte: got %v and error %v", got, err)
 	}
 	broken := errors.New("broken")
-	if _, err = perfdata.Read(t.Context(), io.MultiReader(bytes.NewReader(file[:500]), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+	_, err = perfdata.Read(t.Context(), io.MultiReader(bytes.NewReader(file[:500]), iotest.ErrReader(broken)))
+	if !errors.Is(err, broken) {
 		t.Errorf("got error %v, want the stream's", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err = perfdata.Read(ctx, bytes.NewReader(file)); !errors.Is(err, context.Canceled) {
+	_, err = perfdata.Read(ctx, bytes.NewReader(file))
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got error %v, want the context's", err)
 	}
 }
 
 func TestMatches(t *testing.T) {
-	for head, matches := range map[string]bool{"PERFILE2\x68": true, "2ELIFREP": true, "PERFILE": false, "": false, "no_lbr\n1 main 0 1\n": false} {
+	for head, matches := range map[string]bool{
+		"PERFILE2\x68":         true,
+		"2ELIFREP":             true,
+		"PERFILE":              false,
+		"":                     false,
+		"no_lbr\n1 main 0 1\n": false,
+	} {
 		if got := perfdata.Matches([]byte(head)); got != matches {
 			t.Errorf("%q: got %v", head, got)
 		}

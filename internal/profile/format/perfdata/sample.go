@@ -33,7 +33,11 @@ func (d *decoder) readSample(r record) error {
 	if e == nil {
 		return damaged(d.recordAt, "a sample is of no known event")
 	}
-	s := sample{pid: noProcess, mode: uint8(r.misc & unix.PERF_RECORD_MISC_CPUMODE_MASK), counted: e.measuresTime || !d.events.anyTime}
+	s := sample{
+		pid:     noProcess,
+		mode:    uint8(r.misc & unix.PERF_RECORD_MISC_CPUMODE_MASK),
+		counted: e.measuresTime || !d.events.anyTime,
+	}
 	f := fields{rest: r.body}
 	if e.has(unix.PERF_SAMPLE_IDENTIFIER) {
 		f.u64()
@@ -50,7 +54,8 @@ func (d *decoder) readSample(r record) error {
 	if !e.stampsAll {
 		s.time = 0 // with no times on the mappings, the file's order is all there is
 	}
-	const unused = unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_ID | unix.PERF_SAMPLE_STREAM_ID | unix.PERF_SAMPLE_CPU | unix.PERF_SAMPLE_PERIOD
+	const unused = unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_ID | unix.PERF_SAMPLE_STREAM_ID |
+		unix.PERF_SAMPLE_CPU | unix.PERF_SAMPLE_PERIOD
 	f.bytes(8 * uint64(e.words(unused)))
 	if e.has(unix.PERF_SAMPLE_READ) {
 		d.readCounters(e, &f)
@@ -69,7 +74,8 @@ func (d *decoder) readSample(r record) error {
 		if e.branchType&unix.PERF_SAMPLE_BRANCH_HW_INDEX != 0 {
 			f.u64()
 		}
-		stack, s.stack = f.array(entries, branchSize), e.stackKind()
+		stack = f.array(entries, branchSize)
+		s.stack = e.stackKind()
 	}
 	if f.short {
 		return d.complete(&f, "a sample")
@@ -119,7 +125,8 @@ func (s *sample) keep(all []uint64, chain, stack []byte) []uint64 {
 		}
 		stack = nil
 	}
-	s.calls, s.branches = uint16(len(all)-int(s.first)), uint16(len(stack)/branchSize)
+	s.calls = uint16(len(all) - int(s.first))
+	s.branches = uint16(len(stack) / branchSize)
 	for ; len(stack) > 0; stack = stack[branchSize:] {
 		all = append(all, word(stack, 0), word(stack, 1))
 	}

@@ -49,7 +49,14 @@ func (e *Envelope) Front(recordBytes uint64) []byte {
 		features |= 1 << featureBranchStack
 	}
 	attrsAt, attrBytes := uint64(fileHeaderSize+len(ids)), uint64(len(attrs))
-	header := Words(fileHeaderSize, attrBytes/uint64(len(e.Events)), attrsAt, attrBytes, attrsAt+attrBytes, recordBytes, 0, 0, features, 0, 0, 0)
+	header := Words(
+		fileHeaderSize,
+		attrBytes/uint64(len(e.Events)), // the size of an event's entry
+		attrsAt, attrBytes,
+		attrsAt+attrBytes, recordBytes,
+		0, 0, // the event types, long unused
+		features, 0, 0, 0,
+	)
 	return slices.Concat([]byte(magic), header, ids, attrs)
 }
 
@@ -70,7 +77,8 @@ func (e *Envelope) Back(recordBytes uint64) []byte {
 }
 
 func (e *Envelope) hasBranches() bool {
-	return slices.ContainsFunc(e.Events, func(e Event) bool { return e.Attr.Sample_type&unix.PERF_SAMPLE_BRANCH_STACK != 0 })
+	hasStack := func(e Event) bool { return e.Attr.Sample_type&unix.PERF_SAMPLE_BRANCH_STACK != 0 }
+	return slices.ContainsFunc(e.Events, hasStack)
 }
 
 // Record puts a header before the parts of a record.
@@ -102,14 +110,16 @@ func (m *Mapping) Record(stamp []byte) []byte {
 	if m.Huge {
 		flags |= unix.MAP_HUGETLB
 	}
-	return Record(unix.PERF_RECORD_MMAP2, misc, Words(uint64(m.PID)|uint64(m.PID)<<32, m.Start, m.Size, m.Offset), identity,
-		Words(unix.PROT_READ|unix.PROT_EXEC|flags<<32), padded(m.Path), stamp)
+	place := Words(uint64(m.PID)|uint64(m.PID)<<32, m.Start, m.Size, m.Offset)
+	access := Words(unix.PROT_READ | unix.PROT_EXEC | flags<<32)
+	return Record(unix.PERF_RECORD_MMAP2, misc, place, identity, access, padded(m.Path), stamp)
 }
 
 func buildIDRecord(path string, id []byte) []byte {
 	host, identity := []byte{0xff, 0xff, 0xff, 0xff}, make([]byte, maxBuildID+4)
 	identity[maxBuildID] = byte(copy(identity[:maxBuildID], id))
-	return Record(recordBuildID, unix.PERF_RECORD_MISC_USER|miscBuildIDSize, host, identity, padded(path), make([]byte, 4))
+	const misc = unix.PERF_RECORD_MISC_USER | miscBuildIDSize
+	return Record(recordBuildID, misc, host, identity, padded(path), make([]byte, 4))
 }
 
 // padded ends text with zeros up to a whole word.

@@ -76,16 +76,17 @@ func sampleColumn(p *gpprof.Profile) (column, error) {
 		case fromPerf, t.Unit == "samples":
 			return column{index: i, event: event}, nil
 		case unit > 0 && isSamplingPeriod(float64(p.Period)*periodUnit):
-			return column{i, float64(p.Period) * periodUnit / unit, event}, nil
+			return column{index: i, period: float64(p.Period) * periodUnit / unit, event: event}, nil
 		case unit > 0:
-			return column{i, smallestValue(p, i), event}, nil
+			return column{index: i, period: smallestValue(p, i), event: event}, nil
 		case t.Unit == "count" && t.Type == periodType.Type && p.Period > 1: // a hardware event
-			return column{i, float64(p.Period), event}, nil
+			return column{index: i, period: float64(p.Period), event: event}, nil
 		case t.Unit == "count" && t.Type == "cpu":
 			return column{index: i, event: event}, nil
 		}
 	}
-	return column{}, fmt.Errorf("is a pprof profile of %.40q, with no samples or time; take a CPU profile", types[:min(len(types), 8)])
+	shown := types[:min(len(types), 8)]
+	return column{}, fmt.Errorf("is a pprof profile of %.40q, with no samples or time; take a CPU profile", shown)
 }
 
 // isSamplingPeriod is false for what is written where the true period is lost. Pyroscope gives every CPU profile a

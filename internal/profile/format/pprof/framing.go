@@ -82,7 +82,12 @@ type legacyWords struct {
 const legacyHeaderWords = 5
 
 func legacyWordsOf(head []byte) (legacyWords, bool) {
-	for _, w := range []legacyWords{{8, binary.LittleEndian}, {4, binary.LittleEndian}, {8, binary.BigEndian}, {4, binary.BigEndian}} {
+	for _, w := range []legacyWords{
+		{8, binary.LittleEndian},
+		{4, binary.LittleEndian},
+		{8, binary.BigEndian},
+		{4, binary.BigEndian},
+	} {
 		if len(head) >= 3*w.size && w.at(head, 0) == 0 && w.at(head, 1) == 3 && w.at(head, 2) == 0 {
 			return w, true
 		}

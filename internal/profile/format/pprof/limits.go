@@ -1,7 +1,7 @@
 package pprof
 
-// The library takes some torn files for whole ones, names no offset, and makes over a hundred bytes of memory from two
-// of a file. So the outer structure is walked first, as the file arrives.
+// The library takes some truncated files for whole ones, names no offset, and makes over a hundred bytes of memory from
+// two of a file. So the outer structure is walked first, as the file arrives.
 
 import (
 	"bufio"
@@ -27,29 +27,29 @@ func tooMany(limit int, what string) error {
 		what)
 }
 
-func torn(offset int) error {
+func truncatedAt(offset int) error {
 	return fmt.Errorf("is truncated or damaged in the record at offset %d; copy it again", offset)
 }
 
-// keeper keeps what is read through it. It does so in pieces, since a growing slice needs twice the memory.
-type keeper struct {
+// bufferingReader keeps what is read through it, in pieces, since a growing slice needs twice the memory.
+type bufferingReader struct {
 	source io.Reader
 	pieces [][]byte
 	err    error // other than the end
 }
 
-func (k *keeper) Read(p []byte) (int, error) {
-	n, err := k.source.Read(p)
-	k.pieces = append(k.pieces, bytes.Clone(p[:n]))
+func (b *bufferingReader) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	b.pieces = append(b.pieces, bytes.Clone(p[:n]))
 	if err != nil && !errors.Is(err, io.EOF) {
-		k.err = err
+		b.err = err
 	}
 	return n, err
 }
 
-// readChecked returns a whole file, unless its outer structure is torn or past the limits.
+// readChecked returns a whole file, unless its outer structure is truncated or past the limits.
 func readChecked(r io.Reader) ([]byte, error) {
-	kept := &keeper{source: r}
+	kept := &bufferingReader{source: r}
 	in := bufio.NewReaderSize(kept, 64<<10)
 	head, _ := in.Peek(64)
 	var err error
@@ -62,7 +62,7 @@ func readChecked(r io.Reader) ([]byte, error) {
 		err = checkProtobuf(in)
 	}
 	if err == nil {
-		_, _ = io.Copy(io.Discard, in) // a legacy file ends with its mappings; the keeper has any error
+		_, _ = io.Copy(io.Discard, in) // a legacy file ends with its mappings; kept has any error
 	}
 	if kept.err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", kept.err)
@@ -84,7 +84,7 @@ func checkProtobuf(in *bufio.Reader) error {
 		header := &wire.Reader{Data: head}
 		field, size := nextHeader(header)
 		if header.Failed() || size > math.MaxInt32 || size > maxRecordSize && field != fieldString {
-			return torn(offset)
+			return truncatedAt(offset)
 		}
 		_, _ = in.Discard(header.At) // which was peeked at
 		var err error
@@ -97,7 +97,7 @@ func checkProtobuf(in *bufio.Reader) error {
 		}
 		switch {
 		case err != nil:
-			return torn(offset)
+			return truncatedAt(offset)
 		case records == maxRecords:
 			return tooMany(maxRecords, "records")
 		case parts > maxParts:
@@ -126,12 +126,12 @@ func countParts(field uint64, content []byte) (parts int) {
 func (w legacyWords) check(in *bufio.Reader) error {
 	offset, err := in.Discard(legacyHeaderWords * w.size)
 	if err != nil {
-		return torn(0)
+		return truncatedAt(0)
 	}
 	for range maxRecords {
 		head, _ := in.Peek(3 * w.size)
 		if len(head) < 2*w.size || w.at(head, 1) > maxRecordSize {
-			return torn(offset)
+			return truncatedAt(offset)
 		}
 		depth := int(w.at(head, 1))
 		if len(head) == 3*w.size && w.at(head, 0) == 0 && depth == 1 && w.at(head, 2) == 0 {
@@ -139,7 +139,7 @@ func (w legacyWords) check(in *bufio.Reader) error {
 		}
 		size, err := in.Discard((2 + depth) * w.size)
 		if err != nil {
-			return torn(offset)
+			return truncatedAt(offset)
 		}
 		offset += size
 	}

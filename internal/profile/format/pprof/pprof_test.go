@@ -31,11 +31,13 @@ func build(mappings []*gpprof.Mapping, stacks ...[]*gpprof.Location) *gpprof.Pro
 		p.Sample = append(p.Sample, &gpprof.Sample{Location: stack, Value: []int64{int64(i + 1)}})
 		for _, l := range stack {
 			if !slices.Contains(p.Location, l) {
-				p.Location, l.ID = append(p.Location, l), uint64(len(p.Location)+1)
+				p.Location = append(p.Location, l)
+				l.ID = uint64(len(p.Location))
 			}
 			for _, line := range l.Line {
 				if !slices.Contains(p.Function, line.Function) {
-					p.Function, line.Function.ID = append(p.Function, line.Function), uint64(len(p.Function)+1)
+					p.Function = append(p.Function, line.Function)
+					line.Function.ID = uint64(len(p.Function))
 				}
 			}
 		}
@@ -75,19 +77,25 @@ func TestMappingsAndStacks(t *testing.T) {
 	// Two processes have the program at different addresses.
 	first := &gpprof.Mapping{Start: 0x5000, Limit: 0x6000, Offset: 0x1000, File: "/bin/p", BuildID: "abcd"}
 	second := &gpprof.Mapping{Start: 0x9000, Limit: 0xa000, Offset: 0x1000, File: "/bin/p (deleted)", BuildID: "abcd"}
-	inner, outer := &gpprof.Function{Name: "inner()", SystemName: "_Z5innerv", StartLine: 3}, &gpprof.Function{Name: "outer", StartLine: 10}
-	inlined, calling := []gpprof.Line{{Function: inner, Line: 4}, {Function: outer, Line: 12}}, []gpprof.Line{{Function: outer, Line: 14}}
+	inner := &gpprof.Function{Name: "inner()", SystemName: "_Z5innerv", StartLine: 3}
+	outer := &gpprof.Function{Name: "outer", StartLine: 10}
+	inlined := []gpprof.Line{{Function: inner, Line: 4}, {Function: outer, Line: 12}}
+	calling := []gpprof.Line{{Function: outer, Line: 14}}
 	call := &gpprof.Location{Mapping: first, Address: 0x5024, Line: calling}
+	secondCall := &gpprof.Location{Mapping: second, Address: 0x9024, Line: calling}
 	r := mustRead(t, encoded(t, build([]*gpprof.Mapping{first, second},
 		[]*gpprof.Location{{Mapping: first, Address: 0x5010, Line: inlined}, call, call},
-		[]*gpprof.Location{{Mapping: second, Address: 0x9010, Line: inlined}, call, {Mapping: second, Address: 0x9024, Line: calling}},
+		[]*gpprof.Location{{Mapping: second, Address: 0x9010, Line: inlined}, call, secondCall},
 		[]*gpprof.Location{{Address: 0x7777}, call}, // generated code
 		nil,
 	)))
 	want := profile.NewModule("/bin/p", []byte{0xab, 0xcd}, profile.FileOffsets)
 	want.Samples, want.Callers = places{0x1010: 3}, places{0x1024: 6}
 	want.Sources = []profile.Source{
-		{Place: 0x1010, Samples: 3, Frames: []profile.Frame{{Function: "_Z5innerv", Line: 4, FirstLine: 3}, {Function: "outer", Line: 12, FirstLine: 10}}},
+		{Place: 0x1010, Samples: 3, Frames: []profile.Frame{
+			{Function: "_Z5innerv", Line: 4, FirstLine: 3},
+			{Function: "outer", Line: 12, FirstLine: 10},
+		}},
 		{Place: 0x1024, Callers: 6, Frames: []profile.Frame{{Function: "outer", Line: 14, FirstLine: 10}}},
 	}
 	wantModules(t, r, want)
@@ -97,7 +105,8 @@ func TestMappingsAndStacks(t *testing.T) {
 }
 
 func TestPreemptedCodeIsNoCaller(t *testing.T) {
-	preempt := &gpprof.Location{Address: 1, Line: []gpprof.Line{{Function: &gpprof.Function{Name: "runtime.asyncPreempt"}}}}
+	lines := []gpprof.Line{{Function: &gpprof.Function{Name: "runtime.asyncPreempt"}}}
+	preempt := &gpprof.Location{Address: 1, Line: lines}
 	r := mustRead(t, encoded(t, build(nil, []*gpprof.Location{preempt, {Address: 2}, {Address: 3}})))
 	if got := r.Modules[0].Callers; !reflect.DeepEqual(got, places{3: 1}) {
 		t.Errorf("got %v", got)
@@ -107,13 +116,15 @@ func TestPreemptedCodeIsNoCaller(t *testing.T) {
 func TestNoRealMapping(t *testing.T) {
 	for _, mappings := range [][]*gpprof.Mapping{nil, {{}}, {{Limit: math.MaxUint64}}} {
 		mapping := append(mappings, nil)[0]
+		lines := []gpprof.Line{{Function: &gpprof.Function{Name: "f"}, Line: 2}}
 		r := mustRead(t, encoded(t, build(mappings,
 			[]*gpprof.Location{{Mapping: mapping, Address: 0x401000}},
-			[]*gpprof.Location{{Mapping: mapping, Line: []gpprof.Line{{Function: &gpprof.Function{Name: "f"}, Line: 2}}}},
+			[]*gpprof.Location{{Mapping: mapping, Line: lines}},
 		)))
 		want := profile.NewModule("", nil, profile.Addresses)
 		want.Samples = places{0x401000: 1}
-		want.Sources = []profile.Source{{Place: profile.Elsewhere, Samples: 2, Frames: []profile.Frame{{Function: "f", Line: 2}}}}
+		frames := []profile.Frame{{Function: "f", Line: 2}}
+		want.Sources = []profile.Source{{Place: profile.Elsewhere, Samples: 2, Frames: frames}}
 		wantModules(t, r, want)
 	}
 }
@@ -135,8 +146,11 @@ func TestValuesBecomeSamples(t *testing.T) {
 		{"samples", "count", "cpu", "nanoseconds", 1e7, -2, 3, 3},
 	} {
 		p := build(nil, []*gpprof.Location{{Address: 1}}, []*gpprof.Location{{Address: 2}})
-		p.SampleType[0], p.PeriodType = &gpprof.ValueType{Type: test.kind, Unit: test.unit}, &gpprof.ValueType{Type: test.periodKind, Unit: test.periodUnit}
-		p.Period, p.Sample[0].Value[0], p.Sample[1].Value[0] = test.period, test.first, test.second
+		p.SampleType[0] = &gpprof.ValueType{Type: test.kind, Unit: test.unit}
+		p.PeriodType = &gpprof.ValueType{Type: test.periodKind, Unit: test.periodUnit}
+		p.Period = test.period
+		p.Sample[0].Value[0] = test.first
+		p.Sample[1].Value[0] = test.second
 		r := mustRead(t, encoded(t, p))
 		if seen := r.Modules[0].Samples; r.Samples != test.want || seen[1]+seen[2] != test.want {
 			t.Errorf("%+v: got %d samples, at %v", test, r.Samples, seen)
@@ -158,7 +172,8 @@ func legacy(order binary.AppendByteOrder, wordSize int) (file []byte) {
 func TestLegacy(t *testing.T) {
 	want := profile.NewModule("/bin/p", nil, profile.FileOffsets)
 	want.Samples, want.Callers = places{0x2010: 7}, places{0x2024: 5, 0x2034: 2}
-	for _, file := range [][]byte{legacy(binary.LittleEndian, 8), legacy(binary.LittleEndian, 4), legacy(binary.BigEndian, 8)} {
+	files := [][]byte{legacy(binary.LittleEndian, 8), legacy(binary.LittleEndian, 4), legacy(binary.BigEndian, 8)}
+	for _, file := range files {
 		wantModules(t, mustRead(t, file), want)
 	}
 }
@@ -181,7 +196,13 @@ func TestTornFiles(t *testing.T) {
 }
 
 func TestOtherProfilesAreRefusedByName(t *testing.T) {
-	for name, want := range map[string]string{"heap": "heap", "allocs": "heap", "block": "block", "mutex": "mutex", "goroutine": "goroutine"} {
+	for name, want := range map[string]string{
+		"heap":      "heap",
+		"allocs":    "heap",
+		"block":     "block",
+		"mutex":     "mutex",
+		"goroutine": "goroutine",
+	} {
 		for debug := range 3 {
 			t.Run(fmt.Sprint(name, debug), func(t *testing.T) {
 				var file bytes.Buffer

@@ -11,7 +11,8 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// site is a byte of a module. Several locations may share one, as in a merged profile of a position-independent program.
+// site is a byte of a module.
+// Several locations may share one, as in a merged profile of a position-independent program.
 type site struct {
 	module *profile.Module
 	place  profile.Place
@@ -37,7 +38,8 @@ func (t *tally) add(s *gpprof.Sample, depth int, count uint64) {
 	if depth == 0 {
 		t.samples = profile.Plus(t.samples, count)
 	} else if t.lastCallerIn != s {
-		t.callers, t.lastCallerIn = profile.Plus(t.callers, count), s
+		t.callers = profile.Plus(t.callers, count)
+		t.lastCallerIn = s
 	}
 }
 
@@ -49,26 +51,29 @@ type sourceTally struct {
 
 type recorder struct {
 	profile.Recording
-	// applies holds the mappings in whose range some location lies. Writers also make up mappings, and Parca keeps the
+	// usedMappings holds those in whose range some location lies. Writers also make up mappings, and Parca keeps the
 	// range of one after it has taken the load address off the locations.
-	applies  map[*gpprof.Mapping]bool
-	modules  map[moduleKey]*profile.Module
-	sites    map[site]*tally
-	sourceAt map[sourceKey]*sourceTally
-	sources  []*sourceTally
-	tallies  map[*gpprof.Location][]*tally
+	usedMappings map[*gpprof.Mapping]bool
+	modules      map[moduleKey]*profile.Module
+	sites        map[site]*tally
+	sourceAt     map[sourceKey]*sourceTally
+	sources      []*sourceTally
+	tallies      map[*gpprof.Location][]*tally
 }
 
 // record takes the addresses as they are. Go's runtime and the library's legacy parser both leave the leaf's exact,
 // and have already moved each return address back by one byte, into its call.
 func record(p *gpprof.Profile, c column) *profile.Recording {
 	r := recorder{
-		applies: map[*gpprof.Mapping]bool{}, modules: map[moduleKey]*profile.Module{}, sites: map[site]*tally{},
-		sourceAt: map[sourceKey]*sourceTally{}, tallies: map[*gpprof.Location][]*tally{},
+		usedMappings: map[*gpprof.Mapping]bool{},
+		modules:      map[moduleKey]*profile.Module{},
+		sites:        map[site]*tally{},
+		sourceAt:     map[sourceKey]*sourceTally{},
+		tallies:      map[*gpprof.Location][]*tally{},
 	}
 	for _, l := range p.Location {
 		if isInMapping(l) {
-			r.applies[l.Mapping] = true
+			r.usedMappings[l.Mapping] = true
 		}
 	}
 	if c.event != "" {
@@ -98,7 +103,8 @@ func record(p *gpprof.Profile, c column) *profile.Recording {
 		}
 	}
 	for _, s := range r.sources {
-		s.module.Sources = append(s.module.Sources, profile.Source{Place: s.place, Frames: s.frames, Samples: s.samples, Callers: s.callers})
+		source := profile.Source{Place: s.place, Frames: s.frames, Samples: s.samples, Callers: s.callers}
+		s.module.Sources = append(s.module.Sources, source)
 	}
 	return new(r.Recording)
 }
@@ -153,7 +159,7 @@ func (r *recorder) placeOf(l *gpprof.Location) profile.Place {
 		return profile.Place(l.Address)
 	case isInMapping(l):
 		return profile.Place(l.Address - m.Start + m.Offset)
-	case r.applies[m], len(r.applies) > 0 && (m == nil || m.File == ""):
+	case r.usedMappings[m], len(r.usedMappings) > 0 && (m == nil || m.File == ""):
 		return profile.Elsewhere // generated code, or a bad frame, which must not pass for the program's
 	}
 	return profile.Place(l.Address)
@@ -164,7 +170,7 @@ func (r *recorder) moduleOf(m *gpprof.Mapping) *profile.Module {
 	if m != nil {
 		key.path, key.buildID = strings.TrimSuffix(m.File, profile.DeletedSuffix), m.BuildID
 	}
-	if r.applies[m] {
+	if r.usedMappings[m] {
 		key.space = profile.FileOffsets
 	}
 	if r.modules[key] == nil {
@@ -185,7 +191,11 @@ func framesOf(l *gpprof.Location) (frames []profile.Frame) {
 		if name == "" {
 			return nil
 		}
-		frames = append(frames, profile.Frame{Function: name, Line: int32(line.Line), FirstLine: int32(line.Function.StartLine)})
+		frames = append(frames, profile.Frame{
+			Function:  name,
+			Line:      int32(line.Line),
+			FirstLine: int32(line.Function.StartLine),
+		})
 	}
 	return frames
 }

@@ -15,7 +15,8 @@ func Cycles(more uint64, ids ...uint64) perfdata.Event {
 	attr := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_HARDWARE, Config: unix.PERF_COUNT_HW_CPU_CYCLES, Sample: 1000,
 		Sample_type: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | more,
-		Bits:        unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask | unix.PerfBitSampleIDAll,
+		Bits: unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec |
+			unix.PerfBitTask | unix.PerfBitSampleIDAll,
 	}
 	if more&unix.PERF_SAMPLE_BRANCH_STACK != 0 {
 		attr.Branch_sample_type = unix.PERF_SAMPLE_BRANCH_ANY
@@ -73,9 +74,15 @@ func (f *File) Sample(s Sample) {
 		mode = unix.PERF_RECORD_MISC_KERNEL
 	}
 	f.Add(perfdata.Record(unix.PERF_RECORD_SAMPLE, mode, encode(e, []field{
-		one(unix.PERF_SAMPLE_IDENTIFIER, firstID(e)), one(unix.PERF_SAMPLE_IP, s.IP), one(unix.PERF_SAMPLE_TID, pair(s.PID, s.PID)),
-		one(unix.PERF_SAMPLE_TIME, s.Time), one(unix.PERF_SAMPLE_ADDR, filler), one(unix.PERF_SAMPLE_ID, firstID(e)),
-		one(unix.PERF_SAMPLE_STREAM_ID, filler), one(unix.PERF_SAMPLE_CPU, 0), one(unix.PERF_SAMPLE_PERIOD, e.Attr.Sample),
+		one(unix.PERF_SAMPLE_IDENTIFIER, firstID(e)),
+		one(unix.PERF_SAMPLE_IP, s.IP),
+		one(unix.PERF_SAMPLE_TID, pair(s.PID, s.PID)),
+		one(unix.PERF_SAMPLE_TIME, s.Time),
+		one(unix.PERF_SAMPLE_ADDR, filler),
+		one(unix.PERF_SAMPLE_ID, firstID(e)),
+		one(unix.PERF_SAMPLE_STREAM_ID, filler),
+		one(unix.PERF_SAMPLE_CPU, 0),
+		one(unix.PERF_SAMPLE_PERIOD, e.Attr.Sample),
 		{unix.PERF_SAMPLE_READ, s.Counters},
 		{unix.PERF_SAMPLE_CALLCHAIN, append([]uint64{uint64(len(s.Chain))}, s.Chain...)},
 		{unix.PERF_SAMPLE_RAW, []uint64{pair(12, 1), filler}},
@@ -94,12 +101,14 @@ func (f *File) Exec(time uint64, pid uint32, name string) {
 
 // Fork adds a process, or a thread if pid is its own parent.
 func (f *File) Fork(time uint64, pid, thread, parent uint32) {
-	f.Add(perfdata.Record(unix.PERF_RECORD_FORK, 0, perfdata.Words(pair(pid, parent), pair(thread, parent), time), f.Stamp(pid, time)))
+	body := perfdata.Words(pair(pid, parent), pair(thread, parent), time)
+	f.Add(perfdata.Record(unix.PERF_RECORD_FORK, 0, body, f.Stamp(pid, time)))
 }
 
 // Exit ends a thread.
 func (f *File) Exit(time uint64, pid, thread uint32) {
-	f.Add(perfdata.Record(unix.PERF_RECORD_EXIT, 0, perfdata.Words(pair(pid, 1), pair(thread, 1), time), f.Stamp(pid, time)))
+	body := perfdata.Words(pair(pid, 1), pair(thread, 1), time)
+	f.Add(perfdata.Record(unix.PERF_RECORD_EXIT, 0, body, f.Stamp(pid, time)))
 }
 
 // Round ends a round of the processors' buffers.
@@ -112,8 +121,12 @@ func (f *File) Stamp(pid uint32, time uint64) []byte {
 		return nil
 	}
 	return encode(e, []field{
-		one(unix.PERF_SAMPLE_TID, pair(pid, pid)), one(unix.PERF_SAMPLE_TIME, time), one(unix.PERF_SAMPLE_ID, firstID(e)),
-		one(unix.PERF_SAMPLE_STREAM_ID, filler), one(unix.PERF_SAMPLE_CPU, 0), one(unix.PERF_SAMPLE_IDENTIFIER, firstID(e)),
+		one(unix.PERF_SAMPLE_TID, pair(pid, pid)),
+		one(unix.PERF_SAMPLE_TIME, time),
+		one(unix.PERF_SAMPLE_ID, firstID(e)),
+		one(unix.PERF_SAMPLE_STREAM_ID, filler),
+		one(unix.PERF_SAMPLE_CPU, 0),
+		one(unix.PERF_SAMPLE_IDENTIFIER, firstID(e)),
 	})
 }
 

@@ -56,7 +56,8 @@ func Repeat(w io.Writer, recording []byte, size int) error {
 	for i := 0; i < len(samples) || roundStart == 0; i++ {
 		s := samples[i%len(samples)]
 		first, last = min(first, le.Uint64(s[timeAt:])), max(last, le.Uint64(s[timeAt:]))
-		times, copied = append(times, len(copied)+timeAt), append(copied, s...)
+		times = append(times, len(copied)+timeAt)
+		copied = append(copied, s...)
 		if len(copied)-roundStart >= roundBytes {
 			copied = append(copied, perfdata.RoundRecord()...)
 			roundStart = len(copied)

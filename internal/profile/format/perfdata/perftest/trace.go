@@ -83,14 +83,16 @@ func (t *tracee) sample(opts TraceOptions) ([]Sample, error) {
 			continue
 		}
 		take()
-		if sinceSample = 0; opts.Gap > 0 {
+		sinceSample = 0
+		if opts.Gap > 0 {
 			stack = nil
 			if err := t.runFor(opts.Gap); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if stack = stack[:min(len(stack), sinceSample)]; len(stack) > 0 {
+	stack = stack[:min(len(stack), sinceSample)]
+	if len(stack) > 0 {
 		take()
 	}
 	return samples, nil

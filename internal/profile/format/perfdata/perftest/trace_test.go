@@ -49,7 +49,9 @@ func TestPerf2boltFindsEveryCall(t *testing.T) {
 		must(t, err)
 		r, all := read(t, f.Bytes()), log+string(fdata)
 		for _, pattern := range []string{
-			`matched build-id`, fmt.Sprintf(`read %d samples and %d `, r.Samples, r.Branches), `mismatching disassembled function contents: 0\b`,
+			`matched build-id`,
+			fmt.Sprintf(`read %d samples and %d `, r.Samples, r.Branches),
+			`mismatching disassembled function contents: 0\b`,
 			`1 main \w+ 1 often 0 0 270\n`, `1 main \w+ 1 seldom 0 0 30\n`,
 		} {
 			if !regexp.MustCompile(pattern).MatchString(all) {
@@ -68,7 +70,8 @@ func TestGapsAndRepeats(t *testing.T) {
 	}
 	var repeated bytes.Buffer
 	must(t, perftest.Repeat(&repeated, f.Bytes(), 1e6))
-	if r := read(t, repeated.Bytes()); r.Samples < 2000 || r.Branches != 16*r.Samples || len(r.Modules[0].BuildID) == 0 {
-		t.Errorf("got %d samples and %d branches in %s, build %x", r.Samples, r.Branches, r.Modules[0].Path, r.Modules[0].BuildID)
+	r := read(t, repeated.Bytes())
+	if m := r.Modules[0]; r.Samples < 2000 || r.Branches != 16*r.Samples || len(m.BuildID) == 0 {
+		t.Errorf("got %d samples and %d branches in %s, build %x", r.Samples, r.Branches, m.Path, m.BuildID)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
-// tracee is a child process under ptrace, which is stopped between calls.
+// tracee is an x86-64 child process under ptrace, which is stopped between calls.
 type tracee struct {
 	cmd       *exec.Cmd
 	pid       int
@@ -49,7 +49,8 @@ func startTracee(cmd *exec.Cmd) (*tracee, error) {
 
 // runToEntry passes over the dynamic loader, which takes more steps than a small program does.
 func (t *tracee) runToEntry() error {
-	const atEntry, breakpoint = 9, 0xcc
+	const atEntry = 9       // AT_ENTRY
+	const breakpoint = 0xcc // x86-64's int3
 	vector, err := os.ReadFile(fmt.Sprintf("/proc/%d/auxv", t.pid))
 	if err != nil {
 		return err
@@ -93,11 +94,13 @@ func (t *tracee) step() (isa.Inst, error) {
 		t.decoded[t.pc] = inst
 	}
 	delivered := t.pending
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SINGLESTEP, uintptr(t.pid), 0, uintptr(delivered), 0, 0); errno != 0 {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SINGLESTEP, uintptr(t.pid), 0, uintptr(delivered), 0, 0)
+	if errno != 0 {
 		return inst, errno
 	}
 	signal, err := t.wait()
-	if t.pending = 0; signal != unix.SIGTRAP {
+	t.pending = 0
+	if signal != unix.SIGTRAP {
 		t.pending = signal
 	}
 	t.signalled = delivered != 0 || t.pending != 0
@@ -121,7 +124,8 @@ func (t *tracee) runUntil(wanted syscall.Signal) error {
 			return err
 		}
 		signal, err := t.wait()
-		if t.pending = signal; err != nil || signal == wanted || t.exiting {
+		t.pending = signal
+		if err != nil || signal == wanted || t.exiting {
 			t.pending = 0
 			return err
 		}
