@@ -98,7 +98,7 @@ func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 	}
 	err := s.Frames.Walk(fde, func(row *unwind.Row) {
 		if row.Addr == pt.start {
-			pt.midFrame = !row.AtEntry()
+			pt.midFrame = !s.Frames.AtEntry(&row.State)
 		}
 	})
 	if errors.Is(err, unwind.ErrReadsPC) {

@@ -42,8 +42,8 @@ func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
 		delete(d.indexes, s.FDE)
 	}
 	d.sources = d.sources[:0]
-	spans := m.Spans[m.Find(piece.Start):]
-	first, err := d.sourceOf(spans[0].Described())
+	start, _ := m.Lookup(piece.Start)
+	first, err := d.sourceOf(start.Described())
 	if err != nil {
 		return description{}, err
 	}
@@ -53,21 +53,21 @@ func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
 	}
 	cie := &d.CIEs[first.CIE]
 	w := rowWriter{frames: d.Frames, cie: cie, current: Row{piece.Start, cie.initial.State}}
-	for ; uint64(spans[0].New) < piece.End; spans = spans[1:] {
-		span, end := spans[0], uint64(spans[1].New)
+	for span := range m.Within(piece.Start, piece.End) {
 		from, err := d.sourceOf(span.Described())
 		if err != nil {
 			return result, err
 		}
-		w.mapRows(span, end, from.rows)
+		w.mapRows(span, from.rows)
 		if result.lsda != nil {
-			result.lsda.mapCallSites(span, end, from.lsda, piece.Pads)
+			result.lsda.mapCallSites(span, from.lsda, piece.Pads)
 		}
 	}
 	result.program = w.program
 	return result, nil
 }
 
+// sourceOf returns the tables for an old address. They are valid until the next call.
 func (d *describer) sourceOf(addr uint64) (*source, error) {
 	if d.last < len(d.sources) && addr >= d.sources[d.last].Start && addr < d.sources[d.last].End {
 		return &d.sources[d.last], nil
@@ -76,14 +76,16 @@ func (d *describer) sourceOf(addr uint64) (*source, error) {
 	if index < 0 {
 		return nil, fmt.Errorf("the code at %#x has no unwind table", addr)
 	}
-	if known, ok := d.indexes[&d.FDEs[index]]; ok {
+	fde := &d.FDEs[index]
+	if known, ok := d.indexes[fde]; ok {
 		d.last = known
 		return &d.sources[known], nil
 	}
-	d.last, d.indexes[&d.FDEs[index]] = len(d.sources), len(d.sources)
-	d.sources = slices.Grow(d.sources, 1)[:len(d.sources)+1]
-	s := &d.sources[len(d.sources)-1]
-	s.FDE, s.lsda = &d.FDEs[index], nil
+	d.last = len(d.sources)
+	d.indexes[fde] = d.last
+	d.sources = slices.Grow(d.sources, 1)[:d.last+1] // an earlier piece's rows may still be there to reuse
+	s := &d.sources[d.last]
+	s.FDE, s.lsda = fde, nil
 	var err error
 	s.rows, err = d.Rows(s.FDE, s.rows)
 	if err == nil && s.LSDA != 0 {
@@ -95,41 +97,32 @@ func (d *describer) sourceOf(addr uint64) (*source, error) {
 	return s, nil
 }
 
-// mapRows gives each byte of a span, which reaches up to end, the row of its origin.
-func (w *rowWriter) mapRows(span origin.Span, end uint64, rows Rows) {
-	old, at := span.Described(), uint64(span.New)
-	r := rows.Index(old)
+// mapRows gives each byte of a span the row of its origin.
+func (w *rowWriter) mapRows(span origin.Extent, rows Rows) {
+	start, end := span.Source()
+	i := rows.Index(start)
 	if span.Depth > 0 {
-		w.set(at, deepened(rows[r].State, span.Depth))
+		w.set(uint64(span.New), withLowerStack(&w.frames.img.Arch.CFI, rows[i].State, span.Depth))
 		return
 	}
-	w.set(at, &rows[r].State)
-	if span.Kind != origin.Copied {
-		return
-	}
-	for r++; r < len(rows) && rows[r].Addr < old+end-at; r++ {
-		w.set(at+rows[r].Addr-old, &rows[r].State)
+	for ; i < len(rows) && rows[i].Addr < end; i++ {
+		w.set(span.Project(rows[i].Addr), &rows[i].State)
 	}
 }
 
-// mapCallSites gives each byte of a span, which reaches up to end, the call site of its origin.
-func (t *LSDA) mapCallSites(span origin.Span, end uint64, old *LSDA, pads map[uint64]uint64) {
+// mapCallSites gives each byte of a span the call site of its origin.
+func (t *LSDA) mapCallSites(span origin.Extent, old *LSDA, pads map[uint64]uint64) {
 	t.join(&old.Handlers)
-	start, from := uint64(span.New), span.Described()
-	to := from + 1
-	if span.Kind == origin.Copied {
-		to = from + end - start
-	}
-	for _, site := range old.From(from) {
-		if site.Start >= to {
+	start, end := span.Source()
+	for _, site := range old.From(start) {
+		if site.Start >= end {
 			break
 		}
-		if span.Kind == origin.Copied {
-			site.Start, site.End = max(site.Start, from)-from+start, min(site.End, to)-from+start
-		} else {
-			site.Start, site.End = start, end
-		}
-		site.Pad = pads[site.Pad]
-		t.add(site)
+		t.add(CallSite{
+			Start:  span.Project(site.Start),
+			End:    span.Project(site.End),
+			Pad:    pads[site.Pad],
+			Action: site.Action,
+		})
 	}
 }

@@ -52,8 +52,12 @@ type FDE struct {
 	record, program, recordEnd uint32 // offsets in the section
 }
 
-// Read parses an image's .eh_frame, if it has one. An error reads as the rest of a sentence that starts with the file's name.
+// Read parses an image's .eh_frame, if it has one.
+// An error reads as the rest of a sentence that starts with the file's name.
 func Read(img *elfimage.Image) (*Frames, error) {
+	if img.Arch.CFI.Columns > maxColumns {
+		panic("unwind: rows have no room for the columns of " + img.Arch.Name)
+	}
 	section := img.Section(elfimage.FrameSection)
 	if section == nil || !section.Loaded() || !section.InFile() {
 		return &Frames{img: img}, nil
@@ -72,7 +76,8 @@ func Read(img *elfimage.Image) (*Frames, error) {
 		}
 		end := at + 4 + int(min(length, uint64(c.Left())))
 		c.Data = f.data[:end]
-		if back := int(c.Fixed(4)); back == 0 {
+		back := int(c.Fixed(4)) // the distance to an FDE's CIE
+		if back == 0 {
 			cieAt[at] = int32(len(f.CIEs))
 			f.CIEs = append(f.CIEs, f.readCIE(&c, at))
 		} else if cie, ok := cieAt[at+4-back]; ok {
@@ -81,7 +86,8 @@ func Read(img *elfimage.Image) (*Frames, error) {
 			c.Fail()
 		}
 		if c.Failed() || uint64(end-at-4) != length {
-			return nil, fmt.Errorf("has a damaged or unknown record at offset %#x of .eh_frame; copy or build it again", at)
+			return nil, fmt.Errorf("has a damaged or unknown record at offset %#x of .eh_frame; "+
+				"copy or build it again", at)
 		}
 		at = end
 	}
@@ -92,8 +98,10 @@ func Read(img *elfimage.Image) (*Frames, error) {
 
 func (f *Frames) readCIE(c *cursor, start int) CIE {
 	cie := CIE{record: c.Data[start:], lsdaEncoding: omitted, personalityEncoding: omitted}
-	version, augmentation := c.Byte(), c.CString()
-	cie.codeAlign, cie.dataAlign = c.Unsigned(), c.Signed()
+	version := c.Byte()
+	augmentation := c.CString()
+	cie.codeAlign = c.Unsigned()
+	cie.dataAlign = c.Signed()
 	switch version {
 	case 1:
 		cie.returnColumn = uint64(c.Byte())
@@ -104,7 +112,8 @@ func (f *Frames) readCIE(c *cursor, start int) CIE {
 	}
 	letters, augmented := strings.CutPrefix(augmentation, "z")
 	programAt := c.At
-	if cie.augmented = augmented; augmented {
+	cie.augmented = augmented
+	if augmented {
 		size := c.Count()
 		programAt = c.At + size
 	}
@@ -129,7 +138,7 @@ func (f *Frames) readCIE(c *cursor, start int) CIE {
 	} else if program := c.Data[programAt:]; movablePrefix(program) < len(program) {
 		c.Fail()
 	}
-	m := machine{frames: f, cie: &cie}
+	m := interpreter{arch: f.img.Arch, cie: &cie}
 	cie.initialErr = m.run(newCursor(c.Data, f.addr, programAt), 0, 0, nil)
 	cie.initial = m.row
 	return cie
@@ -175,7 +184,8 @@ func (f *Frames) Address(fde *FDE) uint64 { return f.addr + uint64(fde.record) }
 func (c *CIE) SameRules(other *CIE) bool {
 	return c.Personality == other.Personality && c.personalityEncoding == other.personalityEncoding &&
 		c.Signal == other.Signal && c.returnColumn == other.returnColumn &&
-		c.codeAlign == other.codeAlign && c.dataAlign == other.dataAlign && string(c.program()) == string(other.program())
+		c.codeAlign == other.codeAlign && c.dataAlign == other.dataAlign &&
+		string(c.program()) == string(other.program())
 }
 
 // program returns the end of the record, after everything that depends on where the record stands.

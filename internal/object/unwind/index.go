@@ -19,9 +19,11 @@ type IndexEntry struct{ Start, FDE uint64 }
 // encodeIndex returns the .eh_frame_hdr at addr for the section at frames. The entries ascend.
 func encodeIndex(addr, frames uint64, entries []IndexEntry) []byte {
 	b := append(make([]byte, 0, 12+8*len(entries)), indexHeader...)
-	b = wire.AppendFixed(appendPointer(b, addr, pcrel|sdata4, frames), uint64(len(entries)), 4)
+	b = appendPointer(b, addr, pcrel|sdata4, frames)
+	b = wire.AppendFixed(b, uint64(len(entries)), 4)
 	for _, entry := range entries {
-		b = wire.AppendFixed(wire.AppendFixed(b, entry.Start-addr, 4), entry.FDE-addr, 4)
+		b = wire.AppendFixed(b, entry.Start-addr, 4)
+		b = wire.AppendFixed(b, entry.FDE-addr, 4)
 	}
 	return b
 }
@@ -40,7 +42,9 @@ func ReadIndex(img *elfimage.Image) (entries []IndexEntry, frames uint64, err er
 	}
 	frames = c.pointer(pcrel | sdata4)
 	for n := c.Fixed(4); n > 0 && !c.Failed(); n-- {
-		entries = append(entries, IndexEntry{segment.Vaddr + c.number(sdata4), segment.Vaddr + c.number(sdata4)})
+		start := segment.Vaddr + c.number(sdata4)
+		fde := segment.Vaddr + c.number(sdata4)
+		entries = append(entries, IndexEntry{Start: start, FDE: fde})
 	}
 	if c.Failed() {
 		return nil, 0, errors.New("the unwind index is damaged")
@@ -52,7 +56,8 @@ func ReadIndex(img *elfimage.Image) (entries []IndexEntry, frames uint64, err er
 // An error reads as Read's do.
 func (f *Frames) CheckComplete() error {
 	end := f.img.End()
-	if slices.ContainsFunc(f.FDEs, func(fde FDE) bool { return max(fde.Start, fde.LSDA, f.CIEs[fde.CIE].Personality) >= end }) {
+	leadsOutside := func(fde FDE) bool { return max(fde.Start, fde.LSDA, f.CIEs[fde.CIE].Personality) >= end }
+	if slices.ContainsFunc(f.FDEs, leadsOutside) {
 		return errors.New("is damaged: .eh_frame has an address beyond the file; copy or build it again")
 	}
 	entries, _, _ := ReadIndex(f.img) // unwinders read .eh_frame itself if they cannot search the index

@@ -43,20 +43,22 @@ func (t *LSDA) add(site CallSite) {
 // and has no LPStart, which some routines skip and others abort on. Each landing pad must lie after start.
 func appendLSDA(b []byte, addr, start uint64, t *LSDA) []byte {
 	body := wire.AppendText([]byte{byte(t.siteEncoding)}, string(t.encodeSites(start)))
-	if slices.ContainsFunc(t.Sites, func(site CallSite) bool { return site.Action != 0 }) {
-		body = append(body, t.Actions...)
-	} else {
-		return append(append(b, byte(omitted), byte(omitted)), body...)
+	if !slices.ContainsFunc(t.Sites, func(site CallSite) bool { return site.Action != 0 }) {
+		b = append(b, byte(omitted), byte(omitted))
+		return append(b, body...)
 	}
+	body = append(body, t.Actions...)
 	b = append(b, byte(omitted), byte(t.typeEncoding))
 	if t.typeEncoding == omitted {
 		return append(b, body...)
 	}
-	distance := func() []byte { return wire.AppendUnsigned(nil, uint64(len(body)+len(t.Types)*t.typeEncoding.size())) }
+	typesSize := len(t.Types) * t.typeEncoding.size()
+	distance := func() []byte { return wire.AppendUnsigned(nil, uint64(len(body)+typesSize)) }
 	for (len(b)+len(distance())+len(body))%lsdaAlignment != 0 {
 		body = append(body, 0)
 	}
-	b = append(append(b, distance()...), body...)
+	b = append(b, distance()...)
+	b = append(b, body...)
 	for _, typeInfo := range slices.Backward(t.Types) {
 		b = appendPointer(b, addr, t.typeEncoding, typeInfo)
 	}

@@ -40,45 +40,62 @@ func skipMovable(r *wire.Reader) bool {
 		r.Unsigned()
 		fallthrough
 	case cfaDefineExpression:
-		_, known := scanExpression(r.Bytes(r.Unsigned()))
-		return known
+		return scanExpression(r.Bytes(r.Unsigned()), func(uint64) {})
 	default:
 		return false
 	}
 	return true
 }
 
-// scanExpression reports whether a DWARF expression reads the program counter, and whether all its operations
+// Operations of a DWARF expression.
+const (
+	opDeref      = 0x06
+	opConst1u    = 0x08
+	opConst8s    = 0x0f
+	opConstu     = 0x10
+	opConsts     = 0x11
+	opDup        = 0x12
+	opPick       = 0x15
+	opPlusUconst = 0x23
+	opBra        = 0x28
+	opSkip       = 0x2f
+	opReg0       = 0x50
+	opBreg0      = 0x70
+	opRegx       = 0x90
+	opBregx      = 0x92
+	opDerefSize  = 0x94
+	opNop        = 0x96
+)
+
+// scanExpression calls read with each register that a DWARF expression uses. It reports whether all the operations
 // are known not to depend on where the table stands.
-func scanExpression(expression []byte) (readsPC, known bool) {
-	const reg0, breg0, regx, bregx = 0x50, 0x70, 0x90, 0x92
+func scanExpression(expression []byte, read func(column uint64)) (known bool) {
 	r := wire.Reader{Data: expression}
 	for r.Left() > 0 {
-		switch op := r.Byte(); {
-		case op == reg0+ReturnAddress:
-			readsPC = true
-		case op == breg0+ReturnAddress:
-			readsPC = true
+		op := r.Byte()
+		switch {
+		case op >= opReg0 && op < opBreg0:
+			read(uint64(op - opReg0))
+		case op >= opBreg0 && op < opRegx:
+			read(uint64(op - opBreg0))
 			r.Signed()
-		case op == regx, op == bregx:
-			if r.Unsigned() == ReturnAddress {
-				readsPC = true
-			}
-			if op == bregx {
-				r.Signed()
-			}
-		case op >= 0x08 && op <= 0x0f: // constants of 1, 2, 4 and 8 bytes
-			r.Bytes(1 << ((op - 0x08) / 2))
-		case op == 0x10, op == 0x11, op == 0x23, op >= breg0 && op < regx:
+		case op == opRegx:
+			read(r.Unsigned())
+		case op == opBregx:
+			read(r.Unsigned())
+			r.Signed()
+		case op >= opConst1u && op <= opConst8s: // unsigned and signed, of 1, 2, 4 and 8 bytes
+			r.Bytes(1 << ((op - opConst1u) / 2))
+		case op == opConstu, op == opConsts, op == opPlusUconst:
 			r.Unsigned()
-		case op == 0x15, op == 0x94: // pick, deref_size
+		case op == opPick, op == opDerefSize:
 			r.Byte()
-		case op == 0x28, op == 0x2f: // bra, skip
+		case op == opBra, op == opSkip:
 			r.Bytes(2)
-		case op == 0x06, op >= 0x12 && op < breg0, op == 0x96:
+		case op == opDeref, op >= opDup && op < opReg0, op == opNop:
 		default:
-			return false, false
+			return false
 		}
 	}
-	return readsPC, !r.Failed()
+	return !r.Failed()
 }

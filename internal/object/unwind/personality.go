@@ -79,7 +79,9 @@ type classSites struct {
 }
 
 func (c *classSites) grade(addr uint64, names []string) Personality {
-	ordinaryNames := []string{"__gcc_personality_v0", "__gxx_personality_v0", "rust_eh_personality", "__gnat_personality_v0"}
+	ordinaryNames := []string{
+		"__gcc_personality_v0", "__gxx_personality_v0", "rust_eh_personality", "__gnat_personality_v0",
+	}
 	switch {
 	case slices.ContainsFunc(names, func(name string) bool { return slices.Contains(ordinaryNames, name) }):
 		return Ordinary
@@ -96,7 +98,8 @@ func (f *Frames) findClasses() *classSites {
 	number := func(letters string) uint64 { return binary.BigEndian.Uint64([]byte(letters)) }
 	cxx, rust := number("GNUCC++\x00"), number("MOZ\x00RUST")
 	sites := &classSites{ordinary: map[uint64]bool{}}
-	for _, class := range []uint64{cxx, -cxx, number("CLNGC++\x00"), number("GNU-Ada\x00"), rust, bits.ReverseBytes64(rust)} {
+	ordinary := []uint64{cxx, -cxx, number("CLNGC++\x00"), number("GNU-Ada\x00"), rust, bits.ReverseBytes64(rust)}
+	for _, class := range ordinary {
 		for _, fde := range f.holdersOf(class) {
 			sites.ordinary[fde.Start] = true
 			if cie := &f.CIEs[fde.CIE]; cie.Personality != 0 {

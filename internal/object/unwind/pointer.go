@@ -10,20 +10,20 @@ import (
 type encoding uint8
 
 const (
-	absolute  encoding = 0x00
-	uleb128   encoding = 0x01
-	udata2    encoding = 0x02
-	udata4    encoding = 0x03
-	udata8    encoding = 0x04
-	sleb128   encoding = 0x09
-	sdata2    encoding = 0x0a
-	sdata4    encoding = 0x0b
-	sdata8    encoding = 0x0c
-	pcrel     encoding = 0x10
-	datarel   encoding = 0x30
-	omitted   encoding = 0xff
-	formatBit encoding = 0x0f
-	baseBits  encoding = 0x70
+	absolute   encoding = 0x00
+	uleb128    encoding = 0x01
+	udata2     encoding = 0x02
+	udata4     encoding = 0x03
+	udata8     encoding = 0x04
+	sleb128    encoding = 0x09
+	sdata2     encoding = 0x0a
+	sdata4     encoding = 0x0b
+	sdata8     encoding = 0x0c
+	pcrel      encoding = 0x10
+	datarel    encoding = 0x30
+	omitted    encoding = 0xff
+	formatBits encoding = 0x0f
+	baseBits   encoding = 0x70
 )
 
 // size returns how many bytes a pointer takes, or 0 for an encoding in which not every address can be written.
@@ -31,7 +31,7 @@ func (e encoding) size() int {
 	if base := e & baseBits; base != absolute && base != pcrel {
 		return 0
 	}
-	switch e & formatBit {
+	switch e & formatBits {
 	case udata4, sdata4:
 		return 4
 	case absolute, udata8, sdata8:
@@ -58,7 +58,7 @@ func (c *cursor) hasOnlyZerosUpTo(end int) bool {
 }
 
 func (c *cursor) number(e encoding) uint64 {
-	switch e & formatBit {
+	switch e & formatBits {
 	case uleb128:
 		return c.Unsigned()
 	case sleb128:
@@ -83,7 +83,8 @@ func (c *cursor) pointer(e encoding) uint64 {
 	if e.size() == 0 {
 		c.Fail()
 	}
-	at, v := c.here(), c.number(e)
+	at := c.here()
+	v := c.number(e)
 	if e&baseBits == pcrel && v != 0 {
 		v += at
 	}

@@ -1,6 +1,9 @@
 package unwind
 
-import "github.com/temper-opt/temper/internal/base/wire"
+import (
+	"github.com/temper-opt/temper/internal/base/wire"
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // rowWriter turns a sequence of rows into call frame instructions.
 type rowWriter struct {
@@ -20,7 +23,7 @@ func (w *rowWriter) set(addr uint64, state *State) {
 	if *state == w.current.State {
 		return
 	}
-	w.advance(addr - w.current.Addr)
+	w.advance((addr - w.current.Addr) / w.cie.codeAlign)
 	w.setCFA(state.CFA)
 	for column, rule := range state.Rules {
 		if rule != w.current.Rules[column] {
@@ -66,7 +69,8 @@ func (w *rowWriter) setCFA(cfa CFA) {
 }
 
 func (w *rowWriter) setRule(column byte, rule Rule) {
-	b, factored := w.program, int64(rule.Value)/w.cie.dataAlign
+	b := w.program
+	factored := int64(rule.Value) / w.cie.dataAlign
 	switch rule.Kind {
 	case Unspecified: // only a column that the CIE leaves open can come back to this
 		b = append(b, cfaRestore|column)
@@ -96,24 +100,14 @@ func (w *rowWriter) appendExpression(b []byte, handle int32) []byte {
 	return wire.AppendText(b, string(w.frames.Expression(handle)))
 }
 
-// deepened returns the state for a stack pointer that is depth bytes lower. Expressions cannot be
+// withLowerStack returns the state for a stack pointer that is depth bytes lower. Expressions cannot be
 // adjusted, so a frame that has them becomes the outermost for those few instructions.
-func deepened(state State, depth uint8) *State {
-	if state.CFA.Register == StackPointer && state.CFA.Expression == 0 {
+func withLowerStack(cfi *isa.CFI, state State, depth uint8) *State {
+	if state.CFA.Register == cfi.StackPointer && state.CFA.Expression == 0 {
 		state.CFA.Offset += int32(depth)
 	}
 	if state.HasExpression() {
-		state.Rules[ReturnAddress] = Rule{Kind: Undefined}
+		state.Rules[cfi.ReturnAddress] = Rule{Kind: Undefined}
 	}
 	return &state
-}
-
-// HasExpression reports whether any rule of the state is an expression.
-func (s *State) HasExpression() bool {
-	for _, rule := range s.Rules {
-		if rule.Kind >= Expression {
-			return true
-		}
-	}
-	return s.CFA.Expression != 0
 }
