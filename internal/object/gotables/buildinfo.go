@@ -2,7 +2,6 @@ package gotables
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"regexp"
 	"runtime/debug"
@@ -50,8 +49,8 @@ func readBuildInfo(img *elfimage.Image) *debug.BuildInfo {
 	return info
 }
 
-// inferBuildInfo serves a program whose build information was removed, as esbuild's is. The runtime keeps the version in
-// a string variable of its own. The result is nil unless just one variable looks like that.
+// inferBuildInfo serves a program whose build information was removed, as esbuild's is. The runtime keeps the version
+// in a string variable of its own. The result is nil unless just one variable looks like that.
 func inferBuildInfo(img *elfimage.Image) *debug.BuildInfo {
 	// Nothing would tell an executable from a C program that was linked with a Go archive, and has C's start-up code.
 	data := img.Section(".data")
@@ -82,7 +81,8 @@ func findBuildInfo(img *elfimage.Image) (addr uint64, found bool) {
 	own := img.Section(".go.buildinfo")
 	for i := range img.Sections {
 		s := &img.Sections[i]
-		if !s.Loaded() || s != own && (own != nil || elf.SectionFlag(s.Flags)&elf.SHF_WRITE == 0) {
+		mayHold := s == own || own == nil && isWritable(s)
+		if !s.Loaded() || !mayHold {
 			continue
 		}
 		data := img.Content(s)

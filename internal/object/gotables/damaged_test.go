@@ -26,12 +26,13 @@ func TestSharedTableIsReadOnlyAsFarAsTheFunction(t *testing.T) {
 
 // describeWith copies a function of 10 bytes that has the given tables, and room for a large inline tree.
 func describeWith(tables map[Table]Rows) error {
-	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: []byte{0}, funcBytes: make([]byte, 20_000*inlinedCallSize)}
+	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: []byte{0}}
+	m.funcBytes = make([]byte, 20_000*inlinedCallSize)
 	f := &Func{Entry: 100, End: 110, Record: make([]byte, funcSize+4*3+4*(InlineTree+1))}
 	f.Record[funcPCDataCount], f.Record[funcDataCount] = 3, InlineTree+1
 	for t, rows := range tables {
 		f.Record[tableField(t)] = byte(len(m.values))
-		m.values = appendRows(m.values, rows)
+		m.values = m.appendRows(m.values, rows)
 	}
 	_, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 100, Kind: origin.Copied}}, 10)
 	return err
@@ -58,8 +59,12 @@ func TestTablesThatNoCompilerWritesAreRefused(t *testing.T) {
 
 // FuzzModule damages the runtime's module, the table's header, and all that describes one function.
 func FuzzModule(f *testing.F) {
+	if testing.Short() {
+		f.Skip("builds a Go program")
+	}
 	program := filepath.Join(f.TempDir(), "program")
-	testenv.Output(f, testenv.Need(f, "go"), "build", "-ldflags=-s -w", "-o", program, "../../verify/testdata/gosample")
+	const source = "../../verify/testdata/gosample"
+	testenv.Output(f, testenv.Need(f, "go"), "build", "-ldflags=-s -w", "-o", program, source)
 	file, err := os.ReadFile(program)
 	if err != nil {
 		f.Fatal(err)
@@ -116,5 +121,6 @@ func readAllOf(m *Module, f *Func) {
 	for _, row := range p.inlines {
 		p.At(f.Entry + uint64(row.End) - 1)(func(Position) bool { return true })
 	}
-	_, _ = m.NewDescriber().Describe(f, []origin.Span{{Old: uint32(f.Entry), Kind: origin.Copied}}, uint32(f.End-f.Entry))
+	whole := []origin.Span{{Old: uint32(f.Entry), Kind: origin.Copied}}
+	_, _ = m.NewDescriber().Describe(f, whole, uint32(f.End-f.Entry))
 }

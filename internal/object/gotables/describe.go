@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// Fragment is a piece of a function's copy with tables of its own. The runtime takes it for a function of the same name.
+// Fragment is a piece of a function's copy with tables of its own.
+// The runtime takes it for a function of the same name.
 type Fragment struct {
 	Func *Func
 	// Addr is where its Size bytes of code lie, and is set before Rebuild.
@@ -27,22 +28,23 @@ type Fragment struct {
 type Describer struct {
 	module   *Module
 	loaded   *Func
-	old, now []Rows // by table
-	spans    []origin.Span
+	old, now []Rows          // by table
+	spans    []origin.Extent // those that the new tables are being extended over
 	encoded  []byte
 	marks    marker
 }
 
 // NewDescriber returns a Describer, which one goroutine may use.
 func (m *Module) NewDescriber() *Describer {
-	return &Describer{module: m, marks: marker{size: m.MarkSize(), step: m.quantum(), waiting: map[position]int32{}}}
+	marks := marker{size: m.MarkSize(), step: m.quantum(), waiting: map[position]int32{}}
+	return &Describer{module: m, marks: marks}
 }
 
 // LeadSize returns how many bytes stand for the entry before a fragment that does not start with it.
 func (m *Module) LeadSize() uint32 { return m.quantum() }
 
-// Describe gives each byte of a piece of new code the table values of its origin in f. The spans count from the code's start.
-// If f has a [Func.Resume], the code must end in a long jump there.
+// Describe gives each byte of a piece of new code the table values of its origin in f. The spans count from the
+// code's start. If f has a [Func.Resume], the code must end in a long jump there.
 func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragment, error) {
 	if err := d.load(f); err != nil {
 		return nil, err
@@ -52,33 +54,41 @@ func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragme
 	// A function's first byte names it, and to the runtime a pc there means that it has not started.
 	if uint64(spans[0].Old) != f.Entry {
 		fragment.Lead = d.module.LeadSize()
-		d.spans = append(d.spans, origin.Span{Kind: origin.Inserted, Old: uint32(f.Entry)})
+		d.addUnreached(0, fragment.Lead, 0)
 	}
-	for _, s := range spans {
+	for s := range origin.Extents(spans, size) {
 		s.New += fragment.Lead
+		s.End += fragment.Lead
 		d.spans = append(d.spans, s)
 	}
 	end := fragment.Lead + size
 	for t := range d.now {
 		d.now[t] = d.now[t][:0]
 	}
-	d.mapSpans(end)
+	d.mapSpans()
 
 	d.spans = d.spans[:0]
 	trailEnd, err := d.placeMarks(end)
 	if err != nil {
 		return nil, err
 	}
-	d.mapSpans(trailEnd)
-	fragment.Trail, fragment.tree = trailEnd-end, d.encodeTree()
+	d.mapSpans()
+	fragment.Trail = trailEnd - end
+	fragment.tree = d.encodeTree()
 
 	d.encoded = d.encoded[:0]
 	for t, rows := range d.now {
-		d.encoded = appendRows(d.encoded, rows)
+		d.encoded = d.module.appendRows(d.encoded, rows)
 		fragment.ends[t] = uint32(len(d.encoded))
 	}
 	fragment.values = slices.Clone(d.encoded)
 	return fragment, nil
+}
+
+// addUnreached adds a span for bytes that never run, and have the values of one offset in the function.
+func (d *Describer) addUnreached(start, end, offset uint32) {
+	span := origin.Span{New: start, Old: uint32(d.loaded.Entry) + offset, Kind: origin.Inserted}
+	d.spans = append(d.spans, origin.Extent{Span: span, End: end})
 }
 
 func (d *Describer) load(f *Func) error {
@@ -86,7 +96,9 @@ func (d *Describer) load(f *Func) error {
 		return nil
 	}
 	n := int(max(f.Tables(), InlineIndex+1))
-	d.loaded, d.old, d.now = f, slices.Grow(d.old[:0], n)[:n], slices.Grow(d.now[:0], n)[:n]
+	d.loaded = f
+	d.old = slices.Grow(d.old[:0], n)[:n]
+	d.now = slices.Grow(d.now[:0], n)[:n]
 	size := uint32(f.End - f.Entry)
 	for t := range d.old {
 		rows := d.module.Rows(f, Table(t), d.old[t])
@@ -104,7 +116,8 @@ func (d *Describer) load(f *Func) error {
 	return nil
 }
 
-// areFrameSizes reports whether rows can be those of compiled code, which starts with no frame and pushes whole words.
+// areFrameSizes reports whether rows can be those of compiled code, which starts with no frame and pushes
+// whole words.
 func areFrameSizes(rows Rows) bool {
 	isOdd := func(row Row) bool { return row.Value < 0 || row.Value%wordSize != 0 }
 	return rows[0].Value == 0 && !slices.ContainsFunc(rows, isOdd)
@@ -116,31 +129,30 @@ func (d *Describer) damaged(what string) error {
 	return fmt.Errorf("the Go function at %#x has %s that is damaged", f.Entry, what)
 }
 
-// mapSpans extends every new table over d.spans, the last of which reaches to end.
-func (d *Describer) mapSpans(end uint32) {
+// mapSpans extends every new table over d.spans.
+func (d *Describer) mapSpans() {
+	entry := d.loaded.Entry
 	for t, old := range d.old {
 		now, row := d.now[t], 0
-		for i, s := range d.spans {
-			to := end
-			if i+1 < len(d.spans) {
-				to = d.spans[i+1].New
+		for _, span := range d.spans {
+			start, end := span.Source()
+			// Most spans start in the row where the one before ended.
+			if offset := uint32(start - entry); offset >= old[row].End || row > 0 && offset < old[row-1].End {
+				row = old.Find(offset)
 			}
-			from := uint32(s.Described() - d.loaded.Entry)
-			if from >= old[row].End || row > 0 && from < old[row-1].End {
-				row = old.Find(from)
+			for ; entry+uint64(old[row].End) < end; row++ {
+				boundary := span.Project(entry + uint64(old[row].End))
+				now = now.extend(uint32(boundary), old[row].Value)
 			}
-			for ; s.Kind == origin.Copied && old[row].End-from < to-s.New; row++ {
-				now = now.extend(s.New+old[row].End-from, old[row].Value)
-			}
-			now = now.extend(to, deepened(Table(t), old[row].Value, s.Depth))
+			now = now.extend(span.End, withLowerStack(Table(t), old[row].Value, span.Depth))
 		}
 		d.now[t] = now
 	}
 }
 
-// deepened returns a table's value where inserted code has pushed depth bytes. No stack map describes those,
+// withLowerStack returns a table's value where inserted code has pushed depth bytes. No stack map describes those,
 // so the goroutine must not be stopped there.
-func deepened(t Table, value int32, depth uint8) int32 {
+func withLowerStack(t Table, value int32, depth uint8) int32 {
 	switch {
 	case t == FrameSize:
 		return value + int32(depth)
@@ -152,20 +164,21 @@ func deepened(t Table, value int32, depth uint8) int32 {
 
 // appendRecord appends the fragment's runtime._func, but for the place of its inline tree.
 // store puts a table among the others and returns its offset.
-func (f *Fragment) appendRecord(b []byte, entry uint32, store func([]byte) uint32) []byte {
+func (f *Fragment) appendRecord(b []byte, arch *isa.Arch, entry uint32, store func([]byte) uint32) []byte {
 	tables := Table(len(f.ends))
 	for tables > UnsafePoint && f.ends[tables-1] == f.ends[tables-2] {
 		tables--
 	}
 	start := len(b)
-	b = append(append(b, f.Func.Record[:funcSize]...), make([]byte, 4*(tables-UnsafePoint))...)
+	b = append(b, f.Func.Record[:funcSize]...)
+	b = append(b, make([]byte, 4*(tables-UnsafePoint))...)
 	b = append(b, f.Func.FuncData()...)
 	record := b[start:]
 	set := func(offset int, value uint32) { binary.LittleEndian.PutUint32(record[offset:], value) }
 	set(funcEntry, entry)
 	set(funcPCDataCount, uint32(tables-UnsafePoint))
 	if f.Func.Resume() != 0 {
-		set(funcDeferReturn, f.Lead+f.Size-amd64.LongJumpLen)
+		set(funcDeferReturn, f.Lead+f.Size-uint32(arch.PatchLen))
 	}
 	from := uint32(0)
 	for t, end := range f.ends[:tables] {

@@ -51,7 +51,8 @@ func (m *Module) readFuncs() error {
 	code, names := uint64(0), m.img.Names(m.names)
 	for i := range m.Funcs {
 		f := &m.Funcs[i]
-		f.Entry, f.Record = entry(i), m.recordAt(field(m.records, i*indexEntrySize+4))
+		f.Entry = entry(i)
+		f.Record = m.recordAt(field(m.records, i*indexEntrySize+4))
 		if f.Record == nil || m.text+uint64(field(f.Record, funcEntry)) != f.Entry || entry(i+1) < f.Entry {
 			return fmt.Errorf("the function at %#x has no record, or is out of order", f.Entry)
 		}
@@ -65,7 +66,8 @@ func (m *Module) readFuncs() error {
 		}
 		// Records may share a table or a name, each as long as the file.
 		names.At(field(f.Record, funcName))
-		if code += f.End - f.Entry; code > uint64(len(m.img.Data)) || names.Exhausted() {
+		code += f.End - f.Entry
+		if code > uint64(len(m.img.Data)) || names.Exhausted() {
 			return errors.New("the functions or their names are larger than the file")
 		}
 	}
@@ -87,7 +89,8 @@ func (m *Module) recordAt(offset uint32) []byte {
 
 // Find returns the function whose tables cover addr, or nil.
 func (m *Module) Find(addr uint64) *Func {
-	if i := sort.Search(len(m.Funcs), func(i int) bool { return m.Funcs[i].Entry > addr }) - 1; i >= 0 && addr < m.Funcs[i].End {
+	i := sort.Search(len(m.Funcs), func(i int) bool { return m.Funcs[i].Entry > addr }) - 1
+	if i >= 0 && addr < m.Funcs[i].End {
 		return &m.Funcs[i]
 	}
 	return nil
@@ -109,7 +112,8 @@ func (m *Module) IsChecksummed(f *Func) bool {
 	return slices.ContainsFunc(m.Checksummed, func(r Range) bool { return f.Entry < r.End && r.Start < f.End })
 }
 
-// Resume returns where the runtime continues a function after a panic is recovered in it, or zero if it defers nothing.
+// Resume returns where the runtime continues a function after a panic is recovered in it, or zero if it defers
+// nothing.
 func (f *Func) Resume() uint64 {
 	if offset := field(f.Record, funcDeferReturn); offset != 0 {
 		return f.Entry + uint64(offset)
@@ -126,6 +130,7 @@ func (f *Func) FuncData() []byte { return f.Record[len(f.Record)-4*int(f.Record[
 // Identity returns what a function's record says of it besides addresses and tables:
 // its name, the size of its arguments, its compilation unit, its first line and its marks.
 func (f *Func) Identity() (id [20]byte) {
-	copy(id[copy(id[:], f.Record[funcName:funcDeferReturn]):], f.Record[funcUnit:funcSize])
+	n := copy(id[:], f.Record[funcName:funcDeferReturn])
+	copy(id[n:], f.Record[funcUnit:funcSize])
 	return id
 }

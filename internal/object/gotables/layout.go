@@ -13,7 +13,7 @@ type Layout struct {
 	FuncData Field
 	// EndTable is epclntab, or zero if the funcdata and the buckets lie outside the table, as before Go 1.26.
 	EndTable Field
-	// ChecksTextStart says that the table's header holds the start of the text, which the runtime compares with its own.
+	// ChecksTextStart says that the table's header holds the start of the text, and the runtime checks it.
 	ChecksTextStart bool
 
 	textSections Field

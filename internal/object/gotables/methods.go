@@ -32,7 +32,8 @@ func (m *Module) MethodSlots() iter.Seq2[uint64, uint64] {
 				if !ok || !m.Code.Contains(method) {
 					continue
 				}
-				if !slices.ContainsFunc(m.Checksummed, func(r Range) bool { return r.Contains(slot) }) && !yield(slot, method) {
+				checksummed := slices.ContainsFunc(m.Checksummed, func(r Range) bool { return r.Contains(slot) })
+				if !checksummed && !yield(slot, method) {
 					return
 				}
 			}
@@ -83,7 +84,8 @@ func (m *Module) tablesInRow(row Range) (tables []Range) {
 		if !ok || table.End > row.End {
 			return nil
 		}
-		tables, addr = append(tables, table), table.End
+		tables = append(tables, table)
+		addr = table.End
 	}
 	return tables
 }
@@ -92,7 +94,9 @@ func (m *Module) tablesInRow(row Range) (tables []Range) {
 func (m *Module) interfaceTableAt(addr uint64) (Range, bool) {
 	interfaceAddr, _ := m.img.Pointer(addr + itabInterface)
 	typeAddr, _ := m.img.Pointer(addr + itabType)
-	table, iface, concrete := m.img.From(addr), m.img.From(interfaceAddr), m.img.From(typeAddr)
+	table := m.img.From(addr)
+	iface := m.img.From(interfaceAddr)
+	concrete := m.img.From(typeAddr)
 	if len(table) < itabMethods+wordSize || len(iface) < typeMethodCount+wordSize || len(concrete) <= typeKind {
 		return Range{}, false
 	}

@@ -17,7 +17,7 @@ import (
 const Section = ".gopclntab"
 
 const (
-	magic      = "\xf1\xff\xff\xff\x00\x00\x01\x08" // the format since Go 1.20, for 1-byte instructions and 8-byte words
+	magic      = "\xf1\xff\xff\xff\x00\x00" // the format since Go 1.20; the pc quantum and the word size follow
 	headerSize = 72
 	wordSize   = 8
 )
@@ -89,7 +89,8 @@ func Read(img *elfimage.Image) (*Module, error) {
 		return nil, err
 	}
 	m := &Module{Version: version, Unchecked: !isChecked(version), arch: img.Arch, img: img}
-	switch err := m.read(); {
+	err = m.read()
+	switch {
 	case err == nil:
 		return m, nil
 	case m.Unchecked:
@@ -143,36 +144,14 @@ func (m *Module) Bytes(f Field) []byte {
 // Fields returns the part of runtime.moduledata that this package knows.
 func (m *Module) Fields() Range { return Range{m.Addr, m.At(m.textSections + 3)} }
 
-// find looks for runtime.moduledata, which needs no symbol: it alone points to a header and then to the names after one.
+// find looks for runtime.moduledata, which needs no symbol: it alone points to a header and then to the names
+// after one.
 func (m *Module) find() error {
-	found, size := 0, uint64(EndText+1)*wordSize
-	try := func(addr, header uint64) {
-		table := m.img.From(header)
-		if len(table) < headerSize || !bytes.HasPrefix(table, []byte(magic)) || uint64(len(m.img.From(addr))) < size {
-			return
-		}
-		// A rewritten program may keep the old header for the runtime, so the table's own is found from the names.
-		names, _ := m.img.Pointer(addr + wordSize)
-		if start := names - word(table, headerNames); names >= start+headerSize && bytes.HasPrefix(m.img.From(start), []byte(magic)) {
-			m.Addr, m.Table, found = addr, Range{start, names}, found+1
-		}
-	}
-	if m.img.Movable() {
-		for _, r := range m.img.Relocations {
-			if r.Type == m.img.Arch.Relocations.Relative {
-				try(r.Addr, r.Addend)
-			}
-		}
-	} else {
-		for i := range m.img.Sections {
-			if s := &m.img.Sections[i]; s.Loaded() && elf.SectionFlag(s.Flags)&elf.SHF_WRITE != 0 {
-				data := m.img.Content(s)
-				for at := -s.Addr % wordSize; at+2*wordSize <= uint64(len(data)); at += wordSize {
-					if header := word(data[at:], 0); word(data[at:], 1)-header-headerSize < elfimage.PageSize {
-						try(s.Addr+at, header)
-					}
-				}
-			}
+	found := 0
+	for addr, header := range m.candidates {
+		if table, ok := m.tableOf(addr, header); ok {
+			m.Addr, m.Table = addr, table
+			found++
 		}
 	}
 	if found == 0 {
@@ -182,6 +161,52 @@ func (m *Module) find() error {
 		return fmt.Errorf("it has %d modules, not one", found)
 	}
 	return nil
+}
+
+// candidates yields the words that may be the module's first, each with the address that it holds.
+func (m *Module) candidates(yield func(addr, header uint64) bool) {
+	if m.img.Movable() {
+		for _, r := range m.img.Relocations {
+			if r.Type == m.arch.Relocations.Relative && !yield(r.Addr, r.Addend) {
+				return
+			}
+		}
+		return
+	}
+	const maxPadding = 4096 // between the header and the names
+	for i := range m.img.Sections {
+		s := &m.img.Sections[i]
+		if !s.Loaded() || !isWritable(s) {
+			continue
+		}
+		data := m.img.Content(s)
+		for at := -s.Addr % wordSize; at+2*wordSize <= uint64(len(data)); at += wordSize {
+			header, names := word(data[at:], 0), word(data[at:], 1)
+			if names-header-headerSize < maxPadding && !yield(s.Addr+at, header) {
+				return
+			}
+		}
+	}
+}
+
+func isWritable(s *elfimage.Section) bool { return elf.SectionFlag(s.Flags)&elf.SHF_WRITE != 0 }
+
+// tableOf returns the table up to its names, if a module lies at addr and points to a header.
+func (m *Module) tableOf(addr, header uint64) (Range, bool) {
+	const moduleSize = int(EndText+1) * wordSize // at least
+	data := m.img.From(header)
+	if len(data) < headerSize || !m.startsWithMagic(data) || len(m.img.From(addr)) < moduleSize {
+		return Range{}, false
+	}
+	// A rewritten program may keep the old header for the runtime, so the table's own is found from the names.
+	names, _ := m.img.Pointer(addr + wordSize)
+	start := names - word(data, headerNames)
+	return Range{start, names}, names >= start+headerSize && m.startsWithMagic(m.img.From(start))
+}
+
+func (m *Module) startsWithMagic(data []byte) bool {
+	sizes, found := bytes.CutPrefix(data, []byte(magic))
+	return found && len(sizes) >= 2 && uint32(sizes[0]) == m.quantum() && sizes[1] == wordSize
 }
 
 func word(data []byte, index int) uint64 { return binary.LittleEndian.Uint64(data[index*wordSize:]) }
@@ -205,9 +230,13 @@ func (m *Module) readParts() error {
 	if m.Len(Units) > uint64(len(m.Bytes(Units))) {
 		return errors.New("the parts of the function table overlap")
 	}
-	m.text, m.Code = m.Pointer(Text), Range{m.Pointer(MinPC), m.Pointer(MaxPC)}
-	m.names, m.values, m.records = string(m.Bytes(Names)), m.Bytes(Values), m.Bytes(Records)
-	if _, ok := m.img.Offset(m.Table.Start, m.Table.End-m.Table.Start); !ok || m.Pointer(Index) != m.Pointer(Records) || m.text == 0 {
+	m.text = m.Pointer(Text)
+	m.Code = Range{m.Pointer(MinPC), m.Pointer(MaxPC)}
+	m.names = string(m.Bytes(Names))
+	m.values = m.Bytes(Values)
+	m.records = m.Bytes(Records)
+	_, loaded := m.img.Offset(m.Table.Start, m.Table.End-m.Table.Start)
+	if !loaded || m.Pointer(Index) != m.Pointer(Records) || m.text == 0 {
 		return errors.New("the function table lies outside the file")
 	}
 	return nil

@@ -17,7 +17,9 @@ type Positions struct {
 
 // Read makes p those of a function, and reuses its slices.
 func (p *Positions) Read(m *Module, f *Func) {
-	p.module, p.f, p.lines, p.inlines = m, f, m.Rows(f, Line, p.lines), m.Rows(f, InlineIndex, p.inlines)
+	p.module, p.f = m, f
+	p.lines = m.Rows(f, Line, p.lines)
+	p.inlines = m.Rows(f, InlineIndex, p.inlines)
 }
 
 // At yields the positions of an instruction, from the innermost inlined call out to the function itself.

@@ -45,14 +45,17 @@ func (m *Module) Rebuild(w *elfimage.Writer, fragments []*Fragment, hasNativeCod
 	t.encode()
 	t.section.Fill(t.data)
 	t.repoint(w)
-	if old := m.img.SectionAt(m.Table.Start); old != nil && m.Table == (Range{old.Addr, old.Addr + old.Size}) && !t.keepsOldHeader() {
+	old := m.img.SectionAt(m.Table.Start)
+	fillsSection := old != nil && m.Table == Range{old.Addr, old.Addr + old.Size}
+	if fillsSection && !t.keepsOldHeader() {
 		w.Drop(old)
 	}
 }
 
 func (f *Fragment) entry() uint64 { return f.Addr - uint64(f.Lead) }
 
-// keepsOldHeader reports whether the runtime must go on reading the old header, because the loader relocates a word of it.
+// keepsOldHeader reports whether the runtime must go on reading the old header, because the loader relocates
+// a word of it.
 func (t *table) keepsOldHeader() bool { return t.ChecksTextStart && t.img.Movable() }
 
 // divideText lists the old and the new code as two sections of text, so that a pc between them has no function.
@@ -88,11 +91,13 @@ func (t *table) end(f Field) { t.parts[f] = Range{t.parts[f].Start, uint64(len(t
 
 // encode writes the table. Each part starts with its old content, so that the old functions' offsets still hold.
 func (t *table) encode() {
-	size := t.Table.End - t.Table.Start + (t.code.End-t.Code.Start)/BucketSize*BucketEntrySize + elfimage.PageSize
+	const forPadding = 4096
+	size := t.Table.End - t.Table.Start + (t.code.End-t.Code.Start)/BucketSize*BucketEntrySize + forPadding
 	for _, f := range t.fragments {
 		size += uint64(len(f.values) + len(f.tree) + len(f.Func.Record) + 2*indexEntrySize)
 	}
-	t.data = append(make([]byte, 0, size), t.img.From(t.Table.Start)[:t.Pointer(Values)+t.Len(Values)-t.Table.Start]...)
+	valuesEnd := t.Pointer(Values) + t.Len(Values) - t.Table.Start
+	t.data = append(make([]byte, 0, size), t.img.From(t.Table.Start)[:valuesEnd]...)
 	for f := Names; f <= Values; f += 3 {
 		t.parts[f] = Range{Start: t.Pointer(f) - t.Table.Start}
 	}
@@ -135,7 +140,7 @@ func (t *table) addValues() (records []byte, offsets []int) {
 	for _, f := range t.fragments {
 		records = append(records, make([]byte, -len(records)&(wordSize-1))...)
 		offsets = append(offsets, len(records))
-		records = f.appendRecord(records, uint32(f.entry()-t.text), store)
+		records = f.appendRecord(records, t.arch, uint32(f.entry()-t.text), store)
 	}
 	t.end(Values)
 	return records, offsets
@@ -157,8 +162,10 @@ func (t *table) addRecords(records []byte, offsets []int) {
 		entry(field(records, offset+funcEntry), uint32(first+offset))
 	}
 	// The index ends in half an entry, for the end of the code.
-	t.data = append(binary.LittleEndian.AppendUint32(t.data, uint32(t.code.End-t.text)), t.records[oldIndex+4:]...)
-	t.data = append(append(t.data, make([]byte, first-len(t.records)-growth)...), records...)
+	t.data = binary.LittleEndian.AppendUint32(t.data, uint32(t.code.End-t.text))
+	t.data = append(t.data, t.records[oldIndex+4:]...)
+	t.data = append(t.data, make([]byte, first-len(t.records)-growth)...)
+	t.data = append(t.data, records...)
 	t.end(Records)
 	for i := range offsets {
 		offsets[i] += int(t.parts[Records].Start) + first
@@ -201,7 +208,8 @@ func (t *table) addBuckets() {
 				function++
 			}
 			if part == 0 {
-				first, t.data = function, binary.LittleEndian.AppendUint32(t.data, uint32(function))
+				first = function
+				t.data = binary.LittleEndian.AppendUint32(t.data, uint32(function))
 			}
 			t.data = append(t.data, byte(min(function-first, 255)))
 		}

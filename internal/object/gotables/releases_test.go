@@ -19,6 +19,9 @@ import (
 // buildSample returns a program with symbols from a release, or from the running toolchain for "".
 func buildSample(t *testing.T, release string, flags ...string) []byte {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("builds a Go program")
+	}
 	program := filepath.Join(t.TempDir(), "program")
 	cmd := testenv.GoCommand(t, release, slices.Concat([]string{"build", "-o", program}, flags, []string{"."})...)
 	cmd.Dir = "../../verify/testdata/gosample"
@@ -113,7 +116,9 @@ func TestFieldsThatMovedAreFound(t *testing.T) {
 	file := buildSample(t, "", called("go1.99.0"))
 	old := mustRead(t, file)
 	want := old.Layout
-	want.FuncData, want.EndTable, want.textSections = want.FuncData+2, want.EndTable+2, want.textSections+2
+	want.FuncData += 2
+	want.EndTable += 2
+	want.textSections += 2
 
 	rest := old.img.From(old.At(EndText + 1))[:(old.textSections-EndText+12)*wordSize]
 	copy(rest[2*wordSize:], rest)
@@ -143,6 +148,7 @@ func funcDataOf(m *Module, name string, number int) []byte {
 func TestLaterReleaseThatDiffersIsRefusedWithTheReason(t *testing.T) {
 	t.Parallel()
 	const spare = EndText + 1 // a field that Temper does not use
+	measure := func(m *Module) *Func { return funcNamed(m, "main.measure") }
 	whole := buildSample(t, "", called("go1.99.0"))
 	for what, c := range map[string]struct {
 		change
@@ -152,7 +158,7 @@ func TestLaterReleaseThatDiffersIsRefusedWithTheReason(t *testing.T) {
 		"a longer header":  {func(m *Module) { header(m)[headerRecords*wordSize] += 8 }, "header disagrees"},
 		"another text":     {func(m *Module) { header(m)[headerTextStart*wordSize]++ }, "start of the text"},
 		"cut pc tables":    {func(m *Module) { setField(m, Values+1, m.Len(Values)-100) }, "pc tables do not end"},
-		"another pcsp":     {func(m *Module) { funcNamed(m, "main.measure").Record[funcTables+3] = 1 }, "frame sizes"},
+		"another pcsp":     {func(m *Module) { measure(m).Record[funcTables+3] = 1 }, "frame sizes"},
 		"no minpc":         {func(m *Module) { setField(m, MinPC, 0) }, "does not span"},
 		"no etext":         {func(m *Module) { setField(m, EndText, 0) }, "sections of the text"},
 		"no textsectmap":   {func(m *Module) { setField(m, m.textSections, m.Table.Start) }, "sections of the text"},
@@ -164,7 +170,7 @@ func TestLaterReleaseThatDiffersIsRefusedWithTheReason(t *testing.T) {
 		"other buckets":    {func(m *Module) { clear(m.img.From(m.Pointer(Buckets))[:200]) }, "does not lead"},
 		"other stack maps": {func(m *Module) { funcDataOf(m, "main.measure", localMaps)[0]++ }, "stack maps"},
 		"other trees":      {func(m *Module) { funcDataOf(m, "main.measure", InlineTree)[4]++ }, "inline trees"},
-		"a new funcdata":   {func(m *Module) { funcNamed(m, "main.measure").Record[funcDataCount] = 9 }, "unknown kind"},
+		"a new funcdata":   {func(m *Module) { measure(m).Record[funcDataCount] = 9 }, "unknown kind"},
 		"other funcIDs":    {func(m *Module) { funcNamed(m, "runtime.deferreturn").Record[funcID]++ }, "funcID"},
 	} {
 		file := slices.Clone(whole)

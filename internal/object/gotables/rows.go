@@ -2,6 +2,7 @@ package gotables
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -18,7 +19,8 @@ const (
 	InlineIndex
 )
 
-// None is the value of a table that a function does not have. In UnsafePoint it allows preemption, and Unsafe forbids it.
+// None is the value of a table that a function does not have.
+// In UnsafePoint it allows preemption, and Unsafe forbids it.
 const (
 	None   = -1
 	Unsafe = -2
@@ -51,27 +53,47 @@ func (m *Module) Rows(f *Func, t Table, buffer Rows) Rows {
 	if at == 0 || at >= uint64(len(m.values)) {
 		return rows
 	}
-	for data, row := m.values[at:], (Row{Value: None}); len(data) >= 2 && (data[0] != 0 || len(rows) == 0); {
-		change, length, size := uint64(data[0]), uint64(data[1]), 2
-		if change|length >= 0x80 {
-			var first, second int
-			if change, first = binary.Uvarint(data); first > 0 {
-				length, second = binary.Uvarint(data[first:])
-			}
-			if size = first + second; second <= 0 {
-				break
-			}
+	data, quantum := m.values[at:], uint64(m.quantum())
+	row := Row{Value: None}
+	// A zero ends the table, except in the first row.
+	for len(data) >= 2 && (data[0] != 0 || len(rows) == 0) {
+		change, quanta, size := uint64(data[0]), uint64(data[1]), 2
+		if change|quanta >= 0x80 {
+			change, quanta, size = readLongRow(data)
 		}
-		if length == 0 || length >= 1<<31-uint64(row.End) {
+		length := min(quanta, maxFuncSize) * quantum
+		if length == 0 || length >= maxFuncSize-uint64(row.End) {
 			break
 		}
-		row = Row{row.End + uint32(length), row.Value + int32(uint32(change)>>1^-(uint32(change)&1))}
-		if rows, data = append(rows, row), data[size:]; t != FrameSize && f.Entry+uint64(row.End) > f.End {
+		row.End += uint32(length)
+		row.Value += unzigzag(uint32(change))
+		rows = append(rows, row)
+		if t != FrameSize && f.Entry+uint64(row.End) > f.End {
 			break
 		}
+		data = data[size:]
 	}
 	return rows
 }
+
+// maxFuncSize bounds the offsets in a table.
+const maxFuncSize = 1 << 31
+
+// readLongRow returns the two numbers that data starts with, and the bytes that they take. All are zero for damage.
+func readLongRow(data []byte) (change, quanta uint64, size int) {
+	change, first := binary.Uvarint(data)
+	if first <= 0 {
+		return 0, 0, 0
+	}
+	quanta, second := binary.Uvarint(data[first:])
+	if second <= 0 {
+		return 0, 0, 0
+	}
+	return change, quanta, first + second
+}
+
+// unzigzag returns the number whose sign is stored in the lowest bit.
+func unzigzag(v uint32) int32 { return int32(v>>1 ^ -(v & 1)) }
 
 // Len returns how many bytes the rows cover.
 func (r Rows) Len() uint32 {
@@ -102,7 +124,8 @@ func (r Rows) At(offset uint32) int32 {
 	return None
 }
 
-// CanRestart reports whether rows of UnsafePoint make preemption go back to an earlier pc, as no compiler for x86-64 does.
+// CanRestart reports whether rows of UnsafePoint make preemption go back to an earlier pc.
+// A copy does not keep such sequences together.
 func (r Rows) CanRestart() bool {
 	return slices.ContainsFunc(r, func(row Row) bool { return row.Value != None && row.Value != Unsafe })
 }
@@ -117,13 +140,15 @@ func (r Rows) extend(end uint32, value int32) Rows {
 }
 
 // appendRows encodes a table, unless it says no more than its absence does.
-func appendRows(b []byte, rows Rows) []byte {
+func (m *Module) appendRows(b []byte, rows Rows) []byte {
 	if len(rows) == 0 || len(rows) == 1 && rows[0].Value == None {
 		return b
 	}
 	previous := Row{Value: None}
+	shift := bits.TrailingZeros32(m.quantum()) // a division in every row would be slow
 	for _, row := range rows {
-		b = binary.AppendUvarint(binary.AppendVarint(b, int64(row.Value-previous.Value)), uint64(row.End-previous.End))
+		b = binary.AppendVarint(b, int64(row.Value-previous.Value))
+		b = binary.AppendUvarint(b, uint64(row.End-previous.End)>>shift)
 		previous = row
 	}
 	return append(b, 0)

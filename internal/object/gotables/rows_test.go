@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -18,10 +19,12 @@ func moduleOf(tables map[Table]Rows, marks ...uint32) (*Module, *Func) {
 	record[funcPCDataCount], record[funcDataCount] = 3, InlineTree+1
 	for t, rows := range tables {
 		binary.LittleEndian.PutUint32(record[tableField(t):], uint32(len(m.values)))
-		m.values = appendRows(m.values, rows)
+		m.values = m.appendRows(m.values, rows)
 	}
 	for _, mark := range marks {
-		m.funcBytes = append(binary.LittleEndian.AppendUint32(append(m.funcBytes, make([]byte, 8)...), mark), 0, 0, 0, 0)
+		node := make([]byte, inlinedCallSize)
+		binary.LittleEndian.PutUint32(node[8:], mark)
+		m.funcBytes = append(m.funcBytes, node...)
 	}
 	return m, &Func{Entry: 0x1000, End: 0x1000 + uint64(tables[FrameSize].Len()), Record: record}
 }
@@ -62,13 +65,16 @@ func TestFragmentGetsItsOriginsValuesAndMarks(t *testing.T) {
 	}, 4, 12)
 	// Ten bytes of call 1, then four of the line that calls it, and a jump to the entry.
 	fragment, err := m.NewDescriber().Describe(f, []origin.Span{
-		{New: 0, Old: 0x1014, Kind: origin.Copied}, {New: 10, Old: 0x100f, Kind: origin.Copied}, {New: 14, Old: 0x1000, Kind: origin.Inserted},
+		{New: 0, Old: 0x1014, Kind: origin.Copied},
+		{New: 10, Old: 0x100f, Kind: origin.Copied},
+		{New: 14, Old: 0x1000, Kind: origin.Inserted},
 	}, 19)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if fragment.Lead != 1 || fragment.Trail != m.MarkSize() {
-		t.Errorf("the fragment has %d bytes before it and %d after, want one for its entry and a mark", fragment.Lead, fragment.Trail)
+		t.Errorf("the fragment has %d bytes before it and %d after, want one for its entry and a mark",
+			fragment.Lead, fragment.Trail)
 	}
 	for table, want := range map[Table]Rows{
 		FrameSize:   {{1, 0}, {15, 16}, {20, 0}, {22, 16}},
@@ -96,5 +102,32 @@ func TestShortTableOrStrayMarkIsAnError(t *testing.T) {
 		if _, err := m.NewDescriber().Describe(f, spans, 8); err == nil {
 			t.Errorf("%s passes", name)
 		}
+	}
+}
+
+func TestTablesCountInQuanta(t *testing.T) {
+	t.Parallel()
+	// Three instructions of four bytes. The last is in an inlined call, whose mark is the second.
+	m, f := moduleOf(map[Table]Rows{
+		FrameSize:   {{1, 0}, {3, 16}},
+		File:        {{3, 0}},
+		Line:        {{1, 10}, {2, 11}, {3, 20}},
+		InlineIndex: {{2, None}, {3, 0}},
+	}, 4)
+	m.arch = &isa.Arch{PCQuantum: 4}
+	f.End = f.Entry + 12
+	if got, want := m.Rows(f, FrameSize, nil), (Rows{{4, 0}, {12, 16}}); !slices.Equal(got, want) {
+		t.Fatalf("the frame sizes are %v, want %v", got, want)
+	}
+	fragment, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 0x1008, Kind: origin.Copied}}, 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if fragment.Lead != 4 || fragment.Trail != 4 {
+		t.Errorf("the fragment has %d bytes before it and %d after, want 4 each", fragment.Lead, fragment.Trail)
+	}
+	// These are read back as they are stored, without the quantum.
+	if got, want := fragment.rows(Line), (Rows{{1, 10}, {2, 20}, {3, 11}}); !slices.Equal(got, want) {
+		t.Errorf("the stored lines are %v, want %v", got, want)
 	}
 }
