@@ -2,17 +2,24 @@ package debuginfo
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
+
+func isCompressed(s *elfimage.Section) bool { return elf.SectionFlag(s.Flags)&elf.SHF_COMPRESSED != 0 }
 
 // readSections returns the contents of those of the named sections that the file has, expanded.
 func readSections(img *elfimage.Image, names ...string) (map[string][]byte, error) {
@@ -26,7 +33,7 @@ func readSections(img *elfimage.Image, names ...string) (map[string][]byte, erro
 			continue
 		}
 		sections[name] = img.Content(section)
-		if section.Flags&uint64(elf.SHF_COMPRESSED) == 0 {
+		if !isCompressed(section) {
 			continue
 		}
 		var header elf.Chdr64
@@ -65,6 +72,30 @@ func expansion(header *elf.Chdr64, data []byte) wire.Stream {
 		}
 		return zlib.NewReader(bytes.NewReader(data))
 	}}
+}
+
+// compressAll returns the sections compressed. Each is one worker's job, and the compressor starts no goroutines.
+func compressAll(
+	ctx context.Context, workers *parallel.Budget, sections map[string][]byte,
+) (map[string][]byte, error) {
+	// The largest start first, so that no worker is left with one of them at the end.
+	names := slices.Sorted(maps.Keys(sections))
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(len(sections[b]), len(sections[a])) })
+	contents := make([][]byte, len(names))
+	err := workers.Each(ctx, len(names), func() func(int) error {
+		return func(i int) (err error) {
+			contents[i], err = compress(sections[names[i]])
+			return err
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	compressed := map[string][]byte{}
+	for i, name := range names {
+		compressed[name] = contents[i]
+	}
+	return compressed, nil
 }
 
 func compress(data []byte) ([]byte, error) {

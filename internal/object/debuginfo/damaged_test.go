@@ -25,58 +25,123 @@ func carry(t *testing.T, file []byte) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	origins, patches := &origin.Map{}, []uint64(nil)
-	if text, to := img.Section(".text"), uint32(img.End()); text != nil {
-		origins.Spans = []origin.Span{{New: to, Old: uint32(text.Addr), Kind: origin.Copied}, {New: to + uint32(text.Size)}}
+	rewrite := Rewrite{Original: img, Origins: &origin.Map{}}
+	if text := img.Section(".text"); text != nil {
+		to := uint32(img.End())
+		rewrite.Origins.Spans = []origin.Span{
+			{New: to, Old: uint32(text.Addr), Kind: origin.Copied},
+			{New: to + uint32(text.Size)},
+		}
 		for at := uint64(0); at < text.Size; at += 16 {
-			patches = append(patches, text.Addr+at)
+			rewrite.Patches = append(rewrite.Patches, text.Addr+at)
 		}
 	}
-	rewrite := Rewrite{Original: img, Origins: origins, Patches: patches}
 	return Carry(t.Context(), parallel.NewBudget(0), elfimage.NewWriter(img, nil), rewrite)
 }
 
 func sized(body []byte) []byte { return append(wire.AppendFixed(nil, uint64(len(body)), 4), body...) }
 
+const (
+	// withLines is a table of abbreviations whose first is a unit with a line program.
+	withLines = "\x01\x11\x00\x10\x17\x00\x00\x00"
+	// lineFields is the part of a line program's header between its length and its folders.
+	lineFields = "\x01\x01\x01\xfb\x0e\x0d\x00\x01\x01\x01\x01\x00\x00\x00\x01\x00\x00\x01"
+)
+
+// unitWith returns a unit whose only entry has the first abbreviation of the table at an offset.
+func unitWith(abbreviations int) []byte {
+	return sized(append(wire.AppendFixed([]byte{4, 0}, uint64(abbreviations), 4), 8, 1, 0, 0, 0, 0))
+}
+
+// lineProgram returns one with the given start of the header, lists of folders and files, and opcodes.
+func lineProgram(version, lists, opcodes []byte) []byte {
+	return sized(slices.Concat(version, sized(append([]byte(lineFields), lists...)), opcodes))
+}
+
+func fileWith(t *testing.T, info, abbreviations, lines []byte) []byte {
+	return elftest.Build(t,
+		elftest.Section{Name: infoSection, Data: info},
+		elftest.Section{Name: abbreviationSection, Data: abbreviations},
+		elftest.Section{Name: lineSection, Data: lines},
+	)
+}
+
+// debug/dwarf takes the number of a file's folder for an int, and indexes with it even if that is negative.
+func TestDamageOnWhichTheParserPanicsIsAnError(t *testing.T) {
+	const defineFile = 3
+	version4 := []byte{4, 0}
+	strayFile := append(wire.AppendUnsigned([]byte("a\x00"), 1<<63), 0, 0)
+	definition := append([]byte{lineExtended, byte(1 + len(strayFile)), defineFile}, strayFile...)
+	for where, lines := range map[string][]byte{
+		"header":  lineProgram(version4, slices.Concat([]byte{0}, strayFile, []byte{0}), nil),
+		"program": lineProgram(version4, []byte{0, 0}, definition),
+	} {
+		if err := carry(t, fileWith(t, unitWith(0), []byte(withLines), lines)); err == nil {
+			t.Errorf("a file in no folder passes in the %s", where)
+		}
+	}
+}
+
+func TestOwnFaultIsNotTakenForDamage(t *testing.T) {
+	const code = 0x1000
+	start := wire.AppendFixed([]byte{lineExtended, 1 + addressSize, lineSetAddress}, code, addressSize)
+	sequence := append(start, lineCopy, lineAdvancePC, 8, lineExtended, 1, lineEndSequence)
+	lines := lineProgram([]byte{4, 0}, []byte{0, 0}, sequence)
+	file := fileWith(t, unitWith(0), []byte(withLines), lines)
+	if err := carry(t, file); err != nil {
+		t.Fatal(err)
+	}
+	img, err := elfimage.Parse(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := open(img)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if recover() == nil {
+			t.Errorf("a source without its moves gives no panic, but the error %v", err)
+		}
+	}()
+	_, err = s.readUnits(t.Context(), parallel.NewBudget(1))
+}
+
 func TestDWARFOutOfProportionIsDropped(t *testing.T) {
 	const (
-		withLines   = "\x01\x11\x00\x10\x17\x00\x00\x00"
-		lineFields  = "\x01\x01\x01\xfb\x0e\x0d\x00\x01\x01\x01\x01\x00\x00\x00\x01\x00\x00\x01"
 		withoutEnd  = "\x01\x11\x00\x3f\x19\x00\x00"
 		zstdSection = uint64(elf.COMPRESS_ZSTD)
 	)
-	unit := func(abbreviations int) []byte {
-		return sized(append(wire.AppendFixed([]byte{4, 0}, uint64(abbreviations), 4), 8, 1, 0, 0, 0, 0))
-	}
-	lines := func(lists, program []byte) []byte {
-		return sized(slices.Concat([]byte{5, 0, 8, 0}, sized(append([]byte(lineFields), lists...)), program))
-	}
-	file := func(info, abbreviations, lines []byte) []byte {
-		return elftest.Build(t, elftest.Section{Name: infoSection, Data: info},
-			elftest.Section{Name: abbreviationSection, Data: abbreviations}, elftest.Section{Name: lineSection, Data: lines})
-	}
+	version5 := []byte{5, 0, addressSize, 0}
 	var staggered []byte
 	for i := range 2000 {
-		staggered = append(staggered, unit(i*len(withoutEnd))...)
+		staggered = append(staggered, unitWith(i*len(withoutEnd))...)
 	}
 	encoder, err := zstd.NewWriter(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	bomb := encoder.EncodeAll(make([]byte, 32<<20), wire.AppendFixed(wire.AppendFixed(wire.AppendFixed(nil, zstdSection, 8), 32<<20, 8), 1, 8))
+	header := wire.AppendFixed(nil, zstdSection, 8)
+	header = appendPair(header, 32<<20, 1) // the size and the alignment
+	bomb := encoder.EncodeAll(make([]byte, 32<<20), header)
+	manyUnits := bytes.Repeat(unitWith(0), 2000)
+	manyFolders := lineProgram(version5, wire.AppendUnsigned([]byte{1, 1, 8}, 1<<26), nil)
+	longProgram := lineProgram(version5, make([]byte, 4), bytes.Repeat([]byte{lineNegateStmt}, 20_000))
 	for _, c := range []struct {
 		name, want string
 		file       []byte
 	}{
-		{"a count of folders", "list of files", file(unit(0), []byte(withLines), lines(wire.AppendUnsigned([]byte{1, 1, 8}, 1<<26), nil))},
-		{"a shared line program", "far more", file(bytes.Repeat(unit(0), 2000), []byte(withLines), lines(make([]byte, 4), bytes.Repeat([]byte{lineNegateStmt}, 20_000)))},
-		{"overlapping abbreviations", "far more", file(staggered, bytes.Repeat([]byte(withoutEnd), 2000), nil)},
+		{"a count of folders", "list of files", fileWith(t, unitWith(0), []byte(withLines), manyFolders)},
+		{"a shared line program", "far more", fileWith(t, manyUnits, []byte(withLines), longProgram)},
+		{"overlapping abbreviations", "far more", fileWith(t, staggered, bytes.Repeat([]byte(withoutEnd), 2000), nil)},
 		{"compression of two sections", "far more", elftest.Build(t,
 			elftest.Section{Name: abbreviationSection, Flags: elf.SHF_COMPRESSED, Data: compressedZeros(t, 16<<20)},
 			elftest.Section{Name: infoSection, Flags: elf.SHF_COMPRESSED, Data: compressedZeros(t, 16<<20)},
 			elftest.Section{Name: ".padding", Data: make([]byte, 300<<10)},
 		)},
-		{"compression", "far more", elftest.Build(t, elftest.Section{Name: infoSection, Flags: elf.SHF_COMPRESSED, Data: bomb})},
+		{"compression", "far more", elftest.Build(t,
+			elftest.Section{Name: infoSection, Flags: elf.SHF_COMPRESSED, Data: bomb},
+		)},
 	} {
 		elftest.Within(t, 8<<20, func() {
 			if err := carry(t, c.file); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -2,62 +2,125 @@ package debuginfo
 
 import (
 	"encoding/binary"
+	"fmt"
 
 	"github.com/temper-opt/temper/internal/base/wire"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// The operations of a frame description, and x86-64's numbers for two registers.
+// The call frame instructions that describe a Go frame.
 const (
 	frameAdvance4    = 0x04
 	frameDefine      = 0x0c
 	frameSetOffset   = 0x0e
 	frameValueOffset = 0x14
 	frameSavedAt     = 0x80
-
-	stackPointer, returnAddress = 7, 16
 )
 
 // addGoFrames describes the frames of Go's copies in .debug_frame, which is all that debuggers have for Go.
-func (w *writer) addGoFrames(module *gotables.Module, origins *origin.Map) {
-	const version, minusEight = 3, 0x78
-	common := w.addFrameEntry([]byte{
-		0xff, 0xff, 0xff, 0xff, version, 0, 1, minusEight, returnAddress,
-		frameDefine, stackPointer, 8, frameSavedAt | returnAddress, 1, frameValueOffset, stackPointer, 0,
-	})
-	var rows gotables.Rows
-	for rest := origins.Spans; len(rest) > 1; {
-		f := module.Find(rest[0].Described())
-		if f == nil || rest[0].Kind == origin.Gap {
-			rest = rest[1:]
-			continue
+func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map) error {
+	// Only the frame's size changes from row to row, so the return address must stay where the call put it.
+	if arch.ReturnAddressSize == 0 {
+		return fmt.Errorf("the frames of Go code cannot be described for %s", arch.Name)
+	}
+	cie := w.addFrameEntry(goCIE(arch))
+	fde := goFDE{arch: arch}
+	finish := func() {
+		if fde.function != nil {
+			w.addFrameEntry(fde.encode(cie))
 		}
-		rows = module.Rows(f, gotables.FrameSize, rows)
-		start := rest[0].New
-		var steps []byte
-		at, size := start, int32(0)
-		set := func(addr uint32, to int32) {
-			if to != size && to >= 0 {
-				steps = wire.AppendFixed(append(steps, frameAdvance4), uint64(addr-at), 4)
-				steps, at, size = wire.AppendUnsigned(append(steps, frameSetOffset), uint64(to)+8), addr, to
-			}
+	}
+	for span := range origins.All() {
+		var function *gotables.Func
+		if span.Kind != origin.Gap {
+			function = module.Find(span.Described())
 		}
-		for ; rest[0].Kind != origin.Gap && module.Find(rest[0].Described()) == f; rest = rest[1:] {
-			s, offset := rest[0], uint32(rest[0].Described()-f.Entry)
-			set(s.New, rows.At(offset)+int32(s.Depth))
-			for i := rows.Find(offset); s.Kind == origin.Copied && i+1 < len(rows) && rows[i].End-offset < rest[1].New-s.New; i++ {
-				set(s.New+rows[i].End-offset, rows[i+1].Value)
-			}
+		if function != fde.function {
+			finish()
+			fde.begin(module, function, uint64(span.New))
 		}
-		head := wire.AppendFixed(wire.AppendFixed(wire.AppendFixed(nil, common, 4), uint64(start), 8), uint64(rest[0].New-start), 8)
-		w.addFrameEntry(append(head, steps...))
+		if function != nil {
+			fde.add(span)
+		}
+	}
+	finish()
+	return nil
+}
+
+// goCIE returns the body of the entry that says how a call leaves the frame.
+func goCIE(arch *isa.Arch) []byte {
+	const cieID, version, noAugmentation = 0xffffffff, 3, 0
+	cfi := &arch.CFI
+	b := append(wire.AppendFixed(nil, cieID, 4), version, noAugmentation)
+	b = wire.AppendUnsigned(b, cfi.CodeAlign)
+	b = wire.AppendSigned(b, cfi.DataAlign)
+	b = append(b, cfi.ReturnAddress)
+	b = append(b, frameDefine, cfi.StackPointer, byte(arch.ReturnAddressSize))
+	b = append(b, frameSavedAt|cfi.ReturnAddress, byte(-int64(arch.ReturnAddressSize)/cfi.DataAlign))
+	return append(b, frameValueOffset, cfi.StackPointer, 0)
+}
+
+// A goFDE describes an unbroken run of spans that stand for one function.
+type goFDE struct {
+	arch       *isa.Arch
+	function   *gotables.Func // nil between two runs
+	oldSizes   gotables.Rows
+	start, end uint64
+	program    []byte
+
+	// The program's last row starts at rowAddr.
+	rowAddr   uint64
+	frameSize int32
+}
+
+func (d *goFDE) begin(module *gotables.Module, function *gotables.Func, addr uint64) {
+	*d = goFDE{arch: d.arch, function: function, oldSizes: d.oldSizes, start: addr, rowAddr: addr}
+	if function != nil {
+		d.oldSizes = module.Rows(function, gotables.FrameSize, d.oldSizes)
 	}
 }
 
+// add gives each byte of a span the frame size of its origin.
+func (d *goFDE) add(span origin.Extent) {
+	start, end := span.Source()
+	entry, rows := d.function.Entry, d.oldSizes
+	offset := uint32(start - entry)
+	d.setFrameSize(uint64(span.New), rows.At(offset)+int32(span.Depth))
+	for i := rows.Find(offset); i+1 < len(rows); i++ {
+		boundary := entry + uint64(rows[i].End)
+		if boundary >= end {
+			break
+		}
+		d.setFrameSize(span.Project(boundary), rows[i+1].Value)
+	}
+	d.end = uint64(span.End)
+}
+
+func (d *goFDE) setFrameSize(addr uint64, size int32) {
+	if size == d.frameSize || size < 0 {
+		return
+	}
+	step := (addr - d.rowAddr) / d.arch.CFI.CodeAlign
+	offset := uint64(size) + uint64(d.arch.ReturnAddressSize)
+	d.program = wire.AppendFixed(append(d.program, frameAdvance4), step, 4)
+	d.program = wire.AppendUnsigned(append(d.program, frameSetOffset), offset)
+	d.rowAddr, d.frameSize = addr, size
+}
+
+// encode returns the entry's body, for the CIE at an offset.
+func (d *goFDE) encode(cie uint64) []byte {
+	b := wire.AppendFixed(nil, cie, 4)
+	b = wire.AppendFixed(b, d.start, addressSize)
+	b = wire.AppendFixed(b, d.end-d.start, addressSize)
+	return append(b, d.program...)
+}
+
+// addFrameEntry adds a body with its length and padding, and returns its offset.
 func (w *writer) addFrameEntry(body []byte) uint64 {
 	entry := append(make([]byte, 4), body...)
-	entry = append(entry, make([]byte, -len(entry)&7)...)
+	entry = append(entry, make([]byte, -len(entry)&(addressSize-1))...)
 	binary.LittleEndian.PutUint32(entry, uint32(len(entry)-4))
 	return w.extend(frameSection, entry)
 }

@@ -13,7 +13,7 @@ import (
 // docs/safety.md states these limits.
 const (
 	maxExpansion  = 64  // of the compressed sections, over the file
-	maxWork       = 64  // bytes, entries and extents read, over the size of the sections and the pieces
+	maxWork       = 64  // bytes, entries and extents read, over the size of the sections and the moves
 	maxAttributes = 128 // of an entry; compilers write about twenty
 	maxPath       = 4096
 	slack         = 1 << 20
@@ -21,13 +21,14 @@ const (
 
 func errExcessive() error { return errors.New("it describes far more than a file of its size can") }
 
-// A budget is the work that is left. Whether it runs out does not depend on the order of the goroutines.
-type budget struct{ left atomic.Int64 }
+// A workLimit holds the work that is left. Whether it runs out does not depend on the order of the goroutines.
+type workLimit struct{ left atomic.Int64 }
 
-func (b *budget) grant(size int) { b.left.Add(maxWork * int64(size)) }
+func (l *workLimit) grant(size int) { l.left.Add(maxWork * int64(size)) }
 
-func (b *budget) spend(work int) error {
-	if b.left.Add(-int64(work)) < -slack {
+func (l *workLimit) spend(work int) error {
+	left := l.left.Add(-int64(work))
+	if left < -slack {
 		return errExcessive()
 	}
 	return nil
@@ -57,7 +58,7 @@ func (s *source) checkAbbreviations(tables map[uint64]bool) error {
 		if most > maxAttributes {
 			return errExcessive()
 		}
-		if err := s.spend(size); err != nil {
+		if err := s.work.spend(size); err != nil {
 			return err
 		}
 	}

@@ -61,9 +61,8 @@ func (s *source) outlineAround(offset dwarf.Offset) (*outline, error) {
 
 func (s *source) readOutline(h unitHeader) (*outline, error) {
 	o := &outline{}
-	r := s.Reader()
-	r.Seek(h.entry)
-	root, err := r.Next()
+	r := s.entries()
+	root, err := r.readAt(h.entry)
 	if err != nil || root == nil || !root.Children {
 		return o, err
 	}
@@ -72,11 +71,11 @@ func (s *source) readOutline(h unitHeader) (*outline, error) {
 		return nil, err
 	}
 	for parents := []dwarf.Offset{root.Offset}; len(parents) > 0; {
-		e, err := r.Next()
+		e, err := r.next()
 		if err != nil || e == nil || e.Offset >= h.end {
 			return o, err
 		}
-		if err := s.spend(sizeOf(e)); err != nil {
+		if err := s.work.spend(sizeOf(e)); err != nil {
 			return nil, err
 		}
 		if e.Tag == 0 {

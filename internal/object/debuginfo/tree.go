@@ -29,7 +29,7 @@ func (n *node) addChild(tag dwarf.Tag) *node {
 // references it takes.
 type treeBuilder struct {
 	unit     *unit
-	reader   *dwarf.Reader
+	reader   *entryReader
 	root     *node
 	repeated map[dwarf.Offset]*node
 	// unfilled are the repeated entries that still lack their fields. A chain of types may be too long to recurse on.
@@ -49,8 +49,12 @@ type unfilledNode struct {
 // buildTree returns the root of the unit that describes u's copies.
 func buildTree(u *unit) (*node, error) {
 	b := &treeBuilder{
-		unit: u, reader: u.Reader(), root: &node{tag: dwarf.TagCompileUnit, extents: u.extents},
-		repeated: map[dwarf.Offset]*node{}, fileNumbers: map[string]int64{}, supplementary: map[dwarf.Field]bool{},
+		unit:          u,
+		reader:        u.entries(),
+		root:          &node{tag: dwarf.TagCompileUnit, extents: u.extents},
+		repeated:      map[dwarf.Offset]*node{},
+		fileNumbers:   map[string]int64{},
+		supplementary: map[dwarf.Field]bool{},
 	}
 	for number, path := range u.lines.files {
 		b.fileNumbers[path] = int64(number)
@@ -145,12 +149,11 @@ func (b *treeBuilder) follow(target dwarf.Offset) (*node, error) {
 // fill gives a repeated entry its fields, and a type its parts.
 func (b *treeBuilder) fill(n unfilledNode) error {
 	offset := n.home.positions[n.index].offset
-	b.reader.Seek(offset)
-	old, err := b.reader.Next()
+	old, err := b.reader.readAt(offset)
 	if err != nil || old == nil {
 		return err
 	}
-	if err := b.unit.spend(sizeOf(old)); err != nil {
+	if err := b.unit.work.spend(sizeOf(old)); err != nil {
 		return err
 	}
 	// A debugger finds the definition by its name. Its members would bring in most of the program's types.
@@ -158,7 +161,7 @@ func (b *treeBuilder) fill(n unfilledNode) error {
 		old.Field = []dwarf.Field{*name, {Attr: dwarf.AttrDeclaration, Val: true, Class: dwarf.ClassFlag}}
 	} else if isComposite(old.Tag) {
 		below := n.home.descendants(n.index)
-		if err := b.unit.spend(len(below)); err != nil {
+		if err := b.unit.work.spend(len(below)); err != nil {
 			return err
 		}
 		for i, p := range below {

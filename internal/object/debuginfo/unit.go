@@ -22,20 +22,20 @@ type unit struct {
 	finder    *attributeFinder
 	functions []*scope
 	extents   []extent
-	mends     []mend
+	fixups    []fixup
 
 	outline
-	tree *node // the new unit
-	// newLines describes the copies. mendedLines, if needed, replaces the old program, whose offset is held at linesAt.
-	newLines, mendedLines []byte
-	linesAt               uint64
+	tree     *node  // the new unit
+	newLines []byte // the line program of the copies
+	// fixedLines, if needed, replaces the old line program, whose offset is held at linesAt.
+	fixedLines []byte
+	linesAt    uint64
 }
 
 // readUnit returns nil for a unit none of whose code is copied.
 func (s *source) readUnit(h unitHeader) (*unit, error) {
-	r := s.Reader()
-	r.Seek(h.entry)
-	root, err := r.Next()
+	r := s.entries()
+	root, err := r.readAt(h.entry)
 	if err != nil || root == nil {
 		return nil, err
 	}
@@ -45,9 +45,9 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 	if root.Tag != dwarf.TagCompileUnit {
 		return nil, nil // a partial unit has no code, and borrows another's line table for its files
 	}
-	extents, err := s.Ranges(root)
-	err = cmp.Or(err, s.spend(sizeOf(root)+len(extents)))
-	if err != nil || len(extents) > 0 && !slices.ContainsFunc(extents, func(e extent) bool { return len(s.within(e)) > 0 }) {
+	extents, err := s.ranges(root)
+	err = cmp.Or(err, s.work.spend(sizeOf(root)+len(extents)))
+	if err != nil || len(extents) > 0 && !slices.ContainsFunc(extents, s.hasCopy) {
 		return nil, err
 	}
 	u := &unit{source: s, unitHeader: h, root: root, finder: &attributeFinder{unitHeader: h, source: s}}
@@ -60,40 +60,48 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 		}
 	}
 	u.tree, err = buildTree(u)
-	u.finder, u.functions, u.positions = nil, nil, nil // all units are held until the last is read
+	// All units are held until the last is read, so each keeps only what is written from it.
+	u.finder = nil
+	u.functions = nil
+	u.positions = nil
 	return u, err
 }
 
 func (u *unit) readLines() (err error) {
-	if u.lines, err = u.source.readLines(u.root); u.lines == nil {
+	u.lines, err = u.readLineTable(u.root)
+	if u.lines == nil {
 		return err
 	}
 	var rows []row
-	if rows, u.extents, err = u.lines.copyRows(u.moves, &u.budget); err != nil {
+	rows, u.extents, err = u.lines.copyRows(u.moves, &u.work)
+	if err != nil {
 		return err
 	}
-	if u.newLines = u.lines.encode(rows); u.lines.mendRows(u.moves) {
+	u.newLines = u.lines.encode(rows)
+	changed := u.lines.fixRows(u.moves)
+	if changed {
 		r, _, err := u.finder.find(u.root.Offset, dwarf.AttrStmtList)
 		if err != nil {
 			return err
 		}
-		u.mendedLines, u.linesAt = u.lines.encode(u.lines.rows), uint64(r.At)
+		u.fixedLines = u.lines.encode(u.lines.rows)
+		u.linesAt = uint64(r.At)
 	}
 	u.lines.rows = nil
 	return nil
 }
 
 // walk reads the entries up to the end of their parent. caller is the innermost scope around them, if that has a copy.
-func (u *unit) walk(r *dwarf.Reader, parent dwarf.Offset, caller *scope, depth int) error {
+func (u *unit) walk(r *entryReader, parent dwarf.Offset, caller *scope, depth int) error {
 	if depth > maxDepth {
 		return errTooDeep()
 	}
 	for {
-		e, err := r.Next()
+		e, err := r.next()
 		if err != nil || e == nil || e.Tag == 0 || e.Offset >= u.end {
 			return err
 		}
-		if err := u.spend(sizeOf(e)); err != nil {
+		if err := u.work.spend(sizeOf(e)); err != nil {
 			return err
 		}
 		u.positions = append(u.positions, position{e.Offset, parent, e.Tag})
@@ -113,15 +121,15 @@ func (u *unit) walk(r *dwarf.Reader, parent dwarf.Offset, caller *scope, depth i
 }
 
 func (u *unit) readScope(e *dwarf.Entry, parent dwarf.Offset, caller *scope) (*scope, error) {
-	olds, err := u.Ranges(e)
+	olds, err := u.ranges(e)
 	work := len(olds)
 	for _, old := range olds {
 		work += len(u.within(old))
 	}
-	if err := cmp.Or(err, u.spend(work)); err != nil {
+	if err := cmp.Or(err, u.work.spend(work)); err != nil {
 		return nil, err
 	}
-	err = u.findMends(e, olds)
+	err = u.findFixups(e, olds)
 	s := &scope{Entry: e, extents: u.copiesOf(olds), parent: parent}
 	switch {
 	case err != nil || len(s.extents) == 0:

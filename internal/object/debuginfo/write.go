@@ -45,39 +45,45 @@ func (w *writer) extend(name string, data []byte) uint64 {
 
 func (w *writer) overwrite(name string, at uint64, value []byte) error {
 	section := w.section(name)
-	if at > uint64(len(section)) || copy(section[at:], value) < len(value) {
+	if at > uint64(len(section)) || len(section[at:]) < len(value) {
 		return errors.New("an index lies outside " + name)
 	}
+	copy(section[at:], value)
 	return nil
+}
+
+func appendPair(b []byte, first, second uint64) []byte {
+	return wire.AppendFixed(wire.AppendFixed(b, first, addressSize), second, addressSize)
 }
 
 // addRanges returns the offset of a new list of absolute extents.
 func (w *writer) addRanges(version uint64, extents []extent) uint64 {
 	if version < 5 {
-		list := wire.AppendFixed(wire.AppendFixed(nil, ^uint64(0), 8), 0, 8) // sets the base to zero
+		list := appendPair(nil, ^uint64(0), 0) // sets the base to zero
 		for _, e := range extents {
-			list = wire.AppendFixed(wire.AppendFixed(list, e[0], 8), e[1], 8)
+			list = appendPair(list, e[0], e[1])
 		}
-		return w.extend(rangeSection, append(list, make([]byte, 16)...))
+		return w.extend(rangeSection, appendPair(list, 0, 0))
 	}
 	const startAndLength = 7
 	offset := uint64(len(w.old[rangeListSection]) + rangeListHeaderSize + len(w.lists))
 	for _, e := range extents {
-		w.lists = wire.AppendUnsigned(wire.AppendFixed(append(w.lists, startAndLength), e[0], 8), e[1]-e[0])
+		w.lists = wire.AppendFixed(append(w.lists, startAndLength), e[0], addressSize)
+		w.lists = wire.AppendUnsigned(w.lists, e[1]-e[0])
 	}
 	w.lists = append(w.lists, 0)
 	return offset
 }
 
-// mend keeps an old unit's addresses out of the patches.
-func (w *writer) mend(u *unit) (err error) {
-	for _, m := range u.mends {
-		if m.extents != nil {
-			m.value = wire.AppendFixed(nil, w.addRanges(u.version, m.extents)-m.base, 4)
+// fixOldUnit keeps an old unit's addresses out of the patches.
+func (w *writer) fixOldUnit(u *unit) (err error) {
+	for _, fix := range u.fixups {
+		if fix.extents != nil {
+			fix.value = wire.AppendFixed(nil, w.addRanges(u.version, fix.extents)-fix.base, 4)
 		}
-		err = errors.Join(err, w.overwrite(m.section, m.at, m.value))
+		err = errors.Join(err, w.overwrite(fix.section, fix.at, fix.value))
 	}
-	if u.mendedLines == nil {
+	if u.fixedLines == nil {
 		return err
 	}
 	// Type units and macros may still need the old header's files.
@@ -85,7 +91,7 @@ func (w *writer) mend(u *unit) (err error) {
 	for i := range body {
 		body[i] = lineNegateStmt
 	}
-	offset := w.extend(lineSection, u.mendedLines)
+	offset := w.extend(lineSection, u.fixedLines)
 	return errors.Join(err, w.overwrite(infoSection, u.linesAt, wire.AppendFixed(nil, offset, 4)))
 }
 
@@ -99,11 +105,14 @@ func (w *writer) addUnit(u *unit) {
 }
 
 func (w *writer) addAddressRanges(unit uint64, extents []extent) {
-	set := append(wire.AppendFixed([]byte{0, 0, 0, 0, 2, 0}, unit, 4), 8, 0, 0, 0, 0, 0)
+	const version = 2
+	set := wire.AppendFixed(make([]byte, 4), version, 2)
+	set = wire.AppendFixed(set, unit, 4)
+	set = append(set, addressSize, 0, 0, 0, 0, 0) // no segment selector, and padding up to the first pair
 	for _, e := range extents {
-		set = wire.AppendFixed(wire.AppendFixed(set, e[0], 8), e[1]-e[0], 8)
+		set = appendPair(set, e[0], e[1]-e[0])
 	}
-	set = append(set, make([]byte, 16)...)
+	set = appendPair(set, 0, 0)
 	binary.LittleEndian.PutUint32(set, uint32(len(set)-4))
 	w.extend(addressRangeSection, set)
 }
@@ -115,7 +124,10 @@ func (w *writer) finish() (map[string][]byte, error) {
 		w.extend(abbreviationSection, append(w.table, 0))
 	}
 	if len(w.lists) > 0 {
-		header := append(wire.AppendFixed(nil, uint64(rangeListHeaderSize-4+len(w.lists)), 4), 5, 0, 8, 0, 0, 0, 0, 0)
+		const version = 5
+		header := wire.AppendFixed(nil, uint64(rangeListHeaderSize-4+len(w.lists)), 4)
+		header = wire.AppendFixed(header, version, 2)
+		header = append(header, addressSize, 0, 0, 0, 0, 0) // no segment selector, and no table of offsets
 		w.extend(rangeListSection, append(header, w.lists...))
 	}
 	for name, data := range w.sections {

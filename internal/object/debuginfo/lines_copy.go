@@ -1,0 +1,100 @@
+package debuginfo
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/temper-opt/temper/internal/object/origin"
+)
+
+// copyRows returns the rows of the copies, and the extents that they cover.
+func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []extent, err error) {
+	type run struct {
+		extent
+		rows []row
+	}
+	var runs []run
+	for rest := t.rows; len(rest) > 0; {
+		n := slices.IndexFunc(rest, func(r row) bool { return r.ends })
+		if n < 0 {
+			break
+		}
+		old, sequence := extent{rest[0].addr, rest[n].addr}, rest[:n]
+		copiedUpTo := uint64(0)
+		moved := m.within(old)
+		if err := work.spend(len(moved)); err != nil {
+			return nil, nil, err
+		}
+		for _, move := range moved {
+			runs = append(runs, run{project(&move, old), rowsOf(&move, sequence, copiedUpTo)})
+			copiedUpTo = max(copiedUpTo, move.OldEnd)
+		}
+		rest = rest[n+1:]
+	}
+	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.extent[0], b.extent[0]) })
+	for _, r := range runs {
+		if n := len(extents); n > 0 && extents[n-1][1] == r.extent[0] {
+			rows = rows[:len(rows)-1] // the sequence goes on
+			extents[n-1][1] = r.extent[1]
+		} else {
+			extents = append(extents, r.extent)
+		}
+		rows = append(rows, r.rows...)
+		rows = append(rows, row{addr: r.extent[1], ends: true})
+	}
+	return rows, extents, nil
+}
+
+// rowsOf returns the rows of a move. One that started in the code before it only describes it, and is no place to
+// stop, unless that code was padding or a jump that has no copy.
+func rowsOf(move *origin.Move, sequence []row, copiedUpTo uint64) (rows []row) {
+	first := sort.Search(len(sequence), func(i int) bool { return sequence[i].addr >= move.OldStart })
+	startsWithRow := first < len(sequence) && sequence[first].addr == move.OldStart
+	if startsWithRow && sequence[first].line == 0 || !startsWithRow && first > 0 && sequence[first-1].line == 0 {
+		rows = appendLastLine(rows, sequence[:first], move.NewStart)
+	}
+	if first > 0 && !startsWithRow {
+		before := sequence[first-1]
+		if before.addr < copiedUpTo {
+			before.statement, before.endsPrologue = false, false
+		}
+		before.addr = move.NewStart
+		rows = append(rows, before)
+	}
+	for _, r := range sequence[first:] {
+		if r.addr >= move.OldEnd {
+			break
+		}
+		r.addr = move.Project(r.addr)
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+// appendLastLine repeats the last row that has a line. Code that several lines share has line 0, and Zig and gdb then
+// take the line before it, which in a copy would be that of an unrelated block.
+func appendLastLine(rows, earlier []row, addr uint64) []row {
+	const farthest = 64 // compilers write few such rows in a run
+	for _, r := range slices.Backward(earlier[max(0, len(earlier)-farthest):]) {
+		if r.line != 0 {
+			return append(rows, row{addr: addr, file: r.file, line: r.line, column: r.column})
+		}
+	}
+	return rows
+}
+
+// fixRows moves the old rows out of the patches, and reports whether there were any.
+func (t *lineTable) fixRows(m *moves) (changed bool) {
+	discarded := false
+	for i := range t.rows {
+		r := &t.rows[i]
+		if i == 0 || t.rows[i-1].ends {
+			discarded = isDiscarded(r.addr)
+		}
+		if addr := m.outsidePatch(r.addr); addr != r.addr && !discarded {
+			r.addr, changed = addr, true
+		}
+	}
+	return changed
+}
