@@ -73,7 +73,7 @@ func (img *Image) disagreesWithSections(p elf.Prog64) bool {
 		return false
 	}
 	first, last := img.SectionAt(p.Vaddr), img.SectionAt(p.Vaddr+p.Filesz-1)
-	_, loaded := img.span(p.Vaddr, p.Filesz)
+	_, loaded := img.offsetAcross(p.Vaddr, p.Filesz)
 	if !loaded || first == nil || first.Addr != p.Vaddr || first.Off != p.Off {
 		return true
 	}

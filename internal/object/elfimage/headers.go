@@ -28,7 +28,7 @@ func (img *Image) readHeader() error {
 	case bytes.HasPrefix(data, []byte("#!")):
 		return errors.New("is a script; give the ELF program that it runs")
 	case !bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		return errors.New("is not an ELF file; give a linked x86-64 Linux program or shared library")
+		return fmt.Errorf("is not an ELF file; give a linked %s Linux program or shared library", knownArchNames())
 	case len(data) < headerSize:
 		return truncated("header")
 	}
@@ -40,11 +40,14 @@ func (img *Image) readHeader() error {
 	if _, err := binary.Decode(data, order, h); err != nil {
 		return err
 	}
-	machine, class, kind := elf.Machine(h.Machine), elf.Class(data[elf.EI_CLASS]), elf.Type(h.Type)
+	machine := elf.Machine(h.Machine)
+	class := elf.Class(data[elf.EI_CLASS])
+	kind := elf.Type(h.Type)
 	img.Arch = ArchOf(machine)
 	switch {
 	case img.Arch == nil || class != elf.ELFCLASS64 || order == binary.BigEndian:
-		return fmt.Errorf("is built for another architecture (%v, %v); give an x86-64 build", machine, class)
+		return fmt.Errorf("is built for another architecture (%v, %v); give an %s build",
+			machine, class, knownArchNames())
 	case kind != elf.ET_EXEC && kind != elf.ET_DYN:
 		return fmt.Errorf("is not a linked program (%v); give an executable or a shared library", kind)
 	case h.Phentsize != segmentHeaderSize:
@@ -141,7 +144,7 @@ func (img *Image) locate(s *Section) error {
 	if s.Loaded() {
 		img.stretchOver(s)
 		img.joinAround(s)
-		offset, loaded := img.span(s.Addr, s.Size)
+		offset, loaded := img.offsetAcross(s.Addr, s.Size)
 		_, inOneSegment := img.Offset(s.Addr, s.Size)
 		_, loadedElsewhere := img.addressOf(s.Off)
 		switch {
@@ -158,9 +161,9 @@ func (img *Image) locate(s *Section) error {
 	return nil
 }
 
-// span returns where in the file the size bytes at addr are. Unlike Offset, it lets them run on from one segment into
-// the next, as tables do that patchelf has moved.
-func (img *Image) span(addr, size uint64) (offset uint64, ok bool) {
+// offsetAcross returns where in the file the size bytes at addr are. Unlike Offset, it lets them run on from one
+// segment into the next, as tables do that patchelf has moved.
+func (img *Image) offsetAcross(addr, size uint64) (offset uint64, ok bool) {
 	first, hasFirst := img.Offset(addr, 1)
 	last, hasLast := img.Offset(addr+size-1, 1)
 	return first, hasFirst && hasLast && size <= uint64(len(img.Data)) && last == first+size-1

@@ -1,4 +1,4 @@
-// Package elfimage reads a linked x86-64 ELF file, and writes it again with more segments.
+// Package elfimage reads a linked 64-bit ELF file, and writes it again with more segments.
 package elfimage
 
 import (
@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// PageSize is the unit in which segments are mapped.
-	PageSize = 4096
 	// AddressLimit bounds every address of a program and of its copies, so that 32 signed bits reach them all.
 	AddressLimit = 1<<31 - 1<<24
 
@@ -37,7 +35,7 @@ type Image struct {
 
 	source      *source // nil unless Open made the image
 	fingerprint func() Fingerprint
-	allowance   int // what the size limits are multiplied by
+	limitFactor int // what the size limits are multiplied by
 }
 
 // Section is a section header with its name.
@@ -242,6 +240,10 @@ func (img *Image) segmentsEnd() (end uint64) {
 	}
 	return end
 }
+
+// pageStart rounds an address or offset down to a whole page, and pageEnd rounds it up.
+func (img *Image) pageStart(v uint64) uint64 { return v &^ (img.Arch.PageSize - 1) }
+func (img *Image) pageEnd(v uint64) uint64   { return alignUp(v, img.Arch.PageSize) }
 
 func alignUp(v, to uint64) uint64 {
 	to = max(to, 1)

@@ -18,15 +18,15 @@ const (
 	maxNameCover = 8
 	// slack spares small files, in which alignment can outweigh content.
 	slack = 1 << 20
-	// outputAllowance multiplies the limits for a file of Temper's own, which has more of everything than its input.
-	outputAllowance = 4
+	// outputLimitFactor multiplies the limits for a file of Temper's own, which has more of everything than its input.
+	outputLimitFactor = 4
 )
 
 // checkCounts bounds the work of reading the section names, by which checkLimits knows an output.
-func (img *Image) checkCounts() error { return img.checkCountsTimes(outputAllowance) }
+func (img *Image) checkCounts() error { return img.checkCountsTimes(outputLimitFactor) }
 
-func (img *Image) checkCountsTimes(allowance int) error {
-	if h := &img.Header; int(h.Phnum) > allowance*maxSegments || int(h.Shnum) > allowance*maxSections {
+func (img *Image) checkCountsTimes(limitFactor int) error {
+	if h := &img.Header; int(h.Phnum) > limitFactor*maxSegments || int(h.Shnum) > limitFactor*maxSections {
 		return fmt.Errorf("has %d segments and %d sections, and the limits are %d and %d; "+
 			"link it with the linker's own script", h.Phnum, h.Shnum, maxSegments, maxSections)
 	}
@@ -34,11 +34,11 @@ func (img *Image) checkCountsTimes(allowance int) error {
 }
 
 func (img *Image) checkLimits() error {
-	img.allowance = 1
+	img.limitFactor = 1
 	if slices.ContainsFunc(img.Sections, func(s Section) bool { return strings.HasPrefix(s.Name, ".temper.") }) {
-		img.allowance = outputAllowance
+		img.limitFactor = outputLimitFactor
 	}
-	return cmp.Or(img.checkCountsTimes(img.allowance), img.checkCover())
+	return cmp.Or(img.checkCountsTimes(img.limitFactor), img.checkCover())
 }
 
 func excessive(what string, times int) error {
@@ -60,7 +60,7 @@ func (img *Image) checkCover() error {
 			sections += s.Addralign
 		}
 	}
-	if max(segments, sections) > uint64(img.allowance*(maxCover*len(img.Data)+slack)) {
+	if max(segments, sections) > uint64(img.limitFactor*(maxCover*len(img.Data)+slack)) {
 		return excessive("its headers describe", maxCover)
 	}
 	return nil
@@ -74,7 +74,7 @@ type Names struct {
 
 // Names returns a reader of a table of this file.
 func (img *Image) Names(table string) Names {
-	return Names{table, max(img.allowance, 1) * (maxNameCover*len(img.Data) + slack)}
+	return Names{table, max(img.limitFactor, 1) * (maxNameCover*len(img.Data) + slack)}
 }
 
 // At returns the name at an offset. Outside the table, and once the names are exhausted, it is empty.

@@ -3,7 +3,6 @@ package elfimage
 import (
 	"debug/elf"
 	"errors"
-	"slices"
 )
 
 // MayBeLoader reports whether the kernel may map the file as another program's interpreter.
@@ -15,16 +14,17 @@ func (img *Image) MayBeLoader() bool {
 // storeZeros gives every segment all its bytes in the file. Before 6.7, Linux provides zeroed memory
 // only at the very end of an interpreter, and that is now among the new segments.
 func (w *Writer) storeZeros() error {
-	const mostZeros = 64 << 20
+	const maxZeros = 64 << 20
 	total := uint64(0)
 	for i := range w.img.Segments {
 		p := w.img.Segments[i]
 		if !isLoad(p) || p.Filesz == p.Memsz {
 			continue
 		}
-		total += p.Memsz - p.Filesz + min(w.img.largestAlignment(), mostZeros)
-		if total > mostZeros || p.Off > uint64(len(w.img.Data)) {
-			return errors.New("it may serve as a dynamic loader, and has too much zeroed memory for that; link it with no entry point")
+		total += p.Memsz - p.Filesz + min(w.img.largestAlignment(), maxZeros)
+		if total > maxZeros || p.Off > uint64(len(w.img.Data)) {
+			return errors.New("it may serve as a dynamic loader, and has too much zeroed memory for that; " +
+				"link it with no entry point")
 		}
 		w.storeZerosOf(i)
 	}
@@ -41,11 +41,10 @@ func (w *Writer) storeNewZeros() {
 }
 
 func (w *Writer) storeZerosOf(index int) {
-	next := *w.img
-	next.Segments, next.Sections = slices.Clone(next.Segments), slices.Clone(next.Sections)
+	next := w.img.withOwnHeaders()
 	p := next.Segments[index]
 	end := p.Off + p.Filesz
-	w.splice(&next, end, end, alignUp(p.Memsz-p.Filesz, next.largestAlignment()))
+	w.splice(next, end, end, alignUp(p.Memsz-p.Filesz, next.largestAlignment()))
 	p.Filesz = p.Memsz
 	next.Segments[index] = p
 	// Or strip would take the zeros out again.
@@ -61,7 +60,7 @@ func (w *Writer) storeZerosOf(index int) {
 func (w *Writer) fillLastPage() {
 	last := w.added[len(w.added)-1]
 	end := last.Addr + last.Size
-	if rest := alignUp(end, PageSize) - end; rest > 0 {
+	if rest := w.img.pageEnd(end) - end; rest > 0 {
 		w.Add(paddingSection, last.access, 1).Fill(make([]byte, rest))
 	}
 }

@@ -31,7 +31,8 @@ func Open(path string) (*Image, error) {
 	if !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil, &FormatError{path, errors.New("is empty or no regular file; give the path of a linked program")}
 	}
-	data, err := unix.Mmap(-1, 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	const anonymous = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
+	data, err := unix.Mmap(-1, 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, anonymous)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
@@ -85,7 +86,8 @@ func (s *source) read(file *os.File, before fs.FileInfo, data []byte) (*Image, e
 }
 
 func (s *source) changed() error {
-	return fmt.Errorf("%s changed while Temper was at work on it; let its build finish first, and keep commands from rewriting it", s.path)
+	return fmt.Errorf("%s changed while Temper was at work on it; "+
+		"let its build finish first, and keep commands from rewriting it", s.path)
 }
 
 // CheckUnchanged reports that the path which Open was given no longer leads to the image's bytes.

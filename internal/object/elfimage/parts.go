@@ -9,13 +9,18 @@ import (
 
 // part is a range of the old file that moves as one, and that only headers or the dynamic section point to.
 type part struct {
-	from, to, toOffset, align uint64
-	data                      []byte
-	fixed                     bool        // it cannot move after all
-	tag                       elf.DynTag  // the dynamic entry that points to it, for a table
-	extra                     []byte      // what an evicted table grows by
-	home                      *NewSection // of an evicted table
+	from, to uint64 // its old and new address
+	toOffset uint64
+	align    uint64
+	data     []byte
+	fixed    bool        // it cannot move after all
+	tag      elf.DynTag  // the dynamic entry that points to it, for a table
+	extra    []byte      // what an evicted table grows by
+	home     *NewSection // of an evicted table
 }
+
+// oldEnd returns the address after the part's old place.
+func (p *part) oldEnd() uint64 { return p.from + uint64(len(p.data)) }
 
 func (p *part) isFixed() bool { return p.fixed }
 
@@ -38,13 +43,14 @@ func (w *Writer) notesAt(s *Section) *part {
 			if whole, _ := img.fileRange(s.Off, segment.Filesz); len(whole) > len(p.data) {
 				p.data = whole
 			}
-			p.align, found = max(p.align, min(segment.Align, 8)), true
+			p.align = max(p.align, min(segment.Align, 8))
+			found = true
 		}
 	}
 	if !found {
 		return nil
 	}
-	end := p.from + uint64(len(p.data))
+	end := p.oldEnd()
 	_, loaded := img.Offset(p.from, end-p.from)
 	interpreter := img.Segment(elf.PT_INTERP)
 	isOther := func(i int) bool {
@@ -64,7 +70,8 @@ func (img *Image) HasRelativeNote(start, end uint64) bool {
 		}
 		for _, r := range img.unknownNotes(&img.Sections[i]) {
 			for at := 0; at+4 <= len(r.Data); at += 4 {
-				if img.isCodeOrData(r.Addr + uint64(at) + uint64(int32(binary.LittleEndian.Uint32(r.Data[at:])))) {
+				distance := int32(binary.LittleEndian.Uint32(r.Data[at:]))
+				if img.isCodeOrData(r.Addr + uint64(at) + uint64(distance)) {
 					return true
 				}
 			}
@@ -107,8 +114,9 @@ func (w *Writer) dynamicTables() (tables []*part) {
 		if img.Movable() && !img.IsLibrary() && img.Segment(elf.PT_INTERP) == nil {
 			end = addr + s.Size
 		}
-		p.fixed = s.Addr != addr || s.Executable() || s.Addralign > PageSize || sized && size != s.Size || w.referenced(addr, end)
-		p.fixed = p.fixed || !w.described
+		isWholeSection := s.Addr == addr && (!sized || size == s.Size)
+		isPlainData := !s.Executable() && s.Addralign <= img.Arch.PageSize
+		p.fixed = !isWholeSection || !isPlainData || w.referenced(addr, end) || !w.described
 		tables = append(tables, p)
 	}
 	slices.SortStableFunc(tables, func(a, b *part) int { return cmp.Compare(a.from, b.from) })
@@ -120,9 +128,10 @@ func (w *Writer) dynamicTables() (tables []*part) {
 	return tables
 }
 
-// partsSymbolTables reports whether a cut before a table would come between the symbols and their names, which shared
-// a segment. Clang's control-flow integrity reads from one to the other, and checks nothing in a module where it cannot.
-func (img *Image) partsSymbolTables(tables []*part, cut int) bool {
+// separatesSymbolTables reports whether a cut before a table would come between the symbols and their names, which
+// shared a segment. Clang's control-flow integrity reads from one to the other, and checks nothing in a module where
+// it cannot.
+func (img *Image) separatesSymbolTables(tables []*part, cut int) bool {
 	symbols, _ := img.Tag(elf.DT_SYMTAB)
 	names, _ := img.Tag(elf.DT_STRTAB)
 	_, together := img.Offset(min(symbols, names), max(symbols, names)-min(symbols, names))

@@ -9,14 +9,32 @@ import (
 
 // Pointer returns the address in this file that the 8 bytes at addr hold when the program starts.
 func (img *Image) Pointer(addr uint64) (uint64, bool) {
-	switch rs, word := img.RelocationsIn(addr, addr+8), img.From(addr); {
+	word := img.From(addr)
+	relocations := img.RelocationsIn(addr, addr+8)
+	switch {
 	case len(word) < 8:
-	case len(rs) == 0 && !img.Movable():
+	case len(relocations) == 0 && !img.Movable():
 		return binary.LittleEndian.Uint64(word), true
-	case len(rs) == 1 && rs[0].Addr == addr && rs[0].Type == img.Arch.Relocations.Relative:
-		return rs[0].Addend, true
+	case len(relocations) == 1 && relocations[0].Addr == addr && relocations[0].Type == img.Arch.Relocations.Relative:
+		return relocations[0].Addend, true
 	}
 	return 0, false
+}
+
+// ConstantPointer returns the address in this file that the 8 bytes at addr hold in every run.
+func (img *Image) ConstantPointer(addr uint64) (uint64, bool) {
+	if !img.Constant(addr, 8) {
+		return 0, false
+	}
+	return img.Pointer(addr)
+}
+
+// ConstantOffset returns the signed number that the 4 bytes at addr hold in every run.
+func (img *Image) ConstantOffset(addr uint64) (int64, bool) {
+	if !img.Constant(addr, 4) || len(img.RelocationsIn(addr, addr+4)) > 0 {
+		return 0, false
+	}
+	return int64(int32(binary.LittleEndian.Uint32(img.From(addr)))), true
 }
 
 // SetPointer makes an old word, which [Image.Pointer] can read, start out with another address.
@@ -35,7 +53,8 @@ func (w *Writer) SetPointer(addr, target uint64) {
 func (w *Writer) AddPointer(s *NewSection, offset, target uint64) {
 	binary.LittleEndian.PutUint64(s.Data[offset:], target)
 	if w.img.Movable() {
-		for _, field := range []uint64{s.Addr + offset, elf.R_INFO(0, uint32(w.img.Arch.Relocations.Relative)), target} {
+		info := elf.R_INFO(0, uint32(w.img.Arch.Relocations.Relative))
+		for _, field := range []uint64{s.Addr + offset, info, target} {
 			w.relocations = binary.LittleEndian.AppendUint64(w.relocations, field)
 		}
 	}
@@ -58,7 +77,7 @@ func (w *Writer) extendRelocations(tables []*part) (stay int, err error) {
 		return 0, errors.New("its table of relocations cannot be extended, since the program may read it itself")
 	}
 	w.setDynamic(img.tagIndex(elf.DT_RELASZ), elf.DT_RELASZ, size+uint64(len(w.relocations)))
-	if size > 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed) && !img.partsSymbolTables(tables, stay) {
+	if size > 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed) && !img.separatesSymbolTables(tables, stay) {
 		tables[stay].extra = w.relocations
 		return stay, nil
 	}
@@ -76,8 +95,9 @@ const RelocationSection = ".temper.relocations"
 
 // editedBytes returns a copy of old bytes, with the edits that lie within them.
 func (w *Writer) editedBytes(addr, size uint64) []byte {
-	offset, _ := w.img.span(addr, size)
-	data, edited := slices.Clone(w.img.Data[offset:][:size]), w.edited
+	offset, _ := w.img.offsetAcross(addr, size)
+	data := slices.Clone(w.img.Data[offset:][:size])
+	edited := w.edited
 	for _, e := range w.edits {
 		if at := uint64(e.addr) - addr; at < uint64(len(data)) {
 			copy(data[at:], edited[:e.size])

@@ -8,40 +8,41 @@ import (
 // firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines, and
 // gperftools' pprof symbols, as if all code were as far from its address as .text is. So a file that has either is
 // padded for that, within reason.
-func (w *Writer) firstNewOffset(free uint64, f *front) uint64 {
+func (w *Writer) firstNewOffset(free uint64, plan *headerPlan) uint64 {
 	text := w.img.Section(".text")
 	if text == nil || len(w.unloaded) == 0 && len(w.img.Symbols) == 0 {
 		return free
 	}
-	mostPadding := uint64(1 << 20)
+	maxPadding := uint64(1 << 20)
 	if len(w.unloaded) > 0 {
-		mostPadding = max(mostPadding, uint64(len(w.img.Data))/4)
+		maxPadding = max(maxPadding, uint64(len(w.img.Data))/4)
 	}
 	// Counters take no room in the file.
 	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil })
-	wanted := (w.added[first].Addr - text.Addr + text.Off + f.shift) &^ (PageSize - 1)
-	if wanted < free || wanted-free > mostPadding {
+	wanted := w.img.pageStart(w.added[first].Addr - text.Addr + text.Off + plan.shift)
+	if wanted < free || wanted-free > maxPadding {
 		return free
 	}
 	return wanted
 }
 
 // placeSegments gives the new sections file offsets, and returns their segments and their end.
-func (w *Writer) placeSegments(f *front) (loads []elf.Prog64, end uint64) {
-	end = w.firstNewOffset(max(w.img.segmentsEnd()+f.shift, f.end), f)
+func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, end uint64) {
+	end = w.firstNewOffset(max(w.img.segmentsEnd()+plan.shift, plan.end), plan)
 	for i, s := range w.added {
 		if w.startsSegment(i) {
-			offset := alignUp(end, PageSize) + s.Addr%PageSize
-			if f.spread {
-				offset = s.Addr - f.base
+			offset := w.img.pageEnd(end) + s.Addr%w.img.Arch.PageSize
+			if plan.mirrorsMemory {
+				offset = s.Addr - plan.base
 			}
 			loads = append(loads, elf.Prog64{
-				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: PageSize,
+				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: w.img.Arch.PageSize,
 				Vaddr: s.Addr, Paddr: s.Addr, Off: offset,
 			})
 		}
 		load := &loads[len(loads)-1]
-		s.offset, load.Memsz = load.Off+s.Addr-load.Vaddr, s.Addr+s.Size-load.Vaddr
+		s.offset = load.Off + s.Addr - load.Vaddr
+		load.Memsz = s.Addr + s.Size - load.Vaddr
 		if s.Data != nil {
 			load.Filesz = load.Memsz
 		}
@@ -78,7 +79,7 @@ func (w *Writer) segmentCount() int {
 	return n
 }
 
-func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
+func (w *Writer) segmentTable(plan *headerPlan, loads []elf.Prog64) []elf.Prog64 {
 	var table []elf.Prog64
 	afterLoads := 0
 	for _, p := range w.img.Segments {
@@ -86,9 +87,9 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 		case isUnused(p):
 			continue
 		case t == elf.PT_PHDR:
-			p = withFlagsOf(p, readOnlySegment(t, front.base+front.table, front.table, front.tableSize(), 8))
+			p = withFlagsOf(p, readOnlySegment(t, plan.base+plan.table, plan.table, plan.tableSize(), 8))
 		case t == elf.PT_LOAD:
-			table = append(table, front.adjustLoad(w.img, p)...)
+			table = append(table, plan.adjustLoad(w.img, p)...)
 			for _, v := range w.vacancies {
 				if v.Vaddr == p.Vaddr+p.Memsz {
 					table = append(table, v.Prog64)
@@ -98,13 +99,13 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 			continue
 		case t == SegmentSFrame && w.addedNamed(FrameSection) != nil:
 			p = elf.Prog64{} // it lacks the copies, and its readers turn to .eh_frame without it
-		case t == elf.PT_INTERP && front.spread: // the kernel goes by its offset alone
+		case t == elf.PT_INTERP && plan.mirrorsMemory: // the kernel goes by its offset alone
 			addr, _ := w.img.addressOf(p.Off)
-			p.Off = addr - front.base
+			p.Off = addr - plan.base
 		case p.Filesz > 0 || p.Memsz > 0 && t != elf.PT_GNU_STACK:
-			moved := p.Vaddr
-			p.Vaddr, p.Off = front.relocate(p.Vaddr, p.Off)
-			p.Paddr += p.Vaddr - moved
+			oldAddr := p.Vaddr
+			p.Vaddr, p.Off = plan.relocate(p.Vaddr, p.Off)
+			p.Paddr += p.Vaddr - oldAddr
 		}
 		table = append(table, p)
 	}
@@ -117,7 +118,7 @@ func (w *Writer) segmentTable(front *front, loads []elf.Prog64) []elf.Prog64 {
 			table = append(table, index)
 		}
 	}
-	if n := front.newNote; n != nil {
+	if n := plan.newNote; n != nil {
 		table = append(table, readOnlySegment(elf.PT_NOTE, n.to, n.toOffset, uint64(len(n.data)), n.align))
 	}
 	return table

@@ -33,15 +33,17 @@ func (s *Symbol) IsFunction() bool {
 }
 
 func (img *Image) readSymbols() (err error) {
-	if img.Symbols, err = img.readSymbolTable(img.sectionOfType(elf.SHT_SYMTAB)); err == nil {
-		img.DynSymbols, err = img.readSymbolTable(img.sectionOfType(elf.SHT_DYNSYM))
+	img.Symbols, err = img.readSymbolTable(img.sectionOfType(elf.SHT_SYMTAB))
+	if err != nil {
+		return err
 	}
+	img.DynSymbols, err = img.readSymbolTable(img.sectionOfType(elf.SHT_DYNSYM))
 	return err
 }
 
-// homeOf returns the index of the loaded section that holds a dynamic symbol. The index that the symbol gives may be
-// stale, since GNU strip removes sections and leaves the dynamic symbols as they are.
-func (img *Image) homeOf(symbol *Symbol) elf.SectionIndex {
+// sectionIndexOf returns the index of the loaded section that holds a dynamic symbol. The index that the symbol gives
+// may be stale, since GNU strip removes sections and leaves the dynamic symbols as they are.
+func (img *Image) sectionIndexOf(symbol *Symbol) elf.SectionIndex {
 	if symbol.Section == elf.SHN_UNDEF || symbol.Section >= elf.SHN_LORESERVE {
 		return symbol.Section
 	}
@@ -84,9 +86,12 @@ func (img *Image) readSymbolTable(s *Section) ([]Symbol, error) {
 	for i := range symbols {
 		entry := table[i*symbolSize:]
 		symbols[i] = Symbol{
-			Name: names.At(binary.LittleEndian.Uint32(entry)), Info: entry[4], Other: entry[5],
+			Name:    names.At(binary.LittleEndian.Uint32(entry)),
+			Info:    entry[4],
+			Other:   entry[5],
 			Section: elf.SectionIndex(binary.LittleEndian.Uint16(entry[6:])),
-			Value:   binary.LittleEndian.Uint64(entry[8:]), Size: binary.LittleEndian.Uint64(entry[16:]),
+			Value:   binary.LittleEndian.Uint64(entry[8:]),
+			Size:    binary.LittleEndian.Uint64(entry[16:]),
 		}
 	}
 	if names.Exhausted() {
@@ -110,23 +115,4 @@ func (img *Image) Defines(name string) bool {
 // Imports reports whether the file takes the name from another.
 func (img *Image) Imports(name string) bool {
 	return slices.ContainsFunc(img.DynSymbols, func(s Symbol) bool { return s.Name == name && !s.Defined() })
-}
-
-// encodeSymbols returns a symbol table and its string table.
-func encodeSymbols(symbols []Symbol) (table, names []byte) {
-	table, names = make([]byte, 0, len(symbols)*symbolSize), []byte{0}
-	offsets := make(map[string]uint32, len(symbols)) // a copy shares its original's name
-	for _, s := range symbols {
-		at, known := offsets[s.Name]
-		if s.Name != "" && !known {
-			at = uint32(len(names))
-			offsets[s.Name] = at
-			names = append(append(names, s.Name...), 0)
-		}
-		table = append(binary.LittleEndian.AppendUint32(table, at), s.Info, s.Other)
-		table = binary.LittleEndian.AppendUint16(table, uint16(s.Section))
-		table = binary.LittleEndian.AppendUint64(table, s.Value)
-		table = binary.LittleEndian.AppendUint64(table, s.Size)
-	}
-	return table, names
 }

@@ -54,7 +54,8 @@ func (img *Image) unknownNotes(s *Section) (regions []Region) {
 
 // isKnown reports whether a note holds no address, or only those that probes and annobin's checks of a build use.
 func (n *note) isKnown() bool {
-	return slices.Contains([]string{"GNU", "Go", "FDO", "Android", "stapsdt"}, n.owner) || strings.HasPrefix(n.owner, "GA")
+	owners := []string{"GNU", "Go", "FDO", "Android", "stapsdt"}
+	return slices.Contains(owners, n.owner) || strings.HasPrefix(n.owner, "GA")
 }
 
 func isKnownSegment(t elf.ProgType) bool {
@@ -80,12 +81,13 @@ func (s *Section) isKnown() bool {
 	})
 }
 
-// knownSections lists names. Each also stands for those that go on with a dot, or with anything after a last underscore.
+// knownSections lists names.
+// Each also stands for those that go on with a dot, or with anything after a last underscore.
 func knownSections() []string {
 	return []string{
 		// What compilers and linkers make of a program's data.
-		".rodata", ".lrodata", ".data", ".ldata", ".tdata", ".got", ".interp", ".ctors", ".dtors", ".jcr", ".tm_clone_table",
-		".gnu", ".comment", ".stapsdt.base", ".probes",
+		".rodata", ".lrodata", ".data", ".ldata", ".tdata", ".got", ".interp", ".ctors", ".dtors", ".jcr",
+		".tm_clone_table", ".gnu", ".comment", ".stapsdt.base", ".probes",
 		// Tables that are rebuilt, or switched off.
 		FrameSection, FrameIndexSection, ".gcc_except_table", ".sframe", ".gopclntab",
 		// Data of glibc, Go, CPython and LLVM's counters, whose pointers to functions are only called or compared.

@@ -54,7 +54,7 @@ func (w *Writer) mayRead(s *Section) bool {
 	if w.img.Movable() {
 		return w.referenced(s.Addr, end)
 	}
-	return w.referenced(s.Addr, min(s.Addr+PageSize, end)) || w.referenced(end-8, end)
+	return w.referenced(s.Addr, min(s.Addr+w.img.Arch.PageSize, end)) || w.referenced(end-8, end)
 }
 
 // sectionsIn returns the indexes of the loaded sections that have bytes from start up to end.
@@ -69,7 +69,7 @@ func (img *Image) sectionsIn(start, end uint64) (indexes []int) {
 
 // largestAlignment returns that of the loaded segments.
 func (img *Image) largestAlignment() uint64 {
-	largest := uint64(PageSize)
+	largest := img.Arch.PageSize
 	for _, p := range img.Segments {
 		if isLoad(p) {
 			largest = max(largest, p.Align)
@@ -81,41 +81,56 @@ func (img *Image) largestAlignment() uint64 {
 // vacate takes the whole pages from start up to end out of the file, and splits their segment around them.
 func (w *Writer) vacate(start, end uint64, successor string) {
 	img := w.img
-	index := slices.IndexFunc(img.Segments, func(p elf.Prog64) bool { return isLoad(p) && start > p.Vaddr && end <= p.Vaddr+p.Filesz })
+	index := slices.IndexFunc(img.Segments, func(p elf.Prog64) bool {
+		return isLoad(p) && start > p.Vaddr && end <= p.Vaddr+p.Filesz
+	})
 	isExported := func(d Symbol) bool { return d.Defined() && d.Value >= start && d.Value < end }
-	// Offsets and addresses would no longer agree in more bits than a page has.
-	if !w.described || index < 0 || end-start < 2*PageSize || img.largestAlignment() > PageSize ||
-		slices.ContainsFunc(img.DynSymbols, isExported) {
+	savesPage := end-start >= 2*img.Arch.PageSize
+	// Offsets and addresses will no longer agree in more bits than a page has.
+	staysAligned := img.largestAlignment() <= img.Arch.PageSize
+	if !w.described || index < 0 || !savesPage || !staysAligned || slices.ContainsFunc(img.DynSymbols, isExported) {
 		return
 	}
 	whole := img.Segments[index]
 	if elf.ProgFlag(whole.Flags)&elf.PF_W != 0 || whole.Filesz != whole.Memsz {
 		return
 	}
-	first, last, wholeEnd := alignUp(start, PageSize), end&^(PageSize-1), whole.Vaddr+whole.Filesz
-	pieces, vacantEnd := []elf.Prog64{partOf(whole, whole.Vaddr, first)}, wholeEnd
+	first, last := img.pageEnd(start), img.pageStart(end)
+	wholeEnd := whole.Vaddr + whole.Filesz
+	pieces := []elf.Prog64{partOf(whole, whole.Vaddr, first)}
+	vacantEnd := wholeEnd
 	if end < wholeEnd {
-		pieces, vacantEnd = append(pieces, partOf(whole, last, wholeEnd)), last
+		pieces = append(pieces, partOf(whole, last, wholeEnd))
+		vacantEnd = last
 	}
 	w.vacancies = append(w.vacancies, vacancy{partOf(whole, first, vacantEnd), successor})
 
-	rest := *img
-	rest.Segments = slices.Replace(slices.Clone(img.Segments), index, index+1, pieces...)
-	rest.Sections = slices.Clone(img.Sections)
+	rest := img.withOwnHeaders()
+	rest.Segments = slices.Replace(rest.Segments, index, index+1, pieces...)
 	for _, i := range img.sectionsIn(start, end) {
 		rest.Sections[i] = Section{}
 	}
 	offset := func(addr uint64) uint64 { return addr - whole.Vaddr + whole.Off }
-	w.splice(&rest, offset(first), offset(last), 0)
+	w.splice(rest, offset(first), offset(last), 0)
 	clear(rest.Data[offset(start):][:end-start-(last-first)])
 }
 
 // partOf returns the stretch of a segment from start up to end.
 func partOf(p elf.Prog64, start, end uint64) elf.Prog64 {
 	skipped := start - p.Vaddr
-	p.Vaddr, p.Paddr, p.Off = start, p.Paddr+skipped, p.Off+skipped
+	p.Vaddr = start
+	p.Paddr += skipped
+	p.Off += skipped
 	p.Filesz, p.Memsz = end-start, end-start
 	return p
+}
+
+// withOwnHeaders returns a copy of the image whose segments and sections may be changed.
+func (img *Image) withOwnHeaders() *Image {
+	next := *img
+	next.Segments = slices.Clone(img.Segments)
+	next.Sections = slices.Clone(img.Sections)
+	return &next
 }
 
 // splice makes next the writer's image, with zeros in place of the bytes from offset start up to end.
@@ -145,6 +160,6 @@ func (w *Writer) splice(next *Image, start, end, zeros uint64) {
 func (w *Writer) placeVacancies() {
 	for i := range w.vacancies {
 		v := &w.vacancies[i]
-		v.Off = w.addedNamed(v.successor).offset &^ (PageSize - 1)
+		v.Off = w.img.pageStart(w.addedNamed(v.successor).offset)
 	}
 }

@@ -21,7 +21,7 @@ const (
 type Writer struct {
 	img         *Image
 	original    *Image
-	described   bool // old sections may move or go
+	described   bool // see Image.isDescribed
 	ownsData    bool // img is a copy, with bytes cut from it or added
 	vacancies   []vacancy
 	referenced  func(start, end uint64) bool
@@ -79,7 +79,7 @@ func (w *Writer) add(name string, access elf.ProgFlag, align uint64, apart bool)
 		w.next = w.added[n-1].Addr + w.added[n-1].Size
 	}
 	if n := len(w.added); n == 0 || w.added[n-1].access != access || apart {
-		w.next = alignUp(w.next, PageSize)
+		w.next = w.img.pageEnd(w.next)
 	}
 	s := &NewSection{Addr: alignUp(w.next, align), name: name, access: access, align: align, apart: apart}
 	w.added = append(w.added, s)
@@ -106,12 +106,14 @@ func (s *NewSection) Reserve(size uint64) *NewSection {
 
 // Edit replaces old bytes at addr.
 func (w *Writer) Edit(addr uint64, bytes []byte) {
-	w.edits, w.edited = append(w.edits, edit{uint32(min(addr, AddressLimit)), uint32(len(bytes))}), append(w.edited, bytes...)
+	w.edits = append(w.edits, edit{addr: uint32(min(addr, AddressLimit)), size: uint32(len(bytes))})
+	w.edited = append(w.edited, bytes...)
 }
 
 // AddFunction adds a local symbol for code in a new section.
 func (w *Writer) AddFunction(name string, addr, size uint64) {
-	w.symbols = append(w.symbols, Symbol{Name: name, Value: addr, Size: size, Info: elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC)})
+	info := elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC)
+	w.symbols = append(w.symbols, Symbol{Name: name, Value: addr, Size: size, Info: info})
 }
 
 // MoveSymbol gives an old symbol, if there is one of that name, a place in a new section.
@@ -136,7 +138,8 @@ func (w *Writer) StartAt(addr uint64) error {
 		return nil
 	}
 	// Without a DT_INIT, take a spare entry, or else one that no loader needs.
-	dynamic, slot := w.img.Segment(elf.PT_DYNAMIC), w.img.tagIndex(elf.DT_INIT)
+	dynamic := w.img.Segment(elf.PT_DYNAMIC)
+	slot := w.img.tagIndex(elf.DT_INIT)
 	if used := len(w.img.Dynamic); slot < 0 && uint64(used+2)*dynamicEntrySize <= dynamic.Filesz {
 		slot = used
 		w.Edit(dynamic.Vaddr+uint64(used+1)*dynamicEntrySize, make([]byte, dynamicEntrySize))
@@ -169,26 +172,30 @@ func (w *Writer) setDynamic(slot int, tag elf.DynTag, value uint64) {
 
 // Bytes returns the new file. The last section added must be read-only.
 func (w *Writer) Bytes() ([]byte, error) {
-	front, err := w.planMemory()
+	plan, err := w.planMemory()
 	if err != nil {
 		return nil, err
 	}
-	loads, end := w.placeSegments(front)
+	loads, end := w.placeSegments(plan)
 	w.placeVacancies()
-	sections, end := w.planSections(front, end)
-	segments := w.segmentTable(front, loads)
+	sections, end := w.planSections(plan, end)
+	segments := w.segmentTable(plan, loads)
 	header := w.img.Header
-	header.Entry, header.Phoff, header.Phnum = w.entry, front.table, uint16(len(segments))
-	header.Shoff, header.Shnum, header.Shstrndx = alignUp(end, 8), uint16(len(sections)), uint16(len(sections)-1)
+	header.Entry = w.entry
+	header.Phoff = plan.table
+	header.Phnum = uint16(len(segments))
+	header.Shoff = alignUp(end, 8)
+	header.Shnum = uint16(len(sections))
+	header.Shstrndx = header.Shnum - 1
 
 	out := make([]byte, header.Shoff+uint64(len(sections))*sectionHeaderSize)
-	if err := w.copyOld(front, out); err != nil {
+	if err := w.copyOld(plan, out); err != nil {
 		return nil, err
 	}
 	for _, s := range w.added {
 		copy(out[s.offset:], s.Data)
 	}
-	front.move(w.img, out)
+	plan.move(w.img, out)
 	headers := make([]elf.Section64, len(sections))
 	for i, s := range sections {
 		copy(out[min(s.Off, uint64(len(out))):], s.data)
@@ -197,13 +204,13 @@ func (w *Writer) Bytes() ([]byte, error) {
 	_, headerErr := binary.Encode(out, binary.LittleEndian, header)
 	_, segmentsErr := binary.Encode(out[header.Phoff:], binary.LittleEndian, segments)
 	_, sectionsErr := binary.Encode(out[header.Shoff:], binary.LittleEndian, headers)
-	oldHeaderErr := front.forwardOldHeader(out, header)
-	stampBuildID(out, front.buildID(w.img, out))
+	oldHeaderErr := plan.forwardOldHeader(out, header)
+	stampBuildID(out, plan.buildID(w.img, out))
 	return out, errors.Join(headerErr, segmentsErr, sectionsErr, oldHeaderErr)
 }
 
 // planMemory gives an address to all that has none yet: the program headers, and the tables that move.
-func (w *Writer) planMemory() (*front, error) {
+func (w *Writer) planMemory() (*headerPlan, error) {
 	w.added = slices.DeleteFunc(w.added, func(s *NewSection) bool { return s.Size == 0 })
 	if w.img.MayBeLoader() {
 		if err := w.storeZeros(); err != nil {
@@ -211,19 +218,19 @@ func (w *Writer) planMemory() (*front, error) {
 		}
 	}
 	tables := w.dynamicTables()
-	most, err := w.extendRelocations(tables)
+	maxStaying, err := w.extendRelocations(tables)
 	if err != nil {
 		return nil, err
 	}
-	front, err := w.planFront(tables, most)
+	plan, err := w.planHeaders(tables, maxStaying)
 	if err != nil {
 		return nil, err
 	}
-	w.houseEvicted(front)
-	w.pointAtMoved(front)
-	if front.spread {
+	w.placeEvicted(plan)
+	w.pointAtMoved(plan)
+	if plan.mirrorsMemory {
 		w.storeNewZeros()
-		w.addLastSegment(front)
+		w.addLastSegment(plan)
 	}
 	// Before 6.7, Linux writes zeros over the rest of an interpreter's last page, even if that is read-only.
 	if w.img.MayBeLoader() {
@@ -232,26 +239,27 @@ func (w *Writer) planMemory() (*front, error) {
 	if last := w.added[len(w.added)-1]; last.Addr+last.Size > AddressLimit {
 		return nil, errors.New("a copy of its code would lie beyond 2 GiB, out of the original's reach")
 	}
-	return front, w.checkHeaderCount(front)
+	return plan, w.checkHeaderCount(plan)
 }
 
 // copyOld puts the old segments' bytes in the new file, and edits them.
-func (w *Writer) copyOld(f *front, out []byte) error {
+func (w *Writer) copyOld(plan *headerPlan, out []byte) error {
 	img := w.img
-	if f.spread {
+	if plan.mirrorsMemory {
 		for _, p := range img.loads() {
-			copy(out[p.Vaddr-f.base:], img.From(p.Vaddr))
+			copy(out[p.Vaddr-plan.base:], img.From(p.Vaddr))
 		}
 	} else {
-		copy(out[f.shift:], img.Data[:img.segmentsEnd()])
+		copy(out[plan.shift:], img.Data[:img.segmentsEnd()])
 	}
 	edited := w.edited
 	for _, e := range w.edits {
-		offset, ok := img.span(uint64(e.addr), uint64(e.size))
+		offset, ok := img.offsetAcross(uint64(e.addr), uint64(e.size))
 		if !ok {
 			return errors.New("its dynamic section or code lies outside its segments")
 		}
-		edited = edited[copy(out[f.offsetOf(uint64(e.addr), offset):], edited[:e.size]):]
+		copy(out[plan.offsetOf(uint64(e.addr), offset):], edited[:e.size])
+		edited = edited[e.size:]
 	}
 	return nil
 }
@@ -260,6 +268,7 @@ func (w *Writer) copyOld(f *front, out []byte) error {
 func stampBuildID(file, id []byte) {
 	content := xxh3.Hash128(file).Bytes()
 	for sum := sha256.Sum256(content[:]); len(id) > 0; sum = sha256.Sum256(sum[:]) {
-		id = id[copy(id, sum[:]):]
+		n := copy(id, sum[:])
+		id = id[n:]
 	}
 }

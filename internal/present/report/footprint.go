@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 const (
 	lineSize = 64
-	pageSize = elfimage.PageSize
+	pageSize = 4096 // the chart of pages counts in 4 KiB on every architecture
 )
 
 // extent is code that ran.

@@ -21,7 +21,7 @@ type Runtime struct {
 // Until that runs they are ordinary zeroed memory, so code that runs even earlier is counted too.
 func Start(w *elfimage.Writer, img *elfimage.Image, layout *counts.Layout, to Destination) *Runtime {
 	r := &Runtime{img: img, layout: layout, to: to}
-	r.counters = w.Add(origin.CountersSection, elf.PF_R|elf.PF_W, elfimage.PageSize)
+	r.counters = w.Add(origin.CountersSection, elf.PF_R|elf.PF_W, img.Arch.PageSize)
 	r.counters.Reserve(uint64(r.countersSize()) + workspaceSize)
 	r.code = w.Add(origin.HookSection, elf.PF_R|elf.PF_X, 16)
 	code, _ := r.assemble(0) // only for its length

@@ -3,7 +3,6 @@ package hook
 import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
-	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // A store to a mapped file raises SIGBUS if the disk has no room for its page. A file of the right length may still
@@ -96,13 +95,13 @@ func (h *hook) defineMapPart() {
 
 	failed := h.Label()
 	h.Move(size, amd64.RSI)
-	h.Set(at, elfimage.PageSize-1)
+	h.Set(at, int64(h.img.Arch.PageSize)-1)
 	next := h.Here()
 	h.Lea(amd64.RSI, indexed(mapping, at))
 	h.Lea(amd64.R10, indexed(offset, at))
 	h.call(sysPread64, register(file), register(amd64.RSI), number(1))
 	h.If(amd64.RAX, amd64.Negative, 0, failed)
-	h.Advance(at, elfimage.PageSize)
+	h.Advance(at, int32(h.img.Arch.PageSize))
 	h.IfReg(at, amd64.Below, size, next)
 	h.Bind(done)
 	h.Return()

@@ -32,7 +32,8 @@ func Build(t testing.TB, sections ...Section) []byte {
 			Name: uint32(len(names)), Type: uint32(max(s.Type, elf.SHT_PROGBITS)), Flags: uint64(s.Flags), Link: s.Link,
 			Addr: Base + uint64(len(file)), Off: uint64(len(file)), Size: uint64(len(s.Data)),
 		})
-		file, names = append(file, s.Data...), append(append(names, s.Name...), 0)
+		file = append(file, s.Data...)
+		names = append(names, s.Name+"\x00"...)
 	}
 	size := uint64(len(file))
 	headers = append(headers, elf.Section64{Name: 1, Type: uint32(elf.SHT_STRTAB), Off: size, Size: uint64(len(names))})
@@ -42,11 +43,15 @@ func Build(t testing.TB, sections ...Section) []byte {
 		Load elf.Prog64
 	}{
 		elf.Header64{
-			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1,
+			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1},
+			Type:  uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1,
 			Phoff: 64, Phentsize: 56, Phnum: 1, Ehsize: 64,
 			Shoff: uint64(len(file)), Shentsize: 64, Shnum: uint16(len(headers)), Shstrndx: uint16(len(headers) - 1),
 		},
-		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Vaddr: Base, Filesz: size, Memsz: size},
+		elf.Prog64{
+			Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X),
+			Vaddr: Base, Filesz: size, Memsz: size,
+		},
 	}
 	_, err := binary.Encode(file, binary.LittleEndian, start)
 	if err == nil {

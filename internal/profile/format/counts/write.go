@@ -123,8 +123,11 @@ func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, c
 	return l, err
 }
 
+// pageSize is the unit in which a file is laid out. It is part of the format, whatever the pages of the machine are.
+const pageSize = 4096
+
 func wholePages(size int) uint64 {
-	return uint64(size+elfimage.PageSize-1) &^ (elfimage.PageSize - 1)
+	return uint64(size+pageSize-1) &^ (pageSize - 1)
 }
 
 // Empty returns a file in which nothing has been counted.

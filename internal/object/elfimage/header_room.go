@@ -17,59 +17,64 @@ import (
 //   - GNU strip and llvm-strip move each segment down in the file as far as its alignment allows.
 //   - Older GNU strip and readers of core dumps know only one place for it: right after the ELF header.
 //
-// The places are tried in the order of planFront, from the one that suits most readers to the one that always exists.
+// The places are tried in the order of planHeaders, from the one that suits most readers to the one that always exists.
 
-const (
-	// lowestBase keeps a program clear of the addresses that Linux refuses to map (vm.mmap_min_addr).
-	lowestBase = 0x10000
-	// mostHeadersOfProgram is how many program headers fit in a page. Most kernels start no program that has more.
-	mostHeadersOfProgram = PageSize / segmentHeaderSize
-)
+// lowestBase keeps a program clear of the addresses that Linux refuses to map (vm.mmap_min_addr).
+const lowestBase = 0x10000
 
-// planFront chooses the table's place. Of the dynamic tables, all after the first most have to be evicted.
-func (w *Writer) planFront(tables []*part, most int) (*front, error) {
+// planHeaders chooses the table's place.
+// Only the first maxStaying of the dynamic tables may stay near their own.
+func (w *Writer) planHeaders(tables []*part, maxStaying int) (*headerPlan, error) {
 	first := w.img.loads()[0]
 	if first.Off == 0 && first.Filesz >= headerSize {
-		if f := w.atStartOf(first, tables, most); f != nil {
-			return f, nil
+		if plan := w.atStartOf(first, tables, maxStaying); plan != nil {
+			return plan, nil
 		}
-		if f := w.inNewFirstPage(tables[most:]); f != nil {
-			return f, nil
+		if plan := w.inNewFirstPage(tables[maxStaying:]); plan != nil {
+			return plan, nil
 		}
-		if f := w.inLaterSegment(tables, most); f != nil {
-			return f, nil
+		if plan := w.inLaterSegment(tables, maxStaying); plan != nil {
+			return plan, nil
 		}
 		if len(w.vacancies) > 0 && !w.img.MayBeLoader() {
 			w.startOver()
-			return w.planFront(tables, most)
+			return w.planHeaders(tables, maxStaying)
 		}
 	}
 	w.startOver()
-	return w.inNewLastSegment(tables[most:])
+	return w.inNewLastSegment(tables[maxStaying:])
 }
 
 // startOver undoes what has been cut from the file or put into it.
-func (w *Writer) startOver() { w.img, w.ownsData, w.vacancies = w.original, false, nil }
+func (w *Writer) startOver() {
+	w.img = w.original
+	w.ownsData = false
+	w.vacancies = nil
+}
 
 // atStartOf puts the table at the start of an old segment, or returns nil. What was there slides up: the interpreter's
 // name, the notes and the dynamic tables. If those have no room to slide into, the last of them are evicted to a new
 // segment, so that all keep their order.
-func (w *Writer) atStartOf(host elf.Prog64, tables []*part, most int) *front {
+func (w *Writer) atStartOf(host elf.Prog64, tables []*part, maxStaying int) *headerPlan {
 	if !w.described {
 		return nil
 	}
-	for stay := most; stay >= 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed); stay-- {
-		f := w.newFront(tables[stay:])
-		f.host, f.table = host.Vaddr, max(host.Off, headerSize)
-		if !w.img.partsSymbolTables(tables, stay) && w.makeRoom(f, host, tables) {
-			return f
+	for stay := maxStaying; stay >= 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed); stay-- {
+		plan := w.newHeaderPlan(tables[stay:])
+		plan.host, plan.table = host.Vaddr, max(host.Off, headerSize)
+		if w.img.separatesSymbolTables(tables, stay) {
+			continue
+		}
+		fits := w.makeRoom(plan, host, tables)
+		if fits {
+			return plan
 		}
 	}
 	return nil
 }
 
 // makeRoom lets parts slide, from the start of the host on, until they and the table fit.
-func (w *Writer) makeRoom(f *front, host elf.Prog64, tables []*part) bool {
+func (w *Writer) makeRoom(plan *headerPlan, host elf.Prog64, tables []*part) bool {
 	sections, limit := w.img.sectionsFrom(host)
 	var taken uint64
 	for _, s := range sections {
@@ -80,32 +85,33 @@ func (w *Writer) makeRoom(f *front, host elf.Prog64, tables []*part) bool {
 		if i := slices.IndexFunc(tables, func(t *part) bool { return t.from == s.Addr }); i >= 0 {
 			p = tables[i]
 		}
-		if slices.Contains(f.evicted, p) {
+		if slices.Contains(plan.evicted, p) {
 			continue
 		}
-		f.pack()
-		if f.end <= s.Off {
+		plan.pack()
+		if plan.end <= s.Off {
 			return true
 		}
 		if p == nil || p.isFixed() {
 			return false
 		}
-		f.slid, taken = append(f.slid, p), p.from+uint64(len(p.data))
+		plan.slid = append(plan.slid, p)
+		taken = p.oldEnd()
 	}
-	f.pack()
-	return f.end <= limit && (len(f.slid) > 0 || host.Off == 0) // GNU strip places a segment by its first section
+	plan.pack()
+	return plan.end <= limit && (len(plan.slid) > 0 || host.Off == 0) // GNU strip places a segment by its first section
 }
 
 // sectionsFrom returns the file offset to which a segment may grow, and in their order its sections before that.
 func (img *Image) sectionsFrom(host elf.Prog64) (sections []*Section, limit uint64) {
 	base, end := host.Vaddr-host.Off, host.Off+host.Filesz
-	limit = alignUp(img.End(), PageSize) - base
+	limit = img.pageEnd(img.End()) - base
 	for _, p := range img.Segments {
 		if !isLoad(p) || isUnused(p) || p == host {
 			continue
 		}
 		if p.Vaddr > host.Vaddr {
-			limit = min(limit, max(end, p.Vaddr&^(PageSize-1)-base))
+			limit = min(limit, max(end, img.pageStart(p.Vaddr)-base))
 		}
 		if p.Filesz > 0 && p.Off+p.Filesz > host.Off {
 			limit = min(limit, max(end, p.Off))
@@ -125,51 +131,59 @@ func (img *Image) sectionsFrom(host elf.Prog64) (sections []*Section, limit uint
 
 // inLaterSegment puts the table at the start of another old segment's first page, or returns nil. With --rosegment the
 // dynamic tables are there, and can slide. Other segments may start late enough in their page.
-func (w *Writer) inLaterSegment(tables []*part, most int) *front {
-	for i := 1; i < len(w.img.loads()) && w.described && w.bringInLine(i); i++ {
+func (w *Writer) inLaterSegment(tables []*part, maxStaying int) *headerPlan {
+	if !w.described {
+		return nil
+	}
+	for i := 1; i < len(w.img.loads()); i++ {
+		aligned := w.alignWithFirst(i)
+		if !aligned {
+			return nil
+		}
 		if host := w.img.loads()[i]; w.img.protectsFirstPage(host) {
-			if f := w.atStartOf(host, tables, most); f != nil {
-				return f
+			if plan := w.atStartOf(host, tables, maxStaying); plan != nil {
+				return plan
 			}
 		}
 	}
 	return nil
 }
 
-// bringInLine makes a loaded segment start with its page, as far from its file offset as the ones before it are.
+// alignWithFirst makes a loaded segment start with its page, as far from its file offset as the ones before it are.
 // It reports whether that can be done by padding the file.
-func (w *Writer) bringInLine(i int) bool {
+func (w *Writer) alignWithFirst(i int) bool {
 	img := w.img
 	before, p := img.loads()[i-1], img.loads()[i]
-	lead, lag := p.Vaddr%PageSize, p.Vaddr-p.Off-img.base()
+	inPage := p.Vaddr % img.Arch.PageSize
+	padding := p.Vaddr - p.Off - img.base()
 	isVacated := func(v vacancy) bool { return v.Vaddr < p.Vaddr }
-	inOrder := before.Off+before.Filesz <= p.Off && before.Vaddr+before.Memsz <= p.Vaddr-lead && lag <= p.Vaddr
-	if !inOrder || before.Filesz < before.Memsz || lag%img.largestAlignment() != 0 || p.Off%PageSize != lead ||
-		slices.ContainsFunc(w.vacancies, isVacated) {
+	inOrder := before.Off+before.Filesz <= p.Off && before.Vaddr+before.Memsz <= p.Vaddr-inPage && padding <= p.Vaddr
+	staysAligned := padding%img.largestAlignment() == 0 && p.Off%img.Arch.PageSize == inPage
+	if !inOrder || !staysAligned || before.Filesz < before.Memsz || slices.ContainsFunc(w.vacancies, isVacated) {
 		return false
 	}
-	next := *img
-	next.Segments, next.Sections = slices.Clone(img.Segments), slices.Clone(img.Sections)
+	next := img.withOwnHeaders()
 	moved := &next.Segments[slices.Index(img.Segments, p)]
-	w.img = &next
-	if lag > 0 {
-		w.splice(&next, p.Off, p.Off, lag)
+	w.img = next
+	if padding > 0 {
+		w.splice(next, p.Off, p.Off, padding)
 	}
-	extendDown(moved, lead)
+	extendDown(moved, inPage)
 	return true
 }
 
 // protectsFirstPage reports whether a segment's first page is read-only once the program runs.
 func (img *Image) protectsFirstPage(p elf.Prog64) bool {
 	relro := img.Segment(elf.PT_GNU_RELRO)
+	page := img.Arch.PageSize
 	return elf.ProgFlag(p.Flags)&(elf.PF_R|elf.PF_W) == elf.PF_R ||
-		relro != nil && relro.Vaddr-p.Vaddr < PageSize && relro.Vaddr+relro.Memsz >= p.Vaddr+PageSize
+		relro != nil && relro.Vaddr-p.Vaddr < page && relro.Vaddr+relro.Memsz >= p.Vaddr+page
 }
 
 // leavesGap reports whether strip would move a segment closer to the one before, if their offsets were as far apart
 // as their addresses.
 func (img *Image) leavesGap(before, p elf.Prog64) bool {
-	return p.Vaddr-img.sectionsEnd(before) >= max(p.Align, PageSize)
+	return p.Vaddr-img.sectionsEnd(before) >= max(p.Align, img.Arch.PageSize)
 }
 
 // sectionsEnd returns the address after a segment's last section, which is where GNU strip ends the segment.
@@ -186,15 +200,16 @@ func (img *Image) sectionsEnd(p elf.Prog64) uint64 {
 // inNewFirstPage puts the headers and the first notes of a fixed-address program below its old memory, or returns nil.
 // The old contents move in the file by as much as keeps every segment's alignment. The first segment grows down by as
 // much, and if the program starts too low for that, the headers get a segment of their own.
-func (w *Writer) inNewFirstPage(evicted []*part) *front {
-	const mostPadding = 2 << 20
+func (w *Writer) inNewFirstPage(evicted []*part) *headerPlan {
+	const maxPadding = 2 << 20
 	img := w.img
 	alignment := img.largestAlignment()
-	if img.Movable() || alignment > mostPadding || alignment%PageSize != 0 || img.base()%PageSize != 0 {
+	inWholePages := alignment%img.Arch.PageSize == 0 && img.base()%img.Arch.PageSize == 0
+	if img.Movable() || alignment > maxPadding || !inWholePages {
 		return nil
 	}
-	f := w.newFront(evicted)
-	f.host, f.table = img.base(), headerSize
+	plan := w.newHeaderPlan(evicted)
+	plan.host, plan.table = img.base(), headerSize
 	sections, _ := img.sectionsFrom(img.loads()[0])
 	var taken uint64
 	for _, s := range sections {
@@ -205,44 +220,45 @@ func (w *Writer) inNewFirstPage(evicted []*part) *front {
 		if !w.described || p == nil || p.isFixed() {
 			break
 		}
-		f.slid, taken = append(f.slid, p), p.from+uint64(len(p.data))
+		plan.slid = append(plan.slid, p)
+		taken = p.oldEnd()
 	}
-	f.count++ // in case they need a segment
-	f.pack()
-	f.shift = alignUp(f.end, alignment)
-	if img.base() >= lowestBase+f.shift {
-		f.count--
-		f.lowered = f.shift
+	plan.count++ // in case they need a segment
+	plan.pack()
+	plan.shift = alignUp(plan.end, alignment)
+	if img.base() >= lowestBase+plan.shift {
+		plan.count--
+		plan.lowered = plan.shift
 	} else {
-		f.lowered = alignUp(f.end, PageSize)
+		plan.lowered = img.pageEnd(plan.end)
 	}
-	if img.base() < lowestBase+f.lowered {
+	if img.base() < lowestBase+plan.lowered {
 		return nil
 	}
-	f.base -= f.lowered
-	f.pack()
-	return f
+	plan.base -= plan.lowered
+	plan.pack()
+	return plan
 }
 
 // inNewLastSegment puts the table after all else, and moves nothing for it. The file then has to be as long as the
 // memory before the table: it stores its zeroed memory, and keeps the tables that it could have dropped.
-func (w *Writer) inNewLastSegment(evicted []*part) (*front, error) {
-	if !w.img.canSpread() {
+func (w *Writer) inNewLastSegment(evicted []*part) (*headerPlan, error) {
+	if !w.img.canMirrorMemory() {
 		return nil, errors.New("there is no room for more program headers, and its segments cannot move in the file; " +
 			"link it with the linker's own script")
 	}
-	f := w.newFront(evicted)
-	f.spread = true
-	f.count++
-	return f, nil
+	plan := w.newHeaderPlan(evicted)
+	plan.mirrorsMemory = true
+	plan.count++
+	return plan, nil
 }
 
-// canSpread reports whether every segment would keep its bytes and its alignment at the first one's distance
+// canMirrorMemory reports whether every segment would keep its bytes and its alignment at the first one's distance
 // from its address.
-func (img *Image) canSpread() bool {
+func (img *Image) canMirrorMemory() bool {
 	for _, p := range img.Segments {
 		wasAligned := (p.Vaddr-p.Off)%max(p.Align, 1) == 0
-		losesAlignment := isLoad(p) && wasAligned && img.base()%max(p.Align, PageSize) != 0
+		losesAlignment := isLoad(p) && wasAligned && img.base()%max(p.Align, img.Arch.PageSize) != 0
 		t := elf.ProgType(p.Type)
 		_, loaded := img.addressOf(p.Off)
 		losesBytes := (t == elf.PT_INTERP || !isKnownSegment(t)) && p.Filesz > 0 && !loaded
@@ -250,25 +266,26 @@ func (img *Image) canSpread() bool {
 			return false
 		}
 	}
-	return img.base()%PageSize == 0
+	return img.base()%img.Arch.PageSize == 0
 }
 
 // addLastSegment gives the table of inNewLastSegment its place, once all other sections have theirs.
-func (w *Writer) addLastSegment(f *front) {
+func (w *Writer) addLastSegment(plan *headerPlan) {
 	w.fillLastPage()
 	home := w.add("", elf.PF_R, 8, true)
-	f.table = home.Addr - f.base
-	f.pack()
-	home.Fill(make([]byte, f.end-f.table))
+	plan.table = home.Addr - plan.base
+	plan.pack()
+	home.Fill(make([]byte, plan.end-plan.table))
 	w.Add(paddingSection, elf.PF_R, 1).Fill(make([]byte, 1)) // GNU strip places a segment by its first section
 }
 
 // checkHeaderCount refuses a program that only the longer table would keep from starting.
-func (w *Writer) checkHeaderCount(f *front) error {
-	old, startable := len(w.original.Segments), !w.img.IsLibrary() || w.img.MayBeLoader()
-	if startable && old <= mostHeadersOfProgram && f.count > mostHeadersOfProgram {
+func (w *Writer) checkHeaderCount(plan *headerPlan) error {
+	limit := int(w.img.Arch.PageSize / segmentHeaderSize) // most kernels want the table to fit in a page
+	startable := !w.img.IsLibrary() || w.img.MayBeLoader()
+	if startable && len(w.original.Segments) <= limit && plan.count > limit {
 		return fmt.Errorf("it would have %d program headers, and most kernels start no program with more than %d; "+
-			"link it with the linker's own script", f.count, mostHeadersOfProgram)
+			"link it with the linker's own script", plan.count, limit)
 	}
 	return nil
 }

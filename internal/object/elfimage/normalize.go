@@ -16,7 +16,8 @@ func canJoin(first, second elf.Prog64) bool {
 // join makes the first segment load all that both did, and the second header unused.
 func join(first, second *elf.Prog64) {
 	distance := second.Vaddr - first.Vaddr
-	first.Filesz, first.Memsz = max(first.Filesz, distance+second.Filesz), max(first.Memsz, distance+second.Memsz)
+	first.Filesz = max(first.Filesz, distance+second.Filesz)
+	first.Memsz = max(first.Memsz, distance+second.Memsz)
 	first.Align = max(first.Align, second.Align)
 	*second = elf.Prog64{}
 }
@@ -45,7 +46,7 @@ func (img *Image) stretchOver(s *Section) {
 			continue
 		}
 		start, end := p.Vaddr, p.Vaddr+p.Memsz
-		pagesStart, pagesEnd := start&^(PageSize-1), alignUp(end, PageSize)
+		pagesStart, pagesEnd := img.pageStart(start), img.pageEnd(end)
 		from, to := max(s.Addr, pagesStart), min(s.Addr+s.Size, pagesEnd)
 		if from >= to {
 			continue
@@ -60,13 +61,16 @@ func (img *Image) stretchOver(s *Section) {
 }
 
 func extendDown(p *elf.Prog64, by uint64) {
-	p.Vaddr, p.Paddr, p.Off = p.Vaddr-by, p.Paddr-by, p.Off-by
-	p.Filesz, p.Memsz = p.Filesz+by, p.Memsz+by
+	p.Vaddr -= by
+	p.Paddr -= by
+	p.Off -= by
+	p.Filesz += by
+	p.Memsz += by
 }
 
 // stretchOverHeader does the same for the ELF header, which ld -N leaves in the first page of the first segment.
 func (img *Image) stretchOverHeader() {
-	if p := img.loadAt(img.loads()[0].Vaddr); p != nil && p.Off == p.Vaddr%PageSize {
+	if p := img.loadAt(img.loads()[0].Vaddr); p != nil && p.Off == p.Vaddr%img.Arch.PageSize {
 		extendDown(p, p.Off)
 	}
 }
