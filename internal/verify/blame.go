@@ -76,3 +76,8 @@ func (f *faults) verdict() error {
 	}
 	return nil
 }
+
+// blameCopied blames a function that has a copy, although it had to stay where it was.
+func (c *checker) blameCopied(f *function, reason string) {
+	c.blame(violation(BadCopy, f.start, reason), f.start)
+}

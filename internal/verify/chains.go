@@ -3,11 +3,11 @@ package verify
 import "sync"
 
 const (
-	// fewSteps is more jumps, counters and padding in a row than nearly any program has. Where longer chains end
-	// is remembered, since a way may lead into each of their links.
-	fewSteps = 16
-	// spinning is where a ring of jumps leads.
-	spinning = ^uint64(0)
+	// shortChain is more jumps, counters and padding in a row than nearly any program has. Where longer chains end
+	// is remembered, since a transfer may lead into each of their links.
+	shortChain = 16
+	// endlessLoop is where a cycle of jumps leads.
+	endlessLoop = ^uint64(0)
 )
 
 // chainEnds remembers where long chains end. Several goroutines may use it at once.
@@ -16,7 +16,7 @@ type chainEnds[Link comparable] struct {
 	ends  map[Link]uint64
 }
 
-// of returns the end of the chain from a link on, or spinning. step gives the next link, or else the end.
+// of returns the end of the chain from a link on, or endlessLoop. step gives the next link, or else the end.
 func (c *chainEnds[Link]) of(link Link, step func(Link) (next Link, end uint64, last bool)) uint64 {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -26,7 +26,7 @@ func (c *chainEnds[Link]) of(link Link, step func(Link) (next Link, end uint64, 
 	var passed []Link
 	end, done := c.ends[link]
 	for !done {
-		c.ends[link] = spinning // if the chain comes back here
+		c.ends[link] = endlessLoop // if the chain comes back here
 		passed = append(passed, link)
 		link, end, done = step(link)
 		if !done {

@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"debug/elf"
-	"sync/atomic"
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -25,39 +24,28 @@ func (in *instruction) decode(arch *isa.Arch, code []byte, addr uint64) bool {
 	return ok
 }
 
-// copied is a new instruction, with what the origin map claims of it.
-type copied struct {
+// newInstruction is an instruction of a copy, with what the origin map claims of it.
+type newInstruction struct {
 	instruction
-	span int // its index in the map
-	kind origin.Kind
-	old  uint64
+	old   uint64
+	span  int32 // its index in the map
+	kind  origin.Kind
+	depth uint8
 }
 
-func (in *copied) inserted() bool { return in.kind == origin.Inserted || in.kind == origin.PastEnd }
-
-// addressSet is a set of addresses in a range. Several goroutines may use it at once.
-type addressSet struct {
-	base  uint64
-	words []atomic.Uint64
+func (in *newInstruction) inserted() bool {
+	return in.kind == origin.Inserted || in.kind == origin.PastEnd
 }
 
-func newAddressSet(start, end uint64) *addressSet {
-	return &addressSet{start, make([]atomic.Uint64, (end-start)/64+1)}
+func (c *checker) startsSpan(in *newInstruction) bool {
+	return in.addr == uint64(c.origins.Spans[in.span].New)
 }
 
-func (s *addressSet) add(addr uint64) {
-	if i := (addr - s.base) / 64; i < uint64(len(s.words)) {
-		s.words[i].Or(1 << ((addr - s.base) % 64))
-	}
-}
+func (c *checker) spanEnd(in *newInstruction) uint64 { return uint64(c.origins.Spans[in.span+1].New) }
 
-func (s *addressSet) has(addr uint64) bool {
-	i := (addr - s.base) / 64
-	return i < uint64(len(s.words)) && s.words[i].Load()>>((addr-s.base)%64)&1 != 0
+func (c *checker) sameButForDistance(a, b *instruction) bool {
+	return c.rules.SameButForDistance(a.Ref, a.bytes, b.bytes)
 }
-
-// arrow is a jump within the new code.
-type arrow struct{ to, from uint32 }
 
 // findInstructions decodes the new code, and shows that the spans of the map divide it between instructions.
 func (c *checker) findInstructions(ctx context.Context) error {
@@ -71,20 +59,9 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	const batch = 256
 	return c.workers.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
 		return func(n int) error {
-			var in isa.Inst
-			plain := c.arch.Plain()
 			for i := n * batch; i < min((n+1)*batch, len(spans)); i++ {
-				if spans[i].Kind == origin.Gap {
-					continue
-				}
-				addr, end := uint64(spans[i].New), uint64(spans[i+1].New)
-				for code := c.after.From(addr); addr < end; addr, code = addr+uint64(in.Len), code[in.Len:] {
-					if in.Len = uint8(plain.Of(code)); in.Len == 0 && !in.Decode(c.arch, code) || addr+uint64(in.Len) > end {
-						err := violation(BadInstruction, addr, "it does not decode within its span")
-						c.blame(err, spans[i].Described())
-						break
-					}
-					c.starts.add(addr)
+				if spans[i].Kind != origin.Gap {
+					c.divideSpan(spans[i], uint64(spans[i+1].New))
 				}
 			}
 			return nil
@@ -92,30 +69,68 @@ func (c *checker) findInstructions(ctx context.Context) error {
 	})
 }
 
-// newAt returns the new instruction that starts at addr. near is a guess at its span.
-func (c *checker) newAt(addr uint64, near int) (in copied, ok bool) {
-	if !c.starts.has(addr) {
-		return in, false
+func (c *checker) divideSpan(span origin.Span, end uint64) {
+	addr := uint64(span.New)
+	for code := c.after.From(addr); addr < end; {
+		length := c.plain.Of(code)
+		if length == 0 {
+			length = c.decodedLen(code)
+		}
+		if length == 0 || addr+uint64(length) > end {
+			c.blame(violation(BadInstruction, addr, "it does not decode within its span"), span.Described())
+			return
+		}
+		c.starts.add(addr)
+		addr += uint64(length)
+		code = code[length:]
 	}
-	c.claimAt(&in, addr, near)
-	ok = in.decode(c.arch, c.newFrom(addr), addr)
+}
+
+// decodedLen returns the length of the instruction that starts code, or zero if it does not decode.
+func (c *checker) decodedLen(code []byte) int {
+	var in isa.Inst
+	if !in.Decode(c.arch, code) {
+		return 0
+	}
+	return int(in.Len)
+}
+
+// newAt returns the new instruction that starts at addr. near is a guess at its span.
+func (c *checker) newAt(addr uint64, near int32) (in newInstruction, ok bool) {
+	ok = c.readNew(&in, addr, near)
 	return in, ok
 }
 
-// claimAt sets what the origin map says of the new instruction that starts at addr.
-func (c *checker) claimAt(in *copied, addr uint64, near int) {
-	spans := c.origins.Spans
-	for in.span = near; uint64(spans[in.span].New) <= addr && uint64(spans[in.span+1].New) <= addr && in.span < near+8; {
-		in.span++
+// readNew is newAt for the loops that cannot afford to copy an instruction. If there is none, it leaves in as it was.
+func (c *checker) readNew(in *newInstruction, addr uint64, near int32) bool {
+	if !c.starts.has(addr) {
+		return false
 	}
-	if uint64(spans[in.span].New) > addr || uint64(spans[in.span+1].New) <= addr {
-		in.span = c.origins.Find(addr)
-	}
-	span := spans[in.span]
-	in.kind, in.old = span.Kind, uint64(span.Old)
+	c.readClaim(in, addr, near)
+	return in.decode(c.arch, c.newFrom(addr), addr)
+}
+
+// readClaim sets what the origin map says of the new instruction that starts at addr.
+func (c *checker) readClaim(in *newInstruction, addr uint64, near int32) {
+	in.span = c.spanAt(addr, near)
+	span := &c.origins.Spans[in.span]
+	in.kind, in.depth = span.Kind, span.Depth
+	in.old = uint64(span.Old)
 	if span.Kind == origin.Copied {
 		in.old += addr - uint64(span.New)
 	}
+}
+
+// spanAt returns the index of the span that holds a new instruction. It tries a few from near on before it searches.
+func (c *checker) spanAt(addr uint64, near int32) int32 {
+	const few = 8
+	spans := c.origins.Spans
+	for i := near; i <= near+few && uint64(spans[i].New) <= addr; i++ {
+		if addr < uint64(spans[i+1].New) {
+			return i
+		}
+	}
+	return int32(c.origins.Find(addr))
 }
 
 func (c *checker) newFrom(addr uint64) []byte { return c.newCode[addr-c.starts.base:] }
@@ -131,8 +146,21 @@ func (c *checker) destination(in *instruction) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.target(), true
 	}
-	if in.Flow != isa.IndirectCall && in.Flow != isa.IndirectJump || !in.PCRelative() || c.got == nil || !c.got.Contains(in.target()) {
+	isIndirect := in.Flow == isa.IndirectCall || in.Flow == isa.IndirectJump
+	if !isIndirect || !in.PCRelative() || c.got == nil || !c.got.Contains(in.target()) {
 		return 0, false
 	}
 	return c.before.ConstantPointer(in.target())
+}
+
+// isGoCode reports whether an address of the original is in a Go function.
+func (c *checker) isGoCode(addr uint64) bool { return c.oldGo != nil && c.oldGo.Find(addr) != nil }
+
+// originOf returns the origin of the new instruction that starts at addr, or zero if there is none.
+func (c *checker) originOf(addr uint64) uint64 {
+	var in newInstruction
+	if c.starts.has(addr) {
+		c.readClaim(&in, addr, 0)
+	}
+	return in.old
 }

@@ -12,25 +12,49 @@ import (
 // tableChecker compares a new function's entries in a runtime's tables with its origin's.
 type tableChecker interface {
 	start(*function) error
-	check(*copied) error
-	// alikeAfter returns how many bytes after the instruction that was last checked have its entries in both files.
-	alikeAfter(*copied) uint64
+	check(*newInstruction) error
+	// matchingAfter returns how many bytes after the instruction that was last checked have its entries in both files.
+	matchingAfter(*newInstruction) uint64
+}
+
+// controlFlow is how control moves within the new code, other than from one instruction to the next.
+type controlFlow struct {
+	edges         []edge
+	pads          []padRange
+	dispatches    []*dispatch
+	indirectJumps []uint64 // those that are copied as they are
+}
+
+// edge is a direct jump or branch within the new code.
+type edge struct{ to, from uint32 }
+
+func (f *controlFlow) reset() {
+	f.edges = f.edges[:0]
+	f.pads = f.pads[:0]
+	f.dispatches = f.dispatches[:0]
+	f.indirectJumps = f.indirectJumps[:0]
+}
+
+func (f *controlFlow) add(more *controlFlow) {
+	f.edges = append(f.edges, more.edges...)
+	f.pads = append(f.pads, more.pads...)
+	f.dispatches = append(f.dispatches, more.dispatches...)
+	f.indirectJumps = append(f.indirectJumps, more.indirectJumps...)
 }
 
 // copyChecker checks the code of one new function after another.
 type copyChecker struct {
 	*checker
-	frames     frameChecker
-	goTables   goChecker
-	arrows     []arrow
-	dispatches []*dispatch
-	jumps      []uint64
+	frames   frameChecker
+	goTables goChecker
+	found    controlFlow    // in the present function
+	in       newInstruction // kept here, since a pointer to it goes through an interface
 }
 
 func (c *checker) checkCopies(ctx context.Context) error {
 	return c.workers.Each(ctx, len(c.copies), func() func(int) error {
-		frames := frameChecker{checker: c, loaded: map[*unwind.FDE]int{}}
-		w := copyChecker{checker: c, frames: frames, goTables: goChecker{checker: c}}
+		w := &copyChecker{checker: c, goTables: goChecker{checker: c}}
+		w.frames = frameChecker{checker: c, loaded: map[*unwind.FDE]int{}, found: &w.found}
 		return func(i int) error {
 			c.blameCopy(w.check(&c.copies[i]), &c.copies[i])
 			return nil
@@ -39,8 +63,7 @@ func (c *checker) checkCopies(ctx context.Context) error {
 }
 
 func (w *copyChecker) check(f *function) error {
-	w.arrows, w.dispatches, w.frames.padRanges = w.arrows[:0], w.dispatches[:0], w.frames.padRanges[:0]
-	w.jumps = w.jumps[:0]
+	w.found.reset()
 	tables := tableChecker(&w.frames)
 	if f.goFunc != nil {
 		tables = &w.goTables
@@ -48,88 +71,85 @@ func (w *copyChecker) check(f *function) error {
 	if err := tables.start(f); err != nil {
 		return err
 	}
-	count, span, in := 0, w.origins.Find(uint64(f.spans[0].New)), new(copied)
-	for addr := uint64(f.spans[0].New); addr < uint64(f.spans[len(f.spans)-1].New); count++ {
-		*in, _ = w.newAt(addr, span) // findInstructions has decoded it
+	addr, end := uint64(f.spans[0].New), uint64(f.spans[len(f.spans)-1].New)
+	in := &w.in
+	in.span = int32(w.origins.Find(addr))
+	count := 0
+	for addr < end {
+		if !w.readNew(in, addr, in.span) {
+			return violation(BadInstruction, addr, "it does not decode within its span")
+		}
 		if err := w.checkInstruction(in); err != nil {
 			return err
 		}
 		if err := tables.check(in); err != nil {
 			return err
 		}
-		if in.Flow == isa.Call {
-			w.entered.add(in.target())
-		} else if in.Flow.Direct() && w.starts.has(in.target()) {
-			w.arrows = append(w.arrows, arrow{uint32(in.target()), uint32(addr)})
-		}
-		if in.Flow == isa.IndirectJump && in.kind == origin.Copied && !in.PCRelative() {
-			w.jumps = append(w.jumps, addr)
-		}
+		w.noteFlow(in)
 		passed, length := w.passPlain(in, tables)
-		addr, span, count = in.end()+length, in.span, count+passed
+		addr = in.end() + length
+		count += 1 + passed
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.report.Instructions += count
-	w.checker.arrows = append(w.checker.arrows, w.arrows...)
-	w.checker.dispatches = append(w.checker.dispatches, w.dispatches...)
-	w.checker.jumps = append(w.checker.jumps, w.jumps...)
-	w.pads = append(w.pads, w.frames.padRanges...)
+	w.newFlow.add(&w.found)
 	return nil
+}
+
+func (w *copyChecker) noteFlow(in *newInstruction) {
+	switch {
+	case in.Flow == isa.Call:
+		w.entered.add(in.target())
+	case in.Flow.Direct() && w.starts.has(in.target()):
+		w.found.edges = append(w.found.edges, edge{to: uint32(in.target()), from: uint32(in.addr)})
+	case in.Flow == isa.IndirectJump && in.kind == origin.Copied && !in.PCRelative():
+		w.found.indirectJumps = append(w.found.indirectJumps, in.addr)
+	}
 }
 
 // passPlain returns the number and the length of the plain instructions after in that have their origins' bytes and
 // its table entries, and do not end their span. Nothing more is to be shown of them.
-func (w *copyChecker) passPlain(in *copied, tables tableChecker) (count int, length uint64) {
-	if in.kind != origin.Copied {
+func (w *copyChecker) passPlain(in *newInstruction, tables tableChecker) (count int, length uint64) {
+	if in.kind != origin.Copied || in.end() == w.spanEnd(in) {
 		return 0, 0
 	}
-	left := int(uint64(w.origins.Spans[in.span+1].New) - in.end())
-	if left == 0 {
-		return 0, 0
-	}
-	plain, left := w.arch.Plain(), int(min(uint64(left), tables.alikeAfter(in)))
-	now, old := w.newFrom(in.end()), w.before.From(in.old+uint64(in.Len))
+	left := int(min(w.spanEnd(in)-in.end(), tables.matchingAfter(in)))
+	now := w.newFrom(in.end())
 	at := 0
-	for n := plain.Of(now); n > 0 && at+n < left; n = plain.Of(now[at:]) {
-		at, count = at+n, count+1
+	for n := w.plain.Of(now); n > 0 && at+n < left; n = w.plain.Of(now[at:]) {
+		at += n
+		count++
 	}
-	if !bytes.HasPrefix(old, now[:at]) {
+	if at == 0 || !bytes.HasPrefix(w.before.From(in.old+uint64(in.Len)), now[:at]) {
 		return 0, 0
 	}
 	return count, uint64(at)
 }
 
 // checkInstruction shows that a new instruction does what its origin does. Jumps and inserted code are checked
-// by every way that passes through them, and an inlined call from its start.
-func (w *copyChecker) checkInstruction(in *copied) error {
-	if in.kind == origin.Inlined && in.addr == uint64(w.origins.Spans[in.span].New) {
+// by every transfer that passes through them, and an inlined call from its start.
+func (w *copyChecker) checkInstruction(in *newInstruction) error {
+	if in.kind == origin.Inlined && w.startsSpan(in) {
 		return w.checkInlined(in)
 	}
 	if in.inserted() || in.kind == origin.Inlined || in.kind == origin.InlinedCold {
 		return nil
 	}
-	inSameSpan := in.end() < uint64(w.origins.Spans[in.span+1].New)
-	if inSameSpan && in.kind == origin.Copied && !in.HasRef() && w.origins.Spans[in.span].Depth == 0 && bytes.HasPrefix(w.before.From(in.old), in.bytes) {
+	runsIntoCopy := in.kind == origin.Copied && in.end() < w.spanEnd(in) // of the next old instruction
+	oldCode := w.before.From(in.old)
+	if runsIntoCopy && !in.HasRef() && in.depth == 0 && bytes.HasPrefix(oldCode, in.bytes) {
 		return nil // the same bytes, which mean the same anywhere
 	}
-	old, ok := w.oldAt(in.old)
-	if !ok || w.origins.Spans[in.span].Depth != 0 || in.kind == origin.Copied && in.Len != old.Len {
+	var old instruction
+	if !old.decode(w.arch, oldCode, in.old) || in.depth != 0 || in.kind == origin.Copied && in.Len != old.Len {
 		return violation(BadInstruction, in.addr, "it differs from its origin")
-	}
-	goes := func(kind Kind, to, oldTo uint64) error {
-		source := uint64(0)
-		if old.Flow.IsDirectBranch() {
-			source = old.addr
-		}
-		_, err := w.follow(way{kind: kind, from: in.addr, source: source, to: to, old: oldTo, near: in.span})
-		return err
 	}
 	next := old.end()
 	target, direct := w.destination(&old)
 	switch {
 	case in.Flow == isa.Jump:
-		return goes(BadBranch, in.addr, old.addr)
+		return w.checkSuccessor(in, &old, in.addr, old.addr)
 	case in.Flow == isa.Branch && old.Flow == isa.Branch && in.Cond == old.Cond.Opposite():
 		next, target = target, next
 	case in.Flow == isa.Branch && old.Flow == isa.Branch && in.Cond == old.Cond:
@@ -140,46 +160,51 @@ func (w *copyChecker) checkInstruction(in *copied) error {
 		}
 	case in.kind == origin.Recoded && !in.Flow.Direct():
 		return w.noteDispatch(in, &old)
-	case !sameButForDistance(&in.instruction, &old):
+	case !w.sameButForDistance(&in.instruction, &old):
 		return violation(BadInstruction, in.addr, "it differs from its origin")
 	case in.PCRelative() && in.target() != old.target():
 		return violation(BadOperand, in.addr, "it names another address than its origin")
 	}
 	if in.Flow.Direct() {
-		if err := goes(BadBranch, in.target(), target); err != nil {
+		if err := w.checkSuccessor(in, &old, in.target(), target); err != nil {
 			return err
 		}
 	}
-	if in.Flow == isa.Return || in.Flow == isa.IndirectJump || inSameSpan && in.kind == origin.Copied && next == old.end() {
+	if in.Flow == isa.Return || in.Flow == isa.IndirectJump || runsIntoCopy && next == old.end() {
 		return nil
 	}
-	return goes(BadBranch, in.end(), next)
+	return w.checkSuccessor(in, &old, in.end(), next)
+}
+
+// checkSuccessor shows that where in goes on to is equivalent to where its origin, old, does.
+func (c *checker) checkSuccessor(in *newInstruction, old *instruction, to, oldTo uint64) error {
+	t := transfer{kind: BadBranch, from: in.addr, to: to, old: oldTo, near: in.span}
+	if old.Flow.IsDirectBranch() {
+		t.source = old.addr
+	}
+	_, err := c.follow(t)
+	return err
 }
 
 // skipsStub reports whether in goes through the slot that the target of old, a call or jump, only jumps through.
 func (c *checker) skipsStub(in, old *instruction) bool {
+	op := in.Operation().Op
+	sameKind := op == isa.CallMem && old.Flow == isa.Call || op == isa.JumpMem && old.Flow == isa.Jump
 	stub, ok := c.oldAt(old.target())
 	if ok && stub.IsBranchMarker() {
 		stub, ok = c.oldAt(stub.end())
 	}
-	op := in.Operation().Op
-	return ok && (op == isa.CallMem && old.Flow == isa.Call || op == isa.JumpMem && old.Flow == isa.Jump) &&
-		stub.Operation().Op == isa.JumpMem && stub.PCRelative() && stub.target() == in.target()
-}
-
-func sameButForDistance(a, b *instruction) bool {
-	from, to := a.Ref.At, a.Ref.At+a.Ref.Kind.Len()
-	return a.Len == b.Len && bytes.Equal(a.bytes[:from], b.bytes[:from]) && bytes.Equal(a.bytes[to:], b.bytes[to:])
+	return ok && sameKind && stub.PCRelative() && stub.target() == in.target() && stub.Operation().Op == isa.JumpMem
 }
 
 // noteDispatch takes the instructions that stand for one load from a table. What they compute is checked later.
-func (w *copyChecker) noteDispatch(in *copied, old *instruction) error {
-	if in.addr == uint64(w.origins.Spans[in.span].New) {
-		w.dispatches = append(w.dispatches, &dispatch{start: *in, old: old.Operation()})
+func (w *copyChecker) noteDispatch(in *newInstruction, old *instruction) error {
+	if w.startsSpan(in) {
+		w.found.dispatches = append(w.found.dispatches, &dispatch{start: *in, old: old.Operation()})
 	}
-	if in.end() < uint64(w.origins.Spans[in.span+1].New) || old.Flow == isa.IndirectJump {
+	if in.end() < w.spanEnd(in) || old.Flow == isa.IndirectJump {
 		return nil
 	}
-	_, err := w.follow(way{kind: BadBranch, from: in.addr, to: in.end(), old: old.end(), near: in.span})
+	_, err := w.follow(transfer{kind: BadBranch, from: in.addr, to: in.end(), old: old.end(), near: in.span})
 	return err
 }

@@ -91,9 +91,17 @@ func (c *checker) checkTableOrder(context.Context) error {
 
 // isEmptyTable reports whether a table of relocations has no entries, so that its address means nothing.
 func (c *checker) isEmptyTable(d elf.Dyn64) bool {
-	sizeTag, sized := map[elf.DynTag]elf.DynTag{elf.DT_RELA: elf.DT_RELASZ, elf.DT_JMPREL: elf.DT_PLTRELSZ}[elf.DynTag(d.Tag)]
+	var sizeTag elf.DynTag
+	switch elf.DynTag(d.Tag) {
+	case elf.DT_RELA:
+		sizeTag = elf.DT_RELASZ
+	case elf.DT_JMPREL:
+		sizeTag = elf.DT_PLTRELSZ
+	default:
+		return false
+	}
 	size, _ := c.before.Tag(sizeTag)
-	return sized && size == 0
+	return size == 0
 }
 
 // checkRelocations shows that the loader writes what it did, but for Go's replaced words and those of new memory,
@@ -103,19 +111,22 @@ func (c *checker) checkRelocations(context.Context) error {
 	if len(c.after.Relocations) < len(before) {
 		return violation(BadHeader, 0, "relocations are missing")
 	}
-	for i, now := range c.after.Relocations {
-		if i >= len(before) {
-			if now.Type != c.before.Arch.Relocations.Relative || !c.allows(now.Addr, 8, elf.PF_W) || c.counters != nil && c.counters.Contains(now.Addr) {
-				return violation(BadHeader, now.Addr, "a relocation is new")
-			}
-			continue
-		}
-		old := before[i]
-		if old.AddendAt = now.AddendAt; c.replaced[old.Addr] {
+	for i, old := range before {
+		now := c.after.Relocations[i]
+		isReplaced := c.replaced[old.Addr]
+		old.AddendAt = now.AddendAt
+		if isReplaced {
 			old.Addend = now.Addend
 		}
-		if old != now || c.isDropped(now.Addr) || now.Type == c.before.Arch.Relocations.Relative && c.isDropped(now.Addend) && !c.replaced[now.Addr] {
+		leadsToDropped := now.Type == c.arch.Relocations.Relative && !isReplaced && c.isDropped(now.Addend)
+		if old != now || c.isDropped(now.Addr) || leadsToDropped {
 			return violation(BadHeader, now.Addr, "a relocation differs, or leads to a table that is gone")
+		}
+	}
+	for _, added := range c.after.Relocations[len(before):] {
+		inCounters := c.counters != nil && c.counters.Contains(added.Addr)
+		if added.Type != c.arch.Relocations.Relative || !c.allows(added.Addr, 8, elf.PF_W) || inCounters {
+			return violation(BadHeader, added.Addr, "a relocation is new")
 		}
 	}
 	return nil

@@ -19,11 +19,11 @@ type function struct {
 	// In new code, spans holds those of the origin map, and then the next, which gives the end of the last.
 	spans []origin.Span
 	// The rest is for old code.
-	pieces    int         // how many new functions have some of its work
-	uses      *uses       // nil if it does not decode
-	starts    *addressSet // see oldStarts
-	frames    []frameRow  // see frameAt
-	lastPiece *function   // the last that counted in pieces
+	pieces    int          // how many new functions have some of its work
+	summary   *codeSummary // nil if it does not decode
+	starts    *addressSet  // see oldStarts
+	frames    []frameRow   // see frameAt
+	lastPiece *function    // the last that counted in pieces
 }
 
 func listFunctions(fdes []unwind.FDE, goFuncs []gotables.Func) []function {
@@ -42,7 +42,8 @@ func listFunctions(fdes []unwind.FDE, goFuncs []gotables.Func) []function {
 
 // oldFunctionAt returns the function of the original that holds addr, or nil.
 func (c *checker) oldFunctionAt(addr uint64) *function {
-	if i := sort.Search(len(c.originals), func(i int) bool { return c.originals[i].start > addr }) - 1; i >= 0 && addr < c.originals[i].end {
+	i := sort.Search(len(c.originals), func(i int) bool { return c.originals[i].start > addr }) - 1
+	if i >= 0 && addr < c.originals[i].end {
 		return &c.originals[i]
 	}
 	return nil
@@ -66,7 +67,7 @@ func (c *checker) checkCoverage(context.Context) error {
 			next++
 		}
 		first := next
-		for next < len(spans) && spans[next].Kind != origin.Gap && uint64(spans[next].New) >= f.start && uint64(spans[next+1].New) <= f.end {
+		for next < len(spans) && f.coversSpan(spans[next:]) {
 			next++
 		}
 		// Go's tables also cover some bytes that never run.
@@ -80,6 +81,11 @@ func (c *checker) checkCoverage(context.Context) error {
 		return violation(BadUnwind, uint64(spans[next].New), "no table describes this code")
 	}
 	return nil
+}
+
+// coversSpan reports whether the first of some spans is code that lies wholly in the function.
+func (f *function) coversSpan(spans []origin.Span) bool {
+	return spans[0].Kind != origin.Gap && uint64(spans[0].New) >= f.start && uint64(spans[1].New) <= f.end
 }
 
 // countPiece adds a new function to each old one whose work it does.
@@ -129,4 +135,37 @@ func (c *checker) frameAt(f *function, addr uint64) frameRow {
 // startsMidFrame reports whether a function starts on another's frame, as a cold part does.
 func (c *checker) startsMidFrame(f *function) bool {
 	return f.fde != nil && !c.frameAt(f, f.start).atEntry
+}
+
+// oldStarts returns where the instructions of a function start.
+func (c *checker) oldStarts(f *function) *addressSet {
+	if f.starts != nil {
+		return f.starts
+	}
+	code := c.before.From(f.start)
+	f.starts = newAddressSet(f.start, min(f.end, f.start+uint64(len(code))))
+	for addr := f.start; addr < f.end; {
+		f.starts.add(addr)
+		length := c.plain.Of(code)
+		if length == 0 {
+			length = c.decodedLen(code)
+		}
+		if length == 0 {
+			break
+		}
+		addr += uint64(length)
+		code = code[length:]
+	}
+	return f.starts
+}
+
+// instructionBefore returns the instruction of a function that ends at addr.
+func (c *checker) instructionBefore(f *function, addr uint64) (in instruction, ok bool) {
+	for back := uint64(1); back <= c.arch.MaxLen && back <= addr-f.start; back++ {
+		if c.oldStarts(f).has(addr - back) {
+			in, ok = c.oldAt(addr - back)
+			return in, ok && in.end() == addr
+		}
+	}
+	return in, false
 }

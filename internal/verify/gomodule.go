@@ -11,7 +11,8 @@ import (
 
 // checkGoModule shows that the Go runtime finds in the new table all that it found in the old, and the copies after it.
 func (c *checker) checkGoModule(context.Context) (err error) {
-	if c.oldGo, err = gotables.Read(c.before); err == nil && c.oldGo != nil {
+	c.oldGo, err = gotables.Read(c.before)
+	if err == nil && c.oldGo != nil {
 		c.newGo, err = gotables.Read(c.after)
 	}
 	if err != nil {
@@ -54,18 +55,21 @@ func (c *checker) checkGoFields() error {
 	old, now := c.oldGo, c.newGo
 	slicesOfNewLength := []gotables.Field{gotables.Values, gotables.Records, gotables.Index, old.TextSections()}
 	mayChange := []gotables.Field{
-		gotables.Header, gotables.Names, gotables.Units, gotables.Files, gotables.Buckets, gotables.MaxPC, gotables.EndText,
+		gotables.Header, gotables.Names, gotables.Units, gotables.Files,
+		gotables.Buckets, gotables.MaxPC, gotables.EndText,
 	}
 	if old.HoldsFuncData() {
 		mayChange = append(mayChange, old.FuncData, old.EndTable)
 	}
 	for _, f := range slicesOfNewLength {
-		if mayChange = append(mayChange, f, f+1, f+2); now.Len(f) != now.Len(f+1) {
+		mayChange = append(mayChange, f, f+1, f+2)
+		if now.Len(f) != now.Len(f+1) {
 			return violation(BadGoTable, now.At(f), "a slice's length and capacity differ")
 		}
 	}
 	for f := gotables.Field(0); old.At(f) < old.Fields().End; f++ {
-		same := bytes.Equal(c.before.From(old.At(f))[:8], c.after.From(old.At(f))[:8]) && old.Pointer(f) == now.Pointer(f)
+		sameBytes := bytes.Equal(c.before.From(old.At(f))[:8], c.after.From(old.At(f))[:8])
+		same := sameBytes && old.Pointer(f) == now.Pointer(f)
 		if !same && !slices.Contains(mayChange, f) {
 			return violation(BadGoTable, old.At(f), "a field of the module differs")
 		}
@@ -92,7 +96,8 @@ func (c *checker) checkGoContent() error {
 		return violation(BadGoTable, now.Table.Start, "functions are missing")
 	}
 	for i, f := range old.Funcs {
-		if other := &now.Funcs[i]; other.Entry != f.Entry || other.End != f.End || !bytes.Equal(other.Record, f.Record) {
+		other := &now.Funcs[i]
+		if other.Entry != f.Entry || other.End != f.End || !bytes.Equal(other.Record, f.Record) {
 			return violation(BadGoTable, f.Entry, "the original's record is missing or changed")
 		}
 	}
@@ -111,7 +116,8 @@ func (c *checker) checkGoHeader() error {
 	}
 	word := func(index int) uint64 { return binary.LittleEndian.Uint64(c.after.Content(section)[8*index:]) }
 	right := word(1) == uint64(len(now.Funcs))
-	for i, f := range []gotables.Field{gotables.Names, gotables.Units, gotables.Files, gotables.Values, gotables.Records} {
+	parts := []gotables.Field{gotables.Names, gotables.Units, gotables.Files, gotables.Values, gotables.Records}
+	for i, f := range parts {
 		right = right && section.Addr+word(firstOffset+i) == now.Pointer(f)
 	}
 	start, _ := c.after.Pointer(now.Pointer(gotables.Header) + 8*textStart)
@@ -123,11 +129,11 @@ func (c *checker) checkGoHeader() error {
 
 // checkGoBuckets shows that the runtime's search for a pc never starts past its function.
 func (c *checker) checkGoBuckets() error {
-	const stretch = gotables.BucketSize / gotables.SubBuckets
+	const subBucketSize = gotables.BucketSize / gotables.SubBuckets
 	now := c.newGo
 	buckets := c.after.From(now.Pointer(gotables.Buckets))
-	for n := uint64(0); now.Code.Start+n*stretch < now.Code.End; n++ {
-		pc, at := now.Code.Start+n*stretch, n/gotables.SubBuckets*gotables.BucketEntrySize
+	for n := uint64(0); now.Code.Start+n*subBucketSize < now.Code.End; n++ {
+		pc, at := now.Code.Start+n*subBucketSize, n/gotables.SubBuckets*gotables.BucketEntrySize
 		if at+gotables.BucketEntrySize > uint64(len(buckets)) {
 			return violation(BadGoTable, pc, "findfunctab ends before it")
 		}
@@ -146,11 +152,14 @@ func (c *checker) checkGoText() error {
 	taken, end := gotables.Range{Start: old.Code.End, End: now.Code.End}, old.Pointer(gotables.EndText)
 	right := now.Pointer(sections) == old.Pointer(sections) && now.Len(sections) == old.Len(sections)
 	if list := c.after.From(now.Pointer(sections)); now.Len(sections) == 2 && len(list) >= 2*gotables.TextSectionSize {
-		taken.Start, end, right = now.Funcs[len(old.Funcs)+1].Entry, now.Code.End, true
+		taken.Start = now.Funcs[len(old.Funcs)+1].Entry
+		end = now.Code.End
+		right = true
 		for i, want := range []gotables.Range{{Start: text, End: old.Code.End}, taken} {
 			at := uint64(i) * gotables.TextSectionSize
 			base, _ := c.after.Pointer(now.Pointer(sections) + at + 16)
-			right = right && base == want.Start && text+binary.LittleEndian.Uint64(list[at:]) == want.Start && text+binary.LittleEndian.Uint64(list[at+8:]) == want.End
+			from, to := binary.LittleEndian.Uint64(list[at:]), binary.LittleEndian.Uint64(list[at+8:])
+			right = right && base == want.Start && text+from == want.Start && text+to == want.End
 		}
 	}
 	if !right || now.Pointer(gotables.EndText) != end {
@@ -166,7 +175,9 @@ func (c *checker) checkGoText() error {
 
 func (c *checker) checkChecksummed() error {
 	for _, r := range c.oldGo.Checksummed {
-		if old := c.before.From(r.Start); !bytes.HasPrefix(c.after.From(r.Start), old[:min(uint64(len(old)), r.End-r.Start)]) {
+		old := c.before.From(r.Start)
+		old = old[:min(uint64(len(old)), r.End-r.Start)]
+		if !bytes.HasPrefix(c.after.From(r.Start), old) {
 			return violation(StrayChange, r.Start, "the FIPS module differs, so its checksum fails")
 		}
 	}
@@ -180,7 +191,7 @@ func (c *checker) checkMethods(context.Context) error {
 	}
 	for slot, method := range c.oldGo.MethodSlots() {
 		now, _ := c.after.ConstantPointer(slot)
-		if _, err := c.follow(way{kind: BadPatch, from: slot, to: now, old: method}); err != nil {
+		if _, err := c.follow(transfer{kind: BadPatch, from: slot, to: now, old: method}); err != nil {
 			return err
 		}
 		c.entered.add(now)

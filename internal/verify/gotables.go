@@ -49,14 +49,14 @@ func sameButForTree(a, b []byte) bool {
 	return len(a) == len(b) && bytes.Equal(a[:from], b[:from]) && bytes.Equal(a[to:], b[to:])
 }
 
-// cursor reads a table, and is quick while the offsets stay near each other.
-type cursor struct {
+// pcTableCursor reads a table, and is quick while the offsets stay near each other.
+type pcTableCursor struct {
 	rows gotables.Rows
 	at   int
 }
 
 // read returns the value at an offset, and for how many bytes it holds.
-func (c *cursor) read(offset uint32) (value int32, length uint32) {
+func (c *pcTableCursor) read(offset uint32) (value int32, length uint32) {
 	if c.at < len(c.rows) && c.rows[c.at].End == offset {
 		c.at++
 	} else if c.at >= len(c.rows) || c.rows[c.at].End < offset || c.at > 0 && c.rows[c.at-1].End > offset {
@@ -70,7 +70,7 @@ func (c *cursor) read(offset uint32) (value int32, length uint32) {
 
 // checkTable compares one table at the entry and at every byte of every instruction.
 func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
-	old, now := cursor{rows: g.oldRows[t]}, cursor{rows: g.newRows[t]}
+	old, now := pcTableCursor{rows: g.oldRows[t]}, pcTableCursor{rows: g.newRows[t]}
 	differs := func(addr uint64) error {
 		return violation(BadGoTable, addr, fmt.Sprintf("its value in pc table %d differs from its origin's", t))
 	}
@@ -86,7 +86,8 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 			}
 			want, wantFor := old.read(uint32(from))
 			got, gotFor := now.read(at)
-			if step = min(gotFor, end-at); s.Kind == origin.Copied {
+			step = min(gotFor, end-at)
+			if s.Kind == origin.Copied {
 				step = min(step, wantFor)
 				from += uint64(step)
 			}
@@ -104,7 +105,7 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 }
 
 // check compares the frame size at a call's return address, which is where the runtime reads a caller's.
-func (g *goChecker) check(in *copied) error {
+func (g *goChecker) check(in *newInstruction) error {
 	if !in.Flow.IsCall() {
 		return nil
 	}
@@ -115,8 +116,8 @@ func (g *goChecker) check(in *copied) error {
 	return nil
 }
 
-// alikeAfter sets no limit, since start has compared the tables span by span.
-func (*goChecker) alikeAfter(*copied) uint64 { return math.MaxUint64 }
+// matchingAfter sets no limit, since start has compared the tables span by span.
+func (*goChecker) matchingAfter(*newInstruction) uint64 { return math.MaxUint64 }
 
 // checkResume shows that a recovered panic goes on as in the original, and with the same stack map.
 func (g *goChecker) checkResume() error {
@@ -128,7 +129,7 @@ func (g *goChecker) checkResume() error {
 		return violation(BadGoTable, g.now.Entry, "a recovered panic would go on at the wrong place")
 	}
 	g.entered.add(now)
-	_, err := g.follow(way{kind: BadGoTable, from: now, to: now, old: old})
+	_, err := g.follow(transfer{kind: BadGoTable, from: now, to: now, old: old})
 	return err
 }
 
@@ -145,11 +146,13 @@ func (g *goChecker) checkInlining() error {
 				same = same && g.oldRows[t].At(old.Mark) == g.newRows[t].At(now.Mark)
 			}
 			caller := g.oldRows[gotables.InlineIndex].At(old.Mark)
-			if old.Mark = now.Mark; !same || old != now {
+			old.Mark = now.Mark
+			if !same || old != now {
 				return violation(BadGoTable, g.now.Entry, "an inlined call has another name or caller than its origin")
 			}
 			g.compared = append(g.compared, make([]bool, max(int(index)+1-len(g.compared), 0))...)
-			g.compared[index], index = true, caller
+			g.compared[index] = true
+			index = caller
 		}
 	}
 	return nil

@@ -1,21 +1,18 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"debug/elf"
 	"encoding/binary"
-	"slices"
 
-	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // checkHeader shows that the ELF header says what it did, and leads to the program headers.
 func (c *checker) checkHeader(context.Context) error {
 	before, after := c.before.Header, c.after.Header
-	if before.Ident != after.Ident || before.Type != after.Type || before.Flags != after.Flags ||
-		before.Version != after.Version || before.Ehsize != after.Ehsize {
+	if before.Ident != after.Ident || before.Type != after.Type || before.Machine != after.Machine ||
+		before.Flags != after.Flags || before.Version != after.Version || before.Ehsize != after.Ehsize {
 		return violation(BadHeader, 0, "the kind of file differs")
 	}
 	if before.Entry != after.Entry && (c.before.IsLibrary() || !c.isHook(after.Entry)) {
@@ -61,7 +58,8 @@ func (c *checker) checkOldHeader(context.Context) error {
 	_, err := binary.Decode(c.after.From(oldBase), binary.LittleEndian, &named)
 	if err != nil || named.Ident != after.Ident || oldBase+named.Phoff != c.tableAddress() ||
 		named.Phnum != after.Phnum || named.Phentsize != after.Phentsize {
-		return violation(BadHeader, oldBase, "the header that __ehdr_start names does not lead to the program headers in force")
+		const detail = "the header that __ehdr_start names does not lead to the program headers in force"
+		return violation(BadHeader, oldBase, detail)
 	}
 	return nil
 }
@@ -70,200 +68,8 @@ func (c *checker) tableSize() uint64 {
 	return uint64(c.after.Header.Phnum) * uint64(c.after.Header.Phentsize)
 }
 
-func isLoad(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_LOAD }
-
-func pageStart(addr uint64) uint64 { return addr &^ (elfimage.PageSize - 1) }
-func pageEnd(addr uint64) uint64   { return pageStart(addr + elfimage.PageSize - 1) }
-
-// checkSegments shows that every old segment keeps its meaning, and that the new ones take nothing from them.
-func (c *checker) checkSegments(context.Context) error {
-	rest := slices.DeleteFunc(slices.Clone(c.after.Segments), isLoad)
-	for _, old := range c.before.Segments {
-		if isLoad(old) {
-			if !c.keepsMapped(old) {
-				return violation(BadHeader, old.Vaddr, "memory that was loaded is missing, or has other rights or less alignment")
-			}
-			continue
-		}
-		if c.mustGo(old) || elf.ProgType(old.Type) == elf.PT_NULL {
-			continue
-		}
-		i := slices.IndexFunc(rest, func(p elf.Prog64) bool { return p.Type == old.Type })
-		if i < 0 || rest[i].Flags != old.Flags || !c.keepsMeaning(old, rest[i]) {
-			return violation(BadHeader, old.Vaddr, "the "+elf.ProgType(old.Type).String()+" segment is missing or changed")
-		}
-		rest = slices.Delete(rest, i, i+1)
-	}
-	for _, p := range rest {
-		if !c.mayBeNew(p) {
-			return violation(BadHeader, p.Vaddr, "a "+elf.ProgType(p.Type).String()+" segment is new, or no longer true")
-		}
-	}
-	if c.counters != nil && !c.allows(c.counters.Addr, c.counters.Size, elf.PF_W) {
-		return violation(BadHeader, c.counters.Addr, "the counters are not in new, writable memory")
-	}
-	return c.checkLoads()
-}
-
-// mustGo reports whether a segment leads to unwind tables that lack the copies.
-func (c *checker) mustGo(old elf.Prog64) bool {
-	return elf.ProgType(old.Type) == elfimage.SegmentSFrame && len(c.newFrames.FDEs) > len(c.oldFrames.FDEs)
-}
-
-func (c *checker) mayBeNew(p elf.Prog64) bool {
-	switch t := elf.ProgType(p.Type); t {
-	case elf.PT_NULL:
-		return true
-	case elf.PT_NOTE:
-		return c.isAsLoaded(p)
-	case elf.PT_GNU_EH_FRAME:
-		return c.isAsLoaded(p) && p == *c.after.Segment(t) // checkFrameTables has followed the first
-	}
-	return false
-}
-
-// isAsLoaded reports whether a segment's offset and its address lead to the same bytes.
-func (c *checker) isAsLoaded(p elf.Prog64) bool {
-	offset, loaded := c.after.Offset(p.Vaddr, p.Filesz)
-	return loaded && offset == p.Off && p.Filesz == p.Memsz
-}
-
-// keepsMapped reports whether the output maps every page of an old segment as the original did.
-// Any hole could be given to the next mmap, and then seem to be the module's.
-func (c *checker) keepsMapped(old elf.Prog64) bool {
-	end, fileEnd := old.Vaddr+old.Memsz, old.Vaddr+old.Filesz
-	mapped := pageStart(old.Vaddr)
-	for _, p := range c.after.Segments {
-		if !isLoad(p) || old.Memsz == 0 || p.Vaddr >= end || p.Vaddr+p.Memsz <= old.Vaddr {
-			continue
-		}
-		if p.Flags != old.Flags || (pageStart(p.Vaddr) > mapped || p.Align < old.Align) && !c.excusesHoles() {
-			return false
-		}
-		mapped = pageEnd(p.Vaddr + p.Memsz)
-		if fileEnd < end && (p.Vaddr+p.Memsz < end || !c.isZero(fileEnd, min(end, p.Vaddr+p.Filesz))) {
-			return false
-		}
-	}
-	return mapped >= end || old.Memsz == 0 || fileEnd == end && c.excusesHoles() // checkData misses no byte
-}
-
-// isZero reports whether the output's file has only zeros for the addresses from start up to end.
-func (c *checker) isZero(start, end uint64) bool {
-	data := c.after.From(start)
-	return start >= end || end-start <= uint64(len(data)) && len(bytes.Trim(data[:end-start], "\x00")) == 0
-}
-
-// checkLoads shows that each segment can be mapped as it says, and takes no page from another.
-func (c *checker) checkLoads() error {
-	const rights = uint32(elf.PF_R | elf.PF_W | elf.PF_X)
-	loads := slices.DeleteFunc(slices.Clone(c.after.Segments), func(p elf.Prog64) bool { return !isLoad(p) })
-	for i, p := range loads {
-		isNew := p.Vaddr >= c.oldEnd
-		writable := elf.ProgFlag(p.Flags)&elf.PF_W != 0
-		problem := ""
-		switch {
-		case !c.canBeMapped(p):
-			problem = "cannot be mapped from its offset, with its alignment"
-		case i > 0 && pageStart(p.Vaddr) < loads[i-1].Vaddr+loads[i-1].Memsz && !c.sharedPage(p.Vaddr):
-			problem = "shares a page with the one before"
-		case isNew && (p.Flags&rights == rights || elf.ProgFlag(p.Flags)&elf.PF_R == 0):
-			problem = "is new, and cannot be read, or is both writable and executable"
-		case isNew && p.Memsz > p.Filesz && !writable:
-			problem = "is new, and has zeroed memory that cannot be written"
-		case !isNew && !c.wasLoaded(p) && !c.isNewFirstPage(p):
-			problem = "lies among the old ones, where there was none"
-		case p.Memsz > p.Filesz && i < len(loads)-1 && c.before.MayBeLoader():
-			problem = "has zeroed memory, which Linux before 6.7 gives a dynamic loader only at its end"
-		case isNew && !writable && i == len(loads)-1 && (p.Vaddr+p.Filesz)%elfimage.PageSize != 0 && c.before.MayBeLoader():
-			problem = "ends a dynamic loader within a read-only page, to which Linux before 6.7 would write"
-		}
-		if problem != "" {
-			return violation(BadHeader, p.Vaddr, "a segment "+problem)
-		}
-	}
-	return nil
-}
-
-// canBeMapped reports whether a segment's offset agrees with its address, as far as any of the original's did.
-func (c *checker) canBeMapped(p elf.Prog64) bool {
-	agrees := func(p elf.Prog64) bool { return p.Align&(p.Align-1) == 0 && (p.Vaddr-p.Off)%max(p.Align, 1) == 0 }
-	wasOdd := slices.ContainsFunc(c.before.Segments, func(old elf.Prog64) bool { return isLoad(old) && old.Align == p.Align && !agrees(old) })
-	return (p.Vaddr-p.Off)%elfimage.PageSize == 0 && (agrees(p) || wasOdd)
-}
-
-// sharedPage reports whether the original had a segment start at addr, in a page with the end of another.
-func (c *checker) sharedPage(addr uint64) bool {
-	return slices.ContainsFunc(c.before.Segments, func(p elf.Prog64) bool {
-		end := p.Vaddr + p.Memsz
-		return isLoad(p) && end > pageStart(addr) && end <= addr && addr < c.oldEnd
-	})
-}
-
-func (c *checker) wasLoaded(p elf.Prog64) bool {
-	return slices.ContainsFunc(c.before.Segments, func(old elf.Prog64) bool {
-		return isLoad(old) && p.Vaddr <= old.Vaddr+old.Memsz && p.Vaddr+p.Memsz >= old.Vaddr
-	})
-}
-
-// isNewFirstPage reports whether a segment holds the headers, right below a fixed-address program.
-func (c *checker) isNewFirstPage(p elf.Prog64) bool {
-	const lowestMappable = 0x10000
-	return !c.before.Movable() && p.Off == 0 && elf.ProgFlag(p.Flags) == elf.PF_R && p.Memsz == p.Filesz &&
-		p.Vaddr >= lowestMappable && pageEnd(p.Vaddr+p.Memsz) == c.before.Segment(elf.PT_LOAD).Vaddr
-}
-
+// isHook reports whether an address is the start of the routine that sets up a counting copy.
 func (c *checker) isHook(addr uint64) bool {
 	hook := c.after.Section(origin.HookSection)
 	return c.counters != nil && hook != nil && hook.Addr == addr && c.allows(addr, hook.Size, elf.PF_X)
-}
-
-// allows reports whether one new segment holds a range and gives the access.
-func (c *checker) allows(addr, size uint64, access elf.ProgFlag) bool {
-	return addr >= c.oldEnd && slices.ContainsFunc(c.after.Segments, func(p elf.Prog64) bool {
-		return isLoad(p) && elf.ProgFlag(p.Flags)&access != 0 && addr >= p.Vaddr && addr+size <= p.Vaddr+p.Memsz
-	})
-}
-
-func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
-	switch elf.ProgType(old.Type) {
-	case elf.PT_PHDR:
-		return c.isAsLoaded(now) && now.Off == c.after.Header.Phoff && now.Filesz == c.tableSize() && c.keepsLead()
-	case elf.PT_GNU_EH_FRAME: // checkFrameTables follows it
-		return c.isAsLoaded(now) || now.Vaddr == old.Vaddr && now.Memsz == old.Memsz
-	case elf.PT_GNU_STACK:
-		return now.Memsz == old.Memsz
-	case elf.PT_GNU_RELRO: // strip may trim it, but the loader rounds its end down to a page
-		return now.Vaddr == old.Vaddr && pageStart(now.Vaddr+now.Memsz) == pageStart(old.Vaddr+old.Memsz)
-	}
-	if c.isStaleNote(old) && (now.Memsz == 0 || now.Vaddr >= old.Vaddr && now.Vaddr+now.Memsz <= old.Vaddr+old.Memsz) {
-		return true
-	}
-	offset, loaded := c.after.Offset(now.Vaddr, now.Filesz)
-	oldOffset, wasLoaded := c.before.Offset(old.Vaddr, old.Filesz)
-	agreed := wasLoaded && oldOffset == old.Off
-	// The kernel reads the interpreter's name by its offset. Where that agrees with the address, checkData compares it.
-	isInterpreter := elf.ProgType(old.Type) == elf.PT_INTERP
-	if isInterpreter && !agreed && !bytes.Equal(atOffset(c.before, old), atOffset(c.after, now)) {
-		return false
-	}
-	return now.Vaddr == c.movedTo(old.Vaddr) && now.Memsz == old.Memsz && now.Filesz == old.Filesz &&
-		now.Align == old.Align && (now.Filesz == 0 || !wasLoaded || loaded && (offset == now.Off || !agreed))
-}
-
-// atOffset returns a segment's bytes in the file, as far as that has them.
-func atOffset(img *elfimage.Image, p elf.Prog64) []byte {
-	rest := img.Data[min(p.Off, uint64(len(img.Data))):]
-	return rest[:min(p.Filesz, uint64(len(rest)))]
-}
-
-// isStaleNote reports whether a segment for notes leads to none, as patchelf may leave it. GNU strip empties it.
-func (c *checker) isStaleNote(old elf.Prog64) bool {
-	t, s := elf.ProgType(old.Type), c.before.SectionAt(old.Vaddr)
-	return (t == elf.PT_NOTE || t == elf.PT_GNU_PROPERTY) && (s == nil || elf.SectionType(s.Type) != elf.SHT_NOTE)
-}
-
-// keepsLead reports whether PT_PHDR comes first if it did. glibc takes the load address from it, for those that follow.
-func (c *checker) keepsLead() bool {
-	return elf.ProgType(c.before.Segments[0].Type) != elf.PT_PHDR || elf.ProgType(c.after.Segments[0].Type) == elf.PT_PHDR
 }

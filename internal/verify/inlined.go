@@ -4,72 +4,87 @@ import (
 	"cmp"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
+// inlinedPair is a place in the code that stands for a call, and the place in the callee that it must match.
+type inlinedPair struct{ now, old uint64 }
+
 // checkInlined walks the code that stands for a call side by side with the callee. On every path they must do the
-// same, without the stack pointer, which differs by the return address. Where the callee returns, the new code must
-// have come to its end, unless it has called the rest of the callee. What the walk does not reach, no way leads to.
-func (c *checker) checkInlined(first *copied) error {
-	wrong := violation(BadInstruction, first.addr, "it does not do what the function that it replaces does")
+// same, without the registers that the call itself would have set. Where the callee returns, the new code must have
+// come to its end, unless it has called the rest of the callee. No transfer leads to what the walk does not reach.
+func (c *checker) checkInlined(first *newInstruction) error {
 	call, _ := c.oldAt(first.old)
 	callee, known := c.destination(&call)
-	if !known || !call.Flow.IsCall() || c.oldGo != nil && c.oldGo.Find(call.addr) != nil {
-		return wrong
+	if !known || !call.Flow.IsCall() || c.isGoCode(call.addr) {
+		return errWrongInlined(first)
 	}
-	end := uint64(c.origins.Spans[first.span+1].New)
-	type pair struct{ now, old uint64 }
-	seen := map[pair]bool{}
-	for work := []pair{{first.addr, callee}}; len(work) > 0; work = work[1:] {
-		in, inside := c.workFrom(work[0].now, first)
-		old, decoded := c.oldAt(c.settle(work[0].old))
-		if seen[pair{in.addr, old.addr}] {
+	end := c.spanEnd(first)
+	seen := map[inlinedPair]bool{}
+	for work := []inlinedPair{{first.addr, callee}}; len(work) > 0; work = work[1:] {
+		in, inside := c.skipInlinedJumps(work[0].now, first)
+		old, decoded := c.oldAt(c.skipJumps(work[0].old))
+		if seen[inlinedPair{in.addr, old.addr}] {
 			continue
 		}
-		seen[pair{in.addr, old.addr}] = true
-		effects := in.Effects()
+		seen[inlinedPair{in.addr, old.addr}] = true
 		recorded, _ := c.origins.InCallee(in.addr)
-		switch branches := in.Flow == isa.Branch && old.Flow == isa.Branch; {
+		bothBranch := in.Flow == isa.Branch && old.Flow == isa.Branch
+		switch {
 		case inside && in.Flow == isa.Call:
-			_, err := c.follow(way{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
-			if back, _ := c.workFrom(in.end(), first); err != nil || back.addr != end {
-				return cmp.Or(err, wrong)
+			_, err := c.follow(transfer{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
+			if back, _ := c.skipInlinedJumps(in.end(), first); err != nil || back.addr != end {
+				return cmp.Or(err, errWrongInlined(first))
 			}
 		case !decoded:
-			return wrong
+			return errWrongInlined(first)
 		case old.IsBranchMarker():
-			work = append(work, pair{in.addr, old.end()})
+			work = append(work, inlinedPair{in.addr, old.end()})
 		case in.addr == end && old.Has(isa.PlainReturn):
 		case !inside:
-			return wrong
+			return errWrongInlined(first)
 		case recorded != old.addr:
-			return violation(BadInstruction, in.addr, "the origin map does not say which of the callee's instructions it is")
-		case branches && in.Cond == old.Cond:
-			work = append(work, pair{in.target(), old.target()}, pair{in.end(), old.end()})
-		case branches && in.Cond == old.Cond.Opposite():
-			work = append(work, pair{in.target(), old.end()}, pair{in.end(), old.target()})
+			const detail = "the origin map does not say which of the callee's instructions it is"
+			return violation(BadInstruction, in.addr, detail)
+		case bothBranch && in.Cond == old.Cond:
+			work = append(work, inlinedPair{in.target(), old.target()}, inlinedPair{in.end(), old.end()})
+		case bothBranch && in.Cond == old.Cond.Opposite():
+			work = append(work, inlinedPair{in.target(), old.end()}, inlinedPair{in.end(), old.target()})
 		case !old.Has(isa.CannotFault):
-			return violation(BadInstruction, in.addr, "it is inlined and may crash, and the report would lack its function")
-		case in.Flow == isa.Next && sameButForDistance(&in.instruction, &old) && (!in.HasRef() || in.target() == old.target()) &&
-			!(effects.Reads | effects.Writes).Has(amd64.RSP):
-			work = append(work, pair{in.end(), old.end()})
+			const detail = "it is inlined and may crash, and the report would lack its function"
+			return violation(BadInstruction, in.addr, detail)
+		case c.doesSameInline(&in.instruction, &old):
+			work = append(work, inlinedPair{in.end(), old.end()})
 		default:
-			return wrong
+			return errWrongInlined(first)
 		}
 	}
-	_, err := c.follow(way{kind: BadBranch, from: first.addr, to: end, old: call.end(), near: first.span})
+	_, err := c.follow(transfer{kind: BadBranch, from: first.addr, to: end, old: call.end(), near: first.span})
 	return err
 }
 
-// workFrom passes the jumps and padding of an inlined call, and reports whether what it comes to is still part of it.
-// In a ring of jumps, that is a jump.
-func (c *checker) workFrom(addr uint64, first *copied) (in copied, inside bool) {
+func errWrongInlined(first *newInstruction) error {
+	return violation(BadInstruction, first.addr, "it does not do what the function that it replaces does")
+}
+
+// doesSameInline reports whether an instruction does in the caller what old does in the callee.
+func (c *checker) doesSameInline(in, old *instruction) bool {
+	if in.Flow != isa.Next || !c.sameButForDistance(in, old) || in.HasRef() && in.target() != old.target() {
+		return false
+	}
+	effects := in.Effects()
+	return (effects.Reads|effects.Writes)&c.rules.SetByCall() == 0
+}
+
+// skipInlinedJumps passes the jumps and padding of an inlined call, and reports whether what it comes to is still part
+// of it. In a cycle of jumps, that is a jump.
+func (c *checker) skipInlinedJumps(addr uint64, first *newInstruction) (in newInstruction, inside bool) {
 	const maxJumps = 256 // more than a fast path has bytes
 	for range maxJumps {
 		in, inside = c.newAt(addr, first.span)
 		in.addr = addr
-		inside = inside && (in.span == first.span || in.kind == origin.InlinedCold && in.old == first.old) && c.origins.Spans[in.span].Depth == 0
+		sameCall := in.span == first.span || in.kind == origin.InlinedCold && in.old == first.old
+		inside = inside && sameCall && in.depth == 0
 		switch {
 		case inside && in.Flow == isa.Jump:
 			addr = in.target()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
@@ -17,15 +16,17 @@ import (
 func (c *checker) checkObservedAddresses(context.Context) error {
 	partners := c.findPartners()
 	heldEnds := map[uint32]bool{}
-	for m := range c.allMentions {
-		if m.kind == branchTo {
+	for ref := range c.allReferences {
+		if ref.kind == branchRef {
 			continue
 		}
-		if m.kind != access && m.kind != word && !heldEnds[m.target] && c.checkBound(m) {
-			heldEnds[m.target] = true
+		if ref.kind != accessRef && ref.kind != wordRef && !heldEnds[ref.target] {
+			if isEnd := c.checkBound(ref); isEnd {
+				heldEnds[ref.target] = true
+			}
 		}
-		if f := c.copiedNativeAt(uint64(m.target)); f != nil && c.observes(m, f, partners) {
-			c.blameStay(f, fmt.Sprintf("the original holds the address %#x in it, at %#x", m.target, m.by))
+		if f := c.copiedNativeAt(uint64(ref.target)); f != nil && c.observes(ref, f, partners) {
+			c.blameCopied(f, fmt.Sprintf("the original holds the address %#x in it, at %#x", ref.target, ref.by))
 		}
 	}
 	for _, region := range c.before.UnknownRegions() {
@@ -34,25 +35,20 @@ func (c *checker) checkObservedAddresses(context.Context) error {
 	return nil
 }
 
-// blameStay blames a function that has a copy, although it had to stay.
-func (c *checker) blameStay(f *function, reason string) {
-	c.blame(violation(BadCopy, f.start, reason), f.start)
-}
-
 // partners holds the pairs of functions of which one branches to the other. They may be parts of the same.
 type partners struct {
 	pairs map[[2]*function]bool // each both ways round
-	// mayJump holds the functions with a partner that jumps indirectly, or that is a cold part and so has more partners.
+	// mayJump holds the functions with a partner that jumps indirectly, or is a cold part and so has more partners.
 	mayJump map[*function]bool
 }
 
 func (c *checker) findPartners() partners {
 	p := partners{map[[2]*function]bool{}, map[*function]bool{}}
-	for m := range c.allMentions {
-		if m.kind != branchTo {
+	for ref := range c.allReferences {
+		if ref.kind != branchRef {
 			continue
 		}
-		from, to := c.oldFunctionAt(uint64(m.by)), c.oldFunctionAt(uint64(m.target))
+		from, to := c.oldFunctionAt(uint64(ref.by)), c.oldFunctionAt(uint64(ref.target))
 		if from != nil && to != nil && from != to && from.pieces+to.pieces > 0 {
 			p.pairs[[2]*function{from, to}], p.pairs[[2]*function{to, from}] = true, true
 		}
@@ -65,59 +61,31 @@ func (c *checker) findPartners() partners {
 	return p
 }
 
-func (f *function) mayJump() bool { return f.uses == nil || f.uses.jumps }
+func (f *function) mayJump() bool { return f.summary == nil || f.summary.jumpsIndirectly }
 
-// observes reports whether a mention of an address in a function must be for something other than calls and jumps.
-func (c *checker) observes(m mention, f *function, partners partners) bool {
-	target := uint64(m.target)
-	if m.kind == access || target == f.start {
-		return m.kind == access
+// observes reports whether a reference to an address in a function must be for something other than calls and jumps.
+func (c *checker) observes(ref reference, f *function, partners partners) bool {
+	target, by := uint64(ref.target), uint64(ref.by)
+	if ref.kind == accessRef || target == f.start {
+		return ref.kind == accessRef
 	}
 	previous, isInstruction := c.instructionBefore(f, target)
 	if !isInstruction {
-		return m.kind == operand || m.kind == pointer
+		return ref.kind == operandRef || ref.kind == pointerRef
 	}
-	holder := c.oldFunctionAt(uint64(m.by))
+	holder := c.oldFunctionAt(by)
 	isReturnAddress := previous.Flow.IsCall()
 	switch {
-	case isReturnAddress && (m.kind == operand || holder == f):
+	case isReturnAddress && (ref.kind == operandRef || holder == f):
 		return true
-	case isReturnAddress && m.kind == pointer && !c.mayBeEntry(uint64(m.by)-8) && !c.mayBeEntry(uint64(m.by)+8):
+	case isReturnAddress && ref.kind == pointerRef && !c.mayBeEntry(by-8) && !c.mayBeEntry(by+8):
 		return true // it stands in a record, and not in a table of labels
 	case c.startsMidFrame(f):
 		return false // a cold part, perhaps of a function that only reaches it by a table
-	case m.kind == operand && holder != f && !partners.pairs[[2]*function{f, holder}]:
+	case ref.kind == operandRef && holder != f && !partners.pairs[[2]*function{f, holder}]:
 		return true
 	}
 	return !f.mayJump() && !partners.mayJump[f]
-}
-
-// instructionBefore returns the instruction of a function that ends at addr.
-func (c *checker) instructionBefore(f *function, addr uint64) (in instruction, ok bool) {
-	for back := uint64(1); back <= c.arch.MaxLen && back <= addr-f.start; back++ {
-		if c.oldStarts(f).has(addr - back) {
-			in, ok = c.oldAt(addr - back)
-			return in, ok && in.end() == addr
-		}
-	}
-	return in, false
-}
-
-// oldStarts returns where the instructions of a function start.
-func (c *checker) oldStarts(f *function) *addressSet {
-	if f.starts == nil {
-		code, plain := c.before.From(f.start), c.arch.Plain()
-		f.starts = newAddressSet(f.start, min(f.end, f.start+uint64(len(code))))
-		var in isa.Inst
-		for addr := f.start; addr < f.end; addr, code = addr+uint64(in.Len), code[in.Len:] {
-			f.starts.add(addr)
-			in.Len = uint8(plain.Of(code))
-			if in.Len == 0 && !in.Decode(c.arch, code) {
-				break
-			}
-		}
-	}
-	return f.starts
 }
 
 // mayBeEntry reports whether a word is empty or points at code.
@@ -130,9 +98,9 @@ func (c *checker) mayBeEntry(slot uint64) bool {
 }
 
 // checkBound shows that nothing is copied from a section whose end is held, as __stop_NAME and etext hold it.
-// It reports whether the mention is of such an end.
-func (c *checker) checkBound(m mention) bool {
-	end := uint64(m.target)
+// It reports whether the reference is to such an end.
+func (c *checker) checkBound(ref reference) bool {
+	end := uint64(ref.target)
 	i := slices.IndexFunc(c.oldCode, func(s *elfimage.Section) bool { return s.Addr+s.Size == end })
 	if i < 0 || c.oldGo != nil && end == c.oldGo.Pointer(gotables.EndText) {
 		return false
@@ -148,7 +116,7 @@ func (c *checker) checkBound(m mention) bool {
 	}
 	for i := range c.originals {
 		if f := &c.originals[i]; f.pieces > 0 && f.start >= start && f.start < end {
-			c.blameStay(f, fmt.Sprintf("it lies in a range of code whose end the original holds, at %#x", m.by))
+			c.blameCopied(f, fmt.Sprintf("it lies in a range of code whose end the original holds, at %#x", ref.by))
 		}
 	}
 	return true
@@ -176,7 +144,7 @@ func (c *checker) checkUnlisted(region elfimage.Region) {
 		}
 		for _, target := range targets {
 			if f := c.oldFunctionAt(target); f != nil && f.pieces > 0 && c.oldStarts(f).has(target) {
-				c.blameStay(f, "a section, segment or note of an unknown kind refers to it")
+				c.blameCopied(f, "a section, segment or note of an unknown kind refers to it")
 			}
 		}
 	}

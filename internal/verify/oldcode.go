@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -31,9 +30,10 @@ func (c *checker) checkOldCode(ctx context.Context) error {
 	for i := range c.before.Sections {
 		if s := &c.before.Sections[i]; s.Executable() {
 			n, err := c.countChanges(s)
-			if changed += n; err != nil {
+			if err != nil {
 				return err
 			}
+			changed += n
 		}
 	}
 	if changed != int(explained.Load()) {
@@ -51,7 +51,7 @@ func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
 	patches := c.patches
 	for at := nextDifference(old, now, 0); at < len(old); at = nextDifference(old, now, at+1) {
 		addr := s.Addr + uint64(at)
-		for len(patches) > 0 && patches[0]+amd64.LongJumpLen <= addr {
+		for len(patches) > 0 && patches[0]+c.arch.PatchLen <= addr {
 			patches = patches[1:]
 		}
 		if len(patches) == 0 || addr < patches[0] {
@@ -61,6 +61,7 @@ func (c *checker) countChanges(s *elfimage.Section) (n int, err error) {
 	return n, nil
 }
 
+// checkOldFunction returns how many bytes of a function differ in re-aimed branches, and the number of those.
 func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 	if !c.touchesCode(f.start) { // a stray FDE; checkData has seen its bytes
 		return 0, 0
@@ -69,27 +70,27 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 	size := min(int(f.end-f.start), len(oldCode), len(newCode))
 	var patch, patchEnd uint64
 	if i, _ := slices.BinarySearch(c.patches, f.start); i < len(c.patches) && c.patches[i] < f.end {
-		patch, patchEnd = c.patches[i], c.patches[i]+amd64.LongJumpLen
+		patch, patchEnd = c.patches[i], c.patches[i]+c.arch.PatchLen
 	}
 	var old, now instruction
 	difference := nextDifference(oldCode[:size], newCode, 0)
-	plain := c.arch.Plain()
-	for at := 0; difference < size; at += int(old.Len) {
-		if old.Len = uint8(plain.Of(oldCode[at:])); old.Len > 0 && difference >= at+int(old.Len) {
+	for at, length := 0, 0; difference < size; at += length {
+		length = c.plain.Of(oldCode[at:])
+		if length > 0 && difference >= at+length {
 			continue
 		}
-		if !old.Decode(c.arch, oldCode[at:]) {
+		if !old.decode(c.arch, oldCode[at:], f.start+uint64(at)) {
 			break
 		}
-		old.addr, old.bytes = f.start+uint64(at), oldCode[at:][:old.Len]
-		if difference >= min(at+int(old.Len), size) {
+		length = int(old.Len)
+		if difference >= min(at+length, size) {
 			continue
 		}
-		difference = nextDifference(oldCode[:size], newCode, at+int(old.Len))
+		difference = nextDifference(oldCode[:size], newCode, at+length)
 		if old.addr >= patch && old.addr < patchEnd {
-			continue // countChanges sees to what sticks out of the patch
+			continue // countChanges counts what sticks out of the patch
 		}
-		if !now.decode(c.arch, newCode[at:], old.addr) || !old.Flow.Direct() || !sameButForDistance(&now, &old) {
+		if !now.decode(c.arch, newCode[at:], old.addr) || !old.Flow.Direct() || !c.sameButForDistance(&now, &old) {
 			c.blame(violation(StrayChange, old.addr, "an instruction of the original differs"))
 			break
 		}
@@ -106,7 +107,7 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 }
 
 func (c *checker) checkReaimed(old, now *instruction) error {
-	if _, err := c.follow(way{kind: BadPatch, from: old.addr, to: now.target(), old: old.target()}); err != nil {
+	if _, err := c.follow(transfer{kind: BadPatch, from: old.addr, to: now.target(), old: old.target()}); err != nil {
 		return err
 	}
 	if !c.starts.has(now.target()) {

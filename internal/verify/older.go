@@ -9,15 +9,15 @@ import (
 // An older Temper changed a program's shape in ways that no output may now. What it wrote is still right
 // if the original has no means to notice.
 
-// excusesTableOrder needs the survey.
+// excusesTableOrder holds if nothing can count the symbols by the order of the tables. It needs the survey.
 func (c *checker) excusesTableOrder() bool {
 	dynamic := c.before.Segment(elf.PT_DYNAMIC)
-	return c.origins.Outdated && dynamic != nil && !c.isNamed(dynamic.Vaddr) && !c.before.Defines("__cfi_check")
+	return c.origins.Outdated && dynamic != nil && !c.isReferenced(dynamic.Vaddr) && !c.before.Defines("__cfi_check")
 }
 
-// excusesOldHeader needs the survey.
+// excusesOldHeader holds if nothing refers to the ELF header. It needs the survey.
 func (c *checker) excusesOldHeader() bool {
-	return c.origins.Outdated && !c.isNamed(c.before.Segment(elf.PT_LOAD).Vaddr)
+	return c.origins.Outdated && !c.isReferenced(c.before.Segment(elf.PT_LOAD).Vaddr)
 }
 
 // excusesHoles holds for a fixed-address program, which needs no alignment and lies far below what mmap hands out.
@@ -33,7 +33,9 @@ func (c *checker) excusePadBases(context.Context) error {
 		cie := &c.oldFrames.CIEs[i]
 		if _, seen := c.readsPadBase[cie.Personality]; !seen {
 			names := c.oldFrames.RoutineNames(cie)
-			c.readsPadBase[cie.Personality] = slices.Contains(names, "__gxx_personality_v0") || slices.Contains(names, "rust_eh_personality")
+			c.readsPadBase[cie.Personality] = slices.ContainsFunc(names, func(name string) bool {
+				return name == "__gxx_personality_v0" || name == "rust_eh_personality"
+			})
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
@@ -20,8 +19,9 @@ func (c *checker) findPatches(context.Context) error {
 			addr = first.end()
 		}
 		var now instruction
-		if !now.decode(c.arch, c.after.From(addr), addr) || now.Flow != isa.Jump || now.Len != amd64.LongJumpLen ||
-			bytes.HasPrefix(c.before.From(addr), now.bytes) {
+		decodes := now.decode(c.arch, c.after.From(addr), addr)
+		isPatch := decodes && now.Flow == isa.Jump && uint64(now.Len) == c.arch.PatchLen
+		if !isPatch || bytes.HasPrefix(c.before.From(addr), now.bytes) {
 			continue
 		}
 		c.blame(c.checkRoom(f, &now), f.start)
@@ -37,7 +37,7 @@ func (c *checker) checkPatches(context.Context) error {
 		c.blame(c.checkPatch(addr), addr)
 	}
 	c.checkPointers()
-	c.checkMentions(c.mentions)
+	c.checkReferences(c.references)
 	c.checkCases()
 	return nil
 }
@@ -45,30 +45,35 @@ func (c *checker) checkPatches(context.Context) error {
 func (c *checker) checkPatch(addr uint64) error {
 	var now instruction
 	now.decode(c.arch, c.after.From(addr), addr)
-	w := way{kind: BadPatch, from: addr, to: now.target(), old: addr}
-	if f := c.oldFunctionAt(addr); f != nil && c.settle(c.originOf(w.to)) == c.settle(f.start) {
-		w.old = f.start // the copy repeats an endbr64
+	t := transfer{kind: BadPatch, from: addr, to: now.target(), old: addr}
+	if f := c.oldFunctionAt(addr); f != nil && c.equivalent(c.originOf(t.to), f.start) {
+		t.old = f.start // the copy repeats the branch marker
 	}
-	if _, err := c.follow(w); err != nil {
+	if _, err := c.follow(t); err != nil {
 		return err
 	}
-	if !c.starts.has(w.to) {
-		return violation(BadPatch, w.from, "it leads to no copy")
+	if !c.starts.has(t.to) {
+		return violation(BadPatch, t.from, "it leads to no copy")
 	}
-	c.entered.add(w.to)
+	c.entered.add(t.to)
 	return nil
 }
+
+// patchAround returns the patch that addr lies inside, past its first byte, or zero.
+func (c *checker) patchAround(addr uint64) uint64 {
+	if i, _ := slices.BinarySearch(c.patches, addr); i > 0 && addr < c.patches[i-1]+c.arch.PatchLen {
+		return c.patches[i-1]
+	}
+	return 0
+}
+
+func (c *checker) insidePatch(addr uint64) bool { return c.patchAround(addr) != 0 }
 
 // checkOutsidePatches blames the patch that addr lies inside, if there is one.
 func (c *checker) checkOutsidePatches(addr uint64, detail string) {
 	if patch := c.patchAround(addr); patch != 0 {
 		c.blame(violation(BadPatch, addr, detail), patch)
 	}
-}
-
-func (c *checker) originOf(addr uint64) uint64 {
-	in, _ := c.newAt(addr, 0)
-	return in.old
 }
 
 // checkRoom shows that a patch which is longer than its function covers only padding that never runs.
@@ -86,15 +91,15 @@ func (c *checker) checkRoom(f *function, patch *instruction) error {
 	return nil
 }
 
-// checkMentions shows that no instruction or word of the original leads inside a patch, or to a table that is gone.
-func (c *checker) checkMentions(mentions []mention) {
-	for _, m := range mentions {
-		target := uint64(m.target)
+// checkReferences shows that no instruction or word of the original leads inside a patch, or to a table that is gone.
+func (c *checker) checkReferences(references []reference) {
+	for _, ref := range references {
+		target := uint64(ref.target)
 		if patch := c.patchAround(target); patch != 0 {
-			c.blame(violation(BadPatch, target, fmt.Sprintf("the original leads inside it, from %#x", m.by)), patch)
+			c.blame(violation(BadPatch, target, fmt.Sprintf("the original leads inside it, from %#x", ref.by)), patch)
 		}
-		if m.kind == access && c.isDropped(target) {
-			c.blame(violation(StrayChange, uint64(m.by), "it refers to an old table, which is gone"))
+		if ref.kind == accessRef && c.isDropped(target) {
+			c.blame(violation(StrayChange, uint64(ref.by), "it refers to an old table, which is gone"))
 		}
 	}
 }
@@ -103,8 +108,8 @@ func (c *checker) checkMentions(mentions []mention) {
 func (c *checker) checkCases() {
 	var tables []uint32
 	for i := range c.originals {
-		if u := c.originals[i].uses; u != nil {
-			tables = append(tables, u.tables...)
+		if s := c.originals[i].summary; s != nil {
+			tables = append(tables, s.tables...)
 		}
 	}
 	slices.Sort(tables)
@@ -117,16 +122,16 @@ func (c *checker) checkCases() {
 
 // checkUnresolvedJumps shows that no jump whose targets are unknown can land inside its function's patch.
 // It can land only where the frame is the same as its own. With no frame, it is a call, unless the function has its
-// own address to reckon from.
+// own address to compute a target from.
 func (c *checker) checkUnresolvedJumps(context.Context) error {
 	resolved := map[uint64]bool{}
-	for _, d := range c.dispatches {
+	for _, d := range c.newFlow.dispatches {
 		resolved[c.originOf(d.jump)] = true
 	}
-	for _, jump := range c.jumps {
+	for _, jump := range c.newFlow.indirectJumps {
 		old := c.originOf(jump)
 		f := c.copiedNativeAt(old)
-		if resolved[old] || f == nil || f.uses == nil {
+		if resolved[old] || f == nil || f.summary == nil {
 			continue
 		}
 		i, _ := slices.BinarySearch(c.patches, f.start)
@@ -134,16 +139,23 @@ func (c *checker) checkUnresolvedJumps(context.Context) error {
 			continue
 		}
 		frame := c.frameAt(f, old).cfa
-		if frame.Register != unwind.StackPointer || frame.Offset == 8 && !f.uses.formsEntry {
-			continue
-		}
-		for in, ok := c.oldAt(c.patches[i]); ok && c.insidePatch(in.end()) && f.contains(in.end()); in, ok = c.oldAt(in.end()) {
-			if c.frameAt(f, in.end()).cfa == frame {
-				c.blame(violation(BadPatch, in.end(), fmt.Sprintf("the jump at %#x may lead inside it", old)), f.start)
-			}
+		isCall := frame.Offset == c.arch.ReturnAddressSize && !f.summary.takesOwnAddress
+		if frame.Register == c.arch.CFI.StackPointer && !isCall {
+			c.checkFramesInPatch(f, c.patches[i], old, frame)
 		}
 	}
 	return nil
+}
+
+// checkFramesInPatch shows that no old instruction that starts inside a patch has the frame of an unresolved jump.
+func (c *checker) checkFramesInPatch(f *function, patch, jump uint64, frame unwind.CFA) {
+	in, ok := c.oldAt(patch)
+	for ok && c.insidePatch(in.end()) && f.contains(in.end()) {
+		if c.frameAt(f, in.end()).cfa == frame {
+			c.blame(violation(BadPatch, in.end(), fmt.Sprintf("the jump at %#x may lead inside it", jump)), f.start)
+		}
+		in, ok = c.oldAt(in.end())
+	}
 }
 
 // checkPointers shows that no symbol or probe points into a patch.

@@ -1,21 +1,27 @@
 // Package verify checks a rewritten program against its original, from the two files alone.
 // It shares the decoder and the file readers with the rewriter, and none of its reasoning.
 //
-// The origin map is only a claim: that each new instruction stands for the machine state at some old address.
-// Two addresses, old or new, are equivalent if they lead to the same old instruction by way of jumps, padding and
-// counters alone. The claim holds if every step keeps it:
+// The output's origin map says, for each new instruction, at which old address the original would be in the same
+// state. That address is the instruction's origin. The checker does not trust the map, but proves it.
 //
-//   - a copied instruction has its origin's bytes and operand address, and goes on to equivalent places;
-//   - a jump through a private table goes, for each index, to a place equivalent to the original's, and any
-//     register that then differs is never read;
-//   - every way from old code into a copy, by a patch, a re-aimed branch or an exception, leads to an equivalent place;
-//   - each new instruction has its origin's unwind row and exception entry, in the form that compilers write,
-//     or in Go its origin's value in every pc table;
-//   - nothing in the original holds an address of copied code that it could compare with a pc;
-//   - nothing else that is loaded has changed, but for the headers, the tables that made way for them, and Go's function
-//     table, and every old address is still mapped as it was.
+// Call two addresses, old or new, equivalent if control goes from both to the same old instruction, or to a copy of it,
+// and passes only jumps, padding and counters on the way. The output behaves as the original if all of this is true:
 //
-// Where an analysis cannot follow the code, the claim is not shown, and the file fails.
+//   - A copied instruction has the same bytes as its origin and names the same address. Wherever it can go next is
+//     equivalent to where its origin would go.
+//   - A jump through a copy's own table goes, for each index, to a place that is equivalent to the original's target.
+//     If a register then has another value than in the original, nothing reads it.
+//   - Old code enters a copy only at a place that is equivalent to where it went before. This holds for entry patches,
+//     for calls and branches that were aimed at a copy, and for exceptions.
+//   - Each new instruction has the same unwind row and exception entry as its origin, in the form that compilers write.
+//     In Go code, it has the same value as its origin in every pc table.
+//   - The original holds no address of copied code that it could compare with a pc.
+//   - Nothing else that is loaded has changed, except for the headers, the tables that moved to make room for them,
+//     and Go's function table. Every old address is still mapped as it was.
+//
+// If an analysis cannot follow the code, then the map is not proved, and the file fails.
+//
+// These rules hold on every architecture. Package machine lists the few questions whose answers differ.
 package verify
 
 import (
@@ -31,47 +37,8 @@ import (
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/object/unwind"
+	"github.com/temper-opt/temper/internal/verify/machine"
 )
-
-// Kind names a way in which a file can be wrong.
-type Kind string
-
-// The kinds of violation.
-const (
-	BadHeader      Kind = "header"
-	BadOriginMap   Kind = "origin map"
-	BadInstruction Kind = "instruction"
-	BadOperand     Kind = "operand address"
-	BadBranch      Kind = "branch target"
-	BadTable       Kind = "jump table"
-	BadCounter     Kind = "counter"
-	BadUnwind      Kind = "unwind entry"
-	BadException   Kind = "exception entry"
-	BadGoTable     Kind = "Go table"
-	BadPatch       Kind = "patch"
-	BadCopy        Kind = "copy" // of a function that had to stay
-	StrayChange    Kind = "change"
-)
-
-// Violation is a difference between the files that may change what the program does.
-type Violation struct {
-	Kind   Kind
-	Addr   uint64
-	Detail string
-	// Functions holds, in ascending order, the original's functions whose copies or entry patches are not shown to be
-	// right. It has all that failed the same check, of which the other fields describe one; a later check may fail more.
-	// Each is the start of an FDE or of a Go function, so a cold part stands here by its own address.
-	// It is empty if the fault is in no function.
-	Functions []uint64
-}
-
-func (v *Violation) Error() string {
-	return fmt.Sprintf("wrong %s at %#x: %s", v.Kind, v.Addr, v.Detail)
-}
-
-func violation(kind Kind, addr uint64, detail string) error {
-	return &Violation{Kind: kind, Addr: addr, Detail: detail}
-}
 
 // Report says how much was checked.
 type Report struct {
@@ -81,9 +48,13 @@ type Report struct {
 	Reaimed      int `json:"reaimed_branches"`
 }
 
+// checker holds the two files, and what each step has found for the later ones.
 type checker struct {
-	arch                 *isa.Arch
-	workers              *parallel.Budget
+	arch    *isa.Arch
+	rules   machine.Rules
+	plain   *isa.PlainLengths
+	workers *parallel.Budget
+
 	before, after        *elfimage.Image
 	oldFrames, newFrames *unwind.Frames
 	origins              *origin.Map
@@ -91,7 +62,7 @@ type checker struct {
 	oldEnd               uint64
 
 	oldGo, newGo *gotables.Module // nil in a program with no Go code
-	// replaced holds the words of Go's module and interface tables that may differ, since checks of their own see to them.
+	// replaced holds the words of Go's module and interface tables that may differ. They have checks of their own.
 	replaced map[uint64]bool
 	dropped  []gotables.Range // the old tables that the output goes without
 
@@ -107,37 +78,23 @@ type checker struct {
 	flagPassing
 	faults    faults
 	oldChains chainEnds[uint64]
-	newChains chainEnds[farLink]
+	newChains chainEnds[chainLink]
 
-	mutex      sync.Mutex
-	report     Report
-	arrows     []arrow
-	pads       []padRange
-	dispatches []*dispatch
-	jumps      []uint64 // the new indirect jumps that are copied as they are
+	mutex   sync.Mutex // guards the rest while the copies are checked
+	report  Report
+	newFlow controlFlow
 }
 
 // Check returns a *Violation if after may behave differently from before.
+// If the files cannot be compared, it returns another error, such as [ErrNoOriginMap] or [ErrOtherBuild].
 func Check(ctx context.Context, workers *parallel.Budget, before, after *elfimage.Image) (*Report, error) {
-	section := after.Section(origin.Section)
-	if section == nil {
-		return nil, errors.New("it has no origin map, so Temper did not write it")
-	}
-	origins, err := origin.Decode(after.Content(section))
+	c, err := newChecker(workers, before, after)
 	if err != nil {
 		return nil, err
 	}
-	if origins.Original != before.Fingerprint() {
-		return nil, errors.New("it was made from another build")
-	}
-	c := &checker{
-		arch: before.Arch, workers: workers,
-		before: before, after: after, origins: origins, oldEnd: before.End(),
-		counters: after.Section(origin.CountersSection), got: before.Section(".got"),
-	}
 	err = c.run(ctx)
-	if violation := (*Violation)(nil); origins.Outdated && errors.As(err, &violation) {
-		return nil, fmt.Errorf("an older Temper wrote it, by rules that let some programs break; optimize again (%w)", err)
+	if _, isViolation := errors.AsType[*Violation](err); isViolation && c.origins.Outdated {
+		return nil, fmt.Errorf("%w (%w)", ErrOutdated, err)
 	}
 	if err != nil {
 		return nil, err
@@ -145,6 +102,37 @@ func Check(ctx context.Context, workers *parallel.Budget, before, after *elfimag
 	return &c.report, nil
 }
 
+func newChecker(workers *parallel.Budget, before, after *elfimage.Image) (*checker, error) {
+	section := after.Section(origin.Section)
+	if section == nil {
+		return nil, ErrNoOriginMap
+	}
+	origins, err := origin.Decode(after.Content(section))
+	if err != nil {
+		return nil, err
+	}
+	if origins.Original != before.Fingerprint() {
+		return nil, ErrOtherBuild
+	}
+	rules, err := rulesFor(before.Arch)
+	if err != nil {
+		return nil, err
+	}
+	return &checker{
+		arch:     before.Arch,
+		rules:    rules,
+		plain:    before.Arch.Plain(),
+		workers:  workers,
+		before:   before,
+		after:    after,
+		origins:  origins,
+		oldEnd:   before.End(),
+		counters: after.Section(origin.CountersSection),
+		got:      before.Section(".got"),
+	}, nil
+}
+
+// run takes the steps in order, and stops after the first that finds a fault. So each may rely on those before it.
 func (c *checker) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		c.checkFrameTables,

@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
 // dispatch is new code that stands for a load from a jump table.
 type dispatch struct {
-	start copied
+	start newInstruction
 	old   isa.Operation
 
-	recoded []isa.Operation // what stands for the load
-	path    []copied        // from there to the jump, which is last; empty if the load is the jump
-	jump    uint64
-	guard   *copied // the branch that leaves when the index is too large
-	entries uint64
-	class   *dispatchClass // nil until it is linked
+	recoded  []isa.Operation  // what stands for the load
+	path     []newInstruction // from there to the jump, which is last; empty if the load is the jump
+	jump     uint64
+	guarded  bool   // a branch leaves when the index is too large
+	fallback uint64 // where that goes
+	entries  uint64
+	class    *dispatchClass // nil until it is linked
 }
 
 // dispatchClass is the dispatches that have one computation.
@@ -33,16 +33,18 @@ type dispatchClass struct {
 
 // checkDispatches runs each table jump in both files with every index that can reach it.
 func (c *checker) checkDispatches(ctx context.Context) error {
-	if c.report.Dispatches = len(c.dispatches); len(c.dispatches) == 0 {
+	dispatches := c.newFlow.dispatches
+	c.report.Dispatches = len(dispatches)
+	if len(dispatches) == 0 {
 		return nil
 	}
-	slices.SortFunc(c.dispatches, func(a, b *dispatch) int { return cmp.Compare(a.start.addr, b.start.addr) })
+	slices.SortFunc(dispatches, func(a, b *dispatch) int { return cmp.Compare(a.start.addr, b.start.addr) })
 	p := c.newPaths()
-	for _, d := range c.dispatches {
+	for _, d := range dispatches {
 		p.blameDispatch(p.trace(d), d)
 	}
 	p.linkAll()
-	for _, d := range c.dispatches {
+	for _, d := range dispatches {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -65,10 +67,10 @@ func (p *paths) hasFailed(d *dispatch) bool {
 	return len(p.failed) > 0 && p.failed[p.oldFunctionAt(d.start.old)]
 }
 
-// linkAll finds where the dispatches lead. The way to a table's base may go through other tables, so the constants
-// are taken on trust here, from the ways that are known so far, and are proved again afterwards.
+// linkAll finds where the dispatches lead. The path to a table's base may go through other tables, so the constants
+// are taken on trust here, from the paths that are known so far, and are proved again afterwards.
 func (p *paths) linkAll() {
-	waiting := slices.Clone(p.dispatches)
+	waiting := slices.Clone(p.newFlow.dispatches)
 	for count := 0; count != len(waiting); {
 		count = len(waiting)
 		clear(p.unset)
@@ -78,12 +80,13 @@ func (p *paths) linkAll() {
 	clear(p.unset)
 }
 
-// trace reads a dispatch's instructions, its bound and its way to the jump.
+// trace reads a dispatch's instructions, its bound and its path to the jump.
 func (p *paths) trace(d *dispatch) error {
-	const maxPath = 1024
+	const maxPath, maxEntries = 1024, 1 << 16
 	in, ok := d.start, true
 	for ok && in.span == d.start.span {
-		d.recoded, d.jump = append(d.recoded, in.Operation()), in.addr
+		d.recoded = append(d.recoded, in.Operation())
+		d.jump = in.addr
 		in, ok = p.newAt(in.end(), in.span)
 	}
 	for steps := 0; d.old.Op != isa.JumpMem; steps++ {
@@ -91,7 +94,8 @@ func (p *paths) trace(d *dispatch) error {
 			return violation(BadTable, d.start.addr, "its load does not lead straight to a jump")
 		}
 		if !in.inserted() {
-			d.path, d.jump = append(d.path, in), in.addr
+			d.path = append(d.path, in)
+			d.jump = in.addr
 		}
 		if in.Flow == isa.IndirectJump {
 			break
@@ -102,30 +106,31 @@ func (p *paths) trace(d *dispatch) error {
 		}
 		in, ok = p.newAt(next, in.span)
 	}
-	if d.entries = p.bound(d); d.entries == 0 || d.entries > 1<<16 {
+	d.entries = p.bound(d)
+	if d.entries == 0 || d.entries > maxEntries {
 		return violation(BadTable, d.start.addr, "nothing keeps its index within the table")
 	}
 	return nil
 }
 
-// bound returns a number that the index is below, by a guard or a mask with no other way in after it.
+// bound returns a number that the index is below, by a guard or a mask with no other way in after it, or else zero.
 func (p *paths) bound(d *dispatch) uint64 {
 	index := d.old.Mem.Index
-	for addr := d.start.addr; p.onlyRunInto(addr); {
+	for addr := d.start.addr; p.onlyFallsInto(addr); {
 		in, ok := p.previous(addr)
-		switch op := in.Operation(); {
-		case !ok:
+		if !ok {
 			return 0
-		case in.inserted() && in.Flow == isa.Branch && in.Cond == amd64.NotBelow && in.end() == d.start.addr:
-			compare, ok := p.previous(in.addr)
-			if op = compare.Operation(); !ok || !p.isGuard(&compare) || op.Src != index || !p.onlyRunInto(in.addr) {
-				return 0
-			}
-			d.guard = &in
-			return uint64(op.Imm)
-		case op.Op == isa.Mask && op.Dst == index && !in.inserted():
+		}
+		if in.inserted() && in.end() == d.start.addr && p.rules.IsGuardBranch(in.Inst) {
+			return p.guardBound(d, &in)
+		}
+		if in.inserted() && !in.IsNop() {
+			return 0
+		}
+		if op := in.Operation(); op.Op == isa.Mask && op.Dst == index && !in.inserted() {
 			return uint64(op.Imm) + 1
-		case in.inserted() && !in.IsNop(), in.Effects().Writes.Has(index):
+		}
+		if in.Effects().Writes.Has(index) {
 			return 0
 		}
 		addr = in.addr
@@ -133,7 +138,22 @@ func (p *paths) bound(d *dispatch) uint64 {
 	return 0
 }
 
-// link records where a dispatch leads. It reports false if that has to wait for the ways through other tables.
+// guardBound returns the number that the comparison before a guard's branch keeps the index below, or zero.
+// It records where the branch goes.
+func (p *paths) guardBound(d *dispatch, branch *newInstruction) uint64 {
+	compare, ok := p.previous(branch.addr)
+	if !ok {
+		return 0
+	}
+	op := compare.Operation()
+	if !p.isGuard(&compare, op.Op) || op.Src != d.old.Mem.Index || !p.onlyFallsInto(branch.addr) {
+		return 0
+	}
+	d.guarded, d.fallback = true, branch.target()
+	return uint64(op.Imm)
+}
+
+// link records where a dispatch leads. It reports false if that has to wait for the paths through other tables.
 func (p *paths) link(d *dispatch) (done bool) {
 	comp, proof := p.describe(d)
 	switch proof {
@@ -143,23 +163,25 @@ func (p *paths) link(d *dispatch) (done bool) {
 		p.blameDispatch(errUnprovedTable(d), d)
 		return true
 	}
-	if p.classes[comp] == nil {
-		p.classes[comp] = p.newClass(comp)
-	}
 	d.class = p.classes[comp]
+	if d.class == nil {
+		d.class = p.newClass(&comp)
+		p.classes[comp] = d.class
+	}
 	d.class.jumps = append(d.class.jumps, d.jump)
 	return true
 }
 
-func (p *paths) newClass(comp computation) *dispatchClass {
-	class := &dispatchClass{computation: comp}
+func (p *paths) newClass(comp *computation) *dispatchClass {
+	class := &dispatchClass{computation: *comp}
+	var both states
 	for index := range comp.entries {
-		_, now, ok := p.compute(&comp, index)
-		if !ok {
+		if !p.compute(&both, comp, index) {
 			return class
 		}
-		if sources := p.tableSources[now.target.n]; len(sources) == 0 || sources[len(sources)-1] != class {
-			p.tableSources[now.target.n] = append(sources, class)
+		target := both.now.target.n
+		if sources := p.tableSources[target]; len(sources) == 0 || sources[len(sources)-1] != class {
+			p.tableSources[target] = append(sources, class)
 		}
 	}
 	class.runs = true
@@ -183,35 +205,39 @@ func (p *paths) checkDispatch(d *dispatch) error {
 	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == isa.JumpMem) {
 		return errUnprovedTable(d)
 	}
-	if d.guard != nil {
-		arrival, err := p.follow(way{kind: BadTable, from: at, to: d.guard.target(), old: d.start.old})
+	if d.guarded {
+		arrival, err := p.follow(transfer{kind: BadTable, from: at, to: d.fallback, old: d.start.old})
 		if _, patched := slices.BinarySearch(p.patches, arrival); err != nil || arrival != d.start.old || patched {
 			return violation(BadTable, at, "an index beyond its table does not go to the original")
 		}
 	}
-	changesFlags := d.guard != nil || len(d.recoded) > 1
+	changesFlags := d.guarded || len(d.recoded) > 1
 	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
 		return violation(BadTable, at, "it changes flags that are read later")
 	}
 	if !d.class.checked {
-		d.class.checked, d.class.verdict = true, p.checkEntries(&comp, at)
+		d.class.checked = true
+		d.class.verdict = p.checkEntries(&comp, at)
 	}
 	return d.class.verdict
 }
 
 // checkEntries shows that each index leads to the same work in both files. at is the address to blame.
 func (p *paths) checkEntries(comp *computation, at uint64) error {
+	var both states
+	old, now := &both.old, &both.now
+	restore := func(r isa.Reg, v value) bool {
+		now.set(r, v)
+		return old.known.Has(r)
+	}
 	for index := range comp.entries {
-		old, now, _ := p.compute(comp, index) // newClass has seen that it runs
-		restore := func(r isa.Reg, v value) bool {
-			now.set(r, v)
-			return old.known.Has(r)
-		}
-		if _, err := p.follow(way{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore}); err != nil {
+		p.compute(&both, comp, index) // newClass has seen that it runs
+		t := transfer{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore}
+		if _, err := p.follow(t); err != nil {
 			return err
 		}
-		for r, regs := amd64.RAX, differences(&old, &now); r < isa.NoReg; r++ {
-			if regs.Has(r) && !p.isDead(holding{old.target.n, r}) {
+		for r := range eachRegister(both.differences()) {
+			if !p.isDead(registerAt{old.target.n, r}) {
 				return violation(BadTable, at, "it changes a register that may be read later")
 			}
 		}

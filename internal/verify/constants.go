@@ -1,0 +1,111 @@
+package verify
+
+import "github.com/temper-opt/temper/internal/isa"
+
+// searchNode is where the search for a register's value comes to: an instruction, or all the jumps of a class.
+type searchNode struct {
+	registerAt
+	class *dispatchClass
+}
+
+// constantSearch is a walk backwards along every path, to the instructions that last set a register.
+type constantSearch struct {
+	*paths
+	seen  map[searchNode]bool
+	work  []searchNode
+	value value
+	proof proof
+}
+
+// constant returns the value that all paths to addr last put in a register.
+func (p *paths) constant(addr uint64, reg isa.Reg) (value, proof) {
+	s := constantSearch{paths: p, seen: map[searchNode]bool{}, proof: pending}
+	s.visit(searchNode{registerAt: registerAt{addr, reg}})
+	for ; len(s.work) > 0 && s.proof != refuted; s.work = s.work[1:] {
+		s.stepBack(s.work[0])
+	}
+	for node := range s.seen {
+		switch s.proof {
+		case proved:
+			p.constants[node] = s.value
+		case pending:
+			p.unset[node] = true
+		}
+	}
+	return s.value, s.proof
+}
+
+func (s *constantSearch) visit(node searchNode) {
+	if known, ok := s.constants[node]; ok {
+		s.define(known)
+	} else if !s.seen[node] && !s.unset[node] {
+		s.seen[node] = true
+		s.work = append(s.work, node)
+	}
+}
+
+func (s *constantSearch) define(v value) {
+	if s.proof == pending {
+		s.value, s.proof = v, proved
+	} else if v != s.value {
+		s.proof = refuted
+	}
+}
+
+func (s *constantSearch) stepBack(node searchNode) {
+	if node.class != nil {
+		for _, jump := range node.class.jumps {
+			s.passBackAt(jump, node.reg)
+		}
+		return
+	}
+	if s.entered.has(node.addr) {
+		s.proof = refuted
+	}
+	if in, ok := s.previous(node.addr); ok {
+		s.passBack(&in, node.reg)
+	}
+	for _, e := range s.edgesTo(node.addr) {
+		s.passBackAt(uint64(e.from), node.reg)
+	}
+	for _, class := range s.tableSources[node.addr] {
+		s.visit(searchNode{registerAt{reg: node.reg}, class})
+	}
+	for _, r := range s.padSources[node.addr] {
+		if s.arch.CallerSaved.Has(node.reg) { // an unwinder restores only what callees save
+			s.proof = refuted
+		}
+		for addr := r.start; addr < r.end; addr++ {
+			if in, ok := s.newAt(addr, 0); ok && !in.inserted() && in.Flow != isa.Jump {
+				s.visit(searchNode{registerAt: registerAt{addr, node.reg}})
+			}
+		}
+	}
+}
+
+func (s *constantSearch) passBackAt(addr uint64, reg isa.Reg) {
+	in, ok := s.newAt(addr, 0)
+	if !ok {
+		s.proof = refuted
+		return
+	}
+	s.passBack(&in, reg)
+}
+
+// passBack goes from the end of an instruction to its start.
+func (s *constantSearch) passBack(in *newInstruction, reg isa.Reg) {
+	if in.depth != 0 || !in.Effects().Writes.Has(reg) { // a counter puts back what it borrows
+		s.visit(searchNode{registerAt: registerAt{in.addr, reg}})
+		return
+	}
+	op := in.Operation()
+	v, isConstant := s.loadedConstant(in, &op)
+	switch {
+	case isConstant:
+		s.define(v)
+	case op.Op == isa.Move:
+		s.visit(searchNode{registerAt: registerAt{in.addr, op.Src}})
+	default:
+		s.proof = refuted
+	}
+}

@@ -1,0 +1,53 @@
+// Package machine says what the checker must know of an architecture beyond the facts of package isa.
+//
+// The answers come from the checker's own reading of the processor's manual and the ABI. They share nothing with the
+// code that chooses instructions for the rewriter, so that one mistake cannot be made on both sides.
+package machine
+
+import (
+	"iter"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+)
+
+// Rules are the checker's rules for one architecture. Goroutines may share them.
+type Rules interface {
+	// SameButForDistance reports whether two instructions differ at most in the distance that ref, the first one's
+	// reference, holds.
+	SameButForDistance(ref isa.Ref, a, b []byte) bool
+
+	// IsGuardBranch reports whether a branch that follows an isa.CompareImm is taken exactly when the register, as an
+	// unsigned number, is not below the immediate.
+	IsGuardBranch(branch isa.Inst) bool
+
+	// StartsCounter reports whether inserted code that starts with an operation can only be a [Counter].
+	StartsCounter(first isa.Operation) bool
+	// ReadCounter reads the counter that starts code and stands at addr. inGo says that it runs on a goroutine's stack.
+	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
+	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
+
+	// SetByCall returns the registers that a call changes before its callee starts. Inlined code must not use them.
+	SetByCall() isa.Regs
+
+	// PaddingLen returns how many bytes at the start of code, which lies between functions, only fill space.
+	PaddingLen(code []byte) int
+
+	// TableEntries yields the address and the target of each entry, if a compiler's jump table is at an address.
+	// It goes on for as long as the targets are code, since a table's length is not stored.
+	TableEntries(img *elfimage.Image, table uint64, isCode func(uint64) bool) iter.Seq2[uint64, uint64]
+}
+
+// Counter is a sequence of instructions that adds to a word of memory, and leaves the registers, the flags and the
+// stack that the program may use as they were.
+type Counter struct {
+	Slot  uint64 // the address of the word
+	Steps [8]CounterStep
+	Count int // of the steps
+}
+
+// CounterStep is one instruction of a counter.
+type CounterStep struct {
+	Len   uint8
+	Depth uint8 // how far the counter has lowered the stack pointer when the instruction starts, in bytes
+}
