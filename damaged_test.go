@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -15,7 +16,6 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/elfimage/elftest"
 	"github.com/temper-opt/temper/internal/object/gotables"
-	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
 	"github.com/temper-opt/temper/layout"
@@ -85,7 +85,7 @@ func (v *victim) optimize(t testing.TB, path string, edits []byte) (err error) {
 	if err != nil && (len(edits) == 0 || strings.Contains(err.Error(), "\n")) {
 		t.Errorf("want an error of one line, and only after damage: %v", err)
 	}
-	if err != nil && strings.Contains(err.Error(), "a fault in Temper") {
+	if _, ok := errors.AsType[*VerificationError](err); ok {
 		t.Errorf("the edits %q led to a wrong rewrite, and only the checker stopped it: %v", edits, err)
 	}
 	return err
@@ -137,12 +137,15 @@ func FuzzVerify(f *testing.F) {
 	if err := os.WriteFile(path, v.file, 0o600); err != nil {
 		f.Fatal(err)
 	}
-	in, err := openInput(f.Context(), path, Selection{}, nil)
+	before, err := elfimage.Parse(v.file)
 	if err != nil {
 		f.Fatal(err)
 	}
-	defer in.Image.Close()
-	file, _, err := in.countingCopy(f.Context(), hook.Destination{Path: "counts"}, nil)
+	opts := InstrumentOptions{Output: path + ".counting", Counts: "counts", RelativeCounts: true}
+	if _, err := Instrument(f.Context(), path, opts, nil); err != nil {
+		f.Fatal(err)
+	}
+	file, err := os.ReadFile(opts.Output)
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -152,7 +155,7 @@ func FuzzVerify(f *testing.F) {
 	}
 	ranges := []elftest.Range{{0, 1024}, {whole.Header.Shoff, uint64(len(file))}}
 	for _, s := range whole.Sections {
-		if s.InFile() && (strings.HasPrefix(s.Name, ".temper") || s.Addr > in.Image.End()) {
+		if s.InFile() && (strings.HasPrefix(s.Name, ".temper") || s.Addr > before.End()) {
 			ranges = append(ranges, elftest.Range{s.Off, s.Off + s.Size})
 		}
 	}
@@ -161,7 +164,7 @@ func FuzzVerify(f *testing.F) {
 		elftest.Within(t, v.memory(), func() {
 			after, err := elfimage.Parse(elftest.Damage(file, ranges, edits))
 			if err == nil {
-				_, err = verify.Check(t.Context(), parallel.NewBudget(0), in.Image, after)
+				_, err = verify.Check(t.Context(), parallel.NewBudget(1), before, after)
 			}
 			if err != nil && len(edits) == 0 {
 				t.Error(err)

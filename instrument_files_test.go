@@ -283,7 +283,7 @@ func TestALibraryThatCannotSeeTheVariableSaysSo(t *testing.T) {
 
 func TestModulesShareBOLTsPath(t *testing.T) {
 	s := newStartUp(t, "gcc")
-	opts := InstrumentOptions{Counts: "prof.fdata", AsBOLT: true}
+	opts := InstrumentOptions{Counts: "prof.fdata", RelativeCounts: true, DisplaceOtherBuild: true}
 	s.program("prog", opts)
 	s.library("gcc", opts)
 	s.run("./confined load ./lib.so; ./prog return; ./prog return", "")
@@ -303,7 +303,7 @@ func TestModulesShareBOLTsPath(t *testing.T) {
 
 func TestModulesShareTheNamesOfProcesses(t *testing.T) {
 	s := newStartUp(t, "gcc")
-	opts := InstrumentOptions{Counts: s.path("p"), AsBOLT: true, PerProcess: true}
+	opts := InstrumentOptions{Counts: s.path("p"), RelativeCounts: true, DisplaceOtherBuild: true, PerProcess: true}
 	s.program("prog", opts)
 	s.library("gcc", opts)
 	const both = "LD_PRELOAD=./lib.so ./prog return"

@@ -2,14 +2,13 @@ package temper
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"slices"
 
-	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/present/report"
+	"github.com/temper-opt/temper/internal/rewrite"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/layout"
 )
@@ -20,6 +19,8 @@ type Options struct {
 	Output string
 	// Report is the path of an HTML page that shows what was done. With no Output, only the page is written.
 	Report string
+	// ReportWording makes that page speak of the caller's own settings, and not of these options.
+	ReportWording ReportWording
 
 	// Train holds shell commands that exercise the program, for which {} stands.
 	Train []string
@@ -34,9 +35,10 @@ type Options struct {
 	ProfiledBinary string
 	// IgnoreBuildID takes a recording of a file with the program's name to be of the program, whatever its build id.
 	IgnoreBuildID bool
-	// MinMatch is the least share of a profile that must match the program. Zero means 0.3, and a negative one accepts any.
+	// MinMatch is the least share of a profile that must match the program. Zero means 0.3, and a negative one
+	// accepts any.
 	MinMatch float64
-	// SaveProfile is where to keep that sum, if anywhere.
+	// SaveProfile is where to keep the sum of all the profiles, if anywhere.
 	SaveProfile string
 
 	// Inference repairs the counts. With no costs, it takes those that suit the kind of profile.
@@ -44,9 +46,13 @@ type Options struct {
 	// ZeroCount says how a zero is read that is not exact. An exact one is always cold.
 	ZeroCount freq.ZeroCount
 
-	Blocks     layout.BlockOrder
+	// Blocks is the order of the blocks within each function. For this and the next three, empty means the default.
+	Blocks layout.BlockOrder
+	// Clustering says how the block orders that work on chains make them.
 	Clustering layout.Clustering
-	Functions  layout.FunctionOrder
+	// Functions is the order of the functions.
+	Functions layout.FunctionOrder
+	// ColdBlocks says whether the blocks that never ran are copied.
 	ColdBlocks ColdBlocks
 	// NoInline keeps every call, so that breakpoints, probes and crash reports see each function. DWARF implies it.
 	NoInline bool
@@ -54,6 +60,7 @@ type Options struct {
 	Seed uint64
 	// All copies every eligible function, whether it ran or not.
 	All bool
+	// Selection narrows the functions that are copied.
 	Selection
 	// AllowUnknownGo accepts a program from a Go toolchain that Temper has not been checked against, if its tables have
 	// the known structure. A comparison implies it.
@@ -62,49 +69,91 @@ type Options struct {
 	// Compare, if it has commands, times the result against the original before it is written,
 	// and makes it an error if they behave differently.
 	Compare CompareOptions
+
+	// Workers is how many goroutines may work at once. Zero means one for each processor. The output is the same with
+	// any number. It does not limit the commands that train and compare.
+	Workers int
+}
+
+// Selection narrows the functions that are copied, so that a fault can be traced to one.
+// Each item is a symbol, mangled or not, an address such as 0x401136, or a range such as 0x401000-0x402000.
+type Selection struct {
+	// Only, if it has any items, keeps all other functions from being copied.
+	Only []string
+	// Skip names functions that are not copied.
+	Skip []string
+	// Allow, if not nil, must agree too. It is asked once about each function that could be copied, in the order of
+	// their addresses, and gets its names as BOLT spells them: a local one as NAME/N and NAME/FILE/N.
+	Allow func(names []string) bool
 }
 
 // ColdBlocks says what becomes of the blocks that never ran, in the functions that did.
-type ColdBlocks = plan.ColdBlocks
+type ColdBlocks string
 
 // The choices. The empty one is ColdAuto.
 const (
 	// ColdAuto leaves them in Go code, and where counters or branch records show more than 1 MiB of them.
-	ColdAuto = plan.ColdAuto
+	ColdAuto ColdBlocks = "auto"
 	// ColdCopy copies them too, which is a little faster on input unlike the training's.
-	ColdCopy = plan.ColdCopy
+	ColdCopy ColdBlocks = "copy"
 	// ColdLeave leaves them in the original unless they lead to a hot loop, which makes the file smaller.
-	ColdLeave = plan.ColdLeave
+	ColdLeave ColdBlocks = "leave"
 )
 
+// ReportWording is for a caller with flags or settings of its own, so that the report's advice can be followed.
+type ReportWording struct {
+	// Only, Skip and Train are the caller's names for the options that are so named here.
+	Only, Skip, Train string
+	// Warning, if not nil, returns what the page says for a warning.
+	Warning func(Warning) string
+}
+
 // Validate reports options that cannot work with any program.
-func (o *Options) Validate() error {
-	if len(o.Train)+len(o.Profiles) == 0 {
-		if !o.All {
-			return errors.New("nothing says which code is hot; give --train or --profile")
-		}
-		if o.SaveProfile != "" {
-			return errors.New("there is no profile to save; give --train or --profile")
-		}
+func (o *Options) Validate() error { return o.byStage().Validate() }
+
+// byStage gives each stage of the pipeline its options.
+func (o *Options) byStage() *pipeline.Options {
+	return &pipeline.Options{
+		Output:         o.Output,
+		Report:         o.Report,
+		SaveProfile:    o.SaveProfile,
+		Selection:      pipeline.Selection(o.Selection),
+		AllowUnknownGo: o.AllowUnknownGo,
+		Profiles:       o.Profiles,
+		Matching: pipeline.MatchOptions{
+			ProfiledBinary: o.ProfiledBinary,
+			IgnoreBuildID:  o.IgnoreBuildID,
+			MinMatch:       o.MinMatch,
+		},
+		Training:  pipeline.TrainOptions{Commands: o.Train, IgnoreStatus: o.TrainIgnoreStatus, Output: o.TrainOutput},
+		Rewriting: pipeline.RewriteOptions{All: o.All, Layout: o.layout()},
+		Comparing: pipeline.CompareOptions(o.Compare),
+		Wording:   o.ReportWording.withDefaults(),
+		Workers:   o.Workers,
 	}
-	if !(o.MinMatch <= 1) {
-		return errors.New("--min-match must be between 0 and 100%")
+}
+
+func (o *Options) layout() rewrite.Options {
+	return rewrite.Options{
+		Inference:  o.Inference,
+		ZeroCount:  o.ZeroCount,
+		Blocks:     o.Blocks,
+		Clustering: o.Clustering,
+		Functions:  o.Functions,
+		ColdBlocks: plan.ColdBlocks(o.ColdBlocks),
+		NoInline:   o.NoInline,
+		Seed:       o.Seed,
 	}
-	if !slices.Contains([]ColdBlocks{"", ColdAuto, ColdCopy, ColdLeave}, o.ColdBlocks) {
-		return fmt.Errorf("cold blocks cannot be %q; choose from auto, copy, leave", o.ColdBlocks)
+}
+
+func (w ReportWording) withDefaults() pipeline.Wording {
+	wording := pipeline.Wording{Terms: report.Terms{
+		Only:  cmp.Or(w.Only, "Options.Only"),
+		Skip:  cmp.Or(w.Skip, "Options.Skip"),
+		Train: cmp.Or(w.Train, "Options.Train"),
+	}}
+	if w.Warning != nil {
+		wording.Warning = func(warning pipeline.Warning) string { return w.Warning(newWarning(warning)) }
 	}
-	if len(o.Compare.Run) > 0 {
-		if o.Output == "" && o.Report != "" {
-			return errors.New("a comparison needs an output program")
-		}
-		if err := o.Compare.internal(nil).Validate(); err != nil {
-			return err
-		}
-	}
-	// The graph packages know their own names.
-	g := &cfg.Graph{Blocks: make([]cfg.Block, 1)}
-	_, coldErr := freq.Cold(g, freq.ColdOptions{ZeroCount: o.ZeroCount})
-	_, blocksErr := layout.Blocks(g, layout.BlockOptions{Order: o.Blocks, Clustering: o.Clustering})
-	_, functionsErr := layout.Functions(&layout.CallGraph{}, layout.FunctionOptions{Order: o.Functions})
-	return cmp.Or(infer.Counts(g, o.Inference), coldErr, blocksErr, functionsErr)
+	return wording
 }

@@ -1,131 +1,133 @@
 package temper
 
 import (
-	"fmt"
-	"math"
-	"slices"
+	"cmp"
 
-	"github.com/dustin/go-humanize/english"
-
-	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/present/oldcode"
-	"github.com/temper-opt/temper/internal/present/report"
+	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
 )
-
-// Change is a figure of the original and of the output.
-type Change struct {
-	Before uint64 `json:"before"`
-	After  uint64 `json:"after"`
-}
-
-// Rewrite holds what can be said of any written program.
-type Rewrite struct {
-	Output    string `json:"output"`
-	Functions int    `json:"functions"`
-	Copied    int    `json:"copied"`
-	// Skipped counts the functions that are unsafe to copy, by reason.
-	Skipped   map[string]int `json:"skipped"`
-	FileBytes Change         `json:"file_bytes"`
-	Warnings  []string       `json:"warnings,omitempty"`
-}
 
 // Summary says what [Optimize] did. Its figures on execution are the profile's, and zero without one.
 type Summary struct {
+	// Rewrite describes the written program.
 	Rewrite
+	// Profile is nil if there was neither training nor a profile.
 	Profile *ProfileQuality `json:"profile,omitempty"`
 	// InstructionsInCopies is the share of the executed instructions that run in copies.
 	InstructionsInCopies float64 `json:"instructions_in_copies"`
-	// InCopiesSampled says that samples showed how much runs where nothing counts. If not, that is missing from the share.
+	// InCopiesSampled says that samples showed how much runs where nothing counts. If not, the share leaves that out.
 	InCopiesSampled bool `json:"in_copies_sampled"`
 	// InOldCode names the functions that run most in the old code.
 	InOldCode []OldCode `json:"in_old_code,omitempty"`
 	// TakenBranches counts jumps within the copied functions, not calls and returns.
 	TakenBranches Change `json:"taken_branches"`
 	// HotCodeBytes is the size of the cache lines that hold code that ran.
-	HotCodeBytes Change      `json:"hot_code_bytes"`
-	Comparison   *Comparison `json:"comparison,omitempty"`
+	HotCodeBytes Change `json:"hot_code_bytes"`
+	// Comparison is nil unless [Options.Compare] has commands. Its warnings are among the summary's too.
+	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+func newSummary(s *pipeline.Summary, opts Options) *Summary {
+	return &Summary{
+		Rewrite:              newRewrite(cmp.Or(opts.Output, opts.Report), s.Totals, s.Warnings),
+		Profile:              newProfileQuality(s.Quality),
+		InstructionsInCopies: s.InCopies,
+		InCopiesSampled:      s.Sampled,
+		InOldCode:            convertEach(s.InOldCode, func(o pipeline.OldCode) OldCode { return OldCode(o) }),
+		TakenBranches:        Change(s.TakenBranches),
+		HotCodeBytes:         Change(s.HotBytes),
+		Comparison:           newComparison(s.Comparison),
+	}
+}
+
+// Rewrite holds what can be said of any written program.
+type Rewrite struct {
+	// Output is the program's path, or the report's if only that was written.
+	Output string `json:"output"`
+	// Functions counts all the original's functions.
+	Functions int `json:"functions"`
+	// Copied counts those that have a copy.
+	Copied int `json:"copied"`
+	// Skipped counts those that are unsafe to copy, by reason.
+	Skipped map[string]int `json:"skipped"`
+	// FileBytes is the size of the file.
+	FileBytes Change `json:"file_bytes"`
+	// Warnings are in the order of the stages that gave them.
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+func newRewrite(output string, t pipeline.Totals, warnings []pipeline.Warning) Rewrite {
+	return Rewrite{
+		Output:    output,
+		Functions: t.Functions,
+		Copied:    t.Copied,
+		Skipped:   t.Skipped,
+		FileBytes: Change(t.FileBytes),
+		Warnings:  convertEach(warnings, newWarning),
+	}
+}
+
+// Change is a figure of two programs.
+type Change struct {
+	// Before is the original's.
+	Before uint64 `json:"before"`
+	// After is the output's.
+	After uint64 `json:"after"`
 }
 
 // OldCode is execution that the output leaves in a function's old code.
 type OldCode struct {
+	// Function is the function's name, demangled and shortened.
 	Function string `json:"function"`
-	Reason   string `json:"reason"`
+	// Reason says why no copy runs in its stead.
+	Reason string `json:"reason"`
 	// Share is of all the executed instructions.
 	Share float64 `json:"share"`
 	// Uncounted is how often the function went on where nothing measured it. Its Share is then only a lower bound.
 	Uncounted uint64 `json:"uncounted,omitempty"`
 }
 
-func (o OldCode) String() string {
-	if o.Uncounted > 0 {
-		return fmt.Sprintf("%s, %s (taken %s, and not counted from there on)", o.Function, o.Reason, english.Plural(int(min(o.Uncounted, math.MaxInt)), "time", ""))
-	}
-	return fmt.Sprintf("%s, %s (%.1f%%)", o.Function, o.Reason, 100*o.Share)
+func (o OldCode) String() string { return pipeline.OldCode(o).String() }
+
+// ProfileQuality says what the profiles are worth for a program.
+type ProfileQuality struct {
+	// Samples is the recordings' total of timer samples, in the program or not.
+	Samples uint64 `json:"samples"`
+	// Branches is their total of branch records.
+	Branches uint64 `json:"branches"`
+	// InProgram is the share of the profiles that fell in the program, and not in its libraries or other processes.
+	InProgram float64 `json:"in_program"`
+	// Coverage estimates the share of the program's time that is spent in code that the profiles saw.
+	Coverage float64 `json:"coverage"`
+	// Thick says that this is enough for most of the gain.
+	Thick bool `json:"thick"`
+	// Stale says that some of the profiles are from another build.
+	Stale bool `json:"stale"`
+	// Match divides what fell in the program by how it was placed there.
+	Match ProfileMatch `json:"match"`
 }
 
-func (in *input) describeRewrite(output string, copied, size int) Rewrite {
-	r := Rewrite{
-		Output: output, Functions: len(in.Functions) + in.Unframed, Copied: copied, Skipped: map[string]int{},
-		FileBytes: Change{uint64(len(in.Image.Data)), uint64(size)}, Warnings: slices.Concat(in.warnings, in.debugWarnings),
-	}
-	if in.unproved > 0 {
-		r.Skipped[notProved] = in.unproved
-	}
-	if in.Unframed > 0 {
-		r.Skipped[string(lift.NoFrames)] = in.Unframed
-	}
-	for i := range in.Functions {
-		if reason := in.Functions[i].Skip; reason != lift.Eligible {
-			r.Skipped[string(reason)]++
-		}
-	}
-	return r
+// ProfileMatch divides a profile into three shares that add up to 1.
+type ProfileMatch struct {
+	// Exact is of code that has not changed since the profile was taken.
+	Exact float64 `json:"exact"`
+	// Inferred is of code that has changed, and whose counts were carried over.
+	Inferred float64 `json:"inferred"`
+	// Unmatched has no place in the program.
+	Unmatched float64 `json:"unmatched"`
 }
 
-func profileWarnings(q *ProfileQuality) (warnings []string) {
-	if q != nil && !q.Thick {
-		warnings = append(warnings, fmt.Sprintf(
-			"the profile is thin: about %.0f%% of the time is spent in code that it never saw; more samples, or --train, will gain more", 100*(1-q.Coverage)))
+func newProfileQuality(q *gather.Quality) *ProfileQuality {
+	if q == nil {
+		return nil
 	}
-	return warnings
-}
-
-func (in *input) summarize(made *outcome, analysis *report.Analysis, output string, quality *ProfileQuality) *Summary {
-	estimate := in.estimateOldCode(made, in.evidence)
-	s := &Summary{
-		Rewrite: in.describeRewrite(output, len(made.Copies), len(made.File)), Profile: quality,
-		InstructionsInCopies: estimate.InCopies, InCopiesSampled: estimate.Sampled, InOldCode: in.greatestLosses(estimate.Losses),
-		HotCodeBytes: Change(analysis.HotBytes()),
+	return &ProfileQuality{
+		Samples:   q.Samples,
+		Branches:  q.Branches,
+		InProgram: q.InProgram,
+		Coverage:  q.Coverage,
+		Thick:     q.Thick,
+		Stale:     q.Stale,
+		Match:     ProfileMatch(q.Match),
 	}
-	s.Warnings = slices.Concat(s.Warnings, profileWarnings(quality), made.LayoutWarnings)
-	for _, c := range made.Copies {
-		s.TakenBranches.After += c.TakenBranches
-		if c.Counts == nil {
-			continue
-		}
-		for edge, count := range c.Counts.Edges {
-			s.TakenBranches.Before += count.Value * uint64(c.Graph.Edges[edge].Jumps)
-		}
-	}
-	return s
-}
-
-func (in *input) estimateOldCode(made *outcome, evidence oldcode.Evidence) oldcode.Estimate {
-	return oldcode.Measure(oldcode.Rewrite{Program: in.Program, Profile: made.counted, Copies: made.Copies}, evidence)
-}
-
-// greatestLosses keeps those that are worth a user's attention, or may be.
-func (in *input) greatestLosses(losses []oldcode.Loss) (list []OldCode) {
-	const most, leastShare = 5, 0.005
-	for _, loss := range losses {
-		if len(list) == most || loss.Share < leastShare && loss.Uncounted == 0 {
-			continue
-		}
-		old := OldCode{Function: "code outside any function", Reason: string(loss.Reason), Share: loss.Share, Uncounted: loss.Uncounted}
-		if loss.Function != nil {
-			old.Function = report.FunctionName(in.Program, loss.Function)
-		}
-		list = append(list, old)
-	}
-	return list
 }

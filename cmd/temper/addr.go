@@ -57,7 +57,7 @@ In a backtrace, every frame but the one that crashed needs --return.`,
 			}
 			list, err := mapAddresses(command.Context(), args[0], frames, opts)
 			if err == nil {
-				warn(list.Warnings)
+				warn(list.Warnings...)
 			}
 			return report(command, list, err, originalLines)
 		},
@@ -90,14 +90,24 @@ func mapAddresses(ctx context.Context, path string, frames []backtrace.Frame, op
 		return nil, err
 	}
 	list := &addressList{OriginalBuildID: hex.EncodeToString(program.OriginalBuildID()), Warnings: warnings}
-	for i, step := range steps {
-		mapped := mappedAddress{Given: frames[i].Text, Address: fmt.Sprintf("%#x", step.Linked), Original: fmt.Sprintf("%#x", step.Addr), InCopy: step.InCopy}
-		if step.InlinedAt != 0 {
-			mapped.InlinedAt = fmt.Sprintf("%#x", step.InlinedAt)
-		}
-		list.Addresses = append(list.Addresses, mapped)
+	for _, step := range steps {
+		list.Addresses = append(list.Addresses, newMappedAddress(step))
 	}
 	return list, nil
+}
+
+func newMappedAddress(step backtrace.Step) mappedAddress {
+	inHex := func(addr uint64) string { return fmt.Sprintf("%#x", addr) }
+	mapped := mappedAddress{
+		Given:    step.Given,
+		Address:  inHex(step.Linked),
+		Original: inHex(step.Addr),
+		InCopy:   step.InCopy,
+	}
+	if step.InlinedAt != 0 {
+		mapped.InlinedAt = inHex(step.InlinedAt)
+	}
+	return mapped
 }
 
 func readFrames() (frames []backtrace.Frame, err error) {

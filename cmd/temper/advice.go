@@ -5,30 +5,101 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/present/backtrace"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
+	"github.com/temper-opt/temper/internal/run/launch"
 )
 
-// advised returns an error of the library with what to do about it, in terms of the command's flags.
+// The library says what is wrong, and knows no flags. This file says what to do about it, in terms of the command's.
+
+// advised returns an error of the library as the command shows it. It returns nil for nil.
 func advised(err error) error {
+	if e, ok := errors.AsType[*launch.WarnedError](err); ok { // the advice belongs before the warnings
+		return launch.WithWarnings(advised(e.Err), e.Warnings)
+	}
+	if message := messageAboutFlags(err); message != "" {
+		return errors.New(message)
+	}
 	if advice := adviceOn(err); advice != "" {
 		return fmt.Errorf("%w; %s", err, advice)
 	}
 	return err
 }
 
+// messageAboutFlags gives the whole message for an error whose very subject is an option, and otherwise nothing.
+func messageAboutFlags(err error) string {
+	switch {
+	case errors.Is(err, pipeline.ErrUnknownFormat):
+		return "--to must be one of " + listOf(temper.ProfileFormats())
+	case errors.Is(err, pipeline.ErrNothingToMapBackTo):
+		return "--profiled-binary needs the program to map back to; add --binary"
+	}
+	if e, ok := errors.AsType[*pipeline.WeightCountError](err); ok {
+		return fmt.Sprintf("give one --weight for each file, or none; there are %d for %d", e.Weights, e.Profiles)
+	}
+	if e, ok := errors.AsType[*pipeline.WeightError](err); ok {
+		return fmt.Sprintf("--weight must be a positive, finite number, not %v", e.Weight)
+	}
+	if e, ok := errors.AsType[*pipeline.NothingToCopyError](err); ok && e.Why == pipeline.NoneNamed {
+		return e.Path + " has no function that can be copied among those that --only and --skip allow"
+	}
+	if e, ok := errors.AsType[*pipeline.NeedsProgramError](err); ok {
+		message := e.Reason + "; name the program with --binary"
+		if e.Likely != "" {
+			message += fmt.Sprintf(", which may be %q", e.Likely)
+		}
+		return message
+	}
+	return ""
+}
+
+// adviceOn gives what follows an error's own message, if anything.
 func adviceOn(err error) string {
-	if mismatch, ok := errors.AsType[*gather.MismatchError](err); ok {
-		return adviceOnMismatch(mismatch)
+	switch {
+	case errors.Is(err, pipeline.ErrNoProfile), errors.Is(err, pipeline.ErrNothingToSave):
+		return "give --train or --profile"
+	case errors.Is(err, counts.ErrEmpty), errors.Is(err, counts.ErrOtherFormat):
+		return "give a file that a counting copy or --save-profile wrote"
+	}
+	if _, ok := errors.AsType[*pipeline.UncheckedGoError](err); ok {
+		return "add --allow-unknown-go, or use temper optimize with --compare, which checks the output"
+	}
+	if e, ok := errors.AsType[*pipeline.NothingToCopyError](err); ok && e.Why == pipeline.NoneRan {
+		return "choose others, or add --all"
+	}
+	if e, ok := errors.AsType[*pipeline.TrainingError](err); ok && !e.Status.NotStarted() {
+		return "mend it, or add --train-ignore-status"
+	}
+	if e, ok := errors.AsType[*pipeline.IdleTrainingError](err); ok {
+		return adviceOnIdleTraining(e)
+	}
+	if e, ok := errors.AsType[*gather.MismatchError](err); ok {
+		return adviceOnMismatch(e)
 	}
 	if e, ok := errors.AsType[*locate.UnrelatedError](err); ok {
-		return fmt.Sprintf("name the file that %s was optimized into, or for an older build give what "+
-			"'temper profile convert --to temper --binary %s -o OLD.counts PROFILE' writes, without --profiled-binary",
-			e.Program, e.Profiled)
+		const format = "name the file that %s was optimized into, or for an older build give what " +
+			"'temper profile convert --to temper --binary %s -o OLD.counts PROFILE' writes, without --profiled-binary"
+		return fmt.Sprintf(format, e.Program, e.Profiled)
 	}
-	if errors.Is(err, counts.ErrEmpty) || errors.Is(err, counts.ErrOtherFormat) {
-		return "give a file that a counting copy or --save-profile wrote"
+	if e, ok := errors.AsType[*backtrace.BaseError](err); ok {
+		if e.HasBase {
+			return "check --base"
+		}
+		return "if it is an address at run time, add --base"
+	}
+	return ""
+}
+
+func adviceOnIdleTraining(e *pipeline.IdleTrainingError) string {
+	switch e.Suspected {
+	case pipeline.SelectionNotRun:
+		return "give a command that runs the functions named by --only"
+	case pipeline.ProgramNotRun:
+		return "make the command run {}, and see what it does with --train-output"
 	}
 	return ""
 }
@@ -66,4 +137,26 @@ func adviceOnMismatch(e *gather.MismatchError) string {
 		return "profile this program"
 	}
 	return "profile this program; " + nameTheCopy
+}
+
+// advisedWarnings returns warnings of the library as the command shows them, in JSON too.
+func advisedWarnings(warnings []temper.Warning) (shown []temper.Warning) {
+	for _, w := range warnings {
+		shown = append(shown, temper.Warning{Cause: w.Cause, Text: wordWarning(w)})
+	}
+	return shown
+}
+
+func wordWarning(w temper.Warning) string {
+	switch w.Cause {
+	case temper.ThinProfile:
+		return w.Text + "; more samples, or --train, will gain more"
+	case temper.ProfiledFileReplaced:
+		return w.Text + "; --save-profile keeps counts that need no such file"
+	}
+	return w.Text
+}
+
+func reportWording() temper.ReportWording {
+	return temper.ReportWording{Only: "--only", Skip: "--skip", Train: "--train", Warning: wordWarning}
 }

@@ -49,7 +49,7 @@ func standIn(tool boltcli.Tool) *cobra.Command {
 				Describe: func(s *temper.Summary) string { return describeSummary(s, "", false) },
 			})
 			done()
-			warn(outcome.Warnings)
+			warn(outcome.Warnings...)
 			to := os.Stdout
 			if parsed.WritesToStandardOutput() {
 				to = os.Stderr

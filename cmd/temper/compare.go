@@ -15,14 +15,14 @@ func compareCommand() *cobra.Command {
 		Example: "  temper compare cc1 cc1.fast --run '{} -quiet -O2 other.i -o -'",
 		Args:    takes("A", "B"),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := (compare.Options{Commands: opts.Run, Rounds: opts.Rounds}).Validate(); err != nil {
+			if err := opts.Validate(); err != nil {
 				return err
 			}
 			progress, done := showProgress()
 			comparison, err := temper.Compare(command.Context(), args[0], args[1], opts, progress)
 			done()
 			if err == nil {
-				warn(comparison.Warnings)
+				warn(comparison.Warnings...)
 			}
 			return report(command, comparison, err, (*temper.Comparison).Summary)
 		},

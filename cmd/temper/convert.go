@@ -22,16 +22,16 @@ func convertCommand() *cobra.Command {
 Temper's own counts need --binary only for fdata. All other profiles always do.`,
 		Example: `  temper profile convert perf.data --binary server --to fdata -o server.fdata
   temper profile convert server.counts --to symbol-order -o order.txt`,
-		Args: func(_ *cobra.Command, args []string) error { return opts.Check(len(args)) },
+		Args: func(_ *cobra.Command, args []string) error { return advised(opts.Check(len(args))) },
 		RunE: func(command *cobra.Command, args []string) error {
 			progress, done := showProgress()
 			conversion, err := temper.ConvertProfile(command.Context(), args, opts, progress)
-			if done(); err == nil {
-				warn(conversion.Warnings)
+			done()
+			if err == nil {
+				conversion.Warnings = advisedWarnings(conversion.Warnings)
+				warn(conversion.Warnings...)
 			}
-			return report(command, conversion, err, func(c *temper.Conversion) string {
-				return "Wrote " + c.Output + line("format", c.Format) + qualityLines(c.Profile) + line("functions", count(c.Functions))
-			})
+			return report(command, conversion, err, convertedText)
 		},
 	}
 	flags := command.Flags()
@@ -42,4 +42,11 @@ Temper's own counts need --binary only for fdata. All other profiles always do.`
 	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
 	require(command, "output")
 	return command
+}
+
+func convertedText(c *temper.Conversion) string {
+	return "Wrote " + c.Output +
+		line("format", c.Format) +
+		qualityLines(c.Profile) +
+		line("functions", count(c.Functions))
 }

@@ -136,7 +136,7 @@ func layoutCommand() *cobra.Command {
 		if n := tooLarge.Load(); n > 0 && err == nil {
 			const format = `ext-tsp stands in for optimal in %d of the graphs, ` +
 				`which have more than %d hot blocks and get "fallback"`
-			warn([]string{fmt.Sprintf(format, n, layout.MaxOptimalBlocks)})
+			warn(fmt.Sprintf(format, n, layout.MaxOptimalBlocks))
 		}
 		return err
 	}

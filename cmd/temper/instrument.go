@@ -20,7 +20,7 @@ func instrumentCommand() *cobra.Command {
 			progress, done := showProgress()
 			summary, err := temper.Instrument(command.Context(), args[0], opts, progress)
 			if done(); err == nil {
-				warn(summary.Warnings)
+				warn(summary.Warnings...)
 			}
 			return report(command, summary, err, func(s *temper.InstrumentSummary) string {
 				return "Wrote and verified " + s.Output +

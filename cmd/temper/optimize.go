@@ -47,8 +47,9 @@ func optimizeCommand() *cobra.Command {
 				return err
 			}
 			summary, err := rewriting.optimize(command.Context(), args[0], opts)
-			if err == nil && summary.Comparison != nil && summary.Comparison.Verdict == compare.Slower {
-				warn([]string{"the output is slower than the original on these commands; train on input more like them, or keep the original"})
+			if err == nil && summary.Comparison != nil && summary.Comparison.Verdict == temper.Slower {
+				warn("the output is slower than the original on these commands; " +
+					"train on input more like them, or keep the original")
 			}
 			return report(command, summary, err, func(s *temper.Summary) string { return describeSummary(s, opts.Report, onTraining) })
 		},
@@ -96,7 +97,7 @@ func (r *rewritingFlags) finish(opts *temper.Options) (err error) {
 	if opts.Inference, err = r.inference.options(); err != nil {
 		return err
 	}
-	return opts.Validate()
+	return advised(opts.Validate())
 }
 
 func (r *rewritingFlags) optimize(ctx context.Context, program string, opts temper.Options) (*temper.Summary, error) {
@@ -104,9 +105,12 @@ func (r *rewritingFlags) optimize(ctx context.Context, program string, opts temp
 	if r.showTraining {
 		opts.TrainOutput, progress = os.Stderr, nil
 	}
+	opts.ReportWording = reportWording()
 	summary, err := temper.Optimize(ctx, program, opts, progress)
-	if done(); err == nil {
-		warn(summary.Warnings)
+	done()
+	if err == nil {
+		summary.Warnings = advisedWarnings(summary.Warnings)
+		warn(summary.Warnings...)
 	}
 	return summary, err
 }

@@ -60,7 +60,7 @@ func escapeControls(encoded []byte) string {
 	return strings.NewReplacer(pairs...).Replace(string(encoded))
 }
 
-func warn(warnings []string) {
+func warn[W string | temper.Warning](warnings ...W) {
 	for _, warning := range warnings {
 		fmt.Fprintln(os.Stderr, "temper: warning:", warning)
 	}

@@ -58,13 +58,13 @@ A weight multiplies a file against others of its kind: counts, timer samples or 
 Each kind gets an equal say, times the greatest weight among its files.`,
 		Example: `  temper profile merge fleet/*.pprof -o fleet.profile
   temper profile merge today.data last-week.profile --weight 3 --weight 1 -o both.profile`,
-		Args: func(_ *cobra.Command, args []string) error { return opts.Check(len(args)) },
+		Args: func(_ *cobra.Command, args []string) error { return advised(opts.Check(len(args))) },
 		RunE: func(command *cobra.Command, args []string) error {
 			progress, done := showProgress()
 			description, err := temper.MergeProfiles(command.Context(), args, opts, progress)
 			done()
 			if err == nil {
-				warn(description.Warnings)
+				warn(description.Warnings...)
 			}
 			return report(command, description, err, func(d *temper.ProfileDescription) string {
 				return "Wrote " + opts.Output + totalLines(d)

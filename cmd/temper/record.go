@@ -25,7 +25,7 @@ func recordCommand() *cobra.Command {
 			}
 			summary, err := temper.Record(command.Context(), opts)
 			if err == nil {
-				warn(summary.Warnings)
+				warn(summary.Warnings...)
 			}
 			if err := report(command, summary, err, recordedText); err != nil || summary.Failure == "" {
 				return err

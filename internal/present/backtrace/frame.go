@@ -18,6 +18,9 @@ type Frame struct {
 	isOffset bool
 }
 
+// FrameAt returns the frame of a plain address.
+func FrameAt(addr uint64) Frame { return Frame{Text: fmt.Sprintf("%#x", addr), number: addr} }
+
 const (
 	hexNumber = `(?P<number>(?:0[xX])?[[:xdigit:]]+)`
 	// glibc ends a frame with its address at run time.
@@ -67,7 +70,8 @@ func (p Parser) Parse(text string) (Frame, error) {
 		}
 		return Frame{text, part("module"), part("symbol"), number, f.isOffset}, nil
 	}
-	return Frame{}, fmt.Errorf("%q is no address; write it in hex, as 0x1234, 1234, prog+0x1234 or prog(+0x1234)", text)
+	const format = "%q is no address; write it in hex, as 0x1234, 1234, prog+0x1234 or prog(+0x1234)"
+	return Frame{}, fmt.Errorf(format, text)
 }
 
 // ParseLine reads a line that has any number of frames between spaces, or one frame with spaces in it.
@@ -79,6 +83,18 @@ func (p Parser) ParseLine(line string) (frames []Frame, err error) {
 			return []Frame{frame}, err
 		}
 		frames = append(frames, frame)
+	}
+	return frames, nil
+}
+
+// ParseLines reads the frames of all the lines. An error starts with the line's number.
+func (p Parser) ParseLines(lines []string) (frames []Frame, err error) {
+	for i, line := range lines {
+		found, err := p.ParseLine(line)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		frames = append(frames, found...)
 	}
 	return frames, nil
 }

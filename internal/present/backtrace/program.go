@@ -62,7 +62,7 @@ func (p *Program) readOrigins() (err error) {
 func (p *Program) Close() { p.img.Close() }
 
 // OriginalBuildID returns the id under which the original's debug file is kept, if it had one.
-func (p *Program) OriginalBuildID() []byte { return p.origins.BuildID }
+func (p *Program) OriginalBuildID() []byte { return slices.Clone(p.origins.BuildID) }
 
 // Origin is the place in the original that an address stands for.
 type Origin struct {

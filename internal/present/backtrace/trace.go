@@ -17,20 +17,23 @@ type Options struct {
 	Base *uint64
 }
 
-// Step is a frame's address as linked, and its origin.
+// Step is a frame's text, its address as linked, and its origin.
 type Step struct {
+	Given  string
 	Linked uint64
 	Origin
 }
 
 // Trace maps every frame, or none.
 func (p *Program) Trace(frames []Frame, opts Options) (steps []Step, warnings []string, err error) {
-	if warnings, err = p.checkModules(frames); err != nil {
+	warnings, err = p.checkModules(frames)
+	if err != nil {
 		return nil, nil, err
 	}
 	steps = make([]Step, len(frames))
 	for i, frame := range frames {
-		if steps[i], err = p.step(frame, opts); err != nil {
+		steps[i], err = p.step(frame, opts)
+		if err != nil {
 			return nil, nil, fmt.Errorf("%q %w", frame.Text, err)
 		}
 	}
@@ -46,9 +49,9 @@ func (p *Program) checkModules(frames []Frame) (warnings []string, err error) {
 			names = append(names, name)
 		}
 	}
-	foreign := slices.IndexFunc(names, func(name string) bool { return name != filepath.Base(p.path) && name != p.img.Soname() })
+	isForeign := func(name string) bool { return name != filepath.Base(p.path) && name != p.img.Soname() }
 	switch {
-	case foreign < 0:
+	case !slices.ContainsFunc(names, isForeign):
 		return nil, nil
 	case len(names) == 1:
 		return []string{fmt.Sprintf("%q is taken for another name of the file %s", names[0], p.path)}, nil
@@ -59,7 +62,8 @@ func (p *Program) checkModules(frames []Frame) (warnings []string, err error) {
 func (p *Program) step(frame Frame, opts Options) (Step, error) {
 	addr := frame.number
 	if frame.symbol != "" {
-		i := slices.IndexFunc(p.img.DynSymbols, func(s elfimage.Symbol) bool { return s.Name == frame.symbol && s.Defined() })
+		isIt := func(s elfimage.Symbol) bool { return s.Name == frame.symbol && s.Defined() }
+		i := slices.IndexFunc(p.img.DynSymbols, isIt)
 		if i < 0 {
 			return Step{}, fmt.Errorf("counts from a symbol that %s does not export", p.path)
 		}
@@ -69,12 +73,21 @@ func (p *Program) step(frame Frame, opts Options) (Step, error) {
 		addr += p.start() - *opts.Base
 	}
 	old, err := p.Origin(addr, opts.Return)
-	if outside := (*outsideError)(nil); errors.As(err, &outside) && !frame.isOffset {
+	if _, ok := errors.AsType[*outsideError](err); ok && !frame.isOffset {
 		if opts.Base != nil {
-			err = fmt.Errorf("is %#x as linked, and that %w; check --base", addr, err)
+			err = &BaseError{true, fmt.Errorf("is %#x as linked, and that %w", addr, err)}
 		} else if p.img.Movable() {
-			err = fmt.Errorf("%w; if it is an address at run time, add --base", err)
+			err = &BaseError{false, err}
 		}
 	}
-	return Step{addr, old}, err
+	return Step{frame.Text, addr, old}, err
 }
+
+// BaseError says that an address lies outside the program, for which a wrong or missing base may be to blame.
+type BaseError struct {
+	HasBase bool
+	Err     error
+}
+
+func (e *BaseError) Error() string { return e.Err.Error() }
+func (e *BaseError) Unwrap() error { return e.Err }

@@ -84,7 +84,7 @@ func describe(w *written, f *function) *detail {
 }
 
 // packDetails returns the details of each function, which are empty for those that do not fit in room.
-// The hottest come first, but after all that --only and --skip allow, so that those flags can bring any into view.
+// The hottest come first, but after all that the selection allows, so that a selection can bring any into view.
 func packDetails(ctx context.Context, w *written, functions []*function, room int) ([]string, error) {
 	const batchSize = 64 // bounds the work that is wasted on those that do not fit
 	var allowed, others []int

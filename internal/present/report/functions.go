@@ -16,7 +16,7 @@ import (
 
 // The reasons for which an eligible function has no copy.
 const (
-	ruledOut   = "ruled out by --only or --skip"
+	ruledOut   = "ruled out"
 	noEvidence = "no counts in the profile"
 )
 
@@ -227,19 +227,39 @@ type row struct {
 	Skip     string  `json:"skip,omitempty"`
 }
 
-func rows(functions []*function, before, after *footprint) []row {
+func rows(functions []*function, before, after *footprint, terms Terms) []row {
 	list := make([]row, len(functions))
-	hotBefore, hotAfter := before.bytesByFunction(len(functions)), after.bytesByFunction(len(functions))
+	hotBefore := before.bytesByFunction(len(functions))
+	hotAfter := after.bytesByFunction(len(functions))
 	for i, f := range functions {
-		list[i] = row{
-			Name: briefName(lessImportPath(f.lifted, f.symbol), maxName), Addr: f.addr, Executed: f.executed, Calls: f.calls, Counted: f.inferred != nil,
-			Taken: f.taken, Hot: Change{uint64(math.Round(hotBefore[i])), uint64(math.Round(hotAfter[i]))}, Skip: f.skip,
+		r := row{
+			Addr:     f.addr,
+			Executed: f.executed,
+			Calls:    f.calls,
+			Counted:  f.inferred != nil,
+			Taken:    f.taken,
+			Hot:      Change{uint64(math.Round(hotBefore[i])), uint64(math.Round(hotAfter[i]))},
+			Skip:     f.skip,
 		}
-		if symbol := shorten(printable(f.symbol), maxName); symbol != list[i].Name {
-			if list[i].Full = fullName(f.symbol); symbol != list[i].Full {
-				list[i].Symbol = symbol
-			}
+		r.Name, r.Full, r.Symbol = f.names()
+		if f.skip == ruledOut {
+			r.Skip += " by " + terms.Only + " or " + terms.Skip
 		}
+		list[i] = r
 	}
 	return list
+}
+
+// names returns a function's names, from the briefest to its symbol. One that would say nothing new is empty.
+func (f *function) names() (brief, full, symbol string) {
+	brief = briefName(lessImportPath(f.lifted, f.symbol), maxName)
+	symbol = shorten(printable(f.symbol), maxName)
+	if symbol == brief {
+		return brief, "", ""
+	}
+	full = fullName(f.symbol)
+	if symbol == full {
+		return brief, full, ""
+	}
+	return brief, full, symbol
 }

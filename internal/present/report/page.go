@@ -26,7 +26,7 @@ type page struct {
 	frame                 string
 }
 
-func newPage(o *overview) (*page, error) {
+func newPage(o *overview, terms Terms) (*page, error) {
 	var failure error
 	read := func(patterns ...string) string {
 		var text strings.Builder
@@ -41,16 +41,30 @@ func newPage(o *overview) (*page, error) {
 		}
 		return text.String()
 	}
+	script, err := fillScript("'use strict';\n"+read("script/*.js")+"main();\n", terms)
+	if err != nil {
+		return nil, err
+	}
 	p := &page{
 		frame:  read("page.html"),
 		Style:  read("style/*.css"),
-		Script: "'use strict';\n" + read("script/*.js") + "main();\n",
+		Script: script,
 		Worker: read("dagre/dagre.min.js.LEGAL.txt", "dagre/dagre.min.js", "worker.js"),
 	}
 	p.StyleHash, p.ScriptHash = hash(p.Style), hash(p.Script)
-	var err error
 	p.Overview, err = pack(&packer{}, o)
 	return p, cmp.Or(failure, err)
+}
+
+// fillScript puts the terms into the script's sentences. Go's usual delimiters could occur in JavaScript.
+func fillScript(source string, terms Terms) (string, error) {
+	script, err := template.New("script").Delims("<%", "%>").Parse(source)
+	if err != nil {
+		return "", err
+	}
+	var filled strings.Builder
+	err = script.Execute(&filled, terms)
+	return filled.String(), err
 }
 
 // hash lets the page's security policy allow its own script and style, and nothing else.

@@ -49,6 +49,9 @@ type Summary struct {
 	Warnings      []string        `json:"warnings"`
 }
 
+// Terms holds what the reader of the page calls the options to which it refers.
+type Terms struct{ Only, Skip, Train string }
+
 // Change is a figure of the original and of the output.
 type Change struct {
 	Before uint64 `json:"before"`
@@ -93,7 +96,7 @@ func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
 func (a *Analysis) HotBytes() Change { return Change{touchedBytes(a.before), touchedBytes(a.after)} }
 
 // Render returns the page. The same input gives the same bytes.
-func (a *Analysis) Render(ctx context.Context, summary Summary) ([]byte, error) {
+func (a *Analysis) Render(ctx context.Context, summary Summary, terms Terms) ([]byte, error) {
 	functions, written := a.functions, a.written
 	written.findPieces()
 	before, after := newFootprint(a.before), newFootprint(a.after)
@@ -104,9 +107,9 @@ func (a *Analysis) Render(ctx context.Context, summary Summary) ([]byte, error) 
 		Heat:      newHeatMaps(written.program.Image, written.image, before, after),
 		Lines:     newCurves(before, after, lineSize),
 		Pages:     newCurves(before, after, pageSize),
-		Functions: rows(functions, before, after),
+		Functions: rows(functions, before, after, terms),
 	}
-	page, err := newPage(&o)
+	page, err := newPage(&o, terms)
 	if err != nil {
 		return nil, err
 	}

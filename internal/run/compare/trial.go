@@ -39,7 +39,8 @@ func (t *trial) warmUp(ctx context.Context, v launch.Version) error {
 	case !unused:
 		return err
 	case t.program.Soname != "":
-		return fmt.Errorf("no command loaded %s through LD_LIBRARY_PATH; a full path or a DT_RPATH overrides it", t.program.Soname)
+		const format = "no command loaded %s through LD_LIBRARY_PATH; a full path or a DT_RPATH overrides it"
+		return fmt.Errorf(format, t.program.Soname)
 	default:
 		return fmt.Errorf("no command ran the copy of %s; write {} where the program belongs", t.program.Path)
 	}
@@ -73,10 +74,12 @@ func (t *trial) learn(outcomes []outcome) error {
 	for i, got := range outcomes {
 		command, want := t.opts.Commands[i], t.expected[i]
 		if got.status.NotStarted() || !got.status.Success() && !t.opts.IgnoreStatus {
-			return fmt.Errorf("%q fails on the baseline %s with %v%s", command, t.program.Path, got.status, got.complaint())
+			const format = "%q fails on the baseline %s with %v%s"
+			return fmt.Errorf(format, command, t.program.Path, got.status, complaint(got.lastLine))
 		}
 		if got.status != want.status {
-			return fmt.Errorf("%q varies on the baseline %s itself: %v, then %v", command, t.program.Path, want.status, got.status)
+			const format = "%q varies on the baseline %s itself: %v, then %v"
+			return fmt.Errorf(format, command, t.program.Path, want.status, got.status)
 		}
 		if got.stdout != want.stdout {
 			t.outputVaries[i] = true
@@ -88,17 +91,39 @@ func (t *trial) learn(outcomes []outcome) error {
 // difference describes the first way in which a turn departs from what the baseline always does.
 func (t *trial) difference(v launch.Version, outcomes []outcome) error {
 	for i, got := range outcomes {
-		command, want := t.opts.Commands[i], t.expected[i]
-		if got.status != want.status {
-			return fmt.Errorf("exit status differs: %q ends with %v on %s but %v on %s%s",
-				command, want.status, t.program.Path, got.status, t.files[v], got.complaint())
-		}
-		if got.stdout != want.stdout && !t.outputVaries[i] {
-			return fmt.Errorf("standard output differs: %q prints one thing on %s and another on %s",
-				command, t.program.Path, t.files[v])
+		want := t.expected[i]
+		printsOtherwise := got.stdout != want.stdout && !t.outputVaries[i]
+		if got.status != want.status || printsOtherwise {
+			return &DifferenceError{
+				Command:        t.opts.Commands[i],
+				Baseline:       t.program.Path,
+				Other:          t.files[v],
+				BaselineStatus: want.status,
+				OtherStatus:    got.status,
+				LastLine:       got.lastLine,
+			}
 		}
 	}
 	return nil
+}
+
+// DifferenceError says that a command behaves differently on two files.
+// If it ends with the same status on both, what differs is its standard output.
+type DifferenceError struct {
+	Command                     string
+	Baseline, Other             string
+	BaselineStatus, OtherStatus launch.Status
+	// LastLine is the end of what it printed on standard error, on the other file.
+	LastLine string
+}
+
+func (e *DifferenceError) Error() string {
+	if e.BaselineStatus == e.OtherStatus {
+		const format = "standard output differs: %q prints one thing on %s and another on %s"
+		return fmt.Sprintf(format, e.Command, e.Baseline, e.Other)
+	}
+	return fmt.Sprintf("exit status differs: %q ends with %v on %s but %v on %s%s",
+		e.Command, e.BaselineStatus, e.Baseline, e.OtherStatus, e.Other, complaint(e.LastLine))
 }
 
 func (t *trial) outputCheck() Output {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -15,48 +14,38 @@ type cost struct{ cpu, wall time.Duration }
 
 // An outcome is what can be seen of one run of a command.
 type outcome struct {
-	status launch.Status
-	stdout [sha256.Size]byte
-	stderr tail
+	status   launch.Status
+	stdout   [sha256.Size]byte
+	lastLine string // of standard error
 }
 
 // turn runs every command on a version.
 func (t *trial) turn(ctx context.Context, v launch.Version) ([]outcome, cost, error) {
+	const tailSize = 400
 	if err := t.standIn.Switch(v); err != nil {
 		return nil, cost{}, err
 	}
 	outcomes := make([]outcome, len(t.opts.Commands))
 	var total cost
 	for i, command := range t.opts.Commands {
-		o, stdout := &outcomes[i], sha256.New()
+		stdout, stderr := sha256.New(), launch.NewTail(tailSize)
 		result, err := t.standIn.Run(ctx, command, launch.RunOptions{
-			Dir: t.opts.Dir, Env: t.opts.Env, Pin: t.opts.Pin, Stdout: stdout, Stderr: &o.stderr,
+			Dir: t.opts.Dir, Env: t.opts.Env, Pin: t.opts.Pin, Stdout: stdout, Stderr: stderr,
 		})
 		if err != nil {
 			return nil, cost{}, err
 		}
-		o.status, o.stdout = result.Status, [sha256.Size]byte(stdout.Sum(nil))
+		outcomes[i] = outcome{result.Status, [sha256.Size]byte(stdout.Sum(nil)), stderr.LastLine()}
 		total.cpu += result.CPU
 		total.wall += result.Wall
 	}
 	return outcomes, total, nil
 }
 
-// complaint returns the last line of standard error, as the end of a message about a failure.
-func (o outcome) complaint() string {
-	text := strings.TrimSpace(string(o.stderr))
-	if text == "" {
+// complaint quotes the last line of standard error, as the end of a message about a failure.
+func complaint(lastLine string) string {
+	if lastLine == "" {
 		return ""
 	}
-	return fmt.Sprintf(": %q", text[strings.LastIndexByte(text, '\n')+1:])
-}
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 400
-	all := append(*t, p...)
-	*t = all[:copy(all, all[max(0, len(all)-size):])]
-	return len(p), nil
+	return fmt.Sprintf(": %q", lastLine)
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/temper-opt/temper/internal/base/prose"
 )
 
 // An inventory has the type of each entry in a stand-in's folder.
@@ -40,13 +42,9 @@ func (s *StandIn) leftovers() (warnings []string) {
 		return nil
 	}
 	slices.Sort(paths)
-	const shown = 10
-	list := strings.Join(paths[:min(len(paths), shown)], ", ")
-	if len(paths) > shown {
-		list += fmt.Sprintf(" and %d more", len(paths)-shown)
-	}
-	return []string{"the commands created " + list + " beside the program's temporary stand-in, and that is deleted with it; " +
-		"to keep such files, have them written by a path that does not start from {}"}
+	const format = "the commands created %s beside the program's temporary stand-in, and that is deleted with it; " +
+		"to keep such files, have them written by a path that does not start from {}"
+	return []string{fmt.Sprintf(format, prose.FirstFew(paths, 10))}
 }
 
 // removeTree is os.RemoveAll for a tree in which a command may have left read-only folders.
@@ -76,5 +74,17 @@ func WithWarnings(err error, warnings []string) error {
 	if err == nil || len(warnings) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w (also, %s)", err, strings.Join(warnings, "; "))
+	return &WarnedError{err, warnings}
 }
+
+// WarnedError is an error with the warnings of the same run.
+type WarnedError struct {
+	Err      error
+	Warnings []string
+}
+
+func (e *WarnedError) Error() string {
+	return fmt.Sprintf("%v (also, %s)", e.Err, strings.Join(e.Warnings, "; "))
+}
+
+func (e *WarnedError) Unwrap() error { return e.Err }

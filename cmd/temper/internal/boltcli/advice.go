@@ -4,35 +4,51 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
+	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
-// errorInBoltsTerms replaces advice that names Temper's own flags, which these tools do not take.
-func errorInBoltsTerms(err error) error {
+// advised returns an error of the library with what to do about it, in terms of the flags that these tools take.
+func advised(err error) error {
+	if advice := adviceOn(err); advice != "" {
+		return fmt.Errorf("%w; %s", err, advice)
+	}
+	return err
+}
+
+func adviceOn(err error) string {
 	if mismatch, ok := errors.AsType[*gather.MismatchError](err); ok {
-		return fmt.Errorf("%s; %s", mismatch.Problem, adviceFor(mismatch))
+		return adviceOnMismatch(mismatch)
+	}
+	if _, ok := errors.AsType[*pipeline.UncheckedGoError](err); ok {
+		return "use temper optimize with --allow-unknown-go, or with --compare, which checks the output"
 	}
 	if errors.Is(err, counts.ErrEmpty) || errors.Is(err, counts.ErrOtherFormat) {
-		return fmt.Errorf("%w; give a file that a counting copy or -w wrote", err)
+		return "give a file that a counting copy or -w wrote"
 	}
-	return errors.New(inBoltsTerms(err.Error()))
+	return ""
 }
 
-// inBoltsTerms does that for the messages that have no type.
-func inBoltsTerms(message string) string {
-	return strings.NewReplacer(
-		"that --only and --skip allow", "that -funcs and -skip-funcs allow",
-		"or --train,", "or -instrument,",
-		"add --allow-unknown-go, or use temper optimize with", "use temper optimize with --allow-unknown-go, or with",
-		"--save-profile keeps", "-w keeps",
-	).Replace(message)
+// advisedWarnings does the same for warnings.
+func advisedWarnings(warnings []temper.Warning) (texts []string) {
+	for _, w := range warnings {
+		text := w.Text
+		switch w.Cause {
+		case temper.ThinProfile:
+			text += "; more samples, or -instrument, will gain more"
+		case temper.ProfiledFileReplaced:
+			text += "; -w keeps counts that need no such file"
+		}
+		texts = append(texts, text)
+	}
+	return texts
 }
 
-func adviceFor(e *gather.MismatchError) string {
+func adviceOnMismatch(e *gather.MismatchError) string {
 	const putBack = "an optimized copy must still be at the path where it ran"
 	const giveTheTwin = "the program has no symbols, so give the unstripped one and strip the output"
 	accept := fmt.Sprintf(", or accept that share with -stale-threshold=%d", 100-e.MatchedPercent())

@@ -42,13 +42,13 @@ func (j *job) convert(ctx context.Context, format, flag string) (warnings []stri
 	}
 	opts := temper.ConvertOptions{
 		Format: format, Output: j.outputPath(flag), Binary: j.inputs[0], RawSamples: true,
-		MinMatch: j.minMatch(), IgnoreBuildID: j.on("ignore-build-id"),
+		MinMatch: j.minMatch(), IgnoreBuildID: j.on("ignore-build-id"), Workers: j.workers(),
 	}
 	conversion, err := temper.ConvertProfile(ctx, j.profiles(), opts, j.Progress)
 	if err != nil {
 		return nil, err
 	}
-	return conversion.Warnings, nil
+	return advisedWarnings(conversion.Warnings), nil
 }
 
 // keepRecording serves a recording of an optimized program, which is mapped back only when the original is at hand.

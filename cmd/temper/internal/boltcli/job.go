@@ -112,8 +112,4 @@ func (j *job) cleanUp() {
 	}
 }
 
-func (j *job) warn(warnings ...string) {
-	for _, warning := range warnings {
-		j.Warnings = append(j.Warnings, inBoltsTerms(warning))
-	}
-}
+func (j *job) warn(warnings ...string) { j.Warnings = append(j.Warnings, warnings...) }

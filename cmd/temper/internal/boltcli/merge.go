@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/profile/format/bolt"
 	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
@@ -132,10 +133,10 @@ func (j *job) mergeInputs() (inputs []mergeInput, _ error) {
 	}
 	if len(inputs) == 0 {
 		return nil, fmt.Errorf("there is nothing to merge in %s; run the instrumented program first",
-			some(shown(j.inputs)))
+			prose.FirstFew(shown(j.inputs), 1))
 	}
 	if len(empty) > 0 {
-		j.warn("passing over what is empty: " + some(empty))
+		j.warn("passing over what is empty: " + prose.FirstFew(empty, 1))
 	}
 	return inputs, nil
 }
@@ -150,13 +151,6 @@ func (j *job) mergeNames() (names []string) {
 		}
 	}
 	return names
-}
-
-func some(names []string) string {
-	if len(names) == 1 {
-		return names[0]
-	}
-	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }
 
 // filesOf returns the regular files that an argument stands for: itself, all that are below it, or the content of a pipe.

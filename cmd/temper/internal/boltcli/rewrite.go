@@ -7,18 +7,13 @@ import (
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/layout"
 )
 
 // defaultCounts is where BOLT's users look for the profile, whatever TMPDIR says.
 const defaultCounts = "/tmp/prof.fdata"
-
-// nothingToCopy is an error that says that the chosen functions leave no work.
-type nothingToCopy interface {
-	error
-	NothingToCopy()
-}
 
 // rewrite is the work of llvm-bolt, which writes a program even if it has nothing to improve.
 func (j *job) rewrite(ctx context.Context) error {
@@ -35,7 +30,7 @@ func (j *job) rewrite(ctx context.Context) error {
 	if idle, ok := errors.AsType[*gather.IdleError](err); ok && j.text("w") == "" {
 		err = j.copyUnchanged(idle.Problem())
 	}
-	if _, ok := errors.AsType[nothingToCopy](err); ok {
+	if choiceLeavesNothing(err) {
 		err = j.copyUnchanged("the choice of functions leaves none to work on")
 		if err == nil {
 			_, err = j.convert(ctx, "temper", "w")
@@ -48,16 +43,27 @@ func (j *job) rewrite(ctx context.Context) error {
 	return err
 }
 
+// choiceLeavesNothing is false for a program that has no function which is safe to copy. That is a failure.
+func choiceLeavesNothing(err error) bool {
+	nothing, ok := errors.AsType[*pipeline.NothingToCopyError](err)
+	return ok && nothing.Why != pipeline.NoneEligible
+}
+
 func (j *job) instrument(ctx context.Context, selection temper.Selection) error {
 	opts := temper.InstrumentOptions{
-		Output: j.outputPath("o"), Counts: cmp.Or(j.text("instrumentation-file"), defaultCounts),
-		PerProcess: j.on("instrumentation-file-append-pid"), AsBOLT: true, Selection: selection,
+		Output:             j.outputPath("o"),
+		Counts:             cmp.Or(j.text("instrumentation-file"), defaultCounts),
+		PerProcess:         j.on("instrumentation-file-append-pid"),
+		RelativeCounts:     true,
+		DisplaceOtherBuild: true,
+		Selection:          selection,
+		Workers:            j.workers(),
 	}
 	summary, err := temper.Instrument(ctx, j.inputs[0], opts, j.Progress)
 	if err != nil {
 		return err
 	}
-	j.warn(summary.Warnings...)
+	j.warn(advisedWarnings(summary.Warnings)...)
 	if j.Text = "Wrote and verified " + j.text("o") + ", which counts into " + summary.Counts; opts.PerProcess {
 		j.Text += ".PID.fdata"
 	}
@@ -71,7 +77,7 @@ func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
 	if err != nil {
 		return err
 	}
-	j.warn(summary.Warnings...)
+	j.warn(advisedWarnings(summary.Warnings)...)
 	summary.Output = j.text("o")
 	if j.Text = "Wrote and verified " + summary.Output; j.on("dyno-stats") || j.on("dyno-stats-all") {
 		j.Text = j.Describe(summary)
@@ -80,8 +86,15 @@ func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
 }
 
 func (c *Command) options() temper.Options {
-	opts := temper.Options{Profiles: c.profiles(), SaveProfile: c.outputPath("w"), MinMatch: c.minMatch(),
-		Seed: c.number("bolt-seed")}
+	opts := temper.Options{
+		Profiles:      c.profiles(),
+		SaveProfile:   c.outputPath("w"),
+		MinMatch:      c.minMatch(),
+		IgnoreBuildID: c.on("ignore-build-id"),
+		NoInline:      c.on("no-inline") || c.find("skip-inline") != nil,
+		Seed:          c.number("bolt-seed"),
+		Workers:       c.workers(),
+	}
 	if order := c.text("reorder-blocks"); order != "cache+" {
 		opts.Blocks = layout.BlockOrder(order)
 	}
@@ -89,8 +102,6 @@ func (c *Command) options() temper.Options {
 	case layout.FunctionsNone, layout.FunctionsExecCount, layout.FunctionsHFSort, layout.FunctionsPettisHansen:
 		opts.Functions = order
 	}
-	opts.IgnoreBuildID = c.on("ignore-build-id")
-	opts.NoInline = c.on("no-inline") || c.find("skip-inline") != nil
 	if c.on("min-branch-clusters") {
 		opts.Clustering = layout.ClusteringMinBranch
 	}

@@ -139,18 +139,16 @@ func (c *Command) Run(ctx context.Context, host Host) (Outcome, error) {
 	if c.on("version") { // scripts look for the words before the number
 		return Outcome{Text: fmt.Sprintf("Temper %s\nas %s of LLVM version %s", host.Version, c.tool, llvmVersion)}, nil
 	}
-	if threads := c.threads(); threads > 0 {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-	}
 	j := &job{Command: c, Host: host, Outcome: Outcome{Warnings: c.lackingWarning()}}
 	defer j.cleanUp()
 	if err := j.run(ctx); err != nil {
-		return Outcome{}, errorInBoltsTerms(err)
+		return Outcome{}, advised(err)
 	}
 	return j.Outcome, nil
 }
 
-func (c *Command) threads() int {
+// workers is zero, for one on each processor, unless a flag asks for fewer.
+func (c *Command) workers() int {
 	if c.on("no-threads") {
 		return 1
 	}

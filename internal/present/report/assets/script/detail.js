@@ -39,7 +39,7 @@ class DetailView {
       f.counted && detail && `${describeInference(detail.inference)}.`,
       f.skip && `Not copied: ${f.skip}.`,
       !detail && `Graphs and disassembly are limited to the ${whole(this.detailed)} hottest functions.`,
-      !detail && !f.skip && `For this one, make a report with --only ${hex(f.addr)}.`,
+      !detail && !f.skip && `For this one, make a report with <% js .Only %> ${hex(f.addr)}.`,
     ];
   }
 

@@ -11,7 +11,7 @@ function showQuality({summary: {quality, inCopies, sampled, inOldCode}, inferenc
     note(recorded.length > 0 && `${recorded.join(' and ')}, ${percent(quality.in_program)} in this program. `,
       `Copies run ${percent(inCopies)} of the ${sampled ? 'executed' : 'counted'} instructions.`,
       inOldCode.length > 0 && ` Old code runs in ${inOldCode.join('; ')}.`,
-      !quality.thick && ' More samples, or --train, will gain more.'));
+      !quality.thick && ' More samples, or <% js .Train %>, will gain more.'));
 
   const {exact, inferred, unmatched} = quality.match;
   byId('staleness').append(

@@ -1,0 +1,103 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/run/output"
+)
+
+// InstrumentOptions configures [Instrument]. The root package describes its fields.
+type InstrumentOptions struct {
+	Output, Counts                                 string
+	PerProcess, RelativeCounts, DisplaceOtherBuild bool
+	AllowUnknownGo                                 bool
+	Selection                                      Selection
+	Workers                                        int
+}
+
+// Instrumented says what [Instrument] did.
+type Instrumented struct {
+	Totals
+	// Counts is the path that the copy holds.
+	Counts   string
+	Warnings []Warning
+}
+
+// Instrument writes a copy of the program at path that counts how often its blocks, edges and calls run.
+func Instrument(ctx context.Context, path string, opts InstrumentOptions, progress Progress) (*Instrumented, error) {
+	to, err := opts.destination(path)
+	if err != nil {
+		return nil, err
+	}
+	_, outputs := output.Begin(ctx, path)
+	defer outputs.Discard()
+	if !to.PerProcess { // else no file has the path itself
+		if err := outputs.Reserve(to.Path); err != nil {
+			return nil, err
+		}
+	}
+	file, err := outputs.Add(opts.Output, output.ProgramFrom(path))
+	if err != nil {
+		return nil, err
+	}
+
+	module, err := Open(ctx, parallel.NewBudget(opts.Workers), path, progress)
+	if err != nil {
+		return nil, err
+	}
+	defer module.Close()
+	target, err := Choose(module, opts.Selection)
+	if err != nil {
+		return nil, err
+	}
+	unchecked, err := checkGoRelease(module, opts.AllowUnknownGo)
+	if err != nil {
+		return nil, err
+	}
+	counting, err := countingCopy(ctx, target, to, progress)
+	if err != nil {
+		return nil, err
+	}
+	warnings := warnOfCountingCopy(counting, to)
+
+	progress.start("writing")
+	if err := file.Write(counting.File); err != nil {
+		return nil, err
+	}
+	lost, err := commit(ctx, module, outputs)
+	if err != nil {
+		return nil, err
+	}
+	copied := len(target.Chosen) - counting.Unproved.Functions
+	totals := totalsOf(module, counting.File, copied, counting.Unproved)
+	return &Instrumented{totals, to.Path, slices.Concat(unchecked, warnings, lost)}, nil
+}
+
+func (o InstrumentOptions) destination(program string) (to hook.Destination, err error) {
+	if o.Counts == "" {
+		return to, errors.New("no counts file is named")
+	}
+	to = hook.Destination{
+		Path:       o.Counts,
+		PerProcess: o.PerProcess,
+		Replace:    o.DisplaceOtherBuild,
+		Private:    output.DataFrom(program).IsPrivateAt(o.Counts),
+	}
+	if !o.RelativeCounts {
+		to.Path, err = filepath.Abs(o.Counts)
+	}
+	return to, err
+}
+
+func warnOfCountingCopy(counting *Rewritten, to hook.Destination) []Warning {
+	warnings := slices.Concat(counting.Unproved.Warnings, warningsOf(DebugInfoDropped, counting.DebugWarnings))
+	if text := to.Warning(counting.Counters); text != "" {
+		warnings = append(warnings, Warning{Text: text})
+	}
+	return warnings
+}

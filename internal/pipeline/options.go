@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/freq"
+	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/rewrite"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/layout"
+)
+
+// Options holds the options of each stage of [Optimize]. The root package describes them one by one.
+type Options struct {
+	// These are the paths of the outputs. An empty one is not wanted.
+	Output, Report, SaveProfile string
+
+	Selection      Selection
+	AllowUnknownGo bool
+	Profiles       []string
+	Matching       MatchOptions
+	Training       TrainOptions
+	Rewriting      RewriteOptions
+	Comparing      CompareOptions
+	Wording        Wording
+	Workers        int
+}
+
+func (o *Options) trains() bool     { return len(o.Training.Commands) > 0 }
+func (o *Options) hasProfile() bool { return o.trains() || len(o.Profiles) > 0 }
+func (o *Options) compares() bool   { return len(o.Comparing.Run) > 0 }
+
+// These are the errors of options that give neither training commands nor profiles.
+var (
+	ErrNoProfile     = errors.New("nothing says which code is hot")
+	ErrNothingToSave = errors.New("there is no profile to save")
+)
+
+// Validate reports options that cannot work with any program.
+func (o *Options) Validate() error {
+	switch {
+	case !o.hasProfile() && !o.Rewriting.All:
+		return ErrNoProfile
+	case !o.hasProfile() && o.SaveProfile != "":
+		return ErrNothingToSave
+	case !(o.Matching.MinMatch <= 1):
+		return errors.New("the share of a profile that must match can be at most 1")
+	case o.compares() && o.Output == "" && o.Report != "":
+		return errors.New("a comparison needs an output program")
+	}
+	if o.compares() {
+		if err := o.Comparing.Validate(); err != nil {
+			return err
+		}
+	}
+	return validateLayout(o.Rewriting.Layout)
+}
+
+func validateLayout(o rewrite.Options) error {
+	if !slices.Contains([]plan.ColdBlocks{"", plan.ColdAuto, plan.ColdCopy, plan.ColdLeave}, o.ColdBlocks) {
+		return fmt.Errorf("cold blocks cannot be %q; choose from auto, copy, leave", o.ColdBlocks)
+	}
+	// The graph packages know their own names, so each is tried on a graph of one block.
+	g := &cfg.Graph{Blocks: make([]cfg.Block, 1)}
+	_, coldErr := freq.Cold(g, freq.ColdOptions{ZeroCount: o.ZeroCount})
+	_, blocksErr := layout.Blocks(g, layout.BlockOptions{Order: o.Blocks, Clustering: o.Clustering})
+	_, functionsErr := layout.Functions(&layout.CallGraph{}, layout.FunctionOptions{Order: o.Functions})
+	return cmp.Or(infer.Counts(g, o.Inference), coldErr, blocksErr, functionsErr)
+}

@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/temper-opt/temper/internal/present/oldcode"
+	"github.com/temper-opt/temper/internal/present/report"
+	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/run/output"
+)
+
+// Wording makes the report speak in the caller's terms.
+type Wording struct {
+	Terms report.Terms
+	// Warning returns what the page says for a warning. If it is nil, that is the warning's own text.
+	Warning func(Warning) string
+}
+
+func (w Wording) warning(warning Warning) string {
+	if w.Warning == nil {
+		return warning.Text
+	}
+	return w.Warning(warning)
+}
+
+// writeReport writes the page, unless the file is nil.
+func writeReport(ctx context.Context, to *output.File, m *measured, s *Summary, opts *Options, progress Progress) error {
+	if to == nil {
+		return nil
+	}
+	progress.start("reporting")
+	page, err := m.analysis.Render(ctx, pageSummary(m, s, opts), opts.Wording.Terms)
+	if err != nil {
+		return fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
+	}
+	return to.Write(page)
+}
+
+func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
+	// The samples of training differ from run to run. The page keeps its bytes unless they show something.
+	const noticeable = 0.02
+	reach := m.reach(oldcode.Evidence{Recorded: m.gathered.evidence.Recorded})
+	if reach.InCopies-s.InCopies >= noticeable {
+		reach = s.Reach
+	}
+	shown := report.Summary{
+		Program:       m.target.Path,
+		Profiles:      load.Names(load.Sources(opts.Profiles)),
+		Trained:       opts.trains(),
+		Quality:       s.Quality,
+		Functions:     s.Functions,
+		Copied:        s.Copied,
+		InCopies:      reach.InCopies,
+		Sampled:       reach.Sampled,
+		TakenBranches: s.TakenBranches,
+		HotBytes:      s.HotBytes,
+		FileBytes:     s.FileBytes,
+	}
+	for _, old := range reach.InOldCode {
+		shown.InOldCode = append(shown.InOldCode, old.String())
+	}
+	for _, warning := range s.Warnings {
+		shown.Warnings = append(shown.Warnings, opts.Wording.warning(warning))
+	}
+	return shown
+}

@@ -1,0 +1,121 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/base/prose"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/rewrite"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/verify"
+)
+
+// RewriteOptions configures [Rewrite].
+type RewriteOptions struct {
+	// All copies every chosen function, and not only those that ran.
+	All    bool
+	Layout rewrite.Options
+}
+
+// Rewritten is a file, still in memory, that the checker has passed.
+type Rewritten struct {
+	*rewrite.Output
+	Unproved Unproved
+}
+
+// Unproved describes the functions that stay as they were because the checker could not prove their copies.
+type Unproved struct {
+	Functions int
+	Warnings  []Warning
+}
+
+func (u Unproved) plus(other Unproved) Unproved {
+	return Unproved{u.Functions + other.Functions, slices.Concat(u.Warnings, other.Warnings)}
+}
+
+// Rewrite returns a verified version of one module, with the functions that ran laid out as a profile suggests.
+func Rewrite(
+	ctx context.Context, t *Target, counts *profile.Profile, opts RewriteOptions, progress Progress,
+) (*Rewritten, error) {
+	functions := t.Chosen
+	if !opts.All {
+		records := counts.ByFunction()
+		isIdle := func(f *lift.Function) bool { return records[f.Addr] == nil }
+		functions = slices.DeleteFunc(slices.Clone(functions), isIdle)
+	}
+	if len(functions) == 0 {
+		return nil, &NothingToCopyError{Path: t.Path, Why: NoneRan}
+	}
+	layOut := func(functions []*lift.Function) (*rewrite.Output, error) {
+		progress.start("laying out")
+		return rewrite.Optimized(ctx, t.GraphCache, functions, counts, opts.Layout)
+	}
+	return buildVerified(ctx, t.Module, functions, layOut, progress)
+}
+
+// countingCopy returns a verified version of a module that counts the chosen functions.
+func countingCopy(ctx context.Context, t *Target, to hook.Destination, progress Progress) (*Rewritten, error) {
+	addCounters := func(functions []*lift.Function) (*rewrite.Output, error) {
+		progress.start("adding counters")
+		return rewrite.Counting(ctx, t.Program, functions, filepath.Base(t.Path), to)
+	}
+	return buildVerified(ctx, t.Module, t.Chosen, addCounters, progress)
+}
+
+// builder makes a file that has copies of some functions.
+type builder func([]*lift.Function) (*rewrite.Output, error)
+
+// buildVerified returns the file that build makes of the functions, once the checker has passed it.
+// Where the checker cannot prove a copy, that function is left alone and the file is made again.
+func buildVerified(
+	ctx context.Context, m *Module, functions []*lift.Function, build builder, progress Progress,
+) (*Rewritten, error) {
+	// Each attempt drops all that fail one check, and there are only a few checks.
+	const maxAttempts = 8
+	var unproved Unproved
+	for attempt := 1; ; attempt++ {
+		built, err := build(functions)
+		if err != nil {
+			return nil, unlessCanceled(ctx, &RewriteError{m.Path, err})
+		}
+		progress.start("verifying")
+		err = verifyBuilt(ctx, m, built.File)
+		if err == nil {
+			return &Rewritten{built, unproved}, nil
+		}
+		rest, dropped := dropUnproved(m, functions, err)
+		if dropped.Functions == 0 || len(rest) == 0 || attempt == maxAttempts {
+			return nil, unlessCanceled(ctx, &VerificationError{Program: m.Path, Err: err})
+		}
+		functions = rest
+		unproved = unproved.plus(dropped)
+	}
+}
+
+// dropUnproved returns the functions that the checker's error does not name, and describes the others.
+func dropUnproved(m *Module, functions []*lift.Function, err error) (rest []*lift.Function, dropped Unproved) {
+	violation, ok := errors.AsType[*verify.Violation](err)
+	if !ok {
+		return functions, Unproved{}
+	}
+	named := map[*lift.Function]bool{}
+	for _, addr := range violation.Functions {
+		named[m.FunctionAt(addr)] = true
+	}
+	var names []string
+	for _, f := range functions {
+		if named[f] {
+			names = append(names, m.Name(f))
+		} else {
+			rest = append(rest, f)
+		}
+	}
+	const format = "the checker could not prove the copy of %s, so that code stays as it was (%v)"
+	warning := Warning{UnprovedCopy, fmt.Sprintf(format, prose.FirstFew(names, 3), violation)}
+	return rest, Unproved{len(names), []Warning{warning}}
+}

@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/present/report"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
+	"github.com/temper-opt/temper/internal/run/compare"
+)
+
+// Totals holds what can be said of any rewritten module.
+type Totals struct {
+	Functions, Copied int
+	// Skipped counts the functions that are unsafe to copy, by reason.
+	Skipped   map[string]int
+	FileBytes report.Change
+}
+
+// notProved is the reason for skipping a function whose copy the checker could not show to be right.
+const notProved = "copy not proved"
+
+func totalsOf(m *Module, file []byte, copied int, unproved Unproved) Totals {
+	skipped := map[string]int{}
+	if unproved.Functions > 0 {
+		skipped[notProved] = unproved.Functions
+	}
+	if m.Unframed > 0 {
+		skipped[string(lift.NoFrames)] = m.Unframed
+	}
+	for i := range m.Functions {
+		if reason := m.Functions[i].Skip; reason != lift.Eligible {
+			skipped[string(reason)]++
+		}
+	}
+	return Totals{
+		Functions: len(m.Functions) + m.Unframed,
+		Copied:    copied,
+		Skipped:   skipped,
+		FileBytes: report.Change{Before: uint64(len(m.Image.Data)), After: uint64(len(file))},
+	}
+}
+
+// Summary says what [Optimize] did.
+type Summary struct {
+	Totals
+	Reach
+	Quality                 *gather.Quality // nil without a profile
+	TakenBranches, HotBytes report.Change
+	Comparison              *compare.Result // nil unless one was asked for
+	Warnings                []Warning
+}
+
+// summarize lists the warnings of all the stages in their order, starting with the earlier ones that it is given.
+func summarize(m *measured, comparison *compare.Result, earlier []Warning) *Summary {
+	g, r := m.gathered, m.rewritten
+	warnings := slices.Concat(
+		earlier,
+		g.unproved.Warnings,
+		g.warnings,
+		r.Unproved.Warnings,
+		warningsOf(DebugInfoDropped, r.DebugWarnings),
+		warnIfThin(g.quality),
+		plainWarnings(r.LayoutWarnings...),
+	)
+	if comparison != nil {
+		warnings = append(warnings, plainWarnings(comparison.Warnings...)...)
+	}
+	return &Summary{
+		Totals:        totalsOf(m.target.Module, r.File, len(r.Copies), g.unproved.plus(r.Unproved)),
+		Reach:         m.reach(g.evidence),
+		Quality:       g.quality,
+		TakenBranches: m.takenBranches(),
+		HotBytes:      m.analysis.HotBytes(),
+		Comparison:    comparison,
+		Warnings:      warnings,
+	}
+}
