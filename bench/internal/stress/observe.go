@@ -42,8 +42,8 @@ func (c Command) Observe(ctx context.Context) (Outcome, error) {
 	cmd := exec.CommandContext(limited, c.Path)
 	cmd.Args, cmd.Dir = c.Args, c.Dir
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	fixedEnv := []string{"PATH=/usr/bin:/bin", "HOME=" + c.Dir, "TMPDIR=" + c.Dir, "LC_ALL=C.UTF-8", "TZ=UTC"}
-	cmd.Env = append(fixedEnv, c.Env...)
+	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + c.Dir, "TMPDIR=" + c.Dir, "LC_ALL=C.UTF-8", "TZ=UTC"}
+	cmd.Env = append(cmd.Env, c.Env...)
 	// It gets no terminal, and a process group through which its children can be ended.
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 5*time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
