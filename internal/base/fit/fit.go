@@ -22,9 +22,9 @@ type Observation struct {
 	Samples float64
 	// Exposure is how many samples one execution is expected to draw. It is zero for a block that was not watched.
 	Exposure float64
-	// Steadiness is the shape parameter of the negative binomial: the mean squared over the variance of the block's
+	// Shape is that parameter of the negative binomial: the mean squared over the variance of the block's
 	// true cost, relative to its exposure. The higher it is, the closer the samples are to Poisson.
-	Steadiness float64
+	Shape float64
 }
 
 // Chain is a graph with its current estimate.
@@ -148,7 +148,7 @@ func (c *Chain) Fit(observed []Observation) {
 
 // weight returns the weight of a block's samples in the fit, given how many it is expected to have.
 func (o *Observation) weight(expected float64) float64 {
-	return o.Steadiness / (o.Steadiness + expected)
+	return o.Shape / (o.Shape + expected)
 }
 
 // scale multiplies a state's counts by the likeliest number of calls, and returns its negative log-posterior.
@@ -179,9 +179,9 @@ func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 	for v := range observed {
 		if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 			expected := o.Exposure * s.counts[v]
-			cost += o.Steadiness * math.Log1p(expected/o.Steadiness)
+			cost += o.Shape * math.Log1p(expected/o.Shape)
 			if o.Samples > 0 {
-				cost += o.Samples * math.Log1p(o.Steadiness/(expected+1e-200))
+				cost += o.Samples * math.Log1p(o.Shape/(expected+1e-200))
 			}
 		}
 	}

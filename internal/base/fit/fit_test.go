@@ -27,7 +27,7 @@ func TestFitRecoversAFlow(t *testing.T) {
 		seen := make([]Observation, blocks+1)
 		for b, visits := range truth {
 			exposure := 1 + 9*r.Float64()
-			seen[b+1] = Observation{Samples: 1e9 * visits * exposure, Exposure: exposure, Steadiness: 1e5}
+			seen[b+1] = Observation{Samples: 1e9 * visits * exposure, Exposure: exposure, Shape: 1e5}
 		}
 		for i := range edges {
 			edges[i].Prior = 0.1 + r.Float64()

@@ -151,7 +151,7 @@ func (e *estimator) refitWithCalls(ctx context.Context) error {
 		f.creditCallers(calls, observations)
 		// If the known calls explain little of the entry count, the main callers are unknown.
 		if f.samples > 0 && 3*calls > f.blockCount(0) {
-			observations[f][0] = fit.Observation{Samples: 1, Exposure: 1 / calls, Steadiness: 2}
+			observations[f][0] = fit.Observation{Samples: 1, Exposure: 1 / calls, Shape: 2}
 		}
 	}
 	return e.Workers.Each(ctx, len(sampled), func() func(int) error {

@@ -56,7 +56,7 @@ func sampleEvidence(p *lift.Program, g *lift.Graph, observed *locate.Observation
 		if o.Samples == 0 && ev.onStack[b] > 0 {
 			o.Samples = callChainSamples
 		}
-		o.Steadiness = 0.5 + 0.3*float64(g.Blocks[b].Instrs) // a long block evens out its slow instructions
+		o.Shape = 0.5 + 0.3*float64(g.Blocks[b].Instrs) // a long block evens out its slow instructions
 		total += o.Samples
 	}
 	ev.canOrder = total >= minSamplesToOrder
