@@ -1,7 +1,6 @@
 package verify_test
 
 import (
-	"debug/elf"
 	"errors"
 	"slices"
 	"testing"
@@ -9,12 +8,6 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/verify"
 )
-
-// oldStart returns the start of the original's FDE that a new instruction comes from.
-func (p *pair) oldStart(in instruction) uint64 {
-	span := p.origins.Spans[p.origins.Find(in.addr)]
-	return p.frames.FDEs[p.frames.Find(span.Described())].Start
-}
 
 func together(corruptions ...corruption) corruption {
 	return func(file []byte) {
@@ -36,7 +29,7 @@ func TestViolationNamesEveryFunctionThatFails(t *testing.T) {
 	}
 	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
 	entry := p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) { copy(b[:4], b[4:8]) })
-	stack := p.segment(elf.PT_GNU_STACK, func(s *elf.Prog64) { s.Flags |= uint32(elf.PF_X) })
+	stack := p.executableStack()
 
 	for name, c := range map[string]struct {
 		corruption

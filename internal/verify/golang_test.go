@@ -3,8 +3,6 @@ package verify_test
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -13,7 +11,6 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
-	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 	"github.com/temper-opt/temper/internal/verify"
 )
@@ -26,9 +23,12 @@ type goPair struct {
 
 func newGoPair(t *testing.T, counting bool, flags ...string) goPair {
 	t.Helper()
+	skipIfShort(t)
 	program := filepath.Join(t.TempDir(), "sample")
-	testenv.Output(t, testenv.Need(t, "go"), slices.Concat([]string{"build", "-o", program}, flags, []string{"./testdata/gosample"})...)
-	p := rewrite(t, program, counting, temper.Selection{Only: []string{"main.measure", "main.order", "main.(*square).area"}})
+	args := slices.Concat([]string{"build", "-o", program}, flags, []string{"./testdata/gosample"})
+	testenv.Output(t, testenv.Need(t, "go"), args...)
+	only := []string{"main.measure", "main.order", "main.(*square).area"}
+	p := rewrite(t, program, counting, temper.Selection{Only: only})
 	return goPair{p, must(gotables.Read(p.before)), must(gotables.Read(p.after))}
 }
 
@@ -53,7 +53,8 @@ func (p goPair) fragment(name string) (f *gotables.Func, record uint64) {
 	p.Helper()
 	for i := len(p.old.Funcs); i < len(p.now.Funcs); i++ {
 		if f := &p.now.Funcs[i]; p.now.Name(f) == name {
-			return f, p.now.Pointer(gotables.Records) + uint64(binary.LittleEndian.Uint32(p.now.Bytes(gotables.Records)[8*i+4:]))
+			offset := binary.LittleEndian.Uint32(p.now.Bytes(gotables.Records)[8*i+4:])
+			return f, p.now.Pointer(gotables.Records) + uint64(offset)
 		}
 	}
 	p.Fatalf("%s has no copy", name)
@@ -115,10 +116,7 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 			"an interface's method": {p.pointer(method, 1), verify.BadPatch},
 			"the FIPS module":       {p.add(p.old.Checksummed[0].Start, 1), verify.StrayChange},
 		} {
-			_, err := p.check(c.corruption)
-			if v := (*verify.Violation)(nil); !errors.As(err, &v) || v.Kind != c.want {
-				t.Errorf("with %s, changing %s gives %v, want a wrong %s", mode, what, err, c.want)
-			}
+			p.wantViolation(what+" of "+mode, c.corruption, c.want)
 		}
 	}
 }
@@ -126,7 +124,7 @@ func TestEachKindOfGoCorruptionIsNamed(t *testing.T) {
 func TestGoCounterThatKeepsFlagsHasItsOwnFrameAndIsNotPreempted(t *testing.T) {
 	t.Parallel()
 	p := newGoPair(t, true)
-	push := p.find(func(in instruction) bool { return in.kind == origin.Inserted && in.Operation().Op == isa.Push })
+	push := p.findInserted(isa.Push)
 	f := p.now.Find(push.addr)
 	at := func(table gotables.Table, addr uint64) int32 {
 		return p.now.Rows(f, table, nil).At(uint32(addr - f.Entry))
@@ -144,15 +142,8 @@ func TestNoChangedByteOfGoTablesEscapes(t *testing.T) {
 	t.Parallel()
 	p := newGoPair(t, false)
 	f, record := p.fragment("main.measure")
-	values := p.now.Pointer(gotables.Values)
-	for _, r := range []gotables.Range{
-		{Start: record, End: record + uint64(len(f.Record))},
-		{Start: values + p.old.Len(gotables.Values), End: values + p.now.Len(gotables.Values)},
-	} {
-		for addr := r.Start; addr < r.End; addr++ {
-			if file, err := p.check(p.at(addr, func(b []byte) { b[0] ^= 1 << (addr % 8) })); err == nil {
-				p.mustRunAsBefore(file, fmt.Sprintf("a change at %#x", addr))
-			}
-		}
-	}
+	oldLen, newLen := p.old.Len(gotables.Values), p.now.Len(gotables.Values)
+	addrs := appendRange(nil, record, uint64(len(f.Record)))
+	addrs = appendRange(addrs, p.now.Pointer(gotables.Values)+oldLen, newLen-oldLen)
+	p.flipEach(addrs, bitByAddress)
 }

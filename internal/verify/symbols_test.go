@@ -9,6 +9,7 @@ import (
 
 // perf looks symbols up by file offset, and gives one to a zeroed variable too.
 func TestNoVariableLendsItsNameToACopy(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := newPair(t, false, "testdata/large_bss.cc")
 	hot, overlapping := p.after.Section(origin.HotSection), 0
@@ -18,7 +19,8 @@ func TestNoVariableLendsItsNameToACopy(t *testing.T) {
 		}
 		home := &p.after.Sections[s.Section]
 		if offset := home.Off + s.Value - home.Addr; offset < hot.Off+hot.Size && offset+s.Size > hot.Off {
-			if overlapping++; s.Type() == elf.STT_OBJECT {
+			overlapping++
+			if s.Type() == elf.STT_OBJECT {
 				t.Errorf("the variable %s has the offsets of a copy", s.Name)
 			}
 		}

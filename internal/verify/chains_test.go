@@ -3,7 +3,6 @@ package verify_test
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,33 +15,27 @@ import (
 	"github.com/temper-opt/temper/internal/verify"
 )
 
-func waysPair(t *testing.T) *pair {
+func chainsPair(t *testing.T) *pair {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), "ways")
-	testenv.Output(t, testenv.Need(t, "gcc"), "testdata/ways.s", "-o", program)
+	program := filepath.Join(t.TempDir(), "chains")
+	testenv.Output(t, testenv.Need(t, "gcc"), "testdata/chains.s", "-o", program)
 	return rewrite(t, program, false, temper.Selection{})
 }
 
 // What the checker has shown of one dispatch or one link of a chain must not excuse a fault in another.
 func TestNoChangeEscapesWhereProofsAreShared(t *testing.T) {
 	t.Parallel()
-	p := waysPair(t)
-	if report, err := verify.Check(t.Context(), parallel.NewBudget(0), p.before, p.after); err != nil || report.Dispatches < 4 {
+	p := chainsPair(t)
+	report, err := verify.Check(t.Context(), parallel.NewBudget(0), p.before, p.after)
+	if err != nil || report.Dispatches < 4 {
 		t.Fatalf("got %+v, %v; want all four dispatches proved", report, err)
 	}
-	for _, in := range p.instructions() {
-		for addr := in.addr; addr <= in.last(); addr++ {
-			file, err := p.check(p.at(addr, func(b []byte) { b[0] ^= 4 }))
-			if err == nil {
-				p.mustRunAsBefore(file, fmt.Sprintf("a change at %#x", addr))
-			}
-		}
-	}
+	p.flipEach(p.codeBytes(), func(uint64) uint64 { return 2 })
 }
 
-func TestRingInLongChainOfJumpsIsCaught(t *testing.T) {
+func TestCycleInLongChainOfJumpsIsCaught(t *testing.T) {
 	t.Parallel()
-	p := waysPair(t)
+	p := chainsPair(t)
 	var chain []instruction
 	for _, in := range p.instructions() {
 		if in.kind == origin.Copied && in.Flow == isa.Jump && p.oldStart(in) >= p.symbol("link") {
