@@ -1,0 +1,52 @@
+package lift_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/testkit/sample"
+)
+
+func TestFlagLiveness(t *testing.T) {
+	// Each function branches to its body, on an edge that is asked about.
+	cases := []struct {
+		name, body string
+		live       bool
+	}{
+		{"read", "setl %al; ret", true},
+		{"read_later", "mov %esi, %eax; jmp 2f; ud2; 2: lea 1(%rax), %eax; adc %eax, %eax; ret", true},
+		{"replaced", "cmp %esi, %eax; setl %al; ret", false},
+		{"partly_replaced", "inc %eax; setc %al; ret", true},
+		{"returns", "mov %esi, %eax; ret", false},
+		{"traps", "ud2", true},
+		{"calls", "call ignores; ret", false},
+		{"calls_reader", "call reads; ret", true},
+		{"tail_calls", "jmp ignores", false},
+		{"tail_calls_reader", "jmp reads", true},
+		{"tail_calls_pointer", "jmp *%rsi", false},
+		{"jumps_anywhere", "push %rbx; .cfi_def_cfa_offset 16; jmp *%rsi", true},
+		{"gives", "mov %esi, %eax; ret", true},
+	}
+	var source strings.Builder
+	names := []string{"ignores", "reads"}
+	for _, c := range cases {
+		source.WriteString(function(c.name, "cmp %esi, %edi; jne "+c.name+"_body; ret; "+c.name+"_body: "+c.body))
+		names = append(names, c.name)
+	}
+	p := sample.Assemble(t, source.String()+
+		function("ignores", "xor %eax, %eax; ret")+
+		function("reads", "setc %al; ret")+
+		function("takes", "call gives; setc %al; ret")+
+		// Each call is followed by an instruction that replaces the flags, so that none passes them on to the next.
+		function("caller", "call "+strings.Join(names, "; xor %eax, %eax; call ")+"; ret"))
+	for _, c := range cases {
+		g := p.Graph(c.name, lift.ForCounting)
+		expect(t, c.name, g.Edges[p.Edge(g, c.name, c.name+"_body")].FlagsLive, c.live)
+	}
+}
+
+func TestFlagsFromUnknownCalleeAreLiveEverywhere(t *testing.T) {
+	p := sample.Assemble(t, function("f", "ret")+function("takes", "call *%rdi; setc %al; ret"))
+	expect(t, "live at the entry", p.Graph("f", lift.ForCounting).Edges[0].FlagsLive, true)
+}
