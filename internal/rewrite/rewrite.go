@@ -1,23 +1,22 @@
 // Package rewrite makes the new file: an optimized program, or a counting copy. The file is yet to be verified.
+//
+// Package plan makes the choices, emit turns each function's into code, and link joins that with the old program.
 package rewrite
 
 import (
 	"context"
-	"fmt"
-	"sync/atomic"
 
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
-	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/debuginfo"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/format/counts"
-	"github.com/temper-opt/temper/internal/profile/match/attach"
 	"github.com/temper-opt/temper/internal/rewrite/emit"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/link"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -33,61 +32,40 @@ type Options struct {
 	Seed       uint64
 }
 
-// Output is a rewritten program.
-type Output struct {
-	File []byte
-	// Copies describes the copied functions of an optimized program, in the order in which they were given.
-	Copies []Copy
-	// Counters says where a counting copy keeps its counts.
-	Counters *counts.Layout
-	// DebugWarnings name the debug information that the file goes without.
-	DebugWarnings []string
-	// LayoutWarnings say where the layout is not the one that was asked for.
-	LayoutWarnings []string
-}
-
-// Copy describes the copy of one function.
-type Copy struct {
-	Graph *lift.Graph
-	// Counts is nil if the function did not run.
-	Counts *attach.Counts
-	// Hot and Cold list the blocks that were copied. The others stay in the original.
-	Hot, Cold []int
-	// KeepsEntry says that calls through a pointer run the original.
-	KeepsEntry bool
-	// TakenBranches is how often the copy takes a branch, by the counts.
-	TakenBranches uint64
-}
-
 // Optimized copies functions in the layout that a profile suggests.
 func Optimized(
 	ctx context.Context, cache *lift.GraphCache, functions []*lift.Function, counted *profile.Profile, opts Options,
 ) (*Output, error) {
+	program := cache.Program
+	target, err := targetFor(program.Arch)
+	if err != nil {
+		return nil, err
+	}
 	graphs, err := cache.Get(ctx, functions)
 	if err != nil {
 		return nil, err
 	}
-	plans, counts, warnings, err := planCopies(ctx, cache.Workers, graphs, counted.ByFunction(), plan.Negligible(counted), &opts)
+	counts, err := plan.InferCounts(ctx, program.Workers, graphs, counted, opts.Inference)
 	if err != nil {
 		return nil, err
 	}
-	plan.Refine(plans, counts, opts.ColdBlocks, !opts.NoInline && !debuginfo.Has(cache.Image))
-	copies, err := emit.Assemble(ctx, cache.Program, plans)
+	ordered, tooLarge, err := plan.OrderBlocks(ctx, program.Workers, graphs, counts, opts.forBlocks(counted))
 	if err != nil {
 		return nil, err
 	}
-	ordered, err := plan.Functions(plans, counts, copies, layout.FunctionOptions{Order: opts.Functions})
+	plans := plan.Refine(program.Arch, ordered, opts.ColdBlocks)
+	copies, err := assemble(ctx, program, target, plans, opts.fastPaths(program, plans))
 	if err != nil {
 		return nil, err
 	}
-	w := writer{Program: cache.Program}
-	file, err := w.write(ctx, elfimage.NewWriter(w.Image, w.Referenced), ordered, nil)
+	out := &Output{Copies: describeCopies(plans, copies), LayoutWarnings: layoutWarnings(tooLarge)}
+	copies, err = orderFunctions(plans, copies, opts.Functions)
 	if err != nil {
 		return nil, err
 	}
-	out := &Output{File: file, DebugWarnings: w.debugWarnings, LayoutWarnings: warnings}
-	for i, p := range plans {
-		out.Copies = append(out.Copies, Copy{p.Graph, counts[i], p.Hot, p.Cold, p.KeepsEntry, copies[i].TakenBranches})
+	out.File, out.DebugWarnings, err = link.File(ctx, link.Input{Program: program, Target: target, Copies: copies})
+	if err != nil {
+		return nil, err
 	}
 	return out, nil
 }
@@ -96,48 +74,80 @@ func Optimized(
 func Counting(
 	ctx context.Context, program *lift.Program, functions []*lift.Function, name string, to hook.Destination,
 ) (*Output, error) {
+	img := program.Image
+	target, err := targetFor(program.Arch)
+	if err != nil {
+		return nil, err
+	}
 	graphs, err := program.Graphs(ctx, functions, lift.ForCounting)
 	if err != nil {
 		return nil, err
 	}
-	id, _ := program.Image.BuildID()
-	plans, layout, err := hook.Plan(ctx, program, profile.Program{Name: name, Build: program.Image.Fingerprint(), BuildID: id}, graphs)
+	plans, counters, err := plan.Counting(ctx, program, identify(img, name), graphs)
 	if err != nil {
 		return nil, err
 	}
-	copies, err := emit.Assemble(ctx, program, plans)
+	copies, err := assemble(ctx, program, target, plans, nil)
 	if err != nil {
 		return nil, err
 	}
-	w, elf := writer{Program: program}, elfimage.NewWriter(program.Image, program.Referenced)
-	file, err := w.write(ctx, elf, copies, hook.Start(elf, program.Image, layout, to))
-	return &Output{File: file, Counters: layout, DebugWarnings: w.debugWarnings}, err
+	spec := &hook.Spec{Layout: counters, To: to, InLibrary: img.IsLibrary(), Next: img.Start()}
+	file, warnings, err := link.File(ctx, link.Input{Program: program, Target: target, Copies: copies, Counting: spec})
+	if err != nil {
+		return nil, err
+	}
+	return &Output{File: file, Counters: counters, DebugWarnings: warnings}, nil
 }
 
-// planCopies takes each graph through attach, infer and layout. A function that did not run has nil counts.
-func planCopies(
-	ctx context.Context, workers *parallel.Budget, graphs []*lift.Graph, records map[uint64][]*profile.Function, negligible uint64, opts *Options,
-) (plans []emit.Plan, counts []*attach.Counts, warnings []string, err error) {
-	plans, counts = make([]emit.Plan, len(graphs)), make([]*attach.Counts, len(graphs))
-	order := layout.BlockOptions{Order: opts.Blocks, Clustering: opts.Clustering, Seed: opts.Seed, Negligible: negligible}
-	var tooLarge atomic.Int64
-	err = workers.Each(ctx, len(graphs), func() func(int) error {
-		return func(i int) (err error) {
-			g := graphs[i]
-			if counts[i] = attach.SameBuild(g, records[g.Function.Addr]); counts[i] != nil {
-				if err := plan.Infer(g, counts[i], opts.Inference); err != nil {
-					return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
-				}
-			}
-			var used layout.BlockOrder
-			if plans[i], used, err = plan.Blocks(g, counts[i], order, opts.ZeroCount); used != order.Order {
-				tooLarge.Add(1)
-			}
-			return err
+func (o *Options) forBlocks(counted *profile.Profile) plan.BlockOptions {
+	order := layout.BlockOptions{
+		Order: o.Blocks, Clustering: o.Clustering, Seed: o.Seed, Negligible: plan.Negligible(counted),
+	}
+	return plan.BlockOptions{BlockOptions: order, ZeroCount: o.ZeroCount}
+}
+
+// fastPaths returns none for a program with DWARF, whose user expects each breakpoint to be hit.
+func (o *Options) fastPaths(program *lift.Program, plans []plan.Plan) plan.FastPaths {
+	if o.NoInline || debuginfo.Has(program.Image) {
+		return nil
+	}
+	return plan.FindFastPaths(program, plans)
+}
+
+func identify(img *elfimage.Image, name string) profile.Program {
+	id, _ := img.BuildID()
+	return profile.Program{Name: name, Build: img.Fingerprint(), BuildID: id}
+}
+
+// assemble returns a copy for each plan. A schedule lives only until its copy is made.
+func assemble(
+	ctx context.Context, program *lift.Program, t target.Target, plans []plan.Plan, fastPaths plan.FastPaths,
+) ([]*emit.Copy, error) {
+	copies := make([]*emit.Copy, len(plans))
+	err := program.Workers.Each(ctx, len(plans), func() func(int) error {
+		scheduler := plan.NewScheduler(program, fastPaths)
+		assembler := emit.NewAssembler(program, t)
+		return func(i int) error {
+			copies[i] = assembler.Assemble(scheduler.Next(&plans[i]))
+			return nil
 		}
 	})
-	if n := tooLarge.Load(); n > 0 {
-		warnings = []string{fmt.Sprintf("ext-tsp stands in for optimal in %d of the functions, which have more than %d hot blocks", n, layout.MaxOptimalBlocks)}
+	return copies, err
+}
+
+// orderFunctions returns the copies in the order in which they are placed.
+func orderFunctions(plans []plan.Plan, copies []*emit.Copy, method layout.FunctionOrder) ([]*emit.Copy, error) {
+	hotSizes := make([]int, len(copies))
+	for i, c := range copies {
+		hotSizes[i] = len(c.Fragments[plan.HotArea].Code)
 	}
-	return plans, counts, warnings, err
+	order, err := plan.OrderFunctions(plans, hotSizes, method)
+	if err != nil {
+		return nil, err
+	}
+	ordered := make([]*emit.Copy, len(order))
+	for place, i := range order {
+		ordered[place] = copies[i]
+	}
+	return ordered, nil
 }

@@ -6,51 +6,55 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 )
 
-// Label is a place in an Assembler's code, or an address outside it.
+// Label is a place in an Assembler's code or, if it is never bound, an address outside it.
 type Label int
 
-// Assembler builds a small position-independent routine. All its operations are on 64 bits.
+// Assembler builds a small position-independent routine. All its operations are on 64 bits. The zero value is ready.
 type Assembler struct {
-	addr   uint64
 	code   []byte
-	labels []uint64
-	uses   []labelUse
+	labels []int // offsets in code, or unbound
+	uses   []LabelUse
 }
 
-type labelUse struct {
-	end   int // of the instruction, whose last four bytes hold the distance
-	label Label
+const unbound = -1
+
+// LabelUse is the four bytes at the end of an instruction that hold the distance to a label.
+type LabelUse struct {
+	At    int
+	Label Label
 }
 
-// NewAssembler starts a routine that will stand at addr.
-func NewAssembler(addr uint64) *Assembler { return &Assembler{addr: addr} }
-
-// Bytes returns the finished routine.
-func (a *Assembler) Bytes() []byte {
+// Finish returns the routine, and the uses of labels outside it, which the caller must fill in.
+func (a *Assembler) Finish() (code []byte, outside []LabelUse) {
 	for _, use := range a.uses {
-		binary.LittleEndian.PutUint32(a.code[use.end-4:], uint32(a.labels[use.label]-a.addr-uint64(use.end)))
+		if to := a.labels[use.Label]; to == unbound {
+			outside = append(outside, use)
+		} else {
+			binary.LittleEndian.PutUint32(a.code[use.At:], uint32(to-use.At-4))
+		}
 	}
-	return a.code
+	return a.code, outside
 }
 
-// Label returns a label that Bind must place.
-func (a *Assembler) Label() Label { return a.Address(0) }
-
-// Address returns a label for a fixed address.
-func (a *Assembler) Address(addr uint64) Label {
-	a.labels = append(a.labels, addr)
+// Label returns a label that is not yet bound.
+func (a *Assembler) Label() Label {
+	a.labels = append(a.labels, unbound)
 	return Label(len(a.labels) - 1)
 }
 
 // Bind places l at the next instruction.
-func (a *Assembler) Bind(l Label) { a.labels[l] = a.addr + uint64(len(a.code)) }
+func (a *Assembler) Bind(l Label) { a.labels[l] = len(a.code) }
 
 // Here returns a label for the next instruction.
-func (a *Assembler) Here() Label { return a.Address(a.addr + uint64(len(a.code))) }
+func (a *Assembler) Here() Label {
+	l := a.Label()
+	a.Bind(l)
+	return l
+}
 
 func (a *Assembler) use(code []byte, l Label) {
 	a.code = code
-	a.uses = append(a.uses, labelUse{len(code), l})
+	a.uses = append(a.uses, LabelUse{len(code) - 4, l})
 }
 
 func (a *Assembler) do(o isa.Operation) { a.code = Append(a.code, o) }

@@ -119,7 +119,8 @@ func disassemble(t *testing.T, path string, each func(listed)) {
 // and prefixes that no instruction follows on a line of their own.
 func (l listed) isNoInstruction() bool {
 	isOpcode := func(b byte) bool { return oneByteForms[b] != 'p' && oneByteForms[b] != 'r' && b != fwait }
-	return strings.Contains(l.text, "bad") || strings.HasPrefix(l.text, ".byte") || !slices.ContainsFunc(l.code, isOpcode)
+	isUnread := strings.Contains(l.text, "bad") || strings.HasPrefix(l.text, ".byte")
+	return isUnread || !slices.ContainsFunc(l.code, isOpcode)
 }
 
 const fwait = 0x9b
@@ -165,7 +166,7 @@ func TestAgreesWithObjdump(t *testing.T) {
 
 // refusedOnPurpose recognises what Decode does not take although objdump shows it.
 func refusedOnPurpose(l listed) bool {
-	for _, word := range []string{"lret", "ljmp", "lcall", "iret", "sysret", "sysexit", "%cr", "%db", "%eip", "jmpw", "callw", "data16", "rex"} {
+	for _, word := range strings.Fields("lret ljmp lcall iret sysret sysexit %cr %db %eip jmpw callw data16 rex") {
 		if strings.Contains(l.text, word) {
 			return true
 		}
@@ -176,7 +177,8 @@ func refusedOnPurpose(l listed) bool {
 func disagreement(l listed) string {
 	var in isa.Inst
 	// objdump shows fwait as a prefix of the x87 instruction after it.
-	for len(l.code) > 1 && in.Decode(Arch(), l.code) && (*inst)(&in).op() == fwait && (*inst)(&in).opMap() == mapOneByte && int(in.Len) < len(l.code) {
+	isWait := func(i *inst) bool { return i.op() == fwait && i.opMap() == mapOneByte }
+	for len(l.code) > 1 && in.Decode(Arch(), l.code) && isWait((*inst)(&in)) && int(in.Len) < len(l.code) {
 		l.code, l.addr = l.code[in.Len:], l.addr+uint64(in.Len)
 	}
 	switch {
@@ -245,7 +247,8 @@ func FuzzDecode(f *testing.F) {
 		if !in.Decode(Arch(), code) {
 			return
 		}
-		if e := in.Effects(); int(in.Len) > len(code) || in.Ref.At+in.Ref.Kind.Len() > in.Len || e.Replaces&^e.Writes != 0 {
+		e := in.Effects()
+		if int(in.Len) > len(code) || in.Ref.At+in.Ref.Kind.Len() > in.Len || e.Replaces&^e.Writes != 0 {
 			t.Errorf("% x: %+v, %+v", code, in, e)
 		}
 	})

@@ -15,7 +15,8 @@ func (i *inst) operation() isa.Operation {
 	}
 	switch op := i.op(); {
 	case i.opMap() == map0F && op == 0xb6:
-		o.Op, o.Dst, o.Imm = isa.Mask, reg, 0xff
+		o.Op, o.Dst = isa.Mask, reg
+		o.Imm = 0xff
 	case i.opMap() != mapOneByte:
 	case i.Flow == isa.IndirectJump && rm != isa.NoReg:
 		o.Op, o.Src = isa.JumpReg, rm
@@ -45,7 +46,8 @@ func (i *inst) operation() isa.Operation {
 }
 
 func (i *inst) wideOperation(o *isa.Operation, reg, rm isa.Reg) {
-	op, immediateGroup := i.op(), i.op() == 0x81 || i.op() == 0x83
+	op := i.op()
+	immediateGroup := op == 0x81 || op == 0x83
 	if rm == isa.NoReg {
 		switch {
 		case op == 0x8d:
@@ -63,13 +65,17 @@ func (i *inst) wideOperation(o *isa.Operation, reg, rm isa.Reg) {
 	}
 	switch {
 	case op == 0x89:
-		o.Op, o.Dst, o.Src = isa.Move, rm, reg
+		o.Op = isa.Move
+		o.Dst, o.Src = rm, reg
 	case op == 0x8b:
-		o.Op, o.Dst, o.Src = isa.Move, reg, rm
+		o.Op = isa.Move
+		o.Dst, o.Src = reg, rm
 	case op == 0x01:
-		o.Op, o.Dst, o.Src = isa.Add, rm, reg
+		o.Op = isa.Add
+		o.Dst, o.Src = rm, reg
 	case op == 0x03:
-		o.Op, o.Dst, o.Src = isa.Add, reg, rm
+		o.Op = isa.Add
+		o.Dst, o.Src = reg, rm
 	case op == 0xc7 && i.extension() == 0:
 		o.Op, o.Dst = isa.MoveImm, rm
 	case immediateGroup && i.extension() == 0:

@@ -13,13 +13,17 @@ func TestPlainLengthsAgreeWithTheDecoder(t *testing.T) {
 	for key := range 1 << 16 {
 		for _, rex := range [][]byte{nil, {rexPresent | rexW}, {rexPresent | byte(random.IntN(16))}} {
 			code := binary.LittleEndian.AppendUint16(rex, uint16(key))
-			code = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(code, random.Uint64()), random.Uint64())
+			for range 2 {
+				code = binary.LittleEndian.AppendUint64(code, random.Uint64())
+			}
 			length := Arch().Plain().Of(code)
 			if length == 0 {
 				continue
 			}
 			plain++
-			if in := (isa.Inst{}); !in.Decode(Arch(), code) || int(in.Len) != length || in.Flow != isa.Next || in.HasRef() || in.IsPadding() {
+			var in isa.Inst
+			decodes := in.Decode(Arch(), code)
+			if !decodes || int(in.Len) != length || in.Flow != isa.Next || in.HasRef() || in.IsPadding() {
 				t.Fatalf("% x is taken for a plain instruction of %d bytes, but is %+v", code, length, in)
 			}
 		}

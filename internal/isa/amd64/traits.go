@@ -65,7 +65,9 @@ func (i *inst) formsImmediate() bool {
 	if i.opMap() != mapOneByte || i.ImmLen < 4 {
 		return false
 	}
-	return i.op()&0xf8 == 0xb8 || i.op() == 0xc7 || i.op() == 0x68 || i.op() == 0x3d || i.op() == 0x81 && i.extension() == 7
+	op := i.op()
+	stores := op&0xf8 == 0xb8 || op == 0xc7 || op == 0x68
+	return stores || op == 0x3d || op == 0x81 && i.extension() == 7
 }
 
 func (i *inst) fuses() bool {

@@ -18,8 +18,9 @@ import (
 // Fdata returns a profile for llvm-bolt, with the counts that Temper itself would lay the program out by.
 func Fdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile) ([]byte, error) {
 	t, entered := newTransfers(cache.Program), map[uint64]uint64{}
-	err := eachGraph(ctx, cache, p, func(g *lift.Graph, counts *attach.Counts) error {
-		if err := plan.Infer(g, counts, infer.Options{}); err != nil {
+	err := eachGraph(ctx, cache, p, func(g *lift.Graph, measured *attach.Counts) error {
+		counts, err := plan.Infer(g, measured, infer.Options{})
+		if err != nil {
 			return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
 		}
 		for i, e := range g.Edges {

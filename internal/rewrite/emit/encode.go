@@ -1,190 +1,114 @@
 package emit
 
 import (
-	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
-	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
-func (it *item) longSize() int32 {
-	if it.kind == jump {
-		return amd64.LongJumpLen
-	}
-	return amd64.LongBranchLen
-}
-
-func (it *item) end() int32 { return int32(it.span.New) + it.size }
-
-// near returns the item that a branch goes to, if that is in the same fragment.
-func (a *assembler) near(it *item) *item {
-	if it.to != noLabel {
-		if target := &a.items[a.labels[it.to]]; target.area == it.area {
-			return target
-		}
-	}
-	return nil
-}
-
-// maxPasses bounds relaxation. Compiled code settles in a few passes, but in a row of branches that only just reach,
-// one may grow in each. After that many, all the others grow at once, which costs only their bytes.
-const maxPasses = 32
-
-// relax gives every item its offset. Branches start short, and grow until all of them reach.
-func (a *assembler) relax() {
-	for i := range a.items {
-		if it := &a.items[i]; it.kind == jump || it.kind == branch {
-			if it.size = amd64.ShortLen; a.near(it) == nil {
-				it.size = it.longSize()
-			}
-		}
-	}
-	for pass, grown := 1, true; grown; pass++ {
-		var offsets [areas]int32
-		for i := range a.items {
-			it := &a.items[i]
-			if it.kind >= alignment {
-				it.size = a.paddingSize(i, offsets[it.area])
-			}
-			it.span.New = uint32(offsets[it.area])
-			offsets[it.area] += it.size
-		}
-		grown = false
-		for i := range a.items {
-			if it := &a.items[i]; (it.kind == jump || it.kind == branch) && it.size == amd64.ShortLen {
-				distance := int32(a.near(it).span.New) - it.end()
-				if distance < math.MinInt8 || distance > math.MaxInt8 || pass == maxPasses {
-					it.size, grown = it.longSize(), true
-				}
-			}
-		}
-	}
-}
-
-func (a *assembler) place(index, offset int32) reference {
-	it := &a.items[index]
-	return reference{it.span.New + uint32(offset), referenceKind(it.area)}
-}
-
-// encode writes out the fragments.
-func (a *assembler) encode() {
+// encode writes out the items, which have their offsets by now.
+func (a *Assembler) encode() (fragments [plan.Areas]Fragment) {
 	next, fixups := 0, a.fixups
-	for area := range uint8(areas) {
+	for area := range plan.Areas {
+		// The slices grow in scratch, and the copy gets them at their exact lengths.
 		f := &a.scratch
-		f.code, f.fixups, f.Spans = f.code[:0], f.fixups[:0], f.Spans[:0]
-		var borrowed []origin.InlinedInst
+		*f = Fragment{Code: f.Code[:0], Fixups: f.Fixups[:0], Spans: f.Spans[:0]}
 		for ; next < len(a.items) && a.items[next].area == area; next++ {
 			it := &a.items[next]
 			for ; len(fixups) > 0 && int(fixups[0].item) == next; fixups = fixups[1:] {
-				fixups[0].at += it.span.New
-				f.fixups = append(f.fixups, fixups[0].fixup)
+				f.addFixup(it, fixups[0].Field, fixups[0].To)
 			}
 			a.encodeItem(f, next)
 			a.addSpan(f, it)
-			if it.callee != 0 {
-				borrowed = append(borrowed, origin.InlinedInst{New: it.span.New, Old: it.callee})
+			if it.inCallee != 0 {
+				f.InlinedInsts = append(f.InlinedInsts, origin.InlinedInst{New: it.span.New, Old: it.inCallee})
 			}
 		}
-		a.copy.fragments[area] = Fragment{code: slices.Clone(f.code), fixups: slices.Clone(f.fixups), Spans: slices.Clone(f.Spans), borrowed: borrowed, align: 1}
+		fragments[area] = Fragment{
+			Code:         slices.Clone(f.Code),
+			Fixups:       slices.Clone(f.Fixups),
+			Spans:        slices.Clone(f.Spans),
+			InlinedInsts: f.InlinedInsts,
+			Alignment:    a.alignmentOf(area),
+		}
 	}
-	a.copy.fragments[hot].align = a.hotAlignment()
+	return fragments
 }
 
-func (a *assembler) encodeItem(f *Fragment, index int) {
+// alignmentOf returns the boundary that a fragment must start on, for its padding to work.
+func (a *Assembler) alignmentOf(area plan.Area) uint64 {
+	switch {
+	case area == plan.ColdArea:
+		return a.program.Arch.PCQuantum
+	case a.schedule.Heat != nil:
+		return uint64(a.padding.Window)
+	}
+	return uint64(a.padding.Alignment)
+}
+
+// addFixup adds a fixup for a field that counts from an item's start.
+func (f *Fragment) addFixup(it *item, field target.Field, to Reference) {
+	field.At += it.span.New
+	f.Fixups = append(f.Fixups, Fixup{field, to})
+}
+
+func (a *Assembler) encodeItem(f *Fragment, index int) {
 	switch it := &a.items[index]; it.kind {
 	case finished:
-		f.code = append(f.code, a.bytes[it.start:it.start+it.size]...)
+		f.Code = append(f.Code, a.bytesOf(it)...)
+	case branch:
+		a.encodeBranch(f, it)
 	case fixedBranch:
 		var in isa.Inst
-		in.Decode(a.program.Arch, a.bytes[it.start:it.start+it.size])
-		f.code = append(append(f.code, a.bytes[it.start:it.start+int32(in.Ref.At)]...), byte(a.items[index+1].size))
-		f.code = append(f.code, make([]byte, in.Ref.Kind.Len()-1)...)
+		in.Decode(a.program.Arch, a.bytesOf(it))
+		f.Code = a.target.AppendFixedBranch(f.Code, a.bytesOf(it), in, a.items[index+1].size)
 	case alignment, branchPadding:
-		f.code = amd64.AppendNops(f.code, int(it.size))
-	default:
-		a.encodeBranch(f, it)
+		f.Code = a.target.AppendNops(f.Code, int(it.size))
 	}
 }
 
-func (a *assembler) encodeBranch(f *Fragment, it *item) {
+func (a *Assembler) bytesOf(it *item) []byte { return a.code.Bytes[it.start:][:it.size] }
+
+func (a *Assembler) encodeBranch(f *Fragment, it *item) {
 	var distance int32
-	if target := a.near(it); target != nil {
-		distance = int32(target.span.New) - it.end()
-	} else if it.to != noLabel {
-		f.fixups = append(f.fixups, fixup{at: uint32(it.end() - 4), to: a.place(a.labels[it.to], 0)})
-	} else {
-		f.fixups = append(f.fixups, fixup{at: uint32(it.end() - 4), to: it.away})
-	}
-	switch short := it.size == amd64.ShortLen; {
-	case it.kind == jump && short:
-		f.code = amd64.AppendShortJump(f.code, int8(distance))
-	case it.kind == jump:
-		f.code = amd64.AppendLongJump(f.code, distance)
-	case short:
-		f.code = amd64.AppendShortBranch(f.code, it.cond, int8(distance))
+	switch local := a.localTarget(it); {
+	case local != nil:
+		distance = local.offset() - it.offset()
+	case it.to != plan.NoLabel:
+		f.addFixup(it, a.target.BranchField(it.form), a.placeOf(a.labels[it.to]))
 	default:
-		f.code = amd64.AppendLongBranch(f.code, it.cond, distance)
+		f.addFixup(it, a.target.BranchField(it.form), it.away)
 	}
+	f.Code = a.target.AppendBranch(f.Code, it.form, distance)
 }
 
-// addSpan records an item's origin, in the last span if that already says the same.
-func (a *assembler) addSpan(f *Fragment, it *item) {
-	s := it.span
+// addSpan records an item's origin, unless the last span already says the same.
+func (a *Assembler) addSpan(f *Fragment, it *item) {
 	if it.size == 0 {
 		return
 	}
+	s := it.span
 	if s.Kind == origin.Recoded && int32(it.oldLen) == it.size {
 		s.Kind = origin.Copied
 	}
 	// A repeated jump may stand right before itself, and a branch can enter a recoded span only at its start.
 	standsAlone := s.Kind == origin.Recoded && it.oldLen != 0
-	if n := len(f.Spans); n > 0 && f.Spans[n-1].Kind == s.Kind && f.Spans[n-1].Depth == s.Depth && !standsAlone {
-		last := f.Spans[n-1]
-		if s.Kind == origin.Copied {
-			last.Old += s.New - last.New
-		}
-		// A span lies within one FDE, even where a cold part directly follows its function.
-		if last.Old == s.Old && (s.Kind != origin.Copied || !a.graph.Function.HasPartAt(a.program, uint64(s.Old))) {
-			return
-		}
+	if len(f.Spans) == 0 || standsAlone || !a.continues(f.Spans[len(f.Spans)-1], s) {
+		f.Spans = append(f.Spans, s)
 	}
-	f.Spans = append(f.Spans, s)
 }
 
-// recordPlaces notes where the entries, landing pads, probes and tables' targets came to be.
-func (a *assembler) recordPlaces() {
-	g, c := a.graph, a.copy
-	destination := func(edge int32) reference {
-		if to := a.destination(edge); to != noLabel {
-			return a.place(a.labels[to], 0)
-		}
-		return reference{uint32(g.Edges[edge].Addr), oldByte}
+// continues reports whether last, if it went on, would say of the next bytes what next does.
+func (a *Assembler) continues(last, next origin.Span) bool {
+	if last.Kind != next.Kind || last.Depth != next.Depth {
+		return false
 	}
-	for edge := range g.Blocks[0].FirstEdge {
-		if e := &g.Edges[edge]; e.Kind == lift.Enter {
-			c.entries = append(c.entries, mark{e.Addr, destination(edge)})
-		}
+	if next.Kind != origin.Copied {
+		return last.Old == next.Old
 	}
-	for _, l := range a.landings {
-		c.pads = append(c.pads, mark{l.old, a.place(l.item, 0)})
-	}
-	for e := range a.sideDoors {
-		c.entries = append(c.entries, mark{e.Addr, a.place(a.labels[e.To], 0)})
-	}
-	for _, p := range a.probes {
-		c.probes = append(c.probes, mark{p.old, a.place(p.item, p.offset)})
-	}
-	for _, t := range g.Tables {
-		if !a.copied[g.Edges[t.Entries[0]].From] {
-			t.Entries = nil
-		}
-		entries := make([]reference, len(t.Entries))
-		for i, edge := range t.Entries {
-			entries[i] = destination(edge)
-		}
-		c.tables = append(c.tables, table{origin: t.Origin, entries: entries})
-	}
+	// A span lies within one FDE, even where a cold part directly follows its function.
+	return last.Old+next.New-last.New == next.Old && !a.graph.Function.HasPartAt(a.program, uint64(next.Old))
 }

@@ -2,98 +2,98 @@ package emit
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
 // inlinedCall is a fast path in place of one call.
 type inlinedCall struct {
-	*fastPath
+	*plan.FastPath
 	call  uint64
-	block int32 // the call's
-	first label // of the first step; the one before it stands after the call
+	block int32      // the call's
+	first plan.Label // of the first step; the label before it stands after the call
 }
 
-// pathFor returns the fast path that is worth putting in place of a block's call, or nil.
-func (a *assembler) pathFor(block int32, callee uint64) *fastPath {
-	path, calls := a.paths[callee], 1.0
-	if a.plan.EdgeCounts != nil {
-		calls = float64(a.inflow[block])
-	}
-	if path == nil || a.plan.TailWorth == 0 || a.graph.Function.Go != nil ||
-		path.saved*calls <= a.plan.TailWorth*max(0, float64(path.size)-amd64.LongJumpLen) {
-		return nil
-	}
-	return path
-}
+func (c *inlinedCall) label(step int) plan.Label { return c.first + plan.Label(step) }
 
-// inline adds the likeliest way through a fast path. The others wait for the end of the fragment.
-func (a *assembler) inline(path *fastPath, block int32, call uint64) {
-	c := inlinedCall{path, call, block, label(len(a.labels) + 1)}
-	a.labels = append(a.labels, make([]int32, 1+len(path.steps))...)
-	a.addSteps(&c, 0, path.inLine, afterCall, origin.Inlined)
-	a.labels[c.first+afterCall] = int32(len(a.items))
+// inline adds the likeliest way through a fast path. The other steps wait for the end of the fragment.
+func (a *Assembler) inline(path *plan.FastPath, block int32, call uint64) {
+	c := inlinedCall{FastPath: path, call: call, block: block, first: plan.Label(len(a.labels) + 1)}
+	a.labels = append(a.labels, make([]int32, 1+len(path.Steps))...)
+	a.addSteps(&c, origin.Inlined, 0, path.InLine, plan.AfterCall)
+	a.labels[c.label(plan.AfterCall)] = a.nextItem()
 	a.inlined = append(a.inlined, c)
 }
 
-// addInlinedAsides ends a fragment with the less likely steps of its inlined calls.
-func (a *assembler) addInlinedAsides() {
+// addInlinedColdSteps ends a fragment with the less likely steps of its inlined calls.
+func (a *Assembler) addInlinedColdSteps() {
 	for _, c := range a.inlined {
-		a.addSteps(&c, c.inLine, len(c.steps), nowhere, origin.InlinedCold)
+		a.addSteps(&c, origin.InlinedCold, c.InLine, len(c.Steps), plan.NoStep)
 	}
 	a.inlined = a.inlined[:0]
 }
 
-func (a *assembler) addSteps(c *inlinedCall, from, to, after int, kind origin.Kind) {
-	s := span(kind, c.call)
-	pad := func(items int32) {
-		if kind == origin.Inlined && a.padsBranches(c.block) {
-			a.items = append(a.items, item{kind: branchPadding, span: s, start: items})
-		}
-	}
-	for i := from; i < to; i++ {
-		step, next := c.steps[i], i+1
-		if next == to {
+// addSteps adds the steps from first up to end. after is what follows the last of them.
+func (a *Assembler) addSteps(c *inlinedCall, kind origin.Kind, first, end, after int) {
+	for i := first; i < end; i++ {
+		next := i + 1
+		if next == end {
 			next = after
 		}
-		a.labels[c.first+label(i)] = int32(len(a.items))
-		fused := false
-		if step.exit != nil {
-			a.addReferring(s, amd64.AppendCall(a.bytes, 0), reference{uint32(step.exit.Addr), oldEntry})
-		} else {
-			for addr, in := range a.program.Instructions(step.block) {
-				if in.Flow != isa.Next || in.IsBranchMarker() {
-					continue
-				}
-				if fused = step.block.Ending == lift.Branches && addr+uint64(in.Len) == step.block.Addr+uint64(step.block.Body) && in.Has(isa.Fuses); fused {
-					pad(2)
-				}
-				a.addMoved(s, in, addr)
-			}
-		}
-		if step.aside != nowhere {
-			if step.aside == next {
-				step.cond, step.onward, step.aside = step.cond.Opposite(), step.aside, step.onward
-			}
-			if !fused {
-				pad(1)
-			}
-			last := uint32(step.block.Addr) + step.block.Body
-			a.items = append(a.items, item{kind: branch, cond: step.cond, span: s, to: c.first + label(step.aside), callee: last})
-		}
-		if step.onward != next {
-			a.items = append(a.items, item{kind: jump, span: s, to: c.first + label(step.onward)})
-		}
+		a.labels[c.label(i)] = a.nextItem()
+		a.addStep(c, span(kind, c.call), c.Steps[i], next)
 	}
 }
 
-// addMoved adds an old instruction that is no branch.
-func (a *assembler) addMoved(s origin.Span, in *isa.Inst, addr uint64) {
-	if in.HasRef() {
-		to := reference{uint32(in.Target(addr)), oldByte}
-		a.fixups = append(a.fixups, itemFixup{int32(len(a.items)), fixup{uint32(in.Ref.At), in.Len - in.Ref.At - 4, to}})
+func (a *Assembler) addStep(c *inlinedCall, s origin.Span, step plan.Step, next int) {
+	isPadded := false
+	if step.Exit != nil {
+		a.target.Call(&a.code)
+		a.addRuns(s, oldEntry(step.Exit.Addr))
+	} else {
+		isPadded = a.addStepBody(c, s, step.Block)
 	}
-	a.add(s, append(a.bytes, a.program.Image.From(addr)[:in.Len]...))
-	a.items[len(a.items)-1].callee = uint32(addr)
+	if step.Branch != plan.NoStep {
+		if step.Branch == next {
+			step.Cond = step.Cond.Opposite()
+			step.Onward, step.Branch = step.Branch, step.Onward
+		}
+		if !isPadded {
+			a.padStep(c, s, 1)
+		}
+		it := jumpIf(step.Cond, s)
+		it.inCallee = uint32(step.Block.Addr) + step.Block.Body
+		a.addBranch(it, c.label(step.Branch), Reference{})
+	}
+	if step.Onward != next {
+		a.addBranch(jump(s), c.label(step.Onward), Reference{})
+	}
+}
+
+// addStepBody adds the instructions of a callee's block that compute.
+// It reports whether the last fuses with the block's branch, and so has been padded for.
+func (a *Assembler) addStepBody(c *inlinedCall, s origin.Span, block *lift.Block) (fuses bool) {
+	bodyEnd := block.Addr + uint64(block.Body)
+	for addr, in := range a.program.Instructions(block) {
+		if in.Flow != isa.Next || in.IsBranchMarker() {
+			continue
+		}
+		fuses = block.Ending == lift.Branches && addr+uint64(in.Len) == bodyEnd && in.Has(isa.Fuses)
+		if fuses {
+			a.padStep(c, s, 2)
+		}
+		if in.HasRef() {
+			a.noteMoved(in, addr, 0)
+		}
+		a.addBytes(item{span: s, inCallee: uint32(addr)}, a.program.Image.From(addr)[:in.Len])
+	}
+	return fuses
+}
+
+// padStep pads for a branch on the likeliest way, as the caller's own are padded.
+func (a *Assembler) padStep(c *inlinedCall, s origin.Span, items uint8) {
+	if s.Kind == origin.Inlined {
+		a.keepInWindow(c.block, s, items)
+	}
 }

@@ -1,152 +1,164 @@
 package emit
 
 import (
-	"slices"
-
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
-// label names a piece of the copy: a block by its index, or after the blocks, an edge's stub by the edge's.
-// A stub is the code that runs on an edge: a counter, or what restores registers after a jump table.
-type label int32
-
-const noLabel label = -1
-
-func (a *assembler) stubLabel(edge int32) label { return label(len(a.graph.Blocks)) + label(edge) }
-
-// stubEdge returns the edge of a stub, or a negative number for a block.
-func (a *assembler) stubEdge(l label) int32 { return int32(l) - int32(len(a.graph.Blocks)) }
-
-// destination returns the piece that an edge leads to first, or noLabel if it leaves the copy.
-func (a *assembler) destination(edge int32) label {
-	if a.stubs[edge] != noStub {
-		return a.stubLabel(edge)
+// translateArea adds the items of one fragment.
+func (a *Assembler) translateArea(area plan.Area) {
+	a.area = area
+	first := a.nextItem()
+	for i := range a.schedule.Pieces[area] {
+		a.translatePiece(&a.schedule.Pieces[area][i])
 	}
-	return a.target(edge)
+	a.addInlinedColdSteps()
+	a.addLandings(first)
+	if a.nextItem() > first {
+		a.addResume()
+	}
 }
 
-// target returns the block that an edge ends in, or noLabel if that is not in the copy.
-func (a *assembler) target(edge int32) label {
-	if to := a.graph.Edges[edge].To; to != lift.Outside && a.copied[to] {
-		return label(to)
+func (a *Assembler) translatePiece(p *plan.Piece) {
+	if p.IsAligned {
+		a.add(item{kind: alignment, span: span(origin.Inserted, a.graph.Blocks[p.Label].Addr)})
 	}
-	return noLabel
+	if !p.IsRepeat {
+		a.labels[p.Label] = a.nextItem()
+	}
+	if a.schedule.IsStub(p.Label) {
+		a.translateStub(p)
+		return
+	}
+	isPadded := a.translateBody(int32(p.Label))
+	a.translateEnding(p, isPadded)
 }
 
-type stubPlace uint8
-
-const (
-	noStub stubPlace = iota
-	unplaced
-	afterSource
-	beforeTarget
-	outOfLine
-)
-
-// orderPieces puts the stubs among the blocks, where each costs the fewest jumps.
-func (a *assembler) orderPieces() {
-	g := a.graph
-	a.copied = append(a.copied[:0], make([]bool, len(g.Blocks))...)
-	for _, blocks := range [areas][]int{a.plan.Hot, a.plan.Cold} {
-		for _, block := range blocks {
-			a.copied[block] = true
+// translateEnding adds the branches after a block's body. isPadded says that the body has padded for the first of them.
+func (a *Assembler) translateEnding(p *plan.Piece, isPadded bool) {
+	index := int32(p.Label)
+	block := &a.graph.Blocks[index]
+	last, oldLen := block.Addr+uint64(block.Body), uint8(block.Len-block.Body)
+	inserted, recoded := span(origin.Inserted, last), span(origin.Recoded, last)
+	switch block.Ending {
+	case lift.Falls:
+		a.goOn(p, jump(a.edgeSpan(p.Onward)))
+	case lift.Jumps:
+		if slot, ok := a.slotBehind(p.Onward); ok {
+			a.keepInWindow(index, inserted, 1)
+			a.target.JumpThroughSlot(&a.code)
+			a.addRuns(recoded, oldAddress(slot))
+		} else {
+			a.goOn(p, jump(recoded).recoding(oldLen))
+		}
+	case lift.Branches:
+		cond := block.Cond
+		if a.graph.Edges[p.Branch].Kind == lift.Fall {
+			cond = cond.Opposite()
+		}
+		if !isPadded {
+			a.keepInWindow(index, inserted, 1)
+		}
+		a.follow(p.Branch, jumpIf(cond, recoded).recoding(oldLen))
+		a.goOn(p, jump(inserted))
+	case lift.BranchesFixed:
+		// It reaches only as far as the second of two jumps, one for each way. So nothing may pad between them.
+		a.addBytes(item{kind: fixedBranch, span: span(origin.Copied, last)}, a.program.Image.From(last)[:oldLen])
+		a.follow(p.Branch, jump(inserted))
+		if p.NeedsJump {
+			a.follow(p.Onward, jump(inserted))
 		}
 	}
-	waiting := a.findStubs()
-	for area, blocks := range [areas][]int{a.plan.Hot, a.plan.Cold} {
-		pieces := a.pieces[area][:0]
-		place := func(edge int32, where stubPlace) {
-			if a.stubs[edge] == unplaced {
-				a.stubs[edge], pieces = where, append(pieces, a.stubLabel(edge))
-			}
-		}
-		for _, index := range blocks {
-			block := int32(index)
-			if g.Blocks[block].Ending == lift.Selects {
-				continue
-			}
-			if waiting != nil && waiting[block] >= 0 && !a.runsInto(pieces, block, waiting[block]) {
-				place(waiting[block], beforeTarget)
-			}
-			pieces = append(pieces, label(block))
-			// A loop's stub goes before the stub of the way out, so that an iteration takes one branch, not two.
-			first, end := g.Out(block)
-			for edge := end - 1; edge >= first; edge-- {
-				if a.followsSource(edge) {
-					place(edge, afterSource)
-				}
-			}
-		}
-		a.pieces[area] = pieces
-	}
-	a.placeRemainingStubs()
 }
 
-// findStubs marks the edges that need a stub, and returns for each block the one that most deserves
-// to stand before it, or -1. It returns nil if there are none.
-func (a *assembler) findStubs() (waiting []int32) {
-	g := a.graph
-	a.stubs = slices.Grow(a.stubs[:0], len(g.Edges))[:len(g.Edges)]
-	clear(a.stubs)
-	for edge, index := range a.plan.Counters {
-		if index != NoCounter {
-			a.stubs[edge] = unplaced
-		}
-	}
-	for _, t := range g.Tables {
-		for edge := range t.Restores {
-			if a.copied[g.Edges[edge].From] {
-				a.stubs[edge] = unplaced
-			}
-		}
-	}
-	for edge := range int32(len(g.Edges)) {
-		to := a.target(edge)
-		if a.stubs[edge] == noStub || to == noLabel || a.followsSource(edge) {
-			continue
-		}
-		if waiting == nil {
-			waiting = slices.Repeat([]int32{-1}, len(g.Blocks))
-		}
-		if waiting[to] < 0 || a.count(edge) > a.count(waiting[to]) {
-			waiting[to] = edge
-		}
-	}
-	return waiting
+// recoding returns the branch as one that stands for an old one of that length.
+func (it item) recoding(oldLen uint8) item {
+	it.oldLen = oldLen
+	return it
 }
 
-func (a *assembler) followsSource(edge int32) bool {
+// slotBehind returns the GOT slot of the PLT entry that an edge leads straight to.
+func (a *Assembler) slotBehind(edge int32) (slot uint64, ok bool) {
+	if a.schedule.Destination(edge) != plan.NoLabel {
+		return 0, false
+	}
+	return a.program.LinkageSlot(a.graph.Edges[edge].Addr)
+}
+
+// goOn adds the jump by which a block goes on, unless it runs into the next piece.
+func (a *Assembler) goOn(p *plan.Piece, it item) {
+	if !p.NeedsJump {
+		return
+	}
+	if it.span.Kind != origin.PastEnd {
+		a.keepInWindow(int32(p.Label), span(origin.Inserted, uint64(it.span.Old)), 1)
+	}
+	a.follow(p.Onward, it)
+}
+
+// follow adds a branch that takes an edge.
+func (a *Assembler) follow(edge int32, it item) {
+	a.addBranch(it, a.schedule.Destination(edge), a.wayOut(edge))
+}
+
+// wayOut returns where an edge leads if its target is not in the copy.
+func (a *Assembler) wayOut(edge int32) Reference {
 	e := &a.graph.Edges[edge]
-	return e.Kind == lift.Fall || e.Kind == lift.Taken && (a.graph.Blocks[e.From].Ending == lift.Jumps || e.To != lift.Outside && e.To <= e.From)
+	if e.Kind == lift.OutOfRange {
+		return oldAddress(e.Addr) // the load may be the entry, whose copy would fail the guard again
+	}
+	return oldEntry(e.Addr)
 }
 
-// runsInto reports whether the last of the pieces would run straight into a block, more often than the rival edge enters it.
-func (a *assembler) runsInto(pieces []label, block, rival int32) bool {
-	if len(pieces) == 0 {
-		return false
+// edgeSpan returns the origin of code that is inserted on an edge.
+func (a *Assembler) edgeSpan(edge int32) origin.Span {
+	e := &a.graph.Edges[edge]
+	switch {
+	case e.From == lift.Outside, e.Kind == lift.Case, a.schedule.StubPrecedesTarget(edge):
+		return span(origin.Inserted, a.graph.Blocks[e.To].Addr)
+	case e.Kind == lift.OutOfRange:
+		return span(origin.Inserted, e.Addr)
 	}
-	last := pieces[len(pieces)-1]
-	first := a.stubEdge(last)
-	end := first + 1
-	if first < 0 {
-		first, end = a.graph.Out(int32(last))
+	if from := &a.graph.Blocks[e.From]; from.Ending != lift.Falls {
+		return span(origin.Inserted, from.Addr+uint64(from.Body))
 	}
-	for edge := first; edge < end; edge++ {
-		if a.graph.Edges[edge].To == block && edge != rival && a.count(edge) >= a.count(rival) {
-			return true
-		}
+	if e.To == lift.Outside {
+		return span(origin.PastEnd, e.Addr)
 	}
-	return false
+	return span(origin.Inserted, e.Addr)
 }
 
-func (a *assembler) placeRemainingStubs() {
-	for edge, where := range a.stubs {
-		if where == unplaced {
-			area := hot
-			if a.plan.EdgeCounts != nil && a.plan.EdgeCounts[edge] == 0 && !a.graph.Function.OnePiece {
-				area = cold
-			}
-			a.stubs[edge], a.pieces[area] = outOfLine, append(a.pieces[area], a.stubLabel(int32(edge)))
+// translateStub adds the code that runs on an edge.
+func (a *Assembler) translateStub(p *plan.Piece) {
+	edge := p.Onward
+	e, s := &a.graph.Edges[edge], a.edgeSpan(edge)
+	isEnteredIndirectly := e.Kind == lift.Case || e.From == lift.Outside
+	if isEnteredIndirectly && a.graph.Blocks[e.To].Marked {
+		a.addBranchMarker(s)
+	}
+	if counters := a.schedule.Counters; counters != nil && counters[edge] != plan.NoCounter {
+		a.target.Count(&a.code, target.CountSite{FlagsLive: e.FlagsLive, InGo: a.graph.Function.Go != nil})
+		a.addRuns(s, Reference{uint32(counters[edge]), Counter})
+	}
+	for _, r := range a.graph.Restores(edge) {
+		if r.IsAddress && a.program.Image.Movable() {
+			a.target.SetAddress(&a.code, r.Reg)
+		} else {
+			a.target.SetConstant(&a.code, r.Reg, r.Value)
 		}
+		a.addRuns(s, oldAddress(uint64(r.Value)))
+	}
+	if p.NeedsJump {
+		a.addBranch(jump(s), a.schedule.Target(edge), a.wayOut(edge))
+	}
+}
+
+// addResume ends a fragment of a Go function that defers calls. The runtime continues a recovered function at a
+// positive offset from the fragment's own start, and from there this leaves for the original's last steps.
+func (a *Assembler) addResume() {
+	if f := a.graph.Function.Go; f != nil && f.Resume() != 0 {
+		a.addBranch(jump(span(origin.Inserted, f.Resume())), plan.NoLabel, oldAddress(f.Resume()))
 	}
 }

@@ -7,8 +7,8 @@ import (
 
 // A copy that cannot count prints these, with the file's name and the cause between them.
 const (
-	complaintStart = "temper: the counts file "
-	complaintEnd   = "; running without counting\n"
+	ComplaintStart = "temper: the counts file "
+	ComplaintEnd   = "; running without counting\n"
 )
 
 // Complaints takes the standard error of processes, and keeps the first complaint of a copy that could not count.
@@ -22,8 +22,8 @@ func (c *Complaints) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	text := slices.Concat(c.tail, p)
-	before, _, ended := bytes.Cut(text, []byte(complaintEnd))
-	if start := bytes.LastIndex(before, []byte(complaintStart)); ended && start >= 0 {
+	before, _, ended := bytes.Cut(text, []byte(ComplaintEnd))
+	if start := bytes.LastIndex(before, []byte(ComplaintStart)); ended && start >= 0 {
 		c.First = string(before[start+len("temper: "):])
 	}
 	const longestMessage = 8 << 10 // one may come in two pieces

@@ -27,22 +27,24 @@ type Destination struct {
 	Private bool
 }
 
+// Parts of the names of counts files.
 const (
-	boltSuffix = ".fdata"
-	tagMark    = ".build-"
+	BoltSuffix = ".fdata"
+	TagMark    = ".build-" // comes before the tag in a side file's name
 )
 
-func (d Destination) fileMode() int64 {
+// FileMode returns the permissions of a new counts file, before the umask.
+func (d Destination) FileMode() int64 {
 	if d.Private {
 		return 0o600
 	}
 	return 0o666
 }
 
-// sideSuffix ends the name of a side file. Scripts that were written for BOLT look for *.fdata.
-func (d Destination) sideSuffix() string {
+// SideSuffix ends the name of a side file. Scripts that were written for BOLT look for *.fdata.
+func (d Destination) SideSuffix() string {
 	if d.PerProcess || d.Replace {
-		return boltSuffix
+		return BoltSuffix
 	}
 	return ""
 }
@@ -54,7 +56,7 @@ func (d Destination) Warning(layout *counts.Layout) string {
 	if d.PerProcess || len(start) == 0 || isOwn {
 		return ""
 	}
-	outcome := fmt.Sprint("; until it is removed, the copy counts in ", d.Path, tagMark, layout.Tag(), d.sideSuffix())
+	outcome := fmt.Sprint("; until it is removed, the copy counts in ", d.Path, TagMark, layout.Tag(), d.SideSuffix())
 	switch isCounts := counts.Matches(start); {
 	case isCounts && d.Replace:
 		return ""

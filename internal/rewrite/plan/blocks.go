@@ -1,127 +1,129 @@
-// Package plan puts lifted functions through the graph packages: it repairs their counts,
-// and orders their blocks and the functions themselves.
 package plan
 
 import (
-	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
-	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
-	"github.com/temper-opt/temper/internal/rewrite/emit"
 	"github.com/temper-opt/temper/layout"
 )
 
-// countedCosts suits counters, which may lose increments but never gain them, and whose zeros are true.
-func countedCosts() infer.Costs {
-	const up, down, never = 1, 100, 10000
-	return infer.Costs{
-		BlockUp: up, BlockDown: down, EntryUp: up, EntryDown: down, ZeroBlockUp: never, UnknownBlockUp: 2 * up,
-		JumpUp: up, JumpDown: down, FallThroughUp: up, FallThroughDown: down, UnknownJumpUp: 2 * up, UnknownFallThroughUp: up,
-	}
+// BlockOptions says how the blocks of each function are ordered and split.
+type BlockOptions struct {
+	layout.BlockOptions
+	ZeroCount freq.ZeroCount
 }
 
-// solverRounds keeps the time for inference in proportion. A huge, tangled function whose counts all contradict each
-// other needs more rounds the larger it is, but the first thirty settle 99% of the contradictions, which is enough
-// to order blocks by. An ordinary function is done long before its limit.
-func solverRounds(g *lift.Graph) int { return 32 + 1<<19/len(g.Blocks) }
-
-// Infer sets all the counts, unless they are estimates already. What was seen to run keeps a positive count.
-func Infer(g *lift.Graph, counts *attach.Counts, opts infer.Options) error {
-	if counts.Basis != profile.Measured {
-		return nil
-	}
-	// Block 0 stands for the outside, which has an edge to every entry and landing pad.
-	flow := &cfg.Graph{Blocks: make([]cfg.Block, 1, len(g.Blocks)+1), Edges: make([]cfg.Edge, 0, len(g.Edges))}
-	for i, b := range g.Blocks {
-		flow.Blocks = append(flow.Blocks, cfg.Block{Count: counts.Blocks[i], Exit: b.MayStop})
-	}
-	entered := uint64(0)
-	for i, e := range g.Edges {
-		if e.To == lift.Outside {
-			flow.Blocks[e.From+1].Exit = true
-			continue
-		}
-		if e.From == lift.Outside {
-			entered += counts.Edges[i].Value
-		}
-		flow.Edges = append(flow.Edges, cfg.Edge{From: int(e.From + 1), To: int(e.To + 1), Count: counts.Edges[i], Unlikely: e.Kind == lift.Land && counts.Edges[i].Value == 0})
-	}
-	flow.Blocks[0].Count = cfg.Known(entered)
-	if opts.Costs == (infer.Costs{}) {
-		opts.Costs, opts.NoRebalance = countedCosts(), true
-	}
-	opts.MaxRounds = cmp.Or(opts.MaxRounds, solverRounds(g))
-	if err := infer.Counts(flow, opts); err != nil {
-		return err
-	}
-	keep := func(measured *cfg.Count, inferred cfg.Count) {
-		*measured = cfg.Known(max(inferred.Value, min(measured.Value, 1)))
-	}
-	for i := range g.Blocks {
-		keep(&counts.Blocks[i], flow.Blocks[i+1].Count)
-	}
-	inferred := flow.Edges
-	for i, e := range g.Edges {
-		if e.To != lift.Outside {
-			keep(&counts.Edges[i], inferred[0].Count)
-			inferred = inferred[1:]
-		}
-	}
-	return nil
-}
-
-// Negligible returns the count of an edge that is not worth a search for its best place, in a program with this profile.
+// Negligible returns the count up to which an edge is not worth a search for its best place, under this profile.
 func Negligible(p *profile.Profile) uint64 {
 	const share = 2e-7 // of the instructions
 	return uint64(p.Executed() * share)
 }
 
-// stressTailWorth repeats only tails of under 16 bytes, when every edge weighs one.
-const stressTailWorth = 1.0 / 16
+// OrderBlocks returns a plan for each graph that copies all its blocks. counts has the same indexes.
+// It also returns how many functions were too large for the order that opts asks for, and got another.
+func OrderBlocks(
+	ctx context.Context, workers *parallel.Budget, graphs []*lift.Graph, counts []*attach.Counts, opts BlockOptions,
+) (plans []Plan, tooLarge int, err error) {
+	plans = make([]Plan, len(graphs))
+	var substituted atomic.Int64
+	err = workers.Each(ctx, len(graphs), func() func(int) error {
+		return func(i int) (err error) {
+			shape := layoutGraph(graphs[i], counts[i])
+			if opts.OrderFor(shape) != opts.Order {
+				substituted.Add(1)
+			}
+			plans[i], err = orderBlocks(graphs[i], counts[i], shape, opts)
+			return err
+		}
+	})
+	return plans, int(substituted.Load()), err
+}
 
-// Blocks orders and splits the blocks of a function. counts is nil if it has none.
-// It also returns the order that it used.
-func Blocks(g *lift.Graph, counts *attach.Counts, opts layout.BlockOptions, zeros freq.ZeroCount) (emit.Plan, layout.BlockOrder, error) {
-	plan := emit.Plan{Graph: g}
+// stressByteWorth repeats only tails of under 16 bytes, when every edge weighs one.
+const stressByteWorth = 1.0 / 16
+
+func orderBlocks(g *lift.Graph, counts *attach.Counts, shape *cfg.Graph, opts BlockOptions) (Plan, error) {
+	opts.Seed ^= g.Function.Addr << 32 // a function's order does not depend on which others are copied
+	shuffles := opts.Order == layout.BlocksShuffle
+	if counts != nil && counts.Basis == profile.Guessed && !shuffles {
+		opts.Order = layout.BlocksNone
+	}
+	order, err := layout.Blocks(shape, opts.BlockOptions)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Graph: g, Counts: counts, Hot: order}
+	switch {
+	case counts != nil:
+		plan.Hot, plan.Cold = layout.Split(shape, order)
+		if opts.ZeroCount != freq.Optimistic {
+			plan.Hot, plan.Cold = withDoubtfulHot(&plan)
+		}
+	case shuffles: // the stress mode tries both areas, and repeated tails
+		half := (len(order) + 1) / 2
+		plan.Hot, plan.Cold = order[:half], order[half:]
+		plan.ByteWorth = stressByteWorth
+	}
+	return plan, nil
+}
+
+// layoutGraph returns the blocks of g and the edges among them. counts may be nil.
+func layoutGraph(g *lift.Graph, counts *attach.Counts) *cfg.Graph {
 	shape := &cfg.Graph{Blocks: make([]cfg.Block, len(g.Blocks)), Edges: make([]cfg.Edge, 0, len(g.Edges))}
 	for i, b := range g.Blocks {
-		if shape.Blocks[i] = (cfg.Block{Size: int(b.Size), Instrs: int(b.Instrs)}); counts != nil {
+		shape.Blocks[i] = cfg.Block{Size: int(b.Size), Instrs: int(b.Instrs)}
+		if counts != nil {
 			shape.Blocks[i].Count = counts.Blocks[i]
 		}
 	}
-	if counts != nil {
-		plan.EdgeCounts = make([]uint64, len(g.Edges))
-	}
 	for i, e := range g.Edges {
+		if e.From == lift.Outside || e.To == lift.Outside {
+			continue
+		}
 		edge := cfg.Edge{From: int(e.From), To: int(e.To)}
 		if counts != nil {
-			edge.Count, plan.EdgeCounts[i] = counts.Edges[i], counts.Edges[i].Value
+			edge.Count = counts.Edges[i]
 		}
-		if e.From != lift.Outside && e.To != lift.Outside {
-			shape.Edges = append(shape.Edges, edge)
+		shape.Edges = append(shape.Edges, edge)
+	}
+	return shape
+}
+
+// evidentCount is how often a branch must have gone another way before a way that was never seen is, with 95%
+// confidence, below the share at which an edge is cold.
+const evidentCount = uint64(3 / freq.DefaultThreshold)
+
+// withDoubtfulHot moves to the end of the hot blocks those whose zero is neither exact nor backed by enough evidence.
+func withDoubtfulHot(p *Plan) (hot, cold []int) {
+	g, counts := p.Graph, p.Counts
+	if !slices.Contains(counts.Unseen, true) {
+		return p.Hot, p.Cold
+	}
+	doubtful := make([]bool, len(g.Blocks))
+	work := slices.DeleteFunc(slices.Clone(p.Hot), func(b int) bool { return counts.Blocks[b].Value >= evidentCount })
+	for ; len(work) > 0; work = work[1:] {
+		for edge, end := g.Out(int32(work[0])); edge < end; edge++ {
+			to := g.Edges[edge].To
+			if to != lift.Outside && to != 0 && !doubtful[to] && counts.Unseen[to] && counts.Blocks[to].Value == 0 {
+				doubtful[to] = true
+				work = append(work, int(to))
+			}
 		}
 	}
-	opts.Seed ^= g.Function.Addr << 32 // a function's order does not depend on which others are copied
-	wanted := opts.OrderFor(shape)
-	if counts != nil && counts.Basis == profile.Guessed && opts.Order != layout.BlocksShuffle {
-		opts.Order = layout.BlocksNone
-	}
-	order, err := layout.Blocks(shape, opts)
-	switch {
-	case err != nil:
-	case counts != nil:
-		if plan.Hot, plan.Cold = layout.Split(shape, order); zeros != freq.Optimistic {
-			keepDoubtfulHot(&plan, counts)
+	hot = slices.Clip(p.Hot)
+	for _, b := range p.Cold {
+		if doubtful[b] {
+			hot = append(hot, b)
+		} else {
+			cold = append(cold, b)
 		}
-	case opts.Order == layout.BlocksShuffle: // the stress mode tries both areas, and repeated tails
-		cut := (len(order) + 1) / 2
-		plan.Hot, plan.Cold, plan.TailWorth = order[:cut], order[cut:], stressTailWorth
-	default:
-		plan.Hot = order
 	}
-	return plan, wanted, err
+	return hot, cold
 }

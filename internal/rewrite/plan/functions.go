@@ -2,46 +2,57 @@ package plan
 
 import (
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/profile/match/attach"
-	"github.com/temper-opt/temper/internal/rewrite/emit"
 	"github.com/temper-opt/temper/layout"
 )
 
-// Functions returns the copies in a new order. The three slices have the same indexes.
-func Functions(plans []emit.Plan, counts []*attach.Counts, copies []*emit.Copy, opts layout.FunctionOptions) ([]*emit.Copy, error) {
-	index := make(map[uint64]int, len(plans))
-	for i, plan := range plans {
-		index[plan.Graph.Function.Addr] = i
+// OrderFunctions returns the indexes of the plans in the order of their copies.
+// hotSizes has the length of each copy's hot code.
+func OrderFunctions(plans []Plan, hotSizes []int, order layout.FunctionOrder) ([]int, error) {
+	indexes := make(map[uint64]int, len(plans))
+	for i, p := range plans {
+		indexes[p.Graph.Function.Addr] = i
 	}
-	calls := &layout.CallGraph{Functions: make([]layout.Function, len(plans))}
-	for i, plan := range plans {
-		if calls.Functions[i].Size = copies[i].HotSize(); counts[i] == nil {
+	graph := &layout.CallGraph{Functions: make([]layout.Function, len(plans))}
+	for i := range plans {
+		p := &plans[i]
+		graph.Functions[i].Size = hotSizes[i]
+		if p.Counts == nil {
 			continue
 		}
-		g := plan.Graph
-		calls.Functions[i].Count = counts[i].Blocks[0].Value
-		offsets, offset := make([]int, len(g.Blocks)), 0
-		for _, b := range plan.Hot {
-			offsets[b], offset = offset, offset+int(g.Blocks[b].Size)
-		}
-		add := func(block int32, target, count uint64) {
-			if to, copied := index[target]; copied && count > 0 {
-				calls.Calls = append(calls.Calls, layout.Call{From: i, To: to, Offset: offsets[block], Count: count})
-			}
-		}
-		for _, call := range g.Calls {
-			add(call.Block, call.Target, counts[i].Blocks[call.Block].Value)
-		}
-		for j, e := range g.Edges {
-			if e.To == lift.Outside && e.Kind == lift.Taken {
-				add(e.From, e.Addr, counts[i].Edges[j].Value)
+		graph.Functions[i].Count = p.Counts.Blocks[0].Value
+		offsets := hotOffsets(p)
+		for call, count := range p.calls {
+			if callee, copied := indexes[call.Target]; copied && count > 0 {
+				edge := layout.Call{From: i, To: callee, Offset: offsets[call.Block], Count: count}
+				graph.Calls = append(graph.Calls, edge)
 			}
 		}
 	}
-	order, err := layout.Functions(calls, opts)
-	ordered := make([]*emit.Copy, len(order))
-	for place, i := range order {
-		ordered[place] = copies[i]
+	return layout.Functions(graph, layout.FunctionOptions{Order: order})
+}
+
+// hotOffsets returns roughly where each hot block will start in the copy.
+func hotOffsets(p *Plan) []int {
+	offsets := make([]int, len(p.Graph.Blocks))
+	offset := 0
+	for _, b := range p.Hot {
+		offsets[b] = offset
+		offset += int(p.Graph.Blocks[b].Size)
 	}
-	return ordered, err
+	return offsets
+}
+
+// calls yields the function's calls and then its tail calls, each with its count.
+func (p *Plan) calls(yield func(lift.Call, uint64) bool) {
+	for _, call := range p.Graph.Calls {
+		if !yield(call, p.Counts.Blocks[call.Block].Value) {
+			return
+		}
+	}
+	for i, e := range p.Graph.Edges {
+		isTailCall := e.To == lift.Outside && e.Kind == lift.Taken
+		if isTailCall && !yield(lift.Call{Target: e.Addr, Block: e.From}, p.count(int32(i))) {
+			return
+		}
+	}
 }

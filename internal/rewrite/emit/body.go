@@ -1,0 +1,135 @@
+package emit
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
+)
+
+// body is a block whose instructions are being copied. Neighbours that stay as they are make one item.
+type body struct {
+	*lift.Block
+	index   int32
+	code    []byte
+	pending uint32 // the offset of the first instruction that is in no item yet
+}
+
+// translateBody copies a block's instructions, without its padding and its last direct branch.
+// It reports whether it has padded for that branch already, as it does where the last instruction fuses with it.
+func (a *Assembler) translateBody(index int32) (isPadded bool) {
+	block := &a.graph.Blocks[index]
+	b := body{Block: block, index: index, code: a.program.Image.From(block.Addr)}
+	var in isa.Inst
+	for at := uint32(0); at < b.Body; {
+		// A plain instruction needs no decoding, unless it may be a table's load or fuse with the branch.
+		if n := uint32(a.plain.Of(b.code[at:])); n > 0 && b.Dispatch < 0 && at+n < b.Body {
+			at += n
+			continue
+		}
+		in.Decode(a.program.Arch, b.code[at:])
+		end := at + uint32(in.Len)
+		isPadded = end == b.Body && b.Ending == lift.Branches && a.schedule.PadsBranches(index) && in.Has(isa.Fuses)
+		if isPadded {
+			a.padBefore(&b, at, 2)
+		}
+		a.translateInst(&b, &in, at)
+		at = end
+	}
+	a.flush(&b, b.Body)
+	return isPadded
+}
+
+func (a *Assembler) translateInst(b *body, in *isa.Inst, at uint32) {
+	addr := b.Addr + uint64(at)
+	switch {
+	case b.Dispatch >= 0 && addr == a.graph.Dispatches[b.Dispatch].Addr:
+		a.drop(b, in, at)
+		a.translateDispatch(b.index)
+	case in.Flow != isa.Next:
+		a.translateTransfer(b, in, at)
+	case in.IsNop() && a.program.IsProbe(addr):
+		a.probes = append(a.probes, itemProbe{a.nextItem(), int32(at - b.pending), addr})
+	case in.IsNop():
+		a.drop(b, in, at)
+	case in.HasRef():
+		a.noteMoved(in, addr, at-b.pending)
+	}
+}
+
+// translateTransfer handles a call, a return, an indirect jump, a system call or a trap.
+func (a *Assembler) translateTransfer(b *body, in *isa.Inst, at uint32) {
+	addr := b.Addr + uint64(at)
+	if path := a.schedule.InlinedAt(addr); path != nil {
+		a.drop(b, in, at)
+		a.inline(path, b.index, addr)
+		return
+	}
+	isPadded := a.schedule.PadsBranches(b.index)
+	if isPadded {
+		a.padBefore(b, at, 1)
+	}
+	if a.shortenCall(b, in, at) {
+		return
+	}
+	if in.HasRef() {
+		a.noteMoved(in, addr, at-b.pending)
+	}
+	if isPadded { // the padding is for this instruction alone
+		a.flush(b, at+uint32(in.Len))
+	}
+}
+
+// shortenCall replaces a call that takes a detour, and reports whether it did. A call through a GOT slot that is
+// already bound to this file becomes direct. A call to a PLT entry goes through its slot, which the loader still fills.
+func (a *Assembler) shortenCall(b *body, in *isa.Inst, at uint32) bool {
+	addr := b.Addr + uint64(at)
+	switch in.Flow {
+	case isa.IndirectCall:
+		if callee, isBound := a.program.Bound(in, addr); isBound {
+			a.drop(b, in, at)
+			a.target.Call(&a.code)
+			a.addRuns(span(origin.Recoded, addr), oldEntry(callee))
+			return true
+		}
+	case isa.Call:
+		if slot, isImported := a.program.LinkageSlot(in.Target(addr)); isImported {
+			a.drop(b, in, at)
+			a.target.CallThroughSlot(&a.code)
+			a.addRuns(span(origin.Recoded, addr), oldAddress(slot))
+			return true
+		}
+	}
+	return false
+}
+
+// flush adds the pending instructions before an offset.
+func (a *Assembler) flush(b *body, end uint32) {
+	a.addBytes(item{span: span(origin.Copied, b.Addr+uint64(b.pending))}, b.code[b.pending:end])
+	b.pending = end
+}
+
+// drop leaves out the instruction at an offset. The caller may then add something in its place.
+func (a *Assembler) drop(b *body, in *isa.Inst, at uint32) {
+	a.flush(b, at)
+	b.pending += uint32(in.Len)
+}
+
+// padBefore keeps so many items, from the instruction at an offset on, in one window.
+func (a *Assembler) padBefore(b *body, at uint32, items uint8) {
+	a.flush(b, at)
+	a.keepInWindow(b.index, span(origin.Inserted, b.Addr+uint64(at)), items)
+}
+
+// translateDispatch makes a block's table load read the private table instead.
+func (a *Assembler) translateDispatch(block int32) {
+	d := &a.graph.Dispatches[a.graph.Blocks[block].Dispatch]
+	if d.Guarded {
+		guard := span(origin.Inserted, d.Addr)
+		a.keepInWindow(block, guard, 2)
+		outOfRange := a.target.Guard(&a.code, d, len(a.graph.Tables[d.Table].Entries))
+		a.addRuns(guard, Reference{})
+		a.follow(a.schedule.GuardEdge(block), jumpIf(outOfRange, guard))
+	}
+	a.target.Dispatch(&a.code, d)
+	a.addRuns(span(origin.Recoded, d.Addr), Reference{uint32(d.Table), OwnTable})
+}

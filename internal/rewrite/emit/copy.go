@@ -1,0 +1,83 @@
+package emit
+
+import (
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
+)
+
+// Copy is an assembled function.
+type Copy struct {
+	Function *lift.Function
+	// Patch is where a jump to the first entry overwrites the original, or zero.
+	Patch     uint64
+	Fragments [plan.Areas]Fragment
+	// Entries says where other functions' calls and jumps go.
+	Entries     []Mark
+	LandingPads []Mark
+	Probes      []Mark
+	// Tables has the indexes of the graph's. One that no copied block reads has no entries.
+	Tables []Table
+	// TakenBranches is the schedule's.
+	TakenBranches uint64
+}
+
+// Fragment is the code that a copy has in one area. It may be empty.
+type Fragment struct {
+	Code   []byte
+	Fixups []Fixup
+	// Spans and InlinedInsts are its part of the origin map, with new addresses that count from its start.
+	Spans        []origin.Span
+	InlinedInsts []origin.InlinedInst
+	Alignment    uint64
+}
+
+// Fixup is a field of a fragment's code, and what it is to refer to.
+type Fixup struct {
+	Field target.Field
+	To    Reference
+}
+
+// Reference is a place whose address is not known until the copies are placed.
+type Reference struct {
+	Value uint32
+	Kind  ReferenceKind
+}
+
+// ReferenceKind says what a reference's value is.
+type ReferenceKind uint8
+
+// The kinds of reference. The first two have the numbers of their areas.
+const (
+	InHot      ReferenceKind = iota // an offset in the copy's own hot fragment
+	InCold                          // an offset in its cold one
+	OldAddress                      // an old address as it is
+	OldEntry                        // an old address, or its copy if it has one that may be entered from outside
+	Counter                         // a counter's index
+	OwnTable                        // the index of one of the copy's tables
+)
+
+func oldAddress(addr uint64) Reference { return Reference{uint32(addr), OldAddress} }
+func oldEntry(addr uint64) Reference   { return Reference{uint32(addr), OldEntry} }
+
+// Mark pairs an old address with its place in the copy.
+type Mark struct {
+	Old uint64
+	At  Reference
+}
+
+// Table is a private jump table.
+type Table struct {
+	// Origin is what the entries count from. They are addresses of 8 bytes if it is zero, and else offsets of 4.
+	Origin  uint64
+	Entries []Reference
+}
+
+// EntrySize returns the length of an entry.
+func (t *Table) EntrySize() int {
+	if t.Origin == 0 {
+		return 8
+	}
+	return 4
+}

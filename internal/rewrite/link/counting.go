@@ -1,0 +1,52 @@
+package link
+
+import (
+	"debug/elf"
+
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/target"
+)
+
+// counting is what a counting copy has besides its copies. An optimized program has a nil one.
+type counting struct {
+	target   target.Target
+	routine  target.Routine
+	counters *elfimage.NewSection // and after them, the routine's workspace
+	code     *elfimage.NewSection
+}
+
+// addCounting adds the counters to w, and the routine that maps their file over them.
+func addCounting(w *elfimage.Writer, t target.Target, pageSize uint64, spec *hook.Spec) *counting {
+	if spec == nil {
+		return nil
+	}
+	c := &counting{target: t, routine: t.CountingRoutine(*spec)}
+	c.counters = w.Add(origin.CountersSection, elf.PF_R|elf.PF_W, pageSize)
+	c.counters.Reserve(spec.CountersSize() + c.routine.WorkspaceSize)
+	c.code = w.Add(origin.HookSection, elf.PF_R|elf.PF_X, uint64(t.Padding().Alignment))
+	c.code.Fill(c.routine.Code)
+	return c
+}
+
+func (c *counting) countersAddr() uint64 {
+	if c == nil {
+		return 0
+	}
+	return c.counters.Addr
+}
+
+// finish adds the routine's data among the read-only sections, and makes the program start with the routine.
+func (c *counting) finish(w *elfimage.Writer) error {
+	if c == nil {
+		return nil
+	}
+	data := w.Add(origin.HookSection+".data", elf.PF_R, 8).Fill(c.routine.Data)
+	bases := [target.Bases]uint64{target.InData: data.Addr, target.InCounters: c.counters.Addr}
+	for _, fixup := range c.routine.Fixups {
+		c.target.Apply(c.code.Data, c.code.Addr, fixup.Field, bases[fixup.Base]+fixup.Offset)
+	}
+	w.AddFunction("temper_start_counting", c.code.Addr, c.code.Size)
+	return w.StartAt(c.code.Addr)
+}

@@ -1,0 +1,60 @@
+// Package link places the copies, joins them with each other and with the old code, and writes the new file.
+package link
+
+import (
+	"context"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/target"
+)
+
+// Input is what goes into a file.
+type Input struct {
+	Program *lift.Program
+	Target  target.Target
+	// Copies is in the order in which they are placed.
+	Copies []*emit.Copy
+	// Counting is nil unless the copies count.
+	Counting *hook.Spec
+}
+
+// File returns the bytes of the new file, and warnings that name the debug information which it goes without.
+//
+// New sections follow the old memory in the order of their addition. Each table comes after all that it refers to, so
+// it is written once, with final addresses.
+func File(ctx context.Context, in Input) (file []byte, warnings []string, err error) {
+	program := in.Program
+	w := elfimage.NewWriter(program.Image, program.Referenced)
+
+	// The code.
+	goTables, err := describeGo(ctx, program, in.Copies)
+	if err != nil {
+		return nil, nil, err
+	}
+	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
+	placed := place(w, program.Arch, in.Copies, goTables, counting.countersAddr())
+	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
+		return nil, nil, err
+	}
+	placed.writeJumpTables()
+	patches := placed.patchEntries(w, in.Target)
+	placed.reaimBranches(w, in.Target, program, patches)
+	placed.reaimGoMethods(w, program.Go)
+
+	// What describes it. The copies' bytes are no longer needed from here on.
+	description := placed.describe(program)
+	if err := description.writeTables(ctx, w, program); err != nil {
+		return nil, nil, err
+	}
+	if err := counting.finish(w); err != nil {
+		return nil, nil, err
+	}
+	// A counting copy gets the debug information too, since some runtimes read it to name their callers.
+	warnings = carryDebugInfo(ctx, w, program, description.origins, patches)
+
+	file, err = w.Bytes()
+	return file, warnings, err
+}

@@ -1,0 +1,128 @@
+package link
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"iter"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+)
+
+const (
+	cacheLine   = 64
+	counterSize = 8
+)
+
+// placement gives every copy its addresses.
+type placement struct {
+	copies   []placedCopy
+	areas    [plan.Areas]*elfimage.NewSection
+	tables   *elfimage.NewSection
+	counters uint64
+	// entries says where the calls to each old entry now go.
+	entries map[uint64]uint64
+}
+
+type placedCopy struct {
+	*emit.Copy
+	addrs      [plan.Areas]uint64
+	tableAddrs []uint64
+	goTables   goTables
+}
+
+// margins returns how many bytes before and after a fragment no other may have. The first run into it.
+func (c *placedCopy) margins(area plan.Area) (lead, trail uint64) {
+	if t := c.goTables[area]; t != nil {
+		return uint64(t.Lead), uint64(t.Trail)
+	}
+	return 0, 0
+}
+
+// place adds the sections for the copies and their jump tables to w. goTables is nil, or has the indexes of copies.
+func place(w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []goTables, counters uint64) *placement {
+	p := &placement{copies: make([]placedCopy, len(copies)), counters: counters}
+	for i, c := range copies {
+		p.copies[i].Copy = c
+	}
+	for i, t := range goTables {
+		p.copies[i].goTables = t
+	}
+	for area, name := range [plan.Areas]string{origin.HotSection, origin.ColdSection} {
+		section := w.Add(name, elf.PF_R|elf.PF_X, cacheLine)
+		end := p.placeFragments(plan.Area(area), section.Addr)
+		p.areas[area] = section.Fill(bytes.Repeat([]byte{arch.Filler}, int(end-section.Addr)))
+	}
+	p.tables = w.Add(origin.TableSection, elf.PF_R, 8)
+	end := p.placeTables(p.tables.Addr)
+	p.tables.Fill(make([]byte, end-p.tables.Addr))
+
+	p.entries = make(map[uint64]uint64, len(copies))
+	for i := range p.copies {
+		c := &p.copies[i]
+		for _, entry := range c.Entries {
+			p.entries[entry.Old] = p.resolve(c, entry.At)
+		}
+	}
+	return p
+}
+
+// inArea yields the copies in their order in an area. Go's runtime takes one range for all its fragments,
+// so they end the hot area and start the cold one.
+func (p *placement) inArea(area plan.Area) iter.Seq[*placedCopy] {
+	goFirst := area == plan.ColdArea
+	return func(yield func(*placedCopy) bool) {
+		for _, isGo := range [2]bool{goFirst, !goFirst} {
+			for i := range p.copies {
+				if c := &p.copies[i]; isGo == (c.Function.Go != nil) && !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (p *placement) placeFragments(area plan.Area, next uint64) (end uint64) {
+	for c := range p.inArea(area) {
+		f := &c.Fragments[area]
+		lead, trail := c.margins(area)
+		c.addrs[area] = alignUp(next+lead, f.Alignment)
+		next = c.addrs[area] + uint64(len(f.Code)) + trail
+	}
+	return next
+}
+
+func (p *placement) placeTables(next uint64) (end uint64) {
+	for i := range p.copies {
+		c := &p.copies[i]
+		for _, t := range c.Tables {
+			entrySize := uint64(t.EntrySize())
+			addr := alignUp(next, entrySize)
+			c.tableAddrs = append(c.tableAddrs, addr)
+			next = addr + entrySize*uint64(len(t.Entries))
+		}
+	}
+	return next
+}
+
+func alignUp(addr, alignment uint64) uint64 { return (addr + alignment - 1) &^ (alignment - 1) }
+
+// resolve returns the address that a reference of a copy stands for.
+func (p *placement) resolve(c *placedCopy, r emit.Reference) uint64 {
+	value := uint64(r.Value)
+	switch r.Kind {
+	case emit.InHot, emit.InCold:
+		return c.addrs[r.Kind] + value
+	case emit.OldEntry:
+		return cmp.Or(p.entries[value], value)
+	case emit.Counter:
+		return p.counters + value*counterSize
+	case emit.OwnTable:
+		return c.tableAddrs[value]
+	}
+	return value
+}

@@ -1,0 +1,58 @@
+package rewrite
+
+import (
+	"fmt"
+
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/layout"
+)
+
+// Output is a rewritten program.
+type Output struct {
+	File []byte
+	// Copies describes the copied functions of an optimized program, in the order in which they were given.
+	Copies []Copy
+	// Counters says where a counting copy keeps its counts.
+	Counters *counts.Layout
+	// DebugWarnings name the debug information that the file goes without.
+	DebugWarnings []string
+	// LayoutWarnings say where the layout is not the one that was asked for.
+	LayoutWarnings []string
+}
+
+// Copy describes the copy of one function.
+type Copy struct {
+	Graph *lift.Graph
+	// Counts is nil if the function did not run.
+	Counts *attach.Counts
+	// Hot and Cold list the blocks that were copied. The others stay in the original.
+	Hot, Cold []int
+	// KeepsEntry says that calls through a pointer run the original.
+	KeepsEntry bool
+	// TakenBranches is how often the copy takes a branch, by the counts.
+	TakenBranches uint64
+}
+
+func describeCopies(plans []plan.Plan, copies []*emit.Copy) []Copy {
+	described := make([]Copy, len(plans))
+	for i, p := range plans {
+		described[i] = Copy{
+			Graph: p.Graph, Counts: p.Counts, Hot: p.Hot, Cold: p.Cold,
+			KeepsEntry: p.KeepsEntry, TakenBranches: copies[i].TakenBranches,
+		}
+	}
+	return described
+}
+
+// layoutWarnings says how many functions were too large for the optimal order.
+func layoutWarnings(tooLarge int) []string {
+	if tooLarge == 0 {
+		return nil
+	}
+	const warning = "ext-tsp stands in for optimal in %d of the functions, which have more than %d hot blocks"
+	return []string{fmt.Sprintf(warning, tooLarge, layout.MaxOptimalBlocks)}
+}

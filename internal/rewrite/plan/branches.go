@@ -1,0 +1,125 @@
+package plan
+
+import "github.com/temper-opt/temper/internal/lift"
+
+// chooseBranches decides for each piece which edge it branches by, and whether it needs a jump to go on.
+func (s *Scheduler) chooseBranches() {
+	for _, pieces := range s.Pieces {
+		for i := range pieces {
+			p := &pieces[i]
+			next := NoLabel
+			if i+1 < len(pieces) {
+				next = pieces[i+1].Label
+			}
+			if s.IsStub(p.Label) {
+				p.Onward, p.Branch = s.edgeOf(p.Label), NoEdge
+				p.NeedsJump = next == NoLabel || s.Target(p.Onward) != next
+			} else {
+				p.Onward, p.Branch = s.waysOut(int32(p.Label), next)
+				p.NeedsJump = p.Onward != NoEdge && !s.leadsTo(p.Onward, next)
+			}
+		}
+	}
+}
+
+// leadsTo reports whether an edge runs straight into the next piece.
+func (s *Scheduler) leadsTo(edge int32, next Label) bool {
+	return next != NoLabel && s.Destination(edge) == next
+}
+
+// waysOut returns the edge by which a block that is followed by next goes on, and the one that it branches by.
+func (s *Scheduler) waysOut(block int32, next Label) (onward, branch int32) {
+	fall, taken := int32(NoEdge), int32(NoEdge)
+	for edge, end := s.Graph.DirectOut(block); edge < end; edge++ {
+		switch s.Graph.Edges[edge].Kind {
+		case lift.Fall:
+			fall = edge
+		case lift.Taken:
+			taken = edge
+		}
+	}
+	switch s.Graph.Blocks[block].Ending {
+	case lift.Jumps, lift.BranchesFixed: // a fixed branch cannot be turned round, so its fall-through gets the jump
+		return taken, fall
+	case lift.Branches:
+		fallIsDearer := s.Destination(fall) != next && s.count(fall) > s.count(taken)
+		if s.leadsTo(taken, next) || fallIsDearer {
+			return taken, fall
+		}
+	}
+	return fall, taken
+}
+
+// GuardEdge returns the edge by which the guard of a block's table load leaves for the original, or NoEdge.
+func (s *Schedule) GuardEdge(block int32) int32 {
+	if d := s.Graph.Blocks[block].Dispatch; d < 0 || !s.Graph.Dispatches[d].Guarded {
+		return NoEdge
+	}
+	for edge, end := s.Graph.Out(block); edge < end; edge++ {
+		if s.Graph.Edges[edge].Kind == lift.OutOfRange {
+			return edge
+		}
+	}
+	return NoEdge
+}
+
+// alignedLoopRounds is how often a loop must go round for its start to be worth padding that runs once.
+const alignedLoopRounds = 8
+
+// chooseAlignment aligns the busy blocks that are mostly jumped to.
+func (s *Scheduler) chooseAlignment() {
+	for _, pieces := range s.Pieces {
+		for i := 1; i < len(pieces); i++ {
+			p, previous := &pieces[i], pieces[i-1].Label
+			block := int32(p.Label)
+			if p.IsRepeat || s.IsStub(p.Label) || s.IsStub(previous) || !s.isBusy(block) {
+				continue
+			}
+			p.IsAligned = s.inflow[block]/alignedLoopRounds >= s.countBetween(int32(previous), block)
+		}
+	}
+}
+
+// countBetween returns how often one block goes directly to another.
+func (s *Scheduler) countBetween(from, to int32) (count uint64) {
+	for edge, end := s.Graph.DirectOut(from); edge < end; edge++ {
+		if s.Graph.Edges[edge].To == to {
+			count += s.count(edge)
+		}
+	}
+	return count
+}
+
+func (s *Scheduler) countTakenBranches() {
+	s.TakenBranches = 0
+	if s.Counts == nil {
+		return
+	}
+	for _, pieces := range s.Pieces {
+		for i := range pieces {
+			s.TakenBranches += s.takenBy(&pieces[i])
+		}
+	}
+}
+
+// takenBy returns how often a piece takes a branch.
+func (s *Scheduler) takenBy(p *Piece) (taken uint64) {
+	add := func(count float64) { taken += uint64(min(p.share*count, 1<<63) + 0.5) }
+	if p.NeedsJump {
+		add(s.weight(p.Onward))
+	}
+	if p.Branch != NoEdge {
+		add(s.weight(p.Branch))
+	}
+	if s.IsStub(p.Label) {
+		return taken
+	}
+	block := int32(p.Label)
+	if guard := s.GuardEdge(block); guard != NoEdge {
+		add(s.weight(guard))
+	}
+	if s.Graph.Blocks[block].Ending == lift.Leaves {
+		add(s.outflow[block])
+	}
+	return taken
+}

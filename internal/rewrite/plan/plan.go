@@ -1,0 +1,74 @@
+// Package plan makes every choice about the copies, and writes no code.
+//
+// The choices are made in this order. Each step returns new values and changes nothing that it was given.
+//
+//  1. [InferCounts] puts the profile on each graph and repairs it.
+//  2. [OrderBlocks] orders each function's blocks and splits them into hot and cold.
+//  3. [Refine] weighs each function against the whole program: what is padded, repeated and left behind.
+//  4. [FindFastPaths] finds the starts of functions that can stand in place of a call.
+//  5. A [Scheduler] lists the pieces of one copy, with its stubs, repeated tails, inlined calls and branches.
+//  6. [OrderFunctions] orders the copies, once their sizes are known.
+//
+// For a counting copy, [Counting] takes the place of the first four.
+//
+// Most of this is heuristic, and a wrong choice costs only speed. What correctness demands is in rules.go.
+package plan
+
+import (
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+)
+
+// Plan says which blocks of a function are copied, and in what order.
+type Plan struct {
+	Graph *lift.Graph
+	// Counts is nil if the function did not run, or if there is no profile.
+	Counts *attach.Counts
+	// Hot and Cold together name each block at most once. Hot starts with the entry.
+	// A block that is in neither stays behind: the edges to it go to the original.
+	Hot, Cold []int
+	// Heat says which padding pays for each block. It is nil if none does.
+	Heat []Heat
+	// ByteWorth is how many saved jumps make up for a byte of repeated code. Nothing is repeated if it is zero.
+	ByteWorth float64
+	// KeepsEntry leaves the old entry as it is, so that calls through a pointer run the original.
+	KeepsEntry bool
+	// Counters holds for each edge the index of the counter that it adds to. It is nil outside a counting copy.
+	Counters []int32
+}
+
+// NoCounter marks an edge that is not counted.
+const NoCounter = -1
+
+// Area is one of the sections of new code.
+type Area uint8
+
+// The areas, in the order of their addresses.
+const (
+	HotArea Area = iota
+	ColdArea
+	Areas
+)
+
+func (p *Plan) blocksIn(area Area) []int {
+	if area == HotArea {
+		return p.Hot
+	}
+	return p.Cold
+}
+
+// count returns how often an edge is taken, or zero if there are no counts.
+func (p *Plan) count(edge int32) uint64 {
+	if p.Counts == nil {
+		return 0
+	}
+	return p.Counts.Edges[edge].Value
+}
+
+// weight is an edge's count, or one if there are no counts.
+func (p *Plan) weight(edge int32) float64 {
+	if p.Counts == nil {
+		return 1
+	}
+	return float64(p.count(edge))
+}

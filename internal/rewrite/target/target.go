@@ -1,0 +1,94 @@
+// Package target is the rewriter's seam for architectures. A [Target] writes the few instructions that a copy has
+// besides the original's, and fills in the fields that refer to addresses.
+//
+// The checker never uses it, and recognizes the same sequences by rules of its own.
+package target
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
+)
+
+// Target writes the code of one architecture. It has no state, and goroutines may share it.
+type Target interface {
+	Mover
+	Brancher
+	Inserter
+
+	// Padding says where the processors gain from padding.
+	Padding() Padding
+	// AppendNops appends n bytes of no-operations.
+	AppendNops(code []byte, n int) []byte
+
+	// Apply makes a field of code, which stands at addr, refer to another address.
+	Apply(code []byte, addr uint64, field Field, to uint64)
+	// AppendReaimed appends the bytes that aim an old call or jump at another address, and returns where they go.
+	AppendReaimed(edit []byte, site lift.Site, to uint64) (_ []byte, addr uint64)
+
+	// CountingRoutine returns the routine with which a counting copy starts.
+	CountingRoutine(spec hook.Spec) Routine
+}
+
+// Mover makes an old instruction work at a new address.
+type Mover interface {
+	// MovedField returns the field that must be written anew in an instruction that has a reference.
+	MovedField(in isa.Inst) Field
+	// Dispatch adds what stands in place of a jump table's load. Its field refers to the private table.
+	Dispatch(code *Code, d *lift.Dispatch)
+}
+
+// Brancher knows the forms of direct branches. A distance counts from the branch's start.
+type Brancher interface {
+	BranchLen(b Branch) int32
+	// Reaches reports whether the short form of a branch spans a distance. The long form spans any.
+	Reaches(b Branch, distance int32) bool
+	AppendBranch(code []byte, b Branch, distance int32) []byte
+	// BranchField returns the field of a long branch.
+	BranchField(b Branch) Field
+	// AppendFixedBranch appends an old branch that has only one form, aimed at skip bytes past its end.
+	AppendFixedBranch(code, old []byte, in isa.Inst, skip int32) []byte
+}
+
+// Inserter adds new instructions. Each method adds one run, but Count may add several.
+type Inserter interface {
+	// Call adds a direct call.
+	Call(code *Code)
+	// CallThroughSlot and JumpThroughSlot go to the address that a GOT slot holds. Their fields refer to the slot.
+	CallThroughSlot(code *Code)
+	JumpThroughSlot(code *Code)
+	// BranchMarker marks a valid target of indirect branches.
+	BranchMarker(code *Code)
+	// SetConstant and SetAddress give a register a value, and leave the flags alone.
+	SetConstant(code *Code, r isa.Reg, value int64)
+	SetAddress(code *Code, r isa.Reg)
+	// Guard compares a table's index with its number of entries. It returns the condition for an index out of range.
+	Guard(code *Code, d *lift.Dispatch, entries int) isa.Cond
+	// Count adds one to a counter, to which all its fields refer.
+	Count(code *Code, at CountSite)
+}
+
+// Branch is a direct jump in one of its forms.
+type Branch struct {
+	Conditional bool
+	Cond        isa.Cond
+	Long        bool
+}
+
+// CountSite says what a counter must take care of.
+type CountSite struct {
+	FlagsLive bool
+	// InGo says that the function is Go code, which keeps nothing below its stack pointer and has little room there.
+	InGo bool
+}
+
+// Padding describes the boundaries that matter to an architecture's processors. All are powers of two.
+type Padding struct {
+	// Window is the unit in which decoded instructions are cached. A fragment with busy blocks starts on one.
+	// The busiest branches neither cross nor touch the end of one.
+	Window int32
+	// Alignment is for other fragments, and for the busy targets of jumps.
+	Alignment int32
+	// MaxAlignmentBytes is the most padding that aligning a target may take.
+	MaxAlignmentBytes int32
+}
