@@ -104,7 +104,7 @@ func (t *transfers) addDetour(g *lift.Graph, e *lift.Edge, n uint64) {
 		return
 	}
 	end, start := g.Blocks[e.To].Addr, e.Addr
-	jumps, _ := locate.Passage(t.program, start, end)
+	jumps, _ := locate.JumpsBetween(t.program, start, end)
 	for _, jump := range jumps {
 		t.add(jump.From, jump.To, n)
 		start = jump.To

@@ -66,7 +66,12 @@ func TestVersion2HoldsKindsAndSignatures(t *testing.T) {
 	want := sample()
 	want.Kind, want.Functions[0].Basis = profile.SamplesKind, profile.Guessed
 	want.Functions[0].Signature = &profile.Signature{
-		Blocks:   []profile.Hashes{{Exact: 1, Opcodes: 2, Sketch: 1 << 27, Line: 1 << 31, Cond: 15}, {Exact: 0xffff}, {}, {Line: 9}},
+		Blocks: []profile.Hashes{
+			{Exact: 1, Opcodes: 2, Sketch: 1 << 27, Line: 1 << 31, Cond: 15},
+			{Exact: 0xffff},
+			{},
+			{Line: 9},
+		},
 		Callees:  []uint32{0xdeadbeef, 0},
 		Literals: []profile.Literal{{Block: 1, Hash: 7}, {Block: 3, Hash: 1 << 31}},
 	}
@@ -94,7 +99,8 @@ func TestDerivedAndLeakingEdges(t *testing.T) {
 			t.Fatal(err)
 		}
 		file := layout.Empty()
-		if _, err := binary.Encode(file[layout.CountersAt:], binary.LittleEndian, []uint64{2, 0, 2, 7, uint64(leaks)}); err != nil {
+		counters := []uint64{2, 0, 2, 7, uint64(leaks)}
+		if _, err := binary.Encode(file[layout.CountersAt:], binary.LittleEndian, counters); err != nil {
 			t.Fatal(err)
 		}
 		p, err := Decode(file)

@@ -118,14 +118,14 @@ func additionsFor(content []byte, p *profile.Profile) ([]addition, error) {
 	if d.description.Failed() || d.counters.Failed() {
 		return nil, errDamaged
 	}
-	if !standFor(additions, content, d.header, p) {
+	if !readsAs(additions, content, d.header, p) {
 		return nil, ErrOtherCopy
 	}
 	return additions, nil
 }
 
-// standFor reports whether the file would read as just that profile, if it held nothing but the additions.
-func standFor(additions []addition, content []byte, h header, p *profile.Profile) bool {
+// readsAs reports whether the file would read as just that profile, if it held nothing but the additions.
+func readsAs(additions []addition, content []byte, h header, p *profile.Profile) bool {
 	alone := bytes.Clone(content)
 	clear(alone[h.CountersAt:])
 	for _, a := range additions {
@@ -142,11 +142,15 @@ func standFor(additions []addition, content []byte, h header, p *profile.Profile
 	})
 }
 
+// addAll makes the additions to a mapped file.
 func addAll(mapped []byte, additions []addition) (undone int, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if recover() != nil {
+		cause := recover()
+		if isFaultIn(mapped, cause) {
 			err = errors.New("cannot be written: its disk has no space left, or it was cut short")
+		} else if cause != nil {
+			panic(cause)
 		}
 	}()
 	counter := func(a addition) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&mapped[a.at])) }
@@ -170,4 +174,15 @@ func addAll(mapped []byte, additions []addition) (undone int, err error) {
 		additions = again
 	}
 	return len(additions), nil
+}
+
+// isFaultIn reports whether the value of a panic is a memory fault within a mapping. The kernel raises one for a page
+// that the file no longer has, or that its disk has no room for.
+func isFaultIn(mapped []byte, cause any) bool {
+	fault, ok := cause.(interface{ Addr() uintptr })
+	if !ok {
+		return false
+	}
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(mapped)))
+	return fault.Addr()-start < uintptr(len(mapped))
 }

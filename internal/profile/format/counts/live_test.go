@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/temper-opt/temper/internal/profile"
@@ -114,4 +115,41 @@ func TestAnUnfinishedFileIsRefusedAsSuch(t *testing.T) {
 			t.Errorf("with %d bytes, got %v", len(file), err)
 		}
 	}
+}
+
+// mappedFile maps a file of one page, as AddToLive does.
+func mappedFile(t *testing.T) (path string, mapped []byte) {
+	path = stored(t, make([]byte, pageSize))
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = file.Close() })
+	mapped, err = syscall.Mmap(int(file.Fd()), 0, pageSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = syscall.Munmap(mapped) })
+	return path, mapped
+}
+
+func TestAFileThatShrinksGivesAnError(t *testing.T) {
+	path, mapped := mappedFile(t)
+	if err := os.Truncate(path, 0); err != nil {
+		t.Fatal(err)
+	}
+	_, err := addAll(mapped, []addition{{at: 8, amount: 1}})
+	if err == nil || !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestABugIsNotTakenForAShrunkenFile(t *testing.T) {
+	_, mapped := mappedFile(t)
+	defer func() {
+		if recover() == nil {
+			t.Error("an index out of range did not panic")
+		}
+	}()
+	_, _ = addAll(mapped, []addition{{at: pageSize, amount: 1}})
 }

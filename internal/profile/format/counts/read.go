@@ -47,12 +47,15 @@ func Decode(file []byte) (*profile.Profile, error) {
 	}
 	p := &profile.Profile{Program: d.program, Kind: d.kind}
 	for d.description.Left() > 0 {
-		if f := &d.function; d.readFunction() {
-			p.Functions = append(p.Functions, profile.Function{
-				Addr: f.Addr, Name: f.Name, Basis: f.Basis, Signature: f.Signature,
-				Blocks: slices.Clone(f.Blocks), Edges: slices.Clone(f.Edges), Calls: slices.Clone(f.Calls),
-			})
+		ran := d.readFunction()
+		if !ran {
+			continue
 		}
+		f := d.function
+		f.Blocks = slices.Clone(f.Blocks)
+		f.Edges = slices.Clone(f.Edges)
+		f.Calls = slices.Clone(f.Calls)
+		p.Functions = append(p.Functions, f)
 	}
 	if d.description.Failed() || d.counters.Failed() || d.counters.Left() > 0 {
 		return nil, errDamaged
@@ -72,7 +75,8 @@ var errDamaged = errors.New("is damaged; delete it and train again")
 func newDecoder(file []byte) (*decoder, error) {
 	var h header
 	truncated := errors.New("is truncated; copy it again, or delete it and train again")
-	switch _, err := binary.Decode(file, binary.LittleEndian, &h); {
+	_, err := binary.Decode(file, binary.LittleEndian, &h)
+	switch {
 	case len(file) == 0:
 		return nil, ErrEmpty
 	case !Matches(file):
@@ -113,23 +117,40 @@ type decoder struct {
 // readFunction reports whether the function ran.
 func (d *decoder) readFunction() (ran bool) {
 	r, f := &d.description, &d.function
-	*f = profile.Function{Addr: r.Unsigned(), Name: r.Text(), Blocks: f.Blocks[:0], Edges: f.Edges[:0], Calls: f.Calls[:0]}
+	*f = profile.Function{
+		Addr:   r.Unsigned(),
+		Name:   r.Text(),
+		Blocks: f.Blocks[:0],
+		Edges:  f.Edges[:0],
+		Calls:  f.Calls[:0],
+	}
 	flags := r.Byte()
 	partial := flags&isPartial != 0
 	f.Basis = min(profile.Basis(flags>>basisShift&basisMask), profile.Guessed)
 	next := f.Addr
 	for range r.Count() {
-		b := profile.Block{Addr: next + uint64(r.Signed()), Size: uint32(r.Unsigned()), Instrs: uint32(r.Unsigned()), Count: cfg.Known(0)}
-		f.Blocks, next = append(f.Blocks, b), b.Addr+uint64(b.Size)
+		b := profile.Block{
+			Addr:   next + uint64(r.Signed()),
+			Size:   uint32(r.Unsigned()),
+			Instrs: uint32(r.Unsigned()),
+			Count:  cfg.Known(0),
+		}
+		f.Blocks = append(f.Blocks, b)
+		next = b.Addr + uint64(b.Size)
 	}
 	ran = d.readEdges()
 	block := uint64(0)
 	for range r.Count() {
-		if block += min(r.Unsigned(), uint64(len(f.Blocks))); block >= uint64(len(f.Blocks)) {
+		block += min(r.Unsigned(), uint64(len(f.Blocks)))
+		if block >= uint64(len(f.Blocks)) {
 			r.Fail()
 			return false
 		}
-		f.Calls = append(f.Calls, profile.Call{Block: int32(block), Addr: f.Blocks[block].Addr + r.Unsigned(), Target: r.Unsigned()})
+		f.Calls = append(f.Calls, profile.Call{
+			Block:  int32(block),
+			Addr:   f.Blocks[block].Addr + r.Unsigned(),
+			Target: r.Unsigned(),
+		})
 	}
 	if flags&isSigned != 0 {
 		f.Signature = readSignature(r, f, flags, ran)
@@ -137,7 +158,8 @@ func (d *decoder) readFunction() (ran bool) {
 	if !ran {
 		return false
 	}
-	if leaked := d.deriveCounts(); partial || leaked {
+	leaked := d.deriveCounts()
+	if partial || leaked {
 		for i := range f.Blocks {
 			f.Blocks[i].Count.Known = f.Blocks[i].Count.Value > 0
 		}
@@ -153,20 +175,26 @@ func (d *decoder) readEdges() (ran bool) {
 	r, f := &d.description, &d.function
 	from, blocks := int64(profile.Outside), int64(len(f.Blocks))
 	for range r.Count() {
-		word, distance := r.Unsigned(), r.Signed()
+		word := r.Unsigned()
+		distance := r.Signed()
 		from += int64(word >> 4)
 		source, to := Source(word>>1&7), from+distance
 		e := profile.Edge{From: int32(from), To: int32(to)}
-		if leaves := word&1 != 0; from >= blocks || !leaves && (to < 0 || to >= blocks) {
+		leaves := word&1 != 0
+		if from >= blocks || !leaves && (to < 0 || to >= blocks) {
 			r.Fail()
 			return false
-		} else if leaves {
-			e.To, e.Target = profile.Outside, f.Addr+uint64(distance)
+		}
+		if leaves {
+			e.To = profile.Outside
+			e.Target = f.Addr + uint64(distance)
 		}
 		if source&^Leaks == Counter {
 			e.Count = cfg.Known(d.counters.Fixed(counterSize))
 		}
-		ran, f.Edges, d.sources = ran || e.Count.Value > 0, append(f.Edges, e), append(d.sources, source)
+		ran = ran || e.Count.Value > 0
+		f.Edges = append(f.Edges, e)
+		d.sources = append(d.sources, source)
 	}
 	return ran
 }

@@ -26,9 +26,24 @@ func signatureFlags(s *profile.Signature) byte {
 	return isSigned
 }
 
+// packHashes puts all but the line into one word. The condition has the four bits above the sketch.
+func packHashes(h profile.Hashes) uint64 {
+	return uint64(h.Exact) | uint64(h.Opcodes)<<16 | uint64(h.Sketch)<<32 | uint64(h.Cond)<<60
+}
+
+func unpackHashes(word uint64) profile.Hashes {
+	return profile.Hashes{
+		Exact:   uint16(word),
+		Opcodes: uint16(word >> 16),
+		Sketch:  uint32(word>>32) % (1 << profile.SketchBits),
+		Cond:    uint8(word >> 60),
+	}
+}
+
 func appendSignature(b []byte, s *profile.Signature, flags byte) []byte {
 	for _, h := range s.Blocks {
-		if b = wire.AppendFixed(b, uint64(h.Exact)|uint64(h.Opcodes)<<16|uint64(h.Sketch)<<32|uint64(h.Cond)<<60, 8); flags&hasLines != 0 {
+		b = wire.AppendFixed(b, packHashes(h), 8)
+		if flags&hasLines != 0 {
 			b = wire.AppendFixed(b, uint64(h.Line), 4)
 		}
 	}
@@ -37,8 +52,10 @@ func appendSignature(b []byte, s *profile.Signature, flags byte) []byte {
 	}
 	b = wire.AppendUnsigned(b, uint64(len(s.Literals)))
 	block := int32(0)
-	for _, mark := range s.Literals {
-		b, block = wire.AppendFixed(wire.AppendUnsigned(b, uint64(mark.Block-block)), uint64(mark.Hash), 4), mark.Block
+	for _, literal := range s.Literals {
+		b = wire.AppendUnsigned(b, uint64(literal.Block-block))
+		b = wire.AppendFixed(b, uint64(literal.Hash), 4)
+		block = literal.Block
 	}
 	return b
 }
@@ -49,27 +66,28 @@ func readSignature(r *wire.Reader, f *profile.Function, flags byte, wanted bool)
 	if flags&hasLines != 0 {
 		perBlock += 4
 	}
-	hashes, s := wire.Reader{Data: r.Bytes(uint64(perBlock*len(f.Blocks) + 4*len(f.Calls)))}, &profile.Signature{}
+	hashes := wire.Reader{Data: r.Bytes(uint64(perBlock*len(f.Blocks) + 4*len(f.Calls)))}
+	s := &profile.Signature{}
 	block := uint64(0)
 	for range r.Count() {
-		if block += min(r.Unsigned(), uint64(len(f.Blocks))); block >= uint64(len(f.Blocks)) {
+		block += min(r.Unsigned(), uint64(len(f.Blocks)))
+		if block >= uint64(len(f.Blocks)) {
 			r.Fail()
 			return nil
 		}
-		if hash := r.Fixed(4); wanted {
+		hash := r.Fixed(4)
+		if wanted {
 			s.Literals = append(s.Literals, profile.Literal{Block: int32(block), Hash: uint32(hash)})
 		}
 	}
 	if !wanted {
 		return nil
 	}
-	s.Blocks, s.Callees = make([]profile.Hashes, len(f.Blocks)), make([]uint32, len(f.Calls))
+	s.Blocks = make([]profile.Hashes, len(f.Blocks))
+	s.Callees = make([]uint32, len(f.Calls))
 	for i := range s.Blocks {
-		word := hashes.Fixed(8)
-		s.Blocks[i] = profile.Hashes{
-			Exact: uint16(word), Opcodes: uint16(word >> 16), Sketch: uint32(word>>32) % (1 << profile.SketchBits), Cond: uint8(word >> 60),
-			Line: uint32(hashes.Fixed(perBlock - 8)),
-		}
+		s.Blocks[i] = unpackHashes(hashes.Fixed(8))
+		s.Blocks[i].Line = uint32(hashes.Fixed(perBlock - 8))
 	}
 	for i := range s.Callees {
 		s.Callees[i] = uint32(hashes.Fixed(4))

@@ -22,6 +22,9 @@ const (
 	// HeaderSize is the length of the header. Two files with the same header have counters that mean the same.
 	HeaderSize  = 56
 	counterSize = 8
+	// pageSize is the unit to which the head and the counters are padded, so that a counting copy can map the counters.
+	// It belongs to the format, and does not follow the architecture or the machine.
+	pageSize = 4096
 )
 
 type header struct {
@@ -50,19 +53,23 @@ const (
 // Describe appends the description of a function. If it is partial, its zeros are unknown whatever runs.
 func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []byte {
 	flags := byte(oneIf(partial)) | byte(f.Basis)<<basisShift | signatureFlags(f.Signature)
-	b = append(wire.AppendText(wire.AppendUnsigned(b, f.Addr), f.Name), flags)
+	b = wire.AppendUnsigned(b, f.Addr)
+	b = wire.AppendText(b, f.Name)
+	b = append(b, flags)
 	b = wire.AppendUnsigned(b, uint64(len(f.Blocks)))
 	next := f.Addr
 	for _, block := range f.Blocks {
 		b = wire.AppendSigned(b, int64(block.Addr-next))
-		b = wire.AppendUnsigned(wire.AppendUnsigned(b, uint64(block.Size)), uint64(block.Instrs))
+		b = wire.AppendUnsigned(b, uint64(block.Size))
+		b = wire.AppendUnsigned(b, uint64(block.Instrs))
 		next = block.Addr + uint64(block.Size)
 	}
 	b = wire.AppendUnsigned(b, uint64(len(f.Edges)))
 	from := int32(profile.Outside)
 	for i, e := range f.Edges {
 		b = wire.AppendUnsigned(b, uint64(e.From-from)<<4|uint64(sources[i])<<1|oneIf(e.To == profile.Outside))
-		if from = e.From; e.To == profile.Outside {
+		from = e.From
+		if e.To == profile.Outside {
 			b = wire.AppendSigned(b, int64(e.Target-f.Addr))
 		} else {
 			b = wire.AppendSigned(b, int64(e.To-from))
@@ -73,7 +80,8 @@ func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []b
 	for _, call := range f.Calls {
 		b = wire.AppendUnsigned(b, uint64(call.Block-block))
 		block = call.Block
-		b = wire.AppendUnsigned(wire.AppendUnsigned(b, call.Addr-f.Blocks[block].Addr), call.Target)
+		b = wire.AppendUnsigned(b, call.Addr-f.Blocks[block].Addr)
+		b = wire.AppendUnsigned(b, call.Target)
 	}
 	if f.Signature != nil {
 		b = appendSignature(b, f.Signature, flags)
@@ -91,7 +99,7 @@ func oneIf(condition bool) uint64 {
 // Layout is the shape of a file: its head, then zeros up to Size.
 type Layout struct {
 	Head []byte
-	// CountersAt and Size are multiples of the page size.
+	// CountersAt and Size are multiples of the format's page size, which is 4 KiB.
 	CountersAt, Size uint64
 }
 
@@ -105,7 +113,9 @@ func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, c
 	for _, f := range functions {
 		size += len(f)
 	}
-	description := wire.AppendText(wire.AppendText(make([]byte, 0, size+1024), program.Name), string(program.BuildID))
+	description := make([]byte, 0, size+1024)
+	description = wire.AppendText(description, program.Name)
+	description = wire.AppendText(description, string(program.BuildID))
 	description = append(description, byte(kind))
 	for _, f := range functions {
 		description = append(description, f...)
@@ -117,18 +127,18 @@ func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, c
 	l := &Layout{Head: head, CountersAt: wholePages(len(head))}
 	l.Size = l.CountersAt + wholePages(max(counters, 1)*counterSize)
 	_, err = binary.Encode(head, binary.LittleEndian, header{
-		Magic: [8]byte([]byte(magic)), Version: version, DescriptionSize: uint32(len(head) - HeaderSize), Build: program.Build,
-		DescriptionHash: xxh3.Hash(description), CountersAt: l.CountersAt, Counters: uint64(counters),
+		Magic:           [8]byte([]byte(magic)),
+		Version:         version,
+		DescriptionSize: uint32(len(head) - HeaderSize),
+		Build:           program.Build,
+		DescriptionHash: xxh3.Hash(description),
+		CountersAt:      l.CountersAt,
+		Counters:        uint64(counters),
 	})
 	return l, err
 }
 
-// pageSize is the unit in which a file is laid out. It is part of the format, whatever the pages of the machine are.
-const pageSize = 4096
-
-func wholePages(size int) uint64 {
-	return uint64(size+pageSize-1) &^ (pageSize - 1)
-}
+func wholePages(size int) uint64 { return uint64(size+pageSize-1) &^ (pageSize - 1) }
 
 // Empty returns a file in which nothing has been counted.
 func (l *Layout) Empty() []byte {
@@ -150,7 +160,8 @@ func Encode(p *profile.Profile) ([]byte, error) {
 		sources := make([]Source, len(f.Edges))
 		for j, e := range f.Edges {
 			if e.Count.Known {
-				sources[j], counters = Counter, binary.LittleEndian.AppendUint64(counters, e.Count.Value)
+				sources[j] = Counter
+				counters = binary.LittleEndian.AppendUint64(counters, e.Count.Value)
 			}
 		}
 		descriptions = append(descriptions, Describe(nil, f, sources, false))

@@ -13,9 +13,9 @@ import (
 )
 
 // Branches returns the records of the functions that branch records passed through, with no inference.
-func Branches(ctx context.Context, cache *lift.GraphCache, seen *locate.Observations) ([]profile.Function, error) {
+func Branches(ctx context.Context, cache *lift.GraphCache, observed *locate.Observations) ([]profile.Function, error) {
 	traces := map[*lift.Function]*attach.Trace{}
-	for _, pairs := range []map[locate.Pair]uint64{seen.Branches, seen.Runs} {
+	for _, pairs := range []map[locate.Pair]uint64{observed.Branches, observed.Runs} {
 		for pair := range pairs {
 			for _, addr := range []uint64{pair.From, pair.To} {
 				if f := cache.FunctionAt(addr); f != nil && f.Skip == lift.Eligible {
@@ -24,20 +24,22 @@ func Branches(ctx context.Context, cache *lift.GraphCache, seen *locate.Observat
 			}
 		}
 	}
-	graphs, err := cache.Get(ctx, slices.SortedFunc(maps.Keys(traces), func(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }))
+	byAddr := func(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }
+	graphs, err := cache.Get(ctx, slices.SortedFunc(maps.Keys(traces), byAddr))
 	if err != nil {
 		return nil, err
 	}
 	for _, g := range graphs {
 		traces[g.Function] = attach.NewTrace(cache.Program, g)
 	}
-	for pair, n := range seen.Branches {
+	for pair, n := range observed.Branches {
 		from, to := traces[cache.FunctionAt(pair.From)], traces[cache.FunctionAt(pair.To)]
-		if isEdge := from != nil && from.Branch(pair.From, pair.To, n); to != nil && (!isEdge || from != to) {
+		isEdge := from != nil && from.Branch(pair.From, pair.To, n)
+		if to != nil && (!isEdge || from != to) {
 			to.Arrive(pair.From, pair.To, n)
 		}
 	}
-	for run, n := range seen.Runs {
+	for run, n := range observed.Runs {
 		if f := cache.FunctionAt(run.From); traces[f] != nil && cache.FunctionAt(run.To) == f {
 			traces[f].Run(run.From, run.To, n)
 		}
@@ -45,11 +47,12 @@ func Branches(ctx context.Context, cache *lift.GraphCache, seen *locate.Observat
 
 	busy, balanced := 0, 0
 	for _, t := range traces {
-		blocks, even := t.Finish()
-		busy, balanced = busy+blocks, balanced+even
+		itsBusy, itsBalanced := t.Finish()
+		busy += itsBusy
+		balanced += itsBalanced
 	}
 	// BOLT's counting copies write the same format as its sampled records, but their zeros are true.
-	exact := len(seen.Runs) == 0 && 10*balanced > 9*busy
+	exact := len(observed.Runs) == 0 && 10*balanced > 9*busy
 	var records []profile.Function
 	for _, g := range graphs {
 		if t := traces[g.Function]; t.Ran() {

@@ -49,11 +49,11 @@ func (s *Sum) addCounts(ctx context.Context, parts []profile.Part) ([]tally, err
 			s.othersRan = s.othersRan || tallies[i].all > 0
 			continue
 		}
-		records, t, err := s.carryOver(ctx, p)
+		records, t, err := s.recordsOf(ctx, p)
 		if err != nil {
 			return nil, err
 		}
-		candidates = append(candidates, candidate{i, p.Name, records, t})
+		candidates = append(candidates, candidate{part: i, name: p.Name, records: records, tally: t})
 	}
 	if len(names) == 0 {
 		names = bestMatched(candidates)
@@ -63,8 +63,8 @@ func (s *Sum) addCounts(ctx context.Context, parts []profile.Part) ([]tally, err
 		return parts[c.part].Profile.Build == s.program.Build
 	})
 	for _, c := range candidates {
-		isNamesake := hasExact && c.matched() < DefaultMinMatch
-		if slices.Contains(names, c.name) && !isNamesake {
+		onlySharesName := hasExact && c.matched() < DefaultMinMatch
+		if slices.Contains(names, c.name) && !onlySharesName {
 			s.poolOf(parts[c.part]).counted.Add(&profile.Profile{Functions: c.records})
 			tallies[c.part] = c.tally
 		}
@@ -97,14 +97,15 @@ func bestMatched(candidates []candidate) (names []string) {
 	return names
 }
 
-func (s *Sum) carryOver(ctx context.Context, p *profile.Profile) ([]profile.Function, tally, error) {
+// recordsOf returns the counts of a profile on the graphs of the program, by stale matching if it is of another build.
+func (s *Sum) recordsOf(ctx context.Context, p *profile.Profile) ([]profile.Function, tally, error) {
 	if p.Build == s.program.Build {
 		executed := p.Executed()
 		return p.Functions, tally{all: executed, exact: executed}, nil
 	}
 	records, shares, err := stale.Match(ctx, s.cache, p)
 	var t tally
-	t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
+	t.addStale(shares.Total(), shares)
 	t.all = t.inProgram()
 	return records, t, err
 }

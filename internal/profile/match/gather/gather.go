@@ -46,19 +46,20 @@ type Sum struct {
 }
 
 // A pool holds the parts of one kind and weight. Its recordings are added before they are turned into counts,
-// since thin ones together may be evidence where each alone is none.
+// since sparse ones together may be evidence where each alone is none.
 type pool struct {
-	kind    profile.Kind
-	weight  float64
-	seen    *locate.Observations
-	counted *profile.Profile
-	tally   tally
+	kind     profile.Kind
+	weight   float64
+	observed *locate.Observations
+	counted  *profile.Profile
+	tally    tally
 }
 
 // New returns the sum of no profiles. It must be closed.
 func New(cache *lift.GraphCache, opts Options) (*Sum, error) {
 	id, _ := cache.Image.BuildID()
-	s := &Sum{cache: cache, opts: opts, program: profile.Program{Name: filepath.Base(opts.Path), Build: cache.Image.Fingerprint(), BuildID: id}}
+	program := profile.Program{Name: filepath.Base(opts.Path), Build: cache.Image.Fingerprint(), BuildID: id}
+	s := &Sum{cache: cache, opts: opts, program: program}
 	var err error
 	s.locator, err = locate.New(cache.Program, s.program.Build, locate.Options{
 		Path: opts.Path, Profiled: opts.Profiled, IgnoreBuildID: opts.IgnoreBuildID,
@@ -76,8 +77,9 @@ func (s *Sum) poolOf(part profile.Part) *pool {
 			return p
 		}
 	}
-	s.pools = append(s.pools, &pool{kind: kind, weight: part.Weight, seen: locate.NewObservations(), counted: &profile.Profile{}})
-	return s.pools[len(s.pools)-1]
+	p := &pool{kind: kind, weight: part.Weight, observed: locate.NewObservations(), counted: &profile.Profile{}}
+	s.pools = append(s.pools, p)
+	return p
 }
 
 // Add adds a file, which it takes over. One that has too little of the program is a [MismatchError].
@@ -98,20 +100,22 @@ func (s *Sum) Add(ctx context.Context, name string, file *profile.File) error {
 
 // Observations returns all that the recordings of one kind saw of this very build, whatever their weights.
 func (s *Sum) Observations(kind profile.Kind) *locate.Observations {
-	seen := locate.NewObservations()
+	observed := locate.NewObservations()
 	for _, p := range s.pools {
 		if p.kind == kind {
-			seen.Add(p.seen)
+			observed.Add(p.observed)
 		}
 	}
-	return seen
+	return observed
 }
 
 // Finish returns the sum, in which each kind has an equal total times the greatest of its weights.
 func (s *Sum) Finish(ctx context.Context) (*profile.Profile, *Quality, error) {
-	slices.SortFunc(s.pools, func(a, b *pool) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.weight, b.weight)) })
+	slices.SortFunc(s.pools, func(a, b *pool) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.weight, b.weight))
+	})
 	for _, p := range s.pools {
-		if err := s.count(ctx, p); err != nil {
+		if err := s.countObservations(ctx, p); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -140,18 +144,19 @@ func (s *Sum) sign(ctx context.Context, p *profile.Profile) error {
 	return stale.SignAll(ctx, s.cache, p)
 }
 
-func (s *Sum) count(ctx context.Context, p *pool) (err error) {
+// countObservations turns what the recordings of a pool observed into counts, and adds those to the pool.
+func (s *Sum) countObservations(ctx context.Context, p *pool) (err error) {
 	var records []profile.Function
 	switch {
 	case p.kind == profile.BranchesKind:
-		records, err = Branches(ctx, s.cache, p.seen)
+		records, err = Branches(ctx, s.cache, p.observed)
 	case p.kind == profile.SamplesKind && s.opts.PerInstruction:
-		records, err = estimate.PerInstruction(ctx, s.cache, p.seen)
+		records, err = estimate.PerInstruction(ctx, s.cache, p.observed)
 	case p.kind == profile.SamplesKind:
-		records, err = estimate.Counts(ctx, s.cache, p.seen, s.opts.ZeroCount)
+		records, err = estimate.Counts(ctx, s.cache, p.observed, s.opts.ZeroCount)
 	}
 	if p.kind == profile.SamplesKind {
-		records = append(records, estimate.Skipped(s.cache.Program, p.seen)...)
+		records = append(records, estimate.Skipped(s.cache.Program, p.observed)...)
 	}
 	p.counted.Add(&profile.Profile{Functions: records})
 	return err
@@ -175,12 +180,15 @@ func (s *Sum) balance() (factors, shares []float64) {
 	whole := 0.0
 	for i, p := range s.pools {
 		factors = append(factors, p.weight/slices.Max(heaviest[:])/totals[p.kind])
-		shares, whole = append(shares, factors[i]*executed[i]), whole+factors[i]*executed[i]
+		share := factors[i] * executed[i]
+		shares = append(shares, share)
+		whole += share
 	}
-	const roomy = 0x1p60
-	scale := min(1/slices.Min(factors), roomy/whole)
+	const maxTotal = 0x1p60 // leaves room for sums
+	scale := min(1/slices.Min(factors), maxTotal/whole)
 	for i := range factors {
-		factors[i], shares[i] = factors[i]*scale, shares[i]/whole
+		factors[i] *= scale
+		shares[i] /= whole
 	}
 	return factors, shares
 }

@@ -48,7 +48,8 @@ func (s *Sum) checkMatch(name string, file *profile.File, whole tally) error {
 			continue
 		}
 		var module *profile.Module
-		if e.Doubt, module = s.locator.Explain(part.Recording); module != nil {
+		e.Doubt, module = s.locator.Explain(part.Recording)
+		if module != nil {
 			e.Recorded = module.File()
 		}
 	}

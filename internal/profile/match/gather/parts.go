@@ -20,7 +20,8 @@ func (s *Sum) addParts(ctx context.Context, parts []profile.Part) ([]tally, erro
 		if part.Recording == nil {
 			continue
 		}
-		if tallies[i], err = s.addRecording(ctx, s.poolOf(part), part.Recording); err != nil {
+		tallies[i], err = s.addRecording(ctx, s.poolOf(part), part.Recording)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -29,10 +30,17 @@ func (s *Sum) addParts(ctx context.Context, parts []profile.Part) ([]tally, erro
 
 func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording) (tally, error) {
 	found := s.locator.Find(r)
-	pool.seen.Add(found.Observations)
-	t := tally{samples: r.Samples, branches: r.Branches, all: float64(r.Samples), exact: float64(locate.Total(found.Samples)), unmatched: float64(found.Dropped)}
+	pool.observed.Add(found.Observations)
+	t := tally{
+		samples:   r.Samples,
+		branches:  r.Branches,
+		all:       float64(r.Samples),
+		exact:     float64(locate.Total(found.Samples)),
+		unmatched: float64(found.Dropped),
+	}
 	if pool.kind == profile.BranchesKind {
-		t.all, t.exact = float64(r.Branches), float64(found.OwnBranches())
+		t.all = float64(r.Branches)
+		t.exact = float64(found.OwnBranches())
 	}
 	if len(found.Outlines) > 0 {
 		records, shares, err := stale.MatchOutlines(ctx, s.cache, found.Outlines)
@@ -40,7 +48,7 @@ func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording
 			return t, err
 		}
 		pool.counted.Add(&profile.Profile{Functions: records})
-		t.divide(weightOf(found.Outlines), shares)
+		t.addStale(weightOf(found.Outlines), shares)
 	}
 	own, err := s.addSources(ctx, pool, found.Unplaced)
 	if err != nil {
@@ -55,7 +63,8 @@ func (s *Sum) addRecording(ctx context.Context, pool *pool, r *profile.Recording
 		}
 		t.add(other)
 	}
-	if t.all = max(t.all, t.inProgram()); pool.kind == profile.SamplesKind {
+	t.all = max(t.all, t.inProgram())
+	if pool.kind == profile.SamplesKind {
 		t = t.times(estimate.PerSample)
 	}
 	return t, nil
@@ -86,16 +95,16 @@ func (s *Sum) addSources(ctx context.Context, pool *pool, sources []profile.Sour
 	}
 	// The lines of callers alone would order blocks on next to no evidence.
 	if slices.ContainsFunc(byLine, func(source profile.Source) bool { return source.Samples > 0 }) {
-		seen, shares, err := stale.MatchLines(ctx, s.cache, byLine)
+		observed, shares, err := stale.MatchLines(ctx, s.cache, byLine)
 		if err != nil {
 			return t, err
 		}
-		pool.seen.Add(seen)
-		t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
+		pool.observed.Add(observed)
+		t.addStale(shares.Total(), shares)
 	}
 	records, shares, err := stale.MatchFunctions(ctx, s.cache, byFunction)
 	pool.counted.Add(&profile.Profile{Functions: records})
-	t.divide(shares.Exact+shares.Inferred+shares.Unmatched, shares)
+	t.addStale(shares.Total(), shares)
 	return t, err
 }
 

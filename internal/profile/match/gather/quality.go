@@ -3,7 +3,6 @@ package gather
 import (
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
-	"github.com/temper-opt/temper/internal/profile/match/stale"
 )
 
 // Quality says what the profiles are worth for a program.
@@ -43,60 +42,38 @@ type Match struct {
 // ThickCoverage is the least coverage of a thick profile.
 const ThickCoverage = 0.95
 
-// A tally divides the weight of some parts.
-type tally struct {
-	samples, branches               uint64
-	all, exact, inferred, unmatched float64
-	stale                           bool
-}
-
-// divide adds some weight of another build in the given proportions.
-func (t *tally) divide(weight float64, s stale.Shares) {
-	if all := s.Exact + s.Inferred + s.Unmatched; all > 0 {
-		t.add(tally{exact: weight * s.Exact / all, inferred: weight * s.Inferred / all, unmatched: weight * s.Unmatched / all, stale: true})
-	}
-}
-
-func (t *tally) inProgram() float64 { return t.exact + t.inferred + t.unmatched }
-
-func (t *tally) add(other tally) {
-	*t = tally{
-		profile.Plus(t.samples, other.samples), profile.Plus(t.branches, other.branches),
-		t.all + other.all, t.exact + other.exact, t.inferred + other.inferred, t.unmatched + other.unmatched, t.stale || other.stale,
-	}
-}
-
-func (t *tally) times(factor float64) tally {
-	return tally{t.samples, t.branches, t.all * factor, t.exact * factor, t.inferred * factor, t.unmatched * factor, t.stale}
-}
-
+// quality sums up the pools, each of which has a share of the whole.
 func (s *Sum) quality(shares []float64) *Quality {
 	var sum tally
-	missed := 1.0
+	unseen := 1.0
 	for i, p := range s.pools {
 		sum.add(p.tally.times(shares[i] / p.tally.inProgram()))
-		missed = min(missed, p.missed())
+		unseen = min(unseen, p.unseenShare())
 	}
 	placed := max(sum.inProgram(), 1e-300)
 	return &Quality{
-		Samples: sum.samples, Branches: sum.branches, InProgram: sum.inProgram() / max(sum.all, placed),
-		Coverage: 1 - missed, Thick: 1-missed >= ThickCoverage,
-		Stale: sum.stale || sum.unmatched > 0, Match: Match{sum.exact / placed, sum.inferred / placed, sum.unmatched / placed},
-		sampled: s.Observations(profile.SamplesKind),
+		Samples:   sum.samples,
+		Branches:  sum.branches,
+		InProgram: sum.inProgram() / max(sum.all, placed),
+		Coverage:  1 - unseen,
+		Thick:     1-unseen >= ThickCoverage,
+		Stale:     sum.stale || sum.unmatched > 0,
+		Match:     Match{Exact: sum.exact / placed, Inferred: sum.inferred / placed, Unmatched: sum.unmatched / placed},
+		sampled:   s.Observations(profile.SamplesKind),
 	}
 }
 
-// missed estimates the chance that one more sample would fall in a cache line that none has yet.
+// unseenShare estimates the chance that one more sample would fall in a cache line that none has yet.
 // By Good and Turing's rule that is the share of the samples that are alone in theirs.
-func (p *pool) missed() float64 {
+func (p *pool) unseenShare() float64 {
 	const lineSize = 64
 	lines := map[uint64]uint64{}
 	if p.kind == profile.BranchesKind {
-		for pair, n := range p.seen.Branches {
+		for pair, n := range p.observed.Branches {
 			lines[pair.From/lineSize] = profile.Plus(lines[pair.From/lineSize], n)
 		}
 	} else {
-		for addr, n := range p.seen.Samples {
+		for addr, n := range p.observed.Samples {
 			lines[addr/lineSize] = profile.Plus(lines[addr/lineSize], n)
 		}
 	}

@@ -16,8 +16,7 @@ func Decode(p *lift.Program, addr uint64) isa.Inst {
 
 // IsCall reports whether the instruction at addr is a call, direct or not.
 func IsCall(p *lift.Program, addr uint64) bool {
-	flow := Decode(p, addr).Flow
-	return flow.IsCall()
+	return Decode(p, addr).Flow.IsCall()
 }
 
 // IsJumpPair reports whether addr has a conditional jump and then an unconditional one, which both stay in their part.
@@ -25,27 +24,32 @@ func IsCall(p *lift.Program, addr uint64) bool {
 func IsJumpPair(p *lift.Program, addr uint64) bool {
 	first := Decode(p, addr)
 	next := addr + uint64(first.Len)
-	second, part := Decode(p, next), p.PartStart(addr)
-	return first.Flow.IsConditional() && second.Flow == isa.Jump && p.PartStart(first.Target(addr)) == part && p.PartStart(second.Target(next)) == part
+	second := Decode(p, next)
+	if !first.Flow.IsConditional() || second.Flow != isa.Jump {
+		return false
+	}
+	part := p.PartStart(addr)
+	return p.PartStart(first.Target(addr)) == part && p.PartStart(second.Target(next)) == part
 }
 
-// Passage returns the jumps on the way from one address to another, and reports whether nothing but they and padding
-// lie between the two.
-func Passage(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
-	jumps, end := passIdle(p, from, to)
+// JumpsBetween returns the jumps on the way from one address to another, and reports whether nothing but they and
+// padding lie between the two.
+func JumpsBetween(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
+	jumps, end := skipJumps(p, from, to)
 	if end != to {
 		return nil, false
 	}
 	return jumps, true
 }
 
-// passIdle follows jumps and padding until it comes to other code, or to the address to.
-func passIdle(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
+// skipJumps follows jumps and padding until it comes to other code, or to the address to.
+func skipJumps(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
 	const maxJumps = 16 // ends the walk round an empty loop
 	for from != to {
 		switch in := Decode(p, from); {
 		case in.Flow == isa.Jump && len(jumps) < maxJumps:
-			jumps, from = append(jumps, Pair{from, in.Target(from)}), in.Target(from)
+			jumps = append(jumps, Pair{from, in.Target(from)})
+			from = in.Target(from)
 		case in.Len > 0 && in.IsNop():
 			from += uint64(in.Len)
 		default:

@@ -14,7 +14,7 @@ type Doubt uint8
 const (
 	Absent    Doubt = iota // nothing in it is like the program
 	OtherID                // a module fits the program, and has another build id
-	OtherCode              // a module has the program's name, and does not fit
+	OtherCode              // a module has the program's name, and is not shown to have its code
 	OtherName              // a module of another name fits well enough, if the user vouches for it
 	Unproved               // a module of another name fits, and would be taken only under the program's name
 	Anonymous              // the code that ran most has no file
@@ -27,7 +27,7 @@ func (l *Locator) Explain(r *profile.Recording) (Doubt, *profile.Module) {
 	modules := slices.SortedStableFunc(slices.Values(r.Modules), func(a, b *profile.Module) int {
 		return cmp.Compare(weight(b), weight(a))
 	})
-	modules = slices.DeleteFunc(modules, isKernels)
+	modules = slices.DeleteFunc(modules, isKernelCode)
 	for _, m := range modules {
 		if doubt := l.doubtOf(m); doubt != Absent {
 			return doubt, m
@@ -46,19 +46,20 @@ func (l *Locator) doubtOf(m *profile.Module) Doubt {
 		}
 		return Absent
 	}
-	named, proof := l.hasName(m) || m.Path == "", l.bestFit(m).proof
+	named := l.hasName(m) || m.Path == ""
+	evidence := l.evidence(l.bestFit(m))
 	own, _ := l.program.Image.BuildID()
 	isInMemory := m.IsMoved() || profile.IsAnonymous(m.Path)
 	switch {
 	case m.IsMoved() && named && (!hasID(m) || sameID(m.BuildID, own)):
 		return Anonymous
-	case named && proof > 0:
+	case named && evidence > 0:
 		return OtherID
 	case named:
 		return OtherCode
-	case proof >= proofIfLikely && !l.isVouchedFor() && l.mayBeRenamed(m):
+	case evidence >= minFitIfLikely && !l.userVouches() && l.mayBeRenamed(m):
 		return OtherName
-	case proof > 0 && !isInMemory && (!hasID(m) || len(own) == 0):
+	case evidence > 0 && !isInMemory && (!hasID(m) || len(own) == 0):
 		return Unproved
 	}
 	return Absent

@@ -5,41 +5,42 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// maxIdleSteps ends a walk round a ring of jumps.
-const maxIdleSteps = 64
+// maxSkipped ends a walk round a ring of jumps.
+const maxSkipped = 64
 
-func (w wayBack) isInlined(span int) bool {
-	return span >= 0 && (w.Spans[span].Kind == origin.Inlined || w.Spans[span].Kind == origin.InlinedCold)
+func (m backMapper) isInlined(span int) bool {
+	return span >= 0 && (m.Spans[span].Kind == origin.Inlined || m.Spans[span].Kind == origin.InlinedCold)
 }
 
 // startsCall reports whether a new address is the start of an inlined call.
-func (w wayBack) startsCall(addr uint64) bool {
-	i := w.Find(addr)
-	return i >= 0 && w.Spans[i].Kind == origin.Inlined && uint64(w.Spans[i].New) == addr
+func (m backMapper) startsCall(addr uint64) bool {
+	i := m.Find(addr)
+	return i >= 0 && m.Spans[i].Kind == origin.Inlined && uint64(m.Spans[i].New) == addr
 }
 
-// sampled is like address, but gives inlined code to the callee.
-func (w wayBack) sampled(addr uint64) uint64 {
-	if old, ok := w.InCallee(addr); ok {
+// sampledAddress is like oldAddress, but gives inlined code to the callee.
+func (m backMapper) sampledAddress(addr uint64) uint64 {
+	if old, ok := m.InCallee(addr); ok {
 		return old
 	}
-	return w.address(addr)
+	return m.oldAddress(addr)
 }
 
-// onward passes the jumps and padding of the call that is inlined in a span. It returns the old address where the
-// callee goes on, or else the new one that follows the call.
-func (w wayBack) onward(span int, addr uint64) (next uint64, returned bool) {
-	for range maxIdleSteps {
-		if i := w.Find(addr); !w.isInlined(i) || w.Spans[i].Old != w.Spans[span].Old {
+// nextInCallee passes the jumps and padding of the call that is inlined in a span. It returns the old address
+// where the callee goes on, or else the new one that follows the call.
+func (m backMapper) nextInCallee(span int, addr uint64) (next uint64, returned bool) {
+	for range maxSkipped {
+		if i := m.Find(addr); !m.isInlined(i) || m.Spans[i].Old != m.Spans[span].Old {
 			break
 		}
-		if old, ok := w.InCallee(addr); ok {
+		if old, ok := m.InCallee(addr); ok {
 			return old, false
 		}
 		var in isa.Inst
-		switch in.Decode(w.Arch, w.code.From(addr)); in.Flow {
+		in.Decode(m.Arch, m.rewritten.From(addr))
+		switch in.Flow {
 		case isa.Call:
-			return w.address(in.Target(addr)), false
+			return m.oldAddress(in.Target(addr)), false
 		case isa.Jump:
 			addr = in.Target(addr)
 		default:
@@ -50,62 +51,62 @@ func (w wayBack) onward(span int, addr uint64) (next uint64, returned bool) {
 }
 
 // addArrival adds the original's call, if control comes from outside to the start of an inlined one.
-func (w wayBack) addArrival(old *Observations, addr, n uint64) {
-	if !w.startsCall(addr) {
+func (m backMapper) addArrival(old *Observations, addr, n uint64) {
+	if !m.startsCall(addr) {
 		return
 	}
-	first, returned := w.onward(w.Find(addr), addr)
-	if callee := w.FunctionAt(first); callee != nil && !returned {
-		add(old.Branches, Pair{w.address(addr), callee.Addr}, n)
-		if !w.addPassage(old, callee.Addr, callee.Addr, first, n) {
-			add(old.Runs, Pair{callee.Addr, first}, n) // past endbr64
+	first, returned := m.nextInCallee(m.Find(addr), addr)
+	if callee := m.FunctionAt(first); callee != nil && !returned {
+		add(old.Branches, Pair{m.oldAddress(addr), callee.Addr}, n)
+		if !m.addJumps(old, callee.Addr, callee.Addr, first, n) {
+			add(old.Runs, Pair{callee.Addr, first}, n) // past a branch marker
 		}
 	}
 }
 
-// addInlinedStep adds the original's way from a new instruction of an inlined call to the new address that runs next.
+// addInlinedStep adds the original's path from a new instruction of an inlined call to the new address that runs next.
 // A jump or an exit adds nothing, since the step that led to it has looked past it.
-func (w wayBack) addInlinedStep(old *Observations, from, to, n uint64) {
-	source, ok := w.InCallee(from)
+func (m backMapper) addInlinedStep(old *Observations, from, to, n uint64) {
+	source, ok := m.InCallee(from)
 	if !ok {
 		return
 	}
-	span := w.Find(from)
-	next, returned := w.onward(span, to)
+	span := m.Find(from)
+	next, returned := m.nextInCallee(span, to)
 	if !returned {
-		w.addStep(old, source, next, n)
+		m.addStep(old, source, next, n)
 		return
 	}
-	in := Decode(w.Program, source)
-	ret, found := w.returnFrom(source + uint64(in.Len))
+	in := Decode(m.Program, source)
+	ret, found := m.returnFrom(source + uint64(in.Len))
 	if !found && in.Flow == isa.Branch {
-		ret, found = w.returnFrom(in.Target(source))
+		ret, found = m.returnFrom(in.Target(source))
 	}
 	if found {
-		w.addStep(old, source, ret, n)
-		w.addReturn(old, ret, span, next, n)
+		m.addStep(old, source, ret, n)
+		m.addReturn(old, ret, span, next, n)
 	}
 }
 
 // addReturn adds a return from the call that is inlined in a span, after which the new code is at next.
-func (w wayBack) addReturn(old *Observations, ret uint64, span int, next, n uint64) {
-	call := uint64(w.Spans[span].Old)
-	after := call + uint64(Decode(w.Program, call).Len)
+func (m backMapper) addReturn(old *Observations, ret uint64, span int, next, n uint64) {
+	call := uint64(m.Spans[span].Old)
+	after := call + uint64(Decode(m.Program, call).Len)
 	add(old.Branches, Pair{ret, after}, n)
-	w.addPassage(old, after, after, w.address(next), n)
-	w.addArrival(old, next, n)
+	m.addJumps(old, after, after, m.oldAddress(next), n)
+	m.addArrival(old, next, n)
 }
 
 // returnFrom finds the return that old code comes to by nothing but jumps and padding.
-func (w wayBack) returnFrom(addr uint64) (uint64, bool) {
-	_, end := passIdle(w.Program, addr, Elsewhere)
-	return end, Decode(w.Program, end).Flow == isa.Return
+func (m backMapper) returnFrom(addr uint64) (uint64, bool) {
+	_, end := skipJumps(m.Program, addr, Elsewhere)
+	return end, Decode(m.Program, end).Flow == isa.Return
 }
 
 // addInlinedRun adds the steps of inlined code from the new address start up to end.
-func (w wayBack) addInlinedRun(old *Observations, start, end, n uint64) {
+func (m backMapper) addInlinedRun(old *Observations, start, end, n uint64) {
 	var in isa.Inst
-	for addr := start; addr < end && in.Decode(w.Arch, w.code.From(addr)); addr += uint64(in.Len) {
-		w.addInlinedStep(old, addr, addr+uint64(in.Len), n)
+	for addr := start; addr < end && in.Decode(m.Arch, m.rewritten.From(addr)); addr += uint64(in.Len) {
+		m.addInlinedStep(old, addr, addr+uint64(in.Len), n)
 	}
 }

@@ -29,14 +29,14 @@ type Locator struct {
 	program *lift.Program
 	build   elfimage.Fingerprint
 	names   []string // that its file may have had
-	// forms holds the files with its code, the program itself first. recorded caches those found by a module's path.
-	forms    []*form
+	// variants holds the files with its code, the program itself first. recorded caches those found by a module's path.
+	variants []*variant
 	recorded map[string]recordedFile
 	symbols  *Names
 }
 
-// form is a file that holds the program's code: as it is, with or without symbols, or rewritten.
-type form struct {
+// A variant is a file that holds the program's code: as it is, with or without symbols, or rewritten.
+type variant struct {
 	*elfimage.Image
 	origins *origin.Map // nil unless it is rewritten
 }
@@ -44,7 +44,10 @@ type form struct {
 // New returns a locator for a program, which is that build.
 func New(program *lift.Program, build elfimage.Fingerprint, opts Options) (*Locator, error) {
 	l := &Locator{
-		opts: opts, program: program, build: build, forms: []*form{{Image: program.Image}},
+		opts:     opts,
+		program:  program,
+		build:    build,
+		variants: []*variant{{Image: program.Image}},
 		recorded: map[string]recordedFile{},
 		names:    []string{filepath.Base(opts.Path), program.Image.Soname()},
 	}
@@ -54,25 +57,26 @@ func New(program *lift.Program, build elfimage.Fingerprint, opts Options) (*Loca
 	if opts.Profiled == "" {
 		return l, nil
 	}
-	f, err := l.open(opts.Profiled)
+	v, err := l.open(opts.Profiled)
 	if errors.Is(err, errOtherCode) {
 		return nil, &UnrelatedError{Program: opts.Path, Profiled: opts.Profiled, Err: err}
 	}
 	if err != nil {
 		return nil, err
 	}
-	l.forms, l.names = append(l.forms, f), append(l.names, filepath.Base(opts.Profiled))
+	l.variants = append(l.variants, v)
+	l.names = append(l.names, filepath.Base(opts.Profiled))
 	return l, nil
 }
 
 // Close releases the files that the locator opened.
 func (l *Locator) Close() {
-	for _, f := range l.forms[1:] {
-		f.Close()
+	for _, v := range l.variants[1:] {
+		v.Close()
 	}
 	for _, file := range l.recorded {
-		if file.form != nil {
-			file.form.Close()
+		if file.variant != nil {
+			file.variant.Close()
 		}
 	}
 }
@@ -88,15 +92,17 @@ func (e *UnrelatedError) Unwrap() error { return e.Err }
 
 var errOtherCode = errors.New("it is neither this build of the program nor rewritten from it")
 
-func (l *Locator) open(path string) (*form, error) {
+func (l *Locator) open(path string) (*variant, error) {
 	img, err := elfimage.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f, build := &form{Image: img}, img.Fingerprint()
+	v := &variant{Image: img}
+	build := img.Fingerprint()
 	if section := img.Section(origin.Section); section != nil {
-		if f.origins, err = origin.Decode(img.Content(section)); err == nil {
-			build = f.origins.Original
+		v.origins, err = origin.Decode(img.Content(section))
+		if err == nil {
+			build = v.origins.Original
 		}
 	}
 	if err == nil && build != l.build {
@@ -106,7 +112,7 @@ func (l *Locator) open(path string) (*form, error) {
 		img.Close()
 		return nil, fmt.Errorf("cannot map a profile back from %s: %w", path, err)
 	}
-	return f, nil
+	return v, nil
 }
 
 // Found is what a recording holds of the program.
@@ -126,11 +132,11 @@ type Found struct {
 // Find returns what a recording holds of the program.
 func (l *Locator) Find(r *profile.Recording) *Found {
 	found := &Found{Observations: NewObservations()}
-	var strangers []*profile.Module
+	var unrecognized []*profile.Module
 	wasPlaced, wasNamed := false, false
 	for _, m := range r.Modules {
 		if m.Space == profile.Symbols || len(m.Outlines) > 0 {
-			l.addNamed(found, m)
+			l.addBySymbol(found, m)
 			continue
 		}
 		switch p := l.place(m); {
@@ -142,15 +148,15 @@ func (l *Locator) Find(r *profile.Recording) *Found {
 			found.OtherBuilds = append(found.OtherBuilds, m)
 			wasNamed = wasNamed || m.Path != ""
 		default:
-			strangers = append(strangers, m)
+			unrecognized = append(unrecognized, m)
 		}
 	}
-	others := l.addStrangers(found, strangers, wasPlaced)
-	if l.program.Go == nil || wasPlaced || wasNamed || len(others) < len(strangers) {
+	others := l.addRenamed(found, unrecognized, wasPlaced)
+	if l.program.Go == nil || wasPlaced || wasNamed || len(others) < len(unrecognized) {
 		return found
 	}
 	for _, m := range others {
-		if len(m.Sources) > 0 && !isKernels(m) {
+		if len(m.Sources) > 0 && !isKernelCode(m) {
 			found.OtherBuilds = append(found.OtherBuilds, m)
 		}
 	}
@@ -167,29 +173,42 @@ func (l *Locator) IsName(name string) bool { return name != "" && slices.Contain
 
 func (l *Locator) hasName(m *profile.Module) bool { return l.IsName(filepath.Base(m.File())) }
 
-func (l *Locator) addNamed(found *Found, m *profile.Module) {
-	named := l.forms[len(l.forms)-1]
-	if named.origins != nil {
-		named = l.forms[0]
+// addBySymbol adds a module of one of BOLT's formats, which name functions and not files.
+func (l *Locator) addBySymbol(found *Found, m *profile.Module) {
+	withSymbols := l.variants[len(l.variants)-1]
+	if withSymbols.origins != nil {
+		withSymbols = l.variants[0]
 	}
 	if l.symbols == nil {
-		l.symbols = NewNames(l.program, named.Image)
+		l.symbols = NewNames(l.program, withSymbols.Image)
 	}
-	seen, dropped := bySymbol(l.program, l.symbols, m)
-	found.Add(seen)
-	found.Dropped = profile.Plus(found.Dropped, dropped)
-	id, _ := named.BuildID()
+	id, _ := withSymbols.BuildID()
+	identified := sameID(m.BuildID, id)
+	contradicted := len(m.BuildID) > 0 && !identified && !l.opts.IgnoreBuildID
+	trustOffsets := identified || l.userVouches() || fitTellsBuildsApart(l.program.Arch)
+
+	starts := make(symbolStarts, len(m.Symbols)) // all Elsewhere, which drops everything
+	if trustOffsets {
+		starts = findSymbols(l.program, l.symbols, m)
+	}
+	found.Add(translate(m, starts.addressOf))
+	found.Dropped = profile.Plus(found.Dropped, starts.dropped(m))
+
 	for i := range m.Outlines {
-		otherBuild := len(m.BuildID) > 0 && !sameID(m.BuildID, id) && !l.opts.IgnoreBuildID
-		if o := &m.Outlines[i]; otherBuild || !found.addOutline(l.program, l.symbols, o) {
-			found.Outlines = append(found.Outlines, o)
+		outline := &m.Outlines[i]
+		placed := false
+		if trustOffsets && !contradicted {
+			placed = found.addOutline(l.program, l.symbols, outline)
+		}
+		if !placed {
+			found.Outlines = append(found.Outlines, outline)
 		}
 	}
 }
 
 // recordedFile is what lies at a module's path now.
 type recordedFile struct {
-	form           *form // nil unless it has the program's code
+	variant        *variant // nil unless it has the program's code
 	isOtherProgram bool
 }
 
@@ -199,7 +218,7 @@ func (l *Locator) atRecordedPath(path string) recordedFile {
 		return file
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		file.form, err = l.open(path)
+		file.variant, err = l.open(path)
 		file.isOtherProgram = errors.Is(err, errOtherCode)
 	}
 	l.recorded[path] = file

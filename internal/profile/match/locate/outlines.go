@@ -8,31 +8,33 @@ import (
 
 // addOutline adds a function of BOLT's YAML as branches between its blocks. It reports false, and adds nothing,
 // unless the blocks have offsets, and stand there with the lengths that the outline gives them.
-func (s *Observations) addOutline(p *lift.Program, names *Names, o *profile.Outline) bool {
-	entry := names.Address(o.Name)
+func (o *Observations) addOutline(p *lift.Program, names *Names, outline *profile.Outline) bool {
+	entry := names.Address(outline.Name)
 	f := p.FunctionAt(entry)
 	if f == nil {
 		return false
 	}
-	starts := make(map[int32]uint64, len(o.Blocks))
-	for i := range o.Blocks {
-		b := &o.Blocks[i]
-		if starts[b.ID] = findBlock(p, entry, b); starts[b.ID] == Elsewhere {
+	starts := make(map[int32]uint64, len(outline.Blocks))
+	for i := range outline.Blocks {
+		b := &outline.Blocks[i]
+		starts[b.ID] = findBlock(p, entry, b)
+		if starts[b.ID] == Elsewhere {
 			return false
 		}
 	}
-	add(s.Branches, Pair{Elsewhere, entry}, o.Entered)
-	for _, b := range o.Blocks {
-		if add(s.Samples, starts[b.ID], b.Samples); b.ID != 0 {
-			add(s.Branches, Pair{Elsewhere, starts[b.ID]}, b.Entered)
+	add(o.Branches, Pair{Elsewhere, entry}, outline.Entered)
+	for _, b := range outline.Blocks {
+		add(o.Samples, starts[b.ID], b.Samples)
+		if b.ID != 0 {
+			add(o.Branches, Pair{Elsewhere, starts[b.ID]}, b.Entered)
 		}
 		for _, e := range b.Successors {
 			if to, listed := starts[e.To]; listed {
-				add(s.Branches, Pair{exitTo(p, starts[b.ID], to), to}, e.Count)
+				add(o.Branches, Pair{exitTo(p, starts[b.ID], to), to}, e.Count)
 			}
 		}
 		for _, call := range b.Calls {
-			s.addTailCall(p, starts[b.ID]+uint64(call.Offset), call.Count)
+			o.addTailCall(p, starts[b.ID]+uint64(call.Offset), call.Count)
 		}
 	}
 	return true
@@ -57,13 +59,13 @@ func exitTo(p *lift.Program, start, to uint64) uint64 {
 
 // addTailCall adds a call that is a jump, as those between a function and its cold part are to BOLT.
 // One to another function ends Elsewhere, since that function's own outline counts its entries.
-func (s *Observations) addTailCall(p *lift.Program, addr, n uint64) {
+func (o *Observations) addTailCall(p *lift.Program, addr, n uint64) {
 	if in := Decode(p, addr); p.IsInstruction(addr) && in.Flow.IsDirectBranch() {
 		to := in.Target(addr)
 		if f := p.FunctionAt(to); f != p.FunctionAt(addr) || to == f.Addr {
 			to = Elsewhere
 		}
-		add(s.Branches, Pair{addr, to}, n)
+		add(o.Branches, Pair{addr, to}, n)
 	}
 }
 
@@ -83,7 +85,8 @@ func runsStraight(p *lift.Program, addr uint64, instrs uint32) bool {
 	const added = 2
 	left := int(instrs) - added
 	for _, in := range p.Instructions(&lift.Block{Addr: addr, Len: uint32(len(p.Image.From(addr)))}) {
-		if left--; left <= 0 {
+		left--
+		if left <= 0 {
 			break
 		}
 		if in.EndsBlock() {

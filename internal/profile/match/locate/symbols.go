@@ -37,7 +37,7 @@ func NewNames(p *lift.Program, img *elfimage.Image) *Names {
 		}
 	}
 	slices.SortStableFunc(symbols, func(a, b symbol) int { return cmp.Compare(a.Value, b.Value) })
-	n := &Names{map[string]uint64{}, map[uint64]string{}}
+	n := &Names{address: map[string]uint64{}, name: map[uint64]string{}}
 	numbers := map[string]int{}
 	numbered := func(name string) string {
 		numbers[name]++
@@ -46,7 +46,8 @@ func NewNames(p *lift.Program, img *elfimage.Image) *Names {
 	for _, s := range symbols {
 		name := s.Name
 		if s.Local() {
-			if name = numbered(s.Name); s.IsFunction() && s.file != "" {
+			name = numbered(s.Name)
+			if s.IsFunction() && s.file != "" {
 				n.address[numbered(s.Name+"/"+s.file)] = s.Value
 			}
 		}
@@ -63,7 +64,8 @@ func NewNames(p *lift.Program, img *elfimage.Image) *Names {
 }
 
 func (n *Names) add(name string, addr uint64) {
-	if n.address[name] = addr; n.name[addr] == "" {
+	n.address[name] = addr
+	if n.name[addr] == "" {
 		n.name[addr] = name
 	}
 }
@@ -76,7 +78,8 @@ func (n *Names) Of(addr uint64) string {
 	return fmt.Sprintf("%s%x", namelessPrefix, addr)
 }
 
-// ByFunction returns all the names of each function and of its parts, sorted. A local one is also there without its number.
+// ByFunction returns all the names of each function and of its parts, sorted.
+// A local one is also there without its number.
 func (n *Names) ByFunction(p *lift.Program) map[*lift.Function][]string {
 	names := make(map[*lift.Function][]string, len(p.Functions))
 	for name, addr := range n.address {
@@ -102,45 +105,73 @@ func (n *Names) Address(name string) uint64 {
 	return n.address[name]
 }
 
-// bySymbol places a module whose places are offsets from symbols. Such a file does not say which build it is of,
-// so each function is judged alone, and dropped if any of its offsets is not that of an instruction.
-// The second result is how many of the samples and branches that drops.
-func bySymbol(p *lift.Program, names *Names, m *profile.Module) (_ *Observations, dropped uint64) {
-	starts := make([]uint64, len(m.Symbols))
+// symbolStarts has the address of each symbol of a module, or Elsewhere for one whose counts are dropped.
+type symbolStarts []uint64
+
+// findSymbols looks up the symbols of a module whose places are offsets from them. Such a file does not say which
+// build it is of, so each function is judged alone, and dropped if any of its offsets is not that of an instruction.
+func findSymbols(p *lift.Program, names *Names, m *profile.Module) symbolStarts {
+	starts := make(symbolStarts, len(m.Symbols))
 	for i, name := range m.Symbols {
 		starts[i] = names.Address(name)
 	}
-	judge := func(place profile.Place) {
-		if symbol, offset := place.Symbol(); place != profile.Elsewhere && starts[symbol] != Elsewhere {
-			addr := starts[symbol] + uint64(offset)
-			if f := p.FunctionAt(starts[symbol]); f == nil || f.Skip == lift.Eligible && (p.FunctionAt(addr) != f || !p.IsInstruction(addr)) {
-				starts[symbol] = Elsewhere
-			}
+	check := func(place profile.Place) {
+		if place == profile.Elsewhere {
+			return
+		}
+		symbol, offset := place.Symbol()
+		if starts[symbol] != Elsewhere && !offsetFits(p, starts[symbol], offset) {
+			starts[symbol] = Elsewhere
 		}
 	}
 	for place := range m.Samples {
-		judge(place)
+		check(place)
 	}
 	for pair := range m.Branches {
-		judge(pair.From)
-		judge(pair.To)
+		check(pair.From)
+		check(pair.To)
 	}
-	drop := func(place profile.Place, n uint64) {
-		if symbol, _ := place.Symbol(); place != profile.Elsewhere && starts[symbol] == Elsewhere && !strings.Contains(m.Symbols[symbol], "@PLT") {
-			dropped = profile.Plus(dropped, n)
+	return starts
+}
+
+// offsetFits reports whether the function at start may have an instruction at an offset from there.
+func offsetFits(p *lift.Program, start uint64, offset uint32) bool {
+	f := p.FunctionAt(start)
+	if f == nil {
+		return false
+	}
+	if f.Skip != lift.Eligible {
+		return true // its instructions are not known
+	}
+	addr := start + uint64(offset)
+	return p.FunctionAt(addr) == f && p.IsInstruction(addr)
+}
+
+func (starts symbolStarts) addressOf(place profile.Place) uint64 {
+	symbol, offset := place.Symbol()
+	if starts[symbol] == Elsewhere {
+		return Elsewhere
+	}
+	return starts[symbol] + uint64(offset)
+}
+
+// dropped returns how many samples and branches of a module are in symbols that have no address.
+// Entries of the PLT never have one, so they do not count.
+func (starts symbolStarts) dropped(m *profile.Module) (total uint64) {
+	count := func(place profile.Place, n uint64) {
+		if place == profile.Elsewhere {
+			return
+		}
+		symbol, _ := place.Symbol()
+		if starts[symbol] == Elsewhere && !strings.Contains(m.Symbols[symbol], "@PLT") {
+			total = profile.Plus(total, n)
 		}
 	}
 	for place, n := range m.Samples {
-		drop(place, n)
+		count(place, n)
 	}
 	for pair, n := range m.Branches {
-		drop(pair.From, n)
+		count(pair.From, n)
 	}
-	return translate(m, func(place profile.Place) uint64 {
-		symbol, offset := place.Symbol()
-		if starts[symbol] == Elsewhere {
-			return Elsewhere
-		}
-		return starts[symbol] + uint64(offset)
-	}), dropped
+	return total
 }

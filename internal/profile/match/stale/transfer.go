@@ -16,6 +16,9 @@ type Shares struct {
 	Unmatched float64
 }
 
+// Total returns the sum of the three.
+func (s *Shares) Total() float64 { return s.Exact + s.Inferred + s.Unmatched }
+
 func (s *Shares) add(other Shares) {
 	s.Exact += other.Exact
 	s.Inferred += other.Inferred

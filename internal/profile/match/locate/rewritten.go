@@ -1,0 +1,175 @@
+package locate
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+)
+
+// backMapper maps the observations of a rewritten program to its original.
+// Addresses in the original are called old, and those in the rewritten program new.
+type backMapper struct {
+	*lift.Program
+	*origin.Map
+	rewritten *elfimage.Image
+}
+
+// oldAddress returns the old address that a new one stands for. Old code keeps its own.
+func (m backMapper) oldAddress(addr uint64) uint64 {
+	if span, ok := m.Lookup(addr); ok {
+		return span.OldAt(addr)
+	}
+	if addr >= uint64(m.Spans[0].New) {
+		return Elsewhere
+	}
+	return addr
+}
+
+func (m backMapper) isWork(span int) bool { return m.Spans[span].Kind.IsWork() }
+
+func (m backMapper) mapBack(observed *Observations) *Observations {
+	old := NewObservations()
+	for addr, n := range observed.Samples {
+		add(old.Samples, m.sampledAddress(addr), n)
+	}
+	for addr, n := range observed.Callers {
+		add(old.Callers, m.oldAddress(addr), n)
+	}
+	delete(old.Samples, Elsewhere)
+	delete(old.Callers, Elsewhere)
+	for branch, n := range observed.Branches {
+		m.addBranch(old, branch, n)
+	}
+	for run, n := range observed.Runs {
+		m.addRun(old, run, n)
+	}
+	delete(old.Branches, Pair{})
+	return old
+}
+
+// addBranch adds what the original does where the new code takes a branch.
+func (m backMapper) addBranch(old *Observations, branch Pair, n uint64) {
+	source, target := m.Find(branch.From), m.Find(branch.To)
+	from, to := m.oldAddress(branch.From), m.oldAddress(branch.To)
+	switch in := Decode(m.Program, from); {
+	case m.isInlined(source):
+		m.addInlinedStep(old, branch.From, branch.To, n)
+		return
+	case m.isInlined(target) && !m.startsCall(branch.To):
+		if next, returned := m.nextInCallee(target, branch.To); returned {
+			m.addReturn(old, from, target, next, n) // from the rest of the callee
+		}
+		return
+	case source < 0 && target >= 0 && m.isPatch(from, to):
+		// The original takes no branch here.
+	case source >= 0 && !m.isWork(source), in.Flow.IsDirectBranch():
+		if !m.addStep(old, from, to, n) {
+			add(old.Branches, Pair{from, to}, n)
+		}
+	default:
+		// The copy may lack padding and jumps that the original meets first.
+		first := to
+		if in.Flow == isa.Call {
+			first = in.Target(from)
+		} else if f := m.FunctionAt(to); target >= 0 && f != nil {
+			first = m.indirectTarget(branch.To, f, in.Flow)
+		}
+		if !m.addJumps(old, first, first, to, n) {
+			first = to
+		}
+		add(old.Branches, Pair{from, first}, n)
+	}
+	m.addArrival(old, branch.To, n)
+}
+
+// isPatch reports whether a jump from old code into a copy is the one that was written over that function's entry.
+func (m backMapper) isPatch(from, to uint64) bool {
+	const markerLen = 4 // a patch may follow a branch marker, and none is longer than this
+	f := m.FunctionAt(to)
+	return f != nil && from-f.Addr <= markerLen
+}
+
+// indirectTarget guesses where the original goes when an indirect transfer goes to a new address in the copy of f.
+func (m backMapper) indirectTarget(addr uint64, f *lift.Function, by isa.Flow) uint64 {
+	if before := m.Find(addr - 1); before >= 0 && m.isWork(before) && by != isa.IndirectCall && by != isa.IndirectJump {
+		call := m.InstructionAt(m.oldAddress(addr - 1))
+		if IsCall(m.Program, call) && m.FunctionAt(call) == f {
+			return call + uint64(Decode(m.Program, call).Len)
+		}
+	}
+	if by == isa.Return {
+		return m.oldAddress(addr)
+	}
+	return f.Addr
+}
+
+// addStep adds the original's path from one instruction to the next that has a copy, and reports whether there is one.
+func (m backMapper) addStep(old *Observations, from, to, n uint64) bool {
+	in := Decode(m.Program, from)
+	if from == to {
+		return true
+	}
+	if in.Flow.Continues() && m.addJumps(old, from, from+uint64(in.Len), to, n) {
+		return true
+	}
+	if !in.Flow.IsDirectBranch() || !m.addJumps(old, in.Target(from), in.Target(from), to, n) {
+		return false
+	}
+	add(old.Branches, Pair{from, in.Target(from)}, n)
+	return true
+}
+
+// addJumps adds the runs and jumps from one address to another, and reports whether [JumpsBetween] finds such a path.
+// The first run begins at start.
+func (m backMapper) addJumps(old *Observations, start, from, to, n uint64) bool {
+	jumps, ok := JumpsBetween(m.Program, from, to)
+	for _, jump := range jumps {
+		add(old.Runs, Pair{start, jump.From}, n)
+		add(old.Branches, jump, n)
+		start = jump.To
+	}
+	if ok && start != to {
+		add(old.Runs, Pair{start, to}, n)
+	}
+	return ok
+}
+
+// addRun adds a straight run of new code, which in the original is runs with branches between them.
+func (m backMapper) addRun(old *Observations, run Pair, n uint64) {
+	if run.To < uint64(m.Spans[0].New) {
+		add(old.Runs, run, n)
+		return
+	}
+	first, last := m.Find(run.From), m.Find(run.To)
+	if first < 0 || last < 0 || !m.canRun(run, first, last) {
+		return
+	}
+	for i := first; i <= last; i++ {
+		span := m.Extent(i)
+		from := max(run.From, uint64(span.New))
+		if m.isInlined(i) {
+			m.addInlinedRun(old, from, min(run.To, uint64(span.End)), n)
+			continue
+		}
+		end := uint64(span.Old)
+		if m.isWork(i) {
+			end = m.InstructionAt(m.oldAddress(min(run.To, uint64(span.End)-1)))
+			add(old.Runs, Pair{m.oldAddress(from), end}, n)
+		}
+		if i < last {
+			m.addStep(old, end, uint64(m.Spans[i+1].Old), n)
+			m.addArrival(old, uint64(span.End), n)
+		}
+	}
+}
+
+// canRun is [CanRun] for new code, whose ends are in the given spans.
+func (m backMapper) canRun(run Pair, first, last int) bool {
+	for i := first; i <= last; i++ {
+		if m.Spans[i].Kind == origin.Gap {
+			return false
+		}
+	}
+	return runsThrough(m.Arch, m.rewritten.From(run.From), run.To-run.From)
+}
