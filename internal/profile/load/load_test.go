@@ -133,6 +133,9 @@ func TestLimits(t *testing.T) {
 }
 
 func TestOversizedContentIsNotKept(t *testing.T) {
+	if testing.Short() {
+		t.Skip("expands large files")
+	}
 	block := zstded(t, string(make([]byte, 1<<20)))
 	for _, head := range []string{"TEMPERct", "\x0a\x04\x08\x01\x10\x02"} {
 		bomb := zstded(t, head) + strings.Repeat(block, 600)

@@ -19,6 +19,9 @@ type totals struct {
 }
 
 func TestPublicProfiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads large files")
+	}
 	if _, err := os.Stat(publicProfiles); err != nil {
 		t.Skipf("the public profiles are absent: %v", err)
 	}

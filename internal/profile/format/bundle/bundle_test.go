@@ -123,6 +123,9 @@ func TestMemoryIsBounded(t *testing.T) {
 }
 
 func TestLargeBodyIsTriedBeforeItIsKept(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads large files")
+	}
 	module := profile.NewModule("p", nil, profile.Symbols)
 	module.Symbols = []string{"f"}
 	for offset := range uint32(smallBody / 2) {

@@ -41,6 +41,9 @@ func large(t testing.TB, fields uint64, size int) []byte {
 }
 
 func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads large files")
+	}
 	for name, fields := range kinds {
 		short, long := large(t, fields, 8<<20), large(t, fields, 32<<20)
 		forShort, forLong := allocated(func() { read(t, short) }), allocated(func() { read(t, long) })

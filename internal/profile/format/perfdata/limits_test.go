@@ -10,6 +10,9 @@ import (
 )
 
 func TestTablesAreBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads large files")
+	}
 	events := perftest.New()
 	for range 20_000 {
 		events.Events = append(events.Events, perftest.Cycles(0))

@@ -87,6 +87,9 @@ func agreeWithPerf(t *testing.T, file []byte, r *profile.Recording) {
 }
 
 func TestPublicRecordings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs perf many times")
+	}
 	for name, totals := range map[string][2]uint64{
 		"quipper/perf.data.branch-4.14":                        {13, 416},
 		"quipper/perf.data.branch_stack_hw_index":              {5, 116},
@@ -159,6 +162,9 @@ func fallThroughs(m *profile.Module, edge profile.Pair) (total uint64) {
 }
 
 func TestRecordingsOfThisPerf(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs perf many times")
+	}
 	perf := testenv.Need(t, "perf")
 	perftest.NeedSampling(t)
 	const work = `spin() { i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; }; ` +

@@ -11,6 +11,9 @@ import (
 )
 
 func TestWhatIsPastTheLimitsIsNotDecoded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads large files")
+	}
 	location := func(lines int) []byte {
 		return wire.AppendText([]byte{fieldLocation<<3 | 2}, strings.Repeat("\x22\x00", lines))
 	}

@@ -37,6 +37,9 @@ func read(t *testing.T, file []byte) *profile.Recording {
 }
 
 func TestPerf2boltFindsEveryCall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("steps through whole programs")
+	}
 	perf2bolt := testenv.Need(t, "perf2bolt-22")
 	testenv.Need(t, "perf")
 	for flag, depth := range map[string]int{"-pie": 32, "-no-pie": 16} {
