@@ -126,7 +126,7 @@ func (c *checker) frameAt(f *function, addr uint64) frameRow {
 	if f.frames == nil {
 		f.frames = []frameRow{{}}
 		_ = c.oldFrames.Walk(f.fde, func(row *unwind.Row) {
-			f.frames = append(f.frames, frameRow{row.Addr, row.CFA, row.AtEntry()})
+			f.frames = append(f.frames, frameRow{row.Addr, row.CFA, c.oldFrames.AtEntry(&row.State)})
 		})
 	}
 	return f.frames[sort.Search(len(f.frames), func(i int) bool { return f.frames[i].addr > addr })-1]

@@ -84,8 +84,8 @@ func TestDamageOnWhichTheParserPanicsIsAnError(t *testing.T) {
 
 func TestOwnFaultIsNotTakenForDamage(t *testing.T) {
 	const code = 0x1000
-	start := wire.AppendFixed([]byte{lineExtended, 1 + addressSize, lineSetAddress}, code, addressSize)
-	sequence := append(start, lineCopy, lineAdvancePC, 8, lineExtended, 1, lineEndSequence)
+	sequence := wire.AppendFixed([]byte{lineExtended, 1 + addressSize, lineSetAddress}, code, addressSize)
+	sequence = append(sequence, lineCopy, lineAdvancePC, 8, lineExtended, 1, lineEndSequence)
 	lines := lineProgram([]byte{4, 0}, []byte{0, 0}, sequence)
 	file := fileWith(t, unitWith(0), []byte(withLines), lines)
 	if err := carry(t, file); err != nil {

@@ -49,7 +49,7 @@ func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, r 
 		return err
 	}
 	s.moves = newMoves(r)
-	s.work.grant(s.moves.inverse.Len())
+	s.work.grant(s.inverse.Len())
 	units, err := s.readUnits(ctx, workers)
 	if err != nil {
 		return err

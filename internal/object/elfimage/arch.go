@@ -29,6 +29,3 @@ func knownArchNames() string {
 	}
 	return strings.Join(names, " or ")
 }
-
-// PageSize is that of x86-64. [isa.Arch] has that of any architecture.
-const PageSize = 4096

@@ -23,7 +23,7 @@ import (
 const lowestBase = 0x10000
 
 // planHeaders chooses the table's place.
-// Only the first maxStaying of the dynamic tables may stay near their own.
+// Only the first maxStaying of the dynamic tables may stay in the old memory.
 func (w *Writer) planHeaders(tables []*part, maxStaying int) (*headerPlan, error) {
 	first := w.img.loads()[0]
 	if first.Off == 0 && first.Filesz >= headerSize {
@@ -33,7 +33,8 @@ func (w *Writer) planHeaders(tables []*part, maxStaying int) (*headerPlan, error
 		if plan := w.inNewFirstPage(tables[maxStaying:]); plan != nil {
 			return plan, nil
 		}
-		if plan := w.inLaterSegment(tables, maxStaying); plan != nil {
+		plan := w.inLaterSegment(tables, maxStaying) // pads the file, even if it fails
+		if plan != nil {
 			return plan, nil
 		}
 		if len(w.vacancies) > 0 && !w.img.MayBeLoader() {

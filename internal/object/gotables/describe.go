@@ -28,10 +28,16 @@ type Fragment struct {
 type Describer struct {
 	module   *Module
 	loaded   *Func
-	old, now []Rows          // by table
-	spans    []origin.Extent // those that the new tables are being extended over
+	old, now []Rows // by table
+	spans    []span // those that the new tables are being extended over
 	encoded  []byte
 	marks    marker
+}
+
+// span has its source as offsets in the function, which are worked out once for all the tables.
+type span struct {
+	origin.Extent
+	sourceStart, sourceEnd uint32
 }
 
 // NewDescriber returns a Describer, which one goroutine may use.
@@ -59,7 +65,7 @@ func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragme
 	for s := range origin.Extents(spans, size) {
 		s.New += fragment.Lead
 		s.End += fragment.Lead
-		d.spans = append(d.spans, s)
+		d.addSpan(s)
 	}
 	end := fragment.Lead + size
 	for t := range d.now {
@@ -87,8 +93,14 @@ func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragme
 
 // addUnreached adds a span for bytes that never run, and have the values of one offset in the function.
 func (d *Describer) addUnreached(start, end, offset uint32) {
-	span := origin.Span{New: start, Old: uint32(d.loaded.Entry) + offset, Kind: origin.Inserted}
-	d.spans = append(d.spans, origin.Extent{Span: span, End: end})
+	s := origin.Span{New: start, Old: uint32(d.loaded.Entry) + offset, Kind: origin.Inserted}
+	d.addSpan(origin.Extent{Span: s, End: end})
+}
+
+func (d *Describer) addSpan(e origin.Extent) {
+	start, end := e.Source()
+	entry := d.loaded.Entry
+	d.spans = append(d.spans, span{Extent: e, sourceStart: uint32(start - entry), sourceEnd: uint32(end - entry)})
 }
 
 func (d *Describer) load(f *Func) error {
@@ -131,20 +143,19 @@ func (d *Describer) damaged(what string) error {
 
 // mapSpans extends every new table over d.spans.
 func (d *Describer) mapSpans() {
-	entry := d.loaded.Entry
 	for t, old := range d.old {
 		now, row := d.now[t], 0
-		for _, span := range d.spans {
-			start, end := span.Source()
+		for i := range d.spans {
+			s := &d.spans[i]
 			// Most spans start in the row where the one before ended.
-			if offset := uint32(start - entry); offset >= old[row].End || row > 0 && offset < old[row-1].End {
-				row = old.Find(offset)
+			if s.sourceStart >= old[row].End || row > 0 && s.sourceStart < old[row-1].End {
+				row = old.Find(s.sourceStart)
 			}
-			for ; entry+uint64(old[row].End) < end; row++ {
-				boundary := span.Project(entry + uint64(old[row].End))
+			for ; old[row].End < s.sourceEnd; row++ {
+				boundary := s.Project(d.loaded.Entry + uint64(old[row].End))
 				now = now.extend(uint32(boundary), old[row].Value)
 			}
-			now = now.extend(span.End, withLowerStack(Table(t), old[row].Value, span.Depth))
+			now = now.extend(s.End, withLowerStack(Table(t), old[row].Value, s.Depth))
 		}
 		d.now[t] = now
 	}

@@ -78,8 +78,8 @@ func (f *Frames) encode(addr uint64, fdes []FDE, descriptions []description) ([]
 		case fde.Anchored:
 			// Unwinders go by the index to the old record. Debuggers get the rows up to the part that cannot move.
 			entries[i].FDE = f.Address(fde)
-			movable := slices.Clip(program[:movablePrefix(program)])
-			program = append(movable, cfaUndefined, f.img.Arch.CFI.ReturnAddress)
+			program = slices.Clip(program[:movablePrefix(program)])
+			program = append(program, cfaUndefined, f.img.Arch.CFI.ReturnAddress)
 		}
 		b = f.appendFDE(b, addr, fde, cieAt[fde.CIE], program)
 	}
