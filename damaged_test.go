@@ -21,6 +21,13 @@ import (
 	"github.com/temper-opt/temper/layout"
 )
 
+// skipIfShort is for the tests that compile C++ or Go, or that run many processes.
+func skipIfShort(t testing.TB) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+}
+
 // A victim is a program to damage. What is made of it is never run.
 type victim struct {
 	file   []byte
@@ -42,8 +49,10 @@ func (v *victim) read(t testing.TB, path string) *elfimage.Image {
 }
 
 func nativeVictim(t testing.TB, flags ...string) (v victim) {
+	skipIfShort(t)
 	program := filepath.Join(t.TempDir(), "program")
-	testenv.Output(t, testenv.Need(t, "g++"), append(flags, "-O2", "-Wl,-z,noseparate-code", "internal/verify/testdata/sample.cc", "-o", program)...)
+	flags = append(flags, "-O2", "-Wl,-z,noseparate-code", "internal/verify/testdata/sample.cc", "-o", program)
+	testenv.Output(t, testenv.Need(t, "g++"), flags...)
 	img := v.read(t, program)
 	code := elftest.Range{0, img.Segment(elf.PT_LOAD).Filesz}
 	v.ranges = []elftest.Range{code, code, code, {img.Header.Shoff, uint64(len(img.Data))}, {0, uint64(len(img.Data))}}
@@ -51,8 +60,10 @@ func nativeVictim(t testing.TB, flags ...string) (v victim) {
 }
 
 func goVictim(t testing.TB) (v victim) {
+	skipIfShort(t)
 	program := filepath.Join(t.TempDir(), "program")
-	testenv.Output(t, testenv.Need(t, "go"), "build", "-ldflags=-s -w", "-o", program, "./internal/verify/testdata/gosample")
+	const source = "./internal/verify/testdata/gosample"
+	testenv.Output(t, testenv.Need(t, "go"), "build", "-ldflags=-s -w", "-o", program, source)
 	img := v.read(t, program)
 	m, err := gotables.Read(img)
 	if err != nil {
@@ -79,9 +90,8 @@ func (v *victim) optimize(t testing.TB, path string, edits []byte) (err error) {
 	if err := os.WriteFile(path, elftest.Damage(v.file, v.ranges, edits), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	elftest.Within(t, v.memory(), func() {
-		_, err = Optimize(t.Context(), path, Options{Output: path + ".out", All: true, Blocks: layout.BlocksShuffle, Selection: v.chosen}, nil)
-	})
+	opts := Options{Output: path + ".out", All: true, Blocks: layout.BlocksShuffle, Selection: v.chosen}
+	elftest.Within(t, v.memory(), func() { _, err = Optimize(t.Context(), path, opts, nil) })
 	if err != nil && (len(edits) == 0 || strings.Contains(err.Error(), "\n")) {
 		t.Errorf("want an error of one line, and only after damage: %v", err)
 	}
@@ -99,11 +109,15 @@ func TestDamagedInputCausesNoPanic(t *testing.T) { tryDamage(t, nativeVictim(t),
 func TestDamagedGoTablesCauseNoPanic(t *testing.T) { tryDamage(t, goVictim(t), 50) }
 
 func tryDamage(t *testing.T, v victim, tries int) {
-	path, random, refused := filepath.Join(t.TempDir(), "program"), rand.New(rand.NewPCG(7, 7)), 0
+	path := filepath.Join(t.TempDir(), "program")
+	random := rand.New(rand.NewPCG(7, 7))
+	refused := 0
 	for range tries {
 		var edits []byte
 		for range 1 + random.IntN(3) {
-			edits = append(binary.LittleEndian.AppendUint32(edits, random.Uint32()), []byte{0, 0x7f, 0x80, 0xff, 1, byte(random.Uint32())}[random.IntN(6)])
+			edits = binary.LittleEndian.AppendUint32(edits, random.Uint32())
+			values := []byte{0, 0x7f, 0x80, 0xff, 1, byte(random.Uint32())}
+			edits = append(edits, values[random.IntN(len(values))])
 		}
 		if v.optimize(t, path, edits) != nil {
 			refused++

@@ -2,6 +2,7 @@ package temper_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -38,4 +39,39 @@ func ExampleOriginalAddresses() {
 		log.Fatal(err)
 	}
 	fmt.Printf("%#x\n", calls)
+}
+
+func ExampleOriginalFrames() {
+	crash := []string{"./server.fast(+0x9a2f1)[0x55d0c8a9a2f1]", "./server.fast(+0x9b07c)[0x55d0c8a9b07c]"}
+	trace, err := temper.OriginalFrames("server.fast", crash, temper.AddressOptions{Return: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, frame := range trace.Frames {
+		fmt.Printf("%s is %#x in the build %x\n", frame.Given, frame.Original, trace.OriginalBuildID)
+	}
+}
+
+// A packager ships the original of whatever Temper has no use for, and stops for any other error.
+func Example_errors() {
+	opts := temper.Options{Output: os.DevNull, Train: []string{"{} --self-test"}}
+	_, err := temper.Optimize(context.Background(), "README.md", opts, nil)
+
+	var refused *temper.RefusedError
+	var training *temper.TrainingError
+	switch {
+	case err == nil:
+		fmt.Println("optimized")
+	case errors.As(err, &refused):
+		fmt.Println("keeping", refused.Path)
+	case errors.Is(err, temper.ErrNothingToCopy):
+		fmt.Println("keeping the original, as none of it ran")
+	case errors.As(err, &training):
+		fmt.Printf("%s ended with %v\n", training.Command, training.Status)
+	case errors.Is(err, context.Canceled):
+		fmt.Println("stopped")
+	default:
+		log.Fatal(err)
+	}
+	// Output: keeping README.md
 }

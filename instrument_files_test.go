@@ -22,6 +22,7 @@ type startUp struct {
 
 // newStartUp builds "confined" from its source in testdata.
 func newStartUp(t *testing.T, compiler string) startUp {
+	skipIfShort(t)
 	t.Parallel()
 	s := startUp{t, t.TempDir()}
 	// musl's compiler does not look for the kernel's headers by itself.

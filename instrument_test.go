@@ -24,8 +24,10 @@ func newCounted(t *testing.T, flags ...string) counted {
 	t.Parallel()
 	dir := t.TempDir()
 	c := counted{t, filepath.Join(dir, "original"), filepath.Join(dir, "counting"), filepath.Join(dir, "counts")}
-	testenv.Output(t, testenv.Need(t, "gcc"), append(flags, "-O2", "-pthread", "testdata/counted.c", "-o", c.original)...)
-	if _, err := Instrument(t.Context(), c.original, InstrumentOptions{Output: c.program, Counts: c.file}, nil); err != nil {
+	flags = append(flags, "-O2", "-pthread", "testdata/counted.c", "-o", c.original)
+	testenv.Output(t, testenv.Need(t, "gcc"), flags...)
+	opts := InstrumentOptions{Output: c.program, Counts: c.file}
+	if _, err := Instrument(t.Context(), c.original, opts, nil); err != nil {
 		t.Fatal(err)
 	}
 	return c
@@ -119,7 +121,8 @@ func TestCountsFromBeforeTheFileIsMappedAreKept(t *testing.T) {
 func TestManyProcessesCreateAndShareOneFile(t *testing.T) {
 	c := newCounted(t, "-Wl,-z,now")
 	const processes = 40
-	if out := testenv.Output(t, "sh", "-c", "exec 2>&1;"+strings.Repeat(` "$0" return &`, processes)+" wait", c.program); out != "" {
+	script := "exec 2>&1;" + strings.Repeat(` "$0" return &`, processes) + " wait"
+	if out := testenv.Output(t, "sh", "-c", script, c.program); out != "" {
 		t.Error(out)
 	}
 	// Early counts are added atomically, so this shows that every process mapped the same file.
@@ -137,7 +140,8 @@ func TestThreadsLoseNoBlock(t *testing.T) {
 		t.Errorf("odd was entered %d times", n)
 	}
 	output := c.original + ".fast"
-	if _, err := Optimize(t.Context(), c.original, Options{Output: output, Profiles: []string{c.file}}, nil); err != nil {
+	opts := Options{Output: output, Profiles: []string{c.file}}
+	if _, err := Optimize(t.Context(), c.original, opts, nil); err != nil {
 		t.Fatal(err)
 	}
 	if got, want := testenv.Output(t, output, "threads"), testenv.Output(t, c.original, "threads"); got != want {

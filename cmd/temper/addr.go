@@ -49,9 +49,11 @@ In a backtrace, every frame but the one that crashed needs --return.`,
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			frames, parser := make([]backtrace.Frame, len(args)-1), backtrace.NewParser()
+			parser := backtrace.NewParser()
+			frames := make([]backtrace.Frame, len(args)-1)
 			for i, text := range args[1:] {
-				if frames[i], err = parser.Parse(text); err != nil {
+				frames[i], err = parser.Parse(text)
+				if err != nil {
 					return err
 				}
 			}
@@ -64,7 +66,8 @@ In a backtrace, every frame but the one that crashed needs --return.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&opts.Return, "return", false, "take them for return addresses, and give an address inside each one's call")
+	flags.BoolVar(&opts.Return, "return", false,
+		"take them for return addresses, and give an address inside each one's call")
 	flags.Func("base", "the `ADDRESS` at which the file's first mapping started at run time", func(text string) error {
 		base, err := backtrace.ParseHex(text)
 		opts.Base = &base
@@ -74,14 +77,17 @@ In a backtrace, every frame but the one that crashed needs --return.`,
 }
 
 // mapAddresses opens the file first, so that nobody types addresses only to learn that it is the wrong one.
-func mapAddresses(ctx context.Context, path string, frames []backtrace.Frame, opts backtrace.Options) (*addressList, error) {
+func mapAddresses(
+	ctx context.Context, path string, frames []backtrace.Frame, opts backtrace.Options,
+) (*addressList, error) {
 	program, err := backtrace.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer program.Close()
 	if len(frames) == 0 {
-		if frames, err = interruptibly(ctx, readFrames); err != nil {
+		frames, err = interruptibly(ctx, readFrames)
+		if err != nil {
 			return nil, err
 		}
 	}

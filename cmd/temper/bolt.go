@@ -26,7 +26,9 @@ func boltToolCommand(name string) *cobra.Command {
 		return nil
 	}
 	command := standIn(tool)
-	command.Use, command.SilenceErrors, command.SilenceUsage = name, true, true
+	command.Use = name
+	command.SilenceErrors = true
+	command.SilenceUsage = true
 	command.CompletionOptions.DisableDefaultCmd = true
 	return command
 }

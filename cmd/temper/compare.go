@@ -27,10 +27,12 @@ func compareCommand() *cobra.Command {
 			return report(command, comparison, err, (*temper.Comparison).Summary)
 		},
 	}
-	command.Flags().SortFlags = false
-	command.Flags().StringArrayVar(&opts.Run, "run", nil, "time this shell `COMMAND`, in which {} stands for the program (repeats)")
-	command.Flags().IntVar(&opts.Rounds, "rounds", compare.DefaultRounds, "run each program `N` times")
-	command.Flags().BoolVar(&opts.IgnoreStatus, "ignore-status", false, "let a command fail, if it fails alike with both")
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&opts.Run, "run", nil,
+		"time this shell `COMMAND`, in which {} stands for the program (repeats)")
+	flags.IntVar(&opts.Rounds, "rounds", compare.DefaultRounds, "run each program `N` times")
+	flags.BoolVar(&opts.IgnoreStatus, "ignore-status", false, "let a command fail, if it fails alike with both")
 	require(command, "run")
 	return command
 }

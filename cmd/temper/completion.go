@@ -33,10 +33,13 @@ func describeCompletion(command *cobra.Command) {
 	}
 	command.Short, command.Long = "Print the script that completes commands, flags and values in a shell", ""
 	command.Example = "  source <(temper completion bash)"
-	command.RunE = func(*cobra.Command, []string) error { return errors.New("completion needs one of bash, zsh and fish") }
+	command.RunE = func(*cobra.Command, []string) error {
+		return errors.New("completion needs one of bash, zsh and fish")
+	}
 	for _, shell := range slices.Clone(command.Commands()) {
 		shell.Short, shell.Long = "Print the completion script for "+shell.Name(), ""
-		if shell.Example = examples[shell.Name()]; shell.Example == "" {
+		shell.Example = examples[shell.Name()]
+		if shell.Example == "" {
 			command.RemoveCommand(shell)
 		}
 	}

@@ -16,7 +16,8 @@ func TestEveryCommandShowsAnExampleOfItself(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, examples, _ := strings.Cut(help.String(), "\nExamples:\n")
-		if examples, _, _ = strings.Cut(examples, "\n\n"); !strings.Contains(examples, command.CommandPath()+" ") {
+		examples, _, _ = strings.Cut(examples, "\n\n")
+		if !strings.Contains(examples, command.CommandPath()+" ") {
 			t.Errorf("the help of %s has no example of it", command.CommandPath())
 		}
 		for _, sub := range command.Commands() {

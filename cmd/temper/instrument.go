@@ -19,7 +19,8 @@ func instrumentCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			progress, done := showProgress()
 			summary, err := temper.Instrument(command.Context(), args[0], opts, progress)
-			if done(); err == nil {
+			done()
+			if err == nil {
 				warn(summary.Warnings...)
 			}
 			return report(command, summary, err, func(s *temper.InstrumentSummary) string {

@@ -38,13 +38,14 @@ func run() int {
 	defer stop()
 
 	command, err := cmp.Or(boltToolCommand(filepath.Base(os.Args[0])), rootCommand()).ExecuteContextC(ctx)
-	switch failed := (failure{}); {
+	_, failed := errors.AsType[failure](err)
+	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
 		fmt.Fprintln(os.Stderr, "temper: interrupted")
 		return exitFailed
-	case errors.As(err, &failed):
+	case failed:
 		fmt.Fprintln(os.Stderr, "temper:", oneLine(err))
 		return exitFailed
 	}
@@ -84,7 +85,8 @@ func oneLine(err error) string {
 func takes(names ...string) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) != len(names) {
-			return fmt.Errorf("%s takes %s, but got %d arguments", command.Name(), strings.Join(names, " and "), len(args))
+			wanted := strings.Join(names, " and ")
+			return fmt.Errorf("%s takes %s, but got %d arguments", command.Name(), wanted, len(args))
 		}
 		return nil
 	}

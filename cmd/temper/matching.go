@@ -35,8 +35,10 @@ func (p percentage) Set(text string) error {
 }
 
 func addMatchingFlags(command *cobra.Command, path *string, minMatch *float64) {
-	command.Flags().StringVar(path, "profiled-binary", "", "the `FILE` that the profiles were taken on, if it is not PROG and not at the recorded path")
-	command.Flags().Var(percentage{minMatch}, "min-match", "fail if less than this share of a profile from another build matches")
+	command.Flags().StringVar(path, "profiled-binary", "",
+		"the `FILE` that the profiles were taken on, if it is not PROG and not at the recorded path")
+	command.Flags().Var(percentage{minMatch}, "min-match",
+		"fail if less than this share of a profile from another build matches")
 }
 
 func qualityLines(q *temper.ProfileQuality) (text string) {
@@ -51,10 +53,13 @@ func qualityLines(q *temper.ProfileQuality) (text string) {
 		if q.Thick {
 			verdict = "thick enough"
 		}
-		text = line("profile", fmt.Sprintf("%s, %.1f%% in this program; %s, covering about %.0f%% of its time", amount, 100*q.InProgram, verdict, 100*q.Coverage))
+		const format = "%s, %.1f%% in this program; %s, covering about %.0f%% of its time"
+		text = line("profile", fmt.Sprintf(format, amount, 100*q.InProgram, verdict, 100*q.Coverage))
 	}
-	if m := q.Match; q.Stale {
-		text += line("stale profile", fmt.Sprintf("%.1f%% matched exactly, %.1f%% by inference, %.1f%% not at all", 100*m.Exact, 100*m.Inferred, 100*m.Unmatched))
+	if q.Stale {
+		const format = "%.1f%% matched exactly, %.1f%% by inference, %.1f%% not at all"
+		m := q.Match
+		text += line("stale profile", fmt.Sprintf(format, 100*m.Exact, 100*m.Inferred, 100*m.Unmatched))
 	}
 	return text
 }

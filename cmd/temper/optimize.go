@@ -38,9 +38,10 @@ func optimizeCommand() *cobra.Command {
 			}
 			onTraining := timed && len(opts.Compare.Run) == 0
 			if onTraining {
-				if opts.Compare.Run = opts.Train; len(opts.Train) == 0 {
+				if len(opts.Train) == 0 {
 					return errors.New("--compare has nothing to run; add --run 'COMMAND {}'")
 				}
+				opts.Compare.Run = opts.Train
 			}
 			opts.Compare.IgnoreStatus = opts.TrainIgnoreStatus
 			if err := rewriting.finish(&opts); err != nil {
@@ -51,7 +52,8 @@ func optimizeCommand() *cobra.Command {
 				warn("the output is slower than the original on these commands; " +
 					"train on input more like them, or keep the original")
 			}
-			return report(command, summary, err, func(s *temper.Summary) string { return describeSummary(s, opts.Report, onTraining) })
+			text := func(s *temper.Summary) string { return describeSummary(s, opts.Report, onTraining) }
+			return report(command, summary, err, text)
 		},
 	}
 	flags := command.Flags()
@@ -60,7 +62,8 @@ func optimizeCommand() *cobra.Command {
 	flags.StringVar(&opts.Report, "report", "", "also show what was done in `FILE.html`")
 	rewriting = addRewritingFlags(command, &opts)
 	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
-	flags.StringArrayVar(&opts.Compare.Run, "run", nil, "compare on this `COMMAND` instead of the training commands (repeats)")
+	flags.StringArrayVar(&opts.Compare.Run, "run", nil,
+		"compare on this `COMMAND` instead of the training commands (repeats)")
 	flags.IntVar(&opts.Compare.Rounds, "rounds", compare.DefaultRounds, "compare in `N` rounds")
 	require(command, "output")
 	return command
@@ -74,17 +77,23 @@ type rewritingFlags struct {
 
 func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingFlags {
 	r, flags := &rewritingFlags{}, command.Flags()
-	flags.StringArrayVar(&opts.Train, "train", nil, "run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
+	flags.StringArrayVar(&opts.Train, "train", nil,
+		"run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
 	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
 	flags.BoolVar(&r.showTraining, "train-output", false, "show what the training commands print, on standard error")
-	flags.StringArrayVar(&opts.Profiles, "profile", nil, "use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
+	flags.StringArrayVar(&opts.Profiles, "profile", nil,
+		"use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
 	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
 	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	addBlockFlags(command, &opts.Blocks, &opts.Clustering, &opts.Seed)
 	addChoice(command, "functions", &opts.Functions, layout.FunctionOrders(), "the function order")
-	addChoice(command, "cold-blocks", &opts.ColdBlocks, []temper.ColdBlocks{temper.ColdAuto, temper.ColdCopy, temper.ColdLeave}, "whether blocks that never ran are copied or left in the original")
-	flags.BoolVar(&opts.NoInline, "no-inline", false, "keep every call, so that breakpoints and crash reports see each function")
-	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(), "whether a zero that is not exact needs evidence to be cold")
+	coldChoices := []temper.ColdBlocks{temper.ColdAuto, temper.ColdCopy, temper.ColdLeave}
+	addChoice(command, "cold-blocks", &opts.ColdBlocks, coldChoices,
+		"whether blocks that never ran are copied or left in the original")
+	flags.BoolVar(&opts.NoInline, "no-inline", false,
+		"keep every call, so that breakpoints and crash reports see each function")
+	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(),
+		"whether a zero that is not exact needs evidence to be cold")
 	r.inference = addInferenceFlags(command)
 	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")
 	addSelectionFlags(command, &opts.Selection)
@@ -94,7 +103,8 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 
 // finish completes the options. Its error is one of usage.
 func (r *rewritingFlags) finish(opts *temper.Options) (err error) {
-	if opts.Inference, err = r.inference.options(); err != nil {
+	opts.Inference, err = r.inference.options()
+	if err != nil {
 		return err
 	}
 	return advised(opts.Validate())
@@ -116,12 +126,14 @@ func (r *rewritingFlags) optimize(ctx context.Context, program string, opts temp
 }
 
 func addSelectionFlags(command *cobra.Command, s *temper.Selection) {
-	command.Flags().StringArrayVar(&s.Only, "only", nil, "copy only this `FUNCTION`: a name, an address or a range START-END (repeats)")
+	command.Flags().StringArrayVar(&s.Only, "only", nil,
+		"copy only this `FUNCTION`: a name, an address or a range START-END (repeats)")
 	command.Flags().StringArrayVar(&s.Skip, "skip", nil, "do not copy this `FUNCTION` (repeats)")
 }
 
 func addUnknownGoFlag(command *cobra.Command, allow *bool) {
-	command.Flags().BoolVar(allow, "allow-unknown-go", false, "accept a Go release that Temper has not been checked against, if its tables look the same")
+	command.Flags().BoolVar(allow, "allow-unknown-go", false,
+		"accept a Go release that Temper has not been checked against, if its tables look the same")
 }
 
 func figureLines(s *temper.Summary) string {

@@ -17,8 +17,8 @@ import (
 )
 
 type result interface {
-	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *temper.ProfileDescription | *temper.RecordSummary |
-		*temper.Conversion | *addressList
+	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison |
+		*temper.ProfileDescription | *temper.RecordSummary | *temper.Conversion | *addressList
 }
 
 // report prints a command's result, or passes its error on as a failure.
@@ -26,16 +26,17 @@ func report[R result](command *cobra.Command, r R, err error, text func(R) strin
 	if err != nil {
 		return failure{advised(err)}
 	}
-	to := resultStream(command)
+	var shown string
 	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
-		var encoded []byte
-		if encoded, err = json.MarshalIndent(r, "", "  "); err == nil {
-			_, err = fmt.Fprintln(to, escapeControls(encoded))
+		encoded, err := json.MarshalIndent(r, "", "  ")
+		if err != nil {
+			return failure{err}
 		}
+		shown = escapeControls(encoded)
 	} else {
-		_, err = fmt.Fprintln(to, text(r))
+		shown = text(r)
 	}
-	if err != nil {
+	if _, err := fmt.Fprintln(resultStream(command), shown); err != nil {
 		return failure{err}
 	}
 	return nil
@@ -79,7 +80,8 @@ func changeLine(label string, c temper.Change, format func(uint64) string) strin
 }
 
 func skippedLine(skipped map[string]int) string {
-	reasons := slices.SortedFunc(maps.Keys(skipped), func(a, b string) int { return cmp.Or(skipped[b]-skipped[a], strings.Compare(a, b)) })
+	mostFirst := func(a, b string) int { return cmp.Or(skipped[b]-skipped[a], strings.Compare(a, b)) }
+	reasons := slices.SortedFunc(maps.Keys(skipped), mostFirst)
 	for i, reason := range reasons {
 		reasons[i] = reason + " (" + count(skipped[reason]) + ")"
 	}

@@ -72,7 +72,8 @@ Each kind gets an equal say, times the greatest weight among its files.`,
 		},
 	}
 	command.Flags().StringVarP(&opts.Output, "output", "o", "", "write the merged profile to `OUT`")
-	command.Flags().Float64SliceVar(&opts.Weights, "weight", nil, "give the next file the weight `W`; one for each file, or none")
+	command.Flags().Float64SliceVar(&opts.Weights, "weight", nil,
+		"give the next file the weight `W`; one for each file, or none")
 	command.Flags().Lookup("weight").DefValue = "" // or the help would show "[]"
 	require(command, "output")
 	return command
@@ -85,7 +86,8 @@ func totalLines(d *temper.ProfileDescription) string {
 	}
 	var parts []string
 	for _, p := range d.Parts {
-		parts = append(parts, fmt.Sprintf("%s, weight %g: %s samples, %s branches", p.Kind, p.Weight, largeCount(p.Samples), largeCount(p.Branches)))
+		const format = "%s, weight %g: %s samples, %s branches"
+		parts = append(parts, fmt.Sprintf(format, p.Kind, p.Weight, largeCount(p.Samples), largeCount(p.Branches)))
 	}
 	if len(parts) > 1 || d.Parts[0].Weight != 1 {
 		text += listLines("parts", parts)
@@ -111,7 +113,8 @@ func shareLines(d *temper.ProfileDescription) string {
 func listLines(label string, items []string) (text string) {
 	const shown = 10
 	for _, item := range items[:min(len(items), shown)] {
-		text, label = text+line(label, item), ""
+		text += line(label, item)
+		label = "" // only the first line has it
 	}
 	if len(items) > shown {
 		text += line("", "and "+count(len(items)-shown)+" more, which --json lists")

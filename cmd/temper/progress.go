@@ -26,13 +26,22 @@ func showProgress() (progress temper.Progress, done func()) {
 	return func(stage string, steps, total int) {
 		if bar == nil || stage != current {
 			done()
-			if total <= 1 {
-				total = -1 // a spinner
-			}
-			current, bar = stage, progressbar.NewOptions(total,
-				progressbar.OptionSetDescription(stage), progressbar.OptionSetWriter(os.Stderr),
-				progressbar.OptionSpinnerType(14), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
+			current = stage
+			bar = newBar(stage, total)
 		}
 		_ = bar.Set(steps)
 	}, done
+}
+
+func newBar(stage string, total int) *progressbar.ProgressBar {
+	if total <= 1 {
+		total = -1 // a spinner
+	}
+	return progressbar.NewOptions(total,
+		progressbar.OptionSetDescription(stage),
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSpinnerType(14),
+		progressbar.OptionSetRenderBlankState(true),
+		progressbar.OptionClearOnFinish(),
+	)
 }

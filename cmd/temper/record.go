@@ -39,7 +39,8 @@ func recordCommand() *cobra.Command {
 	flags.StringVarP(&opts.Output, "output", "o", "", "write the recording to `FILE`")
 	flags.IntVar(&opts.PID, "pid", 0, "sample the running process `N`")
 	flags.DurationVar(&opts.Duration, "duration", 0, "sample that process for `D`, such as 30s")
-	flags.IntVarP(&opts.Frequency, "frequency", "F", 0, "take `HZ` samples a second of each running thread (default 10000, or the kernel's limit)")
+	flags.IntVarP(&opts.Frequency, "frequency", "F", 0,
+		"take `HZ` samples a second of each running thread (default 10000, or the kernel's limit)")
 	flags.BoolVarP(&opts.CallChains, "call-chains", "g", false, "record callers too, which needs frame pointers")
 	require(command, "output")
 	return command
@@ -50,5 +51,8 @@ func recordedText(s *temper.RecordSummary) string {
 	if s.Source == "timer" {
 		source += ", as the processor offers no branch records"
 	}
-	return "Wrote " + s.Output + line("source", source) + line("samples", count(int(s.Samples))) + line("lost", count(int(s.Lost)))
+	return "Wrote " + s.Output +
+		line("source", source) +
+		line("samples", largeCount(s.Samples)) +
+		line("lost", largeCount(s.Lost))
 }

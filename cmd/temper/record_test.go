@@ -29,10 +29,13 @@ const (
 // withThreads moves to a new folder that has testdata/threads.c built in it.
 func withThreads(t *testing.T) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("a recording needs a program that keeps a processor busy")
+	}
 	perftest.NeedSampling(t)
 	dir := t.TempDir()
-	testenv.Output(t, testenv.Need(t, "gcc"), "-O1", "-fno-omit-frame-pointer", "-pthread", "-Wl,--build-id=0x"+threadsBuildID,
-		"testdata/threads.c", "-o", filepath.Join(dir, "threads"))
+	testenv.Output(t, testenv.Need(t, "gcc"), "-O1", "-fno-omit-frame-pointer", "-pthread",
+		"-Wl,--build-id=0x"+threadsBuildID, "testdata/threads.c", "-o", filepath.Join(dir, "threads"))
 	t.Chdir(dir)
 }
 
@@ -77,16 +80,24 @@ func recorded(t *testing.T, output string) (temper.RecordSummary, *profile.Modul
 	return summary, &profile.Module{}
 }
 
+// recordWith records into out.data, and returns what [recorded] does.
+func recordWith(t *testing.T, args ...string) (temper.RecordSummary, *profile.Module) {
+	t.Helper()
+	args = append([]string{"record", "--json", "-o", "out.data"}, args...)
+	return recorded(t, testenv.Output(t, "temper", args...))
+}
+
 func TestRecordFollowsChildrenAndThreadsForPerfAndBOLT(t *testing.T) {
 	withThreads(t)
 	perf, perf2bolt := testenv.Need(t, "perf"), testenv.Need(t, "perf2bolt-22")
-	summary, m := recorded(t, testenv.Output(t, "temper", "record", "--json", "-o", "out.data", "--", "sh", "-c", "./threads 50 & ./threads 50; wait"))
+	summary, m := recordWith(t, "--", "sh", "-c", "./threads 50 & ./threads 50; wait")
 	if len(m.Samples) == 0 || len(m.Callers) > 0 {
 		t.Errorf("got samples %v and callers %v", m.Samples, m.Callers)
 	}
 	lines, spinning := uint64(0), map[string]bool{}
 	for line := range strings.Lines(testenv.Output(t, perf, "script", "-i", "out.data", "-F", "pid,ip,sym")) {
-		if lines++; strings.HasSuffix(line, " spin\n") {
+		lines++
+		if strings.HasSuffix(line, " spin\n") {
 			spinning[strings.Fields(line)[0]] = true
 		}
 	}
@@ -97,7 +108,8 @@ func TestRecordFollowsChildrenAndThreadsForPerfAndBOLT(t *testing.T) {
 		t.Errorf("perf reports\n%s", report)
 	}
 	log := testenv.Output(t, perf2bolt, "-ba", "threads", "-p", "out.data", "-o", "out.fdata")
-	if fdata, _ := os.ReadFile("out.fdata"); !strings.Contains(log, "matched build-id") || !bytes.Contains(fdata, []byte(" spin ")) {
+	fdata, _ := os.ReadFile("out.fdata")
+	if !strings.Contains(log, "matched build-id") || !bytes.Contains(fdata, []byte(" spin ")) {
 		t.Errorf("perf2bolt says\n%s\nand writes\n%s", log, fdata)
 	}
 }
@@ -110,7 +122,8 @@ func TestRecordCallChainsWithoutPrivileges(t *testing.T) {
 		if level, _ := strconv.Atoi(strings.TrimSpace(string(paranoid))); level > 2 {
 			t.Skip("the kernel refuses perf_event_open without privileges")
 		}
-		argv = append([]string{testenv.Need(t, "setpriv"), "--bounding-set=-perfmon,-sys_admin,-ipc_lock,-sys_ptrace"}, argv...)
+		const dropped = "--bounding-set=-perfmon,-sys_admin,-ipc_lock,-sys_ptrace"
+		argv = append([]string{testenv.Need(t, "setpriv"), dropped}, argv...)
 	}
 	summary, m := recorded(t, testenv.Output(t, argv[0], argv[1:]...))
 	if len(m.Callers) == 0 || summary.Frequency != 999 {
@@ -125,7 +138,7 @@ func TestRecordRunningProcessWhoseFileIsGone(t *testing.T) {
 	if err := os.Remove("threads"); err != nil {
 		t.Fatal(err)
 	}
-	_, m := recorded(t, testenv.Output(t, "temper", "record", "--json", "-o", "out.data", "--pid", strconv.Itoa(cmd.Process.Pid), "--duration", "500ms"))
+	_, m := recordWith(t, "--pid", strconv.Itoa(cmd.Process.Pid), "--duration", "500ms")
 	if len(m.Samples) == 0 {
 		t.Error("the program has no samples")
 	}
@@ -171,7 +184,8 @@ func TestRecordPassesStreamsAndKeepsAFailure(t *testing.T) {
 	cmd := exec.Command("temper", "record", "-o", "out.data", "sh", "-c", "cat; ./threads 20; exit 3")
 	cmd.Stdin = strings.NewReader("passed through\n")
 	output, _ := cmd.CombinedOutput()
-	for _, want := range []string{"passed through\nstarted\nWrote out.data\n", " Hz", "samples", "lost", "sh ended with exit status 3"} {
+	const start = "passed through\nstarted\nWrote out.data\n"
+	for _, want := range []string{start, " Hz", "samples", "lost", "sh ended with exit status 3"} {
 		if !bytes.Contains(output, []byte(want)) {
 			t.Errorf("no %q in\n%s", want, output)
 		}
@@ -184,7 +198,8 @@ func TestRecordPassesStreamsAndKeepsAFailure(t *testing.T) {
 func TestRecordLeavesNothingOfACommandThatCannotStart(t *testing.T) {
 	withThreads(t)
 	output, _ := exec.Command("temper", "record", "-o", "out.data", "./absent").CombinedOutput()
-	if left, _ := os.ReadDir("."); len(left) != 1 || string(output) != "temper: cannot run ./absent: no such file or directory\n" {
+	const want = "temper: cannot run ./absent: no such file or directory\n"
+	if left, _ := os.ReadDir("."); len(left) != 1 || string(output) != want {
 		t.Errorf("got %q, and the files %v", output, left)
 	}
 }

@@ -50,7 +50,8 @@ func addChoice[Name ~string](command *cobra.Command, flag string, value *Name, n
 
 func addBlockFlags(command *cobra.Command, order *layout.BlockOrder, clustering *layout.Clustering, seed *uint64) {
 	addChoice(command, "blocks", order, layout.BlockOrders(), "the block order")
-	addChoice(command, "clustering", clustering, layout.Clusterings(), "how normal, branch-predictor, cache and cluster-shuffle make their chains")
+	addChoice(command, "clustering", clustering, layout.Clusterings(),
+		"how normal, branch-predictor, cache and cluster-shuffle make their chains")
 	command.Flags().Uint64Var(seed, "seed", 42, "seed the random orders with `N`")
 }
 
@@ -66,11 +67,14 @@ func addInferenceFlags(command *cobra.Command) *inferenceFlags {
 	addChoice(command, "method", &f.Method, infer.Methods(), "how counts are inferred")
 	addChoice(command, "costs", &f.table, []string{"auto", "sample", "stale"}, "the costs of flow")
 	flags.StringToIntVar(&f.changes, "cost", nil, "change costs of the table, as `NAME=N,...`: "+listOf(costNames()))
-	flags.BoolVar(&f.NoEvenSharing, "no-even-sharing", false, "let one of several routes of equal cost take all the flow")
-	flags.BoolVar(&f.NoRebalance, "no-rebalance", false, "do not split the flow through unknown regions evenly (the default with --costs stale)")
+	flags.BoolVar(&f.NoEvenSharing, "no-even-sharing", false,
+		"let one of several routes of equal cost take all the flow")
+	flags.BoolVar(&f.NoRebalance, "no-rebalance", false,
+		"do not split the flow through unknown regions evenly (the default with --costs stale)")
 	flags.BoolVar(&f.NoJoinIslands, "no-join-islands", false, "leave flow that is cut off from the entry")
 	addChoice(command, "propagation", &f.Propagation, infer.Propagations(), "how much propagate does")
-	flags.IntVar(&f.MaxIterations, "max-iterations", 0, "stop propagate after `N` iterations, and not at its fixed point")
+	flags.IntVar(&f.MaxIterations, "max-iterations", 0,
+		"stop propagate after `N` iterations, and not at its fixed point")
 	command.PreRun = func(*cobra.Command, []string) { // as BOLT does
 		f.NoRebalance = f.NoRebalance || f.table == "stale" && !flags.Changed("no-rebalance")
 	}
@@ -81,10 +85,18 @@ func costNames() []string { return slices.Sorted(maps.Keys(costsByName(&infer.Co
 
 func costsByName(c *infer.Costs) map[string]*int {
 	return map[string]*int{
-		"block-up": &c.BlockUp, "block-down": &c.BlockDown, "entry-up": &c.EntryUp, "entry-down": &c.EntryDown,
-		"zero-block-up": &c.ZeroBlockUp, "unknown-block-up": &c.UnknownBlockUp, "jump-up": &c.JumpUp, "jump-down": &c.JumpDown,
-		"fallthrough-up": &c.FallThroughUp, "fallthrough-down": &c.FallThroughDown,
-		"unknown-jump-up": &c.UnknownJumpUp, "unknown-fallthrough-up": &c.UnknownFallThroughUp,
+		"block-up":               &c.BlockUp,
+		"block-down":             &c.BlockDown,
+		"entry-up":               &c.EntryUp,
+		"entry-down":             &c.EntryDown,
+		"zero-block-up":          &c.ZeroBlockUp,
+		"unknown-block-up":       &c.UnknownBlockUp,
+		"jump-up":                &c.JumpUp,
+		"jump-down":              &c.JumpDown,
+		"fallthrough-up":         &c.FallThroughUp,
+		"fallthrough-down":       &c.FallThroughDown,
+		"unknown-jump-up":        &c.UnknownJumpUp,
+		"unknown-fallthrough-up": &c.UnknownFallThroughUp,
 	}
 }
 

@@ -15,10 +15,14 @@ func verifyCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			checked, err := temper.Verify(command.Context(), args[0], args[1])
 			return report(command, checked, err, func(v *temper.Verification) string {
-				return args[1] + " is a correct rewrite of " + args[0] +
-					line("new code", count(v.Instructions)+" instructions, with "+count(v.Dispatches)+" jumps through private tables") +
-					line("old code", count(v.Patches)+" entries patched, "+count(v.Reaimed)+" calls and jumps re-aimed")
+				return args[1] + " is a correct rewrite of " + args[0] + checkedLines(v)
 			})
 		},
 	}
+}
+
+func checkedLines(v *temper.Verification) string {
+	newCode := count(v.Instructions) + " instructions, with " + count(v.Dispatches) + " jumps through private tables"
+	oldCode := count(v.Patches) + " entries patched, " + count(v.Reaimed) + " calls and jumps re-aimed"
+	return line("new code", newCode) + line("old code", oldCode)
 }

@@ -21,7 +21,12 @@ type MatchOptions struct {
 }
 
 func (o MatchOptions) forModule(m *Module) gather.Options {
-	return gather.Options{Path: m.Path, Profiled: o.ProfiledBinary, IgnoreBuildID: o.IgnoreBuildID, MinMatch: o.MinMatch}
+	return gather.Options{
+		Path:          m.Path,
+		Profiled:      o.ProfiledBinary,
+		IgnoreBuildID: o.IgnoreBuildID,
+		MinMatch:      o.MinMatch,
+	}
 }
 
 // gathering is a sum of profiles of one module, to which that of a training may still be added.

@@ -89,7 +89,9 @@ func (o RecordOptions) command() *exec.Cmd {
 		return nil
 	}
 	cmd := exec.Command(o.Command[0], o.Command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, o.Stderr
+	cmd.Stdin = o.Stdin
+	cmd.Stdout = o.Stdout
+	cmd.Stderr = o.Stderr
 	cmd.WaitDelay = time.Second // a background child may hold the streams for ever
 	return cmd
 }

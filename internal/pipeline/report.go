@@ -25,7 +25,9 @@ func (w Wording) warning(warning Warning) string {
 }
 
 // writeReport writes the page, unless the file is nil.
-func writeReport(ctx context.Context, to *output.File, m *measured, s *Summary, opts *Options, progress Progress) error {
+func writeReport(
+	ctx context.Context, to *output.File, m *measured, s *Summary, opts *Options, progress Progress,
+) error {
 	if to == nil {
 		return nil
 	}

@@ -2,6 +2,7 @@ package boltcli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -53,7 +54,8 @@ func (j *job) convert(ctx context.Context, format, flag string) (warnings []stri
 
 // keepRecording serves a recording of an optimized program, which is mapped back only when the original is at hand.
 func (j *job) keepRecording(ctx context.Context) error {
-	j.warn(j.inputs[0] + " is optimized, so " + j.text("o") + " is in Temper's own format, and needs that program to stay where it ran")
+	const format = "%s is optimized, so %s is in Temper's own format, and needs that program to stay where it ran"
+	j.warn(fmt.Sprintf(format, j.inputs[0], j.text("o")))
 	merged, err := j.merged(ctx, j.profiles())
 	if err != nil {
 		return err

@@ -61,7 +61,8 @@ func parseArguments(groups []group, words []string) (arguments, error) {
 func parseWords(known map[string]setting, words []string, eager bool) (a arguments, _ error) {
 	for len(words) > 0 {
 		word := words[0]
-		if words = words[1:]; word == "--" {
+		words = words[1:]
+		if word == "--" {
 			a.inputs = append(a.inputs, words...)
 			break
 		}

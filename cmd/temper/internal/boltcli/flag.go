@@ -71,7 +71,8 @@ func prefixed(prefix string, lists ...[]flag) []flag {
 func oneOf(name, choices string) []flag { return partly(name, choices, "") }
 
 func partly(name, choices, lacks string) []flag {
-	return flagsLike(flag{form: text, choices: strings.Fields(choices + " " + lacks), lacks: strings.Fields(lacks)}, name)
+	all := strings.Fields(choices + " " + lacks)
+	return flagsLike(flag{form: text, choices: all, lacks: strings.Fields(lacks)}, name)
 }
 
 func row(e effect, note string, flags ...[]flag) group {

@@ -32,10 +32,12 @@ func TestEveryFlagOfTheRealToolsIsKnown(t *testing.T) {
 				if match == nil {
 					continue
 				}
-				switch name = "-" + match[1]; {
+				name = "-" + match[1]
+				switch {
 				case match[3] == "value": // its choices follow
 				case strings.Contains(strings.ToLower(line), "alias for"): // whose value the help does not show
-					if _, err := parseArguments(flagsOf(tool), []string{name}); err != nil && strings.Contains(err.Error(), "unknown") {
+					_, err := parseArguments(flagsOf(tool), []string{name})
+					if err != nil && strings.Contains(err.Error(), "unknown") {
 						t.Error(err)
 					}
 				case match[3] == "":
@@ -103,7 +105,8 @@ func TestTheDocsHaveTheTable(t *testing.T) {
 				}
 			}
 			label := map[Tool]string{MergeFdata: "Of merge-fdata: "}[tool]
-			want += fmt.Sprintf("| %s`%s` | %s | %s |\n", label, strings.Join(slices.Compact(names), "` `"), g.effect, g.note)
+			spellings := strings.Join(slices.Compact(names), "` `")
+			want += fmt.Sprintf("| %s`%s` | %s | %s |\n", label, spellings, g.effect, g.note)
 		}
 	}
 	page, err := os.ReadFile("../../../../docs/bolt.md")

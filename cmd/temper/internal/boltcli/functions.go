@@ -18,7 +18,8 @@ func (s *nameSet) add(items []string, asPatterns bool) {
 		if s.exact == nil {
 			s.exact = map[string]bool{}
 		}
-		if s.exact[item] = true; !asPatterns || regexp.QuoteMeta(item) == item {
+		s.exact[item] = true
+		if !asPatterns || regexp.QuoteMeta(item) == item {
 			continue
 		}
 		if pattern, err := regexp.Compile("^" + item + "$"); err == nil {
@@ -57,7 +58,9 @@ func (c *Command) allowedFunctions() (func(names []string) bool, error) {
 		return nil, nil
 	}
 	return func(names []string) bool {
-		if limited && left == 0 || slices.ContainsFunc(names, skip.has) || len(only.exact) > 0 && !slices.ContainsFunc(names, only.has) {
+		isWanted := len(only.exact) == 0 || slices.ContainsFunc(names, only.has)
+		isOverLimit := limited && left == 0
+		if isOverLimit || !isWanted || slices.ContainsFunc(names, skip.has) {
 			return false
 		}
 		left--

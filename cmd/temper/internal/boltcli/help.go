@@ -32,7 +32,8 @@ Usage:
 	}[tool])
 	help.WriteString("\n\nA flag for what is lacking is named in a warning, and one that is refused is an error.")
 	for _, g := range flagsOf(tool) {
-		fmt.Fprintf(&help, "\n\n%s\n%s", wrap("", strings.Fields(g.effect.String()+": "+strings.ReplaceAll(g.note, "`", ""))), wrap("    ", g.spellings()))
+		heading := g.effect.String() + ": " + strings.ReplaceAll(g.note, "`", "")
+		fmt.Fprintf(&help, "\n\n%s\n%s", wrap("", strings.Fields(heading)), wrap("    ", g.spellings()))
 	}
 	return help.String()
 }

@@ -50,7 +50,8 @@ func (j *job) merge(ctx, together context.Context) error {
 		return errors.New("the sum is not text; redirect it to a file, or name one with -o")
 	}
 	if slices.ContainsFunc(inputs, func(in mergeInput) bool { return in.isBolts }) {
-		j.warn("the profiles are not all fdata of one kind, so the sum is in Temper's own format, which LLVM's own tools cannot read")
+		j.warn("the profiles are not all fdata of one kind, so the sum is in Temper's own format, " +
+			"which LLVM's own tools cannot read")
 	}
 	var paths []string
 	for _, in := range inputs {
@@ -111,7 +112,8 @@ func sumFdata(ctx context.Context, inputs []mergeInput) (*bolt.FdataSum, error) 
 	return sum, nil
 }
 
-// mergeInputs passes over empty files: a killed process leaves one, and so does the shell in `merge-fdata *.fdata >all.fdata`.
+// mergeInputs passes over empty files. A killed process leaves one, and so does the shell in
+// `merge-fdata *.fdata >all.fdata`.
 func (j *job) mergeInputs() (inputs []mergeInput, _ error) {
 	var empty []string
 	for i, name := range j.mergeNames() {
@@ -153,7 +155,8 @@ func (j *job) mergeNames() (names []string) {
 	return names
 }
 
-// filesOf returns the regular files that an argument stands for: itself, all that are below it, or the content of a pipe.
+// filesOf returns the regular files that an argument stands for: itself, all that are below it, or the content of a
+// pipe.
 func (j *job) filesOf(name string, index int) (paths []string, _ error) {
 	if name == "-" {
 		name = "/dev/stdin"

@@ -44,7 +44,12 @@ func TestSpellings(t *testing.T) {
 }
 
 func TestProgramsWithOddNames(t *testing.T) {
-	for line, want := range map[string]string{"-instrument true -o out": "true", "-o out -icf all": "all", "-o out -- -prog": "-prog", "@prog -o out": "@prog"} {
+	for line, want := range map[string]string{
+		"-instrument true -o out": "true",
+		"-o out -icf all":         "all",
+		"-o out -- -prog":         "-prog",
+		"@prog -o out":            "@prog",
+	} {
 		if got := parse(t, line).inputs[0]; got != want {
 			t.Errorf("%s: the program is %s", line, got)
 		}
@@ -83,11 +88,15 @@ func TestWrongUsage(t *testing.T) {
 func TestOneWarningForWhatIsLacking(t *testing.T) {
 	for line, want := range map[string]string{
 		"-icf=none -hugify=0 -peepholes=none -insert-retpolines=0 -pid=0 -split-strategy=profile2 -icf=0 -lite=0": "",
-		"-icp all -hugify -lite --hugify -reorder-functions=random":                                               "-icp=all -hugify -reorder-functions=random",
-		"-split-functions=0 -peepholes=none -peepholes=all -bolt-id=none":                                         "-split-functions=0 -peepholes=all -bolt-id=none",
+
+		"-icp all -hugify -lite --hugify -reorder-functions=random": "-icp=all -hugify -reorder-functions=random",
+
+		"-split-functions=0 -peepholes=none -peepholes=all": "-split-functions=0 -peepholes=all",
+		"-bolt-id=none": "-bolt-id=none",
 	} {
 		got := strings.Join(parse(t, "prog -o out "+line).lackingWarning(), "\n")
-		if got = strings.TrimPrefix(got, "ignoring what Temper lacks: "); got != want {
+		got = strings.TrimPrefix(got, "ignoring what Temper lacks: ")
+		if got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
@@ -106,13 +115,18 @@ func TestEveryOrderIsOneOfTempers(t *testing.T) {
 
 func TestResponseFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, content := range map[string]string{"outer": "'my prog'\r\n@inner", "inner": `-o a\ b -data="it's"`, "loop": "@loop"} {
+	for name, content := range map[string]string{
+		"outer": "'my prog'\r\n@inner",
+		"inner": `-o a\ b -data="it's"`,
+		"loop":  "@loop",
+	} {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	c := parse(t, "@outer")
-	if got := []string{c.inputs[0], c.text("o"), c.text("data")}; !slices.Equal(got, []string{"my prog", "a b", "it's"}) {
+	got := []string{c.inputs[0], c.text("o"), c.text("data")}
+	if !slices.Equal(got, []string{"my prog", "a b", "it's"}) {
 		t.Errorf("got %q", got)
 	}
 	if _, err := Parse(Bolt, []string{"@loop"}); err == nil || !strings.Contains(err.Error(), "includes itself") {

@@ -36,14 +36,15 @@ func (c *Command) expandResponseFiles(words []string, depth int) (expanded []str
 	return expanded, nil
 }
 
-// splitWords follows GNU's tools: either kind of quote keeps spaces, and a backslash protects any byte, even within quotes.
-// As in a shell, a backslash at the end of a line only continues it.
+// splitWords follows GNU's tools: either kind of quote keeps spaces, and a backslash protects any byte, even within
+// quotes. As in a shell, a backslash at the end of a line only continues it.
 func splitWords(content string) (words []string) {
 	var word []byte
 	var quote byte
 	end := func() {
 		if len(word) > 0 {
-			words, word = append(words, string(word)), nil
+			words = append(words, string(word))
+			word = nil
 		}
 	}
 	for at := 0; at < len(content); at++ {

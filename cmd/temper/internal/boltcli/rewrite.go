@@ -64,7 +64,8 @@ func (j *job) instrument(ctx context.Context, selection temper.Selection) error 
 		return err
 	}
 	j.warn(advisedWarnings(summary.Warnings)...)
-	if j.Text = "Wrote and verified " + j.text("o") + ", which counts into " + summary.Counts; opts.PerProcess {
+	j.Text = "Wrote and verified " + j.text("o") + ", which counts into " + summary.Counts
+	if opts.PerProcess {
 		j.Text += ".PID.fdata"
 	}
 	return nil
@@ -79,7 +80,8 @@ func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
 	}
 	j.warn(advisedWarnings(summary.Warnings)...)
 	summary.Output = j.text("o")
-	if j.Text = "Wrote and verified " + summary.Output; j.on("dyno-stats") || j.on("dyno-stats-all") {
+	j.Text = "Wrote and verified " + summary.Output
+	if j.on("dyno-stats") || j.on("dyno-stats-all") {
 		j.Text = j.Describe(summary)
 	}
 	return nil

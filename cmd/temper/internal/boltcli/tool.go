@@ -1,4 +1,5 @@
-// Package boltcli takes the command lines of LLVM's llvm-bolt, perf2bolt and merge-fdata, and does their work with Temper.
+// Package boltcli takes the command lines of LLVM's llvm-bolt, perf2bolt and merge-fdata, and does their work with
+// Temper.
 package boltcli
 
 import (
