@@ -16,7 +16,10 @@ func TestParse(t *testing.T) {
 		{Text: "(/my files/prog+0x12)", module: "/my files/prog", number: 0x12, isOffset: true},
 		{Text: "prog(+0x12)", module: "prog", number: 0x12, isOffset: true},
 		{Text: "./prog(+0x12)[0x55550012]", module: "./prog", number: 0x12, isOffset: true},
-		{Text: "libstdc++.so.6(_Z1fv+0x12) [0x7f000012]", module: "libstdc++.so.6", symbol: "_Z1fv", number: 0x12, isOffset: true},
+		{
+			Text:   "libstdc++.so.6(_Z1fv+0x12) [0x7f000012]",
+			module: "libstdc++.so.6", symbol: "_Z1fv", number: 0x12, isOffset: true,
+		},
 		{Text: "./prog[0x401012]", module: "./prog", number: 0x401012},
 		{Text: "./prog() [0x401012]", module: "./prog", number: 0x401012},
 		{Text: "[0x401012]", number: 0x401012},
@@ -26,7 +29,8 @@ func TestParse(t *testing.T) {
 		}
 	}
 	// The last is from a Go traceback, and counts from a function that it does not name.
-	for _, text := range []string{"", "0x", "main", "-1", "prog+", "0x10000000000000000", "12 34", "/src/main.go:12 +0x1d"} {
+	bad := []string{"", "0x", "main", "-1", "prog+", "0x10000000000000000", "12 34", "/src/main.go:12 +0x1d"}
+	for _, text := range bad {
 		if got, err := parser.Parse(text); err == nil {
 			t.Errorf("%q reads as %+v", text, got)
 		}

@@ -102,7 +102,9 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 	if s := p.img.SectionAt(addr); s != nil && s.Name == origin.HookSection {
 		return Origin{}, errors.New("is in the routine that starts the counting, which has no original")
 	}
-	return Origin{}, fmt.Errorf("is in padding or data that Temper added to %s, which has no original; check that this is the file that ran", p.path)
+	const format = "is in padding or data that Temper added to %s, which has no original; " +
+		"check that this is the file that ran"
+	return Origin{}, fmt.Errorf(format, p.path)
 }
 
 type outsideError struct {

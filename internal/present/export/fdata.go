@@ -17,14 +17,16 @@ import (
 
 // Fdata returns a profile for llvm-bolt, with the counts that Temper itself would lay the program out by.
 func Fdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile) ([]byte, error) {
-	t, entered := newTransfers(cache.Program), map[uint64]uint64{}
+	t := newTransfers(cache.Program)
+	entered := map[uint64]uint64{}
 	err := eachGraph(ctx, cache, p, func(g *lift.Graph, measured *attach.Counts) error {
 		counts, err := plan.Infer(g, measured, infer.Options{})
 		if err != nil {
 			return fmt.Errorf("the function at %#x: %w", g.Function.Addr, err)
 		}
 		for i, e := range g.Edges {
-			switch n := counts.Edges[i].Value; e.Kind {
+			n := counts.Edges[i].Value
+			switch e.Kind {
 			case lift.Enter, lift.Land:
 				entered[e.Addr] = n
 			case lift.Fall, lift.Taken:
@@ -48,7 +50,10 @@ func Fdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile) ([]b
 	return t.encode()
 }
 
-func eachGraph(ctx context.Context, cache *lift.GraphCache, p *profile.Profile, visit func(*lift.Graph, *attach.Counts) error) error {
+// eachGraph visits the eligible functions that have counts, by address.
+func eachGraph(
+	ctx context.Context, cache *lift.GraphCache, p *profile.Profile, visit func(*lift.Graph, *attach.Counts) error,
+) error {
 	records := p.ByFunction()
 	var functions []*lift.Function
 	for i := range cache.Functions {
@@ -72,15 +77,16 @@ func eachGraph(ctx context.Context, cache *lift.GraphCache, p *profile.Profile, 
 type transfers struct {
 	program *lift.Program
 	counts  map[locate.Pair]uint64
-	dealers map[*lift.Block]*dealer // by table
+	cursors map[*lift.Block]*caseCursor // by table
 }
 
 func newTransfers(p *lift.Program) *transfers {
-	return &transfers{p, map[locate.Pair]uint64{}, map[*lift.Block]*dealer{}}
+	return &transfers{p, map[locate.Pair]uint64{}, map[*lift.Block]*caseCursor{}}
 }
 
 func (t *transfers) add(from, to, n uint64) {
-	if pair := (locate.Pair{From: from, To: to}); n > 0 {
+	if n > 0 {
+		pair := locate.Pair{From: from, To: to}
 		t.counts[pair] = profile.Plus(t.counts[pair], n)
 	}
 }
@@ -122,7 +128,7 @@ func (t *transfers) addCases(g *lift.Graph, counts *attach.Counts, toTable *lift
 	jump, all := t.lastOf(&g.Blocks[toTable.From]), max(counts.Blocks[toTable.To].Value, n)
 	first, end := g.Out(toTable.To)
 	if end-first > maxSharedCases {
-		t.dealCases(g, counts, toTable.To, jump, n)
+		t.giveNextCases(g, counts, toTable.To, jump, n)
 		return
 	}
 	for edge := first; edge < end; edge++ {
@@ -132,30 +138,31 @@ func (t *transfers) addCases(g *lift.Graph, counts *attach.Counts, toTable *lift
 	}
 }
 
-// maxSharedCases bounds the lines for one jump. An interpreter has as many jumps as cases, so they would grow as the square.
+// maxSharedCases bounds the lines for one jump. An interpreter has as many jumps as cases, so they would grow as the
+// square.
 const maxSharedCases = 1024
 
-// A dealer is at one of a table's cases, of whose count it has given some away.
-type dealer struct {
+// A caseCursor is at one of a table's cases, of whose count some has been given to earlier jumps.
+type caseCursor struct {
 	edge  int32
 	given uint64
 }
 
-// dealCases gives a jump the next n of a table's counts. Every jump and every case keeps its total.
-func (t *transfers) dealCases(g *lift.Graph, counts *attach.Counts, table int32, jump, n uint64) {
+// giveNextCases gives a jump the next n of a table's counts. Every jump and every case keeps its total.
+func (t *transfers) giveNextCases(g *lift.Graph, counts *attach.Counts, table int32, jump, n uint64) {
 	first, end := g.Out(table)
-	d := t.dealers[&g.Blocks[table]]
-	if d == nil {
-		d = &dealer{edge: first}
-		t.dealers[&g.Blocks[table]] = d
+	cursor := t.cursors[&g.Blocks[table]]
+	if cursor == nil {
+		cursor = &caseCursor{edge: first}
+		t.cursors[&g.Blocks[table]] = cursor
 	}
-	for n > 0 && d.edge < end {
-		part := min(n, counts.Edges[d.edge].Value-d.given)
-		t.add(jump, g.Edges[d.edge].Addr, part)
+	for n > 0 && cursor.edge < end {
+		part := min(n, counts.Edges[cursor.edge].Value-cursor.given)
+		t.add(jump, g.Edges[cursor.edge].Addr, part)
 		n -= part
-		d.given += part
-		if d.given == counts.Edges[d.edge].Value {
-			*d = dealer{edge: d.edge + 1}
+		cursor.given += part
+		if cursor.given == counts.Edges[cursor.edge].Value {
+			*cursor = caseCursor{edge: cursor.edge + 1}
 		}
 	}
 }
@@ -177,7 +184,8 @@ func (t *transfers) addUnknownCallers(entered map[uint64]uint64) {
 
 // bySymbols returns an empty module, and what turns an address into one of its places.
 func bySymbols(p *lift.Program) (*profile.Module, func(addr uint64) profile.Place) {
-	names, symbols := locate.NewNames(p, p.Image), map[uint64]int{}
+	names := locate.NewNames(p, p.Image)
+	symbols := map[uint64]int{}
 	m := profile.NewModule("", nil, profile.Symbols)
 	return m, func(addr uint64) profile.Place {
 		if f := p.FunctionAt(addr); f == nil || f.Skip == lift.LinkageTable {
@@ -185,7 +193,8 @@ func bySymbols(p *lift.Program) (*profile.Module, func(addr uint64) profile.Plac
 		}
 		start := p.PartStart(addr)
 		if _, known := symbols[start]; !known {
-			symbols[start], m.Symbols = len(m.Symbols), append(m.Symbols, names.Of(start))
+			symbols[start] = len(m.Symbols)
+			m.Symbols = append(m.Symbols, names.Of(start))
 		}
 		return profile.InSymbol(symbols[start], uint32(addr-start))
 	}
@@ -194,7 +203,8 @@ func bySymbols(p *lift.Program) (*profile.Module, func(addr uint64) profile.Plac
 func (t *transfers) encode() ([]byte, error) {
 	m, placeOf := bySymbols(t.program)
 	for pair, n := range t.counts {
-		if line := (profile.Pair{From: placeOf(pair.From), To: placeOf(pair.To)}); line.From != profile.Elsewhere || line.To != profile.Elsewhere {
+		line := profile.Pair{From: placeOf(pair.From), To: placeOf(pair.To)}
+		if line.From != profile.Elsewhere || line.To != profile.Elsewhere {
 			m.Branches[line] = profile.Plus(m.Branches[line], n)
 		}
 	}

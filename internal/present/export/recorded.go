@@ -10,9 +10,11 @@ import (
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
-// RecordedFdata returns what perf2bolt makes of branch records: their own counts, with no inference.
-// p names the functions that they passed through. BOLT may know code that our graphs lack, so the counts do not rest on them.
-func RecordedFdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile, seen *locate.Observations) ([]byte, error) {
+// RecordedFdata returns what perf2bolt makes of branch records: their own counts, with no inference. p names the
+// functions that they passed through. BOLT may know code that our graphs lack, so the counts do not rest on them.
+func RecordedFdata(
+	ctx context.Context, cache *lift.GraphCache, p *profile.Profile, seen *locate.Observations,
+) ([]byte, error) {
 	r := recorded{newTransfers(cache.Program), map[uint64]bool{}, map[uint64]bool{}}
 	err := eachGraph(ctx, cache, p, func(g *lift.Graph, _ *attach.Counts) error {
 		for _, e := range g.Edges {
@@ -66,9 +68,10 @@ func (r recorded) findLabels(within uint64) {
 		if in.Flow.IsDirectBranch() && r.program.PartStart(in.Target(addr)) == part {
 			r.labels[in.Target(addr)] = true
 		}
-		if addr += uint64(in.Len); in.Len == 0 {
+		if in.Len == 0 {
 			return
 		}
+		addr += uint64(in.Len)
 	}
 }
 

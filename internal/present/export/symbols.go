@@ -19,7 +19,8 @@ func SymbolOrder(p *profile.Profile) ([]byte, error) {
 	listed := map[string]bool{} // local functions may share a name, and lld warns of a repeat
 	for _, i := range order {
 		if name := functions[i].Name; name != "" && !listed[name] && !strings.ContainsAny(name, "\r\n") {
-			text, listed[name] = append(text, name+"\n"...), true
+			text = append(text, name+"\n"...)
+			listed[name] = true
 		}
 	}
 	if len(text) == 0 {
@@ -36,9 +37,11 @@ func callGraph(functions []*profile.Function) *layout.CallGraph {
 	}
 	g := &layout.CallGraph{}
 	for i, f := range functions {
-		offsets, size := make([]int, len(f.Blocks)), 0
+		offsets := make([]int, len(f.Blocks))
+		size := 0
 		for j, b := range f.Blocks {
-			offsets[j], size = size, size+int(b.Size)
+			offsets[j] = size
+			size += int(b.Size)
 		}
 		g.Functions = append(g.Functions, layout.Function{Size: size, Count: f.Blocks[0].Count.Value})
 		add := func(block int32, target, count uint64) {

@@ -1,7 +1,8 @@
 // Package oldcode estimates how much of a rewritten program still runs in its old code, and in which functions.
 //
-// Counts alone cannot tell. They cover only the graphs of functions, and counters sit only in copies, so what runs after
-// a jump with an unknown target, or in a function that cannot be copied, is missing from them. Samples fill that gap.
+// Counts alone cannot tell. They cover only the graphs of functions, and counters sit only in copies, so what runs
+// after a jump with an unknown target, or in a function that cannot be copied, is missing from them. Samples fill that
+// gap.
 package oldcode
 
 import (
@@ -98,7 +99,11 @@ func Measure(r Rewrite, evidence Evidence) Estimate {
 		e.Losses = append(e.Losses, Loss{c.function, c.reason, share, uncounted[c]})
 	}
 	slices.SortFunc(e.Losses, func(a, b Loss) int {
-		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(b.address(), a.address()), cmp.Compare(a.Reason, b.Reason))
+		return cmp.Or(
+			cmp.Compare(b.Share, a.Share),
+			cmp.Compare(b.address(), a.address()),
+			cmp.Compare(a.Reason, b.Reason),
+		)
 	})
 	return e
 }
@@ -128,7 +133,12 @@ type survey struct {
 }
 
 func newSurvey(r Rewrite) *survey {
-	s := &survey{Rewrite: r, planOf: map[*lift.Function]int{}, records: r.Profile.ByFunction(), strays: map[int][]uint64{}}
+	s := &survey{
+		Rewrite: r,
+		planOf:  map[*lift.Function]int{},
+		records: r.Profile.ByFunction(),
+		strays:  map[int][]uint64{},
+	}
 	for i, plan := range r.Copies {
 		s.planOf[plan.Graph.Function] = i
 	}

@@ -60,7 +60,8 @@ func (s *survey) weighSamples(e Evidence) *ledger {
 	return nil
 }
 
-// weighTraining loses all that ran in the counting copy's old code, since the output leaves its copies in the same places.
+// weighTraining loses all that ran in the counting copy's old code, since the output leaves its copies in the same
+// places.
 func (s *survey) weighTraining(t Training) *ledger {
 	l := newLedger()
 	l.total = float64(t.InCopies)
@@ -114,8 +115,8 @@ func (s *survey) isStray(g *lift.Graph, addr uint64) bool {
 	return !in.IsNop() && in.Flow != isa.Jump
 }
 
-// loopsInOriginal marks the blocks on a loop through an unresolved jump, such as an interpreter's dispatch. The graph has
-// them, but the first round leaves the copy, and all later ones run in the original.
+// loopsInOriginal marks the blocks on a loop through an unresolved jump, such as an interpreter's dispatch. The graph
+// has them, but the first round leaves the copy, and all later ones run in the original.
 func (s *survey) loopsInOriginal(plan int) []bool {
 	g := s.Copies[plan].Graph
 	if len(s.strays[plan]) == 0 {

@@ -47,8 +47,11 @@ func known(c *cfg.Count) *uint64 {
 
 func describe(w *written, f *function) *detail {
 	l := newLister(w, f)
-	d := &detail{Blocks: []block{}, Edges: []edge{}, Sampled: f.samples != nil, Inference: measureInference(f), Old: l.oldOrder(), New: l.newOrder()}
-	if d.Texts = l.texts; f.graph == nil {
+	d := &detail{Blocks: []block{}, Edges: []edge{}, Sampled: f.samples != nil, Inference: measureInference(f)}
+	d.Old = l.oldOrder()
+	d.New = l.newOrder()
+	d.Texts = l.texts // of both listings
+	if f.graph == nil {
 		return d
 	}
 	for i, lifted := range f.graph.Blocks {
@@ -109,7 +112,8 @@ func packDetails(ctx context.Context, w *written, functions []*function, room in
 			return nil, err
 		}
 		for i, index := range batch {
-			if room -= len(packed[i]); room < 0 && index != order[0] {
+			room -= len(packed[i])
+			if room < 0 && index != order[0] {
 				return details, nil
 			}
 			details[index] = packed[i]

@@ -31,7 +31,8 @@ func TestDisassemble(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		size, text := disassemble(elfimage.ArchOf(elf.EM_X86_64), code, 0x1000, func(target uint64) string { return fmt.Sprintf("<%x>", target) })
+		name := func(target uint64) string { return fmt.Sprintf("<%x>", target) }
+		size, text := disassemble(elfimage.ArchOf(elf.EM_X86_64), code, 0x1000, name)
 		if size != c.size || text != c.text {
 			t.Errorf("%s: got %d bytes as %q, want %d as %q", c.name, size, text, c.size, c.text)
 		}

@@ -55,7 +55,9 @@ func newFootprint(extents []extent) *footprint {
 		for p.executed += e.executed(); e.size > 0; {
 			part := e
 			part.size = min(e.size, lineSize-e.addr%lineSize)
-			p.extents, e.addr, e.size = append(p.extents, part), e.addr+part.size, e.size-part.size
+			p.extents = append(p.extents, part)
+			e.addr += part.size
+			e.size -= part.size
 		}
 	}
 	return p
@@ -73,7 +75,8 @@ func (p *footprint) eachUnit(size uint32, visit func(addr uint32, extents []exte
 	}
 }
 
-// bytesByFunction divides each cache line among the functions that ran in it, so that small ones are not charged a whole.
+// bytesByFunction divides each cache line among the functions that ran in it, so that small ones are not charged a
+// whole.
 func (p *footprint) bytesByFunction(functions int) []float64 {
 	bytes := make([]float64, functions)
 	p.eachUnit(lineSize, func(_ uint32, extents []extent) {

@@ -48,13 +48,21 @@ func (f *function) count(block int) uint64 {
 
 // hotFunctions returns the table's functions, the hottest first.
 func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
-	c := catalog{program: in.GraphCache.Program, unframed: findUnframed(in.GraphCache.Program), byAddr: map[uint64]*function{}, allowed: map[*lift.Function]bool{}}
+	c := catalog{
+		program:  in.GraphCache.Program,
+		unframed: findUnframed(in.GraphCache.Program),
+		byAddr:   map[uint64]*function{},
+		allowed:  map[*lift.Function]bool{},
+	}
 	for _, f := range in.Allowed {
 		c.allowed[f] = true
 	}
 	for _, copied := range in.Copies {
 		f := c.at(copied.Graph.Function.Addr)
-		f.graph, f.inferred, f.taken.After, f.skip = copied.Graph, copied.Counts, copied.TakenBranches, ""
+		f.graph = copied.Graph
+		f.inferred = copied.Counts
+		f.taken.After = copied.TakenBranches
+		f.skip = ""
 	}
 	records := in.Profile.ByFunction()
 	for addr := range records {
@@ -138,7 +146,8 @@ func (f *function) takeCounts(records []*profile.Function) {
 	if given != nil && given.Basis == profile.Measured {
 		f.measured = given
 	}
-	if f.inferred = cmp.Or(f.inferred, given); f.inferred == nil {
+	f.inferred = cmp.Or(f.inferred, given)
+	if f.inferred == nil {
 		return
 	}
 	for i, b := range f.graph.Blocks {
@@ -146,7 +155,8 @@ func (f *function) takeCounts(records []*profile.Function) {
 	}
 	for i, e := range f.graph.Edges {
 		count := f.inferred.Edges[i].Value
-		if f.taken.Before += count * uint64(e.Jumps); e.Kind == lift.Enter {
+		f.taken.Before += count * uint64(e.Jumps)
+		if e.Kind == lift.Enter {
 			f.calls = profile.Plus(f.calls, count)
 		}
 	}
@@ -172,7 +182,8 @@ func (c *catalog) addSamples(samples map[uint64]uint64) {
 	}
 }
 
-// addUnframed adds the sampled functions that the profile has no place for. Their samples weigh as the others do on average.
+// addUnframed adds the sampled functions that the profile has no place for. Their samples weigh as the others do on
+// average.
 func (c *catalog) addUnframed(samples map[uint64]uint64, executed float64) {
 	own, framed := map[*function]uint64{}, uint64(0)
 	for addr, n := range samples {

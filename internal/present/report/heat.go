@@ -58,7 +58,8 @@ func newHeatMaps(original, output *elfimage.Image, before, after *footprint) hea
 
 func (p *footprint) fill(regions []region, cellSize uint32) {
 	from := func(addr uint32) int {
-		i, _ := slices.BinarySearchFunc(p.extents, addr, func(e extent, addr uint32) int { return cmp.Compare(e.addr, addr) })
+		byAddr := func(e extent, addr uint32) int { return cmp.Compare(e.addr, addr) }
+		i, _ := slices.BinarySearchFunc(p.extents, addr, byAddr)
 		return i
 	}
 	for i := range regions {
@@ -69,7 +70,8 @@ func (p *footprint) fill(regions []region, cellSize uint32) {
 			byFunction, top, executed := map[int]float64{}, extents[0].function, 0.0
 			for _, e := range extents {
 				executed += e.executed()
-				if byFunction[e.function] += e.executed(); byFunction[e.function] > byFunction[top] {
+				byFunction[e.function] += e.executed()
+				if byFunction[e.function] > byFunction[top] {
 					top = e.function
 				}
 			}

@@ -17,7 +17,13 @@ func TestInferenceDividesTheBlocksThatRan(t *testing.T) {
 		inferred: &attach.Counts{Blocks: []cfg.Count{n(10), n(20), n(30), n(40), n(0)}},
 		samples:  []uint64{0, 0, 1, 0, 0},
 	})
-	want := inference{Kept: portion{1, 20}, Corrected: portion{1, 40}, Sampled: portion{1, 60}, Filled: portion{1, 80}, Moved: 6}
+	want := inference{
+		Kept:      portion{1, 20},
+		Corrected: portion{1, 40},
+		Sampled:   portion{1, 60},
+		Filled:    portion{1, 80},
+		Moved:     6,
+	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -26,6 +26,8 @@ type run struct {
 // line holds an instruction's length, the index of its text, and its origin.Kind.
 type line [3]int
 
+func (l line) size() int { return l[0] }
+
 // lister writes the listings of one function. They share their texts, most of which are in both.
 type lister struct {
 	*written
@@ -44,7 +46,8 @@ func (l *lister) line(code []byte, addr uint64, kind origin.Kind, name func(uint
 	index, seen := l.indexes[text]
 	if !seen {
 		index = len(l.texts)
-		l.texts, l.indexes[text] = append(l.texts, text), index
+		l.texts = append(l.texts, text)
+		l.indexes[text] = index
 	}
 	return line{size, index, int(kind)}
 }
@@ -101,7 +104,8 @@ func (l *lister) oldOrder() []run {
 		if end != 0 && end < r.Addr && l.program.PartStart(end) == l.program.PartStart(r.Addr) {
 			all = append(all, l.oldRun(lift.Outside, end, r.Addr))
 		}
-		all, end = append(all, r), r.Addr+uint64(f.graph.Blocks[r.Block].Len)
+		all = append(all, r)
+		end = r.Addr + uint64(f.graph.Blocks[r.Block].Len)
 	}
 	return all
 }
@@ -123,7 +127,9 @@ func (l *lister) oldRun(block int32, addr, end uint64) run {
 	r := run{Addr: addr, Block: block, Lines: []line{}}
 	for code := l.program.Image.From(addr); addr < end && len(code) > 0; {
 		next := l.line(code, addr, origin.Copied, l.nameOld)
-		r.Lines, code, addr = append(r.Lines, next), code[next[0]:], addr+uint64(next[0])
+		r.Lines = append(r.Lines, next)
+		code = code[next.size():]
+		addr += uint64(next.size())
 	}
 	return r
 }
@@ -133,7 +139,8 @@ func (l *lister) newOrder() []run {
 	runs := []run{}
 	for _, p := range l.function.pieces {
 		first := len(runs)
-		if runs = append(runs, l.newRuns(p)...); len(runs) > first {
+		runs = append(runs, l.newRuns(p)...)
+		if len(runs) > first {
 			runs[first].Section = l.image.SectionAt(runs[first].Addr).Name
 		}
 	}
@@ -159,13 +166,17 @@ func (l *lister) newRuns(p piece) (runs []run) {
 			startsAgain := old < last.old || old == last.old && s.Kind == origin.Copied
 			if addr != last.end || isOwn && (f != last.function || block != last.block || startsAgain) {
 				runs = append(runs, l.startRun(addr, old, f, block))
-				last.function, last.block, last.old = f, block, 0
+				last.function = f
+				last.block = block
+				last.old = 0
 			}
 			if isOwn {
 				last.old = old
 			}
-			next, r := l.line(l.image.From(addr), addr, s.Kind, l.nameNew), &runs[len(runs)-1]
-			r.Lines, addr = append(r.Lines, next), addr+uint64(next[0])
+			next := l.line(l.image.From(addr), addr, s.Kind, l.nameNew)
+			r := &runs[len(runs)-1]
+			r.Lines = append(r.Lines, next)
+			addr += uint64(next.size())
 		}
 	}
 	return runs
@@ -182,7 +193,8 @@ func (l *lister) startRun(addr, old uint64, f *function, block int32) run {
 	if f == l.function {
 		r.Block = block
 	} else {
-		r.From, r.Count = fmt.Sprintf("B%d of %s", block, briefName(lessImportPath(f.lifted, f.symbol), maxOperand)), f.count(int(block))
+		r.From = fmt.Sprintf("B%d of %s", block, briefName(lessImportPath(f.lifted, f.symbol), maxOperand))
+		r.Count = f.count(int(block))
 	}
 	return r
 }

@@ -48,7 +48,8 @@ func findUnframed(p *lift.Program) (list unframed) {
 
 // at returns the symbol that holds addr, or else one made up for it.
 func (u unframed) at(addr uint64) (s elfimage.Symbol, found bool) {
-	if i := sort.Search(len(u), func(i int) bool { return u[i].Value > addr }) - 1; i >= 0 && addr-u[i].Value < max(u[i].Size, 1) {
+	i := sort.Search(len(u), func(i int) bool { return u[i].Value > addr }) - 1
+	if i >= 0 && addr-u[i].Value < max(u[i].Size, 1) {
 		return u[i], true
 	}
 	return elfimage.Symbol{Name: fmt.Sprintf("func_%x", addr), Value: addr}, false
@@ -60,7 +61,8 @@ func fullName(symbol string) string {
 
 // briefName leaves out the return type, templates and parameters, among which the name itself is hard to find.
 func briefName(symbol string, limit int) string {
-	return shorten(printable(demangle.Filter(symbol, demangle.MaxLength(demangledBits), demangle.NoParams, demangle.NoTemplateParams)), limit)
+	name := demangle.Filter(symbol, demangle.MaxLength(demangledBits), demangle.NoParams, demangle.NoTemplateParams)
+	return shorten(printable(name), limit)
 }
 
 // lessImportPath cuts a Go function's name down to its package's last word.
@@ -102,7 +104,9 @@ func (s Summary) printable() Summary {
 		}
 		return list
 	}
-	s.Program, s.Profiles, s.Warnings = printable(s.Program), each(s.Profiles), each(s.Warnings)
+	s.Program = printable(s.Program)
+	s.Profiles = each(s.Profiles)
+	s.Warnings = each(s.Warnings)
 	s.InOldCode = each(s.InOldCode)
 	return s
 }

@@ -20,7 +20,8 @@ type written struct {
 	functions map[*lift.Function]*function
 }
 
-// piece is an unbroken part of a function's copy, as a range of the origin map's spans. Some may stand for other functions.
+// piece is an unbroken part of a function's copy, as a range of the origin map's spans. Some may stand for other
+// functions.
 type piece struct{ first, end int }
 
 // stretch is new code that does the work of a block, from the old address on.
@@ -37,7 +38,8 @@ func readWritten(program *lift.Program, file []byte) (*written, error) {
 
 func (w *written) isHot(addr uint64) bool { return w.hot != nil && w.hot.Contains(addr) }
 
-// blockAt returns the function that holds an old address, if the table has it, and its block there or else lift.Outside.
+// blockAt returns the function that holds an old address, if the table has it, and its block there or else
+// lift.Outside.
 func (w *written) blockAt(old uint64) (*function, int32) {
 	f := w.functions[w.program.FunctionAt(old)]
 	if f != nil && f.graph != nil {
@@ -78,15 +80,19 @@ func (w *written) addStretches(s origin.Span, size uint32) {
 			return
 		}
 		n := size
-		if b := &f.graph.Blocks[block]; s.Kind == origin.Copied {
+		if s.Kind == origin.Copied {
+			b := &f.graph.Blocks[block]
 			n = min(size, uint32(b.Addr)+b.Len-s.Old)
 		}
 		f.copies[block] = append(f.copies[block], stretch{s.New, n, s.Old})
-		s.New, s.Old, size = s.New+n, s.Old+n, size-n
+		s.New += n
+		s.Old += n
+		size -= n
 	}
 }
 
-// findPieces cuts the new code at its symbols. The origins alone cannot tell a function's own copy from one inside another's.
+// findPieces cuts the new code at its symbols. The origins alone cannot tell a function's own copy from one inside
+// another's.
 func (w *written) findPieces() {
 	names := map[int]string{} // by span
 	for i := range w.image.Symbols {

@@ -55,17 +55,25 @@ func inlined(t *testing.T) (*written, []*function) {
 	t.Cleanup(image.Close)
 	program, err := lift.Survey(t.Context(), parallel.NewBudget(0), image)
 	check(t, err)
-	graphs, err := program.Graphs(t.Context(), []*lift.Function{&program.Functions[0], &program.Functions[1]}, lift.ForLayout)
+	both := []*lift.Function{&program.Functions[0], &program.Functions[1]}
+	graphs, err := program.Graphs(t.Context(), both, lift.ForLayout)
 	check(t, err)
 	var functions []*function
 	for _, g := range graphs {
 		counts := attach.NewCounts(g)
 		counts.Blocks = slices.Repeat([]cfg.Count{cfg.Known(10)}, len(g.Blocks))
-		functions = append(functions, &function{addr: g.Function.Addr, symbol: program.Name(g.Function), lifted: g.Function, graph: g, inferred: counts})
+		functions = append(functions, &function{
+			addr:     g.Function.Addr,
+			symbol:   program.Name(g.Function),
+			lifted:   g.Function,
+			graph:    g,
+			inferred: counts,
+		})
 	}
 
 	w := elfimage.NewWriter(image, program.Referenced)
-	hot := w.Add(origin.HotSection, elf.PF_R|elf.PF_X, lineSize).Fill([]byte{0x53, 0x90, 0xff, 0xc0, 0x5b, 0xc3, 0xff, 0xc0, 0xc3})
+	code := []byte{0x53, 0x90, 0xff, 0xc0, 0x5b, 0xc3, 0xff, 0xc0, 0xc3}
+	hot := w.Add(origin.HotSection, elf.PF_R|elf.PF_X, lineSize).Fill(code)
 	w.AddFunction("_start", hot.Addr, 6)
 	w.AddFunction("leaf", hot.Addr+6, 3)
 	at, caller, leaf := uint32(hot.Addr), uint32(functions[0].addr), uint32(functions[1].addr)
@@ -122,7 +130,8 @@ func TestDetailsStopWhereTheRoomEnds(t *testing.T) {
 	want := func(room int, details ...string) {
 		t.Helper()
 		got, err := packDetails(t.Context(), w, functions, room)
-		if check(t, err); !slices.Equal(got, details) {
+		check(t, err)
+		if !slices.Equal(got, details) {
 			t.Errorf("%d bytes hold %q, want %q", room, got, details)
 		}
 	}

@@ -64,7 +64,9 @@ func Programs(ctx context.Context, program launch.Program, other string, opts Op
 
 // Variants is like Programs for several files in the same rounds, and returns a Result for each.
 // Naming program itself among them gives a control, which shows the noise.
-func Variants(ctx context.Context, program launch.Program, others []string, opts Options) (results []Result, err error) {
+func Variants(
+	ctx context.Context, program launch.Program, others []string, opts Options,
+) (results []Result, err error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}

@@ -31,7 +31,10 @@ func TestAgreement(t *testing.T) {
 		opts       Options
 		want       Output
 	}{
-		{"own path in the output", `echo "$0"; echo "$0" | cksum`, `echo "$0"; echo "$0" | cksum`, Options{}, OutputSame},
+		{
+			"own path in the output", `echo "$0"; echo "$0" | cksum`, `echo "$0"; echo "$0" | cksum`,
+			Options{}, OutputSame,
+		},
 		{"standard error is free", "echo a >&2", "echo b >&2", Options{}, OutputSame},
 		{"failing alike", "exit 3", "exit 3", Options{IgnoreStatus: true}, OutputSame},
 		{"baseline varies", "echo $$", "echo $$", Options{}, OutputVaries},
@@ -54,10 +57,16 @@ func TestErrors(t *testing.T) {
 	}{
 		{"output", "echo a", "echo b", Options{}, "standard output differs"},
 		{"output in a late round", "echo 0", count + "echo $((n / 5))", Options{}, "standard output differs"},
-		{"output beside a varying command", "echo a", "echo b", Options{Commands: []string{"echo $$", "{}"}}, "standard output differs"},
+		{
+			"output beside a varying command", "echo a", "echo b",
+			Options{Commands: []string{"echo $$", "{}"}}, "standard output differs",
+		},
 		{"status", "", "echo oops >&2; exit 3", Options{}, `exit status 0 on a but exit status 3 on b: "oops"`},
 		{"baseline fails", "exit 3", "exit 3", Options{}, "fails on the baseline a with exit status 3"},
-		{"baseline's status varies", count + "exit $n", "exit 1", Options{IgnoreStatus: true}, "varies on the baseline"},
+		{
+			"baseline's status varies", count + "exit $n", "exit 1",
+			Options{IgnoreStatus: true}, "varies on the baseline",
+		},
 		{"not found", "", "", Options{Commands: []string{"{}; ./absent"}, IgnoreStatus: true}, "exit status 127"},
 		{"never run", "", "", Options{Commands: []string{"./a"}}, "no command ran the copy of a"},
 		{"few rounds", "", "", Options{Rounds: 5}, "at least 6 rounds"},

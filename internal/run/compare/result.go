@@ -60,10 +60,11 @@ func (r Result) Summary() string {
 	}
 	check := "Exit status and standard output agree."
 	if r.Output == OutputVaries {
-		check = "Exit status agrees. The baseline's own standard output varies from run to run, so it could not be checked."
+		check = "Exit status agrees. " +
+			"The baseline's own standard output varies from run to run, so it could not be checked."
 	}
-	return fmt.Sprintf("%s (median of %d rounds, with 95%% confidence intervals).\n  CPU time   %s\n  wall time  %s\n%s",
-		headline, r.Rounds, r.CPUTime.ofBaseline(), r.WallTime.ofBaseline(), check)
+	const format = "%s (median of %d rounds, with 95%% confidence intervals).\n  CPU time   %s\n  wall time  %s\n%s"
+	return fmt.Sprintf(format, headline, r.Rounds, r.CPUTime.ofBaseline(), r.WallTime.ofBaseline(), check)
 }
 
 func (r Ratio) ofBaseline() string {

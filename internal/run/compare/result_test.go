@@ -24,11 +24,26 @@ func TestVerdicts(t *testing.T) {
 		base, other     []cost
 		ratio, headline string
 	}{
-		{"one outlier", steady, costs(80, 81, 82, 83, 84, 85, 86, 87, 900), "0.840 [0.810, 0.870]", "It is faster, with 16.0% less"},
-		{"slower", steady, costs(101, 102, 103, 104, 105, 106, 107, 108, 109), "1.050 [1.020, 1.080]", "It is slower, with 5.0% more"},
-		{"interval holds 1", steady, costs(90, 91, 92, 93, 94, 95, 96, 100, 102), "0.940 [0.910, 1.000]", "There is no measurable difference"},
-		{"drift cancels", costs(10, 20, 40, 80, 160, 320), costs(9, 18, 36, 72, 144, 288), "0.900 [0.900, 0.900]", "It is faster"},
-		{"too short to count", costs(0, 0, 0, 0, 0, 0), costs(0, 0, 0, 0, 0, 0), "1.000 [1.000, 1.000]", "There is no measurable difference"},
+		{
+			"one outlier", steady, costs(80, 81, 82, 83, 84, 85, 86, 87, 900),
+			"0.840 [0.810, 0.870]", "It is faster, with 16.0% less",
+		},
+		{
+			"slower", steady, costs(101, 102, 103, 104, 105, 106, 107, 108, 109),
+			"1.050 [1.020, 1.080]", "It is slower, with 5.0% more",
+		},
+		{
+			"interval holds 1", steady, costs(90, 91, 92, 93, 94, 95, 96, 100, 102),
+			"0.940 [0.910, 1.000]", "There is no measurable difference",
+		},
+		{
+			"drift cancels", costs(10, 20, 40, 80, 160, 320), costs(9, 18, 36, 72, 144, 288),
+			"0.900 [0.900, 0.900]", "It is faster",
+		},
+		{
+			"too short to count", costs(0, 0, 0, 0, 0, 0), costs(0, 0, 0, 0, 0, 0),
+			"1.000 [1.000, 1.000]", "There is no measurable difference",
+		},
 	} {
 		r := summarize(c.base, c.other, OutputSame)
 		if r.CPUTime.String() != c.ratio || !strings.HasPrefix(r.Summary(), c.headline) {

@@ -55,7 +55,8 @@ func temporaryParent() (string, error) {
 		return "", fmt.Errorf("cannot use the temporary folder %s: %w; set TMPDIR to another", dir, err)
 	}
 	if mount.Flags&unix.ST_NOEXEC != 0 {
-		return "", fmt.Errorf("the temporary folder %s is mounted noexec; set TMPDIR to one where programs may run", dir)
+		const format = "the temporary folder %s is mounted noexec; set TMPDIR to one where programs may run"
+		return "", fmt.Errorf(format, dir)
 	}
 	return dir, nil
 }

@@ -125,7 +125,8 @@ func trace(path string) (route, error) {
 			}
 			continue
 		}
-		if followed++; followed > maxLinks {
+		followed++
+		if followed > maxLinks {
 			return route{}, syscall.ELOOP
 		}
 		if !r.passes(next) {

@@ -30,7 +30,8 @@ func startPinned(cmd *exec.Cmd) error {
 func lastCore(set *unix.CPUSet) int {
 	core := -1
 	for left := set.Count(); left > 0; {
-		if core++; set.IsSet(core) {
+		core++
+		if set.IsSet(core) {
 			left--
 		}
 	}

@@ -59,7 +59,8 @@ func TestCancelEndsDescendants(t *testing.T) {
 	defer cancel()
 	var pids []string
 	stdout := writerFunc(func(p []byte) {
-		if pids = append(pids, strings.Fields(string(p))...); len(pids) == 3 {
+		pids = append(pids, strings.Fields(string(p))...)
+		if len(pids) == 3 {
 			cancel()
 		}
 	})
@@ -85,12 +86,14 @@ func running(t *testing.T, pids []string) (left []int) {
 	return left
 }
 
-// daemon starts a process that keeps neither its parent, its session nor its environment, and waits for its id in "pids".
+// daemon starts a process that keeps neither its parent, its session nor its environment, and waits for its id in
+// "pids".
 const daemon = `(env -i setsid sh -c 'echo $$ >>pids; exec sleep 1000' &); until [ -s pids ]; do sleep 0.01; done; `
 
 func TestBackgroundProcessesLastUntilTheEnd(t *testing.T) {
 	testenv.Need(t, "setsid")
-	s := stageScript(t, daemon+`(until [ -e go ]; do sleep 0.01; done; echo late; touch went; exec sleep 1000) & echo $! >>pids; echo done`)
+	const lateWriter = `(until [ -e go ]; do sleep 0.01; done; echo late; touch went; exec sleep 1000) & `
+	s := stageScript(t, daemon+lateWriter+`echo $! >>pids; echo done`)
 	wantOutput(t, s, "{}", RunOptions{}, "done")
 	wantOutput(t, s, "touch go; until [ -e went ]; do sleep 0.01; done", RunOptions{}, "")
 	pids := strings.Fields(contents(t, "pids"))
@@ -108,7 +111,8 @@ func TestKilledCallerLeavesNothing(t *testing.T) {
 	if os.Getenv(inside) != "" {
 		s, err := Stage(Program{Path: "prog"}, strings.NewReader(""))
 		must(t, err)
-		_, err = s.Run(t.Context(), fmt.Sprintf("%secho $$ >>pids; kill -9 %d; exec sleep 1000", daemon, os.Getpid()), RunOptions{})
+		killer := fmt.Sprintf("%secho $$ >>pids; kill -9 %d; exec sleep 1000", daemon, os.Getpid())
+		_, err = s.Run(t.Context(), killer, RunOptions{})
 		t.Fatal("the caller lives on: ", err)
 	}
 	testenv.Need(t, "setsid")

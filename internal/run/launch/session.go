@@ -54,7 +54,9 @@ func members(all []process, sessions map[int]bool) map[int]bool {
 		grew = false
 		for _, p := range all {
 			if !found[p.pid] && (sessions[p.session] || found[p.parent]) {
-				found[p.pid], sessions[p.session], grew = true, true, true
+				found[p.pid] = true
+				sessions[p.session] = true
+				grew = true
 			}
 		}
 	}
@@ -84,7 +86,8 @@ func processes() ([]process, error) {
 		p := process{pid: pid}
 		var state string
 		var group int
-		if _, err := fmt.Sscan(afterName, &state, &p.parent, &group, &p.session); err == nil && (state != "Z" || hasThreads(entry.Name())) {
+		_, err = fmt.Sscan(afterName, &state, &p.parent, &group, &p.session)
+		if err == nil && (state != "Z" || hasThreads(entry.Name())) {
 			all = append(all, p)
 		}
 	}

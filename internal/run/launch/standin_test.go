@@ -155,13 +155,20 @@ func TestNoexecFolderIsRefused(t *testing.T) {
 }
 
 func TestStandInIsAsPrivateAsTheProgram(t *testing.T) {
-	dir := tree(t, "mkdir -p open/group/closed; cd open; chmod 777 .; chmod 750 group; cd group/closed; chmod 700 .; touch lib; chmod 4751 lib")
+	dir := tree(t, `mkdir -p open/group/closed; cd open; chmod 777 .; chmod 750 group
+		cd group/closed; chmod 700 .; touch lib; chmod 4751 lib`)
 	defer syscall.Umask(syscall.Umask(0o077))
 	s := stage(t, Program{Path: "open/group/closed/lib", Soname: "lib"}, "")
 	image := filepath.Join(s.folder.root, dir)
 	for path, want := range map[string]os.FileMode{
-		s.folder.top: 0o711, s.folder.cache: 0o700, s.folder.root: 0o755, image + "/open": 0o755, image + "/open/group": 0o750,
-		image + "/open/group/closed": 0o700, filepath.Dir(s.Path()): 0o700, s.Path(): 0o551,
+		s.folder.top:                 0o711,
+		s.folder.cache:               0o700,
+		s.folder.root:                0o755,
+		image + "/open":              0o755,
+		image + "/open/group":        0o750,
+		image + "/open/group/closed": 0o700,
+		filepath.Dir(s.Path()):       0o700,
+		s.Path():                     0o551,
 	} {
 		info, err := os.Stat(path)
 		must(t, err)
@@ -175,10 +182,12 @@ func TestCloseNamesWhatCommandsLeft(t *testing.T) {
 	dir := tree(t, "mkdir tmp bin; echo old >bin/settings; touch bin/prog bin/log")
 	t.Setenv("TMPDIR", "tmp")
 	s := stage(t, Program{Path: "bin/prog"}, "")
-	command := `cd $(dirname {}); echo more >>log; echo new >new; mv new settings; mkdir -p ../cache/a; touch ../cache/a/f; chmod 0 ../cache/a ../cache`
+	command := `cd $(dirname {}); echo more >>log; echo new >new; mv new settings
+		mkdir -p ../cache/a; touch ../cache/a/f; chmod 0 ../cache/a ../cache`
 	wantOutput(t, s, command, RunOptions{}, "")
 	warnings := s.Close()
-	if want := `created "` + dir + `/bin/settings", "` + dir + `/cache" beside`; len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+	want := `created "` + dir + `/bin/settings", "` + dir + `/cache" beside`
+	if len(warnings) != 1 || !strings.Contains(warnings[0], want) {
 		t.Errorf("got %q, want %q", warnings, want)
 	}
 	if left := testenv.Output(t, "ls", "-A", "tmp"); left != "" {

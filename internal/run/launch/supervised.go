@@ -69,7 +69,8 @@ func (s *supervised) connect(opts RunOptions) error {
 	if err != nil {
 		return err
 	}
-	s.ours, s.theirs = append(s.ours, lifeline), append(s.theirs, theirLifeline)
+	s.ours = append(s.ours, lifeline)
+	s.theirs = append(s.theirs, theirLifeline)
 	answer, theirAnswer, err := s.pipeToUs()
 	if err != nil {
 		return err
@@ -77,7 +78,8 @@ func (s *supervised) connect(opts RunOptions) error {
 	s.lifeline, s.answer = gob.NewEncoder(lifeline), answer
 	cmd := s.supervisor
 	cmd.ExtraFiles = []*os.File{theirLifeline, theirAnswer} // lifelineFD and answerFD
-	if cmd.Stderr, err = s.copyTo(opts.Stderr); err != nil || opts.Merge {
+	cmd.Stderr, err = s.copyTo(opts.Stderr)
+	if err != nil || opts.Merge {
 		cmd.Stdout = cmd.Stderr
 		return err
 	}
@@ -86,10 +88,13 @@ func (s *supervised) connect(opts RunOptions) error {
 }
 
 func (s *supervised) pipeToUs() (ours, theirs *os.File, err error) {
-	if ours, theirs, err = os.Pipe(); err == nil {
-		s.ours, s.theirs = append(s.ours, ours), append(s.theirs, theirs)
+	ours, theirs, err = os.Pipe()
+	if err != nil {
+		return nil, nil, err
 	}
-	return ours, theirs, err
+	s.ours = append(s.ours, ours)
+	s.theirs = append(s.theirs, theirs)
+	return ours, theirs, nil
 }
 
 // copyTo returns a pipe that leads to w. It is read to its end even when muted, or a server would die of SIGPIPE.

@@ -87,7 +87,8 @@ func supervise() {
 func relaySignals() {
 	caller, signals := os.Getppid(), make(chan os.Signal, 1)
 	relayed := []os.Signal{
-		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
 	}
 	for _, s := range relayed {
 		if !signal.Ignored(s) { // as under nohup, which the command should inherit

@@ -19,7 +19,8 @@ type Access struct {
 }
 
 // ProgramFrom is for a version of the program at path. It gets that program's owner, mode, capabilities and extended
-// attributes. If anyone may read that program and it has no privileges, a replaced file keeps its owner and mode instead.
+// attributes. If anyone may read that program and it has no privileges, a replaced file keeps its owner and mode
+// instead.
 func ProgramFrom(path string) Access { return Access{sources: []string{path}, program: true} }
 
 // DataFrom is for a file that tells of those at paths. A replaced file keeps its owner and mode, but nobody may read
@@ -49,7 +50,8 @@ func (a Access) IsPrivateAt(destination string) bool {
 	})
 }
 
-// FolderHides reports whether everyone can get to the folder of the file at exposed, but not to that of the one at hidden.
+// FolderHides reports whether everyone can get to the folder of the file at exposed, but not to that of the one at
+// hidden.
 func FolderHides(hidden, exposed string) bool {
 	return anyoneReaches(folderOf(exposed)) && !anyoneReaches(folderOf(hidden))
 }
@@ -65,7 +67,9 @@ func anyoneReaches(folder string) bool {
 }
 
 func groupReaches(folder string, group int) bool {
-	return allFolders(folder, func(r rights) bool { return r.mode&0o010 != 0 && (r.group == group || r.mode&0o001 != 0) })
+	return allFolders(folder, func(r rights) bool {
+		return r.mode&0o010 != 0 && (r.group == group || r.mode&0o001 != 0)
+	})
 }
 
 // allFolders reports whether a folder and those above it all pass a test.
@@ -110,12 +114,14 @@ func (a Access) grant(file *os.File, to destination, name string) ([]string, err
 		wanted = replaced.withoutPrivileges()
 	}
 	missing, err := wanted.apply(file)
-	dropped := slices.DeleteFunc(replaced.privileges(), func(p string) bool { return slices.Contains(wanted.privileges(), p) })
+	isKept := func(privilege string) bool { return slices.Contains(wanted.privileges(), privilege) }
+	dropped := slices.DeleteFunc(replaced.privileges(), isKept)
 	warnings := slices.Concat(
 		lacks(name, "it could not be carried over", missing),
 		lacks(name, "only the file that it replaces had that", dropped))
 	if to.existing != nil && replaced.mode&0o044&^wanted.mode != 0 {
-		warnings = append(warnings, fmt.Sprintf("%s now has the mode %#o, since not everyone may read what it was made from", name, wanted.mode.Perm()))
+		const format = "%s now has the mode %#o, since not everyone may read what it was made from"
+		warnings = append(warnings, fmt.Sprintf(format, name, wanted.mode.Perm()))
 	}
 	return warnings, err
 }

@@ -57,7 +57,10 @@ func TestModes(t *testing.T) {
 		{"a library over a plain file", ProgramFrom("source"), 0o644, 0o664, 0o664, ""},
 		{"a private program", ProgramFrom("source"), 0o700, 0o755, 0o700, "now has the mode 0700"},
 		{"a set-id program", ProgramFrom("source"), 0o755 | setID, 0o750, 0o750 | setID, ""},
-		{"a program over a set-id one", ProgramFrom("source"), 0o755, 0o755 | fs.ModeSetuid, 0o755, "lacks the set-user-id bit"},
+		{
+			"a program over a set-id one", ProgramFrom("source"),
+			0o755, 0o755 | fs.ModeSetuid, 0o755, "lacks the set-user-id bit",
+		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -68,7 +71,8 @@ func TestModes(t *testing.T) {
 			warnings, err := write(t.Context(), "out", test.access, "new")
 			check(t, err)
 			said := strings.Join(warnings, "\n")
-			if got := rightsOf(t, "out").mode; got != test.want || !strings.Contains(said, test.warning) || (said == "") != (test.warning == "") {
+			saysRight := strings.Contains(said, test.warning) && (said == "") == (test.warning == "")
+			if got := rightsOf(t, "out").mode; got != test.want || !saysRight {
 				t.Errorf("got %v and %q, want %v and %q", got, said, test.want, test.warning)
 			}
 		})
@@ -130,7 +134,8 @@ func asNobody(t *testing.T, work func()) {
 	done := make(chan unix.Errno)
 	go func() {
 		runtime.LockOSThread()
-		_, _, errno := unix.RawSyscall(unix.SYS_SETRESUID, nobody, nobody, nobody) // the library's call changes every thread
+		// The library's call would change every thread.
+		_, _, errno := unix.RawSyscall(unix.SYS_SETRESUID, nobody, nobody, nobody)
 		if errno == 0 {
 			work()
 		}

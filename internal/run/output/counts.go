@@ -9,7 +9,8 @@ import (
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 )
 
-// checkCounting guards a counting copy's file. A process that has it mapped would go on counting into a file with no name.
+// checkCounting guards a counting copy's file. A process that has it mapped would go on counting into a file with no
+// name.
 func (d destination) checkCounting(name string) (warnings []string, _ error) {
 	if d.stream || !counts.IsLive(d.path) {
 		return nil, nil
@@ -17,7 +18,9 @@ func (d destination) checkCounting(name string) (warnings []string, _ error) {
 	if isOpenForWriting(d.path) {
 		return nil, errors.New("a running program counts into it; name another file, or stop that program first")
 	}
-	return []string{name + " was a counting copy's file, and that copy cannot add to it any more; give the copy another with TEMPER_PROFILE"}, nil
+	const lost = " was a counting copy's file, and that copy cannot add to it any more; " +
+		"give the copy another with TEMPER_PROFILE"
+	return []string{name + lost}, nil
 }
 
 // isOpenForWriting asks for a lease, which the kernel refuses while anyone has the file open or mapped for writing.

@@ -31,7 +31,8 @@ func findDestination(path string) (destination, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return destination{}, err
 	}
-	if existing != nil && (existing.IsDir() || existing.Mode().Type() == fs.ModeDevice) || strings.HasSuffix(path, "/") {
+	holdsFiles := existing != nil && (existing.IsDir() || existing.Mode().Type() == fs.ModeDevice)
+	if holdsFiles || strings.HasSuffix(path, "/") {
 		return destination{}, errors.New("it is a folder or a device that holds files; name a file")
 	}
 	to, err := followLinks(path)

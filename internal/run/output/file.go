@@ -79,7 +79,8 @@ func (f *File) pendingFolder() string {
 
 func (f *File) failure(err error) error {
 	if err != nil && f.to.stream {
-		return fmt.Errorf("cannot keep %s in %s until it is complete: %w; set TMPDIR to another folder", f.path, os.TempDir(), cause(err))
+		const format = "cannot keep %s in %s until it is complete: %w; set TMPDIR to another folder"
+		return fmt.Errorf(format, f.path, os.TempDir(), cause(err))
 	}
 	return Failure(f.path, err)
 }

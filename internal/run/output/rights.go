@@ -73,7 +73,9 @@ func describeAttribute(name string) string {
 func (r rights) withoutPrivileges() rights {
 	r.mode &^= setID
 	r.attributes = maps.Clone(r.attributes)
-	maps.DeleteFunc(r.attributes, func(name string, _ []byte) bool { return name == capabilitiesAttribute || signsContent(name) })
+	maps.DeleteFunc(r.attributes, func(name string, _ []byte) bool {
+		return name == capabilitiesAttribute || signsContent(name)
+	})
 	return r
 }
 
@@ -135,7 +137,8 @@ func (r rights) apply(file *os.File) (missing []string, err error) {
 		}
 	}
 	// Last, since setting an attribute needs the right to write. FAT and some network file systems have no modes.
-	if err := file.Chmod(granted.mode); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
+	err = file.Chmod(granted.mode)
+	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
 		return nil, err
 	}
 	info, err := file.Stat()

@@ -69,7 +69,8 @@ func wantFolder(t *testing.T, want string) {
 func TestNoOutputIsAnInputOrAnotherOutput(t *testing.T) {
 	t.Chdir(t.TempDir())
 	create(t, "input", 0o644)
-	check(t, os.Link("input", "hard"), os.Symlink("input", "soft"), os.Symlink(".", "here"), os.Symlink("first", "dangling"))
+	check(t, os.Link("input", "hard"), os.Symlink("input", "soft"))
+	check(t, os.Symlink(".", "here"), os.Symlink("first", "dangling"))
 	appending, err := os.OpenFile("input", os.O_WRONLY|os.O_APPEND, 0)
 	check(t, err)
 	defer appending.Close() //nolint:errcheck // never written
@@ -82,7 +83,8 @@ func TestNoOutputIsAnInputOrAnotherOutput(t *testing.T) {
 		"input": "input", "hard": "input", "soft": "input", fmt.Sprint("/dev/fd/", appending.Fd()): "input",
 		"./first": "first", "here/first": "first", "dangling": "first", "here/counts": "counts",
 	} {
-		if _, err := outputs.Add(path, DataFrom()); err == nil || !strings.Contains(err.Error(), "would replace "+other+";") {
+		_, err := outputs.Add(path, DataFrom())
+		if err == nil || !strings.Contains(err.Error(), "would replace "+other+";") {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

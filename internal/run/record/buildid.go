@@ -27,7 +27,8 @@ func openMapped(m perfdata.Mapping) *elf.File {
 		return nil
 	}
 	pid := int(m.PID)
-	paths := []string{procPath(pid, fmt.Sprintf("map_files/%x-%x", m.Start, m.Start+m.Size))} // only root may open these
+	mapped := fmt.Sprintf("map_files/%x-%x", m.Start, m.Start+m.Size) // only root may open these
+	paths := []string{procPath(pid, mapped)}
 	if program, _ := os.Readlink(procPath(pid, "exe")); program == m.Path {
 		paths = append(paths, procPath(pid, "exe"))
 	}

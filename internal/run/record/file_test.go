@@ -26,7 +26,8 @@ func TestRecordsThatWrapAreCounted(t *testing.T) {
 	control.Data_tail, control.Data_head = tail, tail+uint64(len(records))
 
 	f := newFile(nil, unix.PerfEventAttr{})
-	if err := f.addRound([]*ring{r}); err != nil || !bytes.HasPrefix(f.round, records) || f.samples != 1 || f.lost != 42 {
+	err := f.addRound([]*ring{r})
+	if err != nil || !bytes.HasPrefix(f.round, records) || f.samples != 1 || f.lost != 42 {
 		t.Errorf("got %d samples, %d lost and error %v in % x", f.samples, f.lost, err, f.round)
 	}
 	if again := r.drain(nil); len(again) > 0 {

@@ -26,12 +26,18 @@ func readLimits() limits {
 		}
 		return otherwise
 	}
-	return limits{setting("paranoid", userSpaceLevel), setting("max_sample_rate", math.MaxInt32), setting("mlock_kb", 516)}
+	return limits{
+		paranoid: setting("paranoid", userSpaceLevel),
+		maxRate:  setting("max_sample_rate", math.MaxInt32),
+		lockedKB: setting("mlock_kb", 516),
+	}
 }
 
 func (l limits) frequency(asked int) (int, error) {
 	if asked > l.maxRate {
-		return 0, fmt.Errorf("the kernel allows %d samples a second, not %d; ask for fewer or raise kernel.perf_event_max_sample_rate", l.maxRate, asked)
+		const format = "the kernel allows %d samples a second, not %d; " +
+			"ask for fewer or raise kernel.perf_event_max_sample_rate"
+		return 0, fmt.Errorf(format, l.maxRate, asked)
 	}
 	return cmp.Or(asked, min(defaultFrequency, l.maxRate)), nil
 }
@@ -44,7 +50,8 @@ func (l limits) explainOpen(err error, attaching bool) error {
 	case errors.Is(err, unix.ESRCH):
 		return errors.New("the process has ended")
 	case denied && l.paranoid > userSpaceLevel:
-		advice = fmt.Sprintf("kernel.perf_event_paranoid is %d: run 'sysctl kernel.perf_event_paranoid=%d' as root; %s", l.paranoid, userSpaceLevel, container)
+		const format = "kernel.perf_event_paranoid is %d: run 'sysctl kernel.perf_event_paranoid=%d' as root; %s"
+		advice = fmt.Sprintf(format, l.paranoid, userSpaceLevel, container)
 	case errors.Is(err, unix.EACCES) && attaching:
 		advice = "record as the user who owns the process, or with CAP_PERFMON and CAP_SYS_PTRACE"
 	case denied:
@@ -63,7 +70,9 @@ func (l limits) explainOpen(err error, attaching bool) error {
 
 func (l limits) explainBuffer(err error) error {
 	if errors.Is(err, unix.EPERM) {
-		return fmt.Errorf("the kernel refuses memory for samples; end other recordings, or raise kernel.perf_event_mlock_kb from %d or 'ulimit -l'", l.lockedKB)
+		const format = "the kernel refuses memory for samples; " +
+			"end other recordings, or raise kernel.perf_event_mlock_kb from %d or 'ulimit -l'"
+		return fmt.Errorf(format, l.lockedKB)
 	}
 	return fmt.Errorf("the kernel refuses memory for samples: %w", err)
 }

@@ -85,7 +85,8 @@ func regionsOf(pid int) ([]region, error) {
 			m.Offset = m.Start // as the kernel records it
 		}
 		executable := strings.Contains(permissions, "x")
-		m.Size, m.Huge = end-m.Start, executable && isOnHugetlbfs(pid, m.Path)
+		m.Size = end - m.Start
+		m.Huge = executable && isOnHugetlbfs(pid, m.Path)
 		regions = append(regions, region{m, executable})
 	}
 	return regions, nil

@@ -29,8 +29,10 @@ func choices(frequency int, callChains, atExec bool) []unix.PerfEventAttr {
 	timer := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(frequency),
 		Sample_type: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_PERIOD,
-		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitFreq | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv |
-			unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask | unix.PerfBitSampleIDAll,
+		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitFreq |
+			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv |
+			unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask |
+			unix.PerfBitSampleIDAll,
 	}
 	timer.Size = uint32(unsafe.Sizeof(timer))
 	if callChains {
@@ -91,7 +93,8 @@ func (s *session) openEvents(threads, processors []int) ([][]int, error) {
 			} else if err != nil {
 				return nil, err
 			}
-			s.events, byProcessor[i] = append(s.events, event), append(byProcessor[i], event)
+			s.events = append(s.events, event)
+			byProcessor[i] = append(byProcessor[i], event)
 		}
 		if len(byProcessor[i]) == 0 {
 			return nil, unix.ESRCH
@@ -187,7 +190,12 @@ func (s *session) copyTo(f *file, done func() bool) (*Result, error) {
 	if err := f.addRound(s.rings); err != nil {
 		return nil, err
 	}
-	result := &Result{BranchRecords: s.attr.Branch_sample_type != 0, Frequency: int(s.attr.Sample), Samples: f.samples, Lost: f.lost}
+	result := &Result{
+		BranchRecords: s.attr.Branch_sample_type != 0,
+		Frequency:     int(s.attr.Sample),
+		Samples:       f.samples,
+		Lost:          f.lost,
+	}
 	return result, f.finish()
 }
 

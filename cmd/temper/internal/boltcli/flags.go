@@ -129,8 +129,17 @@ func needlessFlags() []group {
 }
 
 func lackingFlags() []group {
-	icf := []flag{{names: []string{"icf"}, form: text, optional: true, choices: []string{"none", "0", "false", "all", "1", "true", "safe"}}}
-	peepholes := []flag{{names: []string{"peepholes"}, form: list, choices: []string{"none", "double-jumps", "tailcall-traps", "useless-branches", "all"}}}
+	icf := []flag{{
+		names:    []string{"icf"},
+		form:     text,
+		optional: true,
+		choices:  []string{"none", "0", "false", "all", "1", "true", "safe"},
+	}}
+	peepholes := []flag{{
+		names:   []string{"peepholes"},
+		form:    list,
+		choices: []string{"none", "double-jumps", "tailcall-traps", "useless-branches", "all"},
+	}}
 	dumpFolder := []flag{{names: []string{"asm-dump"}, form: text, optional: true}}
 	return []group{
 		row(lacking, "Folding of identical code", icf, booleans("icf-dfs")),
