@@ -21,10 +21,10 @@ import (
 	"github.com/temper-opt/temper/layout"
 )
 
-// skipIfShort is for the tests that compile C++ or Go, or that run many processes.
+// skipIfShort is for the tests whose compilers and processes would make a short run take many seconds.
 func skipIfShort(t testing.TB) {
 	if testing.Short() {
-		t.Skip("it takes seconds")
+		t.Skip("it builds and runs programs")
 	}
 }
 

@@ -207,6 +207,9 @@ func TestEveryJobCanBeCanceled(t *testing.T) {
 }
 
 func TestEveryStageCanBeCanceled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains and compares many times")
+	}
 	b := build(t)
 	opts := temper.Options{
 		Output:  b.path("out"),

@@ -98,6 +98,7 @@ func TestCountsAreExact(t *testing.T) {
 }
 
 func TestCountsSurviveAnyEndingAndAddUp(t *testing.T) {
+	skipIfShort(t)
 	c := newCounted(t)
 	for i, how := range []string{"return", "_exit", "kill"} {
 		c.run(how)
@@ -106,12 +107,14 @@ func TestCountsSurviveAnyEndingAndAddUp(t *testing.T) {
 }
 
 func TestCountsOfBothSidesOfAForkAreKeptOnce(t *testing.T) {
+	skipIfShort(t)
 	c := newCounted(t)
 	c.run("fork")
 	c.wantEntries(map[string]uint64{"main": 1, "work": 2, "odd": 50})
 }
 
 func TestCountsFromBeforeTheFileIsMappedAreKept(t *testing.T) {
+	skipIfShort(t)
 	c := newCounted(t, "-Wl,-z,now")
 	c.run("return")
 	c.run("return")
@@ -119,6 +122,7 @@ func TestCountsFromBeforeTheFileIsMappedAreKept(t *testing.T) {
 }
 
 func TestManyProcessesCreateAndShareOneFile(t *testing.T) {
+	skipIfShort(t)
 	c := newCounted(t, "-Wl,-z,now")
 	const processes = 40
 	script := "exec 2>&1;" + strings.Repeat(` "$0" return &`, processes) + " wait"
@@ -133,6 +137,7 @@ func TestManyProcessesCreateAndShareOneFile(t *testing.T) {
 }
 
 func TestThreadsLoseNoBlock(t *testing.T) {
+	skipIfShort(t)
 	c := newCounted(t)
 	c.run("threads")
 	c.wantEntries(map[string]uint64{"once": 1})

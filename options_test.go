@@ -17,7 +17,9 @@ func TestWorkersDoNotChangeTheBytes(t *testing.T) {
 	written := func(workers int) [][]byte {
 		b.mustOptimize(temper.Options{Report: b.path("page"), Profiles: profiles, All: true, Workers: workers})
 		instrumenting := temper.InstrumentOptions{Output: b.path("counting"), Counts: "counts", Workers: workers}
-		converting := temper.ConvertOptions{Format: "fdata", Output: b.path("fdata"), Binary: b.program, Workers: workers}
+		converting := temper.ConvertOptions{
+			Format: "fdata", Output: b.path("fdata"), Binary: b.program, Workers: workers,
+		}
 		for _, err := range []error{
 			errorOf(temper.Instrument(t.Context(), b.program, instrumenting, nil)),
 			errorOf(temper.ConvertProfile(t.Context(), profiles, converting, nil)),

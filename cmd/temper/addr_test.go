@@ -50,7 +50,8 @@ func TestAddrAgreesWithTheLibrary(t *testing.T) {
 
 		var printed addressList
 		args := []string{"addr", out, "--json", fmt.Sprint("--return=", isReturn), fmt.Sprintf("--base=%x", base)}
-		if err := json.Unmarshal([]byte(testenv.Output(t, "temper", append(args, frames...)...)), &printed); err != nil {
+		text := testenv.Output(t, "temper", append(args, frames...)...)
+		if err := json.Unmarshal([]byte(text), &printed); err != nil {
 			t.Fatal(err)
 		}
 		trace, err := temper.OriginalFrames(out, frames, opts)

@@ -19,8 +19,15 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	prog := filepath.Join(t.TempDir(), "prog")
 	testenv.Output(t, testenv.Need(t, "gcc"), "-O2", "testdata/prog.c", "-o", prog)
+	scripts, err := filepath.Glob("testdata/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if testing.Short() {
+		scripts = []string{"testdata/usage.txtar", "testdata/optimize.txtar"}
+	}
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Files:               scripts,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CONTROLS", "\x7f\u009b")

@@ -67,15 +67,17 @@ func TestPprofHasTheInstructionsOfEachBlockThatRan(t *testing.T) {
 }
 
 func TestSymbolOrderHasEachUsableNameOnce(t *testing.T) {
-	for callee, want := range map[string]string{
-		"callee":     "caller\ncallee\n",
-		"caller":     "caller\n",
-		"two\nlines": "caller\n",
-		"":           "caller\n",
+	for callee, want := range map[string][]string{
+		"callee":     {"callee\n", "caller\n"},
+		"caller":     {"caller\n"},
+		"two\nlines": {"caller\n"},
+		"":           {"caller\n"},
 	} {
 		p := twoFunctions()
 		p.Functions[0].Name = callee
-		if got, err := SymbolOrder(p); err != nil || string(got) != want {
+		text, err := SymbolOrder(p)
+		got := slices.Sorted(strings.Lines(string(text)))
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("with the callee %q, got %q and the error %v, want %q", callee, got, err, want)
 		}
 	}

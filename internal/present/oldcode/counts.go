@@ -9,62 +9,62 @@ import (
 
 // weighCounts divides the instructions that the profile has counts of. Without samples it also returns how often each
 // function went on uncounted.
-func (s *survey) weighCounts(sampled bool) (_ *ledger, uncounted map[cause]uint64) {
-	l, uncounted := newLedger(), map[cause]uint64{}
-	for i := range s.Profile.Functions {
-		record := &s.Profile.Functions[i]
-		f := s.Program.FunctionAt(record.Addr)
-		if _, copied := s.planOf[f]; !copied {
-			l.total += record.Executed()
-			l.lose(f, whyNoCopy(f), record.Executed())
+func (est *estimator) weighCounts(sampled bool) (_ *tally, uncounted map[cause]uint64) {
+	weights, uncounted := newTally(), map[cause]uint64{}
+	for i := range est.Profile.Functions {
+		record := &est.Profile.Functions[i]
+		f := est.Program.FunctionAt(record.Addr)
+		if _, copied := est.copyOf[f]; !copied {
+			weights.total += record.Executed()
+			weights.lose(f, whyNoCopy(f), record.Executed())
 		}
 	}
-	called := s.directCalls()
-	for i, plan := range s.Copies {
-		if s.Copies[i].Counts == nil {
+	called := est.directCalls()
+	for i, c := range est.Copies {
+		if est.Copies[i].Counts == nil {
 			continue
 		}
-		s.weighCopy(l, i, s.shareByOldEntry(i, called))
-		if n := s.unseenExits(i); n > 0 && !sampled {
+		est.weighCopy(weights, i, est.shareByOldEntry(i, called))
+		if n := est.exitsToUnknown(i); n > 0 && !sampled {
 			// At least one instruction runs each time.
-			l.total += float64(n)
-			l.lose(plan.Graph.Function, UnresolvedJump, float64(n))
-			uncounted[cause{plan.Graph.Function, UnresolvedJump}] = n
+			weights.total += float64(n)
+			weights.lose(c.Graph.Function, UnresolvedJump, float64(n))
+			uncounted[cause{c.Graph.Function, UnresolvedJump}] = n
 		}
 	}
-	return l, uncounted
+	return weights, uncounted
 }
 
-func (s *survey) weighCopy(l *ledger, plan int, byOldEntry float64) {
-	p, counts := &s.Copies[plan], s.Copies[plan].Counts
-	f := p.Graph.Function
-	copied, looping := make([]bool, len(p.Graph.Blocks)), s.loopsInOriginal(plan)
-	for _, b := range slices.Concat(p.Hot, p.Cold) {
+func (est *estimator) weighCopy(weights *tally, index int, byOldEntry float64) {
+	c, counts := &est.Copies[index], est.Copies[index].Counts
+	f := c.Graph.Function
+	copied, looping := make([]bool, len(c.Graph.Blocks)), est.loopsInOriginal(index)
+	for _, b := range slices.Concat(c.Hot, c.Cold) {
 		copied[b] = true
 	}
-	for b, block := range p.Graph.Blocks {
+	for b, block := range c.Graph.Blocks {
 		executed := float64(counts.Blocks[b].Value) * float64(block.Instrs)
-		l.total += executed
+		weights.total += executed
 		switch {
 		case looping[b]:
-			l.lose(f, UnresolvedJump, executed)
+			weights.lose(f, UnresolvedJump, executed)
 		case !copied[b]:
-			l.lose(f, LeftBlocks, executed)
+			weights.lose(f, LeftBlocks, executed)
 		default:
-			l.lose(f, OldEntry, executed*byOldEntry)
+			weights.lose(f, OldEntry, executed*byOldEntry)
 		}
 	}
 }
 
 // directCalls returns how often the copies call or jump to each address.
-func (s *survey) directCalls() map[uint64]float64 {
+func (est *estimator) directCalls() map[uint64]float64 {
 	called := map[uint64]float64{}
-	for i := range s.Copies {
-		counts := s.Copies[i].Counts
+	for i := range est.Copies {
+		counts := est.Copies[i].Counts
 		if counts == nil {
 			continue
 		}
-		g := s.Copies[i].Graph
+		g := est.Copies[i].Graph
 		for _, call := range g.Calls {
 			called[call.Target] += float64(counts.Blocks[call.Block].Value)
 		}
@@ -79,12 +79,12 @@ func (s *survey) directCalls() map[uint64]float64 {
 
 // shareByOldEntry returns the share of a function's counted calls that run the original: those through a pointer,
 // if its old entry does not jump to the copy.
-func (s *survey) shareByOldEntry(plan int, called map[uint64]float64) float64 {
-	p := &s.Copies[plan]
-	g := p.Graph
-	unpatched := p.KeepsEntry && s.Program.KeepsCallers(g.Function.Addr)
+func (est *estimator) shareByOldEntry(index int, called map[uint64]float64) float64 {
+	c := &est.Copies[index]
+	g := c.Graph
+	unpatched := c.KeepsEntry && est.Program.KeepsCallers(g.Function.Addr)
 	if g.Patch == 0 {
-		unpatched = g.Bypassed && s.Profile.Kind != profile.CountsKind // counters miss those calls in the first place
+		unpatched = g.Bypassed && est.Profile.Kind != profile.CountsKind // counters miss those calls in the first place
 	}
 	if !unpatched || g.Function.Go != nil { // Go's interface tables are aimed at the copies
 		return 0
@@ -92,17 +92,17 @@ func (s *survey) shareByOldEntry(plan int, called map[uint64]float64) float64 {
 	entries := 0.0
 	for j, e := range g.Edges {
 		if e.Kind == lift.Enter {
-			entries += float64(s.Copies[plan].Counts.Edges[j].Value)
+			entries += float64(est.Copies[index].Counts.Edges[j].Value)
 		}
 	}
 	return max(entries-called[g.Function.Addr], 0) / max(entries, 1)
 }
 
-// unseenExits returns how often a copy was left by a jump whose target is not known.
-func (s *survey) unseenExits(plan int) (n uint64) {
-	for j, e := range s.Copies[plan].Graph.Edges {
-		if leavesUnseen(e) {
-			n = profile.Plus(n, s.Copies[plan].Counts.Edges[j].Value)
+// exitsToUnknown returns how often a copy was left by a jump whose target is not known.
+func (est *estimator) exitsToUnknown(index int) (n uint64) {
+	for j, e := range est.Copies[index].Graph.Edges {
+		if hasUnknownTarget(e) {
+			n = profile.Plus(n, est.Copies[index].Counts.Edges[j].Value)
 		}
 	}
 	return n

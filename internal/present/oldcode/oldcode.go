@@ -55,33 +55,33 @@ type cause struct {
 	reason   Reason
 }
 
-// A ledger divides some weight, of instructions or of samples.
-type ledger struct {
+// A tally divides some weight, of instructions or of samples.
+type tally struct {
 	total float64
 	lost  map[cause]float64
 }
 
-func newLedger() *ledger { return &ledger{lost: map[cause]float64{}} }
+func newTally() *tally { return &tally{lost: map[cause]float64{}} }
 
-func (l *ledger) lose(f *lift.Function, reason Reason, weight float64) {
+func (t *tally) lose(f *lift.Function, reason Reason, weight float64) {
 	if weight > 0 {
-		l.lost[cause{f, reason}] += weight
+		t.lost[cause{f, reason}] += weight
 	}
 }
 
-func (l *ledger) shares() map[cause]float64 {
-	shares := make(map[cause]float64, len(l.lost))
-	for c, weight := range l.lost {
-		shares[c] = weight / l.total
+func (t *tally) shares() map[cause]float64 {
+	shares := make(map[cause]float64, len(t.lost))
+	for c, weight := range t.lost {
+		shares[c] = weight / t.total
 	}
 	return shares
 }
 
 // Measure returns a zero estimate if nothing ran.
 func Measure(r Rewrite, evidence Evidence) Estimate {
-	s := newSurvey(r)
-	sampled := s.weighSamples(evidence)
-	counted, uncounted := s.weighCounts(sampled != nil)
+	est := newEstimator(r)
+	sampled := est.weighSamples(evidence)
+	counted, uncounted := est.weighCounts(sampled != nil)
 	if counted.total == 0 {
 		return Estimate{}
 	}
@@ -123,26 +123,26 @@ func sum(shares map[cause]float64) (total float64) {
 	return total
 }
 
-// survey is a rewrite with its indexes.
-type survey struct {
+// estimator is a rewrite with its indexes.
+type estimator struct {
 	Rewrite
-	planOf  map[*lift.Function]int
+	copyOf  map[*lift.Function]int
 	records map[uint64][]*profile.Function
-	// strays holds, by plan, the sampled addresses of a function that its graph lacks.
-	strays map[int][]uint64
+	// outsideGraph holds, by copy, the sampled addresses of a function that its graph lacks.
+	outsideGraph map[int][]uint64
 }
 
-func newSurvey(r Rewrite) *survey {
-	s := &survey{
-		Rewrite: r,
-		planOf:  map[*lift.Function]int{},
-		records: r.Profile.ByFunction(),
-		strays:  map[int][]uint64{},
+func newEstimator(r Rewrite) *estimator {
+	est := &estimator{
+		Rewrite:      r,
+		copyOf:       map[*lift.Function]int{},
+		records:      r.Profile.ByFunction(),
+		outsideGraph: map[int][]uint64{},
 	}
-	for i, plan := range r.Copies {
-		s.planOf[plan.Graph.Function] = i
+	for i, c := range r.Copies {
+		est.copyOf[c.Graph.Function] = i
 	}
-	return s
+	return est
 }
 
 // whyNoCopy takes nil for code that belongs to no function.
@@ -153,4 +153,6 @@ func whyNoCopy(f *lift.Function) Reason {
 	return cmp.Or(Reason(f.Skip), NotCopied)
 }
 
-func leavesUnseen(e lift.Edge) bool { return e.Kind == lift.Unresolved || e.Kind == lift.OutOfRange }
+func hasUnknownTarget(e lift.Edge) bool {
+	return e.Kind == lift.Unresolved || e.Kind == lift.OutOfRange
+}

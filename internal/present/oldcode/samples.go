@@ -50,101 +50,101 @@ func DivideTraining(original *elfimage.Image, file []byte, samples map[profile.P
 }
 
 // weighSamples finds the execution that the counts lack. It returns nil if there are too few samples to tell.
-func (s *survey) weighSamples(e Evidence) *ledger {
-	if l := s.weighTraining(e.Training); l.total >= minSamples {
-		return l
+func (est *estimator) weighSamples(e Evidence) *tally {
+	if weights := est.weighTraining(e.Training); weights.total >= minSamples {
+		return weights
 	}
 	if locate.Total(e.Recorded) >= minSamples {
-		return s.weighRecorded(e.Recorded)
+		return est.weighRecorded(e.Recorded)
 	}
 	return nil
 }
 
 // weighTraining loses all that ran in the counting copy's old code, since the output leaves its copies in the same
 // places.
-func (s *survey) weighTraining(t Training) *ledger {
-	l := newLedger()
-	l.total = float64(t.InCopies)
+func (est *estimator) weighTraining(t Training) *tally {
+	weights := newTally()
+	weights.total = float64(t.InCopies)
 	for addr, n := range t.Old {
-		f := s.Program.FunctionAt(addr)
+		f := est.Program.FunctionAt(addr)
 		reason := whyNoCopy(f)
-		if i, copied := s.planOf[f]; copied {
-			g := s.Copies[i].Graph
+		if i, copied := est.copyOf[f]; copied {
+			g := est.Copies[i].Graph
 			if g.Patch != 0 && addr >= f.Addr && addr <= g.Patch { // the way into the copy
 				continue
 			}
 			reason = whyInOriginal(g)
 		}
-		l.total += float64(n)
-		l.lose(f, reason, float64(n))
+		weights.total += float64(n)
+		weights.lose(f, reason, float64(n))
 	}
-	return l
+	return weights
 }
 
 func whyInOriginal(g *lift.Graph) Reason {
-	if slices.ContainsFunc(g.Edges, leavesUnseen) {
+	if slices.ContainsFunc(g.Edges, hasUnknownTarget) {
 		return UnresolvedJump
 	}
 	return OldEntry
 }
 
 // weighRecorded loses the samples that have no place in the counts.
-func (s *survey) weighRecorded(samples map[uint64]uint64) *ledger {
-	l := newLedger()
+func (est *estimator) weighRecorded(samples map[uint64]uint64) *tally {
+	weights := newTally()
 	for addr, n := range samples {
-		l.total += float64(n)
-		f := s.Program.FunctionAt(addr)
-		i, copied := s.planOf[f]
+		weights.total += float64(n)
+		f := est.Program.FunctionAt(addr)
+		i, copied := est.copyOf[f]
 		switch {
-		case !copied && (f == nil || s.records[f.Addr] == nil):
-			l.lose(f, whyNoCopy(f), float64(n))
-		case copied && s.isStray(s.Copies[i].Graph, addr):
-			l.lose(f, whyInOriginal(s.Copies[i].Graph), float64(n))
-			s.strays[i] = append(s.strays[i], addr)
+		case !copied && (f == nil || est.records[f.Addr] == nil):
+			weights.lose(f, whyNoCopy(f), float64(n))
+		case copied && est.isOutsideGraph(est.Copies[i].Graph, addr):
+			weights.lose(f, whyInOriginal(est.Copies[i].Graph), float64(n))
+			est.outsideGraph[i] = append(est.outsideGraph[i], addr)
 		}
 	}
-	return l
+	return weights
 }
 
-// isStray reports whether no way that the graph knows leads to addr. Its edges pass over padding and lone jumps.
-func (s *survey) isStray(g *lift.Graph, addr uint64) bool {
+// isOutsideGraph reports whether no way that the graph knows leads to addr. Its edges pass over padding and lone jumps.
+func (est *estimator) isOutsideGraph(g *lift.Graph, addr uint64) bool {
 	if _, holds := g.BlockFrom(addr); holds {
 		return false
 	}
-	in := locate.Decode(s.Program, s.Program.InstructionAt(addr))
+	in := locate.Decode(est.Program, est.Program.InstructionAt(addr))
 	return !in.IsNop() && in.Flow != isa.Jump
 }
 
 // loopsInOriginal marks the blocks on a loop through an unresolved jump, such as an interpreter's dispatch. The graph
 // has them, but the first round leaves the copy, and all later ones run in the original.
-func (s *survey) loopsInOriginal(plan int) []bool {
-	g := s.Copies[plan].Graph
-	if len(s.strays[plan]) == 0 {
+func (est *estimator) loopsInOriginal(index int) []bool {
+	g := est.Copies[index].Graph
+	if len(est.outsideGraph[index]) == 0 {
 		return make([]bool, len(g.Blocks))
 	}
 	successors, predecessors := make([][]int32, len(g.Blocks)), make([][]int32, len(g.Blocks))
 	var leaving []int32
 	for _, e := range g.Edges {
-		if leavesUnseen(e) {
+		if hasUnknownTarget(e) {
 			leaving = append(leaving, e.From)
 		} else if e.From != lift.Outside && e.To != lift.Outside {
 			successors[e.From] = append(successors[e.From], e.To)
 			predecessors[e.To] = append(predecessors[e.To], e.From)
 		}
 	}
-	onLoop, leads := reached(successors, s.waysBack(g, s.strays[plan])), reached(predecessors, leaving)
+	onLoop, leads := reached(successors, est.waysBack(g, est.outsideGraph[index])), reached(predecessors, leaving)
 	for b := range onLoop {
 		onLoop[b] = onLoop[b] && leads[b]
 	}
 	return onLoop
 }
 
-// waysBack returns the blocks that the original's code leads to from the stray addresses.
-func (s *survey) waysBack(g *lift.Graph, strays []uint64) (blocks []int32) {
+// waysBack returns the blocks that the original's code leads to from the addresses outside the graph.
+func (est *estimator) waysBack(g *lift.Graph, outsideGraph []uint64) (blocks []int32) {
 	visited := map[uint64]bool{}
-	for work := slices.Clone(strays); len(work) > 0; work = work[1:] {
-		addr := s.Program.InstructionAt(work[0])
-		if visited[addr] || s.Program.FunctionAt(addr) != g.Function {
+	for work := slices.Clone(outsideGraph); len(work) > 0; work = work[1:] {
+		addr := est.Program.InstructionAt(work[0])
+		if visited[addr] || est.Program.FunctionAt(addr) != g.Function {
 			continue
 		}
 		visited[addr] = true
@@ -152,7 +152,7 @@ func (s *survey) waysBack(g *lift.Graph, strays []uint64) (blocks []int32) {
 			blocks = append(blocks, block)
 			continue
 		}
-		in := locate.Decode(s.Program, addr)
+		in := locate.Decode(est.Program, addr)
 		if in.Flow.Continues() {
 			work = append(work, addr+uint64(in.Len))
 		}
