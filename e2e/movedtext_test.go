@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 )
 
 // textMover returns the setting that makes a program move its code when it starts.

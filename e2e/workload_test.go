@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper"
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 )
 
 // The kinds of recording.

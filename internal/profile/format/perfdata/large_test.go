@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 )
 
 var kinds = map[string]uint64{

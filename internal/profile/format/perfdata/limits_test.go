@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 )
 
 func TestTablesAreBounded(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/profile"
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
-	"github.com/temper-opt/temper/internal/profile/format/perfdata/perftest"
+	"github.com/temper-opt/temper/internal/testkit/perftest"
 )
 
 type (
