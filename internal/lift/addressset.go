@@ -62,9 +62,12 @@ func (s addressSet) from(addr uint64) uint64 {
 func (s addressSet) has(addr uint64) bool { return s.from(addr)&1 != 0 }
 
 // anyIn reports whether the set has an address from start up to end.
-func (s addressSet) anyIn(start, end uint64) bool {
+func (s addressSet) anyIn(start, end uint64) bool { return s.sharesAnyIn(s, start, end) }
+
+// sharesAnyIn reports whether both sets have one address from start up to end.
+func (s addressSet) sharesAnyIn(other addressSet, start, end uint64) bool {
 	for addr := start; addr < end && addr/pageSpan < uint64(len(s)); addr = addr&^63 + 64 {
-		if rest := s.from(addr); rest != 0 {
+		if rest := s.from(addr) & other.from(addr); rest != 0 {
 			return addr+uint64(bits.TrailingZeros64(rest)) < end
 		}
 	}

@@ -63,8 +63,11 @@ type builder struct {
 	flags     *flagWalker
 
 	// What holds for all functions.
-	calleeCounts map[tableStart]uint64 // see countCallees
-	calleeFates  map[uint64]flagFate
+	calleeCounts   map[tableStart]uint64 // see countCallees
+	calleeFates    map[uint64]flagFate
+	returns        returnsMemo
+	recentFlagUses memo[flagUse] // by spelling
+	recentDetails  memo[detail]  // by spelling
 }
 
 func (p *Program) newBuilder(purpose Purpose) *builder {
@@ -76,6 +79,7 @@ func (p *Program) newBuilder(purpose Purpose) *builder {
 		flags:        p.newFlagWalker(),
 		calleeCounts: map[tableStart]uint64{},
 		calleeFates:  map[uint64]flagFate{},
+		returns:      returnsMemo{program: p},
 	}
 }
 

@@ -17,13 +17,14 @@ func (p *Program) findFlagPassing() {
 		}
 	}
 	w := p.newFlagWalker()
+	returns := returnsMemo{program: p}
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
 			var call isa.Inst
 			call.Decode(p.Arch, p.Image.From(uint64(addr)))
 			callee, known := p.destination(&call, uint64(addr))
-			if known && !p.Returns(callee) || w.walk(uint64(addr)+uint64(call.Len)) != flagsRead {
+			if known && !returns.of(callee) || w.walk(uint64(addr)+uint64(call.Len)) != flagsRead {
 				continue
 			}
 			mark(&p.Functions[pt.function])

@@ -31,8 +31,8 @@ func (p *Program) newFlagWalker() *flagWalker {
 // flagState is a place, and the flags that have come there unchanged.
 type flagState struct {
 	addr    uint64 // of an instruction, unless one of the next two is set
-	inJump  bool   // it stands for the indirect jumps of the part at addr
 	run     caseRun
+	inJump  bool // it stands for the indirect jumps of the part at addr
 	pending isa.Flags
 }
 

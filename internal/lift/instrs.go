@@ -44,13 +44,17 @@ func (b *builder) readDetails() {
 	b.details = slices.Grow(b.details, len(b.instrs))[:len(b.instrs)]
 	var code []byte
 	for i := range b.instrs {
-		in, d := &b.instrs[i], &b.details[i]
+		in := &b.instrs[i]
 		if i == 0 || b.instrs[i-1].endsPart {
 			code = b.Image.From(in.addr)
 		}
-		d.Decode(b.Arch, code)
-		d.op = d.Operation()
-		d.effects = d.Effects()
+		d, known := b.recentDetails.find(spelling(code, in.len))
+		if !known {
+			d.Decode(b.Arch, code)
+			d.op = d.Operation()
+			d.effects = d.Effects()
+		}
+		b.details[i] = *d
 		code = code[in.len:]
 	}
 }
@@ -143,7 +147,7 @@ func (b *builder) bind(in *instr, inst *isa.Inst) {
 
 // callsNoReturn reports whether a call is taken never to come back.
 func (b *builder) callsNoReturn(call *instr, inst *isa.Inst) bool {
-	if call.target != 0 && !b.Returns(call.target) {
+	if call.target != 0 && !b.returns.of(call.target) {
 		return true
 	}
 	return call.pcRelative && neverReturns(b.Image.ImportIn(inst.Target(call.addr)))

@@ -137,7 +137,7 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 		effects := &b.details[i].effects
 		reads, replaces = liveSet(effects.Reads), liveSet(effects.Replaces)
 	}
-	flags := b.flagUseOf(i)
+	flags := b.flagUseOf(in)
 	switch {
 	case flags == readsFlags, in.ownFlow == isa.Trap:
 		reads |= liveFlags
@@ -157,6 +157,16 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 		replaces |= liveFlags
 	}
 	return reads, replaces
+}
+
+// flagsLiveAt reports whether the flags that a dispatch starts with may be read.
+func (b *builder) flagsLiveAt(d *dispatch) bool {
+	for i := d.load; i != d.jump; i = b.onlySuccessor(i) {
+		if reads, replaces := b.uses(i); (reads|replaces)&liveFlags != 0 {
+			return reads&liveFlags != 0
+		}
+	}
+	return b.tableBlock(d.Table).live&liveFlags != 0 || b.casesReadFlags(b.instrs[d.jump].addr)
 }
 
 // flagUse is what an instruction itself does with the status flags, as far as their liveness goes.
@@ -179,27 +189,18 @@ func flagUseIn(inst *isa.Inst) flagUse {
 	return keepsFlags
 }
 
-// flagUseOf returns what instruction i does with the flags, and asks the decoder only the first time.
-func (b *builder) flagUseOf(i int32) flagUse {
-	in := &b.instrs[i]
-	switch {
-	case in.flags != unknownFlagUse:
-	case len(b.details) > 0:
-		in.flags = flagUseIn(&b.details[i].Inst)
-	default:
+// flagUseOf returns what an instruction does with the flags. Most are spelled like one that was asked about lately.
+func (b *builder) flagUseOf(in *instr) flagUse {
+	if in.flags != unknownFlagUse {
+		return in.flags
+	}
+	code := b.Image.From(in.addr)
+	use, known := b.recentFlagUses.find(spelling(code, in.len))
+	if !known {
 		var inst isa.Inst
-		b.decodeAgain(&inst, in)
-		in.flags = flagUseIn(&inst)
+		inst.Decode(b.Arch, code)
+		*use = flagUseIn(&inst)
 	}
+	in.flags = *use
 	return in.flags
-}
-
-// flagsLiveAt reports whether the flags that a dispatch starts with may be read.
-func (b *builder) flagsLiveAt(d *dispatch) bool {
-	for i := d.load; i != d.jump; i = b.onlySuccessor(i) {
-		if reads, replaces := b.uses(i); (reads|replaces)&liveFlags != 0 {
-			return reads&liveFlags != 0
-		}
-	}
-	return b.tableBlock(d.Table).live&liveFlags != 0 || b.casesReadFlags(b.instrs[d.jump].addr)
 }

@@ -69,6 +69,21 @@ func (p *Program) Returns(addr uint64) bool {
 	return f == nil || f.returns
 }
 
+// returnsMemo is Returns for one goroutine that asks about every call.
+type returnsMemo struct {
+	program *Program
+	answers memo[bool]
+}
+
+func (m *returnsMemo) of(callee uint64) bool {
+	returns, known := m.answers.find(callee)
+	if !known {
+		*returns = m.program.Returns(callee)
+	}
+	return *returns
+}
+
+// neverReturns reports whether a function of the C or C++ runtime is known not to return.
 func neverReturns(name string) bool {
 	switch name {
 	case "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "pthread_exit",

@@ -29,10 +29,15 @@ func (b *builder) planPatch(g *Graph) {
 	g.Bypassed = g.Patch == 0 && !onlyJumpedTo || b.isEnteredInside()
 }
 
-// isEnteredInside reports whether a call, or a branch that is never rewritten, leads past the function's entry.
+// isEnteredInside reports whether a call, or a branch that is never rewritten, leads to an instruction
+// of the function other than its first.
 func (b *builder) isEnteredInside() bool {
-	for i := 1; i < len(b.instrs); i++ {
-		if addr := b.instrs[i].addr; b.pinned.has(addr) || b.called.has(addr) {
+	for _, index := range b.function.parts {
+		start, end := b.parts[index].start, b.parts[index].end
+		if start == b.function.Addr {
+			start++
+		}
+		if b.pinned.sharesAnyIn(b.starts, start, end) || b.called.sharesAnyIn(b.starts, start, end) {
 			return true
 		}
 	}
