@@ -55,6 +55,7 @@ func (c *checker) findInstructions(ctx context.Context) error {
 		return violation(BadOriginMap, start, "it covers what is not new code")
 	}
 	c.newCode = c.after.From(start)
+	c.spanIndex = newSpanIndex(spans)
 	c.starts, c.entered = newAddressSet(start, end), newAddressSet(start, end)
 	const batch = 256
 	return c.workers.Each(ctx, (len(spans)+batch-1)/batch, func() func(int) error {
@@ -71,7 +72,7 @@ func (c *checker) findInstructions(ctx context.Context) error {
 
 func (c *checker) divideSpan(span origin.Span, end uint64) {
 	addr := uint64(span.New)
-	for code := c.after.From(addr); addr < end; {
+	for code := c.newFrom(addr); addr < end; {
 		length := c.plain.Of(code)
 		if length == 0 {
 			length = c.decodedLen(code)
@@ -112,25 +113,13 @@ func (c *checker) readNew(in *newInstruction, addr uint64, near int32) bool {
 
 // readClaim sets what the origin map says of the new instruction that starts at addr.
 func (c *checker) readClaim(in *newInstruction, addr uint64, near int32) {
-	in.span = c.spanAt(addr, near)
+	in.span = c.spanIndex.find(addr, near)
 	span := &c.origins.Spans[in.span]
 	in.kind, in.depth = span.Kind, span.Depth
 	in.old = uint64(span.Old)
 	if span.Kind == origin.Copied {
 		in.old += addr - uint64(span.New)
 	}
-}
-
-// spanAt returns the index of the span that holds a new instruction. It tries a few from near on before it searches.
-func (c *checker) spanAt(addr uint64, near int32) int32 {
-	const few = 8
-	spans := c.origins.Spans
-	for i := near; i <= near+few && uint64(spans[i].New) <= addr; i++ {
-		if addr < uint64(spans[i+1].New) {
-			return i
-		}
-	}
-	return int32(c.origins.Find(addr))
 }
 
 func (c *checker) newFrom(addr uint64) []byte { return c.newCode[addr-c.starts.base:] }

@@ -17,6 +17,7 @@ type computation struct {
 // maxSteps is twice what a load, a sum and a jump need, with the constants that they read.
 const maxSteps = 24
 
+// step is one part of a computation.
 type step struct {
 	kind  stepKind
 	regs  isa.Regs

@@ -2,7 +2,7 @@ package verify
 
 import "github.com/temper-opt/temper/internal/isa"
 
-// searchNode is where the search for a register's value comes to: an instruction, or all the jumps of a class.
+// searchNode is a place in the search for a register's value: an instruction, or all the jumps of a class.
 type searchNode struct {
 	registerAt
 	class *dispatchClass
@@ -44,6 +44,7 @@ func (s *constantSearch) visit(node searchNode) {
 	}
 }
 
+// define notes that some path gives the register a value.
 func (s *constantSearch) define(v value) {
 	if s.proof == pending {
 		s.value, s.proof = v, proved
@@ -52,6 +53,7 @@ func (s *constantSearch) define(v value) {
 	}
 }
 
+// stepBack visits all that leads to a node.
 func (s *constantSearch) stepBack(node searchNode) {
 	if node.class != nil {
 		for _, jump := range node.class.jumps {

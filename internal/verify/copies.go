@@ -73,7 +73,6 @@ func (w *copyChecker) check(f *function) error {
 	}
 	addr, end := uint64(f.spans[0].New), uint64(f.spans[len(f.spans)-1].New)
 	in := &w.in
-	in.span = int32(w.origins.Find(addr))
 	count := 0
 	for addr < end {
 		if !w.readNew(in, addr, in.span) {

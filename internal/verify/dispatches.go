@@ -26,7 +26,7 @@ type dispatch struct {
 type dispatchClass struct {
 	computation
 	jumps   []uint64
-	runs    bool // with every index
+	runs    bool // the computation succeeds with every index
 	checked bool
 	verdict error
 }
@@ -192,6 +192,7 @@ func errUnprovedTable(d *dispatch) error {
 	return violation(BadTable, d.start.addr, "its table's address or length is not proved")
 }
 
+// checkDispatch proves a dispatch, now that all the paths through the new code are known.
 func (p *paths) checkDispatch(d *dispatch) error {
 	at := d.start.addr
 	comp, proof := p.describe(d)

@@ -6,13 +6,13 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 )
 
-// What the paths from some place on may do before they replace the flags.
+// What the paths from some place on may do before they replace the flags. A set of these is the flags' fate.
 const (
-	flagsRead   facts = 1 << iota
-	flagsLost         // one cannot be followed
-	flagsReturn       // to a caller
-	flagsLeave        // for an unknown callee
-	flagsCross        // a call after which they are read
+	flagsRead   facts = 1 << iota // an instruction reads them
+	flagsLost                     // a path cannot be followed
+	flagsReturn                   // a path returns to a caller
+	flagsLeave                    // a path leaves for an unknown callee
+	flagsCross                    // a path enters a call after which the flags are read
 )
 
 // flagsLive reports whether the flags that the original has at addr may matter. owner is in the code that leads there.
@@ -81,13 +81,14 @@ func (c *checker) stepFlags(at pendingFlags, next []pendingFlags) (facts, []pend
 // runFlags goes straight on to the next transfer. It also stops at fixed boundaries, so that the paths from many places
 // in one long block run together.
 func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (facts, []pendingFlags) {
-	const boundary = 256         // bytes
+	const boundary = 256 // bytes
+
 	if !c.touchesCode(at.addr) { // as when a weak function is missing, and its calls lead to zero
 		return flagsLeave, next
 	}
 	var in instruction
 	onTo := func(addr uint64) pendingFlags { return pendingFlags{addr: addr, flags: at.flags} }
-	for code := c.before.From(at.addr); ; at.addr, code = in.end(), code[in.Len:] {
+	for code := c.before.From(at.addr); ; code = code[in.Len:] {
 		if !in.decode(c.arch, code, at.addr) {
 			return flagsLost, next
 		}
@@ -105,6 +106,7 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (facts, []pendi
 		if in.end()/boundary != in.addr/boundary && c.touchesCode(in.end()) {
 			return 0, append(next, onTo(in.end()))
 		}
+		at.addr = in.end()
 	}
 	target, known := c.destination(&in)
 	switch {

@@ -19,7 +19,7 @@ type function struct {
 	// In new code, spans holds those of the origin map, and then the next, which gives the end of the last.
 	spans []origin.Span
 	// The rest is for old code.
-	pieces    int          // how many new functions have some of its work
+	pieces    int          // how many new functions do some of its work
 	summary   *codeSummary // nil if it does not decode
 	starts    *addressSet  // see oldStarts
 	frames    []frameRow   // see frameAt

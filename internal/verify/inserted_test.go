@@ -31,6 +31,7 @@ func TestGuardStandsOnlyBeforeADispatch(t *testing.T) {
 			{New: next, Old: old, Kind: origin.Recoded},
 			{New: end, Kind: origin.Gap},
 		}}
+		c.spanIndex = newSpanIndex(c.origins.Spans)
 		for _, addr := range []uint64{start, start + 4, uint64(next)} {
 			c.starts.add(addr)
 		}

@@ -78,13 +78,17 @@ func (c *checker) checkOutsidePatches(addr uint64, detail string) {
 
 // checkRoom shows that a patch which is longer than its function covers only padding that never runs.
 func (c *checker) checkRoom(f *function, patch *instruction) error {
-	for addr, runs := f.start, true; addr < patch.end() && f.end < patch.end(); {
+	if f.end >= patch.end() {
+		return nil
+	}
+	runsOn := true // past the function's last instruction
+	for addr := f.start; addr < patch.end(); {
 		in, ok := c.oldAt(addr)
-		if !ok || addr >= f.end && (runs || !in.IsPadding() || c.oldFunctionAt(addr) != nil) {
+		if !ok || addr >= f.end && (runsOn || !in.IsPadding() || c.oldFunctionAt(addr) != nil) {
 			return violation(BadPatch, patch.addr, "it runs over the end of its function")
 		}
 		if addr < f.end {
-			runs = in.Flow.Continues() || in.Flow == isa.Trap
+			runsOn = in.Flow.Continues() || in.Flow == isa.Trap
 		}
 		addr = in.end()
 	}

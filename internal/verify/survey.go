@@ -13,7 +13,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
-// survey is what the original's code and data refer to.
+// survey holds what the original's code and data refer to.
 type survey struct {
 	oldCode []*elfimage.Section
 	// references holds the addresses of code that are held outside the functions: by data, and by code with no FDE.
@@ -273,17 +273,6 @@ func isPlainData(s *elfimage.Section) bool {
 	return isData && !slices.Contains(tables, s.Name)
 }
 
-// cases yields where a jump table leads, if one is at this address. It ends where something else is referenced.
-func (c *checker) cases(table uint64) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		for slot, target := range c.rules.TableEntries(c.before, table, c.touchesCode) {
-			if slot != table && c.isReferenced(slot) || !yield(target) {
-				return
-			}
-		}
-	}
-}
-
 // allReferences yields those of the functions, and then the rest.
 func (c *checker) allReferences(yield func(reference) bool) {
 	each := func(references []reference) bool {
@@ -295,4 +284,15 @@ func (c *checker) allReferences(yield func(reference) bool) {
 		}
 	}
 	each(c.references)
+}
+
+// cases yields where a jump table leads, if one is at this address. It ends where something else is referenced.
+func (c *checker) cases(table uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for slot, target := range c.rules.TableEntries(c.before, table, c.touchesCode) {
+			if slot != table && c.isReferenced(slot) || !yield(target) {
+				return
+			}
+		}
+	}
 }

@@ -69,7 +69,8 @@ type checker struct {
 	readsPadBase map[uint64]bool // by personality routine, and empty but for an older Temper's output
 
 	originals, copies []function
-	newCode           []byte      // from the first span on
+	newCode           []byte // from the first span on
+	spanIndex         spanIndex
 	starts            *addressSet // the new instructions
 	entered           *addressSet // those that calls and old code lead to
 	patches           []uint64    // ascending
