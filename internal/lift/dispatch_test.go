@@ -6,9 +6,15 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/testkit/sample"
+)
+
+// The registers that the samples need restored, by their numbers.
+const (
+	rax isa.Reg = 0
+	rcx isa.Reg = 1
+	rdi isa.Reg = 7
 )
 
 // The entries of a table with two cases. An @ stands for the function's name.
@@ -106,12 +112,12 @@ func TestTablesOfOffsets(t *testing.T) {
 	readsTarget := matched("reads_target", base+offsetJump, true)
 	readsTarget.second = "mov %rax, (%rsi)"
 	readsTarget.restores = func(p *sample.Program) lift.Restore {
-		return lift.Restore{Reg: amd64.RAX, IsAddress: true, Value: int64(p.Addr("reads_target_1"))}
+		return lift.Restore{Reg: rax, IsAddress: true, Value: int64(p.Addr("reads_target_1"))}
 	}
 	readsEntry := matched("reads_entry", base+"movslq (%rdx,%rdi,4), %rcx; lea (%rdx,%rcx), %rax; jmp *%rax", true)
 	readsEntry.second = "mov %rcx, (%rsi)"
 	readsEntry.restores = func(p *sample.Program) lift.Restore {
-		return lift.Restore{Reg: amd64.RCX, Value: int64(p.Addr("reads_entry_1") - p.Addr("reads_entry_table"))}
+		return lift.Restore{Reg: rcx, Value: int64(p.Addr("reads_entry_1") - p.Addr("reads_entry_table"))}
 	}
 	checkDispatches(t, []dispatchCase{
 		matched("plain", base+offsetJump, true),
@@ -140,7 +146,7 @@ func TestRelocatedTablesOfAddresses(t *testing.T) {
 		{
 			name: "reads_index", entries: addresses, dispatch: base + "jmp *(%rdx,%rdi,8)", second: "mov %rdi, (%rsi)",
 			load: isa.JumpMem, guarded: true, narrowed: true, origin: "_table",
-			restores: func(*sample.Program) lift.Restore { return lift.Restore{Reg: amd64.RDI, Value: 1} },
+			restores: func(*sample.Program) lift.Restore { return lift.Restore{Reg: rdi, Value: 1} },
 		},
 	})
 }
