@@ -2,6 +2,7 @@ package temper
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -56,8 +57,11 @@ type RecordSummary struct {
 // but not a process.
 func Record(ctx context.Context, opts RecordOptions) (*RecordSummary, error) {
 	recorded, err := pipeline.Record(ctx, pipeline.RecordOptions(opts))
-	if err != nil {
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
 		return nil, publicError(ctx, err)
+	}
+	if err != nil { // a real failure, even if the recording was stopped through ctx
+		return nil, err
 	}
 	source := "timer"
 	if recorded.BranchRecords {

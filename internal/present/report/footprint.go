@@ -52,7 +52,8 @@ func newFootprint(extents []extent) *footprint {
 	p := &footprint{}
 	slices.SortStableFunc(extents, func(a, b extent) int { return cmp.Compare(a.addr, b.addr) })
 	for _, e := range extents {
-		for p.executed += e.executed(); e.size > 0; {
+		p.executed += e.executed()
+		for e.size > 0 {
 			part := e
 			part.size = min(e.size, lineSize-e.addr%lineSize)
 			p.extents = append(p.extents, part)

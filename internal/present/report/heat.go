@@ -67,7 +67,9 @@ func (p *footprint) fill(regions []region, cellSize uint32) {
 		r.Cells = []cell{}
 		inside := footprint{extents: p.extents[from(r.Start):from(r.End)]}
 		inside.eachUnit(cellSize, func(addr uint32, extents []extent) {
-			byFunction, top, executed := map[int]float64{}, extents[0].function, 0.0
+			byFunction := map[int]float64{}
+			top := extents[0].function
+			executed := 0.0
 			for _, e := range extents {
 				executed += e.executed()
 				byFunction[e.function] += e.executed()

@@ -63,7 +63,8 @@ func (w *written) findCopies(functions []*function) {
 	w.functions = make(map[*lift.Function]*function, len(functions))
 	for _, f := range functions {
 		if f.graph != nil {
-			w.functions[f.lifted], f.copies = f, make([][]stretch, len(f.graph.Blocks))
+			w.functions[f.lifted] = f
+			f.copies = make([][]stretch, len(f.graph.Blocks))
 		}
 	}
 	for s := range w.origins.All() {

@@ -26,6 +26,7 @@ func compareScripts(t *testing.T, a, b string, opts Options) (*Result, error) {
 const count = "echo >>runs; n=$(wc -l <runs); "
 
 func TestAgreement(t *testing.T) {
+	skipIfShort(t)
 	for _, c := range []struct {
 		name, a, b string
 		opts       Options
@@ -82,6 +83,7 @@ func TestErrors(t *testing.T) {
 }
 
 func TestRoundsAreInterleavedAndShuffled(t *testing.T) {
+	skipIfShort(t)
 	const rounds = 40
 	if _, err := compareScripts(t, "printf a >>log", "printf b >>log", Options{Rounds: rounds}); err != nil {
 		t.Fatal(err)
@@ -100,6 +102,7 @@ func TestRoundsAreInterleavedAndShuffled(t *testing.T) {
 }
 
 func TestProgressCountsEveryTurn(t *testing.T) {
+	skipIfShort(t)
 	next := 0
 	const turns = 2 * (1 + DefaultRounds)
 	_, err := compareScripts(t, "", "", Options{Progress: func(done, total int) {
@@ -110,5 +113,11 @@ func TestProgressCountsEveryTurn(t *testing.T) {
 	}})
 	if err != nil || next != turns+1 {
 		t.Errorf("got %d calls and error %v", next, err)
+	}
+}
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts hundreds of processes")
 	}
 }

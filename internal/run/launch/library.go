@@ -35,8 +35,8 @@ func (m mirror) buildSearchFolder(path, soname, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	companions := map[string]bool{}
-	addCompanions(companions, home, filepath.Base(path))
+	dependencies := map[string]bool{}
+	addDependencies(dependencies, home, filepath.Base(path))
 	for _, entry := range entries {
 		name := entry.Name()
 		target := filepath.Join(home, name)
@@ -45,7 +45,7 @@ func (m mirror) buildSearchFolder(path, soname, file string) (string, error) {
 			continue
 		case m.isProgram(target):
 			target = file
-		case loaderSearches(name) && !companions[name]:
+		case loaderSearches(name) && !dependencies[name]:
 			continue
 		}
 		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
@@ -66,14 +66,14 @@ func loaderSearches(name string) bool {
 	return strings.HasPrefix(name, "lib") && strings.Contains(name, ".so")
 }
 
-// addCompanions adds the library called name, and what it loads from its own folder, directly or not.
-func addCompanions(companions map[string]bool, home, name string) {
-	if companions[name] {
+// addDependencies adds the library called name, and what it loads from its own folder, directly or not.
+func addDependencies(dependencies map[string]bool, home, name string) {
+	if dependencies[name] {
 		return
 	}
-	companions[name] = true
+	dependencies[name] = true
 	for _, next := range loadedFromOrigin(filepath.Join(home, name)) {
-		addCompanions(companions, home, next)
+		addDependencies(dependencies, home, next)
 	}
 }
 

@@ -24,6 +24,7 @@ func TestProgramFindsLibraryByOrigin(t *testing.T) {
 }
 
 func TestLibraryIsLoadedAndShadowsNoOther(t *testing.T) {
+	skipIfShort(t)
 	testenv.Need(t, "gcc")
 	tree(t, compile+`lib lib/libf.so.1 'int f() { return 1; }'; lib new/libf.so.1 'int f() { return 2; }'
 		lib lib/libg.so 'int g() { return 10; }'; lib own/libg.so 'int g() { return 20; }'
@@ -35,6 +36,7 @@ func TestLibraryIsLoadedAndShadowsNoOther(t *testing.T) {
 }
 
 func TestLibraryKeepsItsOrigin(t *testing.T) {
+	skipIfShort(t)
 	testenv.Need(t, "gcc")
 	tree(t, compile+`lib lib/libdeep.so 'int deep() { return 1; }'
 		lib lib/libnear.so 'int deep(); int near() { return deep(); }' lib/libdeep.so -Wl,-rpath,'$ORIGIN'

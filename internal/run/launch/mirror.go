@@ -25,7 +25,7 @@ type mirror struct {
 
 // build makes the mirror for the program at an absolute path, and returns the vacant place of its file.
 func (m mirror) build(path string) (string, error) {
-	r, err := trace(path)
+	r, err := routeTo(path)
 	if err != nil {
 		return "", err
 	}
@@ -108,7 +108,7 @@ func (r route) passes(path string) bool {
 	return path == r.file || slices.Contains(r.dirs, path) || slices.Contains(r.links, path)
 }
 
-func trace(path string) (route, error) {
+func routeTo(path string) (route, error) {
 	r := route{dirs: []string{"/"}}
 	at, followed := "/", 0
 	for pending := strings.Split(path, "/"); len(pending) > 0; {

@@ -44,6 +44,7 @@ func TestFailureIsAResult(t *testing.T) {
 }
 
 func TestCPUTimeIncludesChildren(t *testing.T) {
+	skipIfShort(t)
 	// The kernel ends the child when it has used a second, however fast or busy the machine is.
 	result, err := stageScript(t, "ulimit -t 1; while :; do :; done").Run(t.Context(), "{}; true", RunOptions{})
 	must(t, err)
@@ -154,5 +155,11 @@ func TestUnused(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: unused is %v", command, got)
 		}
+	}
+}
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it keeps a processor busy, or compiles libraries")
 	}
 }

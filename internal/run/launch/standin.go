@@ -87,12 +87,12 @@ func (s *StandIn) IsAt(path string) bool {
 func (s *StandIn) Add(content io.Reader, model string) (Version, error) {
 	v := Version(s.versions)
 	s.versions++
-	if err := writeProgram(s.cache(v), content, model); err != nil {
+	if err := writeProgram(s.cachePath(v), content, model); err != nil {
 		return v, err
 	}
 	// The mirror has the program's folders, not the model's.
 	if output.FolderHides(model, s.original) {
-		return v, os.Chmod(s.cache(v), 0o500)
+		return v, os.Chmod(s.cachePath(v), 0o500)
 	}
 	return v, nil
 }
@@ -104,15 +104,15 @@ func (s *StandIn) Switch(v Version) error {
 		return fmt.Errorf("the stand-in has no version %d", v)
 	}
 	s.EndProcesses()
-	if err := os.Rename(s.file, s.cache(s.current)); err != nil {
+	if err := os.Rename(s.file, s.cachePath(s.current)); err != nil {
 		return err
 	}
 	s.current = v
-	return os.Rename(s.cache(v), s.file)
+	return os.Rename(s.cachePath(v), s.file)
 }
 
-// shelf is where a version waits while another is in place.
-func (s *StandIn) cache(v Version) string {
+// cachePath is where a version waits while another is in place.
+func (s *StandIn) cachePath(v Version) string {
 	return filepath.Join(s.folder.cache, fmt.Sprint(v))
 }
 

@@ -115,8 +115,8 @@ func (f *File) prepare(ctx context.Context) (warnings []string, err error) {
 	return warnings, file.Sync()
 }
 
-// pour copies the content into a stream.
-func (f *File) pour(ctx context.Context) error {
+// writeToStream copies the content into a stream.
+func (f *File) writeToStream(ctx context.Context) error {
 	content, err := os.Open(f.pending)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func publish(ctx context.Context, files []*File) (err error) {
 	defer func() {
 		if err != nil {
 			for _, f := range slices.Backward(placed) {
-				err = errors.Join(err, Failure(f.path, f.takeBack()))
+				err = errors.Join(err, Failure(f.path, f.rollBack()))
 			}
 		}
 	}()
@@ -32,7 +32,7 @@ func publish(ctx context.Context, files []*File) (err error) {
 		if !f.to.stream {
 			continue
 		}
-		if err := f.pour(ctx); err != nil {
+		if err := f.writeToStream(ctx); err != nil {
 			return Failure(f.path, err)
 		}
 	}
@@ -60,8 +60,8 @@ func (f *File) place(keepOld bool) error {
 	return nil
 }
 
-// takeBack undoes a place that kept the old file.
-func (f *File) takeBack() error {
+// rollBack undoes a place that kept the old file.
+func (f *File) rollBack() error {
 	if f.to.existing == nil {
 		return os.Remove(f.to.path)
 	}

@@ -24,8 +24,8 @@ type session struct {
 	running []int // an event of each thread that has not been seen to end
 }
 
-// choices returns what to ask the kernel for, the best first.
-func choices(frequency int, callChains, atExec bool) []unix.PerfEventAttr {
+// eventChoices returns what to ask the kernel for, the best first.
+func eventChoices(frequency int, callChains, atExec bool) []unix.PerfEventAttr {
 	timer := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(frequency),
 		Sample_type: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_PERIOD,
@@ -67,7 +67,7 @@ func open(threads []int, opts Options, atExec bool) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, attr := range choices(frequency, opts.CallChains, atExec) {
+	for _, attr := range eventChoices(frequency, opts.CallChains, atExec) {
 		s := &session{attr: attr}
 		var byProcessor [][]int
 		if byProcessor, err = s.openEvents(threads, processors); err != nil {
