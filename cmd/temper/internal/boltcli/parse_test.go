@@ -190,3 +190,11 @@ func TestNamesThatAreNoPatternsOfThemselves(t *testing.T) {
 		}
 	}
 }
+
+func TestThreadFlagsSetTheWorkers(t *testing.T) {
+	for flags, want := range map[string]int{"": 0, "-thread-count=1": 1, "-thread-count=8 -no-threads": 1} {
+		if got := parse(t, "prog -o out "+flags).options().Workers; got != want {
+			t.Errorf("%q gives %d workers, want %d", flags, got, want)
+		}
+	}
+}
