@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -19,7 +20,7 @@ type placer struct {
 func newPlacer(img *elfimage.Image, m *origin.Map) placer {
 	p := placer{map[uint64][]uint64{}, map[uint64]bool{}}
 	for s := range m.All() {
-		var in isa.Inst
+		var in decode.Inst
 		start, end := uint64(s.New), uint64(s.End)
 		for addr := start; s.Kind != origin.Gap && addr < end; addr += uint64(in.Len) {
 			if !in.Decode(img.Arch, img.From(addr)) {

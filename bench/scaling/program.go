@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/bench/internal/harness"
-	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -57,7 +57,7 @@ func writeSamples(dir string, random *rand.Rand) error {
 	}
 	defer img.Close()
 	var samples bytes.Buffer
-	var in isa.Inst
+	var in decode.Inst
 	text := img.Section(".text")
 	code := img.Content(text)
 	for at := 0; in.Decode(img.Arch, code[at:]); at += int(in.Len) {

@@ -1,8 +1,10 @@
 // Package isa describes machine instructions in terms that hold on every architecture.
 //
-// An [Arch] has the facts of one architecture and its decoder. A file's header chooses it, and the rest of Temper
-// asks it rather than assume a register, a length or an opcode. Both the rewriter and the checker use this package,
-// so it holds only what the processor's manual and the ABI say, and no reasoning about programs.
+// An [Arch] has the facts of one architecture. A file's header chooses it, and the rest of Temper asks it rather than
+// assume a register, a length or an opcode. Package decode reads instructions.
+//
+// Both the rewriter and the checker use this package, so it holds only facts about the processor, the ABI and
+// compilers, and no reasoning about programs.
 package isa
 
 import "debug/elf"
@@ -11,8 +13,9 @@ import "debug/elf"
 type Arch struct {
 	Name    string // as users know it
 	Machine elf.Machine
-	Decoder Decoder
-	Idioms  Idioms
+	// Plain returns the table of plain instructions, which is the same each time.
+	Plain  func() *PlainLengths
+	Idioms Idioms
 
 	// MaxLen is the length of the longest instruction.
 	MaxLen uint64
@@ -22,6 +25,9 @@ type Arch struct {
 	PatchLen uint64
 	// Filler is the byte of the trap that fills space where control never comes.
 	Filler byte
+
+	// Negative is the condition that tests for a negative result.
+	Negative Cond
 
 	// Registers is how many general registers there are. They are numbered from zero.
 	Registers                  Reg
@@ -36,26 +42,4 @@ type Arch struct {
 	PageSize    uint64
 	CFI         CFI
 	Relocations Relocations
-}
-
-// Decoder reads the instructions of one architecture. The methods of [Inst] say what each answer means.
-//
-// Instructions are passed by value, since a pointer that goes through an interface would move them to the heap.
-type Decoder interface {
-	Decode(code []byte) (in Inst, ok bool)
-	// Plain returns the same table each time.
-	Plain() *PlainLengths
-
-	Effects(in Inst) Effects
-	FlagEffects(in Inst) FlagEffects
-	Operation(in Inst) Operation
-	Has(in Inst, trait Trait) bool
-	Cost(in Inst) Cost
-	Signature(in Inst, isAddress func(int64) bool) Signature
-
-	// HoldsWhenNegative reports whether a condition tests for a negative result.
-	HoldsWhenNegative(c Cond) bool
-	// Text returns the assembly text of an instruction, which starts code and stands at addr.
-	// name spells the target of a branch. The text is empty if the instruction has none that can be trusted.
-	Text(in Inst, code []byte, addr uint64, name func(target uint64) string) string
 }

@@ -23,9 +23,6 @@ type Effects struct {
 	Replaces Regs // overwritten whole, whatever they held
 }
 
-// Effects returns the instruction's effects. Those of a call include the callee's, under the C ABI.
-func (i *Inst) Effects() Effects { return i.arch.Decoder.Effects(*i) }
-
 // Flags is a set of status flags.
 type Flags uint8
 
@@ -45,6 +42,3 @@ type FlagEffects struct {
 	// Replaces says that it surely leaves nothing of the old flags.
 	Replaces bool
 }
-
-// FlagEffects returns what the instruction does with the status flags.
-func (i *Inst) FlagEffects() FlagEffects { return i.arch.Decoder.FlagEffects(*i) }

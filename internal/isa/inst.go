@@ -1,9 +1,7 @@
 package isa
 
-// Inst is one decoded instruction.
+// Inst holds the fields of one decoded instruction. A decode.Inst can also answer questions about it.
 type Inst struct {
-	arch *Arch
-
 	Imm  int64 // the immediate, sign-extended, or a direct branch's distance from its end
 	Disp int32 // the displacement of the memory operand
 	Len  uint8
@@ -16,14 +14,6 @@ type Inst struct {
 
 	// Encoding is where the decoder keeps the fields that it needs to answer questions. Nothing else reads it.
 	Encoding [8]byte
-}
-
-// Decode reads the instruction at the start of code into i.
-// It reports false when the bytes are cut short or are no instruction that can be moved safely.
-func (i *Inst) Decode(arch *Arch, code []byte) (ok bool) {
-	*i, ok = arch.Decoder.Decode(code)
-	i.arch = arch
-	return ok
 }
 
 // Flow says where control goes after an instruction.
@@ -118,9 +108,6 @@ const (
 	Untracked
 )
 
-// Has reports whether the instruction has a trait.
-func (i *Inst) Has(trait Trait) bool { return i.arch.Decoder.Has(*i, trait) }
-
 // Cost is a rough class of instructions by the time that they take.
 type Cost uint8
 
@@ -133,9 +120,6 @@ const (
 	Costs
 )
 
-// Cost returns the instruction's class.
-func (i *Inst) Cost() Cost { return i.arch.Decoder.Cost(*i) }
-
 // Signature is an instruction as it compares across builds, at three strengths. None tells a branch from its opposite.
 // Profiles store hashes of these, so an architecture must keep them as they are.
 type Signature struct {
@@ -145,15 +129,4 @@ type Signature struct {
 	// Incidental marks what comes and goes with the allocation of registers and the order of blocks:
 	// moves among registers and the stack, and direct jumps.
 	Incidental bool
-}
-
-// Signature returns the instruction's signature. isAddress says which absolute numbers are addresses.
-func (i *Inst) Signature(isAddress func(int64) bool) Signature {
-	return i.arch.Decoder.Signature(*i, isAddress)
-}
-
-// Text returns the assembly text of the instruction, which starts code and stands at addr, or else nothing.
-// name spells the target of a branch.
-func (i *Inst) Text(code []byte, addr uint64, name func(target uint64) string) string {
-	return i.arch.Decoder.Text(*i, code, addr, name)
 }

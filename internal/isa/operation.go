@@ -33,9 +33,6 @@ type Operation struct {
 	Imm      int64
 }
 
-// Operation returns the instruction's operation, which is Other for all but a few.
-func (i *Inst) Operation() Operation { return i.arch.Decoder.Operation(*i) }
-
 // Sum returns the terms of an operation that sets Dst to x + y + constant. A missing register is NoReg.
 func (o Operation) Sum() (x, y Reg, constant int64, ok bool) {
 	switch o.Op {

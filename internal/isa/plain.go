@@ -1,7 +1,7 @@
 package isa
 
 // PlainLengths gives the lengths of the commonest instructions in a fraction of the time that decoding takes.
-// Those are plain: control goes on to the next, they are no padding, and they mean the same at any address.
+// Those are plain: control goes on to the next, their role is Working, and they mean the same at any address.
 //
 // Two bytes decide. They are an instruction's first, unless that starts with a prefix.
 type PlainLengths struct {
@@ -10,9 +10,6 @@ type PlainLengths struct {
 	// ByKey has the length after any prefix, by the next two bytes. It has zero where they do not make a plain one.
 	ByKey [1 << 16]uint8
 }
-
-// Plain returns the architecture's table of plain instructions.
-func (a *Arch) Plain() *PlainLengths { return a.Decoder.Plain() }
 
 // Of returns the length of the instruction at the start of code, or zero if that may not be a plain one.
 func (t *PlainLengths) Of(code []byte) int {

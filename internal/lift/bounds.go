@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
@@ -118,7 +119,7 @@ func isRound(n uint64) bool {
 // another or calculated with, on the straight way from there.
 func (p *Program) usesAsBound(code []byte) bool {
 	const reach = 16 // instructions
-	var in isa.Inst
+	var in decode.Inst
 	in.Decode(p.Arch, code)
 	if in.Has(isa.Calculates) && !in.Has(isa.OnlyFormsAddress) {
 		return true

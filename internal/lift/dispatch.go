@@ -1,6 +1,9 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/isa"
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
+)
 
 // A dispatch reads an entry of a jump table and jumps by it. It is matched from these operations, which an
 // architecture's decoder must therefore report:
@@ -30,7 +33,7 @@ func (b *builder) findTableLoads() {
 	if !b.function.jumpsIndirectly {
 		return
 	}
-	var inst isa.Inst
+	var inst decode.Inst
 	for i := range int32(len(b.instrs)) {
 		if !b.comesToIndirectJump(i) {
 			continue

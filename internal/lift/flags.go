@@ -1,8 +1,6 @@
 package lift
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-)
+import "github.com/temper-opt/temper/internal/isa/decode"
 
 // The ABI lets no value pass in the status flags over a call or a return, but hand-written code does it.
 // Counters and the guards of jump tables change the flags, so such code has to be found.
@@ -21,7 +19,7 @@ func (p *Program) findFlagPassing() {
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
-			var call isa.Inst
+			var call decode.Inst
 			call.Decode(p.Arch, p.Image.From(uint64(addr)))
 			callee, known := p.destination(&call, uint64(addr))
 			if known && !returns.of(callee) || w.walk(uint64(addr)+uint64(call.Len)) != flagsRead {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // flagFate is what becomes of the flags from some place on. A higher one outweighs a lower.
@@ -118,7 +119,7 @@ func (w *flagWalker) step(s flagState) flagFate {
 // goStraight goes on to the next transfer, or to a fixed boundary, where the walks along one long stretch meet.
 func (w *flagWalker) goStraight(s flagState) flagFate {
 	const boundary = 256
-	var in isa.Inst
+	var in decode.Inst
 	for code := w.Image.From(s.addr); in.Decode(w.Arch, code); code = code[in.Len:] {
 		effects := in.FlagEffects()
 		if effects.Reads&s.pending != 0 {
@@ -141,7 +142,7 @@ func (w *flagWalker) goStraight(s flagState) flagFate {
 }
 
 // transfer visits where an instruction leads.
-func (w *flagWalker) transfer(in *isa.Inst, s flagState) flagFate {
+func (w *flagWalker) transfer(in *decode.Inst, s flagState) flagFate {
 	switch in.Flow {
 	case isa.Trap:
 		return flagsDead

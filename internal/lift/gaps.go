@@ -2,6 +2,7 @@ package lift
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // scanOtherCode gathers the targets of the code that no usable part covers.
@@ -20,7 +21,7 @@ func (p *Program) scanOtherCode() {
 
 // scanGap reads bytes between parts as instructions, and sweeps them if they are none.
 func (p *Program) scanGap(start, end uint64) {
-	var in isa.Inst
+	var in decode.Inst
 	code, known := p.Image.From(start), len(p.gapReferences)
 	for addr := start; addr < end; addr += uint64(in.Len) {
 		if p.startsWithFill(code[addr-start : end-start]) {
@@ -51,7 +52,7 @@ func (p *Program) startsWithFill(code []byte) bool {
 
 // sweep gathers the targets of bytes whose instruction boundaries are not known, by decoding at every one.
 func (p *Program) sweep(start, end uint64) {
-	var in isa.Inst
+	var in decode.Inst
 	code := p.Image.From(start)
 	for addr := start; addr < end; addr++ {
 		if in.Decode(p.Arch, code[addr-start:]) {
@@ -61,7 +62,7 @@ func (p *Program) sweep(start, end uint64) {
 }
 
 // noteUnknownCode records an instruction's targets, and returns an operand that lies in code.
-func (p *Program) noteUnknownCode(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) noteUnknownCode(in *decode.Inst, addr uint64) (ref reference, isCode bool) {
 	if !in.Flow.Direct() {
 		return p.scanOperands(in, addr)
 	}

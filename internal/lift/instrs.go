@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // instr is what block building needs to know of an instruction. Most instructions are plain, and for those it is
@@ -31,13 +32,15 @@ func (in *instr) isCall() bool { return in.ownFlow.IsCall() }
 
 // detail holds the decoder's answers about an instruction, since the proofs about tables ask for them many times.
 type detail struct {
-	isa.Inst
+	decode.Inst
 	op      isa.Operation
 	effects isa.Effects
 }
 
 // decodeAgain fills inst with the whole of an instruction.
-func (b *builder) decodeAgain(inst *isa.Inst, in *instr) { inst.Decode(b.Arch, b.Image.From(in.addr)) }
+func (b *builder) decodeAgain(inst *decode.Inst, in *instr) {
+	inst.Decode(b.Arch, b.Image.From(in.addr))
+}
 
 // readDetails makes a detail for each instruction.
 func (b *builder) readDetails() {
@@ -112,7 +115,7 @@ func (b *builder) decodePart(pt *part) {
 
 // describe fills in an instruction that may not be plain.
 func (b *builder) describe(in *instr, code []byte) {
-	var inst isa.Inst
+	var inst decode.Inst
 	inst.Decode(b.Arch, code)
 	in.len = inst.Len
 	in.role = inst.Role
@@ -134,7 +137,7 @@ func (b *builder) describe(in *instr, code []byte) {
 }
 
 // bind gives an indirect call or jump its target, if the linker has bound it to one.
-func (b *builder) bind(in *instr, inst *isa.Inst) {
+func (b *builder) bind(in *instr, inst *decode.Inst) {
 	target, ok := b.Bound(inst, in.addr)
 	if !ok {
 		return
@@ -146,7 +149,7 @@ func (b *builder) bind(in *instr, inst *isa.Inst) {
 }
 
 // callsNoReturn reports whether a call is taken never to come back.
-func (b *builder) callsNoReturn(call *instr, inst *isa.Inst) bool {
+func (b *builder) callsNoReturn(call *instr, inst *decode.Inst) bool {
 	if call.target != 0 && !b.returns.of(call.target) {
 		return true
 	}

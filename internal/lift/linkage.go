@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // This file reads the ways that lead through the PLT and the GOT.
@@ -38,7 +39,7 @@ func (p *Program) LinkageSlot(addr uint64) (slot uint64, ok bool) {
 
 // Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
 // has already bound it to this file.
-func (p *Program) Bound(in *isa.Inst, addr uint64) (uint64, bool) {
+func (p *Program) Bound(in *decode.Inst, addr uint64) (uint64, bool) {
 	if !in.PCRelative() || !p.inGOT(in.Target(addr)) {
 		return 0, false
 	}
@@ -47,7 +48,7 @@ func (p *Program) Bound(in *isa.Inst, addr uint64) (uint64, bool) {
 }
 
 // destination returns where a call or jump always goes, if that is known.
-func (p *Program) destination(in *isa.Inst, addr uint64) (uint64, bool) {
+func (p *Program) destination(in *decode.Inst, addr uint64) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.Target(addr), true
 	}

@@ -3,7 +3,7 @@ package lift
 import (
 	"encoding/binary"
 
-	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -29,7 +29,7 @@ func (p *Program) skipEntries(name string, first, stride uint64, reason Reason) 
 			addr, _ = img.Pointee(r)
 		}
 		// The room for a patch may start before the entry.
-		var in isa.Inst
+		var in decode.Inst
 		for p.findPart(addr) < 0 && in.Decode(p.Arch, img.From(addr)) && in.IsNop() {
 			addr += uint64(in.Len)
 		}

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // liveSet holds the registers, and the status flags as one more, whose values may yet be read.
@@ -179,7 +180,7 @@ const (
 	replacesFlags // without reading any
 )
 
-func flagUseIn(inst *isa.Inst) flagUse {
+func flagUseIn(inst *decode.Inst) flagUse {
 	switch effects := inst.FlagEffects(); {
 	case effects.Reads != 0:
 		return readsFlags
@@ -197,7 +198,7 @@ func (b *builder) flagUseOf(in *instr) flagUse {
 	code := b.Image.From(in.addr)
 	use, known := b.recentFlagUses.find(spelling(code, in.len))
 	if !known {
-		var inst isa.Inst
+		var inst decode.Inst
 		inst.Decode(b.Arch, code)
 		*use = flagUseIn(&inst)
 	}

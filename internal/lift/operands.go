@@ -2,6 +2,7 @@ package lift
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -22,7 +23,7 @@ func (p *Program) addPointer(addr uint64) (isCode bool) {
 }
 
 // scanOperands records the addresses that an instruction forms, and returns one that lies in code.
-func (p *Program) scanOperands(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) scanOperands(in *decode.Inst, addr uint64) (ref reference, isCode bool) {
 	if !p.Image.Movable() {
 		ref, isCode = p.scanImmediate(in, addr)
 		if !in.HasRef() && in.Disp >= lowestAddress && !p.isNoGoPointer(uint64(in.Disp)) {
@@ -40,7 +41,7 @@ func (p *Program) scanOperands(in *isa.Inst, addr uint64) (ref reference, isCode
 }
 
 // scanImmediate is scanOperands for an immediate, in a fixed-address program.
-func (p *Program) scanImmediate(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) scanImmediate(in *decode.Inst, addr uint64) (ref reference, isCode bool) {
 	number := uint64(in.Imm)
 	if in.ImmLen < p.Arch.Idioms.AddressLen || p.isNoGoPointer(number) {
 		return ref, false
@@ -60,7 +61,7 @@ func (p *Program) scanImmediate(in *isa.Inst, addr uint64) (ref reference, isCod
 }
 
 // scanPCRelative is scanOperands for a pc-relative operand. That may also name a GOT slot that holds a bound.
-func (p *Program) scanPCRelative(in *isa.Inst, addr uint64) (ref reference, isCode bool) {
+func (p *Program) scanPCRelative(in *decode.Inst, addr uint64) (ref reference, isCode bool) {
 	target := in.Target(addr)
 	isCode = p.addPointer(target)
 	if isCode {
@@ -79,7 +80,7 @@ func (p *Program) scanPCRelative(in *isa.Inst, addr uint64) (ref reference, isCo
 }
 
 // noteTableAddresses records the operands that may be the addresses of tables.
-func (s *scanner) noteTableAddresses(in *isa.Inst, addr uint64) {
+func (s *scanner) noteTableAddresses(in *decode.Inst, addr uint64) {
 	fixed := !s.Image.Movable()
 	if fixed && mayBeAddress(uint64(in.Imm)) && in.Has(isa.FormsImmediate) {
 		s.data = append(s.data, uint32(in.Imm))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // patch is the bytes at an old entry that a jump to the copy would overwrite.
@@ -53,7 +54,7 @@ func (b *builder) hasRoom(entry *part, jump patch) bool {
 	if last.Continues() || last == isa.Trap || !b.codeSection(entry.start).Contains(jump.end-1) {
 		return false
 	}
-	var in isa.Inst
+	var in decode.Inst
 	for addr := entry.end; addr < jump.end; addr += uint64(in.Len) {
 		if !in.Decode(b.Arch, b.Image.From(addr)) || !in.IsPadding() || b.findPart(addr) >= 0 {
 			return false
@@ -104,7 +105,7 @@ func (b *builder) unresolvedMayEnter(addr uint64, jump patch) bool {
 
 // setsUpFrame reports whether an instruction is of the kinds that prologues are made of.
 func (b *builder) setsUpFrame(in *instr) bool {
-	var inst isa.Inst
+	var inst decode.Inst
 	b.decodeAgain(&inst, in)
 	op := inst.Operation()
 	copiesStackPointer := op.Op == isa.Move && op.Src == b.Arch.StackPointer

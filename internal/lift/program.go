@@ -11,6 +11,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
@@ -127,9 +128,9 @@ func (p *Program) PartStart(addr uint64) uint64 {
 }
 
 // Instructions yields the instructions of a block but for padding, each with its address.
-func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *isa.Inst] {
-	return func(yield func(uint64, *isa.Inst) bool) {
-		var in isa.Inst
+func (p *Program) Instructions(b *Block) iter.Seq2[uint64, *decode.Inst] {
+	return func(yield func(uint64, *decode.Inst) bool) {
+		var in decode.Inst
 		code := p.Image.From(b.Addr)
 		for at := uint32(0); at < b.Len && in.Decode(p.Arch, code[at:]); at += uint32(in.Len) {
 			if !in.IsNop() && !yield(b.Addr+uint64(at), &in) {

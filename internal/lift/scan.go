@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
@@ -130,7 +131,7 @@ func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 
 // scanInstructions reports whether the part decodes cleanly to its end.
 func (s *scanner) scanInstructions(pt *part, code []byte) bool {
-	var in isa.Inst
+	var in decode.Inst
 	var word, bits uint64       // instruction starts, gathered to spare the shared set
 	var secondLast, last []byte // the code from the two instructions before
 	runsOn := true              // control may run off the end of what is read so far
@@ -179,7 +180,7 @@ func (s *scanner) scanInstructions(pt *part, code []byte) bool {
 }
 
 // scanInstruction records what an instruction refers to, and reports whether real code could do so.
-func (s *scanner) scanInstruction(pt *part, in *isa.Inst, addr uint64) (plausible bool) {
+func (s *scanner) scanInstruction(pt *part, in *decode.Inst, addr uint64) (plausible bool) {
 	pcRelative := in.PCRelative()
 	if pcRelative && s.isOutOfReach(in.Target(addr)) {
 		return false
@@ -210,7 +211,7 @@ func (p *Program) isOutOfReach(addr uint64) bool {
 	return int64(addr) < elfimage.AddressLimit-p.Arch.Idioms.OperandReach
 }
 
-func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool) {
+func (s *scanner) scanFlow(pt *part, in *decode.Inst, addr uint64) (plausible bool) {
 	switch in.Flow {
 	case isa.Return:
 		pt.mayReturn = true
@@ -242,7 +243,7 @@ func (s *scanner) scanFlow(pt *part, in *isa.Inst, addr uint64) (plausible bool)
 }
 
 // watchFlags notes the last call, unless an instruction soon after it replaces the flags, as nearly always.
-func (s *scanner) watchFlags(pt *part, in *isa.Inst) {
+func (s *scanner) watchFlags(pt *part, in *decode.Inst) {
 	if in.Flow == isa.Return {
 		s.lastCall = 0
 		return

@@ -1,6 +1,9 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/isa"
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
+)
 
 // An indirect jump that no table explains is either a tail call, or leads to a label of the original function.
 
@@ -66,7 +69,7 @@ func (b *builder) isUnreachedWork(in *instr) bool {
 // formsJumpBase reports whether a pc-relative instruction forms an unexplained address that a jump may be computed
 // from: the function's own, or that of a table whose first offset leads into the function.
 func (b *builder) formsJumpBase(in *instr, explained map[uint64]bool) bool {
-	var inst isa.Inst
+	var inst decode.Inst
 	b.decodeAgain(&inst, in)
 	addr := inst.Target(in.addr)
 	if explained[addr] || !inst.Has(isa.OnlyFormsAddress) {

@@ -5,12 +5,13 @@ import (
 	"debug/elf"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // instruction is a decoded instruction of either file.
 type instruction struct {
-	isa.Inst
+	decode.Inst
 	addr  uint64
 	bytes []byte
 }
@@ -89,7 +90,7 @@ func (c *checker) divideSpan(span origin.Span, end uint64) {
 
 // decodedLen returns the length of the instruction that starts code, or zero if it does not decode.
 func (c *checker) decodedLen(code []byte) int {
-	var in isa.Inst
+	var in decode.Inst
 	if !in.Decode(c.arch, code) {
 		return 0
 	}

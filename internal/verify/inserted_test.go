@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
@@ -25,7 +25,7 @@ func TestGuardStandsOnlyBeforeADispatch(t *testing.T) {
 	} {
 		code := slices.Concat(guard, test.next)
 		next, end := uint32(start+len(guard)), uint32(start+len(code))
-		c := &checker{arch: elfimage.ArchOf(elf.EM_X86_64), newCode: code, starts: newAddressSet(start, uint64(end))}
+		c := &checker{arch: decode.ArchOf(elf.EM_X86_64), newCode: code, starts: newAddressSet(start, uint64(end))}
 		c.origins = &origin.Map{Spans: []origin.Span{
 			{New: start, Old: old, Kind: origin.Inserted},
 			{New: next, Old: old, Kind: origin.Recoded},

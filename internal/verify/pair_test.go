@@ -16,6 +16,7 @@ import (
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -102,7 +103,7 @@ func (p *pair) check(c corruption) (file []byte, err error) {
 }
 
 type instruction struct {
-	isa.Inst
+	decode.Inst
 	addr uint64
 	kind origin.Kind
 }

@@ -8,17 +8,19 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 )
 
-// Arch returns the facts and the decoder of x86-64.
+// Arch returns the facts of x86-64.
 func Arch() *isa.Arch {
-	arch := &isa.Arch{
+	return &isa.Arch{
 		Name:    "x86-64",
 		Machine: elf.EM_X86_64,
-		Decoder: decoder{},
+		Plain:   plainLengths,
 
 		MaxLen:    maxLen,
 		PCQuantum: 1,
 		PatchLen:  LongJumpLen,
 		Filler:    breakpoint,
+
+		Negative: Negative,
 
 		Registers:         R15 + 1,
 		StackPointer:      RSP,
@@ -43,9 +45,8 @@ func Arch() *isa.Arch {
 			GlobDat:   isa.RelocationType(elf.R_X86_64_GLOB_DAT),
 			JumpSlot:  isa.RelocationType(elf.R_X86_64_JMP_SLOT),
 		},
+		Idioms: idioms(),
 	}
-	arch.Idioms = idioms(arch)
-	return arch
 }
 
 // maxLen is the length of the longest instruction.
@@ -87,8 +88,3 @@ const (
 	Negative   isa.Cond = 8
 	NotGreater isa.Cond = 14
 )
-
-// decoder is the isa.Decoder of x86-64.
-type decoder struct{}
-
-func (decoder) HoldsWhenNegative(c isa.Cond) bool { return c == Negative }

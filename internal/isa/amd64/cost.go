@@ -2,8 +2,9 @@ package amd64
 
 import "github.com/temper-opt/temper/internal/isa"
 
-func (decoder) Cost(in isa.Inst) isa.Cost {
-	i := (*inst)(&in)
+// Cost returns roughly how long an instruction takes.
+func Cost(in *isa.Inst) isa.Cost {
+	i := (*inst)(in)
 	oneByte := i.opMap() == mapOneByte
 	switch {
 	case i.Flow.IsCall():

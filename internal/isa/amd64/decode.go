@@ -44,15 +44,16 @@ const (
 // window is more than decoding can read before it notices that an instruction is too long.
 const window = 32
 
-func (decoder) Decode(code []byte) (in isa.Inst, ok bool) {
+// Decode reads the instruction at the start of code into in.
+// It reports false when the bytes are cut short or are no instruction that can be moved safely.
+func Decode(in *isa.Inst, code []byte) bool {
+	*in = isa.Inst{}
 	if len(code) >= window {
-		ok = (*inst)(&in).decode((*[window]byte)(code))
-		return in, ok
+		return (*inst)(in).decode((*[window]byte)(code))
 	}
 	var padded [window]byte
 	copy(padded[:], code)
-	ok = (*inst)(&in).decode(&padded)
-	return in, ok && int(in.Len) <= len(code)
+	return (*inst)(in).decode(&padded) && int(in.Len) <= len(code)
 }
 
 // decode fills an instruction that is still zero.

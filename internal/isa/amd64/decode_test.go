@@ -22,10 +22,10 @@ func mustDecode(t *testing.T, text string) isa.Inst {
 		t.Fatal(err)
 	}
 	var in isa.Inst
-	if !in.Decode(Arch(), append(code, 0xc3, 0xc3)) || int(in.Len) != len(code) {
+	if !Decode(&in, append(code, 0xc3, 0xc3)) || int(in.Len) != len(code) {
 		t.Fatalf("%s: decoded %d bytes", text, in.Len)
 	}
-	if short := (isa.Inst{}); short.Decode(Arch(), code[:len(code)-1]) {
+	if short := (isa.Inst{}); Decode(&short, code[:len(code)-1]) {
 		t.Errorf("%s decodes without its last byte", text)
 	}
 	return in
@@ -77,7 +77,7 @@ func TestRefusesWhatCannotBeMoved(t *testing.T) {
 		"nothing but REX":  strings.Repeat("\x48", 40),
 		"REX before a VEX": "\x48\xc5\xf8\x77",
 	} {
-		if in := (isa.Inst{}); in.Decode(Arch(), []byte(code)) {
+		if in := (isa.Inst{}); Decode(&in, []byte(code)) {
 			t.Errorf("%s decodes", name)
 		}
 	}
@@ -178,11 +178,11 @@ func disagreement(l listed) string {
 	var in isa.Inst
 	// objdump shows fwait as a prefix of the x87 instruction after it.
 	isWait := func(i *inst) bool { return i.op() == fwait && i.opMap() == mapOneByte }
-	for len(l.code) > 1 && in.Decode(Arch(), l.code) && isWait((*inst)(&in)) && int(in.Len) < len(l.code) {
+	for len(l.code) > 1 && Decode(&in, l.code) && isWait((*inst)(&in)) && int(in.Len) < len(l.code) {
 		l.code, l.addr = l.code[in.Len:], l.addr+uint64(in.Len)
 	}
 	switch {
-	case !in.Decode(Arch(), append(l.code, make([]byte, maxLen)...)):
+	case !Decode(&in, append(l.code, make([]byte, maxLen)...)):
 		return "refused"
 	case int(in.Len) != len(l.code):
 		return "length " + strconv.Itoa(int(in.Len))
@@ -202,7 +202,7 @@ func missedEffect(in *isa.Inst, text string) string {
 		return ""
 	}
 	mnemonic, operands := words[len(words)-2], words[len(words)-1]
-	e := in.Effects()
+	e := Effects(&in)
 	for _, name := range strings.FieldsFunc(operands, func(c rune) bool { return strings.ContainsRune(",():", c) }) {
 		if r := namedReg(name); r != isa.NoReg && !in.IsNop() && !(e.Reads | e.Writes).Has(r) {
 			return "the use of " + name + " is missed"
@@ -244,10 +244,10 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(strings.Repeat("\x66", 14) + "\x0f\x3a\x0f\x84\x00"))
 	f.Fuzz(func(t *testing.T, code []byte) {
 		var in isa.Inst
-		if !in.Decode(Arch(), code) {
+		if !Decode(&in, code) {
 			return
 		}
-		e := in.Effects()
+		e := Effects(&in)
 		if int(in.Len) > len(code) || in.Ref.At+in.Ref.Kind.Len() > in.Len || e.Replaces&^e.Writes != 0 {
 			t.Errorf("% x: %+v, %+v", code, in, e)
 		}

@@ -2,8 +2,9 @@ package amd64
 
 import "github.com/temper-opt/temper/internal/isa"
 
-func (decoder) Effects(in isa.Inst) isa.Effects {
-	i := (*inst)(&in)
+// Effects returns what an instruction does to the general registers.
+func Effects(in *isa.Inst) isa.Effects {
+	i := (*inst)(in)
 	var e isa.Effects
 	switch {
 	case i.opMap() == mapOneByte:

@@ -42,8 +42,8 @@ func TestEncodedOperationsDecodeToThemselves(t *testing.T) {
 		} {
 			code := Append(nil, want)
 			var in isa.Inst
-			if !in.Decode(Arch(), code) || int(in.Len) != len(code) || in.Operation() != want {
-				t.Fatalf("%+v is % x, which reads as %+v", want, code, in.Operation())
+			if !Decode(&in, code) || int(in.Len) != len(code) || Operation(&in) != want {
+				t.Fatalf("%+v is % x, which reads as %+v", want, code, Operation(&in))
 			}
 		}
 	}
@@ -56,7 +56,7 @@ func TestNopsHaveTheAskedLength(t *testing.T) {
 			t.Fatalf("asked for %d bytes, got %d", n, len(code))
 		}
 		for in := (isa.Inst{}); len(code) > 0; code = code[in.Len:] {
-			if !in.Decode(Arch(), code) || !in.IsNop() {
+			if !Decode(&in, code) || !in.IsNop() {
 				t.Fatalf("% x is no NOP", code)
 			}
 		}
@@ -84,7 +84,7 @@ func TestEffects(t *testing.T) {
 		{"cpuid", "0f a2", effects(allRegs, allRegs, 0), false, false},
 	} {
 		in := mustDecode(t, c.bytes)
-		got, flags := in.Effects(), in.FlagEffects()
+		got, flags := Effects(&in), FlagEffects(&in)
 		if got != c.want || (flags.Reads != 0) != c.readsFlags || flags.Replaces != c.replacesFlags {
 			t.Errorf("%s: %+v, flags %+v", c.name, got, flags)
 		}

@@ -2,8 +2,9 @@ package amd64
 
 import "github.com/temper-opt/temper/internal/isa"
 
-func (decoder) FlagEffects(in isa.Inst) isa.FlagEffects {
-	i := (*inst)(&in)
+// FlagEffects returns what an instruction does with the status flags.
+func FlagEffects(in *isa.Inst) isa.FlagEffects {
+	i := (*inst)(in)
 	e := isa.FlagEffects{Reads: i.flagsRead(), Replaces: i.replacesFlags()}
 	switch {
 	case !e.Replaces && !i.writesSomeFlags():

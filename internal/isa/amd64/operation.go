@@ -2,9 +2,9 @@ package amd64
 
 import "github.com/temper-opt/temper/internal/isa"
 
-func (decoder) Operation(in isa.Inst) isa.Operation { return (*inst)(&in).operation() }
-
-func (i *inst) operation() isa.Operation {
+// Operation returns what an instruction computes.
+func Operation(in *isa.Inst) isa.Operation {
+	i := (*inst)(in)
 	o := isa.Operation{Dst: isa.NoReg, Src: isa.NoReg, Mem: isa.At(isa.NoReg, 0), Imm: i.Imm}
 	if i.has(operandSize | addressSize | threadSegment | locked | vector) {
 		return o

@@ -6,8 +6,6 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 )
 
-func (decoder) Plain() *isa.PlainLengths { return plainLengths() }
-
 // plainLengths is filled by the decoder itself, so that the two cannot disagree.
 var plainLengths = sync.OnceValue(func() *isa.PlainLengths {
 	table := &isa.PlainLengths{Prefix: rexPresent, PrefixMask: 0xf0, PrefixLen: 1}
@@ -24,7 +22,7 @@ func plainLength(code *[window]byte) uint8 {
 		return 0
 	}
 	var i inst
-	if !i.decode(code) || i.Flow != isa.Next || i.Ref.Kind != isa.NoRef || i.Role == isa.Nop || i.Role == isa.Filler {
+	if !i.decode(code) || i.Flow != isa.Next || i.Ref.Kind != isa.NoRef || i.Role != isa.Working {
 		return 0
 	}
 	if i.has(hasModRM) && i.modRM()&0xc7 == 4 { // a SIB byte follows, which may call for a displacement

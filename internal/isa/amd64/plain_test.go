@@ -22,7 +22,7 @@ func TestPlainLengthsAgreeWithTheDecoder(t *testing.T) {
 			}
 			plain++
 			var in isa.Inst
-			decodes := in.Decode(Arch(), code)
+			decodes := Decode(&in, code)
 			if !decodes || int(in.Len) != length || in.Flow != isa.Next || in.HasRef() || in.IsPadding() {
 				t.Fatalf("% x is taken for a plain instruction of %d bytes, but is %+v", code, length, in)
 			}

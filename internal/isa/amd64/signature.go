@@ -2,8 +2,9 @@ package amd64
 
 import "github.com/temper-opt/temper/internal/isa"
 
-func (decoder) Signature(in isa.Inst, isAddress func(int64) bool) isa.Signature {
-	i := (*inst)(&in)
+// Signature returns an instruction as it compares across builds.
+func Signature(in *isa.Inst, isAddress func(int64) bool) isa.Signature {
+	i := (*inst)(in)
 	op, imm, disp := i.op(), i.Imm, i.Disp
 	if i.Flow.Direct() || isAddress(imm) {
 		imm = 0

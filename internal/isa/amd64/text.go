@@ -11,7 +11,7 @@ import (
 
 // Text lets x86asm print. That misreads some instructions without an error, so it is trusted only where it agrees
 // with this package's decoder.
-func (decoder) Text(in isa.Inst, code []byte, addr uint64, name func(target uint64) string) string {
+func Text(in *isa.Inst, code []byte, addr uint64, name func(target uint64) string) string {
 	if in.IsBranchMarker() {
 		return "endbr64"
 	}

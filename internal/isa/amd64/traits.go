@@ -2,8 +2,9 @@ package amd64
 
 import "github.com/temper-opt/temper/internal/isa"
 
-func (decoder) Has(in isa.Inst, trait isa.Trait) bool {
-	i := (*inst)(&in)
+// Has reports whether an instruction has a trait.
+func Has(in *isa.Inst, trait isa.Trait) bool {
+	i := (*inst)(in)
 	switch trait {
 	case isa.PlainReturn:
 		return i.opMap() == mapOneByte && i.op() == 0xc3 && !i.has(operandSize)

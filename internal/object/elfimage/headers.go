@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 func truncated(what string) error {
@@ -43,7 +45,7 @@ func (img *Image) readHeader() error {
 	machine := elf.Machine(h.Machine)
 	class := elf.Class(data[elf.EI_CLASS])
 	kind := elf.Type(h.Type)
-	img.Arch = ArchOf(machine)
+	img.Arch = decode.ArchOf(machine)
 	switch {
 	case img.Arch == nil || class != elf.ELFCLASS64 || order == binary.BigEndian:
 		return fmt.Errorf("is built for another architecture (%v, %v); give an %s build",

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/elfimage/elftest"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -16,7 +17,7 @@ import (
 )
 
 func TestSharedTableIsReadOnlyAsFarAsTheFunction(t *testing.T) {
-	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: append([]byte{0}, bytes.Repeat([]byte{2, 1}, 1000)...)}
+	m := &Module{arch: decode.ArchOf(elf.EM_X86_64), values: append([]byte{0}, bytes.Repeat([]byte{2, 1}, 1000)...)}
 	f := &Func{Entry: 100, End: 110, Record: make([]byte, funcSize)}
 	f.Record[tableField(Line)] = 1
 	if rows := m.Rows(f, Line, nil); len(rows) != 11 {
@@ -26,7 +27,7 @@ func TestSharedTableIsReadOnlyAsFarAsTheFunction(t *testing.T) {
 
 // describeWith copies a function of 10 bytes that has the given tables, and room for a large inline tree.
 func describeWith(tables map[Table]Rows) error {
-	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: []byte{0}}
+	m := &Module{arch: decode.ArchOf(elf.EM_X86_64), values: []byte{0}}
 	m.funcBytes = make([]byte, 20_000*inlinedCallSize)
 	f := &Func{Entry: 100, End: 110, Record: make([]byte, funcSize+4*3+4*(InlineTree+1))}
 	f.Record[funcPCDataCount], f.Record[funcDataCount] = 3, InlineTree+1

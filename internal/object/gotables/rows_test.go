@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // moduleOf returns a module with one function at 0x1000, which has the given tables and inline marks.
 func moduleOf(tables map[Table]Rows, marks ...uint32) (*Module, *Func) {
-	m := &Module{arch: elfimage.ArchOf(elf.EM_X86_64), values: []byte{0}}
+	m := &Module{arch: decode.ArchOf(elf.EM_X86_64), values: []byte{0}}
 	record := make([]byte, funcSize+4*3+4*(InlineTree+1))
 	record[funcPCDataCount], record[funcDataCount] = 3, InlineTree+1
 	for t, rows := range tables {

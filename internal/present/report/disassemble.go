@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // disassemble returns the length and the text of the instruction at the start of code, which stands at addr.
 // name spells the target of a branch.
 func disassemble(arch *isa.Arch, code []byte, addr uint64, name func(target uint64) string) (int, string) {
-	var in isa.Inst
+	var in decode.Inst
 	if !in.Decode(arch, code) {
 		return 1, asBytes(code[:1])
 	}

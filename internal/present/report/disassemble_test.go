@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 func TestDisassemble(t *testing.T) {
@@ -32,7 +32,7 @@ func TestDisassemble(t *testing.T) {
 			t.Fatal(err)
 		}
 		name := func(target uint64) string { return fmt.Sprintf("<%x>", target) }
-		size, text := disassemble(elfimage.ArchOf(elf.EM_X86_64), code, 0x1000, name)
+		size, text := disassemble(decode.ArchOf(elf.EM_X86_64), code, 0x1000, name)
 		if size != c.size || text != c.text {
 			t.Errorf("%s: got %d bytes as %q, want %d as %q", c.name, size, text, c.size, c.text)
 		}

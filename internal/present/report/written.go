@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -117,7 +117,7 @@ func (w *written) runsInto(span int) bool {
 	if span == 0 || w.origins.Spans[span-1].Kind == origin.Gap {
 		return false
 	}
-	var in isa.Inst
+	var in decode.Inst
 	before := w.origins.Extent(span - 1)
 	code := w.image.From(uint64(before.New))[:before.Len()]
 	for len(code) > 0 && in.Decode(w.image.Arch, code) {

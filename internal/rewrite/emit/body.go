@@ -2,6 +2,7 @@ package emit
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -19,7 +20,7 @@ type body struct {
 func (a *Assembler) translateBody(index int32) (isPadded bool) {
 	block := &a.graph.Blocks[index]
 	b := body{Block: block, index: index, code: a.program.Image.From(block.Addr)}
-	var in isa.Inst
+	var in decode.Inst
 	for at := uint32(0); at < b.Body; {
 		// A plain instruction needs no decoding, unless it may be a table's load or fuse with the branch.
 		if n := uint32(a.plain.Of(b.code[at:])); n > 0 && b.Dispatch < 0 && at+n < b.Body {
@@ -39,7 +40,7 @@ func (a *Assembler) translateBody(index int32) (isPadded bool) {
 	return isPadded
 }
 
-func (a *Assembler) translateInst(b *body, in *isa.Inst, at uint32) {
+func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 	addr := b.Addr + uint64(at)
 	switch {
 	case b.Dispatch >= 0 && addr == a.graph.Dispatches[b.Dispatch].Addr:
@@ -57,7 +58,7 @@ func (a *Assembler) translateInst(b *body, in *isa.Inst, at uint32) {
 }
 
 // translateTransfer handles a call, a return, an indirect jump, a system call or a trap.
-func (a *Assembler) translateTransfer(b *body, in *isa.Inst, at uint32) {
+func (a *Assembler) translateTransfer(b *body, in *decode.Inst, at uint32) {
 	addr := b.Addr + uint64(at)
 	if path := a.schedule.InlinedAt(addr); path != nil {
 		a.drop(b, in, at)
@@ -81,7 +82,7 @@ func (a *Assembler) translateTransfer(b *body, in *isa.Inst, at uint32) {
 
 // shortenCall replaces a call that takes a detour, and reports whether it did. A call through a GOT slot that is
 // already bound to this file becomes direct. A call to a PLT entry goes through its slot, which the loader still fills.
-func (a *Assembler) shortenCall(b *body, in *isa.Inst, at uint32) bool {
+func (a *Assembler) shortenCall(b *body, in *decode.Inst, at uint32) bool {
 	addr := b.Addr + uint64(at)
 	switch in.Flow {
 	case isa.IndirectCall:
@@ -109,7 +110,7 @@ func (a *Assembler) flush(b *body, end uint32) {
 }
 
 // drop leaves out the instruction at an offset. The caller may then add something in its place.
-func (a *Assembler) drop(b *body, in *isa.Inst, at uint32) {
+func (a *Assembler) drop(b *body, in *decode.Inst, at uint32) {
 	a.flush(b, at)
 	b.pending += uint32(in.Len)
 }

@@ -3,7 +3,7 @@ package emit
 import (
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/rewrite/target"
@@ -62,7 +62,7 @@ func (a *Assembler) encodeItem(f *Fragment, index int) {
 	case branch:
 		a.encodeBranch(f, it)
 	case fixedBranch:
-		var in isa.Inst
+		var in decode.Inst
 		in.Decode(a.program.Arch, a.bytesOf(it))
 		f.Code = a.target.AppendFixedBranch(f.Code, a.bytesOf(it), in, a.items[index+1].size)
 	case alignment, branchPadding:

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/rewrite/target"
@@ -83,7 +84,7 @@ func (a *Assembler) addRuns(s origin.Span, to Reference) {
 }
 
 // noteMoved keeps the meaning of an old instruction that has a reference, and will stand at an offset in the next item.
-func (a *Assembler) noteMoved(in *isa.Inst, addr uint64, offset uint32) {
+func (a *Assembler) noteMoved(in *decode.Inst, addr uint64, offset uint32) {
 	to := oldAddress(in.Target(addr))
 	if in.Flow == isa.Call {
 		to.Kind = OldEntry

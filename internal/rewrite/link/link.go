@@ -54,6 +54,9 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 	}
 	// A counting copy gets the debug information too, since some runtimes read it to name their callers.
 	warnings = carryDebugInfo(ctx, w, program, description.origins, patches)
+	if err := context.Cause(ctx); err != nil { // a warning must not stand for a cancellation
+		return nil, nil, err
+	}
 
 	file, err = w.Bytes()
 	return file, warnings, err

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -63,7 +63,7 @@ func TestEveryWayToAFunctionLeadsToItsCopy(t *testing.T) {
 	for way, at := range map[string]uint64{
 		"the old entry": p.Addr("callee"), "an old call": p.Addr("old_call"), "a copied call": caller,
 	} {
-		var in isa.Inst
+		var in decode.Inst
 		if !in.Decode(img.Arch, img.From(at)) || !in.Flow.Direct() || in.Target(at) != callee {
 			t.Errorf("%s leads to %#x, want %#x", way, in.Target(at), callee)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
@@ -108,7 +109,7 @@ func needsNoFrame(program *lift.Program, b *lift.Block) bool {
 	return true
 }
 
-func onlyComputes(arch *isa.Arch, in *isa.Inst) bool {
+func onlyComputes(arch *isa.Arch, in *decode.Inst) bool {
 	if in.Flow != isa.Next || !in.Has(isa.CannotFault) {
 		return false
 	}

@@ -6,6 +6,7 @@ package target
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
@@ -33,7 +34,7 @@ type Target interface {
 // Mover makes an old instruction work at a new address.
 type Mover interface {
 	// MovedField returns the field that must be written anew in an instruction that has a reference.
-	MovedField(in isa.Inst) Field
+	MovedField(in decode.Inst) Field
 	// Dispatch adds what stands in place of a jump table's load. Its field refers to the private table.
 	Dispatch(code *Code, d *lift.Dispatch)
 }
@@ -47,7 +48,7 @@ type Brancher interface {
 	// BranchField returns the field of a long branch.
 	BranchField(b Branch) Field
 	// AppendFixedBranch appends an old branch that has only one form, aimed at skip bytes past its end.
-	AppendFixedBranch(code, old []byte, in isa.Inst, skip int32) []byte
+	AppendFixedBranch(code, old []byte, in decode.Inst, skip int32) []byte
 }
 
 // Inserter adds new instructions. Each method adds one run, but Count may add several.

@@ -12,8 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // tracee is an x86-64 child process under ptrace, which is stopped between calls.
@@ -21,7 +20,7 @@ type tracee struct {
 	cmd       *exec.Cmd
 	pid       int
 	pc        uint64
-	decoded   map[uint64]isa.Inst
+	decoded   map[uint64]decode.Inst
 	pending   syscall.Signal // to be delivered when it goes on
 	signalled bool           // the latest step met a signal
 	exiting   bool           // it has stopped for the last time, with its memory still there
@@ -32,7 +31,7 @@ func startTracee(cmd *exec.Cmd) (*tracee, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	t := &tracee{cmd: cmd, pid: cmd.Process.Pid, decoded: map[uint64]isa.Inst{}}
+	t := &tracee{cmd: cmd, pid: cmd.Process.Pid, decoded: map[uint64]decode.Inst{}}
 	_, err := t.wait()
 	if err == nil {
 		err = unix.PtraceSetOptions(t.pid, unix.PTRACE_O_TRACEEXIT|unix.PTRACE_O_EXITKILL)
@@ -82,10 +81,10 @@ func (t *tracee) runToEntry() error {
 }
 
 // step runs one instruction, and returns it.
-func (t *tracee) step() (isa.Inst, error) {
+func (t *tracee) step() (decode.Inst, error) {
 	inst, ok := t.decoded[t.pc]
 	if !ok {
-		arch := elfimage.ArchOf(elf.EM_X86_64)
+		arch := decode.ArchOf(elf.EM_X86_64)
 		code := make([]byte, arch.MaxLen)
 		n, _ := unix.PtracePeekText(t.pid, uintptr(t.pc), code) // the mapping may end sooner
 		if !inst.Decode(arch, code[:n]) {

@@ -3,6 +3,7 @@ package amd64
 import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/verify/machine"
 )
 
@@ -39,7 +40,7 @@ type counterReader struct {
 	depth   int32
 	counter machine.Counter
 
-	in isa.Inst      // the instruction at addr
+	in decode.Inst   // the instruction at addr
 	op isa.Operation // its operation, which is isa.Other if it does not decode
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/verify/machine"
 )
@@ -22,7 +23,7 @@ func (*rules) SameButForDistance(ref isa.Ref, a, b []byte) bool {
 	return len(a) == len(b) && bytes.Equal(a[:from], b[:from]) && bytes.Equal(a[to:], b[to:])
 }
 
-func (*rules) IsGuardBranch(branch isa.Inst) bool {
+func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == amd64.NotBelow
 }
 

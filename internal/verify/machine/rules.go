@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -19,7 +20,7 @@ type Rules interface {
 
 	// IsGuardBranch reports whether a branch that follows an isa.CompareImm is taken exactly when the register, as an
 	// unsigned number, is not below the immediate.
-	IsGuardBranch(branch isa.Inst) bool
+	IsGuardBranch(branch decode.Inst) bool
 
 	// StartsCounter reports whether inserted code that starts with an operation can only be a [Counter].
 	StartsCounter(first isa.Operation) bool

@@ -207,7 +207,7 @@ func (p *predictor) heuristics(e *lift.Edge) (applies [heuristicCount]bool) {
 		applies[fallsThrough] = true
 		cond = cond.Opposite()
 	}
-	applies[whenNegative] = p.arch.Decoder.HoldsWhenNegative(cond)
+	applies[whenNegative] = cond == p.arch.Negative
 	if e.To == lift.Outside {
 		return applies
 	}

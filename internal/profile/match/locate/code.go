@@ -2,14 +2,15 @@ package locate
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
 // Decode returns the instruction at addr. Where there is none it returns a trap of no length.
-func Decode(p *lift.Program, addr uint64) isa.Inst {
-	var in isa.Inst
+func Decode(p *lift.Program, addr uint64) decode.Inst {
+	var in decode.Inst
 	if addr == Elsewhere || !in.Decode(p.Arch, p.Image.From(addr)) {
-		return isa.Inst{Flow: isa.Trap}
+		return decode.Inst{Inst: isa.Inst{Flow: isa.Trap}}
 	}
 	return in
 }
@@ -68,7 +69,7 @@ func CanRun(p *lift.Program, run Pair) bool {
 
 // runsThrough reports whether control can pass from the start of code to an instruction at that distance.
 func runsThrough(arch *isa.Arch, code []byte, distance uint64) bool {
-	var in isa.Inst
+	var in decode.Inst
 	at := uint64(0)
 	for ; at < distance; at += uint64(in.Len) {
 		if !in.Decode(arch, code[at:]) || in.Flow == isa.Jump || in.Flow == isa.IndirectJump || in.Flow == isa.Return {

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
@@ -36,7 +37,7 @@ func (m backMapper) nextInCallee(span int, addr uint64) (next uint64, returned b
 		if old, ok := m.InCallee(addr); ok {
 			return old, false
 		}
-		var in isa.Inst
+		var in decode.Inst
 		in.Decode(m.Arch, m.rewritten.From(addr))
 		switch in.Flow {
 		case isa.Call:
@@ -105,7 +106,7 @@ func (m backMapper) returnFrom(addr uint64) (uint64, bool) {
 
 // addInlinedRun adds the steps of inlined code from the new address start up to end.
 func (m backMapper) addInlinedRun(old *Observations, start, end, n uint64) {
-	var in isa.Inst
+	var in decode.Inst
 	for addr := start; addr < end && in.Decode(m.Arch, m.rewritten.From(addr)); addr += uint64(in.Len) {
 		m.addInlinedStep(old, addr, addr+uint64(in.Len), n)
 	}

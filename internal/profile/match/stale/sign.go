@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/profile"
@@ -141,7 +142,7 @@ func (h *blockHasher) hashes() profile.Hashes {
 }
 
 // literalHash returns the hash of a string, an import or a large constant that an instruction refers to, or zero.
-func (s *Signer) literalHash(in *isa.Inst, addr uint64) uint32 {
+func (s *Signer) literalHash(in *decode.Inst, addr uint64) uint32 {
 	const large = 0x100
 	switch {
 	case in.Flow == isa.Call:

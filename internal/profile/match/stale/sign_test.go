@@ -4,8 +4,7 @@ import (
 	"debug/elf"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/profile"
 )
 
@@ -13,8 +12,8 @@ func hashesOf(t *testing.T, code string) profile.Hashes {
 	t.Helper()
 	var h blockHasher
 	for rest := []byte(code); len(rest) > 0; {
-		var in isa.Inst
-		if !in.Decode(elfimage.ArchOf(elf.EM_X86_64), rest) {
+		var in decode.Inst
+		if !in.Decode(decode.ArchOf(elf.EM_X86_64), rest) {
 			t.Fatalf("cannot decode %x", rest)
 		}
 		h.add(in.Signature(func(n int64) bool { return n >= 0x400000 }))

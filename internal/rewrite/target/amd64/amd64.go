@@ -4,8 +4,8 @@ package amd64
 import (
 	"encoding/binary"
 
-	"github.com/temper-opt/temper/internal/isa"
 	x86 "github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/target"
@@ -45,7 +45,7 @@ func (Target) AppendReaimed(edit []byte, site lift.Site, to uint64) (_ []byte, a
 }
 
 // MovedField returns the 32-bit distance of a call or of a RIP-relative operand.
-func (Target) MovedField(in isa.Inst) target.Field {
+func (Target) MovedField(in decode.Inst) target.Field {
 	return target.Field{At: uint32(in.Ref.At), Kind: target.Rel32, Tail: in.Len - in.Ref.At - fieldLen}
 }
 

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/temper-opt/temper/internal/base/wire"
-	"github.com/temper-opt/temper/internal/isa"
 	x86 "github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
@@ -46,7 +46,7 @@ func (t Target) BranchField(b target.Branch) target.Field {
 }
 
 // AppendFixedBranch appends jrcxz, loop or xbegin with a new distance.
-func (Target) AppendFixedBranch(code, old []byte, in isa.Inst, skip int32) []byte {
+func (Target) AppendFixedBranch(code, old []byte, in decode.Inst, skip int32) []byte {
 	code = append(code, old[:in.Ref.At]...)
 	return wire.AppendFixed(code, uint64(skip), int(in.Ref.Kind.Len()))
 }

@@ -1,0 +1,92 @@
+// Package decode reads instructions with the decoder of their architecture. It is the one place that chooses it.
+//
+// The choice is a switch and not an interface. Every stage decodes millions of instructions, and an interface would
+// either move each to the heap or copy it, which takes longer than decoding it.
+package decode
+
+import (
+	"debug/elf"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/amd64"
+)
+
+// ArchOf returns the architecture of the files that are built for a machine, or nil if Temper does not know it.
+func ArchOf(machine elf.Machine) *isa.Arch {
+	if machine == elf.EM_X86_64 {
+		return amd64.Arch()
+	}
+	return nil
+}
+
+// Inst is an instruction that can answer questions about itself.
+type Inst struct {
+	isa.Inst
+	machine elf.Machine
+}
+
+const undecoded = "decode: a question about an instruction that was never decoded"
+
+// Decode reads the instruction at the start of code into i.
+// It reports false when the bytes are cut short or are no instruction that can be moved safely.
+func (i *Inst) Decode(arch *isa.Arch, code []byte) bool {
+	i.machine = arch.Machine
+	return i.machine == elf.EM_X86_64 && amd64.Decode(&i.Inst, code)
+}
+
+// Effects returns what the instruction does to the general registers. A call's include the callee's, under the C ABI.
+func (i *Inst) Effects() isa.Effects {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Effects(&i.Inst)
+	}
+	panic(undecoded)
+}
+
+// FlagEffects returns what the instruction does with the status flags.
+func (i *Inst) FlagEffects() isa.FlagEffects {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.FlagEffects(&i.Inst)
+	}
+	panic(undecoded)
+}
+
+// Operation returns what the instruction computes, which is isa.Other for all but a few.
+func (i *Inst) Operation() isa.Operation {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Operation(&i.Inst)
+	}
+	panic(undecoded)
+}
+
+// Has reports whether the instruction has a trait.
+func (i *Inst) Has(trait isa.Trait) bool {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Has(&i.Inst, trait)
+	}
+	panic(undecoded)
+}
+
+// Cost returns roughly how long the instruction takes.
+func (i *Inst) Cost() isa.Cost {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Cost(&i.Inst)
+	}
+	panic(undecoded)
+}
+
+// Signature returns the instruction as it compares across builds. isAddress says which absolute numbers are addresses.
+func (i *Inst) Signature(isAddress func(int64) bool) isa.Signature {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Signature(&i.Inst, isAddress)
+	}
+	panic(undecoded)
+}
+
+// Text returns the assembly text of the instruction, which starts code and stands at addr. name spells the target of a
+// branch. The text is empty if the instruction has none that can be trusted.
+func (i *Inst) Text(code []byte, addr uint64, name func(target uint64) string) string {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Text(&i.Inst, code, addr, name)
+	}
+	panic(undecoded)
+}
