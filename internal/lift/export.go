@@ -96,13 +96,13 @@ func (x *exporter) addBlock(bl *block) {
 	number := int32(len(g.Blocks))
 	first, last := &x.instrs[bl.first], &x.instrs[bl.end-1]
 	out := Block{
-		Addr:      first.addr,
-		Len:       uint32(last.end() - first.addr),
-		Body:      uint32(last.end() - first.addr),
-		FirstEdge: int32(len(g.Edges)),
-		Dispatch:  -1,
-		Ending:    endingOf(last.flow),
-		Marked:    first.role == isa.BranchMarker,
+		Addr:            first.addr,
+		Len:             uint32(last.end() - first.addr),
+		Body:            uint32(last.end() - first.addr),
+		FirstEdge:       int32(len(g.Edges)),
+		Dispatch:        -1,
+		Ending:          endingOf(last.flow),
+		HasBranchMarker: first.role == isa.BranchMarker,
 	}
 	if last.flow.IsDirectBranch() {
 		out.Body -= uint32(last.len)

@@ -46,8 +46,8 @@ type Block struct {
 	Ending    Ending
 	Cond      isa.Cond
 	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
-	MayStop bool
-	Marked  bool // starts with a branch marker
+	MayStop         bool
+	HasBranchMarker bool // starts with a branch marker
 }
 
 // Ending says how a block ends.
@@ -167,8 +167,8 @@ func (g *Graph) Restores(edge int32) []Restore {
 	return nil
 }
 
-// BlockFrom returns the block that holds addr or else the next by address, if any, and whether it holds addr.
-func (g *Graph) BlockFrom(addr uint64) (block int32, holds bool) {
+// BlockAtOrAfter returns the block that holds addr or else the next by address, if any, and whether it holds addr.
+func (g *Graph) BlockAtOrAfter(addr uint64) (block int32, holds bool) {
 	block = Outside
 	ascending := [...]struct{ first, end int }{{0, g.firstLower}, {g.firstLower, len(g.Blocks) - len(g.Tables)}}
 	for _, run := range ascending {

@@ -18,7 +18,7 @@ func (p *Program) skipUnknownHandlers() {
 		case unwind.Foreign:
 			pt.skipFor(UnknownRuntime)
 		case unwind.Unidentified:
-			p.Functions[pt.function].OnePiece = true
+			p.Functions[pt.function].Unsplittable = true
 			if pt.fde.LSDA == 0 { // the routine must have a table of its own
 				pt.skipFor(UnknownRuntime)
 			}

@@ -138,7 +138,7 @@ func (b *builder) describe(in *instr, code []byte) {
 
 // bind gives an indirect call or jump its target, if the linker has bound it to one.
 func (b *builder) bind(in *instr, inst *decode.Inst) {
-	target, ok := b.Bound(inst, in.addr)
+	target, ok := b.BoundTarget(inst, in.addr)
 	if !ok {
 		return
 	}

@@ -37,9 +37,9 @@ func (p *Program) LinkageSlot(addr uint64) (slot uint64, ok bool) {
 	return entry.Slot, ok && entry.OnlyJumps && entry.Slot < p.end
 }
 
-// Bound returns the function that an indirect call or jump through the GOT always reaches, when the linker
+// BoundTarget returns the function that an indirect call or jump through the GOT always reaches, when the linker
 // has already bound it to this file.
-func (p *Program) Bound(in *decode.Inst, addr uint64) (uint64, bool) {
+func (p *Program) BoundTarget(in *decode.Inst, addr uint64) (uint64, bool) {
 	if !in.PCRelative() || !p.inGOT(in.Target(addr)) {
 		return 0, false
 	}
@@ -52,7 +52,7 @@ func (p *Program) destination(in *decode.Inst, addr uint64) (uint64, bool) {
 	if in.Flow.Direct() {
 		return in.Target(addr), true
 	}
-	return p.Bound(in, addr)
+	return p.BoundTarget(in, addr)
 }
 
 // pointeeOfSlot returns the address in this file that the loader puts in a GOT slot, or zero.

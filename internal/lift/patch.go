@@ -26,7 +26,7 @@ func (b *builder) planPatch(g *Graph) {
 	if isEntry && b.hasRoom(entry, jump) && !b.mayBeEntered(g, jump) {
 		g.Patch = jump.start
 	}
-	onlyJumpedTo := !isEntry && b.targets.has(entry.start) && !b.KeepsCallers(entry.start)
+	onlyJumpedTo := !isEntry && b.targets.has(entry.start) && !b.HasFixedCallers(entry.start)
 	g.Bypassed = g.Patch == 0 && !onlyJumpedTo || b.isEnteredInside()
 }
 

@@ -103,6 +103,6 @@ end skipped
 	if got := slices.Collect(p.Sites); !slices.Equal(got, want) {
 		t.Errorf("the sites are\n%+v, want\n%+v", got, want)
 	}
-	expect(t, "callee keeps callers", p.KeepsCallers(p.Addr("callee")), false)
-	expect(t, "the skipped function's callee keeps callers", p.KeepsCallers(p.Addr("other")), true)
+	expect(t, "callee keeps callers", p.HasFixedCallers(p.Addr("callee")), false)
+	expect(t, "the skipped function's callee keeps callers", p.HasFixedCallers(p.Addr("other")), true)
 }

@@ -24,8 +24,8 @@ type Program struct {
 	Frames    *unwind.Frames
 	Go        *gotables.Module // nil if it has no Go code
 	Functions []Function       // by address
-	// Unframed counts the functions that have a symbol but no FDE. They are not in Functions.
-	Unframed int
+	// WithoutFDE counts the functions that have a symbol but no FDE. They are not in Functions.
+	WithoutFDE int
 	// Workers is the budget that the survey was given. The later stages that take the program share it.
 	Workers *parallel.Budget
 
@@ -56,8 +56,8 @@ type Function struct {
 	Addr uint64
 	Skip Reason
 	Go   *gotables.Func // nil for a native one
-	// OnePiece says that the copy must have all the blocks under one exception table, and take every call.
-	OnePiece bool
+	// Unsplittable says that the copy must have all the blocks under one exception table, and take every call.
+	Unsplittable bool
 
 	parts           []int32  // the entry's first, and then the cold ones by address
 	entrances       []uint64 // other addresses that other functions branch to

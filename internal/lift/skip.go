@@ -48,7 +48,7 @@ func (p *Program) settleSkips() {
 func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]label) error {
 	var doubtful []*Function
 	for i := range p.Functions {
-		if f := &p.Functions[i]; f.Skip == Eligible && (f.OnePiece || labelled[f] != nil) {
+		if f := &p.Functions[i]; f.Skip == Eligible && (f.Unsplittable || labelled[f] != nil) {
 			doubtful = append(doubtful, f)
 		}
 	}
@@ -61,7 +61,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 			case err != nil:
 			case !b.jumpsToAll(g, labelled[g.Function]):
 				verdicts[i] = LookedUpByPC
-			case g.Function.OnePiece && !g.replacesOriginal():
+			case g.Function.Unsplittable && !g.replacesOriginal():
 				verdicts[i] = UnknownRuntime
 			}
 			return err

@@ -26,7 +26,7 @@ func (p *Program) readSymbols() {
 			p.noteSymbol(s, unframed)
 		}
 	}
-	p.Unframed = len(unframed)
+	p.WithoutFDE = len(unframed)
 }
 
 func (p *Program) isInCode(s *elfimage.Symbol) bool {

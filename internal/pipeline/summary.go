@@ -25,8 +25,8 @@ func totalsOf(m *Module, file []byte, copied int, unproved Unproved) Totals {
 	if unproved.Functions > 0 {
 		skipped[notProved] = unproved.Functions
 	}
-	if m.Unframed > 0 {
-		skipped[string(lift.NoFrames)] = m.Unframed
+	if m.WithoutFDE > 0 {
+		skipped[string(lift.NoFrames)] = m.WithoutFDE
 	}
 	for i := range m.Functions {
 		if reason := m.Functions[i].Skip; reason != lift.Eligible {
@@ -34,7 +34,7 @@ func totalsOf(m *Module, file []byte, copied int, unproved Unproved) Totals {
 		}
 	}
 	return Totals{
-		Functions: len(m.Functions) + m.Unframed,
+		Functions: len(m.Functions) + m.WithoutFDE,
 		Copied:    copied,
 		Skipped:   skipped,
 		FileBytes: report.Change{Before: uint64(len(m.Image.Data)), After: uint64(len(file))},

@@ -202,7 +202,7 @@ func missedEffect(in *isa.Inst, text string) string {
 		return ""
 	}
 	mnemonic, operands := words[len(words)-2], words[len(words)-1]
-	e := Effects(&in)
+	e := Effects(in)
 	for _, name := range strings.FieldsFunc(operands, func(c rune) bool { return strings.ContainsRune(",():", c) }) {
 		if r := namedReg(name); r != isa.NoReg && !in.IsNop() && !(e.Reads | e.Writes).Has(r) {
 			return "the use of " + name + " is missed"

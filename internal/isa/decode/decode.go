@@ -6,17 +6,32 @@ package decode
 
 import (
 	"debug/elf"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 )
 
+// archs lists the architectures that Temper knows.
+func archs() []*isa.Arch { return []*isa.Arch{amd64.Arch()} }
+
 // ArchOf returns the architecture of the files that are built for a machine, or nil if Temper does not know it.
 func ArchOf(machine elf.Machine) *isa.Arch {
-	if machine == elf.EM_X86_64 {
-		return amd64.Arch()
+	for _, arch := range archs() {
+		if arch.Machine == machine {
+			return arch
+		}
 	}
 	return nil
+}
+
+// ArchNames lists the known architectures, for a message about a file that has none of them.
+func ArchNames() string {
+	var names []string
+	for _, arch := range archs() {
+		names = append(names, arch.Name)
+	}
+	return strings.Join(names, " or ")
 }
 
 // Inst is an instruction that can answer questions about itself.

@@ -30,7 +30,7 @@ func (img *Image) readHeader() error {
 	case bytes.HasPrefix(data, []byte("#!")):
 		return errors.New("is a script; give the ELF program that it runs")
 	case !bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		return fmt.Errorf("is not an ELF file; give a linked %s Linux program or shared library", knownArchNames())
+		return fmt.Errorf("is not an ELF file; give a linked %s Linux program or shared library", decode.ArchNames())
 	case len(data) < headerSize:
 		return truncated("header")
 	}
@@ -49,7 +49,7 @@ func (img *Image) readHeader() error {
 	switch {
 	case img.Arch == nil || class != elf.ELFCLASS64 || order == binary.BigEndian:
 		return fmt.Errorf("is built for another architecture (%v, %v); give an %s build",
-			machine, class, knownArchNames())
+			machine, class, decode.ArchNames())
 	case kind != elf.ET_EXEC && kind != elf.ET_DYN:
 		return fmt.Errorf("is not a linked program (%v); give an executable or a shared library", kind)
 	case h.Phentsize != segmentHeaderSize:

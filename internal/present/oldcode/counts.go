@@ -82,7 +82,7 @@ func (est *estimator) directCalls() map[uint64]float64 {
 func (est *estimator) shareByOldEntry(index int, called map[uint64]float64) float64 {
 	c := &est.Copies[index]
 	g := c.Graph
-	unpatched := c.KeepsEntry && est.Program.KeepsCallers(g.Function.Addr)
+	unpatched := c.KeepsEntry && est.Program.HasFixedCallers(g.Function.Addr)
 	if g.Patch == 0 {
 		unpatched = g.Bypassed && est.Profile.Kind != profile.CountsKind // counters miss those calls in the first place
 	}

@@ -108,7 +108,7 @@ func (est *estimator) weighRecorded(samples map[uint64]uint64) *tally {
 
 // isOutsideGraph reports whether no way that the graph knows leads to addr. Its edges pass over padding and lone jumps.
 func (est *estimator) isOutsideGraph(g *lift.Graph, addr uint64) bool {
-	if _, holds := g.BlockFrom(addr); holds {
+	if _, holds := g.BlockAtOrAfter(addr); holds {
 		return false
 	}
 	in := locate.Decode(est.Program, est.Program.InstructionAt(addr))
@@ -148,7 +148,7 @@ func (est *estimator) waysBack(g *lift.Graph, outsideGraph []uint64) (blocks []i
 			continue
 		}
 		visited[addr] = true
-		if block, holds := g.BlockFrom(addr); holds {
+		if block, holds := g.BlockAtOrAfter(addr); holds {
 			blocks = append(blocks, block)
 			continue
 		}

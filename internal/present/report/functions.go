@@ -172,7 +172,7 @@ func (c *catalog) addSamples(samples map[uint64]uint64) {
 			continue
 		}
 		if f := c.byAddr[lifted.Addr]; f != nil && f.graph != nil {
-			if block, holds := f.graph.BlockFrom(addr); holds {
+			if block, holds := f.graph.BlockAtOrAfter(addr); holds {
 				if f.samples == nil {
 					f.samples = make([]uint64, len(f.graph.Blocks))
 				}

@@ -43,7 +43,7 @@ func (w *written) isHot(addr uint64) bool { return w.hot != nil && w.hot.Contain
 func (w *written) blockAt(old uint64) (*function, int32) {
 	f := w.functions[w.program.FunctionAt(old)]
 	if f != nil && f.graph != nil {
-		if block, holds := f.graph.BlockFrom(old); holds {
+		if block, holds := f.graph.BlockAtOrAfter(old); holds {
 			return f, block
 		}
 	}

@@ -86,7 +86,7 @@ func (a *Assembler) shortenCall(b *body, in *decode.Inst, at uint32) bool {
 	addr := b.Addr + uint64(at)
 	switch in.Flow {
 	case isa.IndirectCall:
-		if callee, isBound := a.program.Bound(in, addr); isBound {
+		if callee, isBound := a.program.BoundTarget(in, addr); isBound {
 			a.drop(b, in, at)
 			a.target.Call(&a.code)
 			a.addRuns(span(origin.Recoded, addr), oldEntry(callee))

@@ -135,7 +135,7 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 	edge := p.Onward
 	e, s := &a.graph.Edges[edge], a.edgeSpan(edge)
 	isEnteredIndirectly := e.Kind == lift.Case || e.From == lift.Outside
-	if isEnteredIndirectly && a.graph.Blocks[e.To].Marked {
+	if isEnteredIndirectly && a.graph.Blocks[e.To].HasBranchMarker {
 		a.addBranchMarker(s)
 	}
 	if counters := a.schedule.Counters; counters != nil && counters[edge] != plan.NoCounter {

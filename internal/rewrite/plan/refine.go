@@ -32,7 +32,7 @@ func Refine(arch *isa.Arch, ordered []Plan, cold ColdBlocks) []Plan {
 			rareRounds = uint64(executed * loopShare)
 		}
 		switch {
-		case p.Graph.Function.OnePiece:
+		case p.Graph.Function.Unsplittable:
 			*p = inOnePiece(*p)
 		case cold.leaves(p, muchIsCold):
 			p.Hot, p.Cold = leaveBehind(arch, p, rareRounds)

@@ -60,7 +60,7 @@ func (s *Scheduler) placeStub(area Area, edge int32, where stubPlace) {
 }
 
 func (s *Scheduler) areaOfStub(edge int32) Area {
-	if s.Counts != nil && s.count(edge) == 0 && !s.Graph.Function.OnePiece {
+	if s.Counts != nil && s.count(edge) == 0 && !s.Graph.Function.Unsplittable {
 		return ColdArea
 	}
 	return HotArea

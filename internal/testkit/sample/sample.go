@@ -110,7 +110,7 @@ func (p *Program) Graph(label string, purpose lift.Purpose) *lift.Graph {
 // Block returns the block of g that holds a label.
 func (p *Program) Block(g *lift.Graph, label string) int32 {
 	p.t.Helper()
-	block, holds := g.BlockFrom(p.Addr(label))
+	block, holds := g.BlockAtOrAfter(p.Addr(label))
 	if !holds {
 		p.t.Fatalf("the label %s is in no block", label)
 	}

@@ -31,7 +31,7 @@ func (t *Trace) addToEdge(edge int32, n uint64) {
 
 // fallTo returns the edge by which a block runs on to addr, or -1.
 func (t *Trace) fallTo(addr uint64) int32 {
-	if block, holds := t.graph.BlockFrom(addr - 1); holds {
+	if block, holds := t.graph.BlockAtOrAfter(addr - 1); holds {
 		if edge, end := t.graph.Out(block); edge < end {
 			if e := &t.graph.Edges[edge]; e.Kind == lift.Fall && e.Addr == addr && e.To != lift.Outside {
 				return edge
@@ -59,7 +59,7 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 	if edge := t.fallTo(from); flow == isa.Jump && edge >= 0 && EndsInTwoJumps(t.program, g, &g.Edges[edge]) {
 		t.implied[edge] = profile.Plus(t.implied[edge], n)
 	}
-	block, holds := g.BlockFrom(from)
+	block, holds := g.BlockAtOrAfter(from)
 	if !holds {
 		return true // padding or a lone jump, which the edge before it passes over
 	}
@@ -101,7 +101,7 @@ func (t *Trace) Arrive(from, to, n uint64) {
 // Run counts the fall-throughs from one instruction up to another, unless the code cannot make that run.
 func (t *Trace) Run(from, to, n uint64) {
 	g := t.graph
-	first, _ := g.BlockFrom(from)
+	first, _ := g.BlockAtOrAfter(from)
 	if first == lift.Outside || g.Blocks[first].Addr > to {
 		return
 	}
