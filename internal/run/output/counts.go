@@ -2,6 +2,7 @@ package output
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -15,22 +16,26 @@ func (d destination) checkCounting(name string) (warnings []string, _ error) {
 	if d.stream || !counts.IsLive(d.path) {
 		return nil, nil
 	}
-	if isOpenForWriting(d.path) {
+	switch err := takeLease(d.path); {
+	case errors.Is(err, unix.EAGAIN):
 		return nil, errors.New("a running program counts into it; name another file, or stop that program first")
+	case err != nil:
+		return nil, fmt.Errorf("it is a counting copy's file, and the kernel does not say whether that runs (%w); "+
+			"name another file, or remove this one first", err)
 	}
 	const lost = " was a counting copy's file, and that copy cannot add to it any more; " +
 		"give the copy another with TEMPER_PROFILE"
 	return []string{name + lost}, nil
 }
 
-// isOpenForWriting asks for a lease, which the kernel refuses while anyone has the file open or mapped for writing.
-// Only the file's owner and root get an answer.
-func isOpenForWriting(path string) bool {
+// takeLease shows that nobody has a file open or mapped for writing, or else fails with EAGAIN.
+// Only the file's owner and root get an answer, and not on every file system.
+func takeLease(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return err
 	}
 	defer file.Close() //nolint:errcheck // only read; this ends the lease
 	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
-	return errors.Is(err, unix.EAGAIN)
+	return err
 }
