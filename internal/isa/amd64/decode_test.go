@@ -126,6 +126,7 @@ func (l listed) isNoInstruction() bool {
 const fwait = 0x9b
 
 func TestAgreesWithObjdump(t *testing.T) {
+	testenv.SkipIfShort(t)
 	for _, c := range []struct {
 		query    string
 		hasTable bool // keeps data among its code, which objdump shows as instructions of any kind
