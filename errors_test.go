@@ -59,7 +59,17 @@ func (b built) mustOptimize(opts temper.Options) *temper.Summary {
 	if err != nil {
 		b.Fatal(err)
 	}
+	b.wantSameBehaviour(summary.Output)
 	return summary
+}
+
+// wantSameBehaviour runs a rewritten program. If it counts, it does so in the test's folder.
+func (b built) wantSameBehaviour(rewritten string) {
+	b.Helper()
+	got := testenv.Output(b, "env", "TEMPER_PROFILE="+b.path("scratch.counts"), rewritten, "return")
+	if want := testenv.Output(b, b.program, "return"); got != want {
+		b.Errorf("%s prints %q, want %q", rewritten, got, want)
+	}
 }
 
 var flag = regexp.MustCompile(`(^| )--[a-z]`)

@@ -29,6 +29,7 @@ func TestWorkersDoNotChangeTheBytes(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+		b.wantSameBehaviour(b.path("counting"))
 		return [][]byte{b.read("out"), b.read("page"), b.read("counting"), b.read("fdata")}
 	}
 	if !slices.EqualFunc(written(1), written(5), bytes.Equal) {

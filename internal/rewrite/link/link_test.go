@@ -1,6 +1,7 @@
 package link_test
 
 import (
+	"os/exec"
 	"reflect"
 	"slices"
 	"testing"
@@ -14,9 +15,19 @@ import (
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/rewrite/target/amd64"
 	"github.com/temper-opt/temper/internal/testkit/sample"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
+// source exits with what callee returns. start is its entry point.
 const source = `
+	.globl start
+function start
+	call stays
+	mov %eax, %edi
+	mov $60, %eax
+	syscall
+	ud2
+end start
 function stays
 old_call:
 	call callee
@@ -42,11 +53,22 @@ func copyWhole(p *sample.Program, names ...string) (copies []*emit.Copy) {
 	return copies
 }
 
+func exitCode(program string) int {
+	cmd := exec.Command(program)
+	_ = cmd.Run() // a program that does not start has the code -1
+	return cmd.ProcessState.ExitCode()
+}
+
 func linked(t *testing.T, p *sample.Program, copies []*emit.Copy) *elfimage.Image {
 	t.Helper()
 	file, _, err := link.File(t.Context(), link.Input{Program: p.Program, Target: amd64.Target{}, Copies: copies})
 	if err != nil {
 		t.Fatal(err)
+	}
+	output := p.Path + ".linked"
+	testenv.WriteProgram(t, output, file)
+	if got, want := exitCode(output), exitCode(p.Path); got != want || want != 42 {
+		t.Errorf("the output exits with %d and the original with %d, want 42", got, want)
 	}
 	img, err := elfimage.Parse(file)
 	if err != nil {
@@ -56,7 +78,7 @@ func linked(t *testing.T, p *sample.Program, copies []*emit.Copy) *elfimage.Imag
 }
 
 func TestEveryWayToAFunctionLeadsToItsCopy(t *testing.T) {
-	p := sample.Assemble(t, source)
+	p := sample.Assemble(t, source, "-Wl,-e,start")
 	img := linked(t, p, copyWhole(p, "callee", "caller"))
 	callee := img.Section(origin.HotSection).Addr
 	caller := callee + 16
@@ -77,7 +99,7 @@ func TestEveryWayToAFunctionLeadsToItsCopy(t *testing.T) {
 }
 
 func TestLinkingLeavesTheCopiesAsTheyWere(t *testing.T) {
-	p := sample.Assemble(t, source)
+	p := sample.Assemble(t, source, "-Wl,-e,start")
 	copies := copyWhole(p, "callee", "caller")
 	linked(t, p, copies)
 	if !reflect.DeepEqual(copies, copyWhole(p, "callee", "caller")) {

@@ -13,7 +13,7 @@ import (
 )
 
 // prelude defines the macros "function NAME" and "end NAME", which give a function its symbol and its FDE.
-// The entry point only traps, since nothing runs these programs.
+// The entry point only traps. A test that runs its sample names another with -Wl,-e.
 const prelude = `
 .macro function name
 	.text
