@@ -42,10 +42,10 @@ import (
 
 // Report says how much was checked.
 type Report struct {
-	Instructions int `json:"instructions"`
-	Dispatches   int `json:"table_jumps"`
-	Patches      int `json:"entry_patches"`
-	Reaimed      int `json:"reaimed_branches"`
+	Instructions int
+	Dispatches   int
+	Patches      int
+	Reaimed      int
 }
 
 // checker holds the two files, and what each step has found for the later ones.

@@ -16,39 +16,37 @@ const hottest = 10
 // Digest is the summary of a profile. Its totals are not weighted, and its shares are.
 type Digest struct {
 	// Format is one of temper, pprof, perf.data, fdata, yaml and pre-aggregated.
-	Format    string     `json:"format"`
-	Samples   uint64     `json:"samples"`
-	Branches  uint64     `json:"branches"`
-	Events    []string   `json:"events"`
-	Parts     []Part     `json:"parts"`
-	Modules   []Module   `json:"modules"`   // by share
-	Functions []Function `json:"functions"` // the hottest of those that the file names
-	// Warnings are those of the merge that wrote the file, if it has just been written.
-	Warnings []string `json:"warnings,omitempty"`
+	Format    string
+	Samples   uint64
+	Branches  uint64
+	Events    []string
+	Parts     []Part
+	Modules   []Module   // by share
+	Functions []Function // the hottest of those that the file names
 }
 
 // Part is one of the profiles that a merged file keeps apart.
 type Part struct {
-	Kind     string  `json:"kind"` // counts, samples or branches
-	Weight   float64 `json:"weight"`
-	Samples  uint64  `json:"samples"`
-	Branches uint64  `json:"branches"`
+	Kind     string // counts, samples or branches
+	Weight   float64
+	Samples  uint64
+	Branches uint64
 }
 
 // Module is a program or a library. Its branches are those that start in it.
 type Module struct {
-	Path     string  `json:"path"`
-	BuildID  string  `json:"build_id"`
-	Samples  uint64  `json:"samples"`
-	Branches uint64  `json:"branches"`
-	Share    float64 `json:"share"`
+	Path     string
+	BuildID  string
+	Samples  uint64
+	Branches uint64
+	Share    float64
 }
 
 // Function has a share of the instructions that were counted, of the samples, or of the branches.
 type Function struct {
-	Name   string  `json:"name"`
-	Module string  `json:"module"`
-	Share  float64 `json:"share"`
+	Name   string
+	Module string
+	Share  float64
 }
 
 // Of returns the digest of a file.

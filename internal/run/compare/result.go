@@ -11,21 +11,21 @@ const confidence = 0.95
 
 // A Result compares one version with the baseline. Outside scripts rely on its JSON form.
 type Result struct {
-	Verdict  Verdict `json:"verdict"` // by CPU time
-	Rounds   int     `json:"rounds"`
-	CPUTime  Ratio   `json:"cpu_time"`
-	WallTime Ratio   `json:"wall_time"`
-	Output   Output  `json:"output"`
+	Verdict  Verdict // by CPU time
+	Rounds   int
+	CPUTime  Ratio
+	WallTime Ratio
+	Output   Output
 	// Warnings name the files that the commands left beside the program, which are deleted.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings []string
 }
 
 // A Ratio is a version's time over the baseline's: below 1 is faster.
 type Ratio struct {
-	Median          float64 `json:"ratio"` // of the rounds' ratios
-	Low             float64 `json:"low"`   // the median's 95% confidence interval
-	High            float64 `json:"high"`
-	BaselineSeconds float64 `json:"baseline_seconds"` // the baseline's median time in a round
+	Median          float64 // of the rounds' ratios
+	Low             float64 // the median's 95% confidence interval
+	High            float64
+	BaselineSeconds float64 // the baseline's median time in a round
 }
 
 // A Verdict says on which side of 1 the whole confidence interval lies.

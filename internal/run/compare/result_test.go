@@ -1,8 +1,8 @@
 package compare
 
 import (
-	"encoding/json"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -61,11 +61,16 @@ func TestMinRoundsIsTheFewestWithAnInterval(t *testing.T) {
 	}
 }
 
-func TestJSON(t *testing.T) {
-	got, err := json.Marshal(summarize(costs(1, 1, 1, 1, 1, 1), costs(2, 2, 2, 2, 2, 2), OutputSame))
-	const want = `{"verdict":"slower","rounds":6,"cpu_time":{"ratio":2,"low":2,"high":2,"baseline_seconds":1},` +
-		`"wall_time":{"ratio":1.5,"low":1.5,"high":1.5,"baseline_seconds":2},"output":"same"}`
-	if err != nil || string(got) != want {
-		t.Errorf("got %s, %v\nwant %s", got, err, want)
+func TestSummary(t *testing.T) {
+	got := summarize(costs(1, 1, 1, 1, 1, 1), costs(2, 2, 2, 2, 2, 2), OutputSame)
+	want := Result{
+		Verdict:  Slower,
+		Rounds:   6,
+		CPUTime:  Ratio{Median: 2, Low: 2, High: 2, BaselineSeconds: 1},
+		WallTime: Ratio{Median: 1.5, Low: 1.5, High: 1.5, BaselineSeconds: 2},
+		Output:   OutputSame,
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 }
