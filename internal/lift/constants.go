@@ -2,8 +2,8 @@ package lift
 
 import (
 	"math/bits"
-	"slices"
 
+	"github.com/temper-opt/temper/internal/base/reuse"
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
@@ -69,17 +69,10 @@ type constantSolver struct {
 }
 
 func (s *constantSolver) reset(blocks int) {
-	s.values = zeroed(s.values, blocks*s.registers)
-	s.seen = zeroed(s.seen, blocks)
-	s.queued = zeroed(s.queued, blocks)
+	s.values = reuse.Zeroed(s.values, blocks*s.registers)
+	s.seen = reuse.Zeroed(s.seen, blocks)
+	s.queued = reuse.Zeroed(s.queued, blocks)
 	s.queue = s.queue[:0]
-}
-
-// zeroed returns n zero elements, in the memory of old if that is large enough.
-func zeroed[T any](old []T, n int) []T {
-	s := slices.Grow(old[:0], n)[:n]
-	clear(s)
-	return s
 }
 
 // atStart returns what holds at the start of a block.

@@ -226,7 +226,7 @@ func (w *Writer) inNewFirstPage(evicted []*part) *headerPlan {
 	}
 	plan.count++ // in case they need a segment
 	plan.pack()
-	plan.shift = alignUp(plan.end, alignment)
+	plan.shift = AlignUp(plan.end, alignment)
 	if img.base() >= lowestBase+plan.shift {
 		plan.count--
 		plan.lowered = plan.shift

@@ -243,9 +243,10 @@ func (img *Image) segmentsEnd() (end uint64) {
 
 // pageStart rounds an address or offset down to a whole page, and pageEnd rounds it up.
 func (img *Image) pageStart(v uint64) uint64 { return v &^ (img.Arch.PageSize - 1) }
-func (img *Image) pageEnd(v uint64) uint64   { return alignUp(v, img.Arch.PageSize) }
+func (img *Image) pageEnd(v uint64) uint64   { return AlignUp(v, img.Arch.PageSize) }
 
-func alignUp(v, to uint64) uint64 {
+// AlignUp rounds v up to a multiple of a power of two. As in an ELF header, zero means no alignment.
+func AlignUp(v, to uint64) uint64 {
 	to = max(to, 1)
 	return (v + to - 1) &^ (to - 1)
 }

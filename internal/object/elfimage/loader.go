@@ -44,7 +44,7 @@ func (w *Writer) storeZerosOf(index int) {
 	next := w.img.withOwnHeaders()
 	p := next.Segments[index]
 	end := p.Off + p.Filesz
-	w.splice(next, end, end, alignUp(p.Memsz-p.Filesz, next.largestAlignment()))
+	w.splice(next, end, end, AlignUp(p.Memsz-p.Filesz, next.largestAlignment()))
 	p.Filesz = p.Memsz
 	next.Segments[index] = p
 	// Or strip would take the zeros out again.

@@ -28,7 +28,7 @@ func (img *Image) notes(s *Section) iter.Seq[note] {
 			align = 8
 		}
 		for at := uint64(0); at+noteHeaderSize <= uint64(len(data)); {
-			start := alignUp(at+noteHeaderSize+uint64(binary.LittleEndian.Uint32(data[at:])), align)
+			start := AlignUp(at+noteHeaderSize+uint64(binary.LittleEndian.Uint32(data[at:])), align)
 			end := start + uint64(binary.LittleEndian.Uint32(data[at+4:]))
 			if end > uint64(len(data)) {
 				return
@@ -37,7 +37,7 @@ func (img *Image) notes(s *Section) iter.Seq[note] {
 			if !yield(note{owner, binary.LittleEndian.Uint32(data[at+8:]), data[start:end], s.Off + start}) {
 				return
 			}
-			at = alignUp(end, align)
+			at = AlignUp(end, align)
 		}
 	}
 }
@@ -51,7 +51,7 @@ func appendNote(b []byte, n note) []byte {
 }
 
 func padTo(b []byte, align uint64) []byte {
-	return append(b, make([]byte, alignUp(uint64(len(b)), align)-uint64(len(b)))...)
+	return append(b, make([]byte, AlignUp(uint64(len(b)), align)-uint64(len(b)))...)
 }
 
 // BuildID returns the GNU build id and its address, or nil.

@@ -93,7 +93,7 @@ func placeUnloaded(sections []plannedSection, start uint64) (end uint64) {
 		if s.Loaded() || s.is(elf.SHT_NULL) {
 			continue
 		}
-		s.Off = alignUp(end, s.Addralign)
+		s.Off = AlignUp(end, s.Addralign)
 		if s.data != nil {
 			s.Size = uint64(len(s.data))
 		}

@@ -81,7 +81,7 @@ func (w *Writer) add(name string, access elf.ProgFlag, align uint64, apart bool)
 	if n := len(w.added); n == 0 || w.added[n-1].access != access || apart {
 		w.next = w.img.pageEnd(w.next)
 	}
-	s := &NewSection{Addr: alignUp(w.next, align), name: name, access: access, align: align, apart: apart}
+	s := &NewSection{Addr: AlignUp(w.next, align), name: name, access: access, align: align, apart: apart}
 	w.added = append(w.added, s)
 	return s
 }
@@ -184,7 +184,7 @@ func (w *Writer) Bytes() ([]byte, error) {
 	header.Entry = w.entry
 	header.Phoff = plan.table
 	header.Phnum = uint16(len(segments))
-	header.Shoff = alignUp(end, 8)
+	header.Shoff = AlignUp(end, 8)
 	header.Shnum = uint16(len(sections))
 	header.Shstrndx = header.Shnum - 1
 

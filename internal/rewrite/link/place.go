@@ -9,14 +9,12 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/rewrite/emit"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
-const (
-	cacheLine   = 64
-	counterSize = 8
-)
+const cacheLine = 64
 
 // placement gives every copy its addresses.
 type placement struct {
@@ -90,7 +88,7 @@ func (p *placement) placeFragments(area plan.Area, next uint64) (end uint64) {
 	for c := range p.inArea(area) {
 		f := &c.Fragments[area]
 		lead, trail := c.margins(area)
-		c.addrs[area] = alignUp(next+lead, f.Alignment)
+		c.addrs[area] = elfimage.AlignUp(next+lead, f.Alignment)
 		next = c.addrs[area] + uint64(len(f.Code)) + trail
 	}
 	return next
@@ -101,15 +99,13 @@ func (p *placement) placeTables(next uint64) (end uint64) {
 		c := &p.copies[i]
 		for _, t := range c.Tables {
 			entrySize := uint64(t.EntrySize())
-			addr := alignUp(next, entrySize)
+			addr := elfimage.AlignUp(next, entrySize)
 			c.tableAddrs = append(c.tableAddrs, addr)
 			next = addr + entrySize*uint64(len(t.Entries))
 		}
 	}
 	return next
 }
-
-func alignUp(addr, alignment uint64) uint64 { return (addr + alignment - 1) &^ (alignment - 1) }
 
 // resolve returns the address that a reference of a copy stands for.
 func (p *placement) resolve(c *placedCopy, r emit.Reference) uint64 {
@@ -120,7 +116,7 @@ func (p *placement) resolve(c *placedCopy, r emit.Reference) uint64 {
 	case emit.OldEntry:
 		return cmp.Or(p.entries[value], value)
 	case emit.Counter:
-		return p.counters + value*counterSize
+		return p.counters + value*counts.CounterSize
 	case emit.OwnTable:
 		return c.tableAddrs[value]
 	}

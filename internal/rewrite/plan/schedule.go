@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/temper-opt/temper/internal/lift"
+import (
+	"github.com/temper-opt/temper/internal/base/reuse"
+	"github.com/temper-opt/temper/internal/lift"
+)
 
 // Schedule lists everything in the copy of one function, in order. It leaves no choice but the lengths of branches.
 type Schedule struct {
@@ -104,11 +107,8 @@ func (s *Scheduler) Next(p *Plan) *Schedule {
 	return &s.Schedule
 }
 
-// zeroed returns n zeros, in the memory of old if that is large enough.
-func zeroed[T any](old []T, n int) []T { return append(old[:0], make([]T, n)...) }
-
 func (s *Scheduler) markCopied() {
-	s.copied = zeroed(s.copied, len(s.Graph.Blocks))
+	s.copied = reuse.Zeroed(s.copied, len(s.Graph.Blocks))
 	for area := range Areas {
 		for _, block := range s.blocksIn(area) {
 			s.copied[block] = true
@@ -118,8 +118,8 @@ func (s *Scheduler) markCopied() {
 
 // sumFlows sums the counts of the edges into and out of each block.
 func (s *Scheduler) sumFlows() {
-	s.inflow = zeroed(s.inflow, len(s.Graph.Blocks))
-	s.outflow = zeroed(s.outflow, len(s.Graph.Blocks))
+	s.inflow = reuse.Zeroed(s.inflow, len(s.Graph.Blocks))
+	s.outflow = reuse.Zeroed(s.outflow, len(s.Graph.Blocks))
 	if s.Counts == nil {
 		return
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/temper-opt/temper/internal/base/reuse"
 	"github.com/temper-opt/temper/internal/lift"
 )
 
@@ -69,7 +70,7 @@ func (s *Scheduler) areaOfStub(edge int32) Area {
 // findStubs marks the edges that need a stub.
 func (s *Scheduler) findStubs() {
 	g := s.Graph
-	s.stubs = zeroed(s.stubs, len(g.Edges))
+	s.stubs = reuse.Zeroed(s.stubs, len(g.Edges))
 	for edge, index := range s.Counters {
 		if index != NoCounter {
 			s.stubs[edge] = unplaced

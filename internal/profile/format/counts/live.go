@@ -94,7 +94,7 @@ func additionsFor(content []byte, p *profile.Profile) ([]addition, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.header.CountersAt%counterSize != 0 {
+	if d.header.CountersAt%CounterSize != 0 {
 		return nil, errDamaged
 	}
 	if p.Build != d.program.Build || p.Kind != d.kind {
@@ -112,7 +112,7 @@ func additionsFor(content []byte, p *profile.Profile) ([]addition, error) {
 			if len(record) > 0 && i < len(record[0].Edges) && record[0].Edges[i].Count.Value > 0 {
 				additions = append(additions, addition{at, record[0].Edges[i].Count.Value})
 			}
-			at += counterSize
+			at += CounterSize
 		}
 	}
 	if d.description.Failed() || d.counters.Failed() {

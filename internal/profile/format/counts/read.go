@@ -87,7 +87,7 @@ func newDecoder(file []byte) (*decoder, error) {
 		return nil, truncated
 	case h.Version == 0 || h.Version > version:
 		return nil, fmt.Errorf("has format version %d, which needs a newer Temper", h.Version)
-	case h.CountersAt > uint64(len(file)) || h.Counters > (uint64(len(file))-h.CountersAt)/counterSize:
+	case h.CountersAt > uint64(len(file)) || h.Counters > (uint64(len(file))-h.CountersAt)/CounterSize:
 		return nil, truncated
 	case HeaderSize+uint64(h.DescriptionSize) > h.CountersAt:
 		return nil, errDamaged
@@ -97,7 +97,7 @@ func newDecoder(file []byte) (*decoder, error) {
 		return nil, errDamaged
 	}
 	d := &decoder{header: h, description: wire.Reader{Data: description}}
-	d.counters = wire.Reader{Data: file[h.CountersAt:][:h.Counters*counterSize]}
+	d.counters = wire.Reader{Data: file[h.CountersAt:][:h.Counters*CounterSize]}
 	d.program = profile.Program{Name: d.description.Text(), BuildID: []byte(d.description.Text()), Build: h.Build}
 	if h.Version > 1 {
 		d.kind = min(profile.Kind(d.description.Byte()), profile.BranchesKind)
@@ -190,7 +190,7 @@ func (d *decoder) readEdges() (ran bool) {
 			e.Target = f.Addr + uint64(distance)
 		}
 		if source&^Leaks == Counter {
-			e.Count = cfg.Known(d.counters.Fixed(counterSize))
+			e.Count = cfg.Known(d.counters.Fixed(CounterSize))
 		}
 		ran = ran || e.Count.Value > 0
 		f.Edges = append(f.Edges, e)

@@ -20,8 +20,9 @@ const (
 	version = 2
 
 	// HeaderSize is the length of the header. Two files with the same header have counters that mean the same.
-	HeaderSize  = 56
-	counterSize = 8
+	HeaderSize = 56
+	// CounterSize is the length of a counter.
+	CounterSize = 8
 	// pageSize is the unit to which the head and the counters are padded, so that a counting copy can map the counters.
 	// It belongs to the format, and does not follow the architecture or the machine.
 	pageSize = 4096
@@ -125,7 +126,7 @@ func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, c
 		return nil, err
 	}
 	l := &Layout{Head: head, CountersAt: wholePages(len(head))}
-	l.Size = l.CountersAt + wholePages(max(counters, 1)*counterSize)
+	l.Size = l.CountersAt + wholePages(max(counters, 1)*CounterSize)
 	_, err = binary.Encode(head, binary.LittleEndian, header{
 		Magic:           [8]byte([]byte(magic)),
 		Version:         version,
@@ -166,7 +167,7 @@ func Encode(p *profile.Profile) ([]byte, error) {
 		}
 		descriptions = append(descriptions, Describe(nil, f, sources, false))
 	}
-	l, err := newLayout(p.Program, p.Kind, descriptions, len(counters)/counterSize)
+	l, err := newLayout(p.Program, p.Kind, descriptions, len(counters)/CounterSize)
 	if err != nil {
 		return nil, err
 	}
