@@ -13,6 +13,26 @@ linters:
     # The layers of docs/architecture.md. Each folder's code may import only those below it.
     depguard:
       rules:
+        app:
+          list-mode: lax
+          files: ["**/internal/app/**", "!$test"]
+          deny: [{pkg: github.com/temper-opt/temper, desc: it is not in a lower layer}]
+          allow:
+            - github.com/temper-opt/temper/internal/app
+            - github.com/temper-opt/temper/internal/pipeline
+            - github.com/temper-opt/temper/internal/present
+            - github.com/temper-opt/temper/internal/run
+            - github.com/temper-opt/temper/internal/verify
+            - github.com/temper-opt/temper/internal/rewrite
+            - github.com/temper-opt/temper/internal/profile
+            - github.com/temper-opt/temper/internal/lift
+            - github.com/temper-opt/temper/internal/object
+            - github.com/temper-opt/temper/internal/isa
+            - github.com/temper-opt/temper/internal/base
+            - github.com/temper-opt/temper/cfg
+            - github.com/temper-opt/temper/freq
+            - github.com/temper-opt/temper/infer
+            - github.com/temper-opt/temper/layout
         pipeline:
           list-mode: lax
           files: ["**/internal/pipeline/**", "!$test"]
