@@ -30,6 +30,8 @@ type Options struct {
 	ColdBlocks plan.ColdBlocks
 	NoInline   bool
 	Seed       uint64
+	// Stamp records the whole original file in the output, which can then tell when an upgrade has made it stale.
+	Stamp bool
 }
 
 // Optimized copies functions in the layout that a profile suggests.
