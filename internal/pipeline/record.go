@@ -121,5 +121,5 @@ func warnOfRecording(r *record.Result) []Warning {
 	if r.Lost > r.Samples/100 {
 		texts = append(texts, "over 1% of the samples were lost; lower the frequency or write to a faster disk")
 	}
-	return plainWarnings(texts...)
+	return plainWarnings(append(texts, record.DescribeUnsampled(r.Unsampled)...)...)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
 // buildIDOf reads the build id of a mapped file, or returns nil.
@@ -28,11 +29,11 @@ func openMapped(m perfdata.Mapping) *elf.File {
 	}
 	pid := int(m.PID)
 	mapped := fmt.Sprintf("map_files/%x-%x", m.Start, m.Start+m.Size) // only root may open these
-	paths := []string{procPath(pid, mapped)}
-	if program, _ := os.Readlink(procPath(pid, "exe")); program == m.Path {
-		paths = append(paths, procPath(pid, "exe"))
+	paths := []string{proctree.Path(pid, mapped)}
+	if program, _ := os.Readlink(proctree.Path(pid, "exe")); program == m.Path {
+		paths = append(paths, proctree.Path(pid, "exe"))
 	}
-	for _, path := range append(paths, procPath(pid, "root"+m.Path), m.Path) {
+	for _, path := range append(paths, proctree.Path(pid, "root"+m.Path), m.Path) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"runtime"
 	"sync/atomic"
-	"syscall"
 )
 
 // Children calls work, and meanwhile records the programs that it starts from its own goroutine, until out has about
@@ -12,7 +11,7 @@ import (
 func Children(out *os.File, limit uint64, opts Options, work func()) error {
 	runtime.LockOSThread() // as in Command
 	defer runtime.UnlockOSThread()
-	s, err := open([]int{syscall.Gettid()}, opts, true)
+	s, err := openForChildren(opts)
 	if err != nil {
 		work()
 		return err

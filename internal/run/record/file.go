@@ -3,13 +3,13 @@ package record
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
 // WriteError is a failure to write the recording.
@@ -44,27 +44,40 @@ func (f *file) write(records []byte) error {
 	return nil
 }
 
-// describe writes the records that a running process would have caused when it started.
-func (f *file) describe(pid int) error {
-	pid = processOf(pid)
-	mappings, err := Mappings(pid)
-	if err != nil {
-		return err
+// describe writes the records that a running process and its descendants would have caused when they started.
+func (f *file) describe(root int) error {
+	for _, pid := range proctree.Tree(root) {
+		mappings, err := Mappings(pid)
+		if err != nil && pid == root {
+			return err
+		}
+		for _, m := range mappings { // none for a descendant that has ended or is another user's
+			f.noteBuildID(m)
+		}
+		if err := f.write(description(pid, proctree.Threads(pid), mappings)); err != nil {
+			return err
+		}
 	}
-	threads, err := threadsOf(pid)
-	if err != nil {
-		return err
+	return nil
+}
+
+// description returns the records of a process that was there before the sampling began.
+func description(pid int, threads []int, mappings []perfdata.Mapping) (records []byte) {
+	if len(mappings) == 0 {
+		return nil
 	}
 	stamp := perfdata.Words(0, 0) // no thread, and the time zero
-	var records []byte
 	for _, thread := range threads {
-		records = append(records, perfdata.NameRecord(uint32(pid), uint32(thread), nameOf(thread), false, stamp)...)
+		if thread != pid {
+			records = append(records, perfdata.ThreadRecord(uint32(pid), uint32(thread), stamp)...)
+		}
+		name := proctree.Name(thread)
+		records = append(records, perfdata.NameRecord(uint32(pid), uint32(thread), name, false, stamp)...)
 	}
 	for _, m := range mappings {
-		f.noteBuildID(m)
 		records = append(records, m.Record(stamp)...)
 	}
-	return f.write(records)
+	return records
 }
 
 func (f *file) addRound(rings []*ring) error {
@@ -82,20 +95,14 @@ func (f *file) addRound(rings []*ring) error {
 
 // note counts the kernel's records, and finds build ids while the processes and their files are still there.
 func (f *file) note(records []byte) {
-	le := binary.LittleEndian
-	for len(records) > 0 {
-		size := le.Uint16(records[6:])
-		switch body := records[8:size]; le.Uint32(records) {
+	for r := range eachRecord(records) {
+		f.lost += r.lost()
+		switch r.kind() {
 		case unix.PERF_RECORD_SAMPLE:
 			f.samples++
-		case unix.PERF_RECORD_LOST:
-			f.lost += le.Uint64(body[8:])
-		case unix.PERF_RECORD_LOST_SAMPLES:
-			f.lost += le.Uint64(body)
 		case unix.PERF_RECORD_MMAP2:
-			f.noteBuildID(perfdata.ParseMapping(le.Uint16(records[4:]), body))
+			f.noteBuildID(perfdata.ParseMapping(r.misc(), r.body()))
 		}
-		records = records[size:]
 	}
 }
 

@@ -6,8 +6,11 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
 // formerCode returns the mappings of files that a process had where it now has scratch memory, as it has after moving
@@ -45,23 +48,27 @@ func formerCode(pid int, regions []region) (former []perfdata.Mapping) {
 
 // programCode finds the program by its entry point, since it may have no mapping left at all.
 func programCode(pid int) []perfdata.Mapping {
-	path, err := os.Readlink(procPath(pid, "exe"))
+	path, err := os.Readlink(proctree.Path(pid, "exe"))
 	entry := entryPoint(pid)
 	if err != nil || entry == 0 {
 		return nil
 	}
-	f, err := elf.Open(procPath(pid, "exe"))
+	f, err := elf.Open(proctree.Path(pid, "exe"))
 	if err != nil {
 		return nil
 	}
 	defer f.Close() //nolint:errcheck // only read
-	return codeOf(f, perfdata.Mapping{PID: uint32(pid), Path: path}, entry-f.Entry)
+	var file unix.Stat_t
+	if unix.Stat(proctree.Path(pid, "exe"), &file) != nil {
+		return nil
+	}
+	return codeOf(f, perfdata.Mapping{PID: uint32(pid), Path: path, Inode: file.Ino}, entry-f.Entry)
 }
 
 // entryPoint returns zero if the auxiliary vector cannot be read.
 func entryPoint(pid int) uint64 {
 	const atEntry, pairSize = 9, 16
-	vector, _ := os.ReadFile(procPath(pid, "auxv"))
+	vector, _ := os.ReadFile(proctree.Path(pid, "auxv"))
 	for ; len(vector) >= pairSize; vector = vector[pairSize:] {
 		if binary.LittleEndian.Uint64(vector) == atEntry {
 			return binary.LittleEndian.Uint64(vector[8:])
@@ -91,7 +98,7 @@ func libraryCode(lowest perfdata.Mapping) []perfdata.Mapping {
 	return codeOf(f, lowest, lowest.Start-(holder.Vaddr+lowest.Offset-holder.Off))
 }
 
-// codeOf returns the mappings that a loader makes of a file's code, with the process and path of another.
+// codeOf returns the mappings that a loader makes of a file's code, with the process and file of another.
 func codeOf(f *elf.File, like perfdata.Mapping, bias uint64) (code []perfdata.Mapping) {
 	id := buildIDIn(f)
 	for _, p := range f.Progs {
@@ -99,7 +106,7 @@ func codeOf(f *elf.File, like perfdata.Mapping, bias uint64) (code []perfdata.Ma
 			start, end := pageOf(p.Vaddr), pageOf(p.Vaddr+p.Memsz+pageSize-1)
 			code = append(code, perfdata.Mapping{
 				PID: like.PID, Path: like.Path, BuildID: id, Start: bias + start, Size: end - start,
-				Offset: pageOf(p.Off),
+				Offset: pageOf(p.Off), Inode: like.Inode,
 			})
 		}
 	}

@@ -1,9 +1,7 @@
 package record
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -11,37 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/run/proctree"
 )
-
-func procPath(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
-
-func threadsOf(pid int) ([]int, error) {
-	entries, err := os.ReadDir(procPath(pid, "task"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no process %d", pid)
-	}
-	var threads []int
-	for _, entry := range entries {
-		if thread, err := strconv.Atoi(entry.Name()); err == nil {
-			threads = append(threads, thread)
-		}
-	}
-	return threads, err
-}
-
-// processOf returns the id that the samples of a thread carry. Tools such as top -H show the ids of threads.
-func processOf(thread int) int {
-	status, _ := os.ReadFile(procPath(thread, "status"))
-	_, rest, _ := strings.Cut(string(status), "\nTgid:")
-	pid := thread
-	_, _ = fmt.Sscan(rest, &pid)
-	return pid
-}
-
-func nameOf(thread int) string {
-	name, _ := os.ReadFile(procPath(thread, "comm")) // it may have just ended
-	return strings.TrimSuffix(string(name), "\n")
-}
 
 // region is a line of /proc/PID/maps.
 type region struct {
@@ -52,14 +21,26 @@ type region struct {
 // Mappings returns the executable mappings of a process, with their build ids. Those that scratch memory has replaced
 // come first.
 func Mappings(pid int) ([]perfdata.Mapping, error) {
-	regions, err := regionsOf(pid)
+	mappings, err := codeMappings(proctree.LiveThread(pid))
+	for i := range mappings {
+		m := &mappings[i]
+		if m.BuildID == nil {
+			m.BuildID = buildIDOf(*m)
+		}
+		m.PID = uint32(pid)
+	}
+	return mappings, err
+}
+
+// codeMappings is like [Mappings], but looks for no build ids, and has the thread in place of the process.
+func codeMappings(thread int) ([]perfdata.Mapping, error) {
+	regions, err := regionsOf(thread)
 	if err != nil {
 		return nil, err
 	}
-	mappings := formerCode(pid, regions)
+	mappings := formerCode(thread, regions)
 	for _, r := range regions {
 		if r.executable {
-			r.BuildID = buildIDOf(r.Mapping)
 			mappings = append(mappings, r.Mapping)
 		}
 	}
@@ -67,34 +48,48 @@ func Mappings(pid int) ([]perfdata.Mapping, error) {
 }
 
 func regionsOf(pid int) ([]region, error) {
-	text, err := os.ReadFile(procPath(pid, "maps"))
+	text, err := os.ReadFile(proctree.Path(pid, "maps"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the mappings of process %d: %w", pid, withoutPath(err))
 	}
 	var regions []region
 	for line := range strings.Lines(string(text)) {
-		m := perfdata.Mapping{PID: uint32(pid), Path: "//anon"}
-		var end uint64
-		var permissions string
-		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &m.Start, &end, &permissions, &m.Offset); err != nil {
-			continue
+		if r, ok := parseRegion(line); ok {
+			r.PID = uint32(pid)
+			r.Huge = r.executable && isOnHugetlbfs(pid, r.Path)
+			regions = append(regions, r)
 		}
-		if columns := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6); len(columns) == 6 && columns[5] != "" {
-			m.Path = strings.TrimLeft(columns[5], " ")
-		} else {
-			m.Offset = m.Start // as the kernel records it
-		}
-		executable := strings.Contains(permissions, "x")
-		m.Size = end - m.Start
-		m.Huge = executable && isOnHugetlbfs(pid, m.Path)
-		regions = append(regions, region{m, executable})
 	}
 	return regions, nil
 }
 
+// parseRegion reads a line such as "5000-7000 r-xp 00002000 fe:00 1234    /bin/sh".
+func parseRegion(line string) (r region, ok bool) {
+	columns := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
+	if len(columns) < 5 {
+		return r, false
+	}
+	number := func(text string, base int) uint64 {
+		value, _ := strconv.ParseUint(text, base, 64)
+		return value
+	}
+	start, end, _ := strings.Cut(columns[0], "-")
+	r.Start = number(start, 16)
+	r.Size = number(end, 16) - r.Start
+	r.executable = strings.Contains(columns[1], "x")
+	r.Inode = number(columns[4], 10)
+	if len(columns) == 6 && columns[5] != "" {
+		r.Path = strings.ReplaceAll(strings.TrimLeft(columns[5], " "), `\012`, "\n")
+		r.Offset = number(columns[2], 16)
+	} else {
+		r.Path, r.Offset = "//anon", r.Start // as the kernel records it
+	}
+	return r, true
+}
+
 func isOnHugetlbfs(pid int, path string) bool {
 	var info unix.Statfs_t
-	return strings.HasPrefix(path, "/") && unix.Statfs(procPath(pid, "root"+path), &info) == nil &&
+	return strings.HasPrefix(path, "/") && unix.Statfs(proctree.Path(pid, "root"+path), &info) == nil &&
 		info.Type == unix.HUGETLBFS_MAGIC
 }
 

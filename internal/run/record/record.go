@@ -1,4 +1,5 @@
-// Package record samples user-space code through perf_event_open, and writes a perf.data file.
+// Package record observes running programs. It samples their code into a perf.data file ([Command], [Process]), finds
+// the files in which their time goes ([StartWatch]), and measures what they cost ([StartMeter]).
 package record
 
 import (
@@ -10,6 +11,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
 // Options says how to sample.
@@ -23,6 +26,7 @@ type Result struct {
 	BranchRecords bool // else the samples are a timer's
 	Frequency     int
 	Samples, Lost uint64
+	Unsampled     []Unsampled
 }
 
 // How long a command gets to end after an interruption: by itself, as Ctrl-C has reached it too, and after SIGTERM.
@@ -38,7 +42,7 @@ func Command(ctx context.Context, out *os.File, cmd *exec.Cmd, opts Options) (*R
 	// so that nothing is missed and nothing of ours is sampled.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	s, err := open([]int{syscall.Gettid()}, opts, true)
+	s, err := openForChildren(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -78,9 +82,17 @@ func end(p *os.Process, ended <-chan struct{}) {
 	<-ended
 }
 
-// Process records the threads of a running process and all that they start, until they end or ctx does.
+// Process records a running process and all its descendants, present and future, until they end or ctx does.
 func Process(ctx context.Context, out *os.File, pid int, duration time.Duration, opts Options) (*Result, error) {
-	s, err := attach(pid, opts)
+	pid, err := findProcess(pid)
+	if err != nil {
+		return nil, err
+	}
+	choices, err := eventChoices(opts, false)
+	if err != nil {
+		return nil, err
+	}
+	s, err := attach(pid, choices...)
 	if err != nil {
 		return nil, err
 	}
@@ -93,4 +105,12 @@ func Process(ctx context.Context, out *os.File, pid int, duration time.Duration,
 	ctx, cancel := context.WithTimeout(ctx, duration)
 	defer cancel()
 	return s.copyTo(f, func() bool { return ctx.Err() != nil || s.allEnded() })
+}
+
+// findProcess takes the id of a process or of any of its threads.
+func findProcess(id int) (int, error) {
+	if len(proctree.Threads(id)) == 0 {
+		return 0, fmt.Errorf("there is no process %d", id)
+	}
+	return proctree.ProcessOf(id), nil
 }

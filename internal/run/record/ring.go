@@ -1,6 +1,8 @@
 package record
 
 import (
+	"encoding/binary"
+	"iter"
 	"os"
 	"sync/atomic"
 	"unsafe"
@@ -30,4 +32,34 @@ func (r *ring) drain(records []byte) []byte {
 	records = append(append(records, data[start:][:beforeWrap]...), data[:waiting-beforeWrap]...)
 	atomic.StoreUint64(&control.Data_tail, head)
 	return records
+}
+
+// kernelRecord is one record, with its header.
+type kernelRecord []byte
+
+func eachRecord(records []byte) iter.Seq[kernelRecord] {
+	return func(yield func(kernelRecord) bool) {
+		for rest := records; len(rest) > 0; {
+			size := binary.LittleEndian.Uint16(rest[6:])
+			if !yield(rest[:size]) {
+				return
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
+func (r kernelRecord) kind() uint32 { return binary.LittleEndian.Uint32(r) }
+func (r kernelRecord) misc() uint16 { return binary.LittleEndian.Uint16(r[4:]) }
+func (r kernelRecord) body() []byte { return r[8:] }
+
+// lost returns how many records this one says were dropped.
+func (r kernelRecord) lost() uint64 {
+	switch r.kind() {
+	case unix.PERF_RECORD_LOST:
+		return binary.LittleEndian.Uint64(r.body()[8:])
+	case unix.PERF_RECORD_LOST_SAMPLES:
+		return binary.LittleEndian.Uint64(r.body())
+	}
+	return 0
 }

@@ -1,9 +1,7 @@
 package record
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unsafe"
 
@@ -18,24 +16,32 @@ const defaultFrequency = 10_000
 // session is one event for each thread on each processor. The kernel lets children inherit no other kind
 // that has a buffer. The events of a processor share one buffer.
 type session struct {
-	attr    unix.PerfEventAttr
-	events  []int
+	*eventSet
 	rings   []*ring
 	running []int // an event of each thread that has not been seen to end
 }
 
-// eventChoices returns what to ask the kernel for, the best first.
-func eventChoices(frequency int, callChains, atExec bool) []unix.PerfEventAttr {
-	timer := unix.PerfEventAttr{
+// timerEvent samples user space by the clock, which every machine can.
+func timerEvent(frequency int) unix.PerfEventAttr {
+	return unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(frequency),
+		Size:        uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
 		Sample_type: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_PERIOD,
 		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitFreq |
 			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv |
 			unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask |
 			unix.PerfBitSampleIDAll,
 	}
-	timer.Size = uint32(unsafe.Sizeof(timer))
-	if callChains {
+}
+
+// eventChoices returns what to ask the kernel for, the best first.
+func eventChoices(opts Options, atExec bool) ([]unix.PerfEventAttr, error) {
+	frequency, err := readLimits().frequency(opts.Frequency)
+	if err != nil {
+		return nil, err
+	}
+	timer := timerEvent(frequency)
+	if opts.CallChains {
 		timer.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
 		timer.Bits |= unix.PerfBitExcludeCallchainKernel // or some kernels want privileges
 	}
@@ -53,55 +59,53 @@ func eventChoices(frequency int, callChains, atExec bool) []unix.PerfEventAttr {
 		withIDs.Bits |= perfdata.AttrBuildID // since Linux 5.12
 		all = append(all, withIDs, attr)
 	}
-	return all
+	return all, nil
 }
 
-// open returns disabled events of the best kind that every processor offers.
-func open(threads []int, opts Options, atExec bool) (*session, error) {
-	limits := readLimits()
-	frequency, err := limits.frequency(opts.Frequency)
+// openForChildren returns events on the calling thread, which the programs that it starts inherit and enable.
+func openForChildren(opts Options) (*session, error) {
+	choices, err := eventChoices(opts, true)
 	if err != nil {
 		return nil, err
 	}
+	return open(choices, false, func(events *eventSet) error { return events.addThreads([]int{unix.Gettid()}) })
+}
+
+// attach returns enabled events on a process and its descendants.
+func attach(pid int, choices ...unix.PerfEventAttr) (*session, error) {
+	s, err := open(choices, true, func(events *eventSet) error { return events.addTree(pid) })
+	if err != nil {
+		return nil, err
+	}
+	if err := s.control(unix.PERF_EVENT_IOC_ENABLE); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// open returns disabled events of the first kind that every processor offers, on the threads that add chooses.
+func open(choices []unix.PerfEventAttr, attaching bool, add func(*eventSet) error) (*session, error) {
 	processors, err := onlineProcessors()
 	if err != nil {
 		return nil, err
 	}
-	for _, attr := range eventChoices(frequency, opts.CallChains, atExec) {
-		s := &session{attr: attr}
-		var byProcessor [][]int
-		if byProcessor, err = s.openEvents(threads, processors); err != nil {
+	for _, attr := range choices {
+		s := &session{eventSet: newEventSet(attr, processors, freeDescriptors())}
+		err = add(s.eventSet)
+		if err != nil {
 			s.close()
 			continue
 		}
+		byProcessor := s.byProcessor()
 		if err := s.addBuffers(byProcessor); err != nil {
 			s.close()
-			return nil, limits.explainBuffer(err)
+			return nil, readLimits().explainBuffer(err)
 		}
+		s.running = byProcessor[0]
 		return s, nil
 	}
-	return nil, limits.explainOpen(err, !atExec)
-}
-
-func (s *session) openEvents(threads, processors []int) ([][]int, error) {
-	byProcessor := make([][]int, len(processors))
-	for i, processor := range processors {
-		for _, thread := range threads {
-			event, err := unix.PerfEventOpen(&s.attr, thread, processor, -1, unix.PERF_FLAG_FD_CLOEXEC)
-			if errors.Is(err, unix.ESRCH) { // the thread has ended
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			s.events = append(s.events, event)
-			byProcessor[i] = append(byProcessor[i], event)
-		}
-		if len(byProcessor[i]) == 0 {
-			return nil, unix.ESRCH
-		}
-	}
-	s.running = slices.Clone(byProcessor[0])
-	return byProcessor, nil
+	return nil, readLimits().explainOpen(err, attaching)
 }
 
 // addBuffers makes do with smaller buffers when other recordings have used up the memory that a user may lock.
@@ -126,31 +130,6 @@ func (s *session) addBuffers(byProcessor [][]int) error {
 		}
 	}
 	return nil
-}
-
-// attach returns enabled events on all the threads of a process. A thread that starts meanwhile may or may not
-// have inherited events, and to give it its own could count it twice. So attach starts over, a few times.
-func attach(pid int, opts Options) (*session, error) {
-	for attemptsLeft := 4; ; attemptsLeft-- {
-		threads, err := threadsOf(pid)
-		if err != nil {
-			return nil, err
-		}
-		s, err := open(threads, opts, false)
-		if err != nil {
-			return nil, err
-		}
-		now, _ := threadsOf(pid)
-		if attemptsLeft > 0 && slices.ContainsFunc(now, func(t int) bool { return !slices.Contains(threads, t) }) {
-			s.close()
-			continue
-		}
-		if err := s.control(unix.PERF_EVENT_IOC_ENABLE); err != nil {
-			s.close()
-			return nil, err
-		}
-		return s, nil
-	}
 }
 
 func (s *session) control(request uint) error {
@@ -195,6 +174,7 @@ func (s *session) copyTo(f *file, done func() bool) (*Result, error) {
 		Frequency:     int(s.attr.Sample),
 		Samples:       f.samples,
 		Lost:          f.lost,
+		Unsampled:     s.unsampled,
 	}
 	return result, f.finish()
 }
@@ -208,7 +188,5 @@ func (s *session) unmap() {
 
 func (s *session) close() {
 	s.unmap()
-	for _, event := range s.events {
-		_ = unix.Close(event) // nothing was written to it
-	}
+	s.closeFrom(0)
 }

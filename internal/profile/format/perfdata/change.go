@@ -69,6 +69,9 @@ func (d *decoder) readChange(r record) error {
 
 func (d *decoder) takeMapping(r record, f *fields) (changeKind, mapping) {
 	m := parseMapping(r, f)
+	if d.byInode {
+		m.BuildID = inodeAsID(m)
+	}
 	placed := mapping{start: m.Start, end: m.Start + min(m.Size, ^m.Start), offset: m.Offset}
 	kind := mapped
 	if m.Huge || profile.IsScratch(m.Path) {
@@ -98,7 +101,9 @@ type Mapping struct {
 	PID                 uint32
 	Start, Size, Offset uint64
 	Path                string
-	BuildID             []byte
+	// A record has room for only one of these, and prefers the build id.
+	BuildID []byte
+	Inode   uint64
 	// Huge says that the memory is on hugetlbfs, which may be mounted anywhere.
 	Huge bool
 }
@@ -120,8 +125,12 @@ func parseMapping(r record, f *fields) Mapping {
 		id := f.bytes(maxBuildID)
 		f.u32() // the protection
 		m.Huge = f.u32()&unix.MAP_HUGETLB != 0
-		if r.misc&unix.PERF_RECORD_MISC_MMAP_BUILD_ID != 0 && !f.short {
+		switch {
+		case f.short:
+		case r.misc&unix.PERF_RECORD_MISC_MMAP_BUILD_ID != 0:
 			m.BuildID = id[:min(size, maxBuildID)]
+		default:
+			m.Inode = word(id[4:], 0) // after the device
 		}
 	}
 	m.Path = cString(f.rest)

@@ -22,13 +22,8 @@ func Matches(head []byte) bool {
 
 // Read sums up a recording in one pass. Its errors continue a sentence that starts with the file's name.
 func Read(ctx context.Context, r io.Reader) (*profile.Recording, error) {
-	modules := newModules()
-	d := &decoder{
-		in:      newInput(ctx, r),
-		end:     untilEOF,
-		modules: modules,
-		queue:   queue{tally: tally{processes: newProcesses(modules)}},
-	}
+	d := newDecoder()
+	d.in = newInput(ctx, r)
 	if err := d.readAll(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -39,7 +34,7 @@ func Read(ctx context.Context, r io.Reader) (*profile.Recording, error) {
 		Samples:  d.samples,
 		Branches: d.branches,
 		Events:   d.events.sampledNames(),
-		Modules:  modules.finish(),
+		Modules:  d.modules.finish(),
 	}, nil
 }
 
@@ -55,6 +50,12 @@ type decoder struct {
 	modules           *modules
 	queue             queue
 	samples, branches uint64
+	byInode           bool // in place of build ids
+}
+
+func newDecoder() *decoder {
+	modules := newModules()
+	return &decoder{end: untilEOF, modules: modules, queue: queue{tally: tally{processes: newProcesses(modules)}}}
 }
 
 func (d *decoder) readAll(ctx context.Context) error {

@@ -9,12 +9,16 @@ import (
 )
 
 // tally adds samples to the modules that they fall in.
-type tally struct{ processes processes }
+type tally struct {
+	processes processes
+	added     uint64
+}
 
 func (t *tally) add(s *sample, addresses []uint64) {
 	if isGuest(uint16(s.mode)) || s.mode == unix.PERF_RECORD_MISC_HYPERVISOR {
 		return
 	}
+	t.added++
 	t.processes.enter(s.pid)
 	if s.counted {
 		if at := t.processes.locate(s.ip); at.module != nil {

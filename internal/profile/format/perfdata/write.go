@@ -99,12 +99,21 @@ func NameRecord(pid, tid uint32, name string, byExec bool, stamp []byte) []byte 
 	return Record(unix.PERF_RECORD_COMM, misc, Words(uint64(pid)|uint64(tid)<<32), padded(name), stamp)
 }
 
+// ThreadRecord says that a process has a thread besides its first.
+func ThreadRecord(pid, tid uint32, stamp []byte) []byte {
+	process := uint64(pid) << 32 // as its own parent
+	ids := Words(uint64(pid)|process, uint64(tid)|process, 0)
+	return Record(unix.PERF_RECORD_FORK, unix.PERF_RECORD_MISC_USER, ids, stamp)
+}
+
 // Record returns the MMAP2 record of an executable mapping.
 func (m *Mapping) Record(stamp []byte) []byte {
 	misc, identity := uint16(unix.PERF_RECORD_MISC_USER), make([]byte, 4+maxBuildID)
 	if len(m.BuildID) > 0 {
 		misc |= unix.PERF_RECORD_MISC_MMAP_BUILD_ID
 		identity[0] = byte(copy(identity[4:], m.BuildID))
+	} else {
+		binary.LittleEndian.PutUint64(identity[8:], m.Inode)
 	}
 	flags := uint64(unix.MAP_PRIVATE)
 	if m.Huge {
