@@ -113,7 +113,7 @@ func (a Access) grant(file *os.File, to destination, name string) ([]string, err
 	default:
 		wanted = replaced.withoutPrivileges()
 	}
-	missing, err := wanted.apply(file)
+	missing, err := wanted.apply(openFile{file})
 	isKept := func(privilege string) bool { return slices.Contains(wanted.privileges(), privilege) }
 	dropped := slices.DeleteFunc(replaced.privileges(), isKept)
 	warnings := slices.Concat(
@@ -148,6 +148,6 @@ func MatchReaders(file *os.File, model string) error {
 			return file.Chmod(r.mode)
 		}
 	}
-	_, err = r.apply(file)
+	_, err = r.apply(openFile{file})
 	return err
 }

@@ -110,11 +110,16 @@ func (d destination) checkWritable() error {
 	if err := unix.Access(filepath.Dir(d.path), unix.W_OK|unix.X_OK); err != nil {
 		return fmt.Errorf("its folder: %w", err)
 	}
-	var status unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, d.path, 0, 0, &status) == nil && status.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+	if isMountPoint(d.path) {
 		return errors.New("it is a mounted file, which cannot be replaced whole; mount its folder instead")
 	}
 	return nil
+}
+
+func isMountPoint(path string) bool {
+	var status unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, 0, &status)
+	return err == nil && status.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
 func (d destination) holds(file fs.FileInfo) bool {

@@ -2,13 +2,11 @@ package output
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,11 +14,9 @@ import (
 
 // A File is one output. Its content waits in a temporary file until the set is committed.
 type File struct {
-	path    string // as the user gave it
-	to      destination
-	access  Access
-	pending string   // the temporary file, once there is one
-	stream  *os.File // the destination, once it is open
+	placement
+	access Access
+	stream *os.File // the destination, once it is open
 }
 
 // Write sets the file's content.
@@ -40,10 +36,7 @@ func (f *File) Write(content []byte) error {
 // Fill lets write make the content, in a regular file. An error of write is returned as it is.
 func (f *File) Fill(write func(*os.File) error) error {
 	f.discard()
-	const keptOfName = 100 // the destination's own may be as long as names can be
-	name := filepath.Base(f.to.path)
-	name = strings.ToValidUTF8(name[:min(len(name), keptOfName)], "")
-	path := filepath.Join(f.pendingFolder(), "."+name+"."+rand.Text()[:10])
+	path := filepath.Join(f.pendingFolder(), f.pendingName())
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, f.access.creationMode(f.to))
 	if err != nil {
 		return f.failure(err)

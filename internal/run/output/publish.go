@@ -2,16 +2,33 @@ package output
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
+// A placement is a file or folder on its way to its destination.
+type placement struct {
+	path    string // as the user gave it
+	to      destination
+	pending string // the temporary file or folder, once there is one
+}
+
+func (p *placement) pendingName() string {
+	const keptOfName = 100 // the destination's own may be as long as names can be
+	name := filepath.Base(p.to.path)
+	name = strings.ToValidUTF8(name[:min(len(name), keptOfName)], "")
+	return "." + name + "." + rand.Text()[:10]
+}
+
 // publish changes the destinations. Streams come last, since what they have taken cannot be taken back.
-func publish(ctx context.Context, files []*File) (err error) {
-	var placed []*File
+func publish(ctx context.Context, folders []*Folder, files []*File) (err error) {
+	var placed []*placement
 	defer func() {
 		if err != nil {
 			for _, f := range slices.Backward(placed) {
@@ -19,14 +36,20 @@ func publish(ctx context.Context, files []*File) (err error) {
 			}
 		}
 	}()
+	for _, f := range folders {
+		if err := f.place(true); err != nil { // a plain rename cannot replace a folder that holds anything
+			return Failure(f.path, err)
+		}
+		placed = append(placed, &f.placement)
+	}
 	for _, f := range files {
 		if f.to.stream {
 			continue
 		}
-		if err := f.place(len(files) > 1); err != nil {
+		if err := f.place(len(folders)+len(files) > 1); err != nil {
 			return Failure(f.path, err)
 		}
-		placed = append(placed, f)
+		placed = append(placed, &f.placement)
 	}
 	for _, f := range files {
 		if !f.to.stream {
@@ -40,34 +63,34 @@ func publish(ctx context.Context, files []*File) (err error) {
 }
 
 // place gives the content its name. With keepOld, the file that had the name becomes the pending one.
-func (f *File) place(keepOld bool) error {
-	if !keepOld || f.to.existing == nil {
-		return os.Rename(f.pending, f.to.path)
+func (p *placement) place(keepOld bool) error {
+	if !keepOld || p.to.existing == nil {
+		return os.Rename(p.pending, p.to.path)
 	}
-	err := unix.Renameat2(unix.AT_FDCWD, f.pending, unix.AT_FDCWD, f.to.path, unix.RENAME_EXCHANGE)
+	err := unix.Renameat2(unix.AT_FDCWD, p.pending, unix.AT_FDCWD, p.to.path, unix.RENAME_EXCHANGE)
 	if !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOSYS) {
 		return err
 	}
 	// NFS and some other file systems cannot exchange two names.
-	old := f.pending + ".old"
-	if err := os.Rename(f.to.path, old); err != nil {
+	old := p.pending + ".old"
+	if err := os.Rename(p.to.path, old); err != nil {
 		return err
 	}
-	if err := os.Rename(f.pending, f.to.path); err != nil {
-		return errors.Join(err, os.Rename(old, f.to.path))
+	if err := os.Rename(p.pending, p.to.path); err != nil {
+		return errors.Join(err, os.Rename(old, p.to.path))
 	}
-	f.pending = old
+	p.pending = old
 	return nil
 }
 
 // rollBack undoes a place that kept the old file.
-func (f *File) rollBack() error {
-	if f.to.existing == nil {
-		return os.Remove(f.to.path)
+func (p *placement) rollBack() error {
+	if p.to.existing == nil {
+		return os.Rename(p.to.path, p.pending)
 	}
-	old := f.pending
-	f.pending = "" // if the rename fails, this is the only copy, and must stay
-	return os.Rename(old, f.to.path)
+	old := p.pending
+	p.pending = "" // if the rename fails, this is the only copy, and must stay
+	return os.Rename(old, p.to.path)
 }
 
 // open opens a stream, which for a FIFO waits for a reader.

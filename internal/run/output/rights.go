@@ -7,13 +7,12 @@ import (
 	"os"
 	"slices"
 	"syscall"
-
-	"github.com/pkg/xattr"
 )
 
 // The extended attributes that decide who may do what.
 const (
 	aclAttribute          = "system.posix_acl_access"
+	defaultACLAttribute   = "system.posix_acl_default"
 	capabilitiesAttribute = "security.capability"
 )
 
@@ -24,6 +23,7 @@ type rights struct {
 	mode         fs.FileMode
 	owner, group int
 	attributes   map[string][]byte // a nil value is one that we may not read
+	sameContent  bool              // they are for an exact copy, so a signature of the content stays true
 }
 
 func readRights(path string) (rights, error) {
@@ -31,13 +31,12 @@ func readRights(path string) (rights, error) {
 	if err != nil {
 		return rights{}, err
 	}
+	return newRights(info, followedAttributes(path)), nil
+}
+
+func newRights(info fs.FileInfo, attributes map[string][]byte) rights {
 	status := info.Sys().(*syscall.Stat_t)
-	r := rights{mode: info.Mode(), owner: int(status.Uid), group: int(status.Gid), attributes: map[string][]byte{}}
-	names, _ := xattr.List(path) // a file system may have none
-	for _, name := range names {
-		r.attributes[name], _ = xattr.Get(path, name)
-	}
-	return r, nil
+	return rights{mode: info.Mode(), owner: int(status.Uid), group: int(status.Gid), attributes: attributes}
 }
 
 func (r rights) has(attribute string) bool {
@@ -111,7 +110,7 @@ func (r rights) limitedTo(sources []string, folder string) rights {
 }
 
 // apply gives the rights to a file of ours, and names those that it cannot have.
-func (r rights) apply(file *os.File) (missing []string, err error) {
+func (r rights) apply(file holder) (missing []string, err error) {
 	// A change of owner clears set-id bits and capabilities, so it comes first. Only root may give a file away.
 	hasGroup := file.Chown(-1, r.group) == nil
 	hasOwner := file.Chown(r.owner, -1) == nil
@@ -120,15 +119,13 @@ func (r rights) apply(file *os.File) (missing []string, err error) {
 		granted.mode &^= fs.ModeSetuid
 	}
 	if !hasGroup {
-		// The group's bits would now be for other people.
-		common := r.mode >> 3 & r.mode & 0o007
-		granted.mode = granted.mode&^(fs.ModeSetgid|0o077) | common<<3 | common
+		granted.mode = forAnotherGroup(granted.mode)
 	}
 	if !r.anyoneReads() {
-		_ = xattr.FRemove(file, aclAttribute) // which the folder may have handed down
+		_ = file.removeAttribute(aclAttribute) // which the folder may have handed down
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.attributes)) {
-		if setAttribute(file, name, r.attributes[name]) == nil {
+	for _, name := range r.attributesInOrder() {
+		if r.giveAttribute(file, name) == nil {
 			continue
 		}
 		missing = append(missing, describeAttribute(name))
@@ -136,9 +133,9 @@ func (r rights) apply(file *os.File) (missing []string, err error) {
 			granted.mode &^= 0o077
 		}
 	}
-	// Last, since setting an attribute needs the right to write. FAT and some network file systems have no modes.
+	// Last, since setting an attribute needs the right to write.
 	err = file.Chmod(granted.mode)
-	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
+	if err != nil && !lacksModes(err) {
 		return nil, err
 	}
 	info, err := file.Stat()
@@ -149,13 +146,34 @@ func (r rights) apply(file *os.File) (missing []string, err error) {
 	return append(lost.privileges(), missing...), nil
 }
 
-func setAttribute(file *os.File, name string, value []byte) error {
-	if value == nil || signsContent(name) {
+// lacksModes reports whether chmod failed as it does on FAT and some network file systems.
+func lacksModes(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)
+}
+
+// forAnotherGroup leaves the group and all others only what both had, since the bits are now for other people.
+func forAnotherGroup(mode fs.FileMode) fs.FileMode {
+	common := mode >> 3 & mode & 0o007
+	return mode&^(fs.ModeSetgid|0o077) | common<<3 | common
+}
+
+// attributesInOrder puts the ACL last. It sets the mode too, and so may take away our right to set the others.
+func (r rights) attributesInOrder() []string {
+	names := slices.Sorted(maps.Keys(r.attributes))
+	if i := slices.Index(names, aclAttribute); i >= 0 {
+		names = append(slices.Delete(names, i, i+1), aclAttribute)
+	}
+	return names
+}
+
+func (r rights) giveAttribute(file holder, name string) error {
+	value := r.attributes[name]
+	if value == nil || signsContent(name) && !r.sameContent {
 		return errors.ErrUnsupported
 	}
 	// A security module may have given the same label, which we need not have the right to set.
-	if present, err := xattr.FGet(file, name); err == nil && slices.Equal(present, value) {
+	if present, err := file.attribute(name); err == nil && slices.Equal(present, value) {
 		return nil
 	}
-	return xattr.FSet(file, name, value)
+	return file.setAttribute(name, value)
 }

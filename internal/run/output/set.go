@@ -1,4 +1,5 @@
-// Package output writes the files of a run. None may replace an input, and they appear together or not at all.
+// Package output writes the files and folders of a run.
+// None may replace an input, and they appear together or not at all.
 //
 // A run names its inputs and outputs before any long work, so that a mistake costs nothing:
 //
@@ -24,6 +25,9 @@ type Set struct {
 	outer  *Set // of the run that this one is part of, if any
 	inputs []input
 	files  []*File
+
+	inputFolders []string
+	folders      []*Folder
 }
 
 type input struct {
@@ -54,6 +58,9 @@ func (s *Set) Add(path string, access Access) (*File, error) {
 	if path == "" {
 		return nil, errors.New("no output file is named")
 	}
+	if err := s.checkOutsideFolders(path); err != nil {
+		return nil, err
+	}
 	to, err := findDestination(path)
 	if err != nil {
 		return nil, Failure(path, err)
@@ -65,7 +72,7 @@ func (s *Set) Add(path string, access Access) (*File, error) {
 	if !access.program && to.holdsProgram() {
 		return nil, fmt.Errorf("writing %s would replace the program %s; name another file", path, path)
 	}
-	f := &File{path: path, to: to, access: access}
+	f := &File{placement: placement{path: path, to: to}, access: access}
 	s.files = append(s.files, f)
 	return f, nil
 }
@@ -73,6 +80,9 @@ func (s *Set) Add(path string, access Access) (*File, error) {
 // Reserve checks that path is neither an input nor an output, and keeps it from becoming one.
 // It is for a file that someone else will write, perhaps on another machine, so its folder need not exist.
 func (s *Set) Reserve(path string) error {
+	if err := s.checkOutsideFolders(path); err != nil {
+		return err
+	}
 	to, err := followLinks(path)
 	if err != nil {
 		return nil //nolint:nilerr // no file of this run can be there
@@ -81,7 +91,7 @@ func (s *Set) Reserve(path string) error {
 	if err := s.checkFree(path, to); err != nil {
 		return err
 	}
-	s.files = append(s.files, &File{path: path, to: to})
+	s.files = append(s.files, &File{placement: placement{path: path, to: to}})
 	return nil
 }
 
@@ -100,13 +110,15 @@ func (s *Set) checkFree(path string, to destination) error {
 	return nil
 }
 
-// Commit puts every file that was written in its place. After an error, or the end of ctx, all are as they were,
+// Commit puts every file and folder that was written in its place. After an error, or the end of ctx, all are as they were,
 // but for what a pipe or a device has taken. The warnings name what a file could not be given.
 func (s *Set) Commit(ctx context.Context) (warnings []string, err error) {
 	written := slices.DeleteFunc(slices.Clone(s.files), func(f *File) bool { return f.pending == "" })
+	filled := slices.DeleteFunc(slices.Clone(s.folders), func(f *Folder) bool { return f.pending == "" })
 	if s.outer != nil {
 		s.outer.files = append(s.outer.files, written...)
-		s.files = nil
+		s.outer.folders = append(s.outer.folders, filled...)
+		s.files, s.folders = nil, nil
 		return nil, nil
 	}
 	for _, f := range written {
@@ -116,17 +128,28 @@ func (s *Set) Commit(ctx context.Context) (warnings []string, err error) {
 		}
 		warnings = append(warnings, lost...)
 	}
+	for _, f := range filled {
+		if err := f.prepare(); err != nil {
+			return nil, err
+		}
+	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	if err := publish(ctx, written); err != nil {
+	if err := publish(ctx, filled, written); err != nil {
 		return nil, err
+	}
+	for _, f := range filled {
+		warnings = append(warnings, f.removeReplaced()...)
 	}
 	return warnings, nil
 }
 
-// Discard removes the temporary files.
+// Discard removes the temporary files and folders.
 func (s *Set) Discard() {
+	for _, f := range s.folders {
+		f.discard()
+	}
 	for _, f := range s.files {
 		f.discard()
 	}
