@@ -1,0 +1,124 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/run/output"
+)
+
+// WriteSparse makes a folder that has only some installed files, at their paths from the root. The folder dest exists
+// and is empty, and files maps the absolute path of each installed file to the file that has its new content.
+//
+// Each file gets its original's metadata. The folders shut out whom the real ones do, but their owner can write to
+// them. Files with the same new content and the same metadata become hard links.
+func WriteSparse(ctx context.Context, dest string, files map[string]string) (warnings []string, err error) {
+	dest, err = claim(dest)
+	if err != nil {
+		return nil, err
+	}
+	w := sparseWriter{dest: dest, folders: map[string]bool{"/": true}}
+	for _, installed := range slices.Sorted(maps.Keys(files)) {
+		if err := w.add(ctx, installed, files[installed]); err != nil {
+			return nil, fmt.Errorf("cannot write the new version of %s: %w", printable(installed), cause(err))
+		}
+	}
+	// From the bottom up, so that nobody can reach a folder before it has its rights.
+	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(w.folders))) {
+		if err := matchReaders(filepath.Join(dest, folder), folder); err != nil {
+			return nil, fmt.Errorf("cannot copy the rights of %s: %w", printable(folder), cause(err))
+		}
+	}
+	return w.shortfalls.warnings(), nil
+}
+
+type sparseWriter struct {
+	dest       string
+	folders    map[string]bool // by installed path
+	written    []sparseFile
+	shortfalls shortfalls
+}
+
+type sparseFile struct {
+	path, content string
+	original      *entry
+}
+
+func (w *sparseWriter) add(ctx context.Context, installed, content string) error {
+	original, err := w.readOriginal(installed)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(w.dest, installed)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	for folder := filepath.Dir(installed); !w.folders[folder]; folder = filepath.Dir(folder) {
+		w.folders[folder] = true
+	}
+	file := sparseFile{path: path, content: content, original: original}
+	twin, err := w.findTwin(ctx, file)
+	if err != nil {
+		return err
+	}
+	if twin != "" {
+		return os.Link(twin, path)
+	}
+	if err := createFileFrom(ctx, path, content, copyKeepingHoles); err != nil {
+		return err
+	}
+	w.written = append(w.written, file)
+	missing, err := giveMetadata(path, original.rights.ForNewContent(), original.stamp.modified)
+	w.shortfalls.lacks(installed, missing)
+	return err
+}
+
+func (w *sparseWriter) readOriginal(installed string) (*entry, error) {
+	if !filepath.IsAbs(installed) || filepath.Clean(installed) != installed {
+		return nil, errors.New("its path is not absolute and clean")
+	}
+	resolved, err := filepath.EvalSymlinks(installed)
+	if err != nil {
+		return nil, err
+	}
+	original, err := readEntry(resolved, installed)
+	if err != nil {
+		return nil, err
+	}
+	if !original.isFile() {
+		return nil, errors.New("it is not a regular file")
+	}
+	if resolved != installed { // the folders above the real file get no copies that could shut anyone out
+		original.rights = original.rights.MovedTo(filepath.Dir(resolved), filepath.Dir(w.dest))
+	}
+	return original, nil
+}
+
+// findTwin returns the path of a file that has been written with the same content and metadata, or "".
+func (w *sparseWriter) findTwin(ctx context.Context, file sparseFile) (string, error) {
+	for _, earlier := range w.written {
+		sameTime := earlier.original.stamp.modified.Sec == file.original.stamp.modified.Sec
+		if !sameTime || !earlier.original.rights.Equal(file.original.rights) {
+			continue
+		}
+		same, err := sameContent(ctx, earlier.content, file.content)
+		if same || err != nil {
+			return earlier.path, err
+		}
+	}
+	return "", nil
+}
+
+func matchReaders(path, model string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close() //nolint:errcheck // only read
+	return output.MatchReaders(folder, model)
+}
