@@ -68,6 +68,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		optimizeCommand(), instrumentCommand(), recordCommand(), verifyCommand(), compareCommand(), addrCommand(),
 		reportCommand(), profileCommand(), graphCommand(), boltCommand(),
+		runCommand(),
 	)
 	addCompletion(root)
 	return root

@@ -65,7 +65,8 @@ func Optimized(
 	if err != nil {
 		return nil, err
 	}
-	out.File, out.DebugWarnings, err = link.File(ctx, link.Input{Program: program, Target: target, Copies: copies})
+	input := link.Input{Program: program, Target: target, Copies: copies, Stamp: opts.Stamp}
+	out.File, out.DebugWarnings, err = link.File(ctx, input)
 	if err != nil {
 		return nil, err
 	}

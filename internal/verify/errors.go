@@ -9,6 +9,7 @@ import (
 var (
 	ErrNoOriginMap    = errors.New("it has no origin map, so Temper did not write it")
 	ErrOtherBuild     = errors.New("it was made from another build")
+	ErrOtherFile      = errors.New("it was made from another file, which had the same code")
 	ErrUnknownMachine = errors.New("the checker has no rules for its architecture")
 )
 

@@ -25,6 +25,7 @@
 package verify
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -115,6 +116,9 @@ func newChecker(workers *parallel.Budget, before, after *elfimage.Image) (*check
 	if origins.Original != before.Fingerprint() {
 		return nil, ErrOtherBuild
 	}
+	if err := checkStamp(before, after); err != nil {
+		return nil, err
+	}
 	rules, err := rulesFor(before.Arch)
 	if err != nil {
 		return nil, err
@@ -131,6 +135,22 @@ func newChecker(workers *parallel.Budget, before, after *elfimage.Image) (*check
 		counters: after.Section(origin.CountersSection),
 		got:      before.Section(".got"),
 	}, nil
+}
+
+// checkStamp matters because a stamped output stands in for any file that fits the stamp, with no further check.
+func checkStamp(before, after *elfimage.Image) error {
+	section := after.Section(origin.StampSection)
+	if section == nil {
+		return nil
+	}
+	stamp, err := origin.DecodeStamp(bytes.NewReader(after.Content(section)))
+	if err != nil {
+		return err
+	}
+	if stamp != origin.StampOf(before.Data) {
+		return ErrOtherFile
+	}
+	return nil
 }
 
 // run takes the steps in order, and stops after the first that finds a fault. So each may rely on those before it.

@@ -19,6 +19,8 @@ type Input struct {
 	Copies []*emit.Copy
 	// Counting is nil unless the copies count.
 	Counting *hook.Spec
+	// Stamp asks for a section that identifies the whole original file.
+	Stamp bool
 }
 
 // File returns the bytes of the new file, and warnings that name the debug information which it goes without.
@@ -56,6 +58,9 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 	warnings = carryDebugInfo(ctx, w, program, description.origins, patches)
 	if err := context.Cause(ctx); err != nil { // a warning must not stand for a cancellation
 		return nil, nil, err
+	}
+	if in.Stamp {
+		addStamp(w, program.Image)
 	}
 
 	file, err = w.Bytes()

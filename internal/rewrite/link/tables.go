@@ -31,6 +31,11 @@ func (d *description) writeTables(ctx context.Context, w *elfimage.Writer, progr
 	return nil
 }
 
+func addStamp(w *elfimage.Writer, original *elfimage.Image) {
+	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}
+	w.AddUnloaded(elfimage.Section{Name: origin.StampSection, Section64: header}, origin.StampOf(original.Data).Encode())
+}
+
 func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) {
 	for _, f := range d.goFragments {
 		w.AddFunction(d.symbol(program, f.Func.Entry, f.Addr), f.Addr, uint64(f.Size))
