@@ -1,0 +1,115 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// CheckDerived returns nil if other has i's configuration, i's layers first, and the same entries: types, modes,
+// owners, extended attributes, link targets and groups of hard links. It may differ in the content of files, and may
+// have more empty counts files, with their folders. Both images must have been unpacked.
+func (i *Image) CheckDerived(other *Image) error {
+	if i.files == nil || other.files == nil {
+		return errNotUnpacked
+	}
+	err := compareConfigs(i, other)
+	if err == nil {
+		err = compareFiles(i.files, other.files)
+	}
+	if err != nil {
+		return oneLineError{fmt.Errorf("%s is not derived from %s: %w", other.from.text, i.from.text, err)}
+	}
+	return nil
+}
+
+func compareConfigs(original, other *Image) error {
+	// These digests are of the uncompressed layers, so they last through a copy that compresses them anew.
+	layers, otherLayers := original.config.RootFS.DiffIDs, other.config.RootFS.DiffIDs
+	if len(otherLayers) < len(layers) || !slices.Equal(layers, otherLayers[:len(layers)]) {
+		return errors.New("it does not start with the same layers")
+	}
+	history, otherHistory := original.config.History, other.config.History
+	if len(otherHistory) < len(history) || !slices.EqualFunc(history, otherHistory[:len(history)], sameJSON) {
+		return errors.New("it does not start with the same history")
+	}
+	var e editor
+	fields, otherFields := parse[object](&e, original.configText), parse[object](&e, other.configText)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(fields)), maps.Keys(otherFields))
+	slices.Sort(names)
+	for _, name := range names {
+		if name != "rootfs" && name != "history" && !sameJSON(fields[name], otherFields[name]) {
+			return fmt.Errorf("its configuration differs in %q", name)
+		}
+	}
+	return e.err
+}
+
+// sameJSON ignores spacing, escapes and the order of fields. A missing value is the same as null.
+func sameJSON(a, b json.RawMessage) bool {
+	value := func(text []byte) (v any) {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&v) // it is part of a valid document, or empty
+		return v
+	}
+	return reflect.DeepEqual(value(a), value(b))
+}
+
+func compareFiles(original, other *node) error {
+	// The groups of hard links are the same if each name has the same first name in both.
+	firstNames, otherFirstNames := map[*inode]string{}, map[*inode]string{}
+	for at, n := range original.all("/") {
+		counterpart := other.find(at)
+		if counterpart == nil {
+			return fmt.Errorf("it lacks %s", at)
+		}
+		if what := difference(n.inode, counterpart.inode); what != "" {
+			return fmt.Errorf("%s differs in its %s", at, what)
+		}
+		if firstName(firstNames, n, at) != firstName(otherFirstNames, counterpart, at) {
+			return fmt.Errorf("%s differs in its hard links", at)
+		}
+	}
+	for at, n := range other.all("/") {
+		if original.find(at) != nil {
+			continue
+		}
+		// What such a folder holds is checked in its turn.
+		isCountsFolder := len(n.children) > 0 && len(n.attributes) == 0
+		if !isCountsFolder && (!isCountsFile(n.inode) || otherFirstNames[n.inode] != "") {
+			return fmt.Errorf("it adds %s", at)
+		}
+	}
+	return nil
+}
+
+func firstName(names map[*inode]string, n *node, at string) string {
+	if names[n.inode] == "" {
+		names[n.inode] = at
+	}
+	return names[n.inode]
+}
+
+func difference(a, b *inode) string {
+	switch {
+	case a.kind != b.kind:
+		return "type"
+	case a.mode != b.mode:
+		return "mode"
+	case a.uid != b.uid || a.gid != b.gid:
+		return "owner"
+	case a.target != b.target:
+		return "target"
+	case (a.kind == tar.TypeChar || a.kind == tar.TypeBlock) && (a.major != b.major || a.minor != b.minor):
+		return "device number"
+	case !maps.Equal(a.unsignedAttributes(), b.unsignedAttributes()):
+		return "extended attributes"
+	}
+	return ""
+}
