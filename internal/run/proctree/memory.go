@@ -1,10 +1,6 @@
 package proctree
 
-import (
-	"os"
-	"strconv"
-	"strings"
-)
+import "os"
 
 // Memory returns how many bytes some processes have in memory. It is the sum of their proportional set sizes, in which a
 // page counts for each process by one over the number that map it. Where that may not be read, as for another user's
@@ -26,10 +22,7 @@ func Memory(pids []int) uint64 {
 	return sum + sharedHuge
 }
 
-// bytesOf reads a line such as "Pss:   120 kB".
 func bytesOf(rollup []byte, name string) uint64 {
-	_, rest, _ := strings.Cut(string(rollup), "\n"+name+":")
-	number, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-	kilobytes, _ := strconv.ParseUint(number, 10, 64)
+	kilobytes, _ := numberIn(rollup, name, 10)
 	return kilobytes << 10
 }

@@ -3,7 +3,6 @@
 package proctree
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -37,21 +36,6 @@ func numbers(words []string) (all []int) {
 		}
 	}
 	return all
-}
-
-// ProcessOf returns the process that a thread belongs to. Tools such as top -H show the ids of threads.
-func ProcessOf(thread int) int {
-	status, _ := os.ReadFile(Path(thread, "status"))
-	_, rest, _ := strings.Cut(string(status), "\nTgid:")
-	pid := thread
-	_, _ = fmt.Sscan(rest, &pid)
-	return pid
-}
-
-// Name returns the short name of a thread, as ps shows it.
-func Name(thread int) string {
-	name, _ := os.ReadFile(Path(thread, "comm"))
-	return strings.TrimSuffix(string(name), "\n")
 }
 
 // LiveThread returns a thread through which a process's memory and files can be read. Those of the first thread are
@@ -113,13 +97,4 @@ func (l lister) children(pid int) []int {
 	}
 	self := os.Getpid()
 	return slices.DeleteFunc(children, func(child int) bool { return child == self })
-}
-
-// Root returns the folder that a thread has as its root. That is "/" after pivot_root, and something else after chroot.
-func Root(thread int) string {
-	root, err := os.Readlink(Path(thread, "root"))
-	if err != nil {
-		return "/"
-	}
-	return root
 }

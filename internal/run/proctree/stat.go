@@ -27,6 +27,10 @@ type Stat struct {
 	// Reaped is the usage of the children that the process has waited for, and of those that they waited for.
 	Own, Reaped   Usage
 	ResidentPages int64
+	// VirtualSize is zero once the thread has begun to end. StackStart changes with each program that the process runs.
+	VirtualSize, StackStart int64
+	// OnlyForked says that the process still runs the program of its parent.
+	OnlyForked bool
 	// IgnoresChildren says that SIGCHLD is ignored, so that children vanish as they end and never count as reaped.
 	IgnoresChildren bool
 }
@@ -51,6 +55,7 @@ func readStat(path string) (Stat, bool) {
 // parseStat numbers the fields as proc_pid_stat(5) does. The second is a name in parentheses, with any bytes in it.
 func parseStat(text []byte) (Stat, bool) {
 	const first, last = 3, 33
+	const forkedNoExec = 0x40 // PF_FORKNOEXEC
 	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 	if len(fields) <= last-first {
 		return Stat{}, false
@@ -67,6 +72,9 @@ func parseStat(text []byte) (Stat, bool) {
 		Own:             Usage{User: ticks(14), System: ticks(15), PageFaults: field(10) + field(12)},
 		Reaped:          Usage{User: ticks(16), System: ticks(17), PageFaults: field(11) + field(13)},
 		ResidentPages:   field(24),
+		VirtualSize:     field(23),
+		StackStart:      field(28),
+		OnlyForked:      field(9)&forkedNoExec != 0,
 		IgnoresChildren: field(33)&(1<<(syscall.SIGCHLD-1)) != 0,
 	}, true
 }

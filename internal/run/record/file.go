@@ -66,7 +66,7 @@ func description(pid int, threads []int, mappings []perfdata.Mapping) (records [
 	if len(mappings) == 0 {
 		return nil
 	}
-	stamp := perfdata.Words(0, 0) // no thread, and the time zero
+	stamp := noStamp()
 	for _, thread := range threads {
 		if thread != pid {
 			records = append(records, perfdata.ThreadRecord(uint32(pid), uint32(thread), stamp)...)
@@ -79,6 +79,9 @@ func description(pid int, threads []int, mappings []perfdata.Mapping) (records [
 	}
 	return records
 }
+
+// noStamp ends a record of ours: with no thread, and the time zero.
+func noStamp() []byte { return perfdata.Words(0, 0) }
 
 func (f *file) addRound(rings []*ring) error {
 	f.round = f.round[:0]

@@ -49,7 +49,7 @@ func StartMeter(pid int, includeRoot bool) (*Meter, error) {
 // follow looks at the processes now and then. To size their memory the kernel walks their page tables, so the pauses
 // grow with the work, which stays at a hundredth of one processor.
 func (m *Meter) follow() {
-	const shortestPause, pauseToWork = 100 * time.Millisecond, 100
+	const shortestPause, workShare = 100 * time.Millisecond, 100
 	defer close(m.stopped)
 	for pause := shortestPause; ; {
 		select {
@@ -61,7 +61,7 @@ func (m *Meter) follow() {
 			m.ledger.update()
 			m.noteMemory()
 		})
-		pause = max(shortestPause, pauseToWork*work)
+		pause = max(shortestPause, workShare*work)
 	}
 }
 

@@ -19,6 +19,14 @@ type Unsampled struct {
 	Reason string
 }
 
+// refusedTrace is the kernel's answer to an attempt to trace a thread.
+type refusedTrace struct{ err error }
+
+func (r refusedTrace) Error() string {
+	return fmt.Sprintf("the kernel refuses both perf events and ptrace (%v); "+
+		"see kernel.perf_event_paranoid and kernel.yama.ptrace_scope, or whether a debugger is attached", r.err)
+}
+
 func leftOut(pid int, err error) Unsampled {
 	reason := err.Error()
 	switch {

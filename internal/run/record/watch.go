@@ -46,6 +46,15 @@ func startWatch(pid int, withRoot bool) (*Watch, error) {
 	}
 	s, err := newEventSampler(tree{pid, withRoot})
 	if err != nil {
+		return startTracing(tree{pid, withRoot})
+	}
+	return watchWith(s), nil
+}
+
+// startTracing is for where perf events are refused, as Debian's and Ubuntu's kernels and Docker do by default.
+func startTracing(t tree) (*Watch, error) {
+	s, err := newTraceSampler(t)
+	if err != nil {
 		return nil, err
 	}
 	return watchWith(s), nil

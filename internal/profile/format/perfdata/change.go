@@ -69,7 +69,7 @@ func (d *decoder) readChange(r record) error {
 
 func (d *decoder) takeMapping(r record, f *fields) (changeKind, mapping) {
 	m := parseMapping(r, f)
-	if d.byInode {
+	if d.modules.live {
 		m.BuildID = inodeAsID(m)
 	}
 	placed := mapping{start: m.Start, end: m.Start + min(m.Size, ^m.Start), offset: m.Offset}

@@ -34,7 +34,7 @@ const (
 // NewLive returns a Live that has seen no process yet.
 func NewLive(event Event) *Live {
 	d := newDecoder()
-	d.byInode = true
+	d.modules.live = true
 	d.events.add(event.Encode(), nil)
 	return &Live{d}
 }

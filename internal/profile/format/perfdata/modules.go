@@ -24,6 +24,8 @@ type modules struct {
 	// declared has the build ids that come apart from the mappings. It has nil for a path with several.
 	declared map[string][]byte
 	memory   int // an estimate of what both take
+	// live says that the records come from [Live]: with inodes for build ids, and with no mapping left untold.
+	live bool
 }
 
 func newModules() *modules {

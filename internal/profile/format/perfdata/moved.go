@@ -13,7 +13,8 @@ func (s addressSpace) withScratch(m mapping, modules *modules) addressSpace {
 	var moved []mapping
 	// A recorder that comes late sees only what is left of the file's mapping, which is the part before the first huge
 	// page.
-	if before := s.find(m.start - 1); before != nil && before.end == m.start && before.mayHaveMovedTo(m) {
+	before := s.find(m.start - 1)
+	if !modules.live && before != nil && before.end == m.start && before.mayHaveMovedTo(m) {
 		moved = append(moved, before.movedPart(m.start, m.end, modules))
 	}
 	for _, under := range s[s.after(m.start):] {

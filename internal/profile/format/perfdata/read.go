@@ -50,7 +50,6 @@ type decoder struct {
 	modules           *modules
 	queue             queue
 	samples, branches uint64
-	byInode           bool // in place of build ids
 }
 
 func newDecoder() *decoder {

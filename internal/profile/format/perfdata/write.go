@@ -106,6 +106,11 @@ func ThreadRecord(pid, tid uint32, stamp []byte) []byte {
 	return Record(unix.PERF_RECORD_FORK, unix.PERF_RECORD_MISC_USER, ids, stamp)
 }
 
+// ExitRecord says that the first thread of a process has ended.
+func ExitRecord(pid uint32, stamp []byte) []byte {
+	return Record(unix.PERF_RECORD_EXIT, unix.PERF_RECORD_MISC_USER, Words(uint64(pid), uint64(pid), 0), stamp)
+}
+
 // Record returns the MMAP2 record of an executable mapping.
 func (m *Mapping) Record(stamp []byte) []byte {
 	misc, identity := uint16(unix.PERF_RECORD_MISC_USER), make([]byte, 4+maxBuildID)
