@@ -14,10 +14,11 @@ import (
 // left out with a warning, and the installed file is used. It is an error if folder is no folder, or if the system
 // allows no private mount namespace.
 //
-// Set the command's streams, Dir and Env and run it like one from [exec.CommandContext]. Leave its Path and Args as they
-// are, and add to its SysProcAttr without replacing it: the process starts as a copy of the calling program, which
-// mounts the files and then becomes the named program. So name is looked up in the command's own PATH, and as in a shell
-// the exit status is 127 if it is not found and 126 if it cannot be run. It is 125 if a file cannot be mounted.
+// Set the command's streams, Dir and Env and run it like one from [exec.CommandContext]. Leave its Path and Args as
+// they are, and add to its SysProcAttr without replacing it: the process starts as a copy of the calling program,
+// which mounts the files and then becomes the named program. So name is looked up in the command's own PATH, and as in
+// a shell the exit status is 127 if it is not found and 126 if it cannot be run. It is 125 if a file cannot be
+// mounted.
 //
 // For a caller that may not mount, the command runs in a user namespace. It has the caller's own ids there, but other
 // users' files appear to belong to nobody, and set-id programs such as sudo gain no privileges.

@@ -86,7 +86,7 @@ func printable(path string) string {
 type reader struct {
 	files []File
 	// replacements has the one for each installed file. A file with several names is thus read once, and stays one file
-	// even if a copy of the folder has lost the hard links. The loader would otherwise load a library once for each name.
+	// even if a copy of the folder has lost the hard links. Otherwise a library would be loaded once for each name.
 	replacements map[fileID]file
 }
 

@@ -17,7 +17,7 @@ const (
 	stampVersion = 1
 )
 
-// A Stamp identifies the whole of an original file. A fingerprint covers only code, and an upgrade may change only data.
+// A Stamp identifies a whole original file. A fingerprint covers only code, and an upgrade may change only data.
 type Stamp struct {
 	Size uint64
 	Hash [16]byte

@@ -33,7 +33,8 @@ func (d *description) writeTables(ctx context.Context, w *elfimage.Writer, progr
 
 func addStamp(w *elfimage.Writer, original *elfimage.Image) {
 	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}
-	w.AddUnloaded(elfimage.Section{Name: origin.StampSection, Section64: header}, origin.StampOf(original.Data).Encode())
+	stamp := origin.StampOf(original.Data)
+	w.AddUnloaded(elfimage.Section{Name: origin.StampSection, Section64: header}, stamp.Encode())
 }
 
 func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) {

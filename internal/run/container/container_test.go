@@ -158,7 +158,8 @@ func TestLinksNeverLeadOutside(t *testing.T) {
 			spec := shellImage(t, map[string]string{name: "-> " + target})
 			spec.WorkingDir = "/work/sub"
 			spec.Mounts = append(spec.Mounts,
-				namespace.Bind{Source: outside, Target: "/shown"}, namespace.Bind{Source: t.TempDir(), Target: "/data/sub"})
+				namespace.Bind{Source: outside, Target: "/shown"},
+				namespace.Bind{Source: t.TempDir(), Target: "/data/sub"})
 			cmd := commandFor(t, spec, "true")
 			cmd.Dir = outside
 			output, err := cmd.CombinedOutput()

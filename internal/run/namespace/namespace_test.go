@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,7 +51,7 @@ func inside(t *testing.T, dir string, binds []Bind, script string, wrapper ...st
 	}
 	self, _ := os.Executable()
 	encoded, _ := json.Marshal(binds)
-	args := append(wrapper, self, "request", string(encoded), script)
+	args := slices.Concat(wrapper, []string{self, "request", string(encoded), script})
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = dir
 	output, _ := cmd.CombinedOutput()
@@ -62,7 +63,8 @@ func folderWith(t *testing.T, names ...string) string {
 	dir := t.TempDir()
 	for _, name := range names {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(name), 0o644)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(name), 0o644))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

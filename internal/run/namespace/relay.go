@@ -59,7 +59,7 @@ func catchSignals() <-chan os.Signal {
 		switch s {
 		case unix.SIGCHLD, unix.SIGURG, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU:
 		default:
-			if !signal.Ignored(s) {
+			if !isIgnored(s) {
 				signal.Notify(signals, s)
 			}
 		}
@@ -85,9 +85,24 @@ func endAs(status syscall.WaitStatus) {
 	}
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // our core would overwrite the command's
 	// Package signal can only go back to Go's handler, which ignores some signals and prints stacks for others.
-	var defaultAction [4]uint64
 	s := status.Signal()
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	sigaction(s, &action{handler: defaultHandler})
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), s)
 	syscall.Exit(128 + int(s))
 }
+
+// action has the layout of the kernel's struct sigaction.
+type action struct{ handler, _, _, _ uint64 }
+
+const defaultHandler, ignoringHandler = 0, 1
+
+// sigaction returns a signal's action, and replaces it unless next is nil.
+func sigaction(s syscall.Signal, next *action) (previous action) {
+	const maskSize = 8
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION,
+		uintptr(s), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
+	return previous
+}
+
+// isIgnored asks the kernel, since package signal forgets once the signal has been caught and reset.
+func isIgnored(s syscall.Signal) bool { return sigaction(s, nil).handler == ignoringHandler }
