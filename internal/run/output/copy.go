@@ -160,7 +160,7 @@ func (r Rights) Mismatch(copied Rights, leeway Leeway) string {
 		if !unprivileged {
 			return fmt.Sprintf("has the group %d, not %d", copied.group, r.group)
 		}
-		want = forAnotherGroup(want)
+		want = r.forAnotherGroup(want)
 	}
 	if leeway.Narrowed {
 		want &^= 0o077 &^ copied.mode

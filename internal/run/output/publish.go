@@ -67,6 +67,11 @@ func (p *placement) place(keepOld bool) error {
 	if !keepOld || p.to.existing == nil {
 		return os.Rename(p.pending, p.to.path)
 	}
+	return p.exchange()
+}
+
+// exchange swaps what is pending with what is at the destination.
+func (p *placement) exchange() error {
 	err := unix.Renameat2(unix.AT_FDCWD, p.pending, unix.AT_FDCWD, p.to.path, unix.RENAME_EXCHANGE)
 	if !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOSYS) {
 		return err
@@ -83,14 +88,16 @@ func (p *placement) place(keepOld bool) error {
 	return nil
 }
 
-// rollBack undoes a place that kept the old file.
+// rollBack undoes a place that kept the old file or folder.
 func (p *placement) rollBack() error {
 	if p.to.existing == nil {
 		return os.Rename(p.to.path, p.pending)
 	}
-	old := p.pending
-	p.pending = "" // if the rename fails, this is the only copy, and must stay
-	return os.Rename(old, p.to.path)
+	err := p.exchange()
+	if err != nil {
+		p.pending = "" // this is the only copy of the old one, and must stay
+	}
+	return err
 }
 
 // open opens a stream, which for a FIFO waits for a reader.

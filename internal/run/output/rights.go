@@ -119,7 +119,7 @@ func (r rights) apply(file holder) (missing []string, err error) {
 		granted.mode &^= fs.ModeSetuid
 	}
 	if !hasGroup {
-		granted.mode = forAnotherGroup(granted.mode)
+		granted.mode = r.forAnotherGroup(granted.mode)
 	}
 	if !r.anyoneReads() {
 		_ = file.removeAttribute(aclAttribute) // which the folder may have handed down
@@ -152,9 +152,23 @@ func lacksModes(err error) bool {
 }
 
 // forAnotherGroup leaves the group and all others only what both had, since the bits are now for other people.
-func forAnotherGroup(mode fs.FileMode) fs.FileMode {
-	common := mode >> 3 & mode & 0o007
+func (r rights) forAnotherGroup(mode fs.FileMode) fs.FileMode {
+	common := mode >> 3 & mode & r.leastOfGroups()
 	return mode&^(fs.ModeSetgid|0o077) | common<<3 | common
+}
+
+// leastOfGroups returns the permissions that the ACL gives to every group in it. The mode shows only their upper limit.
+func (r rights) leastOfGroups() fs.FileMode {
+	// From linux/posix_acl_xattr.h. An entry starts with a tag and the permissions, each of 16 bits, little-endian.
+	const headerSize, entrySize, owningGroup, namedGroup = 4, 8, 0x04, 0x08
+	least := fs.FileMode(0o7)
+	acl := r.attributes[aclAttribute]
+	for at := headerSize; at+entrySize <= len(acl); at += entrySize {
+		if acl[at] == owningGroup || acl[at] == namedGroup {
+			least &= fs.FileMode(acl[at+2])
+		}
+	}
+	return least
 }
 
 // attributesInOrder puts the ACL last. It sets the mode too, and so may take away our right to set the others.

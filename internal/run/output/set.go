@@ -110,8 +110,8 @@ func (s *Set) checkFree(path string, to destination) error {
 	return nil
 }
 
-// Commit puts every file and folder that was written in its place. After an error, or the end of ctx, all are as they were,
-// but for what a pipe or a device has taken. The warnings name what a file could not be given.
+// Commit puts every file and folder that was written in its place. After an error, or the end of ctx, all are as
+// they were, but for what a pipe or a device has taken. The warnings name what a file could not be given.
 func (s *Set) Commit(ctx context.Context) (warnings []string, err error) {
 	written := slices.DeleteFunc(slices.Clone(s.files), func(f *File) bool { return f.pending == "" })
 	filled := slices.DeleteFunc(slices.Clone(s.folders), func(f *Folder) bool { return f.pending == "" })
