@@ -5,12 +5,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Loss returns the relative name of something in an existing folder that would be lost if an output of t replaced the
 // folder, or "". Nothing is lost by entries that are as Write would make them, or by files that Temper wrote.
 func (t *Tree) Loss(ctx context.Context, existing string) (string, error) {
-	return firstLoss(ctx, existing, func(path string, found *entry) (bool, error) {
+	dir, err := realFolder(existing)
+	if err != nil {
+		return "", readFailure(existing, err)
+	}
+	if used := t.linkedInto(dir); used != "" {
+		return used, nil
+	}
+	return firstLoss(ctx, dir, func(path string, found *entry) (bool, error) {
 		e := t.byName[found.name]
 		if e == nil {
 			return false, nil
@@ -23,6 +31,20 @@ func (t *Tree) Loss(ctx context.Context, existing string) (string, error) {
 	})
 }
 
+// linkedInto returns the name of something in a folder that a link of the tree leads to, and so is part of the input.
+func (t *Tree) linkedInto(dir string) string {
+	for _, e := range t.entries {
+		if !e.isLink() || t.isImage {
+			continue
+		}
+		end, _ := filepath.EvalSymlinks(t.path(e.name))
+		if name, found := strings.CutPrefix(end, dir+"/"); found {
+			return name
+		}
+	}
+	return ""
+}
+
 // isCopy reports whether what was found at path has the kind and content that Write gives e.
 func (t *Tree) isCopy(ctx context.Context, e *entry, path string, found *entry) (bool, error) {
 	if e.isFile() && found.isFile() {
@@ -33,17 +55,17 @@ func (t *Tree) isCopy(ctx context.Context, e *entry, path string, found *entry) 
 
 // SparseLoss is Loss for the output of WriteSparse.
 func SparseLoss(existing string) (string, error) {
-	return firstLoss(context.Background(), existing, func(string, *entry) (bool, error) { return false, nil })
-}
-
-// firstLoss stops at the first loss, since a mistaken path may name a very large folder.
-func firstLoss(ctx context.Context, existing string, isMadeAgain func(string, *entry) (bool, error)) (string, error) {
 	dir, err := realFolder(existing)
 	if err != nil {
 		return "", readFailure(existing, err)
 	}
+	return firstLoss(context.Background(), dir, func(string, *entry) (bool, error) { return false, nil })
+}
+
+// firstLoss stops at the first loss, since a mistaken path may name a very large folder.
+func firstLoss(ctx context.Context, dir string, isMadeAgain func(string, *entry) (bool, error)) (string, error) {
 	lost := ""
-	err = walk(ctx, dir, func(found *entry) error {
+	err := walk(ctx, dir, func(found *entry) error {
 		path := filepath.Join(dir, found.name)
 		harmless, err := isDisposable(path, found)
 		if err != nil {

@@ -9,7 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/temper-opt/temper/internal/run/output"
 )
@@ -19,7 +22,7 @@ type Scratch struct {
 	tree         *Tree
 	replacements Replacements
 	planned      []*entry
-	made         map[string]made // by name; a device file may be missing
+	made         map[string]made // by name; an entry that could not be made is missing
 }
 
 // made is how an entry of the copy was left.
@@ -56,14 +59,15 @@ func (t *Tree) Scratch(ctx context.Context, dest string, r Replacements) (*Scrat
 
 // write makes some entries, of which the root is the first, and notes how they are left.
 func (s *Scratch) write(ctx context.Context, dir string, entries []*entry) error {
-	w := writer{tree: s.tree, dest: dir, replacements: s.replacements, copyModule: copyInChunks}
+	w := s.tree.newWriter(dir, s.replacements, copyInChunks)
 	if err := w.write(ctx, entries); err != nil {
 		return err
 	}
 	var newest int64
 	for _, e := range entries {
 		written, err := readEntry(w.path(e.name), e.name)
-		if errors.Is(err, fs.ErrNotExist) && e.kind()&fs.ModeDevice != 0 {
+		if errors.Is(err, fs.ErrNotExist) {
+			delete(s.made, e.name)
 			continue
 		}
 		if err != nil {
@@ -114,10 +118,11 @@ func (s *Scratch) Restore(ctx context.Context, dir string) (changed []string, er
 // A restoration is one call of Restore.
 type restoration struct {
 	*Scratch
-	dir     string
-	intact  map[string]bool // files that are as they were made, and folders that are still folders
-	opened  map[string]bool // folders that have been made private, and need their metadata again
-	changed []string
+	dir      string
+	intact   map[string]bool // files that are as they were made, and folders that are still folders
+	opened   map[string]bool // folders that have been made private, and need their metadata again
+	toRemove []string
+	changed  []string
 }
 
 func (r *restoration) path(name string) string { return filepath.Join(r.dir, name) }
@@ -133,21 +138,29 @@ func (r *restoration) clear(ctx context.Context) error {
 		if !wasMade || e.name != "." && !r.intact[filepath.Dir(e.name)] {
 			continue
 		}
-		if err := r.examine(e); err != nil {
+		if err := r.examine(ctx, e); err != nil {
 			return err
 		}
 	}
-	return r.clearHardLinks()
+	// Only now, since removing one name of a file changes the stamp of its others.
+	r.changed = append(r.changed, r.toRemove...)
+	r.addBrokenHardLinks()
+	for _, name := range r.toRemove {
+		if err := r.remove(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (r *restoration) examine(e *entry) error {
+func (r *restoration) examine(ctx context.Context, e *entry) error {
 	was := r.made[e.name]
 	info, err := os.Lstat(r.path(e.name))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	switch {
-	case err == nil && stampOf(info) == was.stamp && e.name != ".":
+	case err == nil && stampOf(info) == was.stamp && e.name != "." && !r.changedByMapping(ctx, e, info):
 		r.intact[e.name] = true
 		return nil
 	case err == nil && info.IsDir() && e.isFolder():
@@ -155,14 +168,29 @@ func (r *restoration) examine(e *entry) error {
 		if !output.RightsAt(r.path(e.name), info).Equal(was.rights) {
 			r.changed = append(r.changed, e.name)
 		}
-		return r.removeStrangers(e.name)
+		return r.findStrangers(e.name)
 	}
-	r.changed = append(r.changed, e.name)
-	return r.remove(e.name)
+	r.toRemove = append(r.toRemove, e.name)
+	return nil
 }
 
-// removeStrangers removes what commands have added to a folder.
-func (r *restoration) removeStrangers(folder string) error {
+// changedByMapping finds the one change that leaves a stamp as it was: tmpfs does not note a write to a mapped page
+// that was read first. It does note the mapping as an access, so only the files that were used are compared.
+func (r *restoration) changedByMapping(ctx context.Context, e *entry, info fs.FileInfo) bool {
+	status := info.Sys().(*syscall.Stat_t)
+	if !e.isFile() || e.module != nil || status.Atim == status.Mtim {
+		return false
+	}
+	var mount unix.Statfs_t
+	if unix.Statfs(r.path(e.name), &mount) != nil || mount.Type != unix.TMPFS_MAGIC {
+		return false
+	}
+	same, _ := sameContent(ctx, r.tree.path(e.name), r.path(e.name))
+	return !same
+}
+
+// findStrangers notes what commands have added to a folder.
+func (r *restoration) findStrangers(folder string) error {
 	if err := r.open(folder); err != nil {
 		return err
 	}
@@ -172,35 +200,27 @@ func (r *restoration) removeStrangers(folder string) error {
 	}
 	for _, entry := range held {
 		name := filepath.Join(folder, entry.Name())
-		if _, wasMade := r.made[name]; wasMade {
-			continue
-		}
-		r.changed = append(r.changed, name)
-		if err := r.remove(name); err != nil {
-			return err
+		if _, wasMade := r.made[name]; !wasMade {
+			r.toRemove = append(r.toRemove, name)
 		}
 	}
 	return nil
 }
 
-// clearHardLinks removes the other names of each file that has lost one, so that all are made again as one file.
-func (r *restoration) clearHardLinks() error {
+// addBrokenHardLinks gives up the other names of each file that has lost one, so that all are made again as one file.
+func (r *restoration) addBrokenHardLinks() {
 	broken := map[string]bool{}
 	for _, e := range r.planned {
-		if !r.intact[e.name] {
+		if _, wasMade := r.made[e.name]; wasMade && !r.intact[e.name] {
 			broken[e.firstName] = true
 		}
 	}
 	for _, e := range r.planned {
-		if !r.intact[e.name] || !broken[e.firstName] {
-			continue
-		}
-		r.intact[e.name] = false
-		if err := r.remove(e.name); err != nil {
-			return err
+		if r.intact[e.name] && broken[e.firstName] {
+			r.intact[e.name] = false
+			r.toRemove = append(r.toRemove, e.name)
 		}
 	}
-	return nil
 }
 
 func (r *restoration) remove(name string) error {

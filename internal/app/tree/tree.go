@@ -133,7 +133,10 @@ func list(ctx context.Context, dir string, leftOut []string) (*Tree, error) {
 		t.byName[e.name] = e
 		return nil
 	})
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 // walk visits the entries of a folder in order, and follows no link.

@@ -46,7 +46,7 @@ func (t *Tree) Write(ctx context.Context, dest string, r Replacements) (warnings
 	if err != nil {
 		return nil, err
 	}
-	w := writer{tree: t, dest: dest, replacements: r, copyModule: copyKeepingHoles}
+	w := t.newWriter(dest, r, copyKeepingHoles)
 	for _, name := range t.sockets {
 		w.shortfalls.leftOut(name, "a socket cannot be copied")
 	}
@@ -78,7 +78,18 @@ type writer struct {
 	dest         string
 	replacements Replacements
 	copyModule   copyMethod
+	copies       map[sourceFile]string // the path of each file's first copy
 	shortfalls   shortfalls
+}
+
+// A sourceFile is what hard links have in common. An Outside module stays apart from a hard link to it in the tree.
+type sourceFile struct {
+	stamp  stamp
+	module *module
+}
+
+func (t *Tree) newWriter(dest string, r Replacements, copyModule copyMethod) *writer {
+	return &writer{tree: t, dest: dest, replacements: r, copyModule: copyModule, copies: map[sourceFile]string{}}
 }
 
 func (w *writer) path(name string) string { return filepath.Join(w.dest, name) }
@@ -119,21 +130,19 @@ func (w *writer) failure(ctx context.Context, e *entry, err error) error {
 }
 
 func (w *writer) create(ctx context.Context, source *os.Root, e *entry) error {
-	path := w.path(e.name)
-	var err error
 	switch {
 	case e.isFolder():
-		return makeFolder(path)
-	case e.isFile() && e.firstName != e.name:
-		return os.Link(w.path(e.firstName), path)
+		return makeFolder(w.path(e.name))
 	case e.isFile():
-		e, err = w.copyFile(ctx, source, e)
+		return w.copyFile(ctx, source, e)
 	case e.isLink():
-		err = os.Symlink(e.target, path)
-	default:
-		return w.createSpecial(e)
+		return w.createLink(e)
 	}
-	if err != nil {
+	return w.createSpecial(e)
+}
+
+func (w *writer) createLink(e *entry) error {
+	if err := os.Symlink(e.target, w.path(e.name)); err != nil {
 		return err
 	}
 	return w.finish(e)
@@ -172,32 +181,53 @@ func (w *writer) createSpecial(e *entry) error {
 	return w.finish(e)
 }
 
-// copyFile returns the entry as it is now. A log, for example, may have changed since the tree was read.
-func (w *writer) copyFile(ctx context.Context, source *os.Root, e *entry) (*entry, error) {
+// copyFile copies a regular file as it is now. A log or a lock file may have changed or gone since the tree was read.
+func (w *writer) copyFile(ctx context.Context, source *os.Root, e *entry) error {
 	from, err := openOriginal(source, e)
+	if errors.Is(err, fs.ErrNotExist) && e.module == nil {
+		w.shortfalls.leftOut(e.name, "it was removed from the original meanwhile")
+		return nil
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer from.Close() //nolint:errcheck // only read
-	info, err := from.Stat()
+	now, err := refresh(e, from)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	current := *e
-	if stampOf(info) != e.stamp {
-		if e.module != nil || !info.Mode().IsRegular() {
-			return nil, errors.New("it changed while Temper was working on it")
-		}
-		current.stamp, current.rights = stampOf(info), output.RightsOf(from, info)
+	path, file := w.path(e.name), sourceFile{now.stamp, e.module}
+	if first, found := w.copies[file]; found {
+		return os.Link(first, path)
 	}
+	w.copies[file] = path
 	switch {
 	case e.module == nil:
-		return &current, createFile(ctx, w.path(e.name), from, copyKeepingHoles)
-	case !w.replacements.has(e.module):
-		return &current, createFile(ctx, w.path(e.name), from, w.copyModule)
+		err = createFile(ctx, path, from, copyKeepingHoles)
+	case w.replacements.has(e.module):
+		now.rights = now.rights.ForNewContent()
+		err = createFileFrom(ctx, path, w.replacements[e.module.Names[0]], w.copyModule)
+	default:
+		err = createFile(ctx, path, from, w.copyModule)
 	}
-	current.rights = current.rights.ForNewContent()
-	return &current, createFileFrom(ctx, w.path(e.name), w.replacements[e.module.Names[0]], w.copyModule)
+	if err != nil {
+		return err
+	}
+	return w.finish(&now)
+}
+
+// refresh returns an entry as its open file shows it. A module must not have changed.
+func refresh(e *entry, file *os.File) (entry, error) {
+	now := *e
+	info, err := file.Stat()
+	if err != nil || stampOf(info) == e.stamp {
+		return now, err
+	}
+	if e.module != nil || !info.Mode().IsRegular() {
+		return now, errors.New("it changed while Temper was working on it")
+	}
+	now.stamp, now.rights = stampOf(info), output.RightsOf(file, info)
+	return now, nil
 }
 
 // openOriginal goes through the root, so that a link that has appeared since Read cannot lead out of the tree.
