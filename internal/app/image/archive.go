@@ -41,7 +41,7 @@ func openArchive(ctx context.Context, name, scratch string) (archive, error) {
 		return archive{}, err
 	}
 	if info.IsDir() {
-		return archive{}, errors.New("it is a folder; name a layout with oci:")
+		return archive{}, errors.New("it is a folder; name a layout as oci:FOLDER")
 	}
 	content := bufio.NewReader(interruptible{ctx, file})
 	if info.Mode().IsRegular() && layerType(content) == types.OCIUncompressedLayer {
@@ -147,7 +147,7 @@ func openOCIArchive(ctx context.Context, from location, scratch string) (source,
 		return source{}, err
 	}
 	if !a.has(indexFile) && a.has(dockerManifestFile) {
-		return source{}, errors.New("it is in Docker's format; name it with docker-archive:")
+		return source{}, errors.New("it is in Docker's format; name it as docker-archive:FILE")
 	}
 	s, err := readLayout(a.open, from.tag)
 	s.guards = guardedBy(from.path, a)
@@ -169,7 +169,7 @@ func openDockerArchive(ctx context.Context, from location, scratch string) (sour
 		return source{}, err
 	}
 	if !a.has(dockerManifestFile) && a.has(indexFile) {
-		return source{}, errors.New("it is in the OCI format; name it with oci-archive:")
+		return source{}, errors.New("it is in the OCI format; name it as oci-archive:FILE")
 	}
 	text, err := opener(a.open).readAll(dockerManifestFile)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path"
@@ -30,6 +31,9 @@ func (a archiveDestination) check(context.Context) error {
 	if err != nil {
 		return err
 	}
+	if a.isPartOfInput() {
+		return errors.New("it would replace a part of the input; name another file")
+	}
 	guards := a.input.guards(a.input.ownBlobs())
 	_, outputs := output.Begin(context.Background(), guards...)
 	defer outputs.Discard()
@@ -37,6 +41,12 @@ func (a archiveDestination) check(context.Context) error {
 		return wordedError{err}
 	}
 	return nil
+}
+
+func (a archiveDestination) isPartOfInput() bool {
+	file, layout := realPath(a.path), a.input.from.path
+	return a.input.from.transport == ociLayout &&
+		(file == realPath(layout+"/"+markerFile) || isWithin(file, realPath(layout+"/blobs")))
 }
 
 func (a archiveDestination) repoTags() ([]string, error) {
@@ -70,7 +80,7 @@ func (a archiveDestination) put(ctx context.Context, image *derived) (v1.Hash, e
 	if err != nil {
 		return v1.Hash{}, err
 	}
-	guards := a.input.guards(slices.Concat(a.input.ownBlobs(), c.blobs))
+	guards := a.input.guardsAt(a.path, c.blobs)
 	return c.digest, writeFile(ctx, a.path, guards, image, func(w io.Writer) error {
 		return c.write(ctx, w, image.blobs)
 	})

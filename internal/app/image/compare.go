@@ -39,7 +39,7 @@ func compareConfigs(original, other *Image) error {
 		return errors.New("it does not start with the same history")
 	}
 	var e editor
-	fields, otherFields := parse[object](&e, original.configText), parse[object](&e, other.configText)
+	fields, otherFields := e.object(original.configText), e.object(other.configText)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(fields)), maps.Keys(otherFields))
 	slices.Sort(names)
 	for _, name := range names {

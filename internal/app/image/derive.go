@@ -111,13 +111,10 @@ type editor struct {
 }
 
 func (e *editor) extendConfig(text []byte, read configuration, diffID v1.Hash, comment string) []byte {
-	config := parse[object](e, text)
+	config := e.object(text)
 	rootfs := object{"type": encode(e, "layers")}
 	if len(read.RootFS.DiffIDs) > 0 {
-		rootfs = parse[object](e, config["rootfs"])
-	}
-	if e.err != nil {
-		return nil
+		rootfs = e.object(config["rootfs"])
 	}
 	rootfs["diff_ids"] = encode(e, append(slices.Clone(read.RootFS.DiffIDs), diffID))
 	entry := object{"created_by": encode(e, "temper"), "comment": encode(e, comment)}
@@ -131,23 +128,23 @@ func (e *editor) extendConfig(text []byte, read configuration, diffID v1.Hash, c
 }
 
 func (e *editor) extendManifest(text []byte, config, layer v1.Descriptor) []byte {
-	manifest := parse[object](e, text)
+	manifest := e.object(text)
 	var layers []object
 	if listed, found := manifest["layers"]; found {
 		layers = parse[[]object](e, listed)
 	}
-	layers = append(layers, parse[object](e, encode(e, layer)))
+	layers = append(layers, e.object(encode(e, layer)))
 	for _, descriptor := range layers {
 		e.convert(descriptor)
 	}
 	e.convert(manifest)
 	manifest["layers"] = encode(e, layers)
-	manifest["config"] = encode(e, e.repoint(parse[object](e, manifest["config"]), config))
+	manifest["config"] = encode(e, e.repoint(e.object(manifest["config"]), config))
 	return encode(e, manifest)
 }
 
 func (e *editor) replaceEntry(index step, with v1.Descriptor, stale []string) []byte {
-	document := parse[object](e, index.text)
+	document := e.object(index.text)
 	var kept []object
 	for position, entry := range parse[[]object](e, document["manifests"]) {
 		switch {
@@ -201,6 +198,15 @@ func (e *editor) mediaType(kind types.MediaType) types.MediaType {
 		return types.OCIRestrictedLayer
 	}
 	return kind
+}
+
+// object never returns nil, so that the result can be edited even after an error.
+func (e *editor) object(text []byte) object {
+	if o := parse[object](e, text); o != nil {
+		return o
+	}
+	e.fail(errors.New("an object is missing"))
+	return object{}
 }
 
 func parse[T any](e *editor, text []byte) (value T) {

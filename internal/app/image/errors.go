@@ -17,7 +17,7 @@ func (e oneLineError) Error() string {
 	const limit = 1000
 	text := []rune(strings.Join(strings.FieldsFunc(e.error.Error(), unicode.IsControl), " "))
 	if len(text) > limit {
-		return string(text[:limit]) + "..."
+		return string(text[:limit/2]) + "..." + string(text[len(text)-limit/2:])
 	}
 	return string(text)
 }

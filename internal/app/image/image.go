@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -61,6 +62,9 @@ func Open(ctx context.Context, name, scratch string) (*Image, error) {
 func (i *Image) open(ctx context.Context, scratch string) (err error) {
 	// Two images may share the caller's folder.
 	if i.scratch, err = os.MkdirTemp(scratch, "image-"); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(i.scratch, privateFile), nil, 0o600); err != nil {
 		return err
 	}
 	switch i.from.transport {

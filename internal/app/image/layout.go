@@ -59,7 +59,7 @@ func openLayout(from location) (source, error) {
 		return source{}, errors.Unwrap(err)
 	}
 	if !info.IsDir() {
-		return source{}, errors.New("it is not a folder; name an archive with oci-archive: or docker-archive:")
+		return source{}, errors.New("it is not a folder; name an archive as oci-archive:FILE or docker-archive:FILE")
 	}
 	s, err := readLayout(folderOpener(from.path), from.tag)
 	s.guards = func(blobs []v1.Descriptor) []string {
@@ -150,10 +150,7 @@ func withTagged(text []byte, image v1.Descriptor, tag string) ([]byte, error) {
 	image.Annotations = annotations
 
 	var e editor
-	index := parse[object](&e, text)
-	if index == nil {
-		return nil, fmt.Errorf("its %s is not valid", indexFile)
-	}
+	index := e.object(text)
 	var kept []json.RawMessage
 	if len(entries) > 0 {
 		for position, entry := range parse[[]json.RawMessage](&e, index["manifests"]) {

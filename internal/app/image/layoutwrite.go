@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -114,11 +113,11 @@ func (l layoutDestination) put(ctx context.Context, image *derived) (v1.Hash, er
 	if isNew {
 		home = l.parent()
 	}
+	home = realPath(home)
 	s := staging{folder: home + "/" + stagingPrefix + rand.Text(), owner: -1}
-	guards := l.input.guards(slices.Concat(l.input.ownBlobs(), listed.blobs))
-	s.private = output.DataFrom(guards...).IsPrivateAt(s.folder)
+	s.private = output.DataFrom(l.input.guardsAt(s.folder, listed.blobs)...).IsPrivateAt(s.folder)
 	if s.private {
-		s.owner = commonOwner(append(guards, home))
+		s.owner = commonOwner(append(l.input.guards(l.input.ownBlobs()), home))
 	}
 	defer os.RemoveAll(s.folder) //nolint:errcheck // nothing names what is left in it
 	lacking := slices.DeleteFunc(listed.blobs, l.has)
@@ -143,7 +142,7 @@ func (l layoutDestination) has(blob v1.Descriptor) bool {
 }
 
 // merge adds the staged image to an existing folder. After an error, all that it added is gone again.
-func (l layoutDestination) merge(ctx context.Context, staged string, blobs []v1.Descriptor, image *derived) (err error) {
+func (l layoutDestination) merge(ctx context.Context, from string, blobs []v1.Descriptor, image *derived) (err error) {
 	lock, err := lockFolder(ctx, l.path)
 	if err != nil {
 		return err
@@ -174,7 +173,7 @@ func (l layoutDestination) merge(ctx context.Context, staged string, blobs []v1.
 				added = append(added, folder)
 			}
 		}
-		if err := os.Rename(staged+"/"+blobPath(blob.Digest), path); err != nil {
+		if err := os.Rename(from+"/"+blobPath(blob.Digest), path); err != nil {
 			return l.failure(err)
 		}
 		added = append(added, path)
@@ -202,20 +201,6 @@ func lockFolder(ctx context.Context, path string) (*os.File, error) {
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-}
-
-// commonOwner returns the user who owns all of the files that exist, or -1.
-func commonOwner(paths []string) int {
-	var owners []uint32
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			owners = append(owners, info.Sys().(*syscall.Stat_t).Uid)
-		}
-	}
-	if owners = slices.Compact(owners); len(owners) != 1 {
-		return -1
-	}
-	return int(owners[0])
 }
 
 // A staging folder is a layout that nobody knows of yet.
@@ -246,7 +231,23 @@ func (s staging) fill(ctx context.Context, image *derived, blobs []v1.Descriptor
 			return err
 		}
 	}
-	return nil
+	return s.giveAway()
+}
+
+// giveAway hands over each folder after what it holds, so that the owner cannot swap a name that is still to come.
+func (s staging) giveAway() error {
+	if s.owner < 0 {
+		return nil
+	}
+	var paths []string
+	err := filepath.WalkDir(s.folder, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	})
+	for _, path := range slices.Backward(paths) {
+		_ = os.Lchown(path, s.owner, -1) // only root may
+	}
+	return err
 }
 
 func (s staging) create(name string, write func(io.Writer) error) error {
@@ -260,9 +261,6 @@ func (s staging) create(name string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(s.folder+"/"+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode&0o666)
 	if err != nil {
 		return err
-	}
-	if s.owner >= 0 {
-		_ = file.Chown(s.owner, -1) // only root may give a file away
 	}
 	return fillFile(file, func(w io.Writer) error {
 		if err := write(w); err != nil {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -45,14 +44,13 @@ func openRegistry(ctx context.Context, from location, scratch string) (source, e
 	var s source
 	s.blobs, s.top = store(repository{from.reference.Context(), puller, scratch}.open).
 		withDocument(top.MediaType, top.Manifest)
-	// What took a login to fetch is taken to be private, and a file that only we can read stands for that.
-	var guards []string
-	if login != authn.Anonymous {
-		guards = []string{filepath.Join(scratch, "private")}
-		err = os.WriteFile(guards[0], nil, 0o600)
+	s.guards = func([]v1.Descriptor) []string {
+		if login == authn.Anonymous {
+			return nil
+		}
+		return []string{filepath.Join(scratch, privateFile)}
 	}
-	s.guards = func([]v1.Descriptor) []string { return slices.Clone(guards) }
-	return s, err
+	return s, nil
 }
 
 func remoteOptions(login authn.Authenticator) []remote.Option {
@@ -108,8 +106,8 @@ func explain(err error) error {
 	switch refusal.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		// The answer is left out, since it may repeat the credentials.
-		return fmt.Errorf("the registry refuses access (%s); check the name, and log in with docker login or skopeo login",
-			http.StatusText(refusal.StatusCode))
+		return fmt.Errorf("the registry refuses access (%s); check the name, and log in with docker login "+
+			"or skopeo login", http.StatusText(refusal.StatusCode))
 	case http.StatusNotFound:
 		return fmt.Errorf("the registry does not have it: %w", err)
 	}
@@ -157,7 +155,8 @@ func (r registryDestination) check(ctx context.Context) error {
 			return err
 		}
 		if len(listed.absent) > 0 {
-			return fmt.Errorf("a registry needs all that an index lists, but the input lacks %s", listed.absent[0].Digest)
+			const format = "a registry needs all that an index lists, but the input lacks %s"
+			return fmt.Errorf(format, listed.absent[0].Digest)
 		}
 	}
 	bound := boundTo{ctx, encryptedOnly{remote.DefaultTransport}}
