@@ -144,6 +144,22 @@ func TestRecordRunningProcessWhoseFileIsGone(t *testing.T) {
 	}
 }
 
+func TestRecordOfRunningChildrenSuitsPerfAndBOLT(t *testing.T) {
+	withThreads(t)
+	perf, perf2bolt := testenv.Need(t, "perf"), testenv.Need(t, "perf2bolt-22")
+	cmd := exec.Command("sh", "-c", "./threads $0; true", forEver)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	startThreads(t, cmd)
+	t.Cleanup(func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+	recordWith(t, "--pid", strconv.Itoa(cmd.Process.Pid), "--duration", "500ms")
+	script := testenv.Output(t, perf, "script", "-i", "out.data", "-F", "comm,ip,sym")
+	testenv.Output(t, perf2bolt, "-ba", "threads", "-p", "out.data", "-o", "out.fdata")
+	fdata, _ := os.ReadFile("out.fdata")
+	if !strings.Contains(script, " spin\n") || !bytes.Contains(fdata, []byte(" spin ")) {
+		t.Errorf("perf sees\n%s\nand perf2bolt writes\n%s", script, fdata)
+	}
+}
+
 func TestRecordEndsWithTheProcess(t *testing.T) {
 	withThreads(t)
 	cmd := exec.Command("./threads", forEver)

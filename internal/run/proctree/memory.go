@@ -2,8 +2,8 @@ package proctree
 
 import "os"
 
-// Memory returns how many bytes some processes have in memory. It is the sum of their proportional set sizes, in which a
-// page counts for each process by one over the number that map it. Where that may not be read, as for another user's
+// Memory returns how many bytes some processes have in memory. It is the sum of their proportional set sizes, in which
+// a page counts for each process by one over the number that map it. Where that may not be read, as for another user's
 // process, every resident page counts in full.
 func Memory(pids []int) uint64 {
 	var sum, sharedHuge uint64

@@ -11,7 +11,8 @@ import (
 )
 
 func TestStatWithAnAwkwardName(t *testing.T) {
-	const text = "7 (a) R (\n) S 4 5 6 7 8 64 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 65536 34\n"
+	const text = "7 (a) R (\n) S 4 5 6 7 8 64 10 11 12 13 14 15 16 17 18 19 " +
+		"20 21 22 23 24 25 26 27 28 29 30 31 32 65536 34\n"
 	want := Stat{
 		State: 'S', Parent: 4, Started: 22, VirtualSize: 23, ResidentPages: 24, StackStart: 28,
 		Own: Usage{14 * Tick, 15 * Tick, 22}, Reaped: Usage{16 * Tick, 17 * Tick, 24},

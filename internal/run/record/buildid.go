@@ -11,6 +11,22 @@ import (
 	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
+// buildIDs remembers the files that have been read, since a server's workers all map the same ones.
+type buildIDs map[fileIdentity][]byte
+
+type fileIdentity struct {
+	path  string
+	inode uint64
+}
+
+func (ids buildIDs) of(m perfdata.Mapping) []byte {
+	file := fileIdentity{m.Path, m.Inode}
+	if ids[file] == nil {
+		ids[file] = buildIDOf(m)
+	}
+	return ids[file]
+}
+
 // buildIDOf reads the build id of a mapped file, or returns nil.
 func buildIDOf(m perfdata.Mapping) []byte {
 	f := openMapped(m)

@@ -51,19 +51,15 @@ func (c *Census) Add(other *Census) {
 }
 
 func (c *Census) addFiles(files []CensusFile) {
-	type identity struct {
-		path  string
-		inode uint64
-	}
-	indexes := map[identity]int{}
+	indexes := map[fileIdentity]int{}
 	for i, f := range c.Files {
-		indexes[identity{f.Path, f.Inode}] = i
+		indexes[fileIdentity{f.Path, f.Inode}] = i
 	}
 	for _, f := range files {
-		i, known := indexes[identity{f.Path, f.Inode}]
+		i, known := indexes[fileIdentity{f.Path, f.Inode}]
 		if !known {
 			i = len(c.Files)
-			indexes[identity{f.Path, f.Inode}] = i
+			indexes[fileIdentity{f.Path, f.Inode}] = i
 			c.Files = append(c.Files, CensusFile{Path: f.Path, Inode: f.Inode})
 		}
 		c.Files[i].add(f)

@@ -53,8 +53,8 @@ func (s *eventSet) addTree(root int) error {
 	return nil
 }
 
-// addProcess opens events on the threads of a process, and returns the children that are too old to have inherited them.
-// A thread or child that starts meanwhile may or may not have, and to give it its own could count it twice. So
+// addProcess opens events on the threads of a process, and returns the children that are too old to have inherited
+// them. A thread or child that starts meanwhile may or may not have, and to give it its own could count it twice. So
 // addProcess starts over, a few times. Closing an event also takes it from those that inherited it.
 func (s *eventSet) addProcess(pid int) (children []int, err error) {
 	const attempts = 20

@@ -45,9 +45,10 @@ func (f *file) write(records []byte) error {
 }
 
 // describe writes the records that a running process and its descendants would have caused when they started.
-func (f *file) describe(root int) error {
-	for _, pid := range proctree.Tree(root) {
-		mappings, err := Mappings(pid)
+func (f *file) describe(s *session, root int) error {
+	ids := buildIDs{}
+	for pid := range s.eachProcess(root) {
+		mappings, err := mappingsWith(ids, pid)
 		if err != nil && pid == root {
 			return err
 		}

@@ -76,7 +76,8 @@ func readAccount(pid int) (account, bool) {
 func (all accounts) areCurrent(roots []int) bool {
 	for _, pid := range proctree.Tree(roots...) {
 		stat, exists := proctree.ProcessStat(pid)
-		if a, known := all[pid]; known != exists || stat.Reaped != a.Reaped {
+		isBeingReaped := stat.State == 'X'
+		if a, known := all[pid]; known != exists || stat.Reaped != a.Reaped || isBeingReaped {
 			return false
 		}
 	}
@@ -150,8 +151,8 @@ func (l *ledger) withoutSupervisor(u usage) usage {
 	return u.minus(l.rootUsed)
 }
 
-// correct improves on the accounts with what perf counters saw of the whole tree. Those can fall short too, as they miss
-// the last steps of a process, and all of one that gains privileges.
+// correct improves on the accounts with what perf counters saw of the whole tree. Those can fall short too, as they
+// miss the last steps of a process, and all of one that gains privileges.
 func (l *ledger) correct(used, counted usage) usage {
 	counted = l.withoutSupervisor(counted)
 	var rounding time.Duration
@@ -161,11 +162,13 @@ func (l *ledger) correct(used, counted usage) usage {
 		}
 	}
 	// SA_NOCLDWAIT does not show in /proc, but every process has page faults.
-	isExact := rounding == 0 && !l.hasGaps && counted.faults <= used.faults
-	if !isExact {
-		used.cpu = max(counted.cpu, used.cpu-rounding)
-		used.faults = max(counted.faults, used.faults)
+	if rounding == 0 && !l.hasGaps && counted.faults <= used.faults {
+		return used
 	}
+	if counted.cpu >= used.cpu-rounding {
+		used.cpu = counted.cpu
+	}
+	used.faults = max(counted.faults, used.faults)
 	return used
 }
 

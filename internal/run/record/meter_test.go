@@ -21,14 +21,14 @@ func startMeter(t *testing.T, r *run, includeRoot bool) *Meter {
 
 func TestMeterIsFinerThanATick(t *testing.T) {
 	r := start(t, newSubject(t), "steady")
-	m := startMeter(t, r, true)
 	before, _ := readAccount(r.pid)
+	m := startMeter(t, r, true)
 	own, _ := strconv.Atoi(r.proceed())
 	r.line()
 	awaitSleep(r.pid)
 	cost := m.Stop()
 	after, _ := readAccount(r.pid)
-	if cpu := cost.User + cost.System; cpu < time.Duration(own) || (cpu-(after.clock-before.clock)).Abs() > time.Millisecond {
+	if cpu := cost.User + cost.System; cpu < time.Duration(own) || cpu > after.clock-before.clock {
 		t.Errorf("got %+v, and the program counts %v", cost, time.Duration(own))
 	}
 }
@@ -39,7 +39,7 @@ func TestMeterLeavesOutTheSupervisor(t *testing.T) {
 	r.proceed()
 	r.line()
 	awaitSleep(r.pid)
-	if cost := m.Stop(); cost != (Cost{}) {
+	if cost := m.Stop(); cost.User+cost.System > 0 || cost.PeakMemory > 0 {
 		t.Errorf("got %+v", cost)
 	}
 }

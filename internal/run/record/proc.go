@@ -20,12 +20,14 @@ type region struct {
 
 // Mappings returns the executable mappings of a process, with their build ids. Those that scratch memory has replaced
 // come first.
-func Mappings(pid int) ([]perfdata.Mapping, error) {
+func Mappings(pid int) ([]perfdata.Mapping, error) { return mappingsWith(buildIDs{}, pid) }
+
+func mappingsWith(ids buildIDs, pid int) ([]perfdata.Mapping, error) {
 	mappings, err := codeMappings(proctree.LiveThread(pid))
 	for i := range mappings {
 		m := &mappings[i]
 		if m.BuildID == nil {
-			m.BuildID = buildIDOf(*m)
+			m.BuildID = ids.of(*m)
 		}
 		m.PID = uint32(pid)
 	}

@@ -97,13 +97,13 @@ func Process(ctx context.Context, out *os.File, pid int, duration time.Duration,
 		return nil, err
 	}
 	defer s.close()
-	// The kernel reports the mappings made from now on, so none falls between its records and these.
-	f := newFile(out, s.attr)
-	if err := f.describe(pid); err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, duration)
 	defer cancel()
+	// The kernel reports the mappings made from now on, so none falls between its records and these.
+	f := newFile(out, s.attr)
+	if err := f.describe(s, pid); err != nil {
+		return nil, err
+	}
 	return s.copyTo(f, func() bool { return ctx.Err() != nil || s.allEnded() })
 }
 

@@ -16,15 +16,27 @@ const (
 )
 
 // ring is a buffer that the kernel fills: a page of control fields, then the records.
-type ring struct{ memory []byte }
+type ring struct {
+	memory []byte
+	held   []byte // records that have left memory to make room
+}
 
 func mapRing(event, size int) (*ring, error) {
 	memory, err := unix.Mmap(event, 0, os.Getpagesize()+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	return &ring{memory}, err
+	return &ring{memory: memory}, err
 }
+
+// makeRoom keeps the kernel from dropping records while they cannot yet be drained.
+func (r *ring) makeRoom() { r.held = r.takeWaiting(r.held) }
 
 // drain moves the waiting records, which are whole, to the end of records.
 func (r *ring) drain(records []byte) []byte {
+	records = append(records, r.held...)
+	r.held = nil
+	return r.takeWaiting(records)
+}
+
+func (r *ring) takeWaiting(records []byte) []byte {
 	control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&r.memory[0])), r.memory[os.Getpagesize():]
 	head, size := atomic.LoadUint64(&control.Data_head), uint64(len(data))
 	start, waiting := control.Data_tail%size, head-control.Data_tail

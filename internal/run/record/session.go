@@ -2,12 +2,14 @@ package record
 
 import (
 	"fmt"
+	"iter"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
 // defaultFrequency gives the few hundred thousand samples that layout wants within a minute.
@@ -130,6 +132,20 @@ func (s *session) addBuffers(byProcessor [][]int) error {
 		}
 	}
 	return nil
+}
+
+// eachProcess yields a process and its descendants. The buffers do not overflow meanwhile, however many there are.
+func (s *session) eachProcess(root int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, pid := range proctree.Tree(root) {
+			for _, r := range s.rings {
+				r.makeRoom()
+			}
+			if !yield(pid) {
+				return
+			}
+		}
+	}
 }
 
 func (s *session) control(request uint) error {

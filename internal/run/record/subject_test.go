@@ -14,7 +14,8 @@ import (
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
-// subjectProgram is built once. It is static, so that it runs under any root, and all its copies have the same addresses.
+// subjectProgram is built once. It is static, so that it runs under any root, and all its copies have the same
+// addresses.
 var subjectProgram = sync.OnceValues(func() ([]byte, error) {
 	folder, err := os.MkdirTemp("", "subject")
 	if err != nil {

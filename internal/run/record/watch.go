@@ -22,6 +22,8 @@ type Watch struct {
 type sampler interface {
 	// round returns the records since the last round, and how long to wait for the next.
 	round() (records []byte, pause time.Duration)
+	// reset returns the records up to now. No later round has a sample from before.
+	reset() []byte
 	// finish ends the sampling, notes its shortcomings in c, and returns the last records.
 	finish(c *Census) []byte
 }
@@ -61,7 +63,8 @@ func startTracing(t tree) (*Watch, error) {
 }
 
 func watchWith(s sampler) *Watch {
-	w := &Watch{sampler: s, live: perfdata.NewLive(perfdata.Event{Attr: timerEvent(defaultFrequency)}), taken: time.Now()}
+	live := perfdata.NewLive(perfdata.Event{Attr: timerEvent(defaultFrequency)})
+	w := &Watch{sampler: s, live: live, taken: time.Now()}
 	pause, _ := w.step()
 	go func() {
 		for going := true; going; {
@@ -101,10 +104,9 @@ func (w *Watch) Reset() {
 	if w.sampler == nil {
 		return
 	}
-	for range 2 { // the second round lets the first one's samples through
-		records, _ := w.sampler.round()
-		w.add(records)
-	}
+	w.add(w.sampler.reset())
+	records, _ := w.sampler.round() // lets the round before it through
+	w.add(records)
 	w.live.Take()
 	w.census = Census{}
 }

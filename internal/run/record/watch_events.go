@@ -29,7 +29,7 @@ func newEventSampler(t tree) (*eventSampler, error) {
 	}
 	// The kernel reports the mappings made from now on, so none falls between its records and these.
 	s := &eventSampler{tree: t, session: session}
-	for _, pid := range proctree.Tree(t.root) {
+	for pid := range session.eachProcess(t.root) {
 		mappings := []perfdata.Mapping{{PID: uint32(pid), Size: 1 << 63, Path: supervisorCode}}
 		if pid != t.root || t.withRoot {
 			mappings, _ = censusMappings(pid) // it has ended, or is among the unsampled
@@ -58,6 +58,11 @@ func (s *eventSampler) round() ([]byte, time.Duration) {
 func (s *eventSampler) remapsSupervisor(r kernelRecord) bool {
 	remaps := r.kind() == unix.PERF_RECORD_MMAP2 || r.kind() == unix.PERF_RECORD_COMM
 	return remaps && !s.withRoot && int(binary.LittleEndian.Uint32(r.body())) == s.root
+}
+
+func (s *eventSampler) reset() []byte {
+	records, _ := s.round()
+	return records
 }
 
 func (s *eventSampler) finish(c *Census) []byte {

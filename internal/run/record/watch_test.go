@@ -53,6 +53,9 @@ func stopWhen(t *testing.T, w *Watch, satisfied func(*Census) bool) *Census {
 			return w.Stop()
 		}
 	}
+	if c := w.Stop(); c.Traced && c.Samples == 0 && len(c.Unsampled) > 0 {
+		testenv.Missing(t, "ptrace")
+	}
 	t.Fatalf("the census stays at %+v", w.Stop())
 	return nil
 }
@@ -275,7 +278,9 @@ func TestCensusesAddUp(t *testing.T) {
 		return CensusFile{Path: path, Inode: inode, Samples: samples, Offsets: map[uint64]uint64{16: samples}}
 	}
 	first := Census{Samples: 5, Anonymous: 1, Files: []CensusFile{file("/b", 1, 3), file("/c", 2, 1)}}
-	second := Census{Samples: 9, Traced: true, Files: []CensusFile{file("/c", 2, 5), file("/a", 3, 3), file("/b", 4, 1)}}
+	second := Census{
+		Samples: 9, Traced: true, Files: []CensusFile{file("/c", 2, 5), file("/a", 3, 3), file("/b", 4, 1)},
+	}
 	var sum Census
 	sum.Add(&first)
 	sum.Add(&second)

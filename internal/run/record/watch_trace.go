@@ -39,16 +39,34 @@ type traceSampler struct {
 	unsampled []Unsampled
 
 	prober      probe.Prober
-	childProber probe.Prober           // nil until it is needed
-	probing     map[int]*tracedProcess // by thread
+	childProber probe.Prober          // nil until it is needed
+	probing     map[int]*pendingProbe // by thread
 	results     chan probe.Result
 }
 
 type tracedProcess struct {
 	pid     int
-	stat    proctree.Stat
+	started int64
+	stat    proctree.Stat      // of a thread that has not ended
 	code    []perfdata.Mapping // as last described
 	refused time.Time
+}
+
+type pendingProbe struct {
+	process *tracedProcess
+	dropped bool
+	// code is the process's at the moment of the sample. It belongs to the prober until the result has come.
+	code []perfdata.Mapping
+}
+
+// isRemapped relies on this: nearly every change to the mappings changes their size. For the others, the sign is a
+// sample outside the known code.
+func isRemapped(before, now proctree.Stat) bool {
+	return now.VirtualSize != before.VirtualSize || now.StackStart != before.StackStart
+}
+
+func holds(code []perfdata.Mapping, pc uint64) bool {
+	return slices.ContainsFunc(code, func(m perfdata.Mapping) bool { return pc-m.Start < m.Size })
 }
 
 func newTraceSampler(t tree) (*traceSampler, error) {
@@ -58,8 +76,8 @@ func newTraceSampler(t tree) (*traceSampler, error) {
 	root, _ := proctree.ThreadStat(t.root, t.root)
 	s := &traceSampler{
 		tree:      t,
-		processes: map[int]*tracedProcess{t.root: {pid: t.root, stat: proctree.Stat{Started: root.Started}}},
-		probing:   map[int]*tracedProcess{},
+		processes: map[int]*tracedProcess{t.root: {pid: t.root, started: root.Started}},
+		probing:   map[int]*pendingProbe{},
 		results:   make(chan probe.Result, maxProbes),
 	}
 	s.prober = probe.New(s.report)
@@ -87,33 +105,38 @@ func (s *traceSampler) takeResults() {
 	for len(s.results) > 0 {
 		r := <-s.results
 		thread := int(r.Thread)
-		p := s.probing[thread]
+		pending := s.probing[thread]
+		p := pending.process
 		delete(s.probing, thread)
 		switch {
 		case r.Err() != nil:
 			s.noteRefusal(p, thread, refusedTrace{r.Err()})
-		case r.InUser && s.processes[p.pid] == p:
-			s.addSample(p, r.PC)
+		case r.InUser && !pending.dropped && s.processes[p.pid] == p:
+			s.addSample(p, pending.code, r.PC)
 		}
 	}
 }
 
-func (s *traceSampler) addSample(p *tracedProcess, pc uint64) {
-	holdsPC := func(m perfdata.Mapping) bool { return pc-m.Start < m.Size }
-	if !slices.ContainsFunc(p.code, holdsPC) {
-		s.describe(p)
+func (s *traceSampler) addSample(p *tracedProcess, code []perfdata.Mapping, pc uint64) {
+	if !holds(code, pc) {
+		code = s.readCode(p)
 	}
+	s.describe(p, code)
 	const noTime, period = 0, 1 // with no time, records count in the order in which they come
 	fields := perfdata.Words(pc, uint64(p.pid), noTime, period)
 	s.records = append(s.records, perfdata.Record(unix.PERF_RECORD_SAMPLE, unix.PERF_RECORD_MISC_USER, fields)...)
 }
 
-// describe tells of a process's code, if that has changed.
-func (s *traceSampler) describe(p *tracedProcess) {
+func (s *traceSampler) readCode(p *tracedProcess) []perfdata.Mapping {
 	code, err := censusMappings(p.pid)
 	if errors.Is(err, fs.ErrPermission) {
 		s.noteRefusal(p, p.pid, err)
 	}
+	return code
+}
+
+// describe tells of a process's code, if that has changed.
+func (s *traceSampler) describe(p *tracedProcess, code []perfdata.Mapping) {
 	same := func(a, b perfdata.Mapping) bool {
 		return a.Start == b.Start && a.Size == b.Size && a.Offset == b.Offset && a.Inode == b.Inode && a.Path == b.Path
 	}
@@ -121,7 +144,8 @@ func (s *traceSampler) describe(p *tracedProcess) {
 		return
 	}
 	p.code = code
-	const byExec = true // which drops the former mappings
+	p.stat.VirtualSize = 0 // these may be the mappings of a late result, so the next visit must look again
+	const byExec = true    // which drops the former mappings
 	s.records = append(s.records, perfdata.NameRecord(uint32(p.pid), uint32(p.pid), "", byExec, noStamp())...)
 	s.records = append(s.records, description(p.pid, nil, code)...)
 }
@@ -139,15 +163,15 @@ func (s *traceSampler) noteRefusal(p *tracedProcess, thread int, err error) {
 
 func (s *traceSampler) forgetEnded() {
 	for pid, p := range s.processes {
-		if stat, ok := proctree.ThreadStat(pid, pid); !ok || stat.Started != p.stat.Started {
+		if stat, ok := proctree.ThreadStat(pid, pid); !ok || stat.Started != p.started {
 			delete(s.processes, pid)
 			s.records = append(s.records, perfdata.ExitRecord(uint32(pid), noStamp())...)
 		}
 	}
 }
 
-// visitAll keeps to the processes that it knows, even if they have been orphaned since. Their order differs each time,
-// so that none is always too late for a probe.
+// visitAll keeps to the processes that it knows, even if they have been orphaned since. Their order differs each
+// time, so that none is always too late for a probe.
 func (s *traceSampler) visitAll() {
 	found := false
 	for _, pid := range proctree.Tree(slices.Collect(maps.Keys(s.processes))...) {
@@ -157,7 +181,7 @@ func (s *traceSampler) visitAll() {
 		}
 		found = true
 		if s.processes[pid] == nil {
-			s.processes[pid] = &tracedProcess{pid: pid, stat: proctree.Stat{Started: stat.Started}}
+			s.processes[pid] = &tracedProcess{pid: pid, started: stat.Started}
 		}
 		s.visit(s.processes[pid], stat)
 	}
@@ -174,12 +198,14 @@ func (s *traceSampler) isSupervisor(pid int, stat proctree.Stat) bool {
 	return pid == s.root || stat.OnlyForked && proctree.RunSameProgram(pid, s.root)
 }
 
-func (s *traceSampler) visit(p *tracedProcess, first proctree.Stat) {
-	// Nearly every change to the mappings changes their size. For the rest, a sample outside them is the sign.
-	if first.VirtualSize != p.stat.VirtualSize || first.StackStart != p.stat.StackStart || first.Ended() && p.code == nil {
-		s.describe(p)
+func (s *traceSampler) visit(p *tracedProcess, stat proctree.Stat) {
+	if stat.Ended() { // the first thread has, which leaves it no memory
+		stat, _ = proctree.ThreadStat(p.pid, proctree.LiveThread(p.pid))
 	}
-	p.stat = first
+	if isRemapped(p.stat, stat) {
+		s.describe(p, s.readCode(p))
+	}
+	p.stat = stat
 	if time.Since(p.refused) < refusalPause {
 		return
 	}
@@ -201,8 +227,14 @@ func (s *traceSampler) startProbe(p *tracedProcess, thread int) {
 		s.noteRefusal(p, thread, err)
 		return
 	}
-	s.probing[thread] = p
-	prober.Start(thread)
+	pending, before := &pendingProbe{process: p, code: p.code}, p.stat
+	s.probing[thread] = pending
+	// By the next round, a short process may have ended or be another program.
+	prober.Start(thread, func(pc uint64) {
+		if now, _ := proctree.ThreadStat(p.pid, thread); isRemapped(before, now) || !holds(pending.code, pc) {
+			pending.code, _ = censusMappings(p.pid)
+		}
+	})
 }
 
 func (s *traceSampler) proberFor(p *tracedProcess) (_ probe.Prober, err error) {
@@ -213,6 +245,13 @@ func (s *traceSampler) proberFor(p *tracedProcess) (_ probe.Prober, err error) {
 		s.childProber, err = probe.NewForChildren(s.report)
 	}
 	return s.childProber, err
+}
+
+func (s *traceSampler) reset() []byte {
+	for _, pending := range s.probing {
+		pending.dropped = true
+	}
+	return nil
 }
 
 func (s *traceSampler) finish(c *Census) []byte {

@@ -54,8 +54,8 @@ func (l *Live) AddRound(records []byte) error {
 	return l.decoder.queue.finishRound()
 }
 
-// Take returns every region so far, with the samples since the last call. Their total includes those in no known region.
-// A file may come more than once.
+// Take returns every region so far, with the samples since the last call. Their total includes those in no known
+// region. A file may come more than once.
 func (l *Live) Take() (regions []Region, total uint64) {
 	for _, m := range l.decoder.modules.byKey {
 		name := strings.TrimSuffix(m.Path, profile.MovedSuffix)

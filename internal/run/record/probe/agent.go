@@ -32,7 +32,7 @@ func serve(requests io.Reader, results io.Writer) {
 	defer prober.Close()
 	var thread int32
 	for binary.Read(requests, binary.NativeEndian, &thread) == nil {
-		prober.Start(int(thread))
+		prober.Start(int(thread), nil)
 	}
 }
 
@@ -42,7 +42,8 @@ type agent struct {
 }
 
 // NewForChildren is like [New], for the threads of the caller's own children. It traces from another process, which is
-// not their ancestor. So where kernel.yama.ptrace_scope is 1, it needs privileges that New does not.
+// not their ancestor. So where kernel.yama.ptrace_scope is 1, it needs privileges that New does not. Nor
+// can it call held.
 func NewForChildren(report func(Result)) (Prober, error) {
 	results, theirs, err := os.Pipe()
 	if err != nil {
@@ -73,7 +74,7 @@ func NewForChildren(report func(Result)) (Prober, error) {
 	return a, nil
 }
 
-func (a *agent) Start(thread int) {
+func (a *agent) Start(thread int, _ func(pc uint64)) {
 	_ = binary.Write(a.requests, binary.NativeEndian, int32(thread)) // if the agent was killed, there is no sample
 }
 

@@ -41,8 +41,8 @@ func (t *tracee) mend(ctx context.Context, regs registers, call systemCall) {
 	}
 }
 
-// complete has the thread make the calls that move the rest of the bytes, and returns how many they moved. It ends early
-// where the original call would have: at an error, at the end of a file, or at a signal.
+// complete has the thread make the calls that move the rest of the bytes, and returns how many they moved. It ends
+// early where the original call would have: at an error, at the end of a file, or at a signal.
 func (t *tracee) complete(ctx context.Context, regs registers, rest transfer) (moved int64) {
 	for len(rest.buffers) > 0 && t.mayGoOn() && ctx.Err() == nil {
 		result, called := t.makeCall(ctx, regs, rest.next())
@@ -57,8 +57,8 @@ func (t *tracee) complete(ctx context.Context, regs registers, rest transfer) (m
 	return moved
 }
 
-// mayGoOn is false if the thread has a real reason to return from its call. A signal that it ignores is none: the kernel
-// sends those only to threads that are traced.
+// mayGoOn is false if the thread has a real reason to return from its call. A signal that it ignores is none: the
+// kernel sends those only to threads that are traced.
 func (t *tracee) mayGoOn() bool {
 	return t.state == interruptStop || t.state == callStop || t.state == signalStop && proctree.Ignores(t.id, t.signal)
 }

@@ -1,7 +1,7 @@
 // Package probe finds where a running thread is, by stopping it for a moment with ptrace.
 //
-// The thread must not notice. A signal that arrives meanwhile is passed on, a stop by job control stays a stop, the exit
-// status goes to the real parent, and a system call that the stop broke off is restarted or completed.
+// The thread must not notice. A signal that arrives meanwhile is passed on, a stop by job control stays a stop, the
+// exit status goes to the real parent, and a system call that the stop broke off is restarted or completed.
 package probe
 
 import (
@@ -33,8 +33,9 @@ func (r Result) Err() error {
 
 // Prober probes many threads at once, since one that waits for a processor takes long to stop.
 type Prober interface {
-	// Start begins a probe. A thread must have only one at a time.
-	Start(thread int)
+	// Start begins a probe. A thread must have only one at a time. If the thread is in user space, held is called
+	// before it runs again. It may be nil.
+	Start(thread int, held func(pc uint64))
 	// Close waits for the probes that have begun, but not for a thread that is stuck in the kernel.
 	Close()
 }
@@ -54,8 +55,8 @@ func New(report func(Result)) Prober {
 	return &direct{report: report, ctx: ctx, giveUp: giveUp}
 }
 
-func (d *direct) Start(thread int) {
-	d.probing.Go(func() { d.report(take(d.ctx, thread)) })
+func (d *direct) Start(thread int, held func(pc uint64)) {
+	d.probing.Go(func() { d.report(take(d.ctx, thread, held)) })
 }
 
 func (d *direct) Close() {
@@ -75,7 +76,7 @@ func (d *direct) Close() {
 }
 
 // take probes one thread. The end of ctx only cuts short the completion of a system call.
-func take(ctx context.Context, thread int) Result {
+func take(ctx context.Context, thread int, held func(pc uint64)) Result {
 	runtime.LockOSThread() // a tracer is a thread, not a process
 	defer runtime.UnlockOSThread()
 	result := Result{Thread: int32(thread)}
@@ -97,5 +98,8 @@ func take(ctx context.Context, thread int) Result {
 	}
 	result.PC = regs.pc()
 	result.InUser = t.state != groupStop
+	if result.InUser && held != nil {
+		held(result.PC)
+	}
 	return result
 }

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -101,7 +102,7 @@ func (s *subject) expectStatus() {
 
 func (s *subject) probe() Result {
 	s.t.Helper()
-	s.prober.Start(s.pid)
+	s.prober.Start(s.pid, nil)
 	r := <-s.results
 	if r.Err() != nil {
 		testenv.Missing(s.t, "ptrace")
@@ -118,7 +119,7 @@ func (s *subject) probeUntilEnd() {
 		}
 		threads := proctree.Threads(s.pid)
 		for _, thread := range threads {
-			s.prober.Start(thread)
+			s.prober.Start(thread, nil)
 		}
 		for range threads {
 			<-s.results
@@ -143,7 +144,7 @@ func (s *subject) await(start string) {
 func (s *subject) interruptCall() {
 	s.t.Helper()
 	s.await("State:\tS")
-	s.prober.Start(s.pid)
+	s.prober.Start(s.pid, nil)
 	for len(s.results) == 0 && !s.isTracedInCall() {
 		time.Sleep(time.Millisecond)
 	}
@@ -157,6 +158,7 @@ func (s *subject) isTracedInCall() bool {
 func TestRunningThreadIsInUserSpace(t *testing.T) {
 	s := start(t, "spin")
 	for !s.probe().InUser { // it may not yet have returned from its write
+		time.Sleep(time.Millisecond)
 	}
 	if r := s.probe(); !r.InUser || r.PC == 0 {
 		t.Errorf("got %+v", r)
@@ -176,7 +178,7 @@ func TestCallThatWouldFailWithEINTRIsRestarted(t *testing.T) {
 func TestHandlerStillInterruptsARestartedCall(t *testing.T) {
 	s := start(t, "epoll")
 	s.await("State:\tS")
-	s.prober.Start(s.pid)
+	s.prober.Start(s.pid, nil)
 	must(t, syscall.Kill(s.pid, syscall.SIGUSR1))
 	<-s.results
 	// The signal may have come between the call's two attempts, as it may before any call.
@@ -268,7 +270,7 @@ func TestExecFromASecondThread(t *testing.T) {
 func TestThreadWithAnotherTracerIsRefused(t *testing.T) {
 	s := start(t, "write")
 	s.interruptCall()
-	if r := take(t.Context(), s.pid); r.Err() != syscall.EPERM { //nolint:errorlint // it is never wrapped
+	if r := take(t.Context(), s.pid, nil); !errors.Is(r.Err(), syscall.EPERM) {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -20,7 +20,8 @@ func readRegisters(thread int) (registers, error) {
 func (r registers) write(thread int) error { return r.transfer(unix.PTRACE_SETREGS, thread) }
 
 func (r *registers) transfer(request, thread int) error {
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(thread), 0, uintptr(unsafe.Pointer(r)), 0, 0)
+	_, _, errno := unix.Syscall6(
+		unix.SYS_PTRACE, uintptr(request), uintptr(thread), 0, uintptr(unsafe.Pointer(r)), 0, 0)
 	if errno != 0 {
 		return errno
 	}
