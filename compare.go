@@ -3,6 +3,7 @@ package temper
 import (
 	"context"
 
+	"github.com/temper-opt/temper/internal/app"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/compare"
 )
@@ -11,23 +12,54 @@ import (
 type CompareOptions struct {
 	// Run holds the shell commands to time, in which {} stands for the program.
 	Run []string
+	// Setup surrounds them, in each turn of a program.
+	Setup Setup
+	// Outputs holds patterns of the files that they write, which must be the same with both programs.
+	Outputs []string
 	// Rounds is how often each program runs them. Zero means 20, and the fewest is 6.
 	Rounds int
 	// IgnoreStatus lets a command fail, if it fails alike with both programs.
 	IgnoreStatus bool
+	// MinGain, if it is positive, is the share of the CPU time that must be saved, such as 0.03. If it is negative, it
+	// is the share that may be lost. [Optimize] always checks this, so that with zero it writes no output that is
+	// measurably slower. [Compare] leaves it to [Comparison.CheckGain].
+	MinGain float64
 }
 
 // Validate reports options that no comparison could use.
-func (o CompareOptions) Validate() error { return pipeline.CompareOptions(o).Validate() }
+func (o CompareOptions) Validate() error { return o.byStage().Validate() }
 
-// Compare times other against baseline in interleaved rounds.
-// If their exit status or standard output differ, it returns a [DifferenceError].
+func (o CompareOptions) byStage() pipeline.CompareOptions {
+	return pipeline.CompareOptions{
+		Run:          o.Run,
+		Setup:        o.Setup.commands(),
+		Outputs:      o.Outputs,
+		Rounds:       o.Rounds,
+		IgnoreStatus: o.IgnoreStatus,
+		MinGain:      o.MinGain,
+	}
+}
+
+// Compare times other against baseline in interleaved rounds. They are two programs, two folders, two images, or
+// [System] and a folder of replacements for it. If they behave differently, it returns a [DifferenceError].
 func Compare(ctx context.Context, baseline, other string, opts CompareOptions, progress Progress) (*Comparison, error) {
-	result, err := pipeline.Compare(ctx, baseline, other, pipeline.CompareOptions(opts), pipeline.Progress(progress))
+	result, err := compareByKind(ctx, baseline, other, opts, pipeline.Progress(progress))
 	if err != nil {
 		return nil, publicError(ctx, err)
 	}
 	return newComparison(result), nil
+}
+
+func compareByKind(
+	ctx context.Context, baseline, other string, opts CompareOptions, progress pipeline.Progress,
+) (*compare.Result, error) {
+	if app.Is(baseline) || app.Is(other) {
+		return app.Compare(ctx, baseline, other, opts.byStage(), opts.Setup.container(), progress)
+	}
+	if err := opts.Setup.container().CheckFor(baseline); err != nil {
+		return nil, err
+	}
+	return pipeline.Compare(ctx, baseline, other, opts.byStage(), progress)
 }
 
 // Comparison gives one program's time over another's.
@@ -61,14 +93,24 @@ func newComparison(r *compare.Result) *Comparison {
 }
 
 // Summary describes the comparison in a few lines, with no final newline.
-func (c Comparison) Summary() string {
+func (c Comparison) Summary() string { return c.result().Summary() }
+
+// CheckGain returns a [GainError] unless the comparison meets minGain, which is as in [CompareOptions].
+func (c Comparison) CheckGain(minGain float64) error {
+	if err := c.result().CheckGain(minGain); err != nil {
+		return classify(err)
+	}
+	return nil
+}
+
+func (c Comparison) result() compare.Result {
 	return compare.Result{
 		Verdict:  compare.Verdict(c.Verdict),
 		Rounds:   c.Rounds,
 		CPUTime:  compare.Ratio(c.CPUTime),
 		WallTime: compare.Ratio(c.WallTime),
 		Output:   compare.Output(c.Output),
-	}.Summary()
+	}
 }
 
 // Ratio is a program's time over the baseline's. Below 1 is faster.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"syscall"
 
+	"github.com/temper-opt/temper/internal/app"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // ErrNothingToCopy matches the error of a job that is left with no function to work on: none is safe to copy,
@@ -30,7 +32,7 @@ type RefusedError struct {
 func (e *RefusedError) Error() string { return e.Err.Error() }
 func (e *RefusedError) Unwrap() error { return e.Err }
 
-// TrainingError says that one of the commands in [Options.Train] failed.
+// TrainingError says that one of the commands in [Options.Train] or in a [Setup] failed.
 type TrainingError struct {
 	// Command is as it was given, with {} for the program.
 	Command string
@@ -100,6 +102,17 @@ type DifferenceError struct {
 func (e *DifferenceError) Error() string { return e.Err.Error() }
 func (e *DifferenceError) Unwrap() error { return e.Err }
 
+// GainError says that a program is measurably slower than its baseline, or saves less than [CompareOptions.MinGain].
+type GainError struct {
+	// Comparison has the figures.
+	Comparison *Comparison
+	// Err is the underlying error, which has the whole message.
+	Err error
+}
+
+func (e *GainError) Error() string { return e.Err.Error() }
+func (e *GainError) Unwrap() error { return e.Err }
+
 // publicError returns the error of a job in a form that callers can test. Its message stays the same.
 func publicError(ctx context.Context, err error) error {
 	// A stage reports the context's cause, which need not match its error. And whatever else went wrong, such as a
@@ -111,6 +124,18 @@ func publicError(ctx context.Context, err error) error {
 }
 
 func classify(err error) error {
+	if has[*app.NothingToReplaceError](err) { // whatever the reason for each module
+		return &matching{err, ErrNothingToCopy}
+	}
+	if e, ok := errors.AsType[*app.ForeignProfileError](err); ok {
+		return &ProfileMismatchError{Profile: e.Profile, Program: e.Application, Err: err}
+	}
+	if e, ok := errors.AsType[*compare.GainError](err); ok {
+		return &GainError{Comparison: newComparison(&e.Result), Err: err}
+	}
+	if e, ok := errors.AsType[*workload.StepError](err); ok {
+		return &TrainingError{Command: e.Command, Status: ExitStatus(e.Status), LastLine: e.LastLine, Err: err}
+	}
 	if e, ok := errors.AsType[*elfimage.FormatError](err); ok {
 		return &RefusedError{Path: e.Path, Reason: e.Err.Error(), Err: err}
 	}

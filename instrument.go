@@ -3,6 +3,7 @@ package temper
 import (
 	"context"
 
+	"github.com/temper-opt/temper/internal/app"
 	"github.com/temper-opt/temper/internal/pipeline"
 )
 
@@ -11,6 +12,7 @@ type InstrumentOptions struct {
 	// Output is the path of the counting copy.
 	Output string
 	// Counts is the file that the copy adds to whenever it runs, unless TEMPER_PROFILE names another.
+	// For an application it is a folder, in which each module has a file. For an image, that folder lies inside it.
 	Counts string
 	// PerProcess gives each process the file COUNTS.PID.fdata. A forked child shares its parent's, and once there are
 	// so many that they fill about a gigabyte, or 1,024, further processes add to those.
@@ -26,6 +28,8 @@ type InstrumentOptions struct {
 	AllowUnknownGo bool
 	// Selection narrows the functions that are counted.
 	Selection
+	// Modules narrows the modules of an application that count.
+	Modules ModuleSelection
 	// Workers is as in [Options].
 	Workers int
 }
@@ -36,24 +40,73 @@ type InstrumentSummary struct {
 	Rewrite
 	// Counts is the path that the copy holds, which is absolute unless RelativeCounts is set.
 	Counts string `json:"counts"`
+	// Modules has those of an application, whose sums the other fields then are.
+	Modules []InstrumentedModule `json:"modules,omitempty"`
+}
+
+// InstrumentedModule says what [Instrument] did with one of an application's programs and libraries.
+type InstrumentedModule struct {
+	// Path is relative in a folder, and absolute in an image.
+	Path string `json:"path"`
+	// Refusal says why the module stays as it is, if it does.
+	Refusal
+	// InstrumentSummary is nil if the module was refused.
+	*InstrumentSummary
 }
 
 // Instrument writes a copy of program that counts how often its blocks, edges and calls run.
+// Of a folder or an image it writes a version in which every module does so.
 func Instrument(
 	ctx context.Context, program string, opts InstrumentOptions, progress Progress,
 ) (*InstrumentSummary, error) {
-	done, err := pipeline.Instrument(ctx, program, pipeline.InstrumentOptions{
-		Output:             opts.Output,
-		Counts:             opts.Counts,
-		PerProcess:         opts.PerProcess,
-		RelativeCounts:     opts.RelativeCounts,
-		DisplaceOtherBuild: opts.DisplaceOtherBuild,
-		AllowUnknownGo:     opts.AllowUnknownGo,
-		Selection:          pipeline.Selection(opts.Selection),
-		Workers:            opts.Workers,
-	}, pipeline.Progress(progress))
+	if app.Is(program) {
+		return instrumentApplication(ctx, program, opts, progress)
+	}
+	if err := checkForOneFile(program, opts.Modules, Setup{}); err != nil {
+		return nil, err
+	}
+	done, err := pipeline.Instrument(ctx, program, opts.byStage(), pipeline.Progress(progress))
 	if err != nil {
 		return nil, publicError(ctx, err)
 	}
-	return &InstrumentSummary{newRewrite(opts.Output, done.Totals, done.Warnings), done.Counts}, nil
+	return newInstrumentSummary(opts.Output, done), nil
+}
+
+func instrumentApplication(
+	ctx context.Context, name string, opts InstrumentOptions, progress Progress,
+) (*InstrumentSummary, error) {
+	done, err := app.Instrument(ctx, name, opts.byStage(), app.Modules(opts.Modules), pipeline.Progress(progress))
+	if err != nil {
+		return nil, publicError(ctx, err)
+	}
+	whole := &InstrumentSummary{
+		Rewrite: newRewrite(opts.Output, pipeline.Totals{Skipped: map[string]int{}}, done.Warnings),
+		Counts:  done.Counts,
+	}
+	for _, m := range done.Modules {
+		shown := InstrumentedModule{Path: m.Path, Refusal: newRefusal(m.Refusal)}
+		if m.Summary != nil {
+			shown.InstrumentSummary = newInstrumentSummary(outputOfModule(name, opts.Output, m.Path), m.Summary)
+			whole.add(m.Path, shown.Rewrite)
+		}
+		whole.Modules = append(whole.Modules, shown)
+	}
+	return whole, nil
+}
+
+func newInstrumentSummary(output string, done *pipeline.Instrumented) *InstrumentSummary {
+	return &InstrumentSummary{Rewrite: newRewrite(output, done.Totals, done.Warnings), Counts: done.Counts}
+}
+
+func (o InstrumentOptions) byStage() pipeline.InstrumentOptions {
+	return pipeline.InstrumentOptions{
+		Output:             o.Output,
+		Counts:             o.Counts,
+		PerProcess:         o.PerProcess,
+		RelativeCounts:     o.RelativeCounts,
+		DisplaceOtherBuild: o.DisplaceOtherBuild,
+		AllowUnknownGo:     o.AllowUnknownGo,
+		Selection:          pipeline.Selection(o.Selection),
+		Workers:            o.Workers,
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
+	"github.com/temper-opt/temper/internal/app"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/present/report"
 	"github.com/temper-opt/temper/internal/rewrite"
@@ -28,10 +29,14 @@ type Options struct {
 	TrainIgnoreStatus bool
 	// TrainOutput gets what they print. If it is nil, only the end of a failure's is shown, in the error.
 	TrainOutput io.Writer
-	// Profiles holds the paths or URLs of existing profiles, in any formats. They and the counts of Train add up.
+	// Setup surrounds those commands, and those of Compare.
+	Setup Setup
+	// Profiles holds the paths or URLs of existing profiles in any formats, or folders of them. They and the counts of
+	// Train add up.
 	Profiles []string
 	// ProfiledBinary is the file that they were taken on, if that was rewritten from the program or has its symbols.
-	// By default it is looked for at the path that a profile records.
+	// By default it is looked for at the path that a profile records. For an application it is a folder, which has such
+	// files at the modules' paths.
 	ProfiledBinary string
 	// IgnoreBuildID takes a recording of a file with the program's name to be of the program, whatever its build id.
 	IgnoreBuildID bool
@@ -62,12 +67,14 @@ type Options struct {
 	All bool
 	// Selection narrows the functions that are copied.
 	Selection
+	// Modules narrows the modules of an application that are rewritten.
+	Modules ModuleSelection
 	// AllowUnknownGo accepts a program from a Go toolchain that Temper has not been checked against, if its tables have
 	// the known structure. A comparison implies it.
 	AllowUnknownGo bool
 
-	// Compare, if it has commands, times the result against the original before it is written,
-	// and makes it an error if they behave differently.
+	// Compare, if it has commands, times the result against the original before it is written. It is an error if they
+	// behave differently, or if the result is measurably slower. The Setup above takes the place of its own.
 	Compare CompareOptions
 
 	// Workers is how many goroutines may work at once. Zero means one for each processor. The output is the same with
@@ -109,10 +116,14 @@ type ReportWording struct {
 }
 
 // Validate reports options that cannot work with any program.
-func (o *Options) Validate() error { return o.byStage().Validate() }
+func (o *Options) Validate() error {
+	return cmp.Or(o.byStage().Validate(), app.Modules(o.Modules).Validate())
+}
 
 // byStage gives each stage of the pipeline its options.
 func (o *Options) byStage() *pipeline.Options {
+	comparing := o.Compare
+	comparing.Setup = o.Setup
 	return &pipeline.Options{
 		Output:         o.Output,
 		Report:         o.Report,
@@ -125,9 +136,14 @@ func (o *Options) byStage() *pipeline.Options {
 			IgnoreBuildID:  o.IgnoreBuildID,
 			MinMatch:       o.MinMatch,
 		},
-		Training:  pipeline.TrainOptions{Commands: o.Train, IgnoreStatus: o.TrainIgnoreStatus, Output: o.TrainOutput},
+		Training: pipeline.TrainOptions{
+			Commands:     o.Train,
+			Setup:        o.Setup.commands(),
+			IgnoreStatus: o.TrainIgnoreStatus,
+			Output:       o.TrainOutput,
+		},
 		Rewriting: pipeline.RewriteOptions{All: o.All, Layout: o.layout()},
-		Comparing: pipeline.CompareOptions(o.Compare),
+		Comparing: comparing.byStage(),
 		Wording:   o.ReportWording.withDefaults(),
 		Workers:   o.Workers,
 	}

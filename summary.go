@@ -8,6 +8,7 @@ import (
 )
 
 // Summary says what [Optimize] did. Its figures on execution are the profile's, and zero without one.
+// For an application they are the sums over its modules.
 type Summary struct {
 	// Rewrite describes the written program.
 	Rewrite
@@ -19,12 +20,24 @@ type Summary struct {
 	InCopiesSampled bool `json:"in_copies_sampled"`
 	// InOldCode names the functions that run most in the old code.
 	InOldCode []OldCode `json:"in_old_code,omitempty"`
+	// Elsewhere names where the time goes, if most of it is spent outside a single program.
+	Elsewhere []Elsewhere `json:"elsewhere,omitempty"`
 	// TakenBranches counts jumps within the copied functions, not calls and returns.
 	TakenBranches Change `json:"taken_branches"`
 	// HotCodeBytes is the size of the cache lines that hold code that ran.
 	HotCodeBytes Change `json:"hot_code_bytes"`
 	// Comparison is nil unless [Options.Compare] has commands. Its warnings are among the summary's too.
 	Comparison *Comparison `json:"comparison,omitempty"`
+	// Modules has an application's hot modules, the hottest first. It is empty for a single program.
+	Modules []Module `json:"modules,omitempty"`
+}
+
+// Elsewhere is CPU time that optimizing a program cannot save, since it is spent outside it.
+type Elsewhere struct {
+	// Where is a module's path, "the kernel" or "code that a JIT wrote".
+	Where string `json:"where"`
+	// Share is of the training's CPU time or, without training, of the profiles' samples.
+	Share float64 `json:"share"`
 }
 
 func newSummary(s *pipeline.Summary, opts Options) *Summary {
@@ -34,6 +47,7 @@ func newSummary(s *pipeline.Summary, opts Options) *Summary {
 		InstructionsInCopies: s.InCopies,
 		InCopiesSampled:      s.Sampled,
 		InOldCode:            convertEach(s.InOldCode, func(o pipeline.OldCode) OldCode { return OldCode(o) }),
+		Elsewhere:            convertEach(s.Elsewhere, func(e pipeline.Elsewhere) Elsewhere { return Elsewhere(e) }),
 		TakenBranches:        Change(s.TakenBranches),
 		HotCodeBytes:         Change(s.HotBytes),
 		Comparison:           newComparison(s.Comparison),

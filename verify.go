@@ -3,7 +3,9 @@ package temper
 import (
 	"context"
 
+	"github.com/temper-opt/temper/internal/app"
 	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/verify"
 )
 
 // VerifyOptions configures [VerifyWith].
@@ -22,19 +24,58 @@ type Verification struct {
 	Patches int `json:"entry_patches"`
 	// Reaimed counts the calls and jumps in the old code that now go straight to a copy.
 	Reaimed int `json:"reaimed_branches"`
+	// Modules has those of an application that were rewritten, whose sums the other fields then are.
+	Modules []VerifiedModule `json:"modules,omitempty"`
+}
+
+// VerifiedModule says how much was checked of one of an application's programs and libraries.
+type VerifiedModule struct {
+	// Path is relative in a folder, and otherwise absolute.
+	Path string `json:"path"`
+	// Verification has its figures.
+	Verification
+}
+
+func (v *Verification) add(r *verify.Report) {
+	v.Instructions += r.Instructions
+	v.Dispatches += r.Dispatches
+	v.Patches += r.Patches
+	v.Reaimed += r.Reaimed
 }
 
 // Verify shows from the two files alone that output, which Temper wrote from program, does what program does.
 // If it cannot, it returns a [VerificationError]. docs/safety.md says what the check covers.
+//
+// Of an application's output it checks each module that differs, and that nothing else does.
 func Verify(ctx context.Context, program, output string) (*Verification, error) {
 	return VerifyWith(ctx, program, output, VerifyOptions{})
 }
 
 // VerifyWith is [Verify] with options.
 func VerifyWith(ctx context.Context, program, output string, opts VerifyOptions) (*Verification, error) {
+	if app.Is(program) || app.Is(output) {
+		return verifyApplication(ctx, program, output, opts)
+	}
 	report, err := pipeline.Verify(ctx, program, output, opts.Workers)
 	if err != nil {
 		return nil, publicError(ctx, err)
 	}
-	return (*Verification)(report), nil
+	checked := &Verification{}
+	checked.add(report)
+	return checked, nil
+}
+
+func verifyApplication(ctx context.Context, name, output string, opts VerifyOptions) (*Verification, error) {
+	modules, err := app.Verify(ctx, name, output, opts.Workers)
+	if err != nil {
+		return nil, publicError(ctx, err)
+	}
+	whole := &Verification{}
+	for _, m := range modules {
+		shown := VerifiedModule{Path: m.Path}
+		shown.add(m.Report)
+		whole.add(m.Report)
+		whole.Modules = append(whole.Modules, shown)
+	}
+	return whole, nil
 }

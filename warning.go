@@ -38,6 +38,12 @@ const (
 	UnprovedCopy = WarningCause(pipeline.UnprovedCopy)
 	// DebugInfoDropped says that the output lacks some of the original's debug information.
 	DebugInfoDropped = WarningCause(pipeline.DebugInfoDropped)
+	// HotModuleOutside says that a folder's output, wherever it is put, loads a hot module that is not its own.
+	// Optimizing the [System] covers such a module.
+	HotModuleOutside = WarningCause(pipeline.HotModuleOutside)
+	// UnrepeatedTraining says that an application's training did little when it ran again, so that samples took the
+	// place of exact counts. [Setup.Prepare] can undo the work of the first run.
+	UnrepeatedTraining = WarningCause(pipeline.UnrepeatedTraining)
 )
 
 func newWarning(w pipeline.Warning) Warning { return Warning{WarningCause(w.Cause), w.Text} }

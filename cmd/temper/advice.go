@@ -6,12 +6,15 @@ import (
 	"path/filepath"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/app"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/present/backtrace"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
+	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // The library says what is wrong, and knows no flags. This file says what to do about it, in terms of the command's.
@@ -37,6 +40,12 @@ func messageAboutFlags(err error) string {
 		return "--to must be one of " + listOf(temper.ProfileFormats())
 	case errors.Is(err, pipeline.ErrNothingToMapBackTo):
 		return "--profiled-binary needs the program to map back to; add --binary"
+	case errors.Is(err, workload.ErrNoServer):
+		return "--ready says when a server is up; add --serve"
+	case errors.Is(err, app.ErrNoImage):
+		return "--mount and --user are for an image"
+	case errors.Is(err, app.ErrOneModule):
+		return "--only-module and --skip-module are for a folder, an image or --system"
 	}
 	if e, ok := errors.AsType[*pipeline.WeightCountError](err); ok {
 		return fmt.Sprintf("give one --weight for each file, or none; there are %d for %d", e.Weights, e.Profiles)
@@ -62,8 +71,21 @@ func adviceOn(err error) string {
 	switch {
 	case errors.Is(err, pipeline.ErrNoProfile), errors.Is(err, pipeline.ErrNothingToSave):
 		return "give --train or --profile"
+	case errors.Is(err, pipeline.ErrNothingToSetUp):
+		return "give --train, or --compare with --run"
+	case errors.Is(err, app.ErrRootFolder):
+		return "use --system"
 	case errors.Is(err, counts.ErrEmpty), errors.Is(err, counts.ErrOtherFormat):
 		return "give a file that a counting copy or --save-profile wrote"
+	}
+	if _, ok := errors.AsType[*app.OutsideError](err); ok {
+		return "--system can replace it"
+	}
+	if _, ok := errors.AsType[*app.SecondRunError](err); ok {
+		return "undo its work with --prepare, or see with --skip-module whether one module's counting copy is the cause"
+	}
+	if e, ok := errors.AsType[*compare.GainError](err); ok && e.Result.Verdict == compare.Slower {
+		return "train on input more like these commands, or keep the original; --min-gain none writes it all the same"
 	}
 	if _, ok := errors.AsType[*pipeline.UncheckedGoError](err); ok {
 		return "add --allow-unknown-go, or use temper optimize with --compare, which checks the output"
@@ -95,6 +117,9 @@ func adviceOn(err error) string {
 }
 
 func adviceOnIdleTraining(e *pipeline.IdleTrainingError) string {
+	if e.Loaded != "" {
+		return "--system, or optimizing the folder that has the library, replaces it however it is loaded"
+	}
 	switch e.Suspected {
 	case pipeline.SelectionNotRun:
 		return "give a command that runs the functions named by --only"
@@ -139,6 +164,13 @@ func adviceOnMismatch(e *gather.MismatchError) string {
 	return "profile this program; " + nameTheCopy
 }
 
+// adviseOnRefusal says what would let Temper take a module, if anything would.
+func adviseOnRefusal(r *temper.Refusal) {
+	if r.Err != nil {
+		r.Refused = advised(r.Err).Error()
+	}
+}
+
 // advisedWarnings returns warnings of the library as the command shows them, in JSON too.
 func advisedWarnings(warnings []temper.Warning) (shown []temper.Warning) {
 	for _, w := range warnings {
@@ -153,6 +185,10 @@ func wordWarning(w temper.Warning) string {
 		return w.Text + "; more samples, or --train, will gain more"
 	case temper.ProfiledFileReplaced:
 		return w.Text + "; --save-profile keeps counts that need no such file"
+	case temper.HotModuleOutside:
+		return w.Text + "; --system can replace it where it is"
+	case temper.UnrepeatedTraining:
+		return w.Text + "; undo their work with --prepare, such as --prepare 'make clean'"
 	}
 	return w.Text
 }

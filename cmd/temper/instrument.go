@@ -10,7 +10,7 @@ import (
 func instrumentCommand() *cobra.Command {
 	var opts temper.InstrumentOptions
 	command := &cobra.Command{
-		Use:   "instrument PROG -o OUT --counts FILE",
+		Use:   "instrument (PROG | DIR | IMAGE) -o OUT --counts FILE",
 		Short: "Write a copy of a program that adds its counts to a file whenever it runs",
 		Example: `  temper instrument server -o server.counting --counts server.counts
   ./server.counting
@@ -22,19 +22,36 @@ func instrumentCommand() *cobra.Command {
 			done()
 			if err == nil {
 				warn(summary.Warnings...)
+				for i := range summary.Modules {
+					adviseOnRefusal(&summary.Modules[i].Refusal)
+				}
 			}
-			return report(command, summary, err, func(s *temper.InstrumentSummary) string {
-				return "Wrote and verified " + s.Output +
-					line("counts", count(s.Copied)+" of "+count(s.Functions)+" functions, into "+s.Counts) +
-					skippedLine(s.Skipped) + changeLine("file size", s.FileBytes, humanize.Bytes)
-			})
+			return report(command, summary, err, describeCountingCopy)
 		},
 	}
 	command.Flags().SortFlags = false
 	command.Flags().StringVarP(&opts.Output, "output", "o", "", "write the counting copy to `OUT`")
-	command.Flags().StringVar(&opts.Counts, "counts", "", "make it add to `FILE`, unless TEMPER_PROFILE names another")
+	command.Flags().StringVar(&opts.Counts, "counts", "",
+		"make it add to `FILE`, unless TEMPER_PROFILE names another; for an application, a folder")
+	addModuleFlags(command, &opts.Modules)
 	addSelectionFlags(command, &opts.Selection)
 	addUnknownGoFlag(command, &opts.AllowUnknownGo)
 	require(command, "output", "counts")
 	return command
+}
+
+func describeCountingCopy(s *temper.InstrumentSummary) string {
+	var refused []string
+	for _, m := range s.Modules {
+		if m.Refused != "" {
+			refused = append(refused, printable(m.Path+" "+m.Refused))
+		}
+	}
+	text := "Wrote and verified " + s.Output
+	if len(s.Modules) > 0 {
+		text += line("modules", count(len(s.Modules)-len(refused))+" of "+count(len(s.Modules)))
+		text += listLines("left alone", refused)
+	}
+	return text + line("counts", count(s.Copied)+" of "+count(s.Functions)+" functions, into "+s.Counts) +
+		skippedLine(s.Skipped) + changeLine("file size", s.FileBytes, humanize.Bytes)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -21,11 +22,14 @@ func optimizeCommand() *cobra.Command {
 	var rewriting *rewritingFlags
 	var timed bool
 	command := &cobra.Command{
-		Use:   "optimize PROG -o OUT (--train 'COMMAND {}' | --profile FILE)...",
-		Short: "Write a faster version of a program or shared library",
+		Use:   "optimize (PROG | DIR | IMAGE | --system) -o OUT (--train 'COMMAND {}' | --profile FILE)...",
+		Short: "Write a faster version of a program, a library or a whole application",
 		Example: `  temper optimize cc1 -o cc1.fast --train '{} -quiet -O2 input.i -o /dev/null'
-  temper optimize server -o server.fast --profile server.counts --compare --run '{} --self-test'`,
-		Args: takes("PROG"),
+  temper optimize /usr/lib/llvm-22 -o fast-llvm --train '{}/bin/clang -O2 -c input.c'
+  temper optimize --system -o fast --prepare 'make clean' --train 'make -j2'
+  temper optimize oci:images:app -o oci:images:app-fast --serve '{}' --ready localhost:8080 --train ./load
+  temper optimize server -o server.fast --profile server.counts --min-gain 3% --run '{} --self-test'`,
+		Args: takesApplication("PROG"),
 		RunE: func(command *cobra.Command, args []string) error {
 			if opts.Output == "" && opts.Report != "" {
 				return errors.New("-o names no file; temper report writes a report alone")
@@ -33,8 +37,12 @@ func optimizeCommand() *cobra.Command {
 			if opts.Report == "" && command.Flags().Changed("report") {
 				return errors.New("--report names no file")
 			}
+			timed = timed || command.Flags().Changed("min-gain")
 			if !timed && len(opts.Compare.Run) > 0 {
 				return errors.New("--run says what to time; add --compare")
+			}
+			if !timed && len(opts.Compare.Outputs) > 0 {
+				return errors.New("--outputs says what to compare; add --compare")
 			}
 			onTraining := timed && len(opts.Compare.Run) == 0
 			if onTraining {
@@ -47,23 +55,25 @@ func optimizeCommand() *cobra.Command {
 			if err := rewriting.finish(&opts); err != nil {
 				return err
 			}
-			summary, err := rewriting.optimize(command.Context(), args[0], opts)
-			if err == nil && summary.Comparison != nil && summary.Comparison.Verdict == temper.Slower {
-				warn("the output is slower than the original on these commands; " +
-					"train on input more like them, or keep the original")
+			summary, err := rewriting.optimize(command.Context(), withSystem(command, args)[0], opts)
+			text := func(s *temper.Summary) string {
+				return describeSummary(s, opts.Report, onTraining) + howToUse(command, opts.Output)
 			}
-			text := func(s *temper.Summary) string { return describeSummary(s, opts.Report, onTraining) }
 			return report(command, summary, err, text)
 		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&opts.Output, "output", "o", "", "write the optimized program to `OUT`")
+	flags.StringVarP(&opts.Output, "output", "o", "", "write the optimized program, folder or image to `OUT`")
 	flags.StringVar(&opts.Report, "report", "", "also show what was done in `FILE.html`")
 	rewriting = addRewritingFlags(command, &opts)
-	flags.BoolVar(&timed, "compare", false, "time the output against the original, and check that both behave alike")
+	flags.BoolVar(&timed, "compare", false,
+		"time the output against the original, and write it only if it behaves alike and is no slower")
+	addGainFlag(command, &opts.Compare.MinGain,
+		"compare, and write the output only if it saves this much CPU time; none accepts any")
 	flags.StringArrayVar(&opts.Compare.Run, "run", nil,
 		"compare on this `COMMAND` instead of the training commands (repeats)")
+	addOutputsFlag(command, &opts.Compare.Outputs)
 	flags.IntVar(&opts.Compare.Rounds, "rounds", compare.DefaultRounds, "compare in `N` rounds")
 	require(command, "output")
 	return command
@@ -77,12 +87,15 @@ type rewritingFlags struct {
 
 func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingFlags {
 	r, flags := &rewritingFlags{}, command.Flags()
+	addSystemFlag(command, "take whatever installed files the commands run")
 	flags.StringArrayVar(&opts.Train, "train", nil,
 		"run this shell `COMMAND` on a counting copy, for which {} stands (repeats)")
 	flags.BoolVar(&opts.TrainIgnoreStatus, "train-ignore-status", false, "go on if a training command fails")
 	flags.BoolVar(&r.showTraining, "train-output", false, "show what the training commands print, on standard error")
+	addServerFlags(command, &opts.Setup)
+	addImageFlags(command, &opts.Setup)
 	flags.StringArrayVar(&opts.Profiles, "profile", nil,
-		"use the profile in `FILE` or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
+		"use the profile in `FILE`, in a folder or at a URL: pprof, perf.data, BOLT's or Temper's (repeats)")
 	addMatchingFlags(command, &opts.ProfiledBinary, &opts.MinMatch)
 	flags.StringVar(&opts.SaveProfile, "save-profile", "", "keep the sum of all the profiles in `FILE`")
 	addBlockFlags(command, &opts.Blocks, &opts.Clustering, &opts.Seed)
@@ -97,6 +110,7 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 	r.inference = addInferenceFlags(command)
 	flags.BoolVar(&opts.All, "all", false, "copy every eligible function, even with no profile")
 	addSelectionFlags(command, &opts.Selection)
+	addModuleFlags(command, &opts.Modules)
 	addUnknownGoFlag(command, &opts.AllowUnknownGo)
 	return r
 }
@@ -121,6 +135,9 @@ func (r *rewritingFlags) optimize(ctx context.Context, program string, opts temp
 	if err == nil {
 		summary.Warnings = advisedWarnings(summary.Warnings)
 		warn(summary.Warnings...)
+		for i := range summary.Modules {
+			adviseOnRefusal(&summary.Modules[i].Refusal)
+		}
 	}
 	return summary, err
 }
@@ -137,6 +154,9 @@ func addUnknownGoFlag(command *cobra.Command, allow *bool) {
 }
 
 func figureLines(s *temper.Summary) string {
+	if len(s.Modules) > 0 {
+		return moduleLines(s)
+	}
 	copied := count(s.Copied) + " of " + count(s.Functions) + " functions"
 	profiled := s.HotCodeBytes.Before > 0
 	if profiled {
@@ -163,6 +183,7 @@ func describeSummary(s *temper.Summary, reportPath string, onTraining bool) stri
 	if reportPath != "" {
 		text += line("report", reportPath)
 	}
+	text += elsewhereLines(s.Elsewhere)
 	if s.Comparison != nil {
 		text += "\n" + s.Comparison.Summary()
 		if onTraining {
@@ -170,4 +191,12 @@ func describeSummary(s *temper.Summary, reportPath string, onTraining bool) stri
 		}
 	}
 	return text
+}
+
+// howToUse is for the one kind of output that does nothing by itself.
+func howToUse(command *cobra.Command, output string) string {
+	if !wantsSystem(command) {
+		return ""
+	}
+	return "\nTo use these files, run: temper run " + launch.Quote(output) + " -- COMMAND"
 }

@@ -4,25 +4,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/app"
 )
 
 func verifyCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "verify PROG OUT",
-		Short:   "Check from the two files alone that OUT does what PROG does",
-		Example: "  temper verify cc1 cc1.fast",
-		Args:    takes("PROG", "OUT"),
+	command := &cobra.Command{
+		Use:   "verify (PROG | DIR | IMAGE | --system) OUT",
+		Short: "Check from the files alone that OUT does what its original does",
+		Example: `  temper verify cc1 cc1.fast
+  temper verify /usr/lib/llvm-22 fast-llvm`,
+		Args: takesApplication("PROG", "OUT"),
 		RunE: func(command *cobra.Command, args []string) error {
+			args = withSystem(command, args)
 			checked, err := temper.Verify(command.Context(), args[0], args[1])
 			return report(command, checked, err, func(v *temper.Verification) string {
-				return args[1] + " is a correct rewrite of " + args[0] + checkedLines(v)
+				return args[1] + " is a correct rewrite of " + app.ShownName(args[0]) + checkedLines(v)
 			})
 		},
 	}
+	addSystemFlag(command, "check the files in OUT against the installed ones")
+	return command
 }
 
 func checkedLines(v *temper.Verification) string {
 	newCode := count(v.Instructions) + " instructions, with " + count(v.Dispatches) + " jumps through private tables"
 	oldCode := count(v.Patches) + " entries patched, " + count(v.Reaimed) + " calls and jumps re-aimed"
-	return line("new code", newCode) + line("old code", oldCode)
+	var modules []string
+	for _, m := range v.Modules {
+		modules = append(modules, printable(m.Path))
+	}
+	return listLines("modules", modules) + line("new code", newCode) + line("old code", oldCode)
 }

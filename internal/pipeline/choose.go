@@ -75,20 +75,22 @@ func whyNoneIsEligible(m *Module) string {
 	return "; build it with -fasynchronous-unwind-tables"
 }
 
+// Within returns the selection without the items that stand for no function of a module. In an application, those may
+// be meant for another module.
+func (s Selection) Within(m *Module) Selection {
+	f := &finder{module: m}
+	isForeign := func(item string) bool { return len(f.find(item)) == 0 }
+	s.Only = slices.DeleteFunc(slices.Clone(s.Only), isForeign)
+	s.Skip = slices.DeleteFunc(slices.Clone(s.Skip), isForeign)
+	return s
+}
+
 // findFunctions returns the functions that the items of a selection stand for. Each item must stand for some.
 func findFunctions(m *Module, items []string) (map[*lift.Function]bool, error) {
 	found := map[*lift.Function]bool{}
-	var byName map[string][]*lift.Function // made only if it is needed, since demangling is slow
+	finder := &finder{module: m}
 	for _, item := range items {
-		var matches []*lift.Function
-		if start, end, ok := parseRange(item); ok {
-			matches = functionsIn(m, start, end)
-		} else {
-			if byName == nil {
-				byName = functionsByName(m)
-			}
-			matches = byName[item]
-		}
+		matches := finder.find(item)
 		if len(matches) == 0 {
 			return nil, fmt.Errorf("%s has no function %q; give a symbol, or an address such as 0x401136", m.Path, item)
 		}
@@ -97,6 +99,22 @@ func findFunctions(m *Module, items []string) (map[*lift.Function]bool, error) {
 		}
 	}
 	return found, nil
+}
+
+// A finder looks up the items of a selection.
+type finder struct {
+	module *Module
+	byName map[string][]*lift.Function // made only if it is needed, since demangling is slow
+}
+
+func (f *finder) find(item string) []*lift.Function {
+	if start, end, ok := parseRange(item); ok {
+		return functionsIn(f.module, start, end)
+	}
+	if f.byName == nil {
+		f.byName = functionsByName(f.module)
+	}
+	return f.byName[item]
 }
 
 // parseRange reads an address or a range of them. The end is zero for an address.

@@ -3,30 +3,52 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"path/filepath"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // CompareOptions configures [Compare]. The root package describes its fields.
 type CompareOptions struct {
 	Run          []string
+	Setup        workload.Setup
+	Outputs      []string
 	Rounds       int
 	IgnoreStatus bool
+	MinGain      float64
 }
 
 // Validate reports options that no comparison could use.
-func (o CompareOptions) Validate() error { return o.timing(nil).Validate() }
+func (o CompareOptions) Validate() error {
+	if !(o.MinGain < 1) {
+		return errors.New("the gain that is asked for must be less than all of the time")
+	}
+	return o.Timing(nil).Validate()
+}
 
-func (o CompareOptions) timing(progress Progress) compare.Options {
+// Timing returns the options of the comparison itself.
+func (o CompareOptions) Timing(progress Progress) compare.Options {
 	return compare.Options{
 		Commands:     o.Run,
+		Setup:        o.Setup,
+		Outputs:      o.Outputs,
 		Rounds:       o.Rounds,
 		IgnoreStatus: o.IgnoreStatus,
 		Progress:     func(done, total int) { progress.step("comparing", done, total) },
 	}
+}
+
+// Admit fails unless an output has done well enough in its comparison to be written.
+func (o CompareOptions) Admit(output string, r *compare.Result) error {
+	if err := r.CheckGain(o.MinGain); err != nil {
+		return fmt.Errorf("%s is not written: %w", output, err)
+	}
+	return nil
 }
 
 // Compare times other against baseline, and checks that they behave alike.
@@ -38,19 +60,23 @@ func Compare(
 		program = launchable(baseline, img)
 		img.Close()
 	}
-	return compare.Programs(ctx, program, other, opts.timing(progress))
+	return compare.Programs(ctx, program, other, opts.Timing(progress))
 }
 
 // compareOutput times the program that waits among the outputs against its original. It returns nil unless asked to.
 func compareOutput(
 	ctx context.Context, m *Module, outputs *outputs, opts *Options, progress Progress,
 ) (*compare.Result, error) {
-	if !opts.compares() {
+	if !opts.Compares() {
 		return nil, nil
 	}
-	timing := opts.Comparing.timing(progress)
+	timing := opts.Comparing.Timing(progress)
 	timing.Rewritten = true
-	return compare.Programs(ctx, launchable(m.Path, m.Image), outputs.program.Pending(), timing)
+	result, err := compare.Programs(ctx, launchable(m.Path, m.Image), outputs.program.Pending(), timing)
+	if err != nil {
+		return nil, err
+	}
+	return result, opts.Comparing.Admit(opts.Output, result)
 }
 
 // launchable says how commands reach a file: a program by its path, and a library by its name.

@@ -95,7 +95,7 @@ func Convert(ctx context.Context, inputs []string, opts ConvertOptions, progress
 	if err != nil {
 		return nil, err
 	}
-	warnings := slices.Concat(warnIfThin(sum.quality), plainWarnings(lost...))
+	warnings := slices.Concat(warnIfThin(sum.quality), PlainWarnings(lost...))
 	return &Converted{len(sum.counts.ByFunction()), sum.quality, warnings}, nil
 }
 
@@ -108,7 +108,7 @@ type encodedSum struct {
 
 // sumWithProgram matches profiles of any kinds and builds to a program.
 func sumWithProgram(
-	ctx context.Context, workers *parallel.Budget, stored storedProfiles, opts ConvertOptions, progress Progress,
+	ctx context.Context, workers *parallel.Budget, stored StoredProfiles, opts ConvertOptions, progress Progress,
 ) (*encodedSum, error) {
 	module, err := Open(ctx, workers, opts.Binary, progress)
 	if err != nil {
@@ -164,7 +164,7 @@ func usableAsRecorded(profiles []outline, quality *gather.Quality) (samples, bra
 }
 
 // sumAlone serves counts that can be added as they are, without their program.
-func sumAlone(stored storedProfiles, format string) (*encodedSum, error) {
+func sumAlone(stored StoredProfiles, format string) (*encodedSum, error) {
 	var sum *profile.Profile
 	var weight float64
 	var sources []load.Source
@@ -172,8 +172,8 @@ func sumAlone(stored storedProfiles, format string) (*encodedSum, error) {
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, file.source)
-		name := file.source.String()
+		sources = append(sources, file.Source)
+		name := file.Source.String()
 		for _, part := range file.Parts {
 			switch {
 			case part.Profile == nil:
@@ -218,7 +218,7 @@ type NeedsProgramError struct {
 
 func (e *NeedsProgramError) Error() string { return e.Reason + ", so the program is needed" }
 
-func needsProgram(file storedProfile, reason string) error {
+func needsProgram(file StoredProfile, reason string) error {
 	for _, m := range digest.Of(file.File).Modules {
 		if m.Path != "" && !strings.HasPrefix(m.Path, "[") { // as the kernel's is
 			return &NeedsProgramError{reason, m.Path}

@@ -23,6 +23,7 @@ type MatchOptions struct {
 func (o MatchOptions) forModule(m *Module) gather.Options {
 	return gather.Options{
 		Path:          m.Path,
+		Name:          m.Label,
 		Profiled:      o.ProfiledBinary,
 		IgnoreBuildID: o.IgnoreBuildID,
 		MinMatch:      o.MinMatch,
@@ -31,13 +32,14 @@ func (o MatchOptions) forModule(m *Module) gather.Options {
 
 // gathering is a sum of profiles of one module, to which that of a training may still be added.
 type gathering struct {
+	module   *Module
 	sum      *gather.Sum // nil if there is no profile at all, and once it is closed
 	outlines []outline   // of the stored profiles in the sum
 }
 
 // gatherStored starts the sum that an optimization needs. The caller must close it.
-func gatherStored(ctx context.Context, m *Module, stored storedProfiles, opts *Options) (*gathering, error) {
-	if !opts.hasProfile() {
+func gatherStored(ctx context.Context, m *Module, stored StoredProfiles, opts *Options) (*gathering, error) {
+	if !opts.HasProfile() {
 		return &gathering{}, nil
 	}
 	inference := opts.Rewriting.Layout.Inference
@@ -48,16 +50,16 @@ func gatherStored(ctx context.Context, m *Module, stored storedProfiles, opts *O
 	return newGathering(ctx, m, stored, summing)
 }
 
-func newGathering(ctx context.Context, m *Module, stored storedProfiles, opts gather.Options) (*gathering, error) {
+func newGathering(ctx context.Context, m *Module, stored StoredProfiles, opts gather.Options) (*gathering, error) {
 	sum, err := gather.New(m.GraphCache, opts)
 	if err != nil {
 		return nil, err
 	}
-	g := &gathering{sum: sum}
+	g := &gathering{module: m, sum: sum}
 	for file, err := range stored {
 		if err == nil {
 			g.outlines = append(g.outlines, file.outline())
-			err = sum.Add(ctx, file.source.String(), file.File)
+			err = sum.Add(ctx, file.Source.String(), file.File)
 		}
 		if err != nil {
 			g.close()
@@ -77,9 +79,10 @@ func (g *gathering) close() {
 
 // gathered is the profile of a module, with what else was learned in getting it.
 type gathered struct {
-	counts   *profile.Profile
-	quality  *gather.Quality // nil if there is no profile at all
-	evidence oldcode.Evidence
+	counts    *profile.Profile
+	quality   *gather.Quality // nil if there is no profile at all
+	evidence  oldcode.Evidence
+	elsewhere []Elsewhere
 	// unproved and warnings are the training's.
 	unproved Unproved
 	warnings []Warning
@@ -101,7 +104,11 @@ func (g *gathering) finish(ctx context.Context, training *Training, progress Pro
 	if err != nil {
 		return nil, err
 	}
-	return &gathered{counts, quality, evidence, training.Unproved, training.Warnings}, nil
+	elsewhere := training.Elsewhere
+	if training.Counts == nil {
+		elsewhere = elsewhereInRecordings(g.outlines, g.module, quality.InProgram)
+	}
+	return &gathered{counts, quality, evidence, elsewhere, training.Unproved, training.Warnings}, nil
 }
 
 // recordedPlaces counts the samples at each address. A branch stands for a sample at its source.
@@ -117,7 +124,7 @@ func (g *gathering) recordedPlaces() map[uint64]uint64 {
 
 // infer turns all that was added into the counts of the module's blocks and edges.
 func (g *gathering) infer(ctx context.Context, progress Progress) (*profile.Profile, *gather.Quality, error) {
-	progress.start("inferring")
+	progress.Start("inferring")
 	counts, quality, err := g.sum.Finish(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -55,27 +55,21 @@ func Instrument(ctx context.Context, path string, opts InstrumentOptions, progre
 	if err != nil {
 		return nil, err
 	}
-	unchecked, err := checkGoRelease(module, opts.AllowUnknownGo)
+	content, done, err := InstrumentModule(ctx, target, to, opts.AllowUnknownGo, progress)
 	if err != nil {
 		return nil, err
 	}
-	counting, err := countingCopy(ctx, target, to, progress)
-	if err != nil {
-		return nil, err
-	}
-	warnings := warnOfCountingCopy(counting, to)
 
-	progress.start("writing")
-	if err := file.Write(counting.File); err != nil {
+	progress.Start("writing")
+	if err := file.Write(content); err != nil {
 		return nil, err
 	}
 	lost, err := commit(ctx, module, outputs)
 	if err != nil {
 		return nil, err
 	}
-	copied := len(target.Chosen) - counting.Unproved.Functions
-	totals := totalsOf(module, counting.File, copied, counting.Unproved)
-	return &Instrumented{totals, to.Path, slices.Concat(unchecked, warnings, lost)}, nil
+	done.Warnings = append(done.Warnings, lost...)
+	return done, nil
 }
 
 func (o InstrumentOptions) destination(program string) (to hook.Destination, err error) {

@@ -93,7 +93,7 @@ func Merge(ctx context.Context, inputs []string, opts MergeOptions, progress Pro
 		parts = addParts(*live, parts)
 	}
 
-	content, written, err := encodeMerged(parts)
+	content, written, err := EncodeMerged(parts)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func Merge(ctx context.Context, inputs []string, opts MergeOptions, progress Pro
 	if err != nil {
 		return nil, err
 	}
-	return &Merged{digest.Of(written), plainWarnings(lost...)}, nil
+	return &Merged{digest.Of(written), PlainWarnings(lost...)}, nil
 }
 
 // sumParts adds up the inputs. If the destination is a counting copy's file and one of them, that stays apart as live.
@@ -178,8 +178,8 @@ func addToLive(path string, part profile.Part) error {
 	return nil
 }
 
-// encodeMerged returns a file's bytes, and what they hold.
-func encodeMerged(parts []profile.Part) ([]byte, *profile.File, error) {
+// EncodeMerged returns a file's bytes, and what they hold.
+func EncodeMerged(parts []profile.Part) ([]byte, *profile.File, error) {
 	if only := parts[0].Profile; only != nil && len(parts) == 1 {
 		content, err := counts.Encode(only)
 		return content, &profile.File{Format: "temper", Parts: []profile.Part{{Weight: 1, Profile: only}}}, err

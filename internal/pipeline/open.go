@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
@@ -13,11 +14,13 @@ import (
 type Module struct {
 	*lift.GraphCache
 	Path string
+	// Label is what its counts call it: its base name, or its path in an application.
+	Label string
 }
 
 // Open reads and surveys a file. All later stages of the module take their workers from the same budget.
 func Open(ctx context.Context, workers *parallel.Budget, path string, progress Progress) (*Module, error) {
-	progress.start("reading")
+	progress.Start("reading")
 	img, err := elfimage.Open(path)
 	if err != nil {
 		return nil, err
@@ -27,14 +30,14 @@ func Open(ctx context.Context, workers *parallel.Budget, path string, progress P
 		img.Close()
 		return nil, unlessCanceled(ctx, &RefusedError{path, err})
 	}
-	return &Module{lift.NewGraphCache(program), path}, nil
+	return &Module{lift.NewGraphCache(program), path, filepath.Base(path)}, nil
 }
 
 // Close releases the file's bytes.
 func (m *Module) Close() { m.Image.Close() }
 
-// checkGoRelease refuses a Go runtime whose source has not been read, unless the user allows it.
-func checkGoRelease(m *Module, allowed bool) ([]Warning, error) {
+// CheckGoRelease refuses a Go runtime whose source has not been read, unless the user allows it.
+func CheckGoRelease(m *Module, allowed bool) ([]Warning, error) {
 	if m.Go == nil || !m.Go.Unchecked {
 		return nil, nil
 	}

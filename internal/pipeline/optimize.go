@@ -12,13 +12,17 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	outputs, err := beginOutputs(ctx, path, opts)
+	profiles, err := ExpandFolders(opts.Profiles)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := beginOutputs(ctx, path, profiles, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer outputs.Discard()
 	workers := parallel.NewBudget(opts.Workers)
-	stored, stopReading := startReading(ctx, workers, opts.Profiles)
+	stored, stopReading := startReading(ctx, workers, profiles)
 	defer stopReading()
 
 	// Find the program's functions, and choose those that may be copied.
@@ -31,7 +35,7 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 	if err != nil {
 		return nil, err
 	}
-	unchecked, err := checkGoRelease(module, opts.AllowUnknownGo || opts.compares())
+	unchecked, err := CheckGoRelease(module, opts.AllowsUnknownGo())
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/temper-opt/temper/infer"
 	"github.com/temper-opt/temper/internal/rewrite"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/run/workload"
 	"github.com/temper-opt/temper/layout"
 )
 
@@ -30,9 +31,17 @@ type Options struct {
 	Workers        int
 }
 
-func (o *Options) trains() bool     { return len(o.Training.Commands) > 0 }
-func (o *Options) hasProfile() bool { return o.trains() || len(o.Profiles) > 0 }
-func (o *Options) compares() bool   { return len(o.Comparing.Run) > 0 }
+// Trains reports whether there are training commands.
+func (o *Options) Trains() bool { return len(o.Training.Commands) > 0 }
+
+// HasProfile reports whether anything says which code is hot.
+func (o *Options) HasProfile() bool { return o.Trains() || len(o.Profiles) > 0 }
+
+// Compares reports whether the output is to be timed.
+func (o *Options) Compares() bool { return len(o.Comparing.Run) > 0 }
+
+// AllowsUnknownGo reports whether an unchecked Go release is accepted. A comparison checks the output in its stead.
+func (o *Options) AllowsUnknownGo() bool { return o.AllowUnknownGo || o.Compares() }
 
 // These are the errors of options that give neither training commands nor profiles.
 var (
@@ -40,19 +49,27 @@ var (
 	ErrNothingToSave = errors.New("there is no profile to save")
 )
 
+// ErrNothingToSetUp is the error of options that give a server or a preparing command, and nothing to run with it.
+var ErrNothingToSetUp = errors.New("there is no load to run")
+
 // Validate reports options that cannot work with any program.
 func (o *Options) Validate() error {
 	switch {
-	case !o.hasProfile() && !o.Rewriting.All:
+	case !o.HasProfile() && !o.Rewriting.All:
 		return ErrNoProfile
-	case !o.hasProfile() && o.SaveProfile != "":
+	case !o.HasProfile() && o.SaveProfile != "":
 		return ErrNothingToSave
 	case !(o.Matching.MinMatch <= 1):
 		return errors.New("the share of a profile that must match can be at most 1")
-	case o.compares() && o.Output == "" && o.Report != "":
+	case o.Compares() && o.Output == "" && o.Report != "":
 		return errors.New("a comparison needs an output program")
+	case o.Training.Setup != (workload.Setup{}) && !o.Trains() && !o.Compares():
+		return ErrNothingToSetUp
 	}
-	if o.compares() {
+	if err := o.Training.Setup.Validate(); err != nil {
+		return err
+	}
+	if o.Compares() {
 		if err := o.Comparing.Validate(); err != nil {
 			return err
 		}

@@ -17,8 +17,8 @@ type outputs struct {
 }
 
 // beginOutputs reports, before any long work, why a file cannot be written where it is wanted.
-func beginOutputs(ctx context.Context, program string, opts *Options) (_ *outputs, err error) {
-	inputs := slices.Concat([]string{program, opts.Matching.ProfiledBinary}, opts.Profiles)
+func beginOutputs(ctx context.Context, program string, profiles []string, opts *Options) (_ *outputs, err error) {
+	inputs := slices.Concat([]string{program, opts.Matching.ProfiledBinary}, profiles)
 	_, set := output.Begin(ctx, inputs...)
 	o := &outputs{Set: set}
 	if opts.Output != "" || opts.Report == "" {
@@ -81,5 +81,5 @@ func commit(ctx context.Context, m *Module, outputs *output.Set) ([]Warning, err
 		return nil, err
 	}
 	lost, err := outputs.Commit(ctx)
-	return plainWarnings(lost...), err
+	return PlainWarnings(lost...), err
 }

@@ -1,8 +1,8 @@
 // Package pipeline runs the stages of each of Temper's jobs in order. Start reading at [Optimize].
 //
 // A stage returns what it made, with its warnings, and changes nothing that it was given. The whole jobs write the
-// user's files, which appear together or not at all. [Open], [Choose], [Train] and [Rewrite] write none, so a caller
-// can combine them in another way.
+// user's files, which appear together or not at all. The other functions write none, so that package app can combine
+// them for the many modules of an application.
 //
 // No message here names a flag. Errors have types and warnings have causes, from which a command line makes its advice.
 package pipeline
@@ -10,7 +10,13 @@ package pipeline
 // Progress is told of each stage as it starts. A stage that has steps is told again after each. It may be nil.
 type Progress func(stage string, done, total int)
 
-func (p Progress) start(stage string) { p.step(stage, 0, 0) }
+// Of returns the progress of one of an application's modules.
+func (p Progress) Of(module string) Progress {
+	return func(stage string, done, total int) { p.step(module+": "+stage, done, total) }
+}
+
+// Start tells of a stage that has no steps.
+func (p Progress) Start(stage string) { p.step(stage, 0, 0) }
 
 func (p Progress) step(stage string, done, total int) {
 	if p != nil {
@@ -34,6 +40,8 @@ const (
 	UncheckedGo          Cause = "unchecked Go release"
 	UnprovedCopy         Cause = "unproved copy"
 	DebugInfoDropped     Cause = "debug information dropped"
+	HotModuleOutside     Cause = "hot module outside"
+	UnrepeatedTraining   Cause = "unrepeated training"
 )
 
 func warningsOf(cause Cause, texts []string) (warnings []Warning) {
@@ -43,5 +51,5 @@ func warningsOf(cause Cause, texts []string) (warnings []Warning) {
 	return warnings
 }
 
-// plainWarnings returns warnings that have no cause.
-func plainWarnings(texts ...string) []Warning { return warningsOf("", texts) }
+// PlainWarnings returns warnings that have no cause.
+func PlainWarnings(texts ...string) []Warning { return warningsOf("", texts) }

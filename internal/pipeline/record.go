@@ -76,7 +76,7 @@ func Record(ctx context.Context, opts RecordOptions) (*Recorded, error) {
 	if err != nil {
 		return nil, err
 	}
-	recorded := &Recorded{Result: result, Warnings: slices.Concat(warnOfRecording(result), plainWarnings(lost...))}
+	recorded := &Recorded{Result: result, Warnings: slices.Concat(warnOfRecording(result), PlainWarnings(lost...))}
 	if cmd != nil && ctx.Err() == nil && !cmd.ProcessState.Success() {
 		recorded.Failure = cmd.ProcessState.String()
 	}
@@ -121,5 +121,5 @@ func warnOfRecording(r *record.Result) []Warning {
 	if r.Lost > r.Samples/100 {
 		texts = append(texts, "over 1% of the samples were lost; lower the frequency or write to a faster disk")
 	}
-	return plainWarnings(append(texts, record.DescribeUnsampled(r.Unsampled)...)...)
+	return PlainWarnings(append(texts, record.DescribeUnsampled(r.Unsampled)...)...)
 }

@@ -17,7 +17,8 @@ type Wording struct {
 	Warning func(Warning) string
 }
 
-func (w Wording) warning(warning Warning) string {
+// Of returns what the page says for a warning.
+func (w Wording) Of(warning Warning) string {
 	if w.Warning == nil {
 		return warning.Text
 	}
@@ -31,12 +32,20 @@ func writeReport(
 	if to == nil {
 		return nil
 	}
-	progress.start("reporting")
-	page, err := m.analysis.Render(ctx, pageSummary(m, s, opts), opts.Wording.Terms)
+	page, err := renderPage(ctx, m, s, opts, progress)
 	if err != nil {
-		return fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
+		return err
 	}
 	return to.Write(page)
+}
+
+func renderPage(ctx context.Context, m *measured, s *Summary, opts *Options, progress Progress) ([]byte, error) {
+	progress.Start("reporting")
+	page, err := m.analysis.Render(ctx, pageSummary(m, s, opts), opts.Wording.Terms)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
+	}
+	return page, nil
 }
 
 func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
@@ -49,7 +58,7 @@ func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
 	shown := report.Summary{
 		Program:       m.target.Path,
 		Profiles:      load.Names(load.Sources(opts.Profiles)),
-		Trained:       opts.trains(),
+		Trained:       opts.Trains(),
 		Quality:       s.Quality,
 		Functions:     s.Functions,
 		Copied:        s.Copied,
@@ -63,7 +72,7 @@ func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
 		shown.InOldCode = append(shown.InOldCode, old.String())
 	}
 	for _, warning := range s.Warnings {
-		shown.Warnings = append(shown.Warnings, opts.Wording.warning(warning))
+		shown.Warnings = append(shown.Warnings, opts.Wording.Of(warning))
 	}
 	return shown
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/prose"
@@ -52,7 +51,7 @@ func Rewrite(
 		return nil, &NothingToCopyError{Path: t.Path, Why: NoneRan}
 	}
 	layOut := func(functions []*lift.Function) (*rewrite.Output, error) {
-		progress.start("laying out")
+		progress.Start("laying out")
 		return rewrite.Optimized(ctx, t.GraphCache, functions, counts, opts.Layout)
 	}
 	return buildVerified(ctx, t.Module, functions, layOut, progress)
@@ -61,8 +60,8 @@ func Rewrite(
 // countingCopy returns a verified version of a module that counts the chosen functions.
 func countingCopy(ctx context.Context, t *Target, to hook.Destination, progress Progress) (*Rewritten, error) {
 	addCounters := func(functions []*lift.Function) (*rewrite.Output, error) {
-		progress.start("adding counters")
-		return rewrite.Counting(ctx, t.Program, functions, filepath.Base(t.Path), to)
+		progress.Start("adding counters")
+		return rewrite.Counting(ctx, t.Program, functions, t.Label, to)
 	}
 	return buildVerified(ctx, t.Module, t.Chosen, addCounters, progress)
 }
@@ -83,7 +82,7 @@ func buildVerified(
 		if err != nil {
 			return nil, unlessCanceled(ctx, &RewriteError{m.Path, err})
 		}
-		progress.start("verifying")
+		progress.Start("verifying")
 		err = verifyBuilt(ctx, m, built.File)
 		if err == nil {
 			return &Rewritten{built, unproved}, nil

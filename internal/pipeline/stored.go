@@ -7,26 +7,27 @@ import (
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
-// storedProfile is a profile that was read from a file or a URL.
-type storedProfile struct {
+// StoredProfile is a profile that was read from a file or a URL.
+type StoredProfile struct {
 	*profile.File
-	source load.Source
+	Source load.Source
 }
 
-// storedProfiles yields profiles in the order in which they were named. It can be used once.
-type storedProfiles = iter.Seq2[storedProfile, error]
+// StoredProfiles yields profiles in the order in which they were named. It can be used once.
+type StoredProfiles = iter.Seq2[StoredProfile, error]
 
 // startReading reads the first profile while the program is surveyed, and each of the others while the last is added.
 // The reader takes no worker from the budget, since it may wait long for a pipe or a server. But where there is only
 // one worker, nothing is to run beside it, so each profile is read when its turn comes.
-func startReading(ctx context.Context, workers *parallel.Budget, paths []string) (_ storedProfiles, stop func()) {
+func startReading(ctx context.Context, workers *parallel.Budget, paths []string) (_ StoredProfiles, stop func()) {
 	ctx, stop = context.WithCancel(ctx)
-	inTurn := func(yield func(storedProfile, error) bool) {
+	inTurn := func(yield func(StoredProfile, error) bool) {
 		for _, source := range load.Sources(paths) {
 			file, err := load.File(ctx, source)
-			if !yield(storedProfile{file, source}, err) {
+			if !yield(StoredProfile{file, source}, err) {
 				return
 			}
 		}
@@ -38,9 +39,9 @@ func startReading(ctx context.Context, workers *parallel.Budget, paths []string)
 }
 
 // readAhead starts on the profiles at once, and stays one ahead of its caller until ctx ends.
-func readAhead(ctx context.Context, profiles storedProfiles) storedProfiles {
+func readAhead(ctx context.Context, profiles StoredProfiles) StoredProfiles {
 	type outcome struct {
-		stored storedProfile
+		stored StoredProfile
 		err    error
 	}
 	outcomes := make(chan outcome)
@@ -54,14 +55,14 @@ func readAhead(ctx context.Context, profiles storedProfiles) storedProfiles {
 			}
 		}
 	}()
-	return func(yield func(storedProfile, error) bool) {
+	return func(yield func(StoredProfile, error) bool) {
 		for next := range outcomes {
 			if !yield(next.stored, next.err) {
 				return
 			}
 		}
 		if ctx.Err() != nil { // some may be missing
-			yield(storedProfile{}, context.Cause(ctx))
+			yield(StoredProfile{}, context.Cause(ctx))
 		}
 	}
 }
@@ -74,10 +75,13 @@ type outline struct {
 	onlySamples, onlyBranches bool
 	// recorded has the paths of the files that its recordings were taken on.
 	recorded []string
+	// samples counts all those of its recordings, and samplesIn those in each of the files.
+	samples   uint64
+	samplesIn map[string]uint64
 }
 
-func (s storedProfile) outline() outline {
-	o := outline{source: s.source, onlySamples: true, onlyBranches: true}
+func (s StoredProfile) outline() outline {
+	o := outline{source: s.Source, onlySamples: true, onlyBranches: true, samplesIn: map[string]uint64{}}
 	for _, part := range s.Parts {
 		isRecording := part.Recording != nil
 		o.weights = append(o.weights, part.Weight)
@@ -86,8 +90,10 @@ func (s storedProfile) outline() outline {
 		if !isRecording {
 			continue
 		}
+		o.samples = profile.Plus(o.samples, part.Recording.Samples)
 		for _, m := range part.Recording.Modules {
 			o.recorded = append(o.recorded, m.Path)
+			o.samplesIn[m.Path] = profile.Plus(o.samplesIn[m.Path], locate.Total(m.Samples))
 		}
 	}
 	return o

@@ -46,6 +46,7 @@ type Summary struct {
 	Totals
 	Reach
 	Quality                 *gather.Quality // nil without a profile
+	Elsewhere               []Elsewhere
 	TakenBranches, HotBytes report.Change
 	Comparison              *compare.Result // nil unless one was asked for
 	Warnings                []Warning
@@ -61,15 +62,16 @@ func summarize(m *measured, comparison *compare.Result, earlier []Warning) *Summ
 		r.Unproved.Warnings,
 		warningsOf(DebugInfoDropped, r.DebugWarnings),
 		warnIfThin(g.quality),
-		plainWarnings(r.LayoutWarnings...),
+		PlainWarnings(r.LayoutWarnings...),
 	)
 	if comparison != nil {
-		warnings = append(warnings, plainWarnings(comparison.Warnings...)...)
+		warnings = append(warnings, PlainWarnings(comparison.Warnings...)...)
 	}
 	return &Summary{
 		Totals:        totalsOf(m.target.Module, r.File, len(r.Copies), g.unproved.plus(r.Unproved)),
 		Reach:         m.reach(g.evidence),
 		Quality:       g.quality,
+		Elsewhere:     g.elsewhere,
 		TakenBranches: m.takenBranches(),
 		HotBytes:      m.analysis.HotBytes(),
 		Comparison:    comparison,

@@ -5,15 +5,16 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 const (
@@ -31,6 +32,10 @@ type Options struct {
 	Env          []string // NAME=value, added to the caller's environment
 	Pin          bool     // keep the commands on one core
 	IgnoreStatus bool     // let a command fail, if it fails alike on every version
+	// Setup surrounds the commands in each turn of a version.
+	Setup workload.Setup
+	// Outputs holds patterns of the files that the commands write, which must be the same with every version.
+	Outputs []string
 	// Rewritten says that the other files were made from the program, so that whoever may read that may read them.
 	Rewritten bool
 
@@ -49,7 +54,7 @@ func (o Options) Validate() error {
 	if o.Rounds != 0 && o.Rounds < MinRounds {
 		return fmt.Errorf("a 95%% confidence interval needs at least %d rounds, not %d", MinRounds, o.Rounds)
 	}
-	return nil
+	return o.Setup.Validate()
 }
 
 // Programs compares the file other with program. Both stand in the place and under the name of program.
@@ -70,15 +75,12 @@ func Variants(
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	if opts.Rounds == 0 {
-		opts.Rounds = DefaultRounds
-	}
-	standIn, err := stageBaseline(program)
+	subject, err := stageProgram(program)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
-		warnings := standIn.Close()
+		warnings := subject.standIn.Close()
 		err = launch.WithWarnings(err, warnings)
 		for i := range results {
 			results[i].Warnings = warnings
@@ -89,19 +91,42 @@ func Variants(
 		if opts.Rewritten {
 			model = program.Path
 		}
-		if err := addVersion(standIn, path, model); err != nil {
+		if err := subject.add(path, model); err != nil {
 			return nil, err
 		}
 	}
+	return runTrial(ctx, subject, opts)
+}
 
-	t := trial{standIn: standIn, program: program, files: append([]string{program.Path}, others...), opts: opts}
+// The versions that [Versions] takes, after the baseline.
+const (
+	Other   launch.Version = 1
+	Control launch.Version = 2 // a second copy of the baseline
+)
+
+// Versions compares version [Other] of a subject with its baseline.
+func Versions(ctx context.Context, subject Subject, opts Options) (*Result, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	results, err := runTrial(ctx, subject, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &results[0], nil
+}
+
+// runTrial returns a result for each version but the baseline.
+func runTrial(ctx context.Context, subject Subject, opts Options) ([]Result, error) {
+	opts.Rounds = cmp.Or(opts.Rounds, DefaultRounds)
+	t := trial{subject: subject, files: subject.Names(), opts: opts}
 	costs, err := t.runRounds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	results = make([]Result, len(others))
-	for i := range results {
-		results[i] = summarize(costs[baseline], costs[i+1], t.outputCheck())
+	var results []Result
+	for _, other := range costs[1:] {
+		results = append(results, summarize(costs[baseline], other, t.outputCheck()))
 	}
 	return results, nil
 }
@@ -134,24 +159,4 @@ func (t *trial) runRounds(ctx context.Context) ([][]cost, error) {
 		}
 	}
 	return costs, nil
-}
-
-// stageBaseline copies the baseline too, since a file's speed depends on how it was written.
-func stageBaseline(program launch.Program) (*launch.StandIn, error) {
-	f, err := os.Open(program.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return launch.Stage(program, f)
-}
-
-func addVersion(standIn *launch.StandIn, path, model string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	_, err = standIn.Add(f, model)
-	return err
 }

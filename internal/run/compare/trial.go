@@ -16,8 +16,7 @@ const confirmations = 8
 
 // A trial is a comparison under way.
 type trial struct {
-	standIn *launch.StandIn
-	program launch.Program
+	subject Subject
 	files   []string // by version
 	opts    Options
 
@@ -27,23 +26,8 @@ type trial struct {
 
 // warmUp takes a version's first turn, which fills the caches and is not timed. The baseline comes first.
 func (t *trial) warmUp(ctx context.Context, v launch.Version) error {
-	turn := func() error {
-		_, err := t.checkedTurn(ctx, v)
-		return err
-	}
-	if v != baseline {
-		return turn()
-	}
-	unused, err := t.standIn.Unused(turn)
-	switch {
-	case !unused:
-		return err
-	case t.program.Soname != "":
-		const format = "no command loaded %s through LD_LIBRARY_PATH; a full path or a DT_RPATH overrides it"
-		return fmt.Errorf(format, t.program.Soname)
-	default:
-		return fmt.Errorf("no command ran the copy of %s; write {} where the program belongs", t.program.Path)
-	}
+	_, err := t.checkedTurn(ctx, v)
+	return err
 }
 
 // checkedTurn runs the commands on a version, and fails unless it behaves like the baseline.
@@ -73,13 +57,9 @@ func (t *trial) learn(outcomes []outcome) error {
 	}
 	for i, got := range outcomes {
 		command, want := t.opts.Commands[i], t.expected[i]
-		if got.status.NotStarted() || !got.status.Success() && !t.opts.IgnoreStatus {
-			const format = "%q fails on the baseline %s with %v%s"
-			return fmt.Errorf(format, command, t.program.Path, got.status, complaint(got.lastLine))
-		}
 		if got.status != want.status {
 			const format = "%q varies on the baseline %s itself: %v, then %v"
-			return fmt.Errorf(format, command, t.program.Path, want.status, got.status)
+			return fmt.Errorf(format, command, t.files[baseline], want.status, got.status)
 		}
 		if got.stdout != want.stdout {
 			t.outputVaries[i] = true
@@ -96,7 +76,7 @@ func (t *trial) difference(v launch.Version, outcomes []outcome) error {
 		if got.status != want.status || printsOtherwise {
 			return &DifferenceError{
 				Command:        t.opts.Commands[i],
-				Baseline:       t.program.Path,
+				Baseline:       t.files[baseline],
 				Other:          t.files[v],
 				BaselineStatus: want.status,
 				OtherStatus:    got.status,

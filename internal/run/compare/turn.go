@@ -4,9 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"hash"
+	"io"
 	"time"
 
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // A cost is the time of one version in one round.
@@ -21,25 +24,51 @@ type outcome struct {
 
 // turn runs every command on a version.
 func (t *trial) turn(ctx context.Context, v launch.Version) ([]outcome, cost, error) {
-	const tailSize = 400
-	if err := t.standIn.Switch(v); err != nil {
+	shell, err := t.subject.Switch(ctx, v)
+	if err != nil {
 		return nil, cost{}, err
 	}
-	outcomes := make([]outcome, len(t.opts.Commands))
-	var total cost
-	for i, command := range t.opts.Commands {
-		stdout, stderr := sha256.New(), launch.NewTail(tailSize)
-		result, err := t.standIn.Run(ctx, command, launch.RunOptions{
-			Dir: t.opts.Dir, Env: t.opts.Env, Pin: t.opts.Pin, Stdout: stdout, Stderr: stderr,
-		})
-		if err != nil {
-			return nil, cost{}, err
-		}
-		outcomes[i] = outcome{result.Status, [sha256.Size]byte(stdout.Sum(nil)), stderr.LastLine()}
-		total.cpu += result.CPU
-		total.wall += result.Wall
+	var stdouts []hash.Hash
+	opts := workload.Options{
+		Commands: t.opts.Commands, Setup: t.opts.Setup,
+		Dir: t.opts.Dir, Env: t.opts.Env, BystanderEnv: t.opts.Env, Pin: t.opts.Pin,
+		Stdout: func(command int) io.Writer {
+			stdouts = append(stdouts, sha256.New())
+			return stdouts[command]
+		},
 	}
-	return outcomes, total, nil
+	var turn *workload.Turn
+	run := func() (err error) {
+		turn, err = workload.Run(ctx, shell, opts)
+		if err == nil && v == baseline {
+			err = t.checkStatus(turn.Endings)
+		}
+		return err
+	}
+	if t.expected == nil {
+		err = t.subject.CheckUsed(run)
+	} else {
+		err = run()
+	}
+	if err != nil {
+		return nil, cost{}, err
+	}
+	var outcomes []outcome
+	for i, ending := range turn.Endings {
+		outcomes = append(outcomes, outcome{ending.Status, [sha256.Size]byte(stdouts[i].Sum(nil)), ending.LastLine})
+	}
+	return outcomes, cost{turn.Cost.CPU, turn.Cost.Wall}, nil
+}
+
+// checkStatus fails if a command failed on the baseline, and may not.
+func (t *trial) checkStatus(endings []workload.Ending) error {
+	for i, e := range endings {
+		if e.Status.NotStarted() || !e.Status.Success() && !t.opts.IgnoreStatus {
+			const format = "%q fails on the baseline %s with %v%s"
+			return fmt.Errorf(format, t.opts.Commands[i], t.files[baseline], e.Status, complaint(e.LastLine))
+		}
+	}
+	return nil
 }
 
 // complaint quotes the last line of standard error, as the end of a message about a failure.

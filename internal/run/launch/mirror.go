@@ -29,22 +29,27 @@ func (m mirror) build(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return filepath.Join(m.root, r.file), m.repeat(r)
+}
+
+// repeat makes the folders and links of a route, and leaves its end vacant.
+func (m mirror) repeat(r route) error {
 	for _, dir := range r.dirs {
 		if dir != "/" {
 			if err := m.makeFolder(filepath.Join(m.root, dir), dir); err != nil {
-				return "", err
+				return err
 			}
 		}
 		if err := m.fill(dir, r); err != nil {
-			return "", err
+			return err
 		}
 	}
 	for _, link := range r.links {
 		if err := m.repeatLink(link); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return filepath.Join(m.root, r.file), nil
+	return nil
 }
 
 // makeFolder makes the image of a real folder, which nobody can list or pass who cannot do so there.

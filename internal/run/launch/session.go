@@ -45,6 +45,16 @@ func endSession(leader, group int) {
 	}
 }
 
+// terminateSession sends SIGTERM to the processes that endSession would end.
+func terminateSession(leader int) {
+	all, _ := processes() // without /proc, they are left to endSession
+	for pid := range members(all, map[int]bool{leader: true}) {
+		if pid != leader {
+			_ = syscall.Kill(pid, syscall.SIGTERM) // it may have just ended, or become another user's
+		}
+	}
+}
+
 type process struct{ pid, parent, session int }
 
 // members returns the processes of the given sessions, and adds the sessions of their descendants.

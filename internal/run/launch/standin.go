@@ -1,5 +1,5 @@
-// Package launch runs a user's shell commands on a stand-in for a program: other bytes that have the
-// program's name and see the program's surroundings, while the program and its folder stay untouched.
+// Package launch runs a user's shell commands, and ends all that they start. The commands see a stand-in for a program
+// or an application: other bytes that have its name and see its surroundings, while the original stays untouched.
 package launch
 
 import (
@@ -24,15 +24,13 @@ type Version int
 
 // A StandIn is a temporary replacement for a program.
 type StandIn struct {
+	Shell
 	original string
 	folder   folder
-	path     string // what commands are given
-	file     string // the regular file to which path leads
-	library  bool
+	file     string // the regular file to which the scene's program leads
 	versions int
 	current  Version
-	staged   inventory     // of the mirror, before any command ran
-	running  []*supervised // since the last EndProcesses
+	staged   inventory // of the mirror, before any command ran
 }
 
 // Stage makes a stand-in for p that holds content. The caller must close it.
@@ -48,7 +46,8 @@ func Stage(p Program, content io.Reader) (*StandIn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &StandIn{original: p.Path, folder: folder, library: p.Soname != "", versions: 1}
+	s := &StandIn{original: p.Path, folder: folder, versions: 1}
+	s.Litter = folder.top
 	if err := s.populate(p, original, content); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot make a stand-in for %s: %w", p.Path, err), removeTree(folder.top))
 	}
@@ -65,17 +64,19 @@ func (s *StandIn) populate(p Program, original fs.FileInfo, content io.Reader) e
 	if s.file, err = m.build(path); err != nil {
 		return err
 	}
-	s.path = filepath.Join(m.root, path)
-	if s.library {
-		if s.path, err = m.buildSearchFolder(path, p.Soname, s.file); err != nil {
+	s.Program = filepath.Join(m.root, path)
+	if p.Soname != "" {
+		s.Program, err = m.buildSearchFolder(path, p.Soname, s.file)
+		if err != nil {
 			return err
 		}
+		s.Libraries = filepath.Dir(s.Program)
 	}
-	return writeProgram(s.file, content, s.original)
+	return WriteProgram(s.file, content, s.original)
 }
 
 // Path returns the absolute path of the stand-in.
-func (s *StandIn) Path() string { return s.path }
+func (s *StandIn) Path() string { return s.Program }
 
 // IsAt reports whether path leads to the stand-in.
 func (s *StandIn) IsAt(path string) bool {
@@ -87,7 +88,7 @@ func (s *StandIn) IsAt(path string) bool {
 func (s *StandIn) Add(content io.Reader, model string) (Version, error) {
 	v := Version(s.versions)
 	s.versions++
-	if err := writeProgram(s.cachePath(v), content, model); err != nil {
+	if err := WriteProgram(s.cachePath(v), content, model); err != nil {
 		return v, err
 	}
 	// The mirror has the program's folders, not the model's.

@@ -233,7 +233,7 @@ func TestNotBusyWhileOthersFork(t *testing.T) {
 	for range 100 {
 		group.Go(func() error {
 			file := filepath.Join(dir, randomName())
-			if err := writeProgram(file, strings.NewReader(content), path); err != nil {
+			if err := WriteProgram(file, strings.NewReader(content), path); err != nil {
 				return err
 			}
 			return (&exec.Cmd{Path: file, Args: []string{"true"}}).Run()

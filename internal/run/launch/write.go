@@ -14,8 +14,8 @@ import (
 // so two files that were written differently may be mapped with different pages and run at different speeds.
 const chunkSize = 64 << 10
 
-// writeProgram writes content to a new file, which those may read and run who may do so with the original.
-func writeProgram(path string, content io.Reader, original string) error {
+// WriteProgram writes content to a new file, which those may read and run who may do so with the original.
+func WriteProgram(path string, content io.Reader, original string) error {
 	// A child forked by another goroutine would hold the descriptor until its exec, and running the file
 	// meanwhile would fail with ETXTBSY.
 	syscall.ForkLock.RLock()

@@ -2,6 +2,7 @@ package gather
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/profile"
@@ -75,7 +76,7 @@ func (s *Sum) addCounts(ctx context.Context, parts []profile.Part) ([]tally, err
 // ownNames returns the names of the counts that are of this very build, or have the program's name.
 func (s *Sum) ownNames(parts []profile.Part) (names []string) {
 	for _, part := range parts {
-		if p := part.Profile; p != nil && (p.Build == s.program.Build || s.locator.IsName(p.Name)) {
+		if p := part.Profile; p != nil && (p.Build == s.program.Build || s.locator.IsName(filepath.Base(p.Name))) {
 			names = append(names, p.Name)
 		}
 	}

@@ -20,6 +20,8 @@ import (
 type Options struct {
 	// Path is the program's. Profiled, if not empty, is that of the file that ran in its stead.
 	Path, Profiled string
+	// Name is what the sum calls the program. Empty means the base name of its path.
+	Name string
 	// IgnoreBuildID takes a module whose addresses fit for the program, whatever its build id.
 	IgnoreBuildID bool
 	ZeroCount     freq.ZeroCount
@@ -58,7 +60,8 @@ type pool struct {
 // New returns the sum of no profiles. It must be closed.
 func New(cache *lift.GraphCache, opts Options) (*Sum, error) {
 	id, _ := cache.Image.BuildID()
-	program := profile.Program{Name: filepath.Base(opts.Path), Build: cache.Image.Fingerprint(), BuildID: id}
+	name := cmp.Or(opts.Name, filepath.Base(opts.Path))
+	program := profile.Program{Name: name, Build: cache.Image.Fingerprint(), BuildID: id}
 	s := &Sum{cache: cache, opts: opts, program: program}
 	var err error
 	s.locator, err = locate.New(cache.Program, s.program.Build, locate.Options{

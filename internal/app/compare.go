@@ -1,0 +1,157 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/app/overlay"
+	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/launch"
+)
+
+// Compare times one application against another of its kind. If the baseline is the system, the other is a folder of
+// replacements for it.
+func Compare(
+	ctx context.Context, baseline, other string, opts pipeline.CompareOptions, c Container, progress pipeline.Progress,
+) (result *compare.Result, _ error) {
+	if err := errors.Join(opts.Validate(), checkPair(baseline, other)); err != nil {
+		return nil, err
+	}
+	left, err := inScratch(func(scratch *launch.Scratch) error {
+		a, b, stale, err := openVariants(ctx, baseline, other, c, scratch, progress)
+		if err != nil {
+			return err
+		}
+		s, err := newStage(a.app, scratch)
+		if err != nil {
+			return err
+		}
+		result, err = compareVariants(ctx, s, a, b, opts, progress)
+		if err != nil {
+			return launch.WithWarnings(err, stale)
+		}
+		result.Warnings = slices.Concat(stale, result.Warnings, s.warnings())
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range left {
+		result.Warnings = append(result.Warnings, warning.Text)
+	}
+	return result, nil
+}
+
+// checkPair fails unless other can be an output of original.
+func checkPair(original, other string) error {
+	want, wanted := kindOf(original), "a folder"
+	switch want {
+	case oneFile:
+		wanted = "a file"
+	case theSystem:
+		want = aFolder
+	case anImage:
+		wanted = "an image"
+	}
+	for _, name := range []string{original, other} {
+		if _, err := os.Stat(name); err != nil && kindOf(name) == oneFile {
+			return err
+		}
+	}
+	if kindOf(other) != want {
+		return fmt.Errorf("%s is not %s, which an output of %s would be", other, wanted, ShownName(original))
+	}
+	return nil
+}
+
+// A variant is an application with some of its modules replaced, or none.
+type variant struct {
+	name     string
+	app      application
+	replaced []replacement
+}
+
+// originalsOf returns replacements that put a fresh copy of each original in its own place.
+func originalsOf(replaced []replacement) (originals []replacement) {
+	for _, r := range replaced {
+		originals = append(originals, replacement{r.module, r.file})
+	}
+	return originals
+}
+
+// openVariants warns of the replacements for the system that are left out.
+func openVariants(
+	ctx context.Context, baseline, other string, c Container, scratch *launch.Scratch, progress pipeline.Progress,
+) (a, b variant, warnings []string, err error) {
+	a.name, b.name = ShownName(baseline), other
+	a.app, err = open(ctx, baseline, c, scratch, progress)
+	if err != nil {
+		return a, b, nil, err
+	}
+	if kindOf(baseline) != theSystem {
+		b.app, err = open(ctx, other, c, scratch, progress)
+		return a, b, nil, err
+	}
+	files, warnings, err := overlay.Read(ctx, other)
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s has no file that can be used: %s", other, strings.Join(warnings, "; "))
+	}
+	for _, f := range files {
+		installed := module{names: []string{f.Installed}, path: f.Installed, file: f.Installed}
+		b.replaced = append(b.replaced, replacement{installed, f.Path})
+	}
+	b.app = a.app
+	a.replaced = originalsOf(b.replaced)
+	return a, b, warnings, err
+}
+
+func compareVariants(
+	ctx context.Context, s *stage, baseline, other variant, opts pipeline.CompareOptions, progress pipeline.Progress,
+) (*compare.Result, error) {
+	progress.Start("copying")
+	subject := &versions{stage: s}
+	for _, v := range []variant{0: baseline, compare.Other: other, compare.Control: baseline} {
+		made, err := v.app.version(ctx, s, v.replaced)
+		if err != nil {
+			return nil, err
+		}
+		subject.names = append(subject.names, v.name)
+		subject.all = append(subject.all, made)
+	}
+	// Each stands in the baseline's place, so that commands cannot tell them apart by any path.
+	if _, isFolder := baseline.app.(*folder); isFolder {
+		subject.all[compare.Other].scene = subject.all[0].scene
+	}
+	result, err := compare.Versions(ctx, subject, opts.Timing(progress))
+	if err != nil {
+		return nil, err
+	}
+	return result, s.clear(ctx)
+}
+
+// versions is a [compare.Subject].
+type versions struct {
+	stage *stage
+	names []string
+	all   []*version
+}
+
+func (v *versions) Names() []string { return v.names }
+
+func (v *versions) Switch(ctx context.Context, to launch.Version) (*launch.Shell, error) {
+	return v.stage.show(ctx, v.all[to])
+}
+
+func (v *versions) CheckUsed(run func() error) error {
+	present := v.stage.present
+	unopened, err := launch.Unopened(present.modules, run)
+	if unopened {
+		return present.unused
+	}
+	return err
+}

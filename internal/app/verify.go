@@ -1,0 +1,109 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/app/overlay"
+	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/verify"
+)
+
+// Verified says how much was checked of one module.
+type Verified struct {
+	Path   string
+	Report *verify.Report
+}
+
+// Verify checks that an output differs from its application only in modules that are correct rewrites.
+func Verify(ctx context.Context, original, out string, workers int) (checked []Verified, _ error) {
+	if err := checkPair(original, out); err != nil {
+		return nil, err
+	}
+	_, err := inScratch(func(scratch *launch.Scratch) error {
+		differences, err := differencesOf(ctx, original, out, scratch)
+		if err != nil {
+			return err
+		}
+		if len(differences) == 0 {
+			return mismatch(ctx, original, out, errors.New("none of its modules is rewritten"))
+		}
+		for _, d := range differences {
+			report, err := pipeline.Verify(ctx, d.Original, d.Output, workers)
+			if err != nil {
+				return mismatch(ctx, original, out, inModule(d.Name, err))
+			}
+			checked = append(checked, Verified{d.Name, report})
+		}
+		return nil
+	})
+	return checked, err
+}
+
+// differencesOf returns the modules that differ, and fails if anything else does.
+func differencesOf(ctx context.Context, original, out string, scratch *launch.Scratch) ([]tree.Difference, error) {
+	if kindOf(original) == theSystem {
+		return differencesFromSystem(ctx, out)
+	}
+	a, b, _, err := openVariants(ctx, original, out, Container{}, scratch, nil)
+	if err != nil {
+		return nil, err
+	}
+	var differences []tree.Difference
+	switch before := a.app.(type) {
+	case *folder:
+		differences, err = before.tree.Differences(ctx, b.app.(*folder).tree)
+	case *unpacked:
+		differences, err = before.differences(ctx, b.app.(*unpacked))
+	}
+	return differences, mismatch(ctx, original, out, err)
+}
+
+func (u *unpacked) differences(ctx context.Context, out *unpacked) ([]tree.Difference, error) {
+	if err := u.CheckDerived(out.Image); err != nil {
+		return nil, err
+	}
+	differences, err := u.root.Differences(ctx, out.root)
+	for i := range differences {
+		differences[i].Name = "/" + differences[i].Name
+	}
+	return differences, err
+}
+
+func differencesFromSystem(ctx context.Context, out string) (differences []tree.Difference, _ error) {
+	files, unusable, err := overlay.Read(ctx, out)
+	if err != nil {
+		return nil, err
+	}
+	if len(unusable) > 0 {
+		return nil, mismatch(ctx, System, out, errors.New(strings.Join(unusable, "; ")))
+	}
+	for _, f := range files {
+		differences = append(differences, tree.Difference{Name: f.Installed, Original: f.Installed, Output: f.Path})
+	}
+	return differences, nil
+}
+
+// inModule words an error by the module's own path, since its files may be temporary.
+func inModule(name string, err error) error {
+	if e, ok := errors.AsType[*pipeline.VerificationError](err); ok {
+		err = e.Err
+	}
+	if e, ok := errors.AsType[*elfimage.FormatError](err); ok {
+		err = e.Err
+	}
+	return fmt.Errorf("in %s: %w", name, err)
+}
+
+// mismatch returns nil for nil.
+func mismatch(ctx context.Context, original, out string, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return &pipeline.VerificationError{Program: ShownName(original), Output: out, Err: err}
+}
