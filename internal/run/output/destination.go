@@ -135,6 +135,23 @@ func (d destination) collides(other destination) bool {
 	return other.holds(d.existing) && !d.holds(null)
 }
 
+// checkReadable refuses to replace a file unseen, since only its content shows whether it must stay.
+func (d destination) checkReadable(by Access) error {
+	if d.stream || d.existing == nil || d.existing.Size() == 0 {
+		return nil
+	}
+	old := newRights(d.existing, nil)
+	if by.program && old.owner == os.Geteuid() && old.mode&0o100 != 0 { // a program of ours that is only to be run
+		return nil
+	}
+	file, err := os.Open(d.path)
+	if err != nil {
+		return fmt.Errorf("it cannot be read (%w), and may be a program or a running counting copy's file; "+
+			"name another file, or remove this one first", cause(err))
+	}
+	return file.Close()
+}
+
 func (d destination) holdsProgram() bool {
 	if d.stream {
 		return false

@@ -96,6 +96,9 @@ func (f *File) prepare(ctx context.Context) (warnings []string, err error) {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // only read
+	if err := f.to.checkReadable(f.access); err != nil {
+		return nil, err
+	}
 	stopped, err := f.to.checkCounting(f.path)
 	if err != nil {
 		return nil, err

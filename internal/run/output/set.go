@@ -68,6 +68,9 @@ func (s *Set) Add(path string, access Access) (*File, error) {
 	if err := s.checkFree(path, to); err != nil {
 		return nil, err
 	}
+	if err := to.checkReadable(access); err != nil {
+		return nil, Failure(path, err)
+	}
 	// A recording may name the file that it was taken on, which is then an input that no flag shows.
 	if !access.program && to.holdsProgram() {
 		return nil, fmt.Errorf("writing %s would replace the program %s; name another file", path, path)
