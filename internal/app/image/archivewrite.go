@@ -80,7 +80,7 @@ func (a archiveDestination) put(ctx context.Context, image *derived) (v1.Hash, e
 	if err != nil {
 		return v1.Hash{}, err
 	}
-	guards := a.input.guardsAt(a.path, c.blobs)
+	guards := a.input.guardsWith(c.blobs)
 	return c.digest, writeFile(ctx, a.path, guards, image, func(w io.Writer) error {
 		return c.write(ctx, w, image.blobs)
 	})

@@ -115,7 +115,7 @@ func (l layoutDestination) put(ctx context.Context, image *derived) (v1.Hash, er
 	}
 	home = realPath(home)
 	s := staging{folder: home + "/" + stagingPrefix + rand.Text(), owner: -1}
-	s.private = output.DataFrom(l.input.guardsAt(s.folder, listed.blobs)...).IsPrivateAt(s.folder)
+	s.private = output.DataFrom(l.input.guardsWith(listed.blobs)...).IsPrivateAt(s.folder)
 	if s.private {
 		s.owner = commonOwner(append(l.input.guards(l.input.ownBlobs()), home))
 	}

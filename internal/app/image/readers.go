@@ -1,7 +1,6 @@
 package image
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,38 +14,9 @@ import (
 // mode describes.
 const privateFile = "private"
 
-// guardsAt lists the files that one must be able to read to be let read an output, which has the given blobs.
-func (i *Image) guardsAt(destination string, blobs []v1.Descriptor) []string {
-	guards := i.guards(slices.Concat(i.ownBlobs(), blobs))
-	around := realPath(destination)
-	if slices.ContainsFunc(guards, func(guard string) bool { return isShutAway(realPath(guard), around) }) {
-		return append(guards, filepath.Join(i.scratch, privateFile))
-	}
-	return guards
-}
-
-// isShutAway reports whether a folder above a file keeps out somebody who might get to the destination.
-func isShutAway(file, destination string) bool {
-	for folder := filepath.Dir(destination); folder != "/"; folder = filepath.Dir(folder) {
-		if modeOf(folder)&0o011 == 0 { // nobody else gets there
-			return false
-		}
-	}
-	for folder := filepath.Dir(file); !isWithin(destination, folder); folder = filepath.Dir(folder) {
-		if modeOf(folder)&0o011 != 0o011 {
-			return true
-		}
-	}
-	return false
-}
-
-// modeOf takes what does not exist yet to be open to all.
-func modeOf(path string) fs.FileMode {
-	info, err := os.Stat(path)
-	if err != nil {
-		return fs.ModePerm
-	}
-	return info.Mode()
+// guardsWith lists the files that one must be able to read to be let read an output, which has the given blobs.
+func (i *Image) guardsWith(blobs []v1.Descriptor) []string {
+	return i.guards(slices.Concat(i.ownBlobs(), blobs))
 }
 
 func isWithin(path, folder string) bool { return folder == "/" || strings.HasPrefix(path, folder+"/") }

@@ -1,7 +1,6 @@
 package output
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -48,42 +47,6 @@ func (a Access) IsPrivateAt(destination string) bool {
 		}
 		return !source.anyoneReads() || FolderHides(path, destination)
 	})
-}
-
-// FolderHides reports whether everyone can get to the folder of the file at exposed, but not to that of the one at
-// hidden.
-func FolderHides(hidden, exposed string) bool {
-	return anyoneReaches(folderOf(exposed)) && !anyoneReaches(folderOf(hidden))
-}
-
-// folderOf returns the folder that a path leads into. The file need not exist.
-func folderOf(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	return filepath.Dir(cmp.Or(resolved, path))
-}
-
-func anyoneReaches(folder string) bool {
-	return allFolders(folder, func(r rights) bool { return r.mode&0o011 == 0o011 })
-}
-
-func groupReaches(folder string, group int) bool {
-	return allFolders(folder, func(r rights) bool {
-		return r.mode&0o010 != 0 && (r.group == group || r.mode&0o001 != 0)
-	})
-}
-
-// allFolders reports whether a folder and those above it all pass a test.
-func allFolders(folder string, passes func(rights) bool) bool {
-	folder, err := realFolder(folder)
-	if err != nil {
-		return false
-	}
-	for ; folder != "/"; folder = filepath.Dir(folder) {
-		if r, err := readRights(folder); err != nil || !passes(r) {
-			return false
-		}
-	}
-	return true
 }
 
 // grant gives the pending file its rights, and returns warnings about those that it lacks.

@@ -31,7 +31,7 @@ func enterPublicFolder(t *testing.T) {
 	t.Helper()
 	folder := t.TempDir()
 	check(t, os.Chmod(folder, 0o777), os.Chmod(filepath.Dir(folder), 0o755))
-	if !anyoneReaches(folder) {
+	if len(gatesOf(folder)) > 0 {
 		t.Skip("the temporary folder is private")
 	}
 	t.Chdir(folder)

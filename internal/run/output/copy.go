@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -50,17 +49,8 @@ func (r Rights) ForNewContent() Rights {
 // MovedTo returns the rights for a copy that lies in or below the folder to, of an entry in the folder from.
 // They shut out those whom the folders above the original do, unless the folders above the copy do so already.
 func (r Rights) MovedTo(from, to string) Rights {
-	gatesOfCopy := gates(to)
-	for _, gate := range gatesOfCopy {
-		if gate.mode&0o011 == 0 && (gate.owner == 0 || gate.owner == os.Geteuid()) {
-			return r
-		}
-	}
-	for path, gate := range gates(from) {
-		if _, shared := gatesOfCopy[path]; shared {
-			continue
-		}
-		groupPasses := gate.group == r.group && gate.mode&0o010 != 0 && !gate.has(aclAttribute)
+	for _, gate := range gatesLeftBehind(from, to) {
+		groupPasses := gate.admitsGroup(r.group)
 		r.mode &^= 0o007
 		if !groupPasses || r.has(aclAttribute) {
 			r.mode &^= 0o070
@@ -71,17 +61,6 @@ func (r Rights) MovedTo(from, to string) Rights {
 		}
 	}
 	return r
-}
-
-// gates returns, by their paths, those of a folder and the folders above it that not everyone may pass.
-func gates(folder string) map[string]rights {
-	found := map[string]rights{}
-	for folder = resolveExisting(folder); folder != "/"; folder = filepath.Dir(folder) {
-		if r, err := readRights(folder); err == nil && r.mode&0o011 != 0o011 {
-			found[folder] = r
-		}
-	}
-	return found
 }
 
 // GiveTo gives the rights to an entry of ours that nobody else can reach yet, and names the kinds that it cannot have.

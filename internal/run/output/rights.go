@@ -101,8 +101,10 @@ func (r rights) limitedTo(sources []string, folder string) rights {
 	for _, path := range sources {
 		source, err := readRights(path)
 		shared := source.group == r.group && source.mode&0o040 != 0 && !source.has(aclAttribute) && !r.has(aclAttribute)
-		reaches := groupReaches(folderOf(path), r.group) || !groupReaches(folder, r.group)
-		if err == nil && (!shared || !reaches) {
+		isShutOut := slices.ContainsFunc(gatesLeftBehind(folderOf(path), folder), func(g gate) bool {
+			return !g.admitsGroup(r.group)
+		})
+		if err == nil && (!shared || isShutOut) {
 			r.mode &^= 0o070
 		}
 	}
@@ -153,18 +155,25 @@ func lacksModes(err error) bool {
 
 // forAnotherGroup leaves the group and all others only what both had, since the bits are now for other people.
 func (r rights) forAnotherGroup(mode fs.FileMode) fs.FileMode {
-	common := mode >> 3 & mode & r.leastOfGroups()
+	common := mode >> 3 & mode & r.leastInACL(owningGroup, namedGroup)
 	return mode&^(fs.ModeSetgid|0o077) | common<<3 | common
 }
 
-// leastOfGroups returns the permissions that the ACL gives to every group in it. The mode shows only their upper limit.
-func (r rights) leastOfGroups() fs.FileMode {
+// The tags of an ACL's entries, from linux/posix_acl.h.
+const (
+	namedUser   = 0x02
+	owningGroup = 0x04
+	namedGroup  = 0x08
+)
+
+// leastInACL returns the permissions that every entry with one of the tags has. The mode shows only their upper limit.
+func (r rights) leastInACL(tags ...byte) fs.FileMode {
 	// From linux/posix_acl_xattr.h. An entry starts with a tag and the permissions, each of 16 bits, little-endian.
-	const headerSize, entrySize, owningGroup, namedGroup = 4, 8, 0x04, 0x08
+	const headerSize, entrySize = 4, 8
 	least := fs.FileMode(0o7)
 	acl := r.attributes[aclAttribute]
 	for at := headerSize; at+entrySize <= len(acl); at += entrySize {
-		if acl[at] == owningGroup || acl[at] == namedGroup {
+		if slices.Contains(tags, acl[at]) {
 			least &= fs.FileMode(acl[at+2])
 		}
 	}
