@@ -87,6 +87,7 @@ func newApplicationSummary(name string, s *app.Summary, opts Options) *Summary {
 		Rewrite:    newRewrite(cmp.Or(opts.Output, opts.Report), pipeline.Totals{Skipped: map[string]int{}}, s.Warnings),
 		Comparison: newComparison(s.Comparison),
 	}
+	whole.Digest = s.Digest
 	var shares float64
 	whole.InCopiesSampled = true
 	for _, m := range s.Modules {

@@ -83,6 +83,7 @@ func instrumentApplication(
 		Rewrite: newRewrite(opts.Output, pipeline.Totals{Skipped: map[string]int{}}, done.Warnings),
 		Counts:  done.Counts,
 	}
+	whole.Digest = done.Digest
 	for _, m := range done.Modules {
 		shown := InstrumentedModule{Path: m.Path, Refusal: newRefusal(m.Refusal)}
 		if m.Summary != nil {

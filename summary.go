@@ -58,6 +58,8 @@ func newSummary(s *pipeline.Summary, opts Options) *Summary {
 type Rewrite struct {
 	// Output is the program's path, or the report's if only that was written.
 	Output string `json:"output"`
+	// Digest is that of an output that is an image: of its manifest or index, or a docker-archive's image ID.
+	Digest string `json:"digest,omitempty"`
 	// Functions counts all the original's functions.
 	Functions int `json:"functions"`
 	// Copied counts those that have a copy.

@@ -81,6 +81,9 @@ func adviceOn(err error) string {
 	if _, ok := errors.AsType[*app.OutsideError](err); ok {
 		return "--system can replace it"
 	}
+	if _, ok := errors.AsType[*app.OneUserError](err); ok {
+		return "if its entry point changes to another user, give that one with --user"
+	}
 	if _, ok := errors.AsType[*app.SecondRunError](err); ok {
 		return "undo its work with --prepare, or see with --skip-module whether one module's counting copy is the cause"
 	}

@@ -70,6 +70,13 @@ func moduleLines(s *temper.Summary) (text string) {
 	return text
 }
 
+func digestLine(digest string) string {
+	if digest == "" {
+		return ""
+	}
+	return line("digest", digest)
+}
+
 func fateOf(m temper.Module) string {
 	if m.Summary == nil {
 		return "left alone: it " + printable(m.Refused)

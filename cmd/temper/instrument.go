@@ -47,7 +47,7 @@ func describeCountingCopy(s *temper.InstrumentSummary) string {
 			refused = append(refused, printable(m.Path+" "+m.Refused))
 		}
 	}
-	text := "Wrote and verified " + s.Output
+	text := "Wrote and verified " + s.Output + digestLine(s.Digest)
 	if len(s.Modules) > 0 {
 		text += line("modules", count(len(s.Modules)-len(refused))+" of "+count(len(s.Modules)))
 		text += listLines("left alone", refused)

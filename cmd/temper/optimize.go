@@ -179,7 +179,7 @@ func figureLines(s *temper.Summary) string {
 }
 
 func describeSummary(s *temper.Summary, reportPath string, onTraining bool) string {
-	text := "Wrote and verified " + s.Output + figureLines(s)
+	text := "Wrote and verified " + s.Output + figureLines(s) + digestLine(s.Digest)
 	if reportPath != "" {
 		text += line("report", reportPath)
 	}

@@ -101,6 +101,8 @@ type replacement struct {
 type Container struct {
 	Mounts []string
 	User   string
+	// output, if set, is checked before the image is unpacked.
+	output string
 }
 
 // ErrNoImage is the error of options that suit only an image, when something else was given.

@@ -33,7 +33,7 @@ func Compare(
 		}
 		result, err = compareVariants(ctx, s, a, b, opts, progress)
 		if err != nil {
-			return launch.WithWarnings(err, stale)
+			return launch.WithWarnings(afterCommands(err, a.app, b.app), stale)
 		}
 		result.Warnings = slices.Concat(stale, result.Warnings, s.warnings())
 		return nil
@@ -88,6 +88,9 @@ func originalsOf(replaced []replacement) (originals []replacement) {
 func openVariants(
 	ctx context.Context, baseline, other string, c Container, scratch *launch.Scratch, progress pipeline.Progress,
 ) (a, b variant, warnings []string, err error) {
+	if err := checkExists(ctx, other, scratch); err != nil {
+		return a, b, nil, err
+	}
 	a.name, b.name = ShownName(baseline), other
 	a.app, err = open(ctx, baseline, c, scratch, progress)
 	if err != nil {

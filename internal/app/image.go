@@ -12,12 +12,14 @@ import (
 
 	"github.com/temper-opt/temper/internal/app/image"
 	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/run/container"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
 	"github.com/temper-opt/temper/internal/run/output"
 	"github.com/temper-opt/temper/internal/run/record"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // An unpacked is an image, with its root file system in a temporary folder.
@@ -27,11 +29,18 @@ type unpacked struct {
 	root   *tree.Tree
 	mounts []namespace.Bind
 	user   string
+	// digest is the output's, once that has been written.
+	digest string
+
+	// loan is that of the version on stage, if it has one. oneUser says why a version that needed one had none.
+	loan    *container.Loan
+	oneUser error
 }
 
 // countsInImage is where the processes in an image see the counts of a training.
 const countsInImage = "/.temper-counts"
 
+// openImage finds what is wrong with the mounts and the output's name before it pulls or unpacks any layer.
 func openImage(ctx context.Context, name string, c Container, scratch *launch.Scratch) (*unpacked, error) {
 	mounts, err := parseMounts(c.Mounts)
 	if err != nil {
@@ -45,12 +54,26 @@ func openImage(ctx context.Context, name string, c Container, scratch *launch.Sc
 	if err != nil {
 		return nil, err
 	}
+	u := &unpacked{Image: img, name: name, mounts: mounts, user: c.User}
+	if c.output != "" {
+		if err := u.checkOutput(ctx, c.output); err != nil {
+			return nil, err
+		}
+	}
 	rootDir := filepath.Join(dir, "root")
 	if err := img.Unpack(ctx, rootDir); err != nil {
 		return nil, err
 	}
-	root, err := tree.ReadRoot(ctx, rootDir)
-	return &unpacked{img, name, root, mounts, c.User}, err
+	u.root, err = tree.ReadRoot(ctx, rootDir)
+	return u, err
+}
+
+// checkExists fails for an image that cannot be found, so that no other is unpacked in vain. It takes any name.
+func checkExists(ctx context.Context, name string, scratch *launch.Scratch) error {
+	if !IsImage(name) {
+		return nil
+	}
+	return image.CheckExists(ctx, name, scratch.Private())
 }
 
 // parseMounts reads items of the form HOST:INSIDE.
@@ -60,11 +83,18 @@ func parseMounts(items []string) (mounts []namespace.Bind, _ error) {
 		if at <= 0 {
 			return nil, fmt.Errorf("the mount %q is not HOST:INSIDE, with an absolute path inside", item)
 		}
+		target := filepath.Clean(item[at+1:])
+		if strings.Contains(target, ":") {
+			return nil, fmt.Errorf("the mount %q is not HOST:INSIDE; a mount takes no options", item)
+		}
+		if target == "/" {
+			return nil, fmt.Errorf("the mount %q would hide the whole image", item)
+		}
 		source, err := realPath(item[:at])
 		if err != nil {
 			return nil, fmt.Errorf("cannot mount %s: %w", item, err)
 		}
-		mounts = append(mounts, namespace.Bind{Source: source, Target: item[at+1:]})
+		mounts = append(mounts, namespace.Bind{Source: source, Target: target})
 	}
 	return mounts, nil
 }
@@ -99,10 +129,17 @@ func (u *unpacked) locate(file record.CensusFile, s *stage) sighting {
 		return sighting{foreign: true}
 	}
 	m, ok := u.moduleAt(file.Path)
-	if !ok {
+	if !ok || !isOwn && u.isMountedOver(file.Path) {
 		return refusedSighting(file.Path, errNotInImage)
 	}
 	return sighting{module: m}
+}
+
+func (u *unpacked) isMountedOver(path string) bool {
+	return slices.ContainsFunc(u.mounts, func(m namespace.Bind) bool {
+		target := container.Resolve(u.root.Dir(), m.Target)
+		return path == target || strings.HasPrefix(path, target+"/")
+	})
 }
 
 func hasInode(path string, inode uint64) bool {
@@ -115,10 +152,32 @@ func (*unpacked) place(scratch *launch.Scratch) (string, error) {
 }
 
 func (u *unpacked) version(ctx context.Context, s *stage, replaced []replacement) (*version, error) {
+	spec := u.specOn(s)
+	needsLoan, err := container.NeedsLoan(u.root.Dir(), spec.User)
+	if err != nil {
+		return nil, fmt.Errorf("cannot run %s: %w", u.name, err)
+	}
 	v, err := s.copyTree(ctx, u.root, byFirstName(replaced, "/"))
 	if err != nil {
 		return nil, err
 	}
+	commands := filepath.Join(s.scratch.Private(), "image")
+	v.scene.Program = filepath.Join(commands, "run")
+	v.unused = fmt.Errorf("no command ran %s; write {} where its entry point belongs", u.name)
+	v.enter = func() error {
+		if err := cmp.Or(os.RemoveAll(commands), os.Mkdir(commands, 0o700)); err != nil {
+			return err
+		}
+		if needsLoan && u.oneUser == nil {
+			u.loan, u.oneUser = container.Lend(spec, u.owners())
+		}
+		return container.WriteCommand(v.scene.Program, u.loan.AddTo(spec))
+	}
+	v.leave = u.endLoan
+	return v, nil
+}
+
+func (u *unpacked) specOn(s *stage) container.Spec {
 	config := u.Config()
 	spec := container.Spec{
 		Root:       s.place,
@@ -133,23 +192,74 @@ func (u *unpacked) version(ctx context.Context, s *stage, replaced []replacement
 		spec.Mounts = append(spec.Mounts, namespace.Bind{Source: s.counts.Path, Target: countsInImage})
 		spec.PassEnv = []string{hook.PathVariable}
 	}
-	commands := filepath.Join(s.scratch.Private(), "image")
-	v.scene.Program = filepath.Join(commands, "run")
-	v.unused = fmt.Errorf("no command ran %s; write {} where its entry point belongs", u.name)
-	v.enter = func() error {
-		if err := cmp.Or(os.RemoveAll(commands), os.Mkdir(commands, 0o700)); err != nil {
-			return err
+	return spec
+}
+
+// owners lists the files that are not root's.
+func (u *unpacked) owners() (owners []namespace.Owner) {
+	for path, owner := range u.Owners() {
+		if path != "/" && owner != (image.Owner{}) {
+			owners = append(owners, namespace.Owner{Path: path[1:], UID: owner.UID, GID: owner.GID})
 		}
-		return container.WriteCommand(v.scene.Program, spec)
 	}
-	return v, nil
+	return owners
+}
+
+func (u *unpacked) endLoan() error {
+	loan := u.loan
+	u.loan = nil
+	if loan == nil {
+		return nil
+	}
+	if err := loan.End(); err != nil {
+		return fmt.Errorf("cannot take back the files of the users in %s: %w", u.name, err)
+	}
+	return nil
+}
+
+// afterCommands ends a job that ran commands on applications, and returns its error with any likely cause.
+func afterCommands(err error, applications ...application) error {
+	for _, a := range applications {
+		u, isImage := a.(*unpacked)
+		if !isImage {
+			continue
+		}
+		loanErr := u.endLoan()
+		err = cmp.Or(err, loanErr)
+		commandFailed := is[*pipeline.TrainingError](err) || is[*workload.StepError](err)
+		if commandFailed && u.oneUser != nil && !is[*OneUserError](err) && !is[*SecondRunError](err) {
+			err = &OneUserError{Err: err, Cause: u.oneUser}
+		}
+	}
+	return err
+}
+
+// OneUserError says that a command failed in an image that starts as root, and that had no other user.
+type OneUserError struct{ Err, Cause error }
+
+func (e *OneUserError) Error() string {
+	return fmt.Sprintf("%v; the image ran with root as its only user (%v), so chown and su fail in it", e.Err, e.Cause)
+}
+
+func (e *OneUserError) Unwrap() error { return e.Err }
+
+func (u *unpacked) checkOutput(ctx context.Context, name string) error {
+	if !image.IsName(name) {
+		return fmt.Errorf("the output of an image is an image, such as oci:DIR:TAG, and %q names none", name)
+	}
+	return u.CheckDestination(ctx, name)
+}
+
+// digestOf is empty unless an image has been written.
+func digestOf(a application) string {
+	if u, isImage := a.(*unpacked); isImage {
+		return u.digest
+	}
+	return ""
 }
 
 func (u *unpacked) addOutput(ctx context.Context, _ *output.Set, name string) (writer, error) {
-	if !image.IsName(name) {
-		return nil, fmt.Errorf("the output of an image is an image, such as oci:DIR:TAG, and %q names none", name)
-	}
-	if err := u.CheckDestination(ctx, name); err != nil {
+	if err := u.checkOutput(ctx, name); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, c changes) ([]string, error) {
@@ -162,7 +272,8 @@ func (u *unpacked) addOutput(ctx context.Context, _ *output.Set, name string) (w
 				layer.Replace[path] = r.content
 			}
 		}
-		_, err := u.Write(ctx, name, layer)
+		digest, err := u.Write(ctx, name, layer)
+		u.digest = digest
 		return u.Warnings(), err
 	}, nil
 }

@@ -23,6 +23,8 @@ type Instrumented struct {
 	Counts   string
 	Modules  []InstrumentedModule
 	Warnings []pipeline.Warning
+	// Digest is the output's, if that is an image.
+	Digest string
 }
 
 // InstrumentedModule says what became of one module. It has either a summary or a refusal.
@@ -42,7 +44,7 @@ func Instrument(
 	}
 	done := &Instrumented{Counts: folder}
 	left, err := inScratch(func(scratch *launch.Scratch) error {
-		a, err := open(ctx, name, Container{}, scratch, progress)
+		a, err := open(ctx, name, Container{output: opts.Output}, scratch, progress)
 		if err != nil {
 			return err
 		}
@@ -103,6 +105,7 @@ func (i *instrumenter) instrument(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	i.done.Digest = digestOf(i.app)
 	i.done.Warnings = pipeline.PlainWarnings(append(warnings, i.makeCountsFolder()...)...)
 	return nil
 }

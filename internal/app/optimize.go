@@ -30,6 +30,8 @@ type Summary struct {
 	Comparison *compare.Result // nil unless one was asked for
 	// Warnings has those of the whole application. Each module's summary has its own.
 	Warnings []pipeline.Warning
+	// Digest is the output's, if that is an image.
+	Digest string
 }
 
 // Module says what became of one module. It has either a summary or a refusal.
@@ -46,6 +48,7 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 	if err := errors.Join(opts.Validate(), opts.Modules.Validate()); err != nil {
 		return nil, err
 	}
+	opts.Container.output = opts.Output
 	var summary *Summary
 	left, err := inScratch(func(scratch *launch.Scratch) error {
 		a, err := open(ctx, name, opts.Container, scratch, progress)
@@ -57,7 +60,7 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 			scratch: scratch, workers: parallel.NewBudget(opts.Workers), selection: opts.Selection, progress: progress,
 		}
 		summary, err = o.optimize(ctx)
-		return err
+		return afterCommands(err, a)
 	})
 	if err != nil {
 		return nil, err
@@ -123,11 +126,12 @@ func (o *optimizer) optimize(ctx context.Context) (*Summary, error) {
 
 	// Only now does anything appear under the names that the user gave.
 	o.progress.Start("writing")
-	summary := &Summary{modules, comparison, o.warnings}
+	summary := &Summary{Modules: modules, Comparison: comparison, Warnings: o.warnings}
 	lost, err := o.writeOutputs(ctx, summary, made)
 	if err != nil {
 		return nil, err
 	}
+	summary.Digest = digestOf(o.app)
 	summary.Warnings = append(summary.Warnings, pipeline.PlainWarnings(lost...)...)
 	return summary, nil
 }

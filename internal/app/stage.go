@@ -41,6 +41,8 @@ type version struct {
 	keepsChanges bool
 	// enter, if set, finishes putting the version in place.
 	enter func() error
+	// leave, if set, undoes that once the commands' processes have ended.
+	leave func() error
 	// modules has the paths of its modules while it is present. Commands that open none of them get the error unused.
 	modules []string
 	unused  error
@@ -103,6 +105,11 @@ func (s *stage) clear(ctx context.Context) error {
 	s.shell.EndProcesses()
 	if v == nil || v.copy == nil {
 		return nil
+	}
+	if v.leave != nil {
+		if err := v.leave(); err != nil {
+			return err
+		}
 	}
 	changed, err := v.copy.Restore(ctx, s.place)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,6 +60,20 @@ func Open(ctx context.Context, name, scratch string) (*Image, error) {
 	return i, nil
 }
 
+// CheckExists fails as Open would, but does no more than find an archive, which may take long to read.
+func CheckExists(ctx context.Context, name, scratch string) error {
+	from, err := parseName(name)
+	if err != nil {
+		return err
+	}
+	if from.transport == ociArchive || from.transport == dockerArchive {
+		_, err := os.Stat(from.path)
+		return failure(ctx, "read", from, errors.Unwrap(err))
+	}
+	_, err = Open(ctx, name, scratch)
+	return err
+}
+
 func (i *Image) open(ctx context.Context, scratch string) (err error) {
 	// Two images may share the caller's folder.
 	if i.scratch, err = os.MkdirTemp(scratch, "image-"); err != nil {
@@ -89,6 +104,16 @@ func (i *Image) Config() Config {
 	c := i.config.Config
 	c.Entrypoint, c.Cmd, c.Env = slices.Clone(c.Entrypoint), slices.Clone(c.Cmd), slices.Clone(c.Env)
 	return c
+}
+
+// An Owner is a file's user and group.
+type Owner struct{ UID, GID int }
+
+// Owners yields each absolute path with the owner that the layers give it. It comes after Unpack.
+func (i *Image) Owners() iter.Seq2[string, Owner] {
+	return func(yield func(string, Owner) bool) {
+		i.files.visit("/", func(at string, n *node) bool { return yield(at, Owner{n.uid, n.gid}) })
+	}
 }
 
 // Warnings says what the image that Write wrote last lacks, such as the platforms that a docker-archive cannot hold.

@@ -31,6 +31,8 @@ type Spec struct {
 	Mounts []namespace.Bind
 	// PassEnv names variables that are passed in from the caller's environment when they are set there.
 	PassEnv []string
+	// Lender is the address of a [Loan], if there is one.
+	Lender string
 }
 
 // WriteCommand writes an executable file at path, and its spec beside it. Running the file runs the entry point, with

@@ -12,6 +12,14 @@ import (
 
 const mostLinks = 40 // as in the kernel
 
+// Resolve returns where a path leads for a process whose root is root, or the path itself if it leads nowhere.
+func Resolve(root, path string) string {
+	if resolved, err := resolve(root, path); err == nil {
+		return resolved
+	}
+	return path
+}
+
 // resolve returns where a path leads for a process whose root is root. The result has no links, and need not exist.
 func resolve(root, path string) (string, error) {
 	resolved, rest, links := "/", path, 0

@@ -25,7 +25,7 @@ type mount struct {
 // after the old root has gone, and before /proc or any of the host's folders is attached.
 func assembleRoot(spec Spec) error {
 	if namespace.MountedWith(spec.Root, unix.ST_NOEXEC) {
-		return fmt.Errorf("%s is on a file system that is mounted noexec", spec.Root)
+		return errors.New("its files are on a file system that is mounted noexec")
 	}
 	mounts, err := openMounts(slices.Concat(systemBinds(), spec.Mounts))
 	if err != nil {
@@ -94,7 +94,7 @@ func pivot(root string) error {
 		func() error { return unix.Chdir("/") },
 	} {
 		if err := step(); err != nil {
-			return fmt.Errorf("cannot make %s the root: %w", root, err)
+			return fmt.Errorf("cannot enter its root: %w", err)
 		}
 	}
 	return nil

@@ -48,9 +48,17 @@ func run(args []string) error {
 	}
 	if args[1] == startMarker {
 		attr := attributesFor(user)
+		if spec.Lender != "" {
+			attr = borrowingAttributes()
+		}
 		if attr.Cloneflags&unix.CLONE_NEWUSER != 0 {
 			next := slices.Concat([]string{args[0], enterMarker}, args[2:])
 			return namespace.Become(&exec.Cmd{Path: namespace.Self, Args: next, SysProcAttr: attr})
+		}
+	}
+	if spec.Lender != "" {
+		if err := borrow(spec.Lender); err != nil {
+			return err
 		}
 	}
 	return enter(spec, user, command)

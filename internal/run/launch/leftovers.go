@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/temper-opt/temper/internal/base/prose"
+	"github.com/temper-opt/temper/internal/run/namespace"
 )
 
 // An inventory has the type of each entry in a stand-in's folder.
@@ -51,6 +53,9 @@ func (s *StandIn) leftovers() (warnings []string) {
 func removeTree(top string) error {
 	if os.RemoveAll(top) == nil {
 		return nil
+	}
+	if ids, err := namespace.FindSubordinates(); err == nil {
+		_ = ids.Reclaim(top, time.Time{}) // what the users in an image have left; RemoveAll names what stays
 	}
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
