@@ -68,7 +68,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		optimizeCommand(), instrumentCommand(), recordCommand(), verifyCommand(), compareCommand(), addrCommand(),
 		reportCommand(), profileCommand(), graphCommand(), boltCommand(),
-		runCommand(),
+		runCommand(), checkCommand(),
 	)
 	addCompletion(root)
 	return root

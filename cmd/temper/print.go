@@ -18,7 +18,7 @@ import (
 
 type result interface {
 	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison |
-		*temper.ProfileDescription | *temper.RecordSummary | *temper.Conversion | *addressList
+		*temper.ProfileDescription | *temper.RecordSummary | *temper.Conversion | *addressList | *checked
 }
 
 // report prints a command's result, or passes its error on as a failure.
