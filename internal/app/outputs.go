@@ -117,7 +117,7 @@ func (o *outputs) writeReport(name string, s *Summary, made []product) error {
 	for _, p := range made {
 		pages[p.path] = p.page
 	}
-	shown := report.Application{Name: name}
+	shown := report.Application{Name: name, Warnings: o.worded(s.Warnings)}
 	for _, m := range s.Modules {
 		row := report.Module{Path: m.Path, Share: m.Share}
 		if m.Refusal != nil {
@@ -125,24 +125,29 @@ func (o *outputs) writeReport(name string, s *Summary, made []product) error {
 			shown.Modules = append(shown.Modules, row)
 			continue
 		}
-		page, err := os.ReadFile(pages[m.Path])
+		content, err := os.ReadFile(pages[m.Path])
 		if err != nil {
 			return err
 		}
-		row.Page = page
+		row.Content = content
 		row.Functions = m.Summary.Functions
 		row.Copied = m.Summary.Copied
 		row.TakenBranches = m.Summary.TakenBranches
 		row.HotBytes = m.Summary.HotBytes
 		row.FileBytes = m.Summary.FileBytes
+		row.Warnings = o.worded(m.Summary.Warnings)
 		shown.Modules = append(shown.Modules, row)
 	}
-	for _, warning := range s.Warnings {
-		shown.Warnings = append(shown.Warnings, o.opts.Wording.Of(warning))
-	}
-	page, err := shown.Render()
+	page, err := shown.Render(o.opts.Wording.Terms)
 	if err != nil {
 		return fmt.Errorf("cannot make the report %s: %w", o.opts.Report, err)
 	}
 	return o.report.Write(page)
+}
+
+func (o *outputs) worded(warnings []pipeline.Warning) (texts []string) {
+	for _, warning := range warnings {
+		texts = append(texts, o.opts.Wording.Of(warning))
+	}
+	return texts
 }

@@ -83,9 +83,10 @@ type gathered struct {
 	quality   *gather.Quality // nil if there is no profile at all
 	evidence  oldcode.Evidence
 	elsewhere []Elsewhere
-	// unproved and warnings are the training's.
-	unproved Unproved
-	warnings []Warning
+	// The rest is the training's.
+	trainingSamples uint64
+	unproved        Unproved
+	warnings        []Warning
 }
 
 // finish adds a training's counts, and returns the sum. It closes the gathering, whose memory the rewrite will need.
@@ -108,7 +109,7 @@ func (g *gathering) finish(ctx context.Context, training *Training, progress Pro
 	if training.Counts == nil {
 		elsewhere = elsewhereInRecordings(g.outlines, g.module, quality.InProgram)
 	}
-	return &gathered{counts, quality, evidence, elsewhere, training.Unproved, training.Warnings}, nil
+	return &gathered{counts, quality, evidence, elsewhere, training.AllSamples, training.Unproved, training.Warnings}, nil
 }
 
 // recordedPlaces counts the samples at each address. A branch stands for a sample at its source.

@@ -13,7 +13,7 @@ type Optimized struct {
 	File    []byte
 	Counts  *profile.Profile
 	Summary *Summary
-	// Page is nil unless the options ask for a report.
+	// Page is the module's part of the report, or nil unless the options ask for one.
 	Page []byte
 }
 

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/present/oldcode"
 	"github.com/temper-opt/temper/internal/present/report"
@@ -32,20 +34,26 @@ func writeReport(
 	if to == nil {
 		return nil
 	}
-	page, err := renderPage(ctx, m, s, opts, progress)
+	progress.Start("reporting")
+	page, err := m.analysis.Render(ctx, pageSummary(m, s, opts), opts.Wording.Terms)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
 	}
 	return to.Write(page)
 }
 
-func renderPage(ctx context.Context, m *measured, s *Summary, opts *Options, progress Progress) ([]byte, error) {
+// renderPage returns a module's part of an application's page.
+func renderPage(
+	ctx context.Context, m *measured, s *Summary, opts *Options, progress Progress,
+) (report.Content, error) {
 	progress.Start("reporting")
-	page, err := m.analysis.Render(ctx, pageSummary(m, s, opts), opts.Wording.Terms)
+	shown := pageSummary(m, s, opts)
+	shown.Elsewhere = nil // the list of modules says more
+	content, err := m.analysis.Content(ctx, shown, opts.Wording.Terms)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the report %s: %w", opts.Report, err)
 	}
-	return page, nil
+	return content, nil
 }
 
 func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
@@ -68,6 +76,11 @@ func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
 		HotBytes:      s.HotBytes,
 		FileBytes:     s.FileBytes,
 	}
+	// Where the samples of a short training fall is chance.
+	const fewestSamples = 500
+	if !opts.Trains() || m.gathered.trainingSamples >= fewestSamples {
+		shown.Elsewhere = pageElsewhere(s.Elsewhere)
+	}
 	for _, old := range reach.InOldCode {
 		shown.InOldCode = append(shown.InOldCode, old.String())
 	}
@@ -75,4 +88,21 @@ func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
 		shown.Warnings = append(shown.Warnings, opts.Wording.Of(warning))
 	}
 	return shown
+}
+
+// pageElsewhere leaves out what differs from run to run: the shares, their order, the lesser places, and the folders,
+// which may be temporary.
+func pageElsewhere(places []Elsewhere) *report.Elsewhere {
+	const much = 1.0 / 3
+	if len(places) == 0 {
+		return nil
+	}
+	var names []string
+	for _, place := range places {
+		if place.Share >= much {
+			names = append(names, filepath.Base(place.Where))
+		}
+	}
+	slices.Sort(names)
+	return &report.Elsewhere{Places: names}
 }

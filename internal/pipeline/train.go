@@ -24,8 +24,10 @@ type Training struct {
 	Samples oldcode.Training
 	// Elsewhere is empty unless most of the commands' time was outside the module.
 	Elsewhere []Elsewhere
-	Unproved  Unproved
-	Warnings  []Warning
+	// AllSamples counts those of the commands, in any module.
+	AllSamples uint64
+	Unproved   Unproved
+	Warnings   []Warning
 }
 
 // Train runs commands with a counting copy in the module's place. It writes only temporary files, and removes them.
@@ -80,6 +82,7 @@ func (t trainer) train(ctx context.Context, temporary string) (_ *Training, warn
 	if training == nil {
 		return nil, warnings, &IdleTrainingError{t.target.Path, t.suspectedMistake(), t.otherCopy(others)}
 	}
+	training.AllSamples = turn.Census.Samples
 	training.Elsewhere = elsewhereInTurn(turn, own, others)
 	return training, warnings, nil
 }

@@ -86,10 +86,9 @@ func describe(w *written, f *function) *detail {
 	return d
 }
 
-// packDetails returns the details of each function, which are empty for those that do not fit in room.
-// The hottest come first, but after all that the selection allows, so that a selection can bring any into view.
-func packDetails(ctx context.Context, w *written, functions []*function, room int) ([]string, error) {
-	const batchSize = 64 // bounds the work that is wasted on those that do not fit
+// detailOrder lists the functions by their claim to details. The hottest come first, but after all that the selection
+// allows, so that a selection can bring any into view.
+func detailOrder(functions []*function) []int {
 	var allowed, others []int
 	for i, f := range functions {
 		if f.skip == ruledOut {
@@ -98,7 +97,13 @@ func packDetails(ctx context.Context, w *written, functions []*function, room in
 			allowed = append(allowed, i)
 		}
 	}
-	order, details := slices.Concat(allowed, others), make([]string, len(functions))
+	return slices.Concat(allowed, others)
+}
+
+// packDetails returns the details of each function, which are empty for those that do not fit in room.
+func packDetails(ctx context.Context, w *written, functions []*function, room int) ([]string, error) {
+	const batchSize = 64 // bounds the work that is wasted on those that do not fit
+	order, details := detailOrder(functions), make([]string, len(functions))
 	for batch := range slices.Chunk(order, batchSize) {
 		packed := make([]string, len(batch))
 		err := w.program.Workers.Each(ctx, len(batch), func() func(int) error {

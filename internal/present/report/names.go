@@ -96,18 +96,22 @@ func shorten(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
-func (s Summary) printable() Summary {
-	each := func(texts []string) []string {
-		list := make([]string, len(texts))
-		for i, text := range texts {
-			list[i] = printable(text)
-		}
-		return list
+func eachPrintable(texts []string) []string {
+	list := make([]string, len(texts))
+	for i, text := range texts {
+		list[i] = printable(text)
 	}
+	return list
+}
+
+func (s Summary) printable() Summary {
 	s.Program = printable(s.Program)
-	s.Profiles = each(s.Profiles)
-	s.Warnings = each(s.Warnings)
-	s.InOldCode = each(s.InOldCode)
+	s.Profiles = eachPrintable(s.Profiles)
+	s.Warnings = eachPrintable(s.Warnings)
+	s.InOldCode = eachPrintable(s.InOldCode)
+	if s.Elsewhere != nil {
+		s.Elsewhere = &Elsewhere{eachPrintable(s.Elsewhere.Places)}
+	}
 	return s
 }
 

@@ -21,12 +21,11 @@ type page struct {
 	Style, Script         string
 	StyleHash, ScriptHash string
 	Worker                string
-	Overview              string
-	Details               []string
-	frame                 string
+	Application           string // empty for a single file
+	Contents              []Content
 }
 
-func newPage(o *overview, terms Terms) (*page, error) {
+func renderPage(application string, contents []Content, terms Terms) ([]byte, error) {
 	var failure error
 	read := func(patterns ...string) string {
 		var text strings.Builder
@@ -46,14 +45,20 @@ func newPage(o *overview, terms Terms) (*page, error) {
 		return nil, err
 	}
 	p := &page{
-		frame:  read("page.html"),
-		Style:  read("style/*.css"),
-		Script: script,
-		Worker: read("dagre/dagre.min.js.LEGAL.txt", "dagre/dagre.min.js", "worker.js"),
+		Style:       read("style/*.css"),
+		Script:      script,
+		Worker:      read("dagre/dagre.min.js.LEGAL.txt", "dagre/dagre.min.js", "worker.js"),
+		Application: application,
+		Contents:    contents,
 	}
 	p.StyleHash, p.ScriptHash = hash(p.Style), hash(p.Script)
-	p.Overview, err = pack(&packer{}, o)
-	return p, cmp.Or(failure, err)
+	frame, err := template.New("page").Parse(read("page.html"))
+	if err := cmp.Or(failure, err); err != nil {
+		return nil, err
+	}
+	var b bytes.Buffer
+	err = frame.Execute(&b, p)
+	return b.Bytes(), err
 }
 
 // fillScript puts the terms into the script's sentences. Go's usual delimiters could occur in JavaScript.
@@ -73,26 +78,11 @@ func hash(text string) string {
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
-// size is about that of the page without details.
-func (p *page) size() int {
-	return len(p.frame) + len(p.Style) + len(p.Script) + len(p.Worker) + len(p.Overview)
-}
-
-func (p *page) bytes() ([]byte, error) {
-	frame, err := template.New("page").Parse(p.frame)
-	if err != nil {
-		return nil, err
-	}
-	var b bytes.Buffer
-	err = frame.Execute(&b, p)
-	return b.Bytes(), err
-}
-
 // packer keeps a compressor's tables between uses.
 type packer struct{ compressor *gzip.Writer }
 
 // pack returns JSON in gzip in base64, all of which a browser undoes by itself.
-func pack[T overview | detail](p *packer, value *T) (string, error) {
+func pack[T overview | detail | Application](p *packer, value *T) (string, error) {
 	var b bytes.Buffer
 	if p.compressor == nil {
 		p.compressor = gzip.NewWriter(&b)

@@ -43,10 +43,17 @@ type Summary struct {
 	InCopies      float64         `json:"inCopies"`
 	Sampled       bool            `json:"sampled"`
 	InOldCode     []string        `json:"inOldCode"` // the functions that lose most, in words
+	Elsewhere     *Elsewhere      `json:"elsewhere"` // nil unless most of the time is outside the program
 	TakenBranches Change          `json:"takenBranches"`
 	HotBytes      Change          `json:"hotBytes"`
 	FileBytes     Change          `json:"fileBytes"`
 	Warnings      []string        `json:"warnings"`
+}
+
+// Elsewhere says where the time goes that a rewrite cannot save.
+type Elsewhere struct {
+	// Places names the modules, or the like, that take much of it. There may be none.
+	Places []string `json:"places"`
 }
 
 // Terms holds what the reader of the page calls the options to which it refers.
@@ -67,9 +74,6 @@ type overview struct {
 	Pages     curves    `json:"pages"`
 	Functions []row     `json:"functions"`
 }
-
-// maxSize is the size of page up to which functions get their details.
-const maxSize = 8_000_000
 
 // Analysis says where the profile's execution falls, before and after a rewrite.
 type Analysis struct {
@@ -95,8 +99,17 @@ func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
 // HotBytes returns the size of the cache lines that hold code that ran.
 func (a *Analysis) HotBytes() Change { return Change{touchedBytes(a.before), touchedBytes(a.after)} }
 
-// Render returns the page. The same input gives the same bytes.
+// Render returns the page of a single file. The same input gives the same bytes.
 func (a *Analysis) Render(ctx context.Context, summary Summary, terms Terms) ([]byte, error) {
+	content, err := a.Content(ctx, summary, terms)
+	if err != nil {
+		return nil, err
+	}
+	return renderPage("", []Content{content}, terms)
+}
+
+// Content returns what a page has to say of the rewrite, for a [Module].
+func (a *Analysis) Content(ctx context.Context, summary Summary, terms Terms) (Content, error) {
 	functions, written := a.functions, a.written
 	written.findPieces()
 	before, after := newFootprint(a.before), newFootprint(a.after)
@@ -109,13 +122,13 @@ func (a *Analysis) Render(ctx context.Context, summary Summary, terms Terms) ([]
 		Pages:     newCurves(before, after, pageSize),
 		Functions: rows(functions, before, after, terms),
 	}
-	page, err := newPage(&o, terms)
+	packed, err := pack(&packer{}, &o)
 	if err != nil {
 		return nil, err
 	}
-	// However long the table, the hottest functions get some room.
-	if page.Details, err = packDetails(ctx, written, functions, max(maxSize-page.size(), maxSize/8)); err != nil {
+	details, err := packDetails(ctx, written, functions, roomForDetails(maxSize, len(packed)))
+	if err != nil {
 		return nil, err
 	}
-	return page.bytes()
+	return newContent(packed, details, detailOrder(functions)), nil
 }

@@ -30,6 +30,12 @@ class DetailView {
     this.graph.show(detail);
   }
 
+  close() {
+    this.wanted = undefined;
+    this.graph.stop();
+    URL.revokeObjectURL(this.graph.workerURL);
+  }
+
   facts(f, detail) {
     return [
       `At ${hex(f.addr)}.`,

@@ -11,34 +11,19 @@ function fail(error) {
 }
 
 async function start() {
-  const data = await unpack(byId('overview').textContent);
-  const details = byId('details').textContent.split('\n');
-  const {functions} = data;
-  const executed = functions.reduce((sum, f) => sum + f.executed, 0);
-  functions.forEach((f, index) => Object.assign(f, {index, share: f.executed / (executed || 1), packed: details[index]}));
-  document.querySelector('main').hidden = false;
-
-  const detail = new DetailView(details.filter(Boolean).length);
-  const table = new FunctionTable(functions, choose);
-  function choose(f) {
-    history.replaceState(null, '', '#' + hex(f.addr));
-    table.mark(f);
-    detail.show(f).then(() => byId('detail').scrollIntoView({block: 'nearest'}), fail);
-  }
-  showSummary(data);
-  showHeat(data.heat, functions, choose);
-  showCurves(byId('lines'), data.lines, 'lines');
-  showCurves(byId('pages'), data.pages, 'pages');
-  showQuality(data);
-
-  const linked = () => functions.find(f => '#' + hex(f.addr) === location.hash);
-  addEventListener('hashchange', () => linked() && choose(linked()));
-  const first = linked() ?? functions[0];
-  table.mark(first);
-  await detail.show(first);
-  if (linked()) byId('detail').scrollIntoView();
+  const contents = [...document.querySelectorAll('script.content')];
+  const packed = byId('application-data').textContent;
+  await (packed ? startApplication(await unpack(packed), contents) : startFile(contents[0]));
   performance.mark('ready');
   document.body.dataset.ready = '';
+}
+
+async function startFile(content) {
+  const view = new ModuleView(await readContent(content), '#');
+  document.title = `${byId('program').textContent} – Temper report`;
+  const place = () => location.hash.slice(1);
+  addEventListener('hashchange', () => view.goTo(place()));
+  await view.start(place());
 }
 
 function main() {

@@ -1,9 +1,16 @@
 // The heading and the headline figures.
 
+const warning = text => html('p', {class: 'warning'}, html('strong', {}, 'Warning: '), text);
+
+function elsewhereNote({places}) {
+  return html('p', {id: 'elsewhere', class: 'warning'},
+    html('strong', {}, 'Most of the time is not spent in this file. '),
+    places.length && `Much of it is in ${places.join(' and in ')}. `,
+    'The figures here are for this file alone; ', html('code', {}, 'temper check'), ' shows what is worth optimizing.');
+}
+
 function showSummary({summary, lines, pages}) {
-  const name = summary.program.split('/').pop();
-  document.title = `${name} – Temper report`;
-  byId('program').textContent = name;
+  byId('program').textContent = summary.program.split('/').pop();
   const sources = [...summary.profiles, ...(summary.trained ? ['a training run'] : [])];
   byId('sources').textContent = `${summary.program}, with ${sources.length ? 'the profile from ' + sources.join(', ') : 'no profile'}`;
 
@@ -20,9 +27,10 @@ function showSummary({summary, lines, pages}) {
     ...profiled,
     figure('Functions copied', whole(summary.copied), `of ${whole(summary.functions)}`),
     changed('File size', summary.fileBytes, bytes));
-  byId('warnings').append(...summary.warnings.map(text => html('p', {class: 'warning'}, html('strong', {}, 'Warning: '), text)));
+  if (summary.elsewhere) byId('warnings').append(elsewhereNote(summary.elsewhere));
+  byId('warnings').append(...summary.warnings.map(warning));
 
   for (const id of summary.quality ? [] : ['heat', 'footprint', 'quality']) {
-    byId(id).hidden = document.querySelector(`nav [href="#${id}"]`).hidden = true;
+    byId(id).hidden = document.querySelector(`nav [href$="${id}"]`).hidden = true;
   }
 }
