@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/temper-opt/temper/internal/app/image"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/present/report"
 	"github.com/temper-opt/temper/internal/profile"
@@ -28,6 +29,11 @@ func beginOutputs(ctx context.Context, a application, opts *pipeline.Options, so
 	if err != nil {
 		return nil, err
 	}
+	if u, isImage := a.(*unpacked); isImage {
+		if err := checkBesideImages(u.name, opts, profiles); err != nil {
+			return nil, err
+		}
+	}
 	_, set := output.Begin(ctx, profiles...)
 	if f, isFolder := a.(*folder); isFolder {
 		set.ProtectFolder(f.tree.Dir())
@@ -43,6 +49,23 @@ func beginOutputs(ctx context.Context, a application, opts *pipeline.Options, so
 		o.report, err = set.Add(opts.Report, output.DataFrom(sources...))
 	}
 	return o, err
+}
+
+// checkBesideImages keeps the run's other files apart from its images, of which the set of outputs knows nothing.
+func checkBesideImages(input string, opts *pipeline.Options, profiles []string) error {
+	for _, name := range []string{input, opts.Output} {
+		for _, file := range []string{opts.SaveProfile, opts.Report} {
+			if path := image.PathOf(name); path != "" && file != "" && output.Within(file, path) {
+				return fmt.Errorf("writing %s would change the image %s; name a place outside it", file, name)
+			}
+		}
+	}
+	for _, file := range profiles {
+		if path := image.PathOf(opts.Output); path != "" && output.Within(path, file) {
+			return fmt.Errorf("writing %s would replace %s; name another file", opts.Output, file)
+		}
+	}
+	return nil
 }
 
 // writeOutputs writes all that the options ask for, and puts it in place.

@@ -19,6 +19,12 @@ func (i *Image) guardsWith(blobs []v1.Descriptor) []string {
 	return i.guards(slices.Concat(i.ownBlobs(), blobs))
 }
 
+// PathOf returns the folder or file that holds an image, or "" if the name is of none on this machine.
+func PathOf(name string) string {
+	l, _ := parseName(name) // whoever opens it will say what is wrong
+	return l.path
+}
+
 func isWithin(path, folder string) bool { return folder == "/" || strings.HasPrefix(path, folder+"/") }
 
 // realPath returns an absolute path with no link in it. The file itself need not exist.
