@@ -9,6 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	gpprof "github.com/google/pprof/profile"
 
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
@@ -115,7 +116,7 @@ func TestApplicationReportInBrowser(t *testing.T) {
 	}
 
 	t.Run("no profile", func(t *testing.T) {
-		temper(t, nil, "optimize", folder, "-o", filepath.Join(dir, "plain"), "--report", page)
+		temper(t, nil, "optimize", folder, "--all", "-o", filepath.Join(dir, "plain"), "--report", page)
 		tab := openReport(browser, t, page)
 		tab.want("#application-note", `^3 of 3 modules rewritten\.`)
 		tab.want("#modules tbody tr:last-child", `^program\d+ of \d+––`)
@@ -123,4 +124,27 @@ func TestApplicationReportInBrowser(t *testing.T) {
 			t.Errorf("the rewritten program prints %q, want %q", got, want)
 		}
 	})
+}
+
+func TestReportOfOneFileNamesWhereTheTimeIs(t *testing.T) {
+	t.Parallel()
+	folder, page := buildReportedFolder(t), filepath.Join(t.TempDir(), "page.html")
+	recorded := &gpprof.Profile{SampleType: []*gpprof.ValueType{{Type: "samples", Unit: "count"}}}
+	record := func(name, function string, samples int64) {
+		path, id := filepath.Join(folder, name), uint64(len(recorded.Sample)+1)
+		text, base := textMapping(t, path, path), id<<32
+		symbol, _ := openImage(t, path).definition(function)
+		start := base + text.Start
+		mapping := &gpprof.Mapping{ID: id, File: path, Start: start, Limit: start + text.Size, Offset: text.Offset}
+		location := []*gpprof.Location{{ID: id, Mapping: mapping, Address: base + symbol.Value}}
+		recorded.Mapping = append(recorded.Mapping, mapping)
+		recorded.Location = append(recorded.Location, location...)
+		recorded.Sample = append(recorded.Sample, &gpprof.Sample{Location: location, Value: []int64{samples}})
+	}
+	record("program", "own", 2000)
+	record(awkwardLibrary, "first", 7000)
+	record("libsecond.so", "second", 1000)
+	temper(t, nil, "report", filepath.Join(folder, "program"), "--profile", pprofFile(t, recorded), "-o", page)
+	openReport(startBrowser(t), t, page).want("#elsewhere",
+		`^Most of the time is not spent in this file\. Much of it is in `+regexp.QuoteMeta(awkwardLibraryShown)+`\. `)
 }
