@@ -278,5 +278,27 @@ func (u *unpacked) addOutput(ctx context.Context, _ *output.Set, name string) (w
 	}, nil
 }
 
+// differences returns the modules that an output's further layers replace, and fails if those change anything else.
+func (u *unpacked) differences(out *unpacked) (differences []tree.Difference, _ error) {
+	if err := u.CheckDerived(out.Image); err != nil {
+		return nil, err
+	}
+	for _, path := range u.ReplacedIn(out.Image) {
+		before, wasModule := u.moduleAt(path)
+		after, isModule := out.moduleAt(path)
+		if !wasModule {
+			return nil, fmt.Errorf("it replaces %q, which is no program or library", path)
+		}
+		if !isModule {
+			return nil, fmt.Errorf("%q is no longer a program or library", path)
+		}
+		isKnown := func(d tree.Difference) bool { return d.Original == before.file && d.Output == after.file }
+		if !slices.ContainsFunc(differences, isKnown) {
+			differences = append(differences, tree.Difference{Name: path, Original: before.file, Output: after.file})
+		}
+	}
+	return differences, nil
+}
+
 // checkUnchanged has nothing to check, since the image's files were unpacked for us alone.
 func (*unpacked) checkUnchanged() error { return nil }

@@ -59,20 +59,9 @@ func differencesOf(ctx context.Context, original, out string, scratch *launch.Sc
 	case *folder:
 		differences, err = before.tree.Differences(ctx, b.app.(*folder).tree)
 	case *unpacked:
-		differences, err = before.differences(ctx, b.app.(*unpacked))
+		differences, err = before.differences(b.app.(*unpacked))
 	}
 	return differences, mismatch(ctx, original, out, err)
-}
-
-func (u *unpacked) differences(ctx context.Context, out *unpacked) ([]tree.Difference, error) {
-	if err := u.CheckDerived(out.Image); err != nil {
-		return nil, err
-	}
-	differences, err := u.root.Differences(ctx, out.root)
-	for i := range differences {
-		differences[i].Name = "/" + differences[i].Name
-	}
-	return differences, err
 }
 
 func differencesFromSystem(ctx context.Context, out string) (differences []tree.Difference, _ error) {

@@ -23,9 +23,20 @@ func (i *Image) CheckDerived(other *Image) error {
 		err = compareFiles(i.files, other.files)
 	}
 	if err != nil {
-		return oneLineError{fmt.Errorf("%s is not derived from %s: %w", other.from.text, i.from.text, err)}
+		return oneLineError{err}
 	}
 	return nil
+}
+
+// ReplacedIn returns the paths of i's regular files that the further layers of a derived image have anew.
+// All others have the same content in both.
+func (i *Image) ReplacedIn(derived *Image) (paths []string) {
+	for at, n := range derived.files.all("/") {
+		if n.kind == tar.TypeReg && n.layer > len(i.manifest.Layers) && i.files.find(at) != nil {
+			paths = append(paths, at)
+		}
+	}
+	return paths
 }
 
 func compareConfigs(original, other *Image) error {
