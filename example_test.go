@@ -32,6 +32,25 @@ func Example() {
 	}
 }
 
+// A folder, an image or the [temper.System] can take a program's place. Here {} stands for the folder.
+func ExampleOptimize_application() {
+	opts := temper.Options{
+		Output: "fast-llvm",
+		Train:  []string{"{}/bin/clang -O2 -c input.c -o /dev/null"},
+	}
+	summary, err := temper.Optimize(context.Background(), "/usr/lib/llvm-22", opts, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, m := range summary.Modules {
+		if m.Refused != "" {
+			fmt.Println(m.Path, m.Refused)
+			continue
+		}
+		fmt.Printf("%s takes %.0f%% of the time, and has %d new functions\n", m.Path, 100*m.Share, m.Copied)
+	}
+}
+
 func ExampleOriginalAddresses() {
 	callers := []uint64{0x9a2f1, 0x9b07c}
 	calls, err := temper.OriginalAddresses("server.fast", callers, temper.AddressOptions{Return: true})

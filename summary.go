@@ -34,7 +34,8 @@ type Summary struct {
 
 // Elsewhere is CPU time that optimizing a program cannot save, since it is spent outside it.
 type Elsewhere struct {
-	// Where is a module's path, "the kernel" or "code that a JIT wrote".
+	// Where is a module's path, "the kernel" or "code that a JIT wrote". Where the kernel gives no samples, it may be
+	// "libraries or other code that was not counted".
 	Where string `json:"where"`
 	// Share is of the training's CPU time or, without training, of the profiles' samples.
 	Share float64 `json:"share"`

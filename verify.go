@@ -12,6 +12,8 @@ import (
 type VerifyOptions struct {
 	// Workers is as in [Options].
 	Workers int
+	// Progress, if not nil, is told of each of an application's modules.
+	Progress Progress
 }
 
 // Verification says how much [Verify] checked.
@@ -66,7 +68,7 @@ func VerifyWith(ctx context.Context, program, output string, opts VerifyOptions)
 }
 
 func verifyApplication(ctx context.Context, name, output string, opts VerifyOptions) (*Verification, error) {
-	modules, err := app.Verify(ctx, name, output, opts.Workers)
+	modules, err := app.Verify(ctx, name, output, opts.Workers, pipeline.Progress(opts.Progress))
 	if err != nil {
 		return nil, publicError(ctx, err)
 	}

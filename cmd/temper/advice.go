@@ -66,6 +66,8 @@ func messageAboutFlags(err error) string {
 	return ""
 }
 
+const undoTheirWork = "undo their work with --prepare, such as --prepare 'make clean'"
+
 // adviceOn gives what follows an error's own message, if anything.
 func adviceOn(err error) string {
 	switch {
@@ -73,16 +75,27 @@ func adviceOn(err error) string {
 		return "give --train or --profile"
 	case errors.Is(err, pipeline.ErrNothingToSetUp):
 		return "give --train, or --compare with --run"
+	case errors.Is(err, app.ErrUnrepeatedTraining):
+		return undoTheirWork
 	case errors.Is(err, app.ErrRootFolder):
 		return "use --system"
 	case errors.Is(err, counts.ErrEmpty), errors.Is(err, counts.ErrOtherFormat):
 		return "give a file that a counting copy or --save-profile wrote"
+	}
+	if e, ok := errors.AsType[*app.NothingToReplaceError](err); ok {
+		return adviceOnRefusals(e)
+	}
+	if _, ok := errors.AsType[*app.OverlaidError](err); ok {
+		return "run this outside temper run"
 	}
 	if _, ok := errors.AsType[*app.OutsideError](err); ok {
 		return "--system can replace it"
 	}
 	if _, ok := errors.AsType[*app.OneUserError](err); ok {
 		return "if its entry point changes to another user, give that one with --user"
+	}
+	if e, ok := errors.AsType[*app.StaleError](err); ok {
+		return adviceOnStaleModule(e)
 	}
 	if _, ok := errors.AsType[*app.SecondRunError](err); ok {
 		return "undo its work with --prepare, or see with --skip-module whether one module's counting copy is the cause"
@@ -117,6 +130,33 @@ func adviceOn(err error) string {
 		return "if it is an address at run time, add --base"
 	}
 	return ""
+}
+
+// adviceOnRefusals gives the advice for the hottest module that has any.
+func adviceOnRefusals(e *app.NothingToReplaceError) string {
+	for _, r := range e.Refused {
+		advice := adviceOn(r.Reason)
+		switch {
+		case advice != "" && len(e.Refused) == 1:
+			return advice
+		case advice != "":
+			return "as for " + r.Path + ", " + advice
+		}
+	}
+	if len(e.Refused) == 0 && e.Trained {
+		return "see what the commands do with --train-output"
+	}
+	return ""
+}
+
+func adviceOnStaleModule(e *app.StaleError) string {
+	if e.MatchedPercent == 0 && !e.IsCounts {
+		return "if that was an optimized copy, name its folder with --profiled-binary"
+	}
+	if e.MatchedPercent == 0 {
+		return "profile this build"
+	}
+	return fmt.Sprintf("profile this build, or accept that share with --min-match %d%%", e.MatchedPercent)
 }
 
 func adviceOnIdleTraining(e *pipeline.IdleTrainingError) string {
@@ -191,7 +231,7 @@ func wordWarning(w temper.Warning) string {
 	case temper.HotModuleOutside:
 		return w.Text + "; --system can replace it where it is"
 	case temper.UnrepeatedTraining:
-		return w.Text + "; undo their work with --prepare, such as --prepare 'make clean'"
+		return w.Text + "; " + undoTheirWork
 	}
 	return w.Text
 }

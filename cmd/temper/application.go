@@ -110,5 +110,5 @@ func elsewhereLines(places []temper.Elsewhere) string {
 	if strings.HasPrefix(places[0].Where, "/") {
 		advice = "to take the other modules too, optimize their folder, or use --system"
 	}
-	return listLines("time elsewhere", lines) + "\nMost of the time is not spent in this file; " + advice + "."
+	return listLines("time elsewhere", lines) + "\nOptimizing this file cannot save that time; " + advice + "."
 }

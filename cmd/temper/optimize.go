@@ -165,6 +165,9 @@ func figureLines(s *temper.Summary) string {
 		if !s.InCopiesSampled {
 			copied += " that were counted"
 		}
+		if len(s.Elsewhere) > 0 {
+			copied += " in this file, though most of the time is elsewhere"
+		}
 	}
 	var old []string
 	for _, o := range s.InOldCode {

@@ -38,7 +38,7 @@ func newBar(stage string, total int) *progressbar.ProgressBar {
 		total = -1 // a spinner
 	}
 	return progressbar.NewOptions(total,
-		progressbar.OptionSetDescription(stage),
+		progressbar.OptionSetDescription(printable(stage)),
 		progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSpinnerType(14),
 		progressbar.OptionSetRenderBlankState(true),

@@ -16,7 +16,10 @@ func verifyCommand() *cobra.Command {
 		Args: takesApplication("PROG", "OUT"),
 		RunE: func(command *cobra.Command, args []string) error {
 			args = withSystem(command, args)
-			checked, err := temper.Verify(command.Context(), args[0], args[1])
+			progress, done := showProgress()
+			opts := temper.VerifyOptions{Progress: progress}
+			checked, err := temper.VerifyWith(command.Context(), args[0], args[1], opts)
+			done()
 			return report(command, checked, err, func(v *temper.Verification) string {
 				return args[1] + " is a correct rewrite of " + app.ShownName(args[0]) + checkedLines(v)
 			})

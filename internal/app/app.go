@@ -146,3 +146,11 @@ func inScratch(job func(*launch.Scratch) error) ([]pipeline.Warning, error) {
 	warnings := scratch.Close()
 	return pipeline.PlainWarnings(warnings...), launch.WithWarnings(err, warnings)
 }
+
+// ShownName is what messages call an application.
+func ShownName(name string) string {
+	if kindOf(name) == theSystem {
+		return "the system"
+	}
+	return name
+}

@@ -3,15 +3,11 @@ package app
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"path"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
-
-// hotShare is the least share of an application's time in user space for which a module is worth rewriting.
-const hotShare = 0.01
 
 // The reasons for leaving alone a file that is not among an application's modules.
 var (
@@ -40,9 +36,13 @@ type candidate struct {
 	sighting
 	// share is of the application's CPU time.
 	share float64
-	// samples counts those of a turn, and offsets has them by their place in the file.
+	// samples counts those of the first run, and offsets has them by their place in the file.
 	samples uint64
 	offsets map[uint64]uint64
+	// chosen says that stored profiles or the options want it, whatever the training shows.
+	chosen bool
+	// counted is nil unless a counting copy of it was there in the second run.
+	counted *counted
 }
 
 // candidates is a set of modules, in the order in which they were added.
@@ -56,39 +56,46 @@ func (cs candidates) at(path string) *candidate {
 	return nil
 }
 
-// sampled returns the modules that a turn on a stage mapped, and how many samples the application had in all.
-func sampled(a application, s *stage, turn *workload.Turn) (found candidates, total uint64) {
-	total = turn.Census.Samples
+// taken returns the candidates that have not been refused so far.
+func (cs candidates) taken() candidates {
+	return slices.DeleteFunc(slices.Clone(cs), func(c *candidate) bool { return c.refusal != nil })
+}
+
+// A run is one turn at the training commands.
+type run struct {
+	*workload.Turn
+	// seen has the modules that were mapped, and total counts the application's samples.
+	seen  candidates
+	total uint64
+}
+
+// newRun sorts the samples of a turn on a stage by module.
+func newRun(a application, s *stage, turn *workload.Turn) *run {
+	r := &run{Turn: turn, total: turn.Census.Samples}
 	for _, file := range turn.Census.Files {
 		seen := a.locate(file, s)
 		if seen.foreign {
-			total -= file.Samples
+			r.total -= file.Samples
 			continue
 		}
-		c := found.at(seen.path)
+		c := r.seen.at(seen.path)
 		if c == nil {
 			c = &candidate{sighting: seen, offsets: map[uint64]uint64{}}
-			found = append(found, c)
+			r.seen = append(r.seen, c)
 		}
 		c.samples += file.Samples
 		for offset, n := range file.Offsets {
 			c.offsets[offset] += n
 		}
 	}
-	for _, c := range found {
-		c.share = (1 - turn.KernelShare()) * float64(c.samples) / float64(max(total, 1))
+	for _, c := range r.seen {
+		c.share = r.shareOf(c.samples)
 	}
-	return found, total
+	return r
 }
 
-// mayBeHot gives a module the benefit of the doubt: a short run has too few samples to show that any module is cold.
-// A module that cannot be replaced is only worth naming if it is certainly hot.
-func (c *candidate) mayBeHot(total uint64) bool {
-	const luck = 2
-	if c.refusal != nil {
-		return c.samples > luck && float64(c.samples) >= hotShare*float64(total)
-	}
-	return float64(c.samples+luck) >= hotShare*float64(total)
+func (r *run) shareOf(samples uint64) float64 {
+	return pipeline.UserShare(r.Turn) * float64(samples) / float64(max(r.total, 1))
 }
 
 func (cs candidates) sortByShare() {
@@ -97,45 +104,57 @@ func (cs candidates) sortByShare() {
 	})
 }
 
-// Modules narrows the modules that are rewritten. The root package describes its fields.
-type Modules struct {
-	Only, Skip []string
-}
-
-// Validate reports a pattern that is not well formed.
-func (s Modules) Validate() error {
-	for _, pattern := range slices.Concat(s.Only, s.Skip) {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("%q is no pattern of modules: %w", pattern, err)
-		}
-	}
-	return nil
-}
-
-func (s Modules) allows(m module) bool {
-	return (len(s.Only) == 0 || m.matches(s.Only)) && !m.matches(s.Skip)
-}
-
-// matches tries each pattern on each of the module's paths, and on their base names.
-func (m module) matches(patterns []string) bool {
-	for _, pattern := range patterns {
-		for _, name := range m.names {
-			whole, _ := path.Match(pattern, name)
-			base, _ := path.Match(pattern, path.Base(name))
-			if whole || base {
-				return true
+// chooseModules returns the modules that may be hot: in the first run, if there is one, or in the stored profiles.
+func (o *optimizer) chooseModules(first *run, stored *storedProfiles) (hot candidates, _ error) {
+	known := o.app.modules()
+	if first != nil {
+		for _, c := range o.withUnseen(first) {
+			known = append(known, c.module)
+			if first.mayBeHot(c) {
+				hot = append(hot, c)
 			}
 		}
 	}
-	return false
-}
-
-// checkPatterns fails for a pattern that matches nothing, which is most likely mistyped.
-func (s Modules) checkPatterns(known []module) error {
-	for _, pattern := range slices.Concat(s.Only, s.Skip) {
-		if !slices.ContainsFunc(known, func(m module) bool { return m.matches([]string{pattern}) }) {
-			return fmt.Errorf("no module matches %q", pattern)
+	wanted := stored.hot()
+	if !o.opts.HasProfile() {
+		wanted = everyModule(o.app)
+	}
+	for _, c := range wanted {
+		if hot.at(c.path) == nil {
+			hot = append(hot, c)
+		}
+		hot.at(c.path).chosen = true
+	}
+	if err := checkNotOverlaid(hot.taken()); err != nil {
+		return nil, err
+	}
+	for _, c := range hot.taken() {
+		if !o.opts.Modules.allows(c.module) {
+			c.refusal = errNotSelected
 		}
 	}
-	return nil
+	hot.sortByShare()
+	return hot, o.opts.Modules.checkPatterns(slices.Concat(known, stored.modules()))
+}
+
+// withUnseen returns the modules of a run. Without perf events a short process may come and go unseen, so all of a
+// folder's modules are then added, for the counts to decide.
+func (o *optimizer) withUnseen(r *run) candidates {
+	all := slices.Clone(r.seen)
+	if kindOf(o.name) != aFolder || !r.Census.Traced || r.total >= someSamples {
+		return all
+	}
+	for _, c := range everyModule(o.app) {
+		if all.at(c.path) == nil {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func everyModule(a application) (all candidates) {
+	for _, m := range a.modules() {
+		all = append(all, &candidate{sighting: sighting{module: m}})
+	}
+	return all
 }

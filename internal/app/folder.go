@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/temper-opt/temper/internal/app/tree"
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -18,6 +19,7 @@ import (
 type folder struct {
 	name string
 	tree *tree.Tree
+	read time.Time
 }
 
 // ErrRootFolder is the error of a folder that is the whole file system.
@@ -39,7 +41,7 @@ func openFolder(ctx context.Context, name string, scratch *launch.Scratch) (*fol
 		return nil, fmt.Errorf("the temporary folder lies in %s; set TMPDIR to one outside it", name)
 	}
 	t, err := tree.Read(ctx, name)
-	return &folder{name, t}, err
+	return &folder{name, t, time.Now()}, err
 }
 
 func realPath(path string) (string, error) {
@@ -91,6 +93,9 @@ func (f *folder) locate(file record.CensusFile, s *stage) sighting {
 	byFullPath := !inside
 	if byFullPath {
 		name, inside = relativeTo(f.tree.Dir(), file.Path)
+	}
+	if !inside && isMadeSince(file, f.read) {
+		return refusedSighting(s.shown(file.Path), errMadeByCommands)
 	}
 	if !inside {
 		return refusedSighting(file.Path, &OutsideError{f.name})

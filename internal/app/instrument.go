@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -139,7 +140,7 @@ func (i *instrumenter) instrumentEach(ctx context.Context) (made changes, _ erro
 		made.countsFiles = append(made.countsFiles, summary.Counts)
 	}
 	if len(made.replaced) == 0 {
-		return made, nothing
+		return made, cmp.Or[error](i.checkSelection(), nothing)
 	}
 	return made, i.checkSelection()
 }

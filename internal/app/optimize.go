@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/pipeline"
-	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
-	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // Options configures [Optimize].
@@ -49,6 +45,9 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 		return nil, err
 	}
 	opts.Container.output = opts.Output
+	if kindOf(name) == theSystem && !opts.HasProfile() {
+		return nil, pipeline.ErrNoProfile // the system cannot list its modules, so as to take them all
+	}
 	var summary *Summary
 	left, err := inScratch(func(scratch *launch.Scratch) error {
 		a, err := open(ctx, name, opts.Container, scratch, progress)
@@ -76,8 +75,6 @@ type optimizer struct {
 	opts  Options
 	stage *stage // nil if no command is to run
 
-	// mapped has every module that the training loaded, hot or not.
-	mapped   []module
 	warnings []pipeline.Warning
 }
 
@@ -97,21 +94,13 @@ func (o *optimizer) optimize(ctx context.Context) (*Summary, error) {
 		}
 	}
 
-	// One run finds the hot modules, and a second counts them all.
-	hot, firstRun, err := o.chooseModules(ctx, stored)
+	hot, err := o.findHot(ctx, stored)
 	if err != nil {
 		return nil, err
 	}
-	var training map[string]*counted
-	if o.opts.Trains() {
-		training, err = o.count(ctx, hot, firstRun)
-		if err != nil {
-			return nil, err
-		}
-	}
 
 	// Rewrite and verify each. The bytes are final from here on.
-	modules, made, err := o.rewriteEach(ctx, hot, stored, training)
+	modules, made, err := o.rewriteEach(ctx, hot, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +125,22 @@ func (o *optimizer) optimize(ctx context.Context) (*Summary, error) {
 	return summary, nil
 }
 
+// findHot returns the hot modules, the hottest first. With training, one run finds them and a second counts them all.
+func (o *optimizer) findHot(ctx context.Context, stored *storedProfiles) (candidates, error) {
+	if !o.opts.Trains() {
+		return o.chooseModules(nil, stored)
+	}
+	first, err := o.exercise(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	hot, err := o.chooseModules(first, stored)
+	if err != nil {
+		return nil, err
+	}
+	return o.count(ctx, hot, first)
+}
+
 // warn adds the warnings that have not been given yet.
 func (o *optimizer) warn(warnings ...pipeline.Warning) {
 	for _, w := range warnings {
@@ -143,127 +148,6 @@ func (o *optimizer) warn(warnings ...pipeline.Warning) {
 			o.warnings = append(o.warnings, w)
 		}
 	}
-}
-
-// chooseModules returns the hot modules, the hottest first, and the turn that showed them if there is training.
-func (o *optimizer) chooseModules(
-	ctx context.Context, stored *storedProfiles,
-) (hot candidates, _ *workload.Turn, err error) {
-	var turn *workload.Turn
-	if o.opts.Trains() {
-		hot, turn, err = o.findHot(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	others := stored.hot()
-	if !o.opts.HasProfile() {
-		others = everyModule(o.app)
-	}
-	for _, c := range others {
-		o.mapped = append(o.mapped, c.module)
-		if hot.at(c.path) == nil {
-			hot = append(hot, c)
-		}
-	}
-	for _, c := range hot.taken() {
-		if !o.opts.Modules.allows(c.module) {
-			c.refusal = errNotSelected
-		}
-	}
-	hot.sortByShare()
-	return hot, turn, o.opts.Modules.checkPatterns(slices.Concat(o.mapped, o.app.modules()))
-}
-
-func everyModule(a application) (all candidates) {
-	for _, m := range a.modules() {
-		all = append(all, &candidate{sighting: sighting{module: m}})
-	}
-	return all
-}
-
-// A product is what was made of a module, in temporary files.
-type product struct {
-	replacement
-	counts string // empty unless the profile is to be saved
-	page   string // empty unless there is to be a report
-}
-
-func replacementsOf(made []product) (replaced []replacement) {
-	for _, p := range made {
-		replaced = append(replaced, p.replacement)
-	}
-	return replaced
-}
-
-func (o *optimizer) rewriteEach(
-	ctx context.Context, hot candidates, stored *storedProfiles, counted map[string]*counted,
-) (modules []Module, made []product, err error) {
-	nothing := &NothingToReplaceError{Application: ShownName(o.name)}
-	for _, c := range hot {
-		var summary *pipeline.Summary
-		rewrite := func(t *pipeline.Target, progress pipeline.Progress) error {
-			training, err := trainingOf(ctx, t, c, counted[c.path])
-			if err != nil {
-				return err
-			}
-			done, err := pipeline.OptimizeModule(ctx, t, stored.of(ctx, c.module), training, o.optionsFor(c), progress)
-			if err != nil {
-				return err
-			}
-			summary = done.Summary
-			kept, err := o.keepProduct(c.module, done)
-			made = append(made, kept)
-			return err
-		}
-		if c.refusal == nil {
-			c.refusal, err = o.workOn(ctx, c.module, rewrite)
-			if err != nil {
-				return nil, nil, err
-			}
-		}
-		if c.refusal != nil && c.share == 0 && o.opts.HasProfile() && len(hot) > 1 && errors.Is(c.refusal, errIdle) {
-			continue // it was only taken along because the run was too short to tell
-		}
-		modules = append(modules, Module{c.path, c.share, summary, c.refusal})
-		if c.refusal != nil {
-			nothing.Refused = append(nothing.Refused, Refusal{c.path, c.refusal})
-		}
-	}
-	if len(made) == 0 {
-		return nil, nil, nothing
-	}
-	return modules, made, o.checkSelection()
-}
-
-// optionsFor returns the options of one module.
-func (o *optimizer) optionsFor(c *candidate) *pipeline.Options {
-	opts := *o.opts.Options
-	_, opts.Rewriting.Layout.Stamp = o.app.(*system)
-	if profiled := opts.Matching.ProfiledBinary; profiled != "" {
-		opts.Matching.ProfiledBinary = filepath.Join(profiled, c.path)
-		if _, err := os.Stat(opts.Matching.ProfiledBinary); err != nil {
-			opts.Matching.ProfiledBinary = ""
-		}
-	}
-	return &opts
-}
-
-func (o *optimizer) keepProduct(m module, done *pipeline.Optimized) (p product, err error) {
-	p.module = m
-	p.content, err = o.keep(done.File)
-	if err == nil && done.Page != nil {
-		p.page, err = o.keep(done.Page)
-	}
-	if err != nil || o.opts.SaveProfile == "" {
-		return p, err
-	}
-	encoded, err := counts.Encode(done.Counts)
-	if err != nil {
-		return p, err
-	}
-	p.counts, err = o.keep(encoded)
-	return p, err
 }
 
 // warnOfPlaces says which of a folder's modules the output will not load wherever it is put.
@@ -274,10 +158,17 @@ func (o *optimizer) warnOfPlaces(hot candidates) {
 			text := fmt.Sprintf("%s takes %.0f%% of the time, but %v", c.path, 100*c.share, c.refusal)
 			o.warn(pipeline.Warning{Cause: pipeline.HotModuleOutside, Text: text})
 		}
-		if c.refusal == nil && c.onlyAt != "" {
-			const format = "%s is loaded by its full path, so the output uses its own only when it is put at %s"
-			o.warn(pipeline.Warning{Cause: pipeline.HotModuleOutside, Text: fmt.Sprintf(format, c.path, c.onlyAt)})
-		}
+	}
+	pinned := slices.DeleteFunc(hot.taken(), func(c *candidate) bool { return c.onlyAt == "" })
+	if len(pinned) == len(hot.taken()) && o.opts.Trains() && !o.opts.Training.NamesProgram() {
+		const format = "the commands name %s by its own path, so they do not show whether the output works " +
+			"anywhere else; write {} in its place"
+		o.warn(pipeline.Warning{Text: fmt.Sprintf(format, o.name)})
+		return
+	}
+	for _, c := range pinned {
+		const format = "%s is loaded by its full path, so the output uses its own only when it is put at %s"
+		o.warn(pipeline.Warning{Cause: pipeline.HotModuleOutside, Text: fmt.Sprintf(format, c.path, c.onlyAt)})
 	}
 }
 

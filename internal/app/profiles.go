@@ -1,11 +1,13 @@
 package app
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
-	"path"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,21 +20,21 @@ import (
 
 // storedProfiles knows which parts of which profiles are of which module.
 type storedProfiles struct {
-	app          application
-	files        []storedFile
-	fingerprints map[string]elfimage.Fingerprint // by file, as far as they were needed
-	// weights has each module's executed instructions, samples and branches, and totals has all that the profiles hold.
-	weights map[string]*[profile.BranchesKind + 1]float64
-	totals  [profile.BranchesKind + 1]float64
-	seen    candidates
+	app   application
+	files []storedFile
+	// weights has what the profiles hold of each entry, and owners has the module of those that are the application's.
+	weights map[entry]amounts
+	owners  map[entry]owner
 }
+
+// amounts has executed instructions, samples and branches, each by its kind of profile.
+type amounts [profile.BranchesKind + 1]float64
 
 type storedFile struct {
 	source load.Source
 	// held is what a pipe or a URL gave. A file is read again for each module, so that it takes no memory meanwhile.
-	held *profile.File
-	// owners has the path of the module that each entry is of.
-	owners map[entry]string
+	held    *profile.File
+	entries []entry
 }
 
 // An entry is the counts of one build, or one module of a recording.
@@ -41,31 +43,42 @@ type entry struct {
 	build elfimage.Fingerprint // zero in a recording
 }
 
+func (e entry) isCounts() bool { return e.build != elfimage.Fingerprint{} }
+
 // surveyProfiles reads each profile once. It fails for one that is of none of the application's modules.
 func surveyProfiles(ctx context.Context, a application, name string, paths []string) (*storedProfiles, error) {
-	s := &storedProfiles{
-		app:          a,
-		fingerprints: map[string]elfimage.Fingerprint{},
-		weights:      map[string]*[profile.BranchesKind + 1]float64{},
-	}
+	s := &storedProfiles{app: a, weights: map[entry]amounts{}, owners: map[entry]owner{}}
+	finder := owners{a, map[string]elfimage.Fingerprint{}}
 	for _, given := range paths {
-		inside, err := pipeline.ExpandFolders([]string{given})
+		entries, err := s.addAll(ctx, given)
 		if err != nil {
 			return nil, err
 		}
-		found := 0
-		for _, path := range inside {
-			file, err := s.add(ctx, path)
-			if err != nil {
-				return nil, err
-			}
-			found += len(file.owners)
+		if len(entries) == 0 {
+			return nil, &pipeline.EmptyProfileError{Sources: load.Sources([]string{given})}
 		}
-		if found == 0 {
+		isForeign := true
+		for _, e := range entries {
+			if found, ok := finder.of(e); ok {
+				s.owners[e] = found
+				isForeign = false
+			}
+		}
+		if isForeign {
 			return nil, &ForeignProfileError{load.NewSource(given).String(), ShownName(name)}
 		}
 	}
+	s.dropLookalikes()
 	return s, nil
+}
+
+// dropLookalikes keeps a module that has entries of its own from getting those of, say, a plugin that is gone.
+func (s *storedProfiles) dropLookalikes() {
+	hasOwn := map[string]bool{}
+	for _, o := range s.owners {
+		hasOwn[o.path] = hasOwn[o.path] || o.certain
+	}
+	maps.DeleteFunc(s.owners, func(_ entry, o owner) bool { return hasOwn[o.path] && !o.certain })
 }
 
 // ForeignProfileError says that a profile names none of an application's modules.
@@ -75,26 +88,41 @@ func (e *ForeignProfileError) Error() string {
 	return fmt.Sprintf("%s has nothing for any program or library of %s", e.Profile, e.Application)
 }
 
-func (s *storedProfiles) add(ctx context.Context, path string) (storedFile, error) {
-	stored := storedFile{source: load.NewSource(path), owners: map[entry]string{}}
-	file, err := load.File(ctx, stored.source)
+// addAll adds a profile or a folder of them, and returns the entries in which anything ran.
+func (s *storedProfiles) addAll(ctx context.Context, given string) (entries []entry, _ error) {
+	paths, err := pipeline.ExpandFolders([]string{given})
 	if err != nil {
-		return stored, err
+		return nil, err
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		stored.held = file
+	for _, path := range paths {
+		stored := storedFile{source: load.NewSource(path)}
+		file, err := load.File(ctx, stored.source)
+		if err != nil {
+			return nil, err
+		}
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			stored.held = file
+		}
+		stored.entries = s.weigh(file)
+		s.files = append(s.files, stored)
+		entries = append(entries, stored.entries...)
 	}
+	return entries, nil
+}
+
+func (s *storedProfiles) weigh(file *profile.File) (ran []entry) {
 	for _, part := range file.Parts {
 		for e, weight := range entriesOf(part) {
-			s.totals[part.Kind()] += part.Weight * weight
-			if m, ok := s.ownerOf(e); ok && weight > 0 {
-				stored.owners[e] = m.path
-				s.weightsOf(m)[part.Kind()] += part.Weight * weight
+			if weight == 0 {
+				continue
 			}
+			sum := s.weights[e]
+			sum[part.Kind()] += part.Weight * weight
+			s.weights[e] = sum
+			ran = append(ran, e)
 		}
 	}
-	s.files = append(s.files, stored)
-	return stored, nil
+	return ran
 }
 
 func entriesOf(part profile.Part) map[entry]float64 {
@@ -117,123 +145,76 @@ func entriesOf(part profile.Part) map[entry]float64 {
 	return weights
 }
 
-func (s *storedProfiles) weightsOf(m module) *[profile.BranchesKind + 1]float64 {
-	if s.weights[m.path] == nil {
-		s.weights[m.path] = new([profile.BranchesKind + 1]float64)
-		s.seen = append(s.seen, &candidate{sighting: sighting{module: m}})
+// modules returns all that the profiles have something of.
+func (s *storedProfiles) modules() (all []module) {
+	for _, o := range s.owners {
+		all = append(all, o.module)
 	}
-	return s.weights[m.path]
-}
-
-// ownerOf finds the module that an entry is of. Counts are of the module that has their code, whatever it is called.
-// Otherwise the paths decide, and for the counts of an older build they may differ in their version numbers.
-func (s *storedProfiles) ownerOf(e entry) (module, bool) {
-	isCounts := e.build != elfimage.Fingerprint{}
-	named := s.app.modules()
-	if m, ok := s.app.moduleAt(e.name); ok {
-		named = []module{m}
-	} else {
-		named = closestByPath(named, e.name, func(name string) string { return name })
-	}
-	if !isCounts {
-		return first(named)
-	}
-	hasCode := func(m module) bool { return s.fingerprintOf(m) == e.build }
-	for _, modules := range [][]module{named, s.app.modules()} {
-		if i := slices.IndexFunc(modules, hasCode); i >= 0 {
-			return modules[i], true
-		}
-	}
-	if len(named) == 0 {
-		named = closestByPath(s.app.modules(), e.name, withoutVersions())
-	}
-	if len(named) > 1 {
-		return module{}, false
-	}
-	return first(named)
-}
-
-func first(modules []module) (module, bool) {
-	if len(modules) == 0 {
-		return module{}, false
-	}
-	return modules[0], true
-}
-
-// withoutVersions returns a function that spells lib/libLLVM.so.21.1 and lib/libLLVM.so.22.1 alike.
-func withoutVersions() func(string) string {
-	version := regexp.MustCompile(`[0-9]+(\.[0-9]+)*`)
-	return func(name string) string { return version.ReplaceAllString(name, "#") }
-}
-
-// closestByPath returns the modules whose paths have the longest end in common with a name, once all are respelt.
-// That end is at least the base name.
-func closestByPath(modules []module, name string, respell func(string) string) (closest []module) {
-	best := 1
-	name = respell(name)
-	for _, m := range modules {
-		common := commonEnd(respell(m.file), name)
-		for _, own := range m.names {
-			common = max(common, commonEnd(respell(own), name))
-		}
-		if common > best {
-			best = common
-			closest = nil
-		}
-		if common == best {
-			closest = append(closest, m)
-		}
-	}
-	return closest
-}
-
-// commonEnd counts the last elements that two paths share.
-func commonEnd(a, b string) (n int) {
-	x, y := strings.Split(path.Clean(a), "/"), strings.Split(path.Clean(b), "/")
-	for n < min(len(x), len(y)) && x[len(x)-1-n] == y[len(y)-1-n] {
-		n++
-	}
-	return n
-}
-
-// fingerprintOf is zero for a module that cannot be read.
-func (s *storedProfiles) fingerprintOf(m module) elfimage.Fingerprint {
-	if _, known := s.fingerprints[m.file]; !known {
-		s.fingerprints[m.file] = elfimage.Fingerprint{}
-		if img, err := elfimage.Open(m.file); err == nil {
-			s.fingerprints[m.file] = img.Fingerprint()
-			img.Close()
-		}
-	}
-	return s.fingerprints[m.file]
+	return all
 }
 
 // hot returns the modules that have enough of the profiles. Each kind of profile has an equal say.
 func (s *storedProfiles) hot() (hot candidates) {
-	for _, c := range s.seen {
-		sum, kinds := 0.0, 0
-		for kind, total := range s.totals {
-			if total > 0 {
-				sum += s.weights[c.path][kind] / total
-				kinds++
-			}
-		}
-		c.share = sum / float64(kinds)
-		if c.share >= hotShare {
-			hot = append(hot, c)
+	// In order, so that the sums are the same each time.
+	entries := slices.SortedFunc(maps.Keys(s.weights), func(a, b entry) int {
+		return cmp.Or(strings.Compare(a.name, b.name), bytes.Compare(a.build[:], b.build[:]))
+	})
+	var totals amounts
+	for _, e := range entries {
+		for kind, weight := range s.weights[e] {
+			totals[kind] += weight
 		}
 	}
-	return hot
+	for _, e := range entries {
+		seen, ok := s.sightingOf(e)
+		if !ok {
+			continue
+		}
+		if hot.at(seen.path) == nil {
+			hot = append(hot, &candidate{sighting: seen})
+		}
+		hot.at(seen.path).share += s.weights[e].shareOf(totals)
+	}
+	return slices.DeleteFunc(hot, func(c *candidate) bool { return c.share < hotShare })
+}
+
+func (a amounts) shareOf(totals amounts) float64 {
+	sum, kinds := 0.0, 0
+	for kind, total := range totals {
+		if total > 0 {
+			sum += a[kind] / total
+			kinds++
+		}
+	}
+	return sum / float64(kinds)
+}
+
+// sightingOf returns the module of an entry, or the installed file that a folder's recording shows beside its own.
+func (s *storedProfiles) sightingOf(e entry) (sighting, bool) {
+	o, isOwn := s.owners[e]
+	switch a := s.app.(type) {
+	case *system:
+		if isOwn && hasPrivileges(o.file) {
+			return sighting{module: o.module, refusal: errPrivileged}, true
+		}
+	case *folder:
+		_, inside := relativeTo(a.tree.Dir(), e.name)
+		if !isOwn && !inside && !e.isCounts() && filepath.IsAbs(e.name) && !profile.IsAnonymous(e.name) {
+			return refusedSighting(e.name, &OutsideError{a.name}), true
+		}
+	}
+	return sighting{module: o.module}, isOwn
 }
 
 // of yields the profiles that have something of a module, without what they have of others.
 func (s *storedProfiles) of(ctx context.Context, m module) pipeline.StoredProfiles {
+	isOwn := func(e entry) bool { return s.owners[e].path == m.path }
 	return func(yield func(pipeline.StoredProfile, error) bool) {
 		for _, stored := range s.files {
-			if !stored.has(m) {
+			if !slices.ContainsFunc(stored.entries, isOwn) {
 				continue
 			}
-			own, err := stored.read(ctx, m)
+			own, err := stored.read(ctx, isOwn)
 			if !yield(pipeline.StoredProfile{File: own, Source: stored.source}, err) {
 				return
 			}
@@ -241,16 +222,7 @@ func (s *storedProfiles) of(ctx context.Context, m module) pipeline.StoredProfil
 	}
 }
 
-func (f storedFile) has(m module) bool {
-	for _, owner := range f.owners {
-		if owner == m.path {
-			return true
-		}
-	}
-	return false
-}
-
-func (f storedFile) read(ctx context.Context, m module) (_ *profile.File, err error) {
+func (f storedFile) read(ctx context.Context, isOwn func(entry) bool) (_ *profile.File, err error) {
 	whole := f.held
 	if whole == nil {
 		whole, err = load.File(ctx, f.source)
@@ -261,14 +233,14 @@ func (f storedFile) read(ctx context.Context, m module) (_ *profile.File, err er
 	own := &profile.File{Format: whole.Format}
 	for _, part := range whole.Parts {
 		if p := part.Profile; p != nil {
-			if f.owners[entry{p.Name, p.Build}] == m.path {
+			if isOwn(entry{p.Name, p.Build}) {
 				own.Parts = append(own.Parts, part)
 			}
 			continue
 		}
 		recording := *part.Recording
 		recording.Modules = slices.DeleteFunc(slices.Clone(recording.Modules), func(recorded *profile.Module) bool {
-			return f.owners[entry{name: recorded.File()}] != m.path
+			return !isOwn(entry{name: recorded.File()})
 		})
 		if len(recording.Modules) > 0 {
 			own.Parts = append(own.Parts, profile.Part{Weight: part.Weight, Recording: &recording})

@@ -60,6 +60,16 @@ func newStage(a application, scratch *launch.Scratch) (*stage, error) {
 	return s, err
 }
 
+// shown returns a path as a command would write it, if it is in the temporary surroundings of the copy.
+func (s *stage) shown(path string) string {
+	top, _ := filepath.EvalSymlinks(s.scratch.Top())
+	if _, inside := relativeTo(top, path); !inside {
+		return path
+	}
+	name, _ := filepath.Rel(s.realPlace, path)
+	return "{}/" + name
+}
+
 // newFolder returns an empty private folder.
 func (s *stage) newFolder() (string, error) { return os.MkdirTemp(s.scratch.Private(), "version-") }
 

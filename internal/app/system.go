@@ -1,22 +1,22 @@
 package app
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/temper-opt/temper/internal/app/overlay"
 	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/profile/modulename"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
 	"github.com/temper-opt/temper/internal/run/output"
@@ -48,7 +48,7 @@ func (s *system) moduleAt(path string) (module, bool) {
 	if err != nil || !info.Mode().IsRegular() {
 		return module{}, false
 	}
-	m := module{names: twinsOf(file, info), path: file, file: file}
+	m := module{names: tree.TwinsOf(file), path: file, file: file}
 	for _, name := range m.names {
 		s.known[name] = m
 	}
@@ -56,64 +56,43 @@ func (s *system) moduleAt(path string) (module, bool) {
 	return m, true
 }
 
-// twinsOf returns a file with those in its folder that are the same, as hard links or as copies. Copies must also have
-// the same owner and mode, since one stand-in serves them all.
-func twinsOf(file string, info fs.FileInfo) []string {
-	twins := []string{file}
-	entries, _ := os.ReadDir(filepath.Dir(file)) // one that we may not list shows no twins
-	for _, entry := range entries {
-		path := filepath.Join(filepath.Dir(file), entry.Name())
-		other, err := entry.Info()
-		if err != nil || path == file || other.Size() != info.Size() || !haveSameAccess(info, other) {
-			continue
+// OverlaidError says that the system cannot be worked on, since one of its files is hidden by an earlier replacement.
+type OverlaidError struct{ Path string }
+
+func (e *OverlaidError) Error() string {
+	return e.Path + " is hidden by an optimized file that stands in for it"
+}
+
+// checkNotOverlaid keeps a new output from lacking the very files that an earlier one has.
+func checkNotOverlaid(hot candidates) error {
+	for _, c := range hot {
+		if overlay.IsInPlace(c.file) {
+			return &OverlaidError{c.path}
 		}
-		if os.SameFile(info, other) || haveSameContent(file, path) {
-			twins = append(twins, path)
-		}
 	}
-	slices.Sort(twins)
-	return twins
-}
-
-func haveSameAccess(a, b fs.FileInfo) bool {
-	x, y := a.Sys().(*syscall.Stat_t), b.Sys().(*syscall.Stat_t)
-	return x.Mode == y.Mode && x.Uid == y.Uid && x.Gid == y.Gid
-}
-
-func haveSameContent(a, b string) bool {
-	sum := hashOf(a)
-	return sum != nil && bytes.Equal(sum, hashOf(b))
-}
-
-// hashOf returns nil for a file that cannot be read.
-func hashOf(path string) []byte {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer f.Close() //nolint:errcheck // only read
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return nil
-	}
-	return hash.Sum(nil)
+	return nil
 }
 
 var errPrivileged = errors.New("has privileges, which a stand-in would not have")
 
 func (s *system) locate(file record.CensusFile, _ *stage) sighting {
-	info, err := os.Stat(file.Path)
-	if err != nil || file.Deleted || changedAt(info).After(s.since) {
+	if isMadeSince(file, s.since) {
 		return refusedSighting(file.Path, errMadeByCommands)
-	}
-	if hasPrivileges(file.Path, info) {
-		return refusedSighting(file.Path, errPrivileged)
 	}
 	m, ok := s.moduleAt(file.Path)
 	if !ok {
 		return refusedSighting(file.Path, errors.New("is not a regular file"))
 	}
+	if hasPrivileges(m.file) {
+		return sighting{module: m, refusal: errPrivileged}
+	}
 	return sighting{module: m}
+}
+
+// isMadeSince reports whether a file on this machine has been written or removed after a time.
+func isMadeSince(file record.CensusFile, since time.Time) bool {
+	info, err := os.Stat(file.Path)
+	return err != nil || file.Deleted || changedAt(info).After(since)
 }
 
 // changedAt gives a time that, unlike that of modification, no program can set.
@@ -121,9 +100,28 @@ func changedAt(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 
-func hasPrivileges(path string, info fs.FileInfo) bool {
-	_, err := unix.Getxattr(path, "security.capability", nil)
-	return err == nil || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
+func hasPrivileges(path string) bool {
+	if _, err := unix.Getxattr(path, "security.capability", nil); err == nil {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
+}
+
+// otherVersionsOf returns the modules whose paths differ from one only in their version numbers.
+func (s *system) otherVersionsOf(path string) (found []module) {
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
+	paths, _ := filepath.Glob(modulename.ReplaceVersions(literal, "[0-9]*"))
+	for _, other := range paths {
+		if modulename.WithoutVersions(other) != modulename.WithoutVersions(path) {
+			continue
+		}
+		m, ok := s.moduleAt(other)
+		if ok && !slices.ContainsFunc(found, func(known module) bool { return known.path == m.path }) {
+			found = append(found, m)
+		}
+	}
+	return found
 }
 
 func (*system) place(*launch.Scratch) (string, error) { return "", namespace.Available() }
@@ -136,14 +134,23 @@ func (*system) version(_ context.Context, s *stage, replaced []replacement) (*ve
 	if err != nil {
 		return nil, err
 	}
-	for i, r := range replaced {
-		standIn := filepath.Join(dir, fmt.Sprint(i))
-		if err := copyProgram(standIn, r.content, r.file); err != nil {
-			return nil, err
-		}
-		v.modules = append(v.modules, standIn)
+	// Hard links share a stand-in. Identical copies do not, since a process loads each as a library of its own.
+	standIns := map[[2]uint64]string{}
+	for _, r := range replaced {
 		for _, name := range r.names {
-			v.scene.Binds = append(v.scene.Binds, namespace.Bind{Source: standIn, Target: name})
+			var info syscall.Stat_t
+			if err := syscall.Stat(name, &info); err != nil {
+				return nil, &fs.PathError{Op: "stat", Path: name, Err: err}
+			}
+			inode := [2]uint64{info.Dev, info.Ino}
+			if standIns[inode] == "" {
+				standIns[inode] = filepath.Join(dir, fmt.Sprint(len(standIns)))
+				v.modules = append(v.modules, standIns[inode])
+				if err := copyProgram(standIns[inode], r.content, name); err != nil {
+					return nil, err
+				}
+			}
+			v.scene.Binds = append(v.scene.Binds, namespace.Bind{Source: standIns[inode], Target: name})
 		}
 	}
 	return v, nil

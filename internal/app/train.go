@@ -1,65 +1,53 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"time"
+	"path/filepath"
 
+	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
 
-// findHot runs the training commands on the application as it is, and returns the modules that may be hot.
-func (o *optimizer) findHot(ctx context.Context) (hot candidates, _ *workload.Turn, _ error) {
-	seen, total, turn, err := o.exercise(ctx, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, c := range seen {
-		o.mapped = append(o.mapped, c.module)
-		if c.mayBeHot(total) {
-			hot = append(hot, c)
-		}
-	}
-	return hot, turn, nil
-}
-
-// exercise runs the training commands on a version of the application, and returns what [sampled] does.
-func (o *optimizer) exercise(
-	ctx context.Context, replaced []replacement,
-) (seen candidates, total uint64, _ *workload.Turn, _ error) {
+// exercise runs the training commands on a version of the application.
+func (o *optimizer) exercise(ctx context.Context, replaced []replacement) (*run, error) {
 	o.progress.Start("copying")
 	v, err := o.app.version(ctx, o.stage, replaced)
 	if err != nil {
-		return nil, 0, nil, err
+		return nil, err
 	}
 	shell, err := o.stage.show(ctx, v)
 	if err != nil {
-		return nil, 0, nil, err
+		return nil, err
 	}
 	turn, err := pipeline.Exercise(ctx, shell, o.opts.Training, o.stage.counts, o.progress)
 	if err != nil {
-		return nil, 0, nil, err
+		return nil, err
 	}
 	o.warn(pipeline.PlainWarnings(turn.Warnings...)...)
-	seen, total = sampled(o.app, o.stage, turn)
-	return seen, total, turn, o.stage.retire(ctx)
+	r := newRun(o.app, o.stage, turn)
+	return r, o.stage.retire(ctx)
 }
 
-// A counted is a module's part in the training.
+// A counted is a module's part in the second run.
 type counted struct {
 	counter *pipeline.Counter
 	// copy is the path of the counting copy, and offsets has the samples that fell in it.
 	copy    string
 	offsets map[uint64]uint64
+	// executed counts instructions.
+	executed float64
+	// partial says that the counts miss most of what the module did in the first run, whose samples must make up for it.
+	partial bool
 }
 
 // count runs the training commands once more, with a counting copy of each module that has not been refused. It returns
-// their counts by path. It returns none if the commands then did next to nothing, as make does when all is up to date.
-func (o *optimizer) count(ctx context.Context, hot candidates, first *workload.Turn) (map[string]*counted, error) {
+// the modules that are still hot then.
+func (o *optimizer) count(ctx context.Context, hot candidates, first *run) (candidates, error) {
 	folder, err := pipeline.NewCountsFolder(o.scratch.Top())
 	if err != nil {
 		return nil, err
@@ -67,46 +55,33 @@ func (o *optimizer) count(ctx context.Context, hot candidates, first *workload.T
 	if _, isImage := o.app.(*unpacked); isImage {
 		folder.Seen = countsInImage
 	}
-	all, replaced, err := o.makeCountingCopies(ctx, hot, folder)
-	if err != nil || len(replaced) == 0 {
-		return nil, err
-	}
-	if err := o.checkSelection(); err != nil {
-		return nil, err
+	replaced, err := o.makeCountingCopies(ctx, hot, folder)
+	if err := cmp.Or(err, o.checkSelection()); err != nil || len(replaced) == 0 {
+		return hot, err
 	}
 
 	o.stage.counts = folder
 	defer func() { o.stage.counts = nil }()
-	seen, _, second, err := o.exercise(ctx, replaced)
+	second, err := o.exercise(ctx, replaced)
 	if is[*pipeline.TrainingError](err) || is[*workload.StepError](err) {
 		return nil, &SecondRunError{err}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if didFarLess(first.Cost.CPU, second.Cost.CPU) {
-		const text = "the commands did far less when they ran a second time, to be counted, " +
-			"so the output rests on the samples of their first run and gains less"
-		o.warn(pipeline.Warning{Cause: pipeline.UnrepeatedTraining, Text: text})
-		return nil, nil
+	if err := o.weighCounts(ctx, hot.taken(), first, second); err != nil {
+		return nil, err
 	}
-	for _, c := range seen {
-		if own := all[c.path]; own != nil {
-			own.offsets = c.offsets
-		}
+	// If none is left to rewrite, the error should give the reason for each.
+	if left := first.withoutCold(hot); len(left.taken()) > 0 {
+		return left, nil
 	}
-	return all, nil
-}
-
-// didFarLess allows for a first run that had to fill caches, and for the noise of short ones.
-func didFarLess(first, second time.Duration) bool {
-	return first > 200*time.Millisecond && second < first/5
+	return hot, nil
 }
 
 func (o *optimizer) makeCountingCopies(
 	ctx context.Context, hot candidates, folder *pipeline.CountsFolder,
-) (all map[string]*counted, replaced []replacement, err error) {
-	all = map[string]*counted{}
+) (replaced []replacement, err error) {
 	for _, c := range hot.taken() {
 		own := &counted{}
 		c.refusal, err = o.workOn(ctx, c.module, func(t *pipeline.Target, progress pipeline.Progress) error {
@@ -122,37 +97,80 @@ func (o *optimizer) makeCountingCopies(
 			return err
 		})
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if c.refusal == nil {
-			all[c.path] = own
+			c.counted = own
+			c.chosen = c.chosen || len(o.selection.Only) > 0 // it has a function that was asked for
 			replaced = append(replaced, replacement{c.module, own.copy})
 		}
 	}
-	return all, replaced, nil
+	return replaced, nil
 }
 
-// taken returns the candidates that have not been refused so far.
-func (cs candidates) taken() candidates {
-	return slices.DeleteFunc(slices.Clone(cs), func(c *candidate) bool { return c.refusal != nil })
-}
+// ErrUnrepeatedTraining is the error of a training that leaves neither counts nor samples of its work.
+var ErrUnrepeatedTraining = errors.New("the commands did far less when they ran a second time, to be counted, " +
+	"and their first run gave too few samples to take the place of counts")
 
-// trainingOf returns a module's counts. If it has none, as when the second run did not get to it, samples stand in.
-func trainingOf(ctx context.Context, t *pipeline.Target, c *candidate, own *counted) (*pipeline.Training, error) {
-	if own != nil {
-		file, err := os.ReadFile(own.copy)
-		if err := errors.Join(err, os.Remove(own.copy)); err != nil {
-			return nil, err
+// weighCounts notes how much each module ran in the second run, and whether that stands for the first.
+func (o *optimizer) weighCounts(ctx context.Context, counted candidates, first, second *run) (err error) {
+	allDidLess := didFarLess(first.Cost.CPU, second.Cost.CPU)
+	if allDidLess && first.total < someSamples {
+		return ErrUnrepeatedTraining
+	}
+	var unrepeated []string
+	for _, c := range counted {
+		own := c.counted
+		own.executed, err = own.counter.Executed(ctx)
+		if err != nil {
+			return err
 		}
-		training, err := own.counter.Read(ctx, t.Module, file, own.offsets)
-		if err != nil || training != nil {
-			return training, err
+		if c.onlyAt != "" && o.stage.canBind() != nil { // the original ran, and not the counting copy
+			own.partial = true
+			const format = "%s could not be counted, since it is loaded by its full path, so it rests on samples (%v)"
+			o.warn(pipeline.Warning{Text: fmt.Sprintf(format, c.path, o.stage.canBind())})
+			continue
+		}
+		again := second.seen.at(c.path)
+		if again != nil {
+			own.offsets = again.offsets
+		}
+		wasMissed := again == nil && own.executed > 0 // by the sampler alone
+		own.partial = allDidLess || ranFarLess(c, again) && !wasMissed
+		if own.partial && c.samples > luck {
+			unrepeated = append(unrepeated, filepath.Base(c.path))
 		}
 	}
-	if c.samples == 0 {
+	if len(unrepeated) > 0 {
+		const format = "the commands did far less in %s when they ran a second time, to be counted, " +
+			"so the output rests on the samples of their first run and gains less"
+		text := fmt.Sprintf(format, prose.FirstFew(unrepeated, 3))
+		o.warn(pipeline.Warning{Cause: pipeline.UnrepeatedTraining, Text: text})
+	}
+	return nil
+}
+
+// trainingOf returns a module's counts, with the samples of the first run if those are needed.
+func trainingOf(ctx context.Context, t *pipeline.Target, c *candidate) (*pipeline.Training, error) {
+	own := c.counted
+	if own == nil {
 		return &pipeline.Training{}, nil
 	}
-	return pipeline.Sampled(t.Module, c.file, c.offsets), nil
+	file, err := os.ReadFile(own.copy)
+	if err := errors.Join(err, os.Remove(own.copy)); err != nil {
+		return nil, err
+	}
+	training, err := own.counter.Read(ctx, t.Module, file, own.offsets)
+	if err != nil {
+		return nil, err
+	}
+	if training == nil {
+		training = &pipeline.Training{}
+	}
+	if own.partial && c.samples > 0 {
+		training.AddSamples(t.Module, c.file, c.offsets)
+	}
+	return training, nil
 }
 
 // SecondRunError says that the training failed on the counting copies, after it had passed on the originals.

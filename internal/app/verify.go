@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/app/overlay"
@@ -21,11 +22,14 @@ type Verified struct {
 }
 
 // Verify checks that an output differs from its application only in modules that are correct rewrites.
-func Verify(ctx context.Context, original, out string, workers int) (checked []Verified, _ error) {
+func Verify(
+	ctx context.Context, original, out string, workers int, progress pipeline.Progress,
+) (checked []Verified, _ error) {
 	if err := checkPair(original, out); err != nil {
 		return nil, err
 	}
 	_, err := inScratch(func(scratch *launch.Scratch) error {
+		progress.Start("reading")
 		differences, err := differencesOf(ctx, original, out, scratch)
 		if err != nil {
 			return err
@@ -34,6 +38,7 @@ func Verify(ctx context.Context, original, out string, workers int) (checked []V
 			return mismatch(ctx, original, out, errors.New("none of its modules is rewritten"))
 		}
 		for _, d := range differences {
+			progress.Of(filepath.Base(d.Name)).Start("verifying")
 			report, err := pipeline.Verify(ctx, d.Original, d.Output, workers)
 			if err != nil {
 				return mismatch(ctx, original, out, inModule(d.Name, err))
@@ -71,6 +76,9 @@ func differencesFromSystem(ctx context.Context, out string) (differences []tree.
 	}
 	if len(unusable) > 0 {
 		return nil, mismatch(ctx, System, out, errors.New(strings.Join(unusable, "; ")))
+	}
+	if len(files) == 0 { // and yet none is unusable, so all are in place already
+		return nil, &OverlaidError{"each original of " + out}
 	}
 	for _, f := range files {
 		differences = append(differences, tree.Difference{Name: f.Installed, Original: f.Installed, Output: f.Path})

@@ -64,18 +64,28 @@ func Convert(ctx context.Context, inputs []string, opts ConvertOptions, progress
 	if err := opts.Check(len(inputs)); err != nil {
 		return nil, err
 	}
-	_, outputs := output.Begin(ctx, slices.Concat([]string{opts.Binary, opts.ProfiledBinary}, inputs)...)
+	files, err := ExpandFolders(inputs)
+	if err != nil {
+		return nil, err
+	}
+	_, outputs := output.Begin(ctx, slices.Concat([]string{opts.Binary, opts.ProfiledBinary}, files)...)
 	defer outputs.Discard()
 	access := output.DataFrom(opts.Binary)
 	if opts.Binary == "" {
-		access = output.DataFrom(inputs...)
+		access = output.DataFrom(files...)
 	}
 	file, err := outputs.Add(opts.Output, access)
 	if err != nil {
 		return nil, err
 	}
+	if opts.Binary != "" {
+		files, err = ownProfiles(ctx, opts.Binary, inputs, MatchOptions{ProfiledBinary: opts.ProfiledBinary})
+		if err != nil {
+			return nil, err
+		}
+	}
 	workers := parallel.NewBudget(opts.Workers)
-	stored, stopReading := startReading(ctx, workers, inputs)
+	stored, stopReading := startReading(ctx, workers, files)
 	defer stopReading()
 
 	var sum *encodedSum

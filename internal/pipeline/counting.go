@@ -64,6 +64,15 @@ func writeForAll(path string, content []byte) error {
 	return cmp.Or(os.WriteFile(path, content, 0o600), os.Chmod(path, everyone))
 }
 
+// Executed returns how many instructions were counted.
+func (c *Counter) Executed(ctx context.Context) (float64, error) {
+	counts, err := load.File(ctx, load.NewSource(c.path))
+	if err != nil {
+		return 0, err
+	}
+	return counts.Parts[0].Profile.Executed(), nil
+}
+
 // Read returns what was counted, or nil if no counted function ran. Counters cannot show what runs outside the copies,
 // so it also takes the counting copy and the samples that fell in it, by file offset.
 func (c *Counter) Read(ctx context.Context, m *Module, copyFile []byte, samples map[uint64]uint64) (*Training, error) {
@@ -86,8 +95,8 @@ func placesOf(samples map[uint64]uint64) map[profile.Place]uint64 {
 	return places
 }
 
-// Sampled returns a training that rests on samples of the module itself, by offset in its file.
-func Sampled(m *Module, file string, samples map[uint64]uint64) *Training {
+// AddSamples adds samples of the module itself, by offset in its file. They have as much say as any counts.
+func (t *Training) AddSamples(m *Module, file string, samples map[uint64]uint64) {
 	id, _ := m.Image.BuildID()
 	seen := profile.NewModule(file, id, profile.FileOffsets)
 	seen.Samples = placesOf(samples)
@@ -95,5 +104,8 @@ func Sampled(m *Module, file string, samples map[uint64]uint64) *Training {
 	for _, n := range samples {
 		recording.Samples += n
 	}
-	return &Training{Counts: &profile.File{Parts: []profile.Part{{Weight: 1, Recording: recording}}}}
+	if t.Counts == nil {
+		t.Counts = &profile.File{}
+	}
+	t.Counts.Parts = append(t.Counts.Parts, profile.Part{Weight: 1, Recording: recording})
 }

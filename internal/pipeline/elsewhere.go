@@ -2,7 +2,11 @@ package pipeline
 
 import (
 	"cmp"
+	"math"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/run/record"
@@ -20,43 +24,76 @@ type Elsewhere struct {
 const (
 	InKernel  = "the kernel"
 	InJITCode = "code that a JIT wrote"
+	// InUncountedCode is all that can be said where the kernel gives no samples.
+	InUncountedCode = "libraries or other code that was not counted"
 )
 
-// elsewhereInTurn names where the time of a training went, if most of it was not in its own module.
-func elsewhereInTurn(turn *workload.Turn, own record.CensusFile, others []record.CensusFile) []Elsewhere {
-	const fewestSamples = 10
-	if turn.Census.Samples < fewestSamples {
-		return nil
+// UserShare returns the share of a turn's CPU time that was spent in user space. The kernel divides the time by the
+// ticks of its clock, so a turn of a few ticks is taken to be all in user space.
+func UserShare(turn *workload.Turn) float64 {
+	if turn.Cost.CPU < 50*time.Millisecond {
+		return 1
 	}
-	places := []Elsewhere{{InKernel, turn.KernelShare()}, {InJITCode, turn.Share(turn.Census.Anonymous)}}
-	for _, file := range others {
-		places = append(places, Elsewhere{file.Path, turn.Share(file.Samples)})
-	}
-	return largestElsewhere(turn.Share(own.Samples), places)
+	return 1 - turn.KernelShare()
 }
 
-// elsewhereInRecordings is the same for stored recordings, of which the module has the given share.
-func elsewhereInRecordings(outlines []outline, m *Module, own float64) []Elsewhere {
+// elsewhereInTurn names where the time of a training went, if most of it was not in its own module, which executed that
+// many instructions. A training that is over at once shows only what it takes to start a process, so it gets nothing.
+func elsewhereInTurn(
+	turn *workload.Turn, own record.CensusFile, others []record.CensusFile, executed float64,
+) []Elsewhere {
+	const shortest, fewestSamples = 20 * time.Millisecond, 10
+	if turn.Cost.CPU < shortest {
+		return nil
+	}
+	user := UserShare(turn)
+	places := []Elsewhere{{InKernel, 1 - user}}
+	if turn.Census.Samples < fewestSamples {
+		const slowestInstruction = 20 // in nanoseconds, as an average
+		atMost := min(user, executed*slowestInstruction/float64(turn.Cost.CPU))
+		return largestElsewhere(atMost, append(places, Elsewhere{InUncountedCode, user - atMost}))
+	}
+	shareOf := func(samples uint64) float64 { return user * float64(samples) / float64(turn.Census.Samples) }
+	places = append(places, Elsewhere{InJITCode, shareOf(turn.Census.Anonymous)})
+	for _, file := range others {
+		places = append(places, Elsewhere{file.Path, shareOf(file.Samples)})
+	}
+	return largestElsewhere(shareOf(own.Samples), places)
+}
+
+// elsewhereInRecordings is the same for stored recordings, of which the module at path has the given share.
+func elsewhereInRecordings(outlines []outline, path string, own float64) []Elsewhere {
 	samples, total := map[string]uint64{}, uint64(0)
 	for _, o := range outlines {
 		total += o.samples
-		for path, n := range o.samplesIn {
-			if profile.IsAnonymous(path) {
-				path = InJITCode
-			}
-			samples[path] += n
+		for recorded, n := range o.samplesIn {
+			samples[placeOf(recorded)] += n
 		}
 	}
-	// The module may have been recorded under any name, but its own entry cannot exceed its share.
-	const rounding = 0.01
 	var places []Elsewhere
-	for path, n := range samples {
-		share := float64(n) / float64(max(total, 1))
-		if share > own+rounding && path != "" && path != m.Path {
-			places = append(places, Elsewhere{path, share})
-		}
+	for where, n := range samples {
+		places = append(places, Elsewhere{where, float64(n) / float64(max(total, 1))})
 	}
+	// The module may have been recorded under any name. If none is like its own, its share gives it away.
+	const rounding = 0.01
+	isOwn := func(e Elsewhere) bool {
+		return filepath.Base(e.Where) == filepath.Base(path) && e.Share <= own+rounding
+	}
+	if !slices.ContainsFunc(places, isOwn) {
+		isOwn = func(e Elsewhere) bool { return math.Abs(e.Share-own) <= rounding }
+	}
+	places = slices.DeleteFunc(places, func(e Elsewhere) bool { return isOwn(e) || e.Where == "" })
 	return largestElsewhere(own, places)
+}
+
+func placeOf(recorded string) string {
+	switch {
+	case profile.IsAnonymous(recorded):
+		return InJITCode
+	case strings.HasPrefix(recorded, "[kernel"):
+		return InKernel
+	}
+	return recorded
 }
 
 // largestElsewhere returns nothing if the module's own share is the greater part.

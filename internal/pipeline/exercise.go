@@ -2,8 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -19,6 +22,17 @@ type TrainOptions struct {
 	IgnoreStatus bool
 	// Output gets what they print. It may be nil.
 	Output io.Writer
+}
+
+// NamesProgram reports whether any command that is under test has {}.
+func (o TrainOptions) NamesProgram() bool {
+	underTest := o.Commands
+	if o.Setup.Serve != "" {
+		underTest = []string{o.Setup.Serve}
+	}
+	return slices.ContainsFunc(underTest, func(command string) bool {
+		return strings.Contains(command, "{}") || strings.Contains(command, "TEMPER_PROGRAM")
+	})
 }
 
 // Exercise runs the training commands once, and samples them. If the shell shows counting copies, counts is their
@@ -47,6 +61,9 @@ func Exercise(
 	}
 	progress.step(stage, 0, len(opts.Commands))
 	turn, err := workload.Run(ctx, shell, run)
+	if failed, ok := errors.AsType[*workload.StepError](err); ok {
+		failed.LastLine = withoutStandIn(failed.LastLine, shell)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +72,19 @@ func Exercise(
 	}
 	for i, ending := range turn.Endings {
 		if !ending.Status.Success() && !opts.IgnoreStatus {
-			failure := &TrainingError{opts.Commands[i], ending.Status, ending.LastLine}
+			failure := &TrainingError{opts.Commands[i], ending.Status, withoutStandIn(ending.LastLine, shell)}
 			return nil, launch.WithWarnings(failure, turn.Warnings)
 		}
 	}
 	return turn, nil
+}
+
+// withoutStandIn puts {} back into what a command printed, since the stand-in's path is gone when the user reads it.
+func withoutStandIn(printed string, shell *launch.Shell) string {
+	if shell.Program == "" {
+		return printed
+	}
+	return strings.ReplaceAll(printed, shell.Program, "{}")
 }
 
 // TrainingError says that a training command failed.

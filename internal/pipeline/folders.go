@@ -14,7 +14,7 @@ import (
 // It leaves out hidden files, and those that a counting copy has not filled.
 func ExpandFolders(profiles []string) (files []string, _ error) {
 	for _, path := range profiles {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		if !isFolder(path) {
 			files = append(files, path)
 			continue
 		}
@@ -28,6 +28,11 @@ func ExpandFolders(profiles []string) (files []string, _ error) {
 		files = append(files, inside...)
 	}
 	return files, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func profilesIn(folder string) (files []string, _ error) {

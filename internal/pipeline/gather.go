@@ -107,7 +107,7 @@ func (g *gathering) finish(ctx context.Context, training *Training, progress Pro
 	}
 	elsewhere := training.Elsewhere
 	if training.Counts == nil {
-		elsewhere = elsewhereInRecordings(g.outlines, g.module, quality.InProgram)
+		elsewhere = elsewhereInRecordings(g.outlines, g.module.Path, quality.InProgram)
 	}
 	return &gathered{counts, quality, evidence, elsewhere, training.AllSamples, training.Unproved, training.Warnings}, nil
 }

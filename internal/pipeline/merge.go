@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/digest"
@@ -15,13 +17,38 @@ import (
 	"github.com/temper-opt/temper/internal/run/output"
 )
 
-// Describe sums up a profile of any format, without its program.
+// Describe sums up a profile of any format, or a folder of them, without its program.
 func Describe(ctx context.Context, pathOrURL string) (*digest.Digest, error) {
+	if isFolder(pathOrURL) {
+		return describeFolder(ctx, pathOrURL)
+	}
 	file, err := load.File(ctx, load.NewSource(pathOrURL))
 	if err != nil {
 		return nil, err
 	}
 	return digest.Of(file), nil
+}
+
+// describeFolder describes what merging the folder would give.
+func describeFolder(ctx context.Context, folder string) (*digest.Digest, error) {
+	paths, err := ExpandFolders([]string{folder})
+	if err != nil {
+		return nil, err
+	}
+	var sum merge.Sum
+	var formats []string
+	for _, source := range load.Sources(paths) {
+		file, err := load.File(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		formats = append(formats, file.Format)
+		for _, part := range file.Parts {
+			sum.Add(part)
+		}
+	}
+	slices.Sort(formats)
+	return digest.Of(&profile.File{Format: strings.Join(slices.Compact(formats), " and "), Parts: sum.Parts}), nil
 }
 
 // MergeOptions configures [Merge]. The root package describes its fields.
@@ -73,13 +100,17 @@ func Merge(ctx context.Context, inputs []string, opts MergeOptions, progress Pro
 	if err := opts.Check(len(inputs)); err != nil {
 		return nil, err
 	}
+	inputs, weights, err := expandWeighted(inputs, opts.Weights)
+	if err != nil {
+		return nil, err
+	}
 	_, outputs := output.Begin(ctx) // the sum holds all that an input did, so it may replace one
 	defer outputs.Discard()
 	file, err := outputs.Add(opts.Output, output.DataFrom(inputs...))
 	if err != nil {
 		return nil, err
 	}
-	parts, live, err := sumParts(ctx, inputs, opts.Weights, file, progress)
+	parts, live, err := sumParts(ctx, inputs, weights, file, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +136,21 @@ func Merge(ctx context.Context, inputs []string, opts MergeOptions, progress Pro
 		return nil, err
 	}
 	return &Merged{digest.Of(written), PlainWarnings(lost...)}, nil
+}
+
+// expandWeighted is [ExpandFolders] that gives each file the weight of its folder, if there are weights.
+func expandWeighted(inputs []string, weights []float64) (files []string, expanded []float64, _ error) {
+	for i := range inputs {
+		inside, err := ExpandFolders(inputs[i : i+1])
+		if err != nil {
+			return nil, nil, err
+		}
+		files = append(files, inside...)
+		if len(weights) > 0 {
+			expanded = append(expanded, slices.Repeat(weights[i:i+1], len(inside))...)
+		}
+	}
+	return files, expanded, nil
 }
 
 // sumParts adds up the inputs. If the destination is a counting copy's file and one of them, that stays apart as live.

@@ -22,7 +22,11 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 	}
 	defer outputs.Discard()
 	workers := parallel.NewBudget(opts.Workers)
-	stored, stopReading := startReading(ctx, workers, profiles)
+	own, err := ownProfiles(ctx, path, opts.Profiles, opts.Matching)
+	if err != nil {
+		return nil, err
+	}
+	stored, stopReading := startReading(ctx, workers, own)
 	defer stopReading()
 
 	// Find the program's functions, and choose those that may be copied.

@@ -7,7 +7,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/present/oldcode"
@@ -83,7 +82,7 @@ func (t trainer) train(ctx context.Context, temporary string) (_ *Training, warn
 		return nil, warnings, &IdleTrainingError{t.target.Path, t.suspectedMistake(), t.otherCopy(others)}
 	}
 	training.AllSamples = turn.Census.Samples
-	training.Elsewhere = elsewhereInTurn(turn, own, others)
+	training.Elsewhere = elsewhereInTurn(turn, own, others, training.Counts.Parts[0].Profile.Executed())
 	return training, warnings, nil
 }
 
@@ -99,16 +98,9 @@ func splitCensus(c *record.Census, standIn *launch.StandIn) (own record.CensusFi
 }
 
 func (t trainer) suspectedMistake() Mistake {
-	namesProgram := func(command string) bool {
-		return strings.Contains(command, "{}") || strings.Contains(command, "TEMPER_PROGRAM")
-	}
-	underTest := t.Commands
-	if t.Setup.Serve != "" {
-		underTest = []string{t.Setup.Serve}
-	}
 	isLibrary := t.target.Image.IsLibrary()
 	switch {
-	case !isLibrary && !slices.ContainsFunc(underTest, namesProgram):
+	case !isLibrary && !t.NamesProgram():
 		return ProgramNotNamed
 	case len(t.target.Selection.Only) > 0:
 		return SelectionNotRun

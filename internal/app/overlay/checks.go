@@ -54,6 +54,16 @@ func readStamp(path string) (origin.Stamp, error) {
 	return origin.DecodeStamp(section.Open())
 }
 
+// IsInPlace reports whether an installed path shows a replacement, as it does to a command that has an overlay.
+func IsInPlace(path string) bool {
+	var status unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, 0, 0, &status) != nil || status.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+		return false
+	}
+	_, err := readStamp(path)
+	return err == nil
+}
+
 func checkUnchanged(original file, want origin.Stamp) error {
 	changed := fmt.Errorf("%s has changed since it was optimized", printable(original.path))
 	if !original.isRegular() || uint64(original.Size) != want.Size {

@@ -16,7 +16,8 @@ import (
 // and is empty, and files maps the absolute path of each installed file to the file that has its new content.
 //
 // Each file gets its original's metadata. The folders shut out whom the real ones do, but their owner can write to
-// them. Files with the same new content and the same metadata become hard links.
+// them. Hard links stay hard links, and identical copies stay apart, since a process loads each copy of a library
+// with data of its own.
 func WriteSparse(ctx context.Context, dest string, files map[string]string) (warnings []string, err error) {
 	dest, err = claim(dest)
 	if err != nil {
@@ -62,12 +63,12 @@ func (w *sparseWriter) add(ctx context.Context, installed, content string) error
 		w.folders[folder] = true
 	}
 	file := sparseFile{path: path, content: content, original: original}
-	twin, err := w.findTwin(ctx, file)
+	linked, err := w.findLink(ctx, file)
 	if err != nil {
 		return err
 	}
-	if twin != "" {
-		return os.Link(twin, path)
+	if linked != "" {
+		return os.Link(linked, path)
 	}
 	if err := createFileFrom(ctx, path, content, copyKeepingHoles); err != nil {
 		return err
@@ -99,11 +100,11 @@ func (w *sparseWriter) readOriginal(installed string) (*entry, error) {
 	return original, nil
 }
 
-// findTwin returns the path of a file that has been written with the same content and metadata, or "".
-func (w *sparseWriter) findTwin(ctx context.Context, file sparseFile) (string, error) {
+// findLink returns the path of a file that has been written for the same original and in the same way, or "".
+func (w *sparseWriter) findLink(ctx context.Context, file sparseFile) (string, error) {
 	for _, earlier := range w.written {
-		sameTime := earlier.original.stamp.modified.Sec == file.original.stamp.modified.Sec
-		if !sameTime || !earlier.original.rights.Equal(file.original.rights) {
+		sameFile := earlier.original.stamp.inode == file.original.stamp.inode
+		if !sameFile || !earlier.original.rights.Equal(file.original.rights) {
 			continue
 		}
 		same, err := sameContent(ctx, earlier.content, file.content)

@@ -174,16 +174,17 @@ func TestWriteRefuses(t *testing.T) {
 func TestWriteSparse(t *testing.T) {
 	top := enter(t)
 	unprivileged(t, func() {
-		lay(t, "usr/a=ELF", "usr/b=ELF", "usr/c=ELF", "usr/d=ELF", "usr/other=ELF", "usr/shut/e=ELF2",
+		lay(t, "usr/a=ELF", "usr/c=ELF", "usr/d=ELF", "usr/twin=ELF", "usr/other=ELF", "usr/shut/e=ELF2",
 			"via -> usr/shut", "new1=NEW1", "new1again=NEW1", "new2=NEW2", "out/")
-		for _, name := range []string{"a", "b", "c", "d"} {
+		check(t, os.Link("usr/a", "usr/b"))
+		for _, name := range []string{"a", "c", "d", "twin"} {
 			check(t, os.Chtimes("usr/"+name, time.Time{}, time.Unix(1e9, 0)))
 		}
 		check(t, os.Chmod("usr/c", 0o750), os.Chmod("usr/shut", 0o500), os.Chmod("usr", 0o555))
 		files := map[string]string{}
 		for name, content := range map[string]string{
 			"usr/a": "new1", "usr/b": "new1again", "usr/c": "new1", "usr/d": "new2",
-			"usr/shut/e": "new2", "via/e": "new2",
+			"usr/shut/e": "new2", "via/e": "new2", "usr/twin": "new1",
 		} {
 			files[top+"/"+name] = content
 		}
@@ -192,7 +193,7 @@ func TestWriteSparse(t *testing.T) {
 		wantList(t, warnings)
 		out := "out" + top
 		wantList(t, listing(t, out), "usr/", "usr/a=NEW1", "usr/b => usr/a", "usr/c=NEW1", "usr/d=NEW2",
-			"usr/shut/", "usr/shut/e=NEW2", "via/", "via/e=NEW2")
+			"usr/shut/", "usr/shut/e=NEW2", "usr/twin=NEW1", "via/", "via/e=NEW2")
 		modes := map[string]fs.FileMode{"usr": 0o755, "usr/shut": 0o700, "usr/c": 0o750, "via/e": 0o600}
 		for name, want := range modes {
 			if got := modeOf(t, out+"/"+name); got != want {
