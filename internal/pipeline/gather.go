@@ -109,7 +109,9 @@ func (g *gathering) finish(ctx context.Context, training *Training, progress Pro
 	if training.Counts == nil {
 		elsewhere = elsewhereInRecordings(g.outlines, g.module.Path, quality.InProgram)
 	}
-	return &gathered{counts, quality, evidence, elsewhere, training.AllSamples, training.Unproved, training.Warnings}, nil
+	return &gathered{
+		counts, quality, evidence, elsewhere, training.AllSamples, training.Unproved, training.Warnings,
+	}, nil
 }
 
 // recordedPlaces counts the samples at each address. A branch stands for a sample at its source.
