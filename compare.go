@@ -22,8 +22,11 @@ type CompareOptions struct {
 	IgnoreStatus bool
 	// MinGain, if it is positive, is the share of the CPU time that must be saved, such as 0.03. If it is negative, it
 	// is the share that may be lost. [Optimize] always checks this, so that with zero it writes no output that is
-	// measurably slower. [Compare] leaves it to [Comparison.CheckGain].
+	// measurably slower. [Compare] leaves it to [Comparison.CheckGain]. Negative infinity accepts any result.
 	MinGain float64
+	// Settle makes [Compare] take up to three times the Rounds, while it is a close call whether MinGain is met.
+	// [Optimize] always does.
+	Settle bool
 }
 
 // Validate reports options that no comparison could use.
@@ -37,6 +40,7 @@ func (o CompareOptions) byStage() pipeline.CompareOptions {
 		Rounds:       o.Rounds,
 		IgnoreStatus: o.IgnoreStatus,
 		MinGain:      o.MinGain,
+		Gated:        true,
 	}
 }
 
@@ -53,13 +57,15 @@ func Compare(ctx context.Context, baseline, other string, opts CompareOptions, p
 func compareByKind(
 	ctx context.Context, baseline, other string, opts CompareOptions, progress pipeline.Progress,
 ) (*compare.Result, error) {
+	staged := opts.byStage()
+	staged.Gated = opts.Settle
 	if app.Is(baseline) || app.Is(other) {
-		return app.Compare(ctx, baseline, other, opts.byStage(), opts.Setup.container(), progress)
+		return app.Compare(ctx, baseline, other, staged, opts.Setup.container(), progress)
 	}
 	if err := opts.Setup.container().CheckFor(baseline); err != nil {
 		return nil, err
 	}
-	return pipeline.Compare(ctx, baseline, other, opts.byStage(), progress)
+	return pipeline.Compare(ctx, baseline, other, staged, progress)
 }
 
 // Comparison gives one program's time over another's.
@@ -68,13 +74,26 @@ type Comparison struct {
 	Verdict Verdict `json:"verdict"`
 	// Rounds is how often each program was timed.
 	Rounds int `json:"rounds"`
-	// CPUTime is of the commands and all that they started, in user space and in the kernel.
+	// CPUTime is of the commands and all that they started, or else of the server, in user space and in the kernel.
 	CPUTime Ratio `json:"cpu_time"`
 	// WallTime is from the start of each command to its end.
 	WallTime Ratio `json:"wall_time"`
+	// LoadWallTime is the same as WallTime if the commands were a server's load, and is otherwise zero.
+	LoadWallTime Ratio `json:"load_wall_time,omitzero"`
+	// PeakMemory is that of the commands' largest process, or of all the server's together. It is zero if the kernel
+	// did not show it.
+	PeakMemory MemoryRatio `json:"peak_memory,omitzero"`
+	// PageFaults is of the same processes as CPUTime.
+	PageFaults CountRatio `json:"page_faults,omitzero"`
+	// Control is the CPU time of a second copy of the baseline, in the same rounds.
+	Control Ratio `json:"control,omitzero"`
+	// Noisy says that the Control differs measurably from the baseline. A small difference then gets no Verdict.
+	Noisy bool `json:"noisy,omitempty"`
 	// Output says whether standard output could be checked.
 	Output OutputCheck `json:"output"`
-	// Warnings name the files that the commands left beside the program, which are deleted.
+	// OutputFiles is nil unless [CompareOptions.Outputs] has patterns.
+	OutputFiles *OutputFiles `json:"output_files,omitempty"`
+	// Warnings tell of what may make the figures mislead, and of files that the commands wrote which are not kept.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
@@ -82,14 +101,23 @@ func newComparison(r *compare.Result) *Comparison {
 	if r == nil {
 		return nil
 	}
-	return &Comparison{
-		Verdict:  Verdict(r.Verdict),
-		Rounds:   r.Rounds,
-		CPUTime:  Ratio(r.CPUTime),
-		WallTime: Ratio(r.WallTime),
-		Output:   OutputCheck(r.Output),
-		Warnings: convertEach(r.Warnings, plainWarning),
+	c := &Comparison{
+		Verdict:     Verdict(r.Verdict),
+		Rounds:      r.Rounds,
+		CPUTime:     Ratio(r.CPUTime),
+		WallTime:    Ratio(r.WallTime),
+		PeakMemory:  MemoryRatio(r.PeakMemory),
+		PageFaults:  CountRatio(r.PageFaults),
+		Control:     Ratio(r.Control),
+		Noisy:       r.Noisy(),
+		Output:      OutputCheck(r.Output),
+		OutputFiles: (*OutputFiles)(r.Files),
+		Warnings:    convertEach(r.Warnings, plainWarning),
 	}
+	if r.Served {
+		c.LoadWallTime = c.WallTime
+	}
+	return c
 }
 
 // Summary describes the comparison in a few lines, with no final newline.
@@ -105,11 +133,16 @@ func (c Comparison) CheckGain(minGain float64) error {
 
 func (c Comparison) result() compare.Result {
 	return compare.Result{
-		Verdict:  compare.Verdict(c.Verdict),
-		Rounds:   c.Rounds,
-		CPUTime:  compare.Ratio(c.CPUTime),
-		WallTime: compare.Ratio(c.WallTime),
-		Output:   compare.Output(c.Output),
+		Verdict:    compare.Verdict(c.Verdict),
+		Rounds:     c.Rounds,
+		CPUTime:    compare.Ratio(c.CPUTime),
+		WallTime:   compare.Ratio(c.WallTime),
+		PeakMemory: compare.Amount(c.PeakMemory),
+		PageFaults: compare.Amount(c.PageFaults),
+		Control:    compare.Ratio(c.Control),
+		Served:     c.LoadWallTime != Ratio{},
+		Output:     compare.Output(c.Output),
+		Files:      (*compare.Files)(c.OutputFiles),
 	}
 }
 
@@ -127,7 +160,44 @@ type Ratio struct {
 
 func (r Ratio) String() string { return compare.Ratio(r).String() }
 
-// Verdict says on which side of 1 the whole confidence interval of a [Ratio] lies.
+// MemoryRatio is like a [Ratio], for an amount of memory.
+type MemoryRatio struct {
+	// Median is that of the rounds' ratios.
+	Median float64 `json:"ratio"`
+	// Low is where the median's 95% confidence interval starts.
+	Low float64 `json:"low"`
+	// High is where it ends.
+	High float64 `json:"high"`
+	// Baseline is the baseline's median in a round, in bytes.
+	Baseline uint64 `json:"baseline_bytes"`
+}
+
+func (r MemoryRatio) String() string { return compare.Amount(r).String() }
+
+// CountRatio is like a [Ratio], for a number of events.
+type CountRatio struct {
+	// Median is that of the rounds' ratios.
+	Median float64 `json:"ratio"`
+	// Low is where the median's 95% confidence interval starts.
+	Low float64 `json:"low"`
+	// High is where it ends.
+	High float64 `json:"high"`
+	// Baseline is the baseline's median in a round.
+	Baseline uint64 `json:"baseline_count"`
+}
+
+func (r CountRatio) String() string { return compare.Amount(r).String() }
+
+// OutputFiles says what the check of the commands' files showed. A difference is an error, and so is not among these.
+type OutputFiles struct {
+	// Same is how many files both programs write alike.
+	Same int `json:"same"`
+	// Unchecked names the files that the baseline itself does not write alike in every turn.
+	Unchecked []string `json:"unchecked,omitempty"`
+}
+
+// Verdict says on which side of 1 the whole confidence interval of a [Ratio] lies. On a noisy machine, a difference
+// below 5% must also be twice that of [Comparison.Control].
 type Verdict string
 
 // The verdicts.

@@ -91,9 +91,12 @@ func (e *VerificationError) Unwrap() error { return e.Err }
 
 // DifferenceError says that the two programs of a comparison behave differently.
 type DifferenceError struct {
-	// Command is the one that shows it, with {} for the program.
+	// Command is the one that shows it, with {} for the program. It may be the server's, and is empty if File is set.
 	Command string
-	// Baseline and Other say how it ended with each program. If they are equal, its standard output differs.
+	// File is the one among [CompareOptions.Outputs] that differs, if that is the difference.
+	File string
+	// Baseline and Other say how the command ended with each program, or how a process that it left behind did.
+	// If they are equal, something else differs, such as its standard output.
 	Baseline, Other ExitStatus
 	// Err is the underlying error, which has the whole message.
 	Err error
@@ -156,7 +159,7 @@ func classify(err error) error {
 	}
 	if e, ok := errors.AsType[*compare.DifferenceError](err); ok {
 		baseline, other := ExitStatus(e.BaselineStatus), ExitStatus(e.OtherStatus)
-		return &DifferenceError{Command: e.Command, Baseline: baseline, Other: other, Err: err}
+		return &DifferenceError{Command: e.Command, File: e.File, Baseline: baseline, Other: other, Err: err}
 	}
 	if leavesNothingToCopy(err) {
 		return &matching{err, ErrNothingToCopy}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -225,7 +226,7 @@ func TestEveryStageCanBeCanceled(t *testing.T) {
 		Output:  b.path("out"),
 		Report:  b.path("page.html"),
 		Train:   []string{"{} return"},
-		Compare: temper.CompareOptions{Run: []string{"{} return"}, Rounds: 6},
+		Compare: temper.CompareOptions{Run: []string{"{} return"}, Rounds: 6, MinGain: math.Inf(-1)},
 	}
 	stages := "reading,adding counters,verifying,training,inferring,laying out,comparing,reporting"
 	for last := range strings.SplitSeq(stages, ",") {

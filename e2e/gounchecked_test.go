@@ -45,7 +45,8 @@ func TestUncheckedGoIsRewrittenWhenCompared(t *testing.T) {
 	t.Parallel()
 	const version = "go1.28.0"
 	p, output := goBuild{program: "lines"}.build(t, calledGo(version)), tempFile(t, executableName)
-	got := temper(t, nil, "optimize", p.executable(), "-o", output, "--train", "{}", "--compare", "--rounds=6")
+	got := temper(t, nil, "optimize", p.executable(), "-o", output, "--train", "{}", "--compare", "--rounds=6",
+		"--min-gain=none")
 	if !strings.Contains(got.stderr, version) {
 		t.Errorf("no warning names %s:\n%s", version, got.stderr)
 	}

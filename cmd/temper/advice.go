@@ -100,8 +100,14 @@ func adviceOn(err error) string {
 	if _, ok := errors.AsType[*app.SecondRunError](err); ok {
 		return "undo its work with --prepare, or see with --skip-module whether one module's counting copy is the cause"
 	}
-	if e, ok := errors.AsType[*compare.GainError](err); ok && e.Result.Verdict == compare.Slower {
-		return "train on input more like these commands, or keep the original; --min-gain none writes it all the same"
+	if e, ok := errors.AsType[*compare.GainError](err); ok { // of optimize; compare words its own
+		return adviceOnGain(e)
+	}
+	if _, ok := errors.AsType[*workload.BusyError](err); ok {
+		return "start a server with --serve, or end the command with wait"
+	}
+	if e, ok := errors.AsType[*workload.NotReadyError](err); ok && e.Ready == "" {
+		return "say when it is up with --ready"
 	}
 	if _, ok := errors.AsType[*pipeline.UncheckedGoError](err); ok {
 		return "add --allow-unknown-go, or use temper optimize with --compare, which checks the output"
@@ -157,6 +163,14 @@ func adviceOnStaleModule(e *app.StaleError) string {
 		return "profile this build"
 	}
 	return fmt.Sprintf("profile this build, or accept that share with --min-match %d%%", e.MatchedPercent)
+}
+
+func adviceOnGain(e *compare.GainError) string {
+	const anyway = "; --min-gain none writes it all the same"
+	if e.Result.Verdict == compare.NoDifference {
+		return "more --rounds or a longer command will measure more finely" + anyway
+	}
+	return "train on input more like these commands, or keep the original" + anyway
 }
 
 func adviceOnIdleTraining(e *pipeline.IdleTrainingError) string {

@@ -24,6 +24,7 @@ func compareCommand() *cobra.Command {
 				return advised(err)
 			}
 			args = withSystem(command, args)
+			opts.Settle = command.Flags().Changed("min-gain")
 			progress, done := showProgress()
 			comparison, err := temper.Compare(command.Context(), args[0], args[1], opts, progress)
 			done()
@@ -31,7 +32,7 @@ func compareCommand() *cobra.Command {
 				warn(comparison.Warnings...)
 			}
 			err = report(command, comparison, err, (*temper.Comparison).Summary)
-			if err != nil || !command.Flags().Changed("min-gain") {
+			if err != nil || !opts.Settle {
 				return err
 			}
 			if err := comparison.CheckGain(opts.MinGain); err != nil {
@@ -48,7 +49,7 @@ func compareCommand() *cobra.Command {
 	addServerFlags(command, &opts.Setup)
 	addImageFlags(command, &opts.Setup)
 	addOutputsFlag(command, &opts.Outputs)
-	addGainFlag(command, &opts.MinGain, "fail unless B saves this much CPU time")
+	addGainFlag(command, &opts.MinGain, "exit with status 1 unless B saves this much CPU time; 0 asks only that it is no slower")
 	flags.IntVar(&opts.Rounds, "rounds", compare.DefaultRounds, "run each program `N` times")
 	flags.BoolVar(&opts.IgnoreStatus, "ignore-status", false, "let a command fail, if it fails alike with both")
 	require(command, "run")

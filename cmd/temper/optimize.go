@@ -56,6 +56,7 @@ func optimizeCommand() *cobra.Command {
 				return err
 			}
 			summary, err := rewriting.optimize(command.Context(), withSystem(command, args)[0], opts)
+			reportRejection(command, err)
 			text := func(s *temper.Summary) string {
 				return describeSummary(s, opts.Report, onTraining) + howToUse(command, opts.Output)
 			}

@@ -17,7 +17,7 @@ import (
 )
 
 type result interface {
-	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison |
+	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *rejection |
 		*temper.ProfileDescription | *temper.RecordSummary | *temper.Conversion | *addressList | *checked
 }
 

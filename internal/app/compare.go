@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/namespace"
 )
 
 // Compare times one application against another of its kind. If the baseline is the system, the other is a folder of
@@ -123,18 +125,43 @@ func compareVariants(
 		if err != nil {
 			return nil, err
 		}
+		if _, isImage := v.app.(*unpacked); isImage {
+			made.scene.HasLauncher, made.scene.Root = true, s.place
+		}
 		subject.names = append(subject.names, v.name)
 		subject.all = append(subject.all, made)
 	}
 	// Each stands in the baseline's place, so that commands cannot tell them apart by any path.
 	if _, isFolder := baseline.app.(*folder); isFolder {
 		subject.all[compare.Other].scene = subject.all[0].scene
+		if opts.Setup.Serve != "" && s.canBind() == nil {
+			showClientsBaseline(s, subject.all[0], subject.all[compare.Other])
+		}
 	}
 	result, err := compare.Versions(ctx, subject, opts.Timing(progress))
 	if err != nil {
 		return nil, err
 	}
 	return result, s.clear(ctx)
+}
+
+// showClientsBaseline gives a server's clients the baseline's modules in the other version's turns too. The rest of the
+// folder stays the server's own, with whatever that writes there. A module that has been rewritten has another size.
+func showClientsBaseline(s *stage, baseline, other *version) {
+	for _, path := range baseline.modules {
+		name, _ := relativeTo(s.place, path)
+		source := filepath.Join(baseline.parked, name)
+		a, errA := os.Lstat(source)
+		b, errB := os.Lstat(filepath.Join(other.parked, name))
+		if errA != nil || errB != nil || !a.Mode().IsRegular() || !b.Mode().IsRegular() || a.Size() == b.Size() {
+			continue
+		}
+		binds := []namespace.Bind{{Source: source, Target: path}}
+		for _, folder := range other.scene.Binds {
+			binds = append(binds, namespace.Bind{Source: source, Target: filepath.Join(folder.Target, name)})
+		}
+		other.scene.ClientBinds = append(other.scene.ClientBinds, binds...)
+	}
 }
 
 // versions is a [compare.Subject].

@@ -21,6 +21,8 @@ type CompareOptions struct {
 	Rounds       int
 	IgnoreStatus bool
 	MinGain      float64
+	// Gated says that MinGain will be asked of the result.
+	Gated bool
 }
 
 // Validate reports options that no comparison could use.
@@ -33,7 +35,7 @@ func (o CompareOptions) Validate() error {
 
 // Timing returns the options of the comparison itself.
 func (o CompareOptions) Timing(progress Progress) compare.Options {
-	return compare.Options{
+	timing := compare.Options{
 		Commands:     o.Run,
 		Setup:        o.Setup,
 		Outputs:      o.Outputs,
@@ -41,6 +43,10 @@ func (o CompareOptions) Timing(progress Progress) compare.Options {
 		IgnoreStatus: o.IgnoreStatus,
 		Progress:     func(done, total int) { progress.step("comparing", done, total) },
 	}
+	if o.Gated {
+		timing.Gate = &o.MinGain
+	}
+	return timing
 }
 
 // Admit fails unless an output has done well enough in its comparison to be written.
@@ -71,7 +77,7 @@ func compareOutput(
 		return nil, nil
 	}
 	timing := opts.Comparing.Timing(progress)
-	timing.Rewritten = true
+	timing.Rewritten, timing.OtherName = true, opts.Output
 	result, err := compare.Programs(ctx, launchable(m.Path, m.Image), outputs.program.Pending(), timing)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"os/signal"
 	"strconv"
@@ -36,7 +37,7 @@ func main() {
 		Inference: infer.Options{Method: infer.Methods()[0]}, ZeroCount: freq.ZeroCounts()[0],
 		Blocks: layout.BlockOrders()[0], Clustering: layout.Clusterings()[0], Functions: layout.FunctionOrders()[0],
 		Selection: temper.Selection{Skip: []string{"report"}},
-		Compare:   temper.CompareOptions{Run: []string{"{}"}, Rounds: 6},
+		Compare:   temper.CompareOptions{Run: []string{"{}"}, Rounds: 6, MinGain: math.Inf(-1)},
 	}, progress)
 	if errors.Is(err, context.Canceled) {
 		fmt.Println("canceled")

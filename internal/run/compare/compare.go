@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/workload"
@@ -38,9 +39,15 @@ type Options struct {
 	Outputs []string
 	// Rewritten says that the other files were made from the program, so that whoever may read that may read them.
 	Rewritten bool
+	// OtherName, if set, is what messages of [Programs] call the other file.
+	OtherName string
+	// Gate, if set, is the gain that will be asked of the result. Rounds are added while that is a close call.
+	Gate *float64
 
 	// Progress, if set, is called at the start and after each turn of a version, the warm-up included.
 	Progress func(done, total int)
+
+	busyLimit time.Duration // zero for the default
 }
 
 // Validate reports options that no comparison could use, so that a caller can fail before other work.
@@ -54,23 +61,27 @@ func (o Options) Validate() error {
 	if o.Rounds != 0 && o.Rounds < MinRounds {
 		return fmt.Errorf("a 95%% confidence interval needs at least %d rounds, not %d", MinRounds, o.Rounds)
 	}
-	return o.Setup.Validate()
+	return cmp.Or(checkPatterns(o.Outputs), o.Setup.Validate())
 }
 
-// Programs compares the file other with program. Both stand in the place and under the name of program.
-// It is an error if a command fails on program, or if other gives another exit status or standard output.
+// Programs compares the file other with program, and a control too. All stand in the place and under the name of
+// program. It is an error if a command fails on program, or if other behaves differently.
 func Programs(ctx context.Context, program launch.Program, other string, opts Options) (*Result, error) {
-	results, err := Variants(ctx, program, []string{other}, opts)
+	results, err := compareFiles(ctx, program, []string{other, program.Path}, true, opts)
 	if err != nil {
 		return nil, err
 	}
 	return &results[0], nil
 }
 
-// Variants is like Programs for several files in the same rounds, and returns a Result for each.
-// Naming program itself among them gives a control, which shows the noise.
-func Variants(
-	ctx context.Context, program launch.Program, others []string, opts Options,
+// Variants is like Programs for several files in the same rounds, and returns a Result for each. It adds no control,
+// but naming program itself among them shows the noise.
+func Variants(ctx context.Context, program launch.Program, others []string, opts Options) ([]Result, error) {
+	return compareFiles(ctx, program, others, false, opts)
+}
+
+func compareFiles(
+	ctx context.Context, program launch.Program, others []string, hasControl bool, opts Options,
 ) (results []Result, err error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
@@ -83,7 +94,7 @@ func Variants(
 		warnings := subject.standIn.Close()
 		err = launch.WithWarnings(err, warnings)
 		for i := range results {
-			results[i].Warnings = warnings
+			results[i].Warnings = append(results[i].Warnings, warnings...)
 		}
 	}()
 	for _, path := range others {
@@ -95,7 +106,18 @@ func Variants(
 			return nil, err
 		}
 	}
-	return runTrial(ctx, subject, opts)
+	if opts.OtherName != "" {
+		subject.files[Other] = opts.OtherName
+	}
+	if opts.Setup.Serve != "" && (program.Soname != "" || opts.clientsNameProgram()) {
+		subject.standIn.ShowClientsOriginal()
+	}
+	return runTrial(ctx, subject, hasControl, opts)
+}
+
+func (o Options) clientsNameProgram() bool {
+	clients := strings.Join(append([]string{o.Setup.Ready, o.Setup.Warmup}, o.Commands...), "\n")
+	return strings.Contains(clients, "{}") || strings.Contains(clients, "TEMPER_PROGRAM")
 }
 
 // The versions that [Versions] takes, after the baseline.
@@ -109,7 +131,7 @@ func Versions(ctx context.Context, subject Subject, opts Options) (*Result, erro
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	results, err := runTrial(ctx, subject, opts)
+	results, err := runTrial(ctx, subject, true, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -117,23 +139,23 @@ func Versions(ctx context.Context, subject Subject, opts Options) (*Result, erro
 }
 
 // runTrial returns a result for each version but the baseline.
-func runTrial(ctx context.Context, subject Subject, opts Options) ([]Result, error) {
+func runTrial(ctx context.Context, subject Subject, hasControl bool, opts Options) ([]Result, error) {
 	opts.Rounds = cmp.Or(opts.Rounds, DefaultRounds)
-	t := trial{subject: subject, files: subject.Names(), opts: opts}
-	costs, err := t.runRounds(ctx)
-	if err != nil {
+	t := trial{subject: subject, names: subject.Names(), hasControl: hasControl, opts: opts}
+	if err := t.runRounds(ctx); err != nil {
 		return nil, err
 	}
 	var results []Result
-	for _, other := range costs[1:] {
-		results = append(results, summarize(costs[baseline], other, t.outputCheck()))
+	for v := 1; v < len(t.names); v++ {
+		results = append(results, t.result(launch.Version(v)))
 	}
 	return results, nil
 }
 
-// runRounds returns the cost of each version in each round.
-func (t *trial) runRounds(ctx context.Context) ([][]cost, error) {
-	done, total := 0, (1+t.opts.Rounds)*len(t.files)
+// runRounds notes the cost of each version in each round.
+func (t *trial) runRounds(ctx context.Context) error {
+	versions := len(t.names)
+	done, total := 0, (1+t.opts.Rounds)*versions
 	report := func() {
 		if t.opts.Progress != nil {
 			t.opts.Progress(done, total)
@@ -141,22 +163,28 @@ func (t *trial) runRounds(ctx context.Context) ([][]cost, error) {
 		done++
 	}
 	report()
-	for v := range launch.Version(len(t.files)) {
-		if err := t.warmUp(ctx, v); err != nil {
-			return nil, err
+	// A version's first turn fills the caches, and is not timed. The baseline comes first.
+	for v := range launch.Version(versions) {
+		if _, err := t.checkedTurn(ctx, v); err != nil {
+			return err
 		}
 		report()
 	}
-	costs := make([][]cost, len(t.files))
-	for range t.opts.Rounds {
-		for _, v := range rand.Perm(len(t.files)) {
-			c, err := t.checkedTurn(ctx, launch.Version(v))
-			if err != nil {
-				return nil, err
+	t.costs = make([][]workload.Cost, versions)
+	for batch := 1; ; batch++ {
+		for range t.opts.Rounds {
+			for _, v := range rand.Perm(versions) {
+				cost, err := t.checkedTurn(ctx, launch.Version(v))
+				if err != nil {
+					return err
+				}
+				t.costs[v] = append(t.costs[v], cost)
+				report()
 			}
-			costs[v] = append(costs[v], c)
-			report()
 		}
+		if t.opts.Gate == nil || batch == mostBatches || t.result(Other).settles(*t.opts.Gate) {
+			return nil
+		}
+		total += t.opts.Rounds * versions
 	}
-	return costs, nil
 }

@@ -93,10 +93,10 @@ func TestRoundsAreInterleavedAndShuffled(t *testing.T) {
 		t.Fatal(err)
 	}
 	orders := map[string]int{}
-	for i := len("ab"); i+2 <= len(log); i += 2 { // after the warm-up
-		orders[string(log[i:i+2])]++
+	for i := len("aba"); i+3 <= len(log); i += 3 { // after the warm-up; the control is a copy of a
+		orders[string(log[i:i+3])]++
 	}
-	if orders["ab"] == 0 || orders["ba"] == 0 || orders["ab"]+orders["ba"] != rounds {
+	if len(orders) < 2 || orders["baa"]+orders["aba"]+orders["aab"] != rounds {
 		t.Errorf("ran in the order %s", log)
 	}
 }
@@ -104,7 +104,7 @@ func TestRoundsAreInterleavedAndShuffled(t *testing.T) {
 func TestProgressCountsEveryTurn(t *testing.T) {
 	skipIfShort(t)
 	next := 0
-	const turns = 2 * (1 + DefaultRounds)
+	const turns = 3 * (1 + DefaultRounds)
 	_, err := compareScripts(t, "", "", Options{Progress: func(done, total int) {
 		if done != next || total != turns {
 			t.Errorf("got %d of %d, want %d of %d", done, total, next, turns)

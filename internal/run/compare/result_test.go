@@ -6,13 +6,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // costs gives rounds of so many seconds of CPU time, and a second more of wall time.
-func costs(seconds ...time.Duration) []cost {
-	var all []cost
+func costs(seconds ...time.Duration) []workload.Cost {
+	var all []workload.Cost
 	for _, s := range seconds {
-		all = append(all, cost{cpu: s * time.Second, wall: (s + 1) * time.Second})
+		all = append(all, workload.Cost{CPU: s * time.Second, Wall: (s + 1) * time.Second})
 	}
 	return all
 }
@@ -21,7 +23,7 @@ func TestVerdicts(t *testing.T) {
 	steady := costs(100, 100, 100, 100, 100, 100, 100, 100, 100)
 	for _, c := range []struct {
 		name            string
-		base, other     []cost
+		base, other     []workload.Cost
 		ratio, headline string
 	}{
 		{
@@ -45,7 +47,7 @@ func TestVerdicts(t *testing.T) {
 			"1.000 [1.000, 1.000]", "There is no measurable difference",
 		},
 	} {
-		r := summarize(c.base, c.other, OutputSame)
+		r := summarize(c.base, c.other, nil)
 		if r.CPUTime.String() != c.ratio || !strings.HasPrefix(r.Summary(), c.headline) {
 			t.Errorf("%s: want %s and %q, got\n%s", c.name, c.ratio, c.headline, r.Summary())
 		}
@@ -62,13 +64,13 @@ func TestMinRoundsIsTheFewestWithAnInterval(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	got := summarize(costs(1, 1, 1, 1, 1, 1), costs(2, 2, 2, 2, 2, 2), OutputSame)
+	got := summarize(costs(1, 1, 1, 1, 1, 1), costs(2, 2, 2, 2, 2, 2), nil)
 	want := Result{
-		Verdict:  Slower,
-		Rounds:   6,
-		CPUTime:  Ratio{Median: 2, Low: 2, High: 2, BaselineSeconds: 1},
-		WallTime: Ratio{Median: 1.5, Low: 1.5, High: 1.5, BaselineSeconds: 2},
-		Output:   OutputSame,
+		Verdict:    Slower,
+		Rounds:     6,
+		CPUTime:    Ratio{Median: 2, Low: 2, High: 2, BaselineSeconds: 1},
+		WallTime:   Ratio{Median: 1.5, Low: 1.5, High: 1.5, BaselineSeconds: 2},
+		PageFaults: Amount{Median: 1, Low: 1, High: 1},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)

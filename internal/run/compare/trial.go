@@ -2,10 +2,13 @@ package compare
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 const baseline launch.Version = 0
@@ -16,99 +19,166 @@ const confirmations = 8
 
 // A trial is a comparison under way.
 type trial struct {
-	subject Subject
-	files   []string // by version
-	opts    Options
+	subject    Subject
+	names      []string // by version
+	hasControl bool     // version [Control] is a copy of the baseline
+	opts       Options
 
-	expected     []outcome // by command: what the baseline did first
-	outputVaries []bool    // by command: the baseline has since printed something else
+	costs     [][]workload.Cost // by version and round
+	residents workload.Residents
+	warnings  []string
+
+	// These say what the baseline does.
+	commands     []expectedCommand
+	serverStatus steady[launch.Status]
+	serverEnds   steady[bool]
+	files        expectedFiles
 }
 
-// warmUp takes a version's first turn, which fills the caches and is not timed. The baseline comes first.
-func (t *trial) warmUp(ctx context.Context, v launch.Version) error {
-	_, err := t.checkedTurn(ctx, v)
-	return err
+type expectedCommand struct {
+	status, background steady[launch.Status]
+	stdout             steady[content]
 }
 
 // checkedTurn runs the commands on a version, and fails unless it behaves like the baseline.
-func (t *trial) checkedTurn(ctx context.Context, v launch.Version) (cost, error) {
-	outcomes, c, err := t.turn(ctx, v)
-	if err != nil {
-		return cost{}, err
+func (t *trial) checkedTurn(ctx context.Context, v launch.Version) (workload.Cost, error) {
+	isBaseline := v == baseline || t.hasControl && v == Control
+	o, err := t.turn(ctx, v, isBaseline)
+	if err != nil && !isBaseline {
+		return workload.Cost{}, t.blame(v, err)
 	}
-	if v == baseline {
-		return c, t.learn(outcomes)
+	if err != nil {
+		return workload.Cost{}, err
+	}
+	t.warn(o.Warnings...)
+	if isBaseline {
+		return o.Cost, t.learn(o)
 	}
 	for range confirmations {
-		if t.difference(v, outcomes) == nil {
-			return c, nil
+		if t.difference(o) == nil {
+			return o.Cost, nil
 		}
 		if _, err := t.checkedTurn(ctx, baseline); err != nil {
-			return cost{}, err
+			return workload.Cost{}, err
 		}
 	}
-	return c, t.difference(v, outcomes)
+	if d := t.difference(o); d != nil {
+		d.Baseline, d.Other = t.names[baseline], t.names[v]
+		return workload.Cost{}, d
+	}
+	return o.Cost, nil
+}
+
+// blame says which version a turn failed on, since the baseline's have passed.
+func (t *trial) blame(v launch.Version, err error) error {
+	step, isStep := errors.AsType[*workload.StepError](err)
+	if isStep && step.Step == workload.Serving {
+		return &DifferenceError{
+			Difference: ServerFails, Command: step.Command, Baseline: t.names[baseline], Other: t.names[v],
+			OtherStatus: step.Status, LastLine: step.LastLine, Cause: err,
+		}
+	}
+	if _, isNotReady := errors.AsType[*workload.NotReadyError](err); isNotReady || isStep {
+		return fmt.Errorf("on %s, %w", t.names[v], err)
+	}
+	return err
+}
+
+func (t *trial) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(t.warnings, warning) {
+			t.warnings = append(t.warnings, warning)
+		}
+	}
 }
 
 // learn takes in a turn of the baseline.
-func (t *trial) learn(outcomes []outcome) error {
-	if t.expected == nil {
-		t.expected, t.outputVaries = outcomes, make([]bool, len(outcomes))
+func (t *trial) learn(o *outcome) error {
+	if t.commands == nil {
+		t.commands = make([]expectedCommand, len(o.Endings))
 	}
-	for i, got := range outcomes {
-		command, want := t.opts.Commands[i], t.expected[i]
-		if got.status != want.status {
+	for i, got := range o.Endings {
+		want := &t.commands[i]
+		if want.status.rulesOut(got.Status) {
 			const format = "%q varies on the baseline %s itself: %v, then %v"
-			return fmt.Errorf(format, command, t.files[baseline], want.status, got.status)
+			return fmt.Errorf(format, t.opts.Commands[i], t.names[baseline], want.status.first, got.Status)
 		}
-		if got.stdout != want.stdout {
-			t.outputVaries[i] = true
+		want.status.learn(got.Status)
+		want.background.learn(got.Background)
+		want.stdout.learn(o.stdouts[i])
+	}
+	t.serverStatus.learn(o.Server.Status)
+	t.serverEnds.learn(o.Server.ByItself)
+	t.files.learn(o.files)
+	return nil
+}
+
+// difference returns the first way in which a turn departs from what the baseline always does, or nil.
+func (t *trial) difference(o *outcome) *DifferenceError {
+	server := &DifferenceError{
+		Command: t.opts.Setup.Serve, LastLine: o.Server.LastLine,
+		BaselineStatus: t.serverStatus.first, OtherStatus: o.Server.Status,
+	}
+	switch {
+	case t.serverStatus.rulesOut(o.Server.Status):
+		server.Difference = ServerStatus
+		return server
+	case o.Server.ByItself && t.serverEnds.rulesOut(true):
+		server.Difference = ServerEndsEarly
+		return server
+	}
+	for i, got := range o.Endings {
+		want := t.commands[i]
+		d := &DifferenceError{
+			Command: t.opts.Commands[i], LastLine: got.LastLine, BaselineStatus: want.status.first, OtherStatus: got.Status,
 		}
+		switch {
+		case want.status.rulesOut(got.Status):
+			d.Difference = ExitStatus
+		case want.background.rulesOut(got.Background):
+			d.Difference, d.BaselineStatus, d.OtherStatus = BackgroundStatus, want.background.first, got.Background
+		case want.stdout.rulesOut(o.stdouts[i]):
+			d.Difference = StandardOutput
+		default:
+			continue
+		}
+		return d
+	}
+	if name, difference := t.files.difference(o.files); name != "" {
+		return &DifferenceError{Difference: difference, File: name}
 	}
 	return nil
 }
 
-// difference describes the first way in which a turn departs from what the baseline always does.
-func (t *trial) difference(v launch.Version, outcomes []outcome) error {
-	for i, got := range outcomes {
-		want := t.expected[i]
-		printsOtherwise := got.stdout != want.stdout && !t.outputVaries[i]
-		if got.status != want.status || printsOtherwise {
-			return &DifferenceError{
-				Command:        t.opts.Commands[i],
-				Baseline:       t.files[baseline],
-				Other:          t.files[v],
-				BaselineStatus: want.status,
-				OtherStatus:    got.status,
-				LastLine:       got.lastLine,
-			}
-		}
+// result sums up the rounds so far for a version.
+func (t *trial) result(v launch.Version) Result {
+	var control []workload.Cost
+	if t.hasControl {
+		control = t.costs[Control]
 	}
-	return nil
+	r := summarize(t.costs[baseline], t.costs[v], control)
+	r.Output = OutputSame
+	if slices.ContainsFunc(t.commands, func(c expectedCommand) bool { return c.stdout.varies }) {
+		r.Output = OutputVaries
+	}
+	r.Warnings = slices.Clone(t.warnings)
+	r.Served = t.opts.Setup.Serve != ""
+	if r.Served && takesFixedTime(t.costs) {
+		const format = "the load took about %.2f s in nearly every turn; if it runs for a set time, a faster server " +
+			"does more work and shows no gain, so make it do a fixed amount of work"
+		r.Warnings = append(r.Warnings, fmt.Sprintf(format, r.WallTime.BaselineSeconds))
+	}
+	if len(t.opts.Outputs) > 0 {
+		r.Files = &Files{}
+		r.Files.Same, r.Files.Unchecked = t.files.sortOut()
+	}
+	return r
 }
 
-// DifferenceError says that a command behaves differently on two files.
-// If it ends with the same status on both, what differs is its standard output.
-type DifferenceError struct {
-	Command                     string
-	Baseline, Other             string
-	BaselineStatus, OtherStatus launch.Status
-	// LastLine is the end of what it printed on standard error, on the other file.
-	LastLine string
-}
-
-func (e *DifferenceError) Error() string {
-	if e.BaselineStatus == e.OtherStatus {
-		const format = "standard output differs: %q prints one thing on %s and another on %s"
-		return fmt.Sprintf(format, e.Command, e.Baseline, e.Other)
+func quoteFew(names []string) string {
+	var quoted []string
+	for _, name := range names {
+		quoted = append(quoted, fmt.Sprintf("%q", name))
 	}
-	return fmt.Sprintf("exit status differs: %q ends with %v on %s but %v on %s%s",
-		e.Command, e.BaselineStatus, e.Baseline, e.OtherStatus, e.Other, complaint(e.LastLine))
-}
-
-func (t *trial) outputCheck() Output {
-	if slices.Contains(t.outputVaries, true) {
-		return OutputVaries
-	}
-	return OutputSame
+	return prose.FirstFew(quoted, 5)
 }

@@ -3,7 +3,6 @@ package launch
 import (
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,6 +23,7 @@ type folder struct {
 	cache   string // private, for the versions that are not in place
 	mirrors string // holds the spare levels, and below them root
 	root    string // stands for "/"
+	guard   *Job   // removes the folder if the caller is killed
 }
 
 func makeFolder() (folder, error) {
@@ -34,14 +34,25 @@ func makeFolder() (folder, error) {
 	// Names have a fixed length because the length of a program's path shifts its stack.
 	top := filepath.Join(parent, "temper-"+randomName())
 	f := folder{top: top, cache: filepath.Join(top, "cache"), mirrors: filepath.Join(top, "mirror")}
+	f.guard, err = startJob(order{OnlyGuard: true, Litter: top}, RunOptions{})
+	if err != nil {
+		return folder{}, fmt.Errorf("cannot start a supervisor: %w", err)
+	}
 	if err := makeDir(f.top, 0o711); err != nil {
+		f.guard.End()
 		return folder{}, fmt.Errorf("%w; set TMPDIR to a writable folder", err)
 	}
 	f.root, err = makeRoot(f.mirrors)
 	if err := cmp.Or(err, makeDir(f.cache, 0o700)); err != nil {
-		return folder{}, errors.Join(err, os.RemoveAll(f.top))
+		return folder{}, WithWarnings(err, f.remove())
 	}
 	return f, nil
+}
+
+// remove warns of what could not be removed.
+func (f folder) remove() (warnings []string) {
+	defer f.guard.End()
+	return Remove(f.top)
 }
 
 // temporaryParent returns the temporary folder by an absolute path, which survives a command's chdir.

@@ -27,9 +27,11 @@ type Job struct {
 	theirs     []*os.File // those that only the supervisor needs
 
 	outcome    outcome       // set before shellEnded is closed
+	total      Total         // set before allEnded is closed
 	shellEnded chan struct{} // closed when the shell has ended, or did not start
-	allEnded   chan struct{} // closed when the supervisor has, which it does when it has no descendant left
+	allEnded   chan struct{} // closed when the supervisor has no descendant left, or has ended
 
+	ending  sync.Once
 	copying sync.WaitGroup
 	mutex   sync.Mutex
 	muted   bool // the caller's writers may no longer be used
@@ -69,11 +71,12 @@ func startJob(o order, opts RunOptions) (_ *Job, err error) {
 }
 
 func (j *Job) listen() {
-	if err := gob.NewDecoder(j.answer).Decode(&j.outcome); err != nil {
+	answers := gob.NewDecoder(j.answer)
+	if err := answers.Decode(&j.outcome); err != nil {
 		j.outcome.Failure = "its parent process was killed"
 	}
 	close(j.shellEnded)
-	_, _ = io.Copy(io.Discard, j.answer) // only the end of the pipe is news
+	_ = answers.Decode(&j.total) // there is none if the supervisor was killed, or had to give up
 	close(j.allEnded)
 }
 
@@ -95,19 +98,10 @@ func (j *Job) Result() (Result, error) {
 	return j.outcome.Result, nil
 }
 
-// Stop sends SIGTERM to the job's processes, and waits for them to end for at most the grace, or until ctx ends.
-// After that the streams are no longer written to. Whatever still runs is left to [Shell.EndProcesses].
-func (j *Job) Stop(ctx context.Context, grace time.Duration) (ended bool) {
-	defer j.mute()
-	_ = j.lifeline.Encode(terminate) // fails if all have ended by themselves
-	select {
-	case <-j.allEnded:
-		j.awaitOutput()
-		return true
-	case <-ctx.Done():
-	case <-time.After(grace):
-	}
-	return false
+// Total waits for all the job's processes to end. It is zero if one of them could not be ended.
+func (j *Job) Total() Total {
+	<-j.allEnded
+	return j.total
 }
 
 // ownProgram prefers the name that still holds after the file was replaced or deleted.
@@ -183,7 +177,7 @@ func (f writerFunc) Write(p []byte) (int, error) {
 
 // wait returns when the shell has ended and its output has been copied.
 func (j *Job) wait(ctx context.Context) (Result, error) {
-	defer j.mute()
+	defer j.Mute()
 	select {
 	case <-ctx.Done():
 		return Result{}, context.Cause(ctx)
@@ -193,11 +187,12 @@ func (j *Job) wait(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	j.awaitOutput()
+	j.AwaitOutput()
 	return result, context.Cause(ctx)
 }
 
-func (j *Job) awaitOutput() {
+// AwaitOutput returns when all that the job printed has been copied, or after a second if a stream stays open.
+func (j *Job) AwaitOutput() {
 	copied := make(chan struct{})
 	go func() {
 		j.copying.Wait()
@@ -209,20 +204,24 @@ func (j *Job) awaitOutput() {
 	}
 }
 
-func (j *Job) mute() {
+// Mute drops what the job prints from now on.
+func (j *Job) Mute() {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	j.muted = true
 }
 
-// end returns when the supervisor has ended, and with it the command's processes.
-func (j *Job) end() {
-	defer j.mute()
-	_ = j.lifeline.Encode(farewell) // fails if it has ended by itself
-	if j.supervisor.Wait() != nil {
-		endSession(j.supervisor.Process.Pid, 0) // it was killed, and its session is all that we know
-	}
-	closeAll(j.ours)
+// End ends the job's processes as [Shell.EndProcesses] does. It may be called again.
+func (j *Job) End() {
+	j.ending.Do(func() {
+		_ = j.lifeline.Encode(farewell) // fails if it has ended by itself
+		if j.supervisor.Wait() != nil {
+			endSession(j.supervisor.Process.Pid, 0) // it was killed, and its session is all that we know
+		}
+		<-j.allEnded
+		j.Mute()
+		closeAll(j.ours)
+	})
 }
 
 func closeAll(files []*os.File) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,12 @@ type Scene struct {
 	Binds []namespace.Bind
 	// Installed says that the binds only replace installed files, which a bystander has no need to see.
 	Installed bool
+	// ClientBinds are also made for a server's clients. They show those the same files with every version.
+	ClientBinds []namespace.Bind
+	// HasLauncher says that Program starts this program anew, which then becomes the one under test.
+	HasLauncher bool
+	// Root, if set, is what {} stands for at the start of a file's path, in place of Program.
+	Root string
 	// Dir is the working folder, unless a command's options name one. Empty means the caller's.
 	Dir string
 	// Litter is a folder to remove if the caller is killed while a command runs.
@@ -42,6 +49,10 @@ type RunOptions struct {
 	Pin            bool // keep the command on one core, the same each time
 	// Bystander marks a command that is not under test, such as a server's load.
 	Bystander bool
+	// Client marks a bystander that talks to a server.
+	Client bool
+	// SizeMemory makes the peak memory in the job's [Total] leave out that of this program.
+	SizeMemory bool
 	// Supervised, if set, is called before the command starts, with the process that all of its own will stay below.
 	Supervised func(pid int)
 }
@@ -52,6 +63,18 @@ type Result struct {
 	CPU    time.Duration // user and system time of the shell and every descendant that was waited for
 	Kernel time.Duration // the system time in that
 	Wall   time.Duration
+	// LeftSome says that processes outlived the shell.
+	LeftSome bool
+}
+
+// A Total says what all of a command's processes cost, those that outlived its shell too.
+type Total struct {
+	CPU, Kernel time.Duration
+	Wall        time.Duration // until the last one ended
+	PageFaults  uint64
+	PeakMemory  uint64 // the largest resident set of any one, in bytes
+	// Background is the status of a process that outlived its parent and failed, if any did.
+	Background Status
 }
 
 // Run runs command under sh -c. A command that fails is a Result, not an error. If ctx ends first, Run ends the
@@ -84,6 +107,7 @@ func (s *Shell) Run(ctx context.Context, command string, opts RunOptions) (Resul
 // Start is like Run, but does not wait. The streams are written to until the job has been ended.
 func (s *Shell) Start(command string, opts RunOptions) (*Job, error) {
 	o := order{Command: s.Expand(command), Dir: opts.Dir, Litter: s.Litter}
+	o.SizeMemory, o.HasLauncher = opts.SizeMemory, s.HasLauncher
 	if o.Dir == "" {
 		o.Dir = s.Dir
 	}
@@ -91,6 +115,9 @@ func (s *Shell) Start(command string, opts RunOptions) (*Job, error) {
 	o.Env = s.environment(append(inherited, opts.Env...))
 	if !opts.Bystander || !s.Installed {
 		o.Binds = s.Binds
+	}
+	if opts.Client {
+		o.Binds = slices.Concat(o.Binds, s.ClientBinds)
 	}
 	started, err := startJob(o, opts)
 	if err != nil {
@@ -113,7 +140,7 @@ func (s Scene) Expand(command string) string {
 // EndProcesses ends what commands have left running, daemons too: with SIGTERM, and soon after with SIGKILL.
 func (s *Shell) EndProcesses() {
 	for _, started := range s.running {
-		started.end()
+		started.End()
 	}
 	s.running = nil
 }

@@ -1,18 +1,13 @@
 package launch
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 )
 
 // A Scratch is a temporary folder in which programs may run. It is removed even if the caller is killed.
-type Scratch struct {
-	folder folder
-	guard  *Job
-}
+type Scratch struct{ folder folder }
 
 // NewScratch makes a temporary folder. The caller must close it.
 func NewScratch() (*Scratch, error) {
@@ -20,11 +15,7 @@ func NewScratch() (*Scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	guard, err := startJob(order{OnlyGuard: true, Litter: f.top}, RunOptions{})
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start a supervisor: %w", err), removeTree(f.top))
-	}
-	return &Scratch{f, guard}, nil
+	return &Scratch{f}, nil
 }
 
 // Top returns the folder itself. Anyone may pass through it, and only we can list it.
@@ -50,7 +41,4 @@ func (s *Scratch) Mirror(dir string) (string, error) {
 }
 
 // Close removes the folder. The warnings say what could not be removed.
-func (s *Scratch) Close() (warnings []string) {
-	defer s.guard.end()
-	return Remove(s.folder.top)
-}
+func (s *Scratch) Close() (warnings []string) { return s.folder.remove() }

@@ -45,16 +45,6 @@ func endSession(leader, group int) {
 	}
 }
 
-// terminateSession sends SIGTERM to the processes that endSession would end.
-func terminateSession(leader int) {
-	all, _ := processes() // without /proc, they are left to endSession
-	for pid := range members(all, map[int]bool{leader: true}) {
-		if pid != leader {
-			_ = syscall.Kill(pid, syscall.SIGTERM) // it may have just ended, or become another user's
-		}
-	}
-}
-
 type process struct{ pid, parent, session int }
 
 // members returns the processes of the given sessions, and adds the sessions of their descendants.
@@ -75,8 +65,8 @@ func members(all []process, sessions map[int]bool) map[int]bool {
 
 // processes lists the processes that have not ended.
 func processes() ([]process, error) {
-	if _, err := os.Stat("/proc/self"); err != nil { // the folder itself may be there, and empty
-		return nil, err
+	if !hasProc() {
+		return nil, os.ErrNotExist
 	}
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
@@ -108,4 +98,10 @@ func processes() ([]process, error) {
 func hasThreads(pid string) bool {
 	threads, _ := os.ReadDir("/proc/" + pid + "/task")
 	return len(threads) > 1
+}
+
+// hasProc looks inside /proc, since the folder itself may be there, and empty.
+func hasProc() bool {
+	_, err := os.Stat("/proc/self")
+	return err == nil
 }

@@ -3,13 +3,13 @@
 package launch
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/temper-opt/temper/internal/run/namespace"
 	"github.com/temper-opt/temper/internal/run/output"
 )
 
@@ -49,7 +49,7 @@ func Stage(p Program, content io.Reader) (*StandIn, error) {
 	s := &StandIn{original: p.Path, folder: folder, versions: 1}
 	s.Litter = folder.top
 	if err := s.populate(p, original, content); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot make a stand-in for %s: %w", p.Path, err), removeTree(folder.top))
+		return nil, WithWarnings(fmt.Errorf("cannot make a stand-in for %s: %w", p.Path, err), folder.remove())
 	}
 	s.staged = takeInventory(folder.mirrors, nil)
 	return s, nil
@@ -77,6 +77,14 @@ func (s *StandIn) populate(p Program, original fs.FileInfo, content io.Reader) e
 
 // Path returns the absolute path of the stand-in.
 func (s *StandIn) Path() string { return s.Program }
+
+// ShowClientsOriginal makes a server's clients see the original at Path, if the kernel allows that.
+func (s *StandIn) ShowClientsOriginal() {
+	original, err := absolute(s.original)
+	if err == nil && namespace.Available() == nil {
+		s.ClientBinds = []namespace.Bind{{Source: original, Target: s.file}}
+	}
+}
 
 // IsAt reports whether path leads to the stand-in.
 func (s *StandIn) IsAt(path string) bool {
@@ -121,5 +129,5 @@ func (s *StandIn) cachePath(v Version) string {
 // The warnings name the files that commands left in it, and what could not be removed.
 func (s *StandIn) Close() (warnings []string) {
 	s.EndProcesses()
-	return append(s.leftovers(), Remove(s.folder.top)...)
+	return append(s.leftovers(), s.folder.remove()...)
 }

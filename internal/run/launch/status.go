@@ -2,6 +2,7 @@ package launch
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,20 @@ func (s Status) Success() bool { return s == Status{} }
 
 // NotStarted reports whether the shell could not find or execute what the command names.
 func (s Status) NotStarted() bool { return s.Code == cannotExecute || s.Code == notFound }
+
+// Crashed reports whether a fault ended the process, or the one that the shell waited for.
+func (s Status) Crashed() bool {
+	return s.endedBy(unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS)
+}
+
+// Failed reports whether the process neither succeeded nor was asked to end.
+func (s Status) Failed() bool {
+	return !s.Success() && !s.endedBy(unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGPIPE)
+}
+
+func (s Status) endedBy(signals ...syscall.Signal) bool {
+	return slices.Contains(signals, s.Signal) || slices.Contains(signals, syscall.Signal(s.Code-signalBase))
+}
 
 // The exit statuses to which the shell gives a meaning.
 const (
@@ -39,7 +54,8 @@ func (s Status) String() string {
 	return text
 }
 
-func statusOf(wait syscall.WaitStatus) Status {
+// StatusOf converts the status that wait gives.
+func StatusOf(wait syscall.WaitStatus) Status {
 	if wait.Signaled() {
 		return Status{Signal: wait.Signal()}
 	}

@@ -19,8 +19,8 @@ import (
 // The caller cannot do that itself: it may be killed, and a daemon leaves every session and group that it could watch.
 // The supervisor is a subreaper, so whatever the command starts stays its descendant.
 //
-// It reads an order from its lifeline, runs it, and answers with an outcome. It ends when it has no descendant left,
-// and ends them when the lifeline has a farewell or closes.
+// It reads an order from its lifeline, runs it, and answers with an outcome when the shell ends. When it has no
+// descendant left, it answers with their total and ends. It ends them when the lifeline has a farewell or closes.
 const (
 	supervisorName = "launch-supervisor" // its argv[0]
 	lifelineFD     = 3
@@ -36,16 +36,12 @@ type order struct {
 	Litter string
 	// OnlyGuard says that there is no command, and that the supervisor is there for the litter alone.
 	OnlyGuard bool
+	// SizeMemory and HasLauncher are as in [RunOptions] and [Scene].
+	SizeMemory, HasLauncher bool
 }
 
-// A request is what the caller may send after the order.
-type request int
-
-const (
-	hangUp    request = iota // never sent: the lifeline has closed
-	terminate                // send SIGTERM, and leave the processes time to obey it
-	farewell                 // end them
-)
+// A farewell is what the caller sends after the order, to end the command's processes.
+const farewell = true
 
 type outcome struct {
 	Result  Result
@@ -71,7 +67,7 @@ func supervise() {
 	}
 	relaySignals()
 	if o.OnlyGuard {
-		o.cleanUpAfter(awaitEnd(lifeline))
+		o.cleanUpAfter(awaitFarewell(lifeline))
 		return
 	}
 	shell, began, err := o.start()
@@ -79,36 +75,32 @@ func supervise() {
 		_ = answer.Encode(outcome{Failure: err.Error()}) // only a caller that is gone does not read it
 		return
 	}
-	last, allEnded := make(chan request), make(chan struct{})
-	go func() { last <- awaitEnd(lifeline) }()
+	saidFarewell, allEnded := make(chan bool), make(chan struct{})
+	go func() { saidFarewell <- awaitFarewell(lifeline) }()
 	go func() {
-		reap(shell, began, func(r Result) { _ = answer.Encode(outcome{Result: r}) })
+		peak := o.watchMemory()
+		total := reap(shell, began, func(r Result) { _ = answer.Encode(outcome{Result: r}) })
+		total.PeakMemory = peak(total.PeakMemory)
+		_ = answer.Encode(total)
 		close(allEnded)
 	}()
 	select {
 	case <-allEnded:
-	case r := <-last:
+	case said := <-saidFarewell:
 		endSession(os.Getpid(), shell)
-		o.cleanUpAfter(r)
+		o.cleanUpAfter(said)
+		select {
+		case <-allEnded:
+		case <-time.After(signalGrace): // one may have become another user's
+		}
 	}
 }
 
-// awaitEnd serves the caller's requests, and returns the farewell or the hang-up.
-func awaitEnd(lifeline *gob.Decoder) request {
-	for {
-		var r request
-		if lifeline.Decode(&r) != nil {
-			return hangUp
-		}
-		if r != terminate {
-			return r
-		}
-		terminateSession(os.Getpid())
-	}
-}
+// awaitFarewell returns false if the lifeline closes without one.
+func awaitFarewell(lifeline *gob.Decoder) (said bool) { return lifeline.Decode(&said) == nil }
 
-func (o order) cleanUpAfter(last request) {
-	if last == hangUp && o.Litter != "" {
+func (o order) cleanUpAfter(saidFarewell bool) {
+	if !saidFarewell && o.Litter != "" {
 		_ = removeTree(o.Litter) // nobody is left to tell
 	}
 }
@@ -137,7 +129,7 @@ func relaySignals() {
 // start returns the shell's process id, which is also that of its group.
 func (o order) start() (shell int, began time.Time, _ error) {
 	// Where the kernel refuses, the session still holds all but daemons.
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	adopts := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
 	runtime.LockOSThread() // Pdeathsig and capabilities follow the thread that forks
 	if len(o.Binds) > 0 {
 		if err := namespace.Enter(o.Binds); err != nil {
@@ -149,26 +141,55 @@ func (o order) start() (shell int, began time.Time, _ error) {
 		Stdout: os.Stdout, Stderr: os.Stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
+	start := startDirectly
+	if o.SizeMemory && adopts && hasProc() {
+		start = startAdopted
+	}
+	shell, began, err := start(cmd)
+	if err != nil {
+		return 0, began, err
+	}
+	// The caller reads these until the command's processes have closed them.
+	return shell, began, errors.Join(os.Stdout.Close(), os.Stderr.Close())
+}
+
+func startDirectly(cmd *exec.Cmd) (shell int, began time.Time, _ error) {
 	began = time.Now()
 	if err := cmd.Start(); err != nil {
 		return 0, began, err
 	}
-	// The caller reads these until the command's processes have closed them.
-	return cmd.Process.Pid, began, errors.Join(os.Stdout.Close(), os.Stderr.Close())
+	return cmd.Process.Pid, began, nil
 }
 
 // reap collects descendants until there is none, and reports the shell's end when it comes.
-func reap(shell int, began time.Time, report func(Result)) {
+func reap(shell int, began time.Time, report func(Result)) (total Total) {
 	for {
 		var status syscall.WaitStatus
 		var usage syscall.Rusage
 		pid, err := syscall.Wait4(-1, &status, 0, &usage)
 		if errors.Is(err, syscall.ECHILD) {
-			return
+			return total
 		}
+		if err != nil {
+			continue
+		}
+		ended := StatusOf(status)
+		user, kernel := time.Duration(usage.Utime.Nano()), time.Duration(usage.Stime.Nano())
+		total.CPU += user + kernel
+		total.Kernel += kernel
+		total.Wall = time.Since(began)
+		total.PageFaults += uint64(usage.Minflt + usage.Majflt)
+		total.PeakMemory = max(total.PeakMemory, uint64(usage.Maxrss)<<10)
 		if pid == shell {
-			user, kernel := time.Duration(usage.Utime.Nano()), time.Duration(usage.Stime.Nano())
-			report(Result{Status: statusOf(status), CPU: user + kernel, Kernel: kernel, Wall: time.Since(began)})
+			report(Result{Status: ended, CPU: user + kernel, Kernel: kernel, Wall: total.Wall, LeftSome: hasChildren()})
+			shell = 0 // its id may be used again
+		} else if ended.Failed() && !total.Background.Crashed() {
+			total.Background = ended
 		}
 	}
+}
+
+func hasChildren() bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
 }

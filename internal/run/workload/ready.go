@@ -1,7 +1,10 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,79 +16,162 @@ import (
 )
 
 const (
-	readyLimit    = 5 * time.Minute // a counting copy starts slowly, and a database may have to recover
+	readyLimit = 5 * time.Minute  // a counting copy starts slowly, and a database may have to recover
+	stuckLimit = 30 * time.Second // for a server that is idle all that time
+	// A probe that hangs is tried again with twice the limit, since a command may itself wait for the server.
 	probeLimit    = 5 * time.Second
+	vacancyLimit  = 500 * time.Millisecond
 	probeInterval = 50 * time.Millisecond
 )
 
-// A probe says whether the server is up. Its error ends the turn.
-type probe func(context.Context) (bool, error)
+// NotReadyError says that a server ran, but never got ready.
+type NotReadyError struct {
+	Command string
+	Waited  time.Duration
+	// Ready is as in [Setup], and Obstacle is what it last gave.
+	Ready, Obstacle string
+	// LastLine is the end of what the server printed.
+	LastLine string
+}
 
-// probe returns nil if nothing says when the server is ready.
-func (r *runner) probe() probe {
-	isAddress := regexp.MustCompile(`^(\[[^\s\]]+\]|[\w.-]*):\d+$`)
+func (e *NotReadyError) Error() string {
+	text := fmt.Sprintf("the server %q was not ready after %v: %s", e.Command, e.Waited.Round(time.Second), e.Obstacle)
+	if e.LastLine != "" {
+		text += fmt.Sprintf("; the server last printed %q", e.LastLine)
+	}
+	return text
+}
+
+// probe asks once whether the server is up, and returns what says that it is not. Its error ends the turn.
+func (r *runner) probe(ctx context.Context, limit time.Duration) (obstacle string, err error) {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	switch {
-	case r.Ready == "":
-		return nil
 	case strings.HasPrefix(r.Ready, "http://"), strings.HasPrefix(r.Ready, "https://"):
-		return r.answersRequest
-	case isAddress.MatchString(r.Ready):
-		return r.acceptsConnection
+		obstacle, err = request(limited, r.Ready)
+	case regexp.MustCompile(`^(\[[^\s\]]+\]|[\w.-]*):\d+$`).MatchString(r.Ready):
+		obstacle, err = connect(limited, r.Ready)
+	default:
+		obstacle, err = r.runProbe(limited)
 	}
-	return r.passesCommand
+	return obstacle, cmp.Or(context.Cause(ctx), err)
 }
 
-func (r *runner) acceptsConnection(ctx context.Context) (bool, error) {
-	connection, err := (&net.Dialer{Timeout: probeLimit}).DialContext(ctx, "tcp", r.Ready)
-	if err != nil {
-		return false, context.Cause(ctx)
+func connect(ctx context.Context, address string) (obstacle string, _ error) {
+	connection, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+	if _, isMalformed := errors.AsType[*net.AddrError](err); isMalformed {
+		return "", fmt.Errorf("%s is not a valid address", address)
 	}
-	return true, connection.Close()
+	if err != nil {
+		return err.Error(), nil
+	}
+	return "", connection.Close()
 }
 
-func (r *runner) answersRequest(ctx context.Context) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.Ready, nil)
-	if err != nil {
-		return false, fmt.Errorf("%s is not a valid URL", load.Redact(r.Ready))
+func request(ctx context.Context, url string) (obstacle string, _ error) {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil || get.URL.Hostname() == "" {
+		return "", fmt.Errorf("%s is not a valid URL", load.Redact(url))
 	}
-	client := http.Client{Timeout: probeLimit, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Do(request)
-	if err != nil {
-		return false, context.Cause(ctx)
+	host := get.URL.Hostname()
+	// A server that is started for a test seldom has a certificate that anyone has signed.
+	isLoopback := host == "localhost" || net.ParseIP(host).IsLoopback()
+	client := http.Client{
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: isLoopback}},
+		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+			if next.URL.Host != get.URL.Host || len(earlier) >= 10 {
+				return http.ErrUseLastResponse // the server has answered, which is all that was asked
+			}
+			return nil
+		},
 	}
-	return response.StatusCode < http.StatusBadRequest, response.Body.Close()
+	response, err := client.Do(get)
+	if err != nil {
+		return fmt.Sprintf("%s gave %q", load.Redact(url), cmp.Or(errors.Unwrap(err), err)), nil
+	}
+	_ = response.Body.Close() // it is not read
+	if response.StatusCode >= http.StatusBadRequest {
+		return fmt.Sprintf("%s answered with status %d", load.Redact(url), response.StatusCode), nil
+	}
+	return "", nil
 }
 
-func (r *runner) passesCommand(ctx context.Context) (bool, error) {
-	run, _ := r.runOptions(false)
-	result, err := r.shell.Run(ctx, r.Ready, run)
-	return result.Status.Success(), err
+func (r *runner) runProbe(ctx context.Context) (obstacle string, _ error) {
+	run, tail := r.runOptions(false)
+	run.Client = true
+	job, err := r.shell.Start(r.Ready, run)
+	if err != nil {
+		return "", err
+	}
+	defer job.End()
+	select {
+	case <-ctx.Done():
+		return fmt.Sprintf("%q did not end", r.Ready), nil
+	case <-job.ShellEnded():
+	}
+	result, err := job.Result()
+	if err != nil {
+		return "", fmt.Errorf("cannot run %q: %w", r.Ready, err)
+	}
+	if result.Status.Success() {
+		return "", nil
+	}
+	job.AwaitOutput()
+	if result.Status.NotStarted() {
+		return "", &StepError{Step: Probing, Command: r.Ready, Status: result.Status, LastLine: tail.LastLine()}
+	}
+	return fmt.Sprintf("%q failed (%v%s)", r.Ready, result.Status, after(tail.LastLine())), nil
 }
 
 // checkVacant fails if another server would take the load.
-func (r *runner) checkVacant(ctx context.Context, isReady probe) error {
-	if isReady == nil {
+func (r *runner) checkVacant(ctx context.Context) error {
+	if r.Ready == "" {
 		return nil
 	}
-	ready, err := isReady(ctx)
-	if err == nil && ready {
-		const format = "%q says that the server is ready before it has been started; stop the one that answers"
+	obstacle, err := r.probe(ctx, vacancyLimit)
+	if err == nil && obstacle == "" {
+		const format = "%q says that the server is ready before it has been started; " +
+			"stop the one that answers, or remove what an earlier one left"
 		return fmt.Errorf(format, load.Redact(r.Ready))
 	}
 	return err
 }
 
-func (r *runner) awaitReady(ctx context.Context, s *server, isReady probe) error {
-	if isReady == nil {
-		return nil
-	}
-	for deadline := time.Now().Add(readyLimit); time.Now().Before(deadline); time.Sleep(probeInterval) {
-		if err := s.checkRunning(ctx); err != nil {
+func (r *runner) awaitReady(ctx context.Context, s *server) error {
+	whileRunning, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.job.AllEnded():
+			cancel()
+		case <-whileRunning.Done():
+		}
+	}()
+	a := watchActivity(s.job)
+	for limit := probeLimit; ; {
+		began := time.Now()
+		obstacle, err := r.obstacle(whileRunning, s, a, limit)
+		if err := cmp.Or(s.checkRunning(ctx), err); err != nil || obstacle == "" {
 			return err
 		}
-		if ready, err := isReady(ctx); ready || err != nil {
-			return err
+		if time.Since(began) >= limit {
+			limit *= 2
 		}
+		a.look()
+		if waited := a.age(); waited > cmp.Or(r.readyLimit, readyLimit) || a.idleFor(stuckLimit) {
+			return &NotReadyError{s.command, waited, r.Ready, obstacle, s.tail.LastLine()}
+		}
+		_ = pause(whileRunning, probeInterval) // the next check sees why it was cut short
 	}
-	return fmt.Errorf("the server was not ready after %v, by %q", readyLimit, load.Redact(r.Ready))
+}
+
+// obstacle returns nothing if the server is ready. If the setup does not say how to tell, it goes by the processes.
+func (r *runner) obstacle(ctx context.Context, s *server, a *activity, limit time.Duration) (string, error) {
+	switch {
+	case r.Ready != "":
+		return r.probe(ctx, limit)
+	case listens(s.job), a.idleFor(serverPatience):
+		return "", nil
+	}
+	return "it neither listens on a socket nor has gone idle", nil
 }

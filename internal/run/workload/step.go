@@ -16,6 +16,7 @@ type Step string
 const (
 	Preparing Step = "preparing command"
 	Serving   Step = "server"
+	Probing   Step = "readiness command"
 	WarmingUp Step = "warm-up command"
 )
 
@@ -24,13 +25,20 @@ type StepError struct {
 	Step    Step
 	Command string
 	Status  launch.Status
-	// LastLine is the end of what it printed on standard error.
+	// LastLine is the end of what it printed on standard error, or for a server on either stream.
 	LastLine string
+	// Worker names the process that crashed, if a server outlived it.
+	Worker string
 }
 
 func (e *StepError) Error() string {
 	verb := "failed"
-	if e.Step == Serving {
+	switch {
+	case e.Worker != "":
+		verb = fmt.Sprintf("had a crash in its process %q", e.Worker)
+	case e.Step == Serving && e.Status.Crashed():
+		verb = "crashed"
+	case e.Step == Serving:
 		verb = "ended too soon"
 	}
 	return fmt.Sprintf("the %s %q %s (%v%s)", e.Step, e.Command, verb, e.Status, after(e.LastLine))
@@ -49,12 +57,13 @@ func (r *runner) step(ctx context.Context, step Step, command string) error {
 		return nil
 	}
 	run, tail := r.runOptions(false)
+	run.Client = step == WarmingUp
 	result, err := r.shell.Run(ctx, command, run)
 	if err != nil {
 		return err
 	}
 	if !result.Status.Success() {
-		return &StepError{step, command, result.Status, tail.LastLine()}
+		return &StepError{Step: step, Command: command, Status: result.Status, LastLine: tail.LastLine()}
 	}
 	return nil
 }

@@ -52,7 +52,8 @@ type Options struct {
 
 	// Stdout, if set, returns where the standard output of one of the Commands goes.
 	Stdout func(command int) io.Writer
-	// Stderr, if set, gets the standard error of all that runs. With Merge it gets their standard output too.
+	// Stderr, if set, gets the standard error of all that runs. With Merge, and from a server, it gets
+	// standard output too.
 	Stderr io.Writer
 	Merge  bool
 
@@ -62,11 +63,23 @@ type Options struct {
 	Sample bool
 	// Starting, if set, is called before each of the Commands.
 	Starting func(command int)
+	// Prepared, if set, is called when the data is prepared and nothing else has run yet.
+	Prepared func()
+
+	// Timed says that the cost must be whole. Work that does not end is then a [BusyError], and otherwise a warning.
+	Timed bool
+	// BusyLimit is how long the work that the commands leave behind may go on. Zero means ten seconds.
+	BusyLimit time.Duration
+	// Residents, if set, is shared by the turns of the same commands.
+	Residents *Residents
+
+	readyLimit time.Duration // zero for the default
 }
 
 // A Turn says how the commands ended, and what the processes under test cost meanwhile.
 type Turn struct {
-	Endings []Ending // by command
+	Endings []Ending     // by command
+	Server  ServerEnding // zero without a server
 	Cost    Cost
 	// Census is nil unless it was asked for.
 	Census   *record.Census
@@ -76,15 +89,21 @@ type Turn struct {
 // Ending says how a command ended.
 type Ending struct {
 	Status launch.Status
+	// Background is the status of a process that the command left behind, if one failed.
+	Background launch.Status
 	// LastLine is the end of what it printed on standard error.
 	LastLine string
 }
 
 // Cost is what the processes under test took.
 type Cost struct {
-	CPU    time.Duration // in user space and in the kernel
-	Kernel time.Duration
-	Wall   time.Duration // of the commands, also if they are a server's load
+	CPU        time.Duration // in user space and in the kernel
+	Kernel     time.Duration
+	Wall       time.Duration // of the commands, also if they are a server's load
+	PageFaults uint64
+	// PeakMemory is in bytes. It is that of the largest process if the turn is Timed, and for a server that of all its
+	// processes together.
+	PeakMemory uint64
 }
 
 // Run takes a turn. That one of the Commands fails is no error, but that one of the setup's does is a [StepError].
@@ -96,6 +115,9 @@ func Run(ctx context.Context, shell *launch.Shell, opts Options) (*Turn, error) 
 	if err := r.step(ctx, Preparing, r.Prepare); err != nil {
 		return nil, err
 	}
+	if r.Prepared != nil {
+		r.Prepared()
+	}
 	server, err := r.startServer(ctx)
 	if err != nil {
 		return nil, err
@@ -103,46 +125,45 @@ func Run(ctx context.Context, shell *launch.Shell, opts Options) (*Turn, error) 
 	if err := r.step(ctx, WarmingUp, r.Warmup); err != nil {
 		return nil, cmp.Or(server.checkRunning(ctx), err)
 	}
-	r.sampler.reset()
-	if server == nil {
-		return r.runCommands(ctx)
+	turn, err := r.measure(ctx, server)
+	if err != nil {
+		return nil, err
 	}
-	return r.runLoad(ctx, server)
+	turn.Warnings = r.warnings
+	return turn, nil
 }
 
 type runner struct {
 	Options
-	shell   *launch.Shell
-	output  io.Writer
-	sampler sampler
+	shell    *launch.Shell
+	output   io.Writer
+	sampler  sampler
+	warnings []string
 }
 
-func (r *runner) runCommands(ctx context.Context) (*Turn, error) {
-	turn := &Turn{}
-	for i, command := range r.Commands {
-		if r.Starting != nil {
-			r.Starting(i)
-		}
-		run, tail := r.runOptions(r.Serve == "")
-		if r.Stdout != nil {
-			run.Stdout = r.Stdout(i)
-		}
-		result, err := r.shell.Run(ctx, command, run)
-		if err != nil {
-			return nil, err
-		}
-		turn.Endings = append(turn.Endings, Ending{result.Status, tail.LastLine()})
-		turn.Cost.CPU += result.CPU
-		turn.Cost.Kernel += result.Kernel
-		turn.Cost.Wall += result.Wall
-		if r.StopAtFailure && !result.Status.Success() {
-			break
-		}
+func (r *runner) warn(text string) { r.warnings = append(r.warnings, text) }
+
+// measure takes nil for no server.
+func (r *runner) measure(ctx context.Context, s *server) (*Turn, error) {
+	if s != nil {
+		return r.runLoad(ctx, s)
 	}
-	if r.Sample {
-		turn.Census = r.sampler.stop()
+	commands, err := r.runCommands(ctx)
+	if err != nil {
+		return nil, err
 	}
+	census := r.census()
+	turn := finish(commands)
+	turn.Census = census
 	return turn, nil
+}
+
+// census ends the sampling. It returns nil if none was asked for.
+func (r *runner) census() *record.Census {
+	if !r.Sample {
+		return nil
+	}
+	return r.sampler.stop()
 }
 
 // runOptions returns the options of a command, and what will hold its last words.
