@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/temper-opt/temper/internal/app"
+	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
@@ -89,6 +90,7 @@ func newApplicationSummary(name string, s *app.Summary, opts Options) *Summary {
 	}
 	whole.Digest = s.Digest
 	var shares float64
+	var warnings moduleWarnings
 	whole.InCopiesSampled = true
 	for _, m := range s.Modules {
 		shown := Module{Path: m.Path, Share: m.Share, Refusal: newRefusal(m.Refusal)}
@@ -98,9 +100,11 @@ func newApplicationSummary(name string, s *app.Summary, opts Options) *Summary {
 			shown.Output = outputOfModule(name, opts.Output, m.Path)
 			shown.Elsewhere = nil // the other modules say that
 			whole.add(shown)
+			warnings.add(m.Path, shown.Warnings)
 		}
 		whole.Modules = append(whole.Modules, shown)
 	}
+	whole.Warnings = append(whole.Warnings, warnings.all()...)
 	if shares > 0 {
 		whole.InstructionsInCopies /= shares
 	}
@@ -117,23 +121,45 @@ func outputOfModule(application, output, path string) string {
 
 // add adds a module's figures to those of its application. The share in copies is still to be divided.
 func (s *Summary) add(m Module) {
-	s.Rewrite.add(m.Path, m.Rewrite)
+	s.Rewrite.add(m.Rewrite)
 	s.InstructionsInCopies += m.Share * m.InstructionsInCopies
 	s.InCopiesSampled = s.InCopiesSampled && m.InCopiesSampled
 	s.TakenBranches.add(m.TakenBranches)
 	s.HotCodeBytes.add(m.HotCodeBytes)
 }
 
-func (r *Rewrite) add(path string, module Rewrite) {
+func (r *Rewrite) add(module Rewrite) {
 	r.Functions += module.Functions
 	r.Copied += module.Copied
 	for reason, n := range module.Skipped {
 		r.Skipped[reason] += n
 	}
 	r.FileBytes.add(module.FileBytes)
-	for _, w := range module.Warnings {
-		r.Warnings = append(r.Warnings, Warning{w.Cause, path + ": " + w.Text})
+}
+
+// moduleWarnings gathers the warnings of an application's modules, so that each is said once.
+type moduleWarnings struct {
+	inOrder []Warning
+	paths   map[Warning][]string
+}
+
+func (m *moduleWarnings) add(path string, warnings []Warning) {
+	if m.paths == nil {
+		m.paths = map[Warning][]string{}
 	}
+	for _, w := range warnings {
+		if m.paths[w] == nil {
+			m.inOrder = append(m.inOrder, w)
+		}
+		m.paths[w] = append(m.paths[w], path)
+	}
+}
+
+func (m *moduleWarnings) all() (warnings []Warning) {
+	for _, w := range m.inOrder {
+		warnings = append(warnings, Warning{w.Cause, prose.FirstFew(m.paths[w], 3) + ": " + w.Text})
+	}
+	return warnings
 }
 
 func (c *Change) add(other Change) {

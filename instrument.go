@@ -84,14 +84,17 @@ func instrumentApplication(
 		Counts:  done.Counts,
 	}
 	whole.Digest = done.Digest
+	var warnings moduleWarnings
 	for _, m := range done.Modules {
 		shown := InstrumentedModule{Path: m.Path, Refusal: newRefusal(m.Refusal)}
 		if m.Summary != nil {
 			shown.InstrumentSummary = newInstrumentSummary(outputOfModule(name, opts.Output, m.Path), m.Summary)
-			whole.add(m.Path, shown.Rewrite)
+			whole.add(shown.Rewrite)
+			warnings.add(m.Path, shown.Warnings)
 		}
 		whole.Modules = append(whole.Modules, shown)
 	}
+	whole.Warnings = append(whole.Warnings, warnings.all()...)
 	return whole, nil
 }
 

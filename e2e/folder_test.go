@@ -147,6 +147,24 @@ func TestFolderOutputAppearsWholeOrNotAtAll(t *testing.T) {
 	s.fails(optimizeApp, "notes")
 }
 
+func TestFolderLeavesNothingWhenKilled(t *testing.T) {
+	s := newSite(t, `prefix app`)
+	s.run(`temper optimize app -o out --train '{}/bin/app; : >started; sleep 60' &
+		until test -e started; do sleep 0.02; done; kill -9 $!
+		while test -n "$(ls "$TMPDIR")"; do sleep 0.02; done; ls -A`, `^app\nstarted\n`)
+}
+
+func TestFolderSaysOnceWhatModulesShare(t *testing.T) {
+	s := newSite(t, `prefix app; echo >debug
+		for file in app/*/*; do objcopy --add-gnu-debuglink=debug "$file"; done`)
+	if got := s.summary(`temper optimize app -o out --all`); len(got.Warnings) != 1 {
+		t.Errorf("want one warning: %+v", got)
+	} else {
+		s.wantIn(got.Warnings[0], "^bin/app.*lib/libwork.so: the link to a separate debug file")
+	}
+	s.run(`same app/bin/app out/bin/app`)
+}
+
 func TestFolderSelections(t *testing.T) {
 	s := newSite(t, twoPlugins)
 	const both = `temper optimize app -o out --train 'cd {}; bin/app a/plugin.so b/plugin.so' `
@@ -203,6 +221,9 @@ func TestFolderOfCounts(t *testing.T) {
 	s.run(`mkdir other; TEMPER_PROFILE=other counting/bin/app counting/b/plugin.so`)
 	s.rewrites(`temper optimize app -o out --profile other`, "b/plugin.so")
 	s.fails(`library else/libelse.so -DTAG=7; temper optimize else -o none --profile counts`, "counts has nothing for any")
+	s.fails(`temper optimize else/libelse.so -o none --profile counts`, "counts of 3 modules, and none is else/libelse.so")
+	s.run(`temper profile convert counts --binary app/a/plugin.so --to fdata -o a.fdata`)
+	s.fails(`temper optimize app -o none --profile a.fdata`, "does not say which module.*profile convert")
 }
 
 func TestFolderTakesTheProfileOfAnOlderBuild(t *testing.T) {

@@ -92,6 +92,7 @@ func TestSystemInsideItsOwnOutput(t *testing.T) {
 	s.rewritesOwn(optimizeSystem, installedWork)
 	s.fails(`temper run fast -- `+optimizeSystem+` --only-module libwork.so`, "libwork.so .*outside temper run")
 	s.fails(`temper run fast -- temper verify --system fast`, "outside temper run")
+	s.fails(`temper run fast -- temper compare --system fast --run usr/bin/app`, "outside temper run")
 	s.run(`temper verify --system fast`)
 }
 

@@ -94,6 +94,9 @@ func adviceOn(err error) string {
 	if _, ok := errors.AsType[*app.OneUserError](err); ok {
 		return "if its entry point changes to another user, give that one with --user"
 	}
+	if e, ok := errors.AsType[*app.ForeignProfileError](err); ok && e.Nameless {
+		return "give what 'temper profile convert --to temper --binary MODULE -o MODULE.counts PROFILE' writes"
+	}
 	if e, ok := errors.AsType[*app.StaleError](err); ok {
 		return adviceOnStaleModule(e)
 	}
@@ -218,7 +221,7 @@ func adviceOnMismatch(e *gather.MismatchError) string {
 	case e.IsCounts, e.ProfiledNamed:
 		return "profile this program"
 	}
-	return "profile this program; " + nameTheCopy
+	return "profile this program; " + nameTheCopy + "; if its libraries take all the time, optimize their folder"
 }
 
 // adviseOnRefusal says what would let Temper take a module, if anything would.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/app/overlay"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -102,7 +101,7 @@ func openVariants(
 		b.app, err = open(ctx, other, c, scratch, progress)
 		return a, b, nil, err
 	}
-	files, warnings, err := overlay.Read(ctx, other)
+	files, warnings, err := readOverlay(ctx, other)
 	if err == nil && len(files) == 0 {
 		err = fmt.Errorf("%s has no file that can be used: %s", other, strings.Join(warnings, "; "))
 	}

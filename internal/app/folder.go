@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/base/realpath"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
 	"github.com/temper-opt/temper/internal/run/output"
@@ -26,11 +27,11 @@ type folder struct {
 var ErrRootFolder = errors.New("the root folder cannot be copied")
 
 func openFolder(ctx context.Context, name string, scratch *launch.Scratch) (*folder, error) {
-	dir, err := realPath(name)
+	dir, err := realpath.Of(name)
 	if err != nil {
 		return nil, err
 	}
-	temporary, err := realPath(scratch.Top())
+	temporary, err := realpath.Of(scratch.Top())
 	if err != nil {
 		return nil, err
 	}
@@ -42,17 +43,6 @@ func openFolder(ctx context.Context, name string, scratch *launch.Scratch) (*fol
 	}
 	t, err := tree.Read(ctx, name)
 	return &folder{name, t, time.Now()}, err
-}
-
-func realPath(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		cwd, err := syscall.Getwd()
-		if err != nil {
-			return "", err
-		}
-		path = cwd + "/" + path // Join would read a ".." that follows a link otherwise than the kernel
-	}
-	return filepath.EvalSymlinks(path)
 }
 
 func relativeTo(dir, path string) (name string, inside bool) {

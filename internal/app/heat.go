@@ -1,7 +1,9 @@
 package app
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/temper-opt/temper/internal/pipeline"
@@ -67,6 +69,9 @@ func (r *run) withoutCold(cs candidates) candidates {
 		case c.counted != nil:
 			return c.samples <= luck || !c.counted.partial
 		}
+		if isLoader(c.path) { // every process starts in it
+			return true
+		}
 		// It was refused, so nothing counted it. That is worth saying unless the samples show it to be cold.
 		return r.seen.at(c.path) == nil || r.total >= manySamples && c.samples < someSamples
 	}
@@ -96,4 +101,9 @@ func (r *run) shareByCounts(cs candidates, executed float64, samples uint64) {
 
 func (c *candidate) hasFullCounts() bool {
 	return c.counted != nil && !c.counted.partial && c.counted.executed > 0
+}
+
+func isLoader(path string) bool {
+	base := filepath.Base(path)
+	return strings.HasPrefix(base, "ld-linux") || strings.HasPrefix(base, "ld-musl")
 }

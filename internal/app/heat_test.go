@@ -27,6 +27,7 @@ func TestWhatIsHotAfterBothRuns(t *testing.T) {
 		"samples prove time":   {candidates{counts("a", 900, 1e9), counts("copy", 100, 1e3)}, []string{"a", "copy"}},
 		"a cold refusal":       {candidates{counts("a", 90, 1e7), refused("b", 1)}, []string{"a"}},
 		"a refusal in doubt":   {candidates{counts("a", 0, 1e7), refused("b", 0)}, []string{"a", "b"}},
+		"the loader":           {candidates{counts("a", 0, 1e7), refused("/lib/ld-linux.so.2", 0)}, []string{"a"}},
 		"what never ran":       {candidates{counts("a", 0, 10), counts("b", 0, 0)}, []string{"a"}},
 	} {
 		r := &run{Turn: &workload.Turn{}, seen: c.seen}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/app/image"
 	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/base/realpath"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/run/container"
@@ -90,7 +91,7 @@ func parseMounts(items []string) (mounts []namespace.Bind, _ error) {
 		if target == "/" {
 			return nil, fmt.Errorf("the mount %q would hide the whole image", item)
 		}
-		source, err := realPath(item[:at])
+		source, err := realpath.Of(item[:at])
 		if err != nil {
 			return nil, fmt.Errorf("cannot mount %s: %w", item, err)
 		}

@@ -44,6 +44,9 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 	if err := errors.Join(opts.Validate(), opts.Modules.Validate()); err != nil {
 		return nil, err
 	}
+	if profiled := opts.Matching.ProfiledBinary; profiled != "" && kindOf(profiled) != aFolder {
+		return nil, fmt.Errorf("%s is no folder, and an application's profiled files must be in one", profiled)
+	}
 	opts.Container.output = opts.Output
 	if kindOf(name) == theSystem && !opts.HasProfile() {
 		return nil, pipeline.ErrNoProfile // the system cannot list its modules, so as to take them all

@@ -65,7 +65,8 @@ func surveyProfiles(ctx context.Context, a application, name string, paths []str
 			}
 		}
 		if isForeign {
-			return nil, &ForeignProfileError{load.NewSource(given).String(), ShownName(name)}
+			isNameless := !slices.ContainsFunc(entries, func(e entry) bool { return e.name != "" })
+			return nil, &ForeignProfileError{load.NewSource(given).String(), ShownName(name), isNameless}
 		}
 	}
 	s.dropLookalikes()
@@ -82,9 +83,16 @@ func (s *storedProfiles) dropLookalikes() {
 }
 
 // ForeignProfileError says that a profile names none of an application's modules.
-type ForeignProfileError struct{ Profile, Application string }
+type ForeignProfileError struct {
+	Profile, Application string
+	// Nameless says that it names no file at all, as in BOLT's formats.
+	Nameless bool
+}
 
 func (e *ForeignProfileError) Error() string {
+	if e.Nameless {
+		return fmt.Sprintf("%s does not say which module of %s it is for", e.Profile, e.Application)
+	}
 	return fmt.Sprintf("%s has nothing for any program or library of %s", e.Profile, e.Application)
 }
 
@@ -112,12 +120,16 @@ func (s *storedProfiles) addAll(ctx context.Context, given string) (entries []en
 
 func (s *storedProfiles) weigh(file *profile.File) (ran []entry) {
 	for _, part := range file.Parts {
+		kind := part.Kind()
+		if part.Profile != nil { // whatever it was inferred from, it is in instructions
+			kind = profile.CountsKind
+		}
 		for e, weight := range entriesOf(part) {
 			if weight == 0 {
 				continue
 			}
 			sum := s.weights[e]
-			sum[part.Kind()] += part.Weight * weight
+			sum[kind] += part.Weight * weight
 			s.weights[e] = sum
 			ran = append(ran, e)
 		}

@@ -63,6 +63,15 @@ func (e *OverlaidError) Error() string {
 	return e.Path + " is hidden by an optimized file that stands in for it"
 }
 
+// readOverlay is [overlay.Read] for a job that needs the originals too.
+func readOverlay(ctx context.Context, dir string) (files []overlay.File, unusable []string, err error) {
+	files, unusable, err = overlay.Read(ctx, dir)
+	if err == nil && len(files)+len(unusable) == 0 { // all are in place already
+		err = &OverlaidError{"each original of " + dir}
+	}
+	return files, unusable, err
+}
+
 // checkNotOverlaid keeps a new output from lacking the very files that an earlier one has.
 func checkNotOverlaid(hot candidates) error {
 	for _, c := range hot {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/temper-opt/temper/internal/app/overlay"
 	"github.com/temper-opt/temper/internal/app/tree"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/pipeline"
@@ -70,15 +69,12 @@ func differencesOf(ctx context.Context, original, out string, scratch *launch.Sc
 }
 
 func differencesFromSystem(ctx context.Context, out string) (differences []tree.Difference, _ error) {
-	files, unusable, err := overlay.Read(ctx, out)
+	files, unusable, err := readOverlay(ctx, out)
 	if err != nil {
 		return nil, err
 	}
 	if len(unusable) > 0 {
 		return nil, mismatch(ctx, System, out, errors.New(strings.Join(unusable, "; ")))
-	}
-	if len(files) == 0 { // and yet none is unusable, so all are in place already
-		return nil, &OverlaidError{"each original of " + out}
 	}
 	for _, f := range files {
 		differences = append(differences, tree.Difference{Name: f.Installed, Original: f.Installed, Output: f.Path})

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -78,7 +79,7 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 		return nil, err
 	}
 	comparison, err := compareOutput(ctx, module, outputs, opts, progress)
-	if err != nil {
+	if err := cmp.Or(module.Image.CheckUnchanged(), err); err != nil { // a verdict on a changed file is none
 		return nil, err
 	}
 	summary := summarize(measured, comparison, slices.Concat(unchecked, replaced))

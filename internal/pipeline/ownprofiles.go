@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
+	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/profile/modulename"
 )
 
@@ -19,7 +21,7 @@ func ownProfiles(ctx context.Context, program string, profiles []string, opts Ma
 	for _, given := range profiles {
 		files, err := ExpandFolders([]string{given})
 		if err == nil && isFolder(given) {
-			files, err = withoutForeign(ctx, program, files, opts)
+			files, err = withoutForeign(ctx, program, given, files, opts)
 		}
 		if err != nil {
 			return nil, err
@@ -29,8 +31,8 @@ func ownProfiles(ctx context.Context, program string, profiles []string, opts Ma
 	return own, nil
 }
 
-// withoutForeign keeps all the files if none seems to be the program's, so that matching them says what is wrong.
-func withoutForeign(ctx context.Context, program string, files []string, opts MatchOptions) ([]string, error) {
+// withoutForeign returns the files of a folder that are the program's.
+func withoutForeign(ctx context.Context, program, folder string, files []string, opts MatchOptions) ([]string, error) {
 	self, err := identify(program, opts)
 	if err != nil {
 		return nil, err
@@ -60,10 +62,14 @@ func withoutForeign(ctx context.Context, program string, files []string, opts Ma
 		isBest := func(name string) bool { return likeness[name] == best }
 		return !recordsIt[path] && !slices.ContainsFunc(countsNames[path], isBest)
 	})
-	if len(own) == 0 {
-		return files, nil
+	switch {
+	case len(own) > 0:
+		return own, nil
+	case len(likeness) > 1:
+		problem := fmt.Sprintf("%s has the counts of %d modules, and none is %s", folder, len(likeness), program)
+		return nil, &gather.MismatchError{Problem: problem, Profile: folder, Program: program, IsCounts: true}
 	}
-	return own, nil
+	return files, nil // the program may have been renamed, which only matching them can show
 }
 
 // An identity is what a profile may know a program by.

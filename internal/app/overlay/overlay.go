@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/temper-opt/temper/internal/base/realpath"
 )
 
 // A File is a replacement that may be used.
@@ -64,15 +66,7 @@ func realFolder(dir string) (string, error) {
 	if !info.IsDir() {
 		return "", fmt.Errorf("%s is not a folder of replacements for installed files", dir)
 	}
-	// Abs would take "link/.." for the folder that holds the link.
-	if !filepath.IsAbs(dir) {
-		current, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		dir = current + "/" + dir
-	}
-	return filepath.EvalSymlinks(dir)
+	return realpath.Of(dir)
 }
 
 // printable keeps a warning on one line, whatever a file is called.

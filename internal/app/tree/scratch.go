@@ -31,7 +31,7 @@ type made struct {
 	rights output.Rights
 }
 
-// Scratch makes a working copy at dest, which does not exist yet and may lie inside the tree.
+// Scratch makes a working copy at dest, which does not exist yet.
 //
 // Every Outside module is brought in, so that a process's mappings show whether it was loaded through the folder.
 // All modules are written in the same way, so that they can be timed against each other.

@@ -88,13 +88,3 @@ func TestRestoreNoticesAWriteThroughAMapping(t *testing.T) {
 		wantList(t, changed, "db")
 	}
 }
-
-func TestAScratchInsideTheTreeCopiesNoTemporaryFiles(t *testing.T) {
-	enter(t)
-	lay(t, "app/a=ELF", "app/tmp/run/counting=ELF2")
-	tree, err := ReadWithout(t.Context(), "app", "app/tmp/run", "missing")
-	check(t, err)
-	_, err = tree.Scratch(t.Context(), "app/tmp/run/copy", nil)
-	check(t, err)
-	wantList(t, listing(t, "app/tmp/run/copy"), "a=ELF", "tmp/")
-}

@@ -12,10 +12,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"syscall"
 
+	"github.com/temper-opt/temper/internal/base/realpath"
 	"github.com/temper-opt/temper/internal/run/output"
 )
 
@@ -63,11 +63,8 @@ func stampOf(info fs.FileInfo) stamp {
 }
 
 // Read lists a folder on this machine. The path dir may be a link.
-func Read(ctx context.Context, dir string) (*Tree, error) { return ReadWithout(ctx, dir) }
-
-// ReadWithout is Read that leaves out what is at some paths, such as a temporary folder. They may lie anywhere.
-func ReadWithout(ctx context.Context, dir string, leftOut ...string) (*Tree, error) {
-	t, err := list(ctx, dir, leftOut)
+func Read(ctx context.Context, dir string) (*Tree, error) {
+	t, err := list(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +78,7 @@ func ReadWithout(ctx context.Context, dir string, leftOut ...string) (*Tree, err
 
 // ReadRoot lists an unpacked image. Its links mean something only inside it, so they are never followed or changed.
 func ReadRoot(ctx context.Context, dir string) (*Tree, error) {
-	t, err := list(ctx, dir, nil)
+	t, err := list(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +94,7 @@ func (t *Tree) Dir() string { return t.dir }
 
 func (t *Tree) path(name string) string { return filepath.Join(t.dir, name) }
 
-func list(ctx context.Context, dir string, leftOut []string) (*Tree, error) {
+func list(ctx context.Context, dir string) (*Tree, error) {
 	resolved, err := realFolder(dir)
 	if err != nil {
 		return nil, readFailure(dir, err)
@@ -105,21 +102,10 @@ func list(ctx context.Context, dir string, leftOut []string) (*Tree, error) {
 	if resolved == "/" {
 		return nil, fmt.Errorf("%s is the whole system, not one application's folder", dir)
 	}
-	var skipped []inode
-	for _, path := range leftOut {
-		if info, err := os.Stat(path); err == nil {
-			skipped = append(skipped, stampOf(info).inode)
-		}
-	}
 	t := &Tree{dir: resolved, byName: map[string]*entry{}}
 	firstNames := map[inode]string{}
 	err = walk(ctx, resolved, func(e *entry) error {
 		switch {
-		case e.name != "." && slices.Contains(skipped, e.stamp.inode):
-			if e.isFolder() {
-				return fs.SkipDir
-			}
-			return nil
 		case e.kind() == fs.ModeSocket:
 			t.sockets = append(t.sockets, e.name)
 			return nil
@@ -183,14 +169,7 @@ func realFolder(dir string) (string, error) {
 	if !info.IsDir() {
 		return "", syscall.ENOTDIR
 	}
-	if !filepath.IsAbs(dir) {
-		current, err := syscall.Getwd()
-		if err != nil {
-			return "", err
-		}
-		dir = current + "/" + dir // Join would cancel a ".." against a link
-	}
-	return filepath.EvalSymlinks(dir)
+	return realpath.Of(dir)
 }
 
 func readFailure(path string, err error) error {
