@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
@@ -67,6 +68,18 @@ func TestErrors(t *testing.T) {
 		{
 			"baseline's status varies", count + "exit $n", "exit 1",
 			Options{IgnoreStatus: true}, "varies on the baseline",
+		},
+		{
+			"output in the background", "echo a", "echo b",
+			Options{Commands: []string{"(sleep 0.05; {}) &"}}, "standard output differs",
+		},
+		{
+			"crash in the background", "", "kill -SEGV $$",
+			Options{Commands: []string{"(while kill -0 $$; do sleep 0.01; done 2>&-; {}) &"}}, "leaves behind ends with",
+		},
+		{
+			"endless work", "while :; do :; done", "",
+			Options{Commands: []string{"{} &"}, busyLimit: time.Millisecond}, `left "a" running, which was still busy`,
 		},
 		{"not found", "", "", Options{Commands: []string{"{}; ./absent"}, IgnoreStatus: true}, "exit status 127"},
 		{"never run", "", "", Options{Commands: []string{"./a"}}, "no command ran the copy of a"},

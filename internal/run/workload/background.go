@@ -28,6 +28,8 @@ const (
 type Residents struct {
 	counts map[resident]int
 	lull   time.Duration // the longest after which they have gone back to work
+	// stopGrace is how long the server gets to end. It is zero until it has been stopped once.
+	stopGrace time.Duration
 }
 
 type resident struct {
@@ -74,7 +76,7 @@ func giveHeadStart(ctx context.Context, job *launch.Job) {
 
 // awaitBackground returns when all that the commands left has ended or is a resident.
 func (r *runner) awaitBackground(ctx context.Context, jobs []*launch.Job) error {
-	known := cmp.Or(r.Residents, &Residents{})
+	known := r.known
 	limit := cmp.Or(r.BusyLimit, defaultBusyLimit)
 	for a := watchActivity(jobs...); !haveEnded(jobs); {
 		if err := a.next(ctx); err != nil {

@@ -102,8 +102,8 @@ func (r *runner) runLoad(ctx context.Context, s *server) (*Turn, error) {
 
 func (r *runner) stopServer(ctx context.Context, s *server) ServerEnding {
 	byItself := isClosed(s.job.AllEnded())
-	if !terminate(ctx, s.job) {
-		r.warn(fmt.Sprintf("the server was killed, since it still ran %v after SIGTERM", stopGrace))
+	if !r.known.stop(ctx, s.job) {
+		r.warn("the server did not end on SIGTERM, and was killed")
 		return ServerEnding{Status: launch.Status{Signal: syscall.SIGKILL}, LastLine: s.tail.LastLine()}
 	}
 	s.job.AwaitOutput()

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"syscall"
@@ -15,6 +16,8 @@ const (
 	stopGrace = 30 * time.Second
 	// workerGrace is how long it gets to stop its workers in its own way.
 	workerGrace = 2 * time.Second
+	// mainGrace is how long it gets before the scripts around it are asked too, which may know another way to stop it.
+	mainGrace = 10 * time.Second
 	// wrapperGrace is how long the scripts around it get to end after it has.
 	wrapperGrace = 200 * time.Millisecond
 )
@@ -23,9 +26,14 @@ const (
 //
 // The main processes get it first. If all got it at once, a server would see its workers die and replace them, or lose
 // the pipe of its log, and a wrapper such as su would kill it before it had finished.
-func terminate(ctx context.Context, job *launch.Job) bool {
-	ctx, cancel := context.WithTimeout(ctx, stopGrace)
+func terminate(ctx context.Context, job *launch.Job, grace time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
+	// This is read first, since a server may ignore further signals while it obeys one.
+	deaf := slices.DeleteFunc(processesOf(job), func(pid int) bool { return !proctree.Ignores(pid, syscall.SIGTERM) })
+	hearing := func(pids []int) []int {
+		return slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(deaf, pid) })
+	}
 	signalled := map[int]bool{}
 	send := func(pids []int) {
 		for _, pid := range pids {
@@ -37,15 +45,22 @@ func terminate(ctx context.Context, job *launch.Job) bool {
 	}
 	allEnded := func() bool { return isClosed(job.AllEnded()) }
 	for !allEnded() && ctx.Err() == nil {
-		mains := mainProcesses(job)
-		mainsEnded := func() bool { return !slices.ContainsFunc(mains, func(pid int) bool { return !hasEnded(pid) }) }
+		if len(hearing(processesOf(job))) == 0 {
+			return await(ctx, time.Second, allEnded)
+		}
+		mains := hearing(mainProcesses(job))
+		living := func() []int { return slices.DeleteFunc(slices.Clone(mains), hasEnded) }
+		mainsEnded := func() bool { return len(living()) == 0 }
 		send(mains)
 		if !await(ctx, workerGrace, mainsEnded) {
-			send(proctree.Tree(slices.DeleteFunc(slices.Clone(mains), hasEnded)...))
-			await(ctx, stopGrace, mainsEnded)
+			send(proctree.Tree(living()...))
+			await(ctx, mainGrace, mainsEnded)
 		}
-		if !await(ctx, wrapperGrace, allEnded) && ctx.Err() == nil {
-			send(processesOf(job))
+		if !await(ctx, wrapperGrace, allEnded) {
+			// What those start as they end, such as a command that stops the server, gets time to do its work.
+			mains = hearing(processesOf(job))
+			send(mains)
+			await(ctx, grace, mainsEnded)
 		}
 	}
 	return allEnded()
@@ -68,4 +83,17 @@ func mainProcesses(job *launch.Job) (mains []int) {
 		mains = append(mains, pid)
 	}
 	return mains
+}
+
+// stop terminates a server. One that did not obey in its first turn is not given as long again.
+func (r *Residents) stop(ctx context.Context, job *launch.Job) (obeyed bool) {
+	obeyed = terminate(ctx, job, cmp.Or(r.stopGrace, stopGrace))
+	switch {
+	case r.stopGrace != 0:
+	case obeyed:
+		r.stopGrace = stopGrace
+	default:
+		r.stopGrace = workerGrace
+	}
+	return obeyed
 }

@@ -110,7 +110,7 @@ type Cost struct {
 // No process outlives the turn.
 func Run(ctx context.Context, shell *launch.Shell, opts Options) (*Turn, error) {
 	defer shell.EndProcesses()
-	r := &runner{Options: opts, shell: shell, output: shared(opts.Stderr)}
+	r := &runner{Options: opts, shell: shell, output: shared(opts.Stderr), known: cmp.Or(opts.Residents, &Residents{})}
 	defer r.sampler.stop()
 	if err := r.step(ctx, Preparing, r.Prepare); err != nil {
 		return nil, err
@@ -138,6 +138,7 @@ type runner struct {
 	shell    *launch.Shell
 	output   io.Writer
 	sampler  sampler
+	known    *Residents
 	warnings []string
 }
 
