@@ -121,7 +121,7 @@ func Check(ctx context.Context, opts CheckOptions, progress Progress) (*Findings
 		CPUSeconds:  found.CPU.Seconds(),
 		Samples:     found.Samples,
 		Traced:      found.Traced,
-		Modules:     append([]HotModule{}, convertEach(found.Modules, newHotModule)...), // a list in JSON, even if empty
+		Modules:     append([]HotModule{}, convertEach(found.Modules, newHotModule)...), // in JSON, never null
 		KernelShare: found.Kernel,
 		JITShare:    found.JIT,
 		OtherShare:  found.Other,

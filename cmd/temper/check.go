@@ -114,7 +114,7 @@ func (c *checked) adviseOnProcess(plan temper.Plan, pid int) {
 		c.noteOtherForms(plan)
 	}
 	if plan.Setup.Serve != "" {
-		c.note("The kernel does not allow recording. Stop the process, and put a command that loads it in place of LOAD.")
+		c.note("The kernel refuses to record. Stop the process, and put a command that loads it in place of LOAD.")
 		plan.Train = []string{"LOAD"}
 		c.Command = optimizeWords(plan.Inputs[0]) + trainingWords(plan)
 		return

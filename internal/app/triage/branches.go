@@ -27,7 +27,7 @@ func shareJumpedTo(ctx context.Context, p *lift.Program, samples map[uint64]uint
 	if err != nil {
 		return 0, err
 	}
-	// A few samples must not make a module look well laid out, so the count starts from what is usual without a profile.
+	// A few samples must not make a module look well laid out, so the count starts as if it had no profile.
 	jumpedTo, all := 3.0, 10.0
 	// Nor must one hot loop speak for all the code.
 	mostForBlock := max(1, float64(total)/100)

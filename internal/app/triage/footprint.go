@@ -35,7 +35,7 @@ func (f footprint) missed(k float64) (share float64) {
 		return 0
 	}
 	if k >= f.samples-1 {
-		return f.lines[1] / f.samples * math.Pow(f.decay(), k-f.samples+1)
+		return f.missedAfter(k - f.samples + 1)
 	}
 	for n, lines := range f.lines {
 		share += lines * float64(n) / f.samples * chanceOfNone(float64(n)-1, f.samples-1, k)
@@ -43,11 +43,19 @@ func (f footprint) missed(k float64) (share float64) {
 	return share
 }
 
-// decay estimates by how much each further sample shrinks what is missed. A line that has not been seen is taken to be
-// as hot as those that were seen once, which by Good and Turing's rule follows from how many were seen twice.
-func (f footprint) decay() float64 {
-	once := f.samples * f.lines[1]
-	return once / (once + 2*(f.lines[2]+1))
+// missedAfter estimates what would still be missed after more samples than there are.
+//
+// By Good and Turing's rule, the lines that were seen once say how much is missed now, and those that were seen twice
+// how fast that falls. From there it goes on as a power law, since programs have ever more code that runs ever less.
+func (f footprint) missedAfter(more float64) float64 {
+	// With this exponent, 200 samples of a compiler, a database or an interpreter give about what 10,000 give.
+	const exponent = 2.0 / 3
+	once, twice := f.lines[1], f.lines[2]+1
+	if once == 0 {
+		return 0
+	}
+	fall := 2 * twice / (f.samples * once)
+	return once / f.samples * math.Pow(1+more*fall/exponent, -exponent)
 }
 
 // chanceOfNone returns the chance that k of all the samples, drawn without replacement, include none of n given ones.

@@ -143,7 +143,7 @@ func searchesOrigin(program string) bool {
 	return strings.Contains(strings.Join(append(runpath, rpath...), ":"), "ORIGIN")
 }
 
-// commonPrefix returns the prefix of a program that ran, if a copy of that prefix would run its own copy of each module.
+// commonPrefix returns the prefix of a program that ran, if a copy of it would run its own copy of each module.
 func commonPrefix(census *record.Census, modules []Module) string {
 	for _, program := range census.Files {
 		prefix := prefixOf(program.Path)

@@ -34,11 +34,12 @@ const (
 	possibleShare = 0.09
 	likelyShare   = 2 * possibleShare
 
-	// A runtime with a JIT spends time in its own code chiefly while it warms up, so one run says less about the next.
+	// A runtime with a JIT spends time in its own code chiefly while it warms up. That part shrinks as a run goes on,
+	// so with this much time in the JIT's code the verdict is one step lower.
 	activeJITShare = 0.05
 
 	// With fewer samples, the error of a share is as large as the distance between the verdicts.
-	fewestSamples = 200
+	fewestSamples = 100
 )
 
 // improvable returns a module's part of the improvable share, in a run with so many samples in all.
@@ -55,20 +56,22 @@ func (m Module) improvable(samples uint64) float64 {
 }
 
 // copiedShare is the share of the CPU time in functions that Temper would copy.
-func (m Module) copiedShare() float64 { return m.Share * (1 - m.skippedShare()) }
+func (m Module) copiedShare() float64 { return m.Share * max(0, 1-m.skippedShare()) }
 
 func judge(f *Findings) (_ Verdict, reason string) {
 	if f.Samples < fewestSamples {
-		return Unknown, fmt.Sprintf("a verdict takes %d samples in user space, and there are %d", fewestSamples, f.Samples)
+		const format = "a verdict takes %d in user space, and there are %d"
+		return Unknown, fmt.Sprintf(format, fewestSamples, f.Samples)
 	}
 	improvable := f.shareOf(func(m Module) float64 { return m.Improvable })
 	const where = "of the time is in code that Temper takes and that is too spread out for the processor's cache"
+	hasJIT := f.JIT >= activeJITShare
 	switch {
-	case improvable >= likelyShare && f.JIT >= activeJITShare:
+	case improvable >= likelyShare && hasJIT:
 		return Possible, percent(improvable) + " " + where + ", but a JIT is at work, which may take that time over"
 	case improvable >= likelyShare:
 		return Likely, percent(improvable) + " " + where
-	case improvable >= possibleShare:
+	case improvable >= possibleShare && !hasJIT:
 		return Possible, "only " + percent(improvable) + " " + where
 	}
 	return Unlikely, whereTheRestIs(f)
@@ -80,7 +83,7 @@ func whereTheRestIs(f *Findings) string {
 		share float64
 		where string
 	}
-	parts := []part{{f.Kernel, "the kernel"}, {f.JIT, "code that a JIT wrote"}, {f.Other, "modules with little time each"}}
+	parts := []part{{f.Kernel, "the kernel"}, {f.JIT, "code that a JIT wrote"}, {f.Other, "other modules"}}
 	add := func(share float64, where string) {
 		if i := slices.IndexFunc(parts, func(p part) bool { return p.where == where }); i >= 0 {
 			parts[i].share += share
