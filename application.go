@@ -13,7 +13,7 @@ import (
 // System stands for whatever installed files the commands run. Give it in a program's place.
 const System = app.System
 
-// Setup is what surrounds the commands that train or compare. Each of its commands is for the shell, with {} as in those.
+// Setup is what surrounds the commands that train or compare. Its own are for the shell, with {} as in those.
 type Setup struct {
 	// Prepare runs first, each time. It is for resetting data, as "make clean" does.
 	Prepare string
@@ -84,8 +84,9 @@ func newRefusal(err error) Refusal {
 }
 
 func newApplicationSummary(name string, s *app.Summary, opts Options) *Summary {
+	nothingYet := pipeline.Totals{Skipped: map[string]int{}}
 	whole := &Summary{
-		Rewrite:    newRewrite(cmp.Or(opts.Output, opts.Report), pipeline.Totals{Skipped: map[string]int{}}, s.Warnings),
+		Rewrite:    newRewrite(cmp.Or(opts.Output, opts.Report), nothingYet, s.Warnings),
 		Comparison: newComparison(s.Comparison),
 	}
 	whole.Digest = s.Digest

@@ -18,7 +18,8 @@ func TestTheAPITakesAFolder(t *testing.T) {
 	var stages []string
 	progress := func(stage string, _, _ int) { stages = append(stages, stage) }
 
-	summary, err := temper.Optimize(t.Context(), dir, temper.Options{Output: out, Train: []string{"{}/prog 27"}}, progress)
+	opts := temper.Options{Output: out, Train: []string{"{}/prog 27"}}
+	summary, err := temper.Optimize(t.Context(), dir, opts, progress)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -39,7 +39,7 @@ func TestFolderSaysWhatIsLoadedByItsFullPath(t *testing.T) {
 		program app/bin/app -Lapp/lib -lwork -Wl,-rpath,"$PWD/app/lib"`)
 	s.needNamespaces()
 	got := s.rewrites(`temper optimize app -o out --train "{}/bin/app $PWD/app/plugin.so"`, libwork, "plugin.so")
-	s.wantIn(got.warnings(), "libwork.so is loaded by its full path, .* put at "+s.dir+"/app;", "plugin.so is loaded by")
+	s.wantIn(got.warnings(), "libwork.so is loaded by its full path.* at "+s.dir+"/app;", "plugin.so is loaded by")
 	got = s.rewrites(`temper optimize app -o out --train app/bin/app`, libwork)
 	s.wantIn(got.warnings(), "the commands name app by its own path")
 	s.run(`app/bin/app app/plugin.so >want; rm -r app; mv out app; same 'cat want' 'app/bin/app app/plugin.so'`)
@@ -73,7 +73,7 @@ func TestFolderNamesAHotModuleOutside(t *testing.T) {
 func TestFolderKeepsLinksAndTwins(t *testing.T) {
 	s := newSite(t, `program app/check-rdb "$SRC/work.c"; cd app
 		cp check-rdb check-aof; ln check-rdb hard; ln -s check-rdb server; chmod 750 check-aof`)
-	s.rewrites(`temper optimize app -o out --train {}/server`, "check-aof")
+	s.rewrites(`temper optimize app -o out --train {}/server`, "check-rdb")
 	s.run(`temper verify app out; same app/server out/server; cd out
 		cmp check-rdb check-aof; test hard -ef check-rdb; test ! check-aof -ef check-rdb
 		readlink server; stat -c %a check-aof`, "check-rdb\n750\n")
@@ -87,7 +87,7 @@ func TestFolderGoesOnPastRefusedModules(t *testing.T) {
 	s.wantIn(got.module("arm.so").Refused, "x86-64")
 	s.wantIn(got.module("profiled").Refused, "-pg")
 	s.run(`temper verify app out; same app/bin/app out/bin/app; cmp app/lib/cut.so out/lib/cut.so`)
-	s.fails(`temper optimize app -o none --all --only-module profiled`, "no module of app can be rewritten: bin/profiled")
+	s.fails(`temper optimize app -o none --all --only-module profiled`, "can be rewritten: bin/profiled")
 
 	s.needSamples()
 	got = s.rewrites(`temper optimize app -o out --train '{}/bin/app; N=150000 {}/bin/profiled'`, libwork)
@@ -139,6 +139,7 @@ func TestFolderOutputAppearsWholeOrNotAtAll(t *testing.T) {
 	s := newSite(t, `prefix app`)
 	s.fails(`temper optimize app -o out --train {}/bin/none`, `after "sh: .*\{\}/bin/none: `)
 	s.fails(`temper optimize app -o out --train '{}/bin/app; mkdir once'`, "the first run passed.*--prepare")
+	s.fails(`temper optimize app -o out --all --compare --run {}/bin/none`, `"sh: .*\{\}/bin/none: `)
 	s.fails(`temper optimize app -o out --train true`, `\{\}`)
 	s.run(`temper optimize app -o out --train '{}/bin/app; test ! -e first || { : >second; sleep 60; }; : >first' &
 		until test -e second; do sleep 0.02; done; kill $!; wait $! || ls -A`, `^app\nfirst\nonce\nsecond\n`)
@@ -220,8 +221,8 @@ func TestFolderOfCounts(t *testing.T) {
 
 	s.run(`mkdir other; TEMPER_PROFILE=other counting/bin/app counting/b/plugin.so`)
 	s.rewrites(`temper optimize app -o out --profile other`, "b/plugin.so")
-	s.fails(`library else/libelse.so -DTAG=7; temper optimize else -o none --profile counts`, "counts has nothing for any")
-	s.fails(`temper optimize else/libelse.so -o none --profile counts`, "counts of 3 modules, and none is else/libelse.so")
+	s.fails(`library else/libelse.so -DTAG=7; temper optimize else -o none --profile counts`, "has nothing for any")
+	s.fails(`temper optimize else/libelse.so -o none --profile counts`, "3 modules, and none is else/libelse.so")
 	s.run(`temper profile convert counts --binary app/a/plugin.so --to fdata -o a.fdata`)
 	s.fails(`temper optimize app -o none --profile a.fdata`, "does not say which module.*profile convert")
 }
@@ -235,7 +236,7 @@ func TestFolderTakesTheProfileOfAnOlderBuild(t *testing.T) {
 		t.Errorf("the profile is not said to be stale: %+v", got)
 	}
 	s.run(`same 'app/bin/app app/lib/*' 'out/bin/app out/lib/*'; library app/lib/libwork.so.2.0.1 -DOTHER -O0`)
-	s.fails(`temper optimize app -o out --profile saved --min-match 100%`, "libwork.so.2.0.1 .*saved.*profile this build")
+	s.fails(`temper optimize app -o out --profile saved --min-match 100%`, "so.2.0.1 .*saved.*profile this build")
 }
 
 func TestFolderTakesRecordings(t *testing.T) {

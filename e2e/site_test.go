@@ -13,7 +13,8 @@ import (
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
-// A site is a folder in which a user who is not root runs shell scripts. They start with testdata/application/prelude.sh.
+// A site is a folder in which a user who is not root runs shell scripts. They start with the functions of
+// testdata/application/prelude.sh.
 type site struct {
 	t *testing.T
 	// dir is the working folder. The command, the sources and the temporary folder lie beside it.

@@ -45,7 +45,8 @@ func addServerFlags(command *cobra.Command, s *temper.Setup) {
 	flags := command.Flags()
 	flags.StringVar(&s.Serve, "serve", "", "start a server with this shell `COMMAND`; the other commands are its load")
 	flags.StringVar(&s.Ready, "ready", "", "the server is up when `WHAT` answers: HOST:PORT, a URL or a command")
-	flags.StringVar(&s.Prepare, "prepare", "", "reset the data with this `COMMAND` before each run or start of the server")
+	flags.StringVar(&s.Prepare, "prepare", "",
+		"reset the data with this `COMMAND` before each run or start of the server")
 	flags.StringVar(&s.Warmup, "warmup", "", "run this `COMMAND` first, without timing it")
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/app/image"
 	"github.com/temper-opt/temper/internal/pipeline"
@@ -89,6 +90,22 @@ type module struct {
 	path string
 	// file is where the original can be read.
 	file string
+}
+
+// key is the same for a module under any of its names. A file that is no part of the application has only its path.
+func (m module) key() string {
+	if len(m.names) == 0 {
+		return m.path
+	}
+	return m.names[0]
+}
+
+// shownAs returns the module with one of its names as its path, so that users see the one that they ran.
+func (m module) shownAs(name string) module {
+	if slices.Contains(m.names, name) {
+		m.path = name
+	}
+	return m
 }
 
 // A replacement is a module's new content, in a file of ours.

@@ -48,9 +48,9 @@ type candidate struct {
 // candidates is a set of modules, in the order in which they were added.
 type candidates []*candidate
 
-// at returns the candidate that is shown with a path, or nil.
-func (cs candidates) at(path string) *candidate {
-	if i := slices.IndexFunc(cs, func(c *candidate) bool { return c.path == path }); i >= 0 {
+// of returns the candidate of a module, or nil.
+func (cs candidates) of(m module) *candidate {
+	if i := slices.IndexFunc(cs, func(c *candidate) bool { return c.key() == m.key() }); i >= 0 {
 		return cs[i]
 	}
 	return nil
@@ -78,7 +78,7 @@ func newRun(a application, s *stage, turn *workload.Turn) *run {
 			r.total -= file.Samples
 			continue
 		}
-		c := r.seen.at(seen.path)
+		c := r.seen.of(seen.module)
 		if c == nil {
 			c = &candidate{sighting: seen, offsets: map[uint64]uint64{}}
 			r.seen = append(r.seen, c)
@@ -120,10 +120,10 @@ func (o *optimizer) chooseModules(first *run, stored *storedProfiles) (hot candi
 		wanted = everyModule(o.app)
 	}
 	for _, c := range wanted {
-		if hot.at(c.path) == nil {
+		if hot.of(c.module) == nil {
 			hot = append(hot, c)
 		}
-		hot.at(c.path).chosen = true
+		hot.of(c.module).chosen = true
 	}
 	if err := checkNotOverlaid(hot.taken()); err != nil {
 		return nil, err
@@ -145,7 +145,7 @@ func (o *optimizer) withUnseen(r *run) candidates {
 		return all
 	}
 	for _, c := range everyModule(o.app) {
-		if all.at(c.path) == nil {
+		if all.of(c.module) == nil {
 			all = append(all, c)
 		}
 	}

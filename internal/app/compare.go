@@ -139,7 +139,7 @@ func compareVariants(
 	}
 	result, err := compare.Versions(ctx, subject, opts.Timing(progress))
 	if err != nil {
-		return nil, err
+		return nil, s.hide(err)
 	}
 	return result, s.clear(ctx)
 }

@@ -94,7 +94,7 @@ func (f *folder) locate(file record.CensusFile, s *stage) sighting {
 	if !ok {
 		return refusedSighting(name, errMadeByCommands)
 	}
-	seen := sighting{module: m}
+	seen := sighting{module: m.shownAs(name)}
 	if byFullPath {
 		seen.onlyAt = f.tree.Dir()
 	}

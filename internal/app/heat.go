@@ -73,7 +73,7 @@ func (r *run) withoutCold(cs candidates) candidates {
 			return true
 		}
 		// It was refused, so nothing counted it. That is worth saying unless the samples show it to be cold.
-		return r.seen.at(c.path) == nil || r.total >= manySamples && c.samples < someSamples
+		return r.seen.of(c.module) == nil || r.total >= manySamples && c.samples < someSamples
 	}
 	hot := slices.DeleteFunc(slices.Clone(cs), isCold)
 	if samples < 2*manySamples {

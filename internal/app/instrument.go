@@ -145,7 +145,7 @@ func (i *instrumenter) instrumentEach(ctx context.Context) (made changes, _ erro
 	return made, i.checkSelection()
 }
 
-// destinationOf names a counts file by the module's path and code, so that neither two modules nor two builds share one.
+// destinationOf names a counts file by the module's path and code, so that no two modules or builds share one.
 func (i *instrumenter) destinationOf(m module, t *pipeline.Target) hook.Destination {
 	const longestBase = 160
 	build := t.Image.Fingerprint()

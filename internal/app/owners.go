@@ -27,7 +27,7 @@ func (o owners) of(e entry) (owner, bool) {
 	named, isAtPath := o.app.moduleAt(e.name)
 	if e.isCounts() {
 		if isAtPath && o.fingerprintOf(named) == e.build {
-			return owner{named, true}, true
+			return owner{named.shownAs(e.name), true}, true
 		}
 		for _, m := range o.app.modules() {
 			if o.fingerprintOf(m) == e.build {
@@ -36,7 +36,7 @@ func (o owners) of(e entry) (owner, bool) {
 		}
 	}
 	if isAtPath {
-		return owner{named, true}, true
+		return owner{named.shownAs(e.name), true}, true
 	}
 	closest := closestByPath(o.app.modules(), e.name)
 	if s, isSystem := o.app.(*system); isSystem && e.isCounts() {

@@ -77,9 +77,9 @@ func surveyProfiles(ctx context.Context, a application, name string, paths []str
 func (s *storedProfiles) dropLookalikes() {
 	hasOwn := map[string]bool{}
 	for _, o := range s.owners {
-		hasOwn[o.path] = hasOwn[o.path] || o.certain
+		hasOwn[o.key()] = hasOwn[o.key()] || o.certain
 	}
-	maps.DeleteFunc(s.owners, func(_ entry, o owner) bool { return hasOwn[o.path] && !o.certain })
+	maps.DeleteFunc(s.owners, func(_ entry, o owner) bool { return hasOwn[o.key()] && !o.certain })
 }
 
 // ForeignProfileError says that a profile names none of an application's modules.
@@ -182,10 +182,10 @@ func (s *storedProfiles) hot() (hot candidates) {
 		if !ok {
 			continue
 		}
-		if hot.at(seen.path) == nil {
+		if hot.of(seen.module) == nil {
 			hot = append(hot, &candidate{sighting: seen})
 		}
-		hot.at(seen.path).share += s.weights[e].shareOf(totals)
+		hot.of(seen.module).share += s.weights[e].shareOf(totals)
 	}
 	return slices.DeleteFunc(hot, func(c *candidate) bool { return c.share < hotShare })
 }
@@ -220,7 +220,7 @@ func (s *storedProfiles) sightingOf(e entry) (sighting, bool) {
 
 // of yields the profiles that have something of a module, without what they have of others.
 func (s *storedProfiles) of(ctx context.Context, m module) pipeline.StoredProfiles {
-	isOwn := func(e entry) bool { return s.owners[e].path == m.path }
+	isOwn := func(e entry) bool { return s.owners[e].key() == m.key() }
 	return func(yield func(pipeline.StoredProfile, error) bool) {
 		for _, stored := range s.files {
 			if !slices.ContainsFunc(stored.entries, isOwn) {

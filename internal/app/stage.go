@@ -2,10 +2,12 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/temper-opt/temper/internal/app/tree"
@@ -69,6 +71,25 @@ func (s *stage) shown(path string) string {
 	name, _ := filepath.Rel(s.realPlace, path)
 	return "{}/" + name
 }
+
+// hide puts {} for the copy's path in an error that quotes a command, since that path is gone when the user reads it.
+func (s *stage) hide(err error) error {
+	if err == nil || s.place == "" {
+		return err
+	}
+	if warned, ok := errors.AsType[*launch.WarnedError](err); ok { // which must stay outermost
+		return launch.WithWarnings(s.hide(warned.Err), warned.Warnings)
+	}
+	return &reworded{err, strings.NewReplacer(s.place, "{}", s.realPlace, "{}").Replace(err.Error())}
+}
+
+type reworded struct {
+	err  error
+	text string
+}
+
+func (e *reworded) Error() string { return e.text }
+func (e *reworded) Unwrap() error { return e.err }
 
 // newFolder returns an empty private folder.
 func (s *stage) newFolder() (string, error) { return os.MkdirTemp(s.scratch.Private(), "version-") }

@@ -95,7 +95,7 @@ func (s *system) locate(file record.CensusFile, _ *stage) sighting {
 	if hasPrivileges(m.file) {
 		return sighting{module: m, refusal: errPrivileged}
 	}
-	return sighting{module: m}
+	return sighting{module: m.shownAs(file.Path)}
 }
 
 // isMadeSince reports whether a file on this machine has been written or removed after a time.

@@ -26,7 +26,7 @@ func (o *optimizer) exercise(ctx context.Context, replaced []replacement) (*run,
 	}
 	turn, err := pipeline.Exercise(ctx, shell, o.opts.Training, o.stage.counts, o.progress)
 	if err != nil {
-		return nil, err
+		return nil, o.stage.hide(err)
 	}
 	o.warn(pipeline.PlainWarnings(turn.Warnings...)...)
 	r := newRun(o.app, o.stage, turn)
@@ -41,7 +41,7 @@ type counted struct {
 	offsets map[uint64]uint64
 	// executed counts instructions.
 	executed float64
-	// partial says that the counts miss most of what the module did in the first run, whose samples must make up for it.
+	// partial says that the counts miss most of what the module did in the first run, whose samples make up for it.
 	partial bool
 }
 
@@ -131,7 +131,7 @@ func (o *optimizer) weighCounts(ctx context.Context, counted candidates, first, 
 			o.warn(pipeline.Warning{Text: fmt.Sprintf(format, c.path, o.stage.canBind())})
 			continue
 		}
-		again := second.seen.at(c.path)
+		again := second.seen.of(c.module)
 		if again != nil {
 			own.offsets = again.offsets
 		}
