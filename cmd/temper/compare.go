@@ -49,7 +49,7 @@ func compareCommand() *cobra.Command {
 	addServerFlags(command, &opts.Setup)
 	addImageFlags(command, &opts.Setup)
 	addOutputsFlag(command, &opts.Outputs)
-	addGainFlag(command, &opts.MinGain, "exit with status 1 unless B saves this much CPU time; 0 asks only that it is no slower")
+	addGainFlag(command, &opts.MinGain, "fail unless B saves this much CPU time; with 0, fail if it is slower")
 	flags.IntVar(&opts.Rounds, "rounds", compare.DefaultRounds, "run each program `N` times")
 	flags.BoolVar(&opts.IgnoreStatus, "ignore-status", false, "let a command fail, if it fails alike with both")
 	require(command, "run")

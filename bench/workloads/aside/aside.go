@@ -30,6 +30,7 @@ func Run(cmd *exec.Cmd) (string, error) {
 		return "", err
 	}
 	report, err := io.ReadAll(stdout)
+	_ = cmd.Wait() // fails once the command is gone; if it outlived us, whoever adopted it would count its time
 	if err == nil && len(report) == 0 {
 		return "", fmt.Errorf("%s ended without a report", cmd.Path)
 	}

@@ -75,7 +75,8 @@ func TestErrors(t *testing.T) {
 		},
 		{
 			"crash in the background", "", "kill -SEGV $$",
-			Options{Commands: []string{"(while kill -0 $$; do sleep 0.01; done 2>&-; {}) &"}}, "leaves behind ends with",
+			Options{Commands: []string{"(while kill -0 $$; do sleep 0.01; done 2>&-; {}) &"}},
+			"leaves behind ends with",
 		},
 		{
 			"endless work", "while :; do :; done", "",

@@ -52,7 +52,8 @@ func (e *DifferenceError) Error() string {
 	case ServerFails:
 		return fmt.Sprintf("the server works on %s, but on %s %v", e.Baseline, e.Other, e.Cause)
 	case FileContent:
-		return fmt.Sprintf("output file %q differs: it has one content on %s and another on %s", e.File, e.Baseline, e.Other)
+		const format = "output file %q differs: it has one content on %s and another on %s"
+		return fmt.Sprintf(format, e.File, e.Baseline, e.Other)
 	case FileMissing:
 		return fmt.Sprintf("output file %q differs: it is written on %s but not on %s", e.File, e.Baseline, e.Other)
 	case FileExtra:

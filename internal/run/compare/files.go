@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -72,7 +73,7 @@ func listFiles(scene launch.Scene, dir string, patterns []string) (_ listing, un
 			unmatched = append(unmatched, pattern)
 		}
 		for name, file := range found {
-			file.patterns = append(files[name].patterns, pattern)
+			file.patterns = slices.Concat(files[name].patterns, []string{pattern})
 			files[name] = file
 		}
 	}

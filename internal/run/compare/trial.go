@@ -130,7 +130,8 @@ func (t *trial) difference(o *outcome) *DifferenceError {
 	for i, got := range o.Endings {
 		want := t.commands[i]
 		d := &DifferenceError{
-			Command: t.opts.Commands[i], LastLine: got.LastLine, BaselineStatus: want.status.first, OtherStatus: got.Status,
+			Command: t.opts.Commands[i], LastLine: got.LastLine,
+			BaselineStatus: want.status.first, OtherStatus: got.Status,
 		}
 		switch {
 		case want.status.rulesOut(got.Status):

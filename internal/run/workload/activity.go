@@ -73,12 +73,13 @@ func (a *activity) look() {
 	a.looks, a.used = append(a.looks, next), used
 }
 
-// cpuTime is that of the process's own threads.
+// cpuTime includes the children that the process has waited for, which may have lived between two looks.
 func cpuTime(pid int) time.Duration {
 	const schedulerClock = 2 // with the pid, the id that clock_getcpuclockid makes
 	var clock unix.Timespec
 	_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &clock) // it may have ended
-	return time.Duration(clock.Nano())
+	stat, _ := proctree.ProcessStat(pid)
+	return time.Duration(clock.Nano()) + stat.Reaped.User + stat.Reaped.System
 }
 
 func wantsToRun(pid int) bool {
@@ -114,7 +115,7 @@ func (a *activity) idleFor(period time.Duration) bool {
 
 // longestLull returns the longest time after which the processes took up real work again.
 func (a *activity) longestLull() (longest time.Duration) {
-	const looks, realWork = 5, 10 * time.Millisecond
+	const looks, realWork = 5, proctree.Tick * 3 / 2
 	lastWork := a.looks[0].at
 	for i := looks; i < len(a.looks); i++ {
 		if from := a.looks[i-looks]; a.looks[i].cpu-from.cpu >= realWork {

@@ -90,6 +90,9 @@ func finish(commands []started) *Turn {
 		s.job.Mute()
 		s.job.End()
 		total := s.job.Total()
+		if total.Background.Crashed() { // beside a resident, of whose own ending only a crash says anything
+			ending.Background = total.Background
+		}
 		ending.LastLine = s.tail.LastLine()
 		turn.Endings = append(turn.Endings, ending)
 		turn.Cost.CPU += max(total.CPU, s.result.CPU)

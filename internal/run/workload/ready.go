@@ -76,8 +76,9 @@ func request(ctx context.Context, url string) (obstacle string, _ error) {
 	host := get.URL.Hostname()
 	// A server that is started for a test seldom has a certificate that anyone has signed.
 	isLoopback := host == "localhost" || net.ParseIP(host).IsLoopback()
+	security := &tls.Config{InsecureSkipVerify: isLoopback}
 	client := http.Client{
-		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: isLoopback}},
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: security},
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 			if next.URL.Host != get.URL.Host || len(earlier) >= 10 {
 				return http.ErrUseLastResponse // the server has answered, which is all that was asked

@@ -148,7 +148,9 @@ func (s *server) checkSound(ctx context.Context, c *crash) error {
 		return s.checkRunning(ctx)
 	}
 	if c != nil {
-		return &StepError{Step: Serving, Command: s.command, Status: c.status, LastLine: s.tail.LastLine(), Worker: c.process}
+		return &StepError{
+			Step: Serving, Command: s.command, Status: c.status, LastLine: s.tail.LastLine(), Worker: c.process,
+		}
 	}
 	return nil
 }

@@ -53,7 +53,8 @@ func listeningSockets(thread int) (inodes []string) {
 	}{{"tcp", "0A", 9}, {"tcp6", "0A", 9}, {"unix", "00010000", 6}} {
 		text, _ := os.ReadFile(proctree.Path(thread, "net/"+table.name))
 		for line := range strings.Lines(string(text)) {
-			if columns := strings.Fields(line); len(columns) > table.inodeColumn && columns[stateColumn] == table.listening {
+			columns := strings.Fields(line)
+			if len(columns) > table.inodeColumn && columns[stateColumn] == table.listening {
 				inodes = append(inodes, columns[table.inodeColumn])
 			}
 		}

@@ -46,6 +46,7 @@ func terminate(ctx context.Context, job *launch.Job, grace time.Duration) bool {
 	allEnded := func() bool { return isClosed(job.AllEnded()) }
 	for !allEnded() && ctx.Err() == nil {
 		if len(hearing(processesOf(job))) == 0 {
+			send(mainProcesses(job)) // sigwait still gets a signal that is ignored
 			return await(ctx, time.Second, allEnded)
 		}
 		mains := hearing(mainProcesses(job))
@@ -66,7 +67,7 @@ func terminate(ctx context.Context, job *launch.Job, grace time.Duration) bool {
 	return allEnded()
 }
 
-// mainProcesses returns those that listen, or all if none does. A worker stands for the process that it was forked from.
+// mainProcesses returns those that listen, or all if none does. A forked worker stands for its parent.
 func mainProcesses(job *launch.Job) (mains []int) {
 	all, candidates := processesOf(job), listenersOf(job)
 	if len(candidates) == 0 {
