@@ -65,7 +65,9 @@ func TestOCITransports(t *testing.T) {
 	app, dir := ociStaticApp(t), t.TempDir()
 	original := ociImageOf(t, app).WriteLayout(t, t.TempDir(), "in")
 	for _, place := range []string{
-		"oci-archive:" + dir + "/oci-", "docker-archive:" + dir + "/docker-", "docker://" + imagetest.Registry(t) + "/app:",
+		"oci-archive:" + dir + "/oci-",
+		"docker-archive:" + dir + "/docker-",
+		"docker://" + imagetest.Registry(t) + "/app:",
 	} {
 		ociSkopeo(t, "copy", "--dest-tls-verify=false", original, place+"in")
 		ociTemper(t, "optimize", place+"in", "-o", place+"out", "--train", "{}")
@@ -113,7 +115,8 @@ func TestOCIHostProcessesAreNoModules(t *testing.T) {
 	for _, onHost := range []string{"/bin/sh", temperPath} {
 		path, err := filepath.EvalSymlinks(onHost)
 		must(t, err)
-		built.Layers[0] = append(built.Layers[0], imagetest.File(path[1:], string(readFile(t, app))+path).WithMode(0o755))
+		namesake := imagetest.File(path[1:], string(readFile(t, app))+path).WithMode(0o755)
+		built.Layers[0] = append(built.Layers[0], namesake)
 	}
 	const busy = "{}; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
 	summary := ociTemper(t, "optimize", built.WriteLayout(t, t.TempDir(), "in"), "-o", ociLayoutName(t, "out"),
@@ -143,7 +146,8 @@ func TestOCIGateWritesNothing(t *testing.T) {
 	dir := t.TempDir()
 	in := ociImageOf(t, ociStaticApp(t)).WriteLayout(t, dir, "in")
 	index := readFile(t, dir+"/index.json")
-	ociFails(t, "not written", "optimize", in, "-o", "oci:"+dir+":out", "--train", "{}", "--min-gain", "99%", "--rounds", "6")
+	ociFails(t, "not written", "optimize", in, "-o", "oci:"+dir+":out", "--train", "{}",
+		"--min-gain", "99%", "--rounds", "6")
 	ociWant(t, "index", string(readFile(t, dir+"/index.json")), string(index))
 }
 

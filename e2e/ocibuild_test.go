@@ -111,7 +111,8 @@ func ociSkopeo(t *testing.T, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(testenv.Need(t, "skopeo"), append([]string{"--insecure-policy"}, args...)...)
 	home := t.TempDir()
-	cmd.Env = append(os.Environ(), "HOME="+home, "XDG_RUNTIME_DIR="+home, "XDG_CONFIG_HOME="+home, "XDG_DATA_HOME="+home)
+	cmd.Env = append(os.Environ(),
+		"HOME="+home, "XDG_RUNTIME_DIR="+home, "XDG_CONFIG_HOME="+home, "XDG_DATA_HOME="+home)
 	return testenv.OutputOf(t, cmd)
 }
 

@@ -114,7 +114,8 @@ func TestOCIEndedRunLeavesNothing(t *testing.T) {
 			connection, err := net.Dial("tcp", "127.0.0.1:"+port)
 			return err == nil && connection.Close() == nil
 		}
-		cmd := u.optimize(t, "--serve", ociDropsRoot+" serve "+port, "--ready", "127.0.0.1:"+port, "--train", "sleep 100")
+		cmd := u.optimize(t, "--serve", ociDropsRoot+" serve "+port, "--ready", "127.0.0.1:"+port,
+			"--train", "sleep 100")
 		must(t, cmd.Start())
 		ociAwait(t, "the server", isUp)
 		must(t, cmd.Process.Signal(signal))

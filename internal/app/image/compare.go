@@ -31,7 +31,7 @@ func (i *Image) CheckDerived(other *Image) error {
 // ReplacedIn returns the paths of i's regular files that the further layers of a derived image have anew.
 // All others have the same content in both.
 func (i *Image) ReplacedIn(derived *Image) (paths []string) {
-	for at, n := range derived.files.all("/") {
+	for at, n := range derived.files.all() {
 		if n.kind == tar.TypeReg && n.layer > len(i.manifest.Layers) && i.files.find(at) != nil {
 			paths = append(paths, at)
 		}
@@ -75,7 +75,7 @@ func sameJSON(a, b json.RawMessage) bool {
 func compareFiles(original, other *node) error {
 	// The groups of hard links are the same if each name has the same first name in both.
 	firstNames, otherFirstNames := map[*inode]string{}, map[*inode]string{}
-	for at, n := range original.all("/") {
+	for at, n := range original.all() {
 		counterpart := other.find(at)
 		if counterpart == nil {
 			return fmt.Errorf("it lacks %s", at)
@@ -87,7 +87,7 @@ func compareFiles(original, other *node) error {
 			return fmt.Errorf("%s differs in its hard links", at)
 		}
 	}
-	for at, n := range other.all("/") {
+	for at, n := range other.all() {
 		if original.find(at) != nil {
 			continue
 		}

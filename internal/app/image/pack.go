@@ -90,7 +90,7 @@ func (p plan) replace(files *node, replacements map[string]string) error {
 	}
 	// The names come in the order in which they are written, so a link always follows its file.
 	firstNames := map[*inode]string{}
-	for at, n := range files.all("/") {
+	for at, n := range files.all() {
 		content, isReplaced := contents[n.inode]
 		if !isReplaced {
 			continue

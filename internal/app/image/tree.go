@@ -149,9 +149,9 @@ func (n *node) locate(name string) (string, error) {
 	return path.Join(folder, base), err
 }
 
-// all yields the node, which is at the given path, and those beneath it: a folder first, then its names in order.
-func (n *node) all(at string) iter.Seq2[string, *node] {
-	return func(yield func(string, *node) bool) { n.visit(at, yield) }
+// all yields the root, and the nodes beneath it: a folder first, then its names in order.
+func (n *node) all() iter.Seq2[string, *node] {
+	return func(yield func(string, *node) bool) { n.visit("/", yield) }
 }
 
 func (n *node) visit(at string, yield func(string, *node) bool) bool {

@@ -16,8 +16,8 @@ import (
 	"github.com/temper-opt/temper/internal/run/namespace"
 )
 
-// A Loan lets an entry point that starts as root use other users too, as with chown and su, when the caller is not root.
-// It lends the caller's subordinate ids.
+// A Loan lets an entry point that starts as root use other users too, as with chown and su, when the caller is not
+// root. It lends the caller's subordinate ids.
 //
 // Each process that enters asks the caller for them on a socket. It could not run newuidmap itself, since it may be
 // traced for sampling, and a set-user-ID program then gains nothing.

@@ -43,7 +43,8 @@ func largestRange(table string, owners []string) (largest idRange) {
 		for _, owner := range owners {
 			var r idRange
 			numbers, isOurs := strings.CutPrefix(line, owner+":")
-			if _, err := fmt.Sscanf(numbers, "%d:%d", &r.first, &r.count); isOurs && err == nil && r.count > largest.count {
+			_, err := fmt.Sscanf(numbers, "%d:%d", &r.first, &r.count)
+			if isOurs && err == nil && r.count > largest.count {
 				largest = r
 			}
 		}
