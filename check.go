@@ -53,7 +53,7 @@ type Findings struct {
 	JITShare float64 `json:"jit_share"`
 	// OtherShare is the rest: the colder modules, and the vDSO.
 	OtherShare float64 `json:"other_share"`
-	// Plan is nil unless a gain is likely or possible.
+	// Plan is nil unless a gain is likely or possible. It is also nil for a process that has ended.
 	Plan *Plan `json:"-"`
 	// Warnings name the processes that could not be sampled.
 	Warnings []Warning `json:"warnings,omitempty"`
@@ -74,6 +74,8 @@ const (
 type HotModule struct {
 	// Path is absolute, as the process saw it.
 	Path string `json:"path"`
+	// File is where it was read. That is Path, or a path in /proc if a running process is the only way to it.
+	File string `json:"-"`
 	// Share is its part of the CPU time, as in [Module].
 	Share float64 `json:"share"`
 	// Refusal says why Temper would not take it, if it would not.
@@ -133,6 +135,7 @@ func Check(ctx context.Context, opts CheckOptions, progress Progress) (*Findings
 func newHotModule(m triage.Module) HotModule {
 	return HotModule{
 		Path:         m.Path,
+		File:         m.File(),
 		Share:        m.Share,
 		Refusal:      newRefusal(m.Refusal),
 		ProcessedBy:  m.ProcessedBy,

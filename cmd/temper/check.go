@@ -77,7 +77,9 @@ func adviseOn(found *temper.Findings, pid int) *checked {
 		c.note("Put the process under load, or sample it for longer with --duration.")
 	case found.Verdict == temper.TooFewSamples:
 		c.note("Give a command that does more work, or repeat --run.")
+	case found.Verdict == temper.GainUnlikely:
 	case found.Plan == nil:
+		c.note("The process has ended, so it cannot be recorded. Check its command with --run or --serve.")
 	case pid != 0:
 		c.adviseOnProcess(*found.Plan, pid)
 	default:
@@ -103,7 +105,7 @@ func (c *checked) adviseOnCommands(plan temper.Plan) {
 			c.note("The command will run twice more. If it skips work that is done, add --prepare to undo that work.")
 		}
 	}
-	c.Command = optimizeWords(plan.Inputs[0]) + trainingWords(plan)
+	c.Command = c.optimizeWords(plan.Inputs[0]) + trainingWords(plan)
 	if c.Verdict == temper.GainPossible {
 		c.Command += " --compare"
 	}
@@ -116,7 +118,7 @@ func (c *checked) adviseOnProcess(plan temper.Plan, pid int) {
 	if plan.Setup.Serve != "" {
 		c.note("The kernel refuses to record. Stop the process, and put a command that loads it in place of LOAD.")
 		plan.Train = []string{"LOAD"}
-		c.Command = optimizeWords(plan.Inputs[0]) + trainingWords(plan)
+		c.Command = c.optimizeWords(plan.Inputs[0]) + trainingWords(plan)
 		return
 	}
 	if strings.HasPrefix(plan.Inputs[0], "/proc/") {
@@ -129,7 +131,7 @@ func (c *checked) adviseOnProcess(plan temper.Plan, pid int) {
 	recording := fmt.Sprintf("process-%d.data", pid)
 	c.Command = fmt.Sprintf("temper record -o %s --pid %d --duration 60s", recording, pid)
 	for _, input := range plan.Inputs {
-		c.Command += " && " + optimizeWords(input) + " --profile " + recording
+		c.Command += " && " + c.optimizeWords(input) + " --profile " + recording
 	}
 }
 
@@ -137,16 +139,19 @@ func (c *checked) noteOtherForms(plan temper.Plan) {
 	c.note("The output is for use with: temper run fast -- COMMAND")
 	c.Folder = plan.Folder
 	if plan.Folder != "" {
-		c.note("For a copy that runs by itself, give the folder %s in place of --system, and call its programs as "+
-			"{}/bin/NAME.", launch.Quote(plan.Folder))
+		c.note("For a copy that runs by itself, give %s instead of --system, and call {}/bin/NAME.", launch.Quote(plan.Folder))
 	}
 }
 
-func optimizeWords(input string) string {
+func (c *checked) optimizeWords(input string) string {
 	if input == temper.System {
 		return "temper optimize --system -o fast"
 	}
-	return "temper optimize " + shellWord(input) + " -o " + shellWord(filepath.Base(input)+".fast")
+	name := filepath.Base(input)
+	if i := slices.IndexFunc(c.Modules, func(m temper.HotModule) bool { return m.File == input }); i >= 0 {
+		name = filepath.Base(c.Modules[i].Path) // in /proc, the file itself may be called exe
+	}
+	return "temper optimize " + shellWord(input) + " -o " + shellWord(name+".fast")
 }
 
 func trainingWords(plan temper.Plan) (text string) {

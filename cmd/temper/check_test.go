@@ -48,6 +48,17 @@ func TestAdvisedCommands(t *testing.T) {
 	}
 }
 
+func TestOutputIsNamedAfterTheModuleAndNotItsPathInProc(t *testing.T) {
+	found := &temper.Findings{
+		Verdict: temper.GainLikely,
+		Modules: []temper.HotModule{{Path: "/usr/bin/server", File: "/proc/7/exe"}},
+		Plan:    &temper.Plan{Inputs: []string{"/proc/7/exe"}},
+	}
+	if got := adviseOn(found, 7).Command; !strings.Contains(got, "optimize /proc/7/exe -o server.fast --profile") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestCheckShowsEachModuleAndEndsWithTheCommand(t *testing.T) {
 	skipped := map[string]float64{"PLT": 0.01, "Go assembly": 0.1}
 	got := checkedText(adviseOn(&temper.Findings{

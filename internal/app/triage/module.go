@@ -159,6 +159,9 @@ func whySkipped(p *lift.Program, addr uint64) lift.Reason {
 	return lift.NoFrames
 }
 
+// File returns where the module was read, if it was.
+func (m Module) File() string { return m.file }
+
 // skippedShare is of the module's own time.
 func (m Module) skippedShare() (sum float64) {
 	for _, reason := range slices.Sorted(maps.Keys(m.Skipped)) {

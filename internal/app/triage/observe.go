@@ -62,16 +62,17 @@ func observeProcess(ctx context.Context, pid int, duration time.Duration) (*obse
 func awaitEnd(ctx context.Context, pid int, duration time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, duration)
 	defer cancel()
-	for ctx.Err() == nil {
-		stat, exists := proctree.ThreadStat(pid, proctree.LiveThread(pid))
-		if !exists || stat.Ended() {
-			return
-		}
+	for ctx.Err() == nil && !hasEnded(pid) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+}
+
+func hasEnded(pid int) bool {
+	stat, exists := proctree.ThreadStat(pid, proctree.LiveThread(pid))
+	return !exists || stat.Ended()
 }
 
 func (o *observation) warnings() []pipeline.Warning {

@@ -26,6 +26,9 @@ type Plan struct {
 }
 
 func plan(opts Options, census *record.Census, modules []Module) Plan {
+	if opts.PID != 0 && hasEnded(opts.PID) {
+		return Plan{}
+	}
 	worthwhile := mostOfTheGain(modules)
 	p := Plan{Inputs: []string{app.System}, Train: opts.Run, Setup: opts.Setup}
 	if slices.ContainsFunc(worthwhile, func(m Module) bool { return !m.installed }) {

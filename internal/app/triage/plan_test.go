@@ -85,8 +85,15 @@ func TestFolderIsAdvisedIfItsProgramFindsTheLibraryThere(t *testing.T) {
 
 func TestModulesThatAreNotInstalledAreOptimizedOneByOne(t *testing.T) {
 	contained := Module{Path: "/server", Improvable: 0.4, source: source{"/proc/1/root/server", false}}
-	p := plan(Options{PID: 1}, &record.Census{}, []Module{installed("/lib", 0.2), contained, installed("/cold", 0)})
+	modules := []Module{installed("/lib", 0.2), contained, installed("/cold", 0)}
+	p := plan(Options{PID: os.Getpid()}, &record.Census{}, modules)
 	if !slices.Equal(p.Inputs, []string{"/proc/1/root/server", "/lib"}) {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestProcessThatHasEndedGetsNoPlan(t *testing.T) {
+	if p := plan(Options{PID: 1 << 30}, &record.Census{}, []Module{installed("/server", 1)}); p.Inputs != nil {
 		t.Errorf("got %+v", p)
 	}
 }

@@ -55,7 +55,7 @@ type Findings struct {
 	Verdict Verdict
 	// Reason reads as a sentence, without its capital and its full stop.
 	Reason string
-	// Plan is zero unless the verdict is that a gain is likely or possible.
+	// Plan is zero unless the verdict is that a gain is likely or possible, and a process still runs.
 	Plan     Plan
 	Warnings []pipeline.Warning
 }
