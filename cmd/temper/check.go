@@ -139,7 +139,8 @@ func (c *checked) noteOtherForms(plan temper.Plan) {
 	c.note("The output is for use with: temper run fast -- COMMAND")
 	c.Folder = plan.Folder
 	if plan.Folder != "" {
-		c.note("For a copy that runs by itself, give %s instead of --system, and call {}/bin/NAME.", launch.Quote(plan.Folder))
+		const format = "For a copy that runs by itself, give %s instead of --system, and call {}/bin/NAME."
+		c.note(format, launch.Quote(plan.Folder))
 	}
 }
 
