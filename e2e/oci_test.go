@@ -167,8 +167,9 @@ func TestOCIProfileServesTheNextImage(t *testing.T) {
 	t.Parallel()
 	profile, page := t.TempDir()+"/saved", t.TempDir()+"/report.html"
 	older := ociImageOf(t, ociStaticApp(t)).WriteLayout(t, t.TempDir(), "older")
-	ociTemper(t, "report", older, "-o", page, "--train", "{}", "--save-profile", profile)
-	ociWant(t, "the report names the module", strings.Contains(string(readFile(t, page)), "/opt/app"), true)
+	reported := ociTemper(t, "report", older, "-o", page, "--train", "{}", "--save-profile", profile)
+	ociWant(t, "reported", reported.paths(), []string{"/opt/app"})
+	readFile(t, page)
 
 	app, out := ociStaticApp(t, "-fstack-protector-all"), ociLayoutName(t, "out")
 	newer := ociImageOf(t, app).WriteLayout(t, t.TempDir(), "newer")
