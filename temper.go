@@ -12,14 +12,14 @@
 //   - A folder, such as /usr/lib/llvm-22. In commands, {} stands for the folder, and the output is a folder too.
 //   - [System], for whatever installed files the commands run. The output is a folder with only the replaced files,
 //     which [Command] puts to use. Instrument does not take it.
-//   - An image, named oci:DIR:TAG, oci-archive:FILE, docker-archive:FILE or docker://REFERENCE. In commands, {} runs its
-//     entry point, and the output is the image with one more layer.
+//   - An image, named oci:DIR:TAG, oci-archive:FILE, docker-archive:FILE or docker://REFERENCE. In commands, {} runs
+//     its entry point, and the output is the image with one more layer.
 //
 // # Errors
 //
 // Use [errors.As] to find a [RefusedError], [TrainingError], [ProfileMismatchError], [VerificationError],
-// [DifferenceError] or [GainError], and [errors.Is] to find [ErrNothingToCopy]. A function whose context ends before its
-// work is done writes no output, and returns an error that matches the context's own, such as [context.Canceled].
+// [DifferenceError] or [GainError], and [errors.Is] to find [ErrNothingToCopy]. A function whose context ends before
+// its work is done writes no output, and returns an error that matches the context's own, such as [context.Canceled].
 package temper
 
 // Progress is told of each stage as it starts. A stage that has steps is told again after each; for the others, total

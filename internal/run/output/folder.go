@@ -123,7 +123,27 @@ func (f *Folder) prepare() error {
 		return Failure(f.path, err)
 	}
 	// Last, so that as little time as possible passes between this look and the exchange.
-	return f.examine(f.to.path)
+	if err := f.examine(f.to.path); err != nil {
+		return err
+	}
+	return Failure(f.path, f.keepClosed())
+}
+
+// keepClosed keeps out of the new folder those whom the mode of the one that it replaces kept out.
+func (f *Folder) keepClosed() error {
+	if f.to.existing == nil {
+		return nil
+	}
+	made, err := os.Stat(f.pending)
+	if err != nil {
+		return err
+	}
+	const groupAndOthers = 0o077
+	denied := groupAndOthers &^ f.to.existing.Mode().Perm()
+	if made.Mode()&denied == 0 {
+		return nil
+	}
+	return os.Chmod(f.pending, made.Mode()&^denied)
 }
 
 // syncFolder makes a folder's content durable. Syncing the file system waits for other programs' data too, so it is

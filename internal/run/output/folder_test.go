@@ -190,3 +190,14 @@ func TestMountPointsAreNeitherReplacedNorEmptied(t *testing.T) {
 	}
 	wantLeaves(t, "data/file")
 }
+
+func TestAReplacedFolderStaysClosed(t *testing.T) {
+	enterNewFolder(t)
+	check(t, os.Mkdir("out", 0o700), os.Chmod("out", 0o750))
+	commitFolder(t, "out", "new")
+	info, err := os.Stat("out")
+	check(t, err)
+	if got := info.Mode().Perm(); got != 0o550 {
+		t.Errorf("the folder has the mode %o, want 550", got)
+	}
+}
