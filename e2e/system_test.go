@@ -38,6 +38,13 @@ func TestSystemCountsAllHotModulesInOneTraining(t *testing.T) {
 	s.run(`temper compare --system fast --run usr/bin/app --rounds 6 --min-gain none --json`, `"verdict"`)
 }
 
+func TestSystemComparisonNamesWhatItDidNotRun(t *testing.T) {
+	s := newSystemSite(t, `prefix usr; library usr/lib/other.so -DOTHER`)
+	s.rewritesOwn(`temper optimize --system -o fast --train 'usr/bin/app usr/lib/other.so'`,
+		installedWork, "usr/lib/other.so")
+	s.run(`temper compare --system fast --run usr/bin/app --rounds 6`, "no command ran [^,]*/other.so, so")
+}
+
 func TestSystemLeavesOutWhatWasUpgraded(t *testing.T) {
 	s := newSystemSite(t, `prefix usr`)
 	s.rewritesOwn(optimizeSystem+" --save-profile saved", installedWork)

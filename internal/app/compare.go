@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -141,6 +143,7 @@ func compareVariants(
 	if err != nil {
 		return nil, s.hide(err)
 	}
+	result.Warnings = append(result.Warnings, subject.warnOfUnused()...)
 	return result, s.clear(ctx)
 }
 
@@ -168,6 +171,8 @@ type versions struct {
 	stage *stage
 	names []string
 	all   []*version
+	// unopened has the baseline's modules that its first turn did not use.
+	unopened []string
 }
 
 func (v *versions) Names() []string { return v.names }
@@ -179,8 +184,27 @@ func (v *versions) Switch(ctx context.Context, to launch.Version) (*launch.Shell
 func (v *versions) CheckUsed(run func() error) error {
 	present := v.stage.present
 	unopened, err := launch.Unopened(present.modules, run)
-	if unopened {
+	if err == nil && len(unopened) == len(present.modules) {
 		return present.unused
 	}
+	v.unopened = unopened
 	return err
+}
+
+// warnOfUnused names the replaced files that the comparison says nothing of. A twin of a file that ran is not one.
+func (v *versions) warnOfUnused() (warnings []string) {
+	var unused []string
+	for _, r := range v.all[0].replaces {
+		twins := tree.TwinsOf(r.installed)
+		ran := func(other standIn) bool {
+			return slices.Contains(twins, other.installed) && !slices.Contains(v.unopened, other.path)
+		}
+		if !slices.ContainsFunc(v.all[0].replaces, ran) {
+			unused = append(unused, r.installed)
+		}
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("no command ran %s, so that has no part in the comparison", prose.FirstFew(unused, 3))}
 }

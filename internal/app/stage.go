@@ -48,7 +48,12 @@ type version struct {
 	// modules has the paths of its modules while it is present. Commands that open none of them get the error unused.
 	modules []string
 	unused  error
+	// replaces is empty unless the version is of the system.
+	replaces []standIn
 }
+
+// A standIn is a file that is bound over an installed one.
+type standIn struct{ path, installed string }
 
 func newStage(a application, scratch *launch.Scratch) (*stage, error) {
 	s := &stage{scratch: scratch, canBind: sync.OnceValue(namespace.Available)}

@@ -155,6 +155,7 @@ func (*system) version(_ context.Context, s *stage, replaced []replacement) (*ve
 			if standIns[inode] == "" {
 				standIns[inode] = filepath.Join(dir, fmt.Sprint(len(standIns)))
 				v.modules = append(v.modules, standIns[inode])
+				v.replaces = append(v.replaces, standIn{standIns[inode], name})
 				if err := copyProgram(standIns[inode], r.content, name); err != nil {
 					return nil, err
 				}

@@ -3,6 +3,7 @@ package compare
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,6 +105,17 @@ func TestLoadOfFixedDurationIsNoticed(t *testing.T) {
 		served := trial{costs: [][]workload.Cost{c.base, c.other}, opts: Options{Setup: workload.Setup{Serve: "{}"}}}
 		if warnings := served.result(Other).Warnings; (len(warnings) > 0) != c.want {
 			t.Errorf("%s: got the warnings %q", c.name, warnings)
+		}
+	}
+}
+
+func TestWorkThatIsDoneOnlyOnceIsNoticed(t *testing.T) {
+	round := []workload.Cost{{CPU: 3 * time.Millisecond, Wall: 3 * time.Millisecond}}
+	rounds := slices.Repeat(round, MinRounds)
+	for first, want := range map[time.Duration]int{time.Second: 1, 50 * time.Millisecond: 0, 3 * time.Millisecond: 0} {
+		trial := trial{firstCPU: first, costs: [][]workload.Cost{rounds, rounds}}
+		if got := trial.result(Other).Warnings; len(got) != want {
+			t.Errorf("after a first turn of %v, got the warnings %q", first, got)
 		}
 	}
 }

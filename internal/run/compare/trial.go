@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -25,6 +26,7 @@ type trial struct {
 	opts       Options
 
 	costs     [][]workload.Cost // by version and round
+	firstCPU  time.Duration     // of the baseline's warm-up
 	residents workload.Residents
 	warnings  []string
 
@@ -96,6 +98,7 @@ func (t *trial) warn(warnings ...string) {
 func (t *trial) learn(o *outcome) error {
 	if t.commands == nil {
 		t.commands = make([]expectedCommand, len(o.Endings))
+		t.firstCPU = o.Cost.CPU
 	}
 	for i, got := range o.Endings {
 		want := &t.commands[i]
@@ -169,12 +172,20 @@ func (t *trial) result(v launch.Version) Result {
 			"does more work and shows no gain, so make it do a fixed amount of work"
 		r.Warnings = append(r.Warnings, fmt.Sprintf(format, r.WallTime.BaselineSeconds))
 	}
+	if workedOnlyOnce(t.firstCPU.Seconds(), r.CPUTime.BaselineSeconds) {
+		const format = "the commands took %.3f s at first and %.3f s when they were timed; " +
+			"if they skip work that is done, as make does, give a command that undoes it before each turn"
+		r.Warnings = append(r.Warnings, fmt.Sprintf(format, t.firstCPU.Seconds(), r.CPUTime.BaselineSeconds))
+	}
 	if len(t.opts.Outputs) > 0 {
 		r.Files = &Files{}
 		r.Files.Same, r.Files.Unchecked = t.files.sortOut()
 	}
 	return r
 }
+
+// workedOnlyOnce takes the CPU seconds of the first turn and of a typical one. Cold caches alone cost less than this.
+func workedOnlyOnce(first, typical float64) bool { return first > 0.1 && typical < first/10 }
 
 func quoteFew(names []string) string {
 	var quoted []string
