@@ -30,8 +30,11 @@ func newOCIUser(t *testing.T, withIDs bool) ociUser {
 		accounts = append(slices.Clone(granted), "65534")
 	}
 	at := slices.IndexFunc(accounts, func(uid string) bool { return slices.Contains(granted, uid) == withIDs })
+	if at < 0 && os.Geteuid() == 0 {
+		testenv.Missing(t, "a user with subordinate ids")
+	}
 	if at < 0 {
-		t.Skip("there is no such user")
+		t.Skip("only root can act as another user")
 	}
 	var u ociUser
 	u.uid, _ = strconv.Atoi(accounts[at])
