@@ -17,15 +17,6 @@ const (
 	separator   = "--"
 )
 
-// Binds returns the binds that put the files in place.
-func Binds(files []File) []namespace.Bind {
-	binds := make([]namespace.Bind, len(files))
-	for i, f := range files {
-		binds[i] = namespace.Bind{Source: f.Path, Target: f.Installed}
-	}
-	return binds
-}
-
 // Command returns a command that runs with the files in place. With no files, it needs no namespace.
 // If it needs one and can have none, the error is a [*namespace.ForbiddenError].
 func Command(ctx context.Context, files []File, name string, args ...string) (*exec.Cmd, error) {

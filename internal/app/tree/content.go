@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/temper-opt/temper/internal/run/launch"
 )
 
 // A copyMethod puts the content of one file into a new one.
@@ -32,12 +34,9 @@ func createFile(ctx context.Context, path string, from *os.File, method copyMeth
 	return to.Close()
 }
 
-// chunkSize is the size of every write of a module that will be timed. The page cache builds its folios from the
-// writes it is given, so two files that were written differently may run at different speeds.
-const chunkSize = 64 << 10
-
+// copyInChunks writes a module that will be timed, in the same way as any other stand-in is written.
 func copyInChunks(ctx context.Context, to, from *os.File) error {
-	chunk := make([]byte, chunkSize)
+	chunk := make([]byte, launch.ChunkSize)
 	for ctx.Err() == nil {
 		size, err := readChunk(from, chunk)
 		if size == 0 || err != nil {
@@ -125,7 +124,7 @@ func sameContent(ctx context.Context, a, b string) (bool, error) {
 	if sizes[0] != sizes[1] {
 		return false, nil
 	}
-	size := min(sizes[0]+1, chunkSize)
+	size := min(sizes[0]+1, launch.ChunkSize)
 	chunks := [2][]byte{make([]byte, size), make([]byte, size)}
 	for ctx.Err() == nil {
 		var read [2][]byte

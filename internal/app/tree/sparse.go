@@ -26,13 +26,13 @@ func WriteSparse(ctx context.Context, dest string, files map[string]string) (war
 	w := sparseWriter{dest: dest, folders: map[string]bool{"/": true}}
 	for _, installed := range slices.Sorted(maps.Keys(files)) {
 		if err := w.add(ctx, installed, files[installed]); err != nil {
-			return nil, fmt.Errorf("cannot write the new version of %s: %w", printable(installed), cause(err))
+			return nil, fmt.Errorf("cannot write the new version of %s: %w", printable(installed), output.Cause(err))
 		}
 	}
 	// From the bottom up, so that nobody can reach a folder before it has its rights.
 	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(w.folders))) {
 		if err := matchReaders(filepath.Join(dest, folder), folder); err != nil {
-			return nil, fmt.Errorf("cannot copy the rights of %s: %w", printable(folder), cause(err))
+			return nil, fmt.Errorf("cannot copy the rights of %s: %w", printable(folder), output.Cause(err))
 		}
 	}
 	return w.shortfalls.warnings(), nil

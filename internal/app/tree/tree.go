@@ -7,7 +7,6 @@ package tree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -173,18 +172,7 @@ func realFolder(dir string) (string, error) {
 }
 
 func readFailure(path string, err error) error {
-	return fmt.Errorf("cannot read %s: %w", printable(path), cause(err))
-}
-
-// cause leaves out the path that an error names.
-func cause(err error) error {
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		return named.Err
-	}
-	if named, ok := errors.AsType[*os.LinkError](err); ok {
-		return named.Err
-	}
-	return err
+	return fmt.Errorf("cannot read %s: %w", printable(path), output.Cause(err))
 }
 
 // printable quotes a name that would garble a message.

@@ -126,7 +126,7 @@ func (w *writer) failure(ctx context.Context, e *entry, err error) error {
 		return context.Cause(ctx)
 	}
 	const format = "cannot copy %s to a folder in %s: %w"
-	return fmt.Errorf(format, printable(w.tree.path(e.name)), filepath.Dir(w.dest), cause(err))
+	return fmt.Errorf(format, printable(w.tree.path(e.name)), filepath.Dir(w.dest), output.Cause(err))
 }
 
 func (w *writer) create(ctx context.Context, source *os.Root, e *entry) error {

@@ -14,9 +14,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
+	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
 )
 
@@ -55,7 +55,7 @@ func WriteCommand(path string, spec Spec) error {
 	if err := gob.NewEncoder(&encoded).Encode(spec); err != nil {
 		return err
 	}
-	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", quote(self), startMarker, quote(specPath))
+	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", launch.Quote(self), startMarker, launch.Quote(specPath))
 	return errors.Join(os.WriteFile(specPath, encoded.Bytes(), 0o600), writeExecutable(path, script))
 }
 
@@ -80,8 +80,6 @@ func writeExecutable(path, text string) error {
 	defer syscall.ForkLock.RUnlock()
 	return os.WriteFile(path, []byte(text), 0o755)
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func readSpec(path string) (spec Spec, err error) {
 	encoded, err := os.ReadFile(path)

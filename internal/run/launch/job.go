@@ -106,9 +106,8 @@ func (j *Job) Total() Total {
 
 // ownProgram prefers the name that still holds after the file was replaced or deleted.
 func ownProgram() string {
-	const running = "/proc/self/exe"
-	if _, err := os.Stat(running); err == nil {
-		return running
+	if _, err := os.Stat(namespace.Self); err == nil {
+		return namespace.Self
 	}
 	path, _ := exec.LookPath(os.Args[0]) // a chroot may have no /proc
 	return path

@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/base/prose"
 	"github.com/temper-opt/temper/internal/run/namespace"
+	"github.com/temper-opt/temper/internal/run/output"
 )
 
 // An inventory has the type of each entry in a stand-in's folder.
@@ -49,21 +49,15 @@ func (s *StandIn) leftovers() (warnings []string) {
 	return []string{fmt.Sprintf(format, prose.FirstFew(paths, 10))}
 }
 
-// removeTree is os.RemoveAll for a tree in which a command may have left read-only folders.
+// removeTree is [output.RemoveAll] for a tree in which the users of an image may have left files.
 func removeTree(top string) error {
-	if os.RemoveAll(top) == nil {
+	if output.RemoveAll(top) == nil {
 		return nil
 	}
 	if ids, err := namespace.FindSubordinates(); err == nil {
-		_ = ids.Reclaim(top, time.Time{}) // what the users in an image have left; RemoveAll names what stays
+		_ = ids.Reclaim(top, time.Time{}) // RemoveAll names what stays
 	}
-	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // another user's stays, and RemoveAll names it
-		}
-		return nil
-	})
-	return os.RemoveAll(top)
+	return output.RemoveAll(top)
 }
 
 // Remove removes a temporary folder. A failure is only a warning, since it does not touch the work that was done there.

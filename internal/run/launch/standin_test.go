@@ -214,11 +214,11 @@ func (w *writeSizes) Write(p []byte) (int, error) {
 }
 
 func TestChunksDoNotDependOnTheReader(t *testing.T) {
-	data := make([]byte, 2*chunkSize+7)
+	data := make([]byte, 2*ChunkSize+7)
 	for _, r := range []io.Reader{bytes.NewReader(data), iotest.OneByteReader(bytes.NewReader(data))} {
 		var got writeSizes
 		must(t, copyInChunks(&got, r))
-		if want := (writeSizes{chunkSize, chunkSize, 7}); !slices.Equal(got, want) {
+		if want := (writeSizes{ChunkSize, ChunkSize, 7}); !slices.Equal(got, want) {
 			t.Errorf("got writes of %v, want %v", got, want)
 		}
 	}

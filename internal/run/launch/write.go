@@ -10,9 +10,9 @@ import (
 	"github.com/temper-opt/temper/internal/run/output"
 )
 
-// chunkSize is the size of every write. The page cache builds its folios from the writes it is given,
+// ChunkSize is the size of every write. The page cache builds its folios from the writes it is given,
 // so two files that were written differently may be mapped with different pages and run at different speeds.
-const chunkSize = 64 << 10
+const ChunkSize = 64 << 10
 
 // WriteProgram writes content to a new file, which those may read and run who may do so with the original.
 func WriteProgram(path string, content io.Reader, original string) error {
@@ -34,7 +34,7 @@ func WriteProgram(path string, content io.Reader, original string) error {
 
 func copyInChunks(w io.Writer, r io.Reader) error {
 	// The wrappers hide WriteTo and ReadFrom, which would choose sizes of their own.
-	chunks := bufio.NewWriterSize(struct{ io.Writer }{w}, chunkSize)
+	chunks := bufio.NewWriterSize(struct{ io.Writer }{w}, ChunkSize)
 	if _, err := chunks.ReadFrom(struct{ io.Reader }{r}); err != nil {
 		return err
 	}

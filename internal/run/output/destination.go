@@ -51,7 +51,7 @@ func followLinks(path string) (destination, error) {
 		folder, name := filepath.Split(path)
 		folder, err := realFolder(folder)
 		if err != nil {
-			return destination{}, fmt.Errorf("its folder: %w", cause(err))
+			return destination{}, fmt.Errorf("its folder: %w", Cause(err))
 		}
 		path = filepath.Join(folder, name)
 		if isProcfs(folder) {
@@ -147,7 +147,7 @@ func (d destination) checkReadable(by Access) error {
 	file, err := os.Open(d.path)
 	if err != nil {
 		return fmt.Errorf("it cannot be read (%w), and may be a program or a running counting copy's file; "+
-			"name another file, or remove this one first", cause(err))
+			"name another file, or remove this one first", Cause(err))
 	}
 	return file.Close()
 }

@@ -13,11 +13,11 @@ func Failure(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot write %s: %w%s", path, cause(err), advice(err))
+	return fmt.Errorf("cannot write %s: %w%s", path, Cause(err), advice(err))
 }
 
-// cause leaves out the path that an error names, which may be a temporary file that the user has not heard of.
-func cause(err error) error {
+// Cause leaves out the path that an error names, which may be a temporary file that the user has not heard of.
+func Cause(err error) error {
 	if named, ok := errors.AsType[*fs.PathError](err); ok {
 		return named.Err
 	}

@@ -73,7 +73,7 @@ func (f *File) pendingFolder() string {
 func (f *File) failure(err error) error {
 	if err != nil && f.to.stream {
 		const format = "cannot keep %s in %s until it is complete: %w; set TMPDIR to another folder"
-		return fmt.Errorf(format, f.path, os.TempDir(), cause(err))
+		return fmt.Errorf(format, f.path, os.TempDir(), Cause(err))
 	}
 	return Failure(f.path, err)
 }

@@ -193,7 +193,7 @@ func (f *Folder) removeReplaced() (warnings []string) {
 	old := f.pending
 	f.pending = ""
 	if err := RemoveAll(old); err != nil {
-		return []string{fmt.Sprintf("part of the earlier %s is left in %s: %v", f.path, old, cause(err))}
+		return []string{fmt.Sprintf("part of the earlier %s is left in %s: %v", f.path, old, Cause(err))}
 	}
 	return nil
 }
