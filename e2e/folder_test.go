@@ -68,6 +68,7 @@ func TestFolderNamesAHotModuleOutside(t *testing.T) {
 	got := s.rewrites(`N=150000 temper optimize app -o out --train '{}/bin/app usr/other.so'`, libwork)
 	s.wantIn(got.module("usr/other.so").Refused, "lies outside app.*--system")
 	s.wantIn(got.warnings(), `usr/other.so takes \d+% of the time.*--system`)
+	s.run(`same app/bin/app out/bin/app`)
 }
 
 func TestFolderKeepsLinksAndTwins(t *testing.T) {
@@ -92,6 +93,7 @@ func TestFolderGoesOnPastRefusedModules(t *testing.T) {
 	s.needSamples()
 	got = s.rewrites(`temper optimize app -o out --train '{}/bin/app; N=150000 {}/bin/profiled'`, libwork)
 	s.wantIn(got.module("profiled").Refused, "-pg")
+	s.run(`same app/bin/app out/bin/app`)
 }
 
 // adopt copies a program that the test has built, since the site's user may not reach the compilers.
@@ -125,6 +127,7 @@ func TestFolderIsNeverWrittenTo(t *testing.T) {
 	s.fails(`temper instrument app -o counting --counts app/counts`, "never written to")
 	s.needNamespaces()
 	s.run(`temper optimize app -o out --prepare 'rm app/log' --train '{}/bin/app >"$HOME/app/new"'` + unchanged)
+	s.run(`same app/bin/app out/bin/app`)
 }
 
 func TestFolderTakesAnyName(t *testing.T) {
@@ -146,6 +149,7 @@ func TestFolderOutputAppearsWholeOrNotAtAll(t *testing.T) {
 
 	s.run(optimizeApp + "; " + optimizeApp + "; echo mine >out/notes")
 	s.fails(optimizeApp, "notes")
+	s.run(`same app/bin/app out/bin/app`)
 }
 
 func TestFolderLeavesNothingWhenKilled(t *testing.T) {
@@ -169,12 +173,17 @@ func TestFolderSaysOnceWhatModulesShare(t *testing.T) {
 func TestFolderSelections(t *testing.T) {
 	s := newSite(t, twoPlugins)
 	const both = `temper optimize app -o out --train 'cd {}; bin/app a/plugin.so b/plugin.so' `
+	const behavesAlike = `same 'app/bin/app app/?/plugin.so' 'out/bin/app out/?/plugin.so'`
 	s.rewrites(both+`--only-module 'b/*'`, "b/plugin.so")
+	s.run(behavesAlike)
 	s.rewrites(both+`--skip-module b/plugin.so --skip-module app`, "a/plugin.so")
+	s.run(behavesAlike)
 	s.rewrites(both+`--only shrink`, "b/plugin.so")
+	s.run(behavesAlike)
 	if got := s.summary(both + `--skip shrink`); got.module("b/plugin.so").Copied != 2 {
 		t.Errorf("work and its loop should be copied, and no more: %+v", got)
 	}
+	s.run(behavesAlike)
 	s.fails(both+`--only-module plugn.so`, `no module matches "plugn.so"`)
 	s.fails(both+`--only shrnk`, `"shrnk"`)
 }
@@ -187,6 +196,7 @@ func TestFolderWithoutNamespaces(t *testing.T) {
 	got := s.rewrites(`N=150000 forbid namespaces temper optimize app -o out --train '{}/bin/app app/plugin.so'`,
 		libwork, "plugin.so")
 	s.wantIn(got.warnings(), "plugin.so could not be counted.*cannot make a private mount namespace")
+	s.run(`same 'app/bin/app app/plugin.so' 'out/bin/app out/plugin.so'`)
 }
 
 func TestFolderWithoutSamples(t *testing.T) {
@@ -204,6 +214,7 @@ func TestFolderWithoutSamples(t *testing.T) {
 	}
 	s.fails(`N=400000 forbid sampling temper optimize app -o out `+
 		`--train 'test -e done || {}/bin/app {}/a/plugin.so >done'`, "second time.*--prepare")
+	s.run(`same 'app/bin/app app/a/plugin.so app/unused.so' 'out/bin/app out/a/plugin.so out/unused.so'`)
 }
 
 func TestFolderOfCounts(t *testing.T) {

@@ -43,6 +43,7 @@ func TestSystemComparisonNamesWhatItDidNotRun(t *testing.T) {
 	s.rewritesOwn(`temper optimize --system -o fast --train 'usr/bin/app usr/lib/other.so'`,
 		installedWork, "usr/lib/other.so")
 	s.run(`temper compare --system fast --run usr/bin/app --rounds 6`, "no command ran [^,]*/other.so, so")
+	s.run(`same 'usr/bin/app usr/lib/other.so' 'temper run fast -- usr/bin/app usr/lib/other.so'`)
 }
 
 func TestSystemLeavesOutWhatWasUpgraded(t *testing.T) {
@@ -85,6 +86,7 @@ func TestSystemNoticesASecondRunThatDoesLess(t *testing.T) {
 	got := s.rewritesOwn(`rm built; `+build+` --train 'N=9 usr/bin/app; N=900000 usr/bin/host usr/lib/other.so'`,
 		installedWork, "usr/lib/other.so")
 	s.wantIn(got.warnings(), "far less in libwork.so when")
+	s.run(`same 'usr/bin/host usr/lib/other.so' 'temper run fast -- usr/bin/host usr/lib/other.so'`)
 }
 
 func TestSystemLeavesWhatTheCommandsBuild(t *testing.T) {
@@ -92,6 +94,7 @@ func TestSystemLeavesWhatTheCommandsBuild(t *testing.T) {
 	s.needSamples()
 	got := s.rewritesOwn(optimizeSystem+` --train 'cp model build/test; N=150000 build/test'`, installedWork)
 	s.wantIn(got.module("build/test").Refused, "written or removed by the commands")
+	s.run(`same usr/bin/app 'temper run fast -- usr/bin/app'`)
 }
 
 func TestSystemInsideItsOwnOutput(t *testing.T) {
@@ -101,6 +104,7 @@ func TestSystemInsideItsOwnOutput(t *testing.T) {
 	s.fails(`temper run fast -- temper verify --system fast`, "outside temper run")
 	s.fails(`temper run fast -- temper compare --system fast --run usr/bin/app`, "outside temper run")
 	s.run(`temper verify --system fast`)
+	s.run(`same usr/bin/app 'temper run fast -- usr/bin/app'`)
 }
 
 func TestSystemSaysWhatToChangeWithoutNamespaces(t *testing.T) {
@@ -110,6 +114,7 @@ func TestSystemSaysWhatToChangeWithoutNamespaces(t *testing.T) {
 	s.rewritesOwn(optimizeSystem, installedWork)
 	s.fails(`forbid namespaces temper run fast -- true`, remedy)
 	s.fails(`forbid namespaces temper compare --system fast --run usr/bin/app`, remedy)
+	s.run(`same usr/bin/app 'temper run fast -- usr/bin/app'`)
 }
 
 func TestSystemWithoutSamples(t *testing.T) {
@@ -118,4 +123,5 @@ func TestSystemWithoutSamples(t *testing.T) {
 	if got.module(installedWork).Share == 0 {
 		t.Errorf("the share is zero: %+v", got)
 	}
+	s.run(`same usr/bin/app 'temper run fast -- usr/bin/app'`)
 }
