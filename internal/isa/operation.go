@@ -23,6 +23,13 @@ const (
 	JumpReg         // jump to Src
 	JumpMem         // jump to the 8 bytes at Mem
 	CallMem         // call the 8 bytes at Mem
+	CallReg         // call Src
+	Compare         // flags from Dst - Src
+	CompareMem      // flags from the 8 bytes at Mem - Src
+	PushImm         // push Imm
+	PushMem         // push the 8 bytes at Mem
+	PopMem          // pop to Mem, whose address counts from the raised stack pointer
+	LeaveFrame      // the stack pointer = the frame pointer, and then pop that
 )
 
 // Operation is what an instruction computes. The Mem of a pc-relative instruction has no registers.

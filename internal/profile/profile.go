@@ -36,6 +36,8 @@ type Function struct {
 	Blocks []Block
 	Edges  []Edge // by source, those from Outside first
 	Calls  []Call
+	// Targets says where its indirect calls and tail calls went, as far as that is known. See [SumTargets].
+	Targets []Target
 	// Signature is nil if the function can be used with its own build alone.
 	Signature *Signature
 }
@@ -99,6 +101,7 @@ func (p *Profile) Add(other *Profile) {
 		into := &p.Functions[i]
 		into.Signature = cmp.Or(into.Signature, f.Signature)
 		into.Basis = min(into.Basis, f.Basis)
+		into.Targets = SumTargets(into.Targets, f.Targets)
 		for j, b := range f.Blocks {
 			into.Blocks[j].Count = Sum(into.Blocks[j].Count, b.Count)
 		}
@@ -139,6 +142,9 @@ func (p *Profile) Scale(factor float64) {
 		}
 		for i := range f.Edges {
 			scale(&f.Edges[i].Count)
+		}
+		for i := range f.Targets {
+			f.Targets[i].Count = Whole(float64(f.Targets[i].Count) * factor)
 		}
 	}
 }

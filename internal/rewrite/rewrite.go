@@ -9,7 +9,6 @@ import (
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/object/debuginfo"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/rewrite/emit"
@@ -56,7 +55,7 @@ func Optimized(
 		return nil, err
 	}
 	plans := plan.Refine(program.Arch, ordered, opts.ColdBlocks)
-	copies, err := assemble(ctx, program, target, plans, opts.fastPaths(program, plans))
+	copies, err := assemble(ctx, program, target, plans, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -107,14 +106,6 @@ func (o *Options) forBlocks(counted *profile.Profile) plan.BlockOptions {
 		Order: o.Blocks, Clustering: o.Clustering, Seed: o.Seed, Negligible: plan.Negligible(counted),
 	}
 	return plan.BlockOptions{BlockOptions: order, ZeroCount: o.ZeroCount}
-}
-
-// fastPaths returns none for a program with DWARF, whose user expects each breakpoint to be hit.
-func (o *Options) fastPaths(program *lift.Program, plans []plan.Plan) plan.FastPaths {
-	if o.NoInline || debuginfo.Has(program.Image) {
-		return nil
-	}
-	return plan.FindFastPaths(program, plans)
 }
 
 func identify(img *elfimage.Image, name string) profile.Program {

@@ -65,7 +65,7 @@ const rip = isa.NoReg + 1
 // Relative returns a RIP-relative operand whose displacement is filled in later.
 func Relative() isa.Memory { return isa.At(rip, Later) }
 
-// Append appends the instruction for an operation. It has no encoding for Other, AddImm, Mask and Reserve.
+// Append appends the instruction for an operation. It encodes only those that a copy may need.
 func Append(b []byte, o isa.Operation) []byte {
 	switch o.Op {
 	case isa.LoadAddress:
@@ -90,6 +90,14 @@ func Append(b []byte, o isa.Operation) []byte {
 		return appendOpcodeReg(b, 0, 0x50, o.Src)
 	case isa.Pop:
 		return appendOpcodeReg(b, 0, 0x58, o.Dst)
+	case isa.Compare:
+		return appendRegisters(b, rexW, o.Src, o.Dst, 0x39)
+	case isa.CompareMem:
+		return appendMemory(b, rexW, o.Src, o.Mem, 0x39)
+	case isa.PushImm:
+		return append32(append(b, 0x68), int32(o.Imm))
+	case isa.PopMem:
+		return appendMemory(b, 0, 0, o.Mem, 0x8f)
 	case isa.JumpReg:
 		return appendRegisters(b, 0, 4, o.Src, 0xff)
 	case isa.CallMem:

@@ -24,6 +24,16 @@ func Operation(in *isa.Inst) isa.Operation {
 		o.Op = isa.JumpMem
 	case i.Flow == isa.IndirectCall && rm == isa.NoReg:
 		o.Op = isa.CallMem
+	case i.Flow == isa.IndirectCall:
+		o.Op, o.Src = isa.CallReg, rm
+	case op == 0x68, op == 0x6a:
+		o.Op = isa.PushImm
+	case op == 0xff && i.extension() == 6 && rm == isa.NoReg:
+		o.Op = isa.PushMem
+	case op == 0x8f && i.extension() == 0 && rm == isa.NoReg:
+		o.Op = isa.PopMem
+	case op == 0xc9:
+		o.Op = isa.LeaveFrame
 	case op&0xf8 == 0x50:
 		o.Op, o.Src = isa.Push, i.opcodeReg()
 	case op&0xf8 == 0x58:
@@ -58,6 +68,8 @@ func (i *inst) wideOperation(o *isa.Operation, reg, rm isa.Reg) {
 			o.Op, o.Dst = isa.LoadSigned32, reg
 		case op == 0x89:
 			o.Op, o.Src = isa.Store64, reg
+		case op == 0x39:
+			o.Op, o.Src = isa.CompareMem, reg
 		case op == 0xff && i.extension() == 0:
 			o.Op = isa.Increment
 		}
@@ -76,6 +88,9 @@ func (i *inst) wideOperation(o *isa.Operation, reg, rm isa.Reg) {
 	case op == 0x03:
 		o.Op = isa.Add
 		o.Dst, o.Src = reg, rm
+	case op == 0x39:
+		o.Op = isa.Compare
+		o.Dst, o.Src = rm, reg
 	case op == 0xc7 && i.extension() == 0:
 		o.Op, o.Dst = isa.MoveImm, rm
 	case immediateGroup && i.extension() == 0:
@@ -85,4 +100,13 @@ func (i *inst) wideOperation(o *isa.Operation, reg, rm isa.Reg) {
 	case immediateGroup && i.extension() == 5 && rm == RSP:
 		o.Op = isa.Reserve
 	}
+}
+
+// Memory returns the operand by which an instruction names memory, if it has one in an ordinary segment.
+func Memory(in *isa.Inst) (m isa.Memory, ok bool) {
+	i := (*inst)(in)
+	if !i.hasMemory() || i.Role == isa.Nop || i.has(threadSegment) {
+		return m, false
+	}
+	return i.memory(), true
 }

@@ -73,6 +73,14 @@ func (i *Inst) Operation() isa.Operation {
 	panic(undecoded)
 }
 
+// Memory returns the operand by which the instruction names memory, if it has one.
+func (i *Inst) Memory() (m isa.Memory, ok bool) {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Memory(&i.Inst)
+	}
+	panic(undecoded)
+}
+
 // Has reports whether the instruction has a trait.
 func (i *Inst) Has(trait isa.Trait) bool {
 	if i.machine == elf.EM_X86_64 {

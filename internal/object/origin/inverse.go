@@ -56,7 +56,7 @@ func (m *Map) moves() (moves []Move) {
 		switch {
 		case e.Kind == Gap:
 			unclaimed, follows = 0, false
-		case e.Kind == Copied || e.Kind == Recoded:
+		case e.Kind.IsWork() && e.Kind != Inlined && e.Kind != InlinedCold:
 			move := Move{Body: start, NewStart: cmp.Or(unclaimed, start), NewEnd: end}
 			move.OldStart, move.OldEnd = e.Source()
 			moves = append(moves, move)

@@ -53,6 +53,18 @@ func (e Extent) Project(old uint64) uint64 {
 	return uint64(e.New) + old - start
 }
 
+// Halves divides a span of a kind that ends at a return address. Each part has one state of the stack, as other spans
+// do. thunk is the result of [ThunkOf], and is read only for CallsThunk.
+func (e Extent) Halves(thunk Span) (start, lastByte Extent) {
+	start, lastByte = e, e
+	start.End--
+	lastByte.New, lastByte.Depth = start.End, 0
+	if e.Kind == CallsThunk {
+		start.Old, start.Context = thunk.Old, thunk.Context
+	}
+	return start, lastByte
+}
+
 // Extents yields spans that follow each other, the last of which reaches up to end.
 func Extents(spans []Span, end uint32) iter.Seq[Extent] {
 	return func(yield func(Extent) bool) {

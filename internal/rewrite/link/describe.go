@@ -31,7 +31,8 @@ func (p *placement) describe(program *lift.Program) *description {
 }
 
 func (p *placement) mapOrigins(img *elfimage.Image) *origin.Map {
-	m := &origin.Map{Original: img.Fingerprint(), Spans: make([]origin.Span, 0, p.mostSpans())}
+	m := &origin.Map{Machine: img.Arch.Machine, Original: img.Fingerprint()}
+	m.Spans = make([]origin.Span, 0, p.mostSpans())
 	m.BuildID, _ = img.BuildID()
 	for area := range plan.Areas {
 		for c := range p.inArea(area) {

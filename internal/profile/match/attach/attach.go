@@ -14,7 +14,9 @@ type Counts struct {
 	Blocks, Edges []cfg.Count
 	// Unseen marks the blocks for which the profile has no count, not even an exact zero. Inference leaves it as it is.
 	Unseen []bool
-	Basis  profile.Basis
+	// Targets is in the form of [profile.SumTargets].
+	Targets []profile.Target
+	Basis   profile.Basis
 }
 
 // NewCounts returns unknown counts for a graph.
@@ -28,6 +30,7 @@ func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 	var total *Counts
 	for _, record := range records {
 		c := NewCounts(g)
+		c.Targets = record.Targets
 		if hasSameGraph(g, record) {
 			c.Basis = record.Basis
 			c.takeByIndex(record)
@@ -40,6 +43,7 @@ func SameBuild(g *lift.Graph, records []*profile.Function) *Counts {
 			continue
 		}
 		total.Basis = min(total.Basis, c.Basis)
+		total.Targets = profile.SumTargets(total.Targets, c.Targets)
 		for i := range c.Blocks {
 			total.Blocks[i] = profile.Sum(total.Blocks[i], c.Blocks[i])
 		}

@@ -1,0 +1,30 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Target is a function of the same build that an indirect call or tail call went to.
+type Target struct {
+	Site uint64 // the address of the call or jump
+	Addr uint64 // the function's old entry
+	// Count is in the units of the blocks' counts, and never zero. A site's counts may add up to less than its block's,
+	// since rare targets and those in other modules are left out.
+	Count uint64
+}
+
+// SumTargets returns the sum of some lists in the form that a profile keeps: by site, then by address, each pair once.
+func SumTargets(lists ...[]Target) []Target {
+	all := slices.Concat(lists...)
+	slices.SortFunc(all, func(a, b Target) int { return cmp.Or(cmp.Compare(a.Site, b.Site), cmp.Compare(a.Addr, b.Addr)) })
+	sum := all[:0]
+	for _, t := range all {
+		if last := len(sum) - 1; last >= 0 && sum[last].Site == t.Site && sum[last].Addr == t.Addr {
+			sum[last].Count = Plus(sum[last].Count, t.Count)
+		} else {
+			sum = append(sum, t)
+		}
+	}
+	return sum
+}
