@@ -38,13 +38,13 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
 	placed := place(w, program.Arch, in.Copies, goTables, counting.countersAddr())
+	placed.pointers = placed.reaimPointers(w, program)
 	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
 		return nil, nil, err
 	}
 	placed.writeJumpTables()
 	patches := placed.patchEntries(w, in.Target)
 	placed.reaimBranches(w, in.Target, program, patches)
-	placed.reaimGoMethods(w, program.Go)
 
 	// What describes it. The copies' bytes are no longer needed from here on.
 	description := placed.describe(program)

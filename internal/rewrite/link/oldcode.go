@@ -5,7 +5,6 @@ import (
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
-	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
@@ -43,17 +42,5 @@ func (p *placement) reaimBranches(w *elfimage.Writer, t target.Target, program *
 		var addr uint64
 		edit, addr = t.AppendReaimed(edit[:0], site, entry)
 		w.Edit(addr, edit)
-	}
-}
-
-// reaimGoMethods spares Go's interface calls the jump at the old entry. module may be nil.
-func (p *placement) reaimGoMethods(w *elfimage.Writer, module *gotables.Module) {
-	if module == nil {
-		return
-	}
-	for slot, method := range module.MethodSlots() {
-		if entry, isCopied := p.entries[method]; isCopied {
-			w.SetPointer(slot, entry)
-		}
 	}
 }

@@ -24,6 +24,8 @@ type placement struct {
 	counters uint64
 	// entries says where the calls to each old entry now go.
 	entries map[uint64]uint64
+	// pointers has the old addresses whose pointers are aimed at a copy, each with the address that those now hold.
+	pointers map[uint64]uint64
 }
 
 type placedCopy struct {
