@@ -22,4 +22,6 @@ type Relocations struct {
 	Absolute  RelocationType // a symbol's address plus the addend
 	GlobDat   RelocationType // a symbol's address, in a slot of the GOT
 	JumpSlot  RelocationType // the same, in a slot that only the PLT reads
+
+	TLSDescriptor RelocationType // a function that finds a thread's variable, and its argument
 }

@@ -34,6 +34,14 @@ type Arch struct {
 	StackPointer, FramePointer Reg
 	// CallerSaved holds the registers that the C ABI lets a callee change.
 	CallerSaved Regs
+	// CallScratch is the register that the C ABI lets the way to a function destroy, as the PLT does.
+	// GoScratch is one that holds nothing at a call or return of compiled Go code.
+	CallScratch, GoScratch Reg
+	// DescriptorBase is the register that points to a TLS descriptor when its function, which keeps all the other
+	// registers, is called through it.
+	DescriptorBase Reg
+	// ShadowStack is the property by which a file says that it may run with a shadow stack.
+	ShadowStack Property
 	// ReturnAddressSize is how many bytes a call pushes. So at a function's entry, the frame's address is that far
 	// above the stack pointer.
 	ReturnAddressSize int32
@@ -43,3 +51,6 @@ type Arch struct {
 	CFI         CFI
 	Relocations Relocations
 }
+
+// Property is a bit in a word of a file's GNU property note.
+type Property struct{ Type, Bit uint32 }

@@ -26,6 +26,10 @@ func Arch() *isa.Arch {
 		StackPointer:      RSP,
 		FramePointer:      RBP,
 		CallerSaved:       callerSaved,
+		CallScratch:       R11,
+		GoScratch:         R12,
+		DescriptorBase:    RAX,
+		ShadowStack:       isa.Property{Type: 0xc0000002, Bit: 2}, // GNU_PROPERTY_X86_FEATURE_1_AND and its SHSTK
 		ReturnAddressSize: 8,
 
 		PageSize: 4096,
@@ -44,6 +48,8 @@ func Arch() *isa.Arch {
 			Absolute:  isa.RelocationType(elf.R_X86_64_64),
 			GlobDat:   isa.RelocationType(elf.R_X86_64_GLOB_DAT),
 			JumpSlot:  isa.RelocationType(elf.R_X86_64_JMP_SLOT),
+
+			TLSDescriptor: isa.RelocationType(36), // R_X86_64_TLSDESC
 		},
 		Idioms: idioms(),
 	}
