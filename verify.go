@@ -22,6 +22,10 @@ type Verification struct {
 	Instructions int `json:"instructions"`
 	// Dispatches counts the jumps through the copies' own jump tables.
 	Dispatches int `json:"table_jumps"`
+	// Inlined counts the calls that were replaced by the callee's code.
+	Inlined int `json:"inlined_calls"`
+	// Promoted counts the indirect calls that are made directly when they have a usual target.
+	Promoted int `json:"promoted_calls"`
 	// Patches counts the old functions whose entries now jump to their copies.
 	Patches int `json:"entry_patches"`
 	// Reaimed counts the calls and jumps in the old code that now go straight to a copy.
@@ -41,6 +45,8 @@ type VerifiedModule struct {
 func (v *Verification) add(r *verify.Report) {
 	v.Instructions += r.Instructions
 	v.Dispatches += r.Dispatches
+	v.Inlined += r.Inlined
+	v.Promoted += r.Promoted
 	v.Patches += r.Patches
 	v.Reaimed += r.Reaimed
 }

@@ -32,9 +32,10 @@ func verifyCommand() *cobra.Command {
 func checkedLines(v *temper.Verification) string {
 	newCode := count(v.Instructions) + " instructions, with " + count(v.Dispatches) + " jumps through private tables"
 	oldCode := count(v.Patches) + " entries patched, " + count(v.Reaimed) + " calls and jumps re-aimed"
+	calls := count(v.Inlined) + " inlined, " + count(v.Promoted) + " promoted"
 	var modules []string
 	for _, m := range v.Modules {
 		modules = append(modules, printable(m.Path))
 	}
-	return listLines("modules", modules) + line("new code", newCode) + line("old code", oldCode)
+	return listLines("modules", modules) + line("new code", newCode) + line("calls", calls) + line("old code", oldCode)
 }

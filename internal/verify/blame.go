@@ -45,16 +45,17 @@ func (c *checker) blame(err error, oldAddrs ...uint64) {
 	}
 }
 
-// blameCopy blames the functions that a piece of new code stands for. An inlined call counts as its caller's.
+// blameCopy blames the functions that a piece of new code stands for. Inlined code counts as its outermost
+// caller's, since that function's copy holds it.
 func (c *checker) blameCopy(err error, piece *function) {
 	if err == nil {
 		return
 	}
 	spans := piece.spans[:len(piece.spans)-1]
-	oldAddrs := []uint64{spans[0].Described()}
+	oldAddrs := []uint64{c.ownerOfSpan(spans[0])}
 	for _, span := range spans {
 		if span.Kind.IsWork() {
-			oldAddrs = append(oldAddrs, uint64(span.Old))
+			oldAddrs = append(oldAddrs, c.ownerOfSpan(span))
 		}
 	}
 	c.blame(err, oldAddrs...)

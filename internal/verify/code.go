@@ -28,10 +28,11 @@ func (in *instruction) decode(arch *isa.Arch, code []byte, addr uint64) bool {
 // newInstruction is an instruction of a copy, with what the origin map claims of it.
 type newInstruction struct {
 	instruction
-	old   uint64
-	span  int32 // its index in the map
-	kind  origin.Kind
-	depth uint8
+	old     uint64
+	span    int32 // its index in the map
+	context origin.ContextID
+	kind    origin.Kind
+	depth   uint8
 }
 
 func (in *newInstruction) inserted() bool {
@@ -79,7 +80,7 @@ func (c *checker) divideSpan(span origin.Span, end uint64) {
 			length = c.decodedLen(code)
 		}
 		if length == 0 || addr+uint64(length) > end {
-			c.blame(violation(BadInstruction, addr, "it does not decode within its span"), span.Described())
+			c.blame(violation(BadInstruction, addr, "it does not decode within its span"), c.ownerOfSpan(span))
 			return
 		}
 		c.starts.add(addr)
@@ -116,7 +117,7 @@ func (c *checker) readNew(in *newInstruction, addr uint64, near int32) bool {
 func (c *checker) readClaim(in *newInstruction, addr uint64, near int32) {
 	in.span = c.spanIndex.find(addr, near)
 	span := &c.origins.Spans[in.span]
-	in.kind, in.depth = span.Kind, span.Depth
+	in.context, in.kind, in.depth = span.Context, span.Kind, span.Depth
 	in.old = uint64(span.Old)
 	if span.Kind == origin.Copied {
 		in.old += addr - uint64(span.New)
@@ -153,4 +154,12 @@ func (c *checker) originOf(addr uint64) uint64 {
 		c.readClaim(&in, addr, 0)
 	}
 	return in.old
+}
+
+// oldPlaceOf returns the origin of a new address, and an old address as it is.
+func (c *checker) oldPlaceOf(addr uint64) uint64 {
+	if addr < c.oldEnd {
+		return addr
+	}
+	return c.originOf(addr)
 }

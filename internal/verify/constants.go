@@ -1,6 +1,9 @@
 package verify
 
-import "github.com/temper-opt/temper/internal/isa"
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/origin"
+)
 
 // searchNode is a place in the search for a register's value: an instruction, or all the jumps of a class.
 type searchNode struct {
@@ -77,11 +80,35 @@ func (s *constantSearch) stepBack(node searchNode) {
 		if s.arch.CallerSaved.Has(node.reg) { // an unwinder restores only what callees save
 			s.proof = refuted
 		}
-		for addr := r.start; addr < r.end; addr++ {
-			if in, ok := s.newAt(addr, 0); ok && !in.inserted() && in.Flow != isa.Jump {
-				s.visit(searchNode{registerAt: registerAt{addr, node.reg}})
-			}
+		s.visitThrowers(r, node.reg)
+	}
+}
+
+// visitThrowers visits the instructions whose exceptions enter a landing pad.
+func (s *constantSearch) visitThrowers(r padRange, reg isa.Reg) {
+	start := r.start
+	if span, ok := s.origins.Lookup(start); ok && span.Kind.EndsAtReturnAddress() {
+		start = uint64(span.New) // the range may have only its last byte
+	}
+	for addr := start; addr < r.end; addr++ {
+		switch in, ok := s.newAt(addr, 0); {
+		case !ok, in.inserted(), in.Flow == isa.Jump:
+		case endsInlinedCall(in.kind):
+			s.passInlinedCall(&in, reg)
+		default:
+			s.visit(searchNode{registerAt: registerAt{addr, reg}})
 		}
+	}
+}
+
+// passInlinedCall goes from where an inlined call ends to where it starts. It keeps the registers that a call keeps.
+func (s *constantSearch) passInlinedCall(ending *newInstruction, reg isa.Reg) {
+	if s.arch.CallerSaved.Has(reg) || s.isGoCode(ending.old) {
+		s.proof = refuted
+		return
+	}
+	for _, addr := range s.calls[s.calleeContext(ending)].openings {
+		s.visit(searchNode{registerAt: registerAt{addr, reg}})
 	}
 }
 
@@ -96,6 +123,14 @@ func (s *constantSearch) passBackAt(addr uint64, reg isa.Reg) {
 
 // passBack goes from the end of an instruction to its start.
 func (s *constantSearch) passBack(in *newInstruction, reg isa.Reg) {
+	if endsInlinedCall(in.kind) {
+		s.passInlinedCall(in, reg)
+		return
+	}
+	if in.context != origin.NoContext {
+		s.proof = refuted
+		return
+	}
 	if in.depth != 0 || !in.Effects().Writes.Has(reg) { // a counter puts back what it borrows
 		s.visit(searchNode{registerAt: registerAt{in.addr, reg}})
 		return

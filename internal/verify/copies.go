@@ -23,6 +23,8 @@ type controlFlow struct {
 	pads          []padRange
 	dispatches    []*dispatch
 	indirectJumps []uint64 // those that are copied as they are
+	openings      []uint64 // the first instructions of the inlined calls
+	promotions    []promotion
 }
 
 // edge is a direct jump or branch within the new code.
@@ -33,6 +35,8 @@ func (f *controlFlow) reset() {
 	f.pads = f.pads[:0]
 	f.dispatches = f.dispatches[:0]
 	f.indirectJumps = f.indirectJumps[:0]
+	f.openings = f.openings[:0]
+	f.promotions = f.promotions[:0]
 }
 
 func (f *controlFlow) add(more *controlFlow) {
@@ -40,6 +44,8 @@ func (f *controlFlow) add(more *controlFlow) {
 	f.pads = append(f.pads, more.pads...)
 	f.dispatches = append(f.dispatches, more.dispatches...)
 	f.indirectJumps = append(f.indirectJumps, more.indirectJumps...)
+	f.openings = append(f.openings, more.openings...)
+	f.promotions = append(f.promotions, more.promotions...)
 }
 
 // copyChecker checks the code of one new function after another.
@@ -78,7 +84,7 @@ func (w *copyChecker) check(f *function) error {
 		if !w.readNew(in, addr, in.span) {
 			return violation(BadInstruction, addr, "it does not decode within its span")
 		}
-		if err := w.checkInstruction(in); err != nil {
+		if err := w.checkInstruction(in, f); err != nil {
 			return err
 		}
 		if err := tables.check(in); err != nil {
@@ -127,10 +133,18 @@ func (w *copyChecker) passPlain(in *newInstruction, tables tableChecker) (count 
 }
 
 // checkInstruction shows that a new instruction does what its origin does. Jumps and inserted code are checked
-// by every transfer that passes through them, and an inlined call from its start.
-func (w *copyChecker) checkInstruction(in *newInstruction) error {
+// by every transfer that passes through them, and a call that was inlined without a frame from its start.
+func (w *copyChecker) checkInstruction(in *newInstruction, piece *function) error {
+	if in.context != origin.NoContext {
+		if err := w.checkInContext(in, piece); err != nil {
+			return err
+		}
+	}
+	if replacesCall(in.kind) {
+		return w.checkCallPart(in)
+	}
 	if in.kind == origin.Inlined && w.startsSpan(in) {
-		return w.checkInlined(in)
+		return w.checkFrameless(in)
 	}
 	if in.inserted() || in.kind == origin.Inlined || in.kind == origin.InlinedCold {
 		return nil
@@ -165,7 +179,7 @@ func (w *copyChecker) checkInstruction(in *newInstruction) error {
 		return violation(BadOperand, in.addr, "it names another address than its origin")
 	}
 	if in.Flow.Direct() {
-		if err := w.checkSuccessor(in, &old, in.target(), target); err != nil {
+		if err := w.checkTarget(in, &old, target); err != nil {
 			return err
 		}
 	}
@@ -175,9 +189,19 @@ func (w *copyChecker) checkInstruction(in *newInstruction) error {
 	return w.checkSuccessor(in, &old, in.end(), next)
 }
 
+// checkTarget checks the target of a direct call or branch. A callee returns by itself, so it has no context.
+func (c *checker) checkTarget(in *newInstruction, old *instruction, oldTarget uint64) error {
+	if in.Flow != isa.Call {
+		return c.checkSuccessor(in, old, in.target(), oldTarget)
+	}
+	_, err := c.follow(transfer{kind: BadBranch, from: in.addr, to: in.target(), old: oldTarget, near: in.span})
+	return err
+}
+
 // checkSuccessor shows that where in goes on to is equivalent to where its origin, old, does.
 func (c *checker) checkSuccessor(in *newInstruction, old *instruction, to, oldTo uint64) error {
 	t := transfer{kind: BadBranch, from: in.addr, to: to, old: oldTo, near: in.span}
+	t.context, t.mayOmitMarker = in.context, in.context != origin.NoContext
 	if old.Flow.IsDirectBranch() {
 		t.source = old.addr
 	}
@@ -198,6 +222,9 @@ func (c *checker) skipsStub(in, old *instruction) bool {
 
 // noteDispatch takes the instructions that stand for one load from a table. What they compute is checked later.
 func (w *copyChecker) noteDispatch(in *newInstruction, old *instruction) error {
+	if in.context != origin.NoContext {
+		return violation(BadFrame, in.addr, "inlined code reads a jump table")
+	}
 	if w.startsSpan(in) {
 		w.found.dispatches = append(w.found.dispatches, &dispatch{start: *in, old: old.Operation()})
 	}

@@ -90,7 +90,8 @@ func (p *paths) trace(d *dispatch) error {
 		in, ok = p.newAt(in.end(), in.span)
 	}
 	for steps := 0; d.old.Op != isa.JumpMem; steps++ {
-		if !ok || steps == maxPath || in.Flow != isa.Next && in.Flow != isa.Jump && in.Flow != isa.IndirectJump {
+		goesStraight := in.Flow == isa.Next || in.Flow == isa.Jump || in.Flow == isa.IndirectJump
+		if !ok || steps == maxPath || !goesStraight || replacesCall(in.kind) {
 			return violation(BadTable, d.start.addr, "its load does not lead straight to a jump")
 		}
 		if !in.inserted() {
@@ -118,7 +119,7 @@ func (p *paths) bound(d *dispatch) uint64 {
 	index := d.old.Mem.Index
 	for addr := d.start.addr; p.onlyFallsInto(addr); {
 		in, ok := p.previous(addr)
-		if !ok {
+		if !ok || replacesCall(in.kind) {
 			return 0
 		}
 		if in.inserted() && in.end() == d.start.addr && p.rules.IsGuardBranch(in.Inst) {

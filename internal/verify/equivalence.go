@@ -39,14 +39,31 @@ func (c *checker) skipOneJump(addr uint64) (next uint64, skipped bool) {
 // equivalent reports whether two old addresses lead to the same work. Mostly they are equal, and nothing is decoded.
 func (c *checker) equivalent(a, b uint64) bool { return a == b || c.skipJumps(a) == c.skipJumps(b) }
 
+// skipMarker is skipJumps, and also passes a branch marker.
+func (c *checker) skipMarker(addr uint64) uint64 {
+	addr = c.skipJumps(addr)
+	if in, ok := c.oldAt(addr); ok && in.IsBranchMarker() {
+		return c.skipJumps(in.end())
+	}
+	return addr
+}
+
+// leadsToSameWork reports whether an old address is equivalent to where the original's transfer goes.
+func (c *checker) leadsToSameWork(addr uint64, t *transfer) bool {
+	return c.equivalent(addr, t.old) || t.mayOmitMarker && c.skipMarker(addr) == c.skipMarker(t.old)
+}
+
 // transfer is a transfer of control in the output that must do what one in the original does.
 type transfer struct {
-	kind   Kind   // what is wrong if it does not
-	from   uint64 // the address to blame
-	source uint64 // the old branch that it stands for, which inserted code may give as its origin
-	to     uint64 // in the output
-	old    uint64 // in the original
-	near   int32  // a guess at the span of to
+	kind    Kind             // what is wrong if it does not
+	from    uint64           // the address to blame
+	source  uint64           // the old branch that it stands for, which inserted code may give as its origin
+	to      uint64           // in the output
+	old     uint64           // in the original
+	near    int32            // a guess at the span of to
+	context origin.ContextID // that of the frame in which it runs
+	// mayOmitMarker says that it is direct, and part of an inlined or promoted call.
+	mayOmitMarker bool
 	// restore is told of each register that inserted code sets. It is nil where none may be.
 	restore func(isa.Reg, value) bool
 }
@@ -67,18 +84,24 @@ func (c *checker) follow(t transfer) (arrival uint64, err error) {
 }
 
 // chainLink is a place in a long chain of new jumps, and the old work that the chain must lead to.
-type chainLink struct{ addr, work uint64 }
+type chainLink struct {
+	addr, work    uint64
+	context       origin.ContextID
+	mayOmitMarker bool
+}
 
 // followLongChain follows the rest of a transfer, which has left behind the code that was inserted for its own branch.
 func (c *checker) followLongChain(addr uint64, t *transfer) (arrival uint64, err error) {
 	const mismatch = endlessLoop - 1
 	work := c.skipJumps(t.old)
-	arrival = c.newChains.of(chainLink{addr, work}, func(link chainLink) (chainLink, uint64, bool) {
-		next, arrived, err := c.advance(link.addr, &transfer{old: work})
+	first := chainLink{addr, work, t.context, t.mayOmitMarker}
+	arrival = c.newChains.of(first, func(link chainLink) (chainLink, uint64, bool) {
+		rest := transfer{old: work, context: link.context, mayOmitMarker: link.mayOmitMarker}
+		next, arrived, err := c.advance(link.addr, &rest)
 		if err != nil {
 			return link, mismatch, true
 		}
-		return chainLink{next, work}, next, arrived
+		return chainLink{next, work, rest.context, link.mayOmitMarker}, next, arrived
 	})
 	switch {
 	case arrival == mismatch:
@@ -94,7 +117,7 @@ const leadsToOtherCopy = "it leads to the copy of another instruction"
 // advance passes the jump, padding or inserted code at addr, or finds that the transfer has arrived there.
 func (c *checker) advance(addr uint64, t *transfer) (next uint64, arrived bool, err error) {
 	if addr < c.oldEnd {
-		if c.insidePatch(addr) || !c.equivalent(addr, t.old) {
+		if c.insidePatch(addr) || !c.leadsToSameWork(addr, t) {
 			return 0, false, t.wrong("it leads to the wrong place in the original")
 		}
 		return addr, true, nil
@@ -104,8 +127,19 @@ func (c *checker) advance(addr uint64, t *transfer) (next uint64, arrived bool, 
 	}
 	var in newInstruction
 	c.readClaim(&in, addr, t.near)
+	if endsInlinedCall(in.kind) {
+		in.addr = addr
+		return addr, true, c.arriveAtEnding(&in, t)
+	}
+	if in.context == origin.NoContext && t.context != origin.NoContext {
+		c.entered.add(addr) // by a plain way out, which checkInlinedFrames judges
+		t.context, t.source = origin.NoContext, 0
+	}
+	if in.context != t.context {
+		return 0, false, t.wrong("it leads into another frame's inlined code")
+	}
 	insertedForSource := in.inserted() && in.old == t.source
-	if !insertedForSource && !c.equivalent(in.old, t.old) {
+	if !insertedForSource && !c.leadsToSameWork(in.old, t) {
 		return 0, false, t.wrong(leadsToOtherCopy)
 	}
 	t.near = in.span
@@ -115,6 +149,10 @@ func (c *checker) advance(addr uint64, t *transfer) (next uint64, arrived bool, 
 	}
 	in.decode(c.arch, code, addr) // findInstructions has seen that it does
 	switch {
+	case replacesCall(in.kind):
+		return addr, true, c.arriveAtCall(&in, t)
+	case in.depth != 0:
+		return 0, false, t.wrong("it leads to code that expects another stack pointer")
 	case in.kind == origin.InlinedCold, in.kind != origin.Copied && !in.inserted() && !c.startsSpan(&in):
 		return 0, false, t.wrong("it leads inside what stands for one instruction")
 	case in.kind == origin.Inlined:

@@ -28,6 +28,8 @@ const (
 	BadBranch      Kind = "branch target"
 	BadTable       Kind = "jump table"
 	BadCounter     Kind = "counter"
+	BadFrame       Kind = "inlined call"
+	BadPromotion   Kind = "promoted call"
 	BadUnwind      Kind = "unwind entry"
 	BadException   Kind = "exception entry"
 	BadGoTable     Kind = "Go table"

@@ -16,6 +16,8 @@ type frameCursor struct {
 	rows unwind.Rows
 	row  int
 	lsda *unwind.LSDA
+	// In the original, fits says that the new FDE can describe this one's code as its own, and fitsInlined as a callee's.
+	fits, fitsInlined bool
 }
 
 func (s *frameCursor) load(frames *unwind.Frames, fde *unwind.FDE) (err error) {
@@ -105,32 +107,61 @@ func (f *frameChecker) start(now *function) error {
 	return nil
 }
 
+// describedByte is a byte of new code, and the state of the original whose table entries it must have.
+type describedByte struct {
+	addr, old uint64
+	depth     uint8
+	inlined   bool
+}
+
 // check compares an instruction's entries at its first byte, which a signal sees, and at its last, which a callee's
 // unwinding sees.
 func (f *frameChecker) check(in *newInstruction) error {
-	span := f.origins.Spans[in.span]
-	first, last := span.Described(), span.Described()
-	if in.kind == origin.Copied {
-		first, last = in.old, in.old+uint64(in.Len)-1
+	first := describedByte{in.addr, f.origins.Spans[in.span].Described(), in.depth, in.context != origin.NoContext}
+	last := first
+	last.addr = in.end() - 1
+	switch in.kind {
+	case origin.Copied:
+		first.old, last.old = in.old, in.old+uint64(in.Len)-1
+	case origin.ClosesFrame:
+		last.depth = 0
+	case origin.CallsThunk:
+		first.old, first.inlined = uint64(origin.ThunkOf(f.origins.Spans, int(in.span)).Old), true
 	}
-	if f.old == nil || first < f.old.fde.Start || last >= f.old.fde.End {
-		if err := f.loadOrigin(in.addr, first, last); err != nil {
+	if err := f.checkByte(in, first); err != nil {
+		return err
+	}
+	if in.kind == origin.Copied && last.old >= f.old.fde.End {
+		return violation(BadUnwind, in.addr, "its origin has no FDE")
+	}
+	return f.checkByte(in, last)
+}
+
+func (f *frameChecker) checkByte(in *newInstruction, b describedByte) error {
+	if f.old == nil || b.old < f.old.fde.Start || b.old >= f.old.fde.End {
+		if err := f.loadOrigin(in.addr, b.old); err != nil {
 			return err
 		}
 	}
-	for _, pair := range [2][2]uint64{{in.addr, first}, {in.end() - 1, last}} {
-		nowMoved, oldMoved := f.now.seek(pair[0]), f.old.seek(pair[1])
-		if nowMoved || oldMoved || !f.compared || f.depth != span.Depth {
-			f.compared, f.depth = true, span.Depth
-			if !f.sameState() {
-				return violation(BadUnwind, in.addr, "its row differs from its origin's")
-			}
+	if b.inlined && !f.old.fitsInlined || !b.inlined && !f.old.fits {
+		if err := f.checkFit(in.addr, b.inlined); err != nil {
+			return err
 		}
-		if f.old.lsda != nil {
-			if err := f.checkCallSite(pair[0], pair[1]); err != nil {
-				return err
-			}
+	}
+	nowMoved, oldMoved := f.now.seek(b.addr), f.old.seek(b.old)
+	if nowMoved || oldMoved || !f.compared || f.depth != b.depth {
+		f.compared, f.depth = true, b.depth
+		if !f.sameState() {
+			return violation(BadUnwind, in.addr, "its row differs from its origin's")
 		}
+	}
+	switch {
+	case b.depth != 0 && (b.inlined || in.kind == origin.ClosesFrame) && f.old.rows[f.old.row].HasExpression():
+		return violation(BadUnwind, in.addr, "its origin's row has an expression, which holds for another stack")
+	case b.inlined:
+		return f.checkInlinedSite(in, b)
+	case f.old.lsda != nil:
+		return f.checkCallSite(b.addr, b.old)
 	}
 	return nil
 }
@@ -139,9 +170,9 @@ func (f *frameChecker) matchingAfter(in *newInstruction) uint64 {
 	return min(f.now.unchangedAfter(in.end()-1), f.old.unchangedAfter(in.old+uint64(in.Len)-1))
 }
 
-func (f *frameChecker) loadOrigin(addr, first, last uint64) error {
-	i := f.oldFrames.Find(first)
-	if i < 0 || last >= f.oldFrames.FDEs[i].End {
+func (f *frameChecker) loadOrigin(addr, old uint64) error {
+	i := f.oldFrames.Find(old)
+	if i < 0 {
 		return violation(BadUnwind, addr, "its origin has no FDE")
 	}
 	f.compared = false
@@ -155,9 +186,16 @@ func (f *frameChecker) loadOrigin(addr, first, last uint64) error {
 	}
 	index := len(f.loaded)
 	f.old, f.loaded[fde] = f.olds[index], index
-	if err := f.old.load(f.oldFrames, fde); err != nil {
-		return err
+	return f.old.load(f.oldFrames, fde)
+}
+
+// checkFit compares what holds for a whole FDE.
+func (f *frameChecker) checkFit(addr uint64, inlined bool) error {
+	if inlined {
+		f.old.fitsInlined = true
+		return f.checkInlinedFit(addr)
 	}
+	f.old.fits = true
 	if !f.oldFrames.CIEs[f.old.fde.CIE].SameRules(&f.newFrames.CIEs[f.now.fde.CIE]) {
 		return violation(BadUnwind, addr, "its CIE differs from its origin's")
 	}
@@ -168,6 +206,37 @@ func (f *frameChecker) loadOrigin(addr, first, last uint64) error {
 	// Each table is read as far as its call sites reach, so an action that both use lies in what they share.
 	if old != nil && !old.Agrees(&now.Handlers) {
 		return violation(BadException, addr, "its actions or types differ from its origin's")
+	}
+	return nil
+}
+
+// checkInlinedFit shows that the caller's personality routine may stand in for the callee's: in a call site with no
+// landing pad, all ordinary routines do the same. The rows include those of the CIE, so they are compared elsewhere.
+func (f *frameChecker) checkInlinedFit(addr uint64) error {
+	callee, caller := &f.oldFrames.CIEs[f.old.fde.CIE], &f.newFrames.CIEs[f.now.fde.CIE]
+	if callee.Signal || caller.Signal {
+		return violation(BadUnwind, addr, "it is inlined, and it or its caller has a signal frame")
+	}
+	if !f.isOrdinary(callee.Personality) || !f.isOrdinary(caller.Personality) {
+		return violation(BadException, addr, "it is inlined, and its own or its caller's personality routine is not known")
+	}
+	return nil
+}
+
+// checkInlinedSite shows that an exception passes an inlined frame in both files, and nothing runs on the way.
+func (f *frameChecker) checkInlinedSite(in *newInstruction, b describedByte) error {
+	if f.now.lsda != nil {
+		if site, listed := siteAt(f.now.lsda, b.addr); !listed || site.Pad != 0 || site.Action != 0 {
+			return violation(BadException, b.addr, "it is inlined, and its call site does not let exceptions pass")
+		}
+	}
+	leadsToOrigin := in.inserted() || in.kind == origin.CallsThunk && b.addr == in.addr // and cannot throw
+	if f.old.lsda == nil || leadsToOrigin {
+		return nil
+	}
+	site, listed := siteAt(f.old.lsda, b.old)
+	if site.Pad != 0 || !listed && (in.Flow.IsCall() || in.kind == origin.ClosesFrame) {
+		return violation(BadException, b.addr, "it is inlined, and exceptions do not pass its origin")
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"slices"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
@@ -19,6 +21,7 @@ func (c *checker) checkFrameTables(context.Context) (err error) {
 	if err != nil {
 		return violation(BadUnwind, 0, "the file "+err.Error())
 	}
+	c.personalities = sync.OnceValue(c.oldFrames.Personalities)
 	fdes := c.newFrames.FDEs
 	for i := range c.oldFrames.FDEs {
 		if old := &c.oldFrames.FDEs[i]; i >= len(fdes) || !c.sameFDE(old, &fdes[i]) {
@@ -77,7 +80,7 @@ func (c *checker) sameFDE(old, now *unwind.FDE) bool {
 
 // checkPersonalities shows that no personality routine can tell a copy's tables from its original's.
 func (c *checker) checkPersonalities(context.Context) error {
-	personalities := c.oldFrames.Personalities()
+	personalities := c.personalities()
 	for i := range c.originals {
 		f := &c.originals[i]
 		if f.fde == nil || f.pieces == 0 {
@@ -93,4 +96,13 @@ func (c *checker) checkPersonalities(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isOrdinary reports whether a CIE's personality routine is none, or one that the original has and Temper knows.
+func (c *checker) isOrdinary(personality uint64) bool {
+	if personality == 0 {
+		return true
+	}
+	i := slices.IndexFunc(c.oldFrames.CIEs, func(cie unwind.CIE) bool { return cie.Personality == personality })
+	return i >= 0 && c.personalities()[i] == unwind.Ordinary
 }

@@ -35,13 +35,19 @@ func (g *goChecker) start(f *function) error {
 	if g.old.IsAssembly() || g.oldGo.IsSpecial(g.old) || g.oldRows[gotables.UnsafePoint].CanRestart() {
 		return violation(BadGoTable, f.start, "the runtime has rules for its origin that do not hold for a copy")
 	}
-	if first := f.spans[0]; uint64(first.New) == f.start && uint64(first.Old) != g.old.Entry {
+	if first := f.spans[0]; uint64(first.New) == f.start && uint64(first.Old) != g.old.Entry && !g.startsByClosing(f.spans) {
 		return violation(BadGoTable, f.start, "the runtime would take its first instruction for a function's entry")
 	}
 	if err := g.checkResume(); err != nil {
 		return err
 	}
 	return g.checkInlining()
+}
+
+// startsByClosing reports whether the function's first instruction closes an inlined frame. The runtime never stops
+// there, and the return address at its end is too far in to be taken for an entry.
+func (g *goChecker) startsByClosing(spans []origin.Span) bool {
+	return spans[0].Kind == origin.ClosesFrame && uint64(spans[0].New) == g.now.Entry
 }
 
 func sameButForTree(a, b []byte) bool {
@@ -74,7 +80,8 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 	differs := func(addr uint64) error {
 		return violation(BadGoTable, addr, fmt.Sprintf("its value in pc table %d differs from its origin's", t))
 	}
-	if size := now.rows.Len(); size != 0 && uint64(size) != g.now.End-g.now.Entry || now.rows.At(0) != old.rows.At(0) {
+	sameAtEntry := now.rows.At(0) == old.rows.At(0) || g.startsByClosing(spans)
+	if size := now.rows.Len(); size != 0 && uint64(size) != g.now.End-g.now.Entry || !sameAtEntry {
 		return differs(g.now.Entry)
 	}
 	for i, s := range spans[:len(spans)-1] {
@@ -91,9 +98,15 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 				step = min(step, wantFor)
 				from += uint64(step)
 			}
+			depth := s.Depth
+			if s.Kind == origin.ClosesFrame && at == end-1 {
+				depth = 0 // the runtime looks up the byte before a return address
+			} else if s.Kind == origin.ClosesFrame {
+				step = min(step, end-1-at)
+			}
 			if t == gotables.FrameSize {
-				want += int32(s.Depth)
-			} else if t == gotables.UnsafePoint && s.Depth != 0 {
+				want += int32(depth)
+			} else if t == gotables.UnsafePoint && depth != 0 {
 				want = gotables.Unsafe
 			}
 			if got != want {
@@ -106,11 +119,11 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 
 // check compares the frame size at a call's return address, which is where the runtime reads a caller's.
 func (g *goChecker) check(in *newInstruction) error {
-	if !in.Flow.IsCall() {
+	if !in.Flow.IsCall() && in.kind != origin.ClosesFrame {
 		return nil
 	}
 	size := g.newRows[gotables.FrameSize]
-	if in.end() >= g.now.End || size.At(uint32(in.end()-g.now.Entry)) != size.At(uint32(in.addr-g.now.Entry)) {
+	if in.end() >= g.now.End || size.At(uint32(in.end()-g.now.Entry)) != size.At(uint32(in.end()-1-g.now.Entry)) {
 		return violation(BadGoTable, in.addr, "its return address has another frame")
 	}
 	return nil

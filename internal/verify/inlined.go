@@ -1,98 +1,217 @@
 package verify
 
 import (
-	"cmp"
-
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/verify/machine"
 )
 
-// inlinedPair is a place in the code that stands for a call, and the place in the callee that it must match.
-type inlinedPair struct{ now, old uint64 }
+// This file has the rules for single instructions of an inlined call, and for the transfers into and out of its frame.
+// What depends on the whole path through the frame is in stack.go.
 
-// checkInlined walks the code that stands for a call side by side with the callee. On every path they must do the
-// same, without the registers that the call itself would have set. Where the callee returns, the new code must have
-// come to its end, unless it has called the rest of the callee. No transfer leads to what the walk does not reach.
-func (c *checker) checkInlined(first *newInstruction) error {
-	call, _ := c.oldAt(first.old)
-	callee, known := c.destination(&call)
-	if !known || !call.Flow.IsCall() || c.isGoCode(call.addr) {
-		return errWrongInlined(first)
+// checkInContext shows that an instruction may run in a frame that no call has opened.
+func (c *checker) checkInContext(in *newInstruction, piece *function) error {
+	wrong := func(detail string) error { return violation(BadFrame, in.addr, detail) }
+	isThunk := in.inserted() && in.depth != 0 && in.Operation().Op == isa.PopMem
+	switch {
+	case in.Flow == isa.Return, in.Flow == isa.IndirectJump, in.Flow == isa.System:
+		return wrong("inlined code returns, jumps indirectly or calls the kernel")
+	case in.inserted() && in.Flow != isa.Jump && !in.IsNop() && !isThunk:
+		return wrong("it was inserted in inlined code, and does more than it may")
+	case in.Flow.IsCall() && c.hasShadowStack:
+		return wrong("inlined code makes a call, and the file is marked for shadow stacks")
+	case c.startsSpan(in) && c.isGoCode(uint64(c.calls[in.context].Call)) != (piece.goFunc != nil):
+		return wrong("only one of the caller and the inlined code is Go")
 	}
-	end := c.spanEnd(first)
-	seen := map[inlinedPair]bool{}
-	for work := []inlinedPair{{first.addr, callee}}; len(work) > 0; work = work[1:] {
-		in, inside := c.skipInlinedJumps(work[0].now, first)
-		old, decoded := c.oldAt(c.skipJumps(work[0].old))
-		if seen[inlinedPair{in.addr, old.addr}] {
-			continue
+	return nil
+}
+
+// checkCallPart checks an instruction of a span that replaces a call. One in the middle of a sequence is checked from
+// the start of that, and no transfer may lead to it.
+func (w *copyChecker) checkCallPart(in *newInstruction) error {
+	call, ok := w.oldAt(in.old)
+	depth := int32(0)
+	if in.kind == origin.ClosesFrame {
+		depth = w.arch.ReturnAddressSize
+	}
+	isTailCall := in.kind == origin.TestsTarget && call.Flow == isa.IndirectJump && in.context == origin.NoContext
+	if !ok || !call.Flow.IsCall() && !isTailCall || int32(in.depth) != depth {
+		return violation(BadFrame, in.addr, "its origin is no call, or has another stack pointer")
+	}
+	switch in.kind {
+	case origin.OpensFrame:
+		return w.checkOpening(in, &call)
+	case origin.TestsTarget:
+		return w.checkTest(in, &call)
+	}
+	if !w.startsSpan(in) || in.end() != w.spanEnd(in) {
+		return violation(BadFrame, in.addr, "its span has more than one instruction")
+	}
+	if err := w.checkCallEnding(in); err != nil {
+		return err
+	}
+	if _, callsRest := w.restAfter(in); callsRest {
+		return nil
+	}
+	return w.checkSuccessor(in, &call, in.end(), call.end())
+}
+
+// checkCallEnding checks the last instruction that stands for a call.
+func (c *checker) checkCallEnding(in *newInstruction) error {
+	switch in.kind {
+	case origin.ClosesFrame:
+		// The last byte has other table entries than the first.
+		if _, ok := c.rules.ReadClosing(in.Inst); !ok || in.Len < 2 {
+			return violation(BadFrame, in.addr, "it does not take the return address off the stack")
 		}
-		seen[inlinedPair{in.addr, old.addr}] = true
-		recorded, _ := c.origins.InCallee(in.addr)
-		bothBranch := in.Flow == isa.Branch && old.Flow == isa.Branch
-		switch {
-		case inside && in.Flow == isa.Call:
-			_, err := c.follow(transfer{kind: BadBranch, from: in.addr, to: in.target(), old: work[0].old})
-			if back, _ := c.skipInlinedJumps(in.end(), first); err != nil || back.addr != end {
-				return cmp.Or(err, errWrongInlined(first))
-			}
-		case !decoded:
-			return errWrongInlined(first)
-		case old.IsBranchMarker():
-			work = append(work, inlinedPair{in.addr, old.end()})
-		case in.addr == end && old.Has(isa.PlainReturn):
-		case !inside:
-			return errWrongInlined(first)
-		case recorded != old.addr:
-			const detail = "the origin map does not say which of the callee's instructions it is"
-			return violation(BadInstruction, in.addr, detail)
-		case bothBranch && in.Cond == old.Cond:
-			work = append(work, inlinedPair{in.target(), old.target()}, inlinedPair{in.end(), old.end()})
-		case bothBranch && in.Cond == old.Cond.Opposite():
-			work = append(work, inlinedPair{in.target(), old.end()}, inlinedPair{in.end(), old.target()})
-		case !old.Has(isa.CannotFault):
-			const detail = "it is inlined and may crash, and the report would lack its function"
-			return violation(BadInstruction, in.addr, detail)
-		case c.doesSameInline(&in.instruction, &old):
-			work = append(work, inlinedPair{in.end(), old.end()})
-		default:
-			return errWrongInlined(first)
+	case origin.CallsThunk:
+		return c.checkThunk(in)
+	case origin.CallsRest:
+		if in.Flow == isa.Call {
+			return c.checkEntry(in, in.target(), c.oldPlaceOf(in.target()))
+		}
+		if !in.PCRelative() || in.Operation().Op != isa.CallMem {
+			return violation(BadFrame, in.addr, "it does not call the rest of the callee")
+		}
+	case origin.Promoted:
+		if in.Flow != isa.Call { // each test that leads here checks its target
+			return violation(BadPromotion, in.addr, "it is no direct call")
 		}
 	}
-	_, err := c.follow(transfer{kind: BadBranch, from: first.addr, to: end, old: call.end(), near: first.span})
+	return nil
+}
+
+// checkEntry shows that a transfer to an address enters code that is not inlined, and is equivalent to old.
+func (c *checker) checkEntry(from *newInstruction, to, old uint64) error {
+	c.entered.add(to)
+	_, err := c.follow(transfer{kind: BadBranch, from: from.addr, to: to, old: old, mayOmitMarker: true})
 	return err
 }
 
-func errWrongInlined(first *newInstruction) error {
-	return violation(BadInstruction, first.addr, "it does not do what the function that it replaces does")
+// readOpening reads the instructions that push a return address, if in is the first of them.
+func (c *checker) readOpening(in *newInstruction) (machine.Opening, bool) {
+	opening, ok := c.rules.ReadOpening(c.newFrom(in.addr), in.addr, c.before.Movable())
+	return opening, ok && c.sharesClaim(in, opening.End)
 }
 
-// doesSameInline reports whether an instruction does in the caller what old does in the callee.
-func (c *checker) doesSameInline(in, old *instruction) bool {
-	if in.Flow != isa.Next || !c.sameButForDistance(in, old) || in.HasRef() && in.target() != old.target() {
-		return false
-	}
-	effects := in.Effects()
-	return (effects.Reads|effects.Writes)&c.rules.SetByCall() == 0
-}
-
-// skipInlinedJumps passes the jumps and padding of an inlined call, and reports whether what it comes to is still part
-// of it. In a cycle of jumps, that is a jump.
-func (c *checker) skipInlinedJumps(addr uint64, first *newInstruction) (in newInstruction, inside bool) {
-	const maxJumps = 256 // more than a fast path has bytes
-	for range maxJumps {
-		in, inside = c.newAt(addr, first.span)
-		in.addr = addr
-		sameCall := in.span == first.span || in.kind == origin.InlinedCold && in.old == first.old
-		inside = inside && sameCall && in.depth == 0
-		switch {
-		case inside && in.Flow == isa.Jump:
-			addr = in.target()
-		case inside && in.IsNop():
-			addr = in.end()
-		default:
-			return in, inside
+// sharesClaim reports whether the origin map says the same of all the code from an instruction up to end.
+func (c *checker) sharesClaim(in *newInstruction, end uint64) bool {
+	spans := c.origins.Spans
+	for i := in.span + 1; uint64(spans[i].New) < end; i++ {
+		claim := spans[i]
+		claim.New = spans[in.span].New
+		if claim != spans[in.span] {
+			return false
 		}
 	}
-	return in, inside
+	return true
+}
+
+// checkOpening shows that an inlined call pushes a return address which does what the call's own would, and goes on
+// to the callee.
+func (w *copyChecker) checkOpening(in *newInstruction, call *instruction) error {
+	opening, ok := w.readOpening(in)
+	if !ok {
+		return nil
+	}
+	w.found.openings = append(w.found.openings, in.addr)
+	closing, ok := w.origins.Lookup(opening.ReturnAddress - 1)
+	sameCall := ok && uint64(closing.Old) == in.old && closing.Context == in.context
+	if !sameCall || closing.Kind != origin.ClosesFrame || uint64(closing.End) != opening.ReturnAddress {
+		return violation(BadFrame, in.addr, "it pushes an address where its frame is not closed")
+	}
+	if err := w.checkSuccessor(in, call, opening.ReturnAddress, call.end()); err != nil {
+		return err
+	}
+	callee, known := w.destination(call)
+	if !known {
+		return nil // each test that leads here checks the callee
+	}
+	return w.checkInlinedEntry(in, opening, callee)
+}
+
+func (c *checker) checkInlinedEntry(in *newInstruction, opening machine.Opening, callee uint64) error {
+	t := transfer{kind: BadBranch, from: in.addr, to: opening.End, old: callee, near: in.span}
+	t.context, t.mayOmitMarker = c.calleeContext(in), true
+	_, err := c.follow(t)
+	return err
+}
+
+// restAfter returns the call of the rest of a callee, if in closes a frame and that call follows.
+func (c *checker) restAfter(in *newInstruction) (rest newInstruction, ok bool) {
+	if in.kind != origin.ClosesFrame || c.origins.Spans[in.span+1].Kind != origin.CallsRest {
+		return rest, false
+	}
+	rest, ok = c.newAt(c.spanEnd(in), in.span)
+	return rest, ok && rest.old == in.old && rest.context == in.context
+}
+
+// thunkOf returns the first instruction of the thunk that belongs to a CallsThunk span.
+func (c *checker) thunkOf(call *newInstruction) (newInstruction, bool) {
+	return c.newAt(uint64(origin.ThunkOf(c.origins.Spans, int(call.span)).New), call.span)
+}
+
+// checkThunk shows that a call leads to a thunk which moves its return address elsewhere on the stack, and goes on at
+// its own origin. That the place is the frame's slot is shown later.
+func (c *checker) checkThunk(call *newInstruction) error {
+	move, ok := c.thunkOf(call)
+	if !ok || call.Flow != isa.Call || call.target() != move.addr || c.isGoCode(call.old) {
+		return violation(BadFrame, call.addr, "it does not call its thunk")
+	}
+	_, moves := c.rules.ReadThunk(move.Inst)
+	jump, ok := c.newAt(move.end(), move.span)
+	inFrame := move.context == c.calleeContext(call) && jump.context == move.context && jump.old == move.old
+	hasDepths := int32(move.depth) == c.arch.ReturnAddressSize && jump.depth == 0
+	if !moves || !ok || jump.Flow != isa.Jump || !jump.inserted() || !inFrame || !hasDepths {
+		return violation(BadFrame, move.addr, "it is no thunk of its call")
+	}
+	return c.checkEntry(&jump, jump.target(), move.old)
+}
+
+// arriveAtEnding shows that a transfer may leave its frame by an instruction: the original returns there, or the
+// instruction hands the frame over to code that is equivalent.
+func (c *checker) arriveAtEnding(in *newInstruction, t *transfer) error {
+	if in.kind == origin.CallsRest || c.calleeContext(in) != t.context {
+		return t.wrong("it leads to the end of another inlined call")
+	}
+	if in.kind == origin.CallsThunk {
+		if thunk := origin.ThunkOf(c.origins.Spans, int(in.span)); !c.leadsToSameWork(uint64(thunk.Old), t) {
+			return t.wrong("it leads to the thunk of another instruction")
+		}
+		return nil
+	}
+	old, decodes := c.oldAt(c.skipMarker(t.old))
+	rest, callsRest := c.restAfter(in)
+	callee, known := c.destination(&rest.instruction)
+	switch {
+	case !callsRest:
+		if !decodes || !old.Has(isa.PlainReturn) {
+			return t.wrong("it closes the frame where the original does not return")
+		}
+	case known:
+		if !c.leadsToSameWork(c.oldPlaceOf(callee), t) {
+			return t.wrong("it leads to a call of another part of the callee")
+		}
+	case !decodes || old.Operation().Op != isa.JumpMem || !old.PCRelative() || old.target() != rest.target():
+		return t.wrong("it leads to a call through another slot than the original's")
+	}
+	return nil
+}
+
+// arriveAtCall shows that a transfer comes to the start of what stands for a call.
+func (c *checker) arriveAtCall(in *newInstruction, t *transfer) error {
+	call, _ := c.oldAt(in.old)
+	starts := false
+	switch in.kind {
+	case origin.OpensFrame:
+		_, known := c.destination(&call)
+		_, opens := c.readOpening(in)
+		starts = known && opens
+	case origin.TestsTarget:
+		_, starts = c.readTest(in, &call)
+	}
+	if !starts {
+		return t.wrong("it leads to no start of an inlined or promoted call")
+	}
+	return nil
 }

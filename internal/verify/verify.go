@@ -45,6 +45,8 @@ import (
 type Report struct {
 	Instructions int
 	Dispatches   int
+	Inlined      int
+	Promoted     int
 	Patches      int
 	Reaimed      int
 }
@@ -76,6 +78,11 @@ type checker struct {
 	entered           *addressSet // those that calls and old code lead to
 	patches           []uint64    // ascending
 
+	hasShadowStack     bool // see machine.CallRules for both
+	hasRegisterKeepers bool
+	personalities      func() []unwind.Personality // of the old CIEs
+
+	inlinedCalls
 	survey
 	flagPassing
 	faults    faults
@@ -134,6 +141,9 @@ func newChecker(workers *parallel.Budget, before, after *elfimage.Image) (*check
 		oldEnd:   before.End(),
 		counters: after.Section(origin.CountersSection),
 		got:      before.Section(".got"),
+
+		hasShadowStack:     rules.HasShadowStack(before),
+		hasRegisterKeepers: rules.HasRegisterKeepers(before),
 	}, nil
 }
 
@@ -164,6 +174,7 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkData,
 		c.checkDynamic,
 		c.checkRelocations,
+		c.indexContexts,
 		c.checkCoverage,
 		c.findInstructions,
 		c.findPatches,
@@ -175,6 +186,8 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkOldCode,
 		c.checkMethods,
 		c.checkCopies,
+		c.checkInlinedFrames,
+		c.checkPromotions,
 		c.checkDispatches,
 		c.checkUnresolvedJumps,
 		c.checkPersonalities,

@@ -14,6 +14,8 @@ import (
 
 // Rules are the checker's rules for one architecture. Goroutines may share them.
 type Rules interface {
+	CallRules
+
 	// SameButForDistance reports whether two instructions differ at most in the distance that ref, the first one's
 	// reference, holds.
 	SameButForDistance(ref isa.Ref, a, b []byte) bool
@@ -28,7 +30,8 @@ type Rules interface {
 	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
 	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
 
-	// SetByCall returns the registers that a call changes before its callee starts. Inlined code must not use them.
+	// SetByCall returns the registers that a call changes before its callee starts. Code that was inlined without a
+	// frame must not use them.
 	SetByCall() isa.Regs
 
 	// PaddingLen returns how many bytes at the start of code, which lies between functions, only fill space.
