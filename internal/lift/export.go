@@ -40,6 +40,9 @@ func (b *builder) export() *Graph {
 			x.addDispatch(d.Dispatch, bl.number)
 		}
 	}
+	if b.purpose == ForCounting {
+		x.addTargetSites()
+	}
 	return x.graph
 }
 

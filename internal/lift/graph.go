@@ -23,6 +23,8 @@ type Graph struct {
 	Tables     []Table
 	Dispatches []Dispatch
 	PadSites   []PadSite // by address
+	// TargetSites is set for counting alone.
+	TargetSites []TargetSite
 	// Patch is where a jump to the copy can safely overwrite the original, or zero.
 	Patch uint64
 	// Bypassed says that the original may be entered although there is a copy.

@@ -47,6 +47,7 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 		a.drop(b, in, at)
 		a.translateDispatch(b.index)
 	case in.Flow != isa.Next:
+		a.addCountdown(b, at)
 		a.translateTransfer(b, in, at)
 	case in.IsNop() && a.program.IsProbe(addr):
 		a.probes = append(a.probes, itemProbe{a.nextItem(), int32(at - b.pending), addr})

@@ -30,6 +30,7 @@ type Assembler struct {
 	fixups   []itemFixup
 	probes   []itemProbe
 	landings []landing
+	samplers []sampler     // those of the present area
 	inlined  []inlinedCall // those of the present area
 	scratch  Fragment
 }

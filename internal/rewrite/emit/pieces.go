@@ -15,6 +15,7 @@ func (a *Assembler) translateArea(area plan.Area) {
 		a.translatePiece(&a.schedule.Pieces[area][i])
 	}
 	a.addInlinedColdSteps()
+	a.addSamplers()
 	a.addLandings(first)
 	if a.nextItem() > first {
 		a.addResume()

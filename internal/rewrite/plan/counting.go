@@ -25,7 +25,7 @@ func Counting(
 			sources := chooseSources(g)
 			attach.Describe(&f, program, g, nil)
 			signer.Sign(&f, g)
-			descriptions[i] = counts.Describe(nil, &f, sources, g.Bypassed)
+			descriptions[i] = counts.Describe(nil, &f, sources, g.Bypassed, sitesOf(g)...)
 			plans[i] = countingPlan(g, sources)
 			return nil
 		}
@@ -33,12 +33,48 @@ func Counting(
 	if err != nil {
 		return nil, nil, err
 	}
-	total := numberCounters(plans)
+	total, sites := numberCounters(plans)
 	if !slices.ContainsFunc(graphs, func(g *lift.Graph) bool { return counts.Derives(chooseSources(g)) }) {
 		descriptions = append(descriptions, counts.LiveMark())
 	}
-	layout, err := counts.NewLayout(name, descriptions, total)
-	return plans, layout, err
+	layout, err := counts.NewLayoutWithTable(name, descriptions, total, sites)
+	if err != nil {
+		return nil, nil, err
+	}
+	table := TargetTable{Table: layout.Table}
+	for _, g := range graphs {
+		table.Limit = max(table.Limit, uint32(g.Function.Addr)+1)
+	}
+	for i := range plans {
+		plans[i].TargetTable = table
+	}
+	return plans, layout, nil
+}
+
+// Sampling says where a counting copy records the targets of a function's indirect calls and tail calls.
+type Sampling struct {
+	SampledSites map[uint64]SampledSite // by old address
+	TargetTable  TargetTable
+}
+
+// SampledSite is a call or jump whose targets are sampled.
+type SampledSite struct {
+	Number    uint32 // among all the program's
+	Countdown int32  // the index of a counter
+}
+
+// TargetTable is where the samples go.
+type TargetTable struct {
+	counts.Table
+	// Limit is above the entry of every function. Targets in other modules differ in each run, and would fill the table.
+	Limit uint32
+}
+
+func sitesOf(g *lift.Graph) (sites []counts.Site) {
+	for _, site := range g.TargetSites {
+		sites = append(sites, counts.Site(site))
+	}
+	return sites
 }
 
 // countingPlan returns a plan whose counters all have the index zero.
@@ -55,17 +91,26 @@ func countingPlan(g *lift.Graph, sources []counts.Source) Plan {
 	return p
 }
 
-// numberCounters gives each counter an index of its own, and returns how many there are.
-func numberCounters(plans []Plan) (total int) {
-	for _, p := range plans {
+// numberCounters gives each counter and each sampled site an index of its own, and returns how many there are.
+func numberCounters(plans []Plan) (total, sites int) {
+	for i := range plans {
+		p := &plans[i]
 		for edge, index := range p.Counters {
 			if index != NoCounter {
 				p.Counters[edge] = int32(total)
 				total++
 			}
 		}
+		if len(p.Graph.TargetSites) > 0 {
+			p.SampledSites = make(map[uint64]SampledSite, len(p.Graph.TargetSites))
+		}
+		for _, site := range p.Graph.TargetSites {
+			p.SampledSites[site.Addr] = SampledSite{Number: uint32(sites), Countdown: int32(total)}
+			sites++
+			total++
+		}
 	}
-	return total
+	return total, sites
 }
 
 // chooseSources gives a counter to every edge but those that are sure to run as often as their block.

@@ -35,6 +35,7 @@ type Plan struct {
 	KeepsEntry bool
 	// Counters holds for each edge the index of the counter that it adds to. It is nil outside a counting copy.
 	Counters []int32
+	Sampling
 }
 
 // NoCounter marks an edge that is not counted.

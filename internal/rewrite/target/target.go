@@ -16,6 +16,7 @@ type Target interface {
 	Mover
 	Brancher
 	Inserter
+	Sampler
 
 	// Padding says where the processors gain from padding.
 	Padding() Padding
@@ -67,6 +68,26 @@ type Inserter interface {
 	Guard(code *Code, d *lift.Dispatch, entries int) isa.Cond
 	// Count adds one to a counter, to which all its fields refer.
 	Count(code *Code, at CountSite)
+}
+
+// Sampler records the targets of indirect calls and jumps, as package counts describes. It changes the flags.
+type Sampler interface {
+	// CountDown advances the countdown to which its field refers. It returns the condition for taking a sample.
+	CountDown(code *Code) isa.Cond
+	// The next three together take the sample. LoadTarget's field, if it has one, refers to what the call's does.
+	LoadTarget(code *Code, call decode.Inst, inGo bool)
+	// RemoveLoadBias makes the target an address as linked. Its field refers to the address zero.
+	RemoveLoadBias(code *Code)
+	// Vote's field refers to the table of targets.
+	Vote(code *Code, v Vote)
+}
+
+// Vote says where a site's samples go.
+type Vote struct {
+	Site      uint32 // its number
+	Limit     uint32 // targets from here on are dropped
+	TableBits uint8
+	InGo      bool
 }
 
 // Branch is a direct jump in one of its forms.

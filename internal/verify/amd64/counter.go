@@ -10,6 +10,8 @@ import (
 // redZone is how many bytes below the stack pointer the C ABI lets a function use.
 const redZone = 128
 
+const word = 8
+
 func (*rules) StartsCounter(first isa.Operation) bool {
 	return first.Op == isa.Push || first.Op == isa.LoadAddress && first.Dst == amd64.RSP
 }
@@ -72,16 +74,23 @@ func (r *counterReader) moveStack(by int32) bool {
 
 // count passes the instructions from the push to the pop.
 func (r *counterReader) count() bool {
-	const word = 8
-	reg, none := r.op.Src, isa.At(isa.NoReg, 0)
-	if reg == amd64.RSP || !r.accept(isa.Operation{Op: isa.Push, Dst: isa.NoReg, Src: reg, Mem: none}, word) {
+	reg := r.op.Src
+	if reg == amd64.RSP || !r.push(reg) {
 		return false
 	}
-	r.counter.Slot = r.in.Target(r.addr)
+	r.counter.Slot, r.counter.Size = r.in.Target(r.addr), word
 	return r.accessSlot(isa.Load64, reg, isa.NoReg) &&
 		r.accept(isa.Operation{Op: isa.LoadAddress, Dst: reg, Src: isa.NoReg, Mem: isa.At(reg, 1)}, 0) &&
 		r.accessSlot(isa.Store64, isa.NoReg, reg) &&
-		r.accept(isa.Operation{Op: isa.Pop, Dst: reg, Src: isa.NoReg, Mem: none}, -word)
+		r.pop(reg)
+}
+
+func (r *counterReader) push(reg isa.Reg) bool {
+	return r.accept(isa.Operation{Op: isa.Push, Dst: isa.NoReg, Src: reg, Mem: isa.At(isa.NoReg, 0)}, word)
+}
+
+func (r *counterReader) pop(reg isa.Reg) bool {
+	return r.accept(isa.Operation{Op: isa.Pop, Dst: reg, Src: isa.NoReg, Mem: isa.At(isa.NoReg, 0)}, -word)
 }
 
 // accessSlot passes a load or a store of the counter's word.

@@ -30,6 +30,13 @@ type Rules interface {
 	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
 	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
 
+	// IsCountdown reports whether the instruction that starts code changes only the flags, and the word that it names
+	// relative to the pc.
+	IsCountdown(code []byte) bool
+	// ReadSampler is ReadCounter for the code that records where an indirect call or jump of the original is about to go.
+	// That may change the flags.
+	ReadSampler(code []byte, addr uint64, site Site, inGo bool) (sampler Counter, ok bool)
+
 	// SetByCall returns the registers that a call changes before its callee starts. Code that was inlined without a
 	// frame must not use them.
 	SetByCall() isa.Regs
@@ -42,12 +49,18 @@ type Rules interface {
 	TableEntries(img *elfimage.Image, table uint64, isCode func(uint64) bool) iter.Seq2[uint64, uint64]
 }
 
-// Counter is a sequence of instructions that adds to a word of memory, and leaves the registers, the flags and the
+// Site is an instruction of the original.
+type Site struct {
+	decode.Inst
+	Addr uint64
+}
+
+// Counter is a sequence of instructions that changes a word of memory, and leaves the registers, the flags and the
 // stack that the program may use as they were.
 type Counter struct {
-	Slot  uint64 // the address of the word
-	Steps [8]CounterStep
-	Count int // of the steps
+	Slot, Size uint64 // the range in which the word lies
+	Steps      [32]CounterStep
+	Count      int // of the steps
 }
 
 // CounterStep is one instruction of a counter.

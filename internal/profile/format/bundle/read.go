@@ -206,7 +206,7 @@ func (d *decoder) counts() *profile.Profile {
 	}
 	for _, f := range p.Functions {
 		d.reserve(1, unsafe.Sizeof(f)+uintptr(len(f.Name)))
-		d.reserve(len(f.Blocks)+len(f.Edges)+len(f.Calls), unsafe.Sizeof(profile.Block{}))
+		d.reserve(len(f.Blocks)+len(f.Edges)+len(f.Calls)+len(f.Targets), unsafe.Sizeof(profile.Block{}))
 	}
 	return p
 }

@@ -73,7 +73,7 @@ func AddToLive(path string, p *profile.Profile) (undone int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	additions, err := additionsFor(content, p)
+	additions, ballots, err := additionsFor(content, p)
 	if err != nil {
 		return 0, err
 	}
@@ -83,26 +83,27 @@ func AddToLive(path string, p *profile.Profile) (undone int, err error) {
 		return 0, fmt.Errorf("cannot be mapped: %w", err)
 	}
 	defer syscall.Munmap(mapped) //nolint:errcheck // the range is that of the mapping
-	return addAll(mapped, additions)
+	return addAll(mapped, additions, ballots)
 }
 
 // addition is an amount for the counter at an offset of the file.
 type addition struct{ at, amount uint64 }
 
-func additionsFor(content []byte, p *profile.Profile) ([]addition, error) {
+func additionsFor(content []byte, p *profile.Profile) ([]addition, []ballot, error) {
 	d, err := newDecoder(content)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if d.header.CountersAt%CounterSize != 0 {
-		return nil, errDamaged
+		return nil, nil, errDamaged
 	}
 	if p.Build != d.program.Build || p.Kind != d.kind {
-		return nil, ErrOtherCopy
+		return nil, nil, ErrOtherCopy
 	}
 	var additions []addition
-	records, at := p.ByFunction(), d.header.CountersAt
+	records := p.ByFunction()
 	for d.description.Left() > 0 {
+		at := d.header.CountersAt + uint64(d.counters.At)
 		d.readFunction()
 		record := records[d.function.Addr]
 		for i, source := range d.sources {
@@ -115,13 +116,14 @@ func additionsFor(content []byte, p *profile.Profile) ([]addition, error) {
 			at += CounterSize
 		}
 	}
-	if d.description.Failed() || d.counters.Failed() {
-		return nil, errDamaged
+	table, ok := d.findTable()
+	if !ok || d.description.Failed() || d.counters.Failed() {
+		return nil, nil, errDamaged
 	}
 	if !readsAs(additions, content, d.header, p) {
-		return nil, ErrOtherCopy
+		return nil, nil, ErrOtherCopy
 	}
-	return additions, nil
+	return additions, d.ballotsFor(p, table), nil
 }
 
 // readsAs reports whether the file would read as just that profile, if it held nothing but the additions.
@@ -142,8 +144,8 @@ func readsAs(additions []addition, content []byte, h header, p *profile.Profile)
 	})
 }
 
-// addAll makes the additions to a mapped file.
-func addAll(mapped []byte, additions []addition) (undone int, err error) {
+// addAll makes the additions and casts the ballots in a mapped file.
+func addAll(mapped []byte, additions []addition, ballots []ballot) (undone int, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		cause := recover()
@@ -153,21 +155,27 @@ func addAll(mapped []byte, additions []addition) (undone int, err error) {
 			panic(cause)
 		}
 	}()
-	counter := func(a addition) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&mapped[a.at])) }
+	counter := func(at uint64) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&mapped[at])) }
 	// A full disk must show before anything has changed, so this stores to each page first.
 	for _, a := range additions {
-		counter(a).Add(0)
+		counter(a.at).Add(0)
+	}
+	for _, b := range ballots {
+		counter(b.at).Add(0)
+	}
+	for _, b := range ballots {
+		b.cast(counter(b.at))
 	}
 	const rounds = 1000
 	for round := 0; round < rounds && len(additions) > 0; round++ {
 		sums := make([]uint64, len(additions))
 		for i, a := range additions {
-			sums[i] = counter(a).Add(a.amount)
+			sums[i] = counter(a.at).Add(a.amount)
 		}
 		time.Sleep(time.Millisecond)
 		var again []addition
 		for i, a := range additions {
-			if counter(a).Load() < sums[i] {
+			if counter(a.at).Load() < sums[i] {
 				again = append(again, a)
 			}
 		}

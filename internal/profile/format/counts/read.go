@@ -46,7 +46,9 @@ func Decode(file []byte) (*profile.Profile, error) {
 		return nil, err
 	}
 	p := &profile.Profile{Program: d.program, Kind: d.kind}
+	var sitesOf [][2]int // for each function that ran, the range of its sites' numbers
 	for d.description.Left() > 0 {
+		firstSite := len(d.sites)
 		ran := d.readFunction()
 		if !ran {
 			continue
@@ -56,9 +58,19 @@ func Decode(file []byte) (*profile.Profile, error) {
 		f.Edges = slices.Clone(f.Edges)
 		f.Calls = slices.Clone(f.Calls)
 		p.Functions = append(p.Functions, f)
+		sitesOf = append(sitesOf, [2]int{firstSite, len(d.sites)})
 	}
-	if d.description.Failed() || d.counters.Failed() || d.counters.Left() > 0 {
+	table, ok := d.findTable()
+	if !ok || d.description.Failed() || d.counters.Failed() {
 		return nil, errDamaged
+	}
+	votes := d.votesBySite(table)
+	for i, sites := range sitesOf {
+		f := &p.Functions[i]
+		for site := sites[0]; site < sites[1]; site++ {
+			f.Targets = append(f.Targets, estimateCalls(votes[site], f.Blocks[d.sites[site].Block].Count.Value)...)
+		}
+		f.Targets = profile.SumTargets(f.Targets)
 	}
 	return p, nil
 }
@@ -96,7 +108,7 @@ func newDecoder(file []byte) (*decoder, error) {
 	if err != nil {
 		return nil, errDamaged
 	}
-	d := &decoder{header: h, description: wire.Reader{Data: description}}
+	d := &decoder{header: h, description: wire.Reader{Data: description}, isEntry: map[uint64]bool{}}
 	d.counters = wire.Reader{Data: file[h.CountersAt:][:h.Counters*CounterSize]}
 	d.program = profile.Program{Name: d.description.Text(), BuildID: []byte(d.description.Text()), Build: h.Build}
 	if h.Version > 1 {
@@ -112,6 +124,9 @@ type decoder struct {
 	description, counters wire.Reader
 	function              profile.Function // reused, since most functions never ran
 	sources               []Source
+	// These grow with each function that is read.
+	sites   []Site
+	isEntry map[uint64]bool
 }
 
 // readFunction reports whether the function ran.
@@ -124,6 +139,7 @@ func (d *decoder) readFunction() (ran bool) {
 		Edges:  f.Edges[:0],
 		Calls:  f.Calls[:0],
 	}
+	d.isEntry[f.Addr] = true
 	flags := r.Byte()
 	partial := flags&isPartial != 0
 	f.Basis = min(profile.Basis(flags>>basisShift&basisMask), profile.Guessed)
@@ -154,6 +170,12 @@ func (d *decoder) readFunction() (ran bool) {
 	}
 	if flags&isSigned != 0 {
 		f.Signature = readSignature(r, f, flags, ran)
+	}
+	if flags&hasSites != 0 {
+		d.readSites()
+	}
+	if flags&hasTargets != 0 {
+		f.Targets = readTargets(r, f)
 	}
 	if !ran {
 		return false

@@ -14,6 +14,8 @@ const (
 	basisMask  = 3
 	isSigned   = 8
 	hasLines   = 16
+	hasSites   = 32
+	hasTargets = 64
 )
 
 func signatureFlags(s *profile.Signature) byte {

@@ -17,7 +17,7 @@ import (
 
 const (
 	magic   = "TEMPERct"
-	version = 2
+	version = 3
 
 	// HeaderSize is the length of the header. Two files with the same header have counters that mean the same.
 	HeaderSize = 56
@@ -52,8 +52,10 @@ const (
 )
 
 // Describe appends the description of a function. If it is partial, its zeros are unknown whatever runs.
-func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []byte {
+// Each site takes a counter, after those of the edges.
+func Describe(b []byte, f *profile.Function, sources []Source, partial bool, sites ...Site) []byte {
 	flags := byte(oneIf(partial)) | byte(f.Basis)<<basisShift | signatureFlags(f.Signature)
+	flags |= byte(hasSites*oneIf(len(sites) > 0) | hasTargets*oneIf(len(f.Targets) > 0))
 	b = wire.AppendUnsigned(b, f.Addr)
 	b = wire.AppendText(b, f.Name)
 	b = append(b, flags)
@@ -87,6 +89,12 @@ func Describe(b []byte, f *profile.Function, sources []Source, partial bool) []b
 	if f.Signature != nil {
 		b = appendSignature(b, f.Signature, flags)
 	}
+	if flags&hasSites != 0 {
+		b = appendSites(b, f, sites)
+	}
+	if flags&hasTargets != 0 {
+		b = appendTargets(b, f)
+	}
 	return b
 }
 
@@ -102,11 +110,31 @@ type Layout struct {
 	Head []byte
 	// CountersAt and Size are multiples of the format's page size, which is 4 KiB.
 	CountersAt, Size uint64
+	Table            Table
 }
 
 // NewLayout returns the layout for the given descriptions of functions, which have that many counters in all.
 func NewLayout(program profile.Program, functions [][]byte, counters int) (*Layout, error) {
 	return newLayout(program, profile.CountsKind, functions, counters)
+}
+
+// NewLayoutWithTable is NewLayout for functions that have that many sites.
+func NewLayoutWithTable(program profile.Program, functions [][]byte, counters, sites int) (*Layout, error) {
+	table := NewTable(counters, sites)
+	l, err := NewLayout(program, functions, max(counters, table.First+table.Len()))
+	if err != nil {
+		return nil, err
+	}
+	l.Table = table
+	return l, nil
+}
+
+// SummableSize returns how many bytes from CountersAt on hold numbers that add up, as the slots of the table do not.
+func (l *Layout) SummableSize() uint64 {
+	if l.Table.Len() == 0 {
+		return l.Size - l.CountersAt
+	}
+	return uint64(l.Table.First) * CounterSize
 }
 
 func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, counters int) (*Layout, error) {

@@ -76,12 +76,11 @@ func growStack(code *target.Code, bytes int32) {
 
 func countThroughRegister(code *target.Code) {
 	const scratch = x86.RSI // no frame is described in terms of it
-	const pushed = 8
 	add(code, isa.Operation{Op: isa.Push, Src: scratch})
-	code.Depth += pushed
+	code.Depth += wordSize
 	add(code, isa.Operation{Op: isa.Load64, Dst: scratch, Mem: x86.Relative()})
 	add(code, isa.Operation{Op: isa.LoadAddress, Dst: scratch, Mem: isa.At(scratch, 1)})
 	add(code, isa.Operation{Op: isa.Store64, Src: scratch, Mem: x86.Relative()})
 	add(code, isa.Operation{Op: isa.Pop, Dst: scratch})
-	code.Depth -= pushed
+	code.Depth -= wordSize
 }

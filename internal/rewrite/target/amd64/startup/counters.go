@@ -7,6 +7,7 @@ import (
 )
 
 // mapCounters adds to the file what has been counted so far, and then maps the file in the counters' place.
+// The few targets that have been sampled by then are dropped.
 func (rt *routine) mapCounters() {
 	size, offset := int64(rt.CountersSize()), int64(rt.Layout.CountersAt)
 	counters := address(rt.outside(target.InCounters, 0))
@@ -14,7 +15,8 @@ func (rt *routine) mapCounters() {
 	rt.mapFile(offset, size)
 
 	rt.get(amd64.RSI, counters)
-	rt.forEachNonzeroWord(amd64.RSI, 0, size, func(at isa.Reg) { rt.AddAtomically(indexed(mapping, at), amd64.RAX) })
+	addToFile := func(at isa.Reg) { rt.AddAtomically(indexed(mapping, at), amd64.RAX) }
+	rt.forEachNonzeroWord(amd64.RSI, 0, int64(rt.Layout.SummableSize()), addToFile)
 	rt.call(sysMunmap, register(mapping), number(size))
 
 	done := rt.Label()
