@@ -14,17 +14,21 @@ import (
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
-// counted is a counting copy of testdata/counted.c.
+// counted is a counting copy of a C program.
 type counted struct {
 	*testing.T
 	original, program, file string
 }
 
 func newCounted(t *testing.T, flags ...string) counted {
+	return newCountedFrom(t, "testdata/counted.c", flags...)
+}
+
+func newCountedFrom(t *testing.T, source string, flags ...string) counted {
 	t.Parallel()
 	dir := t.TempDir()
 	c := counted{t, filepath.Join(dir, "original"), filepath.Join(dir, "counting"), filepath.Join(dir, "counts")}
-	flags = append(flags, "-O2", "-pthread", "testdata/counted.c", "-o", c.original)
+	flags = append(flags, "-O2", "-pthread", source, "-o", c.original)
 	testenv.Output(t, testenv.Need(t, "gcc"), flags...)
 	opts := InstrumentOptions{Output: c.program, Counts: c.file}
 	if _, err := Instrument(t.Context(), c.original, opts, nil); err != nil {

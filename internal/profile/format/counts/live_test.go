@@ -138,7 +138,7 @@ func TestAFileThatShrinksGivesAnError(t *testing.T) {
 	if err := os.Truncate(path, 0); err != nil {
 		t.Fatal(err)
 	}
-	_, err := addAll(mapped, []addition{{at: 8, amount: 1}})
+	_, err := addAll(mapped, []addition{{at: 8, amount: 1}}, nil)
 	if err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("got %v", err)
 	}
@@ -151,5 +151,5 @@ func TestABugIsNotTakenForAShrunkenFile(t *testing.T) {
 			t.Error("an index out of range did not panic")
 		}
 	}()
-	_, _ = addAll(mapped, []addition{{at: pageSize, amount: 1}})
+	_, _ = addAll(mapped, []addition{{at: pageSize, amount: 1}}, nil)
 }
