@@ -32,6 +32,8 @@ type ProfileDescription struct {
 	Modules []ProfileModule `json:"modules"`
 	// Functions holds the ten hottest of those that the file names.
 	Functions []ProfileFunction `json:"functions"`
+	// IndirectCalls holds the ten most frequent calls through pointers, if the file has counts with their targets.
+	IndirectCalls []ProfileCall `json:"indirect_calls"`
 	// Warnings are those of [MergeProfiles], if that has just written the file.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
@@ -72,6 +74,22 @@ type ProfileFunction struct {
 	Share float64 `json:"share"`
 }
 
+// ProfileCall is an indirect call or tail call in a profile, with one of the functions that it went to.
+type ProfileCall struct {
+	// Module is the name of the module that holds both functions.
+	Module string `json:"module"`
+	// Caller names the function that makes the call.
+	Caller string `json:"caller"`
+	// Addr is the address of the call, in the build that was counted.
+	Addr uint64 `json:"address"`
+	// Callee names the target.
+	Callee string `json:"callee"`
+	// Count is how often the call went to that target, before any weight.
+	Count uint64 `json:"count"`
+	// Share is of all the times that the call was made.
+	Share float64 `json:"share"`
+}
+
 func newProfileDescription(d *digest.Digest, warnings []pipeline.Warning) *ProfileDescription {
 	return &ProfileDescription{
 		Format:    d.Format,
@@ -81,6 +99,8 @@ func newProfileDescription(d *digest.Digest, warnings []pipeline.Warning) *Profi
 		Parts:     convertEach(d.Parts, func(p digest.Part) ProfilePart { return ProfilePart(p) }),
 		Modules:   convertEach(d.Modules, func(m digest.Module) ProfileModule { return ProfileModule(m) }),
 		Functions: convertEach(d.Functions, func(f digest.Function) ProfileFunction { return ProfileFunction(f) }),
-		Warnings:  convertEach(warnings, newWarning),
+
+		IndirectCalls: convertEach(d.IndirectCalls, func(c digest.IndirectCall) ProfileCall { return ProfileCall(c) }),
+		Warnings:      convertEach(warnings, newWarning),
 	}
 }

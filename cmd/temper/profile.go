@@ -107,7 +107,17 @@ func shareLines(d *temper.ProfileDescription) string {
 	for _, f := range d.Functions {
 		functions = append(functions, fmt.Sprintf("%5.1f%%  %s", 100*f.Share, printable(f.Name)))
 	}
-	return listLines("modules", modules) + listLines("hottest", functions)
+	return listLines("modules", modules) + listLines("hottest", functions) + indirectCallLines(d)
+}
+
+func indirectCallLines(d *temper.ProfileDescription) string {
+	var calls []string
+	for _, c := range d.IndirectCalls {
+		const format = "%s to %s: %.0f%% of the calls at %#x in %s"
+		calls = append(calls,
+			fmt.Sprintf(format, largeCount(c.Count), printable(c.Callee), 100*c.Share, c.Addr, printable(c.Caller)))
+	}
+	return listLines("indirect calls", calls)
 }
 
 func listLines(label string, items []string) (text string) {

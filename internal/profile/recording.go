@@ -51,7 +51,7 @@ func InSymbol(symbol int, offset uint32) Place { return Place(symbol)<<32 | Plac
 // Symbol undoes InSymbol.
 func (p Place) Symbol() (symbol int, offset uint32) { return int(p >> 32), uint32(p) }
 
-// Pair is the two ends of a branch or of a straight run.
+// Pair is the two ends of a branch, of a straight run or of a link in a call chain.
 type Pair struct{ From, To Place }
 
 // Module is what was seen of one program or library, summed over all the processes that mapped it.
@@ -66,6 +66,8 @@ type Module struct {
 	Samples map[Place]uint64
 	// Callers counts the calls that were under way then, each by a byte of its call instruction.
 	Callers map[Place]uint64
+	// Links counts those calls again, each with the place that the frame below it had reached.
+	Links map[Pair]uint64
 	// Branches counts transfers from an instruction to another. In fdata they include those to the next instruction.
 	Branches map[Pair]uint64
 	// Runs counts straight runs from one instruction to another, in which no branch was taken before the last.
@@ -85,6 +87,7 @@ func NewModule(path string, buildID []byte, space Space) *Module {
 		Space:    space,
 		Samples:  map[Place]uint64{},
 		Callers:  map[Place]uint64{},
+		Links:    map[Pair]uint64{},
 		Branches: map[Pair]uint64{},
 		Runs:     map[Pair]uint64{},
 	}
@@ -95,6 +98,16 @@ type Source struct {
 	Place            Place   // Elsewhere if the file has no address for it
 	Frames           []Frame // the innermost inlined call first, and the function that holds the code last
 	Samples, Callers uint64
+	// Callees divides Callers by the function of the frame below, where that has a name. It is nil if there are none.
+	Callees map[string]uint64
+}
+
+// AddCallee adds to the count of one of the source's callees.
+func (s *Source) AddCallee(function string, count uint64) {
+	if s.Callees == nil {
+		s.Callees = map[string]uint64{}
+	}
+	s.Callees[function] = Plus(s.Callees[function], count)
 }
 
 // Frame is a line of a function. FirstLine is where the function starts, or zero.

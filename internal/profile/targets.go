@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -27,4 +28,19 @@ func SumTargets(lists ...[]Target) []Target {
 		}
 	}
 	return sum
+}
+
+// TargetsByBlock yields the index of each block that holds the site of some targets, with those targets.
+func (f *Function) TargetsByBlock() iter.Seq2[int32, []Target] {
+	bySite := func(t Target, addr uint64) int { return cmp.Compare(t.Site, addr) }
+	return func(yield func(int32, []Target) bool) {
+		for i := 0; i < len(f.Blocks) && len(f.Targets) > 0; i++ {
+			b := &f.Blocks[i]
+			first, _ := slices.BinarySearchFunc(f.Targets, b.Addr, bySite)
+			count, _ := slices.BinarySearchFunc(f.Targets[first:], b.Addr+uint64(b.Size), bySite)
+			if count > 0 && !yield(int32(i), f.Targets[first:first+count]) {
+				return
+			}
+		}
+	}
 }

@@ -8,7 +8,10 @@ import (
 	gpprof "github.com/google/pprof/profile"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/testkit/sample"
 )
 
 // twoFunctions has a caller with a block that never ran, after a callee with no symbol and a count that is unknown.
@@ -86,5 +89,24 @@ func TestSymbolOrderHasEachUsableNameOnce(t *testing.T) {
 	stripped.Functions[1].Name = ""
 	if _, err := SymbolOrder(stripped); err == nil || !strings.Contains(err.Error(), "has a symbol") {
 		t.Errorf("with no names, got the error %v", err)
+	}
+}
+
+func TestFdataDividesAnIndirectCallAmongItsTargets(t *testing.T) {
+	p := sample.Assemble(t, "function f\ncall *%rdi\nret\nend f\nfunction g\nret\nend g")
+	counted := &profile.Profile{}
+	for name, calls := range map[string]uint64{"f": 10, "g": 7} {
+		g := p.Graph(name, lift.ForLayout)
+		counts := &attach.Counts{Blocks: []cfg.Count{cfg.Known(calls)}, Edges: []cfg.Count{cfg.Known(calls)}}
+		if name == "f" {
+			counts.Targets = []profile.Target{{Site: p.Addr("f"), Addr: p.Addr("g"), Count: 7}}
+		}
+		var f profile.Function
+		attach.Describe(&f, p.Program, g, counts)
+		counted.Functions = append(counted.Functions, f)
+	}
+	const want = "0 [unknown] 0 1 f/1 0 0 10\n1 f/1 0 0 [unknown] 0 0 3\n1 f/1 0 1 g/1 0 0 7\n"
+	if got, err := Fdata(t.Context(), lift.NewGraphCache(p.Program), counted); err != nil || string(got) != want {
+		t.Errorf("got %q and the error %v, want %q", got, err, want)
 	}
 }

@@ -38,9 +38,7 @@ func Fdata(ctx context.Context, cache *lift.GraphCache, p *profile.Profile) ([]b
 				t.addDetour(g, &e, n)
 			}
 		}
-		for _, call := range g.Calls {
-			t.add(call.Addr, call.Target, counts.Blocks[call.Block].Value)
-		}
+		t.addCalls(g, counts)
 		return nil
 	})
 	if err != nil {
@@ -164,6 +162,19 @@ func (t *transfers) giveNextCases(g *lift.Graph, counts *attach.Counts, table in
 		if cursor.given == counts.Edges[cursor.edge].Value {
 			*cursor = caseCursor{edge: cursor.edge + 1}
 		}
+	}
+}
+
+// addCalls adds a function's calls. What the known targets leave of an indirect one goes Elsewhere.
+func (t *transfers) addCalls(g *lift.Graph, counts *attach.Counts) {
+	known := map[uint64]uint64{} // by site
+	for _, target := range counts.Targets {
+		t.add(target.Site, target.Addr, target.Count)
+		known[target.Site] = profile.Plus(known[target.Site], target.Count)
+	}
+	for _, call := range g.Calls {
+		calls := counts.Blocks[call.Block].Value
+		t.add(call.Addr, call.Target, calls-min(known[call.Addr], calls))
 	}
 }
 

@@ -52,6 +52,11 @@ func callGraph(functions []*profile.Function) *layout.CallGraph {
 		for _, call := range f.Calls {
 			add(call.Block, call.Target, f.Blocks[call.Block].Count.Value)
 		}
+		for block, targets := range f.TargetsByBlock() {
+			for _, target := range targets {
+				add(block, target.Addr, target.Count)
+			}
+		}
 		for _, e := range f.Edges {
 			if e.From != profile.Outside && e.To == profile.Outside {
 				add(e.From, e.Target, e.Count.Value)

@@ -10,7 +10,7 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// hottest is how many functions a digest lists.
+// hottest is how many functions, and how many indirect calls, a digest lists.
 const hottest = 10
 
 // Digest is the summary of a profile. Its totals are not weighted, and its shares are.
@@ -23,6 +23,8 @@ type Digest struct {
 	Parts     []Part
 	Modules   []Module   // by share
 	Functions []Function // the hottest of those that the file names
+	// IndirectCalls holds the most frequent of those whose targets the file's counts have.
+	IndirectCalls []IndirectCall
 }
 
 // Part is one of the profiles that a merged file keeps apart.
@@ -71,6 +73,7 @@ func Of(file *profile.File) *Digest {
 	slices.Sort(d.Events)
 	d.Events = slices.Compact(d.Events)
 	d.addShares(tallies)
+	d.IndirectCalls = frequentCalls(file.Parts)
 	return d
 }
 

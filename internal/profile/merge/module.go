@@ -24,6 +24,7 @@ func (s *moduleSum) add(m *profile.Module) {
 	movePair := func(p profile.Pair) profile.Pair { return profile.Pair{From: move(p.From), To: move(p.To)} }
 	addCounts(s.Samples, m.Samples, move)
 	addCounts(s.Callers, m.Callers, move)
+	addCounts(s.Links, m.Links, movePair)
 	addCounts(s.Branches, m.Branches, movePair)
 	addCounts(s.Runs, m.Runs, movePair)
 	for _, source := range m.Sources {
@@ -72,4 +73,7 @@ func (s *moduleSum) addSource(source profile.Source) {
 	into := &s.Sources[at]
 	into.Samples = profile.Plus(into.Samples, source.Samples)
 	into.Callers = profile.Plus(into.Callers, source.Callers)
+	for function, count := range source.Callees {
+		into.AddCallee(function, count)
+	}
 }

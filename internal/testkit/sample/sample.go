@@ -57,6 +57,12 @@ func Assemble(t testing.TB, source string, flags ...string) *Program {
 	}
 	arguments := append([]string{"-nostdlib", "-pie", "-o", path, path + ".s"}, flags...)
 	testenv.Output(t, testenv.Need(t, "gcc"), arguments...)
+	return Open(t, path)
+}
+
+// Open surveys a program that has been linked already.
+func Open(t testing.TB, path string) *Program {
+	t.Helper()
 	img, err := elfimage.Open(path)
 	if err != nil {
 		t.Fatal(err)

@@ -14,8 +14,17 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 )
 
-// example uses every field. testdata/version1.profile holds it, so it must not change.
+// example uses every field. testdata/version2.profile holds it, so it must not change.
 func example() []profile.Part {
+	parts := firstExample()
+	mapped := parts[0].Recording.Modules[0]
+	mapped.Links = map[profile.Pair]uint64{{From: 0x24, To: 0x10}: 2, {From: profile.Elsewhere, To: 0x24}: 1}
+	mapped.Sources[0].Callees = map[string]uint64{"g": 1, "h": 15}
+	return parts
+}
+
+// firstExample uses every field of version 1. testdata/version1.profile holds it, so it must not change.
+func firstExample() []profile.Part {
 	mapped := profile.NewModule("/bin/p", []byte{1, 2}, profile.FileOffsets)
 	mapped.Samples = map[profile.Place]uint64{0x10: 3, 0x20: math.MaxUint64, 0x30: 1, 0x40: 1}
 	mapped.Callers[0x24] = 2
@@ -66,16 +75,25 @@ func encoded(t testing.TB, parts []profile.Part) []byte {
 	return file
 }
 
-func TestRoundTripAndFixture(t *testing.T) {
-	fixture, err := os.ReadFile("testdata/version1.profile")
-	if err != nil {
-		t.Fatal(err)
+func wantParts(t *testing.T, file []byte, parts []profile.Part) {
+	t.Helper()
+	want := &profile.File{Format: "temper", Parts: parts}
+	if got, err := Decode(file); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
-	want := &profile.File{Format: "temper", Parts: example()}
-	for name, file := range map[string][]byte{"new": encoded(t, example()), "fixture": fixture} {
-		if got, err := Decode(file); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %+v, %v", name, got, err)
-		}
+}
+
+func TestRoundTrip(t *testing.T) { wantParts(t, encoded(t, example()), example()) }
+
+func TestEveryVersionOpens(t *testing.T) {
+	for name, parts := range map[string][]profile.Part{"version1": firstExample(), "version2": example()} {
+		t.Run(name, func(t *testing.T) {
+			fixture, err := os.ReadFile("testdata/" + name + ".profile")
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantParts(t, fixture, parts)
+		})
 	}
 }
 
@@ -96,7 +114,7 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 	file[len(magic)]++
-	if _, err := Decode(file); err == nil || !strings.Contains(err.Error(), "version 2") {
+	if _, err := Decode(file); err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Errorf("got %v", err)
 	}
 	for name, spoil := range map[string]func(*profile.Part){
@@ -117,7 +135,7 @@ func TestRefusals(t *testing.T) {
 func TestMemoryIsBounded(t *testing.T) {
 	const parts = maxMemory / 16
 	body := wire.AppendUnsigned(make([]byte, 0, 2*parts), parts)[:2*parts]
-	if _, err := decodeBody(body); err == nil || !strings.Contains(err.Error(), "2 GiB") {
+	if _, err := decodeBody(body, version); err == nil || !strings.Contains(err.Error(), "2 GiB") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -158,7 +176,7 @@ func FuzzBody(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		first, err := decodeBody(body)
+		first, err := decodeBody(body, version)
 		if err != nil {
 			return
 		}

@@ -22,7 +22,7 @@ const (
 	// maxBody bounds the body once it is expanded. Up to smallBody, it cannot take much memory whatever it holds.
 	maxBody, smallBody = 1 << 30, 1 << 20
 	// These are estimates, in bytes.
-	moduleMemory, mapEntryMemory = 400, 48
+	moduleMemory, mapMemory, mapEntryMemory = 450, 256, 48
 )
 
 // Matches reports whether a file that starts with head is a bundle.
@@ -37,17 +37,17 @@ func Decode(file []byte) (*profile.File, error) {
 		return nil, errors.New("is not a merged profile")
 	case header.Left() == 0:
 		return nil, fmt.Errorf("is truncated at offset %d; copy it again", len(file))
-	case v != version:
+	case v == 0 || v > version:
 		return nil, fmt.Errorf("has format version %d, which needs a newer Temper", v)
 	}
-	if err := dryRun(file, header.At); err != nil {
+	if err := dryRun(file, header.At, v); err != nil {
 		return nil, err
 	}
 	body, err := wire.Expand(file[header.At:])
 	if err != nil {
 		return nil, badFrame(file, err)
 	}
-	return decodeBody(body)
+	return decodeBody(body, v)
 }
 
 func badFrame(file []byte, err error) error {
@@ -55,7 +55,7 @@ func badFrame(file []byte, err error) error {
 }
 
 // dryRun reads a large body once and keeps none of it, so that a refusal does not take the memory that it is about.
-func dryRun(file []byte, start int) error {
+func dryRun(file []byte, start int, version uint64) error {
 	frame := file[start:]
 	const maxWindow = 8 << 20 // twice what is written
 	body, err := zstd.NewReader(bytes.NewReader(frame), zstd.WithDecoderConcurrency(1),
@@ -76,13 +76,13 @@ func dryRun(file []byte, start int) error {
 	if err := body.Reset(bytes.NewReader(frame)); err != nil {
 		return err
 	}
-	d := decoder{stream: stream{in: bufio.NewReader(body)}, isDryRun: true}
+	d := decoder{stream: stream{in: bufio.NewReader(body)}, version: version, isDryRun: true}
 	_, err = d.parts()
 	return err
 }
 
-func decodeBody(body []byte) (*profile.File, error) {
-	d := decoder{stream: stream{in: bufio.NewReader(bytes.NewReader(body))}}
+func decodeBody(body []byte, version uint64) (*profile.File, error) {
+	d := decoder{stream: stream{in: bufio.NewReader(bytes.NewReader(body))}, version: version}
 	parts, err := d.parts()
 	if err != nil {
 		return nil, err
@@ -92,6 +92,7 @@ func decodeBody(body []byte) (*profile.File, error) {
 
 type decoder struct {
 	stream
+	version uint64
 	// isDryRun says that lists, maps and texts are read and not kept.
 	isDryRun  bool
 	names     []string
@@ -217,6 +218,9 @@ func (d *decoder) module() *profile.Module {
 	m.Symbols = readList(d, d.name)
 	d.places(m, m.Samples)
 	d.places(m, m.Callers)
+	if d.version >= linksSince {
+		d.pairs(m, m.Links)
+	}
 	d.pairs(m, m.Branches)
 	d.pairs(m, m.Runs)
 	m.Sources = readList(d, func() profile.Source { return d.source(m) })
@@ -264,7 +268,23 @@ func (d *decoder) source(m *profile.Module) profile.Source {
 		return profile.Frame{Function: d.name(), Line: int32(d.signed()), FirstLine: int32(d.signed())}
 	})
 	d.require(d.isDryRun || len(s.Frames) > 0)
+	if d.version >= linksSince {
+		d.callees(&s)
+	}
 	return s
+}
+
+func (d *decoder) callees(s *profile.Source) {
+	n := d.reserve(d.count(), mapEntryMemory)
+	if n > 0 {
+		d.reserve(1, mapMemory)
+	}
+	for ; n > 0 && !d.failed; n-- {
+		function, count := d.name(), d.unsigned()
+		if !d.isDryRun {
+			s.AddCallee(function, count)
+		}
+	}
 }
 
 func (d *decoder) outline() profile.Outline {

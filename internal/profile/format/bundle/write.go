@@ -14,7 +14,9 @@ import (
 
 const (
 	magic   = "TEMPERpb"
-	version = 1
+	version = 2
+	// linksSince is the first version that says what the calls of a call chain led to.
+	linksSince = 2
 
 	countsPart    = 0
 	recordingPart = 1
@@ -97,6 +99,7 @@ func (e *encoder) module(m *profile.Module) {
 	writeList(e, m.Symbols, e.name)
 	e.places(m.Samples)
 	e.places(m.Callers)
+	e.pairs(m.Links)
 	e.pairs(m.Branches)
 	e.pairs(m.Runs)
 	writeList(e, m.Sources, e.source)
@@ -128,6 +131,10 @@ func (e *encoder) source(s profile.Source) {
 		e.name(f.Function)
 		e.signed(f.Line)
 		e.signed(f.FirstLine)
+	})
+	writeList(e, slices.Sorted(maps.Keys(s.Callees)), func(function string) {
+		e.name(function)
+		e.numbers(s.Callees[function])
 	})
 }
 

@@ -84,6 +84,7 @@ func (ms *modules) identify(path string, id []byte) {
 	}
 	addCounts(identified.Samples, bare.Samples)
 	addCounts(identified.Callers, bare.Callers)
+	addCounts(identified.Links, bare.Links)
 	addCounts(identified.Branches, bare.Branches)
 	addCounts(identified.Runs, bare.Runs)
 }

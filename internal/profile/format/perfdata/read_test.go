@@ -212,6 +212,19 @@ func TestCallChains(t *testing.T) {
 		"[kernel.kallsyms] samples ffffffff81000000:1")
 }
 
+func TestCallChainsLinkEachCallToTheFrameBelow(t *testing.T) {
+	f := started(perftest.Cycles(unix.PERF_SAMPLE_CALLCHAIN))
+	recursive := []uint64{userContext, 0x1001, 0x1011, 0x1011, 0x1011, 0x2021}
+	f.Sample(sample{PID: 1, Time: 5, IP: 0x1001, Chain: recursive})
+	var got []string
+	for _, m := range read(t, f.Bytes()).Modules {
+		got = append(got, dumpCounts(m.Path, m.Links)...)
+	}
+	if want := []string{"/a *-10:1 10-10:1 10-1:1", "/b 20-*:1"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestBranchStacks(t *testing.T) {
 	stack := []branch{
 		{From: 0x2020, To: 0x1040}, {From: 0x1030, To: 0x2010}, // a call of /b

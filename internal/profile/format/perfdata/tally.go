@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -12,6 +13,7 @@ import (
 type tally struct {
 	processes processes
 	added     uint64
+	links     []link // scratch space
 }
 
 func (t *tally) add(s *sample, addresses []uint64) {
@@ -26,10 +28,29 @@ func (t *tally) add(s *sample, addresses []uint64) {
 		}
 	}
 	if s.calls > 0 {
+		t.addLinks(s.ip, addresses[:s.calls])
 		t.addCalls(addresses[:s.calls])
 	}
 	if s.branches > 0 {
 		t.addBranches(addresses[s.calls:], s.stack == everyBranch)
+	}
+}
+
+// A link is a call under way, and the address that the frame below it has reached.
+type link struct{ call, below uint64 }
+
+// addLinks counts a link of a call chain once however deep it recurs. The innermost call is first.
+func (t *tally) addLinks(below uint64, calls []uint64) {
+	t.links = t.links[:0]
+	for _, call := range calls {
+		t.links = append(t.links, link{call, below})
+		below = call
+	}
+	slices.SortFunc(t.links, func(a, b link) int {
+		return cmp.Or(cmp.Compare(a.call, b.call), cmp.Compare(a.below, b.below))
+	})
+	for _, l := range slices.Compact(t.links) {
+		addPair(t.processes.locate(l.call), t.processes.locate(l.below), linksOf)
 	}
 }
 
@@ -64,19 +85,23 @@ func (t *tally) addBranches(ends []uint64, withRuns bool) {
 			to.module.Runs[profile.Pair{From: to.place, To: runEnd.place}]++
 		}
 		*runEnd = from
-		addBranch(from, to)
+		addPair(from, to, branchesOf)
 	}
 }
 
-func addBranch(from, to site) {
+func linksOf(m *profile.Module) map[profile.Pair]uint64    { return m.Links }
+func branchesOf(m *profile.Module) map[profile.Pair]uint64 { return m.Branches }
+
+// addPair counts a pair in the module of each of its ends.
+func addPair(from, to site, countsOf func(*profile.Module) map[profile.Pair]uint64) {
 	if from.module == to.module && from.module != nil {
-		from.module.Branches[profile.Pair{From: from.place, To: to.place}]++
+		countsOf(from.module)[profile.Pair{From: from.place, To: to.place}]++
 		return
 	}
 	if from.module != nil {
-		from.module.Branches[profile.Pair{From: from.place, To: profile.Elsewhere}]++
+		countsOf(from.module)[profile.Pair{From: from.place, To: profile.Elsewhere}]++
 	}
 	if to.module != nil {
-		to.module.Branches[profile.Pair{From: profile.Elsewhere, To: to.place}]++
+		countsOf(to.module)[profile.Pair{From: profile.Elsewhere, To: to.place}]++
 	}
 }

@@ -98,6 +98,10 @@ func TestMappingsAndStacks(t *testing.T) {
 		}},
 		{Place: 0x1024, Callers: 6, Frames: []profile.Frame{{Function: "outer", Line: 14, FirstLine: 10}}},
 	}
+	want.Sources[1].Callees = map[string]uint64{"outer": 6}
+	want.Links = map[profile.Pair]uint64{
+		{From: 0x1024, To: 0x1010}: 3, {From: 0x1024, To: 0x1024}: 3, {From: 0x1024, To: profile.Elsewhere}: 3,
+	}
 	wantModules(t, r, want)
 	if r.Samples != 10 || !slices.Equal(r.Events, []string{"cpu"}) {
 		t.Errorf("got %d samples of %q", r.Samples, r.Events)
@@ -172,6 +176,7 @@ func legacy(order binary.AppendByteOrder, wordSize int) (file []byte) {
 func TestLegacy(t *testing.T) {
 	want := profile.NewModule("/bin/p", nil, profile.FileOffsets)
 	want.Samples, want.Callers = places{0x2010: 7}, places{0x2024: 5, 0x2034: 2}
+	want.Links = map[profile.Pair]uint64{{From: 0x2024, To: 0x2010}: 5, {From: 0x2034, To: 0x2010}: 2}
 	files := [][]byte{legacy(binary.LittleEndian, 8), legacy(binary.LittleEndian, 4), legacy(binary.BigEndian, 8)}
 	for _, file := range files {
 		wantModules(t, mustRead(t, file), want)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"math"
+	"slices"
 	"strings"
 
 	gpprof "github.com/google/pprof/profile"
@@ -16,6 +17,14 @@ import (
 type site struct {
 	module *profile.Module
 	place  profile.Place
+}
+
+// in returns the place as a module sees it.
+func (s site) in(m *profile.Module) profile.Place {
+	if s.module != m {
+		return profile.Elsewhere
+	}
+	return s.place
 }
 
 type sourceKey struct {
@@ -45,9 +54,12 @@ func (t *tally) add(s *gpprof.Sample, depth int, count uint64) {
 
 type sourceTally struct {
 	tally
-	site
-	frames []profile.Frame
+	module *profile.Module
+	source profile.Source
 }
+
+// A link is a call under way, and the location that the frame below it had reached.
+type link struct{ call, below *gpprof.Location }
 
 type recorder struct {
 	profile.Recording
@@ -57,8 +69,10 @@ type recorder struct {
 	modules      map[moduleKey]*profile.Module
 	sites        map[site]*tally
 	sourceAt     map[sourceKey]*sourceTally
+	sourceOf     map[*gpprof.Location]*sourceTally
 	sources      []*sourceTally
 	tallies      map[*gpprof.Location][]*tally
+	links        map[link]*tally
 }
 
 // record takes the addresses as they are. Go's runtime and the library's legacy parser both leave the leaf's exact,
@@ -69,7 +83,9 @@ func record(p *gpprof.Profile, c column) *profile.Recording {
 		modules:      map[moduleKey]*profile.Module{},
 		sites:        map[site]*tally{},
 		sourceAt:     map[sourceKey]*sourceTally{},
+		sourceOf:     map[*gpprof.Location]*sourceTally{},
 		tallies:      map[*gpprof.Location][]*tally{},
+		links:        map[link]*tally{},
 	}
 	for _, l := range p.Location {
 		if isInMapping(l) {
@@ -92,6 +108,9 @@ func record(p *gpprof.Profile, c column) *profile.Recording {
 			for _, t := range r.talliesOf(location) {
 				t.add(s, depth, count)
 			}
+			if depth > 0 {
+				r.linkTally(link{location, s.Location[depth-1]}).add(s, depth, count)
+			}
 		}
 	}
 	for at, t := range r.sites {
@@ -102,11 +121,44 @@ func record(p *gpprof.Profile, c column) *profile.Recording {
 			at.module.Callers[at.place] = t.callers
 		}
 	}
+	for l, t := range r.links {
+		r.addLink(l, t.callers)
+	}
 	for _, s := range r.sources {
-		source := profile.Source{Place: s.place, Frames: s.frames, Samples: s.samples, Callers: s.callers}
-		s.module.Sources = append(s.module.Sources, source)
+		s.source.Samples, s.source.Callers = s.samples, s.callers
+		s.module.Sources = append(s.module.Sources, s.source)
 	}
 	return new(r.Recording)
+}
+
+func (r *recorder) linkTally(l link) *tally {
+	if r.links[l] == nil {
+		r.links[l] = &tally{}
+	}
+	return r.links[l]
+}
+
+// addLink counts a link in the module of each of its ends, and by name at the source of its call.
+func (r *recorder) addLink(l link, count uint64) {
+	call, below := r.siteOf(l.call), r.siteOf(l.below)
+	for _, m := range slices.Compact([]*profile.Module{call.module, below.module}) {
+		if m != nil {
+			pair := profile.Pair{From: call.in(m), To: below.in(m)}
+			m.Links[pair] = profile.Plus(m.Links[pair], count)
+		}
+	}
+	if caller, callee := r.sourceOf[l.call], r.sourceOf[l.below]; caller != nil && callee != nil {
+		frames := callee.source.Frames
+		caller.source.AddCallee(frames[len(frames)-1].Function, count)
+	}
+}
+
+// siteOf returns one with no module if the location has no place.
+func (r *recorder) siteOf(l *gpprof.Location) site {
+	if place := r.placeOf(l); place != profile.Elsewhere {
+		return site{r.moduleOf(l.Mapping), place}
+	}
+	return site{}
 }
 
 // isInjected is true in the functions that Go enters from a signal. Their caller is at any instruction, not at a call.
@@ -133,11 +185,13 @@ func (r *recorder) talliesOf(l *gpprof.Location) []*tally {
 	}
 	if len(frames) > 0 {
 		module := r.moduleOf(l.Mapping)
-		key := sourceKey{module, profile.Source{Place: place, Frames: frames}.Key()}
+		source := profile.Source{Place: place, Frames: frames}
+		key := sourceKey{module, source.Key()}
 		if r.sourceAt[key] == nil {
-			r.sourceAt[key] = &sourceTally{site: site{module, place}, frames: frames}
+			r.sourceAt[key] = &sourceTally{module: module, source: source}
 			r.sources = append(r.sources, r.sourceAt[key])
 		}
+		r.sourceOf[l] = r.sourceAt[key]
 		tallies = append(tallies, &r.sourceAt[key].tally)
 	}
 	r.tallies[l] = tallies

@@ -63,6 +63,9 @@ func (t *Trace) Branch(from, to, n uint64) bool {
 	if !holds {
 		return true // padding or a lone jump, which the edge before it passes over
 	}
+	if flow == isa.IndirectCall || flow == isa.IndirectJump {
+		t.addTarget(block, from, to, n)
+	}
 	b := &g.Blocks[block]
 	switch {
 	case flow == isa.Return:
@@ -122,8 +125,8 @@ func (t *Trace) Run(from, to, n uint64) {
 	}
 }
 
-// Finish gives each block the greater of its inflow and outflow. It returns how many busy blocks
-// have both, and in how many of those they are equal, as they are when every branch was counted.
+// Finish gives each block the greatest of its inflow, its outflow and its indirect calls. It returns how many busy
+// blocks have both flows, and in how many of those they are equal, as they are when every branch was counted.
 func (t *Trace) Finish() (busy, balanced int) {
 	const minBusyCount = 100
 	g := t.graph
@@ -139,8 +142,10 @@ func (t *Trace) Finish() (busy, balanced int) {
 			out[e.From] = profile.Plus(out[e.From], t.Edges[i].Value)
 		}
 	}
+	t.Targets = profile.SumTargets(t.Targets)
+	called := t.targetFlows()
 	for b := range g.Blocks {
-		n := max(in[b], out[b], t.Blocks[b].Value)
+		n := max(in[b], out[b], called[b], t.Blocks[b].Value)
 		t.Blocks[b] = cfg.Count{Value: n, Known: n > 0}
 		if min(in[b], out[b]) < minBusyCount {
 			continue

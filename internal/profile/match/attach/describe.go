@@ -31,6 +31,7 @@ func Describe(f *profile.Function, program *lift.Program, g *lift.Graph, counts 
 		return
 	}
 	f.Basis = counts.Basis
+	f.Targets = slices.Clone(counts.Targets) // scaling a profile changes them
 	for i, count := range counts.Blocks {
 		f.Blocks[i].Count = count
 	}

@@ -160,6 +160,7 @@ func (s *Sum) countObservations(ctx context.Context, p *pool) (err error) {
 	}
 	if p.kind == profile.SamplesKind {
 		records = append(records, estimate.Skipped(s.cache.Program, p.observed)...)
+		estimate.AddTargets(s.cache.Program, records, p.observed)
 	}
 	p.counted.Add(&profile.Profile{Functions: records})
 	return err

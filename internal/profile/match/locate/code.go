@@ -20,6 +20,12 @@ func IsCall(p *lift.Program, addr uint64) bool {
 	return Decode(p, addr).Flow.IsCall()
 }
 
+// IsIndirect reports whether the instruction at addr is an indirect call or jump.
+func IsIndirect(p *lift.Program, addr uint64) bool {
+	flow := Decode(p, addr).Flow
+	return flow == isa.IndirectCall || flow == isa.IndirectJump
+}
+
 // IsJumpPair reports whether addr has a conditional jump and then an unconditional one, which both stay in their part.
 // BOLT takes the two for the end of one block, unless a branch leads to the second.
 func IsJumpPair(p *lift.Program, addr uint64) bool {

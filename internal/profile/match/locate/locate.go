@@ -194,16 +194,18 @@ func (l *Locator) addBySymbol(found *Found, m *profile.Module) {
 	found.Add(translate(m, starts.addressOf))
 	found.Dropped = profile.Plus(found.Dropped, starts.dropped(m))
 
+	indirectCalls := map[Pair]uint64{}
 	for i := range m.Outlines {
 		outline := &m.Outlines[i]
 		placed := false
 		if trustOffsets && !contradicted {
-			placed = found.addOutline(l.program, l.symbols, outline)
+			placed = found.addOutline(l.program, l.symbols, outline, indirectCalls)
 		}
 		if !placed {
 			found.Outlines = append(found.Outlines, outline)
 		}
 	}
+	found.attributeEntries(indirectCalls)
 }
 
 // recordedFile is what lies at a module's path now.

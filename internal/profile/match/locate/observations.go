@@ -7,12 +7,13 @@ import (
 // Elsewhere is the end of a branch that is not in the program.
 const Elsewhere = 0
 
-// Pair is the two ends of a branch or of a straight run.
+// Pair is the two ends of a branch, of a straight run or of a link in a call chain.
 type Pair struct{ From, To uint64 }
 
 // Observations is a [profile.Module] at the addresses of the original program.
 type Observations struct {
 	Samples, Callers map[uint64]uint64
+	Links            map[Pair]uint64
 	Branches, Runs   map[Pair]uint64
 }
 
@@ -21,6 +22,7 @@ func NewObservations() *Observations {
 	return &Observations{
 		Samples:  map[uint64]uint64{},
 		Callers:  map[uint64]uint64{},
+		Links:    map[Pair]uint64{},
 		Branches: map[Pair]uint64{},
 		Runs:     map[Pair]uint64{},
 	}
@@ -36,6 +38,7 @@ func add[Key comparable](counts map[Key]uint64, key Key, n uint64) {
 func (o *Observations) Add(other *Observations) {
 	addAll(o.Samples, other.Samples)
 	addAll(o.Callers, other.Callers)
+	addAll(o.Links, other.Links)
 	addAll(o.Branches, other.Branches)
 	addAll(o.Runs, other.Runs)
 }
@@ -79,6 +82,9 @@ func translate(m *profile.Module, addressOf placeDecoder) *Observations {
 	for place, n := range m.Callers {
 		add(o.Callers, at(place), n)
 	}
+	for pair, n := range m.Links {
+		add(o.Links, Pair{at(pair.From), at(pair.To)}, n)
+	}
 	for pair, n := range m.Branches {
 		add(o.Branches, Pair{at(pair.From), at(pair.To)}, n)
 	}
@@ -90,6 +96,7 @@ func translate(m *profile.Module, addressOf placeDecoder) *Observations {
 	}
 	delete(o.Samples, Elsewhere)
 	delete(o.Callers, Elsewhere)
+	delete(o.Links, Pair{})
 	delete(o.Branches, Pair{})
 	return o
 }

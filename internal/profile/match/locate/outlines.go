@@ -1,6 +1,10 @@
 package locate
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
@@ -8,7 +12,10 @@ import (
 
 // addOutline adds a function of BOLT's YAML as branches between its blocks. It reports false, and adds nothing,
 // unless the blocks have offsets, and stand there with the lengths that the outline gives them.
-func (o *Observations) addOutline(p *lift.Program, names *Names, outline *profile.Outline) bool {
+// The function's indirect calls are added to indirectCalls.
+func (o *Observations) addOutline(
+	p *lift.Program, names *Names, outline *profile.Outline, indirectCalls map[Pair]uint64,
+) bool {
 	entry := names.Address(outline.Name)
 	f := p.FunctionAt(entry)
 	if f == nil {
@@ -34,10 +41,29 @@ func (o *Observations) addOutline(p *lift.Program, names *Names, outline *profil
 			}
 		}
 		for _, call := range b.Calls {
-			o.addTailCall(p, starts[b.ID]+uint64(call.Offset), call.Count)
+			site := starts[b.ID] + uint64(call.Offset)
+			o.addTailCall(p, site, call.Count)
+			if p.IsInstruction(site) && IsIndirect(p, site) && call.Callee != "" {
+				add(indirectCalls, Pair{site, names.Address(call.Callee)}, call.Count)
+			}
 		}
 	}
 	return true
+}
+
+// attributeEntries turns entries from Elsewhere into the calls that made them. An outline counts all its function's
+// entries, so a call must not add to them.
+func (o *Observations) attributeEntries(calls map[Pair]uint64) {
+	bySite := func(a, b Pair) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) }
+	for _, call := range slices.SortedFunc(maps.Keys(calls), bySite) {
+		entry := Pair{Elsewhere, call.To}
+		n := min(calls[call], o.Branches[entry])
+		add(o.Branches, call, n)
+		o.Branches[entry] -= n
+		if o.Branches[entry] == 0 {
+			delete(o.Branches, entry)
+		}
+	}
 }
 
 // exitTo returns the instruction by which BOLT's block at start goes to a successor.

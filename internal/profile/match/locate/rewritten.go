@@ -36,6 +36,10 @@ func (m backMapper) mapBack(observed *Observations) *Observations {
 	for addr, n := range observed.Callers {
 		add(old.Callers, m.oldAddress(addr), n)
 	}
+	for link, n := range observed.Links {
+		add(old.Links, Pair{m.oldAddress(link.From), m.oldAddress(link.To)}, n)
+	}
+	delete(old.Links, Pair{})
 	delete(old.Samples, Elsewhere)
 	delete(old.Callers, Elsewhere)
 	for branch, n := range observed.Branches {

@@ -196,6 +196,7 @@ func (s *contentSearch) matchByOrder() []int32 {
 	const window, minScore = 16, 0.25
 	var queue heap.Heap[candidate]
 	lastOldAddr, lastNewID := uint64(0), int32(0) // of the last match
+	expectedAddrs := make([]uint64, len(s.oldFuncs))
 	for oldID, f := range s.oldFuncs {
 		if s.newOf[oldID] != unmatched {
 			lastOldAddr, lastNewID = f.Addr, s.newOf[oldID]
@@ -203,7 +204,8 @@ func (s *contentSearch) matchByOrder() []int32 {
 		if !s.needsMatch(int32(oldID)) {
 			continue
 		}
-		expected := s.firstFunctionFrom(s.Functions[lastNewID].Addr + f.Addr - lastOldAddr)
+		expectedAddrs[oldID] = s.Functions[lastNewID].Addr + f.Addr - lastOldAddr
+		expected := s.firstFunctionFrom(expectedAddrs[oldID])
 		candidates := s.candidates[oldID]
 		for newID := max(expected-window, 0); newID < min(expected+window, len(s.newFuncs)); newID++ {
 			if s.newTokens[newID] != nil && s.oldOf[newID] == unmatched {
@@ -218,7 +220,14 @@ func (s *contentSearch) matchByOrder() []int32 {
 			}
 		}
 	}
-	return s.acceptGreedily(queue)
+	matched := s.acceptGreedily(queue)
+	for _, oldID := range matched {
+		const minSureScore = 0.4
+		newID := s.newOf[oldID]
+		isInPlace := s.Functions[newID].Addr == expectedAddrs[oldID]
+		s.doubtful[oldID] = !isInPlace || s.scored(oldID, newID).score < minSureScore
+	}
+	return matched
 }
 
 // firstFunctionFrom returns the index of the first new function that starts at addr or later.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/profile"
@@ -30,6 +31,8 @@ type lineIndex struct {
 	locations map[frame][]*location
 	// skippedEntries has the addresses of the functions that have no graph, by number.
 	skippedEntries map[int32]uint64
+	// entries has the addresses of all the functions with each number.
+	entries map[int32][]uint64
 	// absolute says that the profile does not know where functions start, so that offsets are line numbers.
 	absolute bool
 }
@@ -64,6 +67,7 @@ func newLineIndex(absolute bool) *lineIndex {
 		numbers:        map[string]int32{},
 		locations:      map[frame][]*location{},
 		skippedEntries: map[int32]uint64{},
+		entries:        map[int32][]uint64{},
 		absolute:       absolute,
 	}
 }
@@ -90,6 +94,7 @@ func (x *lineIndex) match(
 		switch n := float64(source.Samples); {
 		case exact:
 			spread(observed.Callers, calls, source.Callers, 0)
+			x.addLinks(cache.Program, observed, calls, source.Callees)
 			shares.Exact += n
 		case len(instrs) > 0:
 			shares.Inferred += n
@@ -98,6 +103,31 @@ func (x *lineIndex) match(
 		}
 	}
 	return nil
+}
+
+// addLinks gives each callee of a source to the call that led to it. That is a direct call of it, or else the only
+// indirect one. A callee that shares its stable name with others, as a closure may, counts as being Elsewhere.
+func (x *lineIndex) addLinks(p *lift.Program, observed *locate.Observations, calls []uint64, callees map[string]uint64) {
+	for name, n := range callees {
+		link := locate.Pair{From: locate.Elsewhere, To: locate.Elsewhere}
+		if entries := x.entries[x.number(name)]; len(entries) == 1 {
+			link.To = entries[0]
+		}
+		var direct, indirect []uint64
+		for _, call := range calls {
+			if in := locate.Decode(p, call); in.Flow == isa.IndirectCall {
+				indirect = append(indirect, call)
+			} else if in.Target(call) == link.To {
+				direct = append(direct, call)
+			}
+		}
+		if len(direct) > 0 {
+			link.From = direct[0]
+		} else if len(indirect) == 1 {
+			link.From = indirect[0]
+		}
+		observed.Links[link] = profile.Plus(observed.Links[link], n)
+	}
 }
 
 // codeOf returns the instructions and the calls that best fit a stack of frames, and whether they fit wholly.
@@ -158,11 +188,13 @@ func (x *lineIndex) addProgram(ctx context.Context, cache *lift.GraphCache) erro
 	for i := range cache.Functions {
 		f := &cache.Functions[i]
 		number := x.number(cache.Symbol(f.Addr))
-		switch {
-		case number == 0:
-		case f.Go != nil && f.Skip == lift.Eligible:
+		if number == 0 {
+			continue
+		}
+		x.entries[number] = append(x.entries[number], f.Addr)
+		if f.Go != nil && f.Skip == lift.Eligible {
 			named = append(named, f)
-		default:
+		} else {
 			x.skippedEntries[number] = f.Addr
 		}
 	}

@@ -2,6 +2,7 @@ package stale
 
 import (
 	"context"
+	"math"
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/lift"
@@ -65,9 +66,11 @@ func recordOfOutline(o *profile.Outline, addrs map[string]uint64) profile.Functi
 		if _, isJump := c.jumpTargets[b.ID]; !isJump {
 			c.fillBlock(b)
 			c.addDirectCalls(b, addrs)
+			c.addTargets(b, addrs)
 		}
 	}
 	raiseToInflow(f)
+	f.Targets = profile.SumTargets(f.Targets)
 	f.Signature = &profile.Signature{Callees: make([]uint32, len(f.Calls))}
 	return *f
 }
@@ -101,7 +104,27 @@ func (c *outlineConverter) fillBlock(b *profile.OutlineBlock) {
 	if b.Samples > 0 {
 		count = profile.Whole(float64(b.Samples) * estimate.PerSample / float64(max(b.Instrs, 1)))
 	}
-	c.record.Blocks[from] = profile.Block{Instrs: b.Instrs, Count: cfg.Count{Value: count, Known: count > 0}}
+	c.record.Blocks[from] = profile.Block{
+		Addr:   madeUpAddress(b, 0),
+		Size:   math.MaxUint32,
+		Instrs: b.Instrs,
+		Count:  cfg.Count{Value: count, Known: count > 0},
+	}
+}
+
+// madeUpAddress tells apart the calls of an outline, and keeps those of one block together.
+func madeUpAddress(b *profile.OutlineBlock, offset uint32) uint64 {
+	return uint64(b.ID)<<32 | uint64(offset)
+}
+
+// addTargets adds those of all the block's calls, since an outline does not say which are indirect.
+func (c *outlineConverter) addTargets(b *profile.OutlineBlock, addrs map[string]uint64) {
+	for _, call := range b.Calls {
+		if call.Count > 0 {
+			target := profile.Target{Site: madeUpAddress(b, call.Offset), Addr: addrs[call.Callee], Count: call.Count}
+			c.record.Targets = append(c.record.Targets, target)
+		}
+	}
 }
 
 // addDirectCalls leaves out the indirect calls, which are listed once for each of their targets.

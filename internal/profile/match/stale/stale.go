@@ -65,6 +65,8 @@ type matcher struct {
 	newFuncs []*profile.Function
 	// oldAt and newAt give the index of the function that starts at an address.
 	oldAt, newAt map[uint64]int32
+	// doubtful marks the old functions whose match may be a look-alike. Counts suit that too, but targets do not.
+	doubtful map[int32]bool
 	// noHashes says that the old blocks have only their lengths, calls and edges, as in BOLT's YAML.
 	noHashes bool
 	// bothNamed says that both builds have symbols, so that the names of callees can be compared.
@@ -104,6 +106,7 @@ func newMatcher(cache *lift.GraphCache, old []profile.Function) *matcher {
 		GraphCache: cache,
 		names:      newNormalizer(),
 		newFuncs:   make([]*profile.Function, len(cache.Functions)),
+		doubtful:   map[int32]bool{},
 		oldAt:      map[uint64]int32{},
 		newAt:      map[uint64]int32{},
 	}

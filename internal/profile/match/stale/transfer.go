@@ -38,14 +38,20 @@ func (m *matcher) transferCounts(ctx context.Context, biases branchBiases) ([]pr
 		}
 	}
 	slices.Sort(matched)
+	graphs, err := m.Get(ctx, m.functions(matched))
+	if err != nil {
+		return nil, total, err
+	}
 
 	hints := make([]*estimate.Hint, len(m.newFuncs)) // of the functions that changed
 	shares := make([]Shares, len(matched))
-	err := m.Workers.Each(ctx, len(matched), func() func(int) error {
+	targets := make([][]carriedTarget, len(m.newFuncs))
+	err = m.Workers.Each(ctx, len(matched), func() func(int) error {
 		return func(i int) error {
 			newID := matched[i]
 			blocks := m.blocksOf(m.oldOf[newID], newID)
 			shares[i] = blocks.shares()
+			targets[newID] = m.carryTargets(blocks, graphs[i])
 			if !blocks.isUnchanged() {
 				hints[newID] = blocks.hint(biases)
 			}
@@ -70,7 +76,11 @@ func (m *matcher) transferCounts(ctx context.Context, biases branchBiases) ([]pr
 	}
 	newHinter := func() estimate.Hinter { return m.newHinter(hints, biases) }
 	inferred, err := estimate.Complete(ctx, m.GraphCache, m.functions(changed), m.functions(unchanged), newHinter)
-	return append(records, inferred...), total, err
+	records = append(records, inferred...)
+	for i := range records {
+		addTargets(&records[i], targets[m.newAt[records[i].Addr]])
+	}
+	return records, total, err
 }
 
 // newHinter returns a hinter for one goroutine. A function that has no match gets only the biases of its branches.
@@ -95,18 +105,20 @@ func copyCounts(to, from *profile.Function) {
 	to.Basis = from.Basis
 }
 
+// areSimilar reports whether two blocks have more in common than their places in the graphs.
+func (m *blockMatcher) areSimilar(oldID, newID int32) bool {
+	const minSimilarity = 0.4
+	return blockSimilarity(&m.oldGraph.features[oldID], &m.newGraph.features[newID], m.noHashes) >= minSimilarity
+}
+
 // shares counts a function as unmatched if little but its name is the same.
 func (m *blockMatcher) shares() Shares {
-	const minSimilarity = 0.4
 	var exact, similar float64
 	for oldID, newID := range m.newOf {
-		if newID == unmatched {
+		if newID == unmatched || !m.areSimilar(int32(oldID), newID) {
 			continue
 		}
 		oldBlock, newBlock := &m.oldGraph.features[oldID], &m.newGraph.features[newID]
-		if blockSimilarity(oldBlock, newBlock, m.noHashes) < minSimilarity {
-			continue
-		}
 		executed := float64(m.oldGraph.Blocks[oldID].Count.Value) * float64(oldBlock.instrs)
 		similar += executed
 		if !m.noHashes && oldBlock.Exact == newBlock.Exact {
