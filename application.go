@@ -123,6 +123,7 @@ func outputOfModule(application, output, path string) string {
 // add adds a module's figures to those of its application. The share in copies is still to be divided.
 func (s *Summary) add(m Module) {
 	s.Rewrite.add(m.Rewrite)
+	s.LeftOut += m.LeftOut
 	s.InstructionsInCopies += m.Share * m.InstructionsInCopies
 	s.InCopiesSampled = s.InCopiesSampled && m.InCopiesSampled
 	s.TakenBranches.add(m.TakenBranches)

@@ -59,6 +59,10 @@ type Options struct {
 	Functions layout.FunctionOrder
 	// ColdBlocks says whether the blocks that never ran are copied.
 	ColdBlocks ColdBlocks
+	// MaxGrowth is the share of its size by which the file, or each module, may grow, such as 0.1. The room goes to
+	// the code that saves most for each byte. Zero copies what is worth its bytes, and math.Inf(1) all that may gain.
+	// A file that cannot keep to the limit gives a [RefusedError].
+	MaxGrowth float64
 	// NoInline keeps every call, so that breakpoints, probes and crash reports see each function. DWARF implies it.
 	NoInline bool
 	// Seed drives the random orders.
@@ -99,7 +103,7 @@ type ColdBlocks string
 
 // The choices. The empty one is ColdAuto.
 const (
-	// ColdAuto leaves them in Go code, and where counters or branch records show more than 1 MiB of them.
+	// ColdAuto leaves them in Go code, and where counters or branch records show that they are not worth their bytes.
 	ColdAuto ColdBlocks = "auto"
 	// ColdCopy copies them too, which is a little faster on input unlike the training's.
 	ColdCopy ColdBlocks = "copy"
@@ -142,7 +146,7 @@ func (o *Options) byStage() *pipeline.Options {
 			IgnoreStatus: o.TrainIgnoreStatus,
 			Output:       o.TrainOutput,
 		},
-		Rewriting: pipeline.RewriteOptions{All: o.All, Layout: o.layout()},
+		Rewriting: pipeline.RewriteOptions{All: o.All, MaxGrowth: o.MaxGrowth, Layout: o.layout()},
 		Comparing: comparing.byStage(),
 		Wording:   o.ReportWording.withDefaults(),
 		Workers:   o.Workers,
@@ -156,7 +160,7 @@ func (o *Options) layout() rewrite.Options {
 		Blocks:     o.Blocks,
 		Clustering: o.Clustering,
 		Functions:  o.Functions,
-		ColdBlocks: plan.ColdBlocks(o.ColdBlocks),
+		Select:     plan.SelectOptions{Cold: plan.ColdBlocks(o.ColdBlocks)},
 		NoInline:   o.NoInline,
 		Seed:       o.Seed,
 	}

@@ -12,6 +12,8 @@ import (
 type Summary struct {
 	// Rewrite describes the written program.
 	Rewrite
+	// LeftOut counts the functions that ran, and whose copies would save too little for their size.
+	LeftOut int `json:"left_out"`
 	// Profile is nil if there was neither training nor a profile.
 	Profile *ProfileQuality `json:"profile,omitempty"`
 	// InstructionsInCopies is the share of the executed instructions that run in copies.
@@ -44,6 +46,7 @@ type Elsewhere struct {
 func newSummary(s *pipeline.Summary, opts Options) *Summary {
 	return &Summary{
 		Rewrite:              newRewrite(cmp.Or(opts.Output, opts.Report), s.Totals, s.Warnings),
+		LeftOut:              s.LeftOut,
 		Profile:              newProfileQuality(s.Quality),
 		InstructionsInCopies: s.InCopies,
 		InCopiesSampled:      s.Sampled,

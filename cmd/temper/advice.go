@@ -42,6 +42,8 @@ func messageAboutFlags(err error) string {
 		return "--profiled-binary needs the program to map back to; add --binary"
 	case errors.Is(err, workload.ErrNoServer):
 		return "--ready says when a server is up; add --serve"
+	case errors.Is(err, pipeline.ErrLimitOnAll):
+		return "--all copies every function, so it cannot keep to --max-growth"
 	case errors.Is(err, app.ErrNoImage):
 		return "--mount and --user are for an image"
 	case errors.Is(err, app.ErrOneModule):
@@ -111,6 +113,9 @@ func adviceOn(err error) string {
 	}
 	if e, ok := errors.AsType[*workload.NotReadyError](err); ok && e.Ready == "" {
 		return "say when it is up with --ready"
+	}
+	if _, ok := errors.AsType[*pipeline.GrowthError](err); ok {
+		return "raise --max-growth"
 	}
 	if _, ok := errors.AsType[*pipeline.UncheckedGoError](err); ok {
 		return "add --allow-unknown-go, or use temper optimize with --compare, which checks the output"

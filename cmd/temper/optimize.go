@@ -104,6 +104,8 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 	coldChoices := []temper.ColdBlocks{temper.ColdAuto, temper.ColdCopy, temper.ColdLeave}
 	addChoice(command, "cold-blocks", &opts.ColdBlocks, coldChoices,
 		"whether blocks that never ran are copied or left in the original")
+	flags.Var(growth{&opts.MaxGrowth}, "max-growth",
+		"let the file grow by up to this much, or by any amount with none (default: copy what is worth its bytes)")
 	flags.BoolVar(&opts.NoInline, "no-inline", false,
 		"keep every call, so that breakpoints and crash reports see each function")
 	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(),
@@ -174,7 +176,11 @@ func figureLines(s *temper.Summary) string {
 	for _, o := range s.InOldCode {
 		old = append(old, o.String())
 	}
-	text := qualityLines(s.Profile) + line("copied", copied) + listLines("in old code", old) + skippedLine(s.Skipped)
+	text := qualityLines(s.Profile) + line("copied", copied)
+	if s.LeftOut > 0 {
+		text += line("left out", count(s.LeftOut)+" that ran, whose copies would save too little for their size")
+	}
+	text += listLines("in old code", old) + skippedLine(s.Skipped)
 	if profiled {
 		text += changeLine("taken branches", s.TakenBranches, func(n uint64) string { return humanize.Comma(int64(n)) })
 		text += changeLine("hot code", s.HotCodeBytes, humanize.Bytes)

@@ -27,6 +27,7 @@ func measure(ctx context.Context, t *Target, g *gathered, r *Rewritten) (*measur
 		Profile:    g.counts,
 		Quality:    g.quality,
 		Written:    r.File,
+		LeftOut:    r.LeftOut,
 	}
 	for _, c := range r.Copies {
 		in.Copies = append(in.Copies, report.Copy{Graph: c.Graph, Counts: c.Counts, TakenBranches: c.TakenBranches})
@@ -66,6 +67,7 @@ func (m *measured) reach(evidence oldcode.Evidence) Reach {
 	const most, leastShare = 5, 0.005
 	program := m.target.Program
 	copies := oldcode.Rewrite{Program: program, Profile: m.gathered.counts, Copies: m.rewritten.Copies}
+	copies.LeftOut = m.rewritten.LeftOut
 	estimate := oldcode.Measure(copies, evidence)
 	r := Reach{InCopies: estimate.InCopies, Sampled: estimate.Sampled}
 	for _, loss := range estimate.Losses {

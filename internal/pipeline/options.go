@@ -52,6 +52,9 @@ var (
 // ErrNothingToSetUp is the error of options that give a server or a preparing command, and nothing to run with it.
 var ErrNothingToSetUp = errors.New("there is no load to run")
 
+// ErrLimitOnAll is the error of options that ask for every function, and for a choice among them.
+var ErrLimitOnAll = errors.New("a limit on the growth cannot apply when every function is to be copied")
+
 // Validate reports options that cannot work with any program.
 func (o *Options) Validate() error {
 	switch {
@@ -59,6 +62,10 @@ func (o *Options) Validate() error {
 		return ErrNoProfile
 	case !o.HasProfile() && o.SaveProfile != "":
 		return ErrNothingToSave
+	case !(o.Rewriting.MaxGrowth >= 0):
+		return errors.New("the growth of the file must be above zero")
+	case o.Rewriting.MaxGrowth > 0 && o.Rewriting.All:
+		return ErrLimitOnAll
 	case !(o.Matching.MinMatch <= 1):
 		return errors.New("the share of a profile that must match can be at most 1")
 	case o.Compares() && o.Output == "" && o.Report != "":
@@ -78,8 +85,8 @@ func (o *Options) Validate() error {
 }
 
 func validateLayout(o rewrite.Options) error {
-	if !slices.Contains([]plan.ColdBlocks{"", plan.ColdAuto, plan.ColdCopy, plan.ColdLeave}, o.ColdBlocks) {
-		return fmt.Errorf("cold blocks cannot be %q; choose from auto, copy, leave", o.ColdBlocks)
+	if !slices.Contains([]plan.ColdBlocks{"", plan.ColdAuto, plan.ColdCopy, plan.ColdLeave}, o.Select.Cold) {
+		return fmt.Errorf("cold blocks cannot be %q; choose from auto, copy, leave", o.Select.Cold)
 	}
 	// The graph packages know their own names, so each is tried on a graph of one block.
 	g := &cfg.Graph{Blocks: make([]cfg.Block, 1)}

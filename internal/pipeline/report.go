@@ -70,6 +70,7 @@ func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
 		Quality:       s.Quality,
 		Functions:     s.Functions,
 		Copied:        s.Copied,
+		LeftOut:       s.LeftOut,
 		InCopies:      reach.InCopies,
 		Sampled:       reach.Sampled,
 		TakenBranches: s.TakenBranches,

@@ -17,8 +17,10 @@ import (
 // RewriteOptions configures [Rewrite].
 type RewriteOptions struct {
 	// All copies every chosen function, and not only those that ran.
-	All    bool
-	Layout rewrite.Options
+	All bool
+	// MaxGrowth is the share of its size by which the file may grow. Zero copies what is worth its bytes.
+	MaxGrowth float64
+	Layout    rewrite.Options
 }
 
 // Rewritten is a file, still in memory, that the checker has passed.
@@ -50,9 +52,14 @@ func Rewrite(
 	if len(functions) == 0 {
 		return nil, &NothingToCopyError{Path: t.Path, Why: NoneRan}
 	}
+	layout := opts.Layout
+	layout.Select.Every = opts.All || len(t.Selection.Only) > 0 && opts.MaxGrowth == 0
 	layOut := func(functions []*lift.Function) (*rewrite.Output, error) {
 		progress.Start("laying out")
-		return rewrite.Optimized(ctx, t.GraphCache, functions, counts, opts.Layout)
+		return withinGrowth(len(t.Image.Data), opts.MaxGrowth, func(budget uint64) (*rewrite.Output, error) {
+			layout.Select.Budget = budget
+			return rewrite.Optimized(ctx, t.GraphCache, functions, counts, layout)
+		})
 	}
 	return buildVerified(ctx, t.Module, functions, layOut, progress)
 }

@@ -45,6 +45,8 @@ func totalsOf(m *Module, file []byte, copied int, unproved Unproved) Totals {
 type Summary struct {
 	Totals
 	Reach
+	// LeftOut counts the functions that ran, and whose copies would save too little for their size.
+	LeftOut                 int
 	Quality                 *gather.Quality // nil without a profile
 	Elsewhere               []Elsewhere
 	TakenBranches, HotBytes report.Change
@@ -70,6 +72,7 @@ func summarize(m *measured, comparison *compare.Result, earlier []Warning) *Summ
 	return &Summary{
 		Totals:        totalsOf(m.target.Module, r.File, len(r.Copies), g.unproved.plus(r.Unproved)),
 		Reach:         m.reach(g.evidence),
+		LeftOut:       len(r.LeftOut),
 		Quality:       g.quality,
 		Elsewhere:     g.elsewhere,
 		TakenBranches: m.takenBranches(),

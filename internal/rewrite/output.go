@@ -16,6 +16,10 @@ type Output struct {
 	File []byte
 	// Copies describes the copied functions of an optimized program, in the order in which they were given.
 	Copies []Copy
+	// LeftOut has the functions that ran, and whose copies would save too little for their size.
+	LeftOut []*lift.Function
+	// SpentBytes is how much of a budget the copies took, by the estimates that [plan.Select] goes by.
+	SpentBytes uint64
 	// Counters says where a counting copy keeps its counts.
 	Counters *counts.Layout
 	// DebugWarnings name the debug information that the file goes without.

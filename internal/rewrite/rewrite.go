@@ -26,7 +26,7 @@ type Options struct {
 	Blocks     layout.BlockOrder
 	Clustering layout.Clustering
 	Functions  layout.FunctionOrder
-	ColdBlocks plan.ColdBlocks
+	Select     plan.SelectOptions
 	NoInline   bool
 	Seed       uint64
 	// Stamp records the whole original file in the output, which can then tell when an upgrade has made it stale.
@@ -50,16 +50,19 @@ func Optimized(
 	if err != nil {
 		return nil, err
 	}
+	selected := plan.Select(program, graphs, counts, opts.Select)
+	graphs, counts = selected.Graphs, selected.Counts
 	ordered, tooLarge, err := plan.OrderBlocks(ctx, program.Workers, graphs, counts, opts.forBlocks(counted))
 	if err != nil {
 		return nil, err
 	}
-	plans := plan.Refine(program.Arch, ordered, opts.ColdBlocks)
+	plans := plan.Refine(program.Arch, ordered, selected.Cold)
 	copies, err := assemble(ctx, program, target, plans, nil)
 	if err != nil {
 		return nil, err
 	}
 	out := &Output{Copies: describeCopies(plans, copies), LayoutWarnings: layoutWarnings(tooLarge)}
+	out.LeftOut, out.SpentBytes = selected.LeftOut, selected.Bytes
 	copies, err = orderFunctions(plans, copies, opts.Functions)
 	if err != nil {
 		return nil, err

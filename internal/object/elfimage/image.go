@@ -250,3 +250,11 @@ func AlignUp(v, to uint64) uint64 {
 	to = max(to, 1)
 	return (v + to - 1) &^ (to - 1)
 }
+
+// LoadedBytes returns how much of the file is loaded, which leaves out its symbols and debug information.
+func (img *Image) LoadedBytes() (size uint64) {
+	for _, p := range img.loads() {
+		size += p.Filesz
+	}
+	return size
+}

@@ -39,6 +39,20 @@ func (w *Writer) symbolTable(plan *headerPlan, newIndex []uint32) (symbols []Sym
 	return append(symbols, globals...), len(symbols)
 }
 
+// RepeatedSymbolBytes returns by how much any new version of a stripped file grows, since its symbol table repeats
+// the dynamic symbols of functions.
+func (img *Image) RepeatedSymbolBytes() (size uint64) {
+	if len(img.Symbols) > 0 {
+		return 0
+	}
+	for i := range img.DynSymbols {
+		if s := &img.DynSymbols[i]; s.IsFunction() {
+			size += symbolSize + uint64(len(s.Name)) + 1
+		}
+	}
+	return size
+}
+
 // adjustSymbol returns an old symbol as the new file has it, and whether its section stays.
 func (w *Writer) adjustSymbol(plan *headerPlan, newIndex []uint32, s Symbol) (_ Symbol, stays bool) {
 	if to, moved := w.moved[s.Name]; moved {

@@ -16,7 +16,7 @@ func (est *estimator) weighCounts(sampled bool) (_ *tally, uncounted map[cause]u
 		f := est.Program.FunctionAt(record.Addr)
 		if _, copied := est.copyOf[f]; !copied {
 			weights.total += record.Executed()
-			weights.lose(f, whyNoCopy(f), record.Executed())
+			weights.lose(f, est.whyNoCopy(f), record.Executed())
 		}
 	}
 	called := est.directCalls()

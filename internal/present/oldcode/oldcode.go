@@ -23,6 +23,7 @@ const (
 	UnresolvedJump Reason = "after an unresolved jump"
 	OldEntry       Reason = "called at its old address"
 	LeftBlocks     Reason = "blocks left behind"
+	LeftOut        Reason = "not worth a copy"
 	NotCopied      Reason = "not copied"
 )
 
@@ -48,6 +49,8 @@ type Rewrite struct {
 	Program *lift.Program
 	Profile *profile.Profile
 	Copies  []rewrite.Copy
+	// LeftOut has the functions whose copies would save too little for their size.
+	LeftOut []*lift.Function
 }
 
 type cause struct {
@@ -127,6 +130,7 @@ func sum(shares map[cause]float64) (total float64) {
 type estimator struct {
 	Rewrite
 	copyOf  map[*lift.Function]int
+	leftOut map[*lift.Function]bool
 	records map[uint64][]*profile.Function
 	// outsideGraph holds, by copy, the sampled addresses of a function that its graph lacks.
 	outsideGraph map[int][]uint64
@@ -136,19 +140,26 @@ func newEstimator(r Rewrite) *estimator {
 	est := &estimator{
 		Rewrite:      r,
 		copyOf:       map[*lift.Function]int{},
+		leftOut:      map[*lift.Function]bool{},
 		records:      r.Profile.ByFunction(),
 		outsideGraph: map[int][]uint64{},
 	}
 	for i, c := range r.Copies {
 		est.copyOf[c.Graph.Function] = i
 	}
+	for _, f := range r.LeftOut {
+		est.leftOut[f] = true
+	}
 	return est
 }
 
 // whyNoCopy takes nil for code that belongs to no function.
-func whyNoCopy(f *lift.Function) Reason {
+func (est *estimator) whyNoCopy(f *lift.Function) Reason {
 	if f == nil {
 		return Reason(lift.NoFrames)
+	}
+	if est.leftOut[f] {
+		return LeftOut
 	}
 	return cmp.Or(Reason(f.Skip), NotCopied)
 }

@@ -67,7 +67,7 @@ func (est *estimator) weighTraining(t Training) *tally {
 	weights.total = float64(t.InCopies)
 	for addr, n := range t.Old {
 		f := est.Program.FunctionAt(addr)
-		reason := whyNoCopy(f)
+		reason := est.whyNoCopy(f)
 		if i, copied := est.copyOf[f]; copied {
 			g := est.Copies[i].Graph
 			if g.Patch != 0 && addr >= f.Addr && addr <= g.Patch { // the way into the copy
@@ -97,7 +97,7 @@ func (est *estimator) weighRecorded(samples map[uint64]uint64) *tally {
 		i, copied := est.copyOf[f]
 		switch {
 		case !copied && (f == nil || est.records[f.Addr] == nil):
-			weights.lose(f, whyNoCopy(f), float64(n))
+			weights.lose(f, est.whyNoCopy(f), float64(n))
 		case copied && est.isOutsideGraph(est.Copies[i].Graph, addr):
 			weights.lose(f, whyInOriginal(est.Copies[i].Graph), float64(n))
 			est.outsideGraph[i] = append(est.outsideGraph[i], addr)

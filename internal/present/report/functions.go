@@ -17,6 +17,7 @@ import (
 // The reasons for which an eligible function has no copy.
 const (
 	ruledOut   = "ruled out"
+	leftOut    = "not worth a copy"
 	noEvidence = "no counts in the profile"
 )
 
@@ -63,6 +64,9 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 		f.inferred = copied.Counts
 		f.taken.After = copied.TakenBranches
 		f.skip = ""
+	}
+	for _, f := range in.LeftOut {
+		c.at(f.Addr).skip = leftOut
 	}
 	records := in.Profile.ByFunction()
 	for addr := range records {

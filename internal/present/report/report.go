@@ -23,6 +23,8 @@ type Input struct {
 	// Allowed holds the eligible functions that the user has not ruled out.
 	Allowed []*lift.Function
 	Copies  []Copy
+	// LeftOut holds those of them whose copies would save too little for their size.
+	LeftOut []*lift.Function
 }
 
 // Copy is a function that was copied.
@@ -40,6 +42,7 @@ type Summary struct {
 	Quality       *gather.Quality `json:"quality"`
 	Functions     int             `json:"functions"`
 	Copied        int             `json:"copied"`
+	LeftOut       int             `json:"leftOut"`
 	InCopies      float64         `json:"inCopies"`
 	Sampled       bool            `json:"sampled"`
 	InOldCode     []string        `json:"inOldCode"` // the functions that lose most, in words

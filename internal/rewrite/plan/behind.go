@@ -17,29 +17,30 @@ const (
 	ColdLeave ColdBlocks = "leave"
 )
 
-// muchCold is the size from which cold code is worth leaving behind.
-const muchCold = 1 << 20
-
-func coldBytes(plans []Plan) (size uint64) {
-	for _, p := range plans {
-		for _, b := range p.Cold {
-			size += uint64(p.Graph.Blocks[b].Size)
-		}
+// fate says what becomes of a function's cold blocks. It is ColdAuto where that depends on what they are worth.
+func (c ColdBlocks) fate(p *Plan) ColdBlocks {
+	switch {
+	case p.Graph.Function.Unsplittable:
+		return ColdCopy
+	case c == ColdLeave, c == ColdCopy:
+		return c
+	case p.Counts != nil && p.Graph.Function.Go != nil:
+		return ColdLeave // a Go copy's tables are as large as its code
+	case p.isMeasured():
+		return ColdAuto
 	}
-	return size
+	return ColdCopy // a block that no sample fell in may well have run
 }
 
-// leaves reports whether a function's cold blocks stay in the original.
-func (c ColdBlocks) leaves(p *Plan, muchIsCold bool) bool {
-	switch {
-	case c == ColdLeave:
-		return true
-	case c == ColdCopy, p.Counts == nil:
-		return false
-	case p.Graph.Function.Go != nil:
-		return true // a Go copy's tables are as large as its code
-	}
-	return muchIsCold && p.isMeasured()
+// ColdRule says whose cold blocks stay in the original.
+type ColdRule struct {
+	Choice ColdBlocks
+	// TooLarge marks the functions whose cold blocks [Select] found not worth their bytes.
+	TooLarge map[*lift.Function]bool
+}
+
+func (r ColdRule) leaves(p *Plan) bool {
+	return r.Choice.fate(p) == ColdLeave || r.TooLarge[p.Graph.Function]
 }
 
 // leaveBehind returns a plan's blocks without the cold ones, unless they lead to a loop that went round more than

@@ -2,7 +2,7 @@
 //
 // The choices are made in this order. Each step returns new values and changes nothing that it was given.
 //
-//  1. [InferCounts] puts the profile on each graph and repairs it.
+//  1. [InferCounts] puts the profile on each graph and repairs it. [Select] then keeps what is worth its bytes.
 //  2. [OrderBlocks] orders each function's blocks and splits them into hot and cold.
 //  3. [Refine] weighs each function against the whole program: what is padded, repeated and left behind.
 //  4. [FindFastPaths] finds the starts of functions that can stand in place of a call.

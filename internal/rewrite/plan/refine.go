@@ -16,9 +16,8 @@ const (
 
 // Refine makes the choices that weigh a function against the whole program: what is padded, what a repeated byte must
 // save, whether the old entry is patched, and which cold blocks stay behind.
-func Refine(arch *isa.Arch, ordered []Plan, cold ColdBlocks) []Plan {
+func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule) []Plan {
 	executed, thresholds := weigh(ordered)
-	muchIsCold := coldBytes(ordered) > muchCold
 	plans := slices.Clone(ordered)
 	for i := range plans {
 		p := &plans[i]
@@ -34,7 +33,7 @@ func Refine(arch *isa.Arch, ordered []Plan, cold ColdBlocks) []Plan {
 		switch {
 		case p.Graph.Function.Unsplittable:
 			*p = inOnePiece(*p)
-		case cold.leaves(p, muchIsCold):
+		case cold.leaves(p):
 			p.Hot, p.Cold = leaveBehind(arch, p, rareRounds)
 		}
 	}

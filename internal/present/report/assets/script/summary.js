@@ -23,9 +23,10 @@ function showSummary({summary, lines, pages}) {
     changed('Cache lines for 99%', most(lines), whole),
     changed('Pages for 99%', most(pages), whole),
   ] : [];
+  const leftOut = summary.leftOut ? `; ${whole(summary.leftOut)} more ran, but are not worth a copy` : '';
   byId('figures').append(
     ...profiled,
-    figure('Functions copied', whole(summary.copied), `of ${whole(summary.functions)}`),
+    figure('Functions copied', whole(summary.copied), `of ${whole(summary.functions)}${leftOut}`),
     changed('File size', summary.fileBytes, bytes));
   if (summary.elsewhere) byId('warnings').append(elsewhereNote(summary.elsewhere));
   byId('warnings').append(...summary.warnings.map(warning));

@@ -1,0 +1,52 @@
+package pipeline
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/temper-opt/temper/internal/rewrite"
+)
+
+// GrowthError says that a file outgrows its limit even with the copy of a single function.
+type GrowthError struct {
+	// Least is that file's growth, as a share of the original's size.
+	Least float64
+}
+
+func (e *GrowthError) Error() string {
+	return fmt.Sprintf("it would grow by %.1f%% even with a single copy", math.Ceil(1000*e.Least)/10)
+}
+
+// withinGrowth returns a file that is at most a share larger than the original's size. A share of zero is no limit,
+// and gives build no budget.
+//
+// Sizes are only estimated when the copies are chosen, and some growth does not depend on them at all. So a file that
+// turns out too large is made again with a smaller budget.
+func withinGrowth(
+	size int, share float64, build func(budget uint64) (*rewrite.Output, error),
+) (*rewrite.Output, error) {
+	if share == 0 {
+		return build(0)
+	}
+	const unlimited = 1 << 40
+	allowed := math.Floor(min(share*float64(size), unlimited))
+	budget := max(allowed, 1)
+	// The cuts get deeper each time, so that a few attempts are enough.
+	for margin := 0.01; ; margin *= 2 {
+		built, err := build(uint64(budget))
+		if err != nil {
+			return nil, err
+		}
+		growth := float64(len(built.File) - size)
+		if growth <= allowed {
+			return built, nil
+		}
+		if budget == 1 {
+			return nil, &GrowthError{growth / float64(size)}
+		}
+		spent := min(budget, float64(built.SpentBytes))
+		// The excess may lie in tables that shrink with the copies, such as DWARF, so it is not always cut in full.
+		next := max(spent-(growth-allowed), spent*allowed/growth/2)
+		budget = max(next*(1-margin), 1)
+	}
+}
