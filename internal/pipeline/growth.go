@@ -31,22 +31,33 @@ func withinGrowth(
 	const unlimited = 1 << 40
 	allowed := math.Floor(min(share*float64(size), unlimited))
 	budget := max(allowed, 1)
-	// The cuts get deeper each time, so that a few attempts are enough.
+	var last attempt
+	// The margin ends the search after a few attempts, whatever the sizes do.
 	for margin := 0.01; ; margin *= 2 {
 		built, err := build(uint64(budget))
 		if err != nil {
 			return nil, err
 		}
-		growth := float64(len(built.File) - size)
-		if growth <= allowed {
+		this := attempt{spent: min(budget, float64(built.SpentBytes)), growth: float64(len(built.File) - size)}
+		if this.growth <= allowed {
 			return built, nil
 		}
 		if budget == 1 {
-			return nil, &GrowthError{growth / float64(size)}
+			return nil, &GrowthError{this.growth / float64(size)}
 		}
-		spent := min(budget, float64(built.SpentBytes))
-		// The excess may lie in tables that shrink with the copies, such as DWARF, so it is not always cut in full.
-		next := max(spent-(growth-allowed), spent*allowed/growth/2)
-		budget = max(next*(1-margin), 1)
+		cut := (this.growth - allowed) / this.growthPerByte(last)
+		budget = max((this.spent-cut)*(1-margin), 1)
+		last = this
 	}
+}
+
+// An attempt is a file that grew by some bytes, for so many of its budget. The zero value is the original.
+type attempt struct{ spent, growth float64 }
+
+// growthPerByte estimates how much the file grows for each byte of the budget. That is well above one with DWARF.
+func (a attempt) growthPerByte(other attempt) float64 {
+	if a.spent == other.spent {
+		return 1
+	}
+	return max((a.growth-other.growth)/(a.spent-other.spent), 1)
 }
