@@ -71,8 +71,41 @@ func TestReportHasEveryVariant(t *testing.T) {
 	}
 	wanted := []string{
 		"CPU: model", "| control |", "s | Temper |", "| tuned |", "| file |", "| prog | Temper |", "| yes |",
+		"| +0.0% |",
 	}
 	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+}
+
+// fakeBOLT is like fakeTemper, but fails under one flag and writes a wrong program under another.
+const fakeBOLT = fakeTemper + `test "$7" != -fail
+if [ "$7" = -wrong ]; then echo "echo more" >>"$4"; fi
+`
+
+func TestRivalsArePairedOrLeftOut(t *testing.T) {
+	enterFakeFolder(t)
+	testenv.WriteProgram(t, "bolt", []byte(fakeBOLT))
+	c, err := parseFlags([]string{"-dir", ".", "-rounds", "6", "-quick"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	own, earlier, rival := temper("./temper"), temper("./temper"), temper("./bolt")
+	earlier.label, rival.label = earlierLabel, boltLabel
+	rival.tunings = func(workload) []extra {
+		return []extra{{label: "BOLT-a", flags: []string{"-fail"}}, {label: "BOLT-b", flags: []string{"-wrong"}}}
+	}
+	m, err := measure(t.Context(), c, workload{name: "prog", train: "{}", measure: "{}"}, []tool{own, earlier, rival})
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := report("model", []measurement{m})
+	for _, want := range []string{
+		"BOLT-a is left out for prog", "BOLT-b is left out for prog: standard output differs",
+		"| prog | BOLT |", "| prog | earlier |", "| Geometric mean |",
+	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}

@@ -18,6 +18,7 @@ type config struct {
 	workloads            []workload
 	withTemper, withBOLT bool
 	temperPath           string // empty to build it
+	earlierPath          string // another temper command, or empty
 	extras               []extra
 	rounds, costRuns     int
 	quick                bool
@@ -39,6 +40,7 @@ func parseFlags(args []string) (config, error) {
 	programs := flags.String("programs", strings.Join(workloadNames(), ","), "the programs to measure")
 	tools := flags.String("tools", "temper,bolt", "the optimizers to measure")
 	flags.StringVar(&c.temperPath, "temper", "", "`path` of the temper command (default: build this checkout)")
+	flags.StringVar(&c.earlierPath, "earlier", "", "`path` of another temper command, to train and optimize with too")
 	flags.IntVar(&c.rounds, "rounds", 30, "rounds of timing")
 	flags.IntVar(&c.costRuns, "cost-runs", 3, "runs of instrument and optimize, whose median cost is reported")
 	flags.BoolVar(&c.quick, "quick", false, "skip the tools' costs, and reuse BOLT's outputs of an earlier run")
@@ -65,7 +67,8 @@ func (c *config) addExtra(spec string) error {
 		return errors.New("want label=flags or label=path, with no slash in the label")
 	}
 	taken := func(e extra) bool { return e.label == label }
-	if slices.Contains([]string{controlLabel, temperLabel, boltLabel}, label) || slices.ContainsFunc(c.extras, taken) {
+	isBuiltIn := slices.Contains([]string{controlLabel, temperLabel, earlierLabel}, label)
+	if isBuiltIn || isBOLT(label) || slices.ContainsFunc(c.extras, taken) {
 		return fmt.Errorf("the label %s is taken", label)
 	}
 	if strings.HasPrefix(value, "-") {

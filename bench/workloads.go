@@ -12,8 +12,11 @@ type workload struct {
 	library      string // the path of an installed library; empty for a program in the prepared folder
 	libraryInput string // for a library, the measuring command's input
 	relocs       bool   // NAME.relocs exists: the same code with the symbols and relocations that BOLT needs
+	fixedAddress bool   // NAME.relocs is no PIE
 	train        string
 	measure      string // another input than train's; prints the result or a checksum of it
+	parallel     string // if set, the counting copies are also timed under this command, on all cores
+	start        string // if set, a command that only starts the program, whose peak memory is measured
 }
 
 func workloads() []workload {
@@ -23,14 +26,17 @@ func workloads() []workload {
 			name:    "cc1",
 			train:   "for f in train_*.i; do {} -quiet -O2 -w $f -o /dev/null || exit; done",
 			measure: "{} -quiet -O3 -funroll-loops -w measure.i -o -",
+			start:   "{} -quiet /dev/null -o -",
 		},
 		{name: "sqlite", relocs: true, train: "{} sqlite_train.sql 10000", measure: "{} sqlite_measure.sql 16000"},
 		{name: "lua", relocs: true, train: "{} lua_train.lua", measure: "{} lua_measure.lua"},
 		{
-			name: "python", relocs: true,
+			name: "python", relocs: true, fixedAddress: true,
 			train:   "PYTHONHASHSEED=1 {} python_train.py",
 			measure: "PYTHONHASHSEED=2 {} python_measure.py",
+			start:   "{} -c pass",
 		},
+		{name: "php", train: "{} -n php_train.php", measure: "{} -n php_measure.php", start: "{} -n /dev/null"},
 		{
 			name: "libLLVM.so.22.1", library: "/usr/lib/x86_64-linux-gnu/libLLVM.so.22.1", libraryInput: "measure.bc",
 			train:   "opt-22 -O2 train.bc -o /dev/null",
@@ -47,6 +53,9 @@ func workloads() []workload {
 			train: "for f in three/src/Three.js three/examples/jsm/Addons.js jquery/dist/jquery.js; do " +
 				"GOMAXPROCS=1 {} $f --bundle --minify --external:three --log-level=error || exit; done",
 			measure: "GOMAXPROCS=1 {} typescript/lib/typescript.js --minify --log-level=error",
+			parallel: "GOMAXPROCS=2 {} three/examples/jsm/Addons.js --bundle --minify --external:three " +
+				"--log-level=error",
+			start: "{} --version",
 		},
 		{
 			name:    "server",
@@ -61,6 +70,18 @@ func workloads() []workload {
 				"-f pg/order.sql@6 -f pg/browse.sql@3 -f pg/report.sql@1",
 			measure: "./pgrun {} --random-seed=2 -c 4 -j 4 -t 400 " +
 				"-f pg/order.sql@2 -f pg/browse.sql@7 -f pg/report.sql@1",
+		},
+		{
+			name:    "mariadb",
+			train:   "./mariarun {} --seed=1 --threads=2 --transactions=3000 --orders=60 --reports=10",
+			measure: "./mariarun {} --seed=2 --threads=4 --transactions=1600 --orders=20 --reports=10",
+			start:   "{} --no-defaults --version",
+		},
+		{
+			name:     "sort",
+			train:    "LC_ALL=C {} -n --parallel=1 numbers.1",
+			measure:  "LC_ALL=C {} -n --parallel=1 numbers.2",
+			parallel: "LC_ALL=C {} -n --parallel=2 numbers.1",
 		},
 	}
 }

@@ -1,56 +1,40 @@
-// Pgrun runs PostgreSQL under pgbench, so that its own CPU time, with its children's, is the server's.
+// Pgrun runs PostgreSQL under pgbench, on a copy of the database in the folder pg. See [database.Main].
 //
 //	pgrun SERVER PGBENCH-ARGUMENT...
-//
-// It works on a temporary copy of the database in the folder pg, and prints a checksum of the results.
-// If SERVER is a counting copy, its counts go to the file that BENCH_COUNTS names.
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"log"
+	"net"
 	"os"
-	"os/exec"
-	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
-	"github.com/temper-opt/temper/bench/workloads/aside"
+	"github.com/temper-opt/temper/bench/workloads/database"
 )
 
-func main() {
-	log.SetFlags(0)
-	if len(os.Args) < 2 {
-		log.Fatal("usage: pgrun SERVER PGBENCH-ARGUMENT...")
-	}
-	if err := run(os.Args[1], os.Args[2:]); err != nil {
-		log.Fatalf("pgrun: %v", err)
-	}
+func main() { database.Main("pg", configure) }
+
+func configure(home database.Home) (database.Setup, error) {
+	port, err := freePort()
+	return database.Setup{
+		Arguments: []string{"-D", home.Data(), "-p", port},
+		// The server's own file tells, since another program may have taken the port meanwhile.
+		IsReady: func() bool {
+			state, _ := os.ReadFile(filepath.Join(home.Data(), "postmaster.pid"))
+			return strings.Contains(string(state), "\nready")
+		},
+		Address: "PGPORT=" + port,
+		Stop:    syscall.SIGINT, Abort: syscall.SIGQUIT,
+	}, err
 }
 
-func run(program string, arguments []string) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	home, err := makeHome()
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer func() { err = errors.Join(err, home.remove()) }()
-	if err := home.fill(); err != nil {
-		return err
-	}
-	server, err := start(ctx, program, home)
-	if err != nil {
-		return err
-	}
-	client := exec.Command("pg/client", arguments...)
-	// No variable of the user's may lead to another server.
-	client.Env = []string{"PATH=/usr/bin:/bin", "PGPORT=" + server.port}
-	report, err := aside.Run(client)
-	if err := errors.Join(err, server.stop()); err != nil {
-		return err
-	}
-	fmt.Print(report)
-	return home.saveCounts(os.Getenv("BENCH_COUNTS"))
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, errors.Join(err, listener.Close())
 }

@@ -28,7 +28,12 @@ type Result struct {
 	// Files is nil unless there were patterns of output files.
 	Files    *Files
 	Warnings []string
+
+	costs []workload.Cost // by round
 }
+
+// CPUTimeOver compares the version with another of the same rounds, instead of with the baseline.
+func (r Result) CPUTimeOver(other Result) Ratio { return summarize(other.costs, r.costs, nil).CPUTime }
 
 // A Ratio is a version's time over the baseline's: below 1 is faster.
 type Ratio struct {
@@ -93,6 +98,7 @@ func summarize(base, other, control []workload.Cost) Result {
 	cpu := func(c workload.Cost) float64 { return max(c.CPU, time.Microsecond).Seconds() }
 	wall := func(c workload.Cost) float64 { return max(c.Wall, time.Microsecond).Seconds() }
 	r := Result{Rounds: len(base), CPUTime: ratioOf(base, other, cpu), WallTime: ratioOf(base, other, wall)}
+	r.costs = other
 	// A server that has warmed up may have no page fault at all.
 	r.PageFaults = amountOf(base, other, func(c workload.Cost) uint64 { return c.PageFaults })
 	if !slices.ContainsFunc(slices.Concat(base, other), func(c workload.Cost) bool { return c.PeakMemory == 0 }) {

@@ -76,3 +76,16 @@ func TestSummary(t *testing.T) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 }
+
+func TestVersionsArePairedByRound(t *testing.T) {
+	var base, a, b []workload.Cost
+	for round := range time.Duration(MinRounds) {
+		drift := (round + 1) * time.Second
+		base = append(base, workload.Cost{CPU: time.Second})
+		a, b = append(a, workload.Cost{CPU: drift}), append(b, workload.Cost{CPU: 2 * drift})
+	}
+	got := summarize(base, a, nil).CPUTimeOver(summarize(base, b, nil))
+	if got.Low != 0.5 || got.High != 0.5 {
+		t.Errorf("got %v, want 0.5 in every round", got)
+	}
+}

@@ -1,4 +1,4 @@
-package main
+package database
 
 import (
 	"cmp"
@@ -13,19 +13,19 @@ import (
 	"github.com/temper-opt/temper/bench/workloads/aside"
 )
 
-// A home is the private folder of one run, and the only place that the server can be sure to write to.
-type home struct {
+// A Home is the private folder of one run, and the only place that the server can be sure to write to.
+type Home struct {
 	path  string
 	owner *syscall.Credential // nil for the caller
 }
 
-func makeHome() (h home, err error) {
-	if os.Geteuid() == 0 { // the server refuses to run as root
+func makeHome() (h Home, err error) {
+	if os.Geteuid() == 0 { // a server may refuse to run as root
 		if h.owner, err = nobody(); err != nil {
 			return h, err
 		}
 	}
-	h.path, err = os.MkdirTemp("", "pgrun-")
+	h.path, err = os.MkdirTemp("", "database-")
 	return h, err
 }
 
@@ -39,26 +39,28 @@ func nobody() (*syscall.Credential, error) {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, cmp.Or(uidErr, gidErr)
 }
 
-func (h home) data() string   { return filepath.Join(h.path, "data") }
-func (h home) counts() string { return filepath.Join(h.path, "counts") }
+// Data is the folder of the run's copy of the database.
+func (h Home) Data() string { return filepath.Join(h.path, "data") }
 
-func (h home) fill() error {
-	script := `cp -R pg/data "$0"`
+func (h Home) counts() string { return filepath.Join(h.path, "counts") }
+
+func (h Home) fill(data string) error {
+	script := `cp -R "$1" "$0/data"`
 	if h.owner != nil {
 		script += fmt.Sprintf(` && chown -R %d:%d "$0"`, h.owner.Uid, h.owner.Gid)
 	}
-	return h.shell(script)
+	return h.shell(script, data)
 }
 
-func (h home) remove() error { return h.shell(`rm -rf "$0"`) }
+func (h Home) remove() error { return h.shell(`rm -rf "$0"`) }
 
 // shell runs a script that is not timed, with the folder as $0.
-func (h home) shell(script string) error {
-	_, err := aside.Run(exec.Command("sh", "-c", script+" && echo done", h.path))
+func (h Home) shell(script string, arguments ...string) error {
+	_, err := aside.Run(exec.Command("sh", append([]string{"-c", script + " && echo done", h.path}, arguments...)...))
 	return err
 }
 
-func (h home) saveCounts(path string) error {
+func (h Home) saveCounts(path string) error {
 	if path == "" {
 		return nil
 	}
