@@ -79,6 +79,7 @@ func (f *faults) verdict() error {
 }
 
 // blameCopied blames a function that has a copy, although it had to stay where it was.
+// It also blames those that have the function inlined, since they hold copies of its code too.
 func (c *checker) blameCopied(f *function, reason string) {
-	c.blame(violation(BadCopy, f.start, reason), f.start)
+	c.blame(violation(BadCopy, f.start, reason), append([]uint64{f.start}, f.hosts...)...)
 }

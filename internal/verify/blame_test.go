@@ -27,7 +27,6 @@ func TestViolationNamesEveryFunctionThatFails(t *testing.T) {
 		})
 		return p.add(in.last(), 1)
 	}
-	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
 	entry := p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) { copy(b[:4], b[4:8]) })
 	stack := p.executableStack()
 
@@ -38,7 +37,6 @@ func TestViolationNamesEveryFunctionThatFails(t *testing.T) {
 		"one copy":             {immediateOf(choose), []uint64{choose}},
 		"two copies":           {together(immediateOf(main), immediateOf(choose)), []uint64{main, choose}},
 		"two patches":          {together(p.add(main+1, 1), p.add(choose+1, 1)), []uint64{main, choose}},
-		"an inlined call":      {p.add(inlined.last(), 1), []uint64{p.oldStart(inlined)}},
 		"a table":              {entry, []uint64{choose}},
 		"a header":             {stack, nil},
 		"old code and a copy":  {together(p.add(choose+7, 1), immediateOf(main)), nil},

@@ -1,9 +1,6 @@
 package verify
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/object/origin"
-)
+import "github.com/temper-opt/temper/internal/isa"
 
 // searchNode is a place in the search for a register's value: an instruction, or all the jumps of a class.
 type searchNode struct {
@@ -125,10 +122,6 @@ func (s *constantSearch) passBackAt(addr uint64, reg isa.Reg) {
 func (s *constantSearch) passBack(in *newInstruction, reg isa.Reg) {
 	if endsInlinedCall(in.kind) {
 		s.passInlinedCall(in, reg)
-		return
-	}
-	if in.context != origin.NoContext {
-		s.proof = refuted
 		return
 	}
 	if in.depth != 0 || !in.Effects().Writes.Has(reg) { // a counter puts back what it borrows

@@ -37,12 +37,12 @@ func (c *checker) indexContexts(context.Context) error {
 			continue
 		}
 		id, ok := c.contextOf[origin.Context{Call: span.Old, Parent: span.Context}]
-		switch call := &c.calls[id]; {
-		case !ok:
+		if !ok {
 			return violation(BadOriginMap, uint64(span.New), "its inlined call has no context")
-		case span.Kind == origin.OpensFrame:
-		case span.Kind != origin.ClosesFrame || spans[i+1].Kind != origin.CallsRest:
-			call.endings = append(call.endings, int32(i))
+		}
+		precedesRest := span.Kind == origin.ClosesFrame && spans[i+1].Kind == origin.CallsRest
+		if span.Kind != origin.OpensFrame && !precedesRest {
+			c.calls[id].endings = append(c.calls[id].endings, int32(i))
 		}
 	}
 	return nil

@@ -20,6 +20,7 @@ type function struct {
 	spans []origin.Span
 	// The rest is for old code.
 	pieces    int          // how many new functions do some of its work
+	hosts     []uint64     // an address in each function whose copy has some of it inlined
 	summary   *codeSummary // nil if it does not decode
 	starts    *addressSet  // see oldStarts
 	frames    []frameRow   // see frameAt
@@ -99,6 +100,9 @@ func (c *checker) countPiece(piece *function) {
 		if old != nil && old.lastPiece != piece {
 			old.pieces++
 			old.lastPiece = piece
+		}
+		if old != nil && span.Context != origin.NoContext {
+			old.hosts = append(old.hosts, c.ownerOfSpan(span))
 		}
 	}
 }

@@ -104,18 +104,24 @@ func (s *scratchSearch) checkPromotion(p promotion) error {
 	call, _ := s.oldAt(uint64(p.call.Call))
 	f := s.oldFunctionAt(call.addr)
 	switch {
-	case f == nil || call.Flow == isa.IndirectJump && !s.hasEmptyFrame(f, call.addr):
+	case f == nil || call.Flow == isa.IndirectJump && !s.mayBeTailCall(f, &call):
 		return wrong("its jump is no tail call")
-	case s.rules.MayKeepRegisters(call.Inst) && s.hasRegisterKeepers:
-		return wrong("its callee may follow another convention than the ABI's")
+	case s.mayCallDescriptor(&call):
+		return wrong("it may call the function of a TLS descriptor, which keeps all registers")
 	case s.flagsLive(call.addr, call.addr):
 		return wrong("it changes flags that are read later")
 	case p.scratch == isa.NoReg:
 		return nil
-	case p.scratch != s.rules.CallScratch(f.goFunc != nil) || s.mayPassValue(f, &call, p.scratch):
+	case p.scratch != s.callScratch(f.goFunc != nil) || s.mayPassValue(f, &call, p.scratch):
 		return wrong("it changes a register that may be read later")
 	}
 	return nil
+}
+
+// mayBeTailCall rules out a jump that has a frame, and one that alone can lead to its function's labels.
+func (s *scratchSearch) mayBeTailCall(f *function, jump *instruction) bool {
+	labels, ok := s.labelsOf(f, jump.addr)
+	return ok && s.hasEmptyFrame(f, jump.addr) && (len(labels) == 0 || jump.PCRelative() || f.summary.jumpsTwice)
 }
 
 // hasEmptyFrame reports whether a function has only its return address on the stack at addr.
@@ -131,9 +137,9 @@ func (c *checker) hasEmptyFrame(f *function, addr uint64) bool {
 // the ABI has none there.
 func (s *scratchSearch) mayPassValue(f *function, call *instruction, reg isa.Reg) bool {
 	if call.Flow == isa.IndirectJump {
-		labels, ok := s.labelsOf(f, call.addr)
+		labels, _ := s.labelsOf(f, call.addr)
 		isRead := func(label uint64) bool { return s.isReadInFunction(f, label, reg) }
-		if !ok || slices.ContainsFunc(labels, isRead) {
+		if slices.ContainsFunc(labels, isRead) {
 			return true
 		}
 	}

@@ -12,12 +12,12 @@ import (
 // the callee leaves alone.
 type scratchSearch struct {
 	*checker
-	labels map[*function]functionLabels
+	labels map[*function][]uint64
 	unread map[registerAt]bool // see isReadInFunction
 }
 
 func (c *checker) newScratchSearch() *scratchSearch {
-	return &scratchSearch{c, map[*function]functionLabels{}, map[registerAt]bool{}}
+	return &scratchSearch{c, map[*function][]uint64{}, map[registerAt]bool{}}
 }
 
 // callPlace is a place in the original, with the calls that are known to be in progress there.
@@ -128,12 +128,22 @@ func (w *deadWalk) visitLabels(jump callPlace) bool {
 func (c *checker) destroys(in *instruction, reg isa.Reg) bool {
 	op := in.Operation()
 	operands := op.Src.Set() | op.Mem.Base.Set() | op.Mem.Index.Set()
-	keeps := c.hasRegisterKeepers && c.rules.MayKeepRegisters(in.Inst)
-	return reg == c.rules.CallScratch(c.isGoCode(in.addr)) && op.Op != isa.Other && !operands.Has(reg) && !keeps
+	isOperand := op.Op == isa.Other || operands.Has(reg)
+	return reg == c.callScratch(c.isGoCode(in.addr)) && !isOperand && !c.mayCallDescriptor(in)
 }
 
-// functionLabels holds the places, other than entries, that a function's tables and operands lead to.
-type functionLabels []uint64
+// callScratch returns the register that a call of an unknown function passes nothing in, and need not keep.
+func (c *checker) callScratch(inGo bool) isa.Reg {
+	if inGo {
+		return c.arch.GoScratch
+	}
+	return c.arch.CallScratch
+}
+
+func (c *checker) mayCallDescriptor(in *instruction) bool {
+	op := in.Operation()
+	return c.hasDescriptors && op.Op == isa.CallMem && op.Mem == isa.At(c.arch.DescriptorBase, 0)
+}
 
 // labelsOf returns the labels where an indirect jump of a function may land: those that have the jump's own frame.
 func (s *scratchSearch) labelsOf(f *function, jump uint64) (labels []uint64, ok bool) {
@@ -153,7 +163,8 @@ func (s *scratchSearch) labelsOf(f *function, jump uint64) (labels []uint64, ok 
 	return labels, true
 }
 
-func (c *checker) findLabels(f *function) (labels functionLabels) {
+// findLabels returns the places, other than entries, that a function's tables and operands lead to.
+func (c *checker) findLabels(f *function) (labels []uint64) {
 	for _, ref := range f.summary.references {
 		if label := uint64(ref.target); ref.kind >= operandRef && label != f.start && f.contains(label) {
 			labels = append(labels, label)

@@ -176,7 +176,7 @@ func (c *checker) runToReturn(addr uint64, next []uint64) (facts, []uint64) {
 // isFreeByConvention reports whether the call that in stands for destroys a register, whatever its callee does.
 func (w *frameWalk) isFreeByConvention(in *newInstruction, reg isa.Reg) bool {
 	if w.inGo {
-		return reg == w.rules.CallScratch(true)
+		return reg == w.arch.GoScratch
 	}
 	call, _ := w.oldAt(in.old)
 	return call.Flow == isa.IndirectCall && w.destroys(&call, reg)
@@ -207,5 +207,5 @@ func (w *frameWalk) isFreeAtRest(rest *newInstruction, reg isa.Reg) bool {
 	if rest.Flow == isa.Call {
 		return w.isDeadIn(w.context, w.oldPlaceOf(rest.target()), reg)
 	}
-	return reg == w.rules.CallScratch(w.inGo)
+	return reg == w.callScratch(w.inGo)
 }

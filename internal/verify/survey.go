@@ -44,6 +44,7 @@ type codeSummary struct {
 	tables          []uint32    // the addresses of data that it forms, if it jumps indirectly
 	calls           []uint32    // those whose flags are not plainly replaced afterwards
 	jumpsIndirectly bool        // and not through a fixed slot
+	jumpsTwice      bool        // in that way
 	takesOwnAddress bool        // as an operand
 }
 
@@ -83,6 +84,7 @@ func (c *checker) surveyFunction(f *function, found *codeSummary) {
 	}
 	f.summary = &codeSummary{references: slices.Clone(found.references), jumpsIndirectly: found.jumpsIndirectly}
 	if found.jumpsIndirectly {
+		f.summary.jumpsTwice = found.jumpsTwice
 		isEntry := func(ref reference) bool { return ref.kind == operandRef && uint64(ref.target) == f.start }
 		f.summary.takesOwnAddress = slices.ContainsFunc(found.references, isEntry)
 		slices.Sort(found.tables)
@@ -112,6 +114,7 @@ func (c *checker) surveyCode(f *function, found *codeSummary) bool {
 			length = int(in.Len)
 			lastCall = found.trackCall(&in, lastCall)
 			if in.Flow == isa.IndirectJump && !in.PCRelative() {
+				found.jumpsTwice = found.jumpsIndirectly
 				found.jumpsIndirectly = true
 			}
 			c.surveyOperands(&in, f, found)

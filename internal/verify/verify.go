@@ -11,10 +11,18 @@
 //     equivalent to where its origin would go.
 //   - A jump through a copy's own table goes, for each index, to a place that is equivalent to the original's target.
 //     If a register then has another value than in the original, nothing reads it.
+//   - An inlined call stores a return address where the call would, and that address is equivalent to the call's end.
+//     The callee's code then runs in a context, which the map names and every transfer keeps. Control leaves it where
+//     the original returns, by taking that address off the stack, or it hands the frame to code that returns by itself.
+//     The stack pointer is followed through the context, to show that each way out finds the return address.
+//   - A promoted call goes to a function directly only after it has found its operand equal to that function's address.
+//     The original reads no flag or register that an inlined or promoted call changes.
+//   - Old code, tables, landing pads and calls enter only code that has no context.
 //   - Old code enters a copy only at a place that is equivalent to where it went before. This holds for entry patches,
 //     for calls and branches that were aimed at a copy, and for exceptions.
 //   - Each new instruction has the same unwind row and exception entry as its origin, in the form that compilers write.
-//     In Go code, it has the same value as its origin in every pc table.
+//     Inlined code lets exceptions pass, as its origin does. In Go code, each instruction has the same value as its
+//     origin in every pc table.
 //   - The original holds no address of copied code that it could compare with a pc.
 //   - Nothing else that is loaded has changed, except for the headers, the tables that moved to make room for them,
 //     and Go's function table. Every old address is still mapped as it was.
@@ -78,9 +86,9 @@ type checker struct {
 	entered           *addressSet // those that calls and old code lead to
 	patches           []uint64    // ascending
 
-	hasShadowStack     bool // see machine.CallRules for both
-	hasRegisterKeepers bool
-	personalities      func() []unwind.Personality // of the old CIEs
+	hasShadowStack bool                        // the original is marked as fit to run with one
+	hasDescriptors bool                        // of thread-local variables
+	personalities  func() []unwind.Personality // of the old CIEs
 
 	inlinedCalls
 	survey
@@ -130,6 +138,12 @@ func newChecker(workers *parallel.Budget, before, after *elfimage.Image) (*check
 	if err != nil {
 		return nil, err
 	}
+	return checkerOf(workers, rules, before, after, origins), nil
+}
+
+func checkerOf(
+	workers *parallel.Budget, rules machine.Rules, before, after *elfimage.Image, origins *origin.Map,
+) *checker {
 	return &checker{
 		arch:     before.Arch,
 		rules:    rules,
@@ -142,9 +156,9 @@ func newChecker(workers *parallel.Budget, before, after *elfimage.Image) (*check
 		counters: after.Section(origin.CountersSection),
 		got:      before.Section(".got"),
 
-		hasShadowStack:     rules.HasShadowStack(before),
-		hasRegisterKeepers: rules.HasRegisterKeepers(before),
-	}, nil
+		hasShadowStack: before.HasProperty(before.Arch.ShadowStack),
+		hasDescriptors: before.HasTLSDescriptors(),
+	}
 }
 
 // checkStamp matters because a stamped output stands in for any file that fits the stamp, with no further check.

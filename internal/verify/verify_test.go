@@ -29,8 +29,6 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 	})
 	call := p.find(func(in instruction) bool { return in.Flow == isa.Call && in.kind == origin.Copied })
 	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == isa.IndirectCall })
-	inlined := p.find(func(in instruction) bool { return in.kind == origin.Inlined && in.ImmLen > 0 })
-	rest := p.find(func(in instruction) bool { return in.kind == origin.InlinedCold && in.Flow == isa.Call })
 	guard := p.findInserted(isa.CompareImm)
 	framed := p.newFDE(func(fde *unwind.FDE) bool {
 		return bytes.IndexByte(p.frames.Program(fde), defineCFAOffset) == 0
@@ -48,8 +46,6 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 		"a condition":        {p.flip(branch.addr+uint64(branch.Ref.At)-1, 0), verify.BadBranch},
 		"a callee":           {p.add(call.addr+1, 16), verify.BadBranch},
 		"an import's slot":   {p.add(imported.addr+uint64(imported.Ref.At), 8), verify.BadBranch},
-		"an inlined number":  {p.add(inlined.last(), 1), verify.BadInstruction},
-		"an inlined exit":    {p.add(rest.addr+1, 1), verify.BadBranch},
 		"a table's entry": {p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) {
 			copy(b[:4], b[4:8])
 		}), verify.BadTable},

@@ -1,14 +1,9 @@
 package amd64
 
 import (
-	"debug/elf"
-	"encoding/binary"
-	"slices"
-
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/isa/decode"
-	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/verify/machine"
 )
 
@@ -117,49 +112,4 @@ func (s *sequence) comparesOperand(call decode.Inst, callAddr uint64) bool {
 		return s.in.Target(s.addr) == call.Target(callAddr)
 	}
 	return s.op.Mem == operand.Mem && operand.Mem.Base != scratch && operand.Mem.Index != scratch
-}
-
-// CallScratch returns %r11, which the PLT may destroy, or %r12, which Go's function prologues do.
-func (*rules) CallScratch(inGo bool) isa.Reg {
-	if inGo {
-		return amd64.R12
-	}
-	return amd64.R11
-}
-
-// MayKeepRegisters knows "call *(%rax)", which is how code calls the function of a TLS descriptor.
-func (*rules) MayKeepRegisters(call decode.Inst) bool {
-	op := call.Operation()
-	return op.Op == isa.CallMem && op.Mem == isa.At(amd64.RAX, 0)
-}
-
-// HasRegisterKeepers looks for TLS descriptors.
-func (*rules) HasRegisterKeepers(img *elfimage.Image) bool {
-	return slices.ContainsFunc(img.Relocations, func(r elfimage.Relocation) bool {
-		return r.Type == isa.RelocationType(elf.R_X86_64_TLSDESC)
-	})
-}
-
-// HasShadowStack reads the property GNU_PROPERTY_X86_FEATURE_1_AND.
-func (*rules) HasShadowStack(img *elfimage.Image) bool {
-	const (
-		noteHeader, propertyHeader = 16, 8 // the note's has the owner, "GNU"
-		features, shadowStack      = 0xc0000002, 1 << 1
-	)
-	section := img.Section(".note.gnu.property")
-	if section == nil {
-		return false
-	}
-	data := img.Content(section)
-	word := func(at uint64) uint64 { return uint64(binary.LittleEndian.Uint32(data[at:])) }
-	for note := uint64(0); note+noteHeader <= uint64(len(data)); {
-		end := min(note+noteHeader+word(note+4), uint64(len(data)))
-		for at := note + noteHeader; at+propertyHeader+4 <= end; at += propertyHeader + elfimage.AlignUp(word(at+4), 8) {
-			if word(at) == features && word(at+propertyHeader)&shadowStack != 0 {
-				return true
-			}
-		}
-		note = elfimage.AlignUp(end, 8)
-	}
-	return false
 }

@@ -3,7 +3,6 @@ package machine
 import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
-	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // CallRules are the rules for inlined calls that keep their frame, and for promoted calls.
@@ -23,15 +22,6 @@ type CallRules interface {
 	// ReadTargetTest reads the [TargetTest] that starts code and stands at addr. It must compare exactly the operand
 	// of call, an indirect call or jump that stands at callAddr.
 	ReadTargetTest(code []byte, addr uint64, call decode.Inst, callAddr uint64, movable bool) (TargetTest, bool)
-
-	// CallScratch returns the register that passes nothing to an unknown function, and that such a function may change.
-	CallScratch(inGo bool) isa.Reg
-	// HasRegisterKeepers reports whether a file calls unknown functions that keep even that register.
-	HasRegisterKeepers(img *elfimage.Image) bool
-	// MayKeepRegisters reports whether an indirect call has the form of those calls.
-	MayKeepRegisters(call decode.Inst) bool
-	// HasShadowStack reports whether a file is marked as fit to run with a shadow stack.
-	HasShadowStack(img *elfimage.Image) bool
 }
 
 // Opening is code that stores a return address where a call would, and keeps the flags.
