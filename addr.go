@@ -53,8 +53,8 @@ type Frame struct {
 	Original uint64
 	// InCopy says that Address is in the new code.
 	InCopy bool
-	// InlinedAt is zero unless Temper inlined the instruction. It then lies in the original's call, whose frame is
-	// missing from the backtrace.
+	// InlinedAt is zero unless an older Temper inlined the instruction without a frame. It then lies in the original's
+	// call, which is missing from the backtrace.
 	InlinedAt uint64
 }
 

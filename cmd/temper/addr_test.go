@@ -38,7 +38,6 @@ func TestAddrAgreesWithTheLibrary(t *testing.T) {
 	testenv.Output(t, "temper", "optimize", program, "-o", out, "--train", "{}")
 
 	const base = 0x55d0c8a00000
-	sawInlined := false
 	for _, isReturn := range []bool{false, true} {
 		opts := temper.AddressOptions{Return: isReturn, Base: new(uint64(base))}
 		addresses := mappable(t, out, opts, base)
@@ -65,11 +64,6 @@ func TestAddrAgreesWithTheLibrary(t *testing.T) {
 		if err != nil || !slices.EqualFunc(originals, trace.Frames[:len(addresses)], isSame) {
 			t.Errorf("the addresses are %#x, with the error %v; the frames are %+v", originals, err, trace.Frames)
 		}
-		isInlined := func(f temper.Frame) bool { return f.InlinedAt != 0 }
-		sawInlined = sawInlined || slices.ContainsFunc(trace.Frames, isInlined)
-	}
-	if !sawInlined {
-		t.Error("no address was in an inlined call")
 	}
 }
 
@@ -83,11 +77,8 @@ func wantSameTrace(t *testing.T, printed addressList, trace *temper.Backtrace) {
 	}
 	var want []mappedAddress
 	for _, f := range trace.Frames {
-		m := mappedAddress{f.Given, fmt.Sprintf("%#x", f.Address), fmt.Sprintf("%#x", f.Original), f.InCopy, ""}
-		if f.InlinedAt != 0 {
-			m.InlinedAt = fmt.Sprintf("%#x", f.InlinedAt)
-		}
-		want = append(want, m)
+		address, original := fmt.Sprintf("%#x", f.Address), fmt.Sprintf("%#x", f.Original)
+		want = append(want, mappedAddress{Given: f.Given, Address: address, Original: original, InCopy: f.InCopy})
 	}
 	if !slices.Equal(printed.Addresses, want) {
 		t.Errorf("the frames are\n%+v\nbut the command prints\n%+v", want, printed.Addresses)

@@ -68,7 +68,8 @@ func (p *Program) OriginalBuildID() []byte { return slices.Clone(p.origins.Build
 type Origin struct {
 	Addr   uint64
 	InCopy bool
-	// InlinedAt lies in the call whose frame is missing, if Temper inlined the instruction.
+	// InlinedAt lies in the call whose frame is missing, if an older Temper inlined the instruction without
+	// one.
 	InlinedAt uint64
 }
 
@@ -84,6 +85,9 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 		old := span.DescribedAt(addr)
 		if inCallee, ok := p.origins.InCallee(addr); ok && !isReturn {
 			return Origin{Addr: inCallee, InCopy: true, InlinedAt: span.Described() + 1}, nil
+		}
+		if rest, ok := p.origins.RestAt(addr); ok && !isReturn {
+			return Origin{Addr: rest, InCopy: true}, nil
 		}
 		if span.Kind != origin.Copied && span.Kind.IsWork() && isReturn {
 			old++ // no instruction that is recoded has just one byte

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/profile"
 )
 
 // run is a part of a listing: instructions in a row that stand for one block.
@@ -26,8 +28,6 @@ type run struct {
 // line holds an instruction's length, the index of its text, and its origin.Kind.
 type line [3]int
 
-func (l line) size() int { return l[0] }
-
 // lister writes the listings of one function. They share their texts, most of which are in both.
 type lister struct {
 	*written
@@ -41,8 +41,7 @@ func newLister(w *written, f *function) *lister {
 	return &lister{written: w, function: f, names: map[uint64]string{}, texts: []string{}, indexes: map[string]int{}}
 }
 
-func (l *lister) line(code []byte, addr uint64, kind origin.Kind, name func(uint64) string) line {
-	size, text := disassemble(l.image.Arch, code, addr, name)
+func (l *lister) line(size int, text string, kind origin.Kind) line {
 	index, seen := l.indexes[text]
 	if !seen {
 		index = len(l.texts)
@@ -126,12 +125,35 @@ func (l *lister) unlifted() []run {
 func (l *lister) oldRun(block int32, addr, end uint64) run {
 	r := run{Addr: addr, Block: block, Lines: []line{}}
 	for code := l.program.Image.From(addr); addr < end && len(code) > 0; {
-		next := l.line(code, addr, origin.Copied, l.nameOld)
-		r.Lines = append(r.Lines, next)
-		code = code[next.size():]
-		addr += uint64(next.size())
+		size, text := disassemble(l.image.Arch, code, addr, l.nameOld)
+		r.Lines = append(r.Lines, l.line(size, text+l.targetsAt(block, addr), origin.Copied))
+		code = code[size:]
+		addr += uint64(size)
 	}
 	return r
+}
+
+// targetsAt returns a comment with the most frequent targets of an old instruction, or nothing if none is known.
+func (l *lister) targetsAt(block int32, addr uint64) string {
+	const shown = 3
+	counts := l.function.inferred
+	if counts == nil || block == lift.Outside {
+		return ""
+	}
+	bySite := func(t profile.Target, site uint64) int { return cmp.Compare(t.Site, site) }
+	first, found := slices.BinarySearchFunc(counts.Targets, addr, bySite)
+	if !found {
+		return ""
+	}
+	end, _ := slices.BinarySearchFunc(counts.Targets, addr+1, bySite)
+	byCount := func(a, b profile.Target) int { return cmp.Compare(b.Count, a.Count) }
+	targets := slices.SortedStableFunc(slices.Values(counts.Targets[first:end]), byCount)
+	var texts []string
+	for _, t := range targets[:min(len(targets), shown)] {
+		share := float64(t.Count) / float64(max(counts.Blocks[block].Value, t.Count))
+		texts = append(texts, fmt.Sprintf("%.0f%% %s", 100*share, l.nameOld(t.Addr)))
+	}
+	return "  # " + strings.Join(texts, ", ")
 }
 
 // newOrder lists the bytes that were written.
@@ -173,10 +195,10 @@ func (l *lister) newRuns(p piece) (runs []run) {
 			if isOwn {
 				last.old = old
 			}
-			next := l.line(l.image.From(addr), addr, s.Kind, l.nameNew)
+			size, text := disassemble(l.image.Arch, l.image.From(addr), addr, l.nameNew)
 			r := &runs[len(runs)-1]
-			r.Lines = append(r.Lines, next)
-			addr += uint64(next.size())
+			r.Lines = append(r.Lines, l.line(size, text, s.Kind))
+			addr += uint64(size)
 		}
 	}
 	return runs

@@ -1,14 +1,13 @@
 package report
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
 // written is the output, read back.
@@ -25,7 +24,11 @@ type written struct {
 type piece struct{ first, end int }
 
 // stretch is new code that does the work of a block, from the old address on.
-type stretch struct{ addr, size, old uint32 }
+type stretch struct {
+	addr, size, old uint32
+	// isExtra marks what only serves an inlined or promoted call, and so is not one more copy of that call.
+	isExtra bool
+}
 
 func readWritten(program *lift.Program, file []byte) (*written, error) {
 	image, err := elfimage.Parse(file)
@@ -85,66 +88,64 @@ func (w *written) addStretches(s origin.Span, size uint32) {
 			b := &f.graph.Blocks[block]
 			n = min(size, uint32(b.Addr)+b.Len-s.Old)
 		}
-		f.copies[block] = append(f.copies[block], stretch{s.New, n, s.Old})
+		f.copies[block] = append(f.copies[block], stretch{addr: s.New, size: n, old: s.Old, isExtra: w.isExtra(s)})
 		s.New += n
 		s.Old += n
 		size -= n
 	}
 }
 
-// findPieces cuts the new code at its symbols. The origins alone cannot tell a function's own copy from one inside
-// another's.
+func (w *written) isExtra(s origin.Span) bool {
+	if s.Kind == origin.OpensFrame {
+		return locate.Decode(w.program, uint64(s.Old)).Flow != isa.Call // a promoted call keeps its indirect one too
+	}
+	return s.Kind != origin.Copied && s.Kind != origin.Recoded
+}
+
+// findPieces cuts the new code at its symbols, and gives each part to the function in whose copy it lies.
 func (w *written) findPieces() {
-	names := map[int]string{} // by span
+	starts := []int{len(w.origins.Spans)}
 	for i := range w.image.Symbols {
-		if s := &w.image.Symbols[i]; s.IsFunction() {
-			if span := w.origins.Find(s.Value); span >= 0 && !w.runsInto(span) {
-				names[span] = s.Name
-			}
+		if s := &w.image.Symbols[i]; s.IsFunction() && w.origins.Find(s.Value) >= 0 {
+			starts = append(starts, w.origins.Find(s.Value))
 		}
 	}
-	starts := append(slices.Sorted(maps.Keys(names)), len(w.origins.Spans))
+	slices.Sort(starts)
+	starts = slices.Compact(starts)
+	var last *function
 	for i, first := range starts[:len(starts)-1] {
 		p := piece{first, starts[i+1]}
-		if f := w.owner(p, names[first]); f != nil {
+		f := w.owner(p, last)
+		switch {
+		case f == nil:
+		case f == last && w.isHot(uint64(w.origins.Spans[first].New)) == w.isHot(w.startOfLastPiece(f)):
+			f.pieces[len(f.pieces)-1].end = p.end
+		default:
 			f.pieces = append(f.pieces, p)
 		}
+		last = f
 	}
 }
 
-// runsInto reports whether control goes on into a span from the one before.
-func (w *written) runsInto(span int) bool {
-	if span == 0 || w.origins.Spans[span-1].Kind == origin.Gap {
-		return false
-	}
-	var in decode.Inst
-	before := w.origins.Extent(span - 1)
-	code := w.image.From(uint64(before.New))[:before.Len()]
-	for len(code) > 0 && in.Decode(w.image.Arch, code) {
-		code = code[in.Len:]
-	}
-	return in.Flow.Continues() && !in.IsPadding()
+func (w *written) startOfLastPiece(f *function) uint64 {
+	return uint64(w.origins.Spans[f.pieces[len(f.pieces)-1].first].New)
 }
 
-// owner returns the function in a piece that its symbol names, or else the first.
-func (w *written) owner(p piece, symbol string) (first *function) {
+// owner returns the function whose copy holds a piece. One that does no work of its own belongs with the one before.
+func (w *written) owner(p piece, before *function) *function {
 	for _, s := range w.origins.Spans[p.first:p.end] {
-		if f, _ := w.blockAt(s.Described()); f != nil && s.Kind != origin.Gap {
-			if f.symbol == symbol || f.symbol == strings.TrimSuffix(symbol, ".cold") {
-				return f
-			}
-			if first == nil {
-				first = f
-			}
+		if s.Kind.IsWork() {
+			f, _ := w.blockAt(w.origins.Outermost(s))
+			return f
 		}
 	}
-	return first
+	return before
 }
 
 // countCopies returns in how many places the new code does the work of a block's instruction at old.
 func (f *function) countCopies(block int32, old uint64) (n int) {
 	for _, s := range f.copies[block] {
-		if uint64(s.old) == old {
+		if uint64(s.old) == old && !s.isExtra {
 			n++
 		}
 	}

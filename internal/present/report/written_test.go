@@ -4,6 +4,7 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
@@ -25,6 +27,7 @@ const callerAndLeaf = `
 _start:	.cfi_startproc
 	push %rbx
 	call leaf
+	call *%rbx
 	pop %rbx
 	ret
 	.cfi_endproc
@@ -72,18 +75,27 @@ func inlined(t *testing.T) (*written, []*function) {
 	}
 
 	w := elfimage.NewWriter(image, program.Referenced)
-	code := []byte{0x53, 0x90, 0xff, 0xc0, 0x5b, 0xc3, 0xff, 0xc0, 0xc3}
+	code := slices.Concat(
+		[]byte{0x53, 0x6a, 0, 0xeb, 0}, // the caller opens a frame, and jumps to the inlined code
+		[]byte{0xff, 0xc0},
+		[]byte{0x41, 0x5b, 0xff, 0xd3, 0x5b, 0xc3},
+		[]byte{0xff, 0xc0, 0xc3},
+	)
 	hot := w.Add(origin.HotSection, elf.PF_R|elf.PF_X, lineSize).Fill(code)
-	w.AddFunction("_start", hot.Addr, 6)
-	w.AddFunction("leaf", hot.Addr+6, 3)
+	w.AddFunction("_start", hot.Addr, 5)
+	w.AddFunction("leaf", hot.Addr+5, 2)
+	w.AddFunction("_start.cold", hot.Addr+7, 6)
+	w.AddFunction("leaf", hot.Addr+13, 3)
 	at, caller, leaf := uint32(hot.Addr), uint32(functions[0].addr), uint32(functions[1].addr)
-	origins, err := (&origin.Map{Spans: []origin.Span{
+	origins, err := (&origin.Map{Contexts: []origin.Context{{Call: caller + 1}}, Spans: []origin.Span{
 		{New: at, Old: caller, Kind: origin.Copied},
-		{New: at + 1, Old: leaf, Kind: origin.Inserted},
-		{New: at + 2, Old: leaf, Kind: origin.Copied},
-		{New: at + 4, Old: caller + 6, Kind: origin.Copied},
-		{New: at + 6, Old: leaf, Kind: origin.Copied},
-		{New: at + 9},
+		{New: at + 1, Old: caller + 1, Kind: origin.OpensFrame},
+		{New: at + 3, Old: leaf, Kind: origin.Inserted, Context: 1},
+		{New: at + 5, Old: leaf, Kind: origin.Copied, Context: 1},
+		{New: at + 7, Old: caller + 1, Kind: origin.ClosesFrame, Depth: 8},
+		{New: at + 9, Old: caller + 6, Kind: origin.Copied},
+		{New: at + 13, Old: leaf, Kind: origin.Copied},
+		{New: at + 16},
 	}}).Encode()
 	check(t, err)
 	w.Add(origin.Section, elf.PF_R, 1).Fill(origins)
@@ -99,7 +111,7 @@ func inlined(t *testing.T) (*written, []*function) {
 func TestNewOrderShowsACopyInsideAnother(t *testing.T) {
 	w, functions := inlined(t)
 	for i, want := range []string{
-		"[0  0] push %rbx; nop; [-1 B0 of leaf 2] inc %eax; [0  0] pop %rbx; retq; ",
+		"[0  0] push %rbx; pushq $0x0; jmp leaf; [-1 B0 of leaf 2] inc %eax; [0  0] pop %r11; call *%rbx; pop %rbx; retq; ",
 		"[0  2] inc %eax; retq; ",
 	} {
 		d, got := describe(w, functions[i]), ""
@@ -115,11 +127,21 @@ func TestNewOrderShowsACopyInsideAnother(t *testing.T) {
 	}
 }
 
+func TestOldOrderShowsTheTargetsOfAnIndirectCall(t *testing.T) {
+	w, functions := inlined(t)
+	caller, leaf := functions[0], functions[1]
+	caller.inferred.Targets = []profile.Target{{Site: caller.addr + 6, Addr: leaf.addr, Count: 9}}
+	d := describe(w, caller)
+	if got := d.Texts[d.Old[0].Lines[2][1]]; !strings.HasSuffix(got, "*%rbx  # 90% leaf") {
+		t.Errorf("the call is listed as %q", got)
+	}
+}
+
 func TestCopiesShareTheirBlocksCount(t *testing.T) {
 	w, functions := inlined(t)
 	before, after := newFootprint(oldExtents(functions)), newFootprint(w.extents(functions))
-	if before.executed != 60 || after.executed != 60 {
-		t.Errorf("%v instructions ran before and %v after, want 60", before.executed, after.executed)
+	if before.executed != 70 || math.Abs(after.executed-70) > 1e-9 {
+		t.Errorf("%v instructions ran before and %v after, want 70", before.executed, after.executed)
 	}
 }
 

@@ -49,7 +49,7 @@ func JumpsBetween(p *lift.Program, from, to uint64) (jumps []Pair, ok bool) {
 	return jumps, true
 }
 
-// skipJumps follows jumps and padding until it comes to other code, or to the address to.
+// skipJumps follows jumps, padding and branch markers until it comes to other code, or to the address to.
 func skipJumps(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
 	const maxJumps = 16 // ends the walk round an empty loop
 	for from != to {
@@ -57,7 +57,7 @@ func skipJumps(p *lift.Program, from, to uint64) (jumps []Pair, end uint64) {
 		case in.Flow == isa.Jump && len(jumps) < maxJumps:
 			jumps = append(jumps, Pair{from, in.Target(from)})
 			from = in.Target(from)
-		case in.Len > 0 && in.IsNop():
+		case in.Len > 0 && (in.IsNop() || in.IsBranchMarker()):
 			from += uint64(in.Len)
 		default:
 			return jumps, from

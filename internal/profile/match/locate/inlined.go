@@ -6,6 +6,8 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
+// This file maps back the calls that were inlined without a frame, which only older origin maps have.
+
 // maxSkipped ends a walk round a ring of jumps.
 const maxSkipped = 64
 
@@ -17,14 +19,6 @@ func (m backMapper) isInlined(span int) bool {
 func (m backMapper) startsCall(addr uint64) bool {
 	i := m.Find(addr)
 	return i >= 0 && m.Spans[i].Kind == origin.Inlined && uint64(m.Spans[i].New) == addr
-}
-
-// sampledAddress is like oldAddress, but gives inlined code to the callee.
-func (m backMapper) sampledAddress(addr uint64) uint64 {
-	if old, ok := m.InCallee(addr); ok {
-		return old
-	}
-	return m.oldAddress(addr)
 }
 
 // nextInCallee passes the jumps and padding of the call that is inlined in a span. It returns the old address
@@ -59,9 +53,7 @@ func (m backMapper) addArrival(old *Observations, addr, n uint64) {
 	first, returned := m.nextInCallee(m.Find(addr), addr)
 	if callee := m.FunctionAt(first); callee != nil && !returned {
 		add(old.Branches, Pair{m.oldAddress(addr), callee.Addr}, n)
-		if !m.addJumps(old, callee.Addr, callee.Addr, first, n) {
-			add(old.Runs, Pair{callee.Addr, first}, n) // past a branch marker
-		}
+		m.addJumps(old, callee.Addr, callee.Addr, first, n)
 	}
 }
 

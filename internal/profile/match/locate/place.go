@@ -83,8 +83,7 @@ func (l *Locator) decodeWith(v *variant, m *profile.Module, addressOf placeDecod
 	p.allInCode = Total(p.Samples) == Total(m.Samples)
 	isRewritten := v.origins != nil
 	if isRewritten {
-		mapper := backMapper{Program: l.program, Map: v.origins, rewritten: v.Image}
-		p.Observations = mapper.mapBack(p.Observations)
+		p.Observations = newBackMapper(l.program, v).mapBack(p.Observations)
 	}
 	if isRewritten || l.sameLines(m, addressOf) {
 		p.fit = p.countFitting(l.program)

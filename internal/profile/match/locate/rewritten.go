@@ -1,6 +1,8 @@
 package locate
 
 import (
+	"sync"
+
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -13,6 +15,13 @@ type backMapper struct {
 	*lift.Program
 	*origin.Map
 	rewritten *elfimage.Image
+	promoted  func() map[int]uint64 // see findPromoted
+}
+
+func newBackMapper(p *lift.Program, v *variant) backMapper {
+	m := backMapper{Program: p, Map: v.origins, rewritten: v.Image}
+	m.promoted = sync.OnceValue(m.findPromoted)
+	return m
 }
 
 // oldAddress returns the old address that a new one stands for. Old code keeps its own.
@@ -26,6 +35,17 @@ func (m backMapper) oldAddress(addr uint64) uint64 {
 	return addr
 }
 
+// sampledAddress is like oldAddress, but gives the callee what runs in its frame.
+func (m backMapper) sampledAddress(addr uint64) uint64 {
+	if old, ok := m.InCallee(addr); ok {
+		return old
+	}
+	if old, ok := m.RestAt(addr); ok {
+		return old
+	}
+	return m.oldAddress(addr)
+}
+
 func (m backMapper) isWork(span int) bool { return m.Spans[span].Kind.IsWork() }
 
 func (m backMapper) mapBack(observed *Observations) *Observations {
@@ -37,7 +57,7 @@ func (m backMapper) mapBack(observed *Observations) *Observations {
 		add(old.Callers, m.oldAddress(addr), n)
 	}
 	for link, n := range observed.Links {
-		add(old.Links, Pair{m.oldAddress(link.From), m.oldAddress(link.To)}, n)
+		add(old.Links, Pair{m.oldAddress(link.From), m.sampledAddress(link.To)}, n)
 	}
 	delete(old.Links, Pair{})
 	delete(old.Samples, Elsewhere)
@@ -56,6 +76,9 @@ func (m backMapper) mapBack(observed *Observations) *Observations {
 func (m backMapper) addBranch(old *Observations, branch Pair, n uint64) {
 	source, target := m.Find(branch.From), m.Find(branch.To)
 	from, to := m.oldAddress(branch.From), m.oldAddress(branch.To)
+	if source >= 0 && m.addFrameStep(old, source, branch.To, n) {
+		return
+	}
 	switch in := Decode(m.Program, from); {
 	case m.isInlined(source):
 		m.addInlinedStep(old, branch.From, branch.To, n)
@@ -67,8 +90,10 @@ func (m backMapper) addBranch(old *Observations, branch Pair, n uint64) {
 		return
 	case source < 0 && target >= 0 && m.isPatch(from, to):
 		// The original takes no branch here.
-	case source >= 0 && !m.isWork(source), in.Flow.IsDirectBranch():
-		if !m.addStep(old, from, to, n) {
+	case source >= 0 && !m.isWork(source):
+		m.addInsertedStep(old, from, branch.To, n)
+	case in.Flow.IsDirectBranch():
+		if !m.addStep(old, from, branch.To, n) {
 			add(old.Branches, Pair{from, to}, n)
 		}
 	default:
@@ -79,7 +104,7 @@ func (m backMapper) addBranch(old *Observations, branch Pair, n uint64) {
 		} else if f := m.FunctionAt(to); target >= 0 && f != nil {
 			first = m.indirectTarget(branch.To, f, in.Flow)
 		}
-		if !m.addJumps(old, first, first, to, n) {
+		if !m.addWay(old, first, first, branch.To, n) {
 			first = to
 		}
 		add(old.Branches, Pair{from, first}, n)
@@ -98,7 +123,9 @@ func (m backMapper) isPatch(from, to uint64) bool {
 func (m backMapper) indirectTarget(addr uint64, f *lift.Function, by isa.Flow) uint64 {
 	if before := m.Find(addr - 1); before >= 0 && m.isWork(before) && by != isa.IndirectCall && by != isa.IndirectJump {
 		call := m.InstructionAt(m.oldAddress(addr - 1))
-		if IsCall(m.Program, call) && m.FunctionAt(call) == f {
+		// Inlined code may go on in any function.
+		mayReturn := m.FunctionAt(call) == f || m.Spans[before].Context != origin.NoContext
+		if IsCall(m.Program, call) && mayReturn {
 			return call + uint64(Decode(m.Program, call).Len)
 		}
 	}
@@ -108,20 +135,30 @@ func (m backMapper) indirectTarget(addr uint64, f *lift.Function, by isa.Flow) u
 	return f.Addr
 }
 
-// addStep adds the original's path from one instruction to the next that has a copy, and reports whether there is one.
-func (m backMapper) addStep(old *Observations, from, to, n uint64) bool {
+// addStep adds the original's path from an old instruction to where the new code goes on, and reports whether there
+// is one.
+func (m backMapper) addStep(old *Observations, from, next, n uint64) bool {
 	in := Decode(m.Program, from)
-	if from == to {
+	if from == m.destination(from, next) {
 		return true
 	}
-	if in.Flow.Continues() && m.addJumps(old, from, from+uint64(in.Len), to, n) {
+	if in.Flow.Continues() && m.addWay(old, from, from+uint64(in.Len), next, n) {
 		return true
 	}
-	if !in.Flow.IsDirectBranch() || !m.addJumps(old, in.Target(from), in.Target(from), to, n) {
+	if !in.Flow.IsDirectBranch() || !m.addWay(old, in.Target(from), in.Target(from), next, n) {
 		return false
 	}
 	add(old.Branches, Pair{from, in.Target(from)}, n)
 	return true
+}
+
+// addInsertedStep is addStep for code that runs before the old instruction at from, and may have taken its place.
+func (m backMapper) addInsertedStep(old *Observations, from, next, n uint64) {
+	switch {
+	case m.addWay(old, from, from, next, n), m.addStep(old, from, next, n):
+	default:
+		add(old.Branches, Pair{from, m.oldAddress(next)}, n)
+	}
 }
 
 // addJumps adds the runs and jumps from one address to another, and reports whether [JumpsBetween] finds such a path.
@@ -162,10 +199,21 @@ func (m backMapper) addRun(old *Observations, run Pair, n uint64) {
 			add(old.Runs, Pair{m.oldAddress(from), end}, n)
 		}
 		if i < last {
-			m.addStep(old, end, uint64(m.Spans[i+1].Old), n)
-			m.addArrival(old, uint64(span.End), n)
+			m.addFall(old, i, end, n)
 		}
 	}
+}
+
+// addFall adds the step from a span, whose last instruction stands for the old one at from, into the next span.
+func (m backMapper) addFall(old *Observations, span int, from, n uint64) {
+	next := uint64(m.Spans[span+1].New)
+	switch {
+	case m.addFrameStep(old, span, next, n):
+	case !m.isWork(span) && m.addWay(old, from, from, next, n):
+	default:
+		m.addStep(old, from, next, n)
+	}
+	m.addArrival(old, next, n)
 }
 
 // canRun is [CanRun] for new code, whose ends are in the given spans.

@@ -3,7 +3,13 @@
 class Listing {
   static rowHeight = 18; // as in listing.css
   // By the origin map's kinds.
-  static marks = [['', ' '], ['', ' '], ['recoded', '~'], ['inserted', '+'], ['inserted', '+'], ['recoded', '>'], ['recoded', '>']];
+  static marks = [
+    ['', ' '], ['', ' '], ['recoded', '~'], ['inserted', '+'], ['inserted', '+'],
+    ['recoded', '>'], ['recoded', '>'], // inlined without a frame
+    ['recoded', '>'], ['recoded', '<'], ['recoded', '<'], ['recoded', '<'], // the way into an inlined call, and those out
+    ['recoded', '?'], ['recoded', '?'], // a promoted call
+    ['inserted', '+'],
+  ];
 
   constructor(element, choose) {
     Object.assign(this, {element, choose, rows: []});
