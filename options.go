@@ -63,8 +63,10 @@ type Options struct {
 	// the code that saves most for each byte. Zero copies what is worth its bytes, and math.Inf(1) all that may gain.
 	// A file that cannot keep to the limit gives a [RefusedError].
 	MaxGrowth float64
-	// NoInline keeps every call, so that breakpoints, probes and crash reports see each function. DWARF implies it.
+	// NoInline keeps every call, so that a tracer which probes a function's entry sees all its calls.
 	NoInline bool
+	// NoPromote leaves indirect calls as they are, with no test for their usual targets.
+	NoPromote bool
 	// Seed drives the random orders.
 	Seed uint64
 	// All copies every eligible function, whether it ran or not.
@@ -162,6 +164,7 @@ func (o *Options) layout() rewrite.Options {
 		Functions:  o.Functions,
 		Select:     plan.SelectOptions{Cold: plan.ColdBlocks(o.ColdBlocks)},
 		NoInline:   o.NoInline,
+		NoPromote:  o.NoPromote,
 		Seed:       o.Seed,
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // findEntrances records the branches from one function to the inside of another.
@@ -44,4 +45,15 @@ func (p *Program) pinTargets(f *Function) {
 // and branches in code that is never rewritten.
 func (p *Program) HasFixedCallers(addr uint64) bool {
 	return p.pointers.has(addr) || p.pinned.has(addr)
+}
+
+// IsAtEntry reports whether a function does no work before it comes to addr from its entry.
+func (p *Program) IsAtEntry(f *Function, addr uint64) bool {
+	var in decode.Inst
+	for at := f.Addr; at < addr; at += uint64(in.Len) {
+		if !in.Decode(p.Arch, p.Image.From(at)) || !in.IsBranchMarker() && !in.IsNop() {
+			return false
+		}
+	}
+	return addr >= f.Addr
 }

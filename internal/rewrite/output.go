@@ -39,14 +39,19 @@ type Copy struct {
 	KeepsEntry bool
 	// TakenBranches is how often the copy takes a branch, by the counts.
 	TakenBranches uint64
+	// Inlined and Promoted count the calls in the copy, and in what it has inlined.
+	Inlined, Promoted int
 }
 
 func describeCopies(plans []plan.Plan, copies []*emit.Copy) []Copy {
 	described := make([]Copy, len(plans))
 	for i, p := range plans {
 		described[i] = Copy{
-			Graph: p.Graph, Counts: p.Counts, Hot: p.Hot, Cold: p.Cold,
+			Graph: p.Own.Graph, Counts: p.Own.Counts, Hot: p.OwnBlocksIn(plan.HotArea), Cold: p.OwnBlocksIn(plan.ColdArea),
 			KeepsEntry: p.KeepsEntry, TakenBranches: copies[i].TakenBranches,
+		}
+		if e := p.Expansion; e != nil {
+			described[i].Inlined, described[i].Promoted = e.Inlined, e.Promoted
 		}
 	}
 	return described

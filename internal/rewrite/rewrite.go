@@ -28,6 +28,7 @@ type Options struct {
 	Functions  layout.FunctionOrder
 	Select     plan.SelectOptions
 	NoInline   bool
+	NoPromote  bool
 	Seed       uint64
 	// Stamp records the whole original file in the output, which can then tell when an upgrade has made it stale.
 	Stamp bool
@@ -51,13 +52,16 @@ func Optimized(
 		return nil, err
 	}
 	selected := plan.Select(program, graphs, counts, opts.Select)
-	graphs, counts = selected.Graphs, selected.Counts
-	ordered, tooLarge, err := plan.OrderBlocks(ctx, program.Workers, graphs, counts, opts.forBlocks(counted))
+	expanded, err := plan.ExpandCalls(ctx, program, selected.Graphs, selected.Counts, opts.forCalls())
+	if err != nil {
+		return nil, err
+	}
+	ordered, tooLarge, err := plan.OrderBlocks(ctx, program.Workers, expanded, opts.forBlocks(counted))
 	if err != nil {
 		return nil, err
 	}
 	plans := plan.Refine(program.Arch, ordered, selected.Cold)
-	copies, err := assemble(ctx, program, target, plans, nil)
+	copies, err := assemble(ctx, program, target, plans)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +96,7 @@ func Counting(
 	if err != nil {
 		return nil, err
 	}
-	copies, err := assemble(ctx, program, target, plans, nil)
+	copies, err := assemble(ctx, program, target, plans)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +106,12 @@ func Counting(
 		return nil, err
 	}
 	return &Output{File: file, Counters: counters, DebugWarnings: warnings}, nil
+}
+
+// forCalls forces what it can in the stress mode.
+func (o *Options) forCalls() plan.CallOptions {
+	forced := o.Blocks == layout.BlocksShuffle
+	return plan.CallOptions{NoInline: o.NoInline, NoPromote: o.NoPromote, Forced: forced, Seed: o.Seed}
 }
 
 func (o *Options) forBlocks(counted *profile.Profile) plan.BlockOptions {
@@ -117,12 +127,10 @@ func identify(img *elfimage.Image, name string) profile.Program {
 }
 
 // assemble returns a copy for each plan. A schedule lives only until its copy is made.
-func assemble(
-	ctx context.Context, program *lift.Program, t target.Target, plans []plan.Plan, fastPaths plan.FastPaths,
-) ([]*emit.Copy, error) {
+func assemble(ctx context.Context, program *lift.Program, t target.Target, plans []plan.Plan) ([]*emit.Copy, error) {
 	copies := make([]*emit.Copy, len(plans))
 	err := program.Workers.Each(ctx, len(plans), func() func(int) error {
-		scheduler := plan.NewScheduler(program, fastPaths)
+		scheduler := plan.NewScheduler(program)
 		assembler := emit.NewAssembler(program, t)
 		return func(i int) error {
 			copies[i] = assembler.Assemble(scheduler.Next(&plans[i]))

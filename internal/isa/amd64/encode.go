@@ -50,6 +50,9 @@ func AppendNops(b []byte, n int) []byte {
 	return b
 }
 
+// AppendLongPop appends a pop of two bytes, whatever its register.
+func AppendLongPop(b []byte, r isa.Reg) []byte { return appendOpcodeReg(b, rexW, 0x58, r) }
+
 // AppendBranchMarker appends endbr64.
 func AppendBranchMarker(b []byte) []byte { return append(b, 0xf3, 0x0f, 0x1e, 0xfa) }
 

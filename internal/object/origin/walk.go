@@ -137,3 +137,20 @@ func (m *Map) InCallee(addr uint64) (old uint64, ok bool) {
 	}
 	return uint64(m.InlinedInsts[i].Old), true
 }
+
+// Parts yields the span, or its [Extent.Halves] if it ends at a return address. rest has the spans from this one on.
+func (e Extent) Parts(rest []Span) iter.Seq[Extent] {
+	return func(yield func(Extent) bool) {
+		if !e.Kind.EndsAtReturnAddress() {
+			yield(e)
+			return
+		}
+		var thunk Span
+		if e.Kind == CallsThunk {
+			thunk = ThunkOf(rest, 0)
+		}
+		if start, lastByte := e.Halves(thunk); yield(start) {
+			yield(lastByte)
+		}
+	}
+}

@@ -53,18 +53,30 @@ func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
 	}
 	cie := &d.CIEs[first.CIE]
 	w := rowWriter{frames: d.Frames, cie: cie, current: Row{piece.Start, cie.initial.State}}
-	for span := range m.Within(piece.Start, piece.End) {
-		from, err := d.sourceOf(span.Described())
-		if err != nil {
-			return result, err
-		}
-		w.mapRows(span, from.rows)
-		if result.lsda != nil {
-			result.lsda.mapCallSites(span, from.lsda, piece.Pads)
-		}
+	for i := m.Find(piece.Start); uint64(m.Spans[i].New) < piece.End && err == nil; i++ {
+		err = d.addSpan(&w, result.lsda, piece, m.Extent(i), m.Spans[i:])
 	}
 	result.program = w.program
-	return result, nil
+	return result, err
+}
+
+// addSpan extends the rows, and the exception table unless that is nil. rest has the spans from this one on.
+func (d *describer) addSpan(w *rowWriter, table *LSDA, piece *Piece, span origin.Extent, rest []origin.Span) error {
+	for part := range span.Parts(rest) {
+		from, err := d.sourceOf(part.Described())
+		if err != nil {
+			return err
+		}
+		w.mapRows(part, from.rows)
+		switch {
+		case table == nil:
+		case part.Context == origin.NoContext:
+			table.mapCallSites(part, from.lsda, piece.Pads)
+		default: // an exception passes an inlined frame, and would be fatal where no site is listed
+			table.add(CallSite{Start: uint64(part.New), End: uint64(part.End)})
+		}
+	}
+	return nil
 }
 
 // sourceOf returns the tables for an old address. They are valid until the next call.

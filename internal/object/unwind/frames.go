@@ -188,6 +188,12 @@ func (c *CIE) SameRules(other *CIE) bool {
 		string(c.program()) == string(other.program())
 }
 
+// StartsAlike reports whether the rows of an FDE with one CIE mean the same in an FDE with the other.
+func (c *CIE) StartsAlike(other *CIE) bool {
+	return c.Signal == other.Signal && c.returnColumn == other.returnColumn &&
+		c.codeAlign == other.codeAlign && c.dataAlign == other.dataAlign && c.initial.State == other.initial.State
+}
+
 // program returns the end of the record, after everything that depends on where the record stands.
 func (c *CIE) program() []byte {
 	if c.personalityEncoding == omitted {

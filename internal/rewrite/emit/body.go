@@ -61,11 +61,6 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 // translateTransfer handles a call, a return, an indirect jump, a system call or a trap.
 func (a *Assembler) translateTransfer(b *body, in *decode.Inst, at uint32) {
 	addr := b.Addr + uint64(at)
-	if path := a.schedule.InlinedAt(addr); path != nil {
-		a.drop(b, in, at)
-		a.inline(path, b.index, addr)
-		return
-	}
 	isPadded := a.schedule.PadsBranches(b.index)
 	if isPadded {
 		a.padBefore(b, at, 1)

@@ -17,6 +17,8 @@ type Copy struct {
 	Entries     []Mark
 	LandingPads []Mark
 	Probes      []Mark
+	// Contexts holds the inlined calls, which the spans of its fragments number from its own first.
+	Contexts []origin.Context
 	// Tables has the indexes of the graph's. One that no copied block reads has no entries.
 	Tables []Table
 	// TakenBranches is the schedule's.
@@ -27,10 +29,9 @@ type Copy struct {
 type Fragment struct {
 	Code   []byte
 	Fixups []Fixup
-	// Spans and InlinedInsts are its part of the origin map, with new addresses that count from its start.
-	Spans        []origin.Span
-	InlinedInsts []origin.InlinedInst
-	Alignment    uint64
+	// Spans is its part of the origin map, with new addresses that count from its start.
+	Spans     []origin.Span
+	Alignment uint64
 }
 
 // Fixup is a field of a fragment's code, and what it is to refer to.
@@ -56,6 +57,11 @@ const (
 	OldEntry                        // an old address, or its copy if it has one that may be entered from outside
 	Counter                         // a counter's index
 	OwnTable                        // the index of one of the copy's tables
+	Pointer                         // a function's old entry, for the address that pointers to the function hold
+
+	// These are replaced before a copy leaves the assembler.
+	atItem
+	afterLabel // the end of the item that a label stands at
 )
 
 func oldAddress(addr uint64) Reference { return Reference{uint32(addr), OldAddress} }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
@@ -23,15 +24,15 @@ type Assembler struct {
 	schedule *plan.Schedule
 	graph    *lift.Graph
 
-	code     target.Code // the bytes of the finished items
-	items    []item      // of the hot area, and then of the cold one
-	area     plan.Area   // of the items that are added next
-	labels   []int32     // the item that each label stands at
+	code     target.Code      // the bytes of the finished items
+	items    []item           // of the hot area, and then of the cold one
+	area     plan.Area        // of the items that are added next
+	context  origin.ContextID // likewise
+	labels   []int32          // the item that each label stands at
 	fixups   []itemFixup
 	probes   []itemProbe
 	landings []landing
-	samplers []sampler     // those of the present area
-	inlined  []inlinedCall // those of the present area
+	samplers []sampler // those of the present area
 	scratch  Fragment
 }
 
@@ -54,6 +55,7 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 		Entries:       a.entries(),
 		LandingPads:   a.landingPads(),
 		Probes:        a.probePlaces(),
+		Contexts:      contextsOf(s),
 		Tables:        a.tables(),
 		TakenBranches: s.TakenBranches,
 	}

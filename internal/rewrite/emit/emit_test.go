@@ -28,8 +28,8 @@ func planOf(p *sample.Program, hot, cold string) *plan.Plan {
 	return &plan.Plan{Graph: g, Hot: blocks(hot), Cold: blocks(cold)}
 }
 
-func assemble(p *sample.Program, planned *plan.Plan, fastPaths plan.FastPaths) *emit.Copy {
-	schedule := plan.NewScheduler(p.Program, fastPaths).Next(planned)
+func assemble(p *sample.Program, planned *plan.Plan) *emit.Copy {
+	schedule := plan.NewScheduler(p.Program).Next(planned)
 	return emit.NewAssembler(p.Program, amd64.Target{}).Assemble(schedule)
 }
 
@@ -75,7 +75,7 @@ end absolute`
 
 func TestColdBlockMovesOutAndEveryByteKeepsItsOrigin(t *testing.T) {
 	p := sample.Assemble(t, absolute)
-	c := assemble(p, planOf(p, "absolute done", "negative"), nil)
+	c := assemble(p, planOf(p, "absolute done", "negative"))
 	hot, cold := c.Fragments[plan.HotArea], c.Fragments[plan.ColdArea]
 
 	checkCode(t, hot, "89 f8  85 ff  0f 88 00 00 00 00  c3") // jns has become js
@@ -95,7 +95,7 @@ func TestColdBlockMovesOutAndEveryByteKeepsItsOrigin(t *testing.T) {
 
 func TestBlockThatStaysBehindIsReachedInTheOriginal(t *testing.T) {
 	p := sample.Assemble(t, absolute)
-	c := assemble(p, planOf(p, "absolute done", ""), nil)
+	c := assemble(p, planOf(p, "absolute done", ""))
 	checkEqual(t, "fixups", c.Fragments[plan.HotArea].Fixups, rel32(6, emit.OldEntry, p.Addr("negative")))
 	checkCode(t, c.Fragments[plan.ColdArea], "")
 }
@@ -110,7 +110,7 @@ filler:
 done:
 	ret
 end far`, skipped))
-		code := assemble(p, planOf(p, "far filler done", ""), nil).Fragments[plan.HotArea].Code
+		code := assemble(p, planOf(p, "far filler done", "")).Fragments[plan.HotArea].Code
 		if got := fmt.Sprintf("% x", code); !strings.HasPrefix(got, want+" 99") {
 			t.Errorf("the code starts with %.20s, want %s", got, want)
 		}
@@ -128,7 +128,7 @@ end user
 	.data
 datum:
 	.byte 0`+absolute)
-	f := assemble(p, planOf(p, "user", ""), nil).Fragments[plan.HotArea]
+	f := assemble(p, planOf(p, "user", "")).Fragments[plan.HotArea]
 	operand := rel32(2, emit.OldAddress, p.Addr("datum"))
 	operand.Field.Tail = 1 // the 7
 	checkEqual(t, "fixups", f.Fixups, operand, rel32(8, emit.OldEntry, p.Addr("absolute")))
@@ -144,7 +144,7 @@ some:
 done:
 	ret
 end counted`)
-	c := assemble(p, planOf(p, "counted done", "some"), nil)
+	c := assemble(p, planOf(p, "counted done", "some"))
 	checkCode(t, c.Fragments[plan.HotArea], "e3 05  e9 00 00 00 00  c3")
 }
 
@@ -158,7 +158,7 @@ reads:
 end sign`)
 	planned := planOf(p, "sign reads", "")
 	planned.Counters = []int32{7, plan.NoCounter}
-	f := assemble(p, planned, nil).Fragments[plan.HotArea]
+	f := assemble(p, planned).Fragments[plan.HotArea]
 	var depths []uint8
 	for _, s := range f.Spans {
 		depths = append(depths, s.Depth)
@@ -171,7 +171,7 @@ func TestCounterIsOneInstructionWhereTheFlagsAreDead(t *testing.T) {
 	p := sample.Assemble(t, absolute)
 	planned := planOf(p, "absolute negative done", "")
 	planned.Counters = []int32{0, plan.NoCounter, plan.NoCounter, plan.NoCounter}
-	checkCode(t, assemble(p, planned, nil).Fragments[plan.HotArea], "48 ff 05 00 00 00 00  89 f8 85 ff 79 02 f7 d8 c3")
+	checkCode(t, assemble(p, planned).Fragments[plan.HotArea], "48 ff 05 00 00 00 00  89 f8 85 ff 79 02 f7 d8 c3")
 }
 
 func TestBusyBranchAndWhatFusesWithItStayInOneWindow(t *testing.T) {
@@ -188,7 +188,7 @@ done:
 end busy`, before))
 		planned := planOf(p, "busy other done", "")
 		planned.Heat = []plan.Heat{plan.Busiest, plan.Quiet, plan.Quiet}
-		f := assemble(p, planned, nil).Fragments[plan.HotArea]
+		f := assemble(p, planned).Fragments[plan.HotArea]
 		if at := bytes.Index(f.Code, []byte{0x85, 0xff, 0x74}); at != wantAt || f.Alignment != 32 {
 			t.Errorf("after %d bytes, the test is at %d, in a fragment aligned to %d", before, at, f.Alignment)
 		}
@@ -216,7 +216,7 @@ table:
 	.long one - table, two - table`)
 	planned := planOf(p, "choose two", "one")
 	planned.Hot = append(planned.Hot, len(planned.Graph.Blocks)-1) // the table's
-	c := assemble(p, planned, nil)
+	c := assemble(p, planned)
 	f := c.Fragments[plan.HotArea]
 
 	ownTable := emit.Fixup{Field: target.Field{At: 21, Kind: target.Add32}, To: emit.Reference{Kind: emit.OwnTable}}
@@ -226,24 +226,4 @@ table:
 	two := uint32(bytes.Index(f.Code, []byte{0xb8, 2}))
 	checkEqual(t, "entries", c.Tables[0].Entries,
 		emit.Reference{Kind: emit.InCold}, emit.Reference{Kind: emit.InHot, Value: two})
-}
-
-func TestInlinedInstructionsStandForTheCallAndForTheCallee(t *testing.T) {
-	p := sample.Assemble(t, `
-function caller
-	call next
-	ret
-end caller
-function next
-	lea 1(%rdi), %eax
-	ret
-end next`)
-	caller := planOf(p, "caller", "")
-	caller.ByteWorth = 0.1
-	fastPaths := plan.FindFastPaths(p.Program, []plan.Plan{*planOf(p, "next", "")})
-	f := assemble(p, caller, fastPaths).Fragments[plan.HotArea]
-	checkCode(t, f, "8d 47 01  c3")
-	checkEqual(t, "spans", f.Spans,
-		spanAt(0, origin.Inlined, p.Addr("caller")), spanAt(3, origin.Copied, p.Addr("caller")+5))
-	checkEqual(t, "inlined instructions", f.InlinedInsts, origin.InlinedInst{Old: uint32(p.Addr("next"))})
 }

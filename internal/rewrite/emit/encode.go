@@ -19,20 +19,16 @@ func (a *Assembler) encode() (fragments [plan.Areas]Fragment) {
 		for ; next < len(a.items) && a.items[next].area == area; next++ {
 			it := &a.items[next]
 			for ; len(fixups) > 0 && int(fixups[0].item) == next; fixups = fixups[1:] {
-				f.addFixup(it, fixups[0].Field, fixups[0].To)
+				f.addFixup(it, fixups[0].Field, a.settled(fixups[0].To))
 			}
 			a.encodeItem(f, next)
 			a.addSpan(f, it)
-			if it.inCallee != 0 {
-				f.InlinedInsts = append(f.InlinedInsts, origin.InlinedInst{New: it.span.New, Old: it.inCallee})
-			}
 		}
 		fragments[area] = Fragment{
-			Code:         slices.Clone(f.Code),
-			Fixups:       slices.Clone(f.Fixups),
-			Spans:        slices.Clone(f.Spans),
-			InlinedInsts: f.InlinedInsts,
-			Alignment:    a.alignmentOf(area),
+			Code:      slices.Clone(f.Code),
+			Fixups:    slices.Clone(f.Fixups),
+			Spans:     slices.Clone(f.Spans),
+			Alignment: a.alignmentOf(area),
 		}
 	}
 	return fragments
@@ -95,7 +91,7 @@ func (a *Assembler) addSpan(f *Fragment, it *item) {
 		s.Kind = origin.Copied
 	}
 	// A repeated jump may stand right before itself, and a branch can enter a recoded span only at its start.
-	standsAlone := s.Kind == origin.Recoded && it.oldLen != 0
+	standsAlone := s.Kind == origin.Recoded && it.oldLen != 0 || it.startsSpan
 	if len(f.Spans) == 0 || standsAlone || !a.continues(f.Spans[len(f.Spans)-1], s) {
 		f.Spans = append(f.Spans, s)
 	}
@@ -103,12 +99,18 @@ func (a *Assembler) addSpan(f *Fragment, it *item) {
 
 // continues reports whether last, if it went on, would say of the next bytes what next does.
 func (a *Assembler) continues(last, next origin.Span) bool {
-	if last.Kind != next.Kind || last.Depth != next.Depth {
+	if last.Kind != next.Kind || last.Depth != next.Depth || last.Context != next.Context {
 		return false
 	}
 	if next.Kind != origin.Copied {
 		return last.Old == next.Old
 	}
-	// A span lies within one FDE, even where a cold part directly follows its function.
-	return last.Old+next.New-last.New == next.Old && !a.graph.Function.HasPartAt(a.program, uint64(next.Old))
+	// A span lies within one FDE, even where a cold part or a tail call's target directly follows a function.
+	if last.Old+next.New-last.New != next.Old {
+		return false
+	}
+	if next.Context != origin.NoContext {
+		return a.program.PartStart(uint64(next.Old)) != uint64(next.Old)
+	}
+	return !a.graph.Function.HasPartAt(a.program, uint64(next.Old))
 }

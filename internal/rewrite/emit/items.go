@@ -11,19 +11,18 @@ import (
 // item is a stretch of the copy that has one origin span: finished bytes, or a branch or padding whose length is not
 // yet settled.
 type item struct {
-	span   origin.Span // New is its offset in the fragment
-	kind   itemKind
-	area   plan.Area
-	form   target.Branch
-	oldLen uint8 // of the branch that it recodes
-	kept   uint8 // how many items after a branchPadding it keeps in one window
-	start  int32 // of finished bytes, in Assembler.code
-	size   int32
+	span       origin.Span // New is its offset in the fragment
+	kind       itemKind
+	area       plan.Area
+	form       target.Branch
+	oldLen     uint8 // of the branch that it recodes
+	kept       uint8 // how many items after a branchPadding it keeps in one window
+	startsSpan bool
+	start      int32 // of finished bytes, in Assembler.code
+	size       int32
 	// A branch goes to a label or, if that is plan.NoLabel, away from the copy.
 	to   plan.Label
 	away Reference
-	// inCallee is the old address of an inlined instruction.
-	inCallee uint32
 }
 
 type itemKind uint8
@@ -56,7 +55,7 @@ func span(kind origin.Kind, old uint64) origin.Span { return origin.Span{Kind: k
 func (a *Assembler) nextItem() int32 { return int32(len(a.items)) }
 
 func (a *Assembler) add(it item) {
-	it.area = a.area
+	it.area, it.span.Context = a.area, a.context
 	a.items = append(a.items, it)
 }
 

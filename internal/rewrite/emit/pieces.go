@@ -11,10 +11,11 @@ import (
 func (a *Assembler) translateArea(area plan.Area) {
 	a.area = area
 	first := a.nextItem()
+	a.leadIntoInlined(area)
 	for i := range a.schedule.Pieces[area] {
 		a.translatePiece(&a.schedule.Pieces[area][i])
 	}
-	a.addInlinedColdSteps()
+	a.context = origin.NoContext
 	a.addSamplers()
 	a.addLandings(first)
 	if a.nextItem() > first {
@@ -23,6 +24,7 @@ func (a *Assembler) translateArea(area plan.Area) {
 }
 
 func (a *Assembler) translatePiece(p *plan.Piece) {
+	a.context = a.contextOf(p.Label)
 	if p.IsAligned {
 		a.add(item{kind: alignment, span: span(origin.Inserted, a.graph.Blocks[p.Label].Addr)})
 	}
@@ -31,6 +33,10 @@ func (a *Assembler) translatePiece(p *plan.Piece) {
 	}
 	if a.schedule.IsStub(p.Label) {
 		a.translateStub(p)
+		return
+	}
+	if role := a.schedule.Role(int32(p.Label)); role.Kind != plan.Code {
+		a.translateRole(p, role)
 		return
 	}
 	isPadded := a.translateBody(int32(p.Label))

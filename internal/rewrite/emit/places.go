@@ -11,6 +11,19 @@ func (a *Assembler) placeOf(item int32) Reference {
 	return Reference{it.span.New, ReferenceKind(it.area)}
 }
 
+// settled returns a reference that names no item or label.
+func (a *Assembler) settled(r Reference) Reference {
+	switch r.Kind {
+	case atItem:
+		return a.placeOf(int32(r.Value))
+	case afterLabel:
+		item := a.labels[r.Value]
+		r = a.placeOf(item)
+		r.Value += uint32(a.items[item].size)
+	}
+	return r
+}
+
 // destination returns where an edge leads, in the copy or else in the original.
 func (a *Assembler) destination(edge int32) Reference {
 	if to := a.schedule.Destination(edge); to != plan.NoLabel {
@@ -25,8 +38,10 @@ func (a *Assembler) entries() (marks []Mark) {
 			marks = append(marks, Mark{e.Addr, a.destination(edge)})
 		}
 	}
-	for _, e := range a.schedule.InnerEntries {
-		marks = append(marks, Mark{e.Addr, a.placeOf(a.labels[e.To])})
+	for _, block := range a.schedule.InnerEntries {
+		if a.schedule.IsCopied(block) {
+			marks = append(marks, Mark{a.graph.Blocks[block].Addr, a.placeOf(a.labels[block])})
+		}
 	}
 	return marks
 }

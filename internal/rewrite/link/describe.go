@@ -34,14 +34,37 @@ func (p *placement) mapOrigins(img *elfimage.Image) *origin.Map {
 	m := &origin.Map{Machine: img.Arch.Machine, Original: img.Fingerprint()}
 	m.Spans = make([]origin.Span, 0, p.mostSpans())
 	m.BuildID, _ = img.BuildID()
+	before := make(map[*placedCopy]origin.ContextID) // how many contexts precede those of a copy that has any
+	for c := range p.inArea(plan.HotArea) {
+		if len(c.Contexts) > 0 {
+			before[c] = origin.ContextID(len(m.Contexts))
+			appendContexts(m, c.Contexts)
+		}
+	}
 	for area := range plan.Areas {
 		for c := range p.inArea(area) {
 			if f := &c.Fragments[area]; len(f.Code) > 0 {
-				appendOrigins(m, f, uint32(c.addrs[area]))
+				appendOrigins(m, f, uint32(c.addrs[area]), before[c])
 			}
 		}
 	}
 	return m
+}
+
+func appendContexts(m *origin.Map, contexts []origin.Context) {
+	before := origin.ContextID(len(m.Contexts))
+	for _, c := range contexts {
+		c.Parent = renumber(c.Parent, before)
+		m.Contexts = append(m.Contexts, c)
+	}
+}
+
+// renumber turns a context of one copy into that of the whole map, in which some others come before the copy's.
+func renumber(id, before origin.ContextID) origin.ContextID {
+	if id == origin.NoContext {
+		return id
+	}
+	return id + before
 }
 
 // mostSpans counts the spans of all fragments, and a gap after each.
@@ -55,19 +78,16 @@ func (p *placement) mostSpans() (n int) {
 }
 
 // appendOrigins extends a map by a fragment that stands at addr.
-func appendOrigins(m *origin.Map, f *emit.Fragment, addr uint32) {
+func appendOrigins(m *origin.Map, f *emit.Fragment, addr uint32, contextsBefore origin.ContextID) {
 	if n := len(m.Spans); n > 0 && m.Spans[n-1].New == addr {
 		m.Spans = m.Spans[:n-1] // a gap of no bytes
 	}
 	for _, s := range f.Spans {
 		s.New += addr
+		s.Context = renumber(s.Context, contextsBefore)
 		m.Spans = append(m.Spans, s)
 	}
 	m.Spans = append(m.Spans, origin.Span{Kind: origin.Gap, New: addr + uint32(len(f.Code))})
-	for _, in := range f.InlinedInsts {
-		in.New += addr
-		m.InlinedInsts = append(m.InlinedInsts, in)
-	}
 }
 
 func (p *placement) nativePieces() (pieces []unwind.Piece) {

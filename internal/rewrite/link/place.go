@@ -119,6 +119,8 @@ func (p *placement) resolve(c *placedCopy, r emit.Reference) uint64 {
 		return cmp.Or(p.entries[value], value)
 	case emit.Counter:
 		return p.counters + value*counts.CounterSize
+	case emit.Pointer:
+		return p.pointerTo(value)
 	case emit.OwnTable:
 		return c.tableAddrs[value]
 	}

@@ -3,7 +3,6 @@ package link
 import (
 	"context"
 	"debug/elf"
-	"strings"
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/debuginfo"
@@ -35,28 +34,6 @@ func addStamp(w *elfimage.Writer, original *elfimage.Image) {
 	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}
 	stamp := origin.StampOf(original.Data)
 	w.AddUnloaded(elfimage.Section{Name: origin.StampSection, Section64: header}, stamp.Encode())
-}
-
-func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) {
-	for _, f := range d.goFragments {
-		w.AddFunction(d.symbol(program, f.Func.Entry, f.Addr), f.Addr, uint64(f.Size))
-	}
-	for _, piece := range d.native {
-		first, _ := d.origins.Lookup(piece.Start)
-		w.AddFunction(d.symbol(program, first.Described(), piece.Start), piece.Start, piece.End-piece.Start)
-	}
-}
-
-// symbol names the fragment at start, which is a copy of the function that holds old. The fragment that the function is
-// entered by gets the function's own name, so that profiles and breakpoints find it. The other gets the suffix that
-// debuggers and demanglers know from GCC.
-func (d *description) symbol(program *lift.Program, old, start uint64) string {
-	f := program.FunctionAt(old)
-	name := program.Name(f)
-	if d.entries[f.Addr] == start || strings.HasSuffix(name, ".cold") {
-		return name
-	}
-	return name + ".cold"
 }
 
 // carryDebugInfo extends the DWARF to the copies. The program is right without it, so a failure is only a warning.

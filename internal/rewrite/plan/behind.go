@@ -50,7 +50,7 @@ func leaveBehind(arch *isa.Arch, p *Plan, rareRounds uint64) (hot, cold []int) {
 	for _, b := range p.Hot {
 		wanted[b] = true
 	}
-	copied, ok := closeOver(arch, p.Graph, wanted)
+	copied, ok := closeOver(arch, p, wanted)
 	if !ok {
 		return p.Hot, p.Cold
 	}

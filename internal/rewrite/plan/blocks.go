@@ -26,20 +26,20 @@ func Negligible(p *profile.Profile) uint64 {
 	return uint64(p.Executed() * share)
 }
 
-// OrderBlocks returns a plan for each graph that copies all its blocks. counts has the same indexes.
+// OrderBlocks returns plans that copy all the blocks of their graphs.
 // It also returns how many functions were too large for the order that opts asks for, and got another.
 func OrderBlocks(
-	ctx context.Context, workers *parallel.Budget, graphs []*lift.Graph, counts []*attach.Counts, opts BlockOptions,
+	ctx context.Context, workers *parallel.Budget, unordered []Plan, opts BlockOptions,
 ) (plans []Plan, tooLarge int, err error) {
-	plans = make([]Plan, len(graphs))
+	plans = make([]Plan, len(unordered))
 	var substituted atomic.Int64
-	err = workers.Each(ctx, len(graphs), func() func(int) error {
+	err = workers.Each(ctx, len(plans), func() func(int) error {
 		return func(i int) (err error) {
-			shape := layoutGraph(graphs[i], counts[i])
+			shape := layoutGraph(unordered[i].Graph, unordered[i].Counts)
 			if opts.OrderFor(shape) != opts.Order {
 				substituted.Add(1)
 			}
-			plans[i], err = orderBlocks(graphs[i], counts[i], shape, opts)
+			plans[i], err = orderBlocks(unordered[i], shape, opts)
 			return err
 		}
 	})
@@ -49,8 +49,9 @@ func OrderBlocks(
 // stressByteWorth repeats only tails of under 16 bytes, when every edge weighs one.
 const stressByteWorth = 1.0 / 16
 
-func orderBlocks(g *lift.Graph, counts *attach.Counts, shape *cfg.Graph, opts BlockOptions) (Plan, error) {
-	opts.Seed ^= g.Function.Addr << 32 // a function's order does not depend on which others are copied
+func orderBlocks(plan Plan, shape *cfg.Graph, opts BlockOptions) (Plan, error) {
+	counts := plan.Counts
+	opts.Seed ^= plan.Graph.Function.Addr << 32 // a function's order does not depend on which others are copied
 	shuffles := opts.Order == layout.BlocksShuffle
 	if counts != nil && counts.Basis == profile.Guessed && !shuffles {
 		opts.Order = layout.BlocksNone
@@ -59,7 +60,7 @@ func orderBlocks(g *lift.Graph, counts *attach.Counts, shape *cfg.Graph, opts Bl
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Graph: g, Counts: counts, Hot: order}
+	plan.Hot = order
 	switch {
 	case counts != nil:
 		plan.Hot, plan.Cold = layout.Split(shape, order)

@@ -72,7 +72,7 @@ func (s *Scheduler) chooseAlignment() {
 		for i := 1; i < len(pieces); i++ {
 			p, previous := &pieces[i], pieces[i-1].Label
 			block := int32(p.Label)
-			if p.IsRepeat || s.IsStub(p.Label) || s.IsStub(previous) || !s.isBusy(block) {
+			if p.IsRepeat || s.IsStub(p.Label) || s.IsStub(previous) || !s.isBusy(block) || !s.mayPadBefore(block) {
 				continue
 			}
 			p.IsAligned = s.inflow[block]/alignedLoopRounds >= s.countBetween(int32(previous), block)

@@ -27,6 +27,12 @@ func OrderFunctions(plans []Plan, hotSizes []int, order layout.FunctionOrder) ([
 				graph.Calls = append(graph.Calls, edge)
 			}
 		}
+		for _, target := range p.Counts.Targets {
+			if callee, copied := indexes[target.Addr]; copied {
+				edge := layout.Call{From: i, To: callee, Offset: hotSizes[i] / 2, Count: target.Count}
+				graph.Calls = append(graph.Calls, edge)
+			}
+		}
 	}
 	return layout.Functions(graph, layout.FunctionOptions{Order: order})
 }

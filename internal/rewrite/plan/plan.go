@@ -3,15 +3,16 @@
 // The choices are made in this order. Each step returns new values and changes nothing that it was given.
 //
 //  1. [InferCounts] puts the profile on each graph and repairs it. [Select] then keeps what is worth its bytes.
-//  2. [OrderBlocks] orders each function's blocks and splits them into hot and cold.
-//  3. [Refine] weighs each function against the whole program: what is padded, repeated and left behind.
-//  4. [FindFastPaths] finds the starts of functions that can stand in place of a call.
-//  5. A [Scheduler] lists the pieces of one copy, with its stubs, repeated tails, inlined calls and branches.
+//  2. [ExpandCalls] promotes indirect calls and inlines calls, which gives each copy a graph of its own.
+//  3. [OrderBlocks] orders each graph's blocks and splits them into hot and cold.
+//  4. [Refine] weighs each function against the whole program: what is padded, repeated and left behind.
+//  5. A [Scheduler] lists the pieces of one copy, with its stubs, repeated tails and branches.
 //  6. [OrderFunctions] orders the copies, once their sizes are known.
 //
 // For a counting copy, [Counting] takes the place of the first four.
 //
-// Most of this is heuristic, and a wrong choice costs only speed. What correctness demands is in rules.go.
+// Most of this is heuristic, and a wrong choice costs only speed. What correctness demands is in rules.go and
+// callrules.go.
 package plan
 
 import (
@@ -21,9 +22,14 @@ import (
 
 // Plan says which blocks of a function are copied, and in what order.
 type Plan struct {
+	// Graph is that of the copy. It is the function's own unless there is an Expansion.
 	Graph *lift.Graph
-	// Counts is nil if the function did not run, or if there is no profile.
-	Counts *attach.Counts
+	// Counts is nil if the function did not run, or if there is no profile. It lacks the calls that were inlined.
+	Counts    *attach.Counts
+	Own       Own
+	Expansion *Expansion
+	// InnerEntries holds the blocks at which the exits of inlined code enter the copy, ascending.
+	InnerEntries []int32
 	// Hot and Cold together name each block at most once. Hot starts with the entry.
 	// A block that is in neither stays behind: the edges to it go to the original.
 	Hot, Cold []int

@@ -120,8 +120,8 @@ func (f function) checkBlocks(t *testing.T, p plan.Plan, hot, cold string) {
 
 func (f function) ordered(t *testing.T, counts *attach.Counts, zeros freq.ZeroCount) plan.Plan {
 	t.Helper()
-	graphs, opts := []*lift.Graph{f.graph}, plan.BlockOptions{ZeroCount: zeros}
-	plans, _, err := plan.OrderBlocks(t.Context(), f.Workers, graphs, []*attach.Counts{counts}, opts)
+	unordered := []plan.Plan{{Graph: f.graph, Counts: counts}}
+	plans, _, err := plan.OrderBlocks(t.Context(), f.Workers, unordered, plan.BlockOptions{ZeroCount: zeros})
 	if err != nil {
 		t.Fatal(err)
 	}

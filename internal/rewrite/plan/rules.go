@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // This file has the rules that a correct program depends on. The heuristics in the other files choose within them.
@@ -22,14 +22,20 @@ func inOnePiece(p Plan) Plan {
 // closeOver returns the blocks that a copy has, given those that are wanted in it. It adds what must not stay behind,
 // and drops what no way through the copy reaches, since nothing can be proved about dead code.
 // It reports false if the function must be copied whole.
-func closeOver(arch *isa.Arch, g *lift.Graph, wanted []bool) (copied []bool, ok bool) {
-	kept := slices.Clone(wanted)
+func closeOver(arch *isa.Arch, p *Plan, wanted []bool) (copied []bool, ok bool) {
+	g, kept := p.Graph, slices.Clone(wanted)
 	for _, e := range g.Edges {
-		// The patch overwrites these bytes of the original, so they cannot run there.
-		insidePatch := e.Addr > g.Patch && e.Addr < g.Patch+arch.PatchLen
-		if e.To != lift.Outside && (e.Kind == lift.Enter || insidePatch) {
+		if e.To == lift.Outside {
+			continue
+		}
+		// The indirect call after a failed test may be the function's first instruction, which leads back to the test.
+		followsTest := e.From != lift.Outside && p.Role(e.From).Kind == TestsTarget
+		if e.Kind == lift.Enter || isUnderPatch(arch, g, e.Addr) || p.hasNoOriginal(e.To) || followsTest {
 			kept[e.To] = true
 		}
+	}
+	for _, block := range p.InnerEntries {
+		kept[block] = kept[block] || isUnderPatch(arch, g, g.Blocks[block].Addr)
 	}
 	for b, block := range g.Blocks {
 		if kept[b] && block.Dispatch >= 0 {
@@ -48,7 +54,7 @@ func closeOver(arch *isa.Arch, g *lift.Graph, wanted []bool) (copied []bool, ok 
 	if len(g.Dispatches) > 0 && keepsLandingPad {
 		return nil, false // the proof of a table's address may go through a call that would stay behind
 	}
-	return reachedThrough(g, kept), true
+	return reachedThrough(p, kept), true
 }
 
 // straightOn returns the next block on the way to an indirect jump, or lift.Outside after that.
@@ -63,18 +69,25 @@ func straightOn(g *lift.Graph, block int32) int32 {
 }
 
 // reachedThrough marks the kept blocks that can be reached from outside by kept blocks alone.
-func reachedThrough(g *lift.Graph, kept []bool) []bool {
+func reachedThrough(p *Plan, kept []bool) []bool {
+	g := p.Graph
 	reached := make([]bool, len(g.Blocks))
 	var work []int32
+	reach := func(block int32) {
+		if block != lift.Outside && kept[block] && !reached[block] {
+			reached[block] = true
+			work = append(work, block)
+		}
+	}
 	follow := func(edges []lift.Edge) {
 		for _, e := range edges {
-			if e.To != lift.Outside && kept[e.To] && !reached[e.To] {
-				reached[e.To] = true
-				work = append(work, e.To)
-			}
+			reach(e.To)
 		}
 	}
 	follow(g.Edges[:g.Blocks[0].FirstEdge])
+	for _, block := range p.InnerEntries {
+		reach(block)
+	}
 	for ; len(work) > 0; work = work[1:] {
 		first, end := g.Out(work[0])
 		follow(g.Edges[first:end])
@@ -85,34 +98,24 @@ func reachedThrough(g *lift.Graph, kept []bool) []bool {
 // mayRepeatBlocks reports whether a block may appear twice in a function's copy. A tracer knows one address a probe.
 func mayRepeatBlocks(program *lift.Program, f *lift.Function) bool { return !program.HasProbes(f) }
 
-// mayBeInlined reports whether the start of a function may stand in place of a call, and then enter the function's copy
-// in its middle. The proof of a jump table holds only for the ways from the entry.
-func mayBeInlined(program *lift.Program, g *lift.Graph) bool {
-	f := g.Function
-	return f.Go == nil && len(g.Tables) == 0 && !program.HasProbes(f) && !program.HasExceptionTable(f)
+// mayRepeat reports whether a block may appear twice. A debugger that finishes an inlined call waits for it at its one
+// return address, and a thunk has a fixed place behind its call.
+func (p *Plan) mayRepeat(block int32) bool {
+	kind := p.Role(block).Kind
+	return p.Graph.Blocks[block].Ending != lift.BranchesFixed && kind != ClosesFrame && kind != CallsThunk
 }
 
-// mayInlineInto reports whether a function's copy may hold another's code. Go's tables could not describe that.
-func mayInlineInto(f *lift.Function) bool { return f.Go == nil }
+// mayPadBefore reports whether padding before a block can have the block's origin. That is not so for the parts of
+// an inlined or promoted call.
+func (p *Plan) mayPadBefore(block int32) bool { return p.Role(block).Kind == Code }
 
-// needsNoFrame reports whether a block only computes, branches or returns, in the registers that a call may change.
-// An instruction that can crash needs the frame, since the report must show both the function and its caller.
-func needsNoFrame(program *lift.Program, b *lift.Block) bool {
-	if b.MayStop || b.Ending == lift.BranchesFixed {
-		return false
-	}
-	for _, in := range program.Instructions(b) {
-		if !in.Flow.Direct() && !in.Has(isa.PlainReturn) && !onlyComputes(program.Arch, in) {
-			return false
-		}
-	}
-	return true
+// isUnderPatch reports whether the patch overwrites the original's instruction at addr, so that it cannot run there.
+func isUnderPatch(arch *isa.Arch, g *lift.Graph, addr uint64) bool {
+	return addr > g.Patch && addr < g.Patch+arch.PatchLen
 }
 
-func onlyComputes(arch *isa.Arch, in *decode.Inst) bool {
-	if in.Flow != isa.Next || !in.Has(isa.CannotFault) {
-		return false
-	}
-	effects := in.Effects()
-	return !effects.Reads.Has(arch.StackPointer) && effects.Writes&^arch.CallerSaved == 0
+// hasNoOriginal reports whether control cannot go to the original in place of a block.
+func (p *Plan) hasNoOriginal(block int32) bool {
+	role := p.Role(block)
+	return role.Kind != Code || role.Context != origin.NoContext
 }

@@ -9,14 +9,11 @@ import (
 type Schedule struct {
 	*Plan
 	Pieces [Areas][]Piece
-	// InnerEntries holds the edges by which inlined fast paths call into the middle of the copy.
-	InnerEntries []*lift.Edge
 	// TakenBranches is how often the copy takes a branch, by the plan's counts.
 	TakenBranches uint64
 
-	copied  []bool               // by block
-	stubs   []stubPlace          // by edge
-	inlined map[uint64]*FastPath // by the call's old address
+	copied []bool      // by block
+	stubs  []stubPlace // by edge
 }
 
 // Piece is one appearance of a block, or of a stub. A stub is the code that runs on an edge: a counter, or what
@@ -77,8 +74,7 @@ func (s *Schedule) Target(edge int32) Label {
 // never all exist at once. One goroutine may use it.
 type Scheduler struct {
 	Schedule
-	program   *lift.Program
-	fastPaths FastPaths
+	program *lift.Program
 
 	order     [Areas][]Label // the blocks and stubs, each once
 	positions []int32        // by block, among the hot pieces, or -1
@@ -86,10 +82,8 @@ type Scheduler struct {
 	outflow   []float64      // by block
 }
 
-// NewScheduler returns a scheduler that may put these fast paths in place of calls.
-func NewScheduler(program *lift.Program, fastPaths FastPaths) *Scheduler {
-	return &Scheduler{program: program, fastPaths: fastPaths}
-}
+// NewScheduler returns a scheduler for the functions of a program.
+func NewScheduler(program *lift.Program) *Scheduler { return &Scheduler{program: program} }
 
 // Next returns the schedule for a plan, which is valid until the next call.
 func (s *Scheduler) Next(p *Plan) *Schedule {
@@ -97,8 +91,6 @@ func (s *Scheduler) Next(p *Plan) *Schedule {
 	s.markCopied()
 	s.sumFlows()
 	s.placeStubs()
-	s.chooseInlinedCalls()
-	s.findInnerEntries()
 	s.listPieces()
 	s.repeatTails()
 	s.chooseBranches()

@@ -37,7 +37,7 @@ func (f function) describe(s *plan.Schedule, area plan.Area) string {
 
 func (f function) schedule(t *testing.T, p plan.Plan, hot, cold string) *plan.Schedule {
 	t.Helper()
-	s := plan.NewScheduler(f.Program.Program, nil).Next(&p)
+	s := plan.NewScheduler(f.Program.Program).Next(&p)
 	for area, want := range []string{hot, cold} {
 		if got := f.describe(s, plan.Area(area)); got != want {
 			t.Errorf("area %d is %q, want %q", area, got, want)
@@ -93,60 +93,4 @@ end count`), "count loop done")
 		t.Fatal(err)
 	}
 	f.schedule(t, plans[0], "(>count) count loop?done (loop>loop)!loop (loop>done) done", "")
-}
-
-const callees = `
-function caller
-call_pure:
-	call pure
-call_loads:
-	call loads
-call_mostly:
-	call mostly
-	ret
-end caller
-function pure
-	lea 1(%rdi), %eax
-	ret
-end pure
-function loads
-	mov (%rdi), %eax
-	ret
-end loads
-function mostly
-	test %edi, %edi
-	js slow
-quick:
-	mov %edi, %eax
-	ret
-slow:
-	push %rbx
-	pop %rbx
-	ret
-end mostly`
-
-func TestOnlyStartsThatCannotCrashAreInlined(t *testing.T) {
-	program := sample.Assemble(t, callees)
-	mostly := lifted(t, program, "mostly quick slow")
-	for slowCalls, inlinesMostly := range map[uint64]bool{20: true, 21: false} {
-		counts := edges{">mostly": 100, "mostly>quick": 100 - slowCalls, "mostly>slow": slowCalls}
-		plans := []plan.Plan{mostly.plan("mostly quick slow", "", counts)}
-		for _, name := range []string{"pure", "loads", "caller"} {
-			p := lifted(t, program, name).plan(name, "", edges{">" + name: 100})
-			p.ByteWorth = 1
-			plans = append(plans, p)
-		}
-		scheduler := plan.NewScheduler(program.Program, plan.FindFastPaths(program.Program, plans))
-
-		s := scheduler.Next(&plans[3])
-		for call, want := range map[string]bool{"call_pure": true, "call_loads": false, "call_mostly": inlinesMostly} {
-			if got := s.InlinedAt(program.Addr(call)) != nil; got != want {
-				t.Errorf("with %d slow calls, %s is inlined: %v", slowCalls, call, got)
-			}
-		}
-		entries := scheduler.Next(&plans[0]).InnerEntries
-		if got := len(entries) == 1 && entries[0].Addr == program.Addr("slow"); got != inlinesMostly {
-			t.Errorf("with %d slow calls, the inner entries are %v", slowCalls, entries)
-		}
-	}
 }

@@ -60,7 +60,7 @@ func labelAt(labels []Label, i int) Label {
 
 // jumpAfter returns the edge that needs a jump after a block that is followed by next, or NoEdge.
 func (s *Scheduler) jumpAfter(l, next Label) int32 {
-	if s.IsStub(l) {
+	if s.IsStub(l) || s.Role(int32(l)).Kind == CallsThunk {
 		return NoEdge
 	}
 	switch s.Graph.Blocks[l].Ending {
@@ -94,7 +94,7 @@ func (s *Scheduler) bestTail(jump int32, next Label) []Piece {
 		block := int32(order[i])
 		b := &s.Graph.Blocks[block]
 		size += b.Size
-		if size > maxTail || b.Ending == lift.BranchesFixed || block == s.Graph.Edges[jump].From {
+		if size > maxTail || !s.mayRepeat(block) || block == s.Graph.Edges[jump].From {
 			break
 		}
 		share := min(1, flow/max(float64(s.inflow[block]), 1))
@@ -156,8 +156,8 @@ func (s *Scheduler) withoutUnreached(pieces []Piece) []Piece {
 			follow(int32(edge))
 		}
 	}
-	for _, e := range s.InnerEntries {
-		reach(s.positions[e.To])
+	for _, block := range s.InnerEntries {
+		reach(s.positions[block])
 	}
 	for ; len(work) > 0; work = work[1:] {
 		position, intoRepeat := work[0], int32(NoEdge)

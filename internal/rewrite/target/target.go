@@ -17,6 +17,7 @@ type Target interface {
 	Brancher
 	Inserter
 	Sampler
+	Inliner
 
 	// Padding says where the processors gain from padding.
 	Padding() Padding
@@ -88,6 +89,23 @@ type Vote struct {
 	Limit     uint32 // targets from here on are dropped
 	TableBits uint8
 	InGo      bool
+}
+
+// Inliner writes what stands for an inlined or promoted call. A scratch register may be isa.NoReg, unless the program
+// is position-independent. None of this changes the flags, apart from a test.
+type Inliner interface {
+	// OpenFrame stores a return address as a call would. Its field refers to that address.
+	OpenFrame(code *Code, scratch isa.Reg)
+	// CloseFrame drops a return address, by one instruction of more than one byte.
+	CloseFrame(code *Code, scratch isa.Reg)
+	// ReplaceReturnAddress moves the return address of a call that was just made to the frame whose own lies depth
+	// bytes above it.
+	ReplaceReturnAddress(code *Code, depth int32)
+	// LoadExpected and TestTarget compare the target of an indirect call or jump with an address. The field of the first
+	// refers to that address. A field of the second refers to what the instruction's own operand does.
+	// TestTarget returns the condition that says that they are equal.
+	LoadExpected(code *Code, call decode.Inst, scratch isa.Reg)
+	TestTarget(code *Code, call decode.Inst, scratch isa.Reg) isa.Cond
 }
 
 // Branch is a direct jump in one of its forms.

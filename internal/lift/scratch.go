@@ -1,0 +1,221 @@
+package lift
+
+import (
+	"slices"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
+)
+
+// The ABI alone does not say which registers are free at a direct call: a compiler that has seen the callee keeps
+// values in those that it leaves alone. So a register is free only if every path is seen to replace it.
+
+// maxScratchSteps is how many instructions are read for one register.
+const maxScratchSteps = 300
+
+// ScratchFinder finds registers that new code may change. One goroutine may use it.
+type ScratchFinder struct {
+	program        *Program
+	hasDescriptors bool
+
+	seen  map[scratchPath]bool
+	work  []scratchPath
+	calls []pendingCall
+}
+
+// scratchPath is where a path has come to, and which calls it is in.
+type scratchPath struct {
+	addr uint64
+	call int32 // an index in ScratchFinder.calls, or unknownCaller
+}
+
+const unknownCaller = -1
+
+// pendingCall is where the return of a call goes.
+type pendingCall = scratchPath
+
+// NewScratchFinder returns a finder for a program.
+func (p *Program) NewScratchFinder() *ScratchFinder {
+	return &ScratchFinder{program: p, hasDescriptors: p.Image.HasTLSDescriptors(), seen: map[scratchPath]bool{}}
+}
+
+// AtEntry returns a register whose value does not matter when a callee starts that will return to an address,
+// or isa.NoReg.
+func (s *ScratchFinder) AtEntry(callee *Function, returnsTo uint64) isa.Reg {
+	if callee.Go != nil {
+		return s.program.Arch.GoScratch
+	}
+	return s.find(callee.Addr, pendingCall{returnsTo, unknownCaller})
+}
+
+// AfterCall returns a register whose value does not matter where a call of the caller's returns, or isa.NoReg.
+func (s *ScratchFinder) AfterCall(caller *Function, returnsTo uint64) isa.Reg {
+	if caller.Go != nil {
+		return s.program.Arch.GoScratch
+	}
+	return s.find(returnsTo)
+}
+
+func (s *ScratchFinder) find(addr uint64, within ...pendingCall) isa.Reg {
+	arch := s.program.Arch
+	for r := range arch.Registers {
+		if arch.CallerSaved.Has(r) && s.isDead(r, addr, within) {
+			return r
+		}
+	}
+	return isa.NoReg
+}
+
+func (s *ScratchFinder) isDead(r isa.Reg, addr uint64, within []pendingCall) bool {
+	clear(s.seen)
+	s.calls = append(s.calls[:0], within...)
+	s.work = append(s.work[:0], scratchPath{addr, int32(len(within)) - 1})
+	for len(s.work) > 0 {
+		at := s.work[len(s.work)-1]
+		s.work = s.work[:len(s.work)-1]
+		if s.seen[at] {
+			continue
+		}
+		s.seen[at] = true
+		if len(s.seen) > maxScratchSteps || s.mayRead(r, at) {
+			return false
+		}
+	}
+	return true
+}
+
+// mayRead reports whether one instruction may read a register, and adds where its value goes on to.
+func (s *ScratchFinder) mayRead(r isa.Reg, at scratchPath) bool {
+	p := s.program
+	var in decode.Inst
+	if !p.starts.has(at.addr) || !in.Decode(p.Arch, p.Image.From(at.addr)) {
+		return true
+	}
+	next := scratchPath{at.addr + uint64(in.Len), at.call}
+	switch in.Flow {
+	case isa.Next:
+		effects := in.Effects()
+		if !effects.Replaces.Has(r) {
+			s.work = append(s.work, next)
+		}
+		return effects.Reads.Has(r)
+	case isa.Return:
+		if at.call != unknownCaller {
+			s.work = append(s.work, s.calls[at.call])
+		}
+		return at.call == unknownCaller || !in.Has(isa.PlainReturn)
+	case isa.IndirectCall:
+		return r != p.Arch.CallScratch || !s.destroysCallScratch(&in)
+	case isa.Call, isa.Jump, isa.Branch:
+		return s.mayReadBehind(r, &in, at, next)
+	}
+	return true
+}
+
+// mayReadBehind is mayRead for a direct call or branch.
+func (s *ScratchFinder) mayReadBehind(r isa.Reg, in *decode.Inst, at, next scratchPath) bool {
+	target := scratchPath{in.Target(at.addr), at.call}
+	if in.Flow == isa.Branch {
+		s.work = append(s.work, next)
+	}
+	if s.program.inLinkageTable(target.addr) {
+		return r != s.program.Arch.CallScratch
+	}
+	if in.Flow == isa.Call {
+		target.call = int32(len(s.calls))
+		s.calls = append(s.calls, next)
+	}
+	s.work = append(s.work, target)
+	return false
+}
+
+// destroysCallScratch reports whether the ABI lets an indirect call or jump change Arch.CallScratch before it is read.
+func (s *ScratchFinder) destroysCallScratch(in *decode.Inst) bool {
+	arch, op := s.program.Arch, in.Operation()
+	mayBeDescriptor := s.hasDescriptors && op.Op == isa.CallMem && op.Mem == isa.At(arch.DescriptorBase, 0)
+	return op.Op != isa.Other && !mayBeDescriptor && !namesRegister(op, arch.CallScratch)
+}
+
+func namesRegister(op isa.Operation, r isa.Reg) bool {
+	return op.Src == r || op.Mem.Base == r || op.Mem.Index == r
+}
+
+// BeforeIndirect returns a register that may change just before an indirect call or tail call in a block, or isa.NoReg.
+// No ABI passes a value in it, but hand-written code might, so the function must also show no sign of that.
+func (s *ScratchFinder) BeforeIndirect(g *Graph, block int32, site uint64) isa.Reg {
+	p := s.program
+	var in decode.Inst
+	in.Decode(p.Arch, p.Image.From(site))
+	if g.Function.Go != nil {
+		if namesRegister(in.Operation(), p.Arch.GoScratch) {
+			return isa.NoReg
+		}
+		return p.Arch.GoScratch
+	}
+	r := p.Arch.CallScratch
+	if !s.destroysCallScratch(&in) || p.setsForCall(&g.Blocks[block], site, r) || p.readsAfter(g, block, site, r) {
+		return isa.NoReg
+	}
+	return r
+}
+
+// setsForCall reports whether a block gives a register a value that nothing reads before the call at site.
+func (p *Program) setsForCall(b *Block, site uint64, r isa.Reg) (isUnread bool) {
+	for addr, in := range p.Instructions(b) {
+		if addr == site {
+			break
+		}
+		effects := in.Effects()
+		switch {
+		case in.Flow.IsCall():
+			isUnread = false
+		case effects.Writes.Has(r):
+			isUnread = true
+		case effects.Reads.Has(r):
+			isUnread = false
+		}
+	}
+	return isUnread
+}
+
+// readsAfter reports whether the function may read the value that a register has after the call at site.
+func (p *Program) readsAfter(g *Graph, block int32, site uint64, r isa.Reg) bool {
+	const maxBlocks = 256
+	reads, goesOn := p.fateIn(&g.Blocks[block], site+1, r)
+	var reached []int32
+	for next := 0; !reads; next++ {
+		for edge, end := g.Out(block); goesOn && edge < end; edge++ {
+			if to := g.Edges[edge].To; to != Outside && !slices.Contains(reached, to) {
+				reached = append(reached, to)
+			}
+			if len(reached) > maxBlocks {
+				return true
+			}
+		}
+		if next == len(reached) {
+			return false
+		}
+		block = reached[next]
+		reads, goesOn = p.fateIn(&g.Blocks[block], 0, r)
+	}
+	return true
+}
+
+// fateIn says what the instructions of a block, from an address on, do with a register's value.
+func (p *Program) fateIn(b *Block, from uint64, r isa.Reg) (reads, goesOn bool) {
+	for addr, in := range p.Instructions(b) {
+		if addr < from || in.Flow == isa.Return || in.Flow == isa.Trap {
+			continue
+		}
+		if in.Flow.IsCall() {
+			return namesRegister(in.Operation(), r), false
+		}
+		if effects := in.Effects(); effects.Reads.Has(r) || effects.Replaces.Has(r) {
+			return effects.Reads.Has(r), false
+		}
+	}
+	return false, true
+}
+
+// MayPassFlags reports whether the status flags may carry a value over an indirect call of a function.
+func (p *Program) MayPassFlags(f *Function) bool { return p.flagsEverywhere || f.passesFlags }

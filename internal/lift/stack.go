@@ -1,0 +1,297 @@
+package lift
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/object/unwind"
+)
+
+// BlockStack says what a block does with its function's frame.
+type BlockStack struct {
+	// Depth is how far the stack pointer is below its value at the entry, when the block starts.
+	Depth int32
+	// IsReached is false for a block that only the unwinder or another function leads to. Nothing else is known of it.
+	IsReached bool
+	// NeedsCall says that the block works only in a frame that a call has made. It names its return address, enters the
+	// kernel, has a handler or a table, or leaves in some other way than by a plain return or a direct branch.
+	NeedsCall bool
+	// UsesRedZone says that it names memory below the stack pointer.
+	UsesRedZone bool
+	// MayReturn says that some path from it returns, as far as is known.
+	MayReturn bool
+
+	framePointer int32 // its depth, or notInFrame
+}
+
+// notInFrame is the depth of a register that is not known to point into the frame.
+const notInFrame = -1 << 31
+
+// maxDepth is far more than a frame needs, and keeps sums of depths from overflowing.
+const maxDepth = 1 << 28
+
+// FollowStack follows the stack pointer through a function, and returns what each block does with the frame.
+// It returns nil unless each block has one depth, the function's own tables agree, and it leaves only at depth zero.
+func (p *Program) FollowStack(g *Graph) []BlockStack {
+	w := stackWalk{Program: p, graph: g, blocks: make([]BlockStack, len(g.Blocks))}
+	if !w.readTables() {
+		return nil
+	}
+	w.blocks[0] = BlockStack{IsReached: true, framePointer: notInFrame}
+	for w.work = []int32{0}; len(w.work) > 0; {
+		block := w.work[len(w.work)-1]
+		w.work = w.work[:len(w.work)-1]
+		if !w.follow(block) {
+			return nil
+		}
+	}
+	w.spreadReturns()
+	return w.blocks
+}
+
+type stackWalk struct {
+	*Program
+	graph  *Graph
+	blocks []BlockStack
+	work   []int32
+
+	goRows gotables.Rows
+	tables map[*unwind.FDE]frameTables
+
+	depth, framePointer int32 // at the present instruction
+}
+
+type frameTables struct {
+	rows unwind.Rows
+	lsda *unwind.LSDA // nil if it has none
+}
+
+func (w *stackWalk) readTables() (ok bool) {
+	f := w.graph.Function
+	if f.Go != nil {
+		w.goRows = w.Go.Rows(f.Go, gotables.FrameSize, nil)
+		return true
+	}
+	w.tables = map[*unwind.FDE]frameTables{}
+	for _, index := range f.parts {
+		fde := w.parts[index].fde
+		var t frameTables
+		var err error
+		t.rows, err = w.Frames.Rows(fde, nil)
+		if err == nil && fde.LSDA != 0 {
+			t.lsda, err = w.Frames.LSDA(fde)
+		}
+		if err != nil {
+			return false
+		}
+		w.tables[fde] = t
+	}
+	return true
+}
+
+// follow runs through a block, and hands its state on to its successors.
+func (w *stackWalk) follow(index int32) (ok bool) {
+	block, own := &w.graph.Blocks[index], &w.blocks[index]
+	w.depth, w.framePointer = own.Depth, own.framePointer
+	own.NeedsCall = block.Dispatch >= 0 || block.Ending == BranchesFixed || block.Ending == Selects
+	endsInCall := false
+	if block.Ending != Selects {
+		tables := w.tables[w.parts[w.findPart(block.Addr)].fde]
+		for addr, in := range w.Instructions(block) {
+			if !w.agreesWithTables(tables, addr) || !w.run(in, own) {
+				return false
+			}
+			own.NeedsCall = own.NeedsCall || hasHandler(tables.lsda, addr, in)
+			endsInCall = in.Flow.IsCall() || in.Flow == isa.Trap
+		}
+	}
+	first, end := w.graph.Out(index)
+	if block.Ending == Leaves && first == end { // a return or an indirect tail call
+		own.MayReturn = true
+		return w.depth == 0
+	}
+	for _, e := range w.graph.Edges[first:end] {
+		switch {
+		case e.To != Outside:
+			ok = w.enter(e.To)
+		case e.Kind == Taken:
+			own.MayReturn = own.MayReturn || w.Returns(e.Addr)
+			ok = w.depth == 0
+		default:
+			own.MayReturn = own.MayReturn || e.Kind != Fall || !endsInCall
+			own.NeedsCall, ok = true, true
+		}
+		if !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *stackWalk) enter(index int32) (ok bool) {
+	to := &w.blocks[index]
+	switch {
+	case !to.IsReached:
+		*to = BlockStack{IsReached: true, Depth: w.depth, framePointer: w.framePointer}
+		w.work = append(w.work, index)
+	case to.framePointer != w.framePointer && to.framePointer != notInFrame:
+		to.framePointer = notInFrame
+		w.work = append(w.work, index)
+	}
+	return to.Depth == w.depth
+}
+
+func (w *stackWalk) agreesWithTables(t frameTables, addr uint64) bool {
+	if f := w.graph.Function; f.Go != nil {
+		return w.goRows.At(uint32(addr-f.Addr)) == w.depth
+	}
+	cfa, cfi := t.rows[t.rows.Index(addr)].CFA, &w.Arch.CFI
+	depth := cfa.Offset - w.Arch.ReturnAddressSize
+	return cfa.Register == cfi.StackPointer && depth == w.depth ||
+		cfa.Register == cfi.FramePointer && depth == w.framePointer
+}
+
+// hasHandler reports whether an exception at an instruction does more than pass through its frame. Where the table
+// does not list a call, the exception is fatal.
+func hasHandler(table *unwind.LSDA, addr uint64, in *decode.Inst) bool {
+	if table == nil {
+		return false
+	}
+	last := addr + uint64(in.Len) - 1
+	sites := table.From(addr)
+	if len(sites) == 0 || sites[0].Start > last {
+		return in.Flow.IsCall()
+	}
+	site := sites[0]
+	return site.Pad != 0 || site.Action != 0 || site.Start > addr || site.End <= last
+}
+
+// run notes what an instruction does to the frame. It reports false if the stack pointer is lost.
+func (w *stackWalk) run(in *decode.Inst, own *BlockStack) (ok bool) {
+	w.noteAccess(in, own)
+	switch in.Flow {
+	case isa.Next:
+		return w.move(in) && w.depth >= 0 && w.depth < maxDepth
+	case isa.Return:
+		return in.Has(isa.PlainReturn)
+	case isa.System, isa.Trap, isa.IndirectJump:
+		own.NeedsCall = true
+	}
+	return true
+}
+
+func (w *stackWalk) noteAccess(in *decode.Inst, own *BlockStack) {
+	m, ok := in.Memory()
+	base := w.depthOf(m.Base)
+	if !ok || base == notInFrame {
+		return
+	}
+	depth := int64(base) - int64(m.Disp)
+	own.UsesRedZone = own.UsesRedZone || depth > int64(w.depth)
+	namesSlot := depth <= 0 && depth > -int64(w.Arch.ReturnAddressSize)
+	own.NeedsCall = own.NeedsCall || namesSlot
+}
+
+func (w *stackWalk) depthOf(r isa.Reg) int32 {
+	switch r {
+	case w.Arch.StackPointer:
+		return w.depth
+	case w.Arch.FramePointer:
+		return w.framePointer
+	}
+	return notInFrame
+}
+
+// move follows an instruction that goes on to the next.
+func (w *stackWalk) move(in *decode.Inst) (ok bool) {
+	sp, fp, word := w.Arch.StackPointer, w.Arch.FramePointer, w.Arch.ReturnAddressSize
+	writes := in.Effects().Writes
+	if !writes.Has(sp) && !writes.Has(fp) {
+		return true
+	}
+	switch op := in.Operation(); op.Op {
+	case isa.Push, isa.PushImm, isa.PushMem:
+		w.depth += word
+	case isa.Pop:
+		w.depth -= word
+		w.set(op.Dst, notInFrame, 0)
+	case isa.LeaveFrame:
+		w.set(sp, w.framePointer, int64(word))
+		w.set(fp, notInFrame, 0)
+	case isa.Reserve:
+		w.set(sp, w.depth, -op.Imm)
+	case isa.AddImm:
+		w.set(op.Dst, w.depthOf(op.Dst), op.Imm)
+	case isa.Move:
+		w.set(op.Dst, w.depthOf(op.Src), 0)
+	case isa.LoadAddress:
+		if op.Mem.Index != isa.NoReg {
+			op.Mem.Base = isa.NoReg
+		}
+		w.set(op.Dst, w.depthOf(op.Mem.Base), int64(op.Mem.Disp))
+	default:
+		w.set(fp, notInFrame, 0)
+		return !writes.Has(sp)
+	}
+	return true
+}
+
+// set makes a register point some bytes above a depth.
+func (w *stackWalk) set(r isa.Reg, depth int32, above int64) {
+	if depth != notInFrame && above > -maxDepth && above < maxDepth {
+		depth -= int32(above)
+	} else {
+		depth = notInFrame
+	}
+	switch r {
+	case w.Arch.StackPointer:
+		w.depth = depth
+	case w.Arch.FramePointer:
+		w.framePointer = depth
+	}
+}
+
+// spreadReturns marks the blocks that lead to one that may return.
+func (w *stackWalk) spreadReturns() {
+	sources := make([][]int32, len(w.blocks))
+	for _, e := range w.graph.Edges {
+		if e.From != Outside && e.To != Outside {
+			sources[e.To] = append(sources[e.To], e.From)
+		}
+	}
+	for i, b := range w.blocks {
+		if b.MayReturn {
+			w.work = append(w.work, int32(i))
+		}
+	}
+	for ; len(w.work) > 0; w.work = w.work[1:] {
+		for _, from := range sources[w.work[0]] {
+			if !w.blocks[from].MayReturn {
+				w.blocks[from].MayReturn = true
+				w.work = append(w.work, from)
+			}
+		}
+	}
+}
+
+// HasPlainFrames reports whether a function's frame is described without expressions, which could not be adjusted for
+// a word more on the stack.
+func (p *Program) HasPlainFrames(f *Function) bool {
+	plain := true
+	for _, index := range f.parts {
+		if fde := p.parts[index].fde; fde != nil {
+			err := p.Frames.Walk(fde, func(row *unwind.Row) { plain = plain && !row.HasExpression() })
+			plain = plain && err == nil
+		}
+	}
+	return plain
+}
+
+// CanShareTables reports whether the tables of one function's copy can describe the other's code too.
+func (p *Program) CanShareTables(host, guest *Function) bool {
+	if host.Go != nil || guest.Go != nil {
+		return host.Go != nil && guest.Go != nil
+	}
+	cieOf := func(f *Function) *unwind.CIE { return &p.Frames.CIEs[p.parts[f.parts[0]].fde.CIE] }
+	return cieOf(host).StartsAlike(cieOf(guest))
+}

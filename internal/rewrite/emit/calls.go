@@ -1,0 +1,119 @@
+package emit
+
+import (
+	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+)
+
+// translateRole adds a block that is part of an inlined or promoted call.
+func (a *Assembler) translateRole(p *plan.Piece, role plan.Role) {
+	index := int32(p.Label)
+	call := a.graph.Blocks[index].Addr
+	switch role.Kind {
+	case plan.OpensFrame:
+		a.target.OpenFrame(&a.code, role.Scratch)
+		a.addOwnSpan(span(origin.OpensFrame, call), Reference{uint32(role.Closer), afterLabel})
+		a.context = role.Inner
+	case plan.ClosesFrame:
+		a.closeFrame(call, role)
+	case plan.CallsRest:
+		a.closeFrame(call, role)
+		a.callRest(call, uint64(role.Target))
+	case plan.CallsThunk:
+		a.callThunk(p, call, role)
+		return
+	case plan.TestsTarget:
+		a.testTarget(p, call, role)
+		return
+	case plan.Promoted:
+		a.keepInWindow(index, span(origin.Inserted, call), 1)
+		a.target.Call(&a.code)
+		a.addOwnSpan(span(origin.Promoted, call), oldEntry(uint64(role.Target)))
+	}
+	a.goOn(p, jump(a.edgeSpan(p.Onward)))
+}
+
+// addOwnSpan is addRuns for code that starts a span, even if the one before says the same.
+func (a *Assembler) addOwnSpan(s origin.Span, to Reference) {
+	first := a.nextItem()
+	a.addRuns(s, to)
+	a.items[first].startsSpan = true
+}
+
+func (a *Assembler) closeFrame(call uint64, role plan.Role) {
+	a.target.CloseFrame(&a.code, role.Scratch)
+	a.addOwnSpan(span(origin.ClosesFrame, call), Reference{})
+}
+
+func (a *Assembler) callRest(call, rest uint64) {
+	if slot, isImported := a.program.LinkageSlot(rest); isImported {
+		a.target.CallThroughSlot(&a.code)
+		a.addOwnSpan(span(origin.CallsRest, call), oldAddress(slot))
+		return
+	}
+	a.target.Call(&a.code)
+	a.addOwnSpan(span(origin.CallsRest, call), oldEntry(rest))
+}
+
+// callThunk makes an inlined frame a real one, by a call whose return address takes the place of the pushed one.
+func (a *Assembler) callThunk(p *plan.Piece, call uint64, role plan.Role) {
+	const itemsToThunk = 2 // the call, and the jump that it returns to
+	a.target.Call(&a.code)
+	a.addOwnSpan(span(origin.CallsThunk, call), Reference{uint32(a.nextItem() + itemsToThunk), atItem})
+	a.follow(p.Onward, jump(a.edgeSpan(p.Onward)))
+
+	a.context = role.Inner
+	rest := span(origin.Inserted, uint64(role.Target))
+	a.target.ReplaceReturnAddress(&a.code, role.Depth)
+	a.addOwnSpan(rest, Reference{})
+	a.addBranch(jump(rest), plan.NoLabel, oldEntry(uint64(role.Target)))
+}
+
+func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {
+	var in decode.Inst
+	in.Decode(a.program.Arch, a.program.Image.From(call))
+	test := span(origin.TestsTarget, call)
+	padding := a.nextItem()
+	a.keepInWindow(int32(p.Label), span(origin.Inserted, call), 0)
+	first := a.nextItem()
+	a.target.LoadExpected(&a.code, in, role.Scratch)
+	a.addOwnSpan(test, Reference{role.Target, Pointer})
+	cond := a.target.TestTarget(&a.code, in, role.Scratch)
+	a.addRuns(test, oldAddress(in.Target(call)))
+	if a.graph.Edges[p.Branch].Kind == lift.Fall {
+		cond = cond.Opposite()
+	}
+	a.follow(p.Branch, jumpIf(cond, test))
+	if padding < first {
+		a.items[padding].kept = uint8(a.nextItem() - first)
+	}
+	a.goOn(p, jump(span(origin.Inserted, call)))
+}
+
+// leadIntoInlined starts a fragment that would start with inlined code. The first byte says whose fragment it is.
+func (a *Assembler) leadIntoInlined(area plan.Area) {
+	pieces := a.schedule.Pieces[area]
+	if len(pieces) == 0 || a.contextOf(pieces[0].Label) == origin.NoContext {
+		return
+	}
+	a.context = origin.NoContext
+	nop := a.target.AppendNops(nil, int(a.program.Arch.PCQuantum))
+	a.addBytes(item{span: span(origin.Inserted, a.graph.Function.Addr)}, nop)
+}
+
+// contextOf returns the context of a block. A stub is on an edge from a jump table, and so never inlined.
+func (a *Assembler) contextOf(l plan.Label) origin.ContextID {
+	if a.schedule.IsStub(l) {
+		return origin.NoContext
+	}
+	return a.schedule.Role(int32(l)).Context
+}
+
+func contextsOf(s *plan.Schedule) []origin.Context {
+	if s.Expansion == nil {
+		return nil
+	}
+	return s.Expansion.Contexts
+}

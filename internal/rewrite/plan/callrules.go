@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/lift"
+)
+
+// callRules has the rules of inlining and promotion that a correct program depends on. Policies choose within them.
+//
+// Inlined code runs with the very registers and stack of the original, since the call's return address is pushed all
+// the same. It differs in two things only: no call has told the processor of that address, and no return reads it.
+type callRules struct {
+	program *lift.Program
+	// hasShadowStack says that the program may run with a shadow stack, which has no entry for an inlined frame.
+	// An unwinder pops an entry for each frame that it passes, so it must never pass such a one.
+	hasShadowStack bool
+}
+
+func newCallRules(program *lift.Program) *callRules {
+	return &callRules{program: program, hasShadowStack: program.Image.HasProperty(program.Arch.ShadowStack)}
+}
+
+// mayMixCode reports whether a function's code may stand next to another's, under one set of tables.
+func (r *callRules) mayMixCode(f *function) bool {
+	if f.Graph.Function.Go != nil && tune("GO", 0) == 0 {
+		return false
+	}
+	return !f.Graph.Function.Unsplittable && r.program.HasPlainFrames(f.Graph.Function)
+}
+
+// mayBeInlined leaves out a function with a probe, of which a tracer knows one address, and a Go function that a
+// recovered panic goes on in.
+func (r *callRules) mayBeInlined(f *function) bool {
+	own := f.Graph.Function
+	return !r.program.HasProbes(own) && (own.Go == nil || own.Go.Resume() == 0)
+}
+
+func (r *callRules) mayInlineBlock(f *function, block int32) bool {
+	makesCall := f.Graph.Blocks[block].MayStop
+	return f.stack[block].IsReached && !f.stack[block].NeedsCall && !(makesCall && r.hasShadowStack)
+}
+
+// mayInline reports whether a callee may stand in an instance. No function is inlined into itself, so an old address
+// tells whose tables describe it.
+func (r *callRules) mayInline(in *instance, callee *function) bool {
+	for outer := in; outer != nil; outer = outer.parent {
+		if callee.holds(outer.function) {
+			return false
+		}
+	}
+	return r.program.CanShareTables(in.host.Graph.Function, callee.Graph.Function)
+}
+
+// mayBeEnteredInside reports whether exits may lead into a function's copy. The proof of a jump table holds only for
+// the ways from the entry.
+func mayBeEnteredInside(g *lift.Graph) bool { return len(g.Tables) == 0 }
+
+// exitFor returns how an edge can leave the shape of a function.
+func (r *callRules) exitFor(f *function, s *shape, edge int32) exitKind {
+	g := f.Graph
+	e := &g.Edges[edge]
+	depth, mayReturn := int32(0), r.program.Returns(e.Addr) // of a tail call
+	if e.To != lift.Outside {
+		depth, mayReturn = f.stack[e.To].Depth, f.stack[e.To].MayReturn
+		if !mayBeEnteredInside(g) && isUnderPatch(r.program.Arch, g, g.Blocks[e.To].Addr) {
+			return noExit
+		}
+	}
+	// A call writes below the stack pointer.
+	canCall := !s.usesRedZone(f)
+	switch isGo := g.Function.Go != nil; {
+	case !mayReturn && !r.hasShadowStack:
+		return exitByJump
+	case canCall && depth == 0:
+		return exitByCall
+	case isGo && !r.hasShadowStack: // its tables could not describe a thunk
+		return exitByJump
+	case canCall && !isGo:
+		return exitByThunk
+	}
+	return noExit
+}
+
+// mayExpand reports whether a call can be divided from the code around it.
+func (r *callRules) mayExpand(f *function, call lift.Call) bool {
+	g := f.Graph
+	block := &g.Blocks[call.Block]
+	for edge, end := g.DirectOut(call.Block); edge < end; edge++ {
+		if e := &g.Edges[edge]; e.Kind == lift.Fall && e.To == lift.Outside {
+			return false // it may never return
+		}
+	}
+	if block.Dispatch < 0 {
+		return true
+	}
+	// Where no guard bounds a table's index, the proof needs straight code from where the index is set.
+	d := &g.Dispatches[block.Dispatch]
+	for addr, in := range r.program.Instructions(block) {
+		if addr > call.Addr && addr < d.Addr && !in.Flow.IsCall() && in.Effects().Replaces.Has(d.Load.Mem.Index) {
+			return true
+		}
+	}
+	return d.Guarded && call.Addr < d.Addr
+}
+
+// mayPromote reports whether a test can stand before the instruction at site. It changes the status flags.
+func (r *callRules) mayPromote(f *function, site uint64) bool {
+	in := r.instructionAt(site)
+	switch in.Operation().Op {
+	case isa.CallReg, isa.CallMem, isa.JumpReg, isa.JumpMem:
+		return !r.program.MayPassFlags(f.Graph.Function)
+	}
+	return false
+}
+
+// mayBeTarget reports whether a promoted call of a function may go to an address.
+func (r *callRules) mayBeTarget(caller *function, addr uint64) bool {
+	target := r.program.FunctionAt(addr)
+	return target != nil && target.Addr == addr && (target.Go == nil) == (caller.Graph.Function.Go == nil)
+}
+
+// testNeedsScratch reports whether the target of the instruction at site cannot be compared with an immediate.
+func (r *callRules) testNeedsScratch(site uint64) bool {
+	in := r.instructionAt(site)
+	_, isInMemory := in.Memory()
+	return isInMemory || r.program.Image.Movable()
+}
+
+func (r *callRules) instructionAt(addr uint64) (in decode.Inst) {
+	in.Decode(r.program.Arch, r.program.Image.From(addr))
+	return in
+}
+
+func (r *callRules) lengthAt(addr uint64) uint32 { return uint32(r.instructionAt(addr).Len) }
+
+func (r *callRules) lastInstruction(b *lift.Block) uint64 {
+	return r.program.InstructionAt(b.Addr + uint64(b.Len) - 1)
+}

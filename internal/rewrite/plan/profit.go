@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
+)
+
+// callPolicy chooses among the calls that may be inlined or promoted.
+type callPolicy interface {
+	// considers and considersCall rule out, at little cost, the functions and the blocks' calls that cannot pay.
+	considers(f *function) bool
+	considersCall(in *instance, block int32) bool
+
+	// blockChoices returns the ways to choose a function's blocks for inlining. The first that is possible is taken.
+	blockChoices(f *function) []func(block int32) bool
+	// indirectCallBytes returns what a shape's indirect calls add to its size.
+	indirectCallBytes(f *function, s *shape) float64
+	// wantsTail reports whether a shape should go on into another, to which a share of its calls lead.
+	wantsTail(share float64, s, tail *shape) bool
+
+	// worth ranks a candidate, and is positive if it should be inlined now. spend is told when it has been.
+	worth(x candidate) float64
+	spend(x candidate)
+
+	// usualTargets returns what an indirect call should test for, in that order.
+	usualTargets(in *instance, call lift.Call) []*arm
+}
+
+// profitPolicy chooses what saves the most jumps for each byte that it adds to the frequent code.
+type profitPolicy struct {
+	// byteWorth is how many saved jumps make up for a byte.
+	byteWorth float64
+	// room is how many bytes may yet be added to the file.
+	room float64
+}
+
+var (
+	inlineByteShare = tune("BYTE", 1e-7)  // of all the instructions that ran: the jumps that a byte must save
+	minBlockShare   = tune("BLOCK", 0.02) // of the calls, that a block must run in to be inlined
+	minTailShare    = tune("TAIL", 0.2)
+	maxInlinedBytes = tune("MAXSIZE", 600)
+	maxInlineDepth  = int(tune("DEPTH", 4))
+	savedJumps      = tune("SAVED", 1.5) // a call and a return, less the work of making the frame
+	// Each indirect call that is repeated takes entries of its own in the processor's smallest predictor.
+	indirectBytes = tune("INDIRECT", 64)
+	// fileByteShare is what a byte that only makes the file longer counts, against one more in the caches.
+	fileByteShare = tune("FILEBYTE", 0.25)
+	maxAddedBytes = tune("ROOM", 192) * 1024
+
+	minTargetShare = tune("TARGET", 0.4) // of the calls that the tests before it have left
+	maxTests       = int(tune("TESTS", 2))
+	testBytes      = tune("TESTBYTES", 32)
+)
+
+// minEvidence is how often a call must have run for its callee's counts to say what is usual.
+const minEvidence = 100
+
+func newProfitPolicy(functions []function) *profitPolicy {
+	executed := 0.0
+	for i := range functions {
+		f := &functions[i]
+		for block, b := range f.Graph.Blocks {
+			executed += f.blockCount(int32(block)) * float64(b.Instrs)
+		}
+	}
+	return &profitPolicy{byteWorth: executed * inlineByteShare, room: maxAddedBytes}
+}
+
+// isFrequent reports whether a call that runs so often could pay for the fewest bytes.
+func (p *profitPolicy) isFrequent(count float64) bool {
+	return count >= minEvidence && count*savedJumps > p.byteWorth*frameBytes
+}
+
+func (p *profitPolicy) considers(f *function) bool {
+	if f.Counts == nil || f.Counts.Basis == profile.Guessed {
+		return false
+	}
+	return slices.ContainsFunc(f.Counts.Blocks, func(c cfg.Count) bool { return p.isFrequent(float64(c.Value)) })
+}
+
+func (p *profitPolicy) considersCall(in *instance, block int32) bool {
+	return p.isFrequent(in.scale() * in.blockCount(block))
+}
+
+func (p *profitPolicy) blockChoices(f *function) []func(int32) bool {
+	isUsual := func(block int32) bool {
+		b := &f.Graph.Blocks[block]
+		onlyReturns := b.Ending == lift.Leaves && !b.MayStop && b.Size <= exitBytes
+		return onlyReturns || f.perCall(f.blockCount(block)) >= minBlockShare
+	}
+	return []func(int32) bool{isUsual}
+}
+
+func (p *profitPolicy) indirectCallBytes(f *function, s *shape) (bytes float64) {
+	for _, call := range f.Graph.Calls {
+		if s.takes[call.Block] && call.Target == 0 {
+			bytes += indirectBytes
+		}
+	}
+	return bytes
+}
+
+func (p *profitPolicy) wantsTail(share float64, s, tail *shape) bool {
+	return share >= minTailShare && s.size+tail.size <= maxInlinedBytes
+}
+
+func (p *profitPolicy) worth(x candidate) float64 {
+	s, count := x.callee.shape, x.count()
+	if s.size > maxInlinedBytes || x.in.depth >= maxInlineDepth || s.size+s.coldSize > p.room {
+		return 0
+	}
+	// As far as this call is the callee's only one, the callee's own copy goes out of use.
+	moved := min(1, x.callee.perCall(count))
+	bytes := frameBytes + s.size*(1-moved) + fileByteShare*(s.size+s.coldSize)
+	return count*(savedJumps-s.exitCost)/bytes - p.byteWorth
+}
+
+func (p *profitPolicy) spend(x candidate) { p.room -= x.callee.shape.size + x.callee.shape.coldSize }
+
+func (p *profitPolicy) usualTargets(in *instance, call lift.Call) (arms []*arm) {
+	seen := in.targetsOf(call)
+	left := 1.0
+	for _, a := range seen[:min(len(seen), maxTests)] {
+		count := a.share * in.scale() * in.blockCount(call.Block)
+		if a.share < minTargetShare*left || count < minEvidence || count <= p.byteWorth*testBytes {
+			break
+		}
+		arms = append(arms, a)
+		left -= a.share
+	}
+	return arms
+}
+
+// targetsOf returns where an indirect call was seen to go, the most frequent target first.
+func (f *function) targetsOf(call lift.Call) (arms []*arm) {
+	if f.Counts == nil {
+		return nil
+	}
+	total := 0.0
+	for _, t := range targetsIn(f.Counts.Targets, call.Addr, call.Addr+1) {
+		arms = append(arms, &arm{target: t.Addr, share: float64(t.Count)})
+		total += float64(t.Count)
+	}
+	for _, a := range arms {
+		a.share /= max(total, f.blockCount(call.Block))
+	}
+	slices.SortStableFunc(arms, func(a, b *arm) int { return cmp.Compare(b.share, a.share) })
+	return arms
+}
