@@ -107,7 +107,8 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 	flags.Var(growth{&opts.MaxGrowth}, "max-growth",
 		"let the file grow by up to this much, or by any amount with none (default: copy what is worth its bytes)")
 	flags.BoolVar(&opts.NoInline, "no-inline", false,
-		"keep every call, so that breakpoints and crash reports see each function")
+		"keep every call, so that a tracer which probes a function's entry sees all its calls")
+	flags.BoolVar(&opts.NoPromote, "no-promote", false, "do not test indirect calls for their usual targets")
 	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(),
 		"whether a zero that is not exact needs evidence to be cold")
 	r.inference = addInferenceFlags(command)

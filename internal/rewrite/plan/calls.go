@@ -96,12 +96,12 @@ type chooser struct {
 	functions []function
 	byAddr    map[uint64]*function
 
-	waiting heap.Heap[candidate]
+	waiting heap.Heap[callOffer]
 	offered int
 }
 
-// candidate is a call that may be inlined.
-type candidate struct {
+// callOffer is a call that may be inlined.
+type callOffer struct {
 	in     *instance
 	call   lift.Call
 	callee *function
@@ -111,7 +111,7 @@ type candidate struct {
 }
 
 // Before puts the best candidate first.
-func (a candidate) Before(b candidate) bool {
+func (a callOffer) Before(b callOffer) bool {
 	return a.worth > b.worth || a.worth == b.worth && a.number < b.number
 }
 
@@ -174,11 +174,11 @@ func (c *chooser) offerCalls(in *instance) {
 			continue
 		}
 		if call.Target != 0 {
-			c.offer(candidate{in: in, call: call, callee: c.byAddr[call.Target]})
+			c.offer(callOffer{in: in, call: call, callee: c.byAddr[call.Target]})
 			continue
 		}
 		for _, a := range c.promote(in, call) {
-			c.offer(candidate{in: in, call: call, callee: c.byAddr[a.target], arm: a})
+			c.offer(callOffer{in: in, call: call, callee: c.byAddr[a.target], arm: a})
 		}
 	}
 	if in.parent == nil {
@@ -186,7 +186,7 @@ func (c *chooser) offerCalls(in *instance) {
 	}
 }
 
-func (c *chooser) offer(x candidate) {
+func (c *chooser) offer(x callOffer) {
 	if x.callee == nil || !x.in.host.mayHost || c.shapeOf(x.callee) == nil {
 		return
 	}
@@ -198,7 +198,7 @@ func (c *chooser) offer(x candidate) {
 }
 
 // count returns how often the call goes to its callee.
-func (x candidate) count() float64 {
+func (x callOffer) count() float64 {
 	count := x.in.scale() * x.in.blockCount(x.call.Block)
 	if x.arm != nil {
 		return count * x.arm.share
@@ -206,7 +206,7 @@ func (x candidate) count() float64 {
 	return count
 }
 
-func (c *chooser) inline(x candidate) {
+func (c *chooser) inline(x callOffer) {
 	in, length := x.in, c.rules.lengthAt(x.call.Addr)
 	if !c.rules.mayInline(in, x.callee) {
 		return

@@ -35,7 +35,7 @@ func (p *forcedPolicy) draw(addr uint64) uint64 { return rand.NewPCG(p.seed, add
 func (p *forcedPolicy) considers(*function) bool                    { return true }
 func (p *forcedPolicy) considersCall(*instance, int32) bool         { return true }
 func (p *forcedPolicy) indirectCallBytes(*function, *shape) float64 { return 0 }
-func (p *forcedPolicy) spend(candidate)                             {}
+func (p *forcedPolicy) spend(callOffer)                             {}
 
 // blockChoices leaves out some blocks if it can, so that exits are taken too.
 func (p *forcedPolicy) blockChoices(f *function) []func(int32) bool {
@@ -48,7 +48,7 @@ func (p *forcedPolicy) wantsTail(_ float64, s, tail *shape) bool {
 	return s.size+tail.size <= forcedSpareBytes
 }
 
-func (p *forcedPolicy) worth(x candidate) float64 {
+func (p *forcedPolicy) worth(x callOffer) float64 {
 	host := x.in.host
 	room := forcedSpareBytes + host.size - host.root.added
 	if x.in.depth >= forcedDepth || x.callee.shape.size > room {

@@ -22,9 +22,9 @@ type callPolicy interface {
 	// wantsTail reports whether a shape should go on into another, to which a share of its calls lead.
 	wantsTail(share float64, s, tail *shape) bool
 
-	// worth ranks a candidate, and is positive if it should be inlined now. spend is told when it has been.
-	worth(x candidate) float64
-	spend(x candidate)
+	// worth ranks an offer, and is positive if it should be inlined now. spend is told when it has been.
+	worth(x callOffer) float64
+	spend(x callOffer)
 
 	// usualTargets returns what an indirect call should test for, in that order.
 	usualTargets(in *instance, call lift.Call) []*arm
@@ -108,7 +108,7 @@ func (p *profitPolicy) wantsTail(share float64, s, tail *shape) bool {
 	return share >= minTailShare && s.size+tail.size <= maxInlinedBytes
 }
 
-func (p *profitPolicy) worth(x candidate) float64 {
+func (p *profitPolicy) worth(x callOffer) float64 {
 	s, count := x.callee.shape, x.count()
 	if s.size > maxInlinedBytes || x.in.depth >= maxInlineDepth || s.size+s.coldSize > p.room {
 		return 0
@@ -119,7 +119,7 @@ func (p *profitPolicy) worth(x candidate) float64 {
 	return count*(savedJumps-s.exitCost)/bytes - p.byteWorth
 }
 
-func (p *profitPolicy) spend(x candidate) { p.room -= x.callee.shape.size + x.callee.shape.coldSize }
+func (p *profitPolicy) spend(x callOffer) { p.room -= x.callee.shape.size + x.callee.shape.coldSize }
 
 func (p *profitPolicy) usualTargets(in *instance, call lift.Call) (arms []*arm) {
 	seen := in.targetsOf(call)

@@ -13,7 +13,7 @@ func tune(name string, value float64) float64 {
 	return value
 }
 
-func noScratch(x candidate) {
+func noScratch(x callOffer) {
 	if tune("DEBUG", 0) > 0 {
 		fmt.Fprintf(os.Stderr, "noscratch %x %.0f\n", x.callee.Graph.Function.Addr, x.count())
 	}
