@@ -28,6 +28,11 @@ type edits []string
 // assembleCalls returns a checker for the hand-written copies, which stand in one file with their original.
 func assembleCalls(t *testing.T, changes edits) *checker {
 	t.Helper()
+	return linkCalls(t, "-pie", changes)
+}
+
+func linkCalls(t *testing.T, mode string, changes edits) *checker {
+	t.Helper()
 	source, err := os.ReadFile("testdata/calls.s")
 	mustSucceed(t, err)
 	text := string(source)
@@ -47,7 +52,7 @@ func assembleCalls(t *testing.T, changes edits) *checker {
 	}
 	path := filepath.Join(t.TempDir(), "calls")
 	mustSucceed(t, os.WriteFile(path+".s", []byte(text), 0o600))
-	testenv.Output(t, testenv.Need(t, "gcc"), "-nostdlib", "-pie", path+".s", "-o", path)
+	testenv.Output(t, testenv.Need(t, "gcc"), "-nostdlib", mode, path+".s", "-o", path)
 	img, err := elfimage.Open(path)
 	mustSucceed(t, err)
 	t.Cleanup(img.Close)
@@ -111,6 +116,32 @@ func TestEveryFormOfInlinedAndPromotedCallIsProved(t *testing.T) {
 	}
 }
 
+func TestNumbersStandForAddressesOnlyInFixedAddressProgram(t *testing.T) {
+	t.Parallel()
+	fixed := edits{openOuter, "push $new_after_outer", tailTest, "cmp $leaf, %rsi"}
+	mustSucceed(t, linkCalls(t, "-no-pie", fixed).checkCode(t.Context()))
+	for name, c := range map[string]*checker{
+		"a movable program": assembleCalls(t, edits{tailTest, "cmp $0x1000, %rsi"}),
+		"another register":  linkCalls(t, "-no-pie", edits{tailTest, "cmp $leaf, %rdi"}),
+	} {
+		if v, ok := errors.AsType[*Violation](c.checkCode(t.Context())); !ok || v.Kind != BadPromotion {
+			t.Errorf("%s gives %v, want a wrong promoted call", name, v)
+		}
+	}
+}
+
+func TestRestMayBeCalledThroughItsStubsSlot(t *testing.T) {
+	t.Parallel()
+	through := func(slot string) error {
+		stub := edits{"mov %ecx, %eax", "endbr64; jmp *slot(%rip); .data; slot: .quad 0, 0; .text"}
+		return assembleCalls(t, append(stub, "call shallow", "call *"+slot+"(%rip)")).checkCode(t.Context())
+	}
+	mustSucceed(t, through("slot"))
+	if v, ok := errors.AsType[*Violation](through("slot+8")); !ok || !strings.Contains(v.Detail, "another slot") {
+		t.Errorf("another slot gives %v", v)
+	}
+}
+
 // wrongCalls has a way to break each rule, and the words of the complaint.
 type wrongCalls map[string]struct {
 	edits
@@ -136,6 +167,7 @@ const (
 	openOuter    = "lea new_after_outer(%rip), %rdx; push %rdx"
 	beforeRest   = ".byte 0x48, 0x8d, 0x64, 0x24; .cfi_def_cfa_offset 16; .byte 8 # before the rest"
 	firstTest    = "lea outer(%rip), %r11; cmp %r11, 8(%rdi)"
+	tailTest     = "lea leaf(%rip), %r11; cmp %r11, %rsi"
 	leafWork     = "xchg %eax, %edi"
 	outerWork    = "lea 0x10(%rsp), %r8"
 	readLater    = "a register that may be read later"
