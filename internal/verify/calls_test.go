@@ -194,15 +194,19 @@ func TestWrongWayIntoOrOutOfFrameIsRejected(t *testing.T) {
 		"closing two slots":      {edits{"last byte\n\t.byte 8", "\n\t.byte 16"}, "does not take the return address"},
 		"a return that pops":     {edits{"leaf_ret:\n\tret", "leaf_ret:\n\tret $8"}, "original does not return"},
 		"another rest":           {edits{"call shallow", "call deep"}, "another part of the callee"},
-		"another thunk":          {edits{"Inserted, deep", "Inserted, stop", "jmp deep", "jmp stop"}, "thunk of another"},
-		"a thunk's jump":         {edits{"jmp deep", "jmp stop"}, "wrong place in the original"},
-		"a call past the thunk":  {edits{"0xe8, new_thunk -", "0xe8, new_thunk + 4 -"}, "does not call its thunk"},
-		"a thunk that loads":     {edits{"popq 8(%rsp)", "popq 8(%rbp)"}, "no thunk of its call"},
-		"a plain way to return":  {edits{"js new_shallow", "js shallow"}, "would return with no call"},
-		"a return":               {edits{"Inserted, outer_ret, 1\n\tjmp new_close_outer", "Copied, outer_ret, 1\n\tret"}, "returns"},
-		"a system call":          {edits{leafWork, "syscall"}, "calls the kernel"},
-		"an indirect jump":       {edits{leafWork, "jmp *%rax"}, "jumps indirectly"},
-		"a veneer":               {edits{"Recoded, pad", "Veneer, pad"}, "veneer"},
+		"another thunk": {
+			edits{"Inserted, deep", "Inserted, stop", "jmp deep", "jmp stop"}, "thunk of another",
+		},
+		"a thunk's jump":        {edits{"jmp deep", "jmp stop"}, "wrong place in the original"},
+		"a call past the thunk": {edits{"0xe8, new_thunk -", "0xe8, new_thunk + 4 -"}, "does not call its thunk"},
+		"a thunk that loads":    {edits{"popq 8(%rsp)", "popq 8(%rbp)"}, "no thunk of its call"},
+		"a plain way to return": {edits{"js new_shallow", "js shallow"}, "would return with no call"},
+		"a return": {
+			edits{"Inserted, outer_ret, 1\n\tjmp new_close_outer", "Copied, outer_ret, 1\n\tret"}, "returns",
+		},
+		"a system call":    {edits{leafWork, "syscall"}, "calls the kernel"},
+		"an indirect jump": {edits{leafWork, "jmp *%rax"}, "jumps indirectly"},
+		"a veneer":         {edits{"Recoded, pad", "Veneer, pad"}, "veneer"},
 	}.run(t)
 }
 
@@ -249,11 +253,15 @@ func TestScratchRegisterInUseIsRejected(t *testing.T) {
 func TestWrongTableOfInlinedCodeIsRejected(t *testing.T) {
 	const otherRow, stopsExceptions = "its row differs", "exceptions do not pass its origin"
 	wrongCalls{
-		"the caller's row":     {edits{"8 # of the callee", "24"}, otherRow},
-		"a return address's":   {edits{"16 # at the last byte", "24"}, otherRow},
-		"a thunk's":            {edits{"24 # in the thunk", "16"}, otherRow},
-		"the caller's pad":     {edits{"new_outer, new_close_outer", "new_outer, new_close_outer, new_pad - new_main"}, "not let"},
-		"no call site":         {edits{"site new_main, new_outer, new_close_outer", ""}, "does not let exceptions pass"},
+		"the caller's row":   {edits{"8 # of the callee", "24"}, otherRow},
+		"a return address's": {edits{"16 # at the last byte", "24"}, otherRow},
+		"a thunk's":          {edits{"24 # in the thunk", "16"}, otherRow},
+		"the caller's pad": {
+			edits{"new_outer, new_close_outer", "new_outer, new_close_outer, new_pad - new_main"}, "not let",
+		},
+		"no call site": {
+			edits{"site new_main, new_outer, new_close_outer", ""}, "does not let exceptions pass",
+		},
 		"a lost pad":           {edits{"new_after_thunk, new_pad - new_main", "new_after_thunk"}, "call site differs"},
 		"the callee's pad":     {edits{"outer, outer_end", "outer, outer_end, stop - outer"}, stopsExceptions},
 		"a call that must end": {edits{"outer, outer, outer_end", "outer, outer, call_leaf"}, stopsExceptions},
@@ -277,7 +285,9 @@ func TestWrongPromotionIsRejected(t *testing.T) {
 		"another condition":      {edits{"je new_promoted", "jae new_promoted"}, noStart},
 		"the opposite condition": {edits{"je new_promoted", "jne new_promoted"}, noStart},
 		"another callee":         {edits{"call outer # promoted", "call leaf"}, "wrong place in the original"},
-		"another inlined callee": {edits{"leaf(%rip), %r11; cmp %r11, 8", "tail(%rip), %r11; cmp %r11, 8"}, "copy of another"},
+		"another inlined callee": {
+			edits{"leaf(%rip), %r11; cmp %r11, 8", "tail(%rip), %r11; cmp %r11, 8"}, "copy of another",
+		},
 		"another tail":           {edits{"je leaf", "je outer"}, "wrong place in the original"},
 		"no direct call":         {edits{"je new_promoted", "je new_after_pointer"}, wrongEqual},
 		"a call with no test":    {edits{"jne new_unequal", "jne new_promoted"}, noStart},

@@ -88,7 +88,7 @@ func endsInlinedCall(kind origin.Kind) bool {
 	return kind == origin.ClosesFrame || kind == origin.CallsRest || kind == origin.CallsThunk
 }
 
-// replacesCall reports whether spans of a kind are a part of an inlined call that keeps its frame, or of a promoted one.
+// replacesCall reports whether spans of a kind are part of an inlined call with a frame, or of a promoted one.
 func replacesCall(kind origin.Kind) bool {
 	return kind == origin.OpensFrame || endsInlinedCall(kind) || kind == origin.TestsTarget || kind == origin.Promoted
 }

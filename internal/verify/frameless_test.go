@@ -2,6 +2,8 @@ package verify_test
 
 import (
 	"archive/zip"
+	"bytes"
+	_ "embed"
 	"io/fs"
 	"testing"
 
@@ -11,15 +13,17 @@ import (
 	"github.com/temper-opt/temper/internal/verify"
 )
 
+//go:embed testdata/frameless.zip
+var framelessZip []byte
+
 // framelessPair returns testdata/sample.cc, compiled by g++ -O2, and what Temper 6e231f1 wrote for it with
 // --all --blocks=shuffle. That has an origin map of version 3.
 func framelessPair(t *testing.T) *pair {
 	t.Helper()
-	archive, err := zip.OpenReader("testdata/frameless.zip")
+	archive, err := zip.NewReader(bytes.NewReader(framelessZip), int64(len(framelessZip)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer archive.Close()
 	read := func(file string) *elfimage.Image {
 		data, err := fs.ReadFile(archive, file)
 		if err != nil {

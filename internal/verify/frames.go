@@ -16,7 +16,7 @@ type frameCursor struct {
 	rows unwind.Rows
 	row  int
 	lsda *unwind.LSDA
-	// In the original, fits says that the new FDE can describe this one's code as its own, and fitsInlined as a callee's.
+	// For an old FDE, these say that the new one can describe its code: as its own, and as an inlined callee's.
 	fits, fitsInlined bool
 }
 
@@ -218,7 +218,7 @@ func (f *frameChecker) checkInlinedFit(addr uint64) error {
 		return violation(BadUnwind, addr, "it is inlined, and it or its caller has a signal frame")
 	}
 	if !f.isOrdinary(callee.Personality) || !f.isOrdinary(caller.Personality) {
-		return violation(BadException, addr, "it is inlined, and its own or its caller's personality routine is not known")
+		return violation(BadException, addr, "it is inlined, and a personality routine is not known")
 	}
 	return nil
 }

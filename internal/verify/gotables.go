@@ -35,7 +35,8 @@ func (g *goChecker) start(f *function) error {
 	if g.old.IsAssembly() || g.oldGo.IsSpecial(g.old) || g.oldRows[gotables.UnsafePoint].CanRestart() {
 		return violation(BadGoTable, f.start, "the runtime has rules for its origin that do not hold for a copy")
 	}
-	if first := f.spans[0]; uint64(first.New) == f.start && uint64(first.Old) != g.old.Entry && !g.startsByClosing(f.spans) {
+	first := f.spans[0]
+	if uint64(first.New) == f.start && uint64(first.Old) != g.old.Entry && !g.startsByClosing(f.spans) {
 		return violation(BadGoTable, f.start, "the runtime would take its first instruction for a function's entry")
 	}
 	if err := g.checkResume(); err != nil {

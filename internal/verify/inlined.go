@@ -98,13 +98,26 @@ func (c *checker) readOpening(in *newInstruction) (machine.Opening, bool) {
 func (c *checker) sharesClaim(in *newInstruction, end uint64) bool {
 	spans := c.origins.Spans
 	for i := in.span + 1; uint64(spans[i].New) < end; i++ {
-		claim := spans[i]
-		claim.New = spans[in.span].New
-		if claim != spans[in.span] {
+		if !sameClaim(spans[i], spans[in.span]) {
 			return false
 		}
 	}
 	return true
+}
+
+func sameClaim(a, b origin.Span) bool {
+	a.New = b.New
+	return a == b
+}
+
+// checkInSequence takes an instruction that starts no known sequence, and shows that it may be the rest of one.
+// A transfer to it would fail anyway, but would blame the function that it comes from.
+func (c *checker) checkInSequence(in *newInstruction, kind Kind) error {
+	spans := c.origins.Spans
+	if c.startsSpan(in) && (in.span == 0 || !sameClaim(spans[in.span-1], spans[in.span])) {
+		return violation(kind, in.addr, "it is no start of an inlined or promoted call")
+	}
+	return nil
 }
 
 // checkOpening shows that an inlined call pushes a return address which does what the call's own would, and goes on
@@ -112,7 +125,7 @@ func (c *checker) sharesClaim(in *newInstruction, end uint64) bool {
 func (w *copyChecker) checkOpening(in *newInstruction, call *instruction) error {
 	opening, ok := w.readOpening(in)
 	if !ok {
-		return nil
+		return w.checkInSequence(in, BadFrame)
 	}
 	w.found.openings = append(w.found.openings, in.addr)
 	closing, ok := w.origins.Lookup(opening.ReturnAddress - 1)

@@ -27,7 +27,7 @@ func (c *checker) readTest(in *newInstruction, call *instruction) (machine.Targe
 func (w *copyChecker) checkTest(in *newInstruction, call *instruction) error {
 	test, ok := w.readTest(in, call)
 	if !ok {
-		return nil
+		return w.checkInSequence(in, BadPromotion)
 	}
 	site := origin.Context{Call: uint32(in.old), Parent: in.context}
 	w.found.promotions = append(w.found.promotions, promotion{in.addr, site, test.Scratch})

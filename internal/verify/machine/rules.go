@@ -37,8 +37,8 @@ type Rules interface {
 	// That may change the flags.
 	ReadSampler(code []byte, addr uint64, site Site, inGo bool) (sampler Counter, ok bool)
 
-	// SetByCall returns the registers that a call changes before its callee starts. Code that was inlined without a
-	// frame must not use them.
+	// SetByCall returns the registers that a call changes before its callee starts.
+	// Code that was inlined without a frame must not use them.
 	SetByCall() isa.Regs
 
 	// PaddingLen returns how many bytes at the start of code, which lies between functions, only fill space.
