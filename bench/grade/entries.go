@@ -2,12 +2,13 @@ package grade
 
 import "github.com/temper-opt/temper/internal/lift"
 
-// entryJumps counts the calls that reach a copy by way of its patched original: those that are not direct.
-func (truth Truth) entryJumps(p placer) (jumps float64) {
+// entryJumps counts the calls that reach a copy by way of its patched original: those that are neither direct nor
+// promoted.
+func (truth *Truth) entryJumps(c *code) (jumps float64) {
 	direct := map[uint64]float64{}
-	for _, f := range truth {
+	for _, f := range truth.functions {
 		for _, call := range f.Calls {
-			direct[call.Target] += float64(f.counts.Blocks[call.Block].Value)
+			direct[call.Target] += f.count(call.Block)
 		}
 		for i, e := range f.Edges {
 			if e.To == lift.Outside {
@@ -15,14 +16,14 @@ func (truth Truth) entryJumps(p placer) (jumps float64) {
 			}
 		}
 	}
-	for _, f := range truth {
-		if p.find(&f.Blocks[0]) == nil {
-			continue
+	for i := range c.instrs {
+		if in := &c.instrs[i]; in.test != nil {
+			direct[in.test.Callee] += in.promoted()
 		}
-		for i, e := range f.Edges {
-			if e.Kind == lift.Enter && e.To == 0 {
-				jumps += max(0, float64(f.counts.Edges[i].Value)-direct[f.Function.Addr])
-			}
+	}
+	for _, x := range c.instances {
+		if x.caller == nil && x.places[0] != nil {
+			jumps += max(0, x.entries()-direct[x.Function.Addr])
 		}
 	}
 	return jumps

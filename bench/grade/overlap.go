@@ -8,9 +8,9 @@ import (
 
 // Overlap returns the share of edge weight on which a profile agrees with the truth, averaged over the functions
 // by their true weight. A function that the profile lacks agrees on nothing.
-func (truth Truth) Overlap(records map[uint64][]*profile.Function) float64 {
+func (truth *Truth) Overlap(records map[uint64][]*profile.Function) float64 {
 	var agreed, all float64
-	for _, f := range truth {
+	for _, f := range truth.functions {
 		inner := func(c *attach.Counts) (counts []float64, total float64) {
 			for i, e := range f.Edges {
 				if e.From != lift.Outside && e.To != lift.Outside {

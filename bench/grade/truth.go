@@ -4,6 +4,7 @@ package grade
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
@@ -14,12 +15,35 @@ import (
 )
 
 // Truth holds the functions of a program that ran.
-type Truth []function
+type Truth struct {
+	program   *lift.Program
+	functions []*function
+	byLifted  map[*lift.Function]*function
+}
 
 // function is one that ran, with its exact counts.
 type function struct {
 	*lift.Graph
 	counts *attach.Counts
+}
+
+func (f *function) count(block int32) float64 { return float64(f.counts.Blocks[block].Value) }
+
+// entries returns how often the function was called.
+func (f *function) entries() (calls float64) {
+	for i, e := range f.Edges[:f.Blocks[0].FirstEdge] {
+		if e.Kind == lift.Enter && e.To == 0 {
+			calls += float64(f.counts.Edges[i].Value)
+		}
+	}
+	return calls
+}
+
+// isIndirect reports whether the code leaves open where the call or jump at an address goes.
+func (f *function) isIndirect(site uint64) bool {
+	block, _ := f.BlockAtOrAfter(site)
+	isDirect := func(call lift.Call) bool { return call.Addr == site && call.Target != 0 }
+	return !slices.ContainsFunc(attach.CallsOf(f.Graph, block), isDirect)
 }
 
 // ReadRecords reads a profile in Temper's format, by function.
@@ -36,7 +60,7 @@ func ReadRecords(ctx context.Context, path string) (map[uint64][]*profile.Functi
 }
 
 // ReadTruth puts exact counts on the graphs of the program at path.
-func ReadTruth(ctx context.Context, path, exact string) (Truth, error) {
+func ReadTruth(ctx context.Context, path, exact string) (*Truth, error) {
 	records, err := ReadRecords(ctx, exact)
 	if err != nil {
 		return nil, err
@@ -56,9 +80,11 @@ func ReadTruth(ctx context.Context, path, exact string) (Truth, error) {
 		}
 	}
 	graphs, err := program.Graphs(ctx, ran, lift.ForLayout)
-	truth := make(Truth, len(graphs))
-	for i, g := range graphs {
-		truth[i] = function{g, attach.SameBuild(g, records[g.Function.Addr])}
+	truth := &Truth{program: program, byLifted: map[*lift.Function]*function{}}
+	for _, g := range graphs {
+		f := &function{g, attach.SameBuild(g, records[g.Function.Addr])}
+		truth.functions = append(truth.functions, f)
+		truth.byLifted[g.Function] = f
 	}
 	return truth, err
 }

@@ -45,8 +45,8 @@ func report(ctx context.Context, program, exact string, files []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		fmt.Printf("%s: taken %.4f lines %.4f pages %.4f in copies %.4f\n",
-			path, after.Taken/before.Taken, after.LineMisses/before.LineMisses,
+		fmt.Printf("%s: taken %.4f calls %.4f lines %.4f pages %.4f in copies %.4f\n",
+			path, after.Taken/before.Taken, after.Calls/before.Calls, after.LineMisses/before.LineMisses,
 			after.PageMisses/before.PageMisses, after.InCopies)
 		img.Close()
 	}

@@ -56,7 +56,7 @@ func (f *folder) optimize(ctx context.Context, o *outcome, program, profile, out
 }
 
 // gradeCopies checks Temper's output, and grades it by where its map of origins puts each block.
-func (f *folder) gradeCopies(ctx context.Context, truth grade.Truth, program string) (grade.Figures, error) {
+func (f *folder) gradeCopies(ctx context.Context, truth *grade.Truth, program string) (grade.Figures, error) {
 	if err := f.check(ctx, program); err != nil {
 		return grade.Figures{}, err
 	}
