@@ -126,6 +126,8 @@ func (s *Summary) add(m Module) {
 	s.LeftOut += m.LeftOut
 	s.InstructionsInCopies += m.Share * m.InstructionsInCopies
 	s.InCopiesSampled = s.InCopiesSampled && m.InCopiesSampled
+	s.InlinedCalls += m.InlinedCalls
+	s.PromotedCalls += m.PromotedCalls
 	s.TakenBranches.add(m.TakenBranches)
 	s.HotCodeBytes.add(m.HotCodeBytes)
 }

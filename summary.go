@@ -26,6 +26,10 @@ type Summary struct {
 	Elsewhere []Elsewhere `json:"elsewhere,omitempty"`
 	// TakenBranches counts jumps within the copied functions, not calls and returns.
 	TakenBranches Change `json:"taken_branches"`
+	// InlinedCalls and PromotedCalls count the places in the copies where a callee stands in place of its call, and
+	// where an indirect call first tests for its usual targets.
+	InlinedCalls  int `json:"inlined_calls"`
+	PromotedCalls int `json:"promoted_calls"`
 	// HotCodeBytes is the size of the cache lines that hold code that ran.
 	HotCodeBytes Change `json:"hot_code_bytes"`
 	// Comparison is nil unless [Options.Compare] has commands. Its warnings are among the summary's too.
@@ -53,6 +57,8 @@ func newSummary(s *pipeline.Summary, opts Options) *Summary {
 		InOldCode:            convertEach(s.InOldCode, func(o pipeline.OldCode) OldCode { return OldCode(o) }),
 		Elsewhere:            convertEach(s.Elsewhere, func(e pipeline.Elsewhere) Elsewhere { return Elsewhere(e) }),
 		TakenBranches:        Change(s.TakenBranches),
+		InlinedCalls:         s.Calls.Inlined,
+		PromotedCalls:        s.Calls.Promoted,
 		HotCodeBytes:         Change(s.HotBytes),
 		Comparison:           newComparison(s.Comparison),
 	}

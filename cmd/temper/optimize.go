@@ -182,6 +182,9 @@ func figureLines(s *temper.Summary) string {
 		text += line("left out", count(s.LeftOut)+" that ran, whose copies would save too little for their size")
 	}
 	text += listLines("in old code", old) + skippedLine(s.Skipped)
+	if s.InlinedCalls+s.PromotedCalls > 0 {
+		text += line("calls", count(s.InlinedCalls)+" inlined, "+count(s.PromotedCalls)+" promoted")
+	}
 	if profiled {
 		text += changeLine("taken branches", s.TakenBranches, func(n uint64) string { return humanize.Comma(int64(n)) })
 		text += changeLine("hot code", s.HotCodeBytes, humanize.Bytes)

@@ -6,6 +6,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/present/report"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/run/compare"
 )
 
@@ -50,6 +51,7 @@ type Summary struct {
 	Quality                 *gather.Quality // nil without a profile
 	Elsewhere               []Elsewhere
 	TakenBranches, HotBytes report.Change
+	Calls                   plan.ChangedCalls
 	Comparison              *compare.Result // nil unless one was asked for
 	Warnings                []Warning
 }
@@ -75,6 +77,7 @@ func summarize(m *measured, comparison *compare.Result, earlier []Warning) *Summ
 		LeftOut:       len(r.LeftOut),
 		Quality:       g.quality,
 		Elsewhere:     g.elsewhere,
+		Calls:         r.Calls,
 		TakenBranches: m.takenBranches(),
 		HotBytes:      m.analysis.HotBytes(),
 		Comparison:    comparison,

@@ -20,6 +20,7 @@ type Output struct {
 	LeftOut []*lift.Function
 	// SpentBytes is how much of a budget the copies took, by the estimates that [plan.Select] goes by.
 	SpentBytes uint64
+	Calls      plan.ChangedCalls
 	// Counters says where a counting copy keeps its counts.
 	Counters *counts.Layout
 	// DebugWarnings name the debug information that the file goes without.
@@ -37,10 +38,8 @@ type Copy struct {
 	Hot, Cold []int
 	// KeepsEntry says that calls through a pointer run the original.
 	KeepsEntry bool
-	// TakenBranches is how often the copy takes a branch, by the counts.
+	// TakenBranches is how often the function's code takes a branch, by the counts: in its copy, or inlined.
 	TakenBranches uint64
-	// Inlined and Promoted count the calls in the copy, and in what it has inlined.
-	Inlined, Promoted int
 }
 
 func describeCopies(plans []plan.Plan, copies []*emit.Copy) []Copy {
@@ -50,11 +49,22 @@ func describeCopies(plans []plan.Plan, copies []*emit.Copy) []Copy {
 			Graph: p.Own.Graph, Counts: p.Own.Counts, Hot: p.OwnBlocksIn(plan.HotArea), Cold: p.OwnBlocksIn(plan.ColdArea),
 			KeepsEntry: p.KeepsEntry, TakenBranches: copies[i].TakenBranches,
 		}
-		if e := p.Expansion; e != nil {
-			described[i].Inlined, described[i].Promoted = e.Inlined, e.Promoted
+	}
+	addInlinedBranches(described, copies)
+	return described
+}
+
+// addInlinedBranches counts the branches of inlined code to the function whose code that is.
+func addInlinedBranches(described []Copy, copies []*emit.Copy) {
+	inlined := map[*lift.Function]uint64{}
+	for _, c := range copies {
+		for f, taken := range c.InlinedBranches {
+			inlined[f] += taken
 		}
 	}
-	return described
+	for i := range described {
+		described[i].TakenBranches += inlined[described[i].Graph.Function]
+	}
 }
 
 // layoutWarnings says how many functions were too large for the optimal order.

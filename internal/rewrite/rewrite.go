@@ -67,6 +67,7 @@ func Optimized(
 	}
 	out := &Output{Copies: describeCopies(plans, copies), LayoutWarnings: layoutWarnings(tooLarge)}
 	out.LeftOut, out.SpentBytes = selected.LeftOut, selected.Bytes
+	out.Calls = plan.CountChangedCalls(plans)
 	copies, err = orderFunctions(plans, copies, opts.Functions)
 	if err != nil {
 		return nil, err

@@ -95,20 +95,12 @@ func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {
 // leadIntoInlined starts a fragment that would start with inlined code. The first byte says whose fragment it is.
 func (a *Assembler) leadIntoInlined(area plan.Area) {
 	pieces := a.schedule.Pieces[area]
-	if len(pieces) == 0 || a.contextOf(pieces[0].Label) == origin.NoContext {
+	if len(pieces) == 0 || a.schedule.ContextOf(pieces[0].Label) == origin.NoContext {
 		return
 	}
 	a.context = origin.NoContext
 	nop := a.target.AppendNops(nil, int(a.program.Arch.PCQuantum))
 	a.addBytes(item{span: span(origin.Inserted, a.graph.Function.Addr)}, nop)
-}
-
-// contextOf returns the context of a block. A stub is on an edge from a jump table, and so never inlined.
-func (a *Assembler) contextOf(l plan.Label) origin.ContextID {
-	if a.schedule.IsStub(l) {
-		return origin.NoContext
-	}
-	return a.schedule.Role(int32(l)).Context
 }
 
 func contextsOf(s *plan.Schedule) []origin.Context {

@@ -21,8 +21,9 @@ type Copy struct {
 	Contexts []origin.Context
 	// Tables has the indexes of the graph's. One that no copied block reads has no entries.
 	Tables []Table
-	// TakenBranches is the schedule's.
-	TakenBranches uint64
+	// TakenBranches and InlinedBranches are the schedule's.
+	TakenBranches   uint64
+	InlinedBranches map[*lift.Function]uint64
 }
 
 // Fragment is the code that a copy has in one area. It may be empty.

@@ -49,15 +49,16 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 	}
 	a.relax()
 	return &Copy{
-		Function:      s.Graph.Function,
-		Patch:         patchOf(s),
-		Fragments:     a.encode(),
-		Entries:       a.entries(),
-		LandingPads:   a.landingPads(),
-		Probes:        a.probePlaces(),
-		Contexts:      contextsOf(s),
-		Tables:        a.tables(),
-		TakenBranches: s.TakenBranches,
+		Function:        s.Graph.Function,
+		Patch:           patchOf(s),
+		Fragments:       a.encode(),
+		Entries:         a.entries(),
+		LandingPads:     a.landingPads(),
+		Probes:          a.probePlaces(),
+		Contexts:        contextsOf(s),
+		Tables:          a.tables(),
+		TakenBranches:   s.TakenBranches,
+		InlinedBranches: s.InlinedBranches,
 	}
 }
 

@@ -24,7 +24,7 @@ func (a *Assembler) translateArea(area plan.Area) {
 }
 
 func (a *Assembler) translatePiece(p *plan.Piece) {
-	a.context = a.contextOf(p.Label)
+	a.context = a.schedule.ContextOf(p.Label)
 	if p.IsAligned {
 		a.add(item{kind: alignment, span: span(origin.Inserted, a.graph.Blocks[p.Label].Addr)})
 	}

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/temper-opt/temper/internal/lift"
+import (
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
+)
 
 // chooseBranches decides for each piece which edge it branches by, and whether it needs a jump to go on.
 func (s *Scheduler) chooseBranches() {
@@ -91,13 +94,21 @@ func (s *Scheduler) countBetween(from, to int32) (count uint64) {
 }
 
 func (s *Scheduler) countTakenBranches() {
-	s.TakenBranches = 0
+	s.TakenBranches, s.InlinedBranches = 0, nil
 	if s.Counts == nil {
 		return
 	}
+	if s.Expansion != nil {
+		s.InlinedBranches = map[*lift.Function]uint64{}
+	}
 	for _, pieces := range s.Pieces {
 		for i := range pieces {
-			s.TakenBranches += s.takenBy(&pieces[i])
+			p := &pieces[i]
+			if s.ContextOf(p.Label) == origin.NoContext {
+				s.TakenBranches += s.takenBy(p)
+			} else {
+				s.InlinedBranches[s.program.FunctionAt(s.Graph.Blocks[p.Label].Addr)] += s.takenBy(p)
+			}
 		}
 	}
 }

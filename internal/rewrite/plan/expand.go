@@ -15,8 +15,7 @@ type expander struct {
 	nodes    []*node // in the order of the code
 	contexts []origin.Context
 	targets  []profile.Target
-
-	inlined, promoted int
+	changed  ChangedCalls
 }
 
 // node is a block of the new graph. It may be linked to before it has its content.
@@ -233,7 +232,7 @@ func (x *expander) addSite(p *placed, n *node, call uint64, s *site, count float
 		x.addArm(p, n, call, s.arms[0], count, after)
 		return
 	}
-	x.promoted++
+	x.changed.Promoted++
 	left := count
 	for _, a := range s.arms {
 		hit, miss := &node{}, &node{}
@@ -260,7 +259,7 @@ func (x *expander) addIndirect(p *placed, n *node, call uint64, s *site, count f
 }
 
 func (x *expander) addTailCall(p *placed, n *node, block int32, jump uint64, s *site, count float64) {
-	x.promoted++
+	x.changed.Promoted++
 	left := count
 	for _, a := range s.arms {
 		miss, hits := &node{}, count*a.share*(1-missShare)
@@ -278,7 +277,7 @@ func (x *expander) addArm(p *placed, n *node, call uint64, a *arm, count float64
 		n.calls = []lift.Call{{Addr: call, Target: a.target}}
 		return
 	}
-	x.inlined++
+	x.changed.Inlined++
 	x.contexts = append(x.contexts, origin.Context{Call: uint32(call), Parent: p.context()})
 	f := &frame{call: call, outer: p.context(), inner: origin.ContextID(len(x.contexts)), closer: &node{}, after: after}
 	x.addRole(n, call, Role{Kind: OpensFrame, Context: f.outer, Inner: f.inner, Scratch: a.opening}, count)

@@ -12,10 +12,23 @@ import (
 type Expansion struct {
 	Roles    []Role // by block
 	Contexts []origin.Context
-	// Inlined and Promoted count the calls.
-	Inlined, Promoted int
+	Calls    ChangedCalls
 
 	firstOf []int32 // for each block of the function's own graph, the first that stands for it
+}
+
+// ChangedCalls counts the places where a call is inlined, and where one is promoted.
+type ChangedCalls struct{ Inlined, Promoted int }
+
+// CountChangedCalls sums those of all the plans.
+func CountChangedCalls(plans []Plan) (sum ChangedCalls) {
+	for i := range plans {
+		if e := plans[i].Expansion; e != nil {
+			sum.Inlined += e.Calls.Inlined
+			sum.Promoted += e.Calls.Promoted
+		}
+	}
+	return sum
 }
 
 // Role says what a block of an expanded graph stands for. One that is not Code has no instructions of the original,

@@ -16,7 +16,7 @@ func (x *expander) export(p *Plan, own *placed) {
 		Function: old.Function, Dispatches: old.Dispatches, PadSites: old.PadSites, Patch: old.Patch, Bypassed: old.Bypassed,
 		Blocks: make([]lift.Block, 0, len(x.nodes)),
 	}
-	e := &Expansion{Contexts: x.contexts, Inlined: x.inlined, Promoted: x.promoted}
+	e := &Expansion{Contexts: x.contexts, Calls: x.changed}
 	counts := &attach.Counts{Targets: profile.SumTargets(x.targets)}
 	for i, n := range x.nodes {
 		n.index = int32(i)

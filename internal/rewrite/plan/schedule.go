@@ -3,14 +3,17 @@ package plan
 import (
 	"github.com/temper-opt/temper/internal/base/reuse"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // Schedule lists everything in the copy of one function, in order. It leaves no choice but the lengths of branches.
 type Schedule struct {
 	*Plan
 	Pieces [Areas][]Piece
-	// TakenBranches is how often the copy takes a branch, by the plan's counts.
-	TakenBranches uint64
+	// TakenBranches is how often the function's own code takes a branch in the copy, by the plan's counts.
+	// InlinedBranches has the same for each function that is inlined there.
+	TakenBranches   uint64
+	InlinedBranches map[*lift.Function]uint64
 
 	copied []bool      // by block
 	stubs  []stubPlace // by edge
@@ -50,6 +53,14 @@ func (s *Schedule) IsStub(l Label) bool { return int(l) >= len(s.Graph.Blocks) }
 
 func (s *Schedule) stubOf(edge int32) Label { return Label(len(s.Graph.Blocks)) + Label(edge) }
 func (s *Schedule) edgeOf(stub Label) int32 { return int32(stub) - int32(len(s.Graph.Blocks)) }
+
+// ContextOf returns the context of a label. A stub is on an edge from a jump table, and so never inlined.
+func (s *Schedule) ContextOf(l Label) origin.ContextID {
+	if s.IsStub(l) {
+		return origin.NoContext
+	}
+	return s.Role(int32(l)).Context
+}
 
 // IsCopied reports whether a block is in the copy.
 func (s *Schedule) IsCopied(block int32) bool { return s.copied[block] }

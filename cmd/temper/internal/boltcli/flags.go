@@ -38,6 +38,8 @@ func honouredFlags() []group {
 		row(honoured, "Copies only these functions, or only the first so many",
 			lists("funcs funcs-no-regex"), texts("funcs-file funcs-file-no-regex"), numbers("max-funcs")),
 		row(honoured, "Inlines nothing", booleans("no-inline"), lists("skip-inline")),
+		row(honoured, "Indirect calls are promoted unless this is given as none or jump-tables",
+			oneOf("indirect-call-promotion/icp", "none calls jump-tables all")),
 		row(honoured, "The percentage of a profile that may fail to match, by default 70", numbers("stale-threshold")),
 		row(honoured, "Takes a recording whose addresses fit the program, "+
 			"whatever its build id or the name of its file",
@@ -105,6 +107,12 @@ func needlessFlags() []group {
 				block-alignment cold-threshold split-threshold split-align-threshold tsp-threshold
 				execution-count-threshold`),
 			oneOf("align-macro-fusion", "none hot all")),
+		row(needless, "Frequent calls are always inlined and promoted, as far as that pays",
+			booleans("inline-all inline-small-functions inline-ignore-cfi inline-ignore-leaf-cfi"),
+			numbers(`inline-limit inline-max-iters inline-small-functions-bytes
+				indirect-call-promotion-topn/icp-topn indirect-call-promotion-calls-topn/icp-calls-topn
+				icp-top-callsites icp-calls-remaining-percent-threshold icp-calls-total-percent-threshold`),
+			booleans("icp-inline icp-old-code-sequence")),
 		row(needless, "Short tails are always repeated, PLT entries skipped, and the counts of inlined code kept",
 			booleans("inline-ap"), decimals("tail-duplication-cache-backward-weight"),
 			prefixed("tail-duplication-", numbers("max-cache-distance maximum-duplication minimum-duplication "+
@@ -147,18 +155,13 @@ func lackingFlags() []group {
 			booleans("hugify hot-text"),
 			lists("hot-text-move-sections"),
 			texts("runtime-hugify-lib")),
-		row(lacking, "Other inlining",
-			booleans("inline-all inline-memcpy inline-small-functions inline-ignore-cfi inline-ignore-leaf-cfi"),
-			numbers("inline-limit inline-max-iters inline-small-functions-bytes"), lists("force-inline memcpy1-spec")),
-		row(lacking, "Promotion of indirect calls",
-			oneOf("indirect-call-promotion/icp", "none calls jump-tables all"),
-			numbers(`indirect-call-promotion-topn/icp-topn indirect-call-promotion-calls-topn/icp-calls-topn
-				indirect-call-promotion-jump-tables-topn/icp-jt-topn
-				indirect-call-promotion-mispredict-threshold/icp-mp-threshold icp-top-callsites
-				icp-calls-remaining-percent-threshold icp-calls-total-percent-threshold
+		row(lacking, "Inlining by name, and of memcpy", booleans("inline-memcpy"), lists("force-inline memcpy1-spec")),
+		row(lacking, "Promotion by name, by mispredictions, or of jump tables",
+			numbers(`indirect-call-promotion-jump-tables-topn/icp-jt-topn
+				indirect-call-promotion-mispredict-threshold/icp-mp-threshold
 				icp-jt-remaining-percent-threshold icp-jt-total-percent-threshold`),
 			booleans(`indirect-call-promotion-use-mispredicts/icp-use-mp icp-jump-tables-targets/icp-jt-targets
-				icp-eliminate-loads icp-inline icp-old-code-sequence`),
+				icp-eliminate-loads`),
 			lists("icp-funcs")),
 		row(lacking, "Changes to frames and registers", oneOf("frame-opt", "none hot all"),
 			booleans("frame-opt-rm-stores reg-reassign use-aggr-reg-reassign experimental-shrink-wrapping"),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/temper-opt/temper"
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -94,6 +95,7 @@ func (c *Command) options() temper.Options {
 		MinMatch:      c.minMatch(),
 		IgnoreBuildID: c.on("ignore-build-id"),
 		NoInline:      c.on("no-inline") || c.find("skip-inline") != nil,
+		NoPromote:     slices.Contains([]string{"none", "jump-tables"}, c.text("indirect-call-promotion")),
 		Seed:          c.number("bolt-seed"),
 		Workers:       c.workers(),
 	}
