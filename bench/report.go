@@ -92,8 +92,8 @@ func startRows(measured []measurement) [][]string {
 	for _, m := range measured {
 		for _, t := range m.starts {
 			if memory := t.result.PeakMemory; memory.Baseline > 0 {
-				bytes := uint64(memory.Median * float64(memory.Baseline))
-				rows = append(rows, []string{m.name, size(memory.Baseline), t.label, size(bytes), growth(memory.Median)})
+				peak := size(uint64(memory.Median * float64(memory.Baseline)))
+				rows = append(rows, []string{m.name, size(memory.Baseline), t.label, peak, growth(memory.Median)})
 			}
 		}
 	}

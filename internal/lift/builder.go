@@ -50,8 +50,9 @@ type builder struct {
 	// Its graph, as far as the tables that are known so far show it.
 	blocks  []block
 	links   []link
-	reached []int32 // blocks
-	labels  answer  // what formsLabels found for the present links
+	reached []int32   // blocks
+	waysIn  [][]wayIn // by block, only while tables are resolved
+	labels  answer    // what formsLabels found for the present links
 
 	dispatches   []dispatch
 	tables       []table

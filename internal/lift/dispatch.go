@@ -12,7 +12,7 @@ import (
 //	a table of offsets     LoadSigned32 with a scale of 4, a sum with the origin, and then JumpReg
 //	that sum               Add, AddImm or LoadAddress (see isa.Operation.Sum)
 //	a table's address      a pc-relative LoadAddress or a MoveImm, and then any Move; or the load's own displacement
-//	a bound on the index   Mask
+//	a bound on the index   see isa.Limit
 //
 // Other instructions may stand between these, and are judged by their Effects alone. The trait Untracked is kept from
 // a JumpMem. A form that is not matched costs only speed: its jump stays unresolved, and lands in the original.
@@ -156,19 +156,4 @@ func (b *builder) addedTo(r isa.Reg, op isa.Operation, state constants) uint64 {
 		return uint64(constant)
 	}
 	return 0
-}
-
-// indexLimit returns a number that a mask in the load's own block keeps the index below.
-// No call may come between them: the copy may have the callee's branches in its place, and then a longer proof.
-func (b *builder) indexLimit(d *dispatch) uint64 {
-	first := b.blocks[b.instrs[d.load].block].first
-	for i := d.load - 1; i >= first; i-- {
-		if b.instrs[i].isCall() || b.details[i].effects.Writes.Has(d.Load.Mem.Index) {
-			if op := b.details[i].op; op.Op == isa.Mask {
-				return uint64(op.Imm) + 1
-			}
-			break
-		}
-	}
-	return maxEntries + 1
 }

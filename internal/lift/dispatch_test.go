@@ -136,6 +136,52 @@ func TestTablesOfOffsets(t *testing.T) {
 	})
 }
 
+func TestChecksThatLimitAnIndex(t *testing.T) {
+	var cases []dispatchCase
+	add := func(guarded bool, checks map[string]string) {
+		for name, check := range checks {
+			cases = append(cases, dispatchCase{
+				name: name, entries: offsets, dispatch: check + "; lea @_table(%rip), %rdx; " + offsetJump,
+				load: isa.LoadSigned32, guarded: guarded, origin: "_table",
+			})
+		}
+	}
+	add(false, map[string]string{
+		"above":          "cmp $1, %rdi; ja @_0",
+		"not_below":      "cmp $2, %rdi; nop; jae @_0",
+		"taken":          "cmp $1, %rdi; jbe 1f; ret; 1:",
+		"extended_after": "cmp $1, %si; ja @_0; movzwl %si, %edi",
+		"cleared_before": "lea 3(%rsi), %edi; cmp $1, %edi; ja @_0",
+		"loaded_byte":    "movzbl (%rsi), %edi; cmp $1, %dil; ja @_0",
+		"both_ways":      "cmp $0, %rdi; jbe 1f; and $1, %edi; 1:",
+		"loop_between":   "cmp $1, %rdi; ja @_0; 1: dec %esi; jne 1b",
+	})
+	add(true, map[string]string{
+		"too_loose":      "cmp $2, %rdi; ja @_0",
+		"negative":       "cmp $-1, %rdi; ja @_0",
+		"signed":         "cmp $1, %rdi; jg @_0",
+		"wrong_way":      "cmp $1, %rdi; jbe @_0",
+		"either_way":     "cmp $1, %rdi; ja 1f; 1:",
+		"other_index":    "cmp $1, %rsi; ja @_0",
+		"other_flags":    "cmp $1, %rdi; test %esi, %esi; ja @_0",
+		"upper_half":     "cmp $1, %edi; ja @_0",
+		"second_byte":    "movzwl (%rsi), %edi; cmp $1, %dil; ja @_0",
+		"high_byte":      "cmp $1, %al; ja @_0; movzbl %ah, %edi",
+		"in_memory":      "cmpb $1, (%rsi); ja @_0; movzbl (%rsi), %edi",
+		"changed":        "cmp $1, %rdi; ja @_0; inc %edi",
+		"partly_changed": "cmp $1, %rdi; ja @_0; mov %si, %di",
+		"bypassed":       "test %esi, %esi; je 1f; cmp $1, %rdi; ja @_0; 1:",
+		"branch_entered": "test %esi, %esi; je 1f; cmp $1, %rdi; 1: ja @_0",
+		"call_between":   "cmp $1, %rbx; ja @_0; call *%rsi; mov %rbx, %rdi",
+	})
+	cases = append(cases, dispatchCase{
+		name: "entered_by_case", entries: offsets, second: "mov %rsi, %rdi; jmp 1b",
+		dispatch: "cmp $1, %rdi; ja @_0; 1: lea @_table(%rip), %rdx; " + offsetJump,
+		load:     isa.LoadSigned32, guarded: true, origin: "_table",
+	})
+	checkDispatches(t, cases)
+}
+
 func TestRelocatedTablesOfAddresses(t *testing.T) {
 	const base = "lea @_table(%rip), %rdx; "
 	checkDispatches(t, []dispatchCase{
@@ -166,10 +212,20 @@ func TestFixedTablesOfAddresses(t *testing.T) {
 		// A guard would change the flags, so it is allowed only where they are dead.
 		{name: "reads_flags", entries: addresses, dispatch: "cmp %esi, %edx; " + jump, second: "setl (%rsi)"},
 		{
+			name: "reads_flags_checked", entries: addresses, dispatch: "cmp $1, %rdi; ja @_0; " + jump,
+			second: "sete (%rsi)", load: isa.JumpMem,
+		},
+		{
 			name: "reads_flags_masked", entries: addresses, dispatch: "and $1, %edi; " + jump, second: "sete (%rsi)",
 			load: isa.JumpMem,
 		},
 	}, "-no-pie")
+}
+
+func TestImpossibleCaseKeepsNoFlagsAlive(t *testing.T) {
+	p := sample.Assemble(t, function("f", "jmp *table(,%rdi,8); first: "+clearAll+"; past:")+
+		"nop\n"+function("next", clearAll)+inSection(relro, "table: .quad first, past, first, 0"), "-no-pie")
+	expect(t, "dispatches", len(p.Graph("f", lift.ForLayout).Dispatches), 1)
 }
 
 func TestTableThatSpoilsItsOwnProof(t *testing.T) {

@@ -36,6 +36,7 @@ func (b *builder) export() *Graph {
 	}
 	for _, d := range b.dispatches {
 		if bl := &b.blocks[b.instrs[d.load].block]; bl.reached {
+			d.KeepsFlags = d.Narrowed && b.flagsLiveAt(&d)
 			d.Table = tableNumbers[d.Table]
 			x.addDispatch(d.Dispatch, bl.number)
 		}

@@ -136,6 +136,8 @@ type Dispatch struct {
 	// Narrowed says that the table of addresses becomes one of offsets, which needs no relocations.
 	// The index register is spent on the offset if Load has no destination of its own.
 	Narrowed bool
+	// KeepsFlags says that adding such an offset must not change the status flags.
+	KeepsFlags bool
 }
 
 // SpendsIndex reports whether the copy overwrites the index register.

@@ -106,6 +106,8 @@ func TestCallsThatNeverReturn(t *testing.T) {
 		function("jumps_to_life", "jmp lives")+
 		function("local", "call jumps_to_life; second: call jumps_to_death; dead: inc %eax; ret")+
 		function("by_plt", "call puts@PLT; call abort@PLT; ret")+
+		function("rust", "call *_ZN4core9panicking5panic17h0E@GOTPCREL(%rip); ret")+
+		function("rust_v0", "call *_RNvNtCs1_4core6option13unwrap_failed@GOTPCREL(%rip); ret")+
 		function("by_got", "call *exit@GOTPCREL(%rip); ret"), "-shared")
 
 	for name, want := range map[string]bool{"dies": false, "jumps_to_death": false, "jumps_to_life": true} {
@@ -117,7 +119,9 @@ func TestCallsThatNeverReturn(t *testing.T) {
 	expect(t, "calls", len(g.Calls), 2)
 	expect(t, "second call", g.Calls[1], lift.Call{Addr: p.Addr("second"), Target: p.Addr("jumps_to_death")})
 
-	expectEdges(t, p, "by_got", "enter by_got", "by_got fall out")
+	for _, name := range []string{"by_got", "rust", "rust_v0"} {
+		expectEdges(t, p, name, "enter "+name, name+" fall out")
+	}
 	g = expectEdges(t, p, "by_plt", "enter by_plt", "by_plt fall out")
 	expect(t, "import", p.ImportAt(g.Calls[0].Target), "puts")
 	slot, ok := p.LinkageSlot(g.Calls[1].Target)

@@ -102,7 +102,8 @@ func (b *builder) liveOn(l link) liveSet {
 	}
 	to := b.FunctionAt(l.addr)
 	isTailCall := to != nil && to.Addr == l.addr || b.inLinkageTable(l.addr)
-	if isTailCall && !b.passesFlags(l.addr) {
+	// Compilers aim the cases that cannot happen at the function's end.
+	if (isTailCall || l.kind == Case) && !b.passesFlags(l.addr) {
 		return liveRegs
 	}
 	return liveRegs | liveFlags

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -83,7 +84,7 @@ func (m *returnsMemo) of(callee uint64) bool {
 	return *returns
 }
 
-// neverReturns reports whether a function of the C or C++ runtime is known not to return.
+// neverReturns reports whether a function of the C, C++ or Rust runtime is known not to return.
 func neverReturns(name string) bool {
 	switch name {
 	case "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "pthread_exit",
@@ -93,5 +94,18 @@ func neverReturns(name string) bool {
 		"__cxa_call_unexpected", "__cxa_throw_bad_array_new_length", "_ZSt9terminatev":
 		return true
 	}
-	return strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_") // std::__throw_length_error and kin
+	throws := strings.HasPrefix(name, "_ZSt") && strings.Contains(name, "__throw_") // as std::__throw_length_error
+	return throws || isRustPanic(name)
+}
+
+// isRustPanic reports whether a name, in either of Rust's manglings, is one of the usual ways into a panic.
+func isRustPanic(name string) bool {
+	path, isRust := strings.CutPrefix(name, "_ZN")
+	if inCrate, isNewer := strings.CutPrefix(name, "_RNvNtCs"); isNewer {
+		_, path, isRust = strings.Cut(inCrate, "_") // the crate's hash comes first
+	}
+	prefixes := []string{
+		"4core9panicking", "4core6option13unwrap_failed", "4core6option13expect_failed", "4core6result13unwrap_failed",
+	}
+	return isRust && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }

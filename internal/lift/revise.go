@@ -12,6 +12,7 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 	oldTables := len(b.tables)
 	b.clearDispatches()
 	b.findConstants()
+	b.listWaysIn()
 	for load, state := range b.loadsWithConstants {
 		before, known := old[load]
 		d, proved := b.matchDispatch(load, state)
@@ -67,7 +68,7 @@ func (b *builder) addDispatch(d *dispatch) bool {
 		return false
 	}
 	d.Table = index
-	d.Guarded = b.indexLimit(d) > uint64(len(b.tables[index].targets))
+	d.Guarded = !b.indexIsBelow(d, len(b.tables[index].targets))
 	b.dispatches = append(b.dispatches, *d)
 	return true
 }
@@ -87,12 +88,12 @@ func (b *builder) reject(load int32) {
 	b.rejected[load] = true
 }
 
-// rejectFlagReaders gives up the dispatches where the copy would change flags that are read later.
+// rejectFlagReaders gives up the dispatches where a guard would change flags that are read later.
 // Those from adding an offset to its origin do not count: they mean nothing in the original either.
 func (b *builder) rejectFlagReaders() (changed bool) {
 	var kept []dispatch
 	for _, d := range b.dispatches {
-		if (d.Guarded || d.Narrowed) && b.flagsLiveAt(&d) {
+		if d.Guarded && b.flagsLiveAt(&d) {
 			b.reject(d.load)
 		} else {
 			kept = append(kept, d)

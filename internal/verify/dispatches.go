@@ -44,6 +44,9 @@ func (c *checker) checkDispatches(ctx context.Context) error {
 		p.blameDispatch(p.trace(d), d)
 	}
 	p.linkAll()
+	for p.widenBounds() {
+		p.linkAll()
+	}
 	for _, d := range dispatches {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -70,7 +73,7 @@ func (p *paths) hasFailed(d *dispatch) bool {
 // linkAll finds where the dispatches lead. The path to a table's base may go through other tables, so the constants
 // are taken on trust here, from the paths that are known so far, and are proved again afterwards.
 func (p *paths) linkAll() {
-	waiting := slices.Clone(p.newFlow.dispatches)
+	waiting := slices.DeleteFunc(slices.Clone(p.newFlow.dispatches), func(d *dispatch) bool { return d.class != nil })
 	for count := 0; count != len(waiting); {
 		count = len(waiting)
 		clear(p.unset)
@@ -82,7 +85,7 @@ func (p *paths) linkAll() {
 
 // trace reads a dispatch's instructions, its bound and its path to the jump.
 func (p *paths) trace(d *dispatch) error {
-	const maxPath, maxEntries = 1024, 1 << 16
+	const maxPath = 1024
 	in, ok := d.start, true
 	for ok && in.span == d.start.span {
 		d.recoded = append(d.recoded, in.Operation())
@@ -108,35 +111,33 @@ func (p *paths) trace(d *dispatch) error {
 		in, ok = p.newAt(next, in.span)
 	}
 	d.entries = p.bound(d)
-	if d.entries == 0 || d.entries > maxEntries {
+	if d.entries > maxEntries {
 		return violation(BadTable, d.start.addr, "nothing keeps its index within the table")
 	}
 	return nil
 }
 
-// bound returns a number that the index is below, by a guard or a mask with no other way in after it, or else zero.
+// bound returns a number that the index is below, by a guard or else by the original's own instructions.
 func (p *paths) bound(d *dispatch) uint64 {
-	index := d.old.Mem.Index
-	for addr := d.start.addr; p.onlyFallsInto(addr); {
-		in, ok := p.previous(addr)
-		if !ok || replacesCall(in.kind) {
-			return 0
-		}
-		if in.inserted() && in.end() == d.start.addr && p.rules.IsGuardBranch(in.Inst) {
-			return p.guardBound(d, &in)
-		}
-		if in.inserted() && !in.IsNop() {
-			return 0
-		}
-		if op := in.Operation(); op.Op == isa.Mask && op.Dst == index && !in.inserted() {
-			return uint64(op.Imm) + 1
-		}
-		if in.Effects().Writes.Has(index) {
-			return 0
-		}
-		addr = in.addr
+	in, ok := p.previous(d.start.addr)
+	if ok && in.inserted() && p.rules.IsGuardBranch(in.Inst) && p.onlyFallsInto(d.start.addr) {
+		return cmp.Or(p.guardBound(d, &in), maxEntries+1)
 	}
-	return 0
+	return p.indexCount(d.start.addr, d.old.Mem.Index)
+}
+
+// widenBounds reports whether the paths through the linked tables bring some dispatch more indexes than it has.
+func (p *paths) widenBounds() (widened bool) {
+	for _, d := range p.newFlow.dispatches {
+		if d.guarded || p.hasFailed(d) {
+			continue
+		}
+		if entries := p.bound(d); entries > d.entries && entries <= maxEntries {
+			d.entries, d.class = entries, nil
+			widened = true
+		}
+	}
+	return widened
 }
 
 // guardBound returns the number that the comparison before a guard's branch keeps the index below, or zero.
@@ -213,7 +214,8 @@ func (p *paths) checkDispatch(d *dispatch) error {
 			return violation(BadTable, at, "an index beyond its table does not go to the original")
 		}
 	}
-	changesFlags := d.guarded || len(d.recoded) > 1
+	adds := func(op isa.Operation) bool { return op.Op == isa.Add || op.Op == isa.AddImm }
+	changesFlags := d.guarded || slices.ContainsFunc(d.recoded, adds)
 	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
 		return violation(BadTable, at, "it changes flags that are read later")
 	}

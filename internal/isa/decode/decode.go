@@ -73,6 +73,22 @@ func (i *Inst) Operation() isa.Operation {
 	panic(undecoded)
 }
 
+// Limit returns what the instruction shows of how large a register is.
+func (i *Inst) Limit() isa.Limit {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Limit(&i.Inst)
+	}
+	panic(undecoded)
+}
+
+// OrderOn returns what one way out of a branch shows of the comparison before it.
+func (i *Inst) OrderOn(taken bool) isa.Order {
+	if i.machine == elf.EM_X86_64 {
+		return amd64.OrderOn(&i.Inst, taken)
+	}
+	panic(undecoded)
+}
+
 // Memory returns the operand by which the instruction names memory, if it has one.
 func (i *Inst) Memory() (m isa.Memory, ok bool) {
 	if i.machine == elf.EM_X86_64 {

@@ -40,6 +40,9 @@ func addNarrowedDispatch(code *target.Code, d *lift.Dispatch) {
 	if d.Load.Dst == base {
 		sum.Dst, sum.Src = base, index
 	}
+	if d.KeepsFlags {
+		sum.Op, sum.Mem = isa.LoadAddress, isa.Memory{Base: sum.Dst, Index: sum.Src, Scale: 1}
+	}
 	extended := x86.Append(code.Bytes, sum)
 	if d.Load.Op == isa.JumpMem {
 		extended = x86.Append(appendPrefix(extended, d), isa.Operation{Op: isa.JumpReg, Src: index})
