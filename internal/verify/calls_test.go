@@ -130,6 +130,21 @@ func TestNumbersStandForAddressesOnlyInFixedAddressProgram(t *testing.T) {
 	}
 }
 
+func TestScratchOfPromotedEmptyFunctionIsFollowedPastItsReturn(t *testing.T) {
+	t.Parallel()
+	withScratch := func(reg string) error {
+		const body = "span Copied, leaf, 3\n\tmov $7, %edx\n\txchg %eax, %edi\n\txor %eax, %eax"
+		return assembleCalls(t, edits{
+			body, "", "leaf(%rip), %r11; cmp %r11, 8", "empty(%rip), %r11; cmp %r11, 8",
+			"tail:\t", "empty: .cfi_startproc; ret; .cfi_endproc; tail:", "%r11; push %r11", reg + "; push " + reg,
+		}).checkCode(t.Context())
+	}
+	mustSucceed(t, withScratch("%r9"))
+	if v, ok := errors.AsType[*Violation](withScratch("%rax")); !ok || !strings.Contains(v.Detail, readLater) {
+		t.Errorf("a register that the caller reads gives %v", v)
+	}
+}
+
 func TestRestMayBeCalledThroughItsStubsSlot(t *testing.T) {
 	t.Parallel()
 	through := func(slot string) error {

@@ -104,8 +104,8 @@ func (s *constantSearch) passInlinedCall(ending *newInstruction, reg isa.Reg) {
 		s.proof = refuted
 		return
 	}
-	for _, addr := range s.calls[s.calleeContext(ending)].openings {
-		s.visit(searchNode{registerAt: registerAt{addr, reg}})
+	for _, opening := range s.calls[s.calleeContext(ending)].openings {
+		s.visit(searchNode{registerAt: registerAt{opening.addr, reg}})
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 // inlinedCall is what the origin map claims of one context.
 type inlinedCall struct {
 	origin.Context
-	outermost uint64   // the old address of the call that was not itself inlined
-	openings  []uint64 // the new instructions that open its frame, once the copies are checked
-	endings   []int32  // the spans after which the caller goes on
+	outermost uint64         // the old address of the call that was not itself inlined
+	openings  []frameOpening // known once the copies are checked
+	endings   []int32        // the spans after which the caller goes on
 }
 
 // inlinedCalls indexes the contexts. Of those that are interchangeable, the spans then have only the first.

@@ -23,7 +23,7 @@ type controlFlow struct {
 	pads          []padRange
 	dispatches    []*dispatch
 	indirectJumps []uint64 // those that are copied as they are
-	openings      []uint64 // the first instructions of the inlined calls
+	openings      []frameOpening
 	promotions    []promotion
 }
 

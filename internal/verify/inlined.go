@@ -127,7 +127,6 @@ func (w *copyChecker) checkOpening(in *newInstruction, call *instruction) error 
 	if !ok {
 		return w.checkInSequence(in, BadFrame)
 	}
-	w.found.openings = append(w.found.openings, in.addr)
 	closing, ok := w.origins.Lookup(opening.ReturnAddress - 1)
 	sameCall := ok && uint64(closing.Old) == in.old && closing.Context == in.context
 	if !sameCall || closing.Kind != origin.ClosesFrame || uint64(closing.End) != opening.ReturnAddress {
@@ -143,10 +142,14 @@ func (w *copyChecker) checkOpening(in *newInstruction, call *instruction) error 
 	return w.checkInlinedEntry(in, opening, callee)
 }
 
-func (c *checker) checkInlinedEntry(in *newInstruction, opening machine.Opening, callee uint64) error {
+// frameOpening is the first instruction of an inlined call, and the old address that the call goes to.
+type frameOpening struct{ addr, callee uint64 }
+
+func (w *copyChecker) checkInlinedEntry(in *newInstruction, opening machine.Opening, callee uint64) error {
+	w.found.openings = append(w.found.openings, frameOpening{in.addr, callee})
 	t := transfer{kind: BadBranch, from: in.addr, to: opening.End, old: callee, near: in.span}
-	t.context, t.mayOmitMarker = c.calleeContext(in), true
-	_, err := c.follow(t)
+	t.context, t.mayOmitMarker = w.calleeContext(in), true
+	_, err := w.follow(t)
 	return err
 }
 

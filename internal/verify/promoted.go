@@ -58,10 +58,10 @@ func (c *checker) checkUnequalWay(in *newInstruction, call *instruction, test ma
 }
 
 // checkEqualWay shows that the code at addr does what the call does when its target is callee.
-func (c *checker) checkEqualWay(test *newInstruction, call *instruction, addr, callee uint64) error {
+func (w *copyChecker) checkEqualWay(test *newInstruction, call *instruction, addr, callee uint64) error {
 	const maxSteps = 64 // of jumps and padding
 	for range maxSteps {
-		in, ok := c.newAt(addr, test.span)
+		in, ok := w.newAt(addr, test.span)
 		ofCall := ok && in.old == test.old && in.context == test.context && in.depth == 0
 		switch {
 		case ofCall && in.kind == origin.Inserted && in.Flow == isa.Jump:
@@ -71,12 +71,12 @@ func (c *checker) checkEqualWay(test *newInstruction, call *instruction, addr, c
 			addr = in.end()
 			continue
 		case call.Flow == isa.IndirectJump:
-			return c.checkEntry(test, addr, callee)
+			return w.checkEntry(test, addr, callee)
 		case ofCall && in.kind == origin.Promoted:
-			return c.checkEntry(&in, in.target(), callee)
+			return w.checkEntry(&in, in.target(), callee)
 		case ofCall && in.kind == origin.OpensFrame:
-			if opening, opens := c.readOpening(&in); opens {
-				return c.checkInlinedEntry(&in, opening, callee)
+			if opening, opens := w.readOpening(&in); opens {
+				return w.checkInlinedEntry(&in, opening, callee)
 			}
 		}
 		break

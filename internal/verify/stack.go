@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -32,12 +33,13 @@ type frameWalk struct {
 // checkInlinedFrames shows that each inlined frame is left with the stack as the way out expects it, that nothing in
 // it touches the return address, and that the registers which open and close it are free.
 func (c *checker) checkInlinedFrames(ctx context.Context) error {
-	c.report.Inlined += len(c.newFlow.openings)
-	slices.Sort(c.newFlow.openings)
-	for _, addr := range c.newFlow.openings {
-		in, _ := c.newAt(addr, 0)
+	openings := c.newFlow.openings
+	slices.SortFunc(openings, func(a, b frameOpening) int { return cmp.Compare(a.addr, b.addr) })
+	for _, opening := range slices.Compact(openings) {
+		in, _ := c.newAt(opening.addr, 0)
 		call := &c.calls[c.calleeContext(&in)]
-		call.openings = append(call.openings, addr)
+		call.openings = append(call.openings, opening)
+		c.report.Inlined++
 	}
 	w := frameWalk{scratchSearch: c.newScratchSearch(), returns: newReachability(c.runToReturn)}
 	for id, call := range c.calls {
@@ -54,11 +56,11 @@ func (w *frameWalk) checkContext(id origin.ContextID) error {
 	const maxVisits = 32 // with different stacks; a loop that pushes has no end of them
 	w.context, w.inGo = id, w.isGoCode(uint64(w.calls[id].Call))
 	w.seen, w.visits, w.work = map[framePlace]bool{}, map[uint64]int{}, w.work[:0]
-	for _, addr := range w.calls[id].openings {
-		first, _ := w.newAt(addr, 0)
+	for _, entry := range w.calls[id].openings {
+		first, _ := w.newAt(entry.addr, 0)
 		opening, _ := w.readOpening(&first)
-		if !w.isFreeAtCall(&first, opening) {
-			return violation(BadFrame, addr, "it changes a register that may be read later")
+		if opening.Scratch != isa.NoReg && !w.isFreeAtCall(&first, entry.callee, opening.Scratch) {
+			return violation(BadFrame, entry.addr, "it changes a register that may be read later")
 		}
 		w.visit(framePlace{}, opening.End)
 	}
@@ -182,20 +184,8 @@ func (w *frameWalk) isFreeByConvention(in *newInstruction, reg isa.Reg) bool {
 	return call.Flow == isa.IndirectCall && w.destroys(&call, reg)
 }
 
-func (w *frameWalk) isFreeAtCall(in *newInstruction, opening machine.Opening) bool {
-	if opening.Scratch == isa.NoReg || w.isFreeByConvention(in, opening.Scratch) {
-		return true
-	}
-	return !w.inGo && w.isDeadIn(w.context, w.calleeOf(in, opening), opening.Scratch)
-}
-
-// calleeOf returns the old address where an inlined call starts its work.
-func (w *frameWalk) calleeOf(in *newInstruction, opening machine.Opening) uint64 {
-	call, _ := w.oldAt(in.old)
-	if callee, known := w.destination(&call); known {
-		return callee
-	}
-	return w.oldPlaceOf(opening.End)
+func (w *frameWalk) isFreeAtCall(in *newInstruction, callee uint64, reg isa.Reg) bool {
+	return w.isFreeByConvention(in, reg) || !w.inGo && w.isDeadIn(w.context, callee, reg)
 }
 
 func (w *frameWalk) isFreeAfterCall(in *newInstruction, reg isa.Reg) bool {
