@@ -222,12 +222,17 @@ func (m *Map) decodeSpanContexts(column []byte) (ok bool) {
 // hasKindsOfItsVersion reports whether the spans of a version with contexts are of its kinds, and ThunkOf can be asked.
 func hasKindsOfItsVersion(spans []Span) bool {
 	for i, s := range spans {
-		lacksThunk := s.Kind == CallsThunk && (spans[i+1].Kind != Inserted || spans[i+2].Kind != Inserted)
+		lacksThunk := s.Kind == CallsThunk && !startsWithJumpAndThunk(spans[i+1:])
 		if s.Kind == Inlined || s.Kind == InlinedCold || lacksThunk {
 			return false
 		}
 	}
 	return true
+}
+
+// startsWithJumpAndThunk allows for a call that ends its function, whose return address leads past the end.
+func startsWithJumpAndThunk(spans []Span) bool {
+	return (spans[0].Kind == Inserted || spans[0].Kind == PastEnd) && spans[1].Kind == Inserted
 }
 
 func decodeInlined(column []byte) (list []InlinedInst, ok bool) {
