@@ -187,7 +187,8 @@ func (w *stackWalk) noteAccess(in *decode.Inst, own *BlockStack) {
 		return
 	}
 	depth := int64(base) - int64(m.Disp)
-	own.UsesRedZone = own.UsesRedZone || depth > int64(w.depth)
+	isStackCheck := w.graph.Function.Go != nil && in.Has(isa.OnlyFormsAddress) // Go keeps nothing below the stack pointer
+	own.UsesRedZone = own.UsesRedZone || depth > int64(w.depth) && !isStackCheck
 	namesSlot := depth <= 0 && depth > -int64(w.Arch.ReturnAddressSize)
 	own.NeedsCall = own.NeedsCall || namesSlot
 }

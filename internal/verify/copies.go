@@ -171,6 +171,7 @@ func (w *copyChecker) checkInstruction(in *newInstruction, piece *function) erro
 		if !w.skipsStub(&in.instruction, &old) {
 			return violation(BadBranch, in.addr, "it goes through another slot than its origin")
 		}
+	case in.kind == origin.Recoded && in.Operation().Op == isa.Pop && in.Operation() == old.Operation():
 	case in.kind == origin.Recoded && !in.Flow.Direct():
 		return w.noteDispatch(in, &old)
 	case !w.sameButForDistance(&in.instruction, &old):

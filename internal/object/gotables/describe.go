@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
@@ -18,7 +17,11 @@ type Fragment struct {
 	Size uint32
 	// Lead and Trail count the bytes before and after the code that never run, but that its tables cover.
 	Lead, Trail uint32
+	// Offset is where it starts in the code that was described.
+	Offset   uint32
+	Shortage Shortage
 
+	resume uint32   // where a recovered panic goes on, counted from the lead, or zero
 	values []byte   // the encoded tables, one after another
 	ends   []uint32 // of each, in values
 	tree   []byte
@@ -52,35 +55,32 @@ func (m *Module) LeadSize() uint32 { return m.quantum() }
 // Describe gives each byte of a piece of new code the table values of its origin in f. The spans count from the
 // code's start. If f has a [Func.Resume], the code must end in a long jump there.
 func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragment, error) {
-	if err := d.load(f); err != nil {
-		return nil, err
-	}
-	fragment := &Fragment{Func: f, Size: size, ends: make([]uint32, len(d.old))}
-	d.spans = d.spans[:0]
-	// A function's first byte names it, and to the runtime a pc there means that it has not started.
-	if uint64(spans[0].Old) != f.Entry {
-		fragment.Lead = d.module.LeadSize()
-		d.addUnreached(0, fragment.Lead, 0)
-	}
-	for s := range origin.Extents(spans, size) {
-		s.New += fragment.Lead
-		s.End += fragment.Lead
-		d.addSpan(s)
-	}
-	end := fragment.Lead + size
-	for t := range d.now {
-		d.now[t] = d.now[t][:0]
-	}
-	d.mapSpans()
+	return d.describe(&run{f: f, spans: spans, end: size, total: size})
+}
 
-	d.spans = d.spans[:0]
-	trailEnd, err := d.placeMarks(end)
-	if err != nil {
+func (d *Describer) describe(r *run) (*Fragment, error) {
+	if err := d.load(r.f); err != nil {
 		return nil, err
 	}
-	d.mapSpans()
-	fragment.Trail = trailEnd - end
+	fragment := &Fragment{Func: r.f, Offset: r.start, Size: r.end - r.start, ends: make([]uint32, len(d.old))}
+	// A function's first byte names it, and tools take its line for the function's.
+	if r.start == 0 && uint64(r.spans[0].Old) != r.f.Entry {
+		fragment.Lead = d.module.LeadSize()
+	}
+	d.mapCode(r, fragment.Lead)
+	if err := d.markInCode(); err != nil {
+		return nil, err
+	}
+	if r.isLast() {
+		fragment.Trail = d.markAfterCode(fragment.Lead + fragment.Size)
+	} else {
+		fragment.Shortage = Shortage{Marks: d.markInsideInstructions(r, fragment.Lead), AtEnd: d.endsTooSoon(r)}
+	}
 	fragment.tree = d.encodeTree()
+	if r.f.Resume() != 0 {
+		fragment.resume = fragment.Lead + r.total - r.start - uint32(d.module.arch.PatchLen)
+		d.reachResume(fragment.resume)
+	}
 
 	d.encoded = d.encoded[:0]
 	for t, rows := range d.now {
@@ -89,6 +89,37 @@ func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragme
 	}
 	fragment.values = slices.Clone(d.encoded)
 	return fragment, nil
+}
+
+// mapCode starts the new tables, with the values for a run and its lead.
+func (d *Describer) mapCode(r *run, lead uint32) {
+	d.spans = d.spans[:0]
+	if lead > 0 {
+		d.addUnreached(0, lead, 0)
+	}
+	for s := range origin.Extents(r.spans, r.end) {
+		s.New += lead - r.start
+		s.End += lead - r.start
+		for part := range s.Parts(nil) { // Go code has no thunks
+			d.addSpan(part)
+		}
+	}
+	for t := range d.now {
+		d.now[t] = d.now[t][:0]
+	}
+	d.mapSpans()
+	if r.start > 0 && d.lendsFirstByte(r) {
+		d.setPosition(0, d.module.LeadSize(), 0)
+	}
+}
+
+// reachResume extends the table of stack maps to the place where a recovered panic goes on, which may be in a later
+// run. After a fault, the collector looks there for what the frame keeps alive.
+func (d *Describer) reachResume(resume uint32) {
+	if rows := d.now[StackMap]; resume >= rows.Len() {
+		value := d.old[StackMap].At(uint32(d.loaded.Resume() - d.loaded.Entry))
+		d.now[StackMap] = rows.extend(resume+d.module.quantum(), value)
+	}
 }
 
 // addUnreached adds a span for bytes that never run, and have the values of one offset in the function.
@@ -155,19 +186,20 @@ func (d *Describer) mapSpans() {
 				boundary := s.Project(d.loaded.Entry + uint64(old[row].End))
 				now = now.extend(uint32(boundary), old[row].Value)
 			}
-			now = now.extend(s.End, withLowerStack(Table(t), old[row].Value, s.Depth))
+			now = now.extend(s.End, s.adjust(Table(t), old[row].Value))
 		}
 		d.now[t] = now
 	}
 }
 
-// withLowerStack returns a table's value where inserted code has pushed depth bytes. No stack map describes those,
-// so the goroutine must not be stopped there.
-func withLowerStack(t Table, value int32, depth uint8) int32 {
+// adjust returns a table's value in the span, given that of its origin. No stack map describes the bytes that inserted
+// code has pushed, so the goroutine must not be stopped there. Nor may it be where the caller's code stands for a
+// callee that is half done.
+func (s *span) adjust(t Table, value int32) int32 {
 	switch {
 	case t == FrameSize:
-		return value + int32(depth)
-	case t == UnsafePoint && depth > 0:
+		return value + int32(s.Depth)
+	case t == UnsafePoint && (s.Depth > 0 || s.Kind == origin.CallsRest):
 		return Unsafe
 	}
 	return value
@@ -175,7 +207,7 @@ func withLowerStack(t Table, value int32, depth uint8) int32 {
 
 // appendRecord appends the fragment's runtime._func, but for the place of its inline tree.
 // store puts a table among the others and returns its offset.
-func (f *Fragment) appendRecord(b []byte, arch *isa.Arch, entry uint32, store func([]byte) uint32) []byte {
+func (f *Fragment) appendRecord(b []byte, entry uint32, store func([]byte) uint32) []byte {
 	tables := Table(len(f.ends))
 	for tables > UnsafePoint && f.ends[tables-1] == f.ends[tables-2] {
 		tables--
@@ -188,9 +220,7 @@ func (f *Fragment) appendRecord(b []byte, arch *isa.Arch, entry uint32, store fu
 	set := func(offset int, value uint32) { binary.LittleEndian.PutUint32(record[offset:], value) }
 	set(funcEntry, entry)
 	set(funcPCDataCount, uint32(tables-UnsafePoint))
-	if f.Func.Resume() != 0 {
-		set(funcDeferReturn, f.Lead+f.Size-uint32(arch.PatchLen))
-	}
+	set(funcDeferReturn, f.resume)
 	from := uint32(0)
 	for t, end := range f.ends[:tables] {
 		set(tableField(Table(t)), store(f.values[from:end]))

@@ -3,12 +3,14 @@ package gotables
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/base/reuse"
 )
 
 // The runtime finds the caller of inlined code by looking up a mark: a byte of the same function that has the call's
 // position. The compiler's marks may be NOPs, which a copy goes without, or lie in another fragment.
 // So each inlined call that a fragment uses gets a byte of its own that has that position, or else a new one that
-// never runs.
+// never runs. Where the next run follows at once, a byte inside an instruction is given the position instead.
 
 // MarkSize returns how many bytes a mark takes. runtime.Callers reports the byte after a mark, so that must have the
 // same position.
@@ -25,34 +27,83 @@ type markedCall struct {
 	used     bool
 	placed   bool
 	next     int32 // another that waits for the same position, or None
+	index    int32 // in the new tree
 }
 
 type marker struct {
 	size, step uint32             // of a mark, and from one to the next in the same code
 	calls      []markedCall       // by inline index
 	waiting    map[position]int32 // the first of the calls that have no mark yet
+	isMark     []bool             // by offset
 }
 
-// placeMarks gives the fragment's inlined calls their marks.
-// It adds spans from end on for the new bytes, and returns their end.
-func (d *Describer) placeMarks(end uint32) (uint32, error) {
+// markInCode finds the inlined calls that the fragment uses, and marks those whose position its code has.
+func (d *Describer) markInCode() error {
 	marks := &d.marks
 	marks.calls = marks.calls[:0]
+	clear(marks.waiting)
 	for _, row := range d.now[InlineIndex] {
 		if err := d.useCall(row.Value); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	marks.takeCode(d.now[File], d.now[Line], d.now[InlineIndex])
+	return nil
+}
+
+// unmarked returns the calls that still wait for a mark. They have the original's.
+func (marks *marker) unmarked() (calls []*markedCall) {
 	for i := range marks.calls {
 		if call := &marks.calls[i]; call.used && !call.placed {
-			delete(marks.waiting, call.position)
-			d.addUnreached(end, end+marks.size, call.Mark)
-			call.Mark = end
-			end += marks.size
+			calls = append(calls, call)
 		}
 	}
-	return end, nil
+	return calls
+}
+
+// markAfterCode gives the remaining calls new bytes from end on, and returns how many it has added.
+func (d *Describer) markAfterCode(end uint32) (trail uint32) {
+	d.spans = d.spans[:0]
+	for _, call := range d.marks.unmarked() {
+		d.addUnreached(end+trail, end+trail+d.marks.size, call.Mark)
+		call.Mark = end + trail
+		trail += d.marks.size
+	}
+	d.mapSpans()
+	return trail
+}
+
+// markInsideInstructions gives the remaining calls bytes that the runtime never looks up for their own instruction.
+// It returns how many calls found none.
+func (d *Describer) markInsideInstructions(r *run, lead uint32) (missing int) {
+	marks := &d.marks
+	calls := marks.unmarked()
+	if len(calls) == 0 {
+		return 0
+	}
+	marks.isMark = reuse.Zeroed(marks.isMark, int(lead+r.end-r.start))
+	for _, call := range marks.calls {
+		for i := uint32(0); call.placed && i < marks.size; i++ {
+			marks.isMark[call.Mark+i] = true
+		}
+	}
+	for in := range d.instructions(r) {
+		at, end := lead+in.start+ownBytes, lead+in.end
+		if in.returnsHere {
+			end--
+		}
+		for len(calls) > 0 && at+marks.size <= end {
+			if slices.Contains(marks.isMark[at:at+marks.size], true) {
+				at++
+				continue
+			}
+			d.setPosition(at, at+marks.size, calls[0].Mark)
+			calls[0].Mark = at
+			calls = calls[1:]
+			at += marks.size
+		}
+	}
+	return len(calls)
 }
 
 // useCall makes an inlined call and its callers wait for marks.
@@ -117,16 +168,23 @@ func (r Rows) from(offset uint32) Rows {
 	return r
 }
 
-// encodeTree returns the fragment's inline tree, in which the calls keep their indexes.
-func (d *Describer) encodeTree() []byte {
-	tree := slices.Grow([]byte(nil), len(d.marks.calls)*inlinedCallSize)
-	for i, call := range d.marks.calls {
-		if !call.used { // tools that list inlined functions read these too
-			call.InlinedCall, _ = d.module.InlinedCall(d.loaded, int32(i))
-			call.Mark = 0
+// encodeTree returns the fragment's inline tree, which has only the calls that it uses, in their old order.
+// It gives the table of inline indexes their new numbers.
+func (d *Describer) encodeTree() (tree []byte) {
+	calls := d.marks.calls
+	for i := range calls {
+		call := &calls[i]
+		if !call.used {
+			continue
 		}
+		call.index = int32(len(tree) / inlinedCallSize)
 		for _, value := range [...]uint32{call.Kind, call.Name, call.Mark, call.FirstLine} {
 			tree = binary.LittleEndian.AppendUint32(tree, value)
+		}
+	}
+	for i, row := range d.now[InlineIndex] {
+		if row.Value >= 0 {
+			d.now[InlineIndex][i].Value = calls[row.Value].index
 		}
 	}
 	return tree

@@ -1,6 +1,10 @@
 package gotables
 
-import "strings"
+import (
+	"iter"
+	"slices"
+	"strings"
+)
 
 // Position is a line of a function, which may have been inlined.
 type Position struct {
@@ -52,4 +56,47 @@ type Place struct{ line, inlinedCall int32 }
 func (p *Positions) Place(addr uint64) Place {
 	offset := uint32(addr - p.f.Entry)
 	return Place{p.lines.At(offset), p.inlines.At(offset)}
+}
+
+// SamePositions reports whether two addresses, each in a function, have the same positions.
+func (m *Module) SamePositions(f *Func, addr uint64, other *Func, otherAddr uint64) bool {
+	return slices.Equal(m.positionsAt(f, addr), m.positionsAt(other, otherAddr))
+}
+
+func (m *Module) positionsAt(f *Func, addr uint64) []Position {
+	var p Positions
+	p.Read(m, f)
+	return slices.Collect(p.At(addr))
+}
+
+// OriginalMark returns the original's mark of the inlined call that a piece of its copy marks at addr.
+func (m *Module) OriginalMark(piece, original *Func, addr uint64) (uint64, bool) {
+	for call := range m.inlinedCalls(piece) {
+		mark := piece.Entry + uint64(call.Mark)
+		if addr-mark >= uint64(m.MarkSize()) {
+			continue
+		}
+		for old := range m.inlinedCalls(original) {
+			oldMark := original.Entry + uint64(old.Mark)
+			if old.Name == call.Name && m.SamePositions(piece, mark, original, oldMark) {
+				return oldMark, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// inlinedCalls yields a function's inline tree. That has no stored length, but a call comes after its callers.
+func (m *Module) inlinedCalls(f *Func) iter.Seq[InlinedCall] {
+	return func(yield func(InlinedCall) bool) {
+		last := int32(None)
+		for _, row := range m.Rows(f, InlineIndex, nil) {
+			last = max(last, row.Value)
+		}
+		for index := int32(0); index <= last; index++ {
+			if call, ok := m.InlinedCall(f, index); !ok || !yield(call) {
+				return
+			}
+		}
+	}
 }

@@ -140,7 +140,7 @@ func (t *table) addValues() (records []byte, offsets []int) {
 	for _, f := range t.fragments {
 		records = append(records, make([]byte, -len(records)&(wordSize-1))...)
 		offsets = append(offsets, len(records))
-		records = f.appendRecord(records, t.arch, uint32(f.entry()-t.text), store)
+		records = f.appendRecord(records, uint32(f.entry()-t.text), store)
 	}
 	t.end(Values)
 	return records, offsets

@@ -139,6 +139,21 @@ func (r Rows) extend(end uint32, value int32) Rows {
 	return append(r, Row{end, value})
 }
 
+// with gives a value to the bytes from start up to end, which the rows cover.
+func (r Rows) with(start, end uint32, value int32) Rows {
+	first := r.Find(start)
+	before, after := r[first].Value, slices.Clone(r[r.Find(end):])
+	r = r[:first]
+	if r.Len() < start {
+		r = r.extend(start, before)
+	}
+	r = r.extend(end, value)
+	for _, row := range after {
+		r = r.extend(row.End, row.Value)
+	}
+	return r
+}
+
 // appendRows encodes a table, unless it says no more than its absence does.
 func (m *Module) appendRows(b []byte, rows Rows) []byte {
 	if len(rows) == 0 || len(rows) == 1 && rows[0].Value == None {

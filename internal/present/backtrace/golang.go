@@ -22,15 +22,19 @@ func (p *Program) goMarker(addr uint64) (uint64, bool) {
 	if addr == piece.Entry {
 		return original.Entry, true
 	}
-	// An inlined call has the same index in both trees.
-	for index := int32(0); ; index++ {
-		call, inPiece := module.InlinedCall(piece, index)
-		old, inOriginal := module.InlinedCall(original, index)
-		if !inPiece || !inOriginal {
-			return 0, false
-		}
-		if addr-piece.Entry-uint64(call.Mark) < uint64(module.MarkSize()) {
-			return original.Entry + uint64(old.Mark), true
-		}
+	return module.OriginalMark(piece, original, addr)
+}
+
+// goLentByte maps a byte inside an instruction of a Go copy that has been lent to an inlined call as its pc.
+// old is the byte's own origin.
+func (p *Program) goLentByte(addr, old uint64) (uint64, bool) {
+	module, err := p.golang()
+	if err != nil || module == nil {
+		return 0, false
 	}
+	piece, original := module.Find(addr), module.Find(old)
+	if piece == nil || original == nil || module.SamePositions(piece, addr, original, old) {
+		return 0, false
+	}
+	return module.OriginalMark(piece, original, addr)
 }

@@ -83,6 +83,9 @@ func (p *Program) Origin(addr uint64, isReturn bool) (Origin, error) {
 	}
 	if span, ok := p.origins.Lookup(addr); ok {
 		old := span.DescribedAt(addr)
+		if mark, ok := p.goLentByte(addr, old); ok {
+			return Origin{Addr: mark, InCopy: true}, nil
+		}
 		if inCallee, ok := p.origins.InCallee(addr); ok && !isReturn {
 			return Origin{Addr: inCallee, InCopy: true, InlinedAt: span.Described() + 1}, nil
 		}

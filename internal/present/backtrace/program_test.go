@@ -3,6 +3,7 @@ package backtrace
 import (
 	"testing"
 
+	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
@@ -35,7 +36,7 @@ func TestOriginsOfInlinedAndPromotedCalls(t *testing.T) {
 		"its return address":            {framed, 0x11f, true, call + 1, 0},
 		"code inlined without a frame":  {frameless, 0x100, false, callee, call + 1},
 	} {
-		p := &Program{origins: test.origins}
+		p := &Program{origins: test.origins, golang: func() (*gotables.Module, error) { return nil, nil }}
 		want := Origin{Addr: test.want, InCopy: true, InlinedAt: test.inlinedAt}
 		if got, err := p.Origin(test.addr, test.isReturn); err != nil || got != want {
 			t.Errorf("%s: got %+v and the error %v, want %+v", name, got, err, want)

@@ -55,6 +55,10 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 		a.drop(b, in, at)
 	case in.HasRef():
 		a.noteMoved(in, addr, at-b.pending)
+	case at+1 == b.Body && a.endsGoRunBriefly(in):
+		a.drop(b, in, at)
+		a.target.LongPop(&a.code, in.Operation().Dst)
+		a.addRuns(span(origin.Recoded, addr), Reference{})
 	}
 }
 

@@ -13,6 +13,7 @@ func (a *Assembler) translateRole(p *plan.Piece, role plan.Role) {
 	call := a.graph.Blocks[index].Addr
 	switch role.Kind {
 	case plan.OpensFrame:
+		a.allowPadding(span(origin.Inserted, call))
 		a.target.OpenFrame(&a.code, role.Scratch)
 		a.addOwnSpan(span(origin.OpensFrame, call), Reference{uint32(role.Closer), afterLabel})
 		a.context = role.Inner
@@ -99,8 +100,16 @@ func (a *Assembler) leadIntoInlined(area plan.Area) {
 		return
 	}
 	a.context = origin.NoContext
-	nop := a.target.AppendNops(nil, int(a.program.Arch.PCQuantum))
-	a.addBytes(item{span: span(origin.Inserted, a.graph.Function.Addr)}, nop)
+	a.addLead(a.graph.Function.Addr)
+}
+
+// addLead adds a NOP that never runs, and belongs to the function of an old address.
+func (a *Assembler) addLead(old uint64) {
+	s := span(origin.Inserted, old)
+	a.addBytes(item{span: s}, a.target.AppendNops(nil, int(a.program.Arch.PCQuantum)))
+	if a.hasGoRuns() {
+		a.add(item{kind: runPadding, span: s, isDead: true})
+	}
 }
 
 func contextsOf(s *plan.Schedule) []origin.Context {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/rewrite/target"
@@ -34,6 +35,8 @@ type Assembler struct {
 	landings []landing
 	samplers []sampler // those of the present area
 	scratch  Fragment
+
+	goTables *gotables.Describer // nil until a Go copy has inlined calls
 }
 
 // NewAssembler returns an assembler for the functions of a program.
@@ -48,10 +51,15 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 		a.translateArea(area)
 	}
 	a.relax()
+	fragments := a.encode()
+	for a.padGoRuns(&fragments) {
+		a.relax()
+		fragments = a.encode()
+	}
 	return &Copy{
 		Function:        s.Graph.Function,
 		Patch:           patchOf(s),
-		Fragments:       a.encode(),
+		Fragments:       fragments,
 		Entries:         a.entries(),
 		LandingPads:     a.landingPads(),
 		Probes:          a.probePlaces(),

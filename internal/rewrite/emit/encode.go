@@ -61,7 +61,7 @@ func (a *Assembler) encodeItem(f *Fragment, index int) {
 		var in decode.Inst
 		in.Decode(a.program.Arch, a.bytesOf(it))
 		f.Code = a.target.AppendFixedBranch(f.Code, a.bytesOf(it), in, a.items[index+1].size)
-	case alignment, branchPadding:
+	case alignment, branchPadding, runPadding:
 		f.Code = a.target.AppendNops(f.Code, int(it.size))
 	}
 }

@@ -18,6 +18,7 @@ type item struct {
 	oldLen     uint8 // of the branch that it recodes
 	kept       uint8 // how many items after a branchPadding it keeps in one window
 	startsSpan bool
+	isDead     bool  // of a runPadding that never runs
 	start      int32 // of finished bytes, in Assembler.code
 	size       int32
 	// A branch goes to a label or, if that is plan.NoLabel, away from the copy.
@@ -33,6 +34,7 @@ const (
 	fixedBranch          // finished but for its distance, which skips the next item
 	alignment
 	branchPadding
+	runPadding // of no bytes, unless a run of Go code needs some
 )
 
 func (it *item) offset() int32 { return int32(it.span.New) }

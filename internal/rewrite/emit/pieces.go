@@ -13,7 +13,9 @@ func (a *Assembler) translateArea(area plan.Area) {
 	first := a.nextItem()
 	a.leadIntoInlined(area)
 	for i := range a.schedule.Pieces[area] {
-		a.translatePiece(&a.schedule.Pieces[area][i])
+		p := &a.schedule.Pieces[area][i]
+		a.translatePiece(p)
+		a.allowDeadPadding(p)
 	}
 	a.context = origin.NoContext
 	a.addSamplers()
@@ -25,6 +27,7 @@ func (a *Assembler) translateArea(area plan.Area) {
 
 func (a *Assembler) translatePiece(p *plan.Piece) {
 	a.context = a.schedule.ContextOf(p.Label)
+	a.leadIntoPiece(p)
 	if p.IsAligned {
 		a.add(item{kind: alignment, span: span(origin.Inserted, a.graph.Blocks[p.Label].Addr)})
 	}
@@ -97,6 +100,7 @@ func (a *Assembler) slotBehind(edge int32) (slot uint64, ok bool) {
 // goOn adds the jump by which a block goes on, unless it runs into the next piece.
 func (a *Assembler) goOn(p *plan.Piece, it item) {
 	if !p.NeedsJump {
+		a.allowPadding(span(origin.Inserted, uint64(it.span.Old)))
 		return
 	}
 	if it.span.Kind != origin.PastEnd {
@@ -131,7 +135,8 @@ func (a *Assembler) edgeSpan(edge int32) origin.Span {
 	if from := &a.graph.Blocks[e.From]; from.Ending != lift.Falls {
 		return span(origin.Inserted, from.Addr+uint64(from.Body))
 	}
-	if e.To == lift.Outside {
+	// Inlined code never runs off its function's end, so there the edge is an exit.
+	if e.To == lift.Outside && a.schedule.Role(e.From).Context == origin.NoContext {
 		return span(origin.PastEnd, e.Addr)
 	}
 	return span(origin.Inserted, e.Addr)
@@ -166,6 +171,7 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 // positive offset from the fragment's own start, and from there this leaves for the original's last steps.
 func (a *Assembler) addResume() {
 	if f := a.graph.Function.Go; f != nil && f.Resume() != 0 {
+		a.leadIntoRun(f.Resume())
 		a.addBranch(jump(span(origin.Inserted, f.Resume())), plan.NoLabel, oldAddress(f.Resume()))
 	}
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
-// goTables holds the pc tables of a Go copy's fragments. An empty fragment has none.
-type goTables [plan.Areas]*gotables.Fragment
+// goTables holds the pc tables of a Go copy's fragments, for each run of code from one function.
+// An empty fragment has none.
+type goTables [plan.Areas][]*gotables.Fragment
 
 // describeGo makes the pc tables of the Go copies. They need no addresses, and say how much room each fragment takes.
 // The result is nil for a program with no Go code, and else has the indexes of copies.
@@ -27,7 +28,7 @@ func describeGo(ctx context.Context, program *lift.Program, copies []*emit.Copy)
 				if c.Function.Go == nil || len(f.Code) == 0 {
 					continue
 				}
-				if tables[i][area], err = describer.Describe(c.Function.Go, f.Spans, uint32(len(f.Code))); err != nil {
+				if tables[i][area], err = describer.DescribeRuns(f.Code, f.Spans); err != nil {
 					return err
 				}
 			}
@@ -41,10 +42,10 @@ func describeGo(ctx context.Context, program *lift.Program, copies []*emit.Copy)
 func (p *placement) goFragments() (fragments []*gotables.Fragment) {
 	for i := range p.copies {
 		c := &p.copies[i]
-		for area, tables := range c.goTables {
-			if tables != nil {
+		for area, runs := range c.goTables {
+			for _, tables := range runs {
 				placed := *tables
-				placed.Addr = c.addrs[area]
+				placed.Addr = c.addrs[area] + uint64(tables.Offset)
 				fragments = append(fragments, &placed)
 			}
 		}

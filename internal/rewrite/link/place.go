@@ -37,8 +37,8 @@ type placedCopy struct {
 
 // margins returns how many bytes before and after a fragment no other may have. The first run into it.
 func (c *placedCopy) margins(area plan.Area) (lead, trail uint64) {
-	if t := c.goTables[area]; t != nil {
-		return uint64(t.Lead), uint64(t.Trail)
+	if runs := c.goTables[area]; len(runs) > 0 {
+		return uint64(runs[0].Lead), uint64(runs[len(runs)-1].Trail)
 	}
 	return 0, 0
 }

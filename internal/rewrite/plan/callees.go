@@ -165,7 +165,7 @@ func (c *chooser) addExit(f *function, s *shape, edge int32) (isPossible bool) {
 	// The rest of a function with jump tables runs in the original.
 	const negligible = 0.002
 	staysOld := len(f.Graph.Tables) > 0 && f.Graph.Edges[edge].To != lift.Outside
-	return kind != noExit && (!staysOld || share <= negligible)
+	return kind != noExit && (!staysOld || f.Counts != nil && share <= negligible)
 }
 
 func (s *shape) usesRedZone(f *function) bool {

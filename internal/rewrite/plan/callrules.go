@@ -23,9 +23,6 @@ func newCallRules(program *lift.Program) *callRules {
 
 // mayMixCode reports whether a function's code may stand next to another's, under one set of tables.
 func (r *callRules) mayMixCode(f *function) bool {
-	if f.Graph.Function.Go != nil && tune("GO", 0) == 0 {
-		return false
-	}
 	return !f.Graph.Function.Unsplittable && r.program.HasPlainFrames(f.Graph.Function)
 }
 

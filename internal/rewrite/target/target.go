@@ -98,6 +98,8 @@ type Inliner interface {
 	OpenFrame(code *Code, scratch isa.Reg)
 	// CloseFrame drops a return address, by one instruction of more than one byte.
 	CloseFrame(code *Code, scratch isa.Reg)
+	// LongPop pops a register, by one instruction of more than one byte.
+	LongPop(code *Code, r isa.Reg)
 	// ReplaceReturnAddress moves the return address of a call that was just made to the frame whose own lies depth
 	// bytes above it.
 	ReplaceReturnAddress(code *Code, depth int32)

@@ -20,14 +20,19 @@ func (t Target) OpenFrame(code *target.Code, scratch isa.Reg) {
 }
 
 // CloseFrame adds a pop, which processors follow without an arithmetic unit, or else a lea.
-func (Target) CloseFrame(code *target.Code, scratch isa.Reg) {
+func (t Target) CloseFrame(code *target.Code, scratch isa.Reg) {
 	code.Depth = returnAddressSize
 	if scratch == isa.NoReg {
 		add(code, isa.Operation{Op: isa.LoadAddress, Dst: x86.RSP, Mem: isa.At(x86.RSP, returnAddressSize)})
 	} else {
-		code.Add(x86.AppendLongPop(code.Bytes, scratch), target.Field{})
+		t.LongPop(code, scratch)
 	}
 	code.Depth = 0
+}
+
+// LongPop adds a pop with a prefix.
+func (Target) LongPop(code *target.Code, r isa.Reg) {
+	code.Add(x86.AppendLongPop(code.Bytes, r), target.Field{})
 }
 
 // ReplaceReturnAddress adds a pop to memory, whose address counts from the stack pointer after the pop.
