@@ -68,8 +68,13 @@ func checkMappedBack(t *testing.T, output string, origins, copies []uint64) {
 		}
 		return words
 	}
-	if got, want := mappedBack(t, output, inHex(copies)), inHex(origins); !slices.Equal(got, want) {
-		t.Errorf("the copies' calls are mapped back to\n%s, want\n%s", got, want)
+	// All the bytes that stand for an inlined call are mapped to the call's first.
+	const callLen = 5
+	isInCall := func(got string, lastByte uint64) bool {
+		return slices.Contains(inHex([]uint64{lastByte, lastByte + 1 - callLen}), got)
+	}
+	if got := mappedBack(t, output, inHex(copies)); !slices.EqualFunc(got, origins, isInCall) {
+		t.Errorf("the copies' calls are mapped back to\n%s, want\n%#x", got, origins)
 	}
 }
 
