@@ -59,10 +59,10 @@ type candidate struct {
 	onlyCosts bool
 }
 
-// rank is lowest for what is taken first. Below any price, code that ran is a better bet than any that did not.
+// rank is lowest for what is taken first. Below the high price, code that ran is a better bet than any that did not.
 func (c candidate) rank() int {
 	switch {
-	case c.worth >= lowPrice:
+	case c.worth >= highPrice:
 		return 0
 	case !c.isCold:
 		return 1
