@@ -14,8 +14,9 @@ import (
 const (
 	// The first bytes are free. Code that is lukewarm in training may be hot in use, and a small program is not worth
 	// that risk.
-	freeBytes = 1 << 20
-	// The low price holds until the loaded part of the file has grown by this share, and the high one from there on.
+	freeBytes = 512 << 10
+	// The low price holds until the file has grown both by these bytes and by this share of its loaded part.
+	modestSize   = 1 << 20
 	modestGrowth = 0.11
 	lowPrice     = 5e-10
 	highPrice    = 6e-9
@@ -105,7 +106,7 @@ func Select(program *lift.Program, graphs []*lift.Graph, counts []*attach.Counts
 
 // modestBytes returns how many bytes the copies get at the low price.
 func modestBytes(img *elfimage.Image) uint64 {
-	return uint64(max(modestGrowth*float64(img.LoadedBytes())-float64(img.RepeatedSymbolBytes()), 0))
+	return uint64(max(modestGrowth*float64(img.LoadedBytes())-float64(img.RepeatedSymbolBytes()), modestSize))
 }
 
 // accepts reports whether a candidate is taken, after others that have spent some bytes.
