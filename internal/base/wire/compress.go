@@ -22,6 +22,7 @@ func AppendCompressed(b, data []byte) ([]byte, error) {
 	encoder, err := zstd.NewWriter(nil,
 		zstd.WithEncoderConcurrency(1),
 		zstd.WithEncoderLevel(zstd.SpeedFastest),
+		zstd.WithAllLitEntropyCompression(true), // columns of small numbers have few repeats, but few distinct bytes
 		zstd.WithZeroFrames(true),
 		zstd.WithLowerEncoderMem(true),
 	)
