@@ -128,3 +128,22 @@ func TestUndefiningADynamicSymbolFailsVerification(t *testing.T) {
 		t.Errorf("status %d\n%s", got.status, got.stderr)
 	}
 }
+
+// The new code is kept as far from its address as the old is, so a .bss leaves a gap of its own size in the file.
+func TestSymbolsAreStoredInThePadding(t *testing.T) {
+	t.Parallel()
+	p := buildProgram(t, newConfig("programs/large_bss.c", "gcc -O2 pie bfd"))
+	dir := p.rewrite(t, mode{kind: shuffled, seed: 1})
+	output := openImage(t, filepath.Join(dir, executableName))
+	hot, text := output.Section(".temper.hot"), output.Section(".text")
+	if hot.Addr-hot.Offset != text.Addr-text.Offset {
+		t.Errorf("the copies at %#x have the offset %#x", hot.Addr, hot.Offset)
+	}
+	for _, name := range []string{".symtab", ".strtab"} {
+		if s := output.Section(name); s.Offset+s.Size > hot.Offset {
+			t.Errorf("%s is at offset %#x, and the padding ends at %#x", name, s.Offset, hot.Offset)
+		}
+	}
+	commands := []string{"eu-strip -g", "old:eu-strip -g", "objcopy --strip-debug", "llvm-objcopy-22 --strip-debug"}
+	checkSurvives(t, p, dir, append(strippers(), commands...))
+}

@@ -9,6 +9,8 @@ import (
 // paddingSection names bytes that only keep a segment as long as it is when the file is stripped.
 const paddingSection = ".temper.padding"
 
+const symbolNameSection = ".strtab"
+
 // plannedSection is a section of the new file. Those that are not loaded carry their bytes.
 type plannedSection struct {
 	Section
@@ -31,9 +33,9 @@ func (s *Section) IsDebugInfo() bool {
 		slices.Contains([]string{".gnu_debuglink", ".gnu_debugaltlink", ".gdb_index"}, s.Name))
 }
 
-// planSections makes the section table, and places the sections that are not loaded from file offset start on.
+// planSections makes the section table, and places the sections that are not loaded in the free space.
 // The table's last entry holds the section names.
-func (w *Writer) planSections(plan *headerPlan, start uint64) (sections []plannedSection, end uint64) {
+func (w *Writer) planSections(plan *headerPlan, free freeSpace) (sections []plannedSection, end uint64) {
 	for _, p := range plan.evicted {
 		p.toOffset = p.home.offset
 	}
@@ -50,7 +52,7 @@ func (w *Writer) planSections(plan *headerPlan, start uint64) (sections []planne
 	symbols, firstGlobal := w.symbolTable(plan, newIndex)
 	sections = appendSymbolSections(sections, symbols, firstGlobal)
 	sections = appendSectionNames(sections)
-	return sections, placeUnloaded(sections, start)
+	return sections, placeUnloaded(sections, free)
 }
 
 // appendSymbolSections appends the symbol table and its names, and links to it the sections that linked to the old one.
@@ -66,7 +68,7 @@ func appendSymbolSections(sections []plannedSection, symbols []Symbol, firstGlob
 	symtab.Link = index + 1
 	symtab.Info = uint32(firstGlobal)
 	symtab.Entsize = symbolSize
-	return append(sections, symtab, unloadedSection(".strtab", elf.SHT_STRTAB, 1, names))
+	return append(sections, symtab, unloadedSection(symbolNameSection, elf.SHT_STRTAB, 1, names))
 }
 
 // appendSectionNames appends the table of names, and makes each header point into it.
@@ -85,21 +87,32 @@ func appendSectionNames(sections []plannedSection) []plannedSection {
 	return sections
 }
 
-// placeUnloaded gives the sections that are not loaded their file offsets from start on, and returns their end.
-func placeUnloaded(sections []plannedSection, start uint64) (end uint64) {
-	end = start
+// freeSpace is where the file has room for the sections that are not loaded: in the padding before the new segments,
+// and from the end of those on.
+type freeSpace struct{ paddingStart, paddingEnd, end uint64 }
+
+// placeUnloaded gives the sections that are not loaded their file offsets, and returns the end of all.
+// Only the symbols go into the padding, and only in a file without DWARF. The tools that edit DWARF lay out all these
+// sections anew, and may expect them to follow the loaded ones.
+func placeUnloaded(sections []plannedSection, free freeSpace) (end uint64) {
+	hasDWARF := slices.ContainsFunc(sections, func(s plannedSection) bool { return s.IsDebugInfo() })
 	for i := range sections {
 		s := &sections[i]
 		if s.Loaded() || s.is(elf.SHT_NULL) {
 			continue
 		}
-		s.Off = AlignUp(end, s.Addralign)
 		if s.data != nil {
 			s.Size = uint64(len(s.data))
 		}
-		end = s.Off + uint64(len(s.data))
+		next := &free.end
+		fitsPadding := AlignUp(free.paddingStart, s.Addralign)+s.Size <= free.paddingEnd
+		if fitsPadding && !hasDWARF && (s.is(elf.SHT_SYMTAB) || s.Name == symbolNameSection) {
+			next = &free.paddingStart
+		}
+		s.Off = AlignUp(*next, s.Addralign)
+		*next = s.Off + uint64(len(s.data))
 	}
-	return end
+	return free.end
 }
 
 func unloadedSection(name string, kind elf.SectionType, align uint64, data []byte) plannedSection {

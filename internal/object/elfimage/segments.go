@@ -26,12 +26,17 @@ func (w *Writer) firstNewOffset(free uint64, plan *headerPlan) uint64 {
 	return wanted
 }
 
-// placeSegments gives the new sections file offsets, and returns their segments and their end.
-func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, end uint64) {
-	end = w.firstNewOffset(max(w.img.segmentsEnd()+plan.shift, plan.end), plan)
+// placeSegments gives the new sections file offsets, and returns their segments and the room that is left.
+func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, free freeSpace) {
+	oldEnd := max(w.img.segmentsEnd()+plan.shift, plan.end)
+	end := w.firstNewOffset(oldEnd, plan)
+	if !plan.mirrorsMemory {
+		free.paddingStart, free.paddingEnd = w.img.pageEnd(oldEnd), end
+	}
 	for i, s := range w.added {
 		if w.startsSegment(i) {
-			offset := w.img.pageEnd(end) + s.Addr%w.img.Arch.PageSize
+			offset := w.img.pageEnd(end)
+			offset += (s.Addr - offset) % w.congruence(i)
 			if plan.mirrorsMemory {
 				offset = s.Addr - plan.base
 			}
@@ -48,7 +53,23 @@ func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, end uint64
 		}
 		end = load.Off + load.Filesz
 	}
-	return loads, end
+	free.end = end
+	return loads, free
+}
+
+// faultWindow is how much Linux maps around a page of a file that is touched. It rounds the address to that, and recent
+// kernels also map the whole of each folio that they meet, whose bounds are round in the file.
+const faultWindow = 64 << 10
+
+// congruence returns the modulus in which offsets and addresses agree, in the segment that starts with a section.
+// Where they disagree, a touch makes two windows resident instead of one. A movable file's address cannot be known.
+func (w *Writer) congruence(first int) uint64 {
+	for i := first; i < len(w.added) && (i == first || !w.startsSegment(i)); i++ {
+		if w.added[i].Sparse && !w.img.Movable() {
+			return max(faultWindow, w.img.Arch.PageSize)
+		}
+	}
+	return w.img.Arch.PageSize
 }
 
 func (w *Writer) startsSegment(i int) bool {

@@ -42,6 +42,8 @@ type NewSection struct {
 	Addr uint64
 	Size uint64
 	Data []byte // nil in a writable section that starts as zeros
+	// Sparse marks a large table of which a running program reads a little here and there.
+	Sparse bool
 
 	name   string
 	access elf.ProgFlag
@@ -176,9 +178,9 @@ func (w *Writer) Bytes() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	loads, end := w.placeSegments(plan)
+	loads, free := w.placeSegments(plan)
 	w.placeVacancies()
-	sections, end := w.planSections(plan, end)
+	sections, end := w.planSections(plan, free)
 	segments := w.segmentTable(plan, loads)
 	header := w.img.Header
 	header.Entry = w.entry
