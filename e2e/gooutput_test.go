@@ -31,6 +31,17 @@ func TestGoOutputDropsTheOldTable(t *testing.T) {
 	}
 }
 
+// Linux maps 64 KiB around each page that is touched, and twice that if offsets and addresses are rounded differently.
+func TestGoTableHasAnOffsetLikeItsAddress(t *testing.T) {
+	t.Parallel()
+	p := goBuild{program: "stress", options: "strip"}.build(t)
+	path := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}, "--only", "main.main"), executableName)
+	if table := lineTableSection(t, openImage(t, path)); (table.Addr-table.Offset)%(64<<10) != 0 {
+		t.Errorf("the table at %#x has the offset %#x", table.Addr, table.Offset)
+	}
+	checkSameBehaviour(t, "unseen", observe(t, nil, path, unseenArgument), p.unseen)
+}
+
 func TestSameGoInputGivesSameBytes(t *testing.T) {
 	t.Parallel()
 	// This build has both kinds of unwind table, and relocations.

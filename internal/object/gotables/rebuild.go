@@ -44,6 +44,7 @@ func (m *Module) Rebuild(w *elfimage.Writer, fragments []*Fragment, hasNativeCod
 	t.section = w.Add(Section, elf.PF_R, tableAlignment)
 	t.encode()
 	t.section.Fill(t.data)
+	t.section.Sparse = true
 	t.repoint(w)
 	old := m.img.SectionAt(m.Table.Start)
 	fillsSection := old != nil && m.Table == Range{old.Addr, old.Addr + old.Size}
