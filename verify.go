@@ -30,6 +30,8 @@ type Verification struct {
 	Patches int `json:"entry_patches"`
 	// Reaimed counts the calls and jumps in the old code that now go straight to a copy.
 	Reaimed int `json:"reaimed_branches"`
+	// Pointers counts the words of data that now lead straight to a copy.
+	Pointers int `json:"reaimed_pointers"`
 	// Modules has those of an application that were rewritten, whose sums the other fields then are.
 	Modules []VerifiedModule `json:"modules,omitempty"`
 }
@@ -49,6 +51,7 @@ func (v *Verification) add(r *verify.Report) {
 	v.Promoted += r.Promoted
 	v.Patches += r.Patches
 	v.Reaimed += r.Reaimed
+	v.Pointers += r.Pointers
 }
 
 // Verify shows from the two files alone that output, which Temper wrote from program, does what program does.

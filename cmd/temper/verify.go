@@ -32,6 +32,9 @@ func verifyCommand() *cobra.Command {
 func checkedLines(v *temper.Verification) string {
 	newCode := count(v.Instructions) + " instructions, with " + count(v.Dispatches) + " jumps through private tables"
 	oldCode := count(v.Patches) + " entries patched, " + count(v.Reaimed) + " calls and jumps re-aimed"
+	if v.Pointers > 0 {
+		oldCode += ", " + count(v.Pointers) + " pointers re-aimed"
+	}
 	calls := count(v.Inlined) + " inlined, " + count(v.Promoted) + " promoted"
 	var modules []string
 	for _, m := range v.Modules {

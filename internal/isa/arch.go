@@ -34,6 +34,8 @@ type Arch struct {
 	StackPointer, FramePointer Reg
 	// CallerSaved holds the registers that the C ABI lets a callee change.
 	CallerSaved Regs
+	// Result is the register in which the C ABI returns a pointer.
+	Result Reg
 	// CallScratch is the register that the C ABI lets the way to a function destroy, as the PLT does.
 	// GoScratch is one that holds nothing at a call or return of compiled Go code.
 	CallScratch, GoScratch Reg

@@ -47,11 +47,16 @@ func (p *Program) scanWords(s *elfimage.Section) {
 }
 
 func (p *Program) addDataPointer(slot, addr uint64, mayBeNumber bool) {
-	isCode := p.addPointer(addr)
-	if isCode {
-		ref := reference{target: uint32(addr), slot: uint32(slot), mayBeNumber: mayBeNumber}
-		p.dataReferences = append(p.dataReferences, ref)
+	p.targets.add(addr)
+	if !p.inCodeOrAtEnd(addr) {
+		return
 	}
+	p.pointers.add(addr)
+	if mayBeNumber || !p.isPlainSlot(slot) {
+		p.frozen.add(addr)
+	}
+	ref := reference{target: uint32(addr), slot: uint32(slot), mayBeNumber: mayBeNumber}
+	p.dataReferences = append(p.dataReferences, ref)
 }
 
 // holdsProgramData reports whether a section has data of the program's own, and not tables for an unwinder.

@@ -74,6 +74,7 @@ func (b *builder) decode() error {
 	for _, addr := range b.function.entrances {
 		b.entries = append(b.entries, b.instrAt(addr))
 	}
+	b.enterAtLabels()
 	for _, entry := range b.entries {
 		b.instrs[entry].leader = true
 	}

@@ -15,6 +15,7 @@ import (
 type label struct {
 	addr  uint64
 	table uint64 // zero for an operand
+	slot  uint64 // the word of the table that holds it
 }
 
 // skipReferenced skips the functions whose inner addresses are held.
@@ -64,7 +65,7 @@ func (p *Program) skipReferencedByData(labelled map[*Function][]label) {
 			continue
 		}
 		if !indexed {
-			labelled[f] = append(labelled[f], label{uint64(ref.target), table})
+			labelled[f] = append(labelled[f], label{uint64(ref.target), table, uint64(ref.slot)})
 		}
 	}
 }
@@ -157,7 +158,7 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 			}
 		}
 	}
-	hasUnresolved := slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Unresolved })
+	hasUnresolved := g.hasUnresolvedJump()
 	jumpsTo := func(l label) bool {
 		if l.table != 0 && isTable[l.table] {
 			return true
@@ -175,6 +176,10 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 		return (l.table != 0 || before == nil) && hasUnresolved
 	}
 	return !slices.ContainsFunc(labels, func(l label) bool { return !jumpsTo(l) })
+}
+
+func (g *Graph) hasUnresolvedJump() bool {
+	return slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Kind == Unresolved })
 }
 
 // runsInto returns the instruction, other than padding, from which control falls to addr, or nil.

@@ -19,6 +19,7 @@ func (p *Program) addPointer(addr uint64) (isCode bool) {
 		return false
 	}
 	p.pointers.add(addr)
+	p.frozen.add(addr)
 	return true
 }
 
@@ -74,6 +75,7 @@ func (p *Program) scanPCRelative(in *decode.Inst, addr uint64) (ref reference, i
 	}
 	pointee := p.pointeeOfSlot(target)
 	if p.inCodeOrAtEnd(pointee) && p.usesAsBound(p.Image.From(addr)) {
+		p.frozen.add(pointee)
 		return reference{target: uint32(pointee), isBound: true}, true
 	}
 	return ref, false

@@ -43,6 +43,9 @@ type Program struct {
 	pinned   addressSet // the targets of branches that are never re-aimed, since their code is never rewritten
 	probes   map[uint64]bool
 
+	frozen    addressSet // the pointers that have a holder which cannot be changed
+	reaimable addressSet // those that may be aimed at a copy, in all their holders together
+
 	exceptionTables *unwind.LSDACache // for the steps of the survey that run one at a time
 
 	dataReferences []reference // the code addresses that data holds, by slot
@@ -58,9 +61,14 @@ type Function struct {
 	Go   *gotables.Func // nil for a native one
 	// Unsplittable says that the copy must have all the blocks under one exception table, and take every call.
 	Unsplittable bool
+	// PointerAlignment is zero unless the pointers to the function may be aimed at its copy.
+	// It is then the boundary that the copy must start on, since a program may keep flags in a pointer's low bits.
+	PointerAlignment uint8
 
 	parts           []int32  // the entry's first, and then the cold ones by address
 	entrances       []uint64 // other addresses that other functions branch to
+	labels          []uint64 // where its indirect jumps enter it, if it is threaded; ascending
+	keptCalls       []uint64 // the calls that return to a label, which the copy leaves to the original
 	returns         bool
 	jumpsIndirectly bool // other than through a fixed slot
 	hasProbes       bool

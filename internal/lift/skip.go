@@ -53,25 +53,36 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 		}
 	}
 	verdicts := make([]Reason, len(doubtful))
+	jumpsToUnknown := make([]bool, len(doubtful))
 	err := p.Workers.Each(ctx, len(doubtful), func() func(int) error {
 		b := p.newBuilder(ForLayout)
 		return func(i int) error {
 			g, err := b.build(doubtful[i])
+			if err != nil {
+				return err
+			}
+			jumpsToUnknown[i] = g.hasUnresolvedJump()
 			switch {
-			case err != nil:
 			case !b.jumpsToAll(g, labelled[g.Function]):
 				verdicts[i] = LookedUpByPC
 			case g.Function.Unsplittable && !g.replacesOriginal():
 				verdicts[i] = UnknownRuntime
 			}
-			return err
+			return nil
 		}
 	})
+	if err != nil {
+		return err
+	}
+	threading := p.newThreading()
 	for i, f := range doubtful {
+		if jumpsToUnknown[i] && threading.adopt(f, labelled[f]) {
+			continue
+		}
 		f.Skip = verdicts[i]
 		if f.Skip != Eligible {
 			p.pinTargets(f)
 		}
 	}
-	return err
+	return nil
 }

@@ -55,9 +55,11 @@ func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) 
 	p.findEntrances()
 	p.findReturns()
 	p.findFlagPassing()
+	p.freezeHiddenHolders()
 	if err := p.skipByGraph(ctx, labelled); err != nil {
 		return nil, err
 	}
+	p.findReaimableEntries()
 	return p, nil
 }
 
@@ -108,7 +110,7 @@ func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Mod
 		}
 	}
 	p.targets = newAddressSet(img, dataEnd)
-	for _, set := range []*addressSet{&p.starts, &p.pointers, &p.called, &p.pinned} {
+	for _, set := range []*addressSet{&p.starts, &p.pointers, &p.called, &p.pinned, &p.frozen, &p.reaimable} {
 		*set = newAddressSet(img, codeEnd)
 	}
 	for _, addr := range img.Probes() {

@@ -36,7 +36,7 @@ func (p *Program) isInCode(s *elfimage.Symbol) bool {
 // noteExport records that other modules may call a symbol, or take its address.
 func (p *Program) noteExport(s *elfimage.Symbol) {
 	p.called.add(s.Value)
-	p.pointers.add(s.Value)
+	p.addPointer(s.Value)
 	if !s.IsFunction() && p.PartStart(s.Value) != s.Value {
 		p.skipAt(s.Value, LookedUpByPC) // a label for other modules
 	}

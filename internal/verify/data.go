@@ -5,7 +5,6 @@ import (
 	"context"
 	"debug/elf"
 	"encoding/binary"
-	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -27,6 +26,16 @@ func (a *allowedChanges) excuse(start, end uint64) {
 	a.excused = append(a.excused, addressRange{start, end})
 }
 
+// excusePointer lets a word differ, and the addend of its relocation.
+func (a *allowedChanges) excusePointer(img *elfimage.Image, addr uint64) {
+	a.words[addr] = true
+	for _, r := range img.RelocationsIn(addr, addr+8) {
+		if r.AddendAt != 0 {
+			a.words[uint64(r.AddendAt)] = true
+		}
+	}
+}
+
 // checkData shows that all the loaded bytes outside the code are the same, or have moved together with
 // the headers and dynamic entries that lead to them.
 func (c *checker) checkData(context.Context) error {
@@ -34,7 +43,7 @@ func (c *checker) checkData(context.Context) error {
 	if newID, _ := c.after.BuildID(); newID == nil || bytes.Equal(id, newID) {
 		return violation(BadHeader, idAddr, "it has no build id of its own")
 	}
-	allowed := allowedChanges{words: maps.Clone(c.replaced)}
+	allowed := allowedChanges{words: map[uint64]bool{}}
 	allowed.excuse(idAddr, idAddr+uint64(len(id)))
 	if dynamic := c.before.Segment(elf.PT_DYNAMIC); dynamic != nil { // checkDynamic compares the entries
 		const entrySize = 16
@@ -42,9 +51,10 @@ func (c *checker) checkData(context.Context) error {
 		allowed.excuse(dynamic.Vaddr, dynamic.Vaddr+size)
 	}
 	for addr := range c.replaced {
-		for _, r := range c.before.RelocationsIn(addr, addr+8) {
-			allowed.words[uint64(r.AddendAt)] = true
-		}
+		allowed.excusePointer(c.before, addr)
+	}
+	for addr := range c.reaimedSlots {
+		allowed.excusePointer(c.before, addr)
 	}
 	if addr, ok := c.before.Tag(elf.DT_SYMTAB); ok {
 		if s := c.before.SectionAt(addr); s != nil && elf.SectionType(s.Type) == elf.SHT_DYNSYM {

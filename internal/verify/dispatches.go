@@ -35,11 +35,12 @@ type dispatchClass struct {
 func (c *checker) checkDispatches(ctx context.Context) error {
 	dispatches := c.newFlow.dispatches
 	c.report.Dispatches = len(dispatches)
-	if len(dispatches) == 0 {
+	if len(dispatches) == 0 && len(c.labels) == 0 {
 		return nil
 	}
 	slices.SortFunc(dispatches, func(a, b *dispatch) int { return cmp.Compare(a.start.addr, b.start.addr) })
 	p := c.newPaths()
+	c.paths = p
 	for _, d := range dispatches {
 		p.blameDispatch(p.trace(d), d)
 	}

@@ -104,8 +104,8 @@ func (c *checker) isEmptyTable(d elf.Dyn64) bool {
 	return size == 0
 }
 
-// checkRelocations shows that the loader writes what it did, but for Go's replaced words and those of new memory,
-// and that nothing that it writes or exports leads to a table that is gone.
+// checkRelocations shows that the loader writes what it did, but for re-aimed pointers, Go's replaced words and those
+// of new memory, and that nothing that it writes or exports leads to a table that is gone.
 func (c *checker) checkRelocations(context.Context) error {
 	before := c.before.Relocations
 	if len(c.after.Relocations) < len(before) {
@@ -115,7 +115,7 @@ func (c *checker) checkRelocations(context.Context) error {
 		now := c.after.Relocations[i]
 		isReplaced := c.replaced[old.Addr]
 		old.AddendAt = now.AddendAt
-		if isReplaced {
+		if isReplaced || c.reaimedSlots[old.Addr] {
 			old.Addend = now.Addend
 		}
 		leadsToDropped := now.Type == c.arch.Relocations.Relative && !isReplaced && c.isDropped(now.Addend)

@@ -34,6 +34,7 @@ const (
 	BadException   Kind = "exception entry"
 	BadGoTable     Kind = "Go table"
 	BadPatch       Kind = "patch"
+	BadPointer     Kind = "pointer"
 	BadCopy        Kind = "copy" // of a function that had to stay
 	StrayChange    Kind = "change"
 )

@@ -83,7 +83,7 @@ func (c *checker) execute(s *state, img *elfimage.Image, op *isa.Operation) bool
 		if op.Op == isa.Load64 {
 			s.set(op.Dst, s.target)
 		}
-		return ok && inFile
+		return ok && inFile && !c.reaimedSlots[slot]
 	case isa.JumpReg:
 		s.target = s.get(op.Src)
 		return s.knows(op.Src.Set())

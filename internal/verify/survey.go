@@ -18,7 +18,8 @@ type survey struct {
 	oldCode []*elfimage.Section
 	// references holds the addresses of code that are held outside the functions: by data, and by code with no FDE.
 	references []reference
-	referenced []*addressSet // all addresses that anything holds, by segment
+	referenced []*addressSet  // all addresses that anything holds, by segment
+	unreadGaps []addressRange // the code between functions that does not decode
 }
 
 // reference is an address in a section of code or at its end, and the instruction or word that holds it.
@@ -224,6 +225,7 @@ func (c *checker) surveyGap(start, end uint64) {
 			continue
 		}
 		if !in.decode(c.arch, rest, addr) {
+			c.unreadGaps = append(c.unreadGaps, addressRange{start, end})
 			return // it is data
 		}
 		c.surveyOperands(&in, &function{}, &found)

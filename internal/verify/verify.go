@@ -20,6 +20,8 @@
 //   - Old code, tables, landing pads and calls enter only code that has no context.
 //   - Old code enters a copy only at a place that is equivalent to where it went before. This holds for entry patches,
 //     for calls and branches that were aimed at a copy, and for exceptions.
+//   - A word of data that held an address in code may hold an equivalent one in a copy, if all the holders of that
+//     address now agree, and no others hold the new one. So pointers that were equal still are, and no others.
 //   - Each new instruction has the same unwind row and exception entry as its origin, in the form that compilers write.
 //     Inlined code lets exceptions pass, as its origin does. In Go code, each instruction has the same value as its
 //     origin in every pc table.
@@ -57,6 +59,7 @@ type Report struct {
 	Promoted     int
 	Patches      int
 	Reaimed      int
+	Pointers     int // words of data that now lead to a copy
 }
 
 // checker holds the two files, and what each step has found for the later ones.
@@ -92,7 +95,9 @@ type checker struct {
 
 	inlinedCalls
 	survey
+	reaiming
 	flagPassing
+	paths     *paths // once the dispatches are checked, if there are any or labels were re-aimed
 	faults    faults
 	oldChains chainEnds[uint64]
 	newChains chainEnds[chainLink]
@@ -185,6 +190,7 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkGoModule,
 		c.checkHeader,
 		c.checkSegments,
+		c.findReaimedSlots,
 		c.checkData,
 		c.checkDynamic,
 		c.checkRelocations,
@@ -199,11 +205,14 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkPatches,
 		c.checkOldCode,
 		c.checkMethods,
+		c.checkReaimedPointers,
+		c.checkHolders,
 		c.checkCopies,
 		c.checkInlinedFrames,
 		c.checkPromotions,
 		c.checkDispatches,
 		c.checkUnresolvedJumps,
+		c.checkLabels,
 		c.checkPersonalities,
 		c.checkObservedAddresses,
 	} {

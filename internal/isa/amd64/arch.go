@@ -26,6 +26,7 @@ func Arch() *isa.Arch {
 		StackPointer:      RSP,
 		FramePointer:      RBP,
 		CallerSaved:       callerSaved,
+		Result:            RAX,
 		CallScratch:       R11,
 		GoScratch:         R12,
 		DescriptorBase:    RAX,

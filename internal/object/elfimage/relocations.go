@@ -150,3 +150,16 @@ func (img *Image) ImportIn(slot uint64) string {
 	}
 	return ""
 }
+
+// GOTBases returns the addresses that the symbol _GLOBAL_OFFSET_TABLE_ may have had, which depends on the linker.
+func (img *Image) GOTBases() (bases []uint64) {
+	for _, name := range []string{".got.plt", ".got"} {
+		if s := img.Section(name); s != nil {
+			bases = append(bases, s.Addr)
+		}
+	}
+	if addr, ok := img.Tag(elf.DT_PLTGOT); ok && !slices.Contains(bases, addr) {
+		bases = append(bases, addr)
+	}
+	return bases
+}

@@ -101,7 +101,7 @@ func (est *estimator) shareByOldEntry(index int, called map[uint64]float64) floa
 // exitsToUnknown returns how often a copy was left by a jump whose target is not known.
 func (est *estimator) exitsToUnknown(index int) (n uint64) {
 	for j, e := range est.Copies[index].Graph.Edges {
-		if hasUnknownTarget(e) {
+		if hasUnknownTarget(est.Copies[index].Graph, e) {
 			n = profile.Plus(n, est.Copies[index].Counts.Edges[j].Value)
 		}
 	}

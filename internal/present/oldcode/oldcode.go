@@ -164,6 +164,6 @@ func (est *estimator) whyNoCopy(f *lift.Function) Reason {
 	return cmp.Or(Reason(f.Skip), NotCopied)
 }
 
-func hasUnknownTarget(e lift.Edge) bool {
-	return e.Kind == lift.Unresolved || e.Kind == lift.OutOfRange
+func hasUnknownTarget(g *lift.Graph, e lift.Edge) bool {
+	return e.Kind == lift.Unresolved && !g.Function.IsThreaded() || e.Kind == lift.OutOfRange
 }

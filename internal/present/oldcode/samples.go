@@ -82,7 +82,7 @@ func (est *estimator) weighTraining(t Training) *tally {
 }
 
 func whyInOriginal(g *lift.Graph) Reason {
-	if slices.ContainsFunc(g.Edges, hasUnknownTarget) {
+	if slices.ContainsFunc(g.Edges, func(e lift.Edge) bool { return hasUnknownTarget(g, e) }) {
 		return UnresolvedJump
 	}
 	return OldEntry
@@ -125,7 +125,7 @@ func (est *estimator) loopsInOriginal(index int) []bool {
 	successors, predecessors := make([][]int32, len(g.Blocks)), make([][]int32, len(g.Blocks))
 	var leaving []int32
 	for _, e := range g.Edges {
-		if hasUnknownTarget(e) {
+		if hasUnknownTarget(g, e) {
 			leaving = append(leaving, e.From)
 		} else if e.From != lift.Outside && e.To != lift.Outside {
 			successors[e.From] = append(successors[e.From], e.To)

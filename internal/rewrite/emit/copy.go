@@ -76,6 +76,8 @@ type Mark struct {
 
 // Table is a private jump table.
 type Table struct {
+	// Old is the address of the table that it stands for.
+	Old uint64
 	// Origin is what the entries count from. They are addresses of 8 bytes if it is zero, and else offsets of 4.
 	Origin  uint64
 	Entries []Reference

@@ -28,7 +28,7 @@ func (a *Assembler) encode() (fragments [plan.Areas]Fragment) {
 			Code:      slices.Clone(f.Code),
 			Fixups:    slices.Clone(f.Fixups),
 			Spans:     slices.Clone(f.Spans),
-			Alignment: a.alignmentOf(area),
+			Alignment: max(a.alignmentOf(area), a.pointerAlignmentOf(area)),
 		}
 	}
 	return fragments
@@ -43,6 +43,14 @@ func (a *Assembler) alignmentOf(area plan.Area) uint64 {
 		return uint64(a.padding.Window)
 	}
 	return uint64(a.padding.Alignment)
+}
+
+// pointerAlignmentOf returns the boundary that the pointers to a fragment need, or zero.
+func (a *Assembler) pointerAlignmentOf(area plan.Area) uint64 {
+	if area != plan.HotArea {
+		return 0
+	}
+	return uint64(a.graph.Function.PointerAlignment)
 }
 
 // addFixup adds a fixup for a field that counts from an item's start.

@@ -64,7 +64,7 @@ func (a *Assembler) probePlaces() (marks []Mark) {
 
 func (a *Assembler) tables() (tables []Table) {
 	for _, old := range a.graph.Tables {
-		table := Table{Origin: old.Origin}
+		table := Table{Old: old.Addr, Origin: old.Origin}
 		if block := a.graph.Edges[old.Entries[0]].From; a.schedule.IsCopied(block) {
 			table.Entries = make([]Reference, len(old.Entries))
 			for i, edge := range old.Entries {

@@ -38,9 +38,7 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
 	placed := place(w, program.Arch, in.Copies, goTables, counting.countersAddr())
-	if counting == nil { // a counting copy samples pointers, and knows a function by its old entry
-		placed.pointers = placed.reaimPointers(w, program)
-	}
+	placed.pointers = placed.reaimPointers(w, program, in.Counting != nil)
 	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
 		return nil, nil, err
 	}

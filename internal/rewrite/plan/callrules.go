@@ -26,11 +26,11 @@ func (r *callRules) mayMixCode(f *function) bool {
 	return !f.Graph.Function.Unsplittable && r.program.HasPlainFrames(f.Graph.Function)
 }
 
-// mayBeInlined leaves out a function with a probe, of which a tracer knows one address, and a Go function that a
-// recovered panic goes on in.
+// mayBeInlined leaves out a function with a probe, of which a tracer knows one address, a threaded one, whose
+// copy may be entered only at its labels, and a Go function that a recovered panic goes on in.
 func (r *callRules) mayBeInlined(f *function) bool {
 	own := f.Graph.Function
-	return !r.program.HasProbes(own) && (own.Go == nil || own.Go.Resume() == 0)
+	return !r.program.HasProbes(own) && !own.IsThreaded() && (own.Go == nil || own.Go.Resume() == 0)
 }
 
 func (r *callRules) mayInlineBlock(f *function, block int32) bool {

@@ -134,7 +134,8 @@ func chooseSources(g *lift.Graph) []counts.Source {
 		case isOnlyWay && e.Kind != lift.OutOfRange && (e.To > e.From || e.To == lift.Outside):
 			sources[i] = counts.Block
 		}
-		if e.Kind == lift.Unresolved || e.Kind == lift.OutOfRange || e.Kind == lift.Fall && e.To == lift.Outside {
+		landsInOriginal := e.Kind == lift.Unresolved && !g.Function.IsThreaded()
+		if landsInOriginal || e.Kind == lift.OutOfRange || e.Kind == lift.Fall && e.To == lift.Outside {
 			sources[i] |= counts.Leaks
 		}
 	}

@@ -24,7 +24,7 @@ func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule) []Plan {
 		if p.Counts != nil {
 			p.Heat = thresholds.grade(p)
 			p.ByteWorth = executed * byteShare
-			p.KeepsEntry = p.Expansion == nil && isBrief(p)
+			p.KeepsEntry = p.Expansion == nil && p.Graph.Function.PointerAlignment == 0 && isBrief(p)
 		}
 		rareRounds := uint64(0)
 		if p.isMeasured() {

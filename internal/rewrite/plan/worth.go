@@ -45,7 +45,9 @@ func countCalls(program *lift.Program, ran []Plan) []calls {
 	for i := range ran {
 		f, all := ran[i].Graph.Function, ran[i].entries()
 		divided[i].direct = all
-		if f.Go == nil && program.HasFixedCallers(f.Addr) { // Go's interface tables are aimed at the copies
+		// Go's interface tables are aimed at the copies, and so are labels and the pointers that only data holds.
+		isReaimed := f.Go != nil || f.IsThreaded() || f.PointerAlignment != 0
+		if !isReaimed && program.HasFixedCallers(f.Addr) {
 			divided[i].direct = min(all, direct[f.Addr])
 		}
 		divided[i].byPointer = all - divided[i].direct
