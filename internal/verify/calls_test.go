@@ -360,3 +360,33 @@ func TestMapOfAnotherMachineIsRejected(t *testing.T) {
 		t.Errorf("got %v, want a wrong origin map", v)
 	}
 }
+
+func TestNoChangedClaimEscapes(t *testing.T) {
+	testenv.SkipIfShort(t)
+	t.Parallel()
+	right := assembleCalls(t, nil)
+	check := func(i int, change func(*origin.Span)) error {
+		c := checkerOfOneFile(t, right.before)
+		change(&c.origins.Spans[i])
+		return c.checkCode(t.Context())
+	}
+	const interchangeable = 4 // the context that repeats the first
+	for i, span := range right.origins.Spans[:len(right.origins.Spans)-1] {
+		for id := range origin.ContextID(interchangeable) {
+			same := id == span.Context || id == 1 && span.Context == interchangeable
+			if check(i, func(s *origin.Span) { s.Context = id }) == nil && !same && span.Kind.IsWork() {
+				t.Errorf("%+v passes with context %d", span, id)
+			}
+		}
+		for _, kind := range []origin.Kind{
+			origin.OpensFrame, origin.ClosesFrame, origin.CallsRest, origin.TestsTarget, origin.Promoted,
+		} {
+			if check(i, func(s *origin.Span) { s.Kind = kind }) == nil && kind != span.Kind {
+				t.Errorf("%+v passes with kind %d", span, kind)
+			}
+		}
+		if check(i, func(s *origin.Span) { s.Depth ^= 8 }) == nil {
+			t.Errorf("%+v passes with another depth", span)
+		}
+	}
+}

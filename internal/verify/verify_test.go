@@ -29,6 +29,7 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 	})
 	call := p.find(func(in instruction) bool { return in.Flow == isa.Call && in.kind == origin.Copied })
 	imported := p.find(func(in instruction) bool { return in.kind == origin.Recoded && in.Flow == isa.IndirectCall })
+	opening := p.find(func(in instruction) bool { return in.kind == origin.OpensFrame && in.PCRelative() })
 	guard := p.findInserted(isa.CompareImm)
 	framed := p.newFDE(func(fde *unwind.FDE) bool {
 		return bytes.IndexByte(p.frames.Program(fde), defineCFAOffset) == 0
@@ -46,6 +47,7 @@ func TestEachKindOfCorruptionIsNamed(t *testing.T) {
 		"a condition":        {p.flip(branch.addr+uint64(branch.Ref.At)-1, 0), verify.BadBranch},
 		"a callee":           {p.add(call.addr+1, 16), verify.BadBranch},
 		"an import's slot":   {p.add(imported.addr+uint64(imported.Ref.At), 8), verify.BadBranch},
+		"a return address":   {p.add(opening.addr+uint64(opening.Ref.At), 1), verify.BadFrame},
 		"a table's entry": {p.at(p.after.Section(origin.TableSection).Addr, func(b []byte) {
 			copy(b[:4], b[4:8])
 		}), verify.BadTable},

@@ -52,7 +52,7 @@ stop:
   return value;
 }
 
-// Its start needs no frame, so that is inlined.
+// It is inlined, and calls a function that catches.
 FUNCTION long clip(long n) {
   if (__builtin_expect(n < 100, 1)) return n ^ 21;
   return handle(n & 1) + 2;
