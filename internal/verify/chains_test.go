@@ -38,7 +38,8 @@ func TestCycleInLongChainOfJumpsIsCaught(t *testing.T) {
 	p := chainsPair(t)
 	var chain []instruction
 	for _, in := range p.instructions() {
-		if in.kind == origin.Copied && in.Flow == isa.Jump && p.oldStart(in) >= p.symbol("link") {
+		isInlined := p.origins.Spans[p.origins.Find(in.addr)].Context != origin.NoContext
+		if !isInlined && in.kind == origin.Copied && in.Flow == isa.Jump && p.oldStart(in) >= p.symbol("link") {
 			chain = append(chain, in)
 		}
 	}

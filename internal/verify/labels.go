@@ -65,6 +65,13 @@ func (p *paths) jumpsToLoadedWord(jump uint64, seen map[registerAt]bool) bool {
 			continue
 		}
 		switch op := before.Operation(); {
+		case endsInlinedCall(before.kind):
+			if p.arch.CallerSaved.Has(at.reg) {
+				return false
+			}
+			for _, opening := range p.calls[p.calleeContext(&before)].openings {
+				work = append(work, registerAt{opening.addr, at.reg})
+			}
 		case before.inserted() || !before.Effects().Writes.Has(at.reg): // a counter puts back what it borrows
 			work = append(work, registerAt{before.addr, at.reg})
 		case op.Op == isa.Move:
