@@ -42,7 +42,7 @@ func (b goBuild) build(t *testing.T, flags ...string) *program {
 
 func (b goBuild) compile(t *testing.T, flags ...string) *program {
 	t.Helper()
-	if b.program != "stress" && b.program != "server" || b.has("race") {
+	if !slices.Contains([]string{"stress", "server", "inlined"}, b.program) || b.has("race") {
 		testenv.Need(t, "gcc")
 	}
 	// Only the go command reads the sources, so go test would otherwise reuse a cached pass after they change.
