@@ -225,7 +225,8 @@ end caller`)
 		t.Fatalf("the patch is at %#x", g.Patch)
 	}
 	given := plan.Plan{Graph: g, Hot: []int{0, 2}, Cold: []int{1}}
-	if p := plan.Refine(program.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdLeave})[0]; !slices.Equal(p.Cold, given.Cold) {
+	p := plan.Refine(program.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdLeave})[0]
+	if !slices.Equal(p.Cold, given.Cold) {
 		t.Errorf("the cold blocks that are copied are %v, want %v", p.Cold, given.Cold)
 	}
 }
