@@ -59,7 +59,8 @@ func TestCopyKeepsTheAlignmentThatPointersMayRelyOn(t *testing.T) {
 	aligned := func(name, boundary string) string {
 		return ".text; .p2align 7, 0xcc\n" + boundary + "\n" + function(name, "ret") + inSection(relro, ".quad "+name)
 	}
-	p := sample.Assemble(t, aligned("on16", ".fill 16, 1, 0x90")+aligned("on64", ".fill 64, 1, 0x90")+aligned("on128", ""))
+	source := aligned("on16", ".fill 16, 1, 0x90") + aligned("on64", ".fill 64, 1, 0x90") + aligned("on128", "")
+	p := sample.Assemble(t, source)
 	expect(t, "the alignment of on16", p.Function("on16").PointerAlignment, 16)
 	expect(t, "the alignment of on64", p.Function("on64").PointerAlignment, 64)
 	expect(t, "the pointers to on128 may be re-aimed", isReaimable(p, "on128"), false)

@@ -306,7 +306,7 @@ func (l *labelFlow) store(v variable, roles role) {
 	l.visitUsers(v.addr, v.addr+1)
 }
 
-// call passes the arguments to the code at an address, which is zero if it is not known, and returns its result's roles.
+// call passes the arguments to the code at target, which is zero if it is not known, and returns the result's roles.
 func (l *labelFlow) call(h holdings, target uint64) role {
 	arguments := h.unread & l.Arch.CallerSaved &^ l.Arch.Result.Set()
 	labels := arguments & (h.labels | h.passed)

@@ -121,7 +121,8 @@ func (t *threading) callsBefore(labels []label) (calls []uint64, ok bool) {
 
 func (b *builder) startsFrameRow(addr uint64) bool {
 	rows := b.frameRows(b.parts[b.findPart(addr)].fde)
-	_, found := slices.BinarySearchFunc(rows, addr, func(r frameRow, addr uint64) int { return cmp.Compare(r.addr, addr) })
+	byAddress := func(r frameRow, addr uint64) int { return cmp.Compare(r.addr, addr) }
+	_, found := slices.BinarySearchFunc(rows, addr, byAddress)
 	return found
 }
 

@@ -40,7 +40,10 @@ func TestOnlyLabelsThatAreNamesMayBeReaimed(t *testing.T) {
 		{name: "read", user: "mov (%rax), %rsi; mov (%rsi), %ecx"},
 		{name: "given_to_unknown_code", user: "mov (%rax), %rsi; call *%rbx"},
 		{name: "given_as_range", user: loadBoth + "call @_copy", other: function("@_copy", "ret")},
-		{name: "read_by_callee", user: "mov (%rax), %rsi; call @_peek", other: function("@_peek", "mov (%rsi), %al; ret")},
+		{
+			name: "read_by_callee", user: "mov (%rax), %rsi; call @_peek",
+			other: function("@_peek", "mov (%rsi), %al; ret"),
+		},
 		{name: "table_lost", user: "mov %rax, (%rbx)"},
 		{name: "table_in_vector", user: "movups (%rax), %xmm0"},
 		{name: "spilled_and_read", user: "mov %rax, -8(%rsp); mov -8(%rsp), %rcx; mov (%rcx), %rcx; mov (%rcx), %cl"},
