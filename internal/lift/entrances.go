@@ -47,6 +47,14 @@ func (p *Program) HasFixedCallers(addr uint64) bool {
 	return p.pointers.has(addr) || p.pinned.has(addr)
 }
 
+// EntryBefore returns the entry of the function that has done no work when it comes to addr, or else addr.
+func (p *Program) EntryBefore(addr uint64) uint64 {
+	if f := p.FunctionAt(addr); f != nil && p.IsAtEntry(f, addr) {
+		return f.Addr
+	}
+	return addr
+}
+
 // IsAtEntry reports whether a function does no work before it comes to addr from its entry.
 func (p *Program) IsAtEntry(f *Function, addr uint64) bool {
 	var in decode.Inst

@@ -3,6 +3,8 @@
 // The old entries stay where they are, since the old code can still run. Each unit with copied code gets a second
 // unit that has the copies' lines, functions and inlined calls, and stands on its own: the small readers in
 // language runtimes cannot all follow a reference into another unit.
+// A function that Temper has inlined keeps its frame, so each such instance is a function of its own there. As an
+// inlined call it would appear twice in a backtrace.
 // In the old units, only addresses inside the jumps at old entries change.
 package debuginfo
 
@@ -16,6 +18,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 const (
@@ -38,7 +41,12 @@ type Rewrite struct {
 	Original *elfimage.Image
 	Go       *gotables.Module // nil without Go code
 	Origins  *origin.Map
-	Patches  []uint64 // the jumps at old entries
+	Frames   *unwind.Frames
+	Pieces   []unwind.Piece // of the native copies
+	Patches  []uint64       // the jumps at old entries
+	// EntryBefore returns the entry of the function that does its first work at an old address, or else that address.
+	// Inlined code goes without the marker that an entry may have.
+	EntryBefore func(old uint64) uint64
 }
 
 // Carry gives w the debug sections of the original, extended to the copies.
@@ -55,14 +63,20 @@ func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, r 
 		return err
 	}
 	out := newWriter(s.sections)
+	var lateEntries []uint64
 	for _, u := range units {
 		if err := out.fixOldUnit(u); err != nil {
 			return err
 		}
 		out.addUnit(u)
+		lateEntries = append(lateEntries, u.late...)
+	}
+	lateEntries = slices.Compact(slices.Sorted(slices.Values(lateEntries)))
+	if err := out.addNativeFrames(r, lateEntries); err != nil {
+		return err
 	}
 	if r.Go != nil && s.sections[frameSection] != nil {
-		if err := out.addGoFrames(s.arch, r.Go, r.Origins); err != nil {
+		if err := out.addGoFrames(s.arch, r.Go, r.Origins, lateEntries); err != nil {
 			return err
 		}
 	}

@@ -21,14 +21,17 @@ func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []e
 			break
 		}
 		old, sequence := extent{rest[0].addr, rest[n].addr}, rest[:n]
-		copiedUpTo := uint64(0)
+		copiedUpTo := map[origin.ContextID]uint64{}
 		moved := m.within(old)
 		if err := work.spend(len(moved)); err != nil {
 			return nil, nil, err
 		}
 		for _, move := range moved {
-			runs = append(runs, run{project(&move, old), rowsOf(&move, sequence, copiedUpTo)})
-			copiedUpTo = max(copiedUpTo, move.OldEnd)
+			copied := copiedUpTo[move.Context]
+			runs = append(runs, run{project(&move, old), rowsOf(&move, sequence, m.firstDescribed(&move, copied), copied)})
+			if !move.IsAuxiliary {
+				copiedUpTo[move.Context] = max(copied, move.OldEnd)
+			}
 		}
 		rest = rest[n+1:]
 	}
@@ -46,17 +49,28 @@ func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []e
 	return rows, extents, nil
 }
 
-// rowsOf returns the rows of a move. One that started in the code before it only describes it, and is no place to
-// stop, unless that code was padding or a jump that has no copy.
-func rowsOf(move *origin.Move, sequence []row, copiedUpTo uint64) (rows []row) {
-	first := sort.Search(len(sequence), func(i int) bool { return sequence[i].addr >= move.OldStart })
-	startsWithRow := first < len(sequence) && sequence[first].addr == move.OldStart
+// firstDescribed returns the old address at which a move's rows start. An inlined entry takes those of its marker.
+func (m *moves) firstDescribed(move *origin.Move, copiedUpTo uint64) uint64 {
+	if move.Context == origin.NoContext || move.IsAuxiliary {
+		return move.OldStart
+	}
+	if entry := m.entryBefore(move.OldStart); entry >= copiedUpTo {
+		return entry
+	}
+	return move.OldStart
+}
+
+// rowsOf returns the rows of a move, from an old address on. One that started in the code before it only describes it,
+// and is no place to stop, unless that code was padding or a jump that has no copy.
+func rowsOf(move *origin.Move, sequence []row, from, copiedUpTo uint64) (rows []row) {
+	first := sort.Search(len(sequence), func(i int) bool { return sequence[i].addr >= from })
+	startsWithRow := first < len(sequence) && sequence[first].addr == from
 	if startsWithRow && sequence[first].line == 0 || !startsWithRow && first > 0 && sequence[first-1].line == 0 {
 		rows = appendLastLine(rows, sequence[:first], move.NewStart)
 	}
 	if first > 0 && !startsWithRow {
 		before := sequence[first-1]
-		if before.addr < copiedUpTo {
+		if before.addr < copiedUpTo || move.IsAuxiliary {
 			before.statement, before.endsPrologue = false, false
 		}
 		before.addr = move.NewStart
@@ -65,6 +79,9 @@ func rowsOf(move *origin.Move, sequence []row, copiedUpTo uint64) (rows []row) {
 	for _, r := range sequence[first:] {
 		if r.addr >= move.OldEnd {
 			break
+		}
+		if move.IsAuxiliary && r.addr == from {
+			r.statement, r.endsPrologue = false, false
 		}
 		r.addr = move.Project(r.addr)
 		rows = append(rows, r)

@@ -17,7 +17,7 @@ func TestMoveWithoutLineStartsWithTheLineBefore(t *testing.T) {
 	want := []row{{addr: 0x900, file: 2, line: 28, column: 5}, {addr: 0x900, file: 2}}
 	for _, start := range []uint64{0x110, 0x118, 0x120} {
 		move := &origin.Move{OldStart: start, OldEnd: start + 5, Body: 0x900, NewStart: 0x900, NewEnd: 0x905}
-		if got := rowsOf(move, sequence, 0); !slices.Equal(got, want) {
+		if got := rowsOf(move, sequence, start, 0); !slices.Equal(got, want) {
 			t.Errorf("the move from %#x has %+v, want %+v", start, got, want)
 		}
 	}

@@ -15,6 +15,8 @@ type moves struct {
 	inverse  *origin.Inverse
 	patches  []uint64 // ascending
 	patchLen uint64
+
+	entryBefore func(old uint64) uint64
 }
 
 func newMoves(r Rewrite) *moves {
@@ -22,6 +24,8 @@ func newMoves(r Rewrite) *moves {
 		inverse:  r.Origins.Invert(),
 		patches:  slices.Sorted(slices.Values(r.Patches)),
 		patchLen: r.Original.Arch.PatchLen,
+
+		entryBefore: r.EntryBefore,
 	}
 }
 
@@ -44,28 +48,52 @@ func project(move *origin.Move, old extent) extent {
 	return extent{move.Project(old[0]), move.Project(old[1])}
 }
 
-// copiesOf returns the new extents of old ones. Debuggers take the first for the entry, so it stays the first,
-// and is not joined to one before it.
-func (m *moves) copiesOf(olds []extent) (news []extent) {
+// An instance is one appearance of some old code: in its function's own copy, or in place of one inlined call.
+type instance struct {
+	context origin.ContextID
+	extents []extent
+	// entry is the lowest old address that begins in the instance, in its new place. Failing that, any of its code is.
+	entry  uint64
+	begins bool
+}
+
+// instancesOf returns where old extents went. The first of those has the entry.
+func (m *moves) instancesOf(olds []extent) (instances []instance) {
+	indexes := map[origin.ContextID]int{}
 	for _, old := range olds {
 		for _, move := range m.within(old) {
-			news = append(news, project(&move, old))
+			now := project(&move, old)
+			index, isKnown := indexes[move.Context]
+			if !isKnown {
+				index = len(instances)
+				indexes[move.Context] = index
+				instances = append(instances, instance{context: move.Context, entry: now[0]})
+			}
+			in := &instances[index]
+			in.extents = append(in.extents, now)
+			if !in.begins && !move.IsAuxiliary {
+				in.entry, in.begins = now[0], true
+			}
 		}
 	}
-	if len(news) == 0 {
-		return nil
+	for i := range instances {
+		instances[i].join()
 	}
-	entry := news[0][0]
-	slices.SortFunc(news, func(a, b extent) int { return cmp.Compare(a[0]-entry, b[0]-entry) })
-	joined := news[:1]
-	for _, e := range news[1:] {
+	return instances
+}
+
+// join unites the extents that touch. Debuggers take the first for the entry, so it is not joined to one before it.
+func (in *instance) join() {
+	slices.SortFunc(in.extents, func(a, b extent) int { return cmp.Compare(a[0]-in.entry, b[0]-in.entry) })
+	joined := in.extents[:1]
+	for _, e := range in.extents[1:] {
 		if last := &joined[len(joined)-1]; e[0] >= last[0] && e[0] <= last[1] {
 			last[1] = max(last[1], e[1])
 		} else {
 			joined = append(joined, e)
 		}
 	}
-	return joined
+	in.extents = joined
 }
 
 // outsidePatch moves an address inside the jump at an old entry back to that jump.

@@ -4,15 +4,20 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// A scope is a function or an inlined call that has a copy.
+// A scope is one instance of a function, or of a call that the compiler has inlined.
 type scope struct {
 	*dwarf.Entry
 	extents []extent
 	parent  dwarf.Offset
 	inlined []*scope
 }
+
+// scopes holds the instances of one old entry.
+type scopes = map[origin.ContextID]*scope
 
 // unit is what one compilation unit says of the copies, and what must change in it.
 type unit struct {
@@ -22,11 +27,15 @@ type unit struct {
 	finder    *attributeFinder
 	functions []*scope
 	extents   []extent
+	late      []uint64 // see lateEntries
 	fixups    []fixup
 
 	outline
-	tree     *node  // the new unit
-	newLines []byte // the line program of the copies
+	tree     *node // the new unit
+	newRows  []row
+	newLines []byte // the line program of those
+	// isOptimized says that some variable has a list of locations.
+	isOptimized bool
 	// fixedLines, if needed, replaces the old line program, whose offset is held at linesAt.
 	fixedLines []byte
 	linesAt    uint64
@@ -59,9 +68,13 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 			return nil, err
 		}
 	}
+	u.markPrologues()
+	u.late = u.lateEntries()
+	u.newLines = u.lines.encode(u.newRows)
 	u.tree, err = buildTree(u)
 	// All units are held until the last is read, so each keeps only what is written from it.
 	u.finder = nil
+	u.newRows = nil
 	u.functions = nil
 	u.positions = nil
 	return u, err
@@ -72,12 +85,10 @@ func (u *unit) readLines() (err error) {
 	if u.lines == nil {
 		return err
 	}
-	var rows []row
-	rows, u.extents, err = u.lines.copyRows(u.moves, &u.work)
+	u.newRows, u.extents, err = u.lines.copyRows(u.moves, &u.work)
 	if err != nil {
 		return err
 	}
-	u.newLines = u.lines.encode(rows)
 	changed := u.lines.fixRows(u.moves)
 	if changed {
 		r, _, err := u.finder.find(u.root.Offset, dwarf.AttrStmtList)
@@ -91,8 +102,28 @@ func (u *unit) readLines() (err error) {
 	return nil
 }
 
-// walk reads the entries up to the end of their parent. caller is the innermost scope around them, if that has a copy.
-func (u *unit) walk(r *entryReader, parent dwarf.Offset, caller *scope, depth int) error {
+// markPrologues has a breakpoint on an optimized function stand at its entry, as gdb does for GCC's original. In a
+// unit without variables it would look for the end of the first line, which may lie in some unrelated block by now.
+func (u *unit) markPrologues() {
+	if !u.isOptimized || slices.ContainsFunc(u.newRows, func(r row) bool { return r.endsPrologue }) {
+		return
+	}
+	entries := make(map[uint64]bool, len(u.functions))
+	for _, f := range u.functions {
+		entries[f.extents[0][0]] = true
+	}
+	for i := range u.newRows {
+		u.newRows[i].endsPrologue = entries[u.newRows[i].addr]
+	}
+}
+
+func hasLocationList(e *dwarf.Entry) bool {
+	f := e.AttrField(dwarf.AttrLocation)
+	return f != nil && (f.Class == dwarf.ClassLocListPtr || f.Class == dwarf.ClassLocList)
+}
+
+// walk reads the entries up to the end of their parent. callers are the instances of the innermost scope around them.
+func (u *unit) walk(r *entryReader, parent dwarf.Offset, callers scopes, depth int) error {
 	if depth > maxDepth {
 		return errTooDeep()
 	}
@@ -105,9 +136,10 @@ func (u *unit) walk(r *entryReader, parent dwarf.Offset, caller *scope, depth in
 			return err
 		}
 		u.positions = append(u.positions, position{e.Offset, parent, e.Tag})
-		inner := caller
+		u.isOptimized = u.isOptimized || hasLocationList(e)
+		inner := callers
 		if e.Tag == dwarf.TagSubprogram || e.Tag == dwarf.TagInlinedSubroutine || e.Tag == dwarf.TagLabel {
-			inner, err = u.readScope(e, parent, caller)
+			inner, err = u.readScopes(e, parent, callers)
 			if err != nil {
 				return err
 			}
@@ -120,7 +152,7 @@ func (u *unit) walk(r *entryReader, parent dwarf.Offset, caller *scope, depth in
 	}
 }
 
-func (u *unit) readScope(e *dwarf.Entry, parent dwarf.Offset, caller *scope) (*scope, error) {
+func (u *unit) readScopes(e *dwarf.Entry, parent dwarf.Offset, callers scopes) (scopes, error) {
 	olds, err := u.ranges(e)
 	work := len(olds)
 	for _, old := range olds {
@@ -129,15 +161,26 @@ func (u *unit) readScope(e *dwarf.Entry, parent dwarf.Offset, caller *scope) (*s
 	if err := cmp.Or(err, u.work.spend(work)); err != nil {
 		return nil, err
 	}
-	err = u.findFixups(e, olds)
-	s := &scope{Entry: e, extents: u.copiesOf(olds), parent: parent}
-	switch {
-	case err != nil || len(s.extents) == 0:
+	if err := u.findFixups(e, olds); err != nil {
 		return nil, err
-	case e.Tag == dwarf.TagSubprogram:
-		u.functions = append(u.functions, s)
-	case caller != nil:
-		caller.inlined = append(caller.inlined, s)
 	}
-	return s, nil
+	instances := u.instancesOf(olds)
+	if len(instances) == 0 {
+		return nil, nil
+	}
+	// Each instance repeats the entry.
+	if err := u.work.spend((len(instances) - 1) * sizeOf(e)); err != nil {
+		return nil, err
+	}
+	own := make(scopes, len(instances))
+	for _, in := range instances {
+		s := &scope{Entry: e, extents: in.extents, parent: parent}
+		own[in.context] = s
+		if e.Tag == dwarf.TagSubprogram {
+			u.functions = append(u.functions, s)
+		} else if caller := callers[in.context]; caller != nil {
+			caller.inlined = append(caller.inlined, s)
+		}
+	}
+	return own, nil
 }

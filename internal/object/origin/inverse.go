@@ -13,8 +13,13 @@ type Move struct {
 	// Body is where they start now.
 	Body uint64
 	// NewStart up to NewEnd adds the new code around them that belongs to no other move. Such code counts to what it
-	// follows, since only some of the ways into a block pass through it, or else to what it leads to.
+	// follows, since only some of the ways into a block pass through it, or after a gap to what it leads to.
 	NewStart, NewEnd uint64
+	// Context holds for all of its code, so that the move lies in one frame.
+	Context ContextID
+	// IsAuxiliary says that the instruction at OldStart does not begin here. The move is a later step of an inlined or
+	// promoted call, or it has only inserted code.
+	IsAuxiliary bool
 }
 
 // Project returns where an old address is now. One outside the move falls on the nearer end.
@@ -49,25 +54,58 @@ func (m *Map) Invert() *Inverse {
 
 // moves returns the moves in the order of the new code.
 func (m *Map) moves() (moves []Move) {
-	var unclaimed uint64 // where the code starts that leads to the next move, or zero
-	follows := false     // whether a move has come since the last gap
+	tested := m.testedCalls()
+	var last *Move // nil after a gap
+	leads := false // whether last has only the inserted code that follows a gap
 	for e := range m.All() {
-		start, end := uint64(e.New), uint64(e.End)
+		isWork := e.Kind.IsWork() && e.Kind != Inlined && e.Kind != InlinedCold
+		isInSameFrame := last != nil && last.Context == e.Context
 		switch {
 		case e.Kind == Gap:
-			unclaimed, follows = 0, false
-		case e.Kind.IsWork() && e.Kind != Inlined && e.Kind != InlinedCold:
-			move := Move{Body: start, NewStart: cmp.Or(unclaimed, start), NewEnd: end}
-			move.OldStart, move.OldEnd = e.Source()
-			moves = append(moves, move)
-			unclaimed, follows = 0, true
-		case follows:
-			moves[len(moves)-1].NewEnd = end
+			last = nil
+		case isInSameFrame && !isWork:
+			last.NewEnd = uint64(e.End)
+		case isInSameFrame && leads:
+			start := last.NewStart
+			*last = moveOf(e, tested)
+			last.NewStart, leads = start, false
 		default:
-			unclaimed = cmp.Or(unclaimed, start)
+			leads = last == nil && !isWork
+			moves = append(moves, moveOf(e, tested))
+			last = &moves[len(moves)-1]
 		}
 	}
 	return moves
+}
+
+// oldPlace is an old instruction in one context.
+type oldPlace struct {
+	addr    uint32
+	context ContextID
+}
+
+// testedCalls returns the promoted calls, which begin with their tests.
+func (m *Map) testedCalls() map[oldPlace]bool {
+	tested := map[oldPlace]bool{}
+	for _, s := range m.Spans {
+		if s.Kind == TestsTarget {
+			tested[oldPlace{s.Old, s.Context}] = true
+		}
+	}
+	return tested
+}
+
+func moveOf(e Extent, tested map[oldPlace]bool) Move {
+	start := uint64(e.New)
+	begins := e.Kind == TestsTarget || e.Kind.MayBegin() && !tested[oldPlace{e.Old, e.Context}]
+	move := Move{Body: start, NewStart: start, NewEnd: uint64(e.End), Context: e.Context, IsAuxiliary: !begins}
+	move.OldStart, move.OldEnd = e.Source()
+	return move
+}
+
+// MayBegin reports whether a span can be the first step of the instruction at its old address.
+func (k Kind) MayBegin() bool {
+	return k == Copied || k == Recoded || k == OpensFrame || k == TestsTarget
 }
 
 // Len returns how many moves there are.

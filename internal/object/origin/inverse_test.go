@@ -18,6 +18,7 @@ func TestInsertedCodeCountsToItsNeighbour(t *testing.T) {
 	}}
 	want := []Move{
 		{OldStart: 0x100, OldEnd: 0x101, Body: 0x915, NewStart: 0x915, NewEnd: 0x91b},
+		{OldStart: 0x100, OldEnd: 0x101, Body: 0x920, NewStart: 0x920, NewEnd: 0x925, IsAuxiliary: true},
 		{OldStart: 0x140, OldEnd: 0x14c, Body: 0x904, NewStart: 0x900, NewEnd: 0x915},
 	}
 	got := m.Invert().Overlapping(0, 0x200)
@@ -25,9 +26,32 @@ func TestInsertedCodeCountsToItsNeighbour(t *testing.T) {
 		t.Fatalf("the moves are %+v, want %+v", got, want)
 	}
 	for old, want := range map[uint64]uint64{0x130: 0x900, 0x140: 0x900, 0x141: 0x905, 0x14c: 0x915} {
-		if addr := got[1].Project(old); addr != want {
+		if addr := got[2].Project(old); addr != want {
 			t.Errorf("%#x went to %#x, want %#x", old, addr, want)
 		}
+	}
+}
+
+func TestMovesStayInTheirFrames(t *testing.T) {
+	const call, callee = 0x100, 0x200
+	m := &Map{Spans: []Span{
+		{New: 0x900, Old: call, Kind: TestsTarget},
+		{New: 0x910, Old: call, Kind: OpensFrame},
+		{New: 0x918, Old: callee, Kind: Inserted, Context: 1},
+		{New: 0x920, Old: callee, Kind: Copied, Context: 1},
+		{New: 0x924, Old: call, Kind: ClosesFrame, Depth: 8},
+		{New: 0x926, Old: call + 2, Kind: Inserted},
+		{New: 0x928, Kind: Gap},
+	}}
+	want := []Move{
+		{OldStart: call, OldEnd: call + 1, Body: 0x900, NewStart: 0x900, NewEnd: 0x910},
+		{OldStart: call, OldEnd: call + 1, Body: 0x910, NewStart: 0x910, NewEnd: 0x918, IsAuxiliary: true},
+		{OldStart: call, OldEnd: call + 1, Body: 0x924, NewStart: 0x924, NewEnd: 0x928, IsAuxiliary: true},
+		{OldStart: callee, OldEnd: callee + 1, Body: 0x918, NewStart: 0x918, NewEnd: 0x920, Context: 1, IsAuxiliary: true},
+		{OldStart: callee, OldEnd: callee + 4, Body: 0x920, NewStart: 0x920, NewEnd: 0x924, Context: 1},
+	}
+	if got := m.Invert().Overlapping(0, 0x300); !slices.Equal(got, want) {
+		t.Errorf("the moves are %+v, want %+v", got, want)
 	}
 }
 

@@ -88,6 +88,19 @@ func (m *Map) All() iter.Seq[Extent] {
 	return m.between(0, len(m.Spans)-1)
 }
 
+// AllParts is All, with each span divided into its [Extent.Parts].
+func (m *Map) AllParts() iter.Seq[Extent] {
+	return func(yield func(Extent) bool) {
+		for i := 0; i+1 < len(m.Spans); i++ {
+			for part := range m.Extent(i).Parts(m.Spans[i:]) {
+				if !yield(part) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Within yields the spans that start at a new address from start up to end.
 func (m *Map) Within(start, end uint64) iter.Seq[Extent] {
 	if len(m.Spans) == 0 {

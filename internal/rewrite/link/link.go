@@ -55,7 +55,7 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 		return nil, nil, err
 	}
 	// A counting copy gets the debug information too, since some runtimes read it to name their callers.
-	warnings = carryDebugInfo(ctx, w, program, description.origins, patches)
+	warnings = description.carryDebugInfo(ctx, w, program, patches)
 	if err := context.Cause(ctx); err != nil { // a warning must not stand for a cancellation
 		return nil, nil, err
 	}

@@ -25,15 +25,20 @@ func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) {
 func (d *description) addSymbolsOf(w *elfimage.Writer, program *lift.Program, piece unwind.Piece) {
 	first, _ := d.origins.Lookup(piece.Start)
 	host := program.FunctionAt(first.Described())
-	owner, start := host, piece.Start
+	owner, start, entered := host, piece.Start, origin.NoContext
 	for s := range d.origins.Within(piece.Start, piece.End) {
 		f := host
 		if s.Context != origin.NoContext {
 			f = program.FunctionAt(s.Described())
 		}
-		if f != owner {
+		// An entry starts a run even after other code of its function, or a breakpoint would miss it.
+		isEntry := s.Context != entered && isInlinedEntry(program, f, s.Span)
+		if f != owner || isEntry {
 			w.AddFunction(d.symbol(program, owner, start), start, uint64(s.New)-start)
-			owner, start = f, uint64(s.New)
+			owner, start, entered = f, uint64(s.New), origin.NoContext
+		}
+		if isEntry {
+			entered = s.Context
 		}
 	}
 	w.AddFunction(d.symbol(program, owner, start), start, piece.End-start)
@@ -43,14 +48,15 @@ func (d *description) addSymbolsOf(w *elfimage.Writer, program *lift.Program, pi
 // name, so that profiles and breakpoints find it.
 func (d *description) symbol(program *lift.Program, f *lift.Function, start uint64) string {
 	name := program.Name(f)
-	if d.entries[f.Addr] == start || d.startsInlined(program, f, start) || strings.HasSuffix(name, laterSuffix) {
+	first, _ := d.origins.Lookup(start)
+	if d.entries[f.Addr] == start || isInlinedEntry(program, f, first.Span) || strings.HasSuffix(name, laterSuffix) {
 		return name
 	}
 	return name + laterSuffix
 }
 
-// startsInlined reports whether a new address stands for a function's entry, in place of a call.
-func (d *description) startsInlined(program *lift.Program, f *lift.Function, start uint64) bool {
-	s, _ := d.origins.Lookup(start)
-	return s.Context != origin.NoContext && s.Depth == 0 && program.IsAtEntry(f, uint64(s.Old))
+// isInlinedEntry reports whether a span does a function's first work, in place of a call. A jump to there does not,
+// or a breakpoint on the function would be hit twice.
+func isInlinedEntry(program *lift.Program, f *lift.Function, s origin.Span) bool {
+	return s.Context != origin.NoContext && s.Kind.MayBegin() && program.IsAtEntry(f, uint64(s.Old))
 }

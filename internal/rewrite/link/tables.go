@@ -37,13 +37,16 @@ func addStamp(w *elfimage.Writer, original *elfimage.Image) {
 }
 
 // carryDebugInfo extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
-func carryDebugInfo(
-	ctx context.Context, w *elfimage.Writer, program *lift.Program, origins *origin.Map, patches []uint64,
+func (d *description) carryDebugInfo(
+	ctx context.Context, w *elfimage.Writer, program *lift.Program, patches []uint64,
 ) (warnings []string) {
 	img := program.Image
 	switch {
 	case debuginfo.Has(img):
-		moved := debuginfo.Rewrite{Original: img, Go: program.Go, Origins: origins, Patches: patches}
+		moved := debuginfo.Rewrite{
+			Original: img, Go: program.Go, Origins: d.origins, Frames: program.Frames, Pieces: d.native,
+			Patches: patches, EntryBefore: program.EntryBefore,
+		}
 		if err := debuginfo.Carry(ctx, program.Workers, w, moved); err != nil {
 			return []string{"the DWARF debug information is dropped: " + err.Error()}
 		}
