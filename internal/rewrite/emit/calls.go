@@ -22,6 +22,8 @@ func (a *Assembler) translateRole(p *plan.Piece, role plan.Role) {
 	case plan.CallsRest:
 		a.closeFrame(call, role)
 		a.callRest(call, uint64(role.Target))
+		a.returnFromRest(p, role)
+		return
 	case plan.CallsThunk:
 		a.callThunk(p, call, role)
 		return
@@ -63,13 +65,18 @@ func (a *Assembler) callThunk(p *plan.Piece, call uint64, role plan.Role) {
 	const itemsToThunk = 2 // the call, and the jump that it returns to
 	a.target.Call(&a.code)
 	a.addOwnSpan(span(origin.CallsThunk, call), Reference{uint32(a.nextItem() + itemsToThunk), atItem})
-	a.follow(p.Onward, jump(a.edgeSpan(p.Onward)))
+	a.returnFromRest(p, role)
 
 	a.context = role.Inner
 	rest := span(origin.Inserted, uint64(role.Target))
 	a.target.ReplaceReturnAddress(&a.code, role.Depth)
 	a.addOwnSpan(rest, Reference{})
 	a.addBranch(jump(rest), plan.NoLabel, oldEntry(uint64(role.Target)))
+}
+
+// returnFromRest goes on by way of the pushed return address, where a debugger may be waiting for the call to end.
+func (a *Assembler) returnFromRest(p *plan.Piece, role plan.Role) {
+	a.addBranch(jump(a.edgeSpan(p.Onward)), plan.NoLabel, Reference{uint32(role.Closer), afterLabel})
 }
 
 func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {

@@ -84,7 +84,7 @@ func (a *Assembler) encodeBranch(f *Fragment, it *item) {
 	case it.to != plan.NoLabel:
 		f.addFixup(it, a.target.BranchField(it.form), a.placeOf(a.labels[it.to]))
 	default:
-		f.addFixup(it, a.target.BranchField(it.form), it.away)
+		f.addFixup(it, a.target.BranchField(it.form), a.settled(it.away))
 	}
 	f.Code = a.target.AppendBranch(f.Code, it.form, distance)
 }

@@ -329,7 +329,7 @@ func (x *expander) addExit(p *placed, edge int32, l *link) {
 		n = &node{}
 		p.exits[uint64(role.Target)] = n
 		x.addRole(n, p.call, role, 0, p.after.with(0))
-		n.calls = []lift.Call{{Addr: p.call, Target: callee}}
+		n.calls, n.closer = []lift.Call{{Addr: p.call, Target: callee}}, p.closer
 	}
 	n.count += l.count
 	n.links[0].count += l.count

@@ -41,11 +41,14 @@ type Role struct {
 	Context, Inner origin.ContextID
 	// Target is the old address that the block calls or tests for.
 	Target uint32
-	// Closer is the ClosesFrame block of an OpensFrame block's frame.
+	// Closer is the ClosesFrame block of the frame that the block opens or leaves.
 	Closer int32
 	// Depth is how many bytes the frame of a CallsThunk block has below its return address.
 	Depth int32
 }
+
+// isExit reports whether the block calls the rest of an inlined callee. It then goes on where the frame's Closer does.
+func (r Role) isExit() bool { return r.Kind == CallsRest || r.Kind == CallsThunk }
 
 // RoleKind is the work of a block. All but Code have the names of the spans that they make; see package origin.
 type RoleKind uint8

@@ -99,10 +99,10 @@ func reachedThrough(p *Plan, kept []bool) []bool {
 func mayRepeatBlocks(program *lift.Program, f *lift.Function) bool { return !program.HasProbes(f) }
 
 // mayRepeat reports whether a block may appear twice. A debugger that finishes an inlined call waits for it at its one
-// return address, and a thunk has a fixed place behind its call.
+// return address, to which the exits lead too.
 func (p *Plan) mayRepeat(block int32) bool {
-	kind := p.Role(block).Kind
-	return p.Graph.Blocks[block].Ending != lift.BranchesFixed && kind != ClosesFrame && kind != CallsThunk
+	role := p.Role(block)
+	return p.Graph.Blocks[block].Ending != lift.BranchesFixed && role.Kind != ClosesFrame && !role.isExit()
 }
 
 // mayPadBefore reports whether padding before a block can have the block's origin. That is not so for the parts of

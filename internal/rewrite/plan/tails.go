@@ -60,7 +60,7 @@ func labelAt(labels []Label, i int) Label {
 
 // jumpAfter returns the edge that needs a jump after a block that is followed by next, or NoEdge.
 func (s *Scheduler) jumpAfter(l, next Label) int32 {
-	if s.IsStub(l) || s.Role(int32(l)).Kind == CallsThunk {
+	if s.IsStub(l) || s.Role(int32(l)).isExit() {
 		return NoEdge
 	}
 	switch s.Graph.Blocks[l].Ending {
