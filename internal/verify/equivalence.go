@@ -39,11 +39,15 @@ func (c *checker) skipOneJump(addr uint64) (next uint64, skipped bool) {
 // equivalent reports whether two old addresses lead to the same work. Mostly they are equal, and nothing is decoded.
 func (c *checker) equivalent(a, b uint64) bool { return a == b || c.skipJumps(a) == c.skipJumps(b) }
 
-// skipMarker is skipJumps, and also passes a branch marker.
+// skipMarker is skipJumps, and also passes branch markers. A function that only jumps to another adds one of each.
 func (c *checker) skipMarker(addr uint64) uint64 {
 	addr = c.skipJumps(addr)
-	if in, ok := c.oldAt(addr); ok && in.IsBranchMarker() {
-		return c.skipJumps(in.end())
+	for range shortChain {
+		in, ok := c.oldAt(addr)
+		if !ok || !in.IsBranchMarker() {
+			break
+		}
+		addr = c.skipJumps(in.end())
 	}
 	return addr
 }
