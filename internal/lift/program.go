@@ -51,6 +51,8 @@ type Program struct {
 	dataReferences []reference // the code addresses that data holds, by slot
 	gapReferences  []reference // those that code outside any part forms
 
+	throwsAtFaults func() bool // found on first use
+
 	flagsEverywhere bool // some indirect call passes or returns a value in the flags
 }
 

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
@@ -17,6 +18,7 @@ const maxScratchSteps = 300
 type ScratchFinder struct {
 	program        *Program
 	hasDescriptors bool
+	passesScratch  func() bool // see Program.passesCallScratch
 
 	seen  map[scratchPath]bool
 	work  []scratchPath
@@ -36,7 +38,10 @@ type pendingCall = scratchPath
 
 // NewScratchFinder returns a finder for a program.
 func (p *Program) NewScratchFinder() *ScratchFinder {
-	return &ScratchFinder{program: p, hasDescriptors: p.Image.HasTLSDescriptors(), seen: map[scratchPath]bool{}}
+	return &ScratchFinder{
+		program: p, hasDescriptors: p.Image.HasTLSDescriptors(), passesScratch: sync.OnceValue(p.passesCallScratch),
+		seen: map[scratchPath]bool{},
+	}
 }
 
 // AtEntry returns a register whose value does not matter when a callee starts that will return to an address,
@@ -133,7 +138,58 @@ func (s *ScratchFinder) mayReadBehind(r isa.Reg, in *decode.Inst, at, next scrat
 func (s *ScratchFinder) destroysCallScratch(in *decode.Inst) bool {
 	arch, op := s.program.Arch, in.Operation()
 	mayBeDescriptor := s.hasDescriptors && op.Op == isa.CallMem && op.Mem == isa.At(arch.DescriptorBase, 0)
-	return op.Op != isa.Other && !mayBeDescriptor && !namesRegister(op, arch.CallScratch)
+	return op.Op != isa.Other && !mayBeDescriptor && !namesRegister(op, arch.CallScratch) && !s.passesScratch()
+}
+
+// passesCallScratch reports whether some function that a pointer leads to takes an argument in Arch.CallScratch, as
+// the eleventh of Clang's preserve_none is passed. Others may hand that on to it and show no sign.
+func (p *Program) passesCallScratch() bool {
+	for i := range p.Functions {
+		if f := &p.Functions[i]; f.Go == nil && p.MayBePointedTo(f) && p.takesArgument(f, p.Arch.CallScratch) {
+			return true
+		}
+	}
+	return false
+}
+
+// takesArgument reports whether a function reads a register that it has not set, near its entry. It gives up on one
+// that saves registers as the usual convention asks.
+func (p *Program) takesArgument(f *Function, r isa.Reg) bool {
+	var in decode.Inst
+	starts, steps := []uint64{f.Addr}, 0
+	for next := 0; next < len(starts); next++ {
+		for addr := starts[next]; steps < maxScratchSteps; addr += uint64(in.Len) {
+			steps++
+			if !p.starts.has(addr) || !in.Decode(p.Arch, p.Image.From(addr)) {
+				break
+			}
+			op, effects := in.Operation(), in.Effects()
+			if op.Op == isa.Push && op.Src != p.Arch.FramePointer && !p.Arch.CallerSaved.Has(op.Src) {
+				return false
+			}
+			isBranch := in.Flow == isa.Branch || in.Flow == isa.Jump
+			if isBranch && p.FunctionAt(in.Target(addr)) == f && !slices.Contains(starts, in.Target(addr)) {
+				starts = append(starts, in.Target(addr))
+			}
+			if in.Flow != isa.Next && in.Flow != isa.Branch {
+				break
+			}
+			if needsValue(op, effects, r) {
+				return true
+			}
+			if effects.Writes.Has(r) {
+				break
+			}
+		}
+	}
+	return false
+}
+
+// needsValue reports whether an instruction surely reads a register. A push may only fill the stack, and the effects
+// also count a write to a part of the register as a read.
+func needsValue(op isa.Operation, effects isa.Effects, r isa.Reg) bool {
+	isKnownUse := op.Op != isa.Other && (op.Dst == r || namesRegister(op, r))
+	return effects.Reads.Has(r) && op.Op != isa.Push && (isKnownUse || !effects.Writes.Has(r))
 }
 
 func namesRegister(op isa.Operation, r isa.Reg) bool {

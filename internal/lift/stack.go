@@ -13,10 +13,10 @@ type BlockStack struct {
 	Depth int32
 	// IsReached is false for a block that only the unwinder or another function leads to. Nothing else is known of it.
 	IsReached bool
-	// NeedsCall says that the block works only in a frame that a call has made. It names its return address, enters the
-	// kernel, has a handler or a table, or leaves in some other way than by a plain return or a direct branch.
+	// NeedsCall says that the block works only in a frame that a call has made. It may reach its return address,
+	// enters the kernel, has a handler or a table, or leaves otherwise than by a plain return or a direct branch.
 	NeedsCall bool
-	// UsesRedZone says that it names memory below the stack pointer.
+	// UsesRedZone says that it may reach memory below the stack pointer.
 	UsesRedZone bool
 	// MayReturn says that some path from it returns, as far as is known.
 	MayReturn bool
@@ -37,6 +37,7 @@ func (p *Program) FollowStack(g *Graph) []BlockStack {
 	if !w.readTables() {
 		return nil
 	}
+	w.readFrameKind()
 	w.blocks[0] = BlockStack{IsReached: true, framePointer: notInFrame}
 	for w.work = []int32{0}; len(w.work) > 0; {
 		block := w.work[len(w.work)-1]
@@ -57,6 +58,10 @@ type stackWalk struct {
 
 	goRows gotables.Rows
 	tables map[*unwind.FDE]frameTables
+
+	// Both are false in Go code, which has no red zone and leaves its return address alone.
+	isLeaf        bool // only such a function can keep data in the red zone
+	hasOnlyPushes bool // the frame has no room for variables
 
 	depth, framePointer int32 // at the present instruction
 }
@@ -89,6 +94,32 @@ func (w *stackWalk) readTables() (ok bool) {
 	return true
 }
 
+// readFrameKind finds out what a pointer into the frame may be meant for.
+func (w *stackWalk) readFrameKind() {
+	if w.graph.Function.Go != nil {
+		return
+	}
+	const mostFillers = 2 // compilers push a register or two that they need not save, to make room for a variable
+	fillers, calls, reserves := 0, false, false
+	for i := range w.graph.Blocks {
+		for _, in := range w.Instructions(&w.graph.Blocks[i]) {
+			calls = calls || in.Flow.IsCall()
+			switch op := in.Operation(); op.Op {
+			case isa.Push:
+				if w.Arch.CallerSaved.Has(op.Src) {
+					fillers++
+				}
+			case isa.Reserve, isa.PushImm, isa.PushMem:
+				reserves = true
+			case isa.AddImm:
+				reserves = reserves || op.Dst == w.Arch.StackPointer && op.Imm < 0
+			}
+		}
+	}
+	w.isLeaf = !calls
+	w.hasOnlyPushes = !reserves && (fillers == 0 || fillers > mostFillers)
+}
+
 // follow runs through a block, and hands its state on to its successors.
 func (w *stackWalk) follow(index int32) (ok bool) {
 	block, own := &w.graph.Blocks[index], &w.blocks[index]
@@ -101,7 +132,7 @@ func (w *stackWalk) follow(index int32) (ok bool) {
 			if !w.agreesWithTables(tables, addr) || !w.run(in, own) {
 				return false
 			}
-			own.NeedsCall = own.NeedsCall || hasHandler(tables.lsda, addr, in)
+			own.NeedsCall = own.NeedsCall || w.hasHandler(tables.lsda, addr, in)
 			endsInCall = in.Flow.IsCall() || in.Flow == isa.Trap
 		}
 	}
@@ -152,15 +183,15 @@ func (w *stackWalk) agreesWithTables(t frameTables, addr uint64) bool {
 }
 
 // hasHandler reports whether an exception at an instruction does more than pass through its frame. Where the table
-// does not list a call, the exception is fatal.
-func hasHandler(table *unwind.LSDA, addr uint64, in *decode.Inst) bool {
+// does not list an instruction that throws, the exception is fatal.
+func (p *Program) hasHandler(table *unwind.LSDA, addr uint64, in *decode.Inst) bool {
 	if table == nil {
 		return false
 	}
 	last := addr + uint64(in.Len) - 1
 	sites := table.From(addr)
 	if len(sites) == 0 || sites[0].Start > last {
-		return in.Flow.IsCall()
+		return in.Flow.IsCall() || in.Flow == isa.Next && p.ThrowsAtFaults()
 	}
 	site := sites[0]
 	return site.Pad != 0 || site.Action != 0 || site.Start > addr || site.End <= last
@@ -169,6 +200,7 @@ func hasHandler(table *unwind.LSDA, addr uint64, in *decode.Inst) bool {
 // run notes what an instruction does to the frame. It reports false if the stack pointer is lost.
 func (w *stackWalk) run(in *decode.Inst, own *BlockStack) (ok bool) {
 	w.noteAccess(in, own)
+	w.noteCopy(in, own)
 	switch in.Flow {
 	case isa.Next:
 		return w.move(in) && w.depth >= 0 && w.depth < maxDepth
@@ -188,9 +220,36 @@ func (w *stackWalk) noteAccess(in *decode.Inst, own *BlockStack) {
 	}
 	depth := int64(base) - int64(m.Disp)
 	isStackCheck := w.graph.Function.Go != nil && in.Has(isa.OnlyFormsAddress) // Go keeps nothing below the stack pointer
-	own.UsesRedZone = own.UsesRedZone || depth > int64(w.depth) && !isStackCheck
+	mayCountDown := w.isLeaf && m.Index != isa.NoReg                           // the index may be negative
+	own.UsesRedZone = own.UsesRedZone || depth > int64(w.depth) && !isStackCheck || mayCountDown
 	namesSlot := depth <= 0 && depth > -int64(w.Arch.ReturnAddressSize)
 	own.NeedsCall = own.NeedsCall || namesSlot
+}
+
+// noteCopy allows for what may be done with an address in the frame, once it is in a place that is not followed.
+func (w *stackWalk) noteCopy(in *decode.Inst, own *BlockStack) {
+	op := in.Operation()
+	source, offset := op.Src, int32(0)
+	switch op.Op {
+	case isa.LoadAddress:
+		source, offset = op.Mem.Base, op.Mem.Disp
+		fallthrough
+	case isa.Move, isa.Add:
+		if op.Dst == w.Arch.StackPointer || op.Dst == w.Arch.FramePointer {
+			return
+		}
+	case isa.Store64, isa.Push:
+	default:
+		return
+	}
+	depth := w.depthOf(source)
+	if depth == notInFrame || w.graph.Function.Go != nil || offset > depth { // above the slot lie the arguments
+		return
+	}
+	// Where a frame has no variable, the address must be meant for the saved registers and the return address.
+	isFrameRecord := source == w.Arch.FramePointer && depth-offset == w.Arch.ReturnAddressSize
+	own.NeedsCall = own.NeedsCall || isFrameRecord || w.hasOnlyPushes && depth-offset <= w.depth
+	own.UsesRedZone = own.UsesRedZone || w.isLeaf
 }
 
 func (w *stackWalk) depthOf(r isa.Reg) int32 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -98,6 +99,7 @@ func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Mod
 		probes:          map[uint64]bool{},
 		exceptionTables: frames.NewLSDACache(),
 	}
+	p.throwsAtFaults = sync.OnceValue(p.findFaultHandler)
 	var codeEnd, dataEnd uint64
 	for i := range img.Sections {
 		s := &img.Sections[i]

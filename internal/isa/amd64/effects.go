@@ -101,6 +101,8 @@ func (i *inst) oneByteEffects() isa.Effects {
 		return changes(1<<RAX|1<<RCX|1<<RSI|1<<RDI, 0)
 	case 0xc0, 0xc1, 0xd0, 0xd1, 0xfe:
 		return changes(rm, 0)
+	case 0xc9: // leave
+		return changes(stack|1<<RBP, 0)
 	case 0xd2, 0xd3:
 		return changes(rm, 1<<RCX)
 	case 0xc6:

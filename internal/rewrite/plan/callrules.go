@@ -15,14 +15,23 @@ type callRules struct {
 	// hasShadowStack says that the program may run with a shadow stack, which has no entry for an inlined frame.
 	// An unwinder pops an entry for each frame that it passes, so it must never pass such a one.
 	hasShadowStack bool
+	// cancelsAnywhere says that a thread may be unwound from any instruction.
+	cancelsAnywhere bool
 }
 
 func newCallRules(program *lift.Program) *callRules {
-	return &callRules{program: program, hasShadowStack: program.Image.HasProperty(program.Arch.ShadowStack)}
+	return &callRules{
+		program:         program,
+		hasShadowStack:  program.Image.HasProperty(program.Arch.ShadowStack),
+		cancelsAnywhere: program.CancelsAnywhere(),
+	}
 }
 
 // mayMixCode reports whether a function's code may stand next to another's, under one set of tables.
 func (r *callRules) mayMixCode(f *function) bool {
+	if r.hasShadowStack && (r.cancelsAnywhere || r.program.ThrowsAtFaults()) {
+		return false // unwinding could start in inlined code, although that makes no call
+	}
 	return !f.Graph.Function.Unsplittable && r.program.HasPlainFrames(f.Graph.Function)
 }
 
@@ -38,9 +47,13 @@ func (r *callRules) mayInlineBlock(f *function, block int32) bool {
 	return f.stack[block].IsReached && !f.stack[block].NeedsCall && !(makesCall && r.hasShadowStack)
 }
 
-// mayInline reports whether a callee may stand in an instance. No function is inlined into itself, so an old address
-// tells whose tables describe it.
-func (r *callRules) mayInline(in *instance, callee *function) bool {
+// mayInline reports whether a callee may stand for a call of an instance. No function is inlined into itself, so an old
+// address tells whose tables describe it.
+func (r *callRules) mayInline(in *instance, call uint64, callee *function) bool {
+	// A landing pad would find the stack a word too low, if it were entered from the instruction that closes the frame.
+	if r.cancelsAnywhere && len(in.Graph.PadSitesIn(call, call+1)) > 0 {
+		return false
+	}
 	for outer := in; outer != nil; outer = outer.parent {
 		if callee.holds(outer.function) {
 			return false

@@ -208,11 +208,15 @@ func (x callOffer) count() float64 {
 
 func (c *chooser) inline(x callOffer) {
 	in, length := x.in, c.rules.lengthAt(x.call.Addr)
-	if !c.rules.mayInline(in, x.callee) {
+	if !c.rules.mayInline(in, x.call.Addr, x.callee) {
 		return
 	}
 	returnsTo, opening := x.call.Addr+uint64(length), isa.NoReg
-	if c.program.Image.Movable() {
+	switch {
+	case !c.program.Image.Movable():
+	case x.arm != nil: // the test has changed it already
+		opening = in.sites[x.call.Addr].scratch
+	default:
 		opening = c.scratch.AtEntry(x.callee.Graph.Function, returnsTo)
 		if opening == isa.NoReg {
 			noScratch(x)
