@@ -19,6 +19,8 @@ type config struct {
 	notCopied []string
 	unpatched []string
 	mayRefuse string
+	// Some rewrite must have each of the wanted facts, and none may have a forbidden one.
+	wanted, forbidden []callFact
 }
 
 // newConfig describes a build of a file under testdata, for a test that states its own expectations.
@@ -88,6 +90,10 @@ func (c *config) apply(t *testing.T, directives []string) {
 			c.notCopied = append(c.notCopied, words...)
 		case "unpatched":
 			c.unpatched = append(c.unpatched, words...)
+		case inlined, promoted, leftByCall, leftByThunk:
+			c.wanted = append(c.wanted, factsOf(key, words...)...)
+		case "not-" + inlined, "not-" + promoted:
+			c.forbidden = append(c.forbidden, factsOf(strings.TrimPrefix(key, "not-"), words...)...)
 		case "may-refuse":
 			c.mayRefuse = strings.Join(words, " ")
 		default:

@@ -34,6 +34,16 @@
 //	unpatched   symbols whose first five bytes must not change
 //	may-refuse  words that name the reason, if temper may refuse the program as a whole
 //
+// Other keys say what must become of calls, by the outputs' origin maps. Each word must hold in one way at least,
+// and those of the last two keys in all ways.
+//
+//	inlined        chains such as main>outer>inner, in which each function is inlined into the one before
+//	promoted       functions that have a promoted call
+//	left-by-call   functions with an inlined call whose rest is called directly
+//	left-by-thunk  functions with an inlined call whose rest is called by way of a thunk
+//	not-inlined    functions that are inlined nowhere
+//	not-promoted   functions that have no promoted call
+//
 // A rewrite that copied nothing would pass any comparison with the original, so each case must also show that some
 // code moved. It can name functions under "copied", or it can use the IN_COPY macro, which prints a mark: the address
 // at which the program is running.

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
@@ -169,16 +168,12 @@ func breakableAddresses(t *testing.T, path string) (addrs []uint64) {
 	}
 }
 
-// copiedAddresses pairs each byte that was copied unchanged with its origin.
+// copiedAddresses pairs each byte that does the work of the original with its origin.
 func copiedAddresses(t *testing.T, output string) (olds, news []string) {
 	t.Helper()
-	stored, err := openImage(t, output).Section(origin.Section).Data()
-	must(t, err)
-	origins, err := origin.Decode(stored)
-	must(t, err)
-	for s := range origins.All() {
-		for offset := uint32(0); s.Kind == origin.Copied && offset < s.Len(); offset++ {
-			olds = append(olds, fmt.Sprintf("%#x", s.Old+offset))
+	for s := range openImage(t, output).origins(t).All() {
+		for offset := uint32(0); s.Kind.IsWork() && offset < s.Len(); offset++ {
+			olds = append(olds, fmt.Sprintf("%#x", s.OldAt(uint64(s.New+offset))))
 			news = append(news, fmt.Sprintf("%#x", s.New+offset))
 		}
 	}
@@ -188,31 +183,33 @@ func copiedAddresses(t *testing.T, output string) (olds, news []string) {
 // Every copied instruction must have the functions and lines of its origin.
 func TestAddr2lineAgreesWithTheOriginal(t *testing.T) {
 	t.Parallel()
-	forEachDWARF(t, func(t *testing.T, d debugged) {
-		olds, news := copiedAddresses(t, d.output)
-		for _, symbolizer := range []string{"addr2line", "llvm-addr2line-22"} {
-			chains := func(path string, addrs []string) []string {
-				args := slices.Concat([]string{"-afi", "-e", path}, addrs)
-				return strings.Split(tool(t, nil, symbolizer, args...), "\n0x")
+	forEachDWARF(t, checkAddr2line)
+}
+
+func checkAddr2line(t *testing.T, d debugged) {
+	olds, news := copiedAddresses(t, d.output)
+	for _, symbolizer := range []string{"addr2line", "llvm-addr2line-22"} {
+		chains := func(path string, addrs []string) []string {
+			args := slices.Concat([]string{"-afi", "-e", path}, addrs)
+			return strings.Split(tool(t, nil, symbolizer, args...), "\n0x")
+		}
+		want, got, compared := chains(d.executable(), olds), chains(d.output, news), 0
+		for i := range want {
+			_, want, _ := strings.Cut(want[i], "\n")
+			_, got, _ := strings.Cut(got[i], "\n")
+			if !strings.Contains(want, filepath.Base(d.source)+":") {
+				continue // start-up code, which has only a symbol
 			}
-			want, got, compared := chains(d.executable(), olds), chains(d.output, news), 0
-			for i := range want {
-				_, want, _ := strings.Cut(want[i], "\n")
-				_, got, _ := strings.Cut(got[i], "\n")
-				if !strings.Contains(want, "lines.cc:") {
-					continue // start-up code, which has only a symbol
-				}
-				// LLVM takes the outermost name from the symbols, which mark a cold part as GCC's do.
-				compared++
-				if strings.ReplaceAll(got, ".cold", "") != strings.ReplaceAll(want, ".cold", "") {
-					t.Fatalf("%s has for %s\n%s\nand for its origin %s\n%s", symbolizer, news[i], got, olds[i], want)
-				}
-			}
-			if compared < 50 {
-				t.Errorf("only %d bytes have lines", compared)
+			// LLVM takes the outermost name from the symbols, which mark a cold part as GCC's do.
+			compared++
+			if strings.ReplaceAll(got, ".cold", "") != strings.ReplaceAll(want, ".cold", "") {
+				t.Fatalf("%s has for %s\n%s\nand for its origin %s\n%s", symbolizer, news[i], got, olds[i], want)
 			}
 		}
-	})
+		if compared < 50 {
+			t.Errorf("only %d bytes have lines", compared)
+		}
+	}
 }
 
 // Which instructions a timer stops at depends on the processor, so the lines to expect come from the samples'

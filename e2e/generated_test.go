@@ -70,6 +70,9 @@ func testSeed(t *testing.T, seed uint64) {
 			dir := p.rewrite(t, m)
 			checkRuns(t, p, m, dir)
 			checkGeneratedCodeMoved(t, p, dir)
+			if m.kind == shuffled {
+				checkGeneratedCallsChanged(t, p, dir)
+			}
 		})
 	}
 }
@@ -91,6 +94,20 @@ func checkGeneratedCodeMoved(t *testing.T, p *program, dir string) {
 	// Hardened code tests its return addresses, so only its leaves can move.
 	if copied == 0 || copied < generated/2 && !slices.Contains(p.build, loadHardening) {
 		t.Errorf("only %d of the %d generated functions have a copy", copied, generated)
+	}
+}
+
+func checkGeneratedCallsChanged(t *testing.T, p *program, dir string) {
+	t.Helper()
+	// Hardened callers are not copied, and a function in block sections has no one frame to follow.
+	if slices.Contains(p.build, loadHardening) || slices.Contains(p.build, "-DBLOCK_SECTIONS") {
+		return
+	}
+	facts := p.callFacts(t, dir)
+	for _, kind := range []string{inlined, promoted} {
+		if facts.count(kind, generator.FunctionPrefix) == 0 {
+			t.Errorf("no call of the generated functions is %s", kind)
+		}
 	}
 }
 

@@ -32,14 +32,19 @@ func TestPrograms(t *testing.T) {
 
 func testConfig(t *testing.T, c config) {
 	p := buildProgram(t, c)
-	if len(c.copied) == 0 && len(p.trained.marks) == 0 {
+	if len(c.copied) == 0 && len(c.wanted) == 0 && len(p.trained.marks) == 0 {
 		t.Fatal("the case has no IN_COPY and no copied directive, so it would pass if nothing moved")
 	}
 	for _, name := range slices.Concat(c.copied, c.notCopied, c.unpatched) {
 		p.lookUp(t, name)
 	}
+	for _, fact := range c.forbidden {
+		p.lookUp(t, fact.subject)
+	}
 	// In a small function, one random order may well be the harmless one.
-	for _, m := range append(everyMode(), mode{kind: shuffled, seed: 2}, mode{kind: halved, seed: 3}) {
+	modes := append(everyMode(), mode{kind: shuffled, seed: 2}, mode{kind: halved, seed: 3})
+	var rewrites []callFacts
+	for _, m := range modes {
 		t.Run(m.String(), func(t *testing.T) {
 			dir := t.TempDir()
 			for _, mod := range p.modules {
@@ -55,7 +60,13 @@ func testConfig(t *testing.T, c config) {
 			checkCopies(t, p, dir, c.copied, c.notCopied)
 			checkUnpatched(t, p, dir)
 			checkRuns(t, p, m, dir)
+			facts := p.callFacts(t, dir)
+			facts.forbid(t, c.forbidden...)
+			rewrites = append(rewrites, facts)
 		})
+	}
+	if len(rewrites) == len(modes) { // and so no pattern has left a mode out
+		united(rewrites).want(t, c.wanted...)
 	}
 }
 

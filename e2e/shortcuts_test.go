@@ -25,7 +25,7 @@ func rewrittenAndRun(t *testing.T, p *program, flags ...string) string {
 func TestShortcuts(t *testing.T) {
 	t.Parallel()
 	p := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd"))
-	output := rewrittenAndRun(t, p)
+	output := rewrittenAndRun(t, p, "--no-inline", "--no-promote") // each function is looked at in its own copy
 
 	t.Run("imports skip the PLT, and can still be interposed", func(t *testing.T) {
 		for function, want := range map[string]string{"parse": "call   *", "length_of": "jmp    *"} {
@@ -47,26 +47,6 @@ func TestShortcuts(t *testing.T) {
 			t.Errorf("the arms do not each end in a return:\n%s", listing)
 		}
 	})
-	t.Run("a fast path is inlined, unless the program has DWARF or a flag forbids it", func(t *testing.T) {
-		inlines := func(path, callee string) bool {
-			return !strings.Contains(disassembleCopy(t, path, "main"), "<"+callee+">")
-		}
-		described := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd -g"))
-		if !inlines(output, "clamp") {
-			t.Error("clamp is still called")
-		}
-		if inlines(output, "classify") {
-			t.Error("classify is inlined, though it touches memory and so may crash")
-		}
-		if inlines(rewrittenAndRun(t, described), "clamp") {
-			t.Error("a breakpoint on clamp would be missed")
-		}
-		for _, flag := range []string{"--skip=clamp", "--no-inline"} {
-			if inlines(rewrittenAndRun(t, p, flag), "clamp") {
-				t.Errorf("clamp is inlined in spite of %s", flag)
-			}
-		}
-	})
 	t.Run("a brief function keeps its entry", func(t *testing.T) {
 		for function, keeps := range map[string]bool{"twice": true, "main": false} {
 			_, s := p.lookUp(t, function)
@@ -77,4 +57,23 @@ func TestShortcuts(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFlagsKeepCalls(t *testing.T) {
+	t.Parallel()
+	p := buildProgram(t, newConfig("programs/shortcuts.c", "gcc -O2 pie bfd"))
+	factsWith := func(flags ...string) callFacts {
+		return p.callFacts(t, filepath.Dir(rewrittenAndRun(t, p, flags...)))
+	}
+	clamp, classify, pointer := callFact{inlined, "clamp"}, callFact{inlined, "classify"}, callFact{promoted, "main"}
+	factsWith().want(t, clamp, classify, pointer)
+	for flag, c := range map[string]struct{ lost, kept callFact }{
+		"--skip=clamp": {clamp, classify},
+		"--no-inline":  {clamp, pointer},
+		"--no-promote": {pointer, clamp},
+	} {
+		facts := factsWith(flag)
+		facts.forbid(t, c.lost)
+		facts.want(t, c.kept)
+	}
 }

@@ -33,6 +33,7 @@ const (
 	leaves    = 6
 	readers   = 3
 	exits     = 2
+	wrappers  = 8
 	functions = 14
 	maxDepth  = 3
 )
@@ -47,8 +48,8 @@ type generator struct {
 	random   *rand.Rand
 	language Language
 	// The functions that are written so far, by what they take and whether they return.
-	callees, leaves, readers, exits []string
-	defined                         int
+	callees, leaves, readers, exits, wrappers []string
+	defined                                   int
 
 	depth     int  // of the statement being written
 	mayReturn bool // false while a jump buffer is in force, and in a function that never returns
@@ -67,6 +68,10 @@ func Program(seed uint64, language Language) string {
 	}
 	for range exits {
 		text.WriteString(g.define(&g.exits, exitPattern))
+	}
+	for range wrappers {
+		text.WriteString(g.define(&g.wrappers, g.pick(wrapperPatterns(language))))
+		g.callees = append(g.callees, g.wrappers[len(g.wrappers)-1])
 	}
 	for i := range functions {
 		if language == CXX && i%5 == 2 {
@@ -113,6 +118,8 @@ func (g *generator) produce(name string) string {
 		return g.pick(g.callees)
 	case "leaf":
 		return g.pick(g.leaves)
+	case "wrapper":
+		return g.pick(g.wrappers)
 	case "reader":
 		return g.pick(g.readers)
 	case "exit":

@@ -34,6 +34,8 @@ func simpleStatements(language Language) []string {
 		"$variable += $callee($value, $value);",
 		"$variable += $leaf($value, $value);",
 		"$variable ^= hide_function($condition ? $callee : $callee)($value, $value);",
+		"$variable += $wrapper($value, $value);",
+		"$variable += hide_function($seldom ? $callee : $wrapper)($value, $value);",
 		"$variable += $reader(cell($value, $seldom));",
 		"$variable += sum_of(3, (u64)$value, (double)($value & 255), (u64)$value);",
 		"$variable += sum_of(9, a, 1.0, b, 2.0, x, 3.0, y, 4.0, $leaf($value, $value));",
@@ -80,7 +82,7 @@ func compoundStatements(language Language) []string {
 	)
 }
 
-// leafPatterns are small enough for their starts to be inlined into a copy.
+// leafPatterns are small enough to be inlined into a copy.
 func leafPatterns() []string {
 	const start = "LINKED OPAQUE u64 ${self}(u64 a, u64 b) {\nu64 x = a ^ $number, y = b;\n"
 	return []string{
@@ -89,6 +91,31 @@ func leafPatterns() []string {
 		start + "if (__builtin_expect(a % 32 == 1, 0)) count_frames();\nreturn $value;\n}",
 		start + "per_thread += $value;\nreturn x;\n}",
 	}
+}
+
+// wrapperPatterns are small functions that call leaves and each other, so that inlined calls nest and have ways out.
+func wrapperPatterns(language Language) []string {
+	const (
+		start    = "LINKED OPAQUE u64 ${self}(u64 a, u64 b) {\nu64 x = a ^ $number, y = b;\n"
+		ifRarely = "if (__builtin_expect(unseen && $value % 5 == 0, 0)) "
+	)
+	common := []string{
+		start + "return $callee($value, $value) + $value;\n}",
+		start + "per_thread ^= $value;\nreturn $callee($value, $value);\n}",
+		start + ifRarely + "return $callee($value, $value);\nreturn $value;\n}",
+		start + "x += $callee($value, $value);\n" + ifRarely + "count_frames();\nreturn x + $value;\n}",
+		start + "if ($seldom) $exit($value, $value);\nreturn $leaf($value, $value) ^ y;\n}",
+		start + "return $reader(cell($value, $seldom)) + $value;\n}",
+		start + "return hide_function($seldom ? $leaf : $callee)($value, $value);\n}",
+		start + "volatile u64 kept[3] = {x, y, $value};\n" + ifRarely + "per_thread += a;\nreturn kept[b % 3];\n}",
+	}
+	if language == C {
+		return common
+	}
+	return append(common,
+		start+"if ($seldom) throw Failure{$value};\nreturn $callee($value, $value) + 1;\n}",
+		start+ifRarely+"{\nScope scope($value);\nx += $callee($value, $value);\n}\nreturn x;\n}",
+	)
 }
 
 // readerPatterns are leaves that fault when they are given the forbidden page.

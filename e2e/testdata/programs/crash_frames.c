@@ -1,5 +1,5 @@
 // A crash at the start of a small, hot callee is reported with both the callee and its caller.
-//@ copied: sum_of
+//@ inlined: sum_of>load sum_of>divide sum_of>store
 //@ build: gcc -O2 pie
 //@ build: clang-22 -O2 nopie strip
 #include "test.h"

@@ -1,4 +1,4 @@
-// What the copies do with fewer jumps: calls and tail calls of imports, short tails, fast paths and brief functions.
+// What the copies do with fewer jumps: calls and tail calls of imports, short tails, inlined calls and brief functions.
 //@ copied: main parse length_of classify
 //@ build: gcc -O2 pie bfd
 //@ build: gcc -O2 pie bfd -fcf-protection -Wl,-z,ibtplt
@@ -14,7 +14,6 @@ OPAQUE size_t length_of(const char *text) { return strlen(text); }
 
 OPAQUE long twice(long n) { return 2 * n; }
 
-// It cannot crash, so it may stand in place of its call.
 OPAQUE long clamp(long n) { return n < 2000 ? n : 2000; }
 
 volatile long odd, even, last;

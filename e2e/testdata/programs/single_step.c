@@ -1,6 +1,7 @@
 // A signal can arrive at any instruction, those that a rewrite adds included. This one arrives at all of them,
 // and the handler must unwind to main each time.
 //@ copied: stepped
+//@ inlined: stepped>leaf
 //@ build: gcc -O2 pie
 //@ build: gcc -O2 nopie -fno-omit-frame-pointer
 //@ build: clang-22 -O2 pie
