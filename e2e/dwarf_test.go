@@ -190,8 +190,9 @@ func checkAddr2line(t *testing.T, d debugged) {
 	olds, news := copiedAddresses(t, d.output)
 	for _, symbolizer := range []string{"addr2line", "llvm-addr2line-22"} {
 		chains := func(path string, addrs []string) []string {
-			args := slices.Concat([]string{"-afi", "-e", path}, addrs)
-			return strings.Split(tool(t, nil, symbolizer, args...), "\n0x")
+			// Binutils answers the first question about a function that has no linkage name from the symbols.
+			args := slices.Concat([]string{"-afi", "-e", path}, addrs, addrs)
+			return strings.Split(tool(t, nil, symbolizer, args...), "\n0x")[len(addrs):]
 		}
 		want, got, compared := chains(d.executable(), olds), chains(d.output, news), 0
 		for i := range want {

@@ -106,8 +106,8 @@ func TestDebuggerStepsAcrossInlinedCalls(t *testing.T) {
 		}
 		overCalls := slices.Concat(repeated(4, "next", "bt 1"), []string{"continue"})
 		d.compareSessions(t, frame, 12, session(d.at(t, "FIRST"), repeated(3, overCalls...)))
-		d.compareSessions(t, frame, 3, session(d.at(t, "THIRD"), repeated(3, "step", "bt 1", "continue")))
 		const function = `(?m)^#0 .*?(\w+) \(`
+		d.compareSessions(t, function, 3, session(d.at(t, "THIRD"), repeated(3, "step", "bt 1", "continue")))
 		for callee, calls := range map[string]int{"leaf": 6, "saving": 3, "middle": 3} {
 			d.compareSessions(t, function, calls, session(callee, repeated(calls, "finish", "bt 1", "continue")))
 		}
