@@ -92,7 +92,8 @@ func (r *codeReader) addSpan(index int, targets map[int]uint64) {
 	for addr := uint64(span.New); addr < uint64(span.End) && in.Decode(r.img.Arch, r.img.From(addr)); {
 		next := instr{addr: addr, old: span.OldAt(addr), len: in.Len, flow: in.Flow, kind: span.Kind, target: -1}
 		next.instance, next.block = r.blockAt(next.old, span.Context)
-		if in.Flow == isa.IndirectJump && (next.instance == nil || next.instance.Blocks[next.block].Ending != lift.Leaves) {
+		wasDirect := next.instance == nil || next.instance.Blocks[next.block].Ending != lift.Leaves
+		if in.Flow == isa.IndirectJump && wasDirect {
 			next.flow = isa.Jump // it skips a PLT entry, and counts as the jump to that entry did
 		}
 		if in.Flow.IsDirectBranch() {

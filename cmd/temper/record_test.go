@@ -94,6 +94,9 @@ func TestRecordFollowsChildrenAndThreadsForPerfAndBOLT(t *testing.T) {
 	if len(m.Samples) == 0 || len(m.Callers) > 0 {
 		t.Errorf("got samples %v and callers %v", m.Samples, m.Callers)
 	}
+	if len(m.States) == 0 && len(m.Branches) == 0 {
+		t.Error("the samples have neither status flags nor branch records")
+	}
 	lines, spinning := uint64(0), map[string]bool{}
 	for line := range strings.Lines(testenv.Output(t, perf, "script", "-i", "out.data", "-F", "pid,ip,sym")) {
 		lines++

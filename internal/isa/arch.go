@@ -28,6 +28,10 @@ type Arch struct {
 
 	// Negative is the condition that tests for a negative result.
 	Negative Cond
+	// Equal is the condition that two compared values are equal.
+	Equal Cond
+	// Holds reports whether a condition holds when the register of the status flags has a value.
+	Holds func(c Cond, flags uint32) bool
 
 	// Registers is how many general registers there are. They are numbered from zero.
 	Registers                  Reg

@@ -54,6 +54,12 @@ func (p Place) Symbol() (symbol int, offset uint32) { return int(p >> 32), uint3
 // Pair is the two ends of a branch, of a straight run or of a link in a call chain.
 type Pair struct{ From, To Place }
 
+// State is a place where the program was interrupted, with the processor's status flags at that moment.
+type State struct {
+	Place Place
+	Flags uint32 // as the architecture's register has them
+}
+
 // Module is what was seen of one program or library, summed over all the processes that mapped it.
 type Module struct {
 	Path string // empty if the file does not name it
@@ -64,6 +70,8 @@ type Module struct {
 
 	// Samples counts where the program was interrupted.
 	Samples map[Place]uint64
+	// States counts those samples again that came with the status flags.
+	States map[State]uint64
 	// Callers counts the calls that were under way then, each by a byte of its call instruction.
 	Callers map[Place]uint64
 	// Links counts those calls again, each with the place that the frame below it had reached.
@@ -86,6 +94,7 @@ func NewModule(path string, buildID []byte, space Space) *Module {
 		BuildID:  buildID,
 		Space:    space,
 		Samples:  map[Place]uint64{},
+		States:   map[State]uint64{},
 		Callers:  map[Place]uint64{},
 		Links:    map[Pair]uint64{},
 		Branches: map[Pair]uint64{},

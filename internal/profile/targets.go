@@ -18,7 +18,9 @@ type Target struct {
 // SumTargets returns the sum of some lists in the form that a profile keeps: by site, then by address, each pair once.
 func SumTargets(lists ...[]Target) []Target {
 	all := slices.Concat(lists...)
-	slices.SortFunc(all, func(a, b Target) int { return cmp.Or(cmp.Compare(a.Site, b.Site), cmp.Compare(a.Addr, b.Addr)) })
+	slices.SortFunc(all, func(a, b Target) int {
+		return cmp.Or(cmp.Compare(a.Site, b.Site), cmp.Compare(a.Addr, b.Addr))
+	})
 	sum := all[:0]
 	for _, t := range all {
 		if last := len(sum) - 1; last >= 0 && sum[last].Site == t.Site && sum[last].Addr == t.Addr {

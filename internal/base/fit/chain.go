@@ -19,8 +19,9 @@ func (c *Chain) build(blocks int, edges []Edge) {
 	out := groups.By(blocks+1, len(edges), from)
 	in := groups.By(blocks+1, len(edges), func(e int) int { return int(edges[e].To) + 1 })
 	isOutside := func(v int) bool { return v == 0 }
+	isExit := func(v int) bool { return v == 0 || len(out.Of(v)) == 0 } // a block that returns has no edge
 	reachesExit := make([]bool, blocks+1)
-	for _, v := range in.PostOrder(isOutside, func(e int32) int { return from(int(e)) }) {
+	for _, v := range in.PostOrder(isExit, func(e int32) int { return from(int(e)) }) {
 		reachesExit[v] = true
 	}
 	c.nodes = make([]node, blocks+1, blocks+2+blocks/8)

@@ -21,6 +21,8 @@ func Arch() *isa.Arch {
 		Filler:    breakpoint,
 
 		Negative: Negative,
+		Equal:    Equal,
+		Holds:    holds,
 
 		Registers:         R15 + 1,
 		StackPointer:      RSP,

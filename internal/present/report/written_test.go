@@ -111,7 +111,8 @@ func inlined(t *testing.T) (*written, []*function) {
 func TestNewOrderShowsACopyInsideAnother(t *testing.T) {
 	w, functions := inlined(t)
 	for i, want := range []string{
-		"[0  0] push %rbx; pushq $0x0; jmp leaf; [-1 B0 of leaf 2] inc %eax; [0  0] pop %r11; call *%rbx; pop %rbx; retq; ",
+		"[0  0] push %rbx; pushq $0x0; jmp leaf; [-1 B0 of leaf 2] inc %eax; " +
+			"[0  0] pop %r11; call *%rbx; pop %rbx; retq; ",
 		"[0  2] inc %eax; retq; ",
 	} {
 		d, got := describe(w, functions[i]), ""

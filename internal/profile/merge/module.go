@@ -23,6 +23,9 @@ func (s *moduleSum) add(m *profile.Module) {
 	move := s.adoptSymbols(m)
 	movePair := func(p profile.Pair) profile.Pair { return profile.Pair{From: move(p.From), To: move(p.To)} }
 	addCounts(s.Samples, m.Samples, move)
+	addCounts(s.States, m.States, func(state profile.State) profile.State {
+		return profile.State{Place: move(state.Place), Flags: state.Flags}
+	})
 	addCounts(s.Callers, m.Callers, move)
 	addCounts(s.Links, m.Links, movePair)
 	addCounts(s.Branches, m.Branches, movePair)
@@ -55,7 +58,7 @@ func (s *moduleSum) adoptSymbols(m *profile.Module) func(profile.Place) profile.
 	}
 }
 
-func addCounts[K profile.Place | profile.Pair](into, from map[K]uint64, move func(K) K) {
+func addCounts[K profile.Place | profile.State | profile.Pair](into, from map[K]uint64, move func(K) K) {
 	for key, count := range from {
 		key = move(key)
 		into[key] = profile.Plus(into[key], count)

@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"iter"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -55,8 +56,15 @@ func eventChoices(opts Options, atExec bool) ([]unix.PerfEventAttr, error) {
 	branches.Sample_type |= unix.PERF_SAMPLE_BRANCH_STACK
 	branches.Branch_sample_type = unix.PERF_SAMPLE_BRANCH_ANY | unix.PERF_SAMPLE_BRANCH_USER
 
+	// The status flags tell which way the next branch goes. No other register is asked for, since it may hold secrets.
+	withFlags := timer
+	if runtime.GOARCH == "amd64" {
+		withFlags.Sample_type |= unix.PERF_SAMPLE_REGS_USER
+		withFlags.Sample_regs_user = perfdata.FlagsRegister
+	}
+
 	var all []unix.PerfEventAttr
-	for _, attr := range []unix.PerfEventAttr{branches, timer} {
+	for _, attr := range []unix.PerfEventAttr{branches, withFlags, timer} {
 		withIDs := attr
 		withIDs.Bits |= perfdata.AttrBuildID // since Linux 5.12
 		all = append(all, withIDs, attr)

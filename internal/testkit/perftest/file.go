@@ -47,6 +47,8 @@ type Sample struct {
 	Counters []uint64 // as the event's read format lays them out
 	Chain    []uint64
 	Branches []Branch // the latest first
+	// Registers has those of the event's mask, or is nil if the kernel had none to give.
+	Registers []uint64
 }
 
 // filler is the value of the fields that no reader should look at.
@@ -69,6 +71,10 @@ func (f *File) Sample(s Sample) {
 	if e.Attr.Branch_sample_type&unix.PERF_SAMPLE_BRANCH_COUNTERS != 0 {
 		stack = append(stack, slices.Repeat([]uint64{filler}, len(s.Branches))...)
 	}
+	abi := uint64(unix.PERF_SAMPLE_REGS_ABI_NONE)
+	if s.Registers != nil {
+		abi = unix.PERF_SAMPLE_REGS_ABI_64
+	}
 	mode := uint16(unix.PERF_RECORD_MISC_USER)
 	if s.InKernel {
 		mode = unix.PERF_RECORD_MISC_KERNEL
@@ -87,6 +93,7 @@ func (f *File) Sample(s Sample) {
 		{unix.PERF_SAMPLE_CALLCHAIN, append([]uint64{uint64(len(s.Chain))}, s.Chain...)},
 		{unix.PERF_SAMPLE_RAW, []uint64{pair(12, 1), filler}},
 		{unix.PERF_SAMPLE_BRANCH_STACK, stack},
+		{unix.PERF_SAMPLE_REGS_USER, append([]uint64{abi}, s.Registers...)},
 		one(unix.PERF_SAMPLE_WEIGHT, filler),
 	})))
 }

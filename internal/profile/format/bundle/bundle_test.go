@@ -18,6 +18,9 @@ import (
 func example() []profile.Part {
 	parts := firstExample()
 	mapped := parts[0].Recording.Modules[0]
+	mapped.States = map[profile.State]uint64{
+		{Place: 0x10}: 1, {Place: 0x10, Flags: 0x40}: 2, {Place: 0x30, Flags: 1}: 1,
+	}
 	mapped.Links = map[profile.Pair]uint64{{From: 0x24, To: 0x10}: 2, {From: profile.Elsewhere, To: 0x24}: 1}
 	mapped.Sources[0].Callees = map[string]uint64{"g": 1, "h": 15}
 	return parts

@@ -22,7 +22,7 @@ const (
 	// maxBody bounds the body once it is expanded. Up to smallBody, it cannot take much memory whatever it holds.
 	maxBody, smallBody = 1 << 30, 1 << 20
 	// These are estimates, in bytes.
-	moduleMemory, mapMemory, mapEntryMemory = 450, 256, 48
+	moduleMemory, mapMemory, mapEntryMemory = 500, 256, 48
 )
 
 // Matches reports whether a file that starts with head is a bundle.
@@ -218,7 +218,8 @@ func (d *decoder) module() *profile.Module {
 	m.Symbols = readList(d, d.name)
 	d.places(m, m.Samples)
 	d.places(m, m.Callers)
-	if d.version >= linksSince {
+	if d.version >= detailsSince {
+		d.states(m)
 		d.pairs(m, m.Links)
 	}
 	d.pairs(m, m.Branches)
@@ -246,6 +247,18 @@ func (d *decoder) places(m *profile.Module, counted map[profile.Place]uint64) {
 	}
 }
 
+func (d *decoder) states(m *profile.Module) {
+	var at profile.State
+	for n := d.reserve(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
+		at.Place = d.checkPlace(m, at.Place+profile.Place(d.unsigned()))
+		at.Flags = uint32(d.upTo(math.MaxUint32))
+		count := d.unsigned()
+		if !d.isDryRun {
+			m.States[at] = count
+		}
+	}
+}
+
 func (d *decoder) pairs(m *profile.Module, counted map[profile.Pair]uint64) {
 	var at profile.Pair
 	for n := d.reserve(d.count(), mapEntryMemory); n > 0 && !d.failed; n-- {
@@ -268,7 +281,7 @@ func (d *decoder) source(m *profile.Module) profile.Source {
 		return profile.Frame{Function: d.name(), Line: int32(d.signed()), FirstLine: int32(d.signed())}
 	})
 	d.require(d.isDryRun || len(s.Frames) > 0)
-	if d.version >= linksSince {
+	if d.version >= detailsSince {
 		d.callees(&s)
 	}
 	return s

@@ -15,8 +15,8 @@ import (
 const (
 	magic   = "TEMPERpb"
 	version = 2
-	// linksSince is the first version that says what the calls of a call chain led to.
-	linksSince = 2
+	// detailsSince is the first version that has the states of samples, and what the calls of a call chain led to.
+	detailsSince = 2
 
 	countsPart    = 0
 	recordingPart = 1
@@ -83,7 +83,7 @@ func writeList[T item](e *encoder, list []T, write func(T)) {
 // item is what a list can hold.
 type item interface {
 	string | *profile.Module | profile.Place | profile.Pair | profile.Source | profile.Frame | profile.Part |
-		profile.Outline | profile.OutlineBlock | profile.OutlineCall | profile.OutlineEdge
+		profile.State | profile.Outline | profile.OutlineBlock | profile.OutlineCall | profile.OutlineEdge
 }
 
 func (e *encoder) recording(r *profile.Recording) {
@@ -99,6 +99,7 @@ func (e *encoder) module(m *profile.Module) {
 	writeList(e, m.Symbols, e.name)
 	e.places(m.Samples)
 	e.places(m.Callers)
+	e.states(m.States)
 	e.pairs(m.Links)
 	e.pairs(m.Branches)
 	e.pairs(m.Runs)
@@ -111,6 +112,17 @@ func (e *encoder) places(counted map[profile.Place]uint64) {
 	writeList(e, slices.Sorted(maps.Keys(counted)), func(p profile.Place) {
 		e.numbers(uint64(p-last), counted[p])
 		last = p
+	})
+}
+
+func (e *encoder) states(counted map[profile.State]uint64) {
+	var last profile.Place
+	order := func(a, b profile.State) int {
+		return cmp.Or(cmp.Compare(a.Place, b.Place), cmp.Compare(a.Flags, b.Flags))
+	}
+	writeList(e, slices.SortedFunc(maps.Keys(counted), order), func(s profile.State) {
+		e.numbers(uint64(s.Place-last), uint64(s.Flags), counted[s])
+		last = s.Place
 	})
 }
 

@@ -12,6 +12,8 @@ type event struct {
 	name                   string
 	sampleType, readFormat uint64
 	branchType             uint64
+	userRegisters          uint64
+	isPrecise              bool
 	stampsAll              bool // records other than samples end with some of a sample's fields
 	measuresTime           bool // or instructions
 	sampled                bool
@@ -37,10 +39,12 @@ func takeAttr(f *fields) []byte {
 func (es *events) add(attr, ids []byte) {
 	kind, config, period := uint32(word(attr, 0)), word(attr, 1), word(attr, 2)
 	e := &event{
-		sampleType: word(attr, 3),
-		readFormat: word(attr, 4),
-		branchType: word(attr, 9),
-		stampsAll:  word(attr, 5)&unix.PerfBitSampleIDAll != 0,
+		sampleType:    word(attr, 3),
+		readFormat:    word(attr, 4),
+		branchType:    word(attr, 9),
+		userRegisters: word(attr, 10),
+		isPrecise:     word(attr, 5)&(unix.PerfBitPreciseIPBit1|unix.PerfBitPreciseIPBit2) != 0,
+		stampsAll:     word(attr, 5)&unix.PerfBitSampleIDAll != 0,
 	}
 	e.name, e.measuresTime = describe(kind, config)
 	es.all = append(es.all, e)

@@ -83,6 +83,7 @@ func (ms *modules) identify(path string, id []byte) {
 		return
 	}
 	addCounts(identified.Samples, bare.Samples)
+	addCounts(identified.States, bare.States)
 	addCounts(identified.Callers, bare.Callers)
 	addCounts(identified.Links, bare.Links)
 	addCounts(identified.Branches, bare.Branches)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -222,6 +223,25 @@ func TestCallChainsLinkEachCallToTheFrameBelow(t *testing.T) {
 	}
 	if want := []string{"/a *-10:1 10-10:1 10-1:1", "/b 20-*:1"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestStatusFlagsAreKeptIfTheyBelongToTheSampledInstruction(t *testing.T) {
+	const stackPointer, zeroAndOthers = 1 << 7, 0x246
+	for bits, want := range map[uint64]map[profile.State]uint64{
+		0:                         {{Place: 1, Flags: 0x44}: 1},
+		unix.PerfBitPreciseIPBit2: {},
+	} {
+		e := perftest.Cycles(unix.PERF_SAMPLE_REGS_USER)
+		e.Attr.Sample_regs_user = stackPointer | perfdata.FlagsRegister
+		e.Attr.Bits |= bits
+		f := started(e)
+		f.Sample(sample{PID: 1, Time: 5, IP: 0x1001, Registers: []uint64{0x7000, zeroAndOthers}})
+		f.Sample(sample{PID: 1, Time: 6, IP: 0x1002})
+		f.Sample(sample{PID: 1, Time: 7, IP: 0x1003, Registers: []uint64{0x7000, 0x40}}) // no flags of user code
+		if m := read(t, f.Bytes()).Modules[0]; len(m.Samples) != 3 || !maps.Equal(m.States, want) {
+			t.Errorf("with the bits %#x, the samples are %v and their states %v", bits, m.Samples, m.States)
+		}
 	}
 }
 

@@ -14,6 +14,8 @@ type sample struct {
 	pid             uint32
 	first           uint32
 	calls, branches uint16 // a record is too small to overflow these
+	flags           uint16
+	hasFlags        bool
 	mode            uint8
 	stack           stackKind
 	counted         bool // its event is one that says where time goes
@@ -76,6 +78,9 @@ func (d *decoder) readSample(r record) error {
 		}
 		stack = f.array(entries, branchSize)
 		s.stack = e.stackKind()
+	}
+	if e.recordsFlags() && s.mode == unix.PERF_RECORD_MISC_USER {
+		s.flags, s.hasFlags = e.readFlags(&f)
 	}
 	if f.short {
 		return d.complete(&f, "a sample")

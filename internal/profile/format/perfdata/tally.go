@@ -25,6 +25,9 @@ func (t *tally) add(s *sample, addresses []uint64) {
 	if s.counted {
 		if at := t.processes.locate(s.ip); at.module != nil {
 			at.module.Samples[at.place]++
+			if s.hasFlags {
+				at.module.States[profile.State{Place: at.place, Flags: uint32(s.flags)}]++
+			}
 		}
 	}
 	if s.calls > 0 {

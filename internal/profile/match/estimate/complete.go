@@ -45,12 +45,14 @@ func (h Hint) evidence() evidence {
 		}
 	}
 	observations := make([]fit.Observation, len(h.Blocks)+1)
+	samples := 0.0
 	for b, count := range h.Blocks {
 		if count.Value > 0 {
+			samples++
 			observations[b+1] = fit.Observation{Samples: 1, Exposure: 1 / float64(count.Value), Shape: 1}
 		} else if count.Known && least > 0 {
 			observations[b+1] = fit.Observation{Exposure: 1 / least, Shape: 0.2}
 		}
 	}
-	return evidence{observations: observations, hintedPriors: h.Edges, canOrder: true}
+	return evidence{observations: observations, samples: samples, hintedPriors: h.Edges, canOrder: true}
 }

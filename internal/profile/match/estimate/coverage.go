@@ -18,9 +18,24 @@ func (f *function) findRunProbabilities() {
 			f.runProbability[b] = 1
 		}
 	}
+	f.markSeenOutcomes()
 	entering, leaving := f.loopFlows()
 	f.spreadBackward(entering)
 	f.spreadForward(leaving)
+}
+
+// markSeenOutcomes makes certain each block that the flags of a sample show a branch to lead to.
+func (f *function) markSeenOutcomes() {
+	for b, branch := range f.branches {
+		for side, seen := range [2]float64{branch.fallen, branch.taken} {
+			if seen == 0 {
+				continue
+			}
+			if to := f.graph.Edges[int(f.graph.Blocks[b].FirstEdge)+side].To; to != lift.Outside {
+				f.runProbability[to] = 1
+			}
+		}
+	}
 }
 
 // loopFlows returns the flow into and out of each loop.

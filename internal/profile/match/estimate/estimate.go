@@ -1,8 +1,9 @@
 // Package estimate turns timer samples into counts of blocks and edges.
 //
 // A sample measures time, and most blocks that run get none. So each function is fitted, as a Markov chain, to its
-// samples, to the cost of its instructions and to static priors for its branches. Then callers and callees correct each
-// other, and the functions that sampled code is likely to call get counts although they have no samples.
+// samples, to the cost of its instructions and to priors for its branches. The priors come from the code, and from the
+// status flags of samples. Then callers and callees correct each other, and the functions that sampled code is likely
+// to call get counts although they have no samples.
 package estimate
 
 import (
@@ -18,7 +19,7 @@ import (
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
 
-// PerSample is how many simple instructions a sample is taken to stand for.
+// PerSample is how many units of exposure a sample is taken to stand for.
 const PerSample = 1 << 17
 
 const (
@@ -35,14 +36,12 @@ const (
 func Counts(
 	ctx context.Context, cache *lift.GraphCache, observed *locate.Observations, zeros freq.ZeroCount,
 ) ([]profile.Function, error) {
-	observed = alignCallers(cache.Program, observed)
 	e := newEstimator(cache, PerSample)
 	if zeros == freq.Optimistic {
 		e.coldBelow = coldIfOptimistic
 	}
-	e.newEvidenceSource = func() evidenceSource {
-		return func(g *lift.Graph) evidence { return sampleEvidence(cache.Program, g, observed) }
-	}
+	reader := newSampleReader(cache.Program, observed)
+	e.newEvidenceSource = func() evidenceSource { return reader.evidence }
 	sampled := sampledFunctions(cache.Program, observed)
 	return e.run(ctx, sampled, e.propagateCalls, e.refitWithCalls, e.propagateCalls)
 }
@@ -53,6 +52,7 @@ type evidenceSource func(*lift.Graph) evidence
 type estimator struct {
 	*lift.GraphCache
 	newEvidenceSource func() evidenceSource
+	leanings          leanings
 	// unit is how many executions a count of 1 in a chain stands for.
 	unit float64
 	// coldBelow is the probability of having run below which a block is cold.
@@ -66,6 +66,7 @@ type estimator struct {
 func newEstimator(cache *lift.GraphCache, unit float64) *estimator {
 	return &estimator{
 		GraphCache: cache,
+		leanings:   leanings{},
 		unit:       unit,
 		coldBelow:  coldIfConservative,
 		byTarget:   map[*lift.Function]*function{},
@@ -113,16 +114,6 @@ func (e *estimator) records(ctx context.Context) ([]profile.Function, error) {
 
 func byAddr(a, b *lift.Function) int { return cmp.Compare(a.Addr, b.Addr) }
 
-// alignCallers returns the observations with each caller moved to the start of its call instruction.
-func alignCallers(p *lift.Program, observed *locate.Observations) *locate.Observations {
-	callers := make(map[uint64]uint64, len(observed.Callers))
-	for addr, n := range observed.Callers {
-		call := p.InstructionAt(addr)
-		callers[call] = profile.Plus(callers[call], n)
-	}
-	return &locate.Observations{Samples: observed.Samples, Callers: callers}
-}
-
 // sampledFunctions returns the eligible functions that have a sample or are in a call chain, by address.
 func sampledFunctions(p *lift.Program, observed *locate.Observations) []*lift.Function {
 	sampled := map[*lift.Function]bool{}
@@ -142,11 +133,17 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 	if err != nil {
 		return err
 	}
+	found, err := e.findEvidence(ctx, graphs)
+	if err != nil {
+		return err
+	}
+	for i, g := range graphs {
+		e.leanings.learn(g, found[i].branches)
+	}
 	added := make([]*function, len(graphs))
 	err = e.Workers.Each(ctx, len(graphs), func() func(int) error {
-		evidenceOn := e.newEvidenceSource()
 		return func(i int) error {
-			added[i] = newFunction(e.Program, graphs[i], evidenceOn(graphs[i]))
+			added[i] = newFunction(e.Program, graphs[i], found[i], e.leanings)
 			return nil
 		}
 	})
@@ -158,4 +155,16 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 	}
 	e.functions = append(e.functions, added...)
 	return nil
+}
+
+func (e *estimator) findEvidence(ctx context.Context, graphs []*lift.Graph) ([]evidence, error) {
+	found := make([]evidence, len(graphs))
+	err := e.Workers.Each(ctx, len(graphs), func() func(int) error {
+		evidenceOn := e.newEvidenceSource()
+		return func(i int) error {
+			found[i] = evidenceOn(graphs[i])
+			return nil
+		}
+	})
+	return found, err
 }

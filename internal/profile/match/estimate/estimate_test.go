@@ -50,6 +50,11 @@ func estimated(t *testing.T, p *sample.Program, zeros freq.ZeroCount, samples, c
 	for label, n := range callers {
 		observed.Callers[p.Addr(label)+1] = n // a call chain may give any byte of the call
 	}
+	return estimatedFrom(t, p, zeros, observed)
+}
+
+func estimatedFrom(t *testing.T, p *sample.Program, zeros freq.ZeroCount, observed *locate.Observations) result {
+	t.Helper()
 	records, err := Counts(t.Context(), lift.NewGraphCache(p.Program), observed, zeros)
 	if err != nil {
 		t.Fatal(err)
@@ -89,8 +94,8 @@ func (r result) wantRatio(a, b string, low, high float64) {
 	}
 }
 
-// maxLoss is the share of a flow that may end within a function, since the chain lets the program stop in any block.
-const maxLoss = 0.02
+// maxLoss is the share of a flow that rounding may lose.
+const maxLoss = 0.001
 
 // wantConserved checks that what flows into each block also flows out of it.
 func (r result) wantConserved() {
@@ -107,7 +112,7 @@ func (r result) wantConserved() {
 			if b.Count.Value != inflow {
 				r.t.Errorf("block %d has count %d and inflow %d", i, b.Count.Value, inflow)
 			}
-			if hasEdges && math.Abs(float64(inflow)-float64(outflow)) > maxLoss*float64(inflow) {
+			if hasEdges && math.Abs(float64(inflow)-float64(outflow)) > 1+maxLoss*float64(inflow) {
 				r.t.Errorf("block %d has inflow %d and outflow %d", i, inflow, outflow)
 			}
 		}
@@ -130,15 +135,19 @@ function sum
 	xor %eax, %eax
 body:
 	add %edi, %eax
+count:
 	dec %edi
+again:
 	jne body
 done:
 	ret
 end sum`)
-	short := estimated(t, p, freq.Conservative, byLabel{"sum": 160, "body": 400, "done": 20}, nil)
-	short.wantRatio("body", "sum", 5, 20)
+	fewRounds := byLabel{"sum": 20, "body": 150, "count": 400, "again": 50, "done": 3}
+	short := estimated(t, p, freq.Conservative, fewRounds, nil)
+	short.wantRatio("body", "sum", 3, 20)
 	short.wantConserved()
-	long := estimated(t, p, freq.Conservative, byLabel{"sum": 160, "body": 40000, "done": 20}, nil)
+	manyRounds := byLabel{"sum": 20, "body": 3000, "count": 40000, "again": 5000, "done": 3}
+	long := estimated(t, p, freq.Conservative, manyRounds, nil)
 	long.wantRatio("body", "sum", 300, 2000)
 	long.wantRatio("done", "sum", 1-maxLoss, 1)
 	long.wantConserved()

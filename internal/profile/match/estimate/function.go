@@ -14,7 +14,8 @@ type function struct {
 	chain            *fit.Chain // nil if the graph is too tangled to fit
 
 	evidence
-	samples float64 // in all blocks
+	// unweighted has the observations in true numbers of samples.
+	unweighted []fit.Observation
 	// callProbability is how likely the function is to have run at all.
 	callProbability float64
 	// runProbability is how likely each block is to have run, if the function did.
@@ -31,27 +32,38 @@ type function struct {
 // evidence is what is known of a function besides its code.
 type evidence struct {
 	observations []fit.Observation // of the function's calls, and then of each block
-	onStack      []float64         // how often a call in each block was in a sample's call chain
-	hintedPriors []float64         // a pseudo-count for each edge, or nil
+	samples      float64           // in all blocks
 	canOrder     bool              // the evidence is enough to order the blocks by
+	hintedPriors []float64         // a pseudo-count for each edge, or nil
+
+	// These have an entry for each block if the evidence is a recording, and are otherwise nil.
+	steps    [][]step
+	branches []branchEvidence
+	onStack  []float64 // how often a call in the block was in a sample's call chain
 }
 
 func (f *function) blockCount(block int32) float64 { return f.scale * f.chain.Block(int(block)) }
 func (f *function) edgeCount(edge int32) float64   { return f.scale * f.chain.Edge(int(edge)) }
 
 // newFunction fits a function to its own code and evidence.
-func newFunction(p *lift.Program, g *lift.Graph, ev evidence) *function {
+func newFunction(p *lift.Program, g *lift.Graph, ev evidence, learnt leanings) *function {
 	f := &function{graph: g, evidence: ev, scale: 1}
 	f.findLoopsAndOrder()
-	f.chain = fit.New(len(g.Blocks), f.edgesWithPriors(p))
-	if f.chain == nil {
-		return f
+	f.chain = fit.New(len(g.Blocks), f.edgesWithPriors(p, learnt))
+	if f.steps != nil {
+		f.observations = f.observe(false)
 	}
-	for _, o := range f.observations {
-		f.samples += o.Samples
+	f.unweighted = f.observations
+	if f.chain == nil {
+		f.samples = 0 // so that no pass refits it
+		return f
 	}
 	f.findCallSites(p)
 	if f.samples > 0 {
+		f.chain.Fit(f.observations)
+	}
+	if f.samples > 0 && f.steps != nil {
+		f.observations = f.observe(true)
 		f.chain.Fit(f.observations)
 	}
 	f.summarizeChain()
@@ -88,7 +100,7 @@ func (f *function) leavesLoop(from, to int32) bool {
 func (f *function) summarizeChain() {
 	f.samplesPerCall = 0
 	for b := range f.graph.Blocks {
-		f.samplesPerCall += f.observations[b+1].Exposure * f.chain.Block(b) / f.chain.Block(fit.Outside)
+		f.samplesPerCall += f.unweighted[b+1].Exposure * f.chain.Block(b) / f.chain.Block(fit.Outside)
 	}
 	f.findRunProbabilities()
 }

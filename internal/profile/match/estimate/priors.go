@@ -22,19 +22,29 @@ const (
 	// outOfLine is a jump to an arm that the compiler put after the function's first return.
 	outOfLine
 	whenNegative // it is taken on a negative result, which often stands for an error
+	whenConstant // it is taken if a value equals a constant other than zero
+	skipsArm     // the other edge opens an arm that ends at this one's target
+	targetCalls
+	targetIsShared // by three edges or more, as the handling of an error often is
+	goesFar
 	heuristicCount
 )
 
-// odds are rounded from a logistic regression on the exact counts of GCC, SQLite, CPython and esbuild.
+// odds are rounded from a logistic regression on the exact counts of seven programs in C, C++ and Go.
 func (h heuristic) odds() float64 {
 	return [heuristicCount]float64{
-		fallsThrough: 1.3,
-		leavesLoop:   0.6,
-		entersLoop:   1.6,
-		opensArm:     1.3,
-		armCalls:     0.7,
-		outOfLine:    0.6,
-		whenNegative: 0.45,
+		fallsThrough:   1.1,
+		leavesLoop:     0.7,
+		entersLoop:     1.35,
+		opensArm:       1.2,
+		armCalls:       0.9,
+		outOfLine:      0.7,
+		whenNegative:   0.55,
+		whenConstant:   0.55,
+		skipsArm:       1.6,
+		targetCalls:    0.7,
+		targetIsShared: 0.8,
+		goesFar:        0.7,
 	}[h]
 }
 
@@ -47,8 +57,8 @@ const (
 )
 
 // edgesWithPriors returns the edges of the function, each with its prior as a pseudo-count.
-func (f *function) edgesWithPriors(p *lift.Program) []fit.Edge {
-	const pseudoCount = 0.5 // of a two-way branch; below 1, since most branches always go the same way
+func (f *function) edgesWithPriors(p *lift.Program, learnt leanings) []fit.Edge {
+	const pseudoCount = 0.7 // of a two-way branch; below 1, since most branches always go the same way
 	g := f.graph
 	predictor := newPredictor(p, f)
 	edges := make([]fit.Edge, len(g.Edges))
@@ -58,6 +68,11 @@ func (f *function) edgesWithPriors(p *lift.Program) []fit.Edge {
 	}
 	for b := range g.Blocks {
 		first, end := g.Out(int32(b))
+		var fallen, taken float64
+		if f.branches != nil && g.Blocks[b].Ending == lift.Branches {
+			edges[first+1].Prior *= learnt.takenOdds(&f.branches[b], g.Blocks[b].Cond)
+			fallen, taken = f.branches[b].pseudoCounts()
+		}
 		total := 0.0
 		for _, e := range edges[first:end] {
 			total += e.Prior
@@ -66,8 +81,12 @@ func (f *function) edgesWithPriors(p *lift.Program) []fit.Edge {
 		for i := first; i < end; i++ {
 			edges[i].Prior *= scale
 			if f.hintedPriors != nil {
-				edges[i].Prior = edges[i].Prior/2 + f.hintedPriors[i]
+				edges[i].Prior = edges[i].Prior/3 + f.hintedPriors[i]
 			}
+		}
+		if fallen+taken > 0 {
+			edges[first].Prior += fallen
+			edges[first+1].Prior += taken
 		}
 	}
 	return edges
@@ -208,9 +227,15 @@ func (p *predictor) heuristics(e *lift.Edge) (applies [heuristicCount]bool) {
 		cond = cond.Opposite()
 	}
 	applies[whenNegative] = cond == p.arch.Negative
+	applies[whenConstant] = cond == p.arch.Equal && p.branches != nil && p.branches[e.From].testsConstant
 	if e.To == lift.Outside {
 		return applies
 	}
+	const far = 512 // in bytes
+	applies[goesFar] = e.Addr > from.Addr+uint64(from.Len)+far
+	applies[targetCalls] = p.hasCall[e.To]
+	applies[targetIsShared] = p.inDegree[e.To] >= 3
+	applies[skipsArm] = p.skipsArm(e)
 	applies[leavesLoop] = p.leavesLoop(e.From, e.To)
 	applies[entersLoop] = p.leavesLoop(e.To, e.From)
 	if p.inDegree[e.To] == 1 {
@@ -220,4 +245,19 @@ func (p *predictor) heuristics(e *lift.Edge) (applies [heuristicCount]bool) {
 		applies[outOfLine] = e.Kind == lift.Taken && passesReturn
 	}
 	return applies
+}
+
+// skipsArm reports whether a branch's other edge opens an arm of one block, which goes straight on to e's target.
+func (p *predictor) skipsArm(e *lift.Edge) bool {
+	g := p.graph
+	other := g.Blocks[e.From].FirstEdge
+	if e.Kind == lift.Fall {
+		other++
+	}
+	arm := g.Edges[other].To
+	if arm == lift.Outside || p.inDegree[arm] != 1 {
+		return false
+	}
+	first, end := g.DirectOut(arm)
+	return end-first == 1 && g.Edges[first].To == e.To
 }

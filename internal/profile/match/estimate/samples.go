@@ -1,64 +1,80 @@
 package estimate
 
 import (
+	"slices"
+
 	"github.com/temper-opt/temper/internal/base/fit"
-	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 )
-
-// An exposure is the usual time that something takes, relative to an instruction on registers.
-// It says how many samples one execution draws.
-const (
-	entryExposure       = 16 // of a call, with the cache misses that it brings
-	fallThroughExposure = 2
-	jumpExposure        = 3
-	averageExposure     = 2 // of any instruction
-)
-
-func exposure(cost isa.Cost) float64 {
-	return [isa.Costs]float64{isa.SimpleCost: 1, isa.MemoryCost: 4, isa.CallCost: 2, isa.SlowCost: 30}[cost]
-}
 
 // callChainSamples stands for the samples of a block that has none, but is in a call chain.
 const callChainSamples = 0.5
 
-// sampleEvidence sums the samples and the exposure of each block. An interrupt is taken after the instruction that was
-// slow, so a block is exposed to the transfer into it, and not to its own last instruction.
-func sampleEvidence(p *lift.Program, g *lift.Graph, observed *locate.Observations) evidence {
+// sampleReader finds the evidence of a recording on one function after another.
+type sampleReader struct {
+	program *lift.Program
+	samples map[uint64]uint64
+	callers map[uint64]uint64 // by the start of each call
+	flags   map[uint64][]flagCount
+}
+
+func newSampleReader(p *lift.Program, observed *locate.Observations) *sampleReader {
+	r := &sampleReader{
+		program: p,
+		samples: observed.Samples,
+		callers: make(map[uint64]uint64, len(observed.Callers)),
+		flags:   flagsByAddress(observed.States),
+	}
+	for addr, n := range observed.Callers {
+		call := p.InstructionAt(addr)
+		r.callers[call] = profile.Plus(r.callers[call], n)
+	}
+	return r
+}
+
+// evidence leaves the observations of the blocks to [function.observe], since they depend on the estimate.
+func (r *sampleReader) evidence(g *lift.Graph) evidence {
 	ev := evidence{
 		observations: make([]fit.Observation, len(g.Blocks)+1),
 		onStack:      make([]float64, len(g.Blocks)),
+		steps:        make([][]step, len(g.Blocks)),
+		branches:     make([]branchEvidence, len(g.Blocks)),
 	}
 	for _, call := range g.Calls {
-		ev.onStack[call.Block] += float64(observed.Callers[call.Addr])
+		ev.onStack[call.Block] += float64(r.callers[call.Addr])
 	}
-	fallenInto := make([]bool, len(g.Blocks))
-	for _, e := range g.Edges {
-		if e.To != lift.Outside && e.Kind == lift.Fall && e.Jumps == 0 {
-			fallenInto[e.To] = true
-		}
-	}
-	total := 0.0
 	for b := range g.Blocks {
-		previous := float64(jumpExposure) // of what ran before the next instruction
-		if b == 0 {
-			previous = entryExposure
-		} else if fallenInto[b] {
-			previous = fallThroughExposure
+		ev.steps[b], ev.branches[b] = r.readBlock(&g.Blocks[b])
+		for _, s := range ev.steps[b] {
+			ev.samples += float64(s.samples)
 		}
-		o := &ev.observations[b+1]
-		for addr, in := range p.Instructions(&g.Blocks[b]) {
-			o.Samples += float64(observed.Samples[addr])
-			o.Exposure += previous
-			previous = exposure(in.Cost())
+		if ev.onStack[b] > 0 && !slices.ContainsFunc(ev.steps[b], func(s step) bool { return s.samples > 0 }) {
+			ev.samples += callChainSamples
 		}
-		if o.Samples == 0 && ev.onStack[b] > 0 {
-			o.Samples = callChainSamples
-		}
-		o.Shape = 0.5 + 0.3*float64(g.Blocks[b].Instrs) // a long block evens out its slow instructions
-		total += o.Samples
 	}
-	ev.canOrder = total >= minSamplesToOrder
+	ev.canOrder = ev.samples >= minSamplesToOrder
 	return ev
+}
+
+func (r *sampleReader) readBlock(b *lift.Block) (steps []step, branch branchEvidence) {
+	steps = make([]step, 0, b.Instrs)
+	isAddress := r.isAddress // bound once, since a method value is allocated
+	followsCall := false
+	for addr, in := range r.program.Instructions(b) {
+		steps = append(steps, step{exposure: exposureOf(in, followsCall), samples: float32(r.samples[addr])})
+		followsCall = in.Flow.IsCall()
+		if b.Ending == lift.Branches {
+			branch.addSamples(r.program.Arch, b.Cond, r.flags[addr])
+			branch.pass(in)
+			branch.recent.add(in, isAddress)
+		}
+	}
+	return steps, branch
+}
+
+func (r *sampleReader) isAddress(n int64) bool {
+	img := r.program.Image
+	return !img.Movable() && len(img.From(uint64(n))) > 0
 }

@@ -73,7 +73,8 @@ func recordingOf(p *sample.Program, fill func(m *profile.Module, at func(label s
 func branchRecords(p *sample.Program) *profile.File {
 	return recordingOf(p, func(m *profile.Module, at func(string) profile.Place) {
 		for c, n := range map[call]uint64{
-			{"", "dispatch"}: 100, {"site", "quick"}: 60, {"site", "slow"}: 30, {"site", ""}: 10, {"tail", "relay"}: 100,
+			{"", "dispatch"}: 100, {"tail", "relay"}: 100,
+			{"site", "quick"}: 60, {"site", "slow"}: 30, {"site", ""}: 10,
 		} {
 			m.Branches[profile.Pair{From: at(c.site), To: at(c.target)}] = n
 		}
@@ -209,7 +210,10 @@ func TestTargetsReachAStrippedBuildUnlessTheyHaveLookAlikes(t *testing.T) {
 		want   shares
 	}{
 		"distinct": {".p2align 8\n" + dispatcher, branchShares()},
-		"twins":    {strings.Replace(dispatcher, "function quick", twins, 1), shares{{"site", "slow"}: 0.3, {"tail", "relay"}: 1}},
+		"twins": {
+			strings.Replace(dispatcher, "function quick", twins, 1),
+			shares{{"site", "slow"}: 0.3, {"tail", "relay"}: 1},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := sample.Assemble(t, test.source)
@@ -219,13 +223,19 @@ func TestTargetsReachAStrippedBuildUnlessTheyHaveLookAlikes(t *testing.T) {
 	}
 }
 
-// callChains has samples at the entries of functions, all below the one indirect call.
+// callChains has samples that are spread evenly over some functions, all below the one indirect call.
 func callChains(p *sample.Program, below byName) *profile.File {
 	return recordingOf(p, func(m *profile.Module, at func(string) profile.Place) {
 		m.Samples[at("dispatch")] = 100
 		for name, n := range below {
 			if name != "" {
-				m.Samples[at(name)] = n
+				var instrs []uint64
+				for addr := range p.Instructions(&p.Graph(name, lift.ForLayout).Blocks[0]) {
+					instrs = append(instrs, addr)
+				}
+				for i := range int(n) {
+					m.Samples[profile.Place(instrs[i%len(instrs)])]++
+				}
 			}
 			m.Callers[at("site")+1] += n
 			m.Links[profile.Pair{From: at("site") + 1, To: at(name)}] = n
@@ -241,11 +251,22 @@ func TestCallChainsGiveTargets(t *testing.T) {
 	}{
 		"one target":             {byName{"quick": 998}, shares{{"site", "quick"}: 1}},
 		"few samples":            {byName{"quick": 7}, shares{}},
-		"time is not calls":      {byName{"quick": 170, "slow": 1960}, shares{{"site", "quick"}: 0.5, {"site", "slow"}: 0.5}},
 		"a library takes half":   {byName{"quick": 500, "": 500}, shares{{"site", "quick"}: 0.5}},
 		"a tail call":            {byName{"relay": 500, "slow": 5000}, shares{{"site", "relay"}: 1}},
 		"no pointer leads there": {byName{"hidden": 500}, shares{}},
 	} {
 		t.Run(name, func(t *testing.T) { wantShares(t, p, signedSum(t, p, callChains(p, test.below)), test.want, 0.1) })
+	}
+}
+
+func TestCallChainsWeighTargetsByCallsAndNotByTime(t *testing.T) {
+	p := sample.Assemble(t, dispatcher)
+	counted := signedSum(t, p, callChains(p, byName{"quick": 100, "slow": 400}))
+	calls := map[string]uint64{}
+	for _, target := range counted.ByFunction()[p.Addr("dispatch")][0].Targets {
+		calls[p.Symbol(target.Addr)] = target.Count
+	}
+	if calls["slow"] == 0 || calls["quick"] <= calls["slow"] {
+		t.Errorf("the calls are %v, although each of slow takes far longer", calls)
 	}
 }

@@ -197,11 +197,17 @@ func TestBranchRecordsRegainTheCallsAndReturnsOfFrames(t *testing.T) {
 			slices.Concat(called, path{"return", "indirect", "indirect"}),
 		},
 		"out by a call": {
-			path{"newCaller", "newEarly", "leaves", "callsRest", "shallow", "shallowReturn", "afterRest", "afterRest", "closed"},
+			path{
+				"newCaller", "newEarly", "leaves", "callsRest", "shallow", "shallowReturn",
+				"afterRest", "afterRest", "closed",
+			},
 			slices.Concat(called, path{"early", "shallow", "shallowReturn", "indirect"}),
 		},
 		"out by a thunk": {
-			path{"newCaller", "newLate", "callsThunk", "callsThunk", "thunk", "thunkJump", "deep", "deepReturn", "afterThunk"},
+			path{
+				"newCaller", "newLate", "callsThunk", "callsThunk", "thunk", "thunkJump",
+				"deep", "deepReturn", "afterThunk",
+			},
 			slices.Concat(called, path{"late", "deep", "deepReturn", "indirect"}),
 		},
 		"promoted and inlined": {
@@ -209,7 +215,10 @@ func TestBranchRecordsRegainTheCallsAndReturnsOfFrames(t *testing.T) {
 			path{"indirect", "indirect", "empty", "empty", "done", "tail"},
 		},
 		"promoted": {
-			path{"closed", "notEmpty", "testsCallee", "promoted", "callee", "return", "afterPromoted", "afterPromoted", "newDone"},
+			path{
+				"closed", "notEmpty", "testsCallee", "promoted", "callee", "return",
+				"afterPromoted", "afterPromoted", "newDone",
+			},
 			path{"indirect", "indirect", "callee", "return", "done"},
 		},
 		"a promoted tail call": {

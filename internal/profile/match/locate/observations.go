@@ -10,9 +10,16 @@ const Elsewhere = 0
 // Pair is the two ends of a branch, of a straight run or of a link in a call chain.
 type Pair struct{ From, To uint64 }
 
+// State is a [profile.State] at an address.
+type State struct {
+	Addr  uint64
+	Flags uint32
+}
+
 // Observations is a [profile.Module] at the addresses of the original program.
 type Observations struct {
 	Samples, Callers map[uint64]uint64
+	States           map[State]uint64
 	Links            map[Pair]uint64
 	Branches, Runs   map[Pair]uint64
 }
@@ -21,6 +28,7 @@ type Observations struct {
 func NewObservations() *Observations {
 	return &Observations{
 		Samples:  map[uint64]uint64{},
+		States:   map[State]uint64{},
 		Callers:  map[uint64]uint64{},
 		Links:    map[Pair]uint64{},
 		Branches: map[Pair]uint64{},
@@ -37,6 +45,7 @@ func add[Key comparable](counts map[Key]uint64, key Key, n uint64) {
 // Add adds other observations of the same program.
 func (o *Observations) Add(other *Observations) {
 	addAll(o.Samples, other.Samples)
+	addAll(o.States, other.States)
 	addAll(o.Callers, other.Callers)
 	addAll(o.Links, other.Links)
 	addAll(o.Branches, other.Branches)
@@ -78,6 +87,11 @@ func translate(m *profile.Module, addressOf placeDecoder) *Observations {
 	}
 	for place, n := range m.Samples {
 		add(o.Samples, at(place), n)
+	}
+	for state, n := range m.States {
+		if addr := at(state.Place); addr != Elsewhere {
+			add(o.States, State{addr, state.Flags}, n)
+		}
 	}
 	for place, n := range m.Callers {
 		add(o.Callers, at(place), n)

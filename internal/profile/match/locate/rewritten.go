@@ -53,6 +53,11 @@ func (m backMapper) mapBack(observed *Observations) *Observations {
 	for addr, n := range observed.Samples {
 		add(old.Samples, m.sampledAddress(addr), n)
 	}
+	for state, n := range observed.States { // a copy has the original's flags wherever a branch may read them
+		if addr := m.sampledAddress(state.Addr); addr != Elsewhere {
+			add(old.States, State{addr, state.Flags}, n)
+		}
+	}
 	for addr, n := range observed.Callers {
 		add(old.Callers, m.oldAddress(addr), n)
 	}

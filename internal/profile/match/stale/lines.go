@@ -107,7 +107,9 @@ func (x *lineIndex) match(
 
 // addLinks gives each callee of a source to the call that led to it. That is a direct call of it, or else the only
 // indirect one. A callee that shares its stable name with others, as a closure may, counts as being Elsewhere.
-func (x *lineIndex) addLinks(p *lift.Program, observed *locate.Observations, calls []uint64, callees map[string]uint64) {
+func (x *lineIndex) addLinks(
+	p *lift.Program, observed *locate.Observations, calls []uint64, callees map[string]uint64,
+) {
 	for name, n := range callees {
 		link := locate.Pair{From: locate.Elsewhere, To: locate.Elsewhere}
 		if entries := x.entries[x.number(name)]; len(entries) == 1 {
