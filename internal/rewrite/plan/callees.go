@@ -26,6 +26,8 @@ type function struct {
 	isAsked bool
 }
 
+func (f *function) isGo() bool { return f.Graph.Function.Go != nil }
+
 func (f *function) blockCount(block int32) float64 {
 	if f.Counts == nil {
 		return 0

@@ -87,10 +87,14 @@ func (p *profitPolicy) considersCall(in *instance, block int32) bool {
 }
 
 func (p *profitPolicy) blockChoices(f *function) []func(int32) bool {
+	leastShare := minBlockShare
+	if f.isGo() { // an exit that unbalances the returns must be as much rarer as it is dearer
+		leastShare *= float64(thunkExitJumps) / unbalancedJumps
+	}
 	isUsual := func(block int32) bool {
 		b := &f.Graph.Blocks[block]
 		onlyReturns := b.Ending == lift.Leaves && !b.MayStop && b.Size <= exitBytes
-		return onlyReturns || f.perCall(f.blockCount(block)) >= minBlockShare
+		return onlyReturns || f.perCall(f.blockCount(block)) >= leastShare
 	}
 	return []func(int32) bool{isUsual}
 }
@@ -110,16 +114,34 @@ func (p *profitPolicy) wantsTail(share float64, s, tail *shape) bool {
 
 func (p *profitPolicy) worth(x callOffer) float64 {
 	s, count := x.callee.shape, x.count()
-	if s.size > maxInlinedBytes || x.in.depth >= maxInlineDepth || s.size+s.coldSize > p.room {
+	if s.size > x.callee.maxInlinedBytes() || x.in.depth >= maxInlineDepth || x.callee.fileBytes() > p.room {
 		return 0
 	}
 	// As far as this call is the callee's only one, the callee's own copy goes out of use.
 	moved := min(1, x.callee.perCall(count))
-	bytes := frameBytes + s.size*(1-moved) + fileByteShare*(s.size+s.coldSize)
+	bytes := frameBytes + s.size*(1-moved) + fileByteShare*x.callee.fileBytes()
 	return count*(savedJumps-s.exitCost)/bytes - p.byteWorth
 }
 
-func (p *profitPolicy) spend(x callOffer) { p.room -= x.callee.shape.size + x.callee.shape.coldSize }
+func (p *profitPolicy) spend(x callOffer) { p.room -= x.callee.fileBytes() }
+
+// maxInlinedBytes returns the limit on a function's shape. That of a Go function has more rare blocks.
+func (f *function) maxInlinedBytes() float64 {
+	if f.isGo() {
+		return 2 * maxInlinedBytes
+	}
+	return maxInlinedBytes
+}
+
+// fileBytes returns about how much a function's shape adds to the file each time that it is inlined.
+func (f *function) fileBytes() float64 {
+	const goRecordBytes = 400 // two or three records in Go's function table, with their symbols
+	size := f.shape.size + f.shape.coldSize
+	if f.isGo() {
+		return goRecordBytes + size*5/3 // with the runtime's own tables
+	}
+	return size
+}
 
 func (p *profitPolicy) usualTargets(in *instance, call lift.Call) (arms []*arm) {
 	seen := in.targetsOf(call)
