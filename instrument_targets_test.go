@@ -1,7 +1,10 @@
 package temper
 
 import (
+	"bytes"
 	"math"
+	"os"
+	"os/exec"
 	"testing"
 )
 
@@ -30,5 +33,26 @@ func TestTargetsAddUpOverRunsAndSurviveAKill(t *testing.T) {
 				t.Errorf("%s called %s %v times, want about %v", caller, callee, counted, calls)
 			}
 		}
+	}
+}
+
+func TestCountsOfAnOlderCopyAreLeftAlone(t *testing.T) {
+	skipIfShort(t)
+	c := newCounted(t)
+	c.run("return")
+	older, err := os.ReadFile(c.file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	older[8] = 2 // the version
+	if err := os.WriteFile(c.file, older, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.Command(c.program, "return").CombinedOutput()
+	if err != nil || !bytes.Contains(out, []byte("counting in "+c.file+".build-")) {
+		t.Errorf("the copy gives %v, %s", err, out)
+	}
+	if now, err := os.ReadFile(c.file); err != nil || !bytes.Equal(now, older) {
+		t.Errorf("the older file has changed (%v)", err)
 	}
 }

@@ -43,6 +43,9 @@ type Arch struct {
 	// CallScratch is the register that the C ABI lets the way to a function destroy, as the PLT does.
 	// GoScratch is one that holds nothing at a call or return of compiled Go code.
 	CallScratch, GoScratch Reg
+	// GoSpare holds registers that pass no value to or from a compiled Go function, and that it need not keep.
+	// It passes one in them to assembly only from where it has put it there itself.
+	GoSpare Regs
 	// DescriptorBase is the register that points to a TLS descriptor when its function, which keeps all the other
 	// registers, is called through it.
 	DescriptorBase Reg

@@ -97,11 +97,14 @@ func Counting(
 	if err != nil {
 		return nil, err
 	}
+	plans, banks := plan.AddTwins(program, plans, counters)
 	copies, err := assemble(ctx, program, target, plans)
 	if err != nil {
 		return nil, err
 	}
-	spec := &hook.Spec{Layout: counters, To: to, InLibrary: img.IsLibrary(), Next: img.Start()}
+	spec := &hook.Spec{
+		Layout: counters, To: to, Banks: banks, InGo: program.Go != nil, InLibrary: img.IsLibrary(), Next: img.Start(),
+	}
 	file, warnings, err := link.File(ctx, link.Input{Program: program, Target: target, Copies: copies, Counting: spec})
 	if err != nil {
 		return nil, err

@@ -68,6 +68,8 @@ type transfer struct {
 	context origin.ContextID // that of the frame in which it runs
 	// mayOmitMarker says that it is direct, and part of an inlined or promoted call.
 	mayOmitMarker bool
+	// isSelected says that it starts at a selector's branch, and so must pass no other.
+	isSelected bool
 	// restore is told of each register that inserted code sets. It is nil where none may be.
 	restore func(isa.Reg, value) bool
 }

@@ -12,8 +12,11 @@ func (c *checker) passInserted(in *newInstruction, op *isa.Operation, t *transfe
 	if op.Op == isa.Increment {
 		return c.passIncrement(in, t)
 	}
-	if c.rules.IsCountdown(in.bytes) {
-		return c.passCountdown(in, t)
+	if isSelector(in, op) {
+		return c.passSelector(in, t)
+	}
+	if countdown, ok := c.rules.ReadCountdown(c.newFrom(in.addr), in.addr, c.isGoCode(in.old)); ok {
+		return c.passCountdown(in, &countdown, t)
 	}
 	if c.rules.StartsCounter(*op) {
 		return c.passCounter(in)
@@ -29,39 +32,14 @@ func (c *checker) passIncrement(in *newInstruction, t *transfer) (uint64, error)
 	if !in.PCRelative() || !c.inCounters(in.target(), 8) || in.depth != 0 {
 		return 0, violation(BadCounter, in.addr, "it adds to something else")
 	}
-	if c.flagsLive(t.old, c.origins.Spans[in.span].Described()) {
-		return 0, violation(BadCounter, in.addr, "it changes flags that are read later")
-	}
-	return in.end(), nil
+	return in.end(), c.requireDeadFlags(in, t)
 }
 
-// passCountdown checks a countdown, the branch after it, and the sampler to which that leads and which must jump back.
-// They all stand right before the call whose target the sampler reads.
-func (c *checker) passCountdown(countdown *newInstruction, t *transfer) (uint64, error) {
-	const detail = "it does not come back from its sampler"
-	branch, err := c.passIncrement(countdown, t)
-	if err != nil {
-		return 0, err
+func (c *checker) requireDeadFlags(in *newInstruction, t *transfer) error {
+	if c.flagsLive(t.old, c.origins.Spans[in.span].Described()) {
+		return violation(BadCounter, in.addr, "it changes flags that are read later")
 	}
-	in, ok := c.newAt(branch, countdown.span)
-	if !ok || in.Flow != isa.Branch || in.span != countdown.span || !c.starts.has(in.target()) {
-		return 0, violation(BadCounter, branch, detail)
-	}
-	site, ok := c.oldAt(countdown.old)
-	if !ok || !c.equivalent(site.addr, t.old) {
-		return 0, violation(BadCounter, countdown.addr, "it stands before another instruction than its origin")
-	}
-	start, inGo := in.target(), c.isGoCode(site.addr)
-	sampler, ok := c.rules.ReadSampler(c.newFrom(start), start, machine.Site{Inst: site.Inst, Addr: site.addr}, inGo)
-	end, err := c.passSteps(countdown, start, &sampler, ok)
-	if err != nil {
-		return 0, err
-	}
-	back, ok := c.newAt(end, countdown.span)
-	if !ok || back.Flow != isa.Jump || back.target() != in.end() || !back.hasOriginOf(countdown) || back.depth != 0 {
-		return 0, violation(BadCounter, end, detail)
-	}
-	return in.end(), nil
+	return nil
 }
 
 // passCounter checks a counter that keeps the flags.
@@ -89,7 +67,7 @@ func (c *checker) passSteps(first *newInstruction, start uint64, read *machine.C
 	if !isWhole {
 		return 0, violation(BadCounter, addr, detail)
 	}
-	if !c.inCounters(read.Slot, read.Size) {
+	if read.Size > 0 && !c.inCounters(read.Slot, read.Size) || read.Banks.Size > 0 && !c.inBanks(read.Banks) {
 		return 0, violation(BadCounter, start, "it adds to something else")
 	}
 	return addr, nil
@@ -99,8 +77,22 @@ func (in *newInstruction) hasOriginOf(other *newInstruction) bool {
 	return in.kind == other.kind && in.old == other.old
 }
 
+// bankLine returns the address of the last line of the counters, which only the start-up routine may write.
+func (c *checker) bankLine() uint64 {
+	const lineSize = 64
+	if c.counters == nil || c.counters.Size < lineSize {
+		return 0
+	}
+	return c.counters.Addr + c.counters.Size - lineSize
+}
+
+func (c *checker) inBanks(b machine.Banks) bool {
+	isKnown := b.IsFromLine && b.Line == c.bankLine() || !b.IsFromLine && !c.after.Movable()
+	return isKnown && c.inCounters(b.Line+uint64(b.Offset), b.Spread+b.Size)
+}
+
 func (c *checker) inCounters(addr, size uint64) bool {
-	return c.counters != nil && c.counters.Contains(addr) && c.counters.Contains(addr+size-1)
+	return addr < c.bankLine() && addr >= c.counters.Addr && size <= c.bankLine()-addr
 }
 
 // isGuard reports whether an instruction, whose operation is op, starts the bounds check of a dispatch: a comparison

@@ -99,6 +99,7 @@ type checker struct {
 	flagPassing
 	paths     *paths // once the dispatches are checked, if there are any or labels were re-aimed
 	faults    faults
+	uses      registerUses
 	oldChains chainEnds[uint64]
 	newChains chainEnds[chainLink]
 
@@ -158,6 +159,7 @@ func checkerOf(
 		after:    after,
 		origins:  origins,
 		oldEnd:   before.End(),
+		uses:     registerUses{of: map[*function]isa.Regs{}},
 		counters: after.Section(origin.CountersSection),
 		got:      before.Section(".got"),
 

@@ -31,6 +31,7 @@ func Arch() *isa.Arch {
 		Result:            RAX,
 		CallScratch:       R11,
 		GoScratch:         R12,
+		GoSpare:           R13.Set() | R15.Set(),
 		DescriptorBase:    RAX,
 		ShadowStack:       isa.Property{Type: 0xc0000002, Bit: 2}, // GNU_PROPERTY_X86_FEATURE_1_AND and its SHSTK
 		ReturnAddressSize: 8,

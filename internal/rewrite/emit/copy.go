@@ -10,6 +10,7 @@ import (
 // Copy is an assembled function.
 type Copy struct {
 	Function *lift.Function
+	Threads  plan.Threads
 	// Patch is where a jump to the first entry overwrites the original, or zero.
 	Patch     uint64
 	Fragments [plan.Areas]Fragment
@@ -59,6 +60,8 @@ const (
 	Counter                         // a counter's index
 	OwnTable                        // the index of one of the copy's tables
 	Pointer                         // a function's old entry, for the address that pointers to the function hold
+	TwinEntry                       // an old entry, for its twin in a counting copy
+	BankLine                        // an offset in the line after a counting copy's banks
 
 	// These are replaced before a copy leaves the assembler.
 	atItem

@@ -34,6 +34,8 @@ type Assembler struct {
 	probes   []itemProbe
 	landings []landing
 	samplers []sampler // those of the present area
+	refills  []refill  // likewise
+	spare    isa.Reg   // one that a twin may change anywhere, or isa.NoReg
 	scratch  Fragment
 
 	goTables *gotables.Describer // nil until a Go copy has inlined calls
@@ -58,6 +60,7 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 	}
 	return &Copy{
 		Function:        s.Graph.Function,
+		Threads:         s.Threads,
 		Patch:           patchOf(s),
 		Fragments:       fragments,
 		Entries:         a.entries(),
@@ -73,6 +76,7 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 func (a *Assembler) reset(s *plan.Schedule) {
 	a.schedule = s
 	a.graph = s.Graph
+	a.spare = a.findSpare()
 	a.code.Bytes = a.code.Bytes[:0]
 	a.items = a.items[:0]
 	a.labels = slices.Grow(a.labels[:0], s.Labels())[:s.Labels()]

@@ -4,13 +4,13 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
-	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
 // translateArea adds the items of one fragment.
 func (a *Assembler) translateArea(area plan.Area) {
 	a.area = area
 	first := a.nextItem()
+	a.addSelector()
 	a.leadIntoInlined(area)
 	for i := range a.schedule.Pieces[area] {
 		p := &a.schedule.Pieces[area][i]
@@ -19,6 +19,7 @@ func (a *Assembler) translateArea(area plan.Area) {
 	}
 	a.context = origin.NoContext
 	a.addSamplers()
+	a.addRefills()
 	a.addLandings(first)
 	if a.nextItem() > first {
 		a.addResume()
@@ -151,8 +152,7 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 		a.addBranchMarker(s)
 	}
 	if counters := a.schedule.Counters; counters != nil && counters[edge] != plan.NoCounter {
-		a.target.Count(&a.code, target.CountSite{FlagsLive: e.FlagsLive, InGo: a.graph.Function.Go != nil})
-		a.addRuns(s, Reference{uint32(counters[edge]), Counter})
+		a.addCounter(edge, s)
 	}
 	for _, r := range a.graph.Restores(edge) {
 		if r.IsAddress && a.program.Image.Movable() {

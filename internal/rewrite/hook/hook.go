@@ -11,6 +11,8 @@ import "github.com/temper-opt/temper/internal/profile/format/counts"
 type Spec struct {
 	Layout *counts.Layout
 	To     Destination
+	Banks  Banks
+	InGo   bool
 	// InLibrary says that the routine runs as a library's DT_INIT, and not at a program's entry point.
 	InLibrary bool
 	// Next is the old address at which the routine goes on. If it is zero, the routine returns.

@@ -13,7 +13,7 @@ import (
 type counting struct {
 	target   target.Target
 	routine  target.Routine
-	counters *elfimage.NewSection // and after them, the routine's workspace
+	counters *elfimage.NewSection // and after them, the routine's workspace and the banks
 	code     *elfimage.NewSection
 }
 
@@ -24,17 +24,17 @@ func addCounting(w *elfimage.Writer, t target.Target, pageSize uint64, spec *hoo
 	}
 	c := &counting{target: t, routine: t.CountingRoutine(*spec)}
 	c.counters = w.Add(origin.CountersSection, elf.PF_R|elf.PF_W, pageSize)
-	c.counters.Reserve(spec.CountersSize() + c.routine.WorkspaceSize)
+	c.counters.Reserve(spec.CountersSize() + c.routine.WorkspaceSize + spec.Banks.Size())
 	c.code = w.Add(origin.HookSection, elf.PF_R|elf.PF_X, uint64(t.Padding().Alignment))
 	c.code.Fill(c.routine.Code)
 	return c
 }
 
-func (c *counting) countersAddr() uint64 {
+func (c *counting) countersSection() *elfimage.NewSection {
 	if c == nil {
-		return 0
+		return nil
 	}
-	return c.counters.Addr
+	return c.counters
 }
 
 // finish adds the routine's data among the read-only sections, and makes the program start with the routine.

@@ -15,9 +15,10 @@ import (
 type description struct {
 	origins     *origin.Map
 	goFragments []*gotables.Fragment
-	native      []unwind.Piece    // ascending
-	entries     map[uint64]uint64 // from old address to new
-	probes      map[uint64]uint64 // likewise
+	native      []unwind.Piece                           // ascending
+	entries     map[uint64]uint64                        // from old address to new
+	ownEntries  [plan.OtherThreads + 1]map[uint64]uint64 // see placement
+	probes      map[uint64]uint64                        // likewise
 }
 
 func (p *placement) describe(program *lift.Program) *description {
@@ -26,6 +27,7 @@ func (p *placement) describe(program *lift.Program) *description {
 		goFragments: p.goFragments(),
 		native:      p.nativePieces(),
 		entries:     p.entries,
+		ownEntries:  p.ownEntries,
 		probes:      p.probes(),
 	}
 }

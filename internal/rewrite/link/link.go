@@ -37,7 +37,7 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 		return nil, nil, err
 	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
-	placed := place(w, program.Arch, in.Copies, goTables, counting.countersAddr())
+	placed := place(w, program.Arch, in.Copies, goTables, counting.countersSection())
 	placed.pointers = placed.reaimPointers(w, program, in.Counting != nil)
 	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
 		return nil, nil, err

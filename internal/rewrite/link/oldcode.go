@@ -16,7 +16,7 @@ func (p *placement) patchEntries(w *elfimage.Writer, t target.Target) (patches [
 		if c.Patch == 0 {
 			continue
 		}
-		distance := p.resolve(c, c.Entries[0].At) - c.Patch
+		distance := p.entries[c.Entries[0].Old] - c.Patch
 		jump = t.AppendBranch(jump[:0], target.Branch{Long: true}, int32(distance))
 		w.Edit(c.Patch, jump)
 		patches = append(patches, c.Patch)

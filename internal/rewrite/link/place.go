@@ -11,6 +11,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
@@ -21,9 +22,11 @@ type placement struct {
 	copies   []placedCopy
 	areas    [plan.Areas]*elfimage.NewSection
 	tables   *elfimage.NewSection
-	counters uint64
+	counters *elfimage.NewSection // nil outside a counting copy
 	// entries says where the calls to each old entry now go.
 	entries map[uint64]uint64
+	// ownEntries takes its place for the calls from a counting copy that only some threads run.
+	ownEntries [plan.OtherThreads + 1]map[uint64]uint64
 	// pointers has the old addresses whose pointers are aimed at a copy, each with the address that those now hold.
 	pointers map[uint64]uint64
 }
@@ -44,7 +47,9 @@ func (c *placedCopy) margins(area plan.Area) (lead, trail uint64) {
 }
 
 // place adds the sections for the copies and their jump tables to w. goTables is nil, or has the indexes of copies.
-func place(w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []goTables, counters uint64) *placement {
+func place(
+	w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []goTables, counters *elfimage.NewSection,
+) *placement {
 	p := &placement{copies: make([]placedCopy, len(copies)), counters: counters}
 	for i, c := range copies {
 		p.copies[i].Copy = c
@@ -61,14 +66,30 @@ func place(w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []g
 	end := p.placeTables(p.tables.Addr)
 	p.tables.Fill(make([]byte, end-p.tables.Addr))
 
-	p.entries = make(map[uint64]uint64, len(copies))
+	p.findEntries()
+	return p
+}
+
+// findEntries says where calls go. The main thread's copies and their twins call their own kind, and all other code
+// goes to a selector.
+func (p *placement) findEntries() {
+	p.entries = make(map[uint64]uint64, len(p.copies))
+	p.ownEntries = [...]map[uint64]uint64{plan.MainThread: {}, plan.OtherThreads: {}}
 	for i := range p.copies {
 		c := &p.copies[i]
 		for _, entry := range c.Entries {
-			p.entries[entry.Old] = p.resolve(c, entry.At)
+			addr := p.resolve(c, entry.At)
+			if c.Threads != plan.AllThreads {
+				p.ownEntries[c.Threads][entry.Old] = addr
+			}
+			if c.Threads != plan.OtherThreads {
+				p.entries[entry.Old] = addr
+			}
+		}
+		if c.Threads == plan.MainThread {
+			p.entries[c.Entries[0].Old] = c.addrs[plan.HotArea]
 		}
 	}
-	return p
 }
 
 // inArea yields the copies in their order in an area. Go's runtime takes one range for all its fragments,
@@ -116,9 +137,13 @@ func (p *placement) resolve(c *placedCopy, r emit.Reference) uint64 {
 	case emit.InHot, emit.InCold:
 		return c.addrs[r.Kind] + value
 	case emit.OldEntry:
-		return cmp.Or(p.entries[value], value)
+		return cmp.Or(p.ownEntries[c.Threads][value], p.entries[value], value)
+	case emit.TwinEntry:
+		return p.ownEntries[plan.OtherThreads][value]
 	case emit.Counter:
-		return p.counters + value*counts.CounterSize
+		return p.counters.Addr + value*counts.CounterSize
+	case emit.BankLine:
+		return p.counters.Addr + p.counters.Size - hook.LineSize + value
 	case emit.Pointer:
 		return p.pointerTo(value)
 	case emit.OwnTable:

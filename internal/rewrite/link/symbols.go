@@ -1,12 +1,14 @@
 package link
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/object/unwind"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
 // laterSuffix marks code at which its function is not entered. Debuggers, tracers and demanglers know it from GCC.
@@ -26,6 +28,10 @@ func (d *description) addSymbolsOf(w *elfimage.Writer, program *lift.Program, pi
 	first, _ := d.origins.Lookup(piece.Start)
 	host := program.FunctionAt(first.Described())
 	owner, start, entered := host, piece.Start, origin.NoContext
+	if entry, hasSelector := d.ownEntries[plan.MainThread][host.Addr]; hasSelector && start == d.entries[host.Addr] {
+		w.AddFunction(program.Name(host)+laterSuffix, start, entry-start) // direct calls pass it by
+		start = entry
+	}
 	for s := range d.origins.Within(piece.Start, piece.End) {
 		f := host
 		if s.Context != origin.NoContext {
@@ -49,7 +55,9 @@ func (d *description) addSymbolsOf(w *elfimage.Writer, program *lift.Program, pi
 func (d *description) symbol(program *lift.Program, f *lift.Function, start uint64) string {
 	name := program.Name(f)
 	first, _ := d.origins.Lookup(start)
-	if d.entries[f.Addr] == start || isInlinedEntry(program, f, first.Span) || strings.HasSuffix(name, laterSuffix) {
+	isOwnEntry := func(entries map[uint64]uint64) bool { return entries[f.Addr] == start }
+	isEntry := d.entries[f.Addr] == start || slices.ContainsFunc(d.ownEntries[:], isOwnEntry)
+	if isEntry || isInlinedEntry(program, f, first.Span) || strings.HasSuffix(name, laterSuffix) {
 		return name
 	}
 	return name + laterSuffix

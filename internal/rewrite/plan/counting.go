@@ -117,8 +117,12 @@ func numberCounters(plans []Plan) (total, sites int) {
 // Counts are never derived by subtraction, which a lost increment, an exception or a kill would turn into a false zero.
 func chooseSources(g *lift.Graph) []counts.Source {
 	sources := make([]counts.Source, len(g.Edges))
+	entrances := countEntrances(g)
 	for i, e := range g.Edges {
 		sources[i] = counts.Counter
+		if e.To > e.From && entrances[e.To] == 1 && onlyBranches(&g.Blocks[e.To]) {
+			sources[i] = counts.Onward
+		}
 		if e.From == lift.Outside {
 			continue
 		}
@@ -141,6 +145,20 @@ func chooseSources(g *lift.Graph) []counts.Source {
 	}
 	return sources
 }
+
+// countEntrances returns how many edges lead to each block.
+func countEntrances(g *lift.Graph) []int32 {
+	entrances := make([]int32, len(g.Blocks))
+	for _, e := range g.Edges {
+		if e.To != lift.Outside {
+			entrances[e.To]++
+		}
+	}
+	return entrances
+}
+
+// onlyBranches reports whether a block that is entered is soon left by one of the two edges of its branch.
+func onlyBranches(b *lift.Block) bool { return b.Ending == lift.Branches && !b.MayStop }
 
 // hasSibling reports whether the jump of an edge to a table may also take its target from another table.
 func hasSibling(g *lift.Graph, edge int) bool {

@@ -18,6 +18,7 @@ package plan
 import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
 
 // Plan says which blocks of a function are copied, and in what order.
@@ -42,6 +43,8 @@ type Plan struct {
 	// Counters holds for each edge the index of the counter that it adds to. It is nil outside a counting copy.
 	Counters []int32
 	Sampling
+	Threads Threads
+	Banks   hook.Banks
 }
 
 // NoCounter marks an edge that is not counted.

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/temper-opt/temper/internal/base/groups"
 	"github.com/temper-opt/temper/internal/base/reuse"
 	"github.com/temper-opt/temper/internal/lift"
 )
@@ -24,7 +25,7 @@ func (s *Schedule) StubPrecedesTarget(edge int32) bool { return s.stubs[edge] ==
 // placeStubs puts the stubs among the blocks, where each costs the fewest jumps.
 func (s *Scheduler) placeStubs() {
 	s.findStubs()
-	leading := s.chooseLeadingStubs()
+	leading, incoming := s.chooseLeadingStubs(), s.countedEdgesByTarget()
 	for area := range Areas {
 		s.order[area] = s.order[area][:0]
 		for _, index := range s.blocksIn(area) {
@@ -32,7 +33,9 @@ func (s *Scheduler) placeStubs() {
 			if s.Graph.Blocks[block].Ending == lift.Selects {
 				continue // a table has no code
 			}
-			if leading != nil && leading[block] != NoEdge && !s.runsInto(s.order[area], block, leading[block]) {
+			if s.Counters != nil && block > 0 {
+				s.placeCountersBefore(area, incoming.Of(index))
+			} else if leading != nil && leading[block] != NoEdge && !s.runsInto(s.order[area], block, leading[block]) {
 				s.placeStub(area, leading[block], beforeTarget)
 			}
 			s.order[area] = append(s.order[area], Label(block))
@@ -48,6 +51,30 @@ func (s *Scheduler) placeStubs() {
 	for edge := range int32(len(s.stubs)) {
 		if s.stubs[edge] == unplaced {
 			s.placeStub(s.areaOfStub(edge), edge, outOfLine)
+		}
+	}
+}
+
+// countedEdgesByTarget groups the edges of a counting copy. Those that leave it come after those of the last block.
+func (s *Scheduler) countedEdgesByTarget() groups.Groups {
+	g := s.Graph
+	if s.Counters == nil {
+		return groups.Groups{}
+	}
+	return groups.By(len(g.Blocks)+1, len(g.Edges), func(edge int) int {
+		if to := g.Edges[edge].To; to != lift.Outside {
+			return int(to)
+		}
+		return len(g.Blocks)
+	})
+}
+
+// placeCountersBefore puts the stubs of a block's incoming edges right before it. Any of them may be frequent, and a
+// short jump over the others costs less than a visit to another cache line.
+func (s *Scheduler) placeCountersBefore(area Area, incoming []int32) {
+	for _, edge := range incoming {
+		if !s.followsSource(edge) {
+			s.placeStub(area, edge, beforeTarget)
 		}
 	}
 }

@@ -17,6 +17,7 @@ type Target interface {
 	Brancher
 	Inserter
 	Sampler
+	Banker
 	Inliner
 
 	// Padding says where the processors gain from padding.
@@ -89,6 +90,32 @@ type Vote struct {
 	Limit     uint32 // targets from here on are dropped
 	TableBits uint8
 	InGo      bool
+	InTwin    bool // its samples are fewer, and each has several votes
+}
+
+// Banker writes what keeps the threads of a counting copy apart. See [hook.Banks]. It changes the flags.
+type Banker interface {
+	// TestThread returns the condition for a thread other than the main one. Its field refers to the limit.
+	TestThread(code *Code) isa.Cond
+	// CountInBank returns the condition for a refill, and CountDownInBank that for a sample. Their fields refer to the
+	// line after the banks.
+	CountInBank(code *Code, b Bank) isa.Cond
+	CountDownInBank(code *Code, b Bank) isa.Cond
+	// The next four together are a refill. The fields of the first and third refer to the line, the others to the counter.
+	FindBankAgain(code *Code, b Bank)
+	TestCounter(code *Code)
+	ReadAdvance(code *Code, b Bank)
+	AddAdvance(code *Code, b Bank)
+}
+
+// Bank is a place in the bank of the running thread.
+type Bank struct {
+	Stride  uint32
+	Offset  int32
+	Scratch isa.Reg // a register that is dead there, or isa.NoReg
+	InGo    bool
+	// IsFixed says that the program always lies at the addresses that it was linked for.
+	IsFixed bool
 }
 
 // Inliner writes what stands for an inlined or promoted call. A scratch register may be isa.NoReg, unless the program

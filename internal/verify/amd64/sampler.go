@@ -1,16 +1,11 @@
 package amd64
 
 import (
-	"bytes"
-
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/verify/machine"
 )
-
-// IsCountdown knows subl $N, slot(%rip).
-func (*rules) IsCountdown(code []byte) bool { return bytes.HasPrefix(code, []byte{0x81, 0x2d}) }
 
 // ReadSampler knows one sequence, which borrows three registers:
 //
@@ -74,27 +69,21 @@ func (r *counterReader) vote() bool {
 		return false
 	}
 	r.counter.Slot, r.counter.Size = table, word<<(32-shifts[2]%32)
-	for _, instruction := range [...]string{
-		"\x48\x8d\x14\xca", // lea (%rdx,%rcx,8), %rdx
-		"\x8b\x0a",         // mov (%rdx), %ecx
-		"\x39\x72\x04",     // cmp %esi, 4(%rdx)
-		"\x74\x0a",         // je, to the add
-		"\x83\xe9\x01",     // sub $1, %ecx
-		"\x73\x0a",         // jae, to the last mov
-		"\x89\x72\x04",     // mov %esi, 4(%rdx)
-		"\x31\xc9",         // xor %ecx, %ecx
-		"\x83\xc1\x01",     // add $1, %ecx
-		"\x72\x02",         // jc end
-		"\x89\x0a",         // mov %ecx, (%rdx)
-	} {
-		if !r.acceptBytes(instruction, 0) {
-			return false
-		}
-	}
-	return true
+	return r.acceptBytes("\x48\x8d\x14\xca", 0) && // lea (%rdx,%rcx,8), %rdx
+		r.acceptBytes("\x8b\x0a", 0) && // mov (%rdx), %ecx
+		r.acceptBytes("\x39\x72\x04", 0) && // cmp %esi, 4(%rdx)
+		r.acceptBytes("\x74\x0a", 0) && // je, to the add
+		r.acceptBytes("\x83\xe9", 1) && // sub $N, %ecx
+		r.acceptBytes("\x73\x0a", 0) && // jae, to the last mov
+		r.acceptBytes("\x89\x72\x04", 0) && // mov %esi, 4(%rdx)
+		r.acceptBytes("\x31\xc9", 0) && // xor %ecx, %ecx
+		r.acceptBytes("\x83\xc1", 1) && // add $N, %ecx
+		r.acceptBytes("\x72\x02", 0) && // jc end
+		r.acceptBytes("\x89\x0a", 0) // mov %ecx, (%rdx)
 }
 
 // acceptBytes passes the present instruction if it has these bytes, and then so many of any value.
 func (r *counterReader) acceptBytes(start string, free int) bool {
-	return int(r.in.Len) == len(start)+free && bytes.HasPrefix(r.code, []byte(start)) && r.accept(r.op, 0)
+	return int(r.in.Len) == len(start)+free && len(r.code) >= len(start) && string(r.code[:len(start)]) == start &&
+		r.accept(r.op, 0)
 }

@@ -30,11 +30,11 @@ type Rules interface {
 	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
 	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
 
-	// IsCountdown reports whether the instruction that starts code changes only the flags, and the word that it names
-	// relative to the pc.
-	IsCountdown(code []byte) bool
+	// ReadCountdown is ReadCounter for the code before a branch to a sampler or a refill. Those may all change the flags.
+	ReadCountdown(code []byte, addr uint64, inGo bool) (countdown Countdown, ok bool)
+	// ReadRefill reads the code that follows a countdown's branch, and adds to a counter.
+	ReadRefill(code []byte, addr uint64, after *Countdown, inGo bool) (refill Counter, ok bool)
 	// ReadSampler is ReadCounter for the code that records where an indirect call or jump of the original is about to go.
-	// That may change the flags.
 	ReadSampler(code []byte, addr uint64, site Site, inGo bool) (sampler Counter, ok bool)
 
 	// SetByCall returns the registers that a call changes before its callee starts.
@@ -59,8 +59,31 @@ type Site struct {
 // stack that the program may use as they were.
 type Counter struct {
 	Slot, Size uint64 // the range in which the word lies
+	Banks      Banks
 	Steps      [32]CounterStep
 	Count      int // of the steps
+}
+
+// Banks says where a sequence writes relative to an address that it loads. The zero Banks says that it does not.
+type Banks struct {
+	// Line is where it loads the address from. The start-up routine stores the line's own address there.
+	Line uint64
+	// IsFromLine is false if it loads nothing, and the address is zero.
+	IsFromLine bool
+	// Spread is the most that it adds to that address to find a bank.
+	Spread uint64
+	// Offset and Size say what it changes, counted from the bank.
+	Offset int64
+	Size   uint64
+}
+
+// Countdown is a sequence that changes a word or a byte of a bank, and decides whether some more code runs.
+type Countdown struct {
+	Counter
+	// Scratch is the register that it overwrites, or isa.NoReg.
+	Scratch isa.Reg
+	// IsForSampler says that the further code must be a sampler, and not a refill.
+	IsForSampler bool
 }
 
 // CounterStep is one instruction of a counter.

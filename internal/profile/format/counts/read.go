@@ -180,6 +180,7 @@ func (d *decoder) readFunction() (ran bool) {
 	if !ran {
 		return false
 	}
+	d.sumOnwardEdges()
 	leaked := d.deriveCounts()
 	if partial || leaked {
 		for i := range f.Blocks {
@@ -219,6 +220,21 @@ func (d *decoder) readEdges() (ran bool) {
 		d.sources = append(d.sources, source)
 	}
 	return ran
+}
+
+// sumOnwardEdges goes backwards, so a block's outflow is whole by the time that it is needed.
+func (d *decoder) sumOnwardEdges() {
+	f := &d.function
+	outflow := slices.Repeat([]cfg.Count{cfg.Known(0)}, len(f.Blocks))
+	for i := range slices.Backward(f.Edges) {
+		e := &f.Edges[i]
+		if d.sources[i] == Onward && e.To != profile.Outside {
+			e.Count = outflow[e.To]
+		}
+		if e.From != profile.Outside {
+			outflow[e.From] = profile.Sum(outflow[e.From], e.Count)
+		}
+	}
 }
 
 // deriveCounts sums the counts of blocks and passes them on to the edges that have no counter.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/profile"
 )
 
@@ -78,6 +79,40 @@ func TestSavedProfileHoldsTargets(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if got := decoded(t, file); !reflect.DeepEqual(got, want) {
+		t.Errorf("it reads as %+v", got)
+	}
+}
+
+// The fixture is a counting copy's file. Its first function has a site and an edge of each kind, and its second has
+// the targets of a saved profile.
+func TestVersion3OpensWhole(t *testing.T) {
+	file, err := os.ReadFile("testdata/version3.counts")
+	if err != nil {
+		t.Fatal(err)
+	}
+	forks := profile.Function{
+		Addr: 0x1000,
+		Blocks: []profile.Block{
+			{Addr: 0x1000, Size: 4, Count: cfg.Known(5000)},
+			{Addr: 0x1004, Size: 4, Count: cfg.Known(4000)},
+			{Addr: 0x1008, Size: 4, Count: cfg.Known(5000)},
+		},
+		Edges: []profile.Edge{
+			{From: outside, To: 0, Count: cfg.Known(5000)},
+			{From: 0, To: 1, Count: cfg.Known(4000)},
+			{From: 0, To: 2, Count: cfg.Known(1000)},
+			{From: 1, To: 2, Count: cfg.Known(4000)},
+		},
+		Targets: []profile.Target{{Site: 0x100a, Addr: 0x3000, Count: 3262}},
+	}
+	saved := profile.Function{
+		Addr:    0x3000,
+		Blocks:  []profile.Block{{Addr: 0x3000, Size: 2, Count: cfg.Known(7)}},
+		Edges:   []profile.Edge{{From: outside, To: 0, Count: cfg.Known(7)}},
+		Targets: []profile.Target{{Site: 0x3000, Addr: 0x1000, Count: 6}},
+	}
+	want := &profile.Profile{Program: sample().Program, Functions: []profile.Function{forks, saved}}
 	if got := decoded(t, file); !reflect.DeepEqual(got, want) {
 		t.Errorf("it reads as %+v", got)
 	}

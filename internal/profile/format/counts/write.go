@@ -46,6 +46,9 @@ const (
 	Unknown Source = iota
 	Counter        // the next counter of the file
 	Block          // the count of the edge's source; only for an edge that goes forwards or outside
+	// Onward is the sum of the edges out of the edge's target, each of which has a counter or is Onward too.
+	// It is only for an edge that goes forwards, and is the only way to its target.
+	Onward
 	// Leaks may be added to Counter or Block. If the edge ran, so did code that is not counted,
 	// and the function's zeros are unknown.
 	Leaks Source = 4

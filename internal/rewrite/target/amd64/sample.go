@@ -52,15 +52,18 @@ func (Target) LoadTarget(code *target.Code, call decode.Inst, inGo bool) {
 // RemoveLoadBias takes the address to which its field refers from RSI.
 func (Target) RemoveLoadBias(code *target.Code) {
 	add(code, isa.Operation{Op: isa.LoadAddress, Dst: x86.RCX, Mem: x86.Relative()})
-	code.Add(append(code.Bytes, 0x48, 0x29, 0xce), target.Field{}) // sub %rcx, %rsi
+	addPlain(code, []byte{0x48, 0x29, 0xce}) // sub %rcx, %rsi
 }
 
 // Vote votes for the target in RSI, and restores the borrowed registers. The votes go through a register, so that two
 // threads cannot take the last one twice.
 func (Target) Vote(code *target.Code, v target.Vote) {
 	add(code, isa.Operation{Op: isa.LoadAddress, Dst: x86.RDX, Mem: x86.Relative()})
-	shift := 32 - v.TableBits
-	code.Add(append(code.Bytes, slices.Concat(
+	shift, votes := 32-v.TableBits, byte(1)
+	if v.InTwin {
+		votes = counts.TwinVotes
+	}
+	addPlain(code,
 		[]byte{0x48, 0x81, 0xfe}, immediate(v.Limit), //           cmp  $LIMIT, %rsi
 		[]byte{0x73, 0x2b},                               //        jae  done
 		[]byte{0x69, 0xce}, immediate(counts.HashFactor), //        imul $FACTOR, %esi, %ecx
@@ -70,14 +73,14 @@ func (Target) Vote(code *target.Code, v target.Vote) {
 		[]byte{0x8b, 0x0a},             //        mov  (%rdx), %ecx
 		[]byte{0x39, 0x72, 0x04},       //        cmp  %esi, 4(%rdx)
 		[]byte{0x74, 0x0a},             //        je   own
-		[]byte{0x83, 0xe9, 0x01},       //        sub  $1, %ecx
+		[]byte{0x83, 0xe9, votes},      //        sub  $VOTES, %ecx
 		[]byte{0x73, 0x0a},             //        jae  store
 		[]byte{0x89, 0x72, 0x04},       //        mov  %esi, 4(%rdx)
 		[]byte{0x31, 0xc9},             //        xor  %ecx, %ecx
-		[]byte{0x83, 0xc1, 0x01},       // own:   add  $1, %ecx
+		[]byte{0x83, 0xc1, votes},      // own:   add  $VOTES, %ecx
 		[]byte{0x72, 0x02},             //        jc   done
 		[]byte{0x89, 0x0a},             // store: mov  %ecx, (%rdx)
-	)...), target.Field{})
+	)
 
 	borrowed := borrowedRegisters()
 	for _, r := range slices.Backward(borrowed[:]) {

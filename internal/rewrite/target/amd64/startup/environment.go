@@ -148,6 +148,7 @@ func (rt *routine) searchFirstEnvironment() {
 func (rt *routine) defineCheckEntry() {
 	other, done := rt.Label(), rt.Label()
 	rt.Bind(rt.checkEntry)
+	rt.noteGoProcessors()
 	rt.skipText(hook.PathVariable+"=", other)
 	rt.LoadByte(amd64.RAX, isa.At(amd64.RSI, 0))
 	rt.If(amd64.RAX, amd64.Equal, 0, done)

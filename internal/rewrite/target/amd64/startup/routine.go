@@ -42,6 +42,7 @@ func Assemble(spec hook.Spec) target.Routine {
 	rt.makeFileWhole()
 	rt.mapCounters()
 	rt.report()
+	rt.openBanks()
 	rt.leave()
 
 	rt.defineTextRoutines()

@@ -51,6 +51,7 @@ const (
 	unprivileged       // whether AT_SECURE is known to be zero
 	overridden         // whether hook.PathVariable gave the path
 	environmentInDoubt // whether the routine may have missed hook.PathVariable
+	oneGoProcessor     // whether GOMAXPROCS is 1
 
 	folder     // the descriptor at which names start
 	nameOffset // where that name starts in the path

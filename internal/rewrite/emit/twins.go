@@ -1,0 +1,77 @@
+package emit
+
+import (
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
+)
+
+// refill is the code by which a twin adds to a counter of the file. It seldom runs, and so stands out of line.
+type refill struct {
+	detour
+	bank    target.Bank
+	counter int32
+}
+
+// addSelector starts the main thread's copy with the branch that takes other threads to its twin.
+func (a *Assembler) addSelector() {
+	if a.schedule.Threads != plan.MainThread || a.area != plan.HotArea {
+		return
+	}
+	entry := a.graph.Edges[0].Addr
+	inserted := span(origin.Inserted, entry)
+	isOther := a.target.TestThread(&a.code)
+	a.addRuns(inserted, Reference{hook.LimitAt, BankLine})
+	a.addBranch(jumpIf(isOther, inserted), plan.NoLabel, Reference{uint32(entry), TwinEntry})
+}
+
+func (a *Assembler) findSpare() isa.Reg {
+	if a.schedule.Threads != plan.OtherThreads {
+		return isa.NoReg
+	}
+	return a.program.SpareInGo(a.graph)
+}
+
+// addCounter counts an edge.
+func (a *Assembler) addCounter(edge int32, s origin.Span) {
+	index, flagsLive := a.schedule.Counters[edge], a.graph.Edges[edge].FlagsLive
+	if a.schedule.Threads != plan.OtherThreads || flagsLive {
+		a.target.Count(&a.code, target.CountSite{FlagsLive: flagsLive, InGo: a.inGo()})
+		a.addRuns(s, counter(int(index)))
+		return
+	}
+	scratch := a.spare
+	if scratch == isa.NoReg {
+		scratch = a.program.DeadOn(a.graph, edge)
+	}
+	bank := a.bank(a.schedule.Banks.OffsetOfCounter(index), scratch)
+	isEmpty := a.target.CountInBank(&a.code, bank)
+	a.addRuns(s, Reference{0, BankLine})
+	a.refills = append(a.refills, refill{a.addDetour(isEmpty, s), bank, index})
+}
+
+func (a *Assembler) bank(offset int32, scratch isa.Reg) target.Bank {
+	return target.Bank{
+		Stride: a.schedule.Banks.Stride, Offset: offset, Scratch: scratch,
+		InGo: a.inGo(), IsFixed: !a.program.Image.Movable(),
+	}
+}
+
+// addRefills adds the refills of the present area.
+func (a *Assembler) addRefills() {
+	for _, r := range a.refills {
+		a.labels[r.start] = a.nextItem()
+		a.target.FindBankAgain(&a.code, r.bank)
+		a.addRuns(r.span, Reference{0, BankLine})
+		a.target.TestCounter(&a.code)
+		a.addRuns(r.span, counter(int(r.counter)))
+		a.target.ReadAdvance(&a.code, r.bank)
+		a.addRuns(r.span, Reference{0, BankLine})
+		a.target.AddAdvance(&a.code, r.bank)
+		a.addRuns(r.span, counter(int(r.counter)))
+		a.addBranch(jump(r.span), r.back, Reference{})
+	}
+	a.refills = a.refills[:0]
+}

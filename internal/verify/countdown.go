@@ -1,0 +1,158 @@
+package verify
+
+import (
+	"sync"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/verify/machine"
+)
+
+// This file checks the inserted code of a counting copy that has a branch.
+
+// passCountdown checks a countdown, the branch after it, and the code to which that leads and which must jump back.
+func (c *checker) passCountdown(first *newInstruction, countdown *machine.Countdown, t *transfer) (uint64, error) {
+	const detail = "it does not come back from its detour"
+	end, err := c.passSteps(first, first.addr, &countdown.Counter, true)
+	if err != nil {
+		return 0, err
+	}
+	if err := c.requireDeadFlags(first, t); err != nil {
+		return 0, err
+	}
+	if countdown.Scratch != isa.NoReg && !c.isFreeAt(first, t, countdown.Scratch) {
+		return 0, violation(BadCounter, first.addr, "it changes a register that is read later")
+	}
+	branch, ok := c.insertedAfter(first, end, isa.Branch)
+	if !ok || !c.starts.has(branch.target()) {
+		return 0, violation(BadCounter, end, detail)
+	}
+	detour, ok := c.readDetour(first, countdown, branch.target(), t)
+	end, err = c.passSteps(first, branch.target(), &detour, ok)
+	if err != nil {
+		return 0, err
+	}
+	if back, ok := c.insertedAfter(first, end, isa.Jump); !ok || back.target() != branch.end() {
+		return 0, violation(BadCounter, end, detail)
+	}
+	return branch.end(), nil
+}
+
+// readDetour reads a refill or a sampler. A sampler must stand right before the call whose operand it reads.
+func (c *checker) readDetour(
+	first *newInstruction, countdown *machine.Countdown, start uint64, t *transfer,
+) (machine.Counter, bool) {
+	code, inGo := c.newFrom(start), c.isGoCode(first.old)
+	if !countdown.IsForSampler {
+		return c.rules.ReadRefill(code, start, countdown, inGo)
+	}
+	site, ok := c.oldAt(first.old)
+	if !ok || !c.equivalent(site.addr, t.old) {
+		return machine.Counter{}, false
+	}
+	return c.rules.ReadSampler(code, start, machine.Site{Inst: site.Inst, Addr: site.addr}, inGo)
+}
+
+// insertedAfter returns the instruction at addr, if it has a flow, the origin of first and the original's stack pointer.
+func (c *checker) insertedAfter(first *newInstruction, addr uint64, flow isa.Flow) (in newInstruction, ok bool) {
+	ok = c.readNew(&in, addr, first.span)
+	return in, ok && in.Flow == flow && in.hasOriginOf(first) && in.depth == 0
+}
+
+// isFreeAt reports whether inserted code may change a register on the way of a transfer.
+func (c *checker) isFreeAt(in *newInstruction, t *transfer, reg isa.Reg) bool {
+	const mostBranches = 4
+	f := c.oldFunctionAt(c.origins.Spans[in.span].Described())
+	if f != nil && f.goFunc != nil && c.arch.GoSpare.Has(reg) {
+		return !f.goFunc.IsAssembly() && !c.usedBy(f).Has(reg)
+	}
+	// An instruction on the way may throw, and then only the registers that callees save matter.
+	return c.arch.CallerSaved.Has(reg) && c.isReplaced(c.skipJumps(t.old), reg, mostBranches)
+}
+
+// isReplaced reports whether every path from addr replaces a register before it reads it, calls, returns, or passes
+// more than a number of branches.
+func (c *checker) isReplaced(addr uint64, reg isa.Reg, branches int) bool {
+	for {
+		in, ok := c.oldAt(addr)
+		switch {
+		case !ok:
+			return false
+		case in.Flow == isa.Jump, in.Flow == isa.Branch:
+			isReplacedAt := func(to uint64) bool { return c.isReplaced(c.skipJumps(to), reg, branches-1) }
+			return branches > 0 && isReplacedAt(in.target()) && (in.Flow == isa.Jump || isReplacedAt(in.end()))
+		case in.Flow != isa.Next, in.Effects().Reads.Has(reg):
+			return false
+		case in.Effects().Replaces.Has(reg):
+			return true
+		}
+		addr = in.end()
+	}
+}
+
+// registerUses remembers the answers of usedBy.
+type registerUses struct {
+	mutex sync.Mutex
+	of    map[*function]isa.Regs
+}
+
+// usedBy returns the registers that a function's own instructions may read or write.
+func (c *checker) usedBy(f *function) isa.Regs {
+	c.uses.mutex.Lock()
+	defer c.uses.mutex.Unlock()
+	if used, isKnown := c.uses.of[f]; isKnown {
+		return used
+	}
+	var in instruction
+	var used isa.Regs
+	for addr := f.start; addr < f.end; addr = in.end() {
+		if !in.decode(c.arch, c.before.From(addr), addr) {
+			return ^isa.Regs(0)
+		}
+		used |= usedAt(&in)
+	}
+	c.uses.of[f] = used
+	return used
+}
+
+// usedAt leaves out what only a callee or a caller would use.
+func usedAt(in *instruction) isa.Regs {
+	switch op := in.Operation(); {
+	case in.Flow == isa.Call, in.Flow == isa.Return, in.Flow == isa.Trap:
+		return 0
+	case in.Flow == isa.IndirectCall && op.Op != isa.Other:
+		return op.Src.Set() | op.Mem.Base.Set() | op.Mem.Index.Set()
+	}
+	effects := in.Effects()
+	return effects.Reads | effects.Writes
+}
+
+// A selector compares a register with the second word of the line after the banks, and branches to another copy of the same code.
+
+func isSelector(in *newInstruction, op *isa.Operation) bool {
+	return op.Op == isa.CompareMem && in.kind == origin.Inserted && in.PCRelative()
+}
+
+// passSelector goes on where the branch is not taken. checkIfSelector follows the other way, once for all transfers.
+func (c *checker) passSelector(in *newInstruction, t *transfer) (uint64, error) {
+	branch, ok := c.insertedAfter(in, in.end(), isa.Branch)
+	namesLimit := c.bankLine() != 0 && in.target() == c.bankLine()+8
+	if !ok || t.isSelected || !namesLimit || !c.equivalent(in.old, t.old) {
+		return 0, violation(BadCounter, in.addr, "it does not choose between two copies")
+	}
+	return branch.end(), c.requireDeadFlags(in, t)
+}
+
+func (c *checker) checkIfSelector(in *newInstruction) error {
+	if op := in.Operation(); !isSelector(in, &op) {
+		return nil
+	}
+	branch, ok := c.insertedAfter(in, in.end(), isa.Branch)
+	if !ok {
+		return violation(BadCounter, in.addr, "it does not choose between two copies")
+	}
+	t := transfer{kind: BadCounter, from: branch.addr, to: branch.target(), old: in.old, near: in.span, isSelected: true}
+	t.context = in.context
+	_, err := c.follow(t)
+	return err
+}
