@@ -145,7 +145,8 @@ func TestThreadsLoseNoBlock(t *testing.T) {
 	c := newCounted(t)
 	c.run("threads")
 	c.wantEntries(map[string]uint64{"once": 1})
-	if n := c.entries("odd"); n == 0 || n > 500025 {
+	const inAdvance = 64 * 255 // the most that the banks can add
+	if n := c.entries("odd"); n == 0 || n > 500025+inAdvance {
 		t.Errorf("odd was entered %d times", n)
 	}
 	output := c.original + ".fast"

@@ -18,7 +18,7 @@ func TestOtherThreadsCountWhatIsRareExactlyAndWhatIsHotNearly(t *testing.T) {
 			c.wantEntries(map[string]uint64{"work": 4, "once": 1})
 			targets := map[uint64]uint64{}
 			for _, target := range c.function("step").Targets {
-				targets[target.Addr] = target.Count
+				targets[target.Addr] += target.Count
 			}
 			for name, want := range map[string]uint64{"common": 1_200_000, "rare": 400_000} {
 				// Each of a thread's one or two banks adds up to 255 in advance.

@@ -5,9 +5,10 @@ extern "C" int __real_main(int, char **);
 
 static int count, status;
 static char **arguments;
+static int (*volatile start)(int, char **) = __real_main;
 
 static void *run(void *) {
-  status = __real_main(count, arguments);
+  status = start(count, arguments);
   return nullptr;
 }
 
