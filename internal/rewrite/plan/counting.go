@@ -113,7 +113,8 @@ func numberCounters(plans []Plan) (total, sites int) {
 	return total, sites
 }
 
-// chooseSources gives a counter to every edge but those that are sure to run as often as their block.
+// chooseSources gives a counter to every edge but those that are sure to run as often as their source, or as often as
+// the edges out of their target.
 // Counts are never derived by subtraction, which a lost increment, an exception or a kill would turn into a false zero.
 func chooseSources(g *lift.Graph) []counts.Source {
 	sources := make([]counts.Source, len(g.Edges))

@@ -43,8 +43,7 @@ func AddTwins(program *lift.Program, plans []Plan, layout *counts.Layout) ([]Pla
 	banks := hook.NewBanks(layout, sites, program.Go != nil)
 	all := slices.Grow(slices.Clone(plans), len(plans))
 	for i, twin := range plans {
-		// A tracer knows one copy of each probe, and a selector changes the flags.
-		if program.HasProbes(twin.Graph.Function) || twin.Graph.Edges[0].FlagsLive {
+		if !mayHaveTwin(program, twin.Graph) {
 			continue
 		}
 		all[i].Threads, all[i].Banks = MainThread, banks
@@ -52,6 +51,12 @@ func AddTwins(program *lift.Program, plans []Plan, layout *counts.Layout) ([]Pla
 		all = append(all, twin)
 	}
 	return all, banks
+}
+
+// mayHaveTwin refuses a function that must stay in one piece, or has probes, of which a tracer knows one copy each.
+// It also refuses one that takes the flags from its caller, since a selector changes them.
+func mayHaveTwin(program *lift.Program, g *lift.Graph) bool {
+	return !g.Function.Unsplittable && !program.HasProbes(g.Function) && !g.Edges[0].FlagsLive
 }
 
 // mayHaveThreads is false for a dynamically linked program that imports nothing that has to do with threads.
