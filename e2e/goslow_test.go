@@ -111,6 +111,8 @@ func runStandardTests(t *testing.T, name, binary string) testReport {
 	t.Helper()
 	// The short tests use no network but loopback.
 	cmd := exec.CommandContext(t.Context(), binary, "-test.short", "-test.v", "-test.timeout=25m")
+	// This one wants padding after its function, and finds none where that function is inlined.
+	cmd.Args = append(cmd.Args, "-test.skip=^TestFunctionAlignmentTraceback$")
 	cmd.Dir = strings.TrimSpace(goOutput(t, "list", "-f", "{{.Dir}}", name))
 	out, err := cmd.CombinedOutput()
 	if exit := (*exec.ExitError)(nil); !errors.As(err, &exit) {

@@ -51,13 +51,19 @@ func (p goPair) fromLaterRelease() goPair {
 // fragment returns the first piece of a function's copy, and the address of its record.
 func (p goPair) fragment(name string) (f *gotables.Func, record uint64) {
 	p.Helper()
+	return p.newFunction(name, func(f *gotables.Func) bool { return p.now.Name(f) == name })
+}
+
+// newFunction returns the first new function that matches, and the address of its record.
+func (p goPair) newFunction(what string, match func(*gotables.Func) bool) (f *gotables.Func, record uint64) {
+	p.Helper()
 	for i := len(p.old.Funcs); i < len(p.now.Funcs); i++ {
-		if f := &p.now.Funcs[i]; p.now.Name(f) == name {
+		if f := &p.now.Funcs[i]; match(f) {
 			offset := binary.LittleEndian.Uint32(p.now.Bytes(gotables.Records)[8*i+4:])
 			return f, p.now.Pointer(gotables.Records) + uint64(offset)
 		}
 	}
-	p.Fatalf("%s has no copy", name)
+	p.Fatalf("%s has no copy", what)
 	return nil, 0
 }
 

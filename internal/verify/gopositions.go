@@ -73,7 +73,7 @@ func (g *goChecker) mayLend(offset uint32) bool {
 	return !g.starts.has(addr) && !g.starts.has(addr-1)
 }
 
-// mayLendFirstByte reports whether the function starts with an instruction that can neither fault nor be the original's.
+// mayLendFirstByte reports whether the function starts with an instruction that does none of the original's work.
 func (g *goChecker) mayLendFirstByte() bool {
 	in, ok := g.newAt(g.now.Entry, 0)
 	return ok && (in.kind == origin.ClosesFrame || in.inserted() && in.IsNop())
@@ -97,7 +97,7 @@ func (g *goChecker) noteIfLent(t gotables.Table, offset uint32, old, now int32) 
 func (g *goChecker) checkLentBytes() error {
 	for offset := range g.positions.lent {
 		if !g.isRightlyLent(offset) {
-			return violation(BadGoTable, g.now.Entry, "a byte has a source position that is not its own, and is no mark")
+			return violation(BadGoTable, g.now.Entry, "a byte that is no mark has a wrong source position")
 		}
 	}
 	return nil

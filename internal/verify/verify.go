@@ -24,7 +24,7 @@
 //     address now agree, and no others hold the new one. So pointers that were equal still are, and no others.
 //   - Each new instruction has the same unwind row and exception entry as its origin, in the form that compilers write.
 //     Inlined code lets exceptions pass, as its origin does. In Go code, each instruction has the same value as its
-//     origin in every pc table.
+//     origin in every pc table, at each byte that the runtime looks up for it.
 //   - The original holds no address of copied code that it could compare with a pc.
 //   - Nothing else that is loaded has changed, except for the headers, the tables that moved to make room for them,
 //     and Go's function table. Every old address is still mapped as it was.

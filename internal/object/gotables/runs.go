@@ -102,7 +102,8 @@ func (d *Describer) lendsFirstByte(r *run) bool {
 
 func (d *Describer) endsTooSoon(r *run) bool {
 	var last runInst
-	for last = range d.instructions(r) {
+	for in := range d.instructions(r) {
+		last = in
 	}
 	return last.returnsHere || last.end-last.start < ownBytes
 }
