@@ -5,6 +5,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/profile"
 )
 
 // ColdBlocks says what becomes of the blocks that never ran. The empty choice is ColdAuto.
@@ -26,10 +27,10 @@ func (c ColdBlocks) fate(p *Plan) ColdBlocks {
 		return c
 	case p.Counts != nil && p.Graph.Function.Go != nil:
 		return ColdLeave // a Go copy's tables are as large as its code
-	case p.isMeasured():
+	case p.Counts != nil && p.Counts.Basis != profile.Guessed:
 		return ColdAuto
 	}
-	return ColdCopy // a block that no sample fell in may well have run
+	return ColdCopy // with so few samples, a block that none fell in may well have run
 }
 
 // ColdRule says whose cold blocks stay in the original.

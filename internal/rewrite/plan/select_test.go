@@ -84,8 +84,11 @@ func TestBytesBeyondTheFreeOnesMustPay(t *testing.T) {
 	r.want(t, plan.SelectOptions{}, "hot sparse-")
 	r.want(t, plan.SelectOptions{Budget: 1 << 40}, "hot bulky sparse")
 
-	// Where samples leave it open which blocks ran, a function is copied whole or not at all.
 	r.counts[2].Basis = profile.Estimated
+	r.want(t, plan.SelectOptions{}, "hot sparse-")
+
+	// Where too few samples leave it open which blocks ran, a function is copied whole or not at all.
+	r.counts[2].Basis = profile.Guessed
 	r.want(t, plan.SelectOptions{}, "hot")
 }
 
