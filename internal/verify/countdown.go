@@ -53,7 +53,7 @@ func (c *checker) readDetour(
 	return c.rules.ReadSampler(code, start, machine.Site{Inst: site.Inst, Addr: site.addr}, inGo)
 }
 
-// insertedAfter returns the instruction at addr, if it has a flow, the origin of first and the original's stack pointer.
+// insertedAfter returns the instruction at addr, if it has a flow, the origin of first and a depth of zero.
 func (c *checker) insertedAfter(first *newInstruction, addr uint64, flow isa.Flow) (in newInstruction, ok bool) {
 	ok = c.readNew(&in, addr, first.span)
 	return in, ok && in.Flow == flow && in.hasOriginOf(first) && in.depth == 0
@@ -127,7 +127,8 @@ func usedAt(in *instruction) isa.Regs {
 	return effects.Reads | effects.Writes
 }
 
-// A selector compares a register with the second word of the line after the banks, and branches to another copy of the same code.
+// A selector compares a register with the second word of the line after the banks, and branches to another copy
+// of the same code.
 
 func isSelector(in *newInstruction, op *isa.Operation) bool {
 	return op.Op == isa.CompareMem && in.kind == origin.Inserted && in.PCRelative()
@@ -151,8 +152,8 @@ func (c *checker) checkIfSelector(in *newInstruction) error {
 	if !ok {
 		return violation(BadCounter, in.addr, "it does not choose between two copies")
 	}
-	t := transfer{kind: BadCounter, from: branch.addr, to: branch.target(), old: in.old, near: in.span, isSelected: true}
-	t.context = in.context
+	t := transfer{kind: BadCounter, from: branch.addr, to: branch.target(), old: in.old, near: in.span}
+	t.context, t.isSelected = in.context, true
 	_, err := c.follow(t)
 	return err
 }

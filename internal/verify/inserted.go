@@ -48,8 +48,9 @@ func (c *checker) passCounter(first *newInstruction) (uint64, error) {
 	return c.passSteps(first, first.addr, &counter, ok)
 }
 
-// passSteps checks a counter or a sampler that has been read from start on, and returns its end. The origin map must give
-// each instruction the origin of first, and the true depth of the stack, since the unwind tables are checked against that.
+// passSteps checks a counter or a sampler that has been read from start on, and returns its end. The origin map must
+// give each instruction the origin of first, and the true depth of the stack, since the unwind tables are checked
+// against that.
 func (c *checker) passSteps(first *newInstruction, start uint64, read *machine.Counter, isWhole bool) (uint64, error) {
 	const detail = "it does not keep the program's state"
 	addr := start

@@ -20,8 +20,10 @@ type Banks struct {
 const (
 	// BankBits is the length of a bank's number.
 	BankBits = 6
-	// LineSize is the length of the line, and LimitAt the offset in it of the lowest stack pointer.
-	LineSize, LimitAt = cacheLine, 8
+	// LineSize is the length of the line after the banks.
+	LineSize = cacheLine
+	// LimitAt is the offset in that line of the lowest stack pointer.
+	LimitAt = 8
 
 	cacheLine     = 64
 	countdownSize = 4

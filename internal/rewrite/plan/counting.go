@@ -66,7 +66,7 @@ type SampledSite struct {
 // TargetTable is where the samples go.
 type TargetTable struct {
 	counts.Table
-	// Limit is above the entry of every function. Targets in other modules differ in each run, and would fill the table.
+	// Limit is above the entry of every function. Targets in other modules differ in each run, and would fill it.
 	Limit uint32
 }
 

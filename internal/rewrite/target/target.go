@@ -101,7 +101,7 @@ type Banker interface {
 	// line after the banks.
 	CountInBank(code *Code, b Bank) isa.Cond
 	CountDownInBank(code *Code, b Bank) isa.Cond
-	// The next four together are a refill. The fields of the first and third refer to the line, the others to the counter.
+	// The next four are a refill. The fields of the first and third refer to the line, the others to the counter.
 	FindBankAgain(code *Code, b Bank)
 	TestCounter(code *Code)
 	ReadAdvance(code *Code, b Bank)

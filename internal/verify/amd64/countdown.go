@@ -103,7 +103,8 @@ func (r *counterReader) boundOffset(reg isa.Reg) (most uint64, ok bool) {
 		return 0, false
 	}
 	stride := uint64(uint32(r.in.Imm))
-	return (1<<(32-first%32) - 1) * stride, r.acceptBytes(narrow("\x69", 3, reg, reg), 4) // an overflow only makes it less
+	most = (1<<(32-first%32) - 1) * stride // an overflow only makes it less
+	return most, r.acceptBytes(narrow("\x69", 3, reg, reg), 4)
 }
 
 // readMultiplication returns the registers that the present instruction would have as imul $N, %source, %reg.

@@ -30,11 +30,11 @@ type Rules interface {
 	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
 	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
 
-	// ReadCountdown is ReadCounter for the code before a branch to a sampler or a refill. Those may all change the flags.
+	// ReadCountdown is ReadCounter for the code before a branch to a sampler or a refill. All may change the flags.
 	ReadCountdown(code []byte, addr uint64, inGo bool) (countdown Countdown, ok bool)
 	// ReadRefill reads the code that follows a countdown's branch, and adds to a counter.
 	ReadRefill(code []byte, addr uint64, after *Countdown, inGo bool) (refill Counter, ok bool)
-	// ReadSampler is ReadCounter for the code that records where an indirect call or jump of the original is about to go.
+	// ReadSampler is ReadCounter for the code that records where an old indirect call or jump is about to go.
 	ReadSampler(code []byte, addr uint64, site Site, inGo bool) (sampler Counter, ok bool)
 
 	// SetByCall returns the registers that a call changes before its callee starts.

@@ -23,8 +23,10 @@ const (
 	callsPerSample = 32.618034
 	// CountdownStep is 2^32 divided by callsPerSample.
 	CountdownStep = 131_674_621
-	// Threads other than the main one take an eighth as many samples, each with eight votes.
-	TwinCountdownStep, TwinVotes = 16_479_933, 8
+	// TwinCountdownStep is for threads other than the main one, which take an eighth as many samples.
+	TwinCountdownStep = 16_479_933
+	// TwinVotes is how many votes each of those has.
+	TwinVotes = 8
 	// HashFactor spreads the targets over the table. See [Table.slotOf].
 	HashFactor = 0x9e3779b1
 
