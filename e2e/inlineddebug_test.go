@@ -141,6 +141,12 @@ func withoutTailCaller(frames []string) []string {
 	return frames
 }
 
+func withoutFirstLine(backtrace string) string {
+	function, _, _ := strings.Cut(backtrace, " ")
+	_, callers, _ := strings.Cut(backtrace, ",")
+	return function + callers
+}
+
 func checkBacktraces(t *testing.T, d debugged) {
 	want, _ := backtracesOf(t, d.executable())
 	got, addresses := backtracesOf(t, d.output)
@@ -150,7 +156,13 @@ func checkBacktraces(t *testing.T, d debugged) {
 	origins := openImage(t, d.output).origins(t)
 	for i, backtrace := range got {
 		// The call of a thunk is named for the address that it returns to.
-		if _, isThunkCall := origins.RestAt(addresses[i]); !isThunkCall && !slices.Contains(want, backtrace) {
+		_, isThunkCall := origins.RestAt(addresses[i])
+		// Where several lines start at one address, the way to it may show another of them.
+		span, _ := origins.Lookup(addresses[i])
+		matches := func(old string) bool {
+			return old == backtrace || span.Kind == origin.Inserted && withoutFirstLine(old) == withoutFirstLine(backtrace)
+		}
+		if !isThunkCall && !slices.ContainsFunc(want, matches) {
 			t.Errorf("%#x has frames that the original never has: %s", addresses[i], backtrace)
 		}
 	}

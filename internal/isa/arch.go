@@ -40,6 +40,8 @@ type Arch struct {
 	CallerSaved Regs
 	// Result is the register in which the C ABI returns a pointer.
 	Result Reg
+	// Results holds the registers in which the C ABI returns integers.
+	Results Regs
 	// CallScratch is the register that the C ABI lets the way to a function destroy, as the PLT does.
 	// GoScratch is one that holds nothing at a call or return of compiled Go code.
 	CallScratch, GoScratch Reg

@@ -50,7 +50,7 @@ func (s *ScratchFinder) AtEntry(callee *Function, returnsTo uint64) isa.Reg {
 	if callee.Go != nil {
 		return s.program.Arch.GoScratch
 	}
-	return s.find(callee.Addr, pendingCall{returnsTo, unknownCaller})
+	return s.find(s.program.Arch.CallerSaved, callee.Addr, pendingCall{returnsTo, unknownCaller})
 }
 
 // AfterCall returns a register whose value does not matter where a call of the caller's returns, or isa.NoReg.
@@ -58,13 +58,13 @@ func (s *ScratchFinder) AfterCall(caller *Function, returnsTo uint64) isa.Reg {
 	if caller.Go != nil {
 		return s.program.Arch.GoScratch
 	}
-	return s.find(returnsTo)
+	// A debugger shows what a call has returned, even if the caller has no use for it.
+	return s.find(s.program.Arch.CallerSaved&^s.program.Arch.Results, returnsTo)
 }
 
-func (s *ScratchFinder) find(addr uint64, within ...pendingCall) isa.Reg {
-	arch := s.program.Arch
-	for r := range arch.Registers {
-		if arch.CallerSaved.Has(r) && s.isDead(r, addr, within) {
+func (s *ScratchFinder) find(among isa.Regs, addr uint64, within ...pendingCall) isa.Reg {
+	for r := range s.program.Arch.Registers {
+		if among.Has(r) && s.isDead(r, addr, within) {
 			return r
 		}
 	}

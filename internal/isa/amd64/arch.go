@@ -29,6 +29,7 @@ func Arch() *isa.Arch {
 		FramePointer:      RBP,
 		CallerSaved:       callerSaved,
 		Result:            RAX,
+		Results:           1<<RAX | 1<<RDX,
 		CallScratch:       R11,
 		GoScratch:         R12,
 		GoSpare:           R13.Set() | R15.Set(),

@@ -25,7 +25,7 @@ func carry(t *testing.T, file []byte) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rewrite := Rewrite{Original: img, Origins: &origin.Map{}}
+	rewrite := Rewrite{Original: img, Origins: &origin.Map{}, EntryBefore: func(old uint64) uint64 { return old }}
 	if text := img.Section(".text"); text != nil {
 		to := uint32(img.End())
 		rewrite.Origins.Spans = []origin.Span{

@@ -18,7 +18,6 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
-	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 const (
@@ -41,9 +40,7 @@ type Rewrite struct {
 	Original *elfimage.Image
 	Go       *gotables.Module // nil without Go code
 	Origins  *origin.Map
-	Frames   *unwind.Frames
-	Pieces   []unwind.Piece // of the native copies
-	Patches  []uint64       // the jumps at old entries
+	Patches  []uint64 // the jumps at old entries
 	// EntryBefore returns the entry of the function that does its first work at an old address, or else that address.
 	// Inlined code goes without the marker that an entry may have.
 	EntryBefore func(old uint64) uint64
@@ -63,20 +60,14 @@ func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, r 
 		return err
 	}
 	out := newWriter(s.sections)
-	var lateEntries []uint64
 	for _, u := range units {
 		if err := out.fixOldUnit(u); err != nil {
 			return err
 		}
 		out.addUnit(u)
-		lateEntries = append(lateEntries, u.late...)
-	}
-	lateEntries = slices.Compact(slices.Sorted(slices.Values(lateEntries)))
-	if err := out.addNativeFrames(r, lateEntries); err != nil {
-		return err
 	}
 	if r.Go != nil && s.sections[frameSection] != nil {
-		if err := out.addGoFrames(s.arch, r.Go, r.Origins, lateEntries); err != nil {
+		if err := out.addGoFrames(s.arch, r.Go, r.Origins); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package debuginfo
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/isa"
@@ -21,8 +20,7 @@ const (
 )
 
 // addGoFrames describes the frames of Go's copies in .debug_frame, which is all that debuggers have for Go.
-// Each of the late entries, which ascend, starts an FDE.
-func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map, lateEntries []uint64) error {
+func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map) error {
 	// Only the frame's size changes from row to row, so the return address must stay where the call put it.
 	if arch.ReturnAddressSize == 0 {
 		return fmt.Errorf("the frames of Go code cannot be described for %s", arch.Name)
@@ -31,7 +29,7 @@ func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *o
 	fde := goFDE{arch: arch}
 	finish := func() {
 		if fde.function != nil {
-			w.addFrameEntry(fdeBody(cie, fde.start, fde.end, fde.program))
+			w.addFrameEntry(fde.encode(cie))
 		}
 	}
 	for span := range origins.AllParts() {
@@ -39,8 +37,7 @@ func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *o
 		if span.Kind != origin.Gap {
 			function = module.Find(span.Described())
 		}
-		_, isLateEntry := slices.BinarySearch(lateEntries, uint64(span.New))
-		if function != fde.function || isLateEntry {
+		if function != fde.function {
 			finish()
 			fde.begin(module, function, uint64(span.New))
 		}
@@ -54,8 +51,12 @@ func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *o
 
 // goCIE returns the body of the entry that says how a call leaves the frame.
 func goCIE(arch *isa.Arch) []byte {
+	const cieID, version, noAugmentation = 0xffffffff, 3, 0
 	cfi := &arch.CFI
-	b := cieStart(cfi.CodeAlign, cfi.DataAlign, uint64(cfi.ReturnAddress))
+	b := append(wire.AppendFixed(nil, cieID, 4), version, noAugmentation)
+	b = wire.AppendUnsigned(b, cfi.CodeAlign)
+	b = wire.AppendSigned(b, cfi.DataAlign)
+	b = append(b, cfi.ReturnAddress)
 	b = append(b, frameDefine, cfi.StackPointer, byte(arch.ReturnAddressSize))
 	b = append(b, frameSavedAt|cfi.ReturnAddress, byte(-int64(arch.ReturnAddressSize)/cfi.DataAlign))
 	return append(b, frameValueOffset, cfi.StackPointer, 0)
@@ -106,6 +107,14 @@ func (d *goFDE) setFrameSize(addr uint64, size int32) {
 	d.program = wire.AppendFixed(append(d.program, frameAdvance4), step, 4)
 	d.program = wire.AppendUnsigned(append(d.program, frameSetOffset), offset)
 	d.rowAddr, d.frameSize = addr, size
+}
+
+// encode returns the entry's body, for the CIE at an offset.
+func (d *goFDE) encode(cie uint64) []byte {
+	b := wire.AppendFixed(nil, cie, 4)
+	b = wire.AppendFixed(b, d.start, addressSize)
+	b = wire.AppendFixed(b, d.end-d.start, addressSize)
+	return append(b, d.program...)
 }
 
 // addFrameEntry adds a body with its length and padding, and returns its offset.

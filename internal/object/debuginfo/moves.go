@@ -2,6 +2,7 @@ package debuginfo
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -55,6 +56,8 @@ type instance struct {
 	// entry is the lowest old address that begins in the instance, in its new place. Failing that, any of its code is.
 	entry  uint64
 	begins bool
+	// lowestWork is its first new address, but for the way to the entry.
+	lowestWork uint64
 }
 
 // instancesOf returns where old extents went. The first of those has the entry.
@@ -67,12 +70,16 @@ func (m *moves) instancesOf(olds []extent) (instances []instance) {
 			if !isKnown {
 				index = len(instances)
 				indexes[move.Context] = index
-				instances = append(instances, instance{context: move.Context, entry: now[0]})
+				instances = append(instances, instance{context: move.Context, entry: now[0], lowestWork: math.MaxUint64})
 			}
 			in := &instances[index]
 			in.extents = append(in.extents, now)
 			if !in.begins && !move.IsAuxiliary {
 				in.entry, in.begins = now[0], true
+			}
+			// The jump to the entry may lie anywhere, since it is in the entry's state and is no place to stop.
+			if !move.IsAuxiliary || m.entryBefore(move.OldStart) != olds[0][0] {
+				in.lowestWork = min(in.lowestWork, now[0])
 			}
 		}
 	}
@@ -81,6 +88,11 @@ func (m *moves) instancesOf(olds []extent) (instances []instance) {
 	}
 	return instances
 }
+
+// isLate reports whether some of the instance's work lies before its entry.
+func (in *instance) isLate() bool { return in.lowestWork < in.entry }
+
+func compareStarts(a, b extent) int { return cmp.Compare(a[0], b[0]) }
 
 // join unites the extents that touch. Debuggers take the first for the entry, so it is not joined to one before it.
 func (in *instance) join() {

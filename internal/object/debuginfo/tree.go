@@ -1,6 +1,9 @@
 package debuginfo
 
-import "debug/dwarf"
+import (
+	"debug/dwarf"
+	"slices"
+)
 
 // The vendors' attributes that debug/dwarf has no name for.
 const (
@@ -96,6 +99,26 @@ func (b *treeBuilder) addScope(parent *node, s *scope) error {
 			return err
 		}
 	}
+	for _, late := range s.late {
+		if err := b.addLate(n, late); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addLate adds an instance that has code before its entry. gdb takes a function's first range for its entry, and fails
+// before that address: it moves a line's breakpoint up to the entry, and reads the unwind table too far. So the ranges
+// ascend, and the instance is a local function of the own copy, where gdb does not look for a name. A breakpoint on the
+// name finds the entry by its symbol. An empty range comes first, which lldb takes for the entry and gdb ignores.
+func (b *treeBuilder) addLate(ownCopy *node, s *scope) error {
+	if err := b.addScope(ownCopy, s); err != nil {
+		return err
+	}
+	n, entry := ownCopy.children[len(ownCopy.children)-1], s.extents[0][0]
+	n.extents = append([]extent{{entry, entry}}, slices.SortedFunc(slices.Values(s.extents), compareStarts)...)
+	n.fields = slices.DeleteFunc(n.fields, func(f dwarf.Field) bool { return f.Attr == dwarf.AttrExternal })
+	n.fields = append(n.fields, dwarf.Field{Attr: dwarf.AttrExternal, Val: false, Class: dwarf.ClassFlag})
 	return nil
 }
 

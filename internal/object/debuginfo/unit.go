@@ -14,6 +14,8 @@ type scope struct {
 	extents []extent
 	parent  dwarf.Offset
 	inlined []*scope
+	// late holds the instances of a function that have code before their entries, if this is its own copy.
+	late []*scope
 }
 
 // scopes holds the instances of one old entry.
@@ -27,7 +29,6 @@ type unit struct {
 	finder    *attributeFinder
 	functions []*scope
 	extents   []extent
-	late      []uint64 // see lateEntries
 	fixups    []fixup
 
 	outline
@@ -69,7 +70,6 @@ func (s *source) readUnit(h unitHeader) (*unit, error) {
 		}
 	}
 	u.markPrologues()
-	u.late = u.lateEntries()
 	u.newLines = u.lines.encode(u.newRows)
 	u.tree, err = buildTree(u)
 	// All units are held until the last is read, so each keeps only what is written from it.
@@ -104,16 +104,20 @@ func (u *unit) readLines() (err error) {
 
 // markPrologues has a breakpoint on an optimized function stand at its entry, as gdb does for GCC's original. In a
 // unit without variables it would look for the end of the first line, which may lie in some unrelated block by now.
+// What gdb takes for the entry of a late instance has no prologue either.
 func (u *unit) markPrologues() {
-	if !u.isOptimized || slices.ContainsFunc(u.newRows, func(r row) bool { return r.endsPrologue }) {
-		return
-	}
-	entries := make(map[uint64]bool, len(u.functions))
+	marksEntries := u.isOptimized && !slices.ContainsFunc(u.newRows, func(r row) bool { return r.endsPrologue })
+	marked := map[uint64]bool{}
 	for _, f := range u.functions {
-		entries[f.extents[0][0]] = true
+		marked[f.extents[0][0]] = marksEntries
+		for _, late := range f.late {
+			marked[late.extents[0][0]] = marksEntries
+			marked[slices.MinFunc(late.extents, compareStarts)[0]] = true
+		}
 	}
 	for i := range u.newRows {
-		u.newRows[i].endsPrologue = entries[u.newRows[i].addr]
+		r := &u.newRows[i]
+		r.endsPrologue = r.endsPrologue || marked[r.addr]
 	}
 }
 
@@ -174,11 +178,16 @@ func (u *unit) readScopes(e *dwarf.Entry, parent dwarf.Offset, callers scopes) (
 	}
 	own := make(scopes, len(instances))
 	for _, in := range instances {
-		s := &scope{Entry: e, extents: in.extents, parent: parent}
-		own[in.context] = s
-		if e.Tag == dwarf.TagSubprogram {
+		own[in.context] = &scope{Entry: e, extents: in.extents, parent: parent}
+	}
+	for _, in := range instances {
+		s, ownCopy, caller := own[in.context], own[origin.NoContext], callers[in.context]
+		switch {
+		case e.Tag == dwarf.TagSubprogram && in.isLate() && ownCopy != nil && ownCopy != s:
+			ownCopy.late = append(ownCopy.late, s)
+		case e.Tag == dwarf.TagSubprogram:
 			u.functions = append(u.functions, s)
-		} else if caller := callers[in.context]; caller != nil {
+		case caller != nil:
 			caller.inlined = append(caller.inlined, s)
 		}
 	}

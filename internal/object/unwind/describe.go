@@ -38,7 +38,12 @@ type describer struct {
 
 // describe gives each byte of a piece the row and the call site of its origin.
 func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
-	first, err := d.begin(piece, m)
+	for _, s := range d.sources {
+		delete(d.indexes, s.FDE)
+	}
+	d.sources = d.sources[:0]
+	start, _ := m.Lookup(piece.Start)
+	first, err := d.sourceOf(start.Described())
 	if err != nil {
 		return description{}, err
 	}
@@ -48,26 +53,11 @@ func (d *describer) describe(piece *Piece, m *origin.Map) (description, error) {
 	}
 	cie := &d.CIEs[first.CIE]
 	w := rowWriter{frames: d.Frames, cie: cie, current: Row{piece.Start, cie.initial.State}}
-	err = d.addSpans(&w, result.lsda, piece, m)
+	for i := m.Find(piece.Start); uint64(m.Spans[i].New) < piece.End && err == nil; i++ {
+		err = d.addSpan(&w, result.lsda, piece, m.Extent(i), m.Spans[i:])
+	}
 	result.program = w.program
 	return result, err
-}
-
-// begin forgets the last piece, and returns the source of the next one's first byte.
-func (d *describer) begin(piece *Piece, m *origin.Map) (*source, error) {
-	for _, s := range d.sources {
-		delete(d.indexes, s.FDE)
-	}
-	d.sources = d.sources[:0]
-	start, _ := m.Lookup(piece.Start)
-	return d.sourceOf(start.Described())
-}
-
-func (d *describer) addSpans(w *rowWriter, table *LSDA, piece *Piece, m *origin.Map) (err error) {
-	for i := m.Find(piece.Start); uint64(m.Spans[i].New) < piece.End && err == nil; i++ {
-		err = d.addSpan(w, table, piece, m.Extent(i), m.Spans[i:])
-	}
-	return err
 }
 
 // addSpan extends the rows, and the exception table unless that is nil. rest has the spans from this one on.

@@ -16,7 +16,7 @@ const laterSuffix = ".cold"
 
 func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) {
 	for _, f := range d.goFragments {
-		w.AddFunction(d.symbol(program, program.FunctionAt(f.Func.Entry), f.Addr), f.Addr, uint64(f.Size))
+		d.addSymbolsOf(w, program, unwind.Piece{Start: f.Addr, End: f.Addr + uint64(f.Size)})
 	}
 	for _, piece := range d.native {
 		d.addSymbolsOf(w, program, piece)

@@ -44,8 +44,7 @@ func (d *description) carryDebugInfo(
 	switch {
 	case debuginfo.Has(img):
 		moved := debuginfo.Rewrite{
-			Original: img, Go: program.Go, Origins: d.origins, Frames: program.Frames, Pieces: d.native,
-			Patches: patches, EntryBefore: program.EntryBefore,
+			Original: img, Go: program.Go, Origins: d.origins, Patches: patches, EntryBefore: program.EntryBefore,
 		}
 		if err := debuginfo.Carry(ctx, program.Workers, w, moved); err != nil {
 			return []string{"the DWARF debug information is dropped: " + err.Error()}
