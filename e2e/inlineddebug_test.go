@@ -185,15 +185,30 @@ func TestInlinedCodeHasTheLinesOfItsOrigin(t *testing.T) {
 func TestDWARFOfInlinedCodeIsWellFormed(t *testing.T) {
 	t.Parallel()
 	verifier := testenv.Need(t, "llvm-dwarfdump-22")
-	check := func(t *testing.T, d debugged) {
-		before := run(t, nil, verifier, "--verify", d.executable()).stdout
-		after := run(t, nil, verifier, "--verify", d.output).stdout
-		if strings.Count(after, "error:") > strings.Count(before, "error:") {
-			t.Errorf("the output has more errors than the original:\n%s", after)
+	// The verifier never ends on some of GCC's entries for calls, which strict DWARF 4 does not have.
+	for _, build := range []string{"clang++-22 -O2 -g pie", "g++ -O2 -gdwarf-4 -gstrict-dwarf nopie"} {
+		for _, source := range []string{"frames.c", "lines.cc"} {
+			d := debuggedBuild(t, source, build+" -w", mode{kind: shuffled, seed: 1})
+			before := run(t, nil, verifier, "--verify", d.executable()).stdout
+			after := run(t, nil, verifier, "--verify", d.output).stdout
+			if strings.Count(after, "error:") > strings.Count(before, "error:") {
+				t.Errorf("%s, %s: the output has more errors than the original:\n%s", source, build, after)
+			}
 		}
 	}
-	forEachInlinedBuild(t, check)
-	forEachDWARF(t, check)
+}
+
+// Zig's unwinder forgets the value of a register whose rule is restored to none.
+func TestFramePointerIsSaidToKeepItsValue(t *testing.T) {
+	t.Parallel()
+	d := debuggedBuild(t, "frames.c", "gcc -O2 pie -fno-omit-frame-pointer", mode{kind: fromProfile})
+	count := func(path, operation string) int {
+		return strings.Count(tool(t, nil, "readelf", "--debug-dump=frames", path), operation+": r6 ")
+	}
+	if count(d.output, "DW_CFA_restore") > count(d.executable(), "DW_CFA_restore") ||
+		count(d.output, "DW_CFA_same_value") == 0 {
+		t.Error("the copies restore the frame pointer's rule")
+	}
 }
 
 func TestDWARFDoesNotChangeTheCode(t *testing.T) {

@@ -66,7 +66,7 @@ func forEachSteppedRewrite(
 
 func everyShapeOfCall() []callFact {
 	return slices.Concat(
-		factsOf(inlined, "outer>middle", "middle>leaf", "outer>last", "indirect>usual"),
+		factsOf(inlined, "middle", "middle>leaf", "last", "usual"),
 		factsOf(promoted, "indirect", "indirect_last"),
 		factsOf(leftByThunk, "outer"),
 	)

@@ -261,6 +261,11 @@ func (f *frameChecker) sameState() bool {
 			*rule = other
 		}
 	}
+	// A preserved register that has no rule keeps its value.
+	fp := f.arch.CFI.FramePointer
+	if old.Rules[fp].Kind == unwind.Unspecified && now.Rules[fp].Kind == unwind.SameValue {
+		old.Rules[fp] = now.Rules[fp]
+	}
 	return old == *now
 }
 

@@ -9,5 +9,5 @@ test -f heap.0001.heap
 
 summarize() { awk '/^Total/ || $1 > 0 && /%/ { print $1, $2, $NF }'; }
 reports '12800000 .*by_memalign.*1000000 .*by_malloc' google-pprof --text --show_bytes ../bin/heap heap.0001.heap
-summarize() { awk '$NF == "main" || $NF == "main.cold" { below += $4 } END { print below, "main" }'; }
+summarize() { awk '$NF ~ /^main(\.cold)?(@|$)/ { below += $4 } END { print below, "main" }'; }
 reports '^6000 main' google-pprof --text --alloc_objects ../bin/heap heap.0001.heap

@@ -131,20 +131,8 @@ func (e *unitEncoder) addAddresses(out *entry, n *node) {
 		out.addFixed(dwarf.AttrLowpc, formAddr, n.extents[0][0], addressSize)
 		out.addFixed(dwarf.AttrHighpc, formData4, n.extents[0][1]-n.extents[0][0], 4)
 	case len(n.extents) > 1:
-		out.addFixed(dwarf.AttrRanges, formSectionOffset, e.addRanges(e.version, keptApart(n.extents)), 4)
+		out.addFixed(dwarf.AttrRanges, formSectionOffset, e.addRanges(e.version, n.extents), 4)
 	}
-}
-
-// keptApart puts an empty extent between two that have one byte between them. libbacktrace would join those, and then
-// find no function behind that byte's own.
-func keptApart(extents []extent) (list []extent) {
-	for i, e := range extents {
-		if i > 0 && e[0] == extents[i-1][1]+1 {
-			list = append(list, extent{extents[i-1][0], extents[i-1][0]})
-		}
-		list = append(list, e)
-	}
-	return list
 }
 
 // abbreviationOf returns a code in the one table that the new units share.

@@ -116,7 +116,11 @@ func (b *treeBuilder) addLate(ownCopy *node, s *scope) error {
 		return err
 	}
 	n, entry := ownCopy.children[len(ownCopy.children)-1], s.extents[0][0]
-	n.extents = append([]extent{{entry, entry}}, slices.SortedFunc(slices.Values(s.extents), compareStarts)...)
+	n.extents = slices.SortedFunc(slices.Values(s.extents), compareStarts)
+	// libbacktrace joins ranges that are at most a byte apart, and finds nothing behind an empty one within them.
+	if !slices.ContainsFunc(s.extents, func(e extent) bool { return entry-e[1] <= 1 }) {
+		n.extents = slices.Insert(n.extents, 0, extent{entry, entry})
+	}
 	n.fields = slices.DeleteFunc(n.fields, func(f dwarf.Field) bool { return f.Attr == dwarf.AttrExternal })
 	n.fields = append(n.fields, dwarf.Field{Attr: dwarf.AttrExternal, Val: false, Class: dwarf.ClassFlag})
 	return nil

@@ -73,7 +73,7 @@ func (w *rowWriter) setRule(column byte, rule Rule) {
 	factored := int64(rule.Value) / w.cie.dataAlign
 	switch rule.Kind {
 	case Unspecified: // only a column that the CIE leaves open can come back to this
-		b = append(b, cfaRestore|column)
+		b = w.appendRestore(b, column)
 	case Undefined:
 		b = append(b, cfaUndefined, column)
 	case SameValue:
@@ -98,6 +98,15 @@ func (w *rowWriter) setRule(column byte, rule Rule) {
 
 func (w *rowWriter) appendExpression(b []byte, handle int32) []byte {
 	return wire.AppendText(b, string(w.frames.Expression(handle)))
+}
+
+// appendRestore says that a register is no longer saved. Zig's unwinder forgets the value of one that is restored to
+// no rule, and it needs the frame pointer of an inlined leaf's caller.
+func (w *rowWriter) appendRestore(b []byte, column byte) []byte {
+	if column == w.frames.img.Arch.CFI.FramePointer {
+		return append(b, cfaSameValue, column)
+	}
+	return append(b, cfaRestore|column)
 }
 
 // withLowerStack returns the state for a stack pointer that is depth bytes lower. Expressions cannot be
