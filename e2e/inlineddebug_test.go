@@ -160,7 +160,10 @@ func checkBacktraces(t *testing.T, d debugged) {
 		// Where several lines start at one address, the way to it may show another of them.
 		span, _ := origins.Lookup(addresses[i])
 		matches := func(old string) bool {
-			return old == backtrace || span.Kind == origin.Inserted && withoutFirstLine(old) == withoutFirstLine(backtrace)
+			if span.Kind == origin.Inserted {
+				return withoutFirstLine(old) == withoutFirstLine(backtrace)
+			}
+			return old == backtrace
 		}
 		if !isThunkCall && !slices.ContainsFunc(want, matches) {
 			t.Errorf("%#x has frames that the original never has: %s", addresses[i], backtrace)

@@ -66,7 +66,7 @@ func forEachSteppedRewrite(
 
 func everyShapeOfCall() []callFact {
 	return slices.Concat(
-		factsOf(inlined, "middle", "middle>leaf", "last", "usual"),
+		factsOf(inlined, "middle>leaf", "last", "usual"),
 		factsOf(promoted, "indirect", "indirect_last"),
 		factsOf(leftByThunk, "outer"),
 	)
@@ -77,7 +77,7 @@ func TestEveryInstructionUnwindsAsInTheOriginal(t *testing.T) {
 	const framePointers = " -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
 	for build, more := range map[string][]callFact{
 		"gcc -O2 pie":                       factsOf(leftByCall, "outer"),
-		"gcc -O2 nopie" + framePointers:     nil,
+		"gcc -O2 nopie" + framePointers:     factsOf(inlined, "outer>middle>leaf"),
 		"clang-22 -O2 nopie":                factsOf(leftByCall, "outer"),
 		"clang-22 -O2 pie" + framePointers:  nil,
 		"gcc -Os pie -fcf-protection strip": nil,
@@ -145,7 +145,7 @@ func instructionsOf(s step, origins *origin.Map, executed []uint64) string {
 func TestShadowStackStaysInStep(t *testing.T) {
 	t.Parallel()
 	const marked = " -fcf-protection -Wl,-z,shstk"
-	wanted := slices.Concat(factsOf(inlined, "leaf", "last"), factsOf(promoted, "indirect"), factsOf(leftByThunk, "outer"))
+	wanted := []callFact{{inlined, "leaf"}, {inlined, "last"}, {promoted, "indirect"}, {leftByThunk, "outer"}}
 	for _, build := range []string{"gcc -O2 pie" + marked, "clang-22 -O2 nopie -fno-omit-frame-pointer" + marked} {
 		forEachSteppedRewrite(t, build, wanted, func(t *testing.T, _ *program, output string) {
 			must(t, followShadowStack(t, output))

@@ -28,7 +28,8 @@ func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []e
 		}
 		for _, move := range moved {
 			copied := copiedUpTo[move.Context]
-			runs = append(runs, run{project(&move, old), rowsOf(&move, sequence, m.firstDescribed(&move, copied), copied)})
+			from := m.firstDescribed(&move, copied)
+			runs = append(runs, run{project(&move, old), rowsOf(&move, sequence, from, copied)})
 			if !move.IsAuxiliary {
 				copiedUpTo[move.Context] = max(copied, move.OldEnd)
 			}

@@ -70,7 +70,8 @@ func (m *moves) instancesOf(olds []extent) (instances []instance) {
 			if !isKnown {
 				index = len(instances)
 				indexes[move.Context] = index
-				instances = append(instances, instance{context: move.Context, entry: now[0], lowestWork: math.MaxUint64})
+				first := instance{context: move.Context, entry: now[0], lowestWork: math.MaxUint64}
+				instances = append(instances, first)
 			}
 			in := &instances[index]
 			in.extents = append(in.extents, now)

@@ -47,7 +47,10 @@ func TestMovesStayInTheirFrames(t *testing.T) {
 		{OldStart: call, OldEnd: call + 1, Body: 0x900, NewStart: 0x900, NewEnd: 0x910},
 		{OldStart: call, OldEnd: call + 1, Body: 0x910, NewStart: 0x910, NewEnd: 0x918, IsAuxiliary: true},
 		{OldStart: call, OldEnd: call + 1, Body: 0x924, NewStart: 0x924, NewEnd: 0x928, IsAuxiliary: true},
-		{OldStart: callee, OldEnd: callee + 1, Body: 0x918, NewStart: 0x918, NewEnd: 0x920, Context: 1, IsAuxiliary: true},
+		{
+			OldStart: callee, OldEnd: callee + 1, Body: 0x918, NewStart: 0x918, NewEnd: 0x920,
+			Context: 1, IsAuxiliary: true,
+		},
 		{OldStart: callee, OldEnd: callee + 4, Body: 0x920, NewStart: 0x920, NewEnd: 0x924, Context: 1},
 	}
 	if got := m.Invert().Overlapping(0, 0x300); !slices.Equal(got, want) {
