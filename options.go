@@ -67,6 +67,9 @@ type Options struct {
 	NoInline bool
 	// NoPromote leaves indirect calls as they are, with no test for their usual targets.
 	NoPromote bool
+	// PadBranches keeps the hottest branches of native code off 32-byte boundaries, for Intel's processors from Skylake
+	// to Comet Lake. Other processors only lose by it. Go code is always padded, as Go's own assembler pads it.
+	PadBranches bool
 	// Seed drives the random orders.
 	Seed uint64
 	// All copies every eligible function, whether it ran or not.
@@ -157,15 +160,16 @@ func (o *Options) byStage() *pipeline.Options {
 
 func (o *Options) layout() rewrite.Options {
 	return rewrite.Options{
-		Inference:  o.Inference,
-		ZeroCount:  o.ZeroCount,
-		Blocks:     o.Blocks,
-		Clustering: o.Clustering,
-		Functions:  o.Functions,
-		Select:     plan.SelectOptions{Cold: plan.ColdBlocks(o.ColdBlocks)},
-		NoInline:   o.NoInline,
-		NoPromote:  o.NoPromote,
-		Seed:       o.Seed,
+		Inference:   o.Inference,
+		ZeroCount:   o.ZeroCount,
+		Blocks:      o.Blocks,
+		Clustering:  o.Clustering,
+		Functions:   o.Functions,
+		Select:      plan.SelectOptions{Cold: plan.ColdBlocks(o.ColdBlocks)},
+		NoInline:    o.NoInline,
+		NoPromote:   o.NoPromote,
+		PadBranches: o.PadBranches,
+		Seed:        o.Seed,
 	}
 }
 

@@ -109,6 +109,8 @@ func addRewritingFlags(command *cobra.Command, opts *temper.Options) *rewritingF
 	flags.BoolVar(&opts.NoInline, "no-inline", false,
 		"keep every call, so that a tracer which probes a function's entry sees all its calls")
 	flags.BoolVar(&opts.NoPromote, "no-promote", false, "do not test indirect calls for their usual targets")
+	flags.BoolVar(&opts.PadBranches, "pad-branches", false,
+		"keep hot branches off 32-byte boundaries, for Intel's processors from Skylake to Comet Lake")
 	addChoice(command, "zero-count", &opts.ZeroCount, freq.ZeroCounts(),
 		"whether a zero that is not exact needs evidence to be cold")
 	r.inference = addInferenceFlags(command)

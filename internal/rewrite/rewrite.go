@@ -21,15 +21,16 @@ import (
 
 // Options says how the copies are laid out.
 type Options struct {
-	Inference  infer.Options
-	ZeroCount  freq.ZeroCount
-	Blocks     layout.BlockOrder
-	Clustering layout.Clustering
-	Functions  layout.FunctionOrder
-	Select     plan.SelectOptions
-	NoInline   bool
-	NoPromote  bool
-	Seed       uint64
+	Inference   infer.Options
+	ZeroCount   freq.ZeroCount
+	Blocks      layout.BlockOrder
+	Clustering  layout.Clustering
+	Functions   layout.FunctionOrder
+	Select      plan.SelectOptions
+	NoInline    bool
+	NoPromote   bool
+	PadBranches bool
+	Seed        uint64
 	// Stamp records the whole original file in the output, which can then tell when an upgrade has made it stale.
 	Stamp bool
 }
@@ -60,7 +61,7 @@ func Optimized(
 	if err != nil {
 		return nil, err
 	}
-	plans := plan.Refine(program.Arch, ordered, selected.Cold)
+	plans := plan.Refine(program.Arch, ordered, selected.Cold, opts.PadBranches)
 	copies, err := assemble(ctx, program, target, plans)
 	if err != nil {
 		return nil, err

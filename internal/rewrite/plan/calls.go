@@ -131,9 +131,10 @@ func newChooser(program *lift.Program, graphs []*lift.Graph, counts []*attach.Co
 		f.root = &instance{function: f, host: f, entered: f.calls}
 		c.byAddr[g.Function.Addr] = f
 	}
-	c.policy = newProfitPolicy(c.functions)
 	if opts.Forced {
 		c.policy = newForcedPolicy(program, c.functions, opts.Seed)
+	} else {
+		c.policy = newProfitPolicy(inOwnOrder(graphs, counts))
 	}
 	return c
 }
@@ -219,7 +220,6 @@ func (c *chooser) inline(x callOffer) {
 	default:
 		opening = c.scratch.AtEntry(x.callee.Graph.Function, returnsTo)
 		if opening == isa.NoReg {
-			noScratch(x)
 			return
 		}
 	}
@@ -229,9 +229,6 @@ func (c *chooser) inline(x callOffer) {
 		in.addSite(x.call.Addr, &site{length: length, arms: []*arm{a}})
 	}
 	a.opening, a.closing = opening, c.scratch.AfterCall(in.Graph.Function, returnsTo)
-	if tune("LEA", 0) > 0 {
-		a.closing = isa.NoReg
-	}
 	c.policy.spend(x)
 	in.host.root.added += x.callee.shape.size
 	a.inlined = c.instantiate(x.callee, in, in.depth+1, x.count())

@@ -30,7 +30,10 @@ func bucket(count uint64) int {
 }
 
 // heatThresholds holds the lowest bucket that has each grade.
-type heatThresholds struct{ busy, busiest int }
+type heatThresholds struct {
+	busy, busiest int
+	busyBytes     uint32 // of all the blocks that are at least busy
+}
 
 // weigh returns how many instructions ran, and from which counts on blocks are busy.
 func weigh(plans []Plan) (executed float64, least heatThresholds) {
@@ -51,20 +54,20 @@ func weigh(plans []Plan) (executed float64, least heatThresholds) {
 			executed += instrs
 		}
 	}
-	least = heatThresholds{len(histogram), len(histogram)}
-	for covered, bytes := 0.0, uint32(0); covered < busyShare*executed && least.busy > 1; {
+	least = heatThresholds{busy: len(histogram), busiest: len(histogram)}
+	for covered := 0.0; covered < busyShare*executed && least.busy > 1; {
 		least.busy--
 		covered += histogram[least.busy].instrs
-		bytes += histogram[least.busy].bytes
-		if bytes <= busiestBytes {
+		least.busyBytes += histogram[least.busy].bytes
+		if least.busyBytes <= busiestBytes {
 			least.busiest = least.busy
 		}
 	}
 	return executed, least
 }
 
-// grade returns the heat of each block, or nil if all are quiet.
-func (least heatThresholds) grade(p *Plan) (heat []Heat) {
+// grade returns the heat of each block, or nil if all are quiet. None is Busiest unless branches are to be padded.
+func (least heatThresholds) grade(p *Plan, padsBranches bool) (heat []Heat) {
 	for _, b := range p.Hot {
 		own := bucket(p.Counts.Blocks[b].Value)
 		if own < least.busy {
@@ -74,7 +77,7 @@ func (least heatThresholds) grade(p *Plan) (heat []Heat) {
 			heat = make([]Heat, len(p.Graph.Blocks))
 		}
 		heat[b] = Busy
-		if own >= least.busiest {
+		if padsBranches && own >= least.busiest {
 			heat[b] = Busiest
 		}
 	}

@@ -197,13 +197,13 @@ end loops`)
 	const hot, cold = "loops loop latch done", "adjust idle leave"
 	counts := edges{">loops": 1, "loops>loop": 1, "loop>latch": 10, "latch>loop": 9, "latch>done": 1}
 	given := []plan.Plan{f.plan(hot, cold, counts)}
-	f.checkBlocks(t, plan.Refine(f.Arch, given, plan.ColdRule{Choice: plan.ColdLeave})[0], hot, "adjust")
-	f.checkBlocks(t, plan.Refine(f.Arch, given, plan.ColdRule{Choice: plan.ColdCopy})[0], hot, cold)
+	f.checkBlocks(t, plan.Refine(f.Arch, given, plan.ColdRule{Choice: plan.ColdLeave}, false)[0], hot, "adjust")
+	f.checkBlocks(t, plan.Refine(f.Arch, given, plan.ColdRule{Choice: plan.ColdCopy}, false)[0], hot, cold)
 	f.checkBlocks(t, given[0], hot, cold)
 
 	// Beside a far busier function, the loop is not worth staying in the copy for.
 	busy := f.plan(hot, cold, edges{">loops": 1e9})
-	f.checkBlocks(t, plan.Refine(f.Arch, append(given, busy), plan.ColdRule{Choice: plan.ColdLeave})[0], hot, "")
+	f.checkBlocks(t, plan.Refine(f.Arch, append(given, busy), plan.ColdRule{Choice: plan.ColdLeave}, false)[0], hot, "")
 }
 
 func TestColdBlockUnderThePatchIsCopied(t *testing.T) {
@@ -225,21 +225,23 @@ end caller`)
 		t.Fatalf("the patch is at %#x", g.Patch)
 	}
 	given := plan.Plan{Graph: g, Hot: []int{0, 2}, Cold: []int{1}}
-	p := plan.Refine(program.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdLeave})[0]
+	p := plan.Refine(program.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdLeave}, false)[0]
 	if !slices.Equal(p.Cold, given.Cold) {
 		t.Errorf("the cold blocks that are copied are %v, want %v", p.Cold, given.Cold)
 	}
 }
 
-func TestOnlyFrequentBlocksArePadded(t *testing.T) {
+func TestOnlyFrequentBlocksArePaddedAndOnlyOnRequest(t *testing.T) {
 	f := liftedForks(t)
 	counts := throughZero(1e6)
 	counts["forks>negative"], counts["negative>done"] = 1, 1
 	given := f.plan("forks second zero done negative", "positive", counts)
-	p := plan.Refine(f.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdAuto})[0]
-	for label, want := range map[string]bool{"forks": true, "zero": true, "negative": false, "positive": false} {
-		if got := p.PadsBranches(f.Block(f.graph, label)); got != want {
-			t.Errorf("%s is padded: %v", label, got)
+	for _, isAsked := range []bool{true, false} {
+		p := plan.Refine(f.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdAuto}, isAsked)[0]
+		for label, isFrequent := range map[string]bool{"forks": true, "zero": true, "negative": false, "positive": false} {
+			if got := p.PadsBranches(f.Block(f.graph, label)); got != (isFrequent && isAsked) {
+				t.Errorf("where padding is asked for: %v, %s is padded: %v", isAsked, label, got)
+			}
 		}
 	}
 }

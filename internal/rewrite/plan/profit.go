@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
@@ -38,36 +39,37 @@ type profitPolicy struct {
 	room float64
 }
 
-var (
-	inlineByteShare = tune("BYTE", 1e-7)  // of all the instructions that ran: the jumps that a byte must save
-	minBlockShare   = tune("BLOCK", 0.02) // of the calls, that a block must run in to be inlined
-	minTailShare    = tune("TAIL", 0.2)
-	maxInlinedBytes = tune("MAXSIZE", 600)
-	maxInlineDepth  = int(tune("DEPTH", 4))
-	savedJumps      = tune("SAVED", 1.5) // a call and a return, less the work of making the frame
+// What is inlined.
+const (
+	savedJumps      = 1.5  // a call and a return, less the work of making the frame
+	minBlockShare   = 0.02 // of the calls, that a block must run in
+	minTailShare    = 0.2  // of the calls, that must end in a tail call for its target to be inlined too
+	maxInlinedBytes = 600
+	maxInlineDepth  = 4
 	// Each indirect call that is repeated takes entries of its own in the processor's smallest predictor.
-	indirectBytes = tune("INDIRECT", 64)
+	indirectBytes = 64
 	// fileByteShare is what a byte that only makes the file longer counts, against one more in the caches.
-	fileByteShare = tune("FILEBYTE", 0.25)
-	maxAddedBytes = tune("ROOM", 192) * 1024
+	fileByteShare = 0.25
+	maxAddedBytes = 320 << 10
+)
 
-	minTargetShare = tune("TARGET", 0.4) // of the calls that the tests before it have left
-	maxTests       = int(tune("TESTS", 2))
-	testBytes      = tune("TESTBYTES", 32)
+// What is promoted.
+const (
+	minTargetShare = 0.4 // of the calls that the tests before it have left
+	maxTests       = 2
+	testBytes      = 32
 )
 
 // minEvidence is how often a call must have run for its callee's counts to say what is usual.
 const minEvidence = 100
 
-func newProfitPolicy(functions []function) *profitPolicy {
-	executed := 0.0
-	for i := range functions {
-		f := &functions[i]
-		for block, b := range f.Graph.Blocks {
-			executed += f.blockCount(int32(block)) * float64(b.Instrs)
-		}
-	}
-	return &profitPolicy{byteWorth: executed * inlineByteShare, room: maxAddedBytes}
+// newProfitPolicy asks less of a byte the more busy code there is. Once that overflows the caches, a byte more changes
+// little, and a call that is saved is often a miss that is saved.
+func newProfitPolicy(ran []Plan) *profitPolicy {
+	const usualBusyBytes, fewBusyBytes = 96 << 10, 16 << 10
+	executed, heat := weigh(ran)
+	scale := math.Sqrt(usualBusyBytes / float64(max(heat.busyBytes, fewBusyBytes)))
+	return &profitPolicy{byteWorth: executed * byteShare * scale, room: maxAddedBytes}
 }
 
 // isFrequent reports whether a call that runs so often could pay for the fewest bytes.

@@ -16,13 +16,16 @@ const (
 
 // Refine makes the choices that weigh a function against the whole program: what is padded, what a repeated byte must
 // save, whether the old entry is patched, and which cold blocks stay behind.
-func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule) []Plan {
+//
+// Padding branches helps some processors and slows the others. So unless padsBranches asks for it, it is done only in
+// Go code, whose original has such padding too.
+func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule, padsBranches bool) []Plan {
 	executed, thresholds := weigh(ordered)
 	plans := slices.Clone(ordered)
 	for i := range plans {
 		p := &plans[i]
 		if p.Counts != nil {
-			p.Heat = thresholds.grade(p)
+			p.Heat = thresholds.grade(p, padsBranches || p.Graph.Function.Go != nil)
 			p.ByteWorth = executed * byteShare
 			p.KeepsEntry = p.Expansion == nil && p.Graph.Function.PointerAlignment == 0 && isBrief(p)
 		}

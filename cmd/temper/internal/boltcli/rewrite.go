@@ -96,6 +96,7 @@ func (c *Command) options() temper.Options {
 		IgnoreBuildID: c.on("ignore-build-id"),
 		NoInline:      c.on("no-inline") || c.find("skip-inline") != nil,
 		NoPromote:     slices.Contains([]string{"none", "jump-tables"}, c.text("indirect-call-promotion")),
+		PadBranches:   c.on("x86-branches-within-32B-boundaries"),
 		Seed:          c.number("bolt-seed"),
 		Workers:       c.workers(),
 	}
