@@ -221,7 +221,7 @@ func (w *stackWalk) noteAccess(in *decode.Inst, own *BlockStack) {
 	depth := int64(base) - int64(m.Disp)
 	// Go keeps nothing below the stack pointer.
 	isStackCheck := w.graph.Function.Go != nil && in.Has(isa.OnlyFormsAddress)
-	mayCountDown := w.isLeaf && m.Index != isa.NoReg                           // the index may be negative
+	mayCountDown := w.isLeaf && m.Index != isa.NoReg // the index may be negative
 	own.UsesRedZone = own.UsesRedZone || depth > int64(w.depth) && !isStackCheck || mayCountDown
 	namesSlot := depth <= 0 && depth > -int64(w.Arch.ReturnAddressSize)
 	own.NeedsCall = own.NeedsCall || namesSlot

@@ -46,7 +46,8 @@ func describeCopies(plans []plan.Plan, copies []*emit.Copy) []Copy {
 	described := make([]Copy, len(plans))
 	for i, p := range plans {
 		described[i] = Copy{
-			Graph: p.Own.Graph, Counts: p.Own.Counts, Hot: p.OwnBlocksIn(plan.HotArea), Cold: p.OwnBlocksIn(plan.ColdArea),
+			Graph: p.Own.Graph, Counts: p.Own.Counts,
+			Hot: p.OwnBlocksIn(plan.HotArea), Cold: p.OwnBlocksIn(plan.ColdArea),
 			KeepsEntry: p.KeepsEntry, TakenBranches: copies[i].TakenBranches,
 		}
 	}

@@ -44,7 +44,7 @@ func (r *callRules) mayBeInlined(f *function) bool {
 
 func (r *callRules) mayInlineBlock(f *function, block int32) bool {
 	makesCall := f.Graph.Blocks[block].MayStop
-	return f.stack[block].IsReached && !f.stack[block].NeedsCall && !(makesCall && r.hasShadowStack)
+	return f.stack[block].IsReached && !f.stack[block].NeedsCall && (!makesCall || !r.hasShadowStack)
 }
 
 // mayInline reports whether a callee may stand for a call of an instance. No function is inlined into itself, so an old

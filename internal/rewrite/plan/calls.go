@@ -111,8 +111,8 @@ type callOffer struct {
 }
 
 // Before puts the best candidate first.
-func (a callOffer) Before(b callOffer) bool {
-	return a.worth > b.worth || a.worth == b.worth && a.number < b.number
+func (x callOffer) Before(y callOffer) bool {
+	return x.worth > y.worth || x.worth == y.worth && x.number < y.number
 }
 
 func newChooser(program *lift.Program, graphs []*lift.Graph, counts []*attach.Counts, opts CallOptions) *chooser {

@@ -86,7 +86,8 @@ end callee`
 func TestInlinedCalleeTakesItsCountsWithIt(t *testing.T) {
 	program, plans := calledOften(t, loads, "callee", edges{})
 	checkRoles(t, program, plans[0], "open callee close caller")
-	if inlined, own := plans[0].Counts.Blocks[1].Value, plans[1].Counts.Blocks[0].Value; inlined != often || own > often/100 {
+	inlined, own := plans[0].Counts.Blocks[1].Value, plans[1].Counts.Blocks[0].Value
+	if inlined != often || own > often/100 {
 		t.Errorf("the callee runs %d times inlined, and %d times in its own copy", inlined, own)
 	}
 	if given := plans[1].Own.Counts.Blocks[0].Value; given != often {

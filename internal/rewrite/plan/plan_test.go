@@ -238,7 +238,8 @@ func TestOnlyFrequentBlocksArePaddedAndOnlyOnRequest(t *testing.T) {
 	given := f.plan("forks second zero done negative", "positive", counts)
 	for _, isAsked := range []bool{true, false} {
 		p := plan.Refine(f.Arch, []plan.Plan{given}, plan.ColdRule{Choice: plan.ColdAuto}, isAsked)[0]
-		for label, isFrequent := range map[string]bool{"forks": true, "zero": true, "negative": false, "positive": false} {
+		frequent := map[string]bool{"forks": true, "zero": true, "negative": false, "positive": false}
+		for label, isFrequent := range frequent {
 			if got := p.PadsBranches(f.Block(f.graph, label)); got != (isFrequent && isAsked) {
 				t.Errorf("where padding is asked for: %v, %s is padded: %v", isAsked, label, got)
 			}

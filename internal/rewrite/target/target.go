@@ -130,8 +130,8 @@ type Inliner interface {
 	// ReplaceReturnAddress moves the return address of a call that was just made to the frame whose own lies depth
 	// bytes above it.
 	ReplaceReturnAddress(code *Code, depth int32)
-	// LoadExpected and TestTarget compare the target of an indirect call or jump with an address. The field of the first
-	// refers to that address. A field of the second refers to what the instruction's own operand does.
+	// LoadExpected and TestTarget compare the target of an indirect call or jump with an address. The field of the
+	// first refers to that address. A field of the second refers to what the instruction's own operand does.
 	// TestTarget returns the condition that says that they are equal.
 	LoadExpected(code *Code, call decode.Inst, scratch isa.Reg)
 	TestTarget(code *Code, call decode.Inst, scratch isa.Reg) isa.Cond

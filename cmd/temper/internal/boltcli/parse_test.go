@@ -89,7 +89,8 @@ func TestOneWarningForWhatIsLacking(t *testing.T) {
 	for line, want := range map[string]string{
 		"-icf=none -hugify=0 -peepholes=none -insert-retpolines=0 -pid=0 -split-strategy=profile2 -icf=0 -lite=0": "",
 
-		"-frame-opt all -hugify -lite --hugify -reorder-functions=random": "-frame-opt=all -hugify -reorder-functions=random",
+		"-frame-opt all -hugify -lite --hugify -reorder-functions=random": "-frame-opt=all -hugify " +
+			"-reorder-functions=random",
 
 		"-split-functions=0 -peepholes=none -peepholes=all": "-split-functions=0 -peepholes=all",
 		"-bolt-id=none": "-bolt-id=none",
