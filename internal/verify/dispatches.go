@@ -94,6 +94,10 @@ func (p *paths) trace(d *dispatch) error {
 		in, ok = p.newAt(in.end(), in.span)
 	}
 	for steps := 0; d.old.Op != isa.JumpMem; steps++ {
+		if end, isCounter := p.countdownEnd(&in); ok && isCounter && steps < maxPath {
+			in, ok = p.newAt(end, in.span)
+			continue
+		}
 		goesStraight := in.Flow == isa.Next || in.Flow == isa.Jump || in.Flow == isa.IndirectJump
 		if !ok || steps == maxPath || !goesStraight || replacesCall(in.kind) {
 			return violation(BadTable, d.start.addr, "its load does not lead straight to a jump")

@@ -113,3 +113,21 @@ func (c *checker) isGuard(in *newInstruction, op isa.Op) bool {
 	// A call or jump through a fixed slot is no dispatch, so nothing would check where the branch goes.
 	return load.Flow == isa.Next || !load.PCRelative()
 }
+
+// countdownEnd returns where a counter goes on, if one that takes a detour starts at an instruction. The transfer that
+// leads to it shows that the detour comes back there.
+func (c *checker) countdownEnd(in *newInstruction) (end uint64, ok bool) {
+	if !in.inserted() {
+		return 0, false
+	}
+	countdown, ok := c.rules.ReadCountdown(c.newFrom(in.addr), in.addr, c.isGoCode(in.old))
+	if !ok || countdown.IsForSampler {
+		return 0, false
+	}
+	end = in.addr
+	for _, step := range countdown.Steps[:countdown.Count] {
+		end += uint64(step.Len)
+	}
+	branch, ok := c.insertedAfter(in, end, isa.Branch)
+	return branch.end(), ok
+}
