@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"debug/elf"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -66,3 +67,34 @@ func (p *Program) pointeeOfSlot(slot uint64) (addr uint64) {
 }
 
 func (p *Program) inGOT(addr uint64) bool { return p.got != nil && p.got.Contains(addr) }
+
+// TargetReader returns the instruction that reads where the call at site goes. That is the call itself, or else the
+// jump of a PLT entry that does nothing more.
+func (p *Program) TargetReader(site uint64) (in decode.Inst, addr uint64) {
+	in.Decode(p.Arch, p.Image.From(site))
+	if in.Flow != isa.Call {
+		return in, site
+	}
+	entry, ok := p.linkageEntryAt(in.Target(site))
+	if !ok || !entry.OnlyJumps {
+		return in, site
+	}
+	in.Decode(p.Arch, p.Image.From(entry.Jump))
+	return in, entry.Jump
+}
+
+// OwnExportCalledAt returns the function of this file that the call at site reaches through the PLT or the GOT, unless
+// another module defines its name too.
+func (p *Program) OwnExportCalledAt(site uint64) (addr uint64, ok bool) {
+	in, at := p.TargetReader(site)
+	if !in.PCRelative() {
+		return 0, false
+	}
+	types := &p.Arch.Relocations
+	for _, r := range p.Image.RelocationsIn(in.Target(at), in.Target(at)+1) {
+		addr, ok = p.Image.Pointee(r)
+		ok = ok && (r.Type == types.JumpSlot || r.Type == types.GlobDat)
+		ok = ok && p.Image.DynSymbols[r.Symbol].Type() == elf.STT_FUNC // and so no IFUNC's resolver
+	}
+	return addr, ok
+}

@@ -44,25 +44,26 @@ func (p *Program) NewScratchFinder() *ScratchFinder {
 	}
 }
 
-// AtEntry returns a register whose value does not matter when a callee starts that will return to an address,
-// or isa.NoReg.
-func (s *ScratchFinder) AtEntry(callee *Function, returnsTo uint64) isa.Reg {
+// AtEntry returns a register whose value does not matter when a callee starts, or isa.NoReg.
+// returnsTo has the return addresses of the calls that are known to be in progress, the callee's own last.
+func (s *ScratchFinder) AtEntry(callee *Function, returnsTo []uint64) isa.Reg {
 	if callee.Go != nil {
 		return s.program.Arch.GoScratch
 	}
-	return s.find(s.program.Arch.CallerSaved, callee.Addr, pendingCall{returnsTo, unknownCaller})
+	return s.find(s.program.Arch.CallerSaved, callee.Addr, returnsTo)
 }
 
-// AfterCall returns a register whose value does not matter where a call of the caller's returns, or isa.NoReg.
-func (s *ScratchFinder) AfterCall(caller *Function, returnsTo uint64) isa.Reg {
+// AfterCall returns a register whose value does not matter where the last of those calls returns, or isa.NoReg.
+func (s *ScratchFinder) AfterCall(caller *Function, returnsTo []uint64) isa.Reg {
 	if caller.Go != nil {
 		return s.program.Arch.GoScratch
 	}
 	// A debugger shows what a call has returned, even if the caller has no use for it.
-	return s.find(s.program.Arch.CallerSaved&^s.program.Arch.Results, returnsTo)
+	last := len(returnsTo) - 1
+	return s.find(s.program.Arch.CallerSaved&^s.program.Arch.Results, returnsTo[last], returnsTo[:last])
 }
 
-func (s *ScratchFinder) find(among isa.Regs, addr uint64, within ...pendingCall) isa.Reg {
+func (s *ScratchFinder) find(among isa.Regs, addr uint64, within []uint64) isa.Reg {
 	for r := range s.program.Arch.Registers {
 		if among.Has(r) && s.isDead(r, addr, within) {
 			return r
@@ -71,9 +72,12 @@ func (s *ScratchFinder) find(among isa.Regs, addr uint64, within ...pendingCall)
 	return isa.NoReg
 }
 
-func (s *ScratchFinder) isDead(r isa.Reg, addr uint64, within []pendingCall) bool {
+func (s *ScratchFinder) isDead(r isa.Reg, addr uint64, within []uint64) bool {
 	clear(s.seen)
-	s.calls = append(s.calls[:0], within...)
+	s.calls = s.calls[:0]
+	for i, returnsTo := range within {
+		s.calls = append(s.calls, pendingCall{returnsTo, int32(i) - 1})
+	}
 	s.work = append(s.work[:0], scratchPath{addr, int32(len(within)) - 1})
 	for len(s.work) > 0 {
 		at := s.work[len(s.work)-1]
@@ -200,8 +204,7 @@ func namesRegister(op isa.Operation, r isa.Reg) bool {
 // No ABI passes a value in it, but hand-written code might, so the function must also show no sign of that.
 func (s *ScratchFinder) BeforeIndirect(g *Graph, block int32, site uint64) isa.Reg {
 	p := s.program
-	var in decode.Inst
-	in.Decode(p.Arch, p.Image.From(site))
+	in, _ := p.TargetReader(site)
 	if g.Function.Go != nil {
 		if namesRegister(in.Operation(), p.Arch.GoScratch) {
 			return isa.NoReg
@@ -209,15 +212,28 @@ func (s *ScratchFinder) BeforeIndirect(g *Graph, block int32, site uint64) isa.R
 		return p.Arch.GoScratch
 	}
 	r := p.Arch.CallScratch
-	if !s.destroysCallScratch(&in) || p.setsForCall(&g.Blocks[block], site, r) || p.readsAfter(g, block, site, r) {
+	if !s.destroysCallScratch(&in) || p.setsForCall(g, block, site, r) || p.readsAfter(g, block, site, r) {
 		return isa.NoReg
 	}
 	return r
 }
 
-// setsForCall reports whether a block gives a register a value that nothing reads before the call at site.
-func (p *Program) setsForCall(b *Block, site uint64, r isa.Reg) (isUnread bool) {
-	for addr, in := range p.Instructions(b) {
+// setsForCall reports whether the straight code before the call at site gives a register a value that nothing reads.
+func (p *Program) setsForCall(g *Graph, block int32, site uint64, r isa.Reg) (isUnread bool) {
+	straight := g.Blocks[block]
+	for ; block > 0; block-- {
+		before := &g.Blocks[block-1]
+		isNear := before.Addr < straight.Addr && p.PartStart(before.Addr) == p.PartStart(straight.Addr)
+		if !isNear || before.Ending != Falls {
+			break
+		}
+		straight.Len += uint32(straight.Addr - before.Addr)
+		straight.Addr = before.Addr
+		if before.MayStop { // nothing lives across its call
+			break
+		}
+	}
+	for addr, in := range p.Instructions(&straight) {
 		if addr == site {
 			break
 		}

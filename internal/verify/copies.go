@@ -217,11 +217,20 @@ func (c *checker) checkSuccessor(in *newInstruction, old *instruction, to, oldTo
 func (c *checker) skipsStub(in, old *instruction) bool {
 	op := in.Operation().Op
 	sameKind := op == isa.CallMem && old.Flow == isa.Call || op == isa.JumpMem && old.Flow == isa.Jump
-	stub, ok := c.oldAt(old.target())
-	if ok && stub.IsBranchMarker() {
-		stub, ok = c.oldAt(stub.end())
+	stub, ok := c.stubBehind(old)
+	return ok && sameKind && stub.target() == in.target()
+}
+
+// stubBehind returns the jump through a slot that a direct call or jump leads straight to.
+func (c *checker) stubBehind(in *instruction) (jump instruction, ok bool) {
+	if !in.Flow.Direct() {
+		return jump, false
 	}
-	return ok && sameKind && stub.PCRelative() && stub.target() == in.target() && stub.Operation().Op == isa.JumpMem
+	jump, ok = c.oldAt(in.target())
+	if ok && jump.IsBranchMarker() {
+		jump, ok = c.oldAt(jump.end())
+	}
+	return jump, ok && jump.PCRelative() && jump.Operation().Op == isa.JumpMem
 }
 
 // noteDispatch takes the instructions that stand for one load from a table. What they compute is checked later.

@@ -135,7 +135,7 @@ func (w *copyChecker) checkOpening(in *newInstruction, call *instruction) error 
 	if err := w.checkSuccessor(in, call, opening.ReturnAddress, call.end()); err != nil {
 		return err
 	}
-	callee, known := w.destination(call)
+	callee, known := w.fixedCallee(call)
 	if !known {
 		return nil // each test that leads here checks the callee
 	}
@@ -220,7 +220,7 @@ func (c *checker) arriveAtCall(in *newInstruction, t *transfer) error {
 	starts := false
 	switch in.kind {
 	case origin.OpensFrame:
-		_, known := c.destination(&call)
+		_, known := c.fixedCallee(&call)
 		_, opens := c.readOpening(in)
 		starts = known && opens
 	case origin.TestsTarget:

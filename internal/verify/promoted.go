@@ -19,8 +19,20 @@ type promotion struct {
 
 // readTest reads the comparison of a call's operand with one address, if in is its first instruction.
 func (c *checker) readTest(in *newInstruction, call *instruction) (machine.TargetTest, bool) {
-	test, ok := c.rules.ReadTargetTest(c.newFrom(in.addr), in.addr, call.Inst, call.addr, c.before.Movable())
+	reader := *call
+	if jump, isStub := c.stubBehind(call); isStub {
+		reader = jump
+	}
+	test, ok := c.rules.ReadTargetTest(c.newFrom(in.addr), in.addr, reader.Inst, reader.addr, c.before.Movable())
 	return test, ok && c.sharesClaim(in, test.End)
+}
+
+// fixedCallee returns the function that a call always goes to. The loader decides that for a call of a PLT entry.
+func (c *checker) fixedCallee(call *instruction) (callee uint64, ok bool) {
+	if jump, isStub := c.stubBehind(call); isStub {
+		return c.destination(&jump)
+	}
+	return c.destination(call)
 }
 
 // checkTest shows that a promoted call goes to the address that its operand equals, and is otherwise made as before.

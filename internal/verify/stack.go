@@ -181,6 +181,10 @@ func (w *frameWalk) isFreeByConvention(in *newInstruction, reg isa.Reg) bool {
 		return reg == w.arch.GoScratch
 	}
 	call, _ := w.oldAt(in.old)
+	if jump, isStub := w.stubBehind(&call); isStub {
+		_, isFixed := w.destination(&jump)
+		return !isFixed && w.destroys(&jump, reg)
+	}
 	return call.Flow == isa.IndirectCall && w.destroys(&call, reg)
 }
 

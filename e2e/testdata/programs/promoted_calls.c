@@ -1,6 +1,7 @@
 // Indirect calls that training sends to one target, and an argument to others.
 //@ library: promoted_calls.c
 //@ promoted: in_register in_memory on_stack in_tail variadic in_library of_nothing
+//@ promoted: to_own_export to_replaced_export
 //@ inlined: in_register>usual
 //@ build: gcc -O2 pie -mtls-dialect=gnu2
 //@ build: gcc -O2 nopie strip -fno-omit-frame-pointer -fcf-protection
@@ -11,7 +12,7 @@
 
 typedef long (*function)(long);
 
-long in_library(function f, long n), over_descriptor(long n);
+long in_library(function f, long n), over_descriptor(long n), to_own_export(long n), to_replaced_export(long n);
 function library_own(void), library_exported(void);
 
 struct methods {
@@ -59,6 +60,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < 20000; i++)
     sum += all_ways(usual) + variadic(first_double) + in_library(library_own(), 1) + over_descriptor(of_nothing(0));
   EXPECT(sum, 20000 * (15 + 9 + 4 + 36));
+  for (int i = 0; i < 20000; i++) EXPECT(to_own_export(1) + to_replaced_export(1), 6 + 1002);
   if (argc == 1) return 0;
   EXPECT(all_ways(unusual), 83);
   EXPECT(all_ways(labs), 11);

@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
@@ -80,8 +79,7 @@ func (a *Assembler) returnFromRest(p *plan.Piece, role plan.Role) {
 }
 
 func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {
-	var in decode.Inst
-	in.Decode(a.program.Arch, a.program.Image.From(call))
+	in, readAt := a.program.TargetReader(call)
 	test := span(origin.TestsTarget, call)
 	padding := a.nextItem()
 	a.keepInWindow(int32(p.Label), span(origin.Inserted, call), 0)
@@ -89,7 +87,7 @@ func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {
 	a.target.LoadExpected(&a.code, in, role.Scratch)
 	a.addOwnSpan(test, Reference{role.Target, Pointer})
 	cond := a.target.TestTarget(&a.code, in, role.Scratch)
-	a.addRuns(test, oldAddress(in.Target(call)))
+	a.addRuns(test, oldAddress(in.Target(readAt)))
 	if a.graph.Edges[p.Branch].Kind == lift.Fall {
 		cond = cond.Opposite()
 	}

@@ -116,12 +116,19 @@ func (r *callRules) mayExpand(f *function, call lift.Call) bool {
 
 // mayPromote reports whether a test can stand before the instruction at site. It changes the status flags.
 func (r *callRules) mayPromote(f *function, site uint64) bool {
-	in := r.instructionAt(site)
+	in, _ := r.program.TargetReader(site)
 	switch in.Operation().Op {
 	case isa.CallReg, isa.CallMem, isa.JumpReg, isa.JumpMem:
 		return !r.program.MayPassFlags(f.Graph.Function)
 	}
 	return false
+}
+
+// callsOwnExport reports whether a call reaches a function of this file only by the loader's leave, so that it needs a
+// test like an indirect one.
+func (r *callRules) callsOwnExport(site uint64) bool {
+	_, ok := r.program.OwnExportCalledAt(site)
+	return ok
 }
 
 // mayBeTarget reports whether a promoted call of a function may go to an address.
@@ -132,7 +139,7 @@ func (r *callRules) mayBeTarget(caller *function, addr uint64) bool {
 
 // testNeedsScratch reports whether the target of the instruction at site cannot be compared with an immediate.
 func (r *callRules) testNeedsScratch(site uint64) bool {
-	in := r.instructionAt(site)
+	in, _ := r.program.TargetReader(site)
 	_, isInMemory := in.Memory()
 	return isInMemory || r.program.Image.Movable()
 }

@@ -53,7 +53,8 @@ type instance struct {
 	*function
 	parent *instance // nil in the function's own copy
 	host   *function // whose copy it is in
-	depth  int       // in inlined calls
+	// returnsTo has the old return addresses of the inlined calls that it is in, the outermost first.
+	returnsTo []uint64
 
 	// entered is how often it runs, in a function's own copy too, where it falls as callers inline the function.
 	entered float64
@@ -174,7 +175,7 @@ func (c *chooser) offerCalls(in *instance) {
 		if !in.takes(call.Block) || !c.policy.considersCall(in, call.Block) || !c.rules.mayExpand(in.function, call) {
 			continue
 		}
-		if call.Target != 0 {
+		if call.Target != 0 && !c.rules.callsOwnExport(call.Addr) {
 			c.offer(callOffer{in: in, call: call, callee: c.byAddr[call.Target]})
 			continue
 		}
@@ -212,7 +213,7 @@ func (c *chooser) inline(x callOffer) {
 	if !c.rules.mayInline(in, x.call.Addr, x.callee) {
 		return
 	}
-	returnsTo, opening := x.call.Addr+uint64(length), isa.NoReg
+	returnsTo, opening := append(slices.Clip(in.returnsTo), x.call.Addr+uint64(length)), isa.NoReg
 	switch {
 	case !c.program.Image.Movable():
 	case x.arm != nil: // the test has changed it already
@@ -231,12 +232,12 @@ func (c *chooser) inline(x callOffer) {
 	a.opening, a.closing = opening, c.scratch.AfterCall(in.Graph.Function, returnsTo)
 	c.policy.spend(x)
 	in.host.root.added += x.callee.shape.size
-	a.inlined = c.instantiate(x.callee, in, in.depth+1, x.count())
+	a.inlined = c.instantiate(x.callee, in, returnsTo, x.count())
 }
 
 // instantiate returns a new instance of a function, which takes some calls from the function's own copy.
-func (c *chooser) instantiate(f *function, parent *instance, depth int, entered float64) *instance {
-	in := &instance{function: f, parent: parent, host: parent.host, depth: depth, entered: entered}
+func (c *chooser) instantiate(f *function, parent *instance, returnsTo []uint64, entered float64) *instance {
+	in := &instance{function: f, parent: parent, host: parent.host, returnsTo: returnsTo, entered: entered}
 	f.isInlined = true
 	f.root.entered = max(0, f.root.entered-entered)
 	c.offerCalls(in)
@@ -244,7 +245,7 @@ func (c *chooser) instantiate(f *function, parent *instance, depth int, entered 
 		if in.tails == nil {
 			in.tails = map[int32]*instance{}
 		}
-		in.tails[edge] = c.instantiate(f.shape.tails[edge], in, depth, in.scale()*f.edgeCount(edge))
+		in.tails[edge] = c.instantiate(f.shape.tails[edge], in, returnsTo, in.scale()*f.edgeCount(edge))
 	}
 	return in
 }

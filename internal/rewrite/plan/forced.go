@@ -51,16 +51,16 @@ func (p *forcedPolicy) wantsTail(_ float64, s, tail *shape) bool {
 func (p *forcedPolicy) worth(x callOffer) float64 {
 	host := x.in.host
 	room := forcedSpareBytes + host.size - host.root.added
-	if x.in.depth >= forcedDepth || x.callee.shape.size > room {
+	if len(x.in.returnsTo) >= forcedDepth || x.callee.shape.size > room {
 		return 0
 	}
 	return 1 + float64(p.draw(x.call.Addr)%1024)
 }
 
 // usualTargets guesses where there is no profile.
-func (p *forcedPolicy) usualTargets(in *instance, call lift.Call) []*arm {
+func (p *forcedPolicy) usualTargets(in *instance, call lift.Call, known []*arm) []*arm {
 	const tests = 2
-	arms := in.targetsOf(call)
+	arms := known
 	for i := uint64(0); len(arms) < tests && len(p.pointedTo) > 0; i++ {
 		arms = append(arms, &arm{target: p.pointedTo[p.draw(call.Addr+i)%uint64(len(p.pointedTo))]})
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -27,8 +26,8 @@ type callPolicy interface {
 	worth(x callOffer) float64
 	spend(x callOffer)
 
-	// usualTargets returns what an indirect call should test for, in that order.
-	usualTargets(in *instance, call lift.Call) []*arm
+	// usualTargets returns what an indirect call should test for, in that order, given its known targets.
+	usualTargets(in *instance, call lift.Call, known []*arm) []*arm
 }
 
 // profitPolicy chooses what saves the most jumps for each byte that it adds to the frequent code.
@@ -116,7 +115,7 @@ func (p *profitPolicy) wantsTail(share float64, s, tail *shape) bool {
 
 func (p *profitPolicy) worth(x callOffer) float64 {
 	s, count := x.callee.shape, x.count()
-	if s.size > x.callee.maxInlinedBytes() || x.in.depth >= maxInlineDepth || x.callee.fileBytes() > p.room {
+	if s.size > x.callee.maxInlinedBytes() || len(x.in.returnsTo) >= maxInlineDepth || x.callee.fileBytes() > p.room {
 		return 0
 	}
 	// As far as this call is the callee's only one, the callee's own copy goes out of use.
@@ -145,10 +144,9 @@ func (f *function) fileBytes() float64 {
 	return size
 }
 
-func (p *profitPolicy) usualTargets(in *instance, call lift.Call) (arms []*arm) {
-	seen := in.targetsOf(call)
+func (p *profitPolicy) usualTargets(in *instance, call lift.Call, known []*arm) (arms []*arm) {
 	left := 1.0
-	for _, a := range seen[:min(len(seen), maxTests)] {
+	for _, a := range known[:min(len(known), maxTests)] {
 		count := a.share * in.scale() * in.blockCount(call.Block)
 		if a.share < minTargetShare*left || count < minEvidence || count <= p.byteWorth*testBytes {
 			break
@@ -156,22 +154,5 @@ func (p *profitPolicy) usualTargets(in *instance, call lift.Call) (arms []*arm) 
 		arms = append(arms, a)
 		left -= a.share
 	}
-	return arms
-}
-
-// targetsOf returns where an indirect call was seen to go, the most frequent target first.
-func (f *function) targetsOf(call lift.Call) (arms []*arm) {
-	if f.Counts == nil {
-		return nil
-	}
-	total := 0.0
-	for _, t := range targetsIn(f.Counts.Targets, call.Addr, call.Addr+1) {
-		arms = append(arms, &arm{target: t.Addr, share: float64(t.Count)})
-		total += float64(t.Count)
-	}
-	for _, a := range arms {
-		a.share /= max(total, f.blockCount(call.Block))
-	}
-	slices.SortStableFunc(arms, func(a, b *arm) int { return cmp.Compare(b.share, a.share) })
 	return arms
 }

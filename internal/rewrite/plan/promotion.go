@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
@@ -14,7 +15,7 @@ func (c *chooser) promote(in *instance, call lift.Call) []*arm {
 	if c.opts.NoPromote || !c.rules.mayPromote(in.function, call.Addr) {
 		return nil
 	}
-	arms := c.policy.usualTargets(in, call)
+	arms := c.policy.usualTargets(in, call, c.knownTargets(in.function, call))
 	arms = slices.DeleteFunc(arms, func(a *arm) bool { return !c.rules.mayBeTarget(in.function, a.target) })
 	if len(arms) == 0 {
 		return nil
@@ -28,6 +29,15 @@ func (c *chooser) promote(in *instance, call lift.Call) []*arm {
 	}
 	in.addSite(call.Addr, s)
 	return arms
+}
+
+// knownTargets returns where a call is known to go, the most frequent target first. No profile is needed for a
+// library's call of its own function, since another module seldom takes that over.
+func (c *chooser) knownTargets(f *function, call lift.Call) []*arm {
+	if export, ok := c.program.OwnExportCalledAt(call.Addr); ok {
+		return []*arm{{target: export, share: 1}}
+	}
+	return f.targetsOf(call)
 }
 
 func (c *chooser) promoteTailCalls(in *instance) {
@@ -46,4 +56,21 @@ func targetsIn(targets []profile.Target, start, end uint64) []profile.Target {
 	first := sort.Search(len(targets), func(i int) bool { return targets[i].Site >= start })
 	rest := targets[first:]
 	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Site >= end })]
+}
+
+// targetsOf returns where an indirect call was seen to go, the most frequent target first.
+func (f *function) targetsOf(call lift.Call) (arms []*arm) {
+	if f.Counts == nil {
+		return nil
+	}
+	total := 0.0
+	for _, t := range targetsIn(f.Counts.Targets, call.Addr, call.Addr+1) {
+		arms = append(arms, &arm{target: t.Addr, share: float64(t.Count)})
+		total += float64(t.Count)
+	}
+	for _, a := range arms {
+		a.share /= max(total, f.blockCount(call.Block))
+	}
+	slices.SortStableFunc(arms, func(a, b *arm) int { return cmp.Compare(b.share, a.share) })
+	return arms
 }

@@ -32,7 +32,7 @@ func countCalls(program *lift.Program, ran []Plan) []calls {
 	for i := range ran {
 		p := &ran[i]
 		for call, count := range p.calls {
-			direct[call.Target] += float64(count)
+			direct[calleeOf(program, call, count)] += float64(count)
 		}
 		for _, t := range p.Counts.Targets {
 			block, holds := p.Graph.BlockAtOrAfter(t.Site)
@@ -165,4 +165,15 @@ func fragmentBytes(g *lift.Graph, blocks []int) (size uint64) {
 		size += size * 2 / 3 // the runtime's own tables
 	}
 	return perFragment + size
+}
+
+// calleeOf returns the function that a call will reach directly. A frequent one through the PLT will be promoted.
+func calleeOf(program *lift.Program, call lift.Call, count uint64) uint64 {
+	if call.Addr == 0 || count < minEvidence { // a tail call has no address
+		return call.Target
+	}
+	if export, ok := program.OwnExportCalledAt(call.Addr); ok {
+		return export
+	}
+	return call.Target
 }
