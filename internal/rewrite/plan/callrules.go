@@ -116,7 +116,10 @@ func (r *callRules) mayExpand(f *function, call lift.Call) bool {
 
 // mayPromote reports whether a test can stand before the instruction at site. It changes the status flags.
 func (r *callRules) mayPromote(f *function, site uint64) bool {
-	in, _ := r.program.TargetReader(site)
+	in, at := r.program.TargetReader(site)
+	if _, isConstant := r.program.Image.ConstantPointer(in.Target(at)); isConstant && in.PCRelative() {
+		return false // there is nothing to test
+	}
 	switch in.Operation().Op {
 	case isa.CallReg, isa.CallMem, isa.JumpReg, isa.JumpMem:
 		return !r.program.MayPassFlags(f.Graph.Function)

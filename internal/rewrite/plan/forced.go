@@ -8,7 +8,8 @@ import (
 
 // forcedPolicy inlines and promotes wherever that is possible, to try the rules on as much code as it can.
 type forcedPolicy struct {
-	seed uint64
+	seed       uint64
+	spareBytes float64 // each function's share of forcedTotalBytes
 	// pointedTo holds the functions that an indirect call might go to.
 	pointedTo []uint64
 }
@@ -16,11 +17,12 @@ type forcedPolicy struct {
 // The limits keep the output within a few times the size of the code.
 const (
 	forcedDepth      = 3
-	forcedSpareBytes = 512 // that a function may grow by, besides its own size
+	forcedSpareBytes = 512     // that a function may grow by, besides its own size
+	forcedTotalBytes = 2 << 20 // that all of them may, likewise
 )
 
 func newForcedPolicy(program *lift.Program, functions []function, seed uint64) *forcedPolicy {
-	p := &forcedPolicy{seed: seed}
+	p := &forcedPolicy{seed: seed, spareBytes: forcedTotalBytes / float64(len(functions))}
 	for i := range functions {
 		if addr := functions[i].Graph.Function.Addr; program.HasFixedCallers(addr) {
 			p.pointedTo = append(p.pointedTo, addr)
@@ -50,8 +52,8 @@ func (p *forcedPolicy) wantsTail(_ float64, s, tail *shape) bool {
 
 func (p *forcedPolicy) worth(x callOffer) float64 {
 	host := x.in.host
-	room := forcedSpareBytes + host.size - host.root.added
-	if len(x.in.returnsTo) >= forcedDepth || x.callee.shape.size > room {
+	room := min(forcedSpareBytes, p.spareBytes) + host.size - host.root.added
+	if len(x.in.returnsTo) >= forcedDepth || x.callee.fileBytes() > room {
 		return 0
 	}
 	return 1 + float64(p.draw(x.call.Addr)%1024)

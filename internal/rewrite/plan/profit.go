@@ -65,9 +65,9 @@ const minEvidence = 100
 // newProfitPolicy asks less of a byte the more busy code there is. Once that overflows the caches, a byte more changes
 // little, and a call that is saved is often a miss that is saved.
 func newProfitPolicy(ran []Plan) *profitPolicy {
-	const usualBusyBytes, fewBusyBytes = 96 << 10, 16 << 10
+	const cachedBytes = 96 << 10
 	executed, heat := weigh(ran)
-	scale := math.Sqrt(usualBusyBytes / float64(max(heat.busyBytes, fewBusyBytes)))
+	scale := math.Sqrt(cachedBytes / float64(max(heat.busyBytes, cachedBytes)))
 	return &profitPolicy{byteWorth: executed * byteShare * scale, room: maxAddedBytes}
 }
 

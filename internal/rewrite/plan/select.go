@@ -26,6 +26,7 @@ const (
 const unseenShare = 0.02
 
 // evidentLoss is how many branches a copy must cost before it is taken to be worse than none.
+// Samples say too little about how often a function is entered for that.
 const evidentLoss = 1000
 
 // SelectOptions says how many bytes the copies may take.
@@ -157,7 +158,7 @@ func findCandidates(program *lift.Program, ran []Plan, cold ColdBlocks) (candida
 			function:  p.Graph.Function,
 			bytes:     bytes,
 			worth:     max(saved, 0) / max(executed, 1) / float64(bytes),
-			onlyCosts: saved < -evidentLoss,
+			onlyCosts: p.isMeasured() && saved < -evidentLoss,
 		}
 		candidates = append(candidates, own)
 		if fate == ColdAuto && coldBytes > 0 {

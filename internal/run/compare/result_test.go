@@ -71,6 +71,7 @@ func TestSummary(t *testing.T) {
 		CPUTime:    Ratio{Median: 2, Low: 2, High: 2, BaselineSeconds: 1},
 		WallTime:   Ratio{Median: 1.5, Low: 1.5, High: 1.5, BaselineSeconds: 2},
 		PageFaults: Amount{Median: 1, Low: 1, High: 1},
+		costs:      costs(2, 2, 2, 2, 2, 2),
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)

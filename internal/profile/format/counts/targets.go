@@ -152,7 +152,7 @@ func (d *decoder) votesBySite(t Table) map[int][]profile.Target {
 
 // estimateCalls turns the votes for a site's targets into numbers of calls, which together stay within its own.
 func estimateCalls(votes []profile.Target, calls uint64) []profile.Target {
-	if calls == 0 {
+	if float64(calls) < 2*callsPerSample { // one sample would take them all
 		return nil
 	}
 	samples := 0.0
