@@ -218,22 +218,16 @@ func checkAddr2line(t *testing.T, d debugged) {
 func TestPerfReportsLinesOfCopies(t *testing.T) {
 	t.Parallel()
 	const function = "_ZN8geometry5Ruler3addEl"
-	d := debuggedBuild(t, "lines.cc", "g++ -O2 -g pie", mode{kind: fromProfile})
+	d := debuggedBuild(t, "lines.cc", "g++ -O2 -g nopie", mode{kind: fromProfile})
 	recording := sampledByPerf(t, d.output, nil)
 
-	var copyStart uint64 // the copy lies above the original, which has the same name
-	for _, s := range functionSymbols(t, d.output) {
-		if s.Name == function {
-			copyStart = max(copyStart, s.Value)
-		}
-	}
-	var offsets []string
-	samples := tool(t, nil, "perf", "script", "--no-demangle", "-F", "ip,sym,symoff", "-i", recording)
-	for _, match := range regexp.MustCompile(function+`\+(0x\w+)`).FindAllStringSubmatch(samples, -1) {
-		offsets = append(offsets, match[1])
+	addrs := []string{"-e", d.output}
+	samples := tool(t, nil, "perf", "script", "--no-demangle", "-F", "ip,sym", "-i", recording)
+	for _, match := range regexp.MustCompile(`(?m)(\w+) `+function+`(\.cold)?$`).FindAllStringSubmatch(samples, -1) {
+		addrs = append(addrs, "0x"+match[1])
 	}
 	want, got := map[string]int{}, map[string]int{}
-	lines := tool(t, nil, "addr2line", append([]string{"-e", d.output}, addedTo(t, offsets, int64(copyStart))...)...)
+	lines := tool(t, nil, "addr2line", addrs...)
 	for _, line := range regexp.MustCompile(`lines\.cc:\d+`).FindAllString(lines, -1) {
 		want[line]++
 	}

@@ -30,7 +30,7 @@ const reportedSource = `
 #define APART __attribute__((noipa))
 #define TEN(x) x x x x x x x x x x
 volatile long sink;
-APART void awkward(void) { volatile long framed = sink; sink = framed + 1; }
+APART void awkward(void) { sink += __builtin_return_address(0) != 0; } // which keeps it from being inlined
 APART long inlined(long n) { __asm__("add $0, %0" : "+r"(n)); return n; }
 APART void unwanted(void) { sink--; }
 APART __attribute__((patchable_function_entry(5))) void patchable(void) { sink += 2; }
@@ -220,15 +220,15 @@ func TestReportInBrowser(t *testing.T) {
 				"-j", ".temper.hot", "--disassemble=_ZN5maths7collatzIlEEvT_", output)
 			var want []string
 			for _, match := range regexp.MustCompile(`(?m)^ +(\w+):\t(\w{2})`).FindAllStringSubmatch(listed, -1) {
-				want = append(want, match[1]+` [ +~>](`+match[2]+`|nop).*`)
+				want = append(want, match[1]+` [ +~><](`+match[2]+`|nop).*`)
 			}
 			if len(want) < 10 {
 				tab.Fatalf("objdump has too little:\n%s", listed)
 			}
 			tab.want("#new .code", "^"+strings.Join(want, "\n"))
-			tab.want("#new .code", `(?m)^\w+ >add`)
-			tab.press("#old", kb.ArrowDown+kb.ArrowDown)
-			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B1\nB1\nB1\nB1$`) // the new order repeats it
+			tab.want("#new .code", `(?m)^\w+ >push.*\n(?s:.*)^\w+  add +\$0x0`)
+			tab.press("#old", strings.Repeat(kb.ArrowDown, 5))
+			tab.want("#graph .chosen .title, #panes .label.chosen b", `^B4\nB4\nB4\nB4$`) // the new order repeats it
 		},
 		"thousands of blocks": func(tab reportTab) {
 			tab.choose("huge", "huge")

@@ -39,10 +39,11 @@ func (m mode) String() string {
 }
 
 // arguments returns the command line that rewrites input. Only a rewrite from a profile uses train.
+// It copies all that ran, since the programs check that their code runs in copies.
 func (m mode) arguments(input, output, train string) []string {
 	switch m.kind {
 	case fromProfile:
-		return []string{"optimize", input, "-o", output, "--train", train}
+		return []string{"optimize", input, "-o", output, "--train", train, "--max-growth=none"}
 	case shuffled:
 		return []string{"optimize", input, "-o", output, "--blocks=shuffle", "--seed", strconv.Itoa(m.seed), "--all"}
 	case halved:

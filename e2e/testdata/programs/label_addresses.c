@@ -1,7 +1,7 @@
 // A label has one address, whether it comes from a table or from an instruction, before the jump or after it.
-// In one build no jump that Temper sees can lead to the last label, so the function stays.
+// In GCC's builds no jump that Temper sees can lead to the last label, so the function stays.
 //@ build: gcc -O2 pie
-//@ copied: classify
+//@ copied: main
 //@ build: gcc -O2 nopie strip
 //@ copied: main
 //@ build: clang-22 -O2 pie lld
