@@ -60,7 +60,7 @@ func (p *forcedPolicy) worth(x callOffer) float64 {
 }
 
 // usualTargets guesses where there is no profile.
-func (p *forcedPolicy) usualTargets(in *instance, call lift.Call, known []*arm) []*arm {
+func (p *forcedPolicy) usualTargets(_ *instance, call lift.Call, known []*arm) []*arm {
 	const tests = 2
 	arms := known
 	for i := uint64(0); len(arms) < tests && len(p.pointedTo) > 0; i++ {
