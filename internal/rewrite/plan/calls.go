@@ -231,7 +231,7 @@ func (c *chooser) inline(x callOffer) {
 	}
 	a.opening, a.closing = opening, c.scratch.AfterCall(in.Graph.Function, returnsTo)
 	c.policy.spend(x)
-	in.host.root.added += x.callee.fileBytes()
+	in.host.root.added += x.callee.shape.size
 	a.inlined = c.instantiate(x.callee, in, returnsTo, x.count())
 }
 

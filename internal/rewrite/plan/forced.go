@@ -8,8 +8,9 @@ import (
 
 // forcedPolicy inlines and promotes wherever that is possible, to try the rules on as much code as it can.
 type forcedPolicy struct {
-	seed       uint64
-	spareBytes float64 // each function's share of forcedTotalBytes
+	seed uint64
+	// room is how many bytes may yet be added to the file.
+	room float64
 	// pointedTo holds the functions that an indirect call might go to.
 	pointedTo []uint64
 }
@@ -18,11 +19,11 @@ type forcedPolicy struct {
 const (
 	forcedDepth      = 3
 	forcedSpareBytes = 512     // that a function may grow by, besides its own size
-	forcedTotalBytes = 2 << 20 // that all of them may, likewise
+	forcedTotalBytes = 8 << 20 // that the whole file may grow by
 )
 
 func newForcedPolicy(program *lift.Program, functions []function, seed uint64) *forcedPolicy {
-	p := &forcedPolicy{seed: seed, spareBytes: forcedTotalBytes / float64(len(functions))}
+	p := &forcedPolicy{seed: seed, room: forcedTotalBytes}
 	for i := range functions {
 		if addr := functions[i].Graph.Function.Addr; program.HasFixedCallers(addr) {
 			p.pointedTo = append(p.pointedTo, addr)
@@ -37,7 +38,8 @@ func (p *forcedPolicy) draw(addr uint64) uint64 { return rand.NewPCG(p.seed, add
 func (p *forcedPolicy) considers(*function) bool                    { return true }
 func (p *forcedPolicy) considersCall(*instance, int32) bool         { return true }
 func (p *forcedPolicy) indirectCallBytes(*function, *shape) float64 { return 0 }
-func (p *forcedPolicy) spend(callOffer)                             {}
+
+func (p *forcedPolicy) spend(x callOffer) { p.room -= x.callee.fileBytes() }
 
 // blockChoices leaves out some blocks if it can, so that exits are taken too.
 func (p *forcedPolicy) blockChoices(f *function) []func(int32) bool {
@@ -52,8 +54,8 @@ func (p *forcedPolicy) wantsTail(_ float64, s, tail *shape) bool {
 
 func (p *forcedPolicy) worth(x callOffer) float64 {
 	host := x.in.host
-	room := min(forcedSpareBytes, p.spareBytes) + host.size - host.root.added
-	if len(x.in.returnsTo) >= forcedDepth || x.callee.fileBytes() > room {
+	room := forcedSpareBytes + host.size - host.root.added
+	if len(x.in.returnsTo) >= forcedDepth || x.callee.shape.size > room || p.room <= 0 {
 		return 0
 	}
 	return 1 + float64(p.draw(x.call.Addr)%1024)
