@@ -113,17 +113,13 @@ func numberCounters(plans []Plan) (total, sites int) {
 	return total, sites
 }
 
-// chooseSources gives a counter to every edge but those that are sure to run as often as their source, or as often as
-// the edges out of their target.
+// chooseSources gives a counter to every edge but those that are sure to run as often as their source.
+// So a block is counted before it starts, and one that a fault or a kill cuts short does not read as zero.
 // Counts are never derived by subtraction, which a lost increment, an exception or a kill would turn into a false zero.
 func chooseSources(g *lift.Graph) []counts.Source {
 	sources := make([]counts.Source, len(g.Edges))
-	entrances := countEntrances(g)
 	for i, e := range g.Edges {
 		sources[i] = counts.Counter
-		if e.To > e.From && entrances[e.To] == 1 && onlyBranches(&g.Blocks[e.To]) {
-			sources[i] = counts.Onward
-		}
 		if e.From == lift.Outside {
 			continue
 		}
@@ -146,20 +142,6 @@ func chooseSources(g *lift.Graph) []counts.Source {
 	}
 	return sources
 }
-
-// countEntrances returns how many edges lead to each block.
-func countEntrances(g *lift.Graph) []int32 {
-	entrances := make([]int32, len(g.Blocks))
-	for _, e := range g.Edges {
-		if e.To != lift.Outside {
-			entrances[e.To]++
-		}
-	}
-	return entrances
-}
-
-// onlyBranches reports whether a block that is entered is soon left by one of the two edges of its branch.
-func onlyBranches(b *lift.Block) bool { return b.Ending == lift.Branches && !b.MayStop }
 
 // hasSibling reports whether the jump of an edge to a table may also take its target from another table.
 func hasSibling(g *lift.Graph, edge int) bool {

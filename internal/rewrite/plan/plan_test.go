@@ -247,7 +247,7 @@ func TestOnlyFrequentBlocksArePaddedAndOnlyOnRequest(t *testing.T) {
 	}
 }
 
-func TestCountersSitOnEveryEdgeThatIsNoSumOfOthers(t *testing.T) {
+func TestCountersSitOnEveryEdgeThatItsBlockDoesNotImply(t *testing.T) {
 	f := liftedForks(t)
 	plans, _, err := plan.Counting(t.Context(), f.Program.Program, profile.Program{}, []*lift.Graph{f.graph})
 	if err != nil {
@@ -263,7 +263,7 @@ func TestCountersSitOnEveryEdgeThatIsNoSumOfOthers(t *testing.T) {
 		}
 		counted = append(counted, f.edgeName(int32(edge)))
 	}
-	want := []string{"forks>negative", "second>positive", "second>zero"}
+	want := []string{">forks", "forks>second", "forks>negative", "second>positive", "second>zero"}
 	if !slices.Equal(counted, want) {
 		t.Errorf("the counters are on %v, want %v", counted, want)
 	}
