@@ -177,6 +177,18 @@ func TestCodeAfterACallThatDidNotReturnIsZero(t *testing.T) {
 	}
 }
 
+func TestBlockThatAFaultCutShortIsNotZero(t *testing.T) {
+	c := newCounted(t)
+	c.run("fault")
+	ran := uint64(0)
+	for _, b := range c.function("faulting").Blocks {
+		ran += b.Count.Value
+	}
+	if ran != 2 {
+		t.Errorf("%d blocks ran, want the entry and the one with the fault", ran)
+	}
+}
+
 func TestBlocksThatCouldNotBeCountedAreUnknown(t *testing.T) {
 	c := newCounted(t)
 	c.run("threaded")

@@ -30,6 +30,12 @@ FUNCTION void interrupted(int how, int more) {
   sink++;
 }
 
+// Its second block only loads and branches, and runs once, as far as a fault.
+FUNCTION void faulting(int more, volatile int *address) {
+  if (more && *address) once();
+  sink++;
+}
+
 // The table is writable, so the jump cannot be followed and its targets run in the original.
 FUNCTION int threaded(int op) {
   static void *volatile labels[] = {&&first, &&second};
@@ -55,6 +61,7 @@ int main(int argc, char **argv) {
   const char *how = argv[1];
   if (!strcmp(how, "fork") && fork()) wait(NULL);
   if (!strcmp(how, "longjmp") && !setjmp(back)) interrupted(1, 1);
+  if (!strcmp(how, "fault") && !setjmp(back) && !signal(SIGSEGV, leave)) faulting(1, NULL);
   if (!strcmp(how, "threaded")) threaded(1);
   if (!strcmp(how, "threads")) {
     pthread_t a, b;

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
@@ -22,7 +23,7 @@ func Counting(
 		signer := stale.NewSigner(program)
 		return func(i int) error {
 			g := graphs[i]
-			sources := chooseSources(g)
+			sources := chooseSources(program, g)
 			attach.Describe(&f, program, g, nil)
 			signer.Sign(&f, g)
 			descriptions[i] = counts.Describe(nil, &f, sources, g.Bypassed, sitesOf(g)...)
@@ -34,7 +35,7 @@ func Counting(
 		return nil, nil, err
 	}
 	total, sites := numberCounters(plans)
-	if !slices.ContainsFunc(graphs, func(g *lift.Graph) bool { return counts.Derives(chooseSources(g)) }) {
+	if !slices.ContainsFunc(graphs, func(g *lift.Graph) bool { return counts.Derives(chooseSources(program, g)) }) {
 		descriptions = append(descriptions, counts.LiveMark())
 	}
 	layout, err := counts.NewLayoutWithTable(name, descriptions, total, sites)
@@ -113,13 +114,17 @@ func numberCounters(plans []Plan) (total, sites int) {
 	return total, sites
 }
 
-// chooseSources gives a counter to every edge but those that are sure to run as often as their source.
-// So a block is counted before it starts, and one that a fault or a kill cuts short does not read as zero.
+// chooseSources gives a counter to every edge but those that are sure to run as often as their source, or as often as
+// the edges out of their target.
 // Counts are never derived by subtraction, which a lost increment, an exception or a kill would turn into a false zero.
-func chooseSources(g *lift.Graph) []counts.Source {
+func chooseSources(program *lift.Program, g *lift.Graph) []counts.Source {
 	sources := make([]counts.Source, len(g.Edges))
+	entrances := countEntrances(g)
 	for i, e := range g.Edges {
 		sources[i] = counts.Counter
+		if e.To > e.From && entrances[e.To] == 1 && onlyBranches(program, &g.Blocks[e.To]) {
+			sources[i] = counts.Onward
+		}
 		if e.From == lift.Outside {
 			continue
 		}
@@ -141,6 +146,31 @@ func chooseSources(g *lift.Graph) []counts.Source {
 		}
 	}
 	return sources
+}
+
+// countEntrances returns how many edges lead to each block.
+func countEntrances(g *lift.Graph) []int32 {
+	entrances := make([]int32, len(g.Blocks))
+	for _, e := range g.Edges {
+		if e.To != lift.Outside {
+			entrances[e.To]++
+		}
+	}
+	return entrances
+}
+
+// onlyBranches reports whether a block does no more than change registers and branch. No fault can cut it short, and a
+// kill inside it leaves the same traces as one before it. So it may be counted as it ends, and other blocks may not.
+func onlyBranches(program *lift.Program, b *lift.Block) bool {
+	if b.Ending != lift.Branches || b.MayStop {
+		return false
+	}
+	for _, in := range program.Instructions(b) {
+		if !in.Has(isa.CannotFault) {
+			return false
+		}
+	}
+	return true
 }
 
 // hasSibling reports whether the jump of an edge to a table may also take its target from another table.
