@@ -1,12 +1,17 @@
 package lift
 
-import "github.com/temper-opt/temper/internal/isa/decode"
+import (
+	"context"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/isa/decode"
+)
 
 // The ABI lets no value pass in the status flags over a call or a return, but hand-written code does it.
 // Counters and the guards of jump tables change the flags, so such code has to be found.
 
 // findFlagPassing marks the functions across whose calls and returns the flags carry a value.
-func (p *Program) findFlagPassing() {
+func (p *Program) findFlagPassing(ctx context.Context) error {
 	var work []*Function
 	mark := func(f *Function) {
 		if f != nil && !f.passesFlags {
@@ -14,17 +19,14 @@ func (p *Program) findFlagPassing() {
 			work = append(work, f)
 		}
 	}
+	if err := p.Workers.Each(ctx, len(p.parts), p.newCallFilter); err != nil {
+		return err
+	}
 	w := p.newFlagWalker()
-	returns := returnsMemo{program: p}
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
-			var call decode.Inst
-			call.Decode(p.Arch, p.Image.From(uint64(addr)))
-			callee, known := p.destination(&call, uint64(addr))
-			if known && !returns.of(callee) || w.walk(uint64(addr)+uint64(call.Len)) != flagsRead {
-				continue
-			}
+			callee, known, _ := p.callAt(uint64(addr))
 			mark(&p.Functions[pt.function])
 			mark(p.FunctionAt(callee))
 			p.flagsEverywhere = p.flagsEverywhere || !known
@@ -45,4 +47,26 @@ func (p *Program) findFlagPassing() {
 			}
 		}
 	}
+	return nil
+}
+
+// newCallFilter returns a worker that keeps, of a part's calls, those that may return to code which reads the flags.
+func (p *Program) newCallFilter() func(part int) error {
+	w := p.newFlagWalker()
+	returns := returnsMemo{program: p}
+	isHarmless := func(addr uint32) bool {
+		callee, known, end := p.callAt(uint64(addr))
+		return known && !returns.of(callee) || w.walk(end) != flagsRead
+	}
+	return func(part int) error {
+		p.parts[part].calls = slices.DeleteFunc(p.parts[part].calls, isHarmless)
+		return nil
+	}
+}
+
+func (p *Program) callAt(addr uint64) (callee uint64, known bool, end uint64) {
+	var call decode.Inst
+	call.Decode(p.Arch, p.Image.From(addr))
+	callee, known = p.destination(&call, addr)
+	return callee, known, addr + uint64(call.Len)
 }

@@ -55,7 +55,9 @@ func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) 
 	// Find what a graph needs to know of other functions, and judge those that only a graph can clear.
 	p.findEntrances()
 	p.findReturns()
-	p.findFlagPassing()
+	if err := p.findFlagPassing(ctx); err != nil {
+		return nil, err
+	}
 	p.freezeHiddenHolders()
 	if err := p.skipByGraph(ctx, labelled); err != nil {
 		return nil, err

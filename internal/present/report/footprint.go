@@ -133,12 +133,19 @@ func (p *footprint) unitsFor(shares []float64, unit uint32) (counts []int) {
 }
 
 // touchedBytes returns the size of the cache lines that the extents lie in.
-func touchedBytes(extents []extent) uint64 {
-	lines := map[uint32]bool{}
+func touchedBytes(extents []extent) (bytes uint64) {
+	end := uint32(0)
+	for _, e := range extents {
+		end = max(end, e.addr+e.size)
+	}
+	isTouched := make([]bool, end/lineSize+1)
 	for _, e := range extents {
 		for line := e.addr / lineSize; line*lineSize < e.addr+e.size; line++ {
-			lines[line] = true
+			if !isTouched[line] {
+				isTouched[line] = true
+				bytes += lineSize
+			}
 		}
 	}
-	return uint64(len(lines)) * lineSize
+	return bytes
 }

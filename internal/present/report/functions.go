@@ -75,8 +75,8 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 	if err := c.addGraphs(ctx, in.GraphCache); err != nil {
 		return nil, err
 	}
-	for _, f := range c.byAddr {
-		f.takeCounts(records[f.addr])
+	if err := c.takeCounts(ctx, records); err != nil {
+		return nil, err
 	}
 	samples := gather.Samples(in.Quality)
 	c.addSamples(samples)
@@ -137,6 +137,16 @@ func (c *catalog) addGraphs(ctx context.Context, cache *lift.GraphCache) error {
 		c.byAddr[g.Function.Addr].graph = g
 	}
 	return err
+}
+
+func (c *catalog) takeCounts(ctx context.Context, records map[uint64][]*profile.Function) error {
+	functions := slices.Collect(maps.Values(c.byAddr))
+	return c.program.Workers.Each(ctx, len(functions), func() func(int) error {
+		return func(i int) error {
+			functions[i].takeCounts(records[functions[i].addr])
+			return nil
+		}
+	})
 }
 
 func (f *function) takeCounts(records []*profile.Function) {
