@@ -52,7 +52,10 @@ func Optimized(
 	if err != nil {
 		return nil, err
 	}
-	selected := plan.Select(program, graphs, counts, opts.Select)
+	selected, err := plan.Select(ctx, program, graphs, counts, opts.Select)
+	if err != nil {
+		return nil, err
+	}
 	expanded, err := plan.ExpandCalls(ctx, program, selected.Graphs, selected.Counts, opts.forCalls())
 	if err != nil {
 		return nil, err

@@ -32,8 +32,9 @@ type Fragment struct {
 	Code   []byte
 	Fixups []Fixup
 	// Spans is its part of the origin map, with new addresses that count from its start.
-	Spans     []origin.Span
-	Alignment uint64
+	Spans []origin.Span
+	// It must start Phase bytes after a multiple of Alignment.
+	Alignment, Phase uint64
 }
 
 // Fixup is a field of a fragment's code, and what it is to refer to.

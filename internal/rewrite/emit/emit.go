@@ -33,9 +33,11 @@ type Assembler struct {
 	fixups   []itemFixup
 	probes   []itemProbe
 	landings []landing
-	samplers []sampler // those of the present area
-	refills  []refill  // likewise
-	spare    isa.Reg   // one that a twin may change anywhere, or isa.NoReg
+	samplers []sampler  // those of the present area
+	refills  []refill   // likewise
+	spare    isa.Reg    // one that a twin may change anywhere, or isa.NoReg
+	gaps     []gapSizes // of the hot fragment
+	phase    int32      // where in a cache line that starts
 	scratch  Fragment
 
 	goTables *gotables.Describer // nil until a Go copy has inlined calls
@@ -83,6 +85,7 @@ func (a *Assembler) reset(s *plan.Schedule) {
 	a.fixups = a.fixups[:0]
 	a.probes = a.probes[:0]
 	a.landings = a.landings[:0]
+	a.phase = 0
 }
 
 func patchOf(s *plan.Schedule) uint64 {

@@ -187,7 +187,7 @@ done:
 	ret
 end busy`, before))
 		planned := planOf(p, "busy other done", "")
-		planned.Heat = []plan.Heat{plan.Busiest, plan.Quiet, plan.Quiet}
+		planned.PaddedBlocks = []bool{true, false, false}
 		f := assemble(p, planned).Fragments[plan.HotArea]
 		if at := bytes.Index(f.Code, []byte{0x85, 0xff, 0x74}); at != wantAt || f.Alignment != 32 {
 			t.Errorf("after %d bytes, the test is at %d, in a fragment aligned to %d", before, at, f.Alignment)

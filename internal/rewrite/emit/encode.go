@@ -31,6 +31,7 @@ func (a *Assembler) encode() (fragments [plan.Areas]Fragment) {
 			Alignment: max(a.alignmentOf(area), a.pointerAlignmentOf(area)),
 		}
 	}
+	fragments[plan.HotArea].Phase = uint64(a.phase)
 	return fragments
 }
 
@@ -39,7 +40,9 @@ func (a *Assembler) alignmentOf(area plan.Area) uint64 {
 	switch {
 	case area == plan.ColdArea:
 		return a.program.Arch.PCQuantum
-	case a.schedule.Heat != nil:
+	case a.schedule.FitsLines:
+		return plan.LineSize
+	case a.schedule.PaddedBlocks != nil:
 		return uint64(a.padding.Window)
 	}
 	return uint64(a.padding.Alignment)
@@ -69,7 +72,7 @@ func (a *Assembler) encodeItem(f *Fragment, index int) {
 		var in decode.Inst
 		in.Decode(a.program.Arch, a.bytesOf(it))
 		f.Code = a.target.AppendFixedBranch(f.Code, a.bytesOf(it), in, a.items[index+1].size)
-	case alignment, branchPadding, runPadding:
+	case gap, branchPadding, runPadding:
 		f.Code = a.target.AppendNops(f.Code, int(it.size))
 	}
 }

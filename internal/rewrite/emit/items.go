@@ -21,6 +21,8 @@ type item struct {
 	isDead     bool  // of a runPadding that never runs
 	start      int32 // of finished bytes, in Assembler.code
 	size       int32
+	// runs and fallsIn are those of a plan.Piece, in a fragment that is fitted to cache lines.
+	runs, fallsIn float32
 	// A branch goes to a label or, if that is plan.NoLabel, away from the copy.
 	to   plan.Label
 	away Reference
@@ -32,7 +34,7 @@ const (
 	finished    itemKind = iota
 	branch               // a jump, with or without a condition
 	fixedBranch          // finished but for its distance, which skips the next item
-	alignment
+	gap                  // padding that moves the code after it within its cache line
 	branchPadding
 	runPadding // of no bytes, unless a run of Go code needs some
 )

@@ -14,7 +14,9 @@ func (a *Assembler) translateArea(area plan.Area) {
 	a.leadIntoInlined(area)
 	for i := range a.schedule.Pieces[area] {
 		p := &a.schedule.Pieces[area][i]
+		from := a.nextItem()
 		a.translatePiece(p)
+		weighItems(p, a.items[from:])
 		a.allowDeadPadding(p)
 	}
 	a.context = origin.NoContext
@@ -29,8 +31,8 @@ func (a *Assembler) translateArea(area plan.Area) {
 func (a *Assembler) translatePiece(p *plan.Piece) {
 	a.context = a.schedule.ContextOf(p.Label)
 	a.leadIntoPiece(p)
-	if p.IsAligned {
-		a.add(item{kind: alignment, span: span(origin.Inserted, a.graph.Blocks[p.Label].Addr)})
+	if p.MayFollowGap {
+		a.add(item{kind: gap, span: span(origin.Inserted, a.graph.Blocks[p.Label].Addr)})
 	}
 	if !p.IsRepeat {
 		a.labels[p.Label] = a.nextItem()

@@ -14,6 +14,9 @@ func (a *Assembler) relax() {
 		}
 	}
 	for pass := 1; ; pass++ {
+		if a.schedule.FitsLines {
+			a.fitLines()
+		}
 		a.assignOffsets()
 		if !a.growBranches(pass == maxPasses) {
 			return
@@ -39,14 +42,17 @@ func (a *Assembler) localTarget(it *item) *item {
 
 func (a *Assembler) assignOffsets() {
 	var offsets [plan.Areas]int32
+	phases, gaps := [plan.Areas]int32{plan.HotArea: a.phase}, len(a.gaps)
 	for i := range a.items {
 		it := &a.items[i]
 		offset := offsets[it.area]
+		phase := phaseAfter(phases[it.area], offset)
 		switch it.kind {
-		case alignment:
-			it.size = a.alignmentSize(offset)
+		case gap:
+			gaps--
+			it.size = int32(a.gaps[gaps][phase])
 		case branchPadding:
-			it.size = a.branchPaddingSize(offset, a.items[i+1:][:it.kept])
+			it.size = a.branchPaddingSize(phase, a.items[i+1:][:it.kept])
 		}
 		it.span.New = uint32(offset)
 		offsets[it.area] += it.size
@@ -66,13 +72,6 @@ func (a *Assembler) growBranches(all bool) (grown bool) {
 		}
 	}
 	return grown
-}
-
-func (a *Assembler) alignmentSize(offset int32) int32 {
-	if size := -offset & (a.padding.Alignment - 1); size <= a.padding.MaxAlignmentBytes {
-		return size
-	}
-	return 0
 }
 
 // branchPaddingSize returns the padding at an offset with which the kept items neither cross nor touch a window's end.

@@ -15,8 +15,6 @@ import (
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
-const cacheLine = 64
-
 // placement gives every copy its addresses.
 type placement struct {
 	copies   []placedCopy
@@ -58,7 +56,7 @@ func place(
 		p.copies[i].goTables = t
 	}
 	for area, name := range [plan.Areas]string{origin.HotSection, origin.ColdSection} {
-		section := w.Add(name, elf.PF_R|elf.PF_X, cacheLine)
+		section := w.Add(name, elf.PF_R|elf.PF_X, plan.LineSize)
 		end := p.placeFragments(plan.Area(area), section.Addr)
 		p.areas[area] = section.Fill(bytes.Repeat([]byte{arch.Filler}, int(end-section.Addr)))
 	}
@@ -111,7 +109,7 @@ func (p *placement) placeFragments(area plan.Area, next uint64) (end uint64) {
 	for c := range p.inArea(area) {
 		f := &c.Fragments[area]
 		lead, trail := c.margins(area)
-		c.addrs[area] = elfimage.AlignUp(next+lead, f.Alignment)
+		c.addrs[area] = elfimage.AlignUp(next+lead-f.Phase, f.Alignment) + f.Phase
 		next = c.addrs[area] + uint64(len(f.Code)) + trail
 	}
 	return next

@@ -66,33 +66,6 @@ func (s *Schedule) GuardEdge(block int32) int32 {
 	return NoEdge
 }
 
-// alignedLoopRounds is how often a loop must go round for its start to be worth padding that runs once.
-const alignedLoopRounds = 8
-
-// chooseAlignment aligns the busy blocks that are mostly jumped to.
-func (s *Scheduler) chooseAlignment() {
-	for _, pieces := range s.Pieces {
-		for i := 1; i < len(pieces); i++ {
-			p, previous := &pieces[i], pieces[i-1].Label
-			block := int32(p.Label)
-			if p.IsRepeat || s.IsStub(p.Label) || s.IsStub(previous) || !s.isBusy(block) || !s.mayPadBefore(block) {
-				continue
-			}
-			p.IsAligned = s.inflow[block]/alignedLoopRounds >= s.countBetween(int32(previous), block)
-		}
-	}
-}
-
-// countBetween returns how often one block goes directly to another.
-func (s *Scheduler) countBetween(from, to int32) (count uint64) {
-	for edge, end := s.Graph.DirectOut(from); edge < end; edge++ {
-		if s.Graph.Edges[edge].To == to {
-			count += s.count(edge)
-		}
-	}
-	return count
-}
-
 func (s *Scheduler) countTakenBranches() {
 	s.TakenBranches, s.InlinedBranches = 0, nil
 	if s.Counts == nil {

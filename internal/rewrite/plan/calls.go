@@ -146,7 +146,7 @@ func (c *chooser) examine(f *function) {
 		return
 	}
 	f.mayHost = true
-	if c.rules.mayBeInlined(f) {
+	if c.policy.considersCallee(f) && c.rules.mayBeInlined(f) {
 		f.stack = c.program.FollowStack(f.Graph)
 	}
 }

@@ -36,6 +36,7 @@ func newForcedPolicy(program *lift.Program, functions []function, seed uint64) *
 func (p *forcedPolicy) draw(addr uint64) uint64 { return rand.NewPCG(p.seed, addr).Uint64() }
 
 func (p *forcedPolicy) considers(*function) bool                    { return true }
+func (p *forcedPolicy) considersCallee(*function) bool              { return true }
 func (p *forcedPolicy) considersCall(*instance, int32) bool         { return true }
 func (p *forcedPolicy) indirectCallBytes(*function, *shape) float64 { return 0 }
 

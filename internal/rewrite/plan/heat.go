@@ -2,84 +2,74 @@ package plan
 
 import "math"
 
-// Heat grades a block by how often it runs, among all of the program's.
-type Heat uint8
+// countExecuted returns how many instructions the plans' hot blocks ran.
+func countExecuted(plans []Plan) (executed float64) {
+	for i := range plans {
+		if p := &plans[i]; p.Counts != nil {
+			for _, b := range p.Hot {
+				executed += p.executedIn(b)
+			}
+		}
+	}
+	return executed
+}
 
-// The grades.
+func (p *Plan) executedIn(block int) float64 {
+	return float64(p.Counts.Blocks[block].Value) * float64(p.Graph.Blocks[block].Instrs)
+}
+
+// The busiest blocks are likely to run from the cache of decoded instructions, so their branches may be worth padding.
+// They are the most frequent ones, as far as both these limits allow.
 const (
-	Quiet   Heat = iota
-	Busy         // worth aligning
-	Busiest      // also likely to run from the cache of decoded instructions, so its branches are worth padding
+	busiestShare = 0.99 // of all the executed instructions
+	// busiestBytes is a few times what that cache holds, since programs have phases.
+	busiestBytes = 32 << 10
 )
 
-// busyShare is the share of all the executed instructions that the busy blocks run together.
-const busyShare = 0.99
-
-// busiestBytes is a few times what a processor's cache of decoded instructions holds, since programs have phases.
-// Padding more branches only makes the code larger.
-const busiestBytes = 32 << 10
-
 // PadsBranches reports whether a block's branches are kept clear of the boundaries at which processors are slow.
-func (p *Plan) PadsBranches(block int32) bool { return p.Heat != nil && p.Heat[block] == Busiest }
+func (p *Plan) PadsBranches(block int32) bool { return p.PaddedBlocks != nil && p.PaddedBlocks[block] }
 
-func (p *Plan) isBusy(block int32) bool { return p.Heat != nil && p.Heat[block] >= Busy }
+// bucket is a class of counts. There are four to each doubling.
+type bucket int
 
-// bucket sorts counts into a histogram with four buckets to each doubling, by a float's first bits.
-func bucket(count uint64) int {
-	return int(math.Float64bits(float64(count)+1)>>50 - math.Float64bits(1)>>50)
+const buckets = 4*64 + 1
+
+// bucketOf goes by a float's first bits.
+func bucketOf(count uint64) bucket {
+	return bucket(math.Float64bits(float64(count)+1)>>50 - math.Float64bits(1)>>50)
 }
 
-// heatThresholds holds the lowest bucket that has each grade.
-type heatThresholds struct {
-	busy, busiest int
-	busyBytes     uint32 // of all the blocks that are at least busy
+// findBusiest returns the lowest bucket of the busiest blocks.
+func findBusiest(plans []Plan, executed float64) bucket {
+	var histogram [buckets]struct{ instrs, bytes float64 }
+	for i := range plans {
+		if p := &plans[i]; p.Counts != nil {
+			for _, b := range p.Hot {
+				sum := &histogram[bucketOf(p.Counts.Blocks[b].Value)]
+				sum.instrs += p.executedIn(b)
+				sum.bytes += float64(p.Graph.Blocks[b].Size)
+			}
+		}
+	}
+	least, instrs, bytes := bucket(buckets), 0.0, 0.0
+	for least > 1 && instrs < busiestShare*executed && bytes+histogram[least-1].bytes <= busiestBytes {
+		least--
+		instrs += histogram[least].instrs
+		bytes += histogram[least].bytes
+	}
+	return least
 }
 
-// weigh returns how many instructions ran, and from which counts on blocks are busy.
-func weigh(plans []Plan) (executed float64, least heatThresholds) {
-	var histogram [4*64 + 1]struct {
-		instrs float64
-		bytes  uint32
-	}
-	for _, p := range plans {
-		if p.Counts == nil {
-			continue
-		}
-		for _, b := range p.Hot {
-			count, block := p.Counts.Blocks[b].Value, &p.Graph.Blocks[b]
-			instrs := float64(count) * float64(block.Instrs)
-			sum := &histogram[bucket(count)]
-			sum.instrs += instrs
-			sum.bytes += block.Size
-			executed += instrs
-		}
-	}
-	least = heatThresholds{busy: len(histogram), busiest: len(histogram)}
-	for covered := 0.0; covered < busyShare*executed && least.busy > 1; {
-		least.busy--
-		covered += histogram[least.busy].instrs
-		least.busyBytes += histogram[least.busy].bytes
-		if least.busyBytes <= busiestBytes {
-			least.busiest = least.busy
-		}
-	}
-	return executed, least
-}
-
-// grade returns the heat of each block, or nil if all are quiet. None is Busiest unless branches are to be padded.
-func (least heatThresholds) grade(p *Plan, padsBranches bool) (heat []Heat) {
+// blocksFrom marks the hot blocks from a bucket up. It returns nil if there are none.
+func (p *Plan) blocksFrom(least bucket) (marked []bool) {
 	for _, b := range p.Hot {
-		own := bucket(p.Counts.Blocks[b].Value)
-		if own < least.busy {
+		if bucketOf(p.Counts.Blocks[b].Value) < least {
 			continue
 		}
-		if heat == nil {
-			heat = make([]Heat, len(p.Graph.Blocks))
+		if marked == nil {
+			marked = make([]bool, len(p.Graph.Blocks))
 		}
-		heat[b] = Busy
-		if padsBranches && own >= least.busiest {
-			heat[b] = Busiest
-		}
+		marked[b] = true
 	}
-	return heat
+	return marked
 }

@@ -34,8 +34,10 @@ type Plan struct {
 	// Hot and Cold together name each block at most once. Hot starts with the entry.
 	// A block that is in neither stays behind: the edges to it go to the original.
 	Hot, Cold []int
-	// Heat says which padding pays for each block. It is nil if none does.
-	Heat []Heat
+	// PaddedBlocks marks the blocks whose branches are padded. It is nil if there are none.
+	PaddedBlocks []bool
+	// FitsLines asks for padding with which the frequent code seldom runs from one cache line into the next.
+	FitsLines bool
 	// ByteWorth is how many saved jumps make up for a byte of repeated code. Nothing is repeated if it is zero.
 	ByteWorth float64
 	// KeepsEntry leaves the old entry as it is, so that calls through a pointer run the original.

@@ -247,7 +247,17 @@ func TestOnlyFrequentBlocksArePaddedAndOnlyOnRequest(t *testing.T) {
 	}
 }
 
-func TestCountersSitOnEveryEdgeThatItsBlockDoesNotImply(t *testing.T) {
+func TestOnlyFrequentFunctionsAreFittedToCacheLines(t *testing.T) {
+	f := liftedForks(t)
+	const hot, cold = "forks second zero done", "negative positive"
+	given := []plan.Plan{f.plan(hot, cold, throughZero(1e9)), f.plan(hot, cold, throughZero(100))}
+	refined := plan.Refine(f.Arch, given, plan.ColdRule{Choice: plan.ColdAuto}, false)
+	if frequent, rare := refined[0].FitsLines, refined[1].FitsLines; !frequent || rare {
+		t.Errorf("the frequent function is fitted: %v, and the rare one: %v", frequent, rare)
+	}
+}
+
+func TestCountersSitOnEveryEdgeThatIsNoSumOfOthers(t *testing.T) {
 	f := liftedForks(t)
 	plans, _, err := plan.Counting(t.Context(), f.Program.Program, profile.Program{}, []*lift.Graph{f.graph})
 	if err != nil {
@@ -263,7 +273,7 @@ func TestCountersSitOnEveryEdgeThatItsBlockDoesNotImply(t *testing.T) {
 		}
 		counted = append(counted, f.edgeName(int32(edge)))
 	}
-	want := []string{">forks", "forks>second", "forks>negative", "second>positive", "second>zero"}
+	want := []string{"forks>negative", "second>positive", "second>zero"}
 	if !slices.Equal(counted, want) {
 		t.Errorf("the counters are on %v, want %v", counted, want)
 	}

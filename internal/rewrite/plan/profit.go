@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
@@ -11,8 +10,9 @@ import (
 
 // callPolicy chooses among the calls that may be inlined or promoted.
 type callPolicy interface {
-	// considers and considersCall rule out, at little cost, the functions and the blocks' calls that cannot pay.
+	// These three rule out, at little cost, the functions, the callees and the blocks' calls that cannot pay.
 	considers(f *function) bool
+	considersCallee(f *function) bool
 	considersCall(in *instance, block int32) bool
 
 	// blockChoices returns the ways to choose a function's blocks for inlining. The first that is possible is taken.
@@ -62,13 +62,8 @@ const (
 // minEvidence is how often a call must have run for its callee's counts to say what is usual.
 const minEvidence = 100
 
-// newProfitPolicy asks less of a byte the more busy code there is. Once that overflows the caches, a byte more changes
-// little, and a call that is saved is often a miss that is saved.
 func newProfitPolicy(ran []Plan) *profitPolicy {
-	const cachedBytes = 96 << 10
-	executed, heat := weigh(ran)
-	scale := math.Sqrt(cachedBytes / float64(max(heat.busyBytes, cachedBytes)))
-	return &profitPolicy{byteWorth: executed * byteShare * scale, room: maxAddedBytes}
+	return &profitPolicy{byteWorth: countExecuted(ran) * byteShare, room: maxAddedBytes}
 }
 
 // isFrequent reports whether a call that runs so often could pay for the fewest bytes.
@@ -81,6 +76,17 @@ func (p *profitPolicy) considers(f *function) bool {
 		return false
 	}
 	return slices.ContainsFunc(f.Counts.Blocks, func(c cfg.Count) bool { return p.isFrequent(float64(c.Value)) })
+}
+
+// considersCallee asks for frequent calls, most of which run no more code than may be inlined.
+func (p *profitPolicy) considersCallee(f *function) bool {
+	usualBytes := 0.0
+	for block := range int32(len(f.Graph.Blocks)) {
+		if 2*f.blockCount(block) > f.calls {
+			usualBytes += float64(f.Graph.Blocks[block].Size)
+		}
+	}
+	return p.isFrequent(f.calls) && usualBytes <= f.maxInlinedBytes()
 }
 
 func (p *profitPolicy) considersCall(in *instance, block int32) bool {

@@ -20,13 +20,17 @@ const (
 // Padding branches helps some processors and slows the others. So unless padsBranches asks for it, it is done only in
 // Go code, whose original has such padding too.
 func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule, padsBranches bool) []Plan {
-	executed, thresholds := weigh(ordered)
+	executed := countExecuted(ordered)
+	busiest := findBusiest(ordered, executed)
 	plans := slices.Clone(ordered)
 	for i := range plans {
 		p := &plans[i]
 		if p.Counts != nil {
-			p.Heat = thresholds.grade(p, padsBranches || p.Graph.Function.Go != nil)
+			if padsBranches || p.Graph.Function.Go != nil {
+				p.PaddedBlocks = p.blocksFrom(busiest)
+			}
 			p.ByteWorth = executed * byteShare
+			p.FitsLines = paysToFit(p)
 			p.KeepsEntry = p.Expansion == nil && p.Graph.Function.PointerAlignment == 0 && isBrief(p)
 		}
 		rareRounds := uint64(0)

@@ -30,8 +30,11 @@ type Piece struct {
 	NeedsJump bool
 	// IsRepeat marks a further appearance of a block, which nothing jumps to.
 	IsRepeat bool
-	// IsAligned asks for padding before the piece, if a little is enough.
-	IsAligned bool
+
+	// The rest is set only in the hot area of a copy that is fitted to cache lines.
+	MayFollowGap bool
+	// Runs is how often the piece runs, FallsIn how often the one before runs into it, and GoesOn the count of Onward.
+	Runs, FallsIn, GoesOn float32
 
 	share float64 // of the block's executions
 }
@@ -105,7 +108,7 @@ func (s *Scheduler) Next(p *Plan) *Schedule {
 	s.listPieces()
 	s.repeatTails()
 	s.chooseBranches()
-	s.chooseAlignment()
+	s.weighPieces()
 	s.countTakenBranches()
 	return &s.Schedule
 }

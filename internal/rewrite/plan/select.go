@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/lift"
@@ -17,7 +18,7 @@ const (
 	freeBytes = 512 << 10
 	// The low price holds until the file has grown both by these bytes and by this share of its loaded part.
 	modestSize   = 1 << 20
-	modestGrowth = 0.11
+	modestGrowth = 0.125
 	lowPrice     = 5e-10
 	highPrice    = 6e-9
 )
@@ -74,8 +75,13 @@ func (c candidate) rank() int {
 
 // Select chooses the functions and the cold blocks to copy, by what they save for each byte. Any subset of the eligible
 // functions makes a correct program. counts has the indexes of graphs, and a function without any is always selected.
-func Select(program *lift.Program, graphs []*lift.Graph, counts []*attach.Counts, opts SelectOptions) Selection {
-	candidates := findCandidates(program, inOwnOrder(graphs, counts), opts.Cold)
+func Select(
+	ctx context.Context, program *lift.Program, graphs []*lift.Graph, counts []*attach.Counts, opts SelectOptions,
+) (Selection, error) {
+	candidates, err := findCandidates(ctx, program, inOwnOrder(graphs, counts), opts.Cold)
+	if err != nil {
+		return Selection{}, err
+	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.worth, a.worth))
 	})
@@ -102,7 +108,7 @@ func Select(program *lift.Program, graphs []*lift.Graph, counts []*attach.Counts
 		s.Graphs = append(s.Graphs, g)
 		s.Counts = append(s.Counts, counts[i])
 	}
-	return s
+	return s, nil
 }
 
 // modestBytes returns how many bytes the copies get at the low price.
@@ -143,29 +149,36 @@ func inOwnOrder(graphs []*lift.Graph, counts []*attach.Counts) (ran []Plan) {
 	return ran
 }
 
-func findCandidates(program *lift.Program, ran []Plan, cold ColdBlocks) (candidates []candidate) {
+func findCandidates(ctx context.Context, program *lift.Program, ran []Plan, cold ColdBlocks) ([]candidate, error) {
 	entered := countCalls(program, ran)
-	executed, _ := weigh(ran)
-	for i := range ran {
-		p := &ran[i]
-		bytes, coldBytes := fragmentBytes(p.Graph, p.Hot), fragmentBytes(p.Graph, p.Cold)
-		fate := cold.fate(p)
-		if fate == ColdCopy {
-			bytes += coldBytes
+	executed := countExecuted(ran)
+	found := make([][]candidate, len(ran))
+	err := program.Workers.Each(ctx, len(ran), func() func(int) error {
+		return func(i int) error {
+			saved := saving(&ran[i], entered[i], program.Arch.PageSize)
+			found[i] = candidatesOf(&ran[i], saved, executed, cold.fate(&ran[i]))
+			return nil
 		}
-		saved := saving(p, entered[i], program.Arch.PageSize)
-		own := candidate{
-			function:  p.Graph.Function,
-			bytes:     bytes,
-			worth:     max(saved, 0) / max(executed, 1) / float64(bytes),
-			onlyCosts: p.isMeasured() && saved < -evidentLoss,
-		}
-		candidates = append(candidates, own)
-		if fate == ColdAuto && coldBytes > 0 {
-			candidates = append(candidates, coldPartOf(own, coldBytes))
-		}
+	})
+	return slices.Concat(found...), err
+}
+
+// candidatesOf returns the candidate for a function that saves some branches, and any for its cold blocks.
+func candidatesOf(p *Plan, saved, executed float64, fate ColdBlocks) []candidate {
+	bytes, coldBytes := fragmentBytes(p.Graph, p.Hot), fragmentBytes(p.Graph, p.Cold)
+	if fate == ColdCopy {
+		bytes += coldBytes
 	}
-	return candidates
+	own := candidate{
+		function:  p.Graph.Function,
+		bytes:     bytes,
+		worth:     max(saved, 0) / max(executed, 1) / float64(bytes),
+		onlyCosts: p.isMeasured() && saved < -evidentLoss,
+	}
+	if fate == ColdAuto && coldBytes > 0 {
+		return []candidate{own, coldPartOf(own, coldBytes)}
+	}
+	return []candidate{own}
 }
 
 // coldPartOf returns the candidate for a function's cold blocks, which keep a few more of its calls in the copy.

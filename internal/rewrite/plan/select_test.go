@@ -48,7 +48,10 @@ func (r *ranFunctions) addDetour(t *testing.T, name string, calls uint64) {
 // want names the selected functions, each with a "-" after it if its cold blocks are too large.
 func (r *ranFunctions) want(t *testing.T, opts plan.SelectOptions, want string) {
 	t.Helper()
-	s := plan.Select(r.Program.Program, r.graphs, r.counts, opts)
+	s, err := plan.Select(t.Context(), r.Program.Program, r.graphs, r.counts, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
 	var names []string
 	for _, g := range s.Graphs {
 		name := r.Name(g.Function)

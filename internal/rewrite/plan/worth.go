@@ -17,8 +17,6 @@ const (
 	callWorth = 1 // a direct call is made from a copy, so it can stay close or be inlined
 )
 
-const cacheLine = 64
-
 // calls divides how often a function is entered.
 type calls struct {
 	direct    float64 // these can be aimed at a copy
@@ -75,7 +73,7 @@ func saving(p *Plan, entered calls, pageSize uint64) float64 {
 			saved += callWorth * float64(count)
 		}
 	}
-	fetches := lineWorth * (oldVisits(p, cacheLine, all) - newVisits(p, cacheLine, all))
+	fetches := lineWorth * (oldVisits(p, LineSize, all) - newVisits(p, LineSize, all))
 	fetches += pageWorth * (oldVisits(p, pageSize, all) - newVisits(p, pageSize, all))
 	if p.Graph.Patch == 0 || isBrief(p) { // calls through a pointer then run the original
 		return (saved + max(fetches, 0)) * entered.direct / all

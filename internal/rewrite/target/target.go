@@ -153,11 +153,9 @@ type CountSite struct {
 
 // Padding describes the boundaries that matter to an architecture's processors. All are powers of two.
 type Padding struct {
-	// Window is the unit in which decoded instructions are cached. A fragment with busy blocks starts on one.
-	// The busiest branches neither cross nor touch the end of one.
+	// Window is the unit in which decoded instructions are cached. The busiest branches neither cross nor touch the end
+	// of one.
 	Window int32
-	// Alignment is for other fragments, and for the busy targets of jumps.
+	// Alignment is the least that a hot fragment has.
 	Alignment int32
-	// MaxAlignmentBytes is the most padding that aligning a target may take.
-	MaxAlignmentBytes int32
 }

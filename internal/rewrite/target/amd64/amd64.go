@@ -19,9 +19,9 @@ type Target struct{}
 const fieldLen = 4
 
 // Padding suits both Intel's and AMD's processors. Those from Skylake to Comet Lake cannot cache the decoded
-// instructions of a window whose end a branch crosses or touches. Targets are aligned as compilers align them.
+// instructions of a window whose end a branch crosses or touches. Functions are aligned as compilers align them.
 func (Target) Padding() target.Padding {
-	return target.Padding{Window: 32, Alignment: 16, MaxAlignmentBytes: 10}
+	return target.Padding{Window: 32, Alignment: 16}
 }
 
 // AppendNops appends n bytes of no-operations.
