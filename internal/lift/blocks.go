@@ -43,7 +43,7 @@ func (b *builder) divide() {
 			b.blocks = append(b.blocks, block{first: int32(i)})
 		}
 		in.block = int32(len(b.blocks) - 1)
-		in.resolved = false
+		in.endsDispatch, in.resolved = false, false
 		b.blocks[in.block].end = int32(i + 1)
 	}
 }

@@ -24,6 +24,7 @@ type instr struct {
 	pcRelative    bool
 
 	leader, endsPart bool
+	endsDispatch     bool // an indirect jump, which some dispatch leads to
 	resolved         bool // an indirect jump, by a dispatch in its own block
 }
 

@@ -104,11 +104,11 @@ func (b *builder) rejectFlagReaders() (changed bool) {
 	return changed
 }
 
-// markResolvedJumps marks the indirect jumps that get every value from a private table.
+// markResolvedJumps marks the indirect jumps that get some or every value from a private table.
 func (b *builder) markResolvedJumps() {
 	for _, d := range b.dispatches {
-		if jump := &b.instrs[d.jump]; b.instrs[d.load].block == jump.block {
-			jump.resolved = true
-		}
+		jump := &b.instrs[d.jump]
+		jump.endsDispatch = true
+		jump.resolved = jump.resolved || b.instrs[d.load].block == jump.block
 	}
 }

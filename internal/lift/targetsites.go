@@ -25,7 +25,7 @@ func (x *exporter) addTargetSites() {
 
 func (b *builder) isTargetSite(i int32) bool {
 	in := &b.instrs[i]
-	isTailCall := in.flow == isa.IndirectJump && !in.resolved && !b.mayLandInOriginal(in)
+	isTailCall := in.flow == isa.IndirectJump && !in.endsDispatch && !b.mayLandInOriginal(in)
 	if in.ownFlow != isa.IndirectCall && !isTailCall {
 		return false
 	}

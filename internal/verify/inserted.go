@@ -36,7 +36,7 @@ func (c *checker) passIncrement(in *newInstruction, t *transfer) (uint64, error)
 }
 
 func (c *checker) requireDeadFlags(in *newInstruction, t *transfer) error {
-	if c.flagsLive(t.old, c.origins.Spans[in.span].Described()) {
+	if t.old != endlessLoop && c.flagsLive(t.old, c.origins.Spans[in.span].Described()) {
 		return violation(BadCounter, in.addr, "it changes flags that are read later")
 	}
 	return nil
