@@ -24,7 +24,7 @@ reports() {
 	shift
 	status=0
 	"$@" >"$HOME/report" 2>&1 || status=$?
-	# The rarely run part of a copy has the symbol NAME.cold.
+	# The parts of a copy that do not start with its entry have the symbol NAME.cold.
 	summary=$(summarize <"$HOME/report" | sed 's/\.cold\b//g' | tr '\n' ' ')
 	echo "ok $* => status $status"
 	echo "ok ${mark:-}$* => $summary"

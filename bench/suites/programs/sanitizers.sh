@@ -2,10 +2,11 @@
 set -eu
 . ../programs/report.sh
 export UBSAN_OPTIONS=print_stacktrace=1
-summarize() {
+frames() {
 	# An interceptor has two names, and its copy only the shorter.
 	sed -En -e 's/__interceptor_//' -e 's/^ *#[0-9]+ (0x[0-9a-f]+ +(in )?)?([A-Za-z_][^ (]*).*/\3/p' -e 's/^SUMMARY: (\w+: [-a-z]+).*/\1/p'
 }
+summarize() { frames; }
 
 for program in asan lsan tsan ubsan; do
 	check $program none
@@ -22,4 +23,6 @@ reports 'bug_read bug_round main' asan segfault
 reports 'malloc bug_allocate bug_round' asan leak
 reports 'malloc bug_allocate bug_round' env ASAN_OPTIONS=fast_unwind_on_malloc=0 asan leak
 reports 'malloc bug_allocate' lsan leak
+# TSan leaves out the caller of main, which it knows only by that exact name.
+summarize() { frames | sed '/^main\.cold$/{n;/^__libc_start_call_main$/d}'; }
 reports 'bug_add bug_race.*bug_add bug_thread.*pthread_create' tsan race

@@ -8,7 +8,7 @@ import (
 
 // A processor predicts and fetches code one cache line at a time, so running over the end of a line costs about what a
 // taken branch does. This file sizes the gaps of a hot fragment, and chooses where in a line it starts, so that few
-// frequent runs of code cross such an end. It finds the optimum by dynamic programming, from the last item to the first.
+// frequent runs of code cross such an end. It does that by dynamic programming, from the last item to the first.
 //
 // A phase is an offset within a line. Costs are in crossings.
 
