@@ -26,7 +26,7 @@ func (p *Program) findFlagPassing(ctx context.Context) error {
 	for i := range p.parts {
 		pt := &p.parts[i]
 		for _, addr := range pt.calls {
-			callee, known, _ := p.callAt(uint64(addr))
+			_, callee, known := p.callAt(uint64(addr))
 			mark(&p.Functions[pt.function])
 			mark(p.FunctionAt(callee))
 			p.flagsEverywhere = p.flagsEverywhere || !known
@@ -55,8 +55,11 @@ func (p *Program) newCallFilter() func(part int) error {
 	w := p.newFlagWalker()
 	returns := returnsMemo{program: p}
 	isHarmless := func(addr uint32) bool {
-		callee, known, end := p.callAt(uint64(addr))
-		return known && !returns.of(callee) || w.walk(end) != flagsRead
+		call, callee, known := p.callAt(uint64(addr))
+		if known && !returns.of(callee) || p.callsImportWithNoReturn(&call, uint64(addr)) {
+			return true
+		}
+		return w.walk(uint64(addr)+uint64(call.Len)) != flagsRead
 	}
 	return func(part int) error {
 		p.parts[part].calls = slices.DeleteFunc(p.parts[part].calls, isHarmless)
@@ -64,9 +67,8 @@ func (p *Program) newCallFilter() func(part int) error {
 	}
 }
 
-func (p *Program) callAt(addr uint64) (callee uint64, known bool, end uint64) {
-	var call decode.Inst
+func (p *Program) callAt(addr uint64) (call decode.Inst, callee uint64, known bool) {
 	call.Decode(p.Arch, p.Image.From(addr))
 	callee, known = p.destination(&call, addr)
-	return callee, known, addr + uint64(call.Len)
+	return call, callee, known
 }

@@ -155,7 +155,7 @@ func (b *builder) callsNoReturn(call *instr, inst *decode.Inst) bool {
 	if call.target != 0 && !b.returns.of(call.target) {
 		return true
 	}
-	return call.pcRelative && neverReturns(b.Image.ImportIn(inst.Target(call.addr)))
+	return b.callsImportWithNoReturn(inst, call.addr)
 }
 
 func (b *builder) readLandingPads() error {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // A wrong guess here costs only speed: in a copy, a call that should never return is followed by a jump to the
@@ -68,6 +69,11 @@ func (p *Program) Returns(addr uint64) bool {
 	}
 	f := p.FunctionAt(addr)
 	return f == nil || f.returns
+}
+
+// callsImportWithNoReturn reports whether a call goes through the GOT slot of such a function, as with -fno-plt.
+func (p *Program) callsImportWithNoReturn(call *decode.Inst, addr uint64) bool {
+	return call.PCRelative() && neverReturns(p.Image.ImportIn(call.Target(addr)))
 }
 
 // returnsMemo is Returns for one goroutine that asks about every call.

@@ -2,9 +2,11 @@ package verify
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // flagPassing says where the original departs from the ABI, and passes a value in the flags over a call or a return.
@@ -32,7 +34,7 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 			continue // what follows the call belongs to another path
 		}
 		c.flagCalls[addr] = true
-		c.anyReturnsFlags = c.anyReturnsFlags || !known
+		c.anyReturnsFlags = c.anyReturnsFlags || !known && !c.callsOtherModule(&call)
 		c.markReturnsFlags(c.oldFunctionAt(callee))
 	}
 	c.flagFates = newReachability(c.stepFlags) // the earlier answers knew nothing of flagCalls
@@ -47,6 +49,19 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// callsOtherModule reports whether a call goes through a GOT slot for a symbol that this file does not define.
+func (c *checker) callsOtherModule(call *instruction) bool {
+	if !call.PCRelative() || c.got == nil || !c.got.Contains(call.target()) {
+		return false
+	}
+	relocations := c.before.RelocationsIn(call.target(), call.target()+1)
+	isOwn := func(r elfimage.Relocation) bool {
+		_, leadsHere := c.before.Pointee(r)
+		return leadsHere
+	}
+	return len(relocations) > 0 && !slices.ContainsFunc(relocations, isOwn)
 }
 
 // callsBeforeFlagReads returns the calls after which the flags may be read before they are replaced.
