@@ -39,6 +39,8 @@ type FlagEffects struct {
 	Reads Flags
 	// Writes holds the flags whose old values no code can rely on after it.
 	Writes Flags
+	// Sets holds flags that it surely overwrites, although it leaves others.
+	Sets Flags
 	// Replaces says that it surely leaves nothing of the old flags.
 	Replaces bool
 }

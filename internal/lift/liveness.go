@@ -73,6 +73,9 @@ func (b *builder) summarize(index int32) {
 			break
 		}
 		reads, replaces := b.uses(i)
+		if b.flagUseOf(&b.instrs[i]) == readsFlags && b.readsFreshFlags(i) {
+			reads &^= liveFlags
+		}
 		live |= reads &^ replaced
 		replaced |= replaces
 	}
@@ -159,6 +162,21 @@ func (b *builder) uses(i int32) (reads, replaces liveSet) {
 		replaces |= liveFlags
 	}
 	return reads, replaces
+}
+
+// readsFreshFlags reports whether an instruction reads only flags that its block has just set, as a branch after a bit
+// test or an increment does. Those leave other flags as they were, so they do not count as replacing them.
+func (b *builder) readsFreshFlags(i int32) bool {
+	const mostBetween = 4
+	var inst decode.Inst
+	b.decodeAgain(&inst, &b.instrs[i])
+	older := inst.FlagEffects().Reads
+	first := max(b.blocks[b.instrs[i].block].first, i-1-mostBetween)
+	for before := i - 1; before >= first && older != 0; before-- {
+		b.decodeAgain(&inst, &b.instrs[before])
+		older &^= inst.FlagEffects().Sets
+	}
+	return older == 0
 }
 
 // flagsLiveAt reports whether the flags that a dispatch starts with may be read.

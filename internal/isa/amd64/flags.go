@@ -9,9 +9,11 @@ func FlagEffects(in *isa.Inst) isa.FlagEffects {
 	switch {
 	case !e.Replaces && !i.writesSomeFlags():
 	case i.opMap() == mapOneByte && i.op() >= 0xfe: // inc and dec
-		e.Writes = isa.OtherFlags
+		e.Writes, e.Sets = isa.OtherFlags, isa.OtherFlags
 	case i.opMap() == mapOneByte && (i.op() == 0xf8 || i.op() == 0xf9): // clc and stc
 		e.Writes = isa.CarryFlag
+	case i.opMap() == map0F && !i.has(vector) && (i.op() == 0xa3 || i.op() == 0xba): // bt, and its kin with a constant
+		e.Writes, e.Sets = isa.AllFlags, isa.CarryFlag
 	default:
 		e.Writes = isa.AllFlags
 	}
