@@ -314,7 +314,7 @@ func TestModulesShareTheNamesOfProcesses(t *testing.T) {
 	s.run(`sh -c 'echo kept >p.$$.fdata; exec ./prog return' & wait; cat p.$!.fdata; rm p.$!.fdata`, "kept\n")
 	s.wantEntries("p.*.fdata", "main", 1)
 
-	// Each module has its own limit of 1,024 files. The program reaches it after one more process.
+	// Each module has its own limit of 1,024 files. The program is one short of it.
 	side := strings.SplitN(filepath.Base(s.glob("p.*")[0]), ".", 3)[2]
 	library, program := s.read("library"), s.read("program")
 	for i := range 1024 {
@@ -324,7 +324,8 @@ func TestModulesShareTheNamesOfProcesses(t *testing.T) {
 		}
 	}
 	s.run(strings.Repeat(both+";", 6), "")
-	if n := len(s.glob("p.*")); n != 2048 {
+	// Whether a process makes that last file depends on its id, which may select one of the program's to share.
+	if n := len(s.glob("p.*")); n != 2047 && n != 2048 {
 		t.Errorf("there are %d files", n)
 	}
 	s.wantEntries("p.*.fdata", "main", 1023+6)
