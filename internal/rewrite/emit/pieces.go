@@ -16,7 +16,9 @@ func (a *Assembler) translateArea(area plan.Area) {
 		p := &a.schedule.Pieces[area][i]
 		from := a.nextItem()
 		a.translatePiece(p)
-		weighItems(p, a.items[from:])
+		if a.schedule.FitsLines {
+			weighItems(p, a.items[from:])
+		}
 		a.allowDeadPadding(p)
 	}
 	a.context = origin.NoContext
