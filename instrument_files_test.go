@@ -323,10 +323,11 @@ func TestModulesShareTheNamesOfProcesses(t *testing.T) {
 			s.write(fmt.Sprint("p.", 9000000+i, ".", side), program)
 		}
 	}
-	s.run(strings.Repeat(both+";", 6), "")
-	// Whether a process makes that last file depends on its id, which may select one of the program's to share.
-	if n := len(s.glob("p.*")); n != 2047 && n != 2048 {
+	// A process makes that last file only if its id selects one of the library's, as about half of all ids do.
+	const processes = 40
+	s.run(strings.Repeat(both+";", processes), "")
+	if n := len(s.glob("p.*")); n != 2048 {
 		t.Errorf("there are %d files", n)
 	}
-	s.wantEntries("p.*.fdata", "main", 1023+6)
+	s.wantEntries("p.*.fdata", "main", 1023+processes)
 }
