@@ -63,7 +63,7 @@ func run(folder string, configure func(Home) (Setup, error), program string, arg
 	// No variable of the user's may lead to another server.
 	client.Env = []string{"PATH=/usr/bin:/bin", setup.Address}
 	report, err := aside.Run(client)
-	if err := errors.Join(err, server.stop()); err != nil {
+	if err := errors.Join(err, server.stop(timeLimit)); err != nil {
 		return err
 	}
 	fmt.Print(report)

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// timeLimit is how long the server may take to start.
+// timeLimit is how long the server may take to start, and to stop.
 const timeLimit = 30 * time.Second
 
 type server struct {
@@ -41,13 +41,19 @@ func start(ctx context.Context, program string, h Home, setup Setup) (*server, e
 			return s, nil
 		}
 	}
-	return nil, errors.Join(errors.New("the server did not start"), s.stop())
+	return nil, errors.Join(errors.New("the server did not start"), s.stop(timeLimit))
 }
 
 // stop waits for the server, which waits for its backends, so that the time of them all is counted.
-func (s *server) stop() error {
+// It aborts one that takes longer than the limit.
+func (s *server) stop(limit time.Duration) error {
 	_ = s.cmd.Process.Signal(s.stopSignal) // Wait explains one that has ended
-	if err := s.cmd.Wait(); err != nil {
+	abort := time.AfterFunc(limit, func() { _ = s.cmd.Cancel() })
+	err := s.cmd.Wait()
+	if !abort.Stop() {
+		err = fmt.Errorf("it did not stop within %v", limit)
+	}
+	if err != nil {
 		return fmt.Errorf("the server failed: %w\n%s", err, strings.TrimSpace(s.log.String()))
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/temper-opt/temper/bench/workloads/database"
 )
@@ -21,11 +22,24 @@ func configure(home database.Home) (database.Setup, error) {
 			"--defaults-file=" + filepath.Join(data, "settings.cnf"),
 			"--datadir=" + data, "--tmpdir=" + data, "--socket=" + socket,
 		},
-		IsReady: func() bool {
-			connection, err := net.Dial("unix", socket)
-			return err == nil && connection.Close() == nil
-		},
+		IsReady: func() bool { return greets(socket) },
 		Address: "SOCKET=" + socket,
 		Stop:    syscall.SIGTERM, Abort: syscall.SIGKILL,
 	}, nil
+}
+
+// greets reports whether a server answers a connection. MariaDB listens before it has started, and may never end if it
+// is told to stop meanwhile.
+func greets(socket string) bool {
+	const patience = 5 * time.Second
+	connection, err := net.Dial("unix", socket)
+	if err != nil {
+		return false
+	}
+	defer connection.Close()
+	if connection.SetReadDeadline(time.Now().Add(patience)) != nil {
+		return false
+	}
+	_, err = connection.Read(make([]byte, 1))
+	return err == nil
 }
