@@ -66,9 +66,17 @@ func mayHaveThreads(program *lift.Program) bool {
 	if program.Go != nil || img.IsLibrary() || !slices.ContainsFunc(img.DynSymbols, isImport) {
 		return true
 	}
-	signs := []string{"thread", "thrd_", "clone", "gomp_", "kmpc_", "tbb"}
 	return slices.ContainsFunc(img.DynSymbols, func(s elfimage.Symbol) bool {
-		name := strings.ToLower(s.Name)
-		return isImport(s) && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(name, sign) })
+		return isImport(s) && hasToDoWithThreads(s.Name)
 	})
+}
+
+func hasToDoWithThreads(name string) bool {
+	// Only whole, since nearly every program imports _ITM_registerTMCloneTable.
+	if name == "clone" || name == "__clone" {
+		return true
+	}
+	name = strings.ToLower(name)
+	signs := []string{"thread", "thrd_", "gomp_", "kmpc_", "tbb"}
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(name, sign) })
 }
