@@ -114,6 +114,9 @@ func (x *exporter) addBlock(bl *block) {
 	if out.Ending == Branches {
 		out.Cond = last.cond
 	}
+	if last.flow == isa.IndirectJump && !last.endsDispatch && !last.pcRelative {
+		out.JumpsWithFlags = x.casesReadFlags(last.addr)
+	}
 	for i := bl.first; i < bl.end; i++ {
 		in := &x.instrs[i]
 		if !x.isDroppable(in) {

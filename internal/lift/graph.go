@@ -50,6 +50,9 @@ type Block struct {
 	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
 	MayStop         bool
 	HasBranchMarker bool // starts with a branch marker
+	// JumpsWithFlags says that it ends in an indirect jump which no table explains, and that the flags may be read if
+	// that is no tail call after all.
+	JumpsWithFlags bool
 }
 
 // Ending says how a block ends.

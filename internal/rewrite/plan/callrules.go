@@ -114,9 +114,13 @@ func (r *callRules) mayExpand(f *function, call lift.Call) bool {
 	return d.Guarded && call.Addr < d.Addr
 }
 
-// mayPromote reports whether a test can stand before the instruction at site. It changes the status flags.
-func (r *callRules) mayPromote(f *function, site uint64) bool {
-	in, at := r.program.TargetReader(site)
+// mayPromote reports whether a test can stand before a call or a tail call. It changes the status flags.
+func (r *callRules) mayPromote(f *function, call lift.Call) bool {
+	block := &f.Graph.Blocks[call.Block]
+	if block.JumpsWithFlags && call.Addr == r.lastInstruction(block) {
+		return false
+	}
+	in, at := r.program.TargetReader(call.Addr)
 	if _, isConstant := r.program.Image.ConstantPointer(in.Target(at)); isConstant && in.PCRelative() {
 		return false // there is nothing to test
 	}

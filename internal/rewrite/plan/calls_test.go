@@ -211,3 +211,38 @@ end caller`+loads)
 		checkRoles(t, program, x.plans(t)[0], c.want)
 	}
 }
+
+func TestTailCallIsNotPromotedIfItMayReachACaseThatReadsTheFlags(t *testing.T) {
+	const source = `
+function caller
+	cmp $1, %%edi
+	ja tail
+dispatch:
+	mov %%edi, %%edi
+	lea table(%%rip), %%rdx
+	movslq (%%rdx,%%rdi,4), %%rax
+	add %%rdx, %%rax
+	jmp *%%rax
+first:
+	%s
+	ret
+second:
+	ret
+tail:
+	jmp *%%rsi
+end caller
+	.section .rodata
+	.balign 4
+table:
+	.long first - table, second - table
+`
+	for first, want := range map[string]int{"xor %eax, %eax": 1, "setc %al": 0} {
+		x := expansion{program: sample.Assemble(t, fmt.Sprintf(source, first)+loads)}
+		target := profile.Target{Site: x.program.Addr("tail"), Addr: x.program.Addr("callee"), Count: often}
+		x.add(t, "caller tail", edges{">caller": often, "caller>tail": often}).Targets = []profile.Target{target}
+		x.add(t, "callee", edges{">callee": often})
+		if got := plan.CountChangedCalls(x.plans(t)).Promoted; got != want {
+			t.Errorf("with a case that starts with %q, %d calls are promoted, want %d", first, got, want)
+		}
+	}
+}

@@ -12,7 +12,7 @@ import (
 
 // promote makes an indirect call or tail call test for its usual targets, and returns those.
 func (c *chooser) promote(in *instance, call lift.Call) []*arm {
-	if c.opts.NoPromote || !c.rules.mayPromote(in.function, call.Addr) {
+	if c.opts.NoPromote || !c.rules.mayPromote(in.function, call) {
 		return nil
 	}
 	arms := c.policy.usualTargets(in, call, c.knownTargets(in.function, call))
