@@ -66,7 +66,7 @@ type Outlook string
 const (
 	GainLikely    Outlook = "gain likely"         // it should save 5% of the CPU time or more
 	GainPossible  Outlook = "small gain possible" // it may save a few percent, and only a measurement can tell
-	GainUnlikely  Outlook = "no gain likely"      // it should save too little to measure
+	GainUnlikely  Outlook = "no gain likely"      // a new layout should save too little to measure
 	TooFewSamples Outlook = "too few samples"     // there is no verdict, since the workload was short or idle
 )
 
