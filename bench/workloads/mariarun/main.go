@@ -36,7 +36,7 @@ func greets(socket string) bool {
 	if err != nil {
 		return false
 	}
-	defer connection.Close()
+	defer func() { _ = connection.Close() }()
 	if connection.SetReadDeadline(time.Now().Add(patience)) != nil {
 		return false
 	}

@@ -11,12 +11,12 @@ func TestServerIsReadyOnlyOnceItGreets(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	for greeting, want := range map[string]bool{"": false, "hello": true} {
 		go func() {
 			if connection, err := listener.Accept(); err == nil {
 				_, _ = connection.Write([]byte(greeting)) // a failure shows as a missing greeting
-				connection.Close()
+				_ = connection.Close()
 			}
 		}()
 		if got := greets("socket"); got != want {
