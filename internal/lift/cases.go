@@ -102,6 +102,20 @@ func (p *Program) cases(run caseRun) iter.Seq[uint64] {
 	}
 }
 
+// isOverread reports whether a run is the next table of offsets, read with the origin of the one before. Its cases are
+// then all shifted alike, and some fall inside instructions.
+func (p *Program) isOverread(run caseRun) bool {
+	if run.origin == 0 || run.origin == run.start {
+		return false
+	}
+	for target := range p.cases(run) {
+		if p.findPart(target) >= 0 && !p.starts.has(target) {
+			return true
+		}
+	}
+	return false
+}
+
 // scanTables records where the tables of switches seem to lead, for a cold part may have no other way in.
 func (p *Program) scanTables() {
 	reader := p.newRunReader()

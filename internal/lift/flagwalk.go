@@ -106,6 +106,9 @@ func (w *flagWalker) step(s flagState) flagFate {
 	case s.inJump:
 		return w.visitTables(s)
 	case s.run != caseRun{}:
+		if w.isOverread(s.run) {
+			return flagsDead
+		}
 		for target := range w.cases(s.run) {
 			w.visit(target, s.pending)
 		}

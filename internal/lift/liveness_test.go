@@ -1,6 +1,7 @@
 package lift_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -54,4 +55,17 @@ func TestFlagLiveness(t *testing.T) {
 func TestFlagsFromUnknownCalleeAreLiveEverywhere(t *testing.T) {
 	p := sample.Assemble(t, function("f", "ret")+function("takes", "call *%rdi; setc %al; ret"))
 	expect(t, "live at the entry", p.Graph("f", lift.ForCounting).Edges[0].FlagsLive, true)
+}
+
+// Read with the origin of the first table, the second one leads to the constant in "last", which decodes as a branch.
+func TestNextFunctionsTableKeepsNoFlagsAlive(t *testing.T) {
+	const dispatch = "lea %[1]s(%%rip), %%rdx; movslq (%%rdx,%%rdi,4), %%rax; add %%rdx, %%rax; jmp *%%rax"
+	const tables = ".section .rodata; .balign 4; table: .long first - table, last - table; next: .long only - next\n"
+	for first, want := range map[string]bool{"xor %eax, %eax": false, "setc %al": true} {
+		p := sample.Assemble(t, function("f", "ret")+
+			function("switches", fmt.Sprintf(dispatch, "table")+"; first: "+first+
+				"; call *%rdi; .p2align 4; .nops 9; last: mov $0x72727272, %eax; jmp *%rsi")+
+			function("follows", "jmp start; only: ret; start: "+fmt.Sprintf(dispatch, "next"))+tables)
+		expect(t, "live where a case starts with "+first, p.Graph("f", lift.ForCounting).Edges[0].FlagsLive, want)
+	}
 }
