@@ -25,7 +25,8 @@ func carry(t *testing.T, file []byte) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rewrite := Rewrite{Original: img, Origins: &origin.Map{}, EntryBefore: func(old uint64) uint64 { return old }}
+	rewrite := Rewrite{Original: img, Debug: img, Origins: &origin.Map{}}
+	rewrite.EntryBefore = func(old uint64) uint64 { return old }
 	if text := img.Section(".text"); text != nil {
 		to := uint32(img.End())
 		rewrite.Origins.Spans = []origin.Span{
@@ -36,7 +37,8 @@ func carry(t *testing.T, file []byte) error {
 			rewrite.Patches = append(rewrite.Patches, text.Addr+at)
 		}
 	}
-	return Carry(t.Context(), parallel.NewBudget(0), elfimage.NewWriter(img, nil), rewrite)
+	_, err = Extend(t.Context(), parallel.NewBudget(0), rewrite)
+	return err
 }
 
 func sized(body []byte) []byte { return append(wire.AppendFixed(nil, uint64(len(body)), 4), body...) }

@@ -38,44 +38,59 @@ const (
 // Rewrite says what became of a program's code.
 type Rewrite struct {
 	Original *elfimage.Image
-	Go       *gotables.Module // nil without Go code
-	Origins  *origin.Map
-	Patches  []uint64 // the jumps at old entries
+	// Debug holds the DWARF. It is the original itself, or its separate debug file.
+	Debug   *elfimage.Image
+	Go      *gotables.Module // nil without Go code
+	Origins *origin.Map
+	Patches []uint64 // the jumps at old entries
 	// EntryBefore returns the entry of the function that does its first work at an old address, or else that address.
 	// Inlined code goes without the marker that an entry may have.
 	EntryBefore func(old uint64) uint64
 }
 
-// Carry gives w the debug sections of the original, extended to the copies.
-// After an error, which says why, w has no debug sections.
-func Carry(ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, r Rewrite) error {
-	s, err := open(r.Original)
+// Section is a debug section as it is to be stored.
+type Section struct {
+	elfimage.Section
+	Data []byte
+}
+
+// Extended is the DWARF of a rewritten program.
+type Extended struct {
+	// Sections has all of it, with the link to a supplementary file but without one to a separate debug file.
+	Sections []Section
+	// Warnings name what it goes without.
+	Warnings []string
+}
+
+// Extend returns the debug sections of the original, extended to the copies.
+func Extend(ctx context.Context, workers *parallel.Budget, r Rewrite) (*Extended, error) {
+	s, err := open(r.Debug)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.moves = newMoves(r)
 	s.work.grant(s.inverse.Len())
 	units, err := s.readUnits(ctx, workers)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	out := newWriter(s.sections)
 	for _, u := range units {
 		if err := out.fixOldUnit(u); err != nil {
-			return err
+			return nil, err
 		}
 		out.addUnit(u)
 	}
 	if r.Go != nil && s.sections[frameSection] != nil {
 		if err := out.addGoFrames(s.arch, r.Go, r.Origins); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	changed, err := out.finish()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return store(ctx, workers, w, r.Original, changed)
+	return store(ctx, workers, r.Debug, changed)
 }
 
 // Has reports whether a file holds DWARF of its own.
@@ -86,8 +101,8 @@ func Has(img *elfimage.Image) bool {
 // store adds the changed sections, compressed if the old ones were, and the others as they are.
 // Indexes of names are left out: a debugger that finds one looks for no other units.
 func store(
-	ctx context.Context, workers *parallel.Budget, w *elfimage.Writer, img *elfimage.Image, changed map[string][]byte,
-) error {
+	ctx context.Context, workers *parallel.Budget, img *elfimage.Image, changed map[string][]byte,
+) (*Extended, error) {
 	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}
 	if isCompressed(img.Section(infoSection)) {
 		header.Flags = uint64(elf.SHF_COMPRESSED)
@@ -95,18 +110,19 @@ func store(
 		var err error
 		changed, err = compressAll(ctx, workers, changed)
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
+	out := &Extended{}
 	names := slices.Sorted(maps.Keys(changed))
 	for _, name := range names {
-		w.AddUnloaded(elfimage.Section{Name: name, Section64: header}, changed[name])
+		out.Sections = append(out.Sections, Section{elfimage.Section{Name: name, Section64: header}, changed[name]})
 	}
 	leftOut := slices.Concat(names, []string{".debug_names", ".gdb_index", ".gnu_debuglink"})
 	for i := range img.Sections {
 		if s := &img.Sections[i]; s.IsDebugInfo() && !slices.Contains(leftOut, s.Name) {
-			w.AddUnloaded(*s, img.Content(s))
+			out.Sections = append(out.Sections, Section{*s, img.Content(s)})
 		}
 	}
-	return nil
+	return out, nil
 }

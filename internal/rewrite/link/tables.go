@@ -43,12 +43,14 @@ func (d *description) carryDebugInfo(
 	img := program.Image
 	switch {
 	case debuginfo.Has(img):
-		moved := debuginfo.Rewrite{
-			Original: img, Go: program.Go, Origins: d.origins, Patches: patches, EntryBefore: program.EntryBefore,
-		}
-		if err := debuginfo.Carry(ctx, program.Workers, w, moved); err != nil {
+		extended, err := debuginfo.Extend(ctx, program.Workers, d.moved(program, img, patches))
+		if err != nil {
 			return []string{"the DWARF debug information is dropped: " + err.Error()}
 		}
+		for _, s := range extended.Sections {
+			w.AddUnloaded(s.Section, s.Data)
+		}
+		return extended.Warnings
 	case img.Section(".gnu_debuglink") != nil:
 		return []string{"the link to a separate debug file is dropped, since that describes the original; " +
 			"temper addr gives its addresses"}
