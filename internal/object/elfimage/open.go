@@ -12,13 +12,20 @@ import (
 )
 
 // source is the file that an image was read from.
-type source struct{ path string }
+type source struct {
+	path        string
+	checkHeader func(*Image) error
+	parse       func([]byte) (*Image, error)
+}
 
 // Open reads the file at path and parses it. Nothing that the image returns may be used after Close.
 //
 // The image is a copy. A mapping of the file would change under our hands when a build writes the file in place,
 // and raise SIGBUS when it is truncated. The copy lies outside Go's heap, so the collector does not budget for it.
-func Open(path string) (*Image, error) {
+func Open(path string) (*Image, error) { return (&source{path, (*Image).readHeader, Parse}).open() }
+
+func (s *source) open() (*Image, error) {
+	path := s.path
 	file, err := openWithoutWaiting(path)
 	if err != nil {
 		return nil, err
@@ -36,12 +43,11 @@ func Open(path string) (*Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
-	from := &source{path}
-	img, err := from.read(file, info, data)
+	img, err := s.read(file, info, data)
 	if err != nil {
 		return nil, errors.Join(err, unix.Munmap(data))
 	}
-	img.source = from
+	img.source = s
 	return img, nil
 }
 
@@ -65,7 +71,7 @@ func (s *source) read(file *os.File, before fs.FileInfo, data []byte) (*Image, e
 	header := data[:min(len(data), headerSize)]
 	_, err := io.ReadFull(file, header)
 	if err == nil {
-		if err := (&Image{Data: header}).readHeader(); err != nil {
+		if err := s.checkHeader(&Image{Data: header}); err != nil {
 			return nil, &FormatError{s.path, err}
 		}
 		_ = unix.Madvise(data, unix.MADV_HUGEPAGE) // only saves page faults
@@ -78,7 +84,7 @@ func (s *source) read(file *os.File, before fs.FileInfo, data []byte) (*Image, e
 	if err := errors.Join(err, statErr, unix.Mprotect(data, unix.PROT_READ)); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", s.path, err)
 	}
-	img, err := Parse(data)
+	img, err := s.parse(data)
 	if err != nil {
 		return nil, &FormatError{s.path, err}
 	}
