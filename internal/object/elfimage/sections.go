@@ -35,7 +35,7 @@ func (s *Section) IsDebugInfo() bool {
 
 // planSections makes the section table, and places the sections that are not loaded in the free space.
 // The table's last entry holds the section names.
-func (w *Writer) planSections(plan *headerPlan, free freeSpace) (sections []plannedSection, end uint64) {
+func (w *Writer) planSections(plan *headerPlan, free freeSpace) (sections []plannedSection, end uint64, err error) {
 	for _, p := range plan.evicted {
 		p.toOffset = p.home.offset
 	}
@@ -49,24 +49,25 @@ func (w *Writer) planSections(plan *headerPlan, free freeSpace) (sections []plan
 	relink(sections, newIndex)
 	w.renumberDynamicSymbols(newIndex)
 
-	symbols, firstGlobal := w.symbolTable(plan, newIndex)
-	sections = appendSymbolSections(sections, symbols, firstGlobal)
+	if sections, err = w.appendSymbols(sections, plan, newIndex); err != nil {
+		return nil, 0, err
+	}
 	sections = appendSectionNames(sections)
-	return sections, placeUnloaded(sections, free)
+	return sections, placeUnloaded(sections, free), nil
 }
 
 // appendSymbolSections appends the symbol table and its names, and links to it the sections that linked to the old one.
-func appendSymbolSections(sections []plannedSection, symbols []Symbol, firstGlobal int) []plannedSection {
+func appendSymbolSections(sections []plannedSection, symbols symbolTable) []plannedSection {
 	index := uint32(len(sections))
 	for i := range sections {
 		if s := &sections[i]; s.Link == rebuilt {
 			s.Link = index
 		}
 	}
-	table, names := encodeSymbols(symbols)
+	table, names := encodeSymbols(symbols.symbols)
 	symtab := unloadedSection(".symtab", elf.SHT_SYMTAB, 8, table)
 	symtab.Link = index + 1
-	symtab.Info = uint32(firstGlobal)
+	symtab.Info = uint32(symbols.firstGlobal)
 	symtab.Entsize = symbolSize
 	return append(sections, symtab, unloadedSection(symbolNameSection, elf.SHT_STRTAB, 1, names))
 }

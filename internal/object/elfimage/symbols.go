@@ -41,6 +41,18 @@ func (img *Image) readSymbols() (err error) {
 	return err
 }
 
+// placed returns those of another table's symbols that name something in memory, with the indexes of this file's
+// sections.
+func (img *Image) placed(table []Symbol) (placed []Symbol) {
+	for _, s := range table {
+		if s.Defined() && s.Name != "" && s.Type() != elf.STT_SECTION {
+			s.Section = img.sectionIndexOf(&s)
+			placed = append(placed, s)
+		}
+	}
+	return placed
+}
+
 // sectionIndexOf returns the index of the loaded section that holds a dynamic symbol. The index that the symbol gives
 // may be stale, since GNU strip removes sections and leaves the dynamic symbols as they are.
 func (img *Image) sectionIndexOf(symbol *Symbol) elf.SectionIndex {

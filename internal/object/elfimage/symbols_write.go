@@ -6,41 +6,109 @@ import (
 	"slices"
 )
 
-// symbolTable returns the old symbols with the new ones, locals first. A stripped file's table starts from its
-// dynamic symbols, because perf reads only one of the two tables.
-func (w *Writer) symbolTable(plan *headerPlan, newIndex []uint32) (symbols []Symbol, firstGlobal int) {
-	old := w.img.Symbols
-	stripped := len(old) == 0
-	if stripped {
-		old = w.img.DynSymbols
-	}
-	symbols = make([]Symbol, 1, len(old)+len(w.symbols)+2)
-	var globals []Symbol
-	for _, s := range old[min(1, len(old)):] {
-		if stripped {
-			s.Section = w.img.sectionIndexOf(&s)
+// NewSymbol names code in a new section.
+type NewSymbol struct {
+	Symbol
+	// Original is the address of the function that the code stands for, or zero.
+	Original uint64
+}
+
+// symbolOrders is what a Writer has been told about symbols.
+type symbolOrders struct {
+	added        []NewSymbol
+	packed       []Symbol // the old ones of PackedSection
+	stayStripped bool
+}
+
+// symbolTable has the local symbols first.
+type symbolTable struct {
+	symbols     []Symbol
+	firstGlobal int
+}
+
+// AddSymbols adds symbols for code in new sections. They keep their order, and precede the old symbols of their
+// functions.
+func (w *Writer) AddSymbols(symbols []NewSymbol) {
+	w.symbols.added = append(w.symbols.added, symbols...)
+}
+
+// AddFunction adds a local symbol for code in a new section that stands for no old function.
+func (w *Writer) AddFunction(name string, addr, size uint64) {
+	info := elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC)
+	w.AddSymbols([]NewSymbol{{Symbol: Symbol{Name: name, Value: addr, Size: size, Info: info}}})
+}
+
+// KeepPackedSymbols takes the result of [Image.PackedSymbols]. If there are any, they are packed again with the new
+// symbols, since lldb reads that table in place of the file's own, and strip leaves no other.
+func (w *Writer) KeepPackedSymbols(symbols []Symbol) { w.symbols.packed = symbols }
+
+// StayStripped gives the new file no symbol table if the old one has none.
+func (w *Writer) StayStripped() { w.symbols.stayStripped = w.img.sectionOfType(elf.SHT_SYMTAB) == nil }
+
+// appendSymbols appends the symbol table to the other sections, and brings the packed one among them up to date.
+func (w *Writer) appendSymbols(sections []plannedSection, plan *headerPlan, newIndex []uint32) ([]plannedSection, error) {
+	if len(w.symbols.packed) > 0 {
+		packed, err := packSymbols(w.img.Header, sections, w.symbolTable(w.symbols.packed, plan, newIndex))
+		if err != nil {
+			return nil, err
 		}
-		s, stays := w.adjustSymbol(plan, newIndex, s)
-		switch {
-		case !stays, stripped && !s.IsFunction():
+		for i := range sections {
+			if s := &sections[i]; s.Name == PackedSection && !s.Loaded() {
+				s.data = packed
+			}
+		}
+	}
+	if w.symbols.stayStripped {
+		return sections, nil
+	}
+	old := w.img.Symbols[min(1, len(w.img.Symbols)):]
+	if len(old) == 0 { // perf, elfutils and LLVM read no other table once there is this one
+		old = slices.Concat(w.img.placed(w.img.DynSymbols), w.symbols.packed)
+	}
+	return appendSymbolSections(sections, w.symbolTable(old, plan, newIndex)), nil
+}
+
+// symbolTable joins old symbols with the new ones. The copies of a local function stand right before it, so that they
+// are counted to the same source file.
+func (w *Writer) symbolTable(old []Symbol, plan *headerPlan, newIndex []uint32) symbolTable {
+	var globals []Symbol
+	waiting := map[uint64][]Symbol{} // the new locals, by the address of their original
+	for _, s := range w.symbols.added {
+		home := slices.IndexFunc(w.added, func(n *NewSection) bool { return s.Value-n.Addr < n.Size })
+		s.Section = elf.SectionIndex(w.added[home].index)
+		if s.Local() {
+			waiting[s.Original] = append(waiting[s.Original], s.Symbol)
+		} else {
+			globals = append(globals, s.Symbol)
+		}
+	}
+	locals := make([]Symbol, 1, len(old)+len(w.symbols.added)+2)
+	takeWaiting := func(original uint64) {
+		locals = append(locals, waiting[original]...)
+		delete(waiting, original)
+	}
+	for _, s := range old {
+		if s.IsFunction() && s.Local() {
+			takeWaiting(s.Value)
+		}
+		switch s, stays := w.adjustSymbol(plan, newIndex, s); {
+		case !stays:
 		case s.Local():
-			symbols = append(symbols, s)
+			locals = append(locals, s)
 		default:
 			globals = append(globals, s)
 		}
 	}
-	// A nameless file symbol keeps the copies from being counted to the last source file.
-	symbols = append(symbols, Symbol{Info: elf.ST_INFO(elf.STB_LOCAL, elf.STT_FILE), Section: elf.SHN_ABS})
-	for _, s := range w.symbols {
-		home := slices.IndexFunc(w.added, func(n *NewSection) bool { return s.Value-n.Addr < n.Size })
-		s.Section = elf.SectionIndex(w.added[home].index)
-		symbols = append(symbols, s)
+	// A nameless file symbol keeps the other copies from being counted to the last source file.
+	locals = append(locals, Symbol{Info: elf.ST_INFO(elf.STB_LOCAL, elf.STT_FILE), Section: elf.SHN_ABS})
+	for _, s := range w.symbols.added {
+		takeWaiting(s.Original)
 	}
-	return append(symbols, globals...), len(symbols)
+	return symbolTable{append(locals, globals...), len(locals)}
 }
 
 // RepeatedSymbolBytes returns by how much any new version of a stripped file grows, since its symbol table repeats
-// the dynamic symbols of functions.
+// the dynamic symbols of functions. Those of variables add little.
 func (img *Image) RepeatedSymbolBytes() (size uint64) {
 	if len(img.Symbols) > 0 {
 		return 0

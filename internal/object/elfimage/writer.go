@@ -29,7 +29,7 @@ type Writer struct {
 	next        uint64 // the first free address
 	edits       []edit
 	edited      []byte
-	symbols     []Symbol
+	symbols     symbolOrders
 	moved       map[string]movedSymbol
 	relocations []byte // new ones, encoded
 	probes      []byte
@@ -100,6 +100,15 @@ func (s *NewSection) Fill(data []byte) *NewSection {
 	return s
 }
 
+// Skip makes a filled section start some bytes later.
+func (s *NewSection) Skip(size uint64) {
+	s.Addr += size
+	s.Fill(s.Data[size:])
+	for s.Addr%s.align != 0 {
+		s.align /= 2
+	}
+}
+
 // Reserve gives a writable section its size.
 func (s *NewSection) Reserve(size uint64) *NewSection {
 	s.Size = size
@@ -110,12 +119,6 @@ func (s *NewSection) Reserve(size uint64) *NewSection {
 func (w *Writer) Edit(addr uint64, bytes []byte) {
 	w.edits = append(w.edits, edit{addr: uint32(min(addr, AddressLimit)), size: uint32(len(bytes))})
 	w.edited = append(w.edited, bytes...)
-}
-
-// AddFunction adds a local symbol for code in a new section.
-func (w *Writer) AddFunction(name string, addr, size uint64) {
-	info := elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC)
-	w.symbols = append(w.symbols, Symbol{Name: name, Value: addr, Size: size, Info: info})
 }
 
 // MoveSymbol gives an old symbol, if there is one of that name, a place in a new section.
@@ -180,7 +183,10 @@ func (w *Writer) Bytes() ([]byte, error) {
 	}
 	loads, free := w.placeSegments(plan)
 	w.placeVacancies()
-	sections, end := w.planSections(plan, free)
+	sections, end, err := w.planSections(plan, free)
+	if err != nil {
+		return nil, err
+	}
 	segments := w.segmentTable(plan, loads)
 	header := w.img.Header
 	header.Entry = w.entry

@@ -40,7 +40,8 @@ func newHeatMaps(original, output *elfimage.Image, before, after *footprint) hea
 	}
 	for _, name := range []string{origin.HotSection, origin.ColdSection} {
 		if s := output.Section(name); s != nil && s.Size > 0 {
-			added = append(added, region{Name: name, Start: uint32(s.Addr), End: uint32(s.Addr + s.Size)})
+			firstLine := uint32(s.Addr) &^ (lineSize - 1)
+			added = append(added, region{Name: name, Start: firstLine, End: uint32(s.Addr + s.Size)})
 		}
 	}
 	m := heatMaps{CellSize: lineSize, Before: old, After: slices.Concat(old, added)}

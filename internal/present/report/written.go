@@ -102,26 +102,24 @@ func (w *written) isExtra(s origin.Span) bool {
 	return s.Kind != origin.Copied && s.Kind != origin.Recoded
 }
 
-// findPieces cuts the new code at its symbols, and gives each part to the function in whose copy it lies.
+// findPieces gives each span of the new code to the function in whose copy it lies.
 func (w *written) findPieces() {
-	starts := []int{len(w.origins.Spans)}
-	for i := range w.image.Symbols {
-		if s := &w.image.Symbols[i]; s.IsFunction() && w.origins.Find(s.Value) >= 0 {
-			starts = append(starts, w.origins.Find(s.Value))
-		}
-	}
-	slices.Sort(starts)
-	starts = slices.Compact(starts)
 	var last *function
-	for i, first := range starts[:len(starts)-1] {
-		p := piece{first, starts[i+1]}
-		f := w.owner(p, last)
+	for i, s := range w.origins.Spans {
+		if s.Kind == origin.Gap {
+			continue
+		}
+		f := w.functions[w.program.FunctionAt(w.origins.Outermost(s))]
+		followsCode := i > 0 && w.origins.Spans[i-1].Kind != origin.Gap
+		if !s.Kind.IsWork() && followsCode {
+			f = last // its origin is only where it leads
+		}
 		switch {
 		case f == nil:
-		case f == last && w.isHot(uint64(w.origins.Spans[first].New)) == w.isHot(w.startOfLastPiece(f)):
-			f.pieces[len(f.pieces)-1].end = p.end
+		case f == last && w.isHot(uint64(s.New)) == w.isHot(w.startOfLastPiece(f)):
+			f.pieces[len(f.pieces)-1].end = i + 1
 		default:
-			f.pieces = append(f.pieces, p)
+			f.pieces = append(f.pieces, piece{i, i + 1})
 		}
 		last = f
 	}
@@ -129,17 +127,6 @@ func (w *written) findPieces() {
 
 func (w *written) startOfLastPiece(f *function) uint64 {
 	return uint64(w.origins.Spans[f.pieces[len(f.pieces)-1].first].New)
-}
-
-// owner returns the function whose copy holds a piece. One that does no work of its own belongs with the one before.
-func (w *written) owner(p piece, before *function) *function {
-	for _, s := range w.origins.Spans[p.first:p.end] {
-		if s.Kind.IsWork() {
-			f, _ := w.blockAt(w.origins.Outermost(s))
-			return f
-		}
-	}
-	return before
 }
 
 // countCopies returns in how many places the new code does the work of a block's instruction at old.

@@ -82,10 +82,6 @@ func inlined(t *testing.T) (*written, []*function) {
 		[]byte{0xff, 0xc0, 0xc3},
 	)
 	hot := w.Add(origin.HotSection, elf.PF_R|elf.PF_X, lineSize).Fill(code)
-	w.AddFunction("_start", hot.Addr, 5)
-	w.AddFunction("leaf", hot.Addr+5, 2)
-	w.AddFunction("_start.cold", hot.Addr+7, 6)
-	w.AddFunction("leaf", hot.Addr+13, 3)
 	at, caller, leaf := uint32(hot.Addr), uint32(functions[0].addr), uint32(functions[1].addr)
 	origins, err := (&origin.Map{Contexts: []origin.Context{{Call: caller + 1}}, Spans: []origin.Span{
 		{New: at, Old: caller, Kind: origin.Copied},

@@ -48,6 +48,7 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 
 	// What describes it. The copies' bytes are no longer needed from here on.
 	description := placed.describe(program)
+	warnings = description.addSymbols(w, program)
 	if err := description.writeTables(ctx, w, program); err != nil {
 		return nil, nil, err
 	}
@@ -55,7 +56,7 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 		return nil, nil, err
 	}
 	// A counting copy gets the debug information too, since some runtimes read it to name their callers.
-	warnings = description.carryDebugInfo(ctx, w, program, patches)
+	warnings = append(warnings, description.carryDebugInfo(ctx, w, program, patches)...)
 	if err := context.Cause(ctx); err != nil { // a warning must not stand for a cancellation
 		return nil, nil, err
 	}

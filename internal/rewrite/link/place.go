@@ -60,7 +60,7 @@ func place(
 		end := p.placeFragments(plan.Area(area), section.Addr)
 		p.areas[area] = section.Fill(bytes.Repeat([]byte{arch.Filler}, int(end-section.Addr)))
 	}
-	p.nameFirstPadding(w)
+	p.skipFirstPadding()
 	p.tables = w.Add(origin.TableSection, elf.PF_R, 8)
 	end := p.placeTables(p.tables.Addr)
 	p.tables.Fill(make([]byte, end-p.tables.Addr))
@@ -116,18 +116,16 @@ func (p *placement) placeFragments(area plan.Area, next uint64) (end uint64) {
 	return next
 }
 
-// nameFirstPadding gives a symbol to the bytes before a first copy that starts inside a cache line.
-// Without one, objdump takes the section's start for that of the copy.
-func (p *placement) nameFirstPadding(w *elfimage.Writer) {
+// skipFirstPadding starts the hot section at its first copy, which may lie inside a cache line. objdump takes the
+// section's start for that of the copy.
+func (p *placement) skipFirstPadding() {
 	hot := p.areas[plan.HotArea]
 	padding := hot.Size
 	for i := range p.copies {
 		lead, _ := p.copies[i].margins(plan.HotArea)
 		padding = min(padding, p.copies[i].addrs[plan.HotArea]-lead-hot.Addr)
 	}
-	if padding > 0 {
-		w.AddFunction("temper.padding", hot.Addr, padding)
-	}
+	hot.Skip(padding)
 }
 
 func (p *placement) placeTables(next uint64) (end uint64) {

@@ -1,70 +1,117 @@
 package link
 
 import (
+	"cmp"
+	"debug/elf"
 	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
-	"github.com/temper-opt/temper/internal/object/origin"
-	"github.com/temper-opt/temper/internal/object/unwind"
-	"github.com/temper-opt/temper/internal/rewrite/plan"
 )
 
-// laterSuffix marks code at which its function is not entered. Debuggers, tracers and demanglers know it from GCC.
+// laterSuffix marks code at which its function is not entered. Debuggers and tracers take every symbol with the plain
+// name for an entry, and know this suffix from GCC. docs/symbols.md has the rules that each reader goes by.
 const laterSuffix = ".cold"
 
-func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) {
-	for _, f := range d.goFragments {
-		d.addSymbolsOf(w, program, unwind.Piece{Start: f.Addr, End: f.Addr + uint64(f.Size)})
+// maxRepeatedAliases bounds the names of each run but a copy's first. A linker may fold thousands of small functions
+// into one, which is then inlined in thousands of places.
+const maxRepeatedAliases = 8
+
+// A namer returns the aliases of a function, in the order of their table. It gives at least one.
+type namer func(*lift.Function) []elfimage.Symbol
+
+// addSymbols names the copies, and decides which tables hold the names.
+func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) (warnings []string) {
+	img := program.Image
+	packed, err := img.PackedSymbols()
+	if err != nil {
+		warnings = []string{"the copies lack the names in " + elfimage.PackedSection + ", which " + err.Error()}
 	}
-	for _, piece := range d.native {
-		d.addSymbolsOf(w, program, piece)
+	table := img.Symbols
+	if len(table) == 0 {
+		table = slices.Concat(img.DynSymbols, packed)
+	}
+	w.AddSymbols(d.symbols(program, namerOf(program, table)))
+	w.KeepPackedSymbols(packed)
+	// Go's tools take a symbol table for the linker's whole one, and elfutils reads no packed symbols beside it.
+	if program.Go != nil || err != nil {
+		w.StayStripped()
+	}
+	return warnings
+}
+
+// namerOf names functions by a symbol table, and those that it lacks as the program does.
+func namerOf(program *lift.Program, table []elfimage.Symbol) namer {
+	byAddress := map[uint64][]elfimage.Symbol{}
+	for _, s := range table {
+		if s.IsFunction() && s.Size > 0 && s.Name != "" { // readers prefer a symbol that has a size
+			byAddress[s.Value] = append(byAddress[s.Value], s)
+		}
+	}
+	return func(f *lift.Function) []elfimage.Symbol {
+		if aliases := byAddress[f.Addr]; aliases != nil {
+			return aliases
+		}
+		return []elfimage.Symbol{{Name: program.Name(f)}}
 	}
 }
 
-// addSymbolsOf names each run of code from one function, so that a profile or a crash report shows inlined frames too.
-func (d *description) addSymbolsOf(w *elfimage.Writer, program *lift.Program, piece unwind.Piece) {
-	first, _ := d.origins.Lookup(piece.Start)
-	host := program.FunctionAt(first.Described())
-	owner, start, entered := host, piece.Start, origin.NoContext
-	if entry, hasSelector := d.ownEntries[plan.MainThread][host.Addr]; hasSelector && start == d.entries[host.Addr] {
-		w.AddFunction(program.Name(host)+laterSuffix, start, entry-start) // direct calls pass it by
-		start = entry
-	}
-	for s := range d.origins.Within(piece.Start, piece.End) {
-		f := host
-		if s.Context != origin.NoContext {
-			f = program.FunctionAt(s.Described())
-		}
-		// An entry starts a run even after other code of its function, or a breakpoint would miss it.
-		isEntry := s.Context != entered && isInlinedEntry(program, f, s.Span)
-		if f != owner || isEntry {
-			w.AddFunction(d.symbol(program, owner, start), start, uint64(s.New)-start)
-			owner, start, entered = f, uint64(s.New), origin.NoContext
-		}
-		if isEntry {
-			entered = s.Context
+// symbols returns those of all the copies. The entries of the functions' own copies come first, since lldb and some
+// tracers take the first symbol of a name for the function.
+func (d *description) symbols(program *lift.Program, aliasesOf namer) (symbols []elfimage.NewSymbol) {
+	runs := d.runs(program)
+	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.role, b.role) })
+	isInlined := map[*lift.Function]bool{}
+	for _, r := range runs {
+		if r.role == inlinedEntry {
+			isInlined[r.function] = true
 		}
 	}
-	w.AddFunction(d.symbol(program, owner, start), start, piece.End-start)
+	for _, r := range runs {
+		aliases := aliasesOf(r.function)
+		if r.role != ownEntry {
+			aliases = outermost(aliases)
+		}
+		// Binding only serves to choose among aliases. A debugger calls the global symbol of a name, which inlined code
+		// must therefore not have.
+		keepsBinding := r.role != inlinedEntry && differInBinding(aliases)
+		for _, alias := range aliases {
+			binding := elf.STB_LOCAL
+			if keepsBinding && alias.Type() == elf.STT_FUNC { // the name of an IFUNC does not stand for its resolver
+				binding = elf.ST_BIND(alias.Info)
+			}
+			symbols = append(symbols, r.symbol(alias.Name, binding))
+			if binding != elf.STB_LOCAL && r.role == ownEntry && isInlined[r.function] {
+				symbols = append(symbols, r.symbol(alias.Name, elf.STB_LOCAL)) // all locals precede all globals
+			}
+		}
+	}
+	return symbols
 }
 
-// symbol names the code of a function that starts at a new address. Where the function is entered, that is its own
-// name, so that profiles and breakpoints find it.
-func (d *description) symbol(program *lift.Program, f *lift.Function, start uint64) string {
-	name := program.Name(f)
-	first, _ := d.origins.Lookup(start)
-	isOwnEntry := func(entries map[uint64]uint64) bool { return entries[f.Addr] == start }
-	isEntry := d.entries[f.Addr] == start || slices.ContainsFunc(d.ownEntries[:], isOwnEntry)
-	if isEntry || isInlinedEntry(program, f, first.Span) || strings.HasSuffix(name, laterSuffix) {
-		return name
+// outermost returns the first and the last of too many aliases, since readers take the one or the other.
+func outermost(aliases []elfimage.Symbol) []elfimage.Symbol {
+	if len(aliases) <= maxRepeatedAliases {
+		return aliases
 	}
-	return name + laterSuffix
+	return slices.Concat(aliases[:maxRepeatedAliases/2], aliases[len(aliases)-maxRepeatedAliases/2:])
 }
 
-// isInlinedEntry reports whether a span does a function's first work, in place of a call. A jump to there does not,
-// or a breakpoint on the function would be hit twice.
-func isInlinedEntry(program *lift.Program, f *lift.Function, s origin.Span) bool {
-	return s.Context != origin.NoContext && s.Kind.MayBegin() && program.IsAtEntry(f, uint64(s.Old))
+func differInBinding(aliases []elfimage.Symbol) bool {
+	first := elf.ST_BIND(aliases[0].Info)
+	return slices.ContainsFunc(aliases, func(s elfimage.Symbol) bool { return elf.ST_BIND(s.Info) != first })
+}
+
+// symbol names a run by one alias of its function.
+func (r run) symbol(name string, binding elf.SymBind) elfimage.NewSymbol {
+	if r.role == noEntry && !strings.HasSuffix(name, laterSuffix) {
+		name, _, _ = strings.Cut(name, "@") // debuggers drop a version, and would drop the suffix with it
+		name += laterSuffix
+	}
+	info := elf.ST_INFO(binding, elf.STT_FUNC)
+	return elfimage.NewSymbol{
+		Symbol:   elfimage.Symbol{Name: name, Value: r.start, Size: r.end - r.start, Info: info},
+		Original: r.function.Addr,
+	}
 }

@@ -10,9 +10,8 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// writeTables adds the symbols of the copies, Go's function table, the unwind tables, the probes and the origin map.
+// writeTables adds Go's function table, the unwind tables, the probes and the origin map.
 func (d *description) writeTables(ctx context.Context, w *elfimage.Writer, program *lift.Program) error {
-	d.addSymbols(w, program)
 	if len(d.goFragments) > 0 {
 		program.Go.Rebuild(w, d.goFragments, len(program.Frames.FDEs) > 0)
 	}
