@@ -23,6 +23,7 @@ const (
 	TextRelocations Reason = "text relocations"
 	PatchableEntry  Reason = "patchable entry"
 	DebuggerHook    Reason = "debugger hook"
+	Traced          Reason = "probed by eBPF tracers"
 	GoAssembly      Reason = "Go assembly"
 	GoSpecial       Reason = "special to the Go runtime"
 	GoChecksummed   Reason = "Go FIPS module"

@@ -12,7 +12,7 @@ type Site struct {
 func (p *Program) Sites(yield func(Site) bool) {
 	for i := range p.parts {
 		f := &p.Functions[p.parts[i].function]
-		if f.Skip != Eligible {
+		if f.Skip != Eligible && f.Skip != Traced {
 			continue
 		}
 		for _, t := range p.parts[i].transfers {

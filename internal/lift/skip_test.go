@@ -72,6 +72,9 @@ func TestSkipReasons(t *testing.T) {
 		{"xray", "jmp 1f; .nops 9; 1: ret", "", lift.PatchableEntry},
 		{"mcount", "ret", inSection(`__mcount_loc, "aw"`, ".quad @"), lift.PatchableEntry},
 		{"__jit_debug_register_code", "ret", "", lift.DebuggerHook},
+		{"SSL_read", "ret", "", lift.Traced},
+		{"SSL_read_more", "ret", "", lift.Eligible},
+		{"aliased", "ret", ".type SSL_write, %function; .set SSL_write, @", lift.Traced},
 	})
 }
 

@@ -62,6 +62,7 @@ func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) 
 	if err := p.skipByGraph(ctx, labelled); err != nil {
 		return nil, err
 	}
+	p.skipTraced()
 	p.findReaimableEntries()
 	return p, nil
 }
