@@ -1,0 +1,10 @@
+BEGIN;
+SELECT (price * 100 * 3)::bigint AS cents FROM items WHERE id = 1234;
+UPDATE accounts SET spent = spent + 500, orders = orders + 1 WHERE id BETWEEN 1 AND 300;
+INSERT INTO orders (account, item, cents) SELECT 1 + n % 5000, n, n * 3 FROM generate_series(1, 2000) n;
+COMMIT;
+SELECT maker, hashtext(i.name || m.name) FROM items i JOIN makers m ON m.id = i.maker WHERE i.id = 77;
+SELECT id FROM items WHERE maker = 40 ORDER BY price, id LIMIT 1;
+SELECT country, sum(price) * 100 + count(DISTINCT maker) FROM items i JOIN makers m ON m.id = i.maker WHERE i.id BETWEEN 100 AND 9000 AND i.name NOT LIKE '%ab%' GROUP BY country ORDER BY 2 DESC, 1 LIMIT 3;
+SELECT account, rank() OVER (ORDER BY sum(cents) DESC) FROM orders GROUP BY account ORDER BY 2, 1 LIMIT 5;
+DELETE FROM orders WHERE item % 3 = 0;

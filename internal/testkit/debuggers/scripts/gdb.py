@@ -1,0 +1,93 @@
+import shlex
+
+import gdb
+
+SETTINGS = [
+    "confirm off",
+    "breakpoint always-inserted on",
+    "print symbol off",
+    "print elements 64",
+    "print frame-arguments none",
+    "print frame-info location",
+    "print thread-events off",
+    "auto-load off",
+    "width unlimited",
+]
+FRAME_SORTS = {gdb.INLINE_FRAME: " (inlined)", gdb.TAILCALL_FRAME: " (tail call)"}
+
+
+def run(command):
+    return gdb.execute(command, to_string=True)
+
+
+def read(name, get):
+    try:
+        found = get()
+        return value(name, str(found), not found.is_optimized_out)
+    except gdb.MemoryError as error:
+        return value(name, str(error), True)
+    except gdb.error as error:
+        return value(name, str(error), False)
+
+
+def values_of(frame):
+    values = [value("pc", hex(frame.pc()), True)]
+    try:
+        block = frame.block()
+    except RuntimeError:
+        return values
+    frame.select()
+    while block is not None and not block.is_static:
+        for symbol in block:
+            if symbol.is_argument or symbol.is_variable or symbol.is_constant:
+                values.append(read(symbol.name, lambda: symbol.value(frame)))
+            if symbol.is_argument and symbol.name.isidentifier():
+                at_entry = symbol.name + "@entry"
+                values.append(read(at_entry, lambda: gdb.parse_and_eval(at_entry)))
+        block = block.superblock if block.function is None else None
+    return values
+
+
+class Gdb:
+    def start(self, path, args, env, stdin):
+        for setting in SETTINGS:
+            run("set " + setting)
+        run("file " + shlex.quote(path))
+        for assignment in env:
+            run("set environment " + assignment)
+        run("starti %s <%s >/dev/null" % (shlex.join(args), shlex.quote(stdin)))
+        return gdb.selected_inferior().pid
+
+    def write(self, address, data):
+        gdb.selected_inferior().write_memory(address, data)
+
+    def add_breakpoint(self, address):
+        return gdb.Breakpoint("*%#x" % address, internal=True)
+
+    def remove_breakpoint(self, breakpoint):
+        breakpoint.delete()
+
+    def resume(self):
+        run("continue")
+        return gdb.selected_inferior().pid != 0
+
+    def pc(self):
+        return gdb.newest_frame().pc()
+
+    def frames(self):
+        frames = []
+        frame = gdb.newest_frame()
+        while frame is not None:
+            line = frame.find_sal()
+            file = line.symtab.filename if line.symtab else "?"
+            title = "%s at %s:%d%s" % (frame.name(), file, line.line, FRAME_SORTS.get(frame.type(), ""))
+            frames.append({"title": title, "values": values_of(frame)})
+            frame = frame.older()
+        return frames
+
+    def kill(self):
+        if gdb.selected_inferior().pid != 0:
+            run("kill")
+
+
+visit(Gdb())

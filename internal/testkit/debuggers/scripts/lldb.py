@@ -1,0 +1,67 @@
+import lldb
+
+
+def check(error):
+    if error.Fail():
+        raise RuntimeError(error.GetCString())
+
+
+def values_of(frame):
+    values = [value("pc", hex(frame.GetPC()), True)]
+    arguments, local_variables, statics, in_scope_only = True, True, False, False
+    for variable in frame.GetVariables(arguments, local_variables, statics, in_scope_only):
+        values.append(value(variable.GetName() or "", str(variable), variable.GetError().Success()))
+    return values
+
+
+def title_of(frame):
+    line = frame.GetLineEntry()
+    sort = " (inlined)" if frame.IsInlined() else " (tail call)" if frame.IsArtificial() else ""
+    return "%s at %s:%d:%d%s" % (frame.GetFunctionName(), line.GetFileSpec(), line.GetLine(), line.GetColumn(), sort)
+
+
+class Lldb:
+    def __init__(self, debugger):
+        self.debugger = debugger
+        debugger.SetAsync(False)
+        debugger.HandleCommand("settings set symbols.enable-external-lookup false")
+
+    def start(self, path, args, env, stdin):
+        self.target = self.debugger.CreateTarget(path)
+        launch = lldb.SBLaunchInfo(args)
+        launch.SetEnvironmentEntries(env, True)
+        launch.SetLaunchFlags(lldb.eLaunchFlagDisableASLR | lldb.eLaunchFlagStopAtEntry)
+        launch.AddOpenFileAction(0, stdin, True, False)
+        launch.AddOpenFileAction(1, "/dev/null", False, True)
+        error = lldb.SBError()
+        self.process = self.target.Launch(launch, error)
+        check(error)
+        return self.process.GetProcessID()
+
+    def write(self, address, data):
+        error = lldb.SBError()
+        self.process.WriteMemory(address, data, error)
+        check(error)
+
+    def add_breakpoint(self, address):
+        return self.target.BreakpointCreateByAddress(address)
+
+    def remove_breakpoint(self, breakpoint):
+        self.target.BreakpointDelete(breakpoint.GetID())
+
+    def resume(self):
+        check(self.process.Continue())
+        return self.process.GetState() == lldb.eStateStopped
+
+    def pc(self):
+        return self.process.GetSelectedThread().GetFrameAtIndex(0).GetPC()
+
+    def frames(self):
+        return [{"title": title_of(frame), "values": values_of(frame)} for frame in self.process.GetSelectedThread()]
+
+    def kill(self):
+        self.process.Kill()
+
+
+def __lldb_init_module(debugger, _):
+    visit(Lldb(debugger))
