@@ -93,10 +93,8 @@ func appendSectionNames(sections []plannedSection) []plannedSection {
 type freeSpace struct{ paddingStart, paddingEnd, end uint64 }
 
 // placeUnloaded gives the sections that are not loaded their file offsets, and returns the end of all.
-// Only the symbols go into the padding, and only in a file without DWARF. The tools that edit DWARF lay out all these
-// sections anew, and may expect them to follow the loaded ones.
 func placeUnloaded(sections []plannedSection, free freeSpace) (end uint64) {
-	hasDWARF := slices.ContainsFunc(sections, func(s plannedSection) bool { return s.IsDebugInfo() })
+	mayUsePadding := !hasPlainDWARF(sections)
 	for i := range sections {
 		s := &sections[i]
 		if s.Loaded() || s.is(elf.SHT_NULL) {
@@ -107,7 +105,7 @@ func placeUnloaded(sections []plannedSection, free freeSpace) (end uint64) {
 		}
 		next := &free.end
 		fitsPadding := AlignUp(free.paddingStart, s.Addralign)+s.Size <= free.paddingEnd
-		if fitsPadding && !hasDWARF && (s.is(elf.SHT_SYMTAB) || s.Name == symbolNameSection) {
+		if fitsPadding && mayUsePadding {
 			next = &free.paddingStart
 		}
 		s.Off = AlignUp(*next, s.Addralign)

@@ -5,40 +5,18 @@ import (
 	"slices"
 )
 
-// firstNewOffset returns where the new segments start in a file that is free from an offset on. perf finds lines, and
-// gperftools' pprof symbols, as if all code were as far from its address as .text is. So a file that has either is
-// padded for that, within reason.
-func (w *Writer) firstNewOffset(free uint64, plan *headerPlan) uint64 {
-	text := w.img.Section(".text")
-	if text == nil || len(w.unloaded) == 0 && len(w.img.Symbols) == 0 {
-		return free
-	}
-	maxPadding := uint64(1 << 20)
-	if len(w.unloaded) > 0 {
-		maxPadding = max(maxPadding, uint64(len(w.img.Data))/4)
-	}
-	// Counters take no room in the file.
-	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil })
-	wanted := w.img.pageStart(w.added[first].Addr - text.Addr + text.Off + plan.shift)
-	if wanted < free || wanted-free > maxPadding {
-		return free
-	}
-	return wanted
-}
-
 // placeSegments gives the new sections file offsets, and returns their segments and the room that is left.
 func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, free freeSpace) {
-	oldEnd := max(w.img.segmentsEnd()+plan.shift, plan.end)
-	end := w.firstNewOffset(oldEnd, plan)
-	if !plan.mirrorsMemory {
-		free.paddingStart, free.paddingEnd = w.img.pageEnd(oldEnd), end
-	}
+	gap := w.planGap(plan, max(w.img.segmentsEnd()+plan.shift, plan.end))
+	end := gap.end
 	for i, s := range w.added {
 		if w.startsSegment(i) {
-			offset := w.img.pageEnd(end)
-			offset += (s.Addr - offset) % w.congruence(i)
-			if plan.mirrorsMemory {
+			offset, inGap := gap.segments[i]
+			switch {
+			case plan.mirrorsMemory:
 				offset = s.Addr - plan.base
+			case !inGap:
+				offset = w.offsetAfter(end, i)
 			}
 			loads = append(loads, elf.Prog64{
 				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: w.img.Arch.PageSize,
@@ -51,10 +29,15 @@ func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, free freeS
 		if s.Data != nil {
 			load.Filesz = load.Memsz
 		}
-		end = load.Off + load.Filesz
+		end = max(end, load.Off+load.Filesz)
 	}
-	free.end = end
-	return loads, free
+	return loads, freeSpace{gap.start, gap.end, end}
+}
+
+// offsetAfter returns the first file offset in a page after end that suits the segment which starts with a section.
+func (w *Writer) offsetAfter(end uint64, first int) uint64 {
+	offset := w.img.pageEnd(end)
+	return offset + (w.added[first].Addr-offset)%w.congruence(first)
 }
 
 // faultWindow is how much Linux maps around a page of a file that is touched. It rounds the address to that, and recent
@@ -64,8 +47,8 @@ const faultWindow = 64 << 10
 // congruence returns the modulus in which offsets and addresses agree, in the segment that starts with a section.
 // Where they disagree, a touch makes two windows resident instead of one. A movable file's address cannot be known.
 func (w *Writer) congruence(first int) uint64 {
-	for i := first; i < len(w.added) && (i == first || !w.startsSegment(i)); i++ {
-		if w.added[i].Sparse && !w.img.Movable() {
+	for _, s := range w.added[first:w.segmentEnd(first)] {
+		if s.Sparse && !w.img.Movable() {
 			return max(faultWindow, w.img.Arch.PageSize)
 		}
 	}
@@ -74,6 +57,15 @@ func (w *Writer) congruence(first int) uint64 {
 
 func (w *Writer) startsSegment(i int) bool {
 	return i == 0 || w.added[i].access != w.added[i-1].access || w.added[i].apart
+}
+
+// segmentEnd returns the index after the last section of the segment that starts with a section.
+func (w *Writer) segmentEnd(first int) int {
+	end := first + 1
+	for end < len(w.added) && !w.startsSegment(end) {
+		end++
+	}
+	return end
 }
 
 func (w *Writer) addedNamed(name string) *NewSection {

@@ -92,7 +92,9 @@ func (w *Writer) vacate(start, end uint64, successor string) {
 		return
 	}
 	whole := img.Segments[index]
-	if elf.ProgFlag(whole.Flags)&elf.PF_W != 0 || whole.Filesz != whole.Memsz {
+	// Abseil takes the parts of an executable segment to have one distance from their offsets.
+	misleadsAbseil := elf.ProgFlag(whole.Flags)&elf.PF_X != 0 && w.meetsAbseil
+	if elf.ProgFlag(whole.Flags)&elf.PF_W != 0 || whole.Filesz != whole.Memsz || misleadsAbseil {
 		return
 	}
 	first, last := img.pageEnd(start), img.pageStart(end)

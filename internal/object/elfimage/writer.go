@@ -22,6 +22,8 @@ type Writer struct {
 	img         *Image
 	original    *Image
 	described   bool // see Image.isDescribed
+	meetsAbseil bool // see Image.mayMeetAbseil
+	hasLeadIn   bool // see addLeadIn
 	ownsData    bool // img is a copy, with bytes cut from it or added
 	vacancies   []vacancy
 	referenced  func(start, end uint64) bool
@@ -65,7 +67,7 @@ type edit struct{ addr, size uint32 }
 // in a range; what it uses is never moved.
 func NewWriter(img *Image, referenced func(start, end uint64) bool) *Writer {
 	return &Writer{
-		img: img, original: img, described: img.isDescribed(), referenced: referenced,
+		img: img, original: img, described: img.isDescribed(), meetsAbseil: img.mayMeetAbseil(), referenced: referenced,
 		next: img.End(), entry: img.Header.Entry, moved: map[string]movedSymbol{},
 	}
 }
@@ -73,6 +75,10 @@ func NewWriter(img *Image, referenced func(start, end uint64) bool) *Writer {
 // Add starts a section, whose address is final. Its size is set with Fill or Reserve before the next is added.
 // A new segment starts wherever the access changes. A section with an old one's name takes that one's place.
 func (w *Writer) Add(name string, access elf.ProgFlag, align uint64) *NewSection {
+	isCode := func(s *NewSection) bool { return s.access&elf.PF_X != 0 }
+	if access&elf.PF_X != 0 && !slices.ContainsFunc(w.added, isCode) {
+		w.addLeadIn()
+	}
 	return w.add(name, access, align, false)
 }
 
