@@ -26,6 +26,8 @@ type InstrumentOptions struct {
 	DisplaceOtherBuild bool
 	// AllowUnknownGo is as in [Options].
 	AllowUnknownGo bool
+	// DebugFiles is as in [Options].
+	DebugFiles DebugFiles
 	// Selection narrows the functions that are counted.
 	Selection
 	// Modules narrows the modules of an application that count.
@@ -111,6 +113,7 @@ func (o InstrumentOptions) byStage() pipeline.InstrumentOptions {
 		DisplaceOtherBuild: o.DisplaceOtherBuild,
 		AllowUnknownGo:     o.AllowUnknownGo,
 		Selection:          pipeline.Selection(o.Selection),
+		Debug:              pipeline.DebugOptions(o.DebugFiles),
 		Workers:            o.Workers,
 	}
 }

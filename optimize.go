@@ -7,8 +7,8 @@ import (
 	"github.com/temper-opt/temper/internal/pipeline"
 )
 
-// Optimize writes a version of program whose hot code is laid out anew. The output has been verified, and it, the
-// report and the saved profile appear together or not at all.
+// Optimize writes a version of program whose hot code is laid out anew. The output has been verified, and it, its
+// debug file, the report and the saved profile appear together or not at all.
 //
 // If program names an application, each of its hot modules is optimized, and one that is refused stays as it is.
 // The training commands then run twice: once to find those modules, and once to count them.

@@ -22,6 +22,8 @@ type Options struct {
 	Report string
 	// ReportWording makes that page speak of the caller's own settings, and not of these options.
 	ReportWording ReportWording
+	// DebugFiles says where separate debug files are read and written.
+	DebugFiles DebugFiles
 
 	// Train holds shell commands that exercise the program, for which {} stands.
 	Train []string
@@ -152,6 +154,7 @@ func (o *Options) byStage() *pipeline.Options {
 			Output:       o.TrainOutput,
 		},
 		Rewriting: pipeline.RewriteOptions{All: o.All, MaxGrowth: o.MaxGrowth, Layout: o.layout()},
+		Debug:     pipeline.DebugOptions(o.DebugFiles),
 		Comparing: comparing.byStage(),
 		Wording:   o.ReportWording.withDefaults(),
 		Workers:   o.Workers,

@@ -68,6 +68,9 @@ func newSummary(s *pipeline.Summary, opts Options) *Summary {
 type Rewrite struct {
 	// Output is the program's path, or the report's if only that was written.
 	Output string `json:"output"`
+	// DebugFile is the path of the program's new separate debug file, if it has one. In an application, each module has
+	// its own. It is a path inside the output if that is an image which holds the file.
+	DebugFile string `json:"debug_file,omitempty"`
 	// Digest is that of an output that is an image: of its manifest or index, or a docker-archive's image ID.
 	Digest string `json:"digest,omitempty"`
 	// Functions counts all the original's functions.
@@ -85,6 +88,7 @@ type Rewrite struct {
 func newRewrite(output string, t pipeline.Totals, warnings []pipeline.Warning) Rewrite {
 	return Rewrite{
 		Output:    output,
+		DebugFile: t.DebugFile,
 		Functions: t.Functions,
 		Copied:    t.Copied,
 		Skipped:   t.Skipped,

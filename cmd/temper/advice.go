@@ -44,6 +44,8 @@ func messageAboutFlags(err error) string {
 		return "--ready says when a server is up; add --serve"
 	case errors.Is(err, pipeline.ErrLimitOnAll):
 		return "--all copies every function, so it cannot keep to --max-growth"
+	case errors.Is(err, pipeline.ErrDebugFileIgnored):
+		return "--no-debug-file cannot go with --debug-file or --debug-output"
 	case errors.Is(err, app.ErrNoImage):
 		return "--mount and --user are for an image"
 	case errors.Is(err, app.ErrOneModule):
@@ -79,10 +81,15 @@ func adviceOn(err error) string {
 		return "give --train, or --compare with --run"
 	case errors.Is(err, app.ErrUnrepeatedTraining):
 		return undoTheirWork
+	case errors.Is(err, app.ErrDebugFilesIntoImage):
+		return "name a folder for the new ones with --debug-output"
 	case errors.Is(err, app.ErrRootFolder):
 		return "use --system"
 	case errors.Is(err, counts.ErrEmpty), errors.Is(err, counts.ErrOtherFormat):
 		return "give a file that a counting copy or --save-profile wrote"
+	}
+	if _, ok := errors.AsType[*pipeline.NoDebugInfoError](err); ok {
+		return "name it with --debug-file, or leave out --debug-output"
 	}
 	if e, ok := errors.AsType[*app.NothingToReplaceError](err); ok {
 		return adviceOnRefusals(e)

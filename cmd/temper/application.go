@@ -67,6 +67,9 @@ func addModuleFlags(command *cobra.Command, s *temper.ModuleSelection) {
 func moduleLines(s *temper.Summary) (text string) {
 	for _, m := range s.Modules {
 		text += fmt.Sprintf("\n  %5.1f%%  %s\n          %s", 100*m.Share, printable(m.Path), fateOf(m))
+		if m.Summary != nil && m.DebugFile != "" {
+			text += "\n          debug file " + printable(m.DebugFile)
+		}
 	}
 	return text
 }

@@ -36,22 +36,25 @@ func instrumentCommand() *cobra.Command {
 	addModuleFlags(command, &opts.Modules)
 	addSelectionFlags(command, &opts.Selection)
 	addUnknownGoFlag(command, &opts.AllowUnknownGo)
+	addDebugFileFlags(command, &opts.DebugFiles)
 	require(command, "output", "counts")
 	return command
 }
 
 func describeCountingCopy(s *temper.InstrumentSummary) string {
-	var refused []string
+	var refused, debugFiles []string
 	for _, m := range s.Modules {
 		if m.Refused != "" {
 			refused = append(refused, printable(m.Path+" "+m.Refused))
+		} else if m.DebugFile != "" {
+			debugFiles = append(debugFiles, printable(m.DebugFile))
 		}
 	}
 	text := "Wrote and verified " + s.Output + digestLine(s.Digest)
 	if len(s.Modules) > 0 {
 		text += line("modules", count(len(s.Modules)-len(refused))+" of "+count(len(s.Modules)))
-		text += listLines("left alone", refused)
+		text += listLines("left alone", refused) + listLines("debug files", debugFiles)
 	}
 	return text + line("counts", count(s.Copied)+" of "+count(s.Functions)+" functions, into "+s.Counts) +
-		skippedLine(s.Skipped) + changeLine("file size", s.FileBytes, humanize.Bytes)
+		skippedLine(s.Skipped) + changeLine("file size", s.FileBytes, humanize.Bytes) + debugFileLine(s.DebugFile)
 }

@@ -68,6 +68,7 @@ func optimizeCommand() *cobra.Command {
 	flags.StringVarP(&opts.Output, "output", "o", "", "write the optimized program, folder or image to `OUT`")
 	flags.StringVar(&opts.Report, "report", "", "also show what was done in `FILE.html`")
 	rewriting = addRewritingFlags(command, &opts)
+	addDebugFileFlags(command, &opts.DebugFiles)
 	flags.BoolVar(&timed, "compare", false,
 		"time the output against the original, and write it only if it behaves alike and is no slower")
 	addGainFlag(command, &opts.Compare.MinGain,
@@ -195,7 +196,7 @@ func figureLines(s *temper.Summary) string {
 }
 
 func describeSummary(s *temper.Summary, reportPath string, onTraining bool) string {
-	text := "Wrote and verified " + s.Output + figureLines(s) + digestLine(s.Digest)
+	text := "Wrote and verified " + s.Output + figureLines(s) + debugFileLine(s.DebugFile) + digestLine(s.Digest)
 	if reportPath != "" {
 		text += line("report", reportPath)
 	}

@@ -44,7 +44,7 @@ func report[R result](command *cobra.Command, r R, err error, text func(R) strin
 
 // resultStream is standard output, unless one of the command's files goes there.
 func resultStream(command *cobra.Command) *os.File {
-	for _, name := range []string{"output", "report", "save-profile"} {
+	for _, name := range []string{"output", "report", "save-profile", "debug-output"} {
 		if path, _ := command.Flags().GetString(name); path != "" && output.IsStandardOutput(path) {
 			return os.Stderr
 		}

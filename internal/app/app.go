@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/app/image"
+	"github.com/temper-opt/temper/internal/object/debugfile"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/output"
@@ -61,6 +62,14 @@ type application interface {
 	// locate says which module a command mapped while the application was on stage.
 	locate(file record.CensusFile, s *stage) sighting
 
+	// locator leads to the files that a module names.
+	locator(module) debugfile.Locator
+	// placeDebugFile says where the output has the successor of a module's debug file. isTaken reports the paths that
+	// other modules' have got.
+	placeDebugFile(m module, source *pipeline.DebugSource, isTaken func(path string) bool) debugPlace
+	// startOfLinks is as in debugPlace, for DWARF that stays in its module.
+	startOfLinks(module, *pipeline.DebugSource) string
+
 	// place returns where on a stage the application's copies go.
 	place(*launch.Scratch) (string, error)
 	// version makes a copy for a stage, with some modules replaced.
@@ -77,7 +86,8 @@ type writer func(context.Context, changes) (warnings []string, _ error)
 
 // changes is how an output differs from its input.
 type changes struct {
-	replaced []replacement
+	replaced   []replacement
+	debugFiles []debugFile
 	// countsFiles holds the paths at which counting copies count.
 	countsFiles []string
 }

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/temper-opt/temper/internal/app/tree"
 	"github.com/temper-opt/temper/internal/base/realpath"
+	"github.com/temper-opt/temper/internal/object/debugfile"
+	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
 	"github.com/temper-opt/temper/internal/run/output"
@@ -108,6 +111,60 @@ func (e *OutsideError) Error() string {
 	return "lies outside " + e.Folder + ", and the output cannot be made to load another"
 }
 
+// locator also looks in the trees of debug files that a prefix may have.
+func (f *folder) locator(m module) debugfile.Locator {
+	dir := f.tree.Dir()
+	return debugfile.Locator{Path: m.file, Trees: []string{dir + "/lib/debug"}}.Searching(dir)
+}
+
+// placeDebugFile takes the old file's place if that is beside the module. Any other goes in the hidden folder there,
+// in which debuggers look and programs that load all their plugins do not.
+func (f *folder) placeDebugFile(m module, source *pipeline.DebugSource, isTaken func(string) bool) debugPlace {
+	var place debugPlace
+	old, _ := relativeTo(f.tree.Dir(), source.File.Path)
+	isBeside := func(name string) bool { return debugfile.IsBeside(old, name) }
+	isFree := f.tree.HasSingleFile(old) && isOnlyDebugFile(source.File) && !isTaken(old)
+	if isFree && !slices.ContainsFunc(m.names, func(name string) bool { return !isBeside(name) }) {
+		place.paths = []string{old}
+	}
+	for attempt := 0; len(place.paths) == 0; attempt++ {
+		place.paths = f.newPathsBeside(m, debugfile.NameAfter(filepath.Base(m.path), attempt), isTaken)
+	}
+	place.startOfLinks = f.folderOfFirst(place.paths, source)
+	return place
+}
+
+// newPathsBeside returns a path for each folder that has the module, or none if a file would hide one of them.
+func (f *folder) newPathsBeside(m module, base string, isTaken func(string) bool) (paths []string) {
+	for _, name := range m.names {
+		hiddenFolder := filepath.Join(filepath.Dir(name), debugfile.HiddenFolder)
+		plain, hidden := filepath.Join(filepath.Dir(name), base), filepath.Join(hiddenFolder, base)
+		switch {
+		case f.tree.Has(plain) || f.tree.Has(hidden) || isTaken(plain) || isTaken(hidden):
+			return nil
+		case f.tree.HasRoomIn(hiddenFolder):
+			paths = append(paths, hidden)
+		default:
+			paths = append(paths, plain)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func (f *folder) startOfLinks(m module, source *pipeline.DebugSource) string {
+	return f.folderOfFirst(m.names, source)
+}
+
+// folderOfFirst returns the folder of the first of a file's names, if the supplementary file is copied to the output
+// too.
+func (f *folder) folderOfFirst(names []string, source *pipeline.DebugSource) string {
+	if _, inside := relativeTo(f.tree.Dir(), source.Supplement.Path); !inside {
+		return ""
+	}
+	return filepath.Join(f.tree.Dir(), filepath.Dir(names[0]))
+}
+
 func (f *folder) place(scratch *launch.Scratch) (string, error) { return scratch.Mirror(f.tree.Dir()) }
 
 // version binds the copy over the folder, where the kernel allows it. A path that names the folder then leads to the
@@ -139,6 +196,13 @@ func byFirstName(replaced []replacement, prefix string) tree.Replacements {
 	return contents
 }
 
+func forTree(files []debugFile) (converted []tree.DebugFile) {
+	for _, f := range files {
+		converted = append(converted, tree.DebugFile{Names: f.paths, Content: f.content, Source: f.source.OnHost()})
+	}
+	return converted
+}
+
 func (f *folder) addOutput(ctx context.Context, outputs *output.Set, name string) (writer, error) {
 	loss := func(existing string) (string, error) { return f.tree.Loss(ctx, existing) }
 	out, err := outputs.AddFolder(name, []string{f.tree.Dir()}, loss)
@@ -147,7 +211,7 @@ func (f *folder) addOutput(ctx context.Context, outputs *output.Set, name string
 	}
 	return func(ctx context.Context, c changes) (warnings []string, _ error) {
 		err := out.Fill(func(dir string) (err error) {
-			warnings, err = f.tree.Write(ctx, dir, byFirstName(c.replaced, ""))
+			warnings, err = f.tree.Write(ctx, dir, byFirstName(c.replaced, ""), forTree(c.debugFiles)...)
 			return err
 		})
 		return warnings, err

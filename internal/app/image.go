@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/temper-opt/temper/internal/app/image"
 	"github.com/temper-opt/temper/internal/app/tree"
 	"github.com/temper-opt/temper/internal/base/realpath"
+	"github.com/temper-opt/temper/internal/object/debugfile"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/run/container"
@@ -148,6 +150,20 @@ func hasInode(path string, inode uint64) bool {
 	return syscall.Lstat(path, &info) == nil && info.Ino == inode
 }
 
+func (u *unpacked) locator(m module) debugfile.Locator {
+	return debugfile.Locator{Root: u.root.Dir(), Path: m.names[0]}
+}
+
+// placeDebugFile takes no old file's place, since the lower layers would keep that all the same.
+func (*unpacked) placeDebugFile(module, *pipeline.DebugSource, func(string) bool) debugPlace {
+	return debugPlace{}
+}
+
+// startOfLinks keeps a path relative, so that it also leads to the file in an unpacked image.
+func (*unpacked) startOfLinks(m module, _ *pipeline.DebugSource) string {
+	return filepath.Dir(m.names[0])
+}
+
 func (*unpacked) place(scratch *launch.Scratch) (string, error) {
 	return filepath.Join(scratch.Private(), "root"), namespace.Available()
 }
@@ -273,6 +289,10 @@ func (u *unpacked) addOutput(ctx context.Context, _ *output.Set, name string) (w
 				layer.Replace[path] = r.content
 			}
 		}
+		layer.Add = map[string]image.Addition{}
+		for _, f := range c.debugFiles {
+			layer.Add[f.paths[0]] = image.Addition{Content: f.content, Source: f.source.Path}
+		}
 		digest, err := u.Write(ctx, name, layer)
 		u.digest = digest
 		return u.Warnings(), err
@@ -281,7 +301,7 @@ func (u *unpacked) addOutput(ctx context.Context, _ *output.Set, name string) (w
 
 // differences returns the modules that an output's further layers replace, and fails if those change anything else.
 func (u *unpacked) differences(out *unpacked) (differences []tree.Difference, _ error) {
-	if err := u.CheckDerived(out.Image); err != nil {
+	if err := u.CheckDerived(out.Image, out.debugFilesOf(u.ReplacedIn(out.Image))...); err != nil {
 		return nil, err
 	}
 	for _, path := range u.ReplacedIn(out.Image) {
@@ -299,6 +319,23 @@ func (u *unpacked) differences(out *unpacked) (differences []tree.Difference, _ 
 		}
 	}
 	return differences, nil
+}
+
+// debugFilesOf returns the paths of the debug files that Temper has added for some modules.
+func (u *unpacked) debugFilesOf(modules []string) (paths []string) {
+	root := debugfile.Locator{Root: u.root.Dir()}
+	for _, path := range modules {
+		m, _ := u.moduleAt(path)
+		_, id := debugfile.Inspect(m.file)
+		if id == nil {
+			continue
+		}
+		file, _ := root.Resolve(filepath.Join(debugfile.SystemTree, debugfile.PathByBuildID(id)))
+		if kind, described := debugfile.Inspect(file); kind == debugfile.Own && bytes.Equal(described, id) {
+			paths = append(paths, strings.TrimPrefix(file, root.Root))
+		}
+	}
+	return paths
 }
 
 // checkUnchanged has nothing to check, since the image's files were unpacked for us alone.

@@ -40,7 +40,7 @@ func Instrument(
 	ctx context.Context, name string, opts pipeline.InstrumentOptions, selected Modules, progress pipeline.Progress,
 ) (*Instrumented, error) {
 	folder, err := countsFolderOf(name, opts)
-	if err := errors.Join(err, selected.Validate()); err != nil {
+	if err := cmp.Or(err, selected.Validate(), opts.Debug.Validate(), checkDebugOptions(name, opts.Debug)); err != nil {
 		return nil, err
 	}
 	done := &Instrumented{Counts: folder}
@@ -49,9 +49,11 @@ func Instrument(
 		if err != nil {
 			return err
 		}
-		i := &instrumenter{name: name, app: a, opts: opts, selected: selected, done: done}
+		i := &instrumenter{name: name, opts: opts, selected: selected, done: done}
+		i.debug = debugCarrier{opts: opts.Debug, app: a, name: name, output: opts.Output}
 		i.workshop = workshop{
-			scratch: scratch, workers: parallel.NewBudget(opts.Workers), selection: opts.Selection, progress: progress,
+			app: a, scratch: scratch, workers: parallel.NewBudget(opts.Workers),
+			selection: opts.Selection, progress: progress,
 		}
 		return i.instrument(ctx)
 	})
@@ -80,7 +82,7 @@ func countsFolderOf(name string, opts pipeline.InstrumentOptions) (string, error
 type instrumenter struct {
 	workshop
 	name     string
-	app      application
+	debug    debugCarrier
 	opts     pipeline.InstrumentOptions
 	selected Modules
 	done     *Instrumented
@@ -93,6 +95,10 @@ func (i *instrumenter) instrument(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	debugTree, err := i.addDebugTree(outputs)
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(i.checkCountsFolder(), i.selected.checkPatterns(i.app.modules())); err != nil {
 		return err
 	}
@@ -102,6 +108,10 @@ func (i *instrumenter) instrument(ctx context.Context) error {
 	}
 
 	i.progress.Start("writing")
+	if err := i.debug.writeTree(debugTree); err != nil {
+		return err
+	}
+	made.debugFiles = i.debug.inOutput()
 	warnings, err := publish(ctx, i.app, outputs, write, made)
 	if err != nil {
 		return err
@@ -109,6 +119,37 @@ func (i *instrumenter) instrument(ctx context.Context) error {
 	i.done.Digest = digestOf(i.app)
 	i.done.Warnings = pipeline.PlainWarnings(append(warnings, i.makeCountsFolder()...)...)
 	return nil
+}
+
+func (i *instrumenter) addDebugTree(outputs *output.Set) (*output.SharedFolder, error) {
+	if f, isFolder := i.app.(*folder); isFolder {
+		outputs.ProtectFolder(f.tree.Dir())
+	}
+	err := checkBesideImages(i.name, &pipeline.Options{Output: i.opts.Output, Debug: i.opts.Debug}, nil)
+	if err != nil && IsImage(i.name) {
+		return nil, err
+	}
+	return addDebugTree(outputs, i.opts.Debug)
+}
+
+// instrumentOne returns the path of a module's counting copy, which waits in a file of ours.
+func (i *instrumenter) instrumentOne(
+	ctx context.Context, m module, t *pipeline.Target, progress pipeline.Progress,
+) (content string, done *pipeline.Instrumented, _ error) {
+	instrument := func(debug pipeline.DebugPlan) (files pipeline.Files, err error) {
+		to := i.destinationOf(m, t)
+		files, done, err = pipeline.InstrumentModule(ctx, t, to, debug, i.opts.AllowUnknownGo, progress)
+		if err == nil {
+			content, err = i.keep(files.Program)
+		}
+		return files, err
+	}
+	debugFile, err := i.debug.carry(&i.workshop, m, t.Module, instrument)
+	if err != nil {
+		return "", nil, err
+	}
+	done.DebugFile = debugFile
+	return content, done, nil
 }
 
 func (i *instrumenter) instrumentEach(ctx context.Context) (made changes, _ error) {
@@ -119,13 +160,8 @@ func (i *instrumenter) instrumentEach(ctx context.Context) (made changes, _ erro
 		}
 		var summary *pipeline.Instrumented
 		var content string
-		refusal, err := i.workOn(ctx, m, func(t *pipeline.Target, progress pipeline.Progress) error {
-			file, done, err := pipeline.InstrumentModule(ctx, t, i.destinationOf(m, t), i.opts.AllowUnknownGo, progress)
-			if err != nil {
-				return err
-			}
-			summary = done
-			content, err = i.keep(file)
+		refusal, err := i.workOn(ctx, m, func(t *pipeline.Target, progress pipeline.Progress) (err error) {
+			content, summary, err = i.instrumentOne(ctx, m, t, progress)
 			return err
 		})
 		if err != nil {

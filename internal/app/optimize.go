@@ -44,6 +44,9 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 	if err := errors.Join(opts.Validate(), opts.Modules.Validate()); err != nil {
 		return nil, err
 	}
+	if err := checkDebugOptions(name, opts.Debug); err != nil {
+		return nil, err
+	}
 	if profiled := opts.Matching.ProfiledBinary; profiled != "" && kindOf(profiled) != aFolder {
 		return nil, fmt.Errorf("%s is no folder, and an application's profiled files must be in one", profiled)
 	}
@@ -57,9 +60,11 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 		if err != nil {
 			return err
 		}
-		o := &optimizer{name: name, app: a, opts: opts}
+		o := &optimizer{name: name, opts: opts}
+		o.debug = debugCarrier{opts: opts.Debug, app: a, name: name, output: opts.Output}
 		o.workshop = workshop{
-			scratch: scratch, workers: parallel.NewBudget(opts.Workers), selection: opts.Selection, progress: progress,
+			app: a, scratch: scratch, workers: parallel.NewBudget(opts.Workers),
+			selection: opts.Selection, progress: progress,
 		}
 		summary, err = o.optimize(ctx)
 		return afterCommands(err, a)
@@ -74,7 +79,7 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 type optimizer struct {
 	workshop
 	name  string
-	app   application
+	debug debugCarrier
 	opts  Options
 	stage *stage // nil if no command is to run
 

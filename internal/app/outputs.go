@@ -19,6 +19,7 @@ type outputs struct {
 	opts *pipeline.Options
 
 	application     writer
+	debugTree       *output.SharedFolder
 	profile, report *output.File
 }
 
@@ -42,6 +43,9 @@ func beginOutputs(ctx context.Context, a application, opts *pipeline.Options, so
 	if opts.Output != "" || opts.Report == "" {
 		o.application, err = a.addOutput(ctx, set, opts.Output)
 	}
+	if err == nil {
+		o.debugTree, err = addDebugTree(set, opts.Debug)
+	}
 	if err == nil && opts.SaveProfile != "" {
 		o.profile, err = set.Add(opts.SaveProfile, output.DataFrom(sources...))
 	}
@@ -54,7 +58,7 @@ func beginOutputs(ctx context.Context, a application, opts *pipeline.Options, so
 // checkBesideImages keeps the run's other files apart from its images, of which the set of outputs knows nothing.
 func checkBesideImages(input string, opts *pipeline.Options, profiles []string) error {
 	for _, name := range []string{input, opts.Output} {
-		for _, file := range []string{opts.SaveProfile, opts.Report} {
+		for _, file := range []string{opts.SaveProfile, opts.Report, opts.Debug.Output} {
 			if path := image.PathOf(name); path != "" && file != "" && output.Within(file, path) {
 				return fmt.Errorf("writing %s would change the image %s; name a place outside it", file, name)
 			}
@@ -85,7 +89,11 @@ func (o *optimizer) writeOutputs(ctx context.Context, s *Summary, made []product
 	if err := out.writeReport(ShownName(o.name), s, made); err != nil {
 		return nil, err
 	}
-	return publish(ctx, o.app, out.Set, out.application, changes{replaced: replacementsOf(made)})
+	if err := o.debug.writeTree(out.debugTree); err != nil {
+		return nil, err
+	}
+	changed := changes{replaced: replacementsOf(made), debugFiles: o.debug.inOutput()}
+	return publish(ctx, o.app, out.Set, out.application, changed)
 }
 
 // publish writes an application, if there is a writer, and puts it in place with the other outputs.

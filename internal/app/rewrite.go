@@ -35,11 +35,21 @@ func (o *optimizer) rewriteEach(
 			if err != nil {
 				return err
 			}
-			done, err := pipeline.OptimizeModule(ctx, t, stored.of(ctx, c.module), training, o.optionsFor(c), progress)
+			var done *pipeline.Optimized
+			optimize := func(debug pipeline.DebugPlan) (pipeline.Files, error) {
+				opts := o.optionsFor(c, debug)
+				done, err = pipeline.OptimizeModule(ctx, t, stored.of(ctx, c.module), training, opts, progress)
+				if err != nil {
+					return pipeline.Files{}, err
+				}
+				return done.Files, nil
+			}
+			debugFile, err := o.debug.carry(&o.workshop, c.module, t.Module, optimize)
 			if err != nil {
 				return err
 			}
 			summary = done.Summary
+			summary.DebugFile = debugFile
 			kept, err := o.keepProduct(c.module, done)
 			made = append(made, kept)
 			return err
@@ -75,8 +85,9 @@ func (o *optimizer) nothingToReplace(refused candidates) error {
 }
 
 // optionsFor returns the options of one module.
-func (o *optimizer) optionsFor(c *candidate) *pipeline.Options {
+func (o *optimizer) optionsFor(c *candidate, debug pipeline.DebugPlan) *pipeline.Options {
 	opts := *o.opts.Options
+	opts.Rewriting.Debug = debug
 	_, opts.Rewriting.Layout.Stamp = o.app.(*system)
 	if profiled := opts.Matching.ProfiledBinary; profiled != "" {
 		opts.Matching.ProfiledBinary = filepath.Join(profiled, c.path)
@@ -89,7 +100,7 @@ func (o *optimizer) optionsFor(c *candidate) *pipeline.Options {
 
 func (o *optimizer) keepProduct(m module, done *pipeline.Optimized) (p product, err error) {
 	p.module = m
-	p.content, err = o.keep(done.File)
+	p.content, err = o.keep(done.Files.Program)
 	if err == nil && done.Page != nil {
 		p.page, err = o.keep(done.Page)
 	}

@@ -16,6 +16,8 @@ import (
 
 	"github.com/temper-opt/temper/internal/app/overlay"
 	"github.com/temper-opt/temper/internal/app/tree"
+	"github.com/temper-opt/temper/internal/object/debugfile"
+	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/profile/modulename"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
@@ -63,9 +65,10 @@ func (e *OverlaidError) Error() string {
 	return e.Path + " is hidden by an optimized file that stands in for it"
 }
 
-// readOverlay is [overlay.Read] for a job that needs the originals too.
+// readOverlay is [overlay.Read] for a job that needs the originals too, and no debug files.
 func readOverlay(ctx context.Context, dir string) (files []overlay.File, unusable []string, err error) {
 	files, unusable, err = overlay.Read(ctx, dir)
+	files = slices.DeleteFunc(files, func(f overlay.File) bool { return f.IsDebugFile })
 	if err == nil && len(files)+len(unusable) == 0 { // all are in place already
 		err = &OverlaidError{"each original of " + dir}
 	}
@@ -133,6 +136,20 @@ func (s *system) otherVersionsOf(path string) (found []module) {
 	return found
 }
 
+func (*system) locator(m module) debugfile.Locator { return debugfile.Locator{Path: m.file} }
+
+// placeDebugFile takes the old file's place if that is beside the module, since a system that keeps its debug files so
+// may have no tree to add one to.
+func (*system) placeDebugFile(m module, source *pipeline.DebugSource, isTaken func(string) bool) debugPlace {
+	old := source.File.Path
+	if debugfile.IsBeside(old, m.file) && isOnlyDebugFile(source.File) && !isTaken(old) {
+		return debugPlace{paths: []string{old}}
+	}
+	return debugPlace{}
+}
+
+func (*system) startOfLinks(module, *pipeline.DebugSource) string { return "" }
+
 func (*system) place(*launch.Scratch) (string, error) { return "", namespace.Available() }
 
 // version writes each file anew, since a file's speed depends on how it was written.
@@ -188,7 +205,7 @@ func (*system) addOutput(_ context.Context, outputs *output.Set, name string) (w
 			}
 		}
 		err := out.Fill(func(dir string) (err error) {
-			warnings, err = tree.WriteSparse(ctx, dir, files)
+			warnings, err = tree.WriteSparse(ctx, dir, files, forTree(c.debugFiles)...)
 			return err
 		})
 		return warnings, err

@@ -17,6 +17,7 @@ import (
 
 // A workshop works on one module at a time.
 type workshop struct {
+	app       application
 	scratch   *launch.Scratch
 	workers   *parallel.Budget
 	selection pipeline.Selection
@@ -44,6 +45,7 @@ func (w *workshop) workOn(
 	defer opened.Close()
 	opened.Path = m.path
 	opened.Label = m.path
+	opened.Locator = w.app.locator(m)
 	target, err := w.choose(opened)
 	if err == nil {
 		err = work(target, progress)

@@ -99,8 +99,11 @@ func (p *Program) Name(f *Function) string {
 	if name := p.names[f.parts[0]]; name != "" {
 		return name
 	}
-	return fmt.Sprintf("func_%x", f.Addr)
+	return NameByAddress(f.Addr)
 }
+
+// NameByAddress is the name of a function that has no symbol.
+func NameByAddress(addr uint64) string { return fmt.Sprintf("func_%x", addr) }
 
 // Referenced reports whether the program uses any address from start up to end.
 func (p *Program) Referenced(start, end uint64) bool { return p.targets.anyIn(start, end) }

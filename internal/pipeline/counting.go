@@ -12,6 +12,7 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/load"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/link"
 )
 
 // A CountsFolder holds the counts files of one training, for any number of modules.
@@ -48,7 +49,8 @@ type Counter struct {
 // CountingCopy returns a verified counting copy of a module, which counts into a new file in the folder.
 func (f *CountsFolder) CountingCopy(ctx context.Context, t *Target, progress Progress) ([]byte, *Counter, error) {
 	name := rand.Text()
-	counting, err := countingCopy(ctx, t, hook.Destination{Path: filepath.Join(f.Seen, name)}, progress)
+	ownDWARF := DebugPlan{Debug: link.Debug{Program: t.Locator}} // nobody would get to see a debug file
+	counting, err := countingCopy(ctx, t, hook.Destination{Path: filepath.Join(f.Seen, name)}, ownDWARF, progress)
 	if err != nil {
 		return nil, nil, err
 	}

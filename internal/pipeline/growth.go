@@ -17,6 +17,10 @@ func (e *GrowthError) Error() string {
 	return fmt.Sprintf("it would grow by %.1f%% even with a single copy", math.Ceil(1000*e.Least)/10)
 }
 
+// linkRoom is the most that the link to a debug file adds later. It is always kept free, so that the same code is
+// copied with and without such a file.
+const linkRoom = 360
+
 // withinGrowth returns a file that is at most a share larger than the original's size. A share of zero is no limit,
 // and gives build no budget.
 //
@@ -38,7 +42,8 @@ func withinGrowth(
 		if err != nil {
 			return nil, err
 		}
-		this := attempt{spent: min(budget, float64(built.SpentBytes)), growth: float64(len(built.File) - size)}
+		growth := len(built.File) + linkRoom - size
+		this := attempt{spent: min(budget, float64(built.SpentBytes)), growth: float64(growth)}
 		if this.growth <= allowed {
 			return built, nil
 		}

@@ -13,7 +13,7 @@ func TestFileIsMadeAgainUntilItFits(t *testing.T) {
 	twiceTheEstimate := func(budget uint64) (*rewrite.Output, error) {
 		attempts++
 		spent := max(budget, smallestCopy)
-		return &rewrite.Output{File: make([]byte, size+fixed+2*spent), SpentBytes: spent}, nil
+		return &rewrite.Output{File: make([]byte, size+fixed-linkRoom+2*spent), SpentBytes: spent}, nil
 	}
 	built, err := withinGrowth(size, 0.2, twiceTheEstimate)
 	if err != nil {

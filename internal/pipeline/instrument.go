@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -17,6 +18,7 @@ type InstrumentOptions struct {
 	PerProcess, RelativeCounts, DisplaceOtherBuild bool
 	AllowUnknownGo                                 bool
 	Selection                                      Selection
+	Debug                                          DebugOptions
 	Workers                                        int
 }
 
@@ -31,7 +33,7 @@ type Instrumented struct {
 // Instrument writes a copy of the program at path that counts how often its blocks, edges and calls run.
 func Instrument(ctx context.Context, path string, opts InstrumentOptions, progress Progress) (*Instrumented, error) {
 	to, err := opts.destination(path)
-	if err != nil {
+	if err := cmp.Or(err, opts.Debug.Validate()); err != nil {
 		return nil, err
 	}
 	_, outputs := output.Begin(ctx, path)
@@ -55,13 +57,22 @@ func Instrument(ctx context.Context, path string, opts InstrumentOptions, progre
 	if err != nil {
 		return nil, err
 	}
-	content, done, err := InstrumentModule(ctx, target, to, opts.AllowUnknownGo, progress)
+	debug, err := beginDebugOutput(module, opts.Debug, outputs, file, opts.Output)
+	if err != nil {
+		return nil, err
+	}
+	defer debug.close()
+	files, done, err := InstrumentModule(ctx, target, to, debug.plan, opts.AllowUnknownGo, progress)
 	if err != nil {
 		return nil, err
 	}
 
 	progress.Start("writing")
-	if err := file.Write(content); err != nil {
+	if err := file.Write(files.Program); err != nil {
+		return nil, err
+	}
+	done.DebugFile, err = debug.write(files)
+	if err != nil {
 		return nil, err
 	}
 	lost, err := commit(ctx, module, outputs)
@@ -89,7 +100,7 @@ func (o InstrumentOptions) destination(program string) (to hook.Destination, err
 }
 
 func warnOfCountingCopy(counting *Rewritten, to hook.Destination) []Warning {
-	warnings := slices.Concat(counting.Unproved.Warnings, warningsOf(DebugInfoDropped, counting.DebugWarnings))
+	warnings := slices.Concat(counting.Unproved.Warnings, counting.Files.warnings)
 	if text := to.Warning(counting.Counters); text != "" {
 		warnings = append(warnings, Warning{Text: text})
 	}

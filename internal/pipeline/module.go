@@ -10,7 +10,7 @@ import (
 
 // Optimized is a module's new file, with all that is to be said of it once the module is closed.
 type Optimized struct {
-	File    []byte
+	Files   Files
 	Counts  *profile.Profile
 	Summary *Summary
 	// Page is the module's part of the report, or nil unless the options ask for one.
@@ -42,7 +42,7 @@ func OptimizeModule(
 	if err != nil {
 		return nil, err
 	}
-	done := &Optimized{File: rewritten.File, Counts: gathered.counts, Summary: summarize(measured, nil, unchecked)}
+	done := &Optimized{Files: rewritten.Files, Counts: gathered.counts, Summary: summarize(measured, nil, unchecked)}
 	if opts.Report != "" {
 		done.Page, err = renderPage(ctx, measured, done.Summary, opts, progress)
 	}
@@ -51,18 +51,18 @@ func OptimizeModule(
 
 // InstrumentModule returns a counting copy of a module, and what is to be said of it.
 func InstrumentModule(
-	ctx context.Context, t *Target, to hook.Destination, allowUnknownGo bool, progress Progress,
-) ([]byte, *Instrumented, error) {
+	ctx context.Context, t *Target, to hook.Destination, debug DebugPlan, allowUnknownGo bool, progress Progress,
+) (Files, *Instrumented, error) {
 	unchecked, err := CheckGoRelease(t.Module, allowUnknownGo)
 	if err != nil {
-		return nil, nil, err
+		return Files{}, nil, err
 	}
-	counting, err := countingCopy(ctx, t, to, progress)
+	counting, err := countingCopy(ctx, t, to, debug, progress)
 	if err != nil {
-		return nil, nil, err
+		return Files{}, nil, err
 	}
 	copied := len(t.Chosen) - counting.Unproved.Functions
-	totals := totalsOf(t.Module, counting.File, copied, counting.Unproved)
+	totals := totalsOf(t.Module, counting.Files.Program, copied, counting.Unproved)
 	warnings := slices.Concat(unchecked, warnOfCountingCopy(counting, to))
-	return counting.File, &Instrumented{totals, to.Path, warnings}, nil
+	return counting.Files, &Instrumented{totals, to.Path, warnings}, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/debugfile"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -16,6 +17,8 @@ type Module struct {
 	Path string
 	// Label is what its counts call it: its base name, or its path in an application.
 	Label string
+	// Locator leads to the files that it names, such as its debug file.
+	Locator debugfile.Locator
 }
 
 // Open reads and surveys a file. All later stages of the module take their workers from the same budget.
@@ -30,7 +33,7 @@ func Open(ctx context.Context, workers *parallel.Budget, path string, progress P
 		img.Close()
 		return nil, unlessCanceled(ctx, &RefusedError{path, err})
 	}
-	return &Module{lift.NewGraphCache(program), path, filepath.Base(path)}, nil
+	return &Module{lift.NewGraphCache(program), path, filepath.Base(path), debugfile.Locator{Path: path}}, nil
 }
 
 // Close releases the file's bytes.

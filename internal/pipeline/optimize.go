@@ -44,6 +44,11 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 	if err != nil {
 		return nil, err
 	}
+	debug, err := beginDebugOutput(module, opts.Debug, outputs.Set, outputs.program, opts.Output)
+	if err != nil {
+		return nil, err
+	}
+	defer debug.close()
 
 	// Find out what is hot. The stored profiles come first, so that a wrong one fails before a long training.
 	gathering, err := gatherStored(ctx, module, stored, opts)
@@ -65,11 +70,15 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 	}
 
 	// Rewrite and verify. The program's bytes are final from here on.
-	rewritten, err := Rewrite(ctx, target, gathered.counts, opts.Rewriting, progress)
+	rewritten, err := Rewrite(ctx, target, gathered.counts, opts.Rewriting.With(debug.plan), progress)
 	if err != nil {
 		return nil, err
 	}
-	if err := outputs.writeProgram(rewritten.File); err != nil {
+	if err := outputs.writeProgram(rewritten.Files.Program); err != nil {
+		return nil, err
+	}
+	debugFile, err := debug.write(rewritten.Files)
+	if err != nil {
 		return nil, err
 	}
 
@@ -83,6 +92,7 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 		return nil, err
 	}
 	summary := summarize(measured, comparison, slices.Concat(unchecked, replaced))
+	summary.DebugFile = debugFile
 	if err := writeReport(ctx, outputs.report, measured, summary, opts, progress); err != nil {
 		return nil, err
 	}

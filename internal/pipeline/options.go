@@ -26,6 +26,7 @@ type Options struct {
 	Matching       MatchOptions
 	Training       TrainOptions
 	Rewriting      RewriteOptions
+	Debug          DebugOptions
 	Comparing      CompareOptions
 	Wording        Wording
 	Workers        int
@@ -70,10 +71,12 @@ func (o *Options) Validate() error {
 		return errors.New("the share of a profile that must match can be at most 1")
 	case o.Compares() && o.Output == "" && o.Report != "":
 		return errors.New("a comparison needs an output program")
+	case o.Debug.Output != "" && o.Output == "":
+		return errors.New("a debug file needs an output program")
 	case o.Training.Setup != (workload.Setup{}) && !o.Trains() && !o.Compares():
 		return ErrNothingToSetUp
 	}
-	if err := o.Training.Setup.Validate(); err != nil {
+	if err := cmp.Or(o.Training.Setup.Validate(), o.Debug.Validate()); err != nil {
 		return err
 	}
 	if o.Compares() {

@@ -21,12 +21,21 @@ type RewriteOptions struct {
 	// MaxGrowth is the share of its size by which the file may grow. Zero copies what is worth its bytes.
 	MaxGrowth float64
 	Layout    rewrite.Options
+	Debug     DebugPlan
+}
+
+// With returns the options with a plan for the debug information of one module.
+func (o RewriteOptions) With(debug DebugPlan) RewriteOptions {
+	o.Debug = debug
+	return o
 }
 
 // Rewritten is a file, still in memory, that the checker has passed.
 type Rewritten struct {
 	*rewrite.Output
 	Unproved Unproved
+	// Files has that file as it is written, with its debug file.
+	Files Files
 }
 
 // Unproved describes the functions that stay as they were because the checker could not prove their copies.
@@ -54,6 +63,7 @@ func Rewrite(
 	}
 	layout := opts.Layout
 	layout.Select.Every = opts.All || len(t.Selection.Only) > 0 && opts.MaxGrowth == 0
+	layout.Debug = opts.Debug.Debug
 	layOut := func(functions []*lift.Function) (*rewrite.Output, error) {
 		progress.Start("laying out")
 		return withinGrowth(len(t.Image.Data), opts.MaxGrowth, func(budget uint64) (*rewrite.Output, error) {
@@ -61,16 +71,28 @@ func Rewrite(
 			return rewrite.Optimized(ctx, t.GraphCache, functions, counts, layout)
 		})
 	}
-	return buildVerified(ctx, t.Module, functions, layOut, progress)
+	rewritten, err := buildVerified(ctx, t.Module, functions, layOut, progress)
+	if err != nil {
+		return nil, err
+	}
+	rewritten.Files, err = opts.Debug.finish(ctx, rewritten.Output, progress)
+	return rewritten, err
 }
 
 // countingCopy returns a verified version of a module that counts the chosen functions.
-func countingCopy(ctx context.Context, t *Target, to hook.Destination, progress Progress) (*Rewritten, error) {
+func countingCopy(
+	ctx context.Context, t *Target, to hook.Destination, debug DebugPlan, progress Progress,
+) (*Rewritten, error) {
 	addCounters := func(functions []*lift.Function) (*rewrite.Output, error) {
 		progress.Start("adding counters")
-		return rewrite.Counting(ctx, t.Program, functions, t.Label, to)
+		return rewrite.Counting(ctx, t.Program, functions, t.Label, to, debug.Debug)
 	}
-	return buildVerified(ctx, t.Module, t.Chosen, addCounters, progress)
+	counting, err := buildVerified(ctx, t.Module, t.Chosen, addCounters, progress)
+	if err != nil {
+		return nil, err
+	}
+	counting.Files, err = debug.finish(ctx, counting.Output, progress)
+	return counting, err
 }
 
 // builder makes a file that has copies of some functions.
@@ -92,7 +114,7 @@ func buildVerified(
 		progress.Start("verifying")
 		err = verifyBuilt(ctx, m, built.File)
 		if err == nil {
-			return &Rewritten{built, unproved}, nil
+			return &Rewritten{Output: built, Unproved: unproved}, nil
 		}
 		rest, dropped := dropUnproved(m, functions, err)
 		if dropped.Functions == 0 || len(rest) == 0 || attempt == maxAttempts {

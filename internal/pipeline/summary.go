@@ -16,6 +16,8 @@ type Totals struct {
 	// Skipped counts the functions that are unsafe to copy, by reason.
 	Skipped   map[string]int
 	FileBytes report.Change
+	// DebugFile is where the new separate debug file is, if there is one.
+	DebugFile string
 }
 
 // notProved is the reason for skipping a function whose copy the checker could not show to be right.
@@ -64,7 +66,7 @@ func summarize(m *measured, comparison *compare.Result, earlier []Warning) *Summ
 		g.unproved.Warnings,
 		g.warnings,
 		r.Unproved.Warnings,
-		warningsOf(DebugInfoDropped, r.DebugWarnings),
+		r.Files.warnings,
 		warnIfThin(g.quality),
 		PlainWarnings(r.LayoutWarnings...),
 	)
@@ -72,7 +74,7 @@ func summarize(m *measured, comparison *compare.Result, earlier []Warning) *Summ
 		warnings = append(warnings, PlainWarnings(comparison.Warnings...)...)
 	}
 	return &Summary{
-		Totals:        totalsOf(m.target.Module, r.File, len(r.Copies), g.unproved.plus(r.Unproved)),
+		Totals:        totalsOf(m.target.Module, r.Files.Program, len(r.Copies), g.unproved.plus(r.Unproved)),
 		Reach:         m.reach(g.evidence),
 		LeftOut:       len(r.LeftOut),
 		Quality:       g.quality,

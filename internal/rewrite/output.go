@@ -7,6 +7,7 @@ import (
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
 	"github.com/temper-opt/temper/internal/rewrite/emit"
+	"github.com/temper-opt/temper/internal/rewrite/link"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/layout"
 )
@@ -23,8 +24,7 @@ type Output struct {
 	Calls      plan.ChangedCalls
 	// Counters says where a counting copy keeps its counts.
 	Counters *counts.Layout
-	// DebugWarnings name the debug information that the file goes without.
-	DebugWarnings []string
+	Debug    link.DebugInfo
 	// LayoutWarnings say where the layout is not the one that was asked for.
 	LayoutWarnings []string
 }

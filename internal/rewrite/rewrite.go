@@ -33,6 +33,7 @@ type Options struct {
 	Seed        uint64
 	// Stamp records the whole original file in the output, which can then tell when an upgrade has made it stale.
 	Stamp bool
+	Debug link.Debug
 }
 
 // Optimized copies functions in the layout that a profile suggests.
@@ -76,8 +77,8 @@ func Optimized(
 	if err != nil {
 		return nil, err
 	}
-	input := link.Input{Program: program, Target: target, Copies: copies, Stamp: opts.Stamp}
-	out.File, out.DebugWarnings, err = link.File(ctx, input)
+	input := link.Input{Program: program, Target: target, Copies: copies, Stamp: opts.Stamp, Debug: opts.Debug}
+	out.File, out.Debug, err = link.File(ctx, input)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +88,7 @@ func Optimized(
 // Counting copies functions in their own order, with counters. name is what the counts file calls the program.
 func Counting(
 	ctx context.Context, program *lift.Program, functions []*lift.Function, name string, to hook.Destination,
+	debug link.Debug,
 ) (*Output, error) {
 	img := program.Image
 	target, err := targetFor(program.Arch)
@@ -109,11 +111,12 @@ func Counting(
 	spec := &hook.Spec{
 		Layout: counters, To: to, Banks: banks, InGo: program.Go != nil, InLibrary: img.IsLibrary(), Next: img.Start(),
 	}
-	file, warnings, err := link.File(ctx, link.Input{Program: program, Target: target, Copies: copies, Counting: spec})
+	input := link.Input{Program: program, Target: target, Copies: copies, Counting: spec, Debug: debug}
+	file, carried, err := link.File(ctx, input)
 	if err != nil {
 		return nil, err
 	}
-	return &Output{File: file, Counters: counters, DebugWarnings: warnings}, nil
+	return &Output{File: file, Counters: counters, Debug: carried}, nil
 }
 
 // forCalls forces what it can in the stress mode.

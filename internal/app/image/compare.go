@@ -13,14 +13,15 @@ import (
 
 // CheckDerived returns nil if other has i's configuration, i's layers first, and the same entries: types, modes,
 // owners, extended attributes, link targets and groups of hard links. It may differ in the content of files, and may
-// have more empty counts files, with their folders. Both images must have been unpacked.
-func (i *Image) CheckDerived(other *Image) error {
+// have more empty counts files and regular files at the added paths, with their folders. Both images must have been
+// unpacked.
+func (i *Image) CheckDerived(other *Image, added ...string) error {
 	if i.files == nil || other.files == nil {
 		return errNotUnpacked
 	}
 	err := compareConfigs(i, other)
 	if err == nil {
-		err = compareFiles(i.files, other.files)
+		err = compareFiles(i.files, other.files, added)
 	}
 	if err != nil {
 		return oneLineError{err}
@@ -72,7 +73,7 @@ func sameJSON(a, b json.RawMessage) bool {
 	return reflect.DeepEqual(value(a), value(b))
 }
 
-func compareFiles(original, other *node) error {
+func compareFiles(original, other *node, added []string) error {
 	// The groups of hard links are the same if each name has the same first name in both.
 	firstNames, otherFirstNames := map[*inode]string{}, map[*inode]string{}
 	for at, n := range original.all() {
@@ -92,8 +93,9 @@ func compareFiles(original, other *node) error {
 			continue
 		}
 		// What such a folder holds is checked in its turn.
-		isCountsFolder := len(n.children) > 0 && len(n.attributes) == 0
-		if !isCountsFolder && (!isCountsFile(n.inode) || otherFirstNames[n.inode] != "") {
+		isNewFolder := len(n.children) > 0 && len(n.attributes) == 0
+		isAdded := slices.Contains(added, at) && n.kind == tar.TypeReg && n.mode&^0o666 == 0
+		if !isNewFolder && (!isCountsFile(n.inode) && !isAdded || otherFirstNames[n.inode] != "") {
 			return fmt.Errorf("it adds %s", at)
 		}
 	}

@@ -40,8 +40,18 @@ type Layer struct {
 	// Create names empty files with the mode 0666, for counting copies to fill. A folder that does not exist is made
 	// with the mode 0777. Links on the way are resolved in the image.
 	Create []string
+	// Add maps the path of a new file to its content. Links on the way are resolved in the image.
+	Add map[string]Addition
 	// Comment is for the history entry.
 	Comment string
+}
+
+// An Addition is a file that tells of another one in the image.
+type Addition struct {
+	// Content is a file on the host.
+	Content string
+	// Source is the other file's path, with no link on the way. Nobody may read the new file who cannot read that.
+	Source string
 }
 
 var errNotUnpacked = errors.New("the image has not been unpacked")

@@ -49,6 +49,11 @@ func packLayer(ctx context.Context, files *node, layer Layer, scratch string) (p
 			return packedLayer{}, fmt.Errorf("%s cannot be made in the image: %w", name, err)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(layer.Add)) {
+		if err := p.add(files, name, layer.Add[name]); err != nil {
+			return packedLayer{}, fmt.Errorf("%s cannot be made in the image: %w", name, err)
+		}
+	}
 	if err := p.addParents(files); err != nil {
 		return packedLayer{}, err
 	}
@@ -152,6 +157,43 @@ func (p plan) create(files *node, name string) error {
 		p[folder] = entry{header: (&inode{kind: tar.TypeDir, mode: countsFolderMode, modified: epoch}).header(folder)}
 	}
 	return nil
+}
+
+func (p plan) add(files *node, name string, a Addition) error {
+	at, err := files.resolve(name)
+	if err != nil {
+		return err
+	}
+	source := files.find(a.Source)
+	if source == nil || files.find(at) != nil {
+		return errors.New("the image has a file of that name, or lacks the one that it is made of")
+	}
+	info, err := os.Stat(a.Content)
+	if err != nil {
+		return err
+	}
+	added := inode{
+		kind: tar.TypeReg, mode: source.mode & 0o666, modified: source.modified,
+		uid: source.uid, gid: source.gid, user: source.user, group: source.group,
+	}
+	if len(source.attributes) > 0 || !files.letsAllReach(a.Source) { // the attributes may hold an ACL
+		added.mode &= 0o600
+	}
+	header := added.header(at)
+	header.Size = info.Size()
+	p[at] = entry{header, a.Content}
+	return nil
+}
+
+// letsAllReach reports whether every user may pass the folders above a path.
+func (n *node) letsAllReach(at string) bool {
+	for at != "/" {
+		at = path.Dir(at)
+		if n.find(at).mode&0o011 != 0o011 {
+			return false
+		}
+	}
+	return true
 }
 
 func isCountsFile(n *inode) bool {

@@ -5,13 +5,14 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/temper-opt/temper/internal/run/namespace"
 )
 
 // A process of this program that has this argv[0] makes the binds and then becomes the command. Its arguments are a
-// source and a target for each bind, the separator, and the command.
+// source, a target and whether that may be new for each bind, then the separator, and the command.
 const (
 	starterName = "overlay-starter"
 	separator   = "--"
@@ -23,7 +24,7 @@ func Command(ctx context.Context, files []File, name string, args ...string) (*e
 	cmd := exec.CommandContext(ctx, namespace.Self)
 	cmd.Args, cmd.SysProcAttr = []string{starterName}, &syscall.SysProcAttr{}
 	for _, f := range files {
-		cmd.Args = append(cmd.Args, f.Path, f.Installed)
+		cmd.Args = append(cmd.Args, f.Path, f.Installed, strconv.FormatBool(f.IsDebugFile))
 	}
 	cmd.Args = slices.Concat(cmd.Args, []string{separator, name}, args)
 	if len(files) == 0 {
@@ -44,8 +45,8 @@ func init() {
 	}
 	var binds []namespace.Bind
 	args := os.Args[1:]
-	for ; len(args) > 2 && args[0] != separator; args = args[2:] {
-		binds = append(binds, namespace.Bind{Source: args[0], Target: args[1]})
+	for ; len(args) > 3 && args[0] != separator; args = args[3:] {
+		binds = append(binds, namespace.Bind{Source: args[0], Target: args[1], Adds: args[2] == "true"})
 	}
 	if len(args) < 2 || args[0] != separator {
 		return

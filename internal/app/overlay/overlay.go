@@ -1,7 +1,7 @@
 // Package overlay runs commands with optimized files in place of the installed ones.
 //
-// An overlay is a folder that has the replacements at their paths from the root, and nothing else. It needs no
-// manifest, since each replacement has a stamp of the file that it was made from.
+// An overlay is a folder that has the replacements and their debug files at their paths from the root. It needs
+// no manifest, since each replacement has a stamp of the file that it was made from.
 package overlay
 
 import (
@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	"github.com/temper-opt/temper/internal/base/realpath"
+	"github.com/temper-opt/temper/internal/object/debugfile"
 )
 
 // A File is a replacement that may be used.
@@ -25,6 +26,8 @@ type File struct {
 	Path string
 	// Installed is the path that it stands in for, with any links resolved.
 	Installed string
+	// IsDebugFile says that it only describes another replacement. Nothing need be installed at its path.
+	IsDebugFile bool
 }
 
 // Read returns the files in dir that may be used now, and a warning for each of the others.
@@ -55,7 +58,7 @@ func Read(ctx context.Context, dir string) (files []File, warnings []string, err
 	if isEmpty {
 		warnings = append(warnings, printable(dir)+" has no files, so nothing is replaced")
 	}
-	return r.files, warnings, nil
+	return append(r.files, usableDebugFiles(r.debugFiles, r.files)...), warnings, nil
 }
 
 func realFolder(dir string) (string, error) {
@@ -78,7 +81,8 @@ func printable(path string) string {
 }
 
 type reader struct {
-	files []File
+	files      []File
+	debugFiles []debugFile
 	// replacements has the one for each installed file. A file with several names is thus read once, and stays one file
 	// even if a copy of the folder has lost the hard links. Otherwise a library would be loaded once for each name.
 	replacements map[fileID]file
@@ -86,6 +90,10 @@ type reader struct {
 
 // add returns the reason if the file at path cannot stand in for the one at fromRoot.
 func (r *reader) add(path, fromRoot string) error {
+	if kind, id := debugfile.Inspect(path); kind == debugfile.Own {
+		r.debugFiles = append(r.debugFiles, debugFile{path, fromRoot, id})
+		return nil
+	}
 	stamp, err := readStamp(path)
 	if err != nil {
 		return err

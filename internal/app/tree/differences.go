@@ -23,16 +23,24 @@ func (t *Tree) Differences(ctx context.Context, out *Tree) ([]Difference, error)
 		found := out.byName[m.broughtIn.name]
 		return found != nil && found.isFile()
 	})
-	c := comparison{original: t, out: out, newContent: map[*module]*entry{}}
+	debugFiles, err := t.newDebugFiles(ctx, out)
+	if err != nil {
+		return nil, err
+	}
+	c := comparison{original: t, out: out, newContent: map[*module]*entry{}, debugFiles: debugFiles}
+	planned = slices.DeleteFunc(planned, func(e *entry) bool { return debugFiles[e.name] != nil })
 	for _, e := range planned {
 		if err := c.checkEntry(ctx, e); err != nil {
 			return nil, err
 		}
 	}
 	for _, e := range out.entries {
-		if t.byName[e.name] == nil {
+		if t.byName[e.name] == nil && !c.isAdded(e) {
 			return nil, c.mismatch(e, "is not in the original")
 		}
+	}
+	if err := c.checkDebugFiles(); err != nil {
+		return nil, err
 	}
 	// Last, since whatever changes a file's content changes its time too, and the content says more.
 	for _, e := range planned {
@@ -47,6 +55,7 @@ func (t *Tree) Differences(ctx context.Context, out *Tree) ([]Difference, error)
 type comparison struct {
 	original, out *Tree
 	newContent    map[*module]*entry // the first file in out for each module of the original
+	debugFiles    map[string][]byte  // the build ids of the new ones in out, by name
 	differences   []Difference
 }
 

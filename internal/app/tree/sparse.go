@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,8 +18,10 @@ import (
 //
 // Each file gets its original's metadata. The folders shut out whom the real ones do, but their owner can write to
 // them. Hard links stay hard links, and identical copies stay apart, since a process loads each copy of a library
-// with data of its own.
-func WriteSparse(ctx context.Context, dest string, files map[string]string) (warnings []string, err error) {
+// with data of its own. The names of the debug files are absolute too, but nothing need be installed there.
+func WriteSparse(
+	ctx context.Context, dest string, files map[string]string, debugFiles ...DebugFile,
+) (warnings []string, err error) {
 	dest, err = claim(dest)
 	if err != nil {
 		return nil, err
@@ -28,6 +31,9 @@ func WriteSparse(ctx context.Context, dest string, files map[string]string) (war
 		if err := w.add(ctx, installed, files[installed]); err != nil {
 			return nil, fmt.Errorf("cannot write the new version of %s: %w", printable(installed), output.Cause(err))
 		}
+	}
+	if err := w.addDebugFiles(ctx, debugFiles); err != nil {
+		return nil, err
 	}
 	// From the bottom up, so that nobody can reach a folder before it has its rights.
 	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(w.folders))) {
@@ -56,11 +62,8 @@ func (w *sparseWriter) add(ctx context.Context, installed, content string) error
 		return err
 	}
 	path := filepath.Join(w.dest, installed)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := w.makeFolderFor(installed); err != nil {
 		return err
-	}
-	for folder := filepath.Dir(installed); !w.folders[folder]; folder = filepath.Dir(folder) {
-		w.folders[folder] = true
 	}
 	file := sparseFile{path: path, content: content, original: original}
 	linked, err := w.findLink(ctx, file)
@@ -77,6 +80,24 @@ func (w *sparseWriter) add(ctx context.Context, installed, content string) error
 	missing, err := giveMetadata(path, original.rights.ForNewContent(), original.stamp.modified)
 	w.shortfalls.lacks(installed, missing)
 	return err
+}
+
+func (w *sparseWriter) makeFolderFor(installed string) error {
+	for folder := filepath.Dir(installed); !w.folders[folder]; folder = filepath.Dir(folder) {
+		w.folders[folder] = true
+	}
+	return os.MkdirAll(filepath.Join(w.dest, filepath.Dir(installed)), 0o700)
+}
+
+func (w *sparseWriter) addDebugFiles(ctx context.Context, files []DebugFile) error {
+	for _, f := range files {
+		for _, name := range f.Names {
+			if err := w.makeFolderFor(name); err != nil {
+				return output.Failure(name, err)
+			}
+		}
+	}
+	return writeDebugFiles(ctx, w.dest, files, &w.shortfalls)
 }
 
 func (w *sparseWriter) readOriginal(installed string) (*entry, error) {
@@ -115,7 +136,11 @@ func (w *sparseWriter) findLink(ctx context.Context, file sparseFile) (string, e
 	return "", nil
 }
 
+// matchReaders goes by the nearest folder that exists, since a debug file's may not.
 func matchReaders(path, model string) error {
+	if _, err := os.Stat(model); errors.Is(err, fs.ErrNotExist) {
+		return matchReaders(path, filepath.Dir(model))
+	}
 	folder, err := os.Open(path)
 	if err != nil {
 		return err

@@ -35,7 +35,9 @@ func (t *Tree) checkReplacements(r Replacements) error {
 
 // Write makes the output at dest, which is an existing empty folder, and gives dest the metadata of the tree's root.
 // The warnings name what could not be carried over. After an error, the caller removes dest with output.RemoveAll.
-func (t *Tree) Write(ctx context.Context, dest string, r Replacements) (warnings []string, err error) {
+func (t *Tree) Write(
+	ctx context.Context, dest string, r Replacements, debugFiles ...DebugFile,
+) (warnings []string, err error) {
 	if err := t.checkReplacements(r); err != nil {
 		return nil, err
 	}
@@ -47,10 +49,11 @@ func (t *Tree) Write(ctx context.Context, dest string, r Replacements) (warnings
 		return nil, err
 	}
 	w := t.newWriter(dest, r, copyKeepingHoles)
+	w.debugFiles = debugFiles
 	for _, name := range t.sockets {
 		w.shortfalls.leftOut(name, "a socket cannot be copied")
 	}
-	if err := w.write(ctx, t.plan(r.has)); err != nil {
+	if err := w.write(ctx, t.withRoomFor(t.plan(r.has), debugFiles)); err != nil {
 		return nil, err
 	}
 	return w.shortfalls.warnings(), nil
@@ -77,6 +80,7 @@ type writer struct {
 	tree         *Tree
 	dest         string
 	replacements Replacements
+	debugFiles   []DebugFile
 	copyModule   copyMethod
 	copies       map[sourceFile]string // the path of each file's first copy
 	shortfalls   shortfalls
@@ -109,6 +113,9 @@ func (w *writer) write(ctx context.Context, entries []*entry) error {
 		if err := w.create(ctx, source, e); err != nil {
 			return w.failure(ctx, e, err)
 		}
+	}
+	if err := writeDebugFiles(ctx, w.dest, w.debugFiles, &w.shortfalls); err != nil {
+		return err
 	}
 	for _, e := range slices.Backward(entries) {
 		if !e.isFolder() {

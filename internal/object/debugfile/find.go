@@ -2,6 +2,7 @@ package debugfile
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -29,16 +30,21 @@ func Open(at Locator, want Identity) (*File, error) {
 
 func open(at Locator, check func(*elfimage.Image) error) (*File, error) {
 	img, err := elfimage.OpenDebug(at.OnHost())
+	if malformed, ok := errors.AsType[*elfimage.FormatError](err); ok {
+		return nil, at.unsuitable(malformed.Err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	file := &File{img, at}
 	if err := check(img); err != nil {
 		img.Close()
-		return nil, file.mismatch(err)
+		return nil, at.unsuitable(err)
 	}
-	return file, nil
+	return &File{img, at}, nil
 }
+
+// unsuitable names the file as its users see it. The reason reads as the rest of that sentence.
+func (l Locator) unsuitable(reason error) error { return fmt.Errorf("%s %w", l.Path, reason) }
 
 // HasDWARF reports whether a file holds DWARF of its own.
 func HasDWARF(img *elfimage.Image) bool {
@@ -48,14 +54,39 @@ func HasDWARF(img *elfimage.Image) bool {
 // Find returns the debug file of the located program, or nil. It also says what is wrong with each file that it met
 // on the way.
 func (l Locator) Find(want Identity) (found *File, passedOver []error) {
-	var places []Locator
+	return l.firstOf(l.places(want), func(at Locator) (*File, error) { return Open(at, want) })
+}
+
+// FindFor is [Locator.Find] for a program that is at hand, so that its sections can be compared too.
+func (l Locator) FindFor(program *elfimage.Image) (found *File, passedOver []error) {
+	return l.firstOf(l.places(IdentityOf(program)), func(at Locator) (*File, error) { return openFor(program, at) })
+}
+
+// OpenFor is [Open] for a program that is at hand, and a path on this system.
+func OpenFor(program *elfimage.Image, path string) (*File, error) {
+	return openFor(program, Locator{Path: path})
+}
+
+func openFor(program *elfimage.Image, at Locator) (*File, error) {
+	file, err := Open(at, IdentityOf(program))
+	if err != nil {
+		return nil, err
+	}
+	if err := file.CheckDescribes(program); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (l Locator) places(want Identity) (places []Locator) {
 	if len(want.BuildID) > 0 {
 		places = l.inTrees(PathByBuildID(want.BuildID))
 	}
 	if name := want.Link.Name; name != "" {
 		places = append(places, l.byLink(name)...)
 	}
-	return l.firstOf(places, func(at Locator) (*File, error) { return Open(at, want) })
+	return places
 }
 
 // byLink returns the places that a link stands for. gdb tries the folder by which the program was named, and the one
@@ -63,7 +94,7 @@ func (l Locator) Find(want Identity) (found *File, passedOver []error) {
 func (l Locator) byLink(name string) (places []Locator) {
 	named, _ := filepath.Abs(filepath.Dir(l.Path)) // see folder
 	for _, folder := range slices.Compact([]string{l.folder(), named}) {
-		places = append(places, l.at(folder+"/"+name), l.at(folder+"/.debug/"+name))
+		places = append(places, l.at(folder+"/"+name), l.at(folder+"/"+HiddenFolder+"/"+name))
 		places = append(places, l.inTrees(folder+"/"+name)...)
 	}
 	return append(places, l.inTrees(name)...)

@@ -11,16 +11,13 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
-// LinkSection names a program's debug file, and has that file's checksum.
-const LinkSection = ".gnu_debuglink"
-
 // Identity is what a program says about its debug file. Either part may be missing.
 type Identity struct {
 	BuildID []byte
 	Link    Link
 }
 
-// Link is the content of a [LinkSection].
+// Link is the content of a [elfimage.DebugLinkSection].
 type Link struct {
 	Name string
 	CRC  uint32
@@ -33,19 +30,46 @@ func IdentityOf(program *elfimage.Image) Identity {
 
 // buildID also reads the note of a supplementary file, which is not loaded.
 func buildID(img *elfimage.Image) []byte {
-	if id, _ := img.BuildID(); id != nil {
-		return id
+	for i := range img.Sections {
+		if s := &img.Sections[i]; elf.SectionType(s.Type) == elf.SHT_NOTE {
+			if id := buildIDAmong(img.Content(s)); id != nil {
+				return id
+			}
+		}
 	}
-	const headerSize = 16 // with the owner's name
-	note := img.Content(img.Section(".note.gnu.build-id"))
-	if len(note) <= headerSize {
-		return nil
+	return nil
+}
+
+// buildIDAmong returns the build id in a section of notes, or nil.
+func buildIDAmong(notes []byte) []byte {
+	const headerSize, kindBuildID = 12, 3
+	for len(notes) >= headerSize {
+		start := headerSize + elfimage.AlignUp(uint64(binary.LittleEndian.Uint32(notes)), 4)
+		end := start + uint64(binary.LittleEndian.Uint32(notes[4:]))
+		if end > uint64(len(notes)) {
+			break
+		}
+		kind, owner := binary.LittleEndian.Uint32(notes[8:]), notes[headerSize:start]
+		if kind == kindBuildID && string(owner) == "GNU\x00" && end > start {
+			return notes[start:end]
+		}
+		notes = notes[min(elfimage.AlignUp(end, 4), uint64(len(notes))):]
 	}
-	return note[headerSize:min(headerSize+int(binary.LittleEndian.Uint32(note[4:])), len(note))]
+	return nil
+}
+
+// LinkTo returns the link to a debug file, which has a name and a content.
+func LinkTo(name string, content []byte) Link { return Link{name, crc32.ChecksumIEEE(content)} }
+
+// Encode returns the link as its section holds it.
+func (l Link) Encode() []byte {
+	name := make([]byte, elfimage.AlignUp(uint64(len(l.Name))+1, 4))
+	copy(name, l.Name)
+	return binary.LittleEndian.AppendUint32(name, l.CRC)
 }
 
 func linkOf(program *elfimage.Image) Link {
-	content := program.Content(program.Section(LinkSection))
+	content := program.Content(program.Section(elfimage.DebugLinkSection))
 	name, _, _ := bytes.Cut(content, []byte{0})
 	at := elfimage.AlignUp(uint64(len(name))+1, 4)
 	if at+4 > uint64(len(content)) {
@@ -86,18 +110,17 @@ func (f *File) CheckDescribes(program *elfimage.Image) error {
 		}
 		described := f.Section(s.Name)
 		if described != nil && (described.Addr != s.Addr || described.Size != s.Size) {
-			return f.mismatch(fmt.Errorf("is of another build: its section %s has another address or size", s.Name))
+			return f.unsuitable(fmt.Errorf("is of another build: its section %s has another address or size", s.Name))
 		}
 	}
 	// Go's own build id is a note too.
 	const goNote = ".note.go.buildid"
-	if note := f.Content(f.Section(goNote)); note != nil && !bytes.Equal(note, program.Content(program.Section(goNote))) {
-		return f.mismatch(errors.New("is of another build: it has another Go build id"))
+	note := f.Content(f.Section(goNote))
+	if note != nil && !bytes.Equal(note, program.Content(program.Section(goNote))) {
+		return f.unsuitable(errors.New("is of another build: it has another Go build id"))
 	}
 	if elf.Type(f.Header.Type) != elf.Type(program.Header.Type) {
-		return f.mismatch(errors.New("is not the debug file of this kind of program"))
+		return f.unsuitable(errors.New("is not the debug file of this kind of program"))
 	}
 	return nil
 }
-
-func (f *File) mismatch(err error) error { return &elfimage.FormatError{Path: f.OnHost(), Err: err} }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -16,6 +17,15 @@ import (
 // SystemTree is the folder in which a system keeps its debug files, by build id and by the paths of their programs.
 const SystemTree = "/usr/lib/debug"
 
+// HiddenFolder may hold the debug files of the programs that lie beside it.
+const HiddenFolder = ".debug"
+
+// IsBeside reports whether a debug file lies in a program's folder, or in the hidden one there.
+func IsBeside(file, program string) bool {
+	folder := filepath.Dir(program)
+	return filepath.Dir(file) == folder || filepath.Dir(file) == filepath.Join(folder, HiddenFolder)
+}
+
 // A Locator says where a file lies, so that the files which it names can be found.
 type Locator struct {
 	// Root is the folder that stands for "/", as in an unpacked image. It is empty for this system's own.
@@ -24,6 +34,15 @@ type Locator struct {
 	Path string
 	// Trees are folders of this system that are laid out like [SystemTree], and are searched before it.
 	Trees []string
+}
+
+// Searching returns a locator that looks in a folder of this system first. That is laid out like [SystemTree], or holds
+// unpacked debug packages. An empty name adds nothing.
+func (l Locator) Searching(folder string) Locator {
+	if folder != "" {
+		l.Trees = slices.Concat([]string{folder, folder + SystemTree}, l.Trees)
+	}
+	return l
 }
 
 // Resolve returns the path, on this system and without links, of a file that the located one names. A relative name

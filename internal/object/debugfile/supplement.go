@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -16,6 +17,9 @@ const (
 	gnuSupplementSection      = ".gnu_debugaltlink"
 	standardSupplementSection = ".debug_sup"
 )
+
+// pathAt is where the standard section has the path, after a version and a flag.
+const pathAt = 3
 
 // supplementLink is the content of either section.
 type supplementLink struct {
@@ -29,7 +33,6 @@ func supplementLinkOf(img *elfimage.Image) (_ supplementLink, found bool) {
 	if path, id, found := bytes.Cut(img.Content(img.Section(gnuSupplementSection)), []byte{0}); found {
 		return supplementLink{path: string(path), id: id}, true
 	}
-	const pathAt = 3 // after the version and the flag
 	content := img.Content(img.Section(standardSupplementSection))
 	path, rest, found := bytes.Cut(content[min(pathAt, len(content)):], []byte{0})
 	size, n := binary.Uvarint(rest)
@@ -82,4 +85,21 @@ func (link supplementLink) check(img *elfimage.Image) error {
 		return nil
 	}
 	return errors.New("is the supplementary file of another build")
+}
+
+// SupplementPath returns the path by which a file's DWARF names a supplementary file, or nothing.
+func SupplementPath(img *elfimage.Image) string {
+	link, _ := supplementLinkOf(img)
+	return link.path
+}
+
+// NamingSupplement returns a section as it is, unless it names a supplementary file and there is another path for that.
+func NamingSupplement(s elfimage.Unloaded, path string) elfimage.Unloaded {
+	start, isLink := map[string]int{gnuSupplementSection: 0, standardSupplementSection: pathAt}[s.Name]
+	if !isLink || path == "" || start > len(s.Data) {
+		return s
+	}
+	_, rest, _ := bytes.Cut(s.Data[start:], []byte{0})
+	s.Data = slices.Concat(s.Data[:start], []byte(path), []byte{0}, rest)
+	return s
 }

@@ -48,6 +48,7 @@ func (w *Writer) planSections(plan *headerPlan, free freeSpace) (sections []plan
 	sections = append(sections, w.unloaded...)
 	relink(sections, newIndex)
 	w.renumberDynamicSymbols(newIndex)
+	w.plan, w.newIndex = plan, newIndex
 
 	if sections, err = w.appendSymbols(sections, plan, newIndex); err != nil {
 		return nil, 0, err

@@ -37,6 +37,8 @@ type Writer struct {
 	probes      []byte
 	unloaded    []plannedSection
 	entry       uint64
+	plan        *headerPlan // once Bytes has made the file
+	newIndex    []uint32    // likewise, of each old section
 }
 
 // NewSection is a section that a Writer adds.

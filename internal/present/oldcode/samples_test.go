@@ -12,6 +12,7 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/rewrite"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/link"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
@@ -38,7 +39,8 @@ func countingCopy(t *testing.T) (*elfimage.Image, []byte) {
 			eligible = append(eligible, f)
 		}
 	}
-	out, err := rewrite.Counting(t.Context(), program, eligible, "program", hook.Destination{Path: "counts"})
+	to := hook.Destination{Path: "counts"}
+	out, err := rewrite.Counting(t.Context(), program, eligible, "program", to, link.Debug{})
 	must(t, err)
 	return img, out.File
 }

@@ -21,26 +21,27 @@ type Input struct {
 	Counting *hook.Spec
 	// Stamp asks for a section that identifies the whole original file.
 	Stamp bool
+	Debug Debug
 }
 
-// File returns the bytes of the new file, and warnings that name the debug information which it goes without.
+// File returns the bytes of the new file, and says what has become of the debug information.
 //
 // New sections follow the old memory in the order of their addition. Each table comes after all that it refers to, so
 // it is written once, with final addresses.
-func File(ctx context.Context, in Input) (file []byte, warnings []string, err error) {
+func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err error) {
 	program := in.Program
 	w := elfimage.NewWriter(program.Image, program.Referenced)
 
 	// The code.
 	goTables, err := describeGo(ctx, program, in.Copies)
 	if err != nil {
-		return nil, nil, err
+		return nil, debug, err
 	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
 	placed := place(w, program.Arch, in.Copies, goTables, counting.countersSection())
 	placed.pointers = placed.reaimPointers(w, program, in.Counting != nil)
 	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
-		return nil, nil, err
+		return nil, debug, err
 	}
 	placed.writeJumpTables()
 	patches := placed.patchEntries(w, in.Target)
@@ -48,22 +49,26 @@ func File(ctx context.Context, in Input) (file []byte, warnings []string, err er
 
 	// What describes it. The copies' bytes are no longer needed from here on.
 	description := placed.describe(program)
-	warnings = description.addSymbols(w, program)
+	unnamed := description.addSymbols(w, program)
 	if err := description.writeTables(ctx, w, program); err != nil {
-		return nil, nil, err
+		return nil, debug, err
 	}
 	if err := counting.finish(w); err != nil {
-		return nil, nil, err
+		return nil, debug, err
 	}
 	// A counting copy gets the debug information too, since some runtimes read it to name their callers.
-	warnings = append(warnings, description.carryDebugInfo(ctx, w, program, patches)...)
-	if err := context.Cause(ctx); err != nil { // a warning must not stand for a cancellation
-		return nil, nil, err
+	dwarf := description.dwarfSource(in, patches)
+	dropped, err := dwarf.addTo(ctx, w)
+	if err != nil {
+		return nil, debug, err
 	}
 	if in.Stamp {
 		addStamp(w, program.Image)
 	}
 
 	file, err = w.Bytes()
-	return file, warnings, err
+	if err != nil {
+		return nil, debug, err
+	}
+	return file, DebugInfo{append(unnamed, dropped...), dwarf.pending(w)}, nil
 }

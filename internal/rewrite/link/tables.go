@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/object/debuginfo"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -33,26 +32,4 @@ func addStamp(w *elfimage.Writer, original *elfimage.Image) {
 	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}
 	stamp := origin.StampOf(original.Data)
 	w.AddUnloaded(elfimage.Section{Name: origin.StampSection, Section64: header}, stamp.Encode())
-}
-
-// carryDebugInfo extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
-func (d *description) carryDebugInfo(
-	ctx context.Context, w *elfimage.Writer, program *lift.Program, patches []uint64,
-) (warnings []string) {
-	img := program.Image
-	switch {
-	case debuginfo.Has(img):
-		extended, err := debuginfo.Extend(ctx, program.Workers, d.moved(program, img, patches))
-		if err != nil {
-			return []string{"the DWARF debug information is dropped: " + err.Error()}
-		}
-		for _, s := range extended.Sections {
-			w.AddUnloaded(s.Section, s.Data)
-		}
-		return extended.Warnings
-	case img.Section(".gnu_debuglink") != nil:
-		return []string{"the link to a separate debug file is dropped, since that describes the original; " +
-			"temper addr gives its addresses"}
-	}
-	return nil
 }

@@ -18,7 +18,11 @@ import (
 const Self = "/proc/self/exe"
 
 // A Bind shows Source at the path Target. Both are files, or both are folders. A folder comes with its submounts.
-type Bind struct{ Source, Target string }
+type Bind struct {
+	Source, Target string
+	// Adds lets the target of a file be missing. The nearest folder above it then takes no further entries.
+	Adds bool
+}
 
 // Privileged reports whether this process may mount as it is, and so may call [Enter] with no [Request].
 func Privileged() bool { return effectiveCapabilities().Has(unix.CAP_SYS_ADMIN) }
@@ -79,10 +83,16 @@ func bindAll(binds []Bind) error {
 		}
 		trees[i] = tree
 	}
+	in := inserter{ours: map[string]bool{}}
 	for i, b := range binds {
+		if _, err := os.Lstat(b.Target); err != nil && b.Adds {
+			if err := in.makeFile(b.Target); err != nil {
+				return fmt.Errorf("cannot add %s: %w", b.Target, err)
+			}
+		}
 		if err := trees[i].Attach(b.Target); err != nil {
 			return err
 		}
 	}
-	return nil
+	return in.seal()
 }

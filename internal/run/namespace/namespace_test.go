@@ -80,22 +80,34 @@ func expect(t *testing.T, got, want string) {
 
 func TestSourcesAreThoseBeforeAnyBind(t *testing.T) {
 	dir := folderWith(t, "a", "b", "c/x", "d/x")
-	swaps := []Bind{{"a", "b"}, {"b", "a"}, {"c", "d"}, {"d", "c"}}
+	swaps := []Bind{over("a", "b"), over("b", "a"), over("c", "d"), over("d", "c")}
 	expect(t, inside(t, dir, swaps, "cat a b c/x d/x"), "bad/xc/x")
 	expect(t, testenv.Output(t, "cat", dir+"/a", dir+"/c/x"), "ac/x")
 }
 
 func TestWorkingFolderFollowsItsBind(t *testing.T) {
 	dir := folderWith(t, "old/sub/x", "new/sub/x")
-	expect(t, inside(t, dir+"/old/sub", []Bind{{dir + "/new", dir + "/old"}}, "cat x"), "new/sub/x")
+	expect(t, inside(t, dir+"/old/sub", []Bind{over(dir+"/new", dir+"/old")}, "cat x"), "new/sub/x")
+}
+
+func TestAddedFilesAppearAmongTheOthers(t *testing.T) {
+	dir := folderWith(t, "a", "b", "tree/x/old", "tree/y/old", "tree/plain")
+	if err := os.Symlink("../x/old", dir+"/tree/y/link"); err != nil {
+		t.Fatal(err)
+	}
+	binds := []Bind{{"a", dir + "/tree/y/new", true}, {"b", dir + "/tree/z/new", true}, {"a", dir + "/tree/z/too", true}}
+	got := inside(t, dir, binds, "cd tree; cat plain x/old y/old y/link y/new z/new z/too")
+	expect(t, got, "tree/plaintree/x/oldtree/y/oldtree/x/oldaba")
+	expect(t, inside(t, dir, binds, "mkdir tree/lost 2>&- || echo refused"), "refused")
+	expect(t, testenv.Output(t, "ls", dir+"/tree"), "plain\nx\ny\n")
 }
 
 func TestBadBindsAreNamed(t *testing.T) {
 	dir := folderWith(t, "a", "c/x")
 	for bind, want := range map[Bind]string{
-		{"none", "a"}: "cannot bind none: no such file or directory",
-		{"a", "none"}: "cannot bind a over none: no such file or directory",
-		{"a", "c"}:    "cannot bind a over c: only one of them is a folder",
+		over("none", "a"): "cannot bind none: no such file or directory",
+		over("a", "none"): "cannot bind a over none: no such file or directory",
+		over("a", "c"):    "cannot bind a over c: only one of them is a folder",
 	} {
 		expect(t, inside(t, dir, []Bind{bind}, "echo ran"), want)
 	}
@@ -108,17 +120,17 @@ func sandbox(t *testing.T, setup, after string) []string {
 
 func TestNoMountLeavesASharedMount(t *testing.T) {
 	wrapper := sandbox(t, "mount --make-rshared /", "cat b")
-	expect(t, inside(t, folderWith(t, "a", "b"), []Bind{{"a", "b"}}, "cat b", wrapper...), "ab")
+	expect(t, inside(t, folderWith(t, "a", "b"), []Bind{over("a", "b")}, "cat b", wrapper...), "ab")
 }
 
 func TestFolderComesWithItsSubmounts(t *testing.T) {
 	wrapper := sandbox(t, "mount --bind a c/x", "")
-	expect(t, inside(t, folderWith(t, "a", "c/x", "d/x"), []Bind{{"c", "d"}}, "cat d/x", wrapper...), "a")
+	expect(t, inside(t, folderWith(t, "a", "c/x", "d/x"), []Bind{over("c", "d")}, "cat d/x", wrapper...), "a")
 }
 
 func TestNoexecSourceIsRefused(t *testing.T) {
 	wrapper := sandbox(t, "mount -t tmpfs -o noexec tmpfs c; touch c/x", "")
-	got := inside(t, folderWith(t, "a", "c/x"), []Bind{{"c/x", "a"}}, "echo ran", wrapper...)
+	got := inside(t, folderWith(t, "a", "c/x"), []Bind{over("c/x", "a")}, "echo ran", wrapper...)
 	expect(t, got, "c/x cannot stand in for a: its file system is mounted noexec")
 }
 
@@ -140,7 +152,7 @@ func TestRootThatMayNotMountKeepsItsOtherRights(t *testing.T) {
 	wrapper := []string{setpriv, "--bounding-set=-sys_admin,-net_admin"}
 	script := showIdentity + "; setpriv --reuid 7 --regid 7 --groups 8 id -G; cat "
 	want := testenv.Output(t, setpriv, wrapper[1], "sh", "-c", script+dir+"/a")
-	expect(t, inside(t, dir, []Bind{{"a", "b"}}, script+"b", wrapper...), want)
+	expect(t, inside(t, dir, []Bind{over("a", "b")}, script+"b", wrapper...), want)
 }
 
 func TestRemedyNamesTheSetting(t *testing.T) {
@@ -160,3 +172,5 @@ func TestRemedyNamesTheSetting(t *testing.T) {
 		}
 	}
 }
+
+func over(source, target string) Bind { return Bind{Source: source, Target: target} }

@@ -15,6 +15,7 @@ type Access struct {
 	sources []string
 	program bool
 	private bool
+	debug   bool
 }
 
 // ProgramFrom is for a version of the program at path. It gets that program's owner, mode, capabilities and extended
@@ -25,6 +26,9 @@ func ProgramFrom(path string) Access { return Access{sources: []string{path}, pr
 // DataFrom is for a file that tells of those at paths. A replaced file keeps its owner and mode, but nobody may read
 // the output who cannot read them all.
 func DataFrom(paths ...string) Access { return Access{sources: paths} }
+
+// DebugFileFrom is [DataFrom] for a separate debug file, which may replace another.
+func DebugFileFrom(paths ...string) Access { return Access{sources: paths, debug: true} }
 
 // PrivateData is for a file that only its owner may read, unless it replaces one that had another mode.
 func PrivateData() Access { return Access{private: true} }

@@ -46,6 +46,13 @@ func (r Rights) ForNewContent() Rights {
 	return r
 }
 
+// ForData returns rights for new content that is never run.
+func (r Rights) ForData() Rights {
+	r.rights = r.withoutPrivileges()
+	r.mode &^= 0o111
+	return r.ForNewContent()
+}
+
 // MovedTo returns the rights for a copy that lies in or below the folder to, of an entry in the folder from.
 // They shut out those whom the folders above the original do, unless the folders above the copy do so already.
 func (r Rights) MovedTo(from, to string) Rights {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/temper-opt/temper/internal/object/debugfile"
 )
 
 // A destination is where a path leads. A regular file is replaced by renaming another over it.
@@ -164,6 +166,11 @@ func (d destination) holdsProgram() bool {
 	magic := make([]byte, len(elf.ELFMAG))
 	_, err = io.ReadFull(file, magic)
 	return err == nil && string(magic) == elf.ELFMAG
+}
+
+func (d destination) holdsDebugFile() bool {
+	kind, _ := debugfile.Inspect(d.path)
+	return kind != debugfile.Other
 }
 
 // IsStandardOutput reports whether an output at path would mix with what the program prints.

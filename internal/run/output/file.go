@@ -56,6 +56,9 @@ func (f *File) Fill(write func(*os.File) error) error {
 // Pending returns the path at which the content can be read before it is committed.
 func (f *File) Pending() string { return f.pending }
 
+// Destination returns the absolute path, with no link in it, at which the file will be. A stream has none.
+func (f *File) Destination() (path string, isFile bool) { return f.to.path, !f.to.stream }
+
 // Replaces reports whether the output takes the place of the file at path.
 func (f *File) Replaces(path string) bool {
 	info, err := os.Stat(path)

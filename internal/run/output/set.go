@@ -28,6 +28,7 @@ type Set struct {
 
 	inputFolders []string
 	folders      []*Folder
+	madeFolders  []string // for files, each after the one that holds it
 }
 
 type input struct {
@@ -52,6 +53,28 @@ func Begin(ctx context.Context, inputs ...string) (context.Context, *Set) {
 	return context.WithValue(ctx, setKey{}, s), s
 }
 
+// Protect adds an input that became known only after some outputs were added, and checks that none of them is it.
+func (s *Set) Protect(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	s.inputs = append(s.inputs, input{path, info})
+	for ; s != nil; s = s.outer {
+		for _, f := range s.files {
+			if f.to.holds(info) {
+				return fmt.Errorf(replacesInput, f.path, path)
+			}
+		}
+		for _, f := range s.folders {
+			if Within(path, f.to.path) {
+				return holdsInputError(f.path, path)
+			}
+		}
+	}
+	return nil
+}
+
 // Add checks that path can be written, and that it is neither an input nor another output.
 // A file that is added but never written is left as it is.
 func (s *Set) Add(path string, access Access) (*File, error) {
@@ -72,7 +95,7 @@ func (s *Set) Add(path string, access Access) (*File, error) {
 		return nil, Failure(path, err)
 	}
 	// A recording may name the file that it was taken on, which is then an input that no flag shows.
-	if !access.program && to.holdsProgram() {
+	if !access.program && to.holdsProgram() && !(access.debug && to.holdsDebugFile()) {
 		return nil, fmt.Errorf("writing %s would replace the program %s; name another file", path, path)
 	}
 	f := &File{placement: placement{path: path, to: to}, access: access}
@@ -98,16 +121,17 @@ func (s *Set) Reserve(path string) error {
 	return nil
 }
 
+const replacesInput = "writing %s would replace %s; name another file"
+
 func (s *Set) checkFree(path string, to destination) error {
-	const message = "writing %s would replace %s; name another file"
 	for _, in := range s.inputs {
 		if to.holds(in.info) {
-			return fmt.Errorf(message, path, in.path)
+			return fmt.Errorf(replacesInput, path, in.path)
 		}
 	}
 	for _, f := range s.files {
 		if to.collides(f.to) {
-			return fmt.Errorf(message, path, f.path)
+			return fmt.Errorf(replacesInput, path, f.path)
 		}
 	}
 	return nil
@@ -121,7 +145,8 @@ func (s *Set) Commit(ctx context.Context) (warnings []string, err error) {
 	if s.outer != nil {
 		s.outer.files = append(s.outer.files, written...)
 		s.outer.folders = append(s.outer.folders, filled...)
-		s.files, s.folders = nil, nil
+		s.outer.madeFolders = append(s.outer.madeFolders, s.madeFolders...)
+		s.files, s.folders, s.madeFolders = nil, nil, nil
 		return nil, nil
 	}
 	for _, f := range written {
@@ -155,5 +180,8 @@ func (s *Set) Discard() {
 	}
 	for _, f := range s.files {
 		f.discard()
+	}
+	for _, path := range slices.Backward(s.madeFolders) {
+		_ = os.Remove(path) // it stays if it holds a file
 	}
 }

@@ -55,6 +55,9 @@ func honouredFlags() []group {
 			"which serve later builds as YAML does",
 			booleans("aggregate-only"),
 			oneOf("profile-format", "fdata yaml")),
+		row(honoured, "Also carries a separate debug file over, to `OUT.debug`. "+
+			"DWARF in the program itself is always updated",
+			booleans("update-debug-sections")),
 		row(honoured, "Also saves the profile, as Temper's counts", texts("w")),
 		row(honoured, "Also writes the symbols of the functions that ran, in `cdsort` order",
 			texts("generate-function-order")),
@@ -76,8 +79,7 @@ func needlessFlags() []group {
 			splitFunctions,
 			booleans("split-all-cold split-eh"),
 			partly("split-strategy", "profile2", "cdsplit random2 randomN all")),
-		row(needless, "Debug information is always updated, and an origin map always written",
-			booleans("update-debug-sections enable-bat")),
+		row(needless, "An origin map is always written", booleans("enable-bat")),
 		row(needless, "Only what ran is copied, with private jump tables. Relocations, "+
 			"symbols and a spare header are not needed",
 			booleans("lite relocs allow-stripped use-gnu-stack"),

@@ -58,6 +58,7 @@ func (j *job) instrument(ctx context.Context, selection temper.Selection) error 
 		RelativeCounts:     true,
 		DisplaceOtherBuild: true,
 		Selection:          selection,
+		DebugFiles:         j.debugFiles(),
 		Workers:            j.workers(),
 	}
 	summary, err := temper.Instrument(ctx, j.inputs[0], opts, j.Progress)
@@ -69,6 +70,7 @@ func (j *job) instrument(ctx context.Context, selection temper.Selection) error 
 	if opts.PerProcess {
 		j.Text += ".PID.fdata"
 	}
+	j.mentionDebugFile(summary.DebugFile)
 	return nil
 }
 
@@ -82,10 +84,17 @@ func (j *job) optimize(ctx context.Context, selection temper.Selection) error {
 	j.warn(advisedWarnings(summary.Warnings)...)
 	summary.Output = j.text("o")
 	j.Text = "Wrote and verified " + summary.Output
+	j.mentionDebugFile(summary.DebugFile)
 	if j.on("dyno-stats") || j.on("dyno-stats-all") {
 		j.Text = j.Describe(summary)
 	}
 	return nil
+}
+
+func (j *job) mentionDebugFile(path string) {
+	if path != "" {
+		j.Text += "; its debug file is " + path
+	}
 }
 
 func (c *Command) options() temper.Options {
@@ -98,6 +107,7 @@ func (c *Command) options() temper.Options {
 		NoPromote:     slices.Contains([]string{"none", "jump-tables"}, c.text("indirect-call-promotion")),
 		PadBranches:   c.on("x86-branches-within-32B-boundaries"),
 		Seed:          c.number("bolt-seed"),
+		DebugFiles:    c.debugFiles(),
 		Workers:       c.workers(),
 	}
 	if order := c.text("reorder-blocks"); order != "cache+" {
@@ -111,6 +121,11 @@ func (c *Command) options() temper.Options {
 		opts.Clustering = layout.ClusteringMinBranch
 	}
 	return opts
+}
+
+// debugFiles carries a separate debug file only on request, since a script that was written for BOLT expects one file.
+func (c *Command) debugFiles() temper.DebugFiles {
+	return temper.DebugFiles{Ignore: !c.on("update-debug-sections")}
 }
 
 func (c *Command) minMatch() float64 {
