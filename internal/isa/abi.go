@@ -10,6 +10,11 @@ type CFI struct {
 	// CodeAlign and DataAlign are the factors of addresses and of offsets, as compilers give them.
 	CodeAlign uint64
 	DataAlign int64
+	// Preserved has a bit for each column whose value in a caller's frame is known.
+	Preserved uint64
+	// FollowPatch is the end of a DWARF expression that yields a function's entry. If the function starts with a jump
+	// such as the one at an old entry, it replaces that address by the jump's target.
+	FollowPatch []byte
 }
 
 // RelocationType is the number of a kind of relocation, which differs between architectures.

@@ -11,6 +11,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/zlib"
 
@@ -19,25 +20,50 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
-func isCompressed(s *elfimage.Section) bool { return elf.SectionFlag(s.Flags)&elf.SHF_COMPRESSED != 0 }
+// oldCompressedPrefix starts the names of sections that were compressed before ELF had a flag for that.
+const oldCompressedPrefix = ".zdebug_"
 
-// readSections returns the contents of those of the named sections that the file has, expanded.
-func readSections(img *elfimage.Image, names ...string) (map[string][]byte, error) {
-	sections := map[string][]byte{}
+// plainName returns the name that a section has when it is not compressed.
+func plainName(s *elfimage.Section) string {
+	if rest, isOld := strings.CutPrefix(s.Name, oldCompressedPrefix); isOld {
+		return ".debug_" + rest
+	}
+	return s.Name
+}
+
+func isCompressed(s *elfimage.Section) bool {
+	return elf.SectionFlag(s.Flags)&elf.SHF_COMPRESSED != 0 || strings.HasPrefix(s.Name, oldCompressedPrefix)
+}
+
+// readCompressionHeader returns what follows the header too.
+func readCompressionHeader(s *elfimage.Section, content []byte) (header elf.Chdr64, rest []byte, err error) {
+	if plainName(s) != s.Name {
+		const magic = "ZLIB"
+		size, err := binary.Decode(bytes.TrimPrefix(content, []byte(magic)), binary.BigEndian, &header.Size)
+		header.Type = uint32(elf.COMPRESS_ZLIB)
+		return header, content[min(len(magic)+size, len(content)):], err
+	}
+	size, err := binary.Decode(content, binary.LittleEndian, &header)
+	return header, content[size:], err
+}
+
+// readSections returns the contents of a file's debug sections, expanded.
+func readSections(img *elfimage.Image) (sections, error) {
+	sections := sections{}
 	var compressed []string
 	var streams []wire.Stream
 	room := maxExpansion*uint64(len(img.Data)) + slack
-	for _, name := range names {
-		section := img.Section(name)
-		if section == nil {
+	for i := range img.Sections {
+		section := &img.Sections[i]
+		name := plainName(section)
+		if !section.IsDebugInfo() || sections[name] != nil {
 			continue
 		}
 		sections[name] = img.Content(section)
 		if !isCompressed(section) {
 			continue
 		}
-		var header elf.Chdr64
-		headerSize, err := binary.Decode(sections[name], binary.LittleEndian, &header)
+		header, data, err := readCompressionHeader(section, sections[name])
 		if err != nil {
 			return nil, fmt.Errorf("%s is too short to be compressed", name)
 		}
@@ -46,7 +72,7 @@ func readSections(img *elfimage.Image, names ...string) (map[string][]byte, erro
 		}
 		room -= header.Size
 		compressed = append(compressed, name)
-		streams = append(streams, expansion(&header, sections[name][headerSize:]))
+		streams = append(streams, expansion(&header, data))
 	}
 	contents, err := wire.ReadAll(streams...)
 	if err != nil {

@@ -19,14 +19,23 @@ import (
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
+// plainCode has instructions of one byte, in functions of 16 bytes, and each calls its function.
+type plainCode struct{}
+
+func (plainCode) EntryBefore(addr uint64) uint64           { return addr }
+func (plainCode) InstructionAt(addr uint64) uint64         { return addr }
+func (plainCode) ReturnAddress(addr uint64) (uint64, bool) { return addr + 1, true }
+func (plainCode) Callee(addr uint64) (uint64, bool)        { return addr &^ 15, true }
+func (plainCode) Parts(addr uint64) [][2]uint64            { return [][2]uint64{{addr &^ 15, addr&^15 + 16}} }
+
 // carry extends a file's DWARF as if its code had moved in one piece, and had a patch at every 16th byte.
 func carry(t *testing.T, file []byte) error {
 	img, err := elfimage.Parse(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rewrite := Rewrite{Original: img, Debug: img, Origins: &origin.Map{}}
-	rewrite.EntryBefore = func(old uint64) uint64 { return old }
+	rewrite := Rewrite{Original: img, Debug: img, Code: plainCode{}, Origins: &origin.Map{}}
+	rewrite.Locate = func(string) (string, error) { return "", os.ErrNotExist }
 	if text := img.Section(".text"); text != nil {
 		to := uint32(img.End())
 		rewrite.Origins.Spans = []origin.Span{
@@ -46,6 +55,8 @@ func sized(body []byte) []byte { return append(wire.AppendFixed(nil, uint64(len(
 const (
 	// withLines is a table of abbreviations whose first is a unit with a line program.
 	withLines = "\x01\x11\x00\x10\x17\x00\x00\x00"
+	// withRanges has a list of ranges instead.
+	withRanges = "\x01\x11\x00\x55\x17\x00\x00\x00"
 	// lineFields is the part of a line program's header between its length and its folders.
 	lineFields = "\x01\x01\x01\xfb\x0e\x0d\x00\x01\x01\x01\x01\x00\x00\x00\x01\x00\x00\x01"
 )
@@ -68,45 +79,22 @@ func fileWith(t *testing.T, info, abbreviations, lines []byte) []byte {
 	)
 }
 
-// debug/dwarf takes the number of a file's folder for an int, and indexes with it even if that is negative.
-func TestDamageOnWhichTheParserPanicsIsAnError(t *testing.T) {
-	const defineFile = 3
+func TestDamageIsAnError(t *testing.T) {
+	const strangeForm = "\x01\x11\x00\x03\x7f\x00\x00\x00"
 	version4 := []byte{4, 0}
-	strayFile := append(wire.AppendUnsigned([]byte("a\x00"), 1<<63), 0, 0)
-	definition := append([]byte{lineExtended, byte(1 + len(strayFile)), defineFile}, strayFile...)
-	for where, lines := range map[string][]byte{
-		"header":  lineProgram(version4, slices.Concat([]byte{0}, strayFile, []byte{0}), nil),
-		"program": lineProgram(version4, []byte{0, 0}, definition),
+	cutShort := lineProgram(version4, []byte{0, 0}, []byte{lineExtended, 9, lineSetAddress})
+	for want, file := range map[string][]byte{
+		"a line table is damaged": fileWith(t, unitWith(0), []byte(withLines), cutShort),
+		"an unusual header":       fileWith(t, unitWith(0), []byte(withLines), sized(version4)),
+		"a unit is cut short":     fileWith(t, unitWith(0)[:12], []byte(withLines), nil),
+		"has no abbreviations":    fileWith(t, unitWith(100), []byte(withLines), nil),
+		"an unknown form":         fileWith(t, unitWith(0), []byte(strangeForm), nil),
+		"a list of ranges":        fileWith(t, unitWith(0), []byte(withRanges), nil),
 	} {
-		if err := carry(t, fileWith(t, unitWith(0), []byte(withLines), lines)); err == nil {
-			t.Errorf("a file in no folder passes in the %s", where)
+		if err := carry(t, file); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-}
-
-func TestOwnFaultIsNotTakenForDamage(t *testing.T) {
-	const code = 0x1000
-	sequence := wire.AppendFixed([]byte{lineExtended, 1 + addressSize, lineSetAddress}, code, addressSize)
-	sequence = append(sequence, lineCopy, lineAdvancePC, 8, lineExtended, 1, lineEndSequence)
-	lines := lineProgram([]byte{4, 0}, []byte{0, 0}, sequence)
-	file := fileWith(t, unitWith(0), []byte(withLines), lines)
-	if err := carry(t, file); err != nil {
-		t.Fatal(err)
-	}
-	img, err := elfimage.Parse(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	s, err := open(img)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() {
-		if recover() == nil {
-			t.Errorf("a source without its moves gives no panic, but the error %v", err)
-		}
-	}()
-	_, err = s.readUnits(t.Context(), parallel.NewBudget(1))
 }
 
 func TestDWARFOutOfProportionIsDropped(t *testing.T) {
@@ -114,7 +102,6 @@ func TestDWARFOutOfProportionIsDropped(t *testing.T) {
 		withoutEnd  = "\x01\x11\x00\x3f\x19\x00\x00"
 		zstdSection = uint64(elf.COMPRESS_ZSTD)
 	)
-	version5 := []byte{5, 0, addressSize, 0}
 	var staggered []byte
 	for i := range 2000 {
 		staggered = append(staggered, unitWith(i*len(withoutEnd))...)
@@ -126,15 +113,16 @@ func TestDWARFOutOfProportionIsDropped(t *testing.T) {
 	header := wire.AppendFixed(nil, zstdSection, 8)
 	header = appendPair(header, 32<<20, 1) // the size and the alignment
 	bomb := encoder.EncodeAll(make([]byte, 32<<20), header)
-	manyUnits := bytes.Repeat(unitWith(0), 2000)
-	manyFolders := lineProgram(version5, wire.AppendUnsigned([]byte{1, 1, 8}, 1<<26), nil)
-	longProgram := lineProgram(version5, make([]byte, 4), bytes.Repeat([]byte{lineNegateStmt}, 20_000))
+	sharedList := elftest.Build(t,
+		elftest.Section{Name: infoSection, Data: bytes.Repeat(unitWith(0), 2000)},
+		elftest.Section{Name: abbreviationSection, Data: []byte(withRanges)},
+		elftest.Section{Name: rangeSection, Data: appendPair(bytes.Repeat(appendPair(nil, 1, 1), 2000), 0, 0)},
+	)
 	for _, c := range []struct {
 		name, want string
 		file       []byte
 	}{
-		{"a count of folders", "list of files", fileWith(t, unitWith(0), []byte(withLines), manyFolders)},
-		{"a shared line program", "far more", fileWith(t, manyUnits, []byte(withLines), longProgram)},
+		{"a shared list", "far more", sharedList},
 		{"overlapping abbreviations", "far more", fileWith(t, staggered, bytes.Repeat([]byte(withoutEnd), 2000), nil)},
 		{"compression of two sections", "far more", elftest.Build(t,
 			elftest.Section{Name: abbreviationSection, Flags: elf.SHF_COMPRESSED, Data: compressedZeros(t, 16<<20)},
@@ -178,7 +166,7 @@ func fuzzCarry(f *testing.F, version string) {
 	}
 	var ranges []elftest.Range
 	for _, s := range img.Sections {
-		if s.IsDebugInfo() && !strings.Contains(s.Name, "loc") {
+		if s.IsDebugInfo() {
 			ranges = append(ranges, elftest.Range{s.Off, s.Off + s.Size})
 		}
 	}

@@ -1,17 +1,15 @@
 // Package debuginfo extends a program's DWARF to its copies.
 //
-// The old entries stay where they are, since the old code can still run. Each unit with copied code gets a second
-// unit that has the copies' lines, functions and inlined calls, and stands on its own: the small readers in
-// language runtimes cannot all follow a reference into another unit.
-// A function that Temper has inlined keeps its frame, so each such instance is a function of its own there. As an
-// inlined call it would appear twice in a backtrace.
-// In the old units, only addresses inside the jumps at old entries change.
+// Every unit is written anew. The old entries stay, since the old code can still run. Beside the entry of a function
+// comes a twin for each instance of it: its own copy, and each place where Temper has inlined it. A twin has the scopes,
+// variables and call sites of that code. It lies in the same unit, so it sees the same types and file-level names.
+//
+// A function that Temper has inlined keeps its frame, so such an instance is a function of its own. As an inlined call
+// it would appear twice in a backtrace.
 package debuginfo
 
 import (
 	"context"
-	"debug/elf"
-	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
@@ -20,32 +18,34 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-const (
-	abbreviationSection  = ".debug_abbrev"
-	addressSection       = ".debug_addr"
-	addressRangeSection  = ".debug_aranges"
-	frameSection         = ".debug_frame"
-	infoSection          = ".debug_info"
-	lineSection          = ".debug_line"
-	lineStringSection    = ".debug_line_str"
-	oldCompressedSection = ".zdebug_info"
-	rangeSection         = ".debug_ranges"
-	rangeListSection     = ".debug_rnglists"
-	stringSection        = ".debug_str"
-	stringOffsetSection  = ".debug_str_offsets"
-)
-
 // Rewrite says what became of a program's code.
 type Rewrite struct {
 	Original *elfimage.Image
 	// Debug holds the DWARF. It is the original itself, or its separate debug file.
 	Debug   *elfimage.Image
 	Go      *gotables.Module // nil without Go code
+	Code    Code
 	Origins *origin.Map
 	Patches []uint64 // the jumps at old entries
-	// EntryBefore returns the entry of the function that does its first work at an old address, or else that address.
+	// Locate returns the path on this system of a file that the DWARF names. A relative name starts at the program.
+	Locate func(name string) (string, error)
+	// Name is the program's file name, without its folder.
+	Name string
+}
+
+// Code answers questions about the old instructions.
+type Code interface {
+	// EntryBefore returns the entry of the function that does its first work at an address, or else that address.
 	// Inlined code goes without the marker that an entry may have.
-	EntryBefore func(old uint64) uint64
+	EntryBefore(addr uint64) uint64
+	// InstructionAt returns the start of the instruction that holds a byte.
+	InstructionAt(addr uint64) uint64
+	// ReturnAddress returns the end of the instruction at an address, if that is a call.
+	ReturnAddress(addr uint64) (end uint64, isCall bool)
+	// Callee returns where the call or jump at an address goes, if that is known and in this file.
+	Callee(addr uint64) (callee uint64, isKnown bool)
+	// Parts returns the starts and ends of the function that holds an address, the entry's first.
+	Parts(addr uint64) [][2]uint64
 }
 
 // Section is a debug section as it is to be stored.
@@ -64,65 +64,38 @@ type Extended struct {
 
 // Extend returns the debug sections of the original, extended to the copies.
 func Extend(ctx context.Context, workers *parallel.Budget, r Rewrite) (*Extended, error) {
-	s, err := open(r.Debug)
+	s, err := open(r)
 	if err != nil {
 		return nil, err
 	}
-	s.moves = newMoves(r)
-	s.work.grant(s.inverse.Len())
-	units, err := s.readUnits(ctx, workers)
+	missing, err := s.joinSplitUnits(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	out := newWriter(s.sections)
-	for _, u := range units {
-		if err := out.fixOldUnit(u); err != nil {
-			return nil, err
-		}
-		out.addUnit(u)
+	lines, err := s.rewriteLines(ctx, workers)
+	if err != nil {
+		return nil, err
 	}
-	if r.Go != nil && s.sections[frameSection] != nil {
+	parts, err := s.rewriteUnits(ctx, workers)
+	if err != nil {
+		return nil, err
+	}
+	out, err := s.assemble(parts, sections{lineSection: lines})
+	if err != nil {
+		return nil, err
+	}
+	out.updateMacros()
+	dropped := out.updateIndexes()
+	if r.Go != nil && s.input[frameSection] != nil {
 		if err := out.addGoFrames(s.arch, r.Go, r.Origins); err != nil {
 			return nil, err
 		}
 	}
-	changed, err := out.finish()
-	if err != nil {
-		return nil, err
-	}
-	return store(ctx, workers, r.Debug, changed)
+	stored, err := out.store(ctx, workers, r.Debug)
+	return &Extended{Sections: stored, Warnings: slices.Concat(missing, dropped)}, err
 }
 
 // Has reports whether a file holds DWARF of its own.
 func Has(img *elfimage.Image) bool {
-	return img.Section(infoSection) != nil || img.Section(oldCompressedSection) != nil
-}
-
-// store adds the changed sections, compressed if the old ones were, and the others as they are.
-// Indexes of names are left out: a debugger that finds one looks for no other units.
-func store(
-	ctx context.Context, workers *parallel.Budget, img *elfimage.Image, changed map[string][]byte,
-) (*Extended, error) {
-	header := elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}
-	if isCompressed(img.Section(infoSection)) {
-		header.Flags = uint64(elf.SHF_COMPRESSED)
-		header.Addralign = 8 // readers take the compression header straight from the mapped file
-		var err error
-		changed, err = compressAll(ctx, workers, changed)
-		if err != nil {
-			return nil, err
-		}
-	}
-	out := &Extended{}
-	names := slices.Sorted(maps.Keys(changed))
-	for _, name := range names {
-		out.Sections = append(out.Sections, Section{elfimage.Section{Name: name, Section64: header}, changed[name]})
-	}
-	leftOut := slices.Concat(names, []string{".debug_names", ".gdb_index", ".gnu_debuglink"})
-	for i := range img.Sections {
-		if s := &img.Sections[i]; s.IsDebugInfo() && !slices.Contains(leftOut, s.Name) {
-			out.Sections = append(out.Sections, Section{*s, img.Content(s)})
-		}
-	}
-	return out, nil
+	return img.Section(infoSection) != nil || img.Section(oldCompressedPrefix+"info") != nil
 }

@@ -20,16 +20,16 @@ const (
 )
 
 // addGoFrames describes the frames of Go's copies in .debug_frame, which is all that debuggers have for Go.
-func (w *writer) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map) error {
+func (a *assembly) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map) error {
 	// Only the frame's size changes from row to row, so the return address must stay where the call put it.
 	if arch.ReturnAddressSize == 0 {
 		return fmt.Errorf("the frames of Go code cannot be described for %s", arch.Name)
 	}
-	cie := w.addFrameEntry(goCIE(arch))
+	cie := a.addFrameEntry(goCIE(arch))
 	fde := goFDE{arch: arch}
 	finish := func() {
 		if fde.function != nil {
-			w.addFrameEntry(fde.encode(cie))
+			a.addFrameEntry(fde.encode(cie))
 		}
 	}
 	for span := range origins.AllParts() {
@@ -118,9 +118,9 @@ func (d *goFDE) encode(cie uint64) []byte {
 }
 
 // addFrameEntry adds a body with its length and padding, and returns its offset.
-func (w *writer) addFrameEntry(body []byte) uint64 {
+func (a *assembly) addFrameEntry(body []byte) uint64 {
 	entry := append(make([]byte, 4), body...)
 	entry = append(entry, make([]byte, -len(entry)&(addressSize-1))...)
 	binary.LittleEndian.PutUint32(entry, uint32(len(entry)-4))
-	return w.extend(frameSection, entry)
+	return a.extend(frameSection, entry)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// copyRows returns the rows of the copies, and the extents that they cover.
-func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []extent, err error) {
+// copyRows returns the rows of the copies.
+func (t *lineTable) copyRows(m *moves, work *task) (rows []row) {
 	type run struct {
 		extent
 		rows []row
@@ -22,14 +22,13 @@ func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []e
 		}
 		old, sequence := extent{rest[0].addr, rest[n].addr}, rest[:n]
 		copiedUpTo := map[origin.ContextID]uint64{}
-		moved := m.within(old)
-		if err := work.spend(len(moved)); err != nil {
-			return nil, nil, err
-		}
-		for _, move := range moved {
+		for _, move := range within(work, m.inverse, old) {
 			copied := copiedUpTo[move.Context]
 			from := m.firstDescribed(&move, copied)
-			runs = append(runs, run{project(&move, old), rowsOf(&move, sequence, from, copied)})
+			runs = append(runs, run{projectOne(&move, old), rowsOf(&move, sequence, from, copied)})
+			if !work.spend(len(runs[len(runs)-1].rows)) {
+				return nil
+			}
 			if !move.IsAuxiliary {
 				copiedUpTo[move.Context] = max(copied, move.OldEnd)
 			}
@@ -38,16 +37,13 @@ func (t *lineTable) copyRows(m *moves, work *workLimit) (rows []row, extents []e
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.extent[0], b.extent[0]) })
 	for _, r := range runs {
-		if n := len(extents); n > 0 && extents[n-1][1] == r.extent[0] {
-			rows = rows[:len(rows)-1] // the sequence goes on
-			extents[n-1][1] = r.extent[1]
-		} else {
-			extents = append(extents, r.extent)
+		if n := len(rows); n > 0 && rows[n-1].addr == r.extent[0] {
+			rows = rows[:n-1] // the sequence goes on
 		}
 		rows = append(rows, r.rows...)
 		rows = append(rows, row{addr: r.extent[1], ends: true})
 	}
-	return rows, extents, nil
+	return rows
 }
 
 // firstDescribed returns the old address at which a move's rows start. An inlined entry takes those of its marker.
@@ -55,7 +51,7 @@ func (m *moves) firstDescribed(move *origin.Move, copiedUpTo uint64) uint64 {
 	if move.Context == origin.NoContext || move.IsAuxiliary {
 		return move.OldStart
 	}
-	if entry := m.entryBefore(move.OldStart); entry >= copiedUpTo {
+	if entry := m.program.EntryBefore(move.OldStart); entry >= copiedUpTo {
 		return entry
 	}
 	return move.OldStart
@@ -72,7 +68,7 @@ func rowsOf(move *origin.Move, sequence []row, from, copiedUpTo uint64) (rows []
 	if first > 0 && !startsWithRow {
 		before := sequence[first-1]
 		if before.addr < copiedUpTo || move.IsAuxiliary {
-			before.statement, before.endsPrologue = false, false
+			before.demote()
 		}
 		before.addr = move.NewStart
 		rows = append(rows, before)
@@ -82,7 +78,7 @@ func rowsOf(move *origin.Move, sequence []row, from, copiedUpTo uint64) (rows []
 			break
 		}
 		if move.IsAuxiliary && r.addr == from {
-			r.statement, r.endsPrologue = false, false
+			r.demote()
 		}
 		r.addr = move.Project(r.addr)
 		rows = append(rows, r)
@@ -102,17 +98,19 @@ func appendLastLine(rows, earlier []row, addr uint64) []row {
 	return rows
 }
 
-// fixRows moves the old rows out of the patches, and reports whether there were any.
-func (t *lineTable) fixRows(m *moves) (changed bool) {
+// fixRows moves the old rows out of the patches.
+func (t *lineTable) fixRows(m *moves) {
 	discarded := false
 	for i := range t.rows {
 		r := &t.rows[i]
 		if i == 0 || t.rows[i-1].ends {
 			discarded = isDiscarded(r.addr)
 		}
-		if addr := m.outsidePatch(r.addr); addr != r.addr && !discarded {
-			r.addr, changed = addr, true
+		if !discarded {
+			r.addr = m.outsidePatch(r.addr)
 		}
 	}
-	return changed
 }
+
+// demote makes a row no place to stop.
+func (r *row) demote() { r.statement, r.endsPrologue, r.startsEpilogue = false, false, false }

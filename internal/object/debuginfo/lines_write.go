@@ -1,7 +1,6 @@
 package debuginfo
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/wire"
@@ -9,19 +8,25 @@ import (
 
 // The opcodes of a line program.
 const (
-	lineExtended    = 0
-	lineCopy        = 1
-	lineAdvancePC   = 2
-	lineAdvanceLine = 3
-	lineSetFile     = 4
-	lineSetColumn   = 5
-	lineNegateStmt  = 6
-	linePrologueEnd = 10
+	lineExtended      = 0
+	lineCopy          = 1
+	lineAdvancePC     = 2
+	lineAdvanceLine   = 3
+	lineSetFile       = 4
+	lineSetColumn     = 5
+	lineNegateStmt    = 6
+	lineAddConstant   = 8
+	lineAddFixed      = 9
+	linePrologueEnd   = 10
+	lineEpilogueStart = 11
 
 	lineEndSequence   = 1
 	lineSetAddress    = 2
+	lineDefineFile    = 3
 	lineDiscriminator = 4
 )
+
+const lastOpcode = 255
 
 // encode returns a line program with the table's header.
 func (t *lineTable) encode(rows []row) []byte {
@@ -56,8 +61,11 @@ func (t *lineTable) encode(rows []row) []byte {
 		if r.statement != last.statement {
 			b = append(b, lineNegateStmt)
 		}
-		if r.endsPrologue {
+		if r.endsPrologue && t.opcodeBase > linePrologueEnd {
 			b = append(b, linePrologueEnd)
+		}
+		if r.startsEpilogue {
+			b = append(b, lineEpilogueStart)
 		}
 		if r.discriminator != 0 {
 			extended(lineDiscriminator, wire.AppendUnsigned(nil, uint64(r.discriminator)))
@@ -65,13 +73,11 @@ func (t *lineTable) encode(rows []row) []byte {
 		b = t.appendStep(b, step, int(r.line)-int(last.line))
 		last = r
 	}
-	binary.LittleEndian.PutUint32(b, uint32(len(b)-4))
-	return b
+	return finishSized(b)
 }
 
 // appendStep advances the address and the line, and adds a row.
 func (t *lineTable) appendStep(b []byte, units uint64, lines int) []byte {
-	const lastOpcode = 255
 	if !t.isSpecial(lines) {
 		b = wire.AppendSigned(append(b, lineAdvanceLine), int64(lines))
 		lines = 0

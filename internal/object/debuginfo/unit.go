@@ -1,195 +1,180 @@
 package debuginfo
 
 import (
-	"cmp"
 	"debug/dwarf"
-	"slices"
+	"errors"
+	"fmt"
 
-	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/base/wire"
 )
 
-// A scope is one instance of a function, or of a call that the compiler has inlined.
-type scope struct {
-	*dwarf.Entry
-	extents []extent
-	parent  dwarf.Offset
-	inlined []*scope
-	// late holds the instances of a function that have code before their entries, if this is its own copy.
-	late []*scope
-}
+// sections holds the expanded contents of debug sections, by name.
+type sections map[string][]byte
 
-// scopes holds the instances of one old entry.
-type scopes = map[origin.ContextID]*scope
+// The kinds of unit. Only DWARF 5 stores them.
+const (
+	compileUnit   = 1
+	typeUnit      = 2
+	partialUnit   = 3
+	skeletonUnit  = 4
+	splitUnit     = 5
+	splitTypeUnit = 6
+)
 
-// unit is what one compilation unit says of the copies, and what must change in it.
+// A unit is an old one, with what it takes to read any of its entries.
 type unit struct {
-	*source
-	unitHeader
-	root      *dwarf.Entry
-	finder    *attributeFinder
-	functions []*scope
-	extents   []extent
-	fixups    []fixup
+	format
+	kind    byte
+	home    sections
+	section string // that of the info, or of DWARF 4's types
+	start   uint64 // in that section
+	bytes   []byte // with the header
+	// The root and the first of its children start at these offsets.
+	rootAt, childrenAt uint64
+	table              abbreviations
 
-	outline
-	tree     *node // the new unit
-	newRows  []row
-	newLines []byte // the line program of those
-	// isOptimized says that some variable has a list of locations.
-	isOptimized bool
-	// fixedLines, if needed, replaces the old line program, whose offset is held at linesAt.
-	fixedLines []byte
-	linesAt    uint64
+	// id is a type's signature, or what a skeleton and its split part have in common.
+	id         uint64
+	typeOffset uint64
+
+	root entry
+	// base is the address from which lists count. The others are the starts of the unit's tables of indexes.
+	base, addressBase, stringBase, locationBase, rangeBase uint64
+
+	// isSplit says that the unit comes from another file, and is to be joined with the program's.
+	isSplit bool
+	// isInUse says that it has replaced a skeleton.
+	isInUse bool
+	// joined replaces a skeleton.
+	joined *unit
 }
 
-// readUnit returns nil for a unit none of whose code is copied.
-func (s *source) readUnit(h unitHeader) (*unit, error) {
-	r := s.entries()
-	root, err := r.readAt(h.entry)
-	if err != nil || root == nil {
-		return nil, err
-	}
-	if root.Val(attrOldDwoName) != nil {
-		return nil, errSplit()
-	}
-	if root.Tag != dwarf.TagCompileUnit {
-		return nil, nil // a partial unit has no code, and borrows another's line table for its files
-	}
-	extents, err := s.ranges(root)
-	err = cmp.Or(err, s.work.spend(sizeOf(root)+len(extents)))
-	if err != nil || len(extents) > 0 && !slices.ContainsFunc(extents, s.hasCopy) {
-		return nil, err
-	}
-	u := &unit{source: s, unitHeader: h, root: root, finder: &attributeFinder{unitHeader: h, source: s}}
-	if err := u.readLines(); err != nil || len(u.extents) == 0 {
-		return nil, err
-	}
-	if root.Children {
-		if err := u.walk(r, root.Offset, nil, 0); err != nil {
+// readUnits returns the units of a section, without their roots.
+func readUnits(home sections, section string, work *workLimit) (units []*unit, err error) {
+	tables := map[uint64]abbreviations{}
+	for r := (wire.Reader{Data: home[section]}); r.Left() > 0; {
+		u := &unit{home: home, section: section, start: uint64(r.At)}
+		tableAt, err := u.readHeader(&r)
+		if err != nil {
 			return nil, err
 		}
-	}
-	u.markPrologues()
-	u.newLines = u.lines.encode(u.newRows)
-	u.tree, err = buildTree(u)
-	// All units are held until the last is read, so each keeps only what is written from it.
-	u.finder = nil
-	u.newRows = nil
-	u.functions = nil
-	u.positions = nil
-	return u, err
-}
-
-func (u *unit) readLines() (err error) {
-	u.lines, err = u.readLineTable(u.root)
-	if u.lines == nil {
-		return err
-	}
-	u.newRows, u.extents, err = u.lines.copyRows(u.moves, &u.work)
-	if err != nil {
-		return err
-	}
-	changed := u.lines.fixRows(u.moves)
-	if changed {
-		r, _, err := u.finder.find(u.root.Offset, dwarf.AttrStmtList)
-		if err != nil {
-			return err
-		}
-		u.fixedLines = u.lines.encode(u.lines.rows)
-		u.linesAt = uint64(r.At)
-	}
-	u.lines.rows = nil
-	return nil
-}
-
-// markPrologues has a breakpoint on an optimized function stand at its entry, as gdb does for GCC's original. In a
-// unit without variables it would look for the end of the first line, which may lie in some unrelated block by now.
-// What gdb takes for the entry of a late instance has no prologue either.
-func (u *unit) markPrologues() {
-	marksEntries := u.isOptimized && !slices.ContainsFunc(u.newRows, func(r row) bool { return r.endsPrologue })
-	marked := map[uint64]bool{}
-	for _, f := range u.functions {
-		marked[f.extents[0][0]] = marksEntries
-		for _, late := range f.late {
-			marked[late.extents[0][0]] = marksEntries
-			marked[slices.MinFunc(late.extents, compareStarts)[0]] = true
-		}
-	}
-	for i := range u.newRows {
-		r := &u.newRows[i]
-		r.endsPrologue = r.endsPrologue || marked[r.addr]
-	}
-}
-
-func hasLocationList(e *dwarf.Entry) bool {
-	f := e.AttrField(dwarf.AttrLocation)
-	return f != nil && (f.Class == dwarf.ClassLocListPtr || f.Class == dwarf.ClassLocList)
-}
-
-// walk reads the entries up to the end of their parent. callers are the instances of the innermost scope around them.
-func (u *unit) walk(r *entryReader, parent dwarf.Offset, callers scopes, depth int) error {
-	if depth > maxDepth {
-		return errTooDeep()
-	}
-	for {
-		e, err := r.next()
-		if err != nil || e == nil || e.Tag == 0 || e.Offset >= u.end {
-			return err
-		}
-		if err := u.work.spend(sizeOf(e)); err != nil {
-			return err
-		}
-		u.positions = append(u.positions, position{e.Offset, parent, e.Tag})
-		u.isOptimized = u.isOptimized || hasLocationList(e)
-		inner := callers
-		if e.Tag == dwarf.TagSubprogram || e.Tag == dwarf.TagInlinedSubroutine || e.Tag == dwarf.TagLabel {
-			inner, err = u.readScopes(e, parent, callers)
+		if tables[tableAt] == nil {
+			tables[tableAt], err = readAbbreviations(home[abbreviationSection], tableAt, work)
 			if err != nil {
-				return err
+				return nil, err
 			}
 		}
-		if e.Children {
-			if err := u.walk(r, e.Offset, inner, depth+1); err != nil {
-				return err
-			}
-		}
+		u.table = tables[tableAt]
+		units = append(units, u)
 	}
+	return units, nil
 }
 
-func (u *unit) readScopes(e *dwarf.Entry, parent dwarf.Offset, callers scopes) (scopes, error) {
-	olds, err := u.ranges(e)
-	work := len(olds)
-	for _, old := range olds {
-		work += len(u.within(old))
-	}
-	if err := cmp.Or(err, u.work.spend(work)); err != nil {
-		return nil, err
-	}
-	if err := u.findFixups(e, olds); err != nil {
-		return nil, err
-	}
-	instances := u.instancesOf(olds)
-	if len(instances) == 0 {
-		return nil, nil
-	}
-	// Each instance repeats the entry.
-	if err := u.work.spend((len(instances) - 1) * sizeOf(e)); err != nil {
-		return nil, err
-	}
-	own := make(scopes, len(instances))
-	for _, in := range instances {
-		own[in.context] = &scope{Entry: e, extents: in.extents, parent: parent}
-	}
-	for _, in := range instances {
-		s, ownCopy, caller := own[in.context], own[origin.NoContext], callers[in.context]
-		switch {
-		case e.Tag == dwarf.TagSubprogram && in.isLate() && ownCopy != nil && ownCopy != s:
-			ownCopy.late = append(ownCopy.late, s)
-		case e.Tag == dwarf.TagSubprogram:
-			u.functions = append(u.functions, s)
-		case caller != nil:
-			caller.inlined = append(caller.inlined, s)
+func (u *unit) readHeader(section *wire.Reader) (tableAt uint64, err error) {
+	r, offsetSize := readSized(section)
+	u.format = format{version: r.Fixed(2), offsetSize: offsetSize}
+	var sizeOfAddress byte
+	if u.version >= 5 {
+		u.kind = r.Byte()
+		sizeOfAddress = r.Byte()
+		tableAt = r.Fixed(offsetSize)
+	} else {
+		tableAt = r.Fixed(offsetSize)
+		sizeOfAddress = r.Byte()
+		u.kind = compileUnit
+		if u.section == typeSection {
+			u.kind = typeUnit
 		}
 	}
-	return own, nil
+	if u.kind != compileUnit && u.kind != partialUnit {
+		u.id = r.Fixed(8)
+	}
+	if u.isType() {
+		u.typeOffset = r.Fixed(offsetSize)
+	}
+	u.bytes, u.rootAt = r.Data, uint64(r.At)
+	switch {
+	case r.Failed():
+		return 0, errors.New("a unit is cut short")
+	case u.version < 2 || u.version > 5:
+		return 0, fmt.Errorf("a unit has the unknown version %d", u.version)
+	case sizeOfAddress != addressSize || u.kind < compileUnit || u.kind > splitTypeUnit:
+		return 0, errors.New("a unit is of an unknown kind")
+	}
+	return tableAt, nil
+}
+
+func (u *unit) isType() bool { return u.kind == typeUnit || u.kind == splitTypeUnit }
+
+// readRoot reads the first entry, which says how to read the others.
+func (u *unit) readRoot(t *task) {
+	r := u.readerAt(t, u.rootAt)
+	if !r.readRaw(&u.root) {
+		t.fail(errors.New("a unit is empty"))
+	}
+	for _, a := range u.root.attributes {
+		switch a.name {
+		case dwarf.AttrAddrBase, attrOldAddrBase:
+			u.addressBase = a.value
+		case dwarf.AttrStrOffsetsBase:
+			u.stringBase = a.value
+		case dwarf.AttrLoclistsBase:
+			u.locationBase = a.value
+		case dwarf.AttrRnglistsBase:
+			u.rangeBase = a.value
+		case attrOldDwoID:
+			u.id = a.value
+		}
+	}
+	if low := u.root.find(dwarf.AttrLowpc); low != nil {
+		u.base = u.address(t, low)
+	}
+	u.childrenAt = uint64(r.bytes.At)
+	r.resolve(&u.root)
+}
+
+// address returns the value of an attribute that holds an address or its index.
+func (u *unit) address(t *task, a *attribute) uint64 {
+	if a.form.isAddressIndex() {
+		return u.addressAt(t, a.value)
+	}
+	return a.value
+}
+
+func (u *unit) addressAt(t *task, index uint64) uint64 {
+	return u.indexed(t, addressSection, u.addressBase, index, addressSize)
+}
+
+// indexed returns a number from a table in another section.
+func (u *unit) indexed(t *task, section string, base, index uint64, size int) uint64 {
+	r := readerAt(u.home[section], base+index*uint64(size))
+	value := r.Fixed(size)
+	if r.Failed() {
+		t.fail(errors.New("an index lies outside " + section))
+	}
+	return value
+}
+
+// text returns the value of an attribute that holds a string of this file. The attribute may be missing.
+func (u *unit) text(t *task, a *attribute) []byte {
+	section, offset := stringSection, uint64(0)
+	switch {
+	case a == nil:
+		return nil
+	case a.form.isStringIndex():
+		offset = u.indexed(t, stringOffsetSection, u.stringBase, a.value, u.offsetSize)
+	case a.form == formStringOffset:
+		offset = a.value
+	case a.form == formLineStringOffset:
+		section, offset = lineStringSection, a.value
+	default:
+		return a.data
+	}
+	r := readerAt(u.home[section], offset)
+	text := readText(&r)
+	if r.Failed() {
+		t.fail(errors.New("a string lies outside " + section))
+	}
+	t.spend(len(text) / 16) // many entries share one long C++ name
+	return text
 }

@@ -20,6 +20,13 @@ type Move struct {
 	// IsAuxiliary says that the instruction at OldStart does not begin here. The move is a later step of an inlined or
 	// promoted call, or it has only inserted code.
 	IsAuxiliary bool
+
+	// Only [Map.InvertStates] sets these two.
+
+	// Depth is how far the stack pointer is below the original's.
+	Depth uint8
+	// EndsAsOld says that a call which ends at some old address of the move returns to the projection of that.
+	EndsAsOld bool
 }
 
 // Project returns where an old address is now. One outside the move falls on the nearer end.
@@ -40,8 +47,10 @@ type Inverse struct {
 }
 
 // Invert builds the index from old addresses to new ones.
-func (m *Map) Invert() *Inverse {
-	moves := m.moves()
+func (m *Map) Invert() *Inverse { return NewInverse(m.moves()) }
+
+// NewInverse builds an index of some moves, which it sorts.
+func NewInverse(moves []Move) *Inverse {
 	slices.SortStableFunc(moves, func(a, b Move) int { return cmp.Compare(a.OldStart, b.OldStart) })
 	reach := make([]uint64, len(moves))
 	highest := uint64(0)
@@ -110,6 +119,14 @@ func (k Kind) MayBegin() bool {
 
 // Len returns how many moves there are.
 func (x *Inverse) Len() int { return len(x.moves) }
+
+// All returns the moves by old address. The caller must not change them.
+func (x *Inverse) All() []Move { return x.moves }
+
+// From returns those of [Inverse.All] that start at an old address or later.
+func (x *Inverse) From(start uint64) []Move {
+	return x.moves[sort.Search(len(x.moves), func(i int) bool { return x.moves[i].OldStart >= start }):]
+}
 
 // Overlapping returns the moves of any old code from start up to end, by old address.
 // The caller must not change them.

@@ -1,0 +1,167 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"maps"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/object/origin"
+)
+
+// An instance is one appearance of a function: its own copy, or its code in place of one call.
+type instance struct {
+	*unitWriter
+	placement
+	context origin.ContextID
+	// moves and states have only the instance's code.
+	ownMoves, ownStates *origin.Inverse
+	oldCode             []extent
+	// isDeep says that the stack pointer is not always the original's.
+	isDeep bool
+	calls  []*entry
+}
+
+// withTwins returns a function's entry, after a twin for each of its instances.
+// In that order, a debugger that keeps only one entry for a function keeps the one with the function's address.
+func (w *unitWriter) withTwins(function *entry) (all []*entry) {
+	var own *entry
+	var late, runs []*entry
+	ownsTailCalls := false
+	for _, in := range w.instancesOf(function) {
+		twin := in.twinOfFunction(function)
+		if w.isGo() {
+			runs = append(runs, in.runsOf(twin)...)
+		}
+		switch {
+		case in.isLate(in.context):
+			late = append(late, in.asLocalFunction(twin))
+		case in.context == origin.NoContext:
+			own, ownsTailCalls = twin, in.isEntered
+			all = append(all, twin)
+		default:
+			all = append(all, twin)
+		}
+	}
+	w.updateOldTree(function)
+	if ownsTailCalls {
+		own.children = append(own.children, takeTailCalls(function)...)
+	}
+	if own == nil {
+		own = function
+	}
+	own.children = append(own.children, late...)
+	if len(runs) > 0 {
+		all = append(all, &entry{tag: tagRuns, children: runs})
+	}
+	return append(all, function)
+}
+
+func (w *unitWriter) instancesOf(function *entry) (instances []*instance) {
+	moves, states := byContext(w.task, w.inverse, function.code), byContext(w.task, w.states, function.code)
+	for _, context := range slices.Sorted(maps.Keys(moves)) {
+		in := &instance{unitWriter: w, context: context, ownMoves: moves[context], oldCode: function.code}
+		in.placement = w.place(w.task, in.ownMoves, function.code)
+		in.ownStates = states[context]
+		if in.ownStates == nil {
+			in.ownStates = origin.NewInverse(nil)
+		}
+		in.isDeep = slices.ContainsFunc(in.ownStates.All(), func(m origin.Move) bool { return m.Depth > 0 })
+		if len(in.code) > 0 {
+			instances = append(instances, in)
+		}
+	}
+	return instances
+}
+
+// twinOfFunction has all call sites as its own children. lldb finds no others, and LLVM's verifier allows none.
+func (in *instance) twinOfFunction(function *entry) *entry {
+	twin := in.twinOfScope(function, in.code)
+	in.addCalls(function)
+	twin.children = append(twin.children, in.calls...)
+	return twin
+}
+
+func (in *instance) twinOfScope(old *entry, code []extent) *entry {
+	twin := old.twin()
+	twin.remove(dwarf.AttrStartScope, attrEntryView)
+	if code != nil {
+		twin.setCode(in.format, code)
+	} else {
+		in.moveAddress(twin, dwarf.AttrLowpc) // a label's
+	}
+	in.moveAddress(twin, dwarf.AttrEntrypc)
+	for i := range twin.attributes {
+		in.moveLocation(&twin.attributes[i])
+	}
+	for _, child := range old.children {
+		if inner := in.twinOfMember(child); inner != nil {
+			twin.children = append(twin.children, inner)
+		}
+	}
+	return twin
+}
+
+// twinOfMember returns nil for an entry that the instance has no use for.
+func (in *instance) twinOfMember(old *entry) *entry {
+	switch {
+	case !in.task.spend(1 + len(old.attributes)), old.tag == dwarf.TagSubprogram, isCallSite(old.tag):
+		return nil
+	case isFoundByNameOnly(old.tag) && !old.has(dwarf.AttrName):
+		return nil
+	case old.code == nil:
+		return in.twinOfScope(old, nil)
+	}
+	if code := in.place(in.task, in.ownMoves, old.code).code; len(code) > 0 {
+		return in.twinOfScope(old, code)
+	}
+	if in.isGo() { // whose abstract functions have no scopes
+		return nil
+	}
+	return in.emptyScope(old)
+}
+
+// emptyScope stands for a scope of which the instance has no code. Without it, gdb would take the variables of its
+// abstract origin for those of the scope around it.
+func (in *instance) emptyScope(old *entry) *entry {
+	empty := &entry{tag: old.tag, isTwin: true, offset: old.offset, attributes: []attribute{in.noRanges}}
+	if origin := old.find(dwarf.AttrAbstractOrigin); origin != nil {
+		empty.set(*origin)
+	}
+	return empty
+}
+
+// moveAddress gives an attribute the place where its instruction begins, or removes it if there is none.
+func (in *instance) moveAddress(twin *entry, name dwarf.Attr) {
+	a := twin.find(name)
+	if a == nil {
+		return
+	}
+	old := in.address(in.task, a)
+	for _, move := range within(in.task, in.ownMoves, extent{old, old + 1}) {
+		if now := move.Project(old); !move.IsAuxiliary && (twin.code == nil || contains(twin.code, now)) {
+			twin.setAddress(name, now)
+			return
+		}
+	}
+	twin.remove(name)
+}
+
+func contains(code []extent, addr uint64) bool {
+	return slices.ContainsFunc(code, func(e extent) bool { return addr >= e[0] && addr < e[1] })
+}
+
+// asLocalFunction adapts the twin of an instance that has code before its entry. gdb takes a function's first range for
+// its entry, and fails before that address: it moves a line's breakpoint up to the entry, and reads the unwind table
+// too far. So the ranges ascend, and the twin lies within another entry of the function, where gdb does not look for a
+// name. A breakpoint on the name finds the entry by its symbol. An empty range comes first, which lldb takes for the
+// entry and gdb ignores.
+func (in *instance) asLocalFunction(twin *entry) *entry {
+	code := slices.SortedFunc(slices.Values(twin.code), compareStarts)
+	// libbacktrace joins ranges that are at most a byte apart, and finds nothing behind an empty one within them.
+	if !slices.ContainsFunc(code, func(e extent) bool { return in.entry-e[1] <= 1 }) {
+		code = slices.Insert(code, 0, extent{in.entry, in.entry})
+	}
+	twin.setCode(in.format, code)
+	twin.set(attribute{name: dwarf.AttrExternal, form: formFlag})
+	return twin
+}
