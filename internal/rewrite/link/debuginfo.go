@@ -62,7 +62,7 @@ func (s dwarfSource) extend(ctx context.Context) (sections []elfimage.Unloaded, 
 	if !debuginfo.Has(s.holder) {
 		return nil, nil, nil
 	}
-	extended, err := debuginfo.Extend(ctx, s.program.Workers, s.description.moved(s.program, s.holder, s.patches))
+	extended, err := debuginfo.Extend(ctx, s.program.Workers, s.moved())
 	if err != nil { // a warning must not stand for a cancellation
 		return nil, []string{"the DWARF debug information is dropped: " + err.Error()}, context.Cause(ctx)
 	}

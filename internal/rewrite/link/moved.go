@@ -3,17 +3,14 @@ package link
 import (
 	"path/filepath"
 
-	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/object/debugfile"
 	"github.com/temper-opt/temper/internal/object/debuginfo"
-	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
-// moved says what became of the code that the DWARF in a file describes.
-func (d *description) moved(program *lift.Program, debug *elfimage.Image, patches []uint64) debuginfo.Rewrite {
-	at := debugfile.Locator{}
+// moved says what became of the code that the DWARF describes.
+func (s dwarfSource) moved() debuginfo.Rewrite {
 	return debuginfo.Rewrite{
-		Original: program.Image, Debug: debug, Go: program.Go, Code: program, Origins: d.origins, Patches: patches,
-		Locate: at.Resolve, Name: filepath.Base(at.Path),
+		Original: s.program.Image, Debug: s.holder, Go: s.program.Go, Code: s.program,
+		Origins: s.description.origins, Patches: s.patches,
+		Locate: s.Program.Resolve, Name: filepath.Base(s.Program.Path),
 	}
 }

@@ -92,9 +92,9 @@ func (c *checker) checkSpan(span origin.Extent) {
 				c.checkCall(addr+uint64(inst.Len), span.OldAt(addr))
 			}
 		}
-	case span.Kind.EndsAtReturnAddress():
+	case span.Kind.EndsAtReturnAddress(), span.Kind == origin.CallsRest: // the callee has already begun
 		c.checkCall(end, old)
-	case span.Kind == origin.Recoded, span.Kind == origin.Promoted, span.Kind == origin.CallsRest:
+	case span.Kind == origin.Recoded, span.Kind == origin.Promoted:
 		c.checkInstruction(start, old)
 		for addr, inst := range c.after.code.instructions(start, end) {
 			if inst.Flow.IsCall() {
