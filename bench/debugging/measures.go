@@ -47,7 +47,8 @@ func optimize(ctx context.Context, c config, s stage) (build, error) {
 func (b build) trainTemper(ctx context.Context, input string) (string, error) {
 	name := filepath.Base(input)
 	counting, counts := filepath.Join(b.out, name+".counting"), b.stage.path(name+".counts")
-	if _, err := harness.Execute(ctx, "", b.temper, "instrument", input, "-o", counting, "--counts", counts); err != nil {
+	_, err := harness.Execute(ctx, "", b.temper, "instrument", input, "-o", counting, "--counts", counts)
+	if err != nil {
 		return "", err
 	}
 	return counts, b.stage.run(ctx, counting)
