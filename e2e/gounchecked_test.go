@@ -30,7 +30,7 @@ func TestUncheckedGoIsRewrittenWhenAllowed(t *testing.T) {
 		b := goBuild{program: "stress", release: c.release, options: c.options}
 		t.Run(b.String(), func(t *testing.T) {
 			t.Parallel()
-			p := b.build(t, calledGo(c.version))
+			p := b.build(t, calledGo(c.version)+" -X main.release=unchecked")
 			checkRefusedFor(t, p, allowUnknownGo)
 			for _, m := range c.modes {
 				dir := p.rewrite(t, m, allowUnknownGo)

@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -14,7 +15,7 @@ func (s *scanner) scanGo(pt *part) {
 	switch {
 	case f.IsAssembly():
 		pt.skipFor(GoAssembly)
-	case s.Go.IsSpecial(f), s.goRows.CanRestart():
+	case s.Go.IsSpecial(f), s.goRows.CanRestart(), slices.Contains(s.GoQueries.Askers, f):
 		pt.skipFor(GoSpecial)
 	case s.Go.IsChecksummed(f):
 		pt.skipFor(GoChecksummed)
@@ -74,4 +75,27 @@ func (b *builder) cutGoFrames() {
 			call.flow = isa.Trap
 		}
 	}
+}
+
+// findGoQueries leaves GoQueries empty for an unchecked release, whose look-ups may take other arguments.
+func (p *Program) findGoQueries() {
+	if p.Go != nil && !p.Go.Unchecked {
+		p.GoQueries, _ = p.Go.Queries()
+	}
+}
+
+// GoLookupCalls returns the askers' calls of the look-ups.
+func (p *Program) GoLookupCalls() (calls []Site) {
+	for _, asker := range p.GoQueries.Askers {
+		index := p.findPart(asker.Entry)
+		if index < 0 {
+			continue
+		}
+		for _, t := range p.parts[index].transfers {
+			if _, isLookup := p.GoQueries.LookupAt(uint64(t.target)); isLookup {
+				calls = append(calls, siteOf(t))
+			}
+		}
+	}
+	return calls
 }

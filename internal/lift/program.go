@@ -23,6 +23,7 @@ type Program struct {
 	Arch      *isa.Arch // the image's
 	Frames    *unwind.Frames
 	Go        *gotables.Module // nil if it has no Go code
+	GoQueries gotables.Queries // empty unless they can be given adapters
 	Functions []Function       // by address
 	// WithoutFDE counts the functions that have a symbol but no FDE. They are not in Functions.
 	WithoutFDE int

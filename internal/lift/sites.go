@@ -16,14 +16,18 @@ func (p *Program) Sites(yield func(Site) bool) {
 			continue
 		}
 		for _, t := range p.parts[i].transfers {
-			addr := uint64(t.site)
-			site := Site{Addr: addr, End: addr + uint64(t.len), Target: uint64(t.target), Ref: t.ref}
+			site := siteOf(t)
 			betweenFunctions := t.flow == isa.Call || len(f.parts) == 1 || p.FunctionAt(site.Target) != f
 			if betweenFunctions && p.canReaim(site) && !yield(site) {
 				return
 			}
 		}
 	}
+}
+
+func siteOf(t transfer) Site {
+	addr := uint64(t.site)
+	return Site{Addr: addr, End: addr + uint64(t.len), Target: uint64(t.target), Ref: t.ref}
 }
 
 // canReaim reports whether a site's field reaches any copy, and nothing else uses the instruction's inner bytes.

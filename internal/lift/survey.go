@@ -30,6 +30,7 @@ func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) 
 	}
 
 	// Find the code, and all that refers to it.
+	p.findGoQueries()
 	p.listParts()
 	if err := p.scanParts(ctx); err != nil {
 		return nil, err

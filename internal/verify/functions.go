@@ -54,7 +54,7 @@ func (c *checker) oldFunctionAt(addr uint64) *function {
 func (c *checker) checkCoverage(context.Context) error {
 	var oldGo, newGo []gotables.Func
 	if c.oldGo != nil {
-		oldGo, newGo = c.oldGo.Funcs, c.newGo.Funcs[len(c.oldGo.Funcs):]
+		oldGo, newGo = c.oldGo.Funcs, c.withoutGoAdapters(c.newGo.Funcs[len(c.oldGo.Funcs):])
 	}
 	c.originals = listFunctions(c.oldFrames.FDEs, oldGo)
 	c.copies = listFunctions(c.newFrames.FDEs[len(c.oldFrames.FDEs):], newGo)

@@ -107,6 +107,9 @@ func (c *checker) checkOldFunction(f *function) (changed, reaimed int) {
 }
 
 func (c *checker) checkReaimed(old, now *instruction) error {
+	if c.adaptedCalls[old.addr] { // see checkGoAsker
+		return nil
+	}
 	if _, err := c.follow(transfer{kind: BadPatch, from: old.addr, to: now.target(), old: old.target()}); err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@
 //   - Each new instruction has the same unwind row and exception entry as its origin, in the form that compilers write.
 //     Inlined code lets exceptions pass, as its origin does. In Go code, each instruction has the same value as its
 //     origin in every pc table, at each byte that the runtime looks up for it.
+//   - A Go program's questions about a pc may pass through known code, which answers with the original's record.
+//     Then all of them do, and each record of a copy names its original.
 //   - The original holds no address of copied code that it could compare with a pc.
 //   - Nothing else that is loaded has changed, except for the headers, the tables that moved to make room for them,
 //     and Go's function table. Every old address is still mapped as it was.
@@ -79,6 +81,8 @@ type checker struct {
 	// replaced holds the words of Go's module and interface tables that may differ. They have checks of their own.
 	replaced map[uint64]bool
 	dropped  []gotables.Range // the old tables that the output goes without
+	// adaptedCalls holds the old calls that go to a look-up of the Go runtime through its adapter.
+	adaptedCalls map[uint64]bool
 
 	readsPadBase map[uint64]bool // by personality routine, and empty but for an older Temper's output
 
@@ -198,6 +202,7 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkRelocations,
 		c.indexContexts,
 		c.checkCoverage,
+		c.checkGoAdapters,
 		c.findInstructions,
 		c.findPatches,
 		c.surveyOriginal,

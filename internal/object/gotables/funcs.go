@@ -33,6 +33,8 @@ type Func struct {
 	// Padding follows, up to the next function.
 	Entry, End uint64
 	Record     []byte // its runtime._func
+
+	recordOffset uint32 // in pclntable
 }
 
 func field(record []byte, offset int) uint32 { return binary.LittleEndian.Uint32(record[offset:]) }
@@ -52,7 +54,8 @@ func (m *Module) readFuncs() error {
 	for i := range m.Funcs {
 		f := &m.Funcs[i]
 		f.Entry = entry(i)
-		f.Record = m.recordAt(field(m.records, i*indexEntrySize+4))
+		f.recordOffset = field(m.records, i*indexEntrySize+4)
+		f.Record = m.recordAt(f.recordOffset)
 		if f.Record == nil || m.text+uint64(field(f.Record, funcEntry)) != f.Entry || entry(i+1) < f.Entry {
 			return fmt.Errorf("the function at %#x has no record, or is out of order", f.Entry)
 		}

@@ -93,7 +93,7 @@ func (m *Module) inlinedCalls(f *Func) iter.Seq[InlinedCall] {
 		for _, row := range m.Rows(f, InlineIndex, nil) {
 			last = max(last, row.Value)
 		}
-		for index := int32(0); index <= last; index++ {
+		for index := int32(0); index <= last && uint64(index) < f.End-f.Entry+maxUnmarked; index++ {
 			if call, ok := m.InlinedCall(f, index); !ok || !yield(call) {
 				return
 			}

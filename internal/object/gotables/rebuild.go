@@ -133,18 +133,29 @@ func (t *table) addValues() (records []byte, offsets []int) {
 		t.data = append(t.data, values...)
 		return offset
 	}
-	records = make([]byte, funcSize+4) // the gap's has no name, tables or compilation unit
-	binary.LittleEndian.PutUint32(records[funcEntry:], uint32(t.Code.End-t.text))
-	binary.LittleEndian.PutUint32(records[funcName:], uint32(max(strings.IndexByte(t.names, 0), 0)))
-	binary.LittleEndian.PutUint32(records[funcUnit:], absent)
-	offsets = append(offsets, 0)
-	for _, f := range t.fragments {
-		records = append(records, make([]byte, -len(records)&(wordSize-1))...)
+	// A record starts on a word's boundary, after the number that names its original.
+	begin := func(original uint32) {
+		records = append(records, make([]byte, -(len(records)+originalSize)&(wordSize-1))...)
+		records = binary.LittleEndian.AppendUint32(records, original)
 		offsets = append(offsets, len(records))
+	}
+	begin(absent)
+	records = append(records, t.gapRecord()...)
+	for _, f := range t.fragments {
+		begin(uint32(f.Func.Entry - t.text))
 		records = f.appendRecord(records, uint32(f.entry()-t.text), store)
 	}
 	t.end(Values)
 	return records, offsets
+}
+
+// gapRecord returns a record with no name, tables or compilation unit.
+func (t *table) gapRecord() []byte {
+	record := make([]byte, funcSize)
+	binary.LittleEndian.PutUint32(record[funcEntry:], uint32(t.Code.End-t.text))
+	binary.LittleEndian.PutUint32(record[funcName:], uint32(max(strings.IndexByte(t.names, 0), 0)))
+	binary.LittleEndian.PutUint32(record[funcUnit:], absent)
+	return record
 }
 
 // addRecords adds the index of functions, the old records and the new.

@@ -15,6 +15,7 @@ import (
 type description struct {
 	origins     *origin.Map
 	goFragments []*gotables.Fragment
+	goAdapters  []*gotables.Fragment
 	native      []unwind.Piece                           // ascending
 	entries     map[uint64]uint64                        // from old address to new
 	ownEntries  [plan.OtherThreads + 1]map[uint64]uint64 // see placement
@@ -25,6 +26,7 @@ func (p *placement) describe(program *lift.Program) *description {
 	return &description{
 		origins:     p.mapOrigins(program.Image),
 		goFragments: p.goFragments(),
+		goAdapters:  p.goAdapters,
 		native:      p.nativePieces(),
 		entries:     p.entries,
 		ownEntries:  p.ownEntries,

@@ -37,8 +37,12 @@ func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err erro
 	if err != nil {
 		return nil, debug, err
 	}
+	adapters, err := newGoAdapters(program, in.Target, goTables)
+	if err != nil {
+		return nil, nil, err
+	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
-	placed := place(w, program.Arch, in.Copies, goTables, counting.countersSection())
+	placed := place(w, program.Arch, in.Copies, goTables, adapters, counting.countersSection())
 	placed.pointers = placed.reaimPointers(w, program, in.Counting != nil)
 	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
 		return nil, debug, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/rewrite/emit"
@@ -21,6 +22,8 @@ type placement struct {
 	areas    [plan.Areas]*elfimage.NewSection
 	tables   *elfimage.NewSection
 	counters *elfimage.NewSection // nil outside a counting copy
+	// goAdapters has the tables of the adapters, which are no copies.
+	goAdapters []*gotables.Fragment
 	// entries says where the calls to each old entry now go.
 	entries map[uint64]uint64
 	// ownEntries takes its place for the calls from a counting copy that only some threads run.
@@ -46,7 +49,8 @@ func (c *placedCopy) margins(area plan.Area) (lead, trail uint64) {
 
 // place adds the sections for the copies and their jump tables to w. goTables is nil, or has the indexes of copies.
 func place(
-	w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []goTables, counters *elfimage.NewSection,
+	w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []goTables, adapters goAdapters,
+	counters *elfimage.NewSection,
 ) *placement {
 	p := &placement{copies: make([]placedCopy, len(copies)), counters: counters}
 	for i, c := range copies {
@@ -56,6 +60,9 @@ func place(
 		p.copies[i].goTables = t
 	}
 	for area, name := range [plan.Areas]string{origin.HotSection, origin.ColdSection} {
+		if plan.Area(area) == plan.ColdArea { // among the Go fragments, as inArea explains
+			p.goAdapters = adapters.add(w)
+		}
 		section := w.Add(name, elf.PF_R|elf.PF_X, plan.LineSize)
 		end := p.placeFragments(plan.Area(area), section.Addr)
 		p.areas[area] = section.Fill(bytes.Repeat([]byte{arch.Filler}, int(end-section.Addr)))

@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"debug/elf"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -12,7 +13,7 @@ import (
 // writeTables adds Go's function table, the unwind tables, the probes and the origin map.
 func (d *description) writeTables(ctx context.Context, w *elfimage.Writer, program *lift.Program) error {
 	if len(d.goFragments) > 0 {
-		program.Go.Rebuild(w, d.goFragments, len(program.Frames.FDEs) > 0)
+		program.Go.Rebuild(w, slices.Concat(d.goFragments, d.goAdapters), len(program.Frames.FDEs) > 0)
 	}
 	if len(d.native) > 0 {
 		if err := program.Frames.Rebuild(ctx, program.Workers, w, d.native, d.origins); err != nil {

@@ -41,7 +41,7 @@ const (
 	Add32             // four bytes to which the address is added
 )
 
-// Routine is the start-up routine of a counting copy, before it has an address.
+// Routine is code that copies no function, such as the start-up routine of a counting copy, before it has an address.
 type Routine struct {
 	Code, Data []byte
 	// WorkspaceSize is how much zeroed memory it needs right after the counters.

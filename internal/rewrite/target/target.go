@@ -8,6 +8,7 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
 
@@ -32,6 +33,8 @@ type Target interface {
 
 	// CountingRoutine returns the routine with which a counting copy starts.
 	CountingRoutine(spec hook.Spec) Routine
+	// GoAdapter returns the code through which a Go program's askers call a look-up. See [gotables.Queries].
+	GoAdapter(module *gotables.Module, lookup gotables.Lookup) Routine
 }
 
 // Mover makes an old instruction work at a new address.

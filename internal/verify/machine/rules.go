@@ -10,6 +10,7 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
 // Rules are the checker's rules for one architecture. Goroutines may share them.
@@ -36,6 +37,10 @@ type Rules interface {
 	ReadRefill(code []byte, addr uint64, after *Countdown, inGo bool) (refill Counter, ok bool)
 	// ReadSampler is ReadCounter for the code that records where an old indirect call or jump is about to go.
 	ReadSampler(code []byte, addr uint64, site Site, inGo bool) (sampler Counter, ok bool)
+
+	// ReadGoAdapter reports whether code, which stands at addr, starts with the adapter of a look-up in the original's
+	// module, as [gotables.Queries] describes it.
+	ReadGoAdapter(code []byte, addr uint64, module *gotables.Module, lookup gotables.Lookup) (size uint64, ok bool)
 
 	// SetByCall returns the registers that a call changes before its callee starts.
 	// Code that was inlined without a frame must not use them.
