@@ -39,7 +39,7 @@ func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err erro
 	}
 	adapters, err := newGoAdapters(program, in.Target, goTables)
 	if err != nil {
-		return nil, nil, err
+		return nil, debug, err
 	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
 	placed := place(w, program.Arch, in.Copies, goTables, adapters, counting.countersSection())
