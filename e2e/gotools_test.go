@@ -37,6 +37,7 @@ func TestGoToolsNameCopiesAsTheirOrigins(t *testing.T) {
 
 			t.Run("symtab", func(t *testing.T) { checkNames(t, namesBySymbol, p, path, origins, copies) })
 			t.Run("addr", func(t *testing.T) { checkMappedBack(t, stripped, origins, copies) })
+			t.Run("adapter", func(t *testing.T) { checkAdapterIsMappedBack(t, p, stripped) })
 			for name, output := range map[string]string{"whole": path, "stripped": stripped} {
 				t.Run(name+"/gosym", func(t *testing.T) { checkNames(t, namesByGosym, p, output, origins, copies) })
 				t.Run(name+"/addr2line", func(t *testing.T) {
@@ -75,6 +76,15 @@ func checkMappedBack(t *testing.T, output string, origins, copies []uint64) {
 	}
 	if got := mappedBack(t, output, inHex(copies)); !slices.EqualFunc(got, origins, isInCall) {
 		t.Errorf("the copies' calls are mapped back to\n%s, want\n%#x", got, origins)
+	}
+}
+
+// checkAdapterIsMappedBack wants a pc in the first adapter to stand for the entry of its look-up.
+func checkAdapterIsMappedBack(t *testing.T, p *program, output string) {
+	inside := fmt.Sprintf("%#x", openImage(t, output).Section(".temper.golookup").Addr+3)
+	want := fmt.Sprintf("%#x", entriesByGosym(t, p.executable(), "runtime.findfunc")[0])
+	if got := mappedBack(t, output, []string{inside}); !slices.Equal(got, []string{want}) {
+		t.Errorf("%s is mapped back to %s, want %s", inside, got, want)
 	}
 }
 

@@ -1,7 +1,10 @@
 package backtrace
 
+import "github.com/temper-opt/temper/internal/object/gotables"
+
 // goMarker maps the bytes around a piece of a Go copy. They never run, so the origin map leaves them out,
 // but the runtime reports them: the one before as the function's entry, and those after as the pcs of inlined calls.
+// It also maps an adapter, which stands for the entry of its look-up.
 func (p *Program) goMarker(addr uint64) (uint64, bool) {
 	module, err := p.golang()
 	if err != nil || module == nil {
@@ -10,6 +13,9 @@ func (p *Program) goMarker(addr uint64) (uint64, bool) {
 	piece := module.Find(addr)
 	if piece == nil {
 		return 0, false
+	}
+	if s := p.img.SectionAt(addr); s != nil && s.Name == gotables.AdapterSection {
+		return module.StatedOriginal(piece), true
 	}
 	first := max(p.origins.Find(piece.Entry), p.origins.Find(piece.Entry+uint64(module.LeadSize())))
 	if first < 0 {
