@@ -65,7 +65,7 @@ func (c *debugCarrier) carry(w *workshop, m module, opened *pipeline.Module, wor
 		_, err := work(pipeline.DebugPlan{})
 		return "", err
 	}
-	source, err := pipeline.FindDebug(opened, c.opts)
+	source, err := pipeline.FindDebug(opened)
 	if err != nil {
 		return "", err
 	}

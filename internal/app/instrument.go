@@ -50,10 +50,10 @@ func Instrument(
 			return err
 		}
 		i := &instrumenter{name: name, opts: opts, selected: selected, done: done}
-		i.debug = debugCarrier{opts: opts.Debug, app: a, name: name, output: opts.Output}
 		i.workshop = workshop{
 			app: a, scratch: scratch, workers: parallel.NewBudget(opts.Workers),
 			selection: opts.Selection, progress: progress,
+			debug: debugCarrier{opts: opts.Debug, app: a, name: name, output: opts.Output},
 		}
 		return i.instrument(ctx)
 	})
@@ -82,7 +82,6 @@ func countsFolderOf(name string, opts pipeline.InstrumentOptions) (string, error
 type instrumenter struct {
 	workshop
 	name     string
-	debug    debugCarrier
 	opts     pipeline.InstrumentOptions
 	selected Modules
 	done     *Instrumented

@@ -61,10 +61,10 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 			return err
 		}
 		o := &optimizer{name: name, opts: opts}
-		o.debug = debugCarrier{opts: opts.Debug, app: a, name: name, output: opts.Output}
 		o.workshop = workshop{
 			app: a, scratch: scratch, workers: parallel.NewBudget(opts.Workers),
 			selection: opts.Selection, progress: progress,
+			debug: debugCarrier{opts: opts.Debug, app: a, name: name, output: opts.Output},
 		}
 		summary, err = o.optimize(ctx)
 		return afterCommands(err, a)
@@ -79,7 +79,6 @@ func Optimize(ctx context.Context, name string, opts Options, progress pipeline.
 type optimizer struct {
 	workshop
 	name  string
-	debug debugCarrier
 	opts  Options
 	stage *stage // nil if no command is to run
 

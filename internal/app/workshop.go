@@ -22,6 +22,7 @@ type workshop struct {
 	workers   *parallel.Budget
 	selection pipeline.Selection
 	progress  pipeline.Progress
+	debug     debugCarrier
 	// matched has the items of the selection that some module has a function for.
 	matched []string
 	// searched says that any module got as far as being searched for them.
@@ -46,6 +47,7 @@ func (w *workshop) workOn(
 	opened.Path = m.path
 	opened.Label = m.path
 	opened.Locator = w.app.locator(m)
+	opened.Debug = w.debug.opts
 	target, err := w.choose(opened)
 	if err == nil {
 		err = work(target, progress)

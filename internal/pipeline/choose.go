@@ -147,7 +147,7 @@ func functionsByName(m *Module) map[string][]*lift.Function {
 		f := &m.Functions[i]
 		add(m.Name(f), f)
 	}
-	for _, symbol := range slices.Concat(m.Image.Symbols, m.Image.DynSymbols) {
+	for _, symbol := range slices.Concat(m.Image.Symbols, m.Image.DynSymbols, debugSymbols(m)) {
 		if f := m.FunctionAt(symbol.Value); f != nil && symbol.IsFunction() {
 			add(symbol.Name, f)
 			add(demangle.Filter(symbol.Name), f)

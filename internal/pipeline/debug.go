@@ -48,9 +48,9 @@ type DebugSource struct {
 	warnings                  []string
 }
 
-// FindDebug opens the debug file that the options name, or else the one that a module without DWARF leads to.
-func FindDebug(m *Module, opts DebugOptions) (*DebugSource, error) {
-	s := &DebugSource{module: m}
+// FindDebug opens the debug file that a module's options name, or else the one that it leads to if it has no DWARF.
+func FindDebug(m *Module) (*DebugSource, error) {
+	s, opts := &DebugSource{module: m}, m.Debug
 	var err error
 	switch {
 	case opts.Input != "" && !isFolder(opts.Input):
@@ -67,6 +67,16 @@ func FindDebug(m *Module, opts DebugOptions) (*DebugSource, error) {
 	}
 	s.findSupplement()
 	return s, nil
+}
+
+// debugSymbols returns the symbols in a module's debug file. What keeps that from being read is reported elsewhere.
+func debugSymbols(m *Module) []elfimage.Symbol {
+	source, err := FindDebug(m)
+	if err != nil || source.File == nil {
+		return nil
+	}
+	defer source.Close()
+	return source.File.Symbols
 }
 
 func (s *DebugSource) warnIfNotFound() (warnings []string) {

@@ -24,18 +24,16 @@ type debugOutput struct {
 
 // beginDebugOutput finds a module's debug information, and reports before any long work why it cannot be read or
 // written. program is the output at path, and nil if none is wanted.
-func beginDebugOutput(
-	m *Module, opts DebugOptions, set *output.Set, program *output.File, path string,
-) (*debugOutput, error) {
+func beginDebugOutput(m *Module, set *output.Set, program *output.File, path string) (*debugOutput, error) {
 	if program == nil {
 		return &debugOutput{source: &DebugSource{}}, nil
 	}
-	source, err := FindDebug(m, opts)
+	source, err := FindDebug(m)
 	if err != nil {
 		return nil, err
 	}
-	o := &debugOutput{source: source, access: output.DebugFileFrom(m.Path, source.Path()), path: opts.Output}
-	err = cmp.Or(source.checkAsked(opts), source.Protect(set))
+	o := &debugOutput{source: source, access: output.DebugFileFrom(m.Path, source.Path()), path: m.Debug.Output}
+	err = cmp.Or(source.checkAsked(), source.Protect(set))
 	if err == nil {
 		err = o.add(set, program, path)
 	}
@@ -47,8 +45,8 @@ func beginDebugOutput(
 }
 
 // checkAsked fails if the options ask for debug information that is not there.
-func (s *DebugSource) checkAsked(opts DebugOptions) error {
-	m := s.module
+func (s *DebugSource) checkAsked() error {
+	m, opts := s.module, s.module.Debug
 	switch {
 	case s.File != nil || s.HasDWARF():
 		return nil

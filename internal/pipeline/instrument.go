@@ -53,15 +53,16 @@ func Instrument(ctx context.Context, path string, opts InstrumentOptions, progre
 		return nil, err
 	}
 	defer module.Close()
-	target, err := Choose(module, opts.Selection)
-	if err != nil {
-		return nil, err
-	}
-	debug, err := beginDebugOutput(module, opts.Debug, outputs, file, opts.Output)
+	module.Debug = opts.Debug
+	debug, err := beginDebugOutput(module, outputs, file, opts.Output)
 	if err != nil {
 		return nil, err
 	}
 	defer debug.close()
+	target, err := Choose(module, opts.Selection)
+	if err != nil {
+		return nil, err
+	}
 	files, done, err := InstrumentModule(ctx, target, to, debug.plan, opts.AllowUnknownGo, progress)
 	if err != nil {
 		return nil, err

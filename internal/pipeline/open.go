@@ -19,6 +19,7 @@ type Module struct {
 	Label string
 	// Locator leads to the files that it names, such as its debug file.
 	Locator debugfile.Locator
+	Debug   DebugOptions
 }
 
 // Open reads and surveys a file. All later stages of the module take their workers from the same budget.
@@ -33,7 +34,10 @@ func Open(ctx context.Context, workers *parallel.Budget, path string, progress P
 		img.Close()
 		return nil, unlessCanceled(ctx, &RefusedError{path, err})
 	}
-	return &Module{lift.NewGraphCache(program), path, filepath.Base(path), debugfile.Locator{Path: path}}, nil
+	return &Module{
+		GraphCache: lift.NewGraphCache(program), Path: path, Label: filepath.Base(path),
+		Locator: debugfile.Locator{Path: path},
+	}, nil
 }
 
 // Close releases the file's bytes.

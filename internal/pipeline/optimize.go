@@ -36,6 +36,12 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 		return nil, err
 	}
 	defer module.Close()
+	module.Debug = opts.Debug
+	debug, err := beginDebugOutput(module, outputs.Set, outputs.program, opts.Output)
+	if err != nil {
+		return nil, err
+	}
+	defer debug.close()
 	target, err := Choose(module, opts.Selection)
 	if err != nil {
 		return nil, err
@@ -44,11 +50,6 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 	if err != nil {
 		return nil, err
 	}
-	debug, err := beginDebugOutput(module, opts.Debug, outputs.Set, outputs.program, opts.Output)
-	if err != nil {
-		return nil, err
-	}
-	defer debug.close()
 
 	// Find out what is hot. The stored profiles come first, so that a wrong one fails before a long training.
 	gathering, err := gatherStored(ctx, module, stored, opts)

@@ -64,6 +64,7 @@ func Rewrite(
 	layout := opts.Layout
 	layout.Select.Every = opts.All || len(t.Selection.Only) > 0 && opts.MaxGrowth == 0
 	layout.Debug = opts.Debug.Debug
+	layout.Debug.KeepsSize = opts.MaxGrowth > 0 // or the padding would take the place of copies
 	layOut := func(functions []*lift.Function) (*rewrite.Output, error) {
 		progress.Start("laying out")
 		return withinGrowth(len(t.Image.Data), opts.MaxGrowth, func(budget uint64) (*rewrite.Output, error) {

@@ -52,6 +52,12 @@ func (img *Image) counterpartOf(described *Section) int {
 	return slices.IndexFunc(img.Sections, hasName)
 }
 
+// ExpectDebugLink lays the file out as one that has DWARF, for readers that will find it in a debug file.
+// No unloaded section may be added after it.
+func (w *Writer) ExpectDebugLink() {
+	w.unloaded = append(w.unloaded, unloadedSection(DebugLinkSection, elf.SHT_PROGBITS, 4, []byte{}))
+}
+
 // AddedSymbols returns what [Writer.AddSymbols] was given.
 func (w *Writer) AddedSymbols() []NewSymbol { return w.symbols.added }
 
@@ -102,7 +108,7 @@ func DebugFileOf(file []byte, symbols SymbolTable, more []Unloaded) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	sections := f.planned(false)
+	sections := slices.DeleteFunc(f.planned(false), isDebugLink)
 	for i := range sections {
 		sections[i].hollow(f.Image)
 	}
@@ -124,6 +130,8 @@ func DebugFileOf(file []byte, symbols SymbolTable, more []Unloaded) ([]byte, err
 	_, segmentsErr := binary.Encode(out[headerSize:], binary.LittleEndian, hollowSegments(f.segments, sections))
 	return out, errors.Join(err, segmentsErr)
 }
+
+func isDebugLink(s plannedSection) bool { return s.Name == DebugLinkSection }
 
 // hollow gives a section the content that it has in a debug file.
 func (s *plannedSection) hollow(from *Image) {
@@ -195,13 +203,19 @@ func WithDebugLink(file, link []byte, stays SymbolFilter) ([]byte, error) {
 		}
 	}
 	kept := len(sections)
-	sections = appendSectionNames(append(sections, unloadedSection(DebugLinkSection, elf.SHT_PROGBITS, 4, link)))
+	if !slices.ContainsFunc(sections, isDebugLink) {
+		sections = append(sections, unloadedSection(DebugLinkSection, elf.SHT_PROGBITS, 4, nil))
+	}
+	sections = appendSectionNames(sections)
+	at := slices.IndexFunc(sections, isDebugLink)
+	sections[at].data = link
+	newEnd := placeInOrder(sections[len(sections)-1:], placeInOrder(sections[at:at+1], end))
 	for i := range sections[:kept] {
 		if s := &sections[i]; s.is(elf.SHT_SYMTAB) && !s.Loaded() {
 			s.filterSymbols(f.Image, stays)
 		}
 	}
-	out, err := finishFile(file[:end], f.Header, sections, placeInOrder(sections[kept:], end))
+	out, err := finishFile(file[:end], f.Header, sections, newEnd)
 	for _, s := range f.Sections[kept:] {
 		if s.Off < end { // the symbols may have lain in padding
 			clear(out[s.Off:][:s.Size])

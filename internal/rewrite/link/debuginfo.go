@@ -22,6 +22,8 @@ type Debug struct {
 	From *debugfile.File
 	// Supplement, unless empty, is the path by which the new DWARF names the supplementary file of dwz.
 	Supplement string
+	// KeepsSize says that a separate file must not make the new one longer by padding, which perf needs for its lines.
+	KeepsSize bool
 }
 
 // DebugInfo says what has become of the debug information.
@@ -33,7 +35,7 @@ type DebugInfo struct {
 }
 
 // A PendingDebugFile is the work on a separate debug file. It can wait until the new file is known to be the final
-// one, since the code and the build id do not depend on it.
+// one, since nothing that is loaded depends on it.
 type PendingDebugFile struct {
 	source  dwarfSource
 	symbols elfimage.SymbolTable
@@ -75,6 +77,9 @@ func (s dwarfSource) extend(ctx context.Context) (sections []elfimage.Unloaded, 
 // addTo puts the DWARF in the new file, unless it goes to a separate one.
 func (s dwarfSource) addTo(ctx context.Context, w *elfimage.Writer) (warnings []string, _ error) {
 	if s.From != nil {
+		if debuginfo.Has(s.holder) && !s.KeepsSize {
+			w.ExpectDebugLink()
+		}
 		return nil, nil
 	}
 	sections, warnings, err := s.extend(ctx)

@@ -60,14 +60,14 @@ func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err erro
 	if err := counting.finish(w); err != nil {
 		return nil, debug, err
 	}
+	if in.Stamp {
+		addStamp(w, program.Image)
+	}
 	// A counting copy gets the debug information too, since some runtimes read it to name their callers.
 	dwarf := description.dwarfSource(in, patches)
 	dropped, err := dwarf.addTo(ctx, w)
 	if err != nil {
 		return nil, debug, err
-	}
-	if in.Stamp {
-		addStamp(w, program.Image)
 	}
 
 	file, err = w.Bytes()
