@@ -29,8 +29,9 @@ func TestDebugFileIsCarried(t *testing.T) {
 		dwz -r -m in/shared in/app in/twin; split in/app; eu-strip -f fedora.debug fedora`)
 	s.run(`temper optimize in/app -o out/app --all`, `debug file +out/app.debug`)
 	s.run(debugFileTools+`backtrace out/app`, stoppedInCopy)
-	s.run(debugFileTools + `temper verify in/app out/app; same in/app out/app; same 'id_of out/app' 'id_of out/app.debug'
-		test -z "$(nm out/app 2>&-)"; test -z "$(readelf -lSW out/app.debug 2>&1 >/dev/null | grep -v interpreter)"`)
+	s.run(debugFileTools + `temper verify in/app out/app; same in/app out/app
+		same 'id_of out/app' 'id_of out/app.debug'; test -z "$(nm out/app 2>&-)"
+		test -z "$(readelf -lSW out/app.debug 2>&1 >/dev/null | grep -v interpreter)"`)
 	// Without its build id, only the link's name and checksum lead to the file.
 	s.run(debugFileTools+`objcopy -R .note.gnu.build-id out/app out/plain 2>&-
 		addr2line -f -e out/plain "$(copy_of step out/app.debug)"`, `step\n.*work.c:13`)

@@ -32,7 +32,8 @@ func (t *Tree) HasSingleFile(name string) bool {
 	if e == nil || !e.isFile() || e.module != nil {
 		return false
 	}
-	return !slices.ContainsFunc(t.entries, func(other *entry) bool { return other != e && other.firstName == e.firstName })
+	isHardLink := func(other *entry) bool { return other != e && other.firstName == e.firstName }
+	return !slices.ContainsFunc(t.entries, isHardLink)
 }
 
 // withRoomFor returns a copy's entries without the files that debug files replace, and with the folders that they need.

@@ -95,7 +95,8 @@ func TestAddedFilesAppearAmongTheOthers(t *testing.T) {
 	if err := os.Symlink("../x/old", dir+"/tree/y/link"); err != nil {
 		t.Fatal(err)
 	}
-	binds := []Bind{{"a", dir + "/tree/y/new", true}, {"b", dir + "/tree/z/new", true}, {"a", dir + "/tree/z/too", true}}
+	tree := dir + "/tree"
+	binds := []Bind{{"a", tree + "/y/new", true}, {"b", tree + "/z/new", true}, {"a", tree + "/z/too", true}}
 	got := inside(t, dir, binds, "cd tree; cat plain x/old y/old y/link y/new z/new z/too")
 	expect(t, got, "tree/plaintree/x/oldtree/y/oldtree/x/oldaba")
 	expect(t, inside(t, dir, binds, "mkdir tree/lost 2>&- || echo refused"), "refused")
