@@ -168,7 +168,7 @@ func (a *allowedChanges) compare(old, now []byte, from, to uint64) error {
 // isRenumbered reports whether a byte is of a dynamic symbol's section index, and that names a section in both files.
 // Loaders ask no more of it, and tools renumber the sections.
 func (a *allowedChanges) isRenumbered(old, now []byte, addr uint64, at int) bool {
-	const symbolSize, indexAt = 24, 6
+	const indexAt = 6
 	within := int((addr-a.symbols.start)%symbolSize) - indexAt
 	isIndex := addr >= a.symbols.start && addr < a.symbols.end && (within == 0 || within == 1)
 	if !isIndex || at < within || at-within+2 > len(old) {

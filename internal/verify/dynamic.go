@@ -19,6 +19,9 @@ func (c *checker) checkDynamic(context.Context) error {
 		if i < len(after) {
 			now = after[i]
 		}
+		if c.isLongerHash(old, now) {
+			continue
+		}
 		if isTable(old) && !c.isEmptyTable(old) {
 			old.Val = c.movedTo(old.Val)
 		}
@@ -68,8 +71,8 @@ func (c *checker) checkTableOrder(context.Context) error {
 		return nil
 	}
 	var tables []uint64
-	for _, d := range c.before.Dynamic {
-		if isTable(d) && !c.isEmptyTable(d) {
+	for i, d := range c.before.Dynamic {
+		if isTable(d) && !c.isEmptyTable(d) && !c.isLongerHash(d, c.after.Dynamic[i]) {
 			tables = append(tables, d.Val)
 		}
 	}
@@ -83,7 +86,7 @@ func (c *checker) checkTableOrder(context.Context) error {
 	names, _ := c.before.Tag(elf.DT_STRTAB)
 	_, wereTogether := c.before.Offset(symbols, names-symbols)
 	_, areTogether := c.after.Offset(c.movedTo(symbols), c.movedTo(names)-c.movedTo(symbols))
-	if wereTogether && (!areTogether || c.movedTo(names)-c.movedTo(symbols) > names-symbols) {
+	if wereTogether && (!areTogether || c.movedTo(names)-c.movedTo(symbols) > names-symbols+c.addedSymbolBytes()) {
 		return violation(BadHeader, symbols, "the dynamic symbols have moved away from their names")
 	}
 	return nil

@@ -56,7 +56,13 @@ func (c *checker) mayMove(s *elfimage.Section) bool {
 // isMovedOrNote reports whether a section of the output is one that may follow the program headers.
 func (c *checker) isMovedOrNote(s *elfimage.Section) bool {
 	interpreter := c.after.Segment(elf.PT_INTERP)
-	return elf.SectionType(s.Type) == elf.SHT_NOTE || interpreter != nil && interpreter.Vaddr == s.Addr ||
+	switch t := elf.SectionType(s.Type); {
+	case t == elf.SHT_NOTE, t == elf.SHT_HASH, t == elf.SHT_GNU_HASH:
+		return true
+	case s.Name == elfimage.LabelSection, s.Name == elfimage.LabelVersionSection:
+		return true
+	}
+	return interpreter != nil && interpreter.Vaddr == s.Addr ||
 		slices.ContainsFunc(c.after.Dynamic, func(d elf.Dyn64) bool { return isTable(d) && d.Val == s.Addr })
 }
 

@@ -28,6 +28,7 @@
 //   - A Go program's questions about a pc may pass through known code, which answers with the original's record.
 //     Then all of them do, and each record of a copy names its original.
 //   - The original holds no address of copied code that it could compare with a pc.
+//   - A lookup by name finds the same dynamic symbol. Those that are added name new code, and only by its address.
 //   - Nothing else that is loaded has changed, except for the headers, the tables that moved to make room for them,
 //     and Go's function table. Every old address is still mapped as it was.
 //
@@ -199,6 +200,7 @@ func (c *checker) run(ctx context.Context) error {
 		c.findReaimedSlots,
 		c.checkData,
 		c.checkDynamic,
+		c.checkAddedSymbols,
 		c.checkRelocations,
 		c.indexContexts,
 		c.checkCoverage,

@@ -122,8 +122,10 @@ func (w *Writer) unusedOf(g gap) uint64 {
 	for _, s := range w.unloaded {
 		take(uint64(len(s.data)))
 	}
-	if !w.symbols.stayStripped {
-		unused -= min(unused, w.img.RepeatedSymbolBytes()+uint64(len(w.symbols.added))*symbolSize)
+	if len(w.img.Symbols) == 0 && !w.symbols.stayStripped { // the new table repeats the dynamic symbols
+		names, _ := w.img.Tag(elf.DT_STRSZ)
+		take(uint64(len(w.img.DynSymbols)+len(w.symbols.added)) * symbolSize)
+		take(names)
 	}
 	return unused
 }

@@ -45,8 +45,23 @@ func (plan *headerPlan) pack() {
 	for _, p := range plan.slid {
 		p.toOffset = p.placeFrom(plan.end)
 		p.to = plan.base + p.toOffset
-		plan.end = p.toOffset + uint64(len(p.data))
+		plan.end = p.toOffset + uint64(len(p.data)+len(p.tail.data))
 	}
+}
+
+// evictedBytes returns how much the file grows by the tables that leave their old places empty.
+func (plan *headerPlan) evictedBytes() (size int) {
+	for _, p := range plan.evicted {
+		size += len(p.data)
+	}
+	return size
+}
+
+// movesAll reports whether each of the tables that must move has a new place.
+func (plan *headerPlan) movesAll(tables []*part) bool {
+	return !slices.ContainsFunc(tables, func(p *part) bool {
+		return p.mustMove && !slices.Contains(plan.slid, p) && !slices.Contains(plan.evicted, p)
+	})
 }
 
 // placeEvicted puts the evicted tables at the end of the last segment.
@@ -58,14 +73,14 @@ func (w *Writer) placeEvicted(plan *headerPlan) {
 		// Nameless, since the table keeps its own section header.
 		p.home = w.Add("", elf.PF_R, 1)
 		p.home.Addr = p.placeFrom(p.home.Addr)
-		p.to = p.home.Fill(slices.Concat(p.data, p.extra)).Addr
+		p.to = p.home.Fill(slices.Concat(p.data, p.extra, p.tail.data)).Addr
 	}
 }
 
 // pointAtMoved makes the dynamic section lead to the tables' new places.
 func (w *Writer) pointAtMoved(plan *headerPlan) {
 	for _, p := range slices.Concat(plan.slid, plan.evicted) {
-		if p.tag != elf.DT_NULL {
+		if p.tag != elf.DT_NULL && !p.retired {
 			w.setDynamic(w.img.tagIndex(p.tag), p.tag, p.to)
 		}
 	}
@@ -154,6 +169,7 @@ func (plan *headerPlan) move(img *Image, out []byte) {
 	clear(out[plan.table:plan.end])
 	for _, p := range plan.slid {
 		copy(out[p.toOffset:], p.data)
+		copy(out[p.toOffset+uint64(len(p.data)):], p.tail.data)
 	}
 }
 

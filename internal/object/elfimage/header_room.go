@@ -25,12 +25,16 @@ const lowestBase = 0x10000
 // planHeaders chooses the table's place.
 // Only the first maxStaying of the dynamic tables may stay in the old memory.
 func (w *Writer) planHeaders(tables []*part, maxStaying int) (*headerPlan, error) {
+	evicted := tables[maxStaying:] // where no table can slide
+	if i := slices.IndexFunc(tables[:maxStaying], func(p *part) bool { return p.mustMove }); i >= 0 {
+		evicted = tables[i:]
+	}
 	first := w.img.loads()[0]
 	if first.Off == 0 && first.Filesz >= headerSize {
 		if plan := w.atStartOf(first, tables, maxStaying); plan != nil {
 			return plan, nil
 		}
-		if plan := w.inNewFirstPage(tables[maxStaying:]); plan != nil {
+		if plan := w.inNewFirstPage(evicted); plan != nil {
 			return plan, nil
 		}
 		plan := w.inLaterSegment(tables, maxStaying) // pads the file, even if it fails
@@ -43,7 +47,7 @@ func (w *Writer) planHeaders(tables []*part, maxStaying int) (*headerPlan, error
 		}
 	}
 	w.startOver()
-	return w.inNewLastSegment(tables[maxStaying:])
+	return w.inNewLastSegment(evicted)
 }
 
 // startOver undoes what has been cut from the file or put into it.
@@ -55,13 +59,24 @@ func (w *Writer) startOver() {
 
 // atStartOf puts the table at the start of an old segment, or returns nil. What was there slides up: the interpreter's
 // name, the notes and the dynamic tables. If those have no room to slide into, the last of them are evicted to a new
-// segment, so that all keep their order.
+// segment, so that all keep their order. Retired tables go first if that evicts less.
 func (w *Writer) atStartOf(host elf.Prog64, tables []*part, maxStaying int) *headerPlan {
 	if !w.described {
 		return nil
 	}
+	plan, other := w.evictUntilFit(host, tables, maxStaying, false), w.evictUntilFit(host, tables, maxStaying, true)
+	if plan == nil || other != nil && other.evictedBytes() < plan.evictedBytes() {
+		return other
+	}
+	plan.pack() // the other has given the same parts other places
+	return plan
+}
+
+// evictUntilFit returns the plan for a host that evicts the fewest of the last tables, or nil if none fits.
+func (w *Writer) evictUntilFit(host elf.Prog64, tables []*part, maxStaying int, withRetired bool) *headerPlan {
 	for stay := maxStaying; stay >= 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed); stay-- {
-		plan := w.newHeaderPlan(tables[stay:])
+		retired := slices.DeleteFunc(slices.Clone(tables[:stay]), func(p *part) bool { return !withRetired || !p.retired })
+		plan := w.newHeaderPlan(append(retired, tables[stay:]...))
 		plan.host, plan.table = host.Vaddr, max(host.Off, headerSize)
 		if w.img.separatesSymbolTables(tables, stay) {
 			continue
@@ -90,7 +105,7 @@ func (w *Writer) makeRoom(plan *headerPlan, host elf.Prog64, tables []*part) boo
 			continue
 		}
 		plan.pack()
-		if plan.end <= s.Off {
+		if plan.end <= s.Off && plan.movesAll(tables) {
 			return true
 		}
 		if p == nil || p.isFixed() {
@@ -100,7 +115,8 @@ func (w *Writer) makeRoom(plan *headerPlan, host elf.Prog64, tables []*part) boo
 		taken = p.oldEnd()
 	}
 	plan.pack()
-	return plan.end <= limit && (len(plan.slid) > 0 || host.Off == 0) // GNU strip places a segment by its first section
+	hasSection := len(plan.slid) > 0 || host.Off == 0 // GNU strip places a segment by its first section
+	return plan.end <= limit && hasSection && plan.movesAll(tables)
 }
 
 // sectionsFrom returns the file offset to which a segment may grow, and in their order its sections before that.

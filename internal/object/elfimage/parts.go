@@ -17,6 +17,15 @@ type part struct {
 	tag      elf.DynTag  // the dynamic entry that points to it, for a table
 	extra    []byte      // what an evicted table grows by
 	home     *NewSection // of an evicted table
+	tail     tail
+	mustMove bool // it has a tail, or belongs next to a table that has
+	retired  bool // the loader gets another table, so this one need not keep its place among the others
+}
+
+// tail is a new section that directly follows a table.
+type tail struct {
+	name string
+	data []byte
 }
 
 // oldEnd returns the address after the part's old place.
@@ -132,9 +141,15 @@ func (w *Writer) dynamicTables() (tables []*part) {
 // shared a segment. Clang's control-flow integrity reads from one to the other, and checks nothing in a module where
 // it cannot.
 func (img *Image) separatesSymbolTables(tables []*part, cut int) bool {
+	isEither := func(p *part) bool { return p.tag == elf.DT_SYMTAB || p.tag == elf.DT_STRTAB }
+	return img.hasSymbolsByNames() &&
+		slices.ContainsFunc(tables[:cut], isEither) && slices.ContainsFunc(tables[cut:], isEither)
+}
+
+// hasSymbolsByNames reports whether the dynamic symbols share a segment with their names.
+func (img *Image) hasSymbolsByNames() bool {
 	symbols, _ := img.Tag(elf.DT_SYMTAB)
 	names, _ := img.Tag(elf.DT_STRTAB)
 	_, together := img.Offset(min(symbols, names), max(symbols, names)-min(symbols, names))
-	isEither := func(p *part) bool { return p.tag == elf.DT_SYMTAB || p.tag == elf.DT_STRTAB }
-	return together && slices.ContainsFunc(tables[:cut], isEither) && slices.ContainsFunc(tables[cut:], isEither)
+	return together
 }

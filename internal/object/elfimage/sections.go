@@ -230,6 +230,11 @@ func (w *Writer) appendNewSections(sections []plannedSection, plan *headerPlan) 
 			add(vacantSection, elf.SHT_PROGBITS, 0, start, plan.offsetOf(start, offset), end-start, 1)
 		}
 	}
+	for _, p := range slices.Concat(plan.slid, plan.evicted) {
+		if size := uint64(len(p.data)); p.tail.data != nil {
+			add(p.tail.name, elf.SHT_PROGBITS, 0, p.to+size, p.toOffset+size, uint64(len(p.tail.data)), 1)
+		}
+	}
 	for _, v := range w.vacancies {
 		add(vacantSection, elf.SHT_PROGBITS, 0, v.Vaddr, v.Off, v.Filesz, 1)
 	}

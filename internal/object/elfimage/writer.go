@@ -32,6 +32,7 @@ type Writer struct {
 	edits       []edit
 	edited      []byte
 	symbols     symbolOrders
+	labels      []Label
 	moved       map[string]movedSymbol
 	relocations []byte // new ones, encoded
 	probes      []byte
@@ -238,6 +239,7 @@ func (w *Writer) planMemory() (*headerPlan, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.extendSymbols(tables)
 	plan, err := w.planHeaders(tables, maxStaying)
 	if err != nil {
 		return nil, err

@@ -54,6 +54,7 @@ func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err erro
 	// What describes it. The copies' bytes are no longer needed from here on.
 	description := placed.describe(program)
 	unnamed := description.addSymbols(w, program)
+	description.addLabels(w, program)
 	if err := description.writeTables(ctx, w, program); err != nil {
 		return nil, debug, err
 	}
