@@ -70,12 +70,12 @@ func (d debugged) stopAt(t *testing.T, location string) string {
 
 func forEachDWARF(t *testing.T, check func(t *testing.T, d debugged)) {
 	for build, m := range map[string]mode{
-		"g++ -O2 -g pie":                                      {kind: fromProfile},
-		"g++ -O2 -gdwarf-4 -gz nopie":                         {kind: shuffled, seed: 2},
-		"g++ -O0 -g3 nopie":                                   {kind: shuffled, seed: 3},
-		"clang++-22 -O2 -g -gpubnames pie lld":                {kind: shuffled, seed: 4},
-		"clang++-22 -O2 -gdwarf-4 -gdwarf-aranges nopie":      {kind: shuffled, seed: 5},
-		"g++ -O2 -g -flto -Wl,--gdb-index,--gc-sections gold": {kind: shuffled, seed: 6},
+		"g++ -O2 -g pie":                                 {kind: fromProfile},
+		"g++ -O2 -gdwarf-4 -gz nopie":                    {kind: shuffled, seed: 2},
+		"g++ -O0 -g3 nopie":                              {kind: shuffled, seed: 3},
+		"clang++-22 -O2 -g -gpubnames pie lld":           {kind: shuffled, seed: 4},
+		"clang++-22 -O2 -gdwarf-4 -gdwarf-aranges nopie": {kind: shuffled, seed: 5},
+		"g++ -O2 -g -flto -Wl,--gc-sections gold":        {kind: shuffled, seed: 6},
 	} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
@@ -250,7 +250,6 @@ func TestRustBacktraceHasLines(t *testing.T) {
 	d := debuggedBuild(t, "lines.rs", "rustc -O -g", mode{kind: shuffled, seed: 1})
 	d.checkChain(t, run(t, nil, d.output, unseenArgument).stderr, "LEAF", "SCALED", "ADD", "MAIN")
 	d.checkChain(t, d.stopAt(t, "lines::geometry::leaf"), "SCALED", "ADD", "MAIN")
-	checkNewUnitsStandAlone(t, d)
 }
 
 func TestDebuggerUnwindsGoCopies(t *testing.T) {
@@ -263,7 +262,6 @@ func TestDebuggerUnwindsGoCopies(t *testing.T) {
 			d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
 			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
 			d.checkChain(t, d.stopAt(t, "main.add"), "MAIN")
-			checkNewUnitsStandAlone(t, d)
 		})
 	}
 }

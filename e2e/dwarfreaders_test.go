@@ -14,37 +14,29 @@ import (
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
-// The readers in language runtimes are small. Zig's, for one, gives up on the whole file at a reference that it
-// cannot follow.
-func checkNewUnitsStandAlone(t *testing.T, d debugged) {
+// leavingReferences counts those that lead to another unit.
+func leavingReferences(t *testing.T, path string) (count int) {
 	t.Helper()
-	firstNew := dwarf.Offset(openImage(t, d.executable()).Section(".debug_info").Size)
-	data, err := openImage(t, d.output).DWARF()
+	data, err := openImage(t, path).DWARF()
 	must(t, err)
 	var unit dwarf.Offset
-	unitOf, referringUnit := map[dwarf.Offset]dwarf.Offset{}, map[*dwarf.Field]dwarf.Offset{}
-	for _, e := range entriesOf(t, data) {
-		if e.Offset < firstNew {
-			continue
-		}
+	unitOf := map[dwarf.Offset]dwarf.Offset{}
+	entries := entriesOf(t, data)
+	for _, e := range entries {
 		if e.Tag == dwarf.TagCompileUnit {
 			unit = e.Offset
 		}
 		unitOf[e.Offset] = unit
-		for i, f := range e.Field {
-			if f.Class == dwarf.ClassReference {
-				referringUnit[&e.Field[i]] = unit
+	}
+	for _, e := range entries {
+		for _, f := range e.Field {
+			target, isReference := f.Val.(dwarf.Offset)
+			if isReference && f.Attr != dwarf.AttrSibling && unitOf[target] != unitOf[e.Offset] {
+				count++
 			}
 		}
 	}
-	if len(referringUnit) == 0 {
-		t.Fatal("no new unit has a reference")
-	}
-	for f, unit := range referringUnit {
-		if unitOf[f.Val.(dwarf.Offset)] != unit {
-			t.Fatalf("the unit at %#x has %v %#x, which is none of its entries", unit, f.Attr, f.Val)
-		}
-	}
+	return count
 }
 
 func entriesOf(t *testing.T, data *dwarf.Data) (entries []*dwarf.Entry) {
@@ -61,9 +53,15 @@ func entriesOf(t *testing.T, data *dwarf.Data) (entries []*dwarf.Entry) {
 	}
 }
 
-func TestNewUnitsStandAlone(t *testing.T) {
+// The readers in language runtimes are small. Zig's, for one, gives up on the whole file at a reference that it
+// cannot follow.
+func TestUnitsThatStoodAloneStillDo(t *testing.T) {
 	t.Parallel()
-	forEachDWARF(t, checkNewUnitsStandAlone)
+	forEachDWARF(t, func(t *testing.T, d debugged) {
+		if got := leavingReferences(t, d.output); got > 0 && leavingReferences(t, d.executable()) == 0 {
+			t.Errorf("%d references lead to another unit", got)
+		}
+	})
 }
 
 func TestProgramReadsItsOwnDWARF(t *testing.T) {

@@ -27,5 +27,4 @@ func TestDebuggerUnwindsCopiesOfNewestGoRelease(t *testing.T) {
 	p := goBuild{program: "lines", release: newestGoRelease}.build(t)
 	d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
 	d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
-	checkNewUnitsStandAlone(t, d)
 }

@@ -20,11 +20,15 @@ type field struct {
 	implicit uint64
 }
 
-// abbreviations is an old table, by code.
-type abbreviations map[uint64]*abbreviation
+// abbreviations is an old table.
+type abbreviations struct {
+	byCode map[uint64]*abbreviation
+	// hasLocationLists is the mark of optimized code.
+	hasLocationLists bool
+}
 
-func readAbbreviations(section []byte, offset uint64, work *workLimit) (abbreviations, error) {
-	table := abbreviations{}
+func readAbbreviations(section []byte, offset uint64, work *workLimit) (*abbreviations, error) {
+	table := &abbreviations{byCode: map[uint64]*abbreviation{}}
 	r := readerAt(section, offset)
 	for code := r.Unsigned(); code != 0; code = r.Unsigned() {
 		a := &abbreviation{tag: dwarf.Tag(r.Unsigned())}
@@ -41,10 +45,13 @@ func readAbbreviations(section []byte, offset uint64, work *workLimit) (abbrevia
 				return nil, errExcessive()
 			}
 			a.fields = append(a.fields, f)
+			if f.name == dwarf.AttrLocation && f.form != formExpression && !f.form.isBlock() {
+				table.hasLocationLists = true
+			}
 		}
-		table[code] = a
+		table.byCode[code] = a
 	}
-	if len(table) == 0 {
+	if len(table.byCode) == 0 {
 		return nil, errors.New("a unit has no abbreviations")
 	}
 	const memoryForByte = 16

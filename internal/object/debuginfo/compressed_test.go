@@ -33,7 +33,7 @@ func TestCompressionDoesNotDependOnTheWorkers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	expanded, err := readSections(img, abbreviationSection, infoSection, lineSection)
+	expanded, err := readSections(img)
 	if err != nil || !maps.EqualFunc(expanded, sections, bytes.Equal) {
 		t.Errorf("the sections do not expand to what they were: %v", err)
 	}

@@ -15,6 +15,8 @@ type entrances struct {
 	inlinedAt map[origin.Context][]inlinedCallee
 	// lateStarts has the first addresses of the instances that have code before their entries.
 	lateStarts map[uint64]bool
+	// firstEnds has where the first extents of the other instances end, by their entries.
+	firstEnds map[uint64]uint64
 }
 
 type inlinedCallee struct {
@@ -24,7 +26,10 @@ type inlinedCallee struct {
 }
 
 func (m *moves) findEntrances(t *task, origins *origin.Map) entrances {
-	found := entrances{map[uint64]uint64{}, map[origin.Context][]inlinedCallee{}, map[uint64]bool{}}
+	found := entrances{
+		copyOf: map[uint64]uint64{}, inlinedAt: map[origin.Context][]inlinedCallee{},
+		lateStarts: map[uint64]bool{}, firstEnds: map[uint64]uint64{},
+	}
 	isDone := map[uint64]bool{}
 	for next := uint64(0); ; {
 		rest := m.inverse.From(next)
@@ -49,6 +54,9 @@ func (m *moves) addEntrances(t *task, found *entrances, origins *origin.Map, fun
 	instances := byContext(t, m.inverse, function)
 	for _, context := range slices.Sorted(maps.Keys(instances)) {
 		p := m.place(t, instances[context], function)
+		if len(p.code) > 0 && !p.isLate(context) {
+			found.firstEnds[p.entry] = p.code[0][1]
+		}
 		if context == origin.NoContext {
 			if p.isEntered {
 				found.copyOf[function[0][0]] = p.entry

@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"context"
 	"debug/dwarf"
+	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
@@ -13,18 +14,17 @@ func (s *source) rewriteLines(ctx context.Context, workers *parallel.Budget) ([]
 	if s.input[lineSection] == nil {
 		return nil, nil
 	}
-	var offsets []uint64
+	isOptimized := map[uint64]bool{}
 	for _, u := range s.allUnits() {
 		if lines := u.root.find(dwarf.AttrStmtList); lines != nil {
-			offsets = append(offsets, lines.value)
+			isOptimized[lines.value] = isOptimized[lines.value] || u.hasLocationLists()
 		}
 	}
-	slices.Sort(offsets)
-	offsets = slices.Compact(offsets)
+	offsets := slices.Sorted(maps.Keys(isOptimized))
 	tables := make([][]byte, len(offsets))
 	err := workers.Each(ctx, len(offsets), func() func(int) error {
 		return func(i int) (err error) {
-			tables[i], err = s.rewriteLineTable(offsets[i])
+			tables[i], err = s.rewriteLineTable(offsets[i], isOptimized[offsets[i]])
 			return err
 		}
 	})
@@ -36,7 +36,7 @@ func (s *source) rewriteLines(ctx context.Context, workers *parallel.Budget) ([]
 	return slices.Concat(tables...), err
 }
 
-func (s *source) rewriteLineTable(offset uint64) ([]byte, error) {
+func (s *source) rewriteLineTable(offset uint64, isOptimized bool) ([]byte, error) {
 	table, err := s.readLineTable(offset)
 	if err != nil {
 		return nil, err
@@ -46,13 +46,30 @@ func (s *source) rewriteLineTable(offset uint64) ([]byte, error) {
 	if len(copied) == 0 {
 		return table.whole, t.finish()
 	}
-	for i := range copied {
-		// What gdb takes for the entry of a late instance has no prologue.
-		copied[i].endsPrologue = copied[i].endsPrologue || s.lateStarts[copied[i].addr]
-	}
+	s.markPrologues(copied, isOptimized)
 	table.fixRows(s.moves)
 	for n := len(table.rows); n > 0 && !table.rows[n-1].ends; n-- {
 		table.rows = table.rows[:n-1] // a sequence with no end would run on into the copies
 	}
 	return table.encode(append(table.rows, copied...)), t.finish()
+}
+
+// markPrologues says that what gdb takes for the entry of a late instance has no prologue. gdb would take that mark for
+// the function's just before it too, so if that has none, it gets one where gdb would stop in the original.
+func (e *entrances) markPrologues(rows []row, isOptimized bool) {
+	hasMarks := slices.ContainsFunc(rows, func(r row) bool { return r.endsPrologue })
+	for i := range rows {
+		addr := rows[i].addr
+		rows[i].endsPrologue = rows[i].endsPrologue || e.lateStarts[addr]
+		end, isEntry := e.firstEnds[addr]
+		if hasMarks || !isEntry || !e.lateStarts[end] {
+			continue
+		}
+		stop := i
+		next := slices.IndexFunc(rows[i:], func(r row) bool { return r.addr > addr })
+		if !isOptimized && next >= 0 && rows[i+next].addr < end {
+			stop += next
+		}
+		rows[stop].endsPrologue = true
+	}
 }

@@ -18,7 +18,9 @@ type instance struct {
 	oldCode             []extent
 	// isDeep says that the stack pointer is not always the original's.
 	isDeep bool
-	calls  []*entry
+	// abstract is the function's abstract origin with its children, in which GCC leaves some call sites.
+	abstract *entry
+	calls    []*entry
 }
 
 // withTwins returns a function's entry, after a twin for each of its instances.
@@ -58,8 +60,13 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 
 func (w *unitWriter) instancesOf(function *entry) (instances []*instance) {
 	moves, states := byContext(w.task, w.inverse, function.code), byContext(w.task, w.states, function.code)
+	if len(moves) == 0 {
+		return nil
+	}
+	abstract := w.abstractTree(function)
 	for _, context := range slices.Sorted(maps.Keys(moves)) {
 		in := &instance{unitWriter: w, context: context, ownMoves: moves[context], oldCode: function.code}
+		in.abstract = abstract
 		in.placement = w.place(w.task, in.ownMoves, function.code)
 		in.ownStates = states[context]
 		if in.ownStates == nil {
@@ -73,10 +80,22 @@ func (w *unitWriter) instancesOf(function *entry) (instances []*instance) {
 	return instances
 }
 
+// abstractTree returns an empty entry if the function has no abstract origin in its unit.
+func (w *unitWriter) abstractTree(function *entry) *entry {
+	abstract := &entry{}
+	if origin := function.find(dwarf.AttrAbstractOrigin); origin != nil && origin.form == formRef4 {
+		if r := w.readerAt(w.task, origin.value); r.next(abstract) && abstract.code == nil {
+			r.readChildren(abstract, 0)
+		}
+	}
+	return abstract
+}
+
 // twinOfFunction has all call sites as its own children. lldb finds no others, and LLVM's verifier allows none.
 func (in *instance) twinOfFunction(function *entry) *entry {
 	twin := in.twinOfScope(function, in.code)
 	in.addCalls(function)
+	in.addCalls(in.abstract)
 	twin.children = append(twin.children, in.calls...)
 	return twin
 }

@@ -75,3 +75,9 @@ func (e *entry) originText(attr dwarf.Attr) string {
 	}
 	return e.valueText(f, fullDepth)
 }
+
+// listsCallees reports whether a site gives its target by an entry, as where a call through a pointer is inlined.
+func (e *entry) listsCallees() bool {
+	f := e.AttrField(dwarf.AttrCallTarget)
+	return f != nil && f.Class == dwarf.ClassReference
+}

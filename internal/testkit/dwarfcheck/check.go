@@ -229,7 +229,7 @@ func (c *checker) compareCallSites(addr, old uint64) {
 // callFactsLike leaves out what a call site may add to the target of the original's, to tell of the callee's copies.
 func (e *entry) callFactsLike(original *entry, returnAddress uint64) []fact {
 	facts := e.callFacts(returnAddress)
-	if target := original.callTarget(); strings.HasPrefix(facts[0].value, target) {
+	if target := original.callTarget(); strings.HasPrefix(facts[0].value, target) || e.listsCallees() {
 		facts[0].value = target
 	}
 	return facts
