@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -111,12 +112,10 @@ func (j judge) judgePlace(originals, outputs []Stop) {
 		r.Inlined++
 	}
 	first := outputs[0]
-	var differences []Difference
 	if outputs = slices.DeleteFunc(outputs, hasOtherFrames); len(outputs) == 0 {
-		differences = []Difference{outlineDifference(outline(want), outline(first))}
-	} else {
-		differences = j.judgeValues(originals, outputs)
+		outputs = []Stop{first}
 	}
+	differences := j.judgeFrames(originals, outputs)
 	if len(differences) == 0 {
 		r.Agreeing++
 	}
@@ -126,45 +125,48 @@ func (j judge) judgePlace(originals, outputs []Stop) {
 	}
 }
 
-// outline lists the frames of a stop, each followed by the names of its values.
+// outline lists the frames of a stop, each with the names of its values.
 func outline(s Stop) (lines []string) {
-	for i, frame := range s.Frames {
-		title := frameTitle(i, frame)
-		lines = append(lines, title)
-		for _, v := range frame.Values {
-			lines = append(lines, title+" has "+v.Name)
+	for _, frame := range s.Frames {
+		lines = append(lines, frame.Title, namesIn(frame))
+	}
+	return lines
+}
+
+func namesIn(frame Frame) string {
+	var names []string
+	for _, v := range frame.Values {
+		names = append(names, v.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func titleAt(s Stop, level int) string {
+	if level == len(s.Frames) {
+		return "no more frames"
+	}
+	return s.Frames[level].Title
+}
+
+// judgeFrames takes each program's stops, which have one outline. It ends at the first frame that differs.
+func (j judge) judgeFrames(originals, outputs []Stop) (differences []Difference) {
+	want, got := originals[0], outputs[0]
+	for level := range max(len(want.Frames), len(got.Frames)) {
+		subject := fmt.Sprintf("frame %d", level)
+		if wanted, found := titleAt(want, level), titleAt(got, level); wanted != found {
+			return append(differences, Difference{Subject: subject, Want: wanted, Got: found})
 		}
-	}
-	return append(lines, "no more frames")
-}
-
-func frameTitle(level int, f Frame) string { return fmt.Sprintf("#%d %s", level, f.Title) }
-
-func outlineDifference(want, got []string) Difference {
-	same := 0
-	for want[same] == got[same] {
-		same++
-	}
-	return Difference{Subject: "the frames", Want: want[same], Got: got[same]}
-}
-
-// judgeValues takes stops that all have the same outline.
-func (j judge) judgeValues(originals, outputs []Stop) (differences []Difference) {
-	for level, frame := range originals[0].Frames {
 		j.report.Frames++
-		for i, v := range frame.Values {
+		subject += ", " + titleAt(want, level)
+		if wanted, found := namesIn(want.Frames[level]), namesIn(got.Frames[level]); wanted != found {
+			differences = append(differences, Difference{Subject: "the names in " + subject, Want: wanted, Got: found})
+			continue
+		}
+		for i, v := range want.Frames[level].Values {
 			wants, gots := valuesAt(originals, level, i), valuesAt(outputs, level, i)
-			switch j.judgeValue(wants, gots) {
-			case same:
-				j.report.Values++
-				if v.Known {
-					j.report.KnownValues++
-				}
-			case varying:
-				j.report.VaryingValues++
-			case different:
-				subject := v.Name + " in " + frameTitle(level, frame)
-				differences = append(differences, Difference{Subject: subject, Want: v.Text, Got: gots[0].Text})
+			if !j.tally(wants, gots) {
+				d := Difference{Subject: v.Name + " in " + subject, Want: v.Text, Got: gots[0].Text}
+				differences = append(differences, d)
 			}
 		}
 	}
@@ -178,15 +180,8 @@ func valuesAt(stops []Stop, level, index int) (values []Value) {
 	return values
 }
 
-type verdict int
-
-const (
-	same verdict = iota
-	varying
-	different
-)
-
-func (j judge) judgeValue(wants, gots []Value) verdict {
+// tally counts a value as the same or as varying. It reports false if the value is neither.
+func (j judge) tally(wants, gots []Value) bool {
 	matches, alikeKnown := 0, 0
 	for _, want := range wants {
 		for _, got := range gots {
@@ -201,9 +196,14 @@ func (j judge) judgeValue(wants, gots []Value) verdict {
 	originalVaries := slices.ContainsFunc(wants, func(v Value) bool { return v != wants[0] })
 	switch {
 	case matches == len(wants)*len(gots):
-		return same
+		j.report.Values++
+		if wants[0].Known {
+			j.report.KnownValues++
+		}
 	case matches > 0, originalVaries && alikeKnown > 0:
-		return varying
+		j.report.VaryingValues++
+	default:
+		return false
 	}
-	return different
+	return true
 }

@@ -31,12 +31,26 @@ func (in *info) appendFacts(facts []fact, p position) []fact {
 		for _, row := range u.lines.rows.at(p.addr) {
 			facts = append(facts, fact{Line, nameOf(row.file), strconv.Itoa(row.line) + ":" + strconv.Itoa(row.column)})
 		}
-		for _, function := range functions {
-			if function.unit == u {
-				facts = append(facts, fact{Function, function.description(), ""})
-				facts = function.appendLocation(facts, FrameBase, p, fullDepth)
-				facts = function.appendScope(facts, p)
-			}
+		facts = u.appendFunctions(facts, functions, p)
+	}
+	return facts
+}
+
+// appendFunctions counts entries that say the same as one. A copy of a Go function has such, for different debuggers.
+func (u *unit) appendFunctions(facts []fact, functions []*entry, p position) []fact {
+	previous := len(facts)
+	for _, function := range functions {
+		if function.unit != u {
+			continue
+		}
+		start := len(facts)
+		facts = append(facts, fact{Function, function.description(), ""})
+		facts = function.appendLocation(facts, FrameBase, p, fullDepth)
+		facts = function.appendScope(facts, p)
+		if slices.Equal(facts[previous:start], facts[start:]) {
+			facts = facts[:start]
+		} else {
+			previous = start
 		}
 	}
 	return facts

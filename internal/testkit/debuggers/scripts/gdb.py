@@ -62,7 +62,7 @@ class Gdb:
         gdb.selected_inferior().write_memory(address, data)
 
     def add_breakpoint(self, address):
-        return gdb.Breakpoint("*%#x" % address, internal=True)
+        return gdb.Breakpoint("*%#x" % address)
 
     def remove_breakpoint(self, breakpoint):
         breakpoint.delete()

@@ -10,7 +10,7 @@ def values_of(frame):
     values = [value("pc", hex(frame.GetPC()), True)]
     arguments, local_variables, statics, in_scope_only = True, True, False, False
     for variable in frame.GetVariables(arguments, local_variables, statics, in_scope_only):
-        values.append(value(variable.GetName() or "", str(variable), variable.GetError().Success()))
+        values.append(value(variable.GetName() or "", str(variable).strip(), variable.GetError().Success()))
     return values
 
 
