@@ -69,40 +69,40 @@ func (w *Writer) appendSymbols(sections []plannedSection, plan *headerPlan, newI
 }
 
 // symbolTable joins old symbols with the new ones. The copies of a local function stand right before it, so that they
-// are counted to the same source file.
+// are counted to the same source file. The others come before the first source file, and so are counted to none.
 func (w *Writer) symbolTable(old []Symbol, plan *headerPlan, newIndex []uint32) symbolTable {
-	var globals []Symbol
-	waiting := map[uint64][]Symbol{} // the new locals, by the address of their original
-	for _, s := range w.symbols.added {
-		home := slices.IndexFunc(w.added, func(n *NewSection) bool { return s.Value-n.Addr < n.Size })
-		s.Section = elf.SectionIndex(w.added[home].index)
-		if s.Local() {
-			waiting[s.Original] = append(waiting[s.Original], s.Symbol)
-		} else {
-			globals = append(globals, s.Symbol)
-		}
-	}
-	locals := make([]Symbol, 1, len(old)+len(w.symbols.added)+2)
-	takeWaiting := func(original uint64) {
-		locals = append(locals, waiting[original]...)
-		delete(waiting, original)
-	}
+	waiting := map[uint64][]Symbol{} // has the address of each old local function
 	for _, s := range old {
 		if s.IsFunction() && s.Local() {
-			takeWaiting(s.Value)
+			waiting[s.Value] = nil
 		}
-		switch s, stays := w.adjustSymbol(plan, newIndex, s); {
-		case !stays:
-		case s.Local():
+	}
+	locals := make([]Symbol, 1, 1+len(old)+len(w.symbols.added))
+	var globals []Symbol
+	add := func(s Symbol) {
+		if s.Local() {
 			locals = append(locals, s)
-		default:
+		} else {
 			globals = append(globals, s)
 		}
 	}
-	// A nameless file symbol keeps the other copies from being counted to the last source file.
-	locals = append(locals, Symbol{Info: elf.ST_INFO(elf.STB_LOCAL, elf.STT_FILE), Section: elf.SHN_ABS})
 	for _, s := range w.symbols.added {
-		takeWaiting(s.Original)
+		home := slices.IndexFunc(w.added, func(n *NewSection) bool { return s.Value-n.Addr < n.Size })
+		s.Section = elf.SectionIndex(w.added[home].index)
+		if earlier, waits := waiting[s.Original]; waits && s.Local() {
+			waiting[s.Original] = append(earlier, s.Symbol)
+		} else {
+			add(s.Symbol)
+		}
+	}
+	for _, s := range old {
+		if s.IsFunction() && s.Local() {
+			locals = append(locals, waiting[s.Value]...)
+			delete(waiting, s.Value)
+		}
+		if s, stays := w.adjustSymbol(plan, newIndex, s); stays {
+			add(s)
+		}
 	}
 	return symbolTable{append(locals, globals...), len(locals)}
 }

@@ -24,7 +24,25 @@ func (w *Writer) Drop(s *Section) {
 	}
 }
 
-// DropOldFrames does that for .eh_frame and its index, if they are large.
+// Reuse is Drop, but keeps the first bytes of the section under a new name, for the caller to edit. It reports whether
+// it has done so.
+func (w *Writer) Reuse(s *Section, name string, size uint64) bool {
+	isExported := func(d Symbol) bool { return d.Defined() && s.Contains(d.Value) }
+	if size > s.Size || w.referenced(s.Addr, s.Addr+s.Size) || slices.ContainsFunc(w.img.DynSymbols, isExported) {
+		return false
+	}
+	index := w.img.sectionsIn(s.Addr, s.Addr+s.Size)[0]
+	kept := w.img.Sections[index]
+	w.vacate(s.Addr+size, s.Addr+s.Size, s.Name)
+	if w.img.Sections[index].InFile() {
+		return false
+	}
+	kept.Name, kept.Size = name, size
+	w.img.Sections[index] = kept
+	return true
+}
+
+// DropOldFrames is Drop for .eh_frame and its index, if they are large.
 func (w *Writer) DropOldFrames() {
 	const large = 64 << 10
 	img := w.img

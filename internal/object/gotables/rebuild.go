@@ -18,7 +18,11 @@ const (
 	TextSectionSize = 3 * wordSize
 )
 
-const tableAlignment = 32
+const (
+	tableAlignment = 32
+	funcDataSymbol = "go:func.*"
+	treeSection    = ".temper.gotrees"
+)
 
 // table is a new function table, with the places of its parts.
 type table struct {
@@ -29,6 +33,9 @@ type table struct {
 
 	data  []byte
 	parts map[Field]Range // within data
+
+	trees      []byte // the fragments' inline trees
+	treesApart bool   // they lie at the old table's start, and not in data
 }
 
 // Rebuild replaces the function table by one for the old code and the fragments together. hasNativeCode says that
@@ -41,14 +48,35 @@ func (m *Module) Rebuild(w *elfimage.Writer, fragments []*Fragment, hasNativeCod
 	if hasNativeCode {
 		t.divideText(w)
 	}
+	t.dropOldTable(w)
 	t.section = w.Add(Section, elf.PF_R, tableAlignment)
 	t.encode()
 	t.section.Fill(t.data)
 	t.section.Sparse = true
 	t.repoint(w)
-	old := m.img.SectionAt(m.Table.Start)
-	fillsSection := old != nil && m.Table == Range{old.Addr, old.Addr + old.Size}
-	if fillsSection && !t.keepsOldHeader() {
+	if t.treesApart {
+		w.Edit(t.Table.Start, t.trees)
+	}
+}
+
+// dropOldTable leaves the old table out of the file, where that can be done.
+//
+// Before Go 1.26 the funcdata are no part of the table, and cannot move. govulncheck finds them by their symbol, and
+// fails at an inline tree outside their segment. So the new trees then take the place of the old table's first bytes.
+func (t *table) dropOldTable(w *elfimage.Writer) {
+	old := t.img.SectionAt(t.Table.Start)
+	if old == nil || t.Table != (Range{old.Addr, old.Addr + old.Size}) || t.keepsOldHeader() {
+		return
+	}
+	size := 0
+	for _, f := range t.fragments {
+		size += len(f.tree)
+	}
+	followsFuncData := old.Addr-t.Pointer(t.FuncData) < uint64(len(t.funcBytes))
+	if !t.HoldsFuncData() && followsFuncData && size > 0 && t.img.Defines(funcDataSymbol) {
+		t.treesApart = w.Reuse(old, treeSection, uint64(size))
+	}
+	if !t.treesApart {
 		w.Drop(old)
 	}
 }
@@ -193,17 +221,24 @@ func (t *table) addFuncData(offsets []int) {
 		t.data = append(t.data, t.funcBytes[:t.Pointer(Buckets)-base]...)
 		base = t.section.Addr + t.parts[t.FuncData].Start
 	}
+	start := t.section.Addr + uint64(len(t.data))
+	if t.treesApart {
+		start = t.Table.Start
+	}
 	for i, f := range t.fragments {
 		record := t.data[offsets[i+1]:]
 		if record[funcDataCount] <= InlineTree {
 			continue
 		}
-		offset := uint32(t.section.Addr + uint64(len(t.data)) - base)
+		offset := uint32(start + uint64(len(t.trees)) - base)
 		if len(f.tree) == 0 {
 			offset = absent
 		}
 		binary.LittleEndian.PutUint32(record[funcSize+4*(field(record, funcPCDataCount)+InlineTree):], offset)
-		t.data = append(t.data, f.tree...)
+		t.trees = append(t.trees, f.tree...)
+	}
+	if !t.treesApart {
+		t.data = append(t.data, t.trees...)
 	}
 	t.end(t.FuncData)
 }
@@ -249,7 +284,7 @@ func (t *table) repoint(w *elfimage.Writer) {
 	if t.HoldsFuncData() {
 		w.SetPointer(t.At(t.FuncData), addr(t.FuncData))
 		w.SetPointer(t.At(t.EndTable), t.section.Addr+t.section.Size)
-		move("go:func.*", t.FuncData)
+		move(funcDataSymbol, t.FuncData)
 	}
 	move("runtime.findfunctab", Buckets)
 	w.MoveSymbol("runtime.pclntab", t.section, 0, 0)

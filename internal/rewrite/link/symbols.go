@@ -45,7 +45,8 @@ func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) (war
 func namerOf(program *lift.Program, table []elfimage.Symbol) namer {
 	byAddress := map[uint64][]elfimage.Symbol{}
 	for _, s := range table {
-		if s.IsFunction() && s.Size > 0 && s.Name != "" { // readers prefer a symbol that has a size
+		// Readers prefer a symbol that has a size. The name of an IFUNC stands for its target, and not for its resolver.
+		if s.Defined() && s.Type() == elf.STT_FUNC && s.Size > 0 && s.Name != "" {
 			byAddress[s.Value] = append(byAddress[s.Value], s)
 		}
 	}
@@ -78,7 +79,7 @@ func (d *description) symbols(program *lift.Program, aliasesOf namer) (symbols [
 		keepsBinding := r.role != inlinedEntry && differInBinding(aliases)
 		for _, alias := range aliases {
 			binding := elf.STB_LOCAL
-			if keepsBinding && alias.Type() == elf.STT_FUNC { // the name of an IFUNC does not stand for its resolver
+			if keepsBinding {
 				binding = elf.ST_BIND(alias.Info)
 			}
 			symbols = append(symbols, r.symbol(alias.Name, binding))
