@@ -11,8 +11,8 @@ import (
 	"github.com/ulikunitz/xz"
 )
 
-// PackedSection is where Fedora and its relatives keep the local symbols of a stripped file, as a small ELF file that is
-// compressed with xz. gdb's manual calls it MiniDebugInfo.
+// PackedSection is where Fedora and its relatives keep the local symbols of a stripped file, as a small ELF file that
+// is compressed with xz. gdb's manual calls it MiniDebugInfo.
 const PackedSection = ".gnu_debugdata"
 
 // packingWindow is how far back the compressor looks. Names repeat those of their neighbours.
@@ -50,7 +50,7 @@ func unpack(packed []byte, limit int) (data []byte, err error) {
 	return data, nil
 }
 
-// packSymbols returns the content of [PackedSection] for a file with some sections, of which the loaded ones come first.
+// packSymbols returns the content of [PackedSection] for a file whose loaded sections come first.
 func packSymbols(header elf.Header64, sections []plannedSection, table symbolTable) ([]byte, error) {
 	outline := make([]plannedSection, 1, len(sections))
 	for _, s := range sections {

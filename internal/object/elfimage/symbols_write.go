@@ -46,7 +46,9 @@ func (w *Writer) KeepPackedSymbols(symbols []Symbol) { w.symbols.packed = symbol
 func (w *Writer) StayStripped() { w.symbols.stayStripped = w.img.sectionOfType(elf.SHT_SYMTAB) == nil }
 
 // appendSymbols appends the symbol table to the other sections, and brings the packed one among them up to date.
-func (w *Writer) appendSymbols(sections []plannedSection, plan *headerPlan, newIndex []uint32) ([]plannedSection, error) {
+func (w *Writer) appendSymbols(
+	sections []plannedSection, plan *headerPlan, newIndex []uint32,
+) ([]plannedSection, error) {
 	if len(w.symbols.packed) > 0 {
 		packed, err := packSymbols(w.img.Header, sections, w.symbolTable(w.symbols.packed, plan, newIndex))
 		if err != nil {

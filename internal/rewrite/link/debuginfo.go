@@ -96,27 +96,10 @@ func (s dwarfSource) pending(w *elfimage.Writer) *PendingDebugFile {
 	}
 	p := &PendingDebugFile{source: s, stays: func(*elfimage.Symbol) bool { return true }}
 	if old := s.program.Image.SymbolsIn(s.holder); len(old) > 0 {
-		p.symbols = w.SymbolsFor(old, s.description.symbols(s.program, namerOf(s.program, withSizes(old))))
+		p.symbols = w.SymbolsFor(old, s.description.symbols(s.program, namerOf(s.program, old)))
 		p.stays = ownNames(s.program.Image, w.AddedSymbols())
 	}
 	return p
-}
-
-// withSizes returns symbols in which an assembly function that has only names without a size is named too.
-func withSizes(symbols []elfimage.Symbol) []elfimage.Symbol {
-	isSized := map[uint64]bool{}
-	for _, s := range symbols {
-		if s.IsFunction() && s.Size > 0 {
-			isSized[s.Value] = true
-		}
-	}
-	symbols = slices.Clone(symbols)
-	for i := range symbols {
-		if s := &symbols[i]; !isSized[s.Value] {
-			s.Size = 1
-		}
-	}
-	return symbols
 }
 
 // ownNames chooses the symbols of a program whose debug file has them all. elfutils and LLVM prefer a program's table

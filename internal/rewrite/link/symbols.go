@@ -45,10 +45,13 @@ func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) (war
 func namerOf(program *lift.Program, table []elfimage.Symbol) namer {
 	byAddress := map[uint64][]elfimage.Symbol{}
 	for _, s := range table {
-		// Readers prefer a symbol that has a size. The name of an IFUNC stands for its target, and not for its resolver.
-		if s.Defined() && s.Type() == elf.STT_FUNC && s.Size > 0 && s.Name != "" {
+		// The name of an IFUNC stands for its target, and not for its resolver.
+		if s.Defined() && s.Type() == elf.STT_FUNC && s.Name != "" {
 			byAddress[s.Value] = append(byAddress[s.Value], s)
 		}
+	}
+	for addr, aliases := range byAddress {
+		byAddress[addr] = preferSized(aliases)
 	}
 	return func(f *lift.Function) []elfimage.Symbol {
 		if aliases := byAddress[f.Addr]; aliases != nil {
@@ -56,6 +59,14 @@ func namerOf(program *lift.Program, table []elfimage.Symbol) namer {
 		}
 		return []elfimage.Symbol{{Name: program.Name(f)}}
 	}
+}
+
+// preferSized drops the aliases without a size if another has one, as readers do.
+func preferSized(aliases []elfimage.Symbol) []elfimage.Symbol {
+	if !slices.ContainsFunc(aliases, func(s elfimage.Symbol) bool { return s.Size > 0 }) {
+		return aliases
+	}
+	return slices.DeleteFunc(aliases, func(s elfimage.Symbol) bool { return s.Size == 0 })
 }
 
 // symbols returns those of all the copies. The entries of the functions' own copies come first, since lldb and some
