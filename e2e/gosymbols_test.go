@@ -57,10 +57,13 @@ func TestGoScannersFindTheSameFunctions(t *testing.T) {
 	}
 }
 
-// symbolNames returns what go tool nm lists, without the suffix of later pieces.
+// symbolNames returns what go tool nm lists, without the adapters and the suffix of later pieces.
 func symbolNames(t *testing.T, path string) (names []string) {
-	for _, s := range openImage(t, path).symbols {
-		names = append(names, strings.TrimSuffix(s.Name, ".cold"))
+	im := openImage(t, path)
+	for _, s := range im.symbols {
+		if !im.inSection(gotables.AdapterSection, s.Value) {
+			names = append(names, strings.TrimSuffix(s.Name, ".cold"))
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
