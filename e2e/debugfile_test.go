@@ -48,6 +48,15 @@ func TestDebugFileIsCarried(t *testing.T) {
 		`(?s)#0 .*step .*work\.c:13`)
 }
 
+func TestDebugFileOfAnUnpackedPackage(t *testing.T) {
+	s := newDebugFileSite(t, `whole app; whole twin; shared=/usr/lib/debug/.dwz/app.debug
+		mkdir -p "package${shared%/*}"; dwz -m "package$shared" -M "$shared" app twin
+		split app; install_by_id app package/usr/lib/debug`)
+	for _, given := range []string{"package", "package/usr/lib/debug/.build-id/*/*"} {
+		s.run(debugFileTools+`temper optimize app -o out --all --debug-file `+given+`; backtrace out`, stoppedInCopy)
+	}
+}
+
 func TestDebugFileChangesNoCode(t *testing.T) {
 	s := newDebugFileSite(t, `whole app; strip -g app; split app; temper instrument app -o counting --counts counts
 		./counting`)

@@ -124,9 +124,11 @@ func (i *instrumenter) addDebugTree(outputs *output.Set) (*output.SharedFolder, 
 	if f, isFolder := i.app.(*folder); isFolder {
 		outputs.ProtectFolder(f.tree.Dir())
 	}
-	err := checkBesideImages(i.name, &pipeline.Options{Output: i.opts.Output, Debug: i.opts.Debug}, nil)
-	if err != nil && IsImage(i.name) {
-		return nil, err
+	if IsImage(i.name) {
+		opts := &pipeline.Options{Output: i.opts.Output, Debug: i.opts.Debug}
+		if err := checkBesideImages(i.name, opts, nil); err != nil {
+			return nil, err
+		}
 	}
 	return addDebugTree(outputs, i.opts.Debug)
 }

@@ -42,10 +42,10 @@ type DebugSource struct {
 	Supplement debugfile.Locator
 
 	module *Module
-	// namesSupplementFromItself says that the path to the supplementary file is relative.
-	namesSupplementFromItself bool
-	passedOver                []error
-	warnings                  []string
+	// needsNewPath says that the old path to the supplementary file is relative, or does not lead to it.
+	needsNewPath bool
+	passedOver   []error
+	warnings     []string
 }
 
 // FindDebug opens the debug file that a module's options name, or else the one that it leads to if it has no DWARF.
@@ -104,7 +104,9 @@ func (s *DebugSource) findSupplement() {
 	// If the original's is missing, the output's is too, and both have the same path for it.
 	if found, _ := holder.Supplement(holder.Image); found != nil {
 		s.Supplement = found.Locator
-		s.namesSupplementFromItself = !filepath.IsAbs(debugfile.SupplementPath(holder.Image))
+		old := debugfile.SupplementPath(holder.Image)
+		leadsTo, _ := holder.Resolve(old) // nowhere, in a package that is only unpacked
+		s.needsNewPath = !filepath.IsAbs(old) || leadsTo != found.OnHost()
 		found.Close()
 	}
 }
@@ -141,7 +143,7 @@ type DebugPlan struct {
 // Inside plans no separate file. folder is as for [DebugSource.Apart].
 func (s *DebugSource) Inside(folder string) DebugPlan {
 	plan := DebugPlan{Debug: link.Debug{Program: s.module.Locator}, warnings: s.warnings}
-	if s.namesSupplementFromItself {
+	if s.needsNewPath {
 		plan.Supplement = s.Supplement.Path
 		if relative, err := filepath.Rel(folder, s.Supplement.Path); err == nil {
 			plan.Supplement = relative
@@ -150,8 +152,8 @@ func (s *DebugSource) Inside(folder string) DebugPlan {
 	return plan
 }
 
-// Apart plans a separate file with a name, which is empty for one in a tree of build ids. A relative path to the
-// supplementary file is made to start at a folder, or becomes absolute if the folder is empty.
+// Apart plans a separate file with a name, which is empty for one in a tree of build ids. If the supplementary
+// file needs a new path, that starts at a folder, or is absolute if the folder is empty.
 func (s *DebugSource) Apart(name, folder string) DebugPlan {
 	plan, holder := s.Inside(folder), s.holder()
 	plan.From, plan.name = &holder, name
