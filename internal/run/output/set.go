@@ -95,7 +95,8 @@ func (s *Set) Add(path string, access Access) (*File, error) {
 		return nil, Failure(path, err)
 	}
 	// A recording may name the file that it was taken on, which is then an input that no flag shows.
-	if !access.program && to.holdsProgram() && !(access.debug && to.holdsDebugFile()) {
+	mayReplaceELF := access.program || access.debug && to.holdsDebugFile()
+	if !mayReplaceELF && to.holdsProgram() {
 		return nil, fmt.Errorf("writing %s would replace the program %s; name another file", path, path)
 	}
 	f := &File{placement: placement{path: path, to: to}, access: access}
