@@ -147,6 +147,52 @@ func (tab reportTab) want(selector, pattern string) {
 	}
 }
 
+func (tab reportTab) wantNone(selector, pattern string) {
+	tab.Helper()
+	if found := regexp.MustCompile(pattern).FindString(strings.Join(tab.texts(selector), "\n")); found != "" {
+		tab.Errorf("%s has %q", selector, found)
+	}
+}
+
+func (tab reportTab) wantOnFirstScreen(selector, pattern string) {
+	tab.Helper()
+	tab.want(selector, pattern)
+	tab.await(fmt.Sprintf(`scrollY === 0 && document.querySelector(%q).getBoundingClientRect().bottom < 600`, selector))
+}
+
+// wantWithin checks that some parts of an element can be seen without scrolling it sideways.
+func (tab reportTab) wantWithin(container, parts string) {
+	tab.Helper()
+	tab.await(fmt.Sprintf(`(() => {
+		const container = document.querySelector(%q), {left, right} = container.getBoundingClientRect();
+		const boxes = [...container.querySelectorAll(%q)].map(e => e.getBoundingClientRect());
+		return boxes.length > 0 && boxes.every(box => box.width > 0 && box.left >= left && box.right <= right);
+	})()`, container, parts))
+}
+
+// awaitFocus waits until an element has the focus and is in the window.
+func (tab reportTab) awaitFocus(selector string) {
+	tab.Helper()
+	tab.await(fmt.Sprintf(`(() => {
+		const {top, bottom} = document.activeElement.getBoundingClientRect();
+		return document.activeElement.matches(%q) && bottom > 0 && top < innerHeight;
+	})()`, selector))
+}
+
+// awaitFunction waits for a function and its graph.
+func (tab reportTab) awaitFunction(name string) {
+	tab.Helper()
+	const isShown = `document.getElementById('name').textContent === %q && !document.querySelector('[aria-busy]')`
+	tab.await(fmt.Sprintf(isShown, name))
+}
+
+// search enters a query all at once, which is much faster than key by key.
+func (tab reportTab) search(query string) {
+	tab.Helper()
+	tab.run(fmt.Sprintf(`document.getElementById('search').select(); document.getElementById('search').focus();
+		document.execCommand('insertText', false, %q)`, query))
+}
+
 func (tab reportTab) press(selector, keys string) {
 	tab.Helper()
 	tab.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(keys))
@@ -155,10 +201,10 @@ func (tab reportTab) press(selector, keys string) {
 // choose finds a function by keyboard, and waits for its graph.
 func (tab reportTab) choose(query, name string) {
 	tab.Helper()
-	tab.do(chromedp.Evaluate[chromedp.Void](`document.getElementById('search').value = ''`))
-	tab.press("#search", query+kb.ArrowDown+kb.Enter)
-	const isShown = `document.getElementById('name').textContent === %q && !document.querySelector('[aria-busy]')`
-	tab.await(fmt.Sprintf(isShown, name))
+	tab.search(query)
+	tab.do(chromedp.KeyEvent(kb.ArrowDown + kb.Enter))
+	tab.awaitFunction(name)
+	tab.awaitFocus("#name")
 }
 
 func TestReportInBrowser(t *testing.T) {
@@ -183,6 +229,8 @@ func TestReportInBrowser(t *testing.T) {
 			tab.want("#figures .card", fmt.Sprintf(`Taken branches.*%d\.?\d*K → %d\.?\d*K`, before, after))
 			tab.want("#heat-before .region", `^Original code.*100% of execution$`)
 			tab.want("#heat-after .region", `^Original code.*, 0\.\d+% of execution\n\.temper\.hot.*99\.\d%`)
+			tab.wantOnFirstScreen("#verdict", `^The profile is good\..*optimized \d+ functions: each gets a copy`)
+			tab.want("#heat-legend", `^never ran, or movednot counted`)
 			tab.want("#quality .verdict", `Counts, not samples\nFrom this build\nNo count changed`)
 			tab.want("#pages tbody tr", `Before\d+\nAfter\d+\nChange`)
 			before, after = summary.Hot.Before/64, summary.Hot.After/64
@@ -191,7 +239,7 @@ func TestReportInBrowser(t *testing.T) {
 			tab.want("#heat-after .readout", `^0x\w+: [\d.]+%, most of it in maths::collatz$`)
 		},
 		"table": func(tab reportTab) {
-			tab.want("#table tbody tr", `^maths::collatz  void maths::collatz<long>\(long\).*%999.* → .*copied\n`)
+			tab.want("#table tbody tr", `^maths::collatz  void maths::collatz<long>\(long\).*%999.* → .*optimized\n`)
 			tab.press("#uncopied", " ")
 			tab.want("#table tbody tr", `^unwanted.*%999.*ruled out by --only or --skip\n`+
 				`bare–999––no unwind table\npatchable–999––patchable entry$`)
@@ -202,6 +250,8 @@ func TestReportInBrowser(t *testing.T) {
 			tab.choose("patchable", "patchable")
 			tab.want("#old .code", `nop\n(?s:.*)ret`)
 			tab.want("#new", `^Not copied: patchable entry\.$`)
+			tab.want("#facts", `Its callers’ counts suggest 999 calls\.$`)
+			tab.want("#outcome", `^Not copied, so not optimized: patchable entry\. Its entry .*compile it without`)
 		},
 		"names stay text": func(tab reportTab) {
 			tab.want("#sources", `</script><b>\\xfe, with the profile from .*<i>counts$`)
@@ -257,6 +307,7 @@ func TestReportInBrowser(t *testing.T) {
 			if width := inPage[int](tab, `document.documentElement.scrollWidth`); width > 360 {
 				tab.Errorf("the page is %d wide in a window of 360", width)
 			}
+			tab.wantWithin("#table", ".change")
 		},
 	} {
 		t.Run(name, func(t *testing.T) { check(openReport(browser, t, page)) })
@@ -271,11 +322,15 @@ func TestReportInBrowser(t *testing.T) {
 		must(t, os.WriteFile(samples, []byte(text), 0o644))
 		temper(t, nil, "report", program, "--profile", samples, "-o", page)
 		tab := openReport(browser, t, page)
+		tab.wantOnFirstScreen("#verdict", `^The profile is good\. It has 1,000 samples.*≈ are estimates`)
 		tab.want("#coverage", `1,000 samples`)
 		tab.want("#inference", `From their samples: 1 block\d`)
 		tab.want("#table tbody tr", `(?m)^patchable[\d.]+%.*patchable entry$`)
 		tab.want("#table tbody tr", `(?m)^bare[\d.]+%.*no unwind table$`)
 		tab.choose("collatz", "maths::collatz")
-		tab.want("#graph .node", `^B0 entrysamples900inferred[\d,]+\n`)
+		tab.want("#graph .node", `^B0 entrysamples900inferred≈[\d.]+M\n`)
+		tab.want("#facts", `≈[\d.]+M calls\. Taken branches: ≈`)
+		tab.want("#heat-legend", `^not sampled`)
+		tab.wantNone("#module", `never ran|×\d`)
 	})
 }

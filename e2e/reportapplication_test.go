@@ -49,6 +49,11 @@ func (tab reportTab) awaitModule(name string) {
 		document.querySelector('#graph .node') !== null`, name))
 }
 
+func (tab reportTab) awaitNotice(pattern string) {
+	tab.Helper()
+	tab.await(fmt.Sprintf(`new RegExp(%q).test(document.querySelector('#notice:not([hidden])')?.textContent)`, pattern))
+}
+
 func (tab reportTab) run(script string) {
 	tab.Helper()
 	tab.do(chromedp.Evaluate[chromedp.Void](script))
@@ -69,10 +74,12 @@ func TestApplicationReportInBrowser(t *testing.T) {
 
 	for name, check := range map[string]func(tab reportTab){
 		"overview": func(tab reportTab) {
-			const figures = `[\d.]+%\d+ of \d+.*[KM] → .*[KM].*B → .*B.*kB → .*kB\+\d+%\n`
+			const figures = `[\d.]+%good\d+ of \d+.*[KM] → .*[KM].*B → .*B.*kB → .*kB\+\d+%\n`
 			tab.want("#modules tbody tr", `^`+regexp.QuoteMeta(awkwardLibraryShown)+figures+
 				`libsecond\.so[\d.]+%Left alone It is not among the selected modules\.\n`+
 				`program`+figures+`In none of these0%`)
+			tab.wantOnFirstScreen("#application-verdict", `^The profile is good for every module`)
+			tab.wantOnFirstScreen("#modules", `^\s*Module`)
 			tab.want("#application-note", `^2 of 3 hot modules rewritten`)
 			tab.awaitModule(awkwardLibraryShown)
 			if found := tab.texts("img"); len(found) > 0 {
@@ -87,7 +94,8 @@ func TestApplicationReportInBrowser(t *testing.T) {
 			tab.choose("main", "main")
 			tab.want("#old .code", `callq +own`)
 			tab.press("#back", kb.Enter)
-			tab.await(`scrollY === 0`)
+			tab.awaitFocus("#modules [aria-current] a")
+			tab.await(`/^#3\/0x\w+\/application$/.test(location.hash)`)
 			tab.do(chromedp.KeyEvent(kb.ArrowUp + kb.Enter))
 			tab.awaitModule(awkwardLibraryShown)
 			tab.want("#name", `^first$`)
@@ -99,17 +107,23 @@ func TestApplicationReportInBrowser(t *testing.T) {
 			tab.want("#name", `^main$`)
 			for range 2 { // the second time, the address does not change
 				tab.run(`scrollTo(0, 0)`)
-				tab.press(`nav [href="#3/quality"]`, kb.Enter)
+				tab.press(fmt.Sprintf(`nav [href="#3/%#x/quality"]`, main.Value), kb.Enter)
 				tab.await(`document.activeElement.id === 'quality' && scrollY > 0`)
 			}
 			tab.run(`location.hash = '2'`) // it was left alone
+			tab.awaitNotice(`^libsecond\.so was left alone`)
 			tab.awaitModule("program")
+			tab.run(`location.hash = '9'`)
+			tab.awaitNotice(`has no module “9”`)
+			tab.run(`history.go(-4)`)
+			tab.awaitModule(awkwardLibraryShown)
 		},
 		"narrow": func(tab reportTab) {
 			tab.do(chromedp.EmulateViewport(360, 700))
 			if width := inPage[int](tab, `document.documentElement.scrollWidth`); width > 360 {
 				tab.Errorf("the page is %d wide in a window of 360", width)
 			}
+			tab.wantWithin("#modules", ".change")
 		},
 	} {
 		t.Run(name, func(t *testing.T) { check(openReport(browser, t, page)) })
@@ -119,7 +133,8 @@ func TestApplicationReportInBrowser(t *testing.T) {
 		temper(t, nil, "optimize", folder, "--all", "-o", filepath.Join(dir, "plain"), "--report", page)
 		tab := openReport(browser, t, page)
 		tab.want("#application-note", `^3 of 3 modules rewritten\.`)
-		tab.want("#modules tbody tr:last-child", `^program\d+ of \d+––`)
+		tab.want("#modules tbody tr:last-child", `^programnone\d+ of \d+––`)
+		tab.wantOnFirstScreen("#application-verdict", `^There is no profile\.`)
 		if got := testenv.Output(t, filepath.Join(dir, "plain", "program")); got != want {
 			t.Errorf("the rewritten program prints %q, want %q", got, want)
 		}

@@ -86,7 +86,9 @@ func pageSummary(m *measured, s *Summary, opts *Options) report.Summary {
 		shown.InOldCode = append(shown.InOldCode, old.String())
 	}
 	for _, warning := range s.Warnings {
-		shown.Warnings = append(shown.Warnings, opts.Wording.Of(warning))
+		if warning.Cause != ThinProfile { // the page's verdict says that
+			shown.Warnings = append(shown.Warnings, opts.Wording.Of(warning))
+		}
 	}
 	return shown
 }

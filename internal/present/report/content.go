@@ -7,8 +7,9 @@ import (
 
 // Content is all that a page has to say of one rewrite, as lines of text that cannot be read as markup.
 //
-// The first line is the packed overview. Each of the others has a function's index, a space and its packed details.
-// They are in the order of their claim to room, so that a content can be cut short at the end of any line.
+// The first line has the packed headline, a space and the packed overview. Each of the others has a function's index,
+// a space and its packed details. They are in the order of their claim to room, so that a content can be cut short at
+// the end of any line.
 type Content []byte
 
 // The sizes of page up to which functions get their details.
@@ -19,8 +20,19 @@ const (
 
 // roomForDetails gives the hottest functions some room, however long the tables are.
 func roomForDetails(pageSize, overviewsSize int) int {
-	const assetsSize = 120_000 // about that of the scripts and styles
+	const assetsSize = 135_000 // about that of the scripts and styles
 	return max(pageSize-assetsSize-overviewsSize, pageSize/8)
+}
+
+// packOverview returns the first line.
+func packOverview(h *headline, o *overview) (string, error) {
+	var p packer
+	packedHeadline, err := pack(&p, h)
+	if err != nil {
+		return "", err
+	}
+	packedOverview, err := pack(&p, o)
+	return packedHeadline + " " + packedOverview, err
 }
 
 func newContent(overview string, details []string, order []int) Content {

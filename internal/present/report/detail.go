@@ -30,6 +30,8 @@ type block struct {
 	Samples uint64 `json:"samples,omitempty"`
 	Table   bool   `json:"table,omitempty"`
 	Pad     bool   `json:"pad,omitempty"`
+	// Trivial marks a block of nothing but padding or a jump, which a copy may not need.
+	Trivial bool `json:"trivial,omitempty"`
 }
 
 type edge struct {
@@ -45,6 +47,11 @@ func known(c *cfg.Count) *uint64 {
 	return &c.Value
 }
 
+func isTrivial(b *lift.Block) bool {
+	branchSize := b.Len - b.Body
+	return b.Size <= branchSize && (b.Ending == lift.Falls || b.Ending == lift.Jumps)
+}
+
 func describe(w *written, f *function) *detail {
 	l := newLister(w, f)
 	d := &detail{Blocks: []block{}, Edges: []edge{}, Sampled: f.samples != nil, Inference: measureInference(f)}
@@ -55,7 +62,7 @@ func describe(w *written, f *function) *detail {
 		return d
 	}
 	for i, lifted := range f.graph.Blocks {
-		b := block{Table: lifted.Ending == lift.Selects}
+		b := block{Table: lifted.Ending == lift.Selects, Trivial: isTrivial(&lifted)}
 		if f.measured != nil {
 			b.Measured = known(&f.measured.Blocks[i])
 		}

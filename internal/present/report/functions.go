@@ -14,23 +14,17 @@ import (
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 )
 
-// The reasons for which an eligible function has no copy.
-const (
-	ruledOut   = "ruled out"
-	leftOut    = "not worth a copy"
-	noEvidence = "no counts in the profile"
-)
-
 // function is a row of the table: one that ran, was called or was copied.
 type function struct {
-	addr     uint64
-	symbol   string
-	lifted   *lift.Function // nil if it has no unwind table
-	graph    *lift.Graph    // nil unless it is eligible
-	skip     string         // empty if it was copied
-	executed float64
-	calls    uint64
-	taken    Change
+	addr       uint64
+	symbol     string
+	symbolSize uint64         // set if it has no unwind table
+	lifted     *lift.Function // nil if it has no unwind table
+	graph      *lift.Graph    // nil unless it is eligible
+	skip       string         // empty if it was copied
+	executed   float64
+	calls      uint64
+	taken      Change
 
 	// All three are nil where there is nothing to say. Estimates have no measured counts.
 	measured, inferred *attach.Counts
@@ -38,6 +32,7 @@ type function struct {
 
 	pieces []piece
 	copies [][]stretch // by block
+	ranges []addressRange
 }
 
 func (f *function) count(block int) uint64 {
@@ -48,12 +43,14 @@ func (f *function) count(block int) uint64 {
 }
 
 // hotFunctions returns the table's functions, the hottest first.
-func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
+func hotFunctions(ctx context.Context, in *Input, b basis) ([]*function, error) {
 	c := catalog{
 		program:  in.GraphCache.Program,
 		unframed: findUnframed(in.GraphCache.Program),
 		byAddr:   map[uint64]*function{},
 		allowed:  map[*lift.Function]bool{},
+		records:  in.Profile.ByFunction(),
+		basis:    b,
 	}
 	for _, f := range in.Allowed {
 		c.allowed[f] = true
@@ -68,14 +65,13 @@ func hotFunctions(ctx context.Context, in *Input) ([]*function, error) {
 	for _, f := range in.LeftOut {
 		c.at(f.Addr).skip = leftOut
 	}
-	records := in.Profile.ByFunction()
-	for addr := range records {
+	for addr := range c.records {
 		c.at(addr)
 	}
 	if err := c.addGraphs(ctx, in.GraphCache); err != nil {
 		return nil, err
 	}
-	if err := c.takeCounts(ctx, records); err != nil {
+	if err := c.takeCounts(ctx); err != nil {
 		return nil, err
 	}
 	samples := gather.Samples(in.Quality)
@@ -95,6 +91,8 @@ type catalog struct {
 	unframed unframed
 	allowed  map[*lift.Function]bool
 	byAddr   map[uint64]*function
+	records  map[uint64][]*profile.Function
+	basis    basis
 }
 
 // at returns the function that holds addr, which it adds as one with no copy if need be.
@@ -110,19 +108,26 @@ func (c *catalog) at(addr uint64) *function {
 	if f := c.byAddr[addr]; f != nil {
 		return f
 	}
-	f := &function{addr: addr, lifted: lifted, symbol: symbol.Name}
-	switch {
-	case lifted == nil:
-		f.skip = string(lift.NoFrames)
-	case lifted.Skip != lift.Eligible:
-		f.skip = string(lifted.Skip)
-	case c.allowed[lifted]:
-		f.skip = noEvidence
-	default:
-		f.skip = ruledOut
-	}
+	f := &function{addr: addr, lifted: lifted, symbol: symbol.Name, symbolSize: symbol.Size, skip: c.whyNoCopy(lifted)}
 	c.byAddr[addr] = f
 	return f
+}
+
+// whyNoCopy returns the reason that holds unless the function turns out to be copied or left out.
+func (c *catalog) whyNoCopy(f *lift.Function) string {
+	switch {
+	case f == nil:
+		return string(lift.NoFrames)
+	case f.Skip != lift.Eligible:
+		return string(f.Skip)
+	case !c.allowed[f]:
+		return ruledOut
+	case c.records[f.Addr] != nil:
+		return notProved // nothing else drops a function that ran
+	case c.basis == sampled:
+		return noSamples
+	}
+	return noCounts
 }
 
 func (c *catalog) addGraphs(ctx context.Context, cache *lift.GraphCache) error {
@@ -139,11 +144,11 @@ func (c *catalog) addGraphs(ctx context.Context, cache *lift.GraphCache) error {
 	return err
 }
 
-func (c *catalog) takeCounts(ctx context.Context, records map[uint64][]*profile.Function) error {
+func (c *catalog) takeCounts(ctx context.Context) error {
 	functions := slices.Collect(maps.Values(c.byAddr))
 	return c.program.Workers.Each(ctx, len(functions), func() func(int) error {
 		return func(i int) error {
-			functions[i].takeCounts(records[functions[i].addr])
+			functions[i].takeCounts(c.records[functions[i].addr])
 			return nil
 		}
 	})
@@ -240,16 +245,17 @@ func (c *catalog) addCallees() {
 }
 
 type row struct {
-	Name     string  `json:"name"`
-	Full     string  `json:"full,omitempty"`   // with templates and parameters
-	Symbol   string  `json:"symbol,omitempty"` // as in the file
-	Addr     uint64  `json:"addr"`
-	Executed float64 `json:"executed"`
-	Calls    uint64  `json:"calls"`
-	Counted  bool    `json:"counted"` // Taken and Hot are known
-	Taken    Change  `json:"taken"`
-	Hot      Change  `json:"hot"`
-	Skip     string  `json:"skip,omitempty"`
+	Name     string         `json:"name"`
+	Full     string         `json:"full,omitempty"`   // with templates and parameters
+	Symbol   string         `json:"symbol,omitempty"` // as in the file
+	Addr     uint64         `json:"addr"`
+	Executed float64        `json:"executed"`
+	Calls    uint64         `json:"calls"`
+	Counted  bool           `json:"counted"` // Taken and Hot are known
+	Taken    Change         `json:"taken"`
+	Hot      Change         `json:"hot"`
+	Skip     string         `json:"skip,omitempty"`
+	Ranges   []addressRange `json:"ranges"`
 }
 
 func rows(functions []*function, before, after *footprint, terms Terms) []row {
@@ -264,12 +270,10 @@ func rows(functions []*function, before, after *footprint, terms Terms) []row {
 			Counted:  f.inferred != nil,
 			Taken:    f.taken,
 			Hot:      Change{uint64(math.Round(hotBefore[i])), uint64(math.Round(hotAfter[i]))},
-			Skip:     f.skip,
+			Skip:     wordReason(f.skip, terms),
+			Ranges:   f.ranges,
 		}
 		r.Name, r.Full, r.Symbol = f.names()
-		if f.skip == ruledOut {
-			r.Skip += " by " + terms.Only + " or " + terms.Skip
-		}
 		list[i] = r
 	}
 	return list

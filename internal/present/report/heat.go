@@ -22,6 +22,8 @@ type region struct {
 	Start uint32 `json:"start"`
 	End   uint32 `json:"end"`
 	Cells []cell `json:"cells"` // those that ran
+	// Uncounted has the addresses of the cells with code of which the profile cannot tell whether it ran.
+	Uncounted []uint32 `json:"uncounted"`
 }
 
 type cell struct {
@@ -30,7 +32,7 @@ type cell struct {
 	Function int     `json:"function"` // the one that ran the most there
 }
 
-func newHeatMaps(original, output *elfimage.Image, before, after *footprint) heatMaps {
+func newHeatMaps(original, output *elfimage.Image, before, after *footprint, uncounted []addressRange) heatMaps {
 	const maxCells = 8192 // keeps each a few pixels wide
 	var old, added []region
 	for _, s := range original.Segments {
@@ -54,7 +56,25 @@ func newHeatMaps(original, output *elfimage.Image, before, after *footprint) hea
 	}
 	before.fill(m.Before, m.CellSize)
 	after.fill(m.After, m.CellSize)
+	markUncounted(m.Before, m.CellSize, uncounted)
+	markUncounted(m.After, m.CellSize, uncounted)
 	return m
+}
+
+func markUncounted(regions []region, cellSize uint32, uncounted []addressRange) {
+	size := uint64(cellSize)
+	for i := range regions {
+		r := &regions[i]
+		r.Uncounted = []uint32{}
+		for _, code := range uncounted {
+			start, end := max(code[0], uint64(r.Start)), min(code[1], uint64(r.End))
+			for addr := start; addr < end; addr += size - addr%size {
+				r.Uncounted = append(r.Uncounted, uint32(addr-addr%size))
+			}
+		}
+		slices.Sort(r.Uncounted)
+		r.Uncounted = slices.Compact(r.Uncounted)
+	}
 }
 
 func (p *footprint) fill(regions []region, cellSize uint32) {

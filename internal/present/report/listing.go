@@ -17,8 +17,9 @@ type run struct {
 	Block int32  `json:"block"` // of the listed function, or lift.Outside
 	// Section is set on the first run of each piece of a copy.
 	Section string `json:"section,omitempty"`
-	// From and Count describe a block of another function.
-	From  string `json:"from,omitempty"`
+	// Label names the block. It is empty for what lies between blocks.
+	Label string `json:"label,omitempty"`
+	// Count is that of a block of another function.
 	Count uint64 `json:"count,omitempty"`
 	// Copies is how many the block has, if that is several.
 	Copies int    `json:"copies,omitempty"`
@@ -49,39 +50,6 @@ func (l *lister) line(size int, text string, kind origin.Kind) line {
 		l.indexes[text] = index
 	}
 	return line{size, index, int(kind)}
-}
-
-// nameOld spells a target in the original as a block of this function, as another function, or else as an address.
-func (l *lister) nameOld(target uint64) string {
-	if f, block := l.blockAt(target); f == l.function && block != lift.Outside && f.graph.Blocks[block].Addr == target {
-		return fmt.Sprintf("B%d", block)
-	}
-	if l.names[target] == "" {
-		l.names[target] = fmt.Sprintf("%#x", target)
-		if symbol := l.program.ImportAt(target); symbol != "" {
-			l.names[target] = briefName(symbol, maxOperand) + "@plt"
-		} else if f := l.program.FunctionAt(target); f != nil && f.Addr == target {
-			l.names[target] = briefName(lessImportPath(f, l.program.Name(f)), maxOperand)
-		}
-	}
-	return l.names[target]
-}
-
-func (l *lister) nameNew(target uint64) string {
-	if l.origins.Find(target) < 0 {
-		if f, block := l.blockAt(target); f == l.function && block != lift.Outside {
-			return l.nameOld(target) + " in the original"
-		}
-		return l.nameOld(target)
-	}
-	old := l.oldAddress(target)
-	if f, block := l.blockAt(old); f == l.function && block != lift.Outside {
-		return fmt.Sprintf("B%d", block) // the copy may lack its first instruction, if that was padding
-	}
-	if f := l.program.FunctionAt(old); f != nil && f.Addr == old {
-		return l.nameOld(old)
-	}
-	return fmt.Sprintf("%#x", target)
 }
 
 // oldOrder lists the original by address, with the padding and lone jumps that lie between its blocks.
@@ -124,6 +92,9 @@ func (l *lister) unlifted() []run {
 
 func (l *lister) oldRun(block int32, addr, end uint64) run {
 	r := run{Addr: addr, Block: block, Lines: []line{}}
+	if block != lift.Outside {
+		r.Label = l.label(place{function: l.function, block: block})
+	}
 	for code := l.program.Image.From(addr); addr < end && len(code) > 0; {
 		size, text := disassemble(l.image.Arch, code, addr, l.nameOld)
 		r.Lines = append(r.Lines, l.line(size, text+l.targetsAt(block, addr), origin.Copied))
@@ -171,8 +142,8 @@ func (l *lister) newOrder() []run {
 
 func (l *lister) newRuns(p piece) (runs []run) {
 	var last struct {
-		function *function
-		block    int32
+		place    place
+		context  origin.ContextID
 		old, end uint64
 	}
 	for i := p.first; i < p.end; i++ {
@@ -182,14 +153,15 @@ func (l *lister) newRuns(p piece) (runs []run) {
 		s := l.origins.Extent(i)
 		for addr, end := uint64(s.New), uint64(s.End); addr < end; last.end = addr {
 			old := s.DescribedAt(addr)
-			f, block := l.blockAt(old)
+			at := l.newPlace(s.Span, old)
+			isSameBlock := at.function == last.place.function && at.block == last.place.block
 			// Inserted code is listed with what runs into it. Its origin is only where it leads.
 			isOwn := s.Kind.IsWork()
 			startsAgain := old < last.old || old == last.old && s.Kind == origin.Copied
-			if addr != last.end || isOwn && (f != last.function || block != last.block || startsAgain) {
-				runs = append(runs, l.startRun(addr, old, f, block))
-				last.function = f
-				last.block = block
+			if addr != last.end || isOwn && (!isSameBlock || s.Context != last.context || startsAgain) {
+				runs = append(runs, l.startRun(addr, old, at))
+				last.place = at
+				last.context = s.Context
 				last.old = 0
 			}
 			if isOwn {
@@ -204,19 +176,19 @@ func (l *lister) newRuns(p piece) (runs []run) {
 	return runs
 }
 
-func (l *lister) startRun(addr, old uint64, f *function, block int32) run {
+func (l *lister) startRun(addr, old uint64, p place) run {
 	r := run{Addr: addr, Block: lift.Outside}
-	if block == lift.Outside {
+	if p.block == lift.Outside {
 		return r
 	}
-	if n := f.countCopies(block, old); n > 1 {
+	r.Label = l.label(p)
+	if n := p.function.countCopies(p.block, old); n > 1 {
 		r.Copies = n
 	}
-	if f == l.function {
-		r.Block = block
+	if p.function == l.function {
+		r.Block = p.block
 	} else {
-		r.From = fmt.Sprintf("B%d of %s", block, briefName(lessImportPath(f.lifted, f.symbol), maxOperand))
-		r.Count = f.count(int(block))
+		r.Count = p.function.count(int(p.block))
 	}
 	return r
 }

@@ -82,7 +82,7 @@ func hash(text string) string {
 type packer struct{ compressor *gzip.Writer }
 
 // pack returns JSON in gzip in base64, all of which a browser undoes by itself.
-func pack[T overview | detail | Application](p *packer, value *T) (string, error) {
+func pack[T headline | overview | detail | Application](p *packer, value *T) (string, error) {
 	var b bytes.Buffer
 	if p.compressor == nil {
 		p.compressor = gzip.NewWriter(&b)

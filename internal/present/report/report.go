@@ -68,14 +68,20 @@ type Change struct {
 	After  uint64 `json:"after"`
 }
 
-// overview is all that the page reads when it opens.
+// headline is what an application's page reads of every module when it opens.
+type headline struct {
+	Summary
+	Basis basis `json:"basis"`
+}
+
+// overview is the rest of what the page reads to show a module, but for the details of its functions.
 type overview struct {
-	Summary   Summary   `json:"summary"`
-	Inference inference `json:"inference"`
-	Heat      heatMaps  `json:"heat"`
-	Lines     curves    `json:"lines"`
-	Pages     curves    `json:"pages"`
-	Functions []row     `json:"functions"`
+	Inference inference              `json:"inference"`
+	Heat      heatMaps               `json:"heat"`
+	Lines     curves                 `json:"lines"`
+	Pages     curves                 `json:"pages"`
+	Functions []row                  `json:"functions"`
+	Reasons   map[string]explanation `json:"reasons"`
 }
 
 // Analysis says where the profile's execution falls, before and after a rewrite.
@@ -83,11 +89,13 @@ type Analysis struct {
 	functions     []*function
 	written       *written
 	before, after []extent
+	basis         basis
 }
 
 // Analyze reads the written file back.
 func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
-	functions, err := hotFunctions(ctx, in)
+	basis := basisOf(in.Profile, in.Quality)
+	functions, err := hotFunctions(ctx, in, basis)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +104,7 @@ func Analyze(ctx context.Context, in *Input) (*Analysis, error) {
 		return nil, fmt.Errorf("the rewritten program cannot be read back: %w", err)
 	}
 	written.findCopies(functions)
-	return &Analysis{functions, written, oldExtents(functions), written.extents(functions)}, nil
+	return &Analysis{functions, written, oldExtents(functions), written.extents(functions), basis}, nil
 }
 
 // HotBytes returns the size of the cache lines that hold code that ran.
@@ -115,17 +123,19 @@ func (a *Analysis) Render(ctx context.Context, summary Summary, terms Terms) ([]
 func (a *Analysis) Content(ctx context.Context, summary Summary, terms Terms) (Content, error) {
 	functions, written := a.functions, a.written
 	written.findPieces()
+	written.findRanges(functions)
+	uncounted := uncountedRanges(written.program, functions, a.basis)
 	before, after := newFootprint(a.before), newFootprint(a.after)
 
 	o := overview{
-		Summary:   summary.printable(),
 		Inference: measureInference(functions...),
-		Heat:      newHeatMaps(written.program.Image, written.image, before, after),
+		Heat:      newHeatMaps(written.program.Image, written.image, before, after, uncounted),
 		Lines:     newCurves(before, after, lineSize),
 		Pages:     newCurves(before, after, pageSize),
 		Functions: rows(functions, before, after, terms),
+		Reasons:   explainAll(functions, terms),
 	}
-	packed, err := pack(&packer{}, &o)
+	packed, err := packOverview(&headline{summary.printable(), a.basis}, &o)
 	if err != nil {
 		return nil, err
 	}

@@ -53,14 +53,6 @@ func (w *written) blockAt(old uint64) (*function, int32) {
 	return f, lift.Outside
 }
 
-// oldAddress returns what an address of the output stands for.
-func (w *written) oldAddress(addr uint64) uint64 {
-	if span, ok := w.origins.Lookup(addr); ok {
-		return span.OldAt(addr)
-	}
-	return addr
-}
-
 // findCopies gives each block the new code that stands for it, wherever that is.
 func (w *written) findCopies(functions []*function) {
 	w.functions = make(map[*lift.Function]*function, len(functions))

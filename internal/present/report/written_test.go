@@ -77,7 +77,7 @@ func inlined(t *testing.T) (*written, []*function) {
 	w := elfimage.NewWriter(image, program.Referenced)
 	code := slices.Concat(
 		[]byte{0x53, 0x6a, 0, 0xeb, 0}, // the caller opens a frame, and jumps to the inlined code
-		[]byte{0xff, 0xc0},
+		[]byte{0xff, 0xc0, 0xeb, 0},    // which jumps to where the call returns
 		[]byte{0x41, 0x5b, 0xff, 0xd3, 0x5b, 0xc3},
 		[]byte{0xff, 0xc0, 0xc3},
 	)
@@ -88,10 +88,11 @@ func inlined(t *testing.T) (*written, []*function) {
 		{New: at + 1, Old: caller + 1, Kind: origin.OpensFrame},
 		{New: at + 3, Old: leaf, Kind: origin.Inserted, Context: 1},
 		{New: at + 5, Old: leaf, Kind: origin.Copied, Context: 1},
-		{New: at + 7, Old: caller + 1, Kind: origin.ClosesFrame, Depth: 8},
-		{New: at + 9, Old: caller + 6, Kind: origin.Copied},
-		{New: at + 13, Old: leaf, Kind: origin.Copied},
-		{New: at + 16},
+		{New: at + 7, Old: leaf + 2, Kind: origin.Inserted, Context: 1},
+		{New: at + 9, Old: caller + 1, Kind: origin.ClosesFrame, Depth: 8},
+		{New: at + 11, Old: caller + 6, Kind: origin.Copied},
+		{New: at + 15, Old: leaf, Kind: origin.Copied},
+		{New: at + 18},
 	}}).Encode()
 	check(t, err)
 	w.Add(origin.Section, elf.PF_R, 1).Fill(origins)
@@ -107,13 +108,13 @@ func inlined(t *testing.T) (*written, []*function) {
 func TestNewOrderShowsACopyInsideAnother(t *testing.T) {
 	w, functions := inlined(t)
 	for i, want := range []string{
-		"[0  0] push %rbx; pushq $0x0; jmp leaf; [-1 B0 of leaf 2] inc %eax; " +
-			"[0  0] pop %r11; call *%rbx; pop %rbx; retq; ",
-		"[0  2] inc %eax; retq; ",
+		"[0 B0 0] push %rbx; pushq $0x0; jmp B0 of leaf; [-1 B0 of leaf 2] inc %eax; jmp rest of B0; " +
+			"[0 rest of B0 0] pop %r11; call *%rbx; pop %rbx; retq; ",
+		"[0 B0 2] inc %eax; retq; ",
 	} {
 		d, got := describe(w, functions[i]), ""
 		for _, r := range d.New {
-			got += fmt.Sprintf("[%d %s %d] ", r.Block, r.From, r.Copies)
+			got += fmt.Sprintf("[%d %s %d] ", r.Block, r.Label, r.Copies)
 			for _, l := range r.Lines {
 				got += strings.Join(strings.Fields(d.Texts[l[1]]), " ") + "; "
 			}
@@ -121,6 +122,47 @@ func TestNewOrderShowsACopyInsideAnother(t *testing.T) {
 		if got != want {
 			t.Errorf("%s:\n got %s\nwant %s", functions[i].symbol, got, want)
 		}
+	}
+}
+
+func TestTargetsAreNamedByWhereTheyLie(t *testing.T) {
+	w, functions := inlined(t)
+	caller, leaf, hot := functions[0], functions[1], w.hot.Addr
+	for _, c := range []struct {
+		listed *function
+		target uint64
+		want   string
+	}{
+		{caller, hot, "B0"},
+		{caller, hot + 5, "B0 of leaf"},
+		{caller, hot + 9, "rest of B0"},
+		{caller, hot + 15, "leaf"},
+		{caller, hot + 17, "rest of B0 of leaf in its own copy"},
+		{caller, caller.addr, "B0 in the original"},
+		{caller, leaf.addr, "leaf"},
+		{caller, leaf.addr + 2, "rest of B0 of leaf in the original"},
+		{leaf, hot + 5, "B0 of leaf"}, // as where a function is inlined into itself
+	} {
+		if got := newLister(w, c.listed).nameNew(c.target); got != c.want {
+			t.Errorf("%s names %#x %q, want %q", c.listed.symbol, c.target, got, c.want)
+		}
+	}
+}
+
+func TestRangesHoldTheOldCodeAndTheCopy(t *testing.T) {
+	w, functions := inlined(t)
+	w.findRanges(functions)
+	leaf, hot := functions[1], w.hot.Addr
+	if want := []addressRange{{leaf.addr, leaf.addr + 3}, {hot + 15, hot + 18}}; !slices.Equal(leaf.ranges, want) {
+		t.Errorf("the leaf has %x, want %x", leaf.ranges, want)
+	}
+}
+
+func TestFunctionThatRanLacksNoCounts(t *testing.T) {
+	f := &lift.Function{Addr: 0x1000}
+	c := catalog{allowed: map[*lift.Function]bool{f: true}, records: map[uint64][]*profile.Function{f.Addr: {{}}}}
+	if got := c.whyNoCopy(f); got != notProved {
+		t.Errorf("a function that ran and was not left out has the reason %q", got)
 	}
 }
 

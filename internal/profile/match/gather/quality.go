@@ -22,6 +22,7 @@ type Quality struct {
 	Match Match `json:"match"`
 
 	sampled *locate.Observations
+	blended bool
 }
 
 // Samples returns how many samples fell at each address of the program. It is no method, since Quality is public.
@@ -31,6 +32,9 @@ func Samples(q *Quality) map[uint64]uint64 {
 	}
 	return q.sampled.Samples
 }
+
+// IsBlend reports whether profiles of several kinds or weights were scaled to make one sum.
+func IsBlend(q *Quality) bool { return q.blended }
 
 // Match has three shares that add up to 1.
 type Match struct {
@@ -60,6 +64,7 @@ func (s *Sum) quality(shares []float64) *Quality {
 		Stale:     sum.stale || sum.unmatched > 0,
 		Match:     Match{Exact: sum.exact / placed, Inferred: sum.inferred / placed, Unmatched: sum.unmatched / placed},
 		sampled:   s.Observations(profile.SamplesKind),
+		blended:   len(s.pools) > 1,
 	}
 }
 

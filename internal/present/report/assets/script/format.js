@@ -1,10 +1,14 @@
-// Spelling numbers.
+// Spelling numbers and joining words.
 
 const whole = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0}).format;
 const brief = new Intl.NumberFormat('en-US', {notation: 'compact', maximumSignificantDigits: 3}).format;
 const twoDigits = new Intl.NumberFormat('en-US', {maximumSignificantDigits: 2}).format;
 const hex = address => '0x' + address.toString(16);
-const plural = (n, noun) => `${whole(n)} ${noun}${n === 1 ? '' : 's'}`;
+const plural = (n, noun, spell = whole) => `${spell(n)} ${noun}${n === 1 ? '' : 's'}`;
+const roughly = n => '≈' + brief(Number(n.toPrecision(2)));
+const roughPercent = share => twoDigits(100 * share) + '%';
+const baseName = path => path.split('/').pop();
+const sentences = list => list.filter(Boolean).join(' ');
 
 function bytes(n) {
   const step = clamp(Math.floor(Math.log10(n || 1) / 3), 0, 3);
@@ -27,9 +31,12 @@ function changeMark({before, after}) {
   return html('span', {class: `change ${after < before ? 'better' : 'worse'}`}, text);
 }
 
+const changeText = ({before, after}, spell) => `${spell(before)} → ${spell(after)}`;
+const changeCell = (change, spell) => [html('span', {class: 'note'}, changeText(change, spell)), changeMark(change)];
+
 const heatLevels = 7;
 
-// Level 0 never ran. The others are steps of a given number of decades down from the top.
+// Level 0 was not seen to run. The others are steps of a given number of decades down from the top.
 function heatLevel(value, top, decades) {
   return value > 0 ? clamp(heatLevels + 1 - Math.ceil(Math.log10(top / value) / decades), 1, heatLevels) : 0;
 }

@@ -34,11 +34,11 @@ class GraphView {
     const nodes = part.blocks.map(id => {
       const block = detail.blocks[id], lines = countLines(detail, block);
       const title = `B${id}` + (id === 0 ? ' entry' : block.table ? ' jump table' : block.pad ? ' landing pad' : '');
-      return {id, title, lines, width: Math.max(...[title, ...lines].map(widthOf)) + 24, height: 24 + 14 * lines.length};
+      return {id, title, lines, width: Math.max(...[title, ...lines.map(line => line.join(' '))].map(widthOf)) + 24, height: 24 + 14 * lines.length};
     });
     const hottest = part.edges.reduce((most, e) => Math.max(most, e.inferred ?? 0), 1);
     const edges = part.edges.map(e => {
-      const label = edgeLabel(e), strength = Math.sqrt((e.inferred ?? 0) / hottest);
+      const label = edgeLabel(e, detail.basis), strength = Math.sqrt((e.inferred ?? 0) / hottest);
       // Heavy edges come out short and straight.
       return {...e, label, strength, width: widthOf(label), height: label ? 12 : 0, weight: 1 + Math.round(8 * strength)};
     });
@@ -57,7 +57,7 @@ class GraphView {
         nodes.length < detail.blocks.length ? `${whole(nodes.length)} of ${whole(detail.blocks.length)} blocks.` : `${plural(nodes.length, 'block')}.`,
         part.edgesLeftOut && `${plural(part.edgesLeftOut, 'cold edge')} left out.`,
         edges.some(e => e.bridge) && 'Dotted ways pass through others.',
-        edges.some(isCorrected) && 'Edges read measured → inferred.',
+        edges.some(e => e.label.includes('→')) && 'Edges read measured → inferred.',
       ].filter(Boolean).join(' '));
     };
     this.worker.postMessage({nodes, edges});
@@ -83,8 +83,8 @@ class GraphView {
       svg('rect', {class: 'box', width, height, rx: 4}),
       svg('rect', {class: this.detail.heat(block.inferred), x: 3, y: 3, width: 6, height: height - 6, rx: 2}),
       svg('text', {class: 'title', x: 15, y: 15}, title),
-      lines.map((line, i) => {
-        const [label, count] = line.split(' '), y = 29 + 14 * i;
+      lines.map(([label, count], i) => {
+        const y = 29 + 14 * i;
         return svg('g', {}, svg('text', {class: 'label', x: 15, y}, label),
           svg('text', {class: label === 'inferred' && isCorrected(block) ? 'changed' : '', x: width - 8, y, 'text-anchor': 'end'}, count));
       }));
@@ -109,9 +109,9 @@ class GraphView {
 
   mark(block, reveal) {
     this.block = block;
-    if (!this.nodes.has(block)) return this.layOut();
+    if (block !== undefined && !this.nodes.has(block)) return this.layOut();
     for (const [id, node] of this.nodes) node.classList.toggle('chosen', id === block);
-    if (reveal) this.reveal(block);
+    if (reveal && block !== undefined) this.reveal(block);
   }
 
   reveal(block) {
@@ -120,12 +120,13 @@ class GraphView {
   }
 }
 
-const isCorrected = ({measured, inferred}) => measured !== undefined && measured !== inferred;
+const isCorrected = ({measured, inferred}) => measured !== undefined && inferred !== undefined && measured !== inferred;
 
-function edgeLabel(edge) {
-  if (!isCorrected(edge)) return edge.inferred ? brief(edge.inferred) : '';
-  const spell = brief(edge.measured) === brief(edge.inferred) ? whole : brief;
-  return `${spell(edge.measured)} → ${spell(edge.inferred)}`;
+function edgeLabel(edge, {count, briefCount}) {
+  const {measured, inferred} = edge;
+  const spell = isCorrected(edge) && [briefCount, count].find(spell => spell(measured) !== spell(inferred));
+  if (spell) return `${spell(measured)} → ${spell(inferred)}`;
+  return inferred ? briefCount(inferred) : '';
 }
 
 function drawCount(edge, {x, y}) {

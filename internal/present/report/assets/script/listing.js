@@ -11,8 +11,9 @@ class Listing {
     ['inserted', '+'],
   ];
 
-  constructor(element, choose) {
-    Object.assign(this, {element, choose, rows: []});
+  constructor(id, choose) {
+    const element = byId(id);
+    Object.assign(this, {element, choose, remark: byId(`${id}-remark`), rows: []});
     element.addEventListener('scroll', () => this.paint());
     new ResizeObserver(() => this.paint()).observe(element);
     element.addEventListener('click', event => {
@@ -23,14 +24,15 @@ class Listing {
   }
 
   show(detail, runs, whyEmpty) {
-    Object.assign(this, {detail, rows: [], current: undefined, block: undefined, stops: runs.filter(run => run.block >= 0)});
+    Object.assign(this, {detail, rows: [], current: undefined, block: undefined, stops: runs.filter(run => run.label)});
+    this.say('');
     for (const run of runs) {
       if (run.section) this.rows.push({run, section: run.section});
       run.row = this.rows.length;
       if (detail.blocks.length) this.rows.push({run});
       let addr = run.addr;
       for (const [size, text, kind] of run.lines) {
-        this.rows.push({run, addr, text: detail.texts[text], kind});
+        this.rows.push({run, addr, size, text: detail.texts[text], kind});
         addr += size;
       }
     }
@@ -42,20 +44,42 @@ class Listing {
   }
 
   step(direction) {
-    const at = this.stops.indexOf(this.current);
     if (!this.stops.length) return this.element.scrollBy(0, direction * Listing.rowHeight);
-    this.chooseRun(this.stops[at < 0 ? 0 : clamp(at + direction, 0, this.stops.length - 1)]);
+    const row = this.current?.row ?? -1;
+    const next = direction > 0 ? this.stops.find(run => run.row > row) : this.stops.findLast(run => run.row < row);
+    this.chooseRun(next ?? this.current ?? this.stops[0]);
     this.reveal();
   }
 
   chooseRun(run) {
-    if (run.block < 0) return;
+    if (!this.detail.blocks.length) return;
     this.current = run;
-    this.choose(run.block, this);
+    this.choose(run, this);
+  }
+
+  chooseAddress(address) {
+    const index = this.rows.findIndex(({addr, size}) => addr <= address && address < addr + size);
+    if (index < 0) return;
+    this.rows[index].isLinked = true;
+    this.chooseRun(this.rows[index].run);
+    this.painted = undefined;
+    this.revealRow(index);
+  }
+
+  // An empty listing says why by itself.
+  lacks(block) {
+    return this.rows.length > 0 && !this.stops.some(run => run.block === block);
+  }
+
+  // The remark stays until another block is chosen.
+  say(text) {
+    this.remark.textContent = text;
+    this.remark.hidden = !text;
   }
 
   mark(block, reveal) {
     this.block = block;
+    this.say('');
     if (reveal) {
       this.current = this.stops.find(run => run.block === block);
       this.reveal();
@@ -65,8 +89,11 @@ class Listing {
   }
 
   reveal() {
-    if (!this.current) return;
-    const top = this.current.row * Listing.rowHeight, {scrollTop, clientHeight} = this.element;
+    if (this.current) this.revealRow(this.current.row);
+  }
+
+  revealRow(index) {
+    const top = index * Listing.rowHeight, {scrollTop, clientHeight} = this.element;
     if (top < scrollTop || top > scrollTop + clientHeight - 4 * Listing.rowHeight) this.element.scrollTop = top - clientHeight / 4;
     this.paint();
   }
@@ -80,17 +107,21 @@ class Listing {
     this.window.replaceChildren(...this.rows.slice(first, first + 4 * page).map((row, i) => this.draw(row, first + i)));
   }
 
-  draw({run, section, addr, text, kind}, index) {
+  draw({run, section, addr, text, kind, isLinked}, index) {
     if (section) return html('div', {class: 'section'}, section);
-    const block = this.detail.blocks[run.block], count = block ? block.inferred : run.from && (run.count ?? 0);
-    const row = (classes, ...children) => html('div', {class: classes + (run.block === this.block ? ' chosen' : ''), 'data-row': index},
+    const {blocks, basis} = this.detail, block = blocks[run.block];
+    const count = block ? block.inferred : run.label && (run.count ?? 0);
+    const isChosen = run === this.current || run.block === this.block;
+    const row = (classes, ...children) => html('div',
+      {class: sentences([classes, isChosen && 'chosen', isLinked && 'linked']), 'data-row': index},
       html('span', {class: `strip ${this.detail.heat(count)}`}), ...children);
     if (text === undefined) {
-      return row('label', html('b', {}, block ? `B${run.block}` : run.from ?? 'between blocks'),
-        count !== undefined && ` ×${whole(count)}`, run.copies && `, over ${run.copies} copies`, block?.pad && ', landing pad');
+      return row('label', html('b', {}, run.label ?? 'between blocks'),
+        count !== undefined && (count ? ` ×${basis.count(count)}` : ` ${basis.unseen}`),
+        run.copies && `, over ${run.copies} copies`, block?.pad && ', landing pad');
     }
     const [style, sign] = Listing.marks[kind];
-    return row(count === 0 || !block && !run.from && this.stops.length ? 'code idle' : 'code',
+    return row(count === 0 || !run.label && this.stops.length ? 'code idle' : 'code',
       html('span', {class: 'address'}, addr.toString(16)), html('span', {class: style}, ` ${sign}${text}`));
   }
 }

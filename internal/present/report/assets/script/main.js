@@ -19,11 +19,9 @@ async function start() {
 }
 
 async function startFile(content) {
-  const view = new ModuleView(await readContent(content), '#');
+  const view = new ModuleView(await readContent(content));
   document.title = `${byId('program').textContent} – Temper report`;
-  const place = () => location.hash.slice(1);
-  addEventListener('hashchange', () => view.goTo(place()));
-  await view.start(place());
+  await followLinks(parts => view.goTo(parts));
 }
 
 function main() {

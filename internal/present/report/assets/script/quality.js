@@ -1,17 +1,24 @@
 // The profile's coverage and staleness, and the work of inference.
 
-function showQuality({summary: {quality, inCopies, sampled, inOldCode}, inference}) {
+function showQuality({summary: {quality, basis, inCopies, sampled, inOldCode}, inference}) {
   if (!quality) return;
   const verdict = text => html('p', {class: 'verdict'}, text);
 
-  const recorded = [quality.samples && plural(quality.samples, 'sample'), quality.branches && `${whole(quality.branches)} branches`].filter(Boolean);
+  const recorded = describeRecording(quality);
+  const isLost = basis.isSampled && !recorded; // counts that were made from a recording do not keep its coverage
   byId('coverage').append(
-    verdict(recorded.length ? (quality.thick ? 'Thick enough' : 'Thin') : 'Counts, not samples'),
-    ...shareBar([['solid', 'Time in code that it saw', quality.coverage], ['missing', 'Time in code that it missed', 1 - quality.coverage]]),
-    note(recorded.length > 0 && `${recorded.join(' and ')}, ${percent(quality.in_program)} in this program. `,
+    verdict(recorded ? (quality.thick ? 'Thick enough' : 'Thin') : isLost ? 'Not known' : 'Counts, not samples'),
+    ...isLost ? [] : shareBar([
+      ['solid', 'Time in code that it saw', quality.coverage],
+      ['missing', 'Time in code that it missed', 1 - quality.coverage],
+    ]),
+    note(sentences([
+      isLost && 'The counts were estimated from a recording, whose coverage they do not keep.',
+      recorded && `${recorded}, ${percent(quality.in_program)} in this program.`,
       `Copies run ${percent(inCopies)} of the ${sampled ? 'executed' : 'counted'} instructions.`,
-      inOldCode.length > 0 && ` Old code runs in ${inOldCode.join('; ')}.`,
-      !quality.thick && ' More samples, or <% js .Train %>, will gain more.'));
+      inOldCode.length && `Old code runs in ${inOldCode.join('; ')}.`,
+      !quality.thick && thinAdvice,
+    ])));
 
   const {exact, inferred, unmatched} = quality.match;
   byId('staleness').append(

@@ -1,4 +1,4 @@
-// The heading and the headline figures.
+// The heading, the verdict and the headline figures.
 
 const warning = text => html('p', {class: 'warning'}, html('strong', {}, 'Warning: '), text);
 
@@ -10,15 +10,15 @@ function elsewhereNote({places}) {
 }
 
 function showSummary({summary, lines, pages}) {
-  byId('program').textContent = summary.program.split('/').pop();
+  byId('program').textContent = baseName(summary.program);
   const sources = [...summary.profiles, ...(summary.trained ? ['a training run'] : [])];
   byId('sources').textContent = `${summary.program}, with ${sources.length ? 'the profile from ' + sources.join(', ') : 'no profile'}`;
 
   const figure = (label, value, remark) => html('div', {class: 'card'}, html('dt', {}, label), html('dd', {class: 'value'}, value), html('dd', {class: 'note'}, remark));
-  const changed = (label, change, spell) => figure(label, changeMark(change), `${spell(change.before)} → ${spell(change.after)}`);
+  const changed = (label, change, spell) => figure(label, changeMark(change), changeText(change, spell));
   const most = curves => changeAt(curves, curves.shares.findIndex(share => share > 0.9899));
   const profiled = summary.quality ? [
-    changed('Taken branches', summary.takenBranches, brief),
+    changed('Taken branches', summary.takenBranches, summary.basis.briefCount),
     changed('Hot code', summary.hotBytes, bytes),
     changed('Cache lines for 99%', most(lines), whole),
     changed('Pages for 99%', most(pages), whole),
@@ -26,12 +26,13 @@ function showSummary({summary, lines, pages}) {
   const leftOut = summary.leftOut ? `; ${whole(summary.leftOut)} more ran, but are not worth a copy` : '';
   byId('figures').append(
     ...profiled,
-    figure('Functions copied', whole(summary.copied), `of ${whole(summary.functions)}${leftOut}`),
+    figure(summary.quality ? 'Functions optimized' : 'Functions copied', whole(summary.copied), `of ${whole(summary.functions)}${leftOut}`),
     changed('File size', summary.fileBytes, bytes));
+  byId('verdict').append(moduleVerdict(summary));
   if (summary.elsewhere) byId('warnings').append(elsewhereNote(summary.elsewhere));
   byId('warnings').append(...summary.warnings.map(warning));
 
   for (const id of summary.quality ? [] : ['heat', 'footprint', 'quality']) {
-    byId(id).hidden = document.querySelector(`nav [href$="${id}"]`).hidden = true;
+    byId(id).hidden = document.querySelector(`nav [data-section="${id}"]`).hidden = true;
   }
 }

@@ -2,11 +2,16 @@
 
 const saved = change => change.before - change.after;
 const unknown = () => html('span', {class: 'note', title: 'The profile has no counts for it'}, '–');
-const gainCell = (f, change, spell) => f.counted ? [html('span', {class: 'note'}, `${spell(change.before)} → ${spell(change.after)}`), changeMark(change)] : unknown();
+const gainCell = (f, change, spell) => f.counted ? changeCell(change, spell) : unknown();
 
 // What tells a function from its overloads and from its template's other instances.
 function signature({name, full}) {
   return full && full !== name && html('span', {class: 'signature'}, full.startsWith(name) ? full.slice(name.length) : `  ${full}`);
+}
+
+function outcomeCell(f, {reasons}) {
+  if (f.skip) return html('span', {class: 'skip', title: reasons[f.skip].why}, f.skip);
+  return html('span', {class: 'note'}, f.counted ? 'optimized' : 'copied');
 }
 
 // Numbers sort from the largest at first, and texts from A.
@@ -14,18 +19,22 @@ const tableColumns = [
   {title: 'Function', class: 'name', key: f => f.name, cell: f => html('button', {type: 'button', tabindex: -1, title: f.full ?? f.name}, f.name, signature(f))},
   {
     title: 'Execution', class: 'number', key: f => f.executed,
-    cell: (f, top) => f.executed ? [percent(f.share), html('span', {class: 'meter'}, styled(html('span'), {width: `${100 * f.share / top}%`}))] : unknown(),
+    cell: (f, {top}) => f.executed ? [percent(f.share), html('span', {class: 'meter'}, styled(html('span'), {width: `${100 * f.share / top}%`}))] : unknown(),
   },
-  {title: 'Calls', class: 'number', key: f => f.calls, cell: f => f.calls || f.counted ? brief(f.calls) : unknown()},
-  {title: 'Taken branches', hint: 'Sorts by the number saved', class: 'number', key: f => saved(f.taken), cell: f => gainCell(f, f.taken, brief)},
+  {title: 'Calls', class: 'number', key: f => f.calls, cell: (f, {basis}) => f.calls || f.counted ? basis.briefCount(f.calls) : unknown()},
+  {
+    title: 'Taken branches', hint: 'Sorts by the number saved', class: 'number', key: f => saved(f.taken),
+    cell: (f, {basis}) => gainCell(f, f.taken, basis.briefCount),
+  },
   {title: 'Hot bytes', hint: 'Sorts by the number saved', class: 'number', key: f => saved(f.hot), cell: f => gainCell(f, f.hot, bytes)},
-  {title: 'Outcome', class: 'outcome', key: f => f.skip ?? '~', cell: f => html('span', {class: f.skip ? 'skip' : 'note'}, f.skip ?? 'copied')},
+  {title: 'Outcome', class: 'outcome', key: f => f.skip ?? '~', cell: outcomeCell},
 ];
 
 class FunctionTable {
   static batch = 100;
 
-  constructor(functions, choose) {
+  constructor(functions, reasons, basis, choose) {
+    Object.assign(this, {reasons, basis, top: functions[0].share});
     Object.assign(this, {functions, column: tableColumns[1], direction: -1, body: byId('table').querySelector('tbody')});
     this.heads = tableColumns.map(column => {
       const button = html('button', {type: 'button', title: column.hint ?? ''}, column.title);
@@ -35,7 +44,8 @@ class FunctionTable {
     byId('table').querySelector('tr').append(...this.heads);
 
     const detailed = functions.filter(f => f.packed).length;
-    byId('functions-note').textContent = 'Hot bytes are a function’s part of the cache lines that ran. ' + (detailed < functions.length
+    byId('functions-note').textContent = 'Temper optimizes a function by copying it; one that is not copied runs as before. '
+      + 'Hot bytes are a function’s part of the cache lines that ran. ' + (detailed < functions.length
       ? `To keep this file small, graphs and disassembly are limited to the ${whole(detailed)} hottest functions; the others are in italics.`
       : 'Choose a function to see its graph and disassembly.');
     byId('uncopied-label').textContent = `Only those not copied (${whole(functions.filter(f => f.skip).length)})`;
@@ -43,14 +53,15 @@ class FunctionTable {
     byId('search').addEventListener('input', () => this.refresh());
     byId('uncopied').addEventListener('change', () => this.refresh());
     byId('more').addEventListener('click', () => this.focus(this.body.rows.length));
+    const open = f => choose(f, this.query.addressOf(f));
     this.body.addEventListener('click', event => {
       const index = event.target.closest('tr').sectionRowIndex;
       this.focus(index);
-      choose(this.matches[index]);
+      open(this.matches[index]);
     });
     const step = n => event => this.focus(event.target.closest('tr').sectionRowIndex + n);
     onKeys(this.body, {ArrowDown: step(1), ArrowUp: step(-1), PageDown: step(10), PageUp: step(-10), Home: () => this.focus(0)});
-    onKeys(byId('search'), {ArrowDown: () => this.focus(0), Enter: () => this.matches.length && choose(this.matches[0])});
+    onKeys(byId('search'), {ArrowDown: () => this.focus(0), Enter: () => this.matches.length && open(this.matches[0])});
     this.refresh();
   }
 
@@ -61,24 +72,33 @@ class FunctionTable {
   }
 
   refresh() {
-    const words = byId('search').value.toLowerCase().split(/\s+/).filter(Boolean), onlyUncopied = byId('uncopied').checked;
-    const text = f => f.searched ??= [f.name, f.full, f.symbol, hex(f.addr), f.skip].join(' ').toLowerCase();
+    const query = this.query = new Query(byId('search').value), onlyUncopied = byId('uncopied').checked;
     const {column: {key}, direction} = this;
-    this.matches = this.functions
-      .filter(f => (f.skip || !onlyUncopied) && words.every(word => text(f).includes(word)))
-      .sort((a, b) => direction * ((key(a) > key(b)) - (key(a) < key(b))));
+    const found = this.functions.filter(f => query.matches(f)), ranks = new Map(found.map(f => [f, query.rank(f)]));
+    this.matches = found
+      .filter(f => f.skip || !onlyUncopied)
+      .sort((a, b) => ranks.get(a) - ranks.get(b) || direction * ((key(a) > key(b)) - (key(a) < key(b))));
     this.heads.forEach((head, i) => head.ariaSort = tableColumns[i] !== this.column ? null : direction > 0 ? 'ascending' : 'descending');
     byId('matches').textContent = `${whole(this.matches.length)} of ${plural(this.functions.length, 'function')}`;
+    byId('no-match').textContent = this.matches.length ? '' : this.whyNoMatch(found.length);
     this.body.replaceChildren();
     this.extend();
     this.setTabStop(0);
     byId('table').scrollTop = 0;
   }
 
+  // Takes how many functions match the search, copied or not.
+  whyNoMatch(found) {
+    const {text, isAddress, words} = this.query;
+    if (!text) return 'Every function in this report was copied.';
+    if (found) return `Only copied functions match “${text}”. Clear the box above to see them.`;
+    return isAddress ? noFunctionAt(words[0].address) : `No function matches “${text}”. ${whatIsListed}`;
+  }
+
   extend() {
-    const shown = this.body.rows.length, top = this.functions[0].share;
+    const shown = this.body.rows.length;
     this.body.append(...this.matches.slice(shown, shown + FunctionTable.batch).map(f => html('tr', {class: f.packed ? '' : 'brief'},
-      tableColumns.map(column => html('td', {class: column.class}, column.cell(f, top))))));
+      tableColumns.map(column => html('td', {class: column.class}, column.cell(f, this))))));
     byId('more').hidden = this.body.rows.length === this.matches.length;
     this.mark(this.chosen);
   }
