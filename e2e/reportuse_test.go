@@ -94,16 +94,16 @@ func TestReportAsItIsUsed(t *testing.T) {
 	}
 	step := addressOf("step")
 
-	for name, check := range map[string]func(tab reportTab){
-		"history and focus": checkReportHistory,
-		"links":             func(tab reportTab) { checkReportLinks(tab, step) },
-		"search":            func(tab reportTab) { checkReportSearch(tab, step) },
-		"C++ names":         checkReportCppNames,
-		"clicks":            checkHeatMapClicks,
-		"blocks":            checkBlocksWithoutCode,
-	} {
-		t.Run(name, func(t *testing.T) { check(openReport(browser, t, page)) })
-	}
+	// One tab serves all, since a new one costs more than most of these checks.
+	t.Run("counts", func(t *testing.T) {
+		tab := openReport(browser, t, page)
+		checkReportHistory(tab)
+		checkReportLinks(tab, step)
+		checkReportCppNames(tab)
+		checkBlocksWithoutCode(tab)
+		checkReportSearch(tab, step)
+		checkHeatMapClicks(tab)
+	})
 
 	reportOn := func(t *testing.T, args ...string) reportTab {
 		t.Helper()

@@ -28,7 +28,8 @@ class GraphView {
   layOut() {
     this.stop();
     const {detail} = this, say = text => byId('graph-note').textContent = text;
-    if (!detail.blocks.length) return say('A function that is unsafe to copy gets no graph.');
+    byId('graph-pane').hidden = !detail.blocks.length; // a function that is unsafe to copy has none
+    if (!detail.blocks.length) return;
     const part = subgraph(detail, Number(byId('drawn').value), this.block);
     const widthOf = text => text.length * GraphView.charWidth;
     const nodes = part.blocks.map(id => {

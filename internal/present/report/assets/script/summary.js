@@ -23,7 +23,7 @@ function showSummary({summary, lines, pages}) {
     changed('Cache lines for 99%', most(lines), whole),
     changed('Pages for 99%', most(pages), whole),
   ] : [];
-  const leftOut = summary.leftOut ? `; ${whole(summary.leftOut)} more ran, but are not worth a copy` : '';
+  const leftOut = summary.leftOut ? `; ${whole(summary.leftOut)} more are not worth a copy` : '';
   byId('figures').append(
     ...profiled,
     figure(summary.quality ? 'Functions optimized' : 'Functions copied', whole(summary.copied), `of ${whole(summary.functions)}${leftOut}`),
