@@ -68,7 +68,8 @@ func (c *checker) isMovedOrNote(s *elfimage.Section) bool {
 
 // isReplaced reports whether a section is one of the tables that the output may have a new version of.
 func isReplaced(s *elfimage.Section) bool {
-	return s.Name == elfimage.FrameSection || s.Name == elfimage.FrameIndexSection || s.Name == gotables.Section
+	names := []string{elfimage.FrameSection, elfimage.FrameIndexSection, elfimage.SFrameSection, gotables.Section}
+	return slices.Contains(names, s.Name)
 }
 
 func (c *checker) isDropped(addr uint64) bool {

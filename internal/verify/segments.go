@@ -49,7 +49,9 @@ func (c *checker) checkSegments(context.Context) error {
 
 // mustGo reports whether a segment leads to unwind tables that lack the copies.
 func (c *checker) mustGo(old elf.Prog64) bool {
-	return elf.ProgType(old.Type) == elfimage.SegmentSFrame && len(c.newFrames.FDEs) > len(c.oldFrames.FDEs)
+	hasCopies := len(c.newFrames.FDEs) > len(c.oldFrames.FDEs)
+	isReplaced := c.newSFrame != nil
+	return elf.ProgType(old.Type) == elfimage.SegmentSFrame && hasCopies && !isReplaced
 }
 
 func (c *checker) mayBeNew(p elf.Prog64) bool {
@@ -171,6 +173,10 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 		return c.isAsLoaded(now) && now.Off == c.after.Header.Phoff && now.Filesz == c.tableSize() && c.keepsPhdrFirst()
 	case elf.PT_GNU_EH_FRAME: // checkFrameTables follows it
 		return c.isAsLoaded(now) || now.Vaddr == old.Vaddr && now.Memsz == old.Memsz
+	case elfimage.SegmentSFrame:
+		if c.newSFrame != nil { // checkSFrameTable follows it
+			return c.isAsLoaded(now)
+		}
 	case elf.PT_GNU_STACK:
 		return now.Memsz == old.Memsz
 	case elf.PT_GNU_RELRO: // strip may trim it, but the loader rounds its end down to a page

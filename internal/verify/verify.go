@@ -50,6 +50,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/sframe"
 	"github.com/temper-opt/temper/internal/object/unwind"
 	"github.com/temper-opt/temper/internal/verify/machine"
 )
@@ -74,6 +75,7 @@ type checker struct {
 
 	before, after        *elfimage.Image
 	oldFrames, newFrames *unwind.Frames
+	oldSFrame, newSFrame *sframe.Table // nil unless the output has a new one
 	origins              *origin.Map
 	counters, got        *elfimage.Section
 	oldEnd               uint64
@@ -193,6 +195,7 @@ func checkStamp(before, after *elfimage.Image) error {
 func (c *checker) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		c.checkFrameTables,
+		c.checkSFrameTable,
 		c.excusePadBases,
 		c.checkGoModule,
 		c.checkHeader,
@@ -218,6 +221,7 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkHolders,
 		c.checkCopies,
 		c.checkInlinedFrames,
+		c.checkSFrameRows,
 		c.checkPromotions,
 		c.checkDispatches,
 		c.checkUnresolvedJumps,

@@ -233,8 +233,9 @@ func (img *Image) Payload() int {
 func (img *Image) segmentsEnd() (end uint64) {
 	for _, p := range img.Segments {
 		_, inFile := img.fileRange(p.Off, p.Filesz)
-		// The bytes of the unwind index may have left a Writer's image.
-		if inFile && p.Filesz > 0 && !isUnused(p) && elf.ProgType(p.Type) != elf.PT_GNU_EH_FRAME {
+		// The bytes of the unwind tables may have left a Writer's image.
+		t := elf.ProgType(p.Type)
+		if inFile && p.Filesz > 0 && !isUnused(p) && t != elf.PT_GNU_EH_FRAME && t != SegmentSFrame {
 			end = max(end, p.Off+p.Filesz)
 		}
 	}

@@ -1,6 +1,7 @@
 package elfimage
 
 import (
+	"cmp"
 	"debug/elf"
 	"slices"
 	"strings"
@@ -166,7 +167,7 @@ func (w *Writer) adjustLoaded(plan *headerPlan, old *Section) Section {
 	if old.Name != "" && w.addedNamed(old.Name) != nil {
 		s.Name, s.Type = ".temper.old"+old.Name, uint32(elf.SHT_PROGBITS)
 	}
-	if old.Name == ".sframe" && w.addedNamed(FrameSection) != nil {
+	if old.Name == SFrameSection && w.addedNamed(FrameSection) != nil {
 		s.Name, s.Type = ".temper.old.rows", uint32(elf.SHT_PROGBITS)
 	}
 	return s
@@ -243,7 +244,7 @@ func (w *Writer) appendNewSections(sections []plannedSection, plan *headerPlan) 
 			continue
 		}
 		s.index = len(sections)
-		kind := elf.SHT_PROGBITS
+		kind := cmp.Or(s.Type, elf.SHT_PROGBITS)
 		if s.Data == nil {
 			kind = elf.SHT_NOBITS
 		}

@@ -110,6 +110,9 @@ func (w *Writer) segmentTable(plan *headerPlan, loads []elf.Prog64) []elf.Prog64
 			}
 			afterLoads = len(table)
 			continue
+		case t == SegmentSFrame && w.addedNamed(SFrameSection) != nil:
+			s := w.addedNamed(SFrameSection)
+			p = withFlagsOf(p, readOnlySegment(t, s.Addr, s.offset, s.Size, s.align))
 		case t == SegmentSFrame && w.addedNamed(FrameSection) != nil:
 			p = elf.Prog64{} // it lacks the copies, and its readers turn to .eh_frame without it
 		case t == elf.PT_INTERP && plan.mirrorsMemory: // the kernel goes by its offset alone

@@ -88,8 +88,8 @@ func knownSections() []string {
 		// What compilers and linkers make of a program's data.
 		".rodata", ".lrodata", ".data", ".ldata", ".tdata", ".got", ".interp", ".ctors", ".dtors", ".jcr",
 		".tm_clone_table", ".gnu", ".comment", ".stapsdt.base", ".probes",
-		// Tables that are rebuilt, or switched off.
-		FrameSection, FrameIndexSection, ".gcc_except_table", ".sframe", ".gopclntab",
+		// Tables that are rebuilt.
+		FrameSection, FrameIndexSection, ".gcc_except_table", SFrameSection, ".gopclntab",
 		// Data of glibc, Go, CPython and LLVM's counters, whose pointers to functions are only called or compared.
 		"__libc_", ".noptrdata", ".typelink", ".itablink", ".gosymtab", ".go", ".PyRuntime", "__llvm_prf_",
 		// Descriptions that only tools read.

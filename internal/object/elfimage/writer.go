@@ -14,6 +14,7 @@ import (
 const (
 	FrameSection      = ".eh_frame"
 	FrameIndexSection = ".eh_frame_hdr"
+	SFrameSection     = ".sframe"
 )
 
 // Writer extends an image. Old contents keep their addresses, but for a few tables that make way
@@ -49,6 +50,8 @@ type NewSection struct {
 	Data []byte // nil in a writable section that starts as zeros
 	// Sparse marks a large table of which a running program reads a little here and there.
 	Sparse bool
+	// Type is zero for plain bytes.
+	Type elf.SectionType
 
 	name   string
 	access elf.ProgFlag

@@ -8,6 +8,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/sframe"
 )
 
 // writeTables adds Go's function table, the unwind tables, the probes and the origin map.
@@ -17,6 +18,9 @@ func (d *description) writeTables(ctx context.Context, w *elfimage.Writer, progr
 	}
 	if len(d.native) > 0 {
 		if err := program.Frames.Rebuild(ctx, program.Workers, w, d.native, d.origins); err != nil {
+			return err
+		}
+		if err := sframe.Rebuild(w, program.Image, d.origins); err != nil {
 			return err
 		}
 	}
