@@ -31,49 +31,72 @@ type mappedAddress struct {
 
 func addrCommand() *cobra.Command {
 	var opts backtrace.Options
+	var annotates bool
+	var debugFile string
 	command := &cobra.Command{
 		Use:   "addr OUT [ADDRESS...]",
-		Short: "Give the original's address for each address of an optimized program",
-		Long: `Give the original's address for each address of an optimized program, which may be stripped.
+		Short: "Add the source to a crash log of an optimized program, or give the original's addresses",
+		Long: `Add the source to a crash log of an optimized program, or give the original's addresses. OUT may be stripped.
 
-An address is in hex: 0x1234, 1234, prog+0x1234, or a line of glibc's backtrace such as prog(+0x1234).
-With none, they are read from standard input, one a line.
-In a backtrace, every frame but the one that crashed needs --return.`,
-		Example: `  temper addr server.fast 0x9a2f1 | addr2line -f -i -e server.debug
-  temper addr server.fast --base 0x55d0c8a00000 0x55d0c8a9a2f1
-  grep server.fast backtrace.txt | temper addr server.fast --return | addr2line -f -i -e server.debug`,
+With --annotate, the log is read from standard input, and printed again with the function, file, line and
+inlined calls of each frame in OUT. It may be from glibc, LLVM, a sanitizer, Rust, Go, gdb, Abseil or the kernel.
+
+Without it, each address is translated to the original's. An address is in hex: 0x1234, 1234, prog+0x1234,
+or a line of a backtrace such as prog(+0x1234). With none, they are read from standard input, one a line.
+Return addresses need --return, and the address of an instruction that crashed must not have it.`,
+		Example: `  temper addr server.fast --annotate < crash.log
+  temper addr server.fast --annotate --debug-file server.debug < crash.log
+  temper addr server.fast 0x9a2f1 | addr2line -f -i -e server.debug
+  temper addr server.fast --base 0x55d0c8a00000 --return 0x55d0c8a9a2f6`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("addr takes OUT, the optimized file, and then its addresses")
+			switch {
+			case len(args) == 0:
+				return errors.New("addr takes OUT, the optimized file, and then its addresses or --annotate")
+			case annotates && len(args) > 1:
+				return fmt.Errorf("--annotate reads the log from standard input, as in '< %s'", args[1])
+			case annotates && opts.Return:
+				return errors.New("--annotate tells return addresses by itself, so it takes no --return")
+			case !annotates && debugFile != "":
+				return errors.New("--debug-file needs --annotate")
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			parser := backtrace.NewParser()
-			frames := make([]backtrace.Frame, len(args)-1)
-			for i, text := range args[1:] {
-				frames[i], err = parser.Parse(text)
-				if err != nil {
-					return err
-				}
+		RunE: func(command *cobra.Command, args []string) error {
+			if annotates {
+				return runAnnotate(command, args[0], debugFile, opts.Base)
 			}
-			list, err := mapAddresses(command.Context(), args[0], frames, opts)
-			if err == nil {
-				warn(list.Warnings...)
-			}
-			return report(command, list, err, originalLines)
+			return runAddr(command, args[0], args[1:], opts)
 		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
+	flags.BoolVar(&annotates, "annotate", false, "print the log on standard input again, with the source of its frames")
+	flags.StringVar(&debugFile, "debug-file", "",
+		"the debug `FILE` of OUT or of its original, or the unstripped original, if it is not found by itself")
 	flags.BoolVar(&opts.Return, "return", false,
-		"take them for return addresses, and give an address inside each one's call")
+		"take the addresses for return addresses, and give an address inside each one's call")
 	flags.Func("base", "the `ADDRESS` at which the file's first mapping started at run time", func(text string) error {
 		base, err := backtrace.ParseHex(text)
 		opts.Base = &base
 		return err
 	})
 	return command
+}
+
+func runAddr(command *cobra.Command, path string, addresses []string, opts backtrace.Options) (err error) {
+	parser := backtrace.NewParser()
+	frames := make([]backtrace.Frame, len(addresses))
+	for i, text := range addresses {
+		frames[i], err = parser.Parse(text)
+		if err != nil {
+			return err
+		}
+	}
+	list, err := mapAddresses(command.Context(), path, frames, opts)
+	if err == nil {
+		warn(list.Warnings...)
+	}
+	return report(command, list, err, originalLines)
 }
 
 // mapAddresses opens the file first, so that nobody types addresses only to learn that it is the wrong one.

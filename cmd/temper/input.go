@@ -8,7 +8,7 @@ import (
 )
 
 // interruptibly stops waiting for read when ctx ends, since a read from a terminal or a pipe may never do so.
-func interruptibly[Item graphfile.Record | backtrace.Frame](
+func interruptibly[Item graphfile.Record | backtrace.Frame | byte](
 	ctx context.Context, read func() ([]Item, error),
 ) ([]Item, error) {
 	type outcome struct {

@@ -18,7 +18,8 @@ import (
 
 type result interface {
 	*temper.Summary | *temper.InstrumentSummary | *temper.Verification | *temper.Comparison | *rejection |
-		*temper.ProfileDescription | *temper.RecordSummary | *temper.Conversion | *addressList | *checked
+		*temper.ProfileDescription | *temper.RecordSummary | *temper.Conversion | *addressList | *checked |
+		*annotatedLog
 }
 
 // report prints a command's result, or passes its error on as a failure.

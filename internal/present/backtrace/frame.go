@@ -14,6 +14,7 @@ type Frame struct {
 	module string // the file that it names, if any
 	symbol string // what number counts from, if anything
 	number uint64
+	pc     uint64 // the address at run time that glibc adds to an offset, or zero
 	// isOffset says that number is the same wherever the file is loaded.
 	isOffset bool
 }
@@ -24,7 +25,10 @@ func FrameAt(addr uint64) Frame { return Frame{Text: fmt.Sprintf("%#x", addr), n
 const (
 	hexNumber = `(?P<number>(?:0[xX])?[[:xdigit:]]+)`
 	// glibc ends a frame with its address at run time.
-	brackets = `(?: ?\[0x[[:xdigit:]]+\])?`
+	brackets = `(?: ?\[(?P<pc>0x[[:xdigit:]]+)\])?`
+	// LLVM and the sanitizers put a number, an address and perhaps a function before the file, whose folders may have
+	// parentheses in pairs.
+	numbered = `.*\s\((?P<module>(?:[^()]|\([^()]*\))+)\+` + hexNumber + `\)`
 )
 
 // Parser reads frames.
@@ -35,11 +39,12 @@ type form struct {
 	isOffset bool
 }
 
-// NewParser returns a parser of plain numbers, and of what glibc and the sanitizers print.
+// NewParser returns a parser of plain numbers, and of what glibc, LLVM and the sanitizers print.
 func NewParser() Parser {
 	whole := func(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pattern + "$") }
 	return Parser{[]form{
 		{whole(`(?:pc=)?` + hexNumber), false},
+		{whole(numbered), true},
 		{whole(`(?P<module>.*)\((?P<symbol>[^()/]*)\+` + hexNumber + `\)` + brackets), true},
 		{whole(`(?P<module>.*?)(?:\(\))? ?\[` + hexNumber + `\]`), false},
 		{whole(`(?P<module>.*[^ ])?\+` + hexNumber), true},
@@ -49,9 +54,9 @@ func NewParser() Parser {
 // Parse reads one frame.
 func (p Parser) Parse(text string) (Frame, error) {
 	text = strings.TrimSpace(text)
-	bare := text
-	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
-		bare = text[1 : len(text)-1]
+	bare, _, _ := strings.Cut(text, " (BuildId: ")
+	if strings.HasPrefix(bare, "(") && strings.HasSuffix(bare, ")") {
+		bare = bare[1 : len(bare)-1]
 	}
 	for _, f := range p.forms {
 		match := f.FindStringSubmatch(bare)
@@ -68,7 +73,8 @@ func (p Parser) Parse(text string) (Frame, error) {
 		if err != nil {
 			break
 		}
-		return Frame{text, part("module"), part("symbol"), number, f.isOffset}, nil
+		pc, _ := ParseHex(part("pc")) // zero if it is absent
+		return Frame{text, part("module"), part("symbol"), number, pc, f.isOffset}, nil
 	}
 	const format = "%q is no address; write it in hex, as 0x1234, 1234, prog+0x1234 or prog(+0x1234)"
 	return Frame{}, fmt.Errorf(format, text)

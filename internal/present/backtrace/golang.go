@@ -44,3 +44,13 @@ func (p *Program) goLentByte(addr, old uint64) (uint64, bool) {
 	}
 	return module.OriginalMark(piece, original, addr)
 }
+
+// isGoMark reports whether runtime.Callers gives an address for an inlined call: the byte after one of its marks.
+func (p *Program) isGoMark(addr uint64) bool {
+	module, err := p.golang()
+	if err != nil || module == nil {
+		return false
+	}
+	f := module.Find(addr - 1)
+	return f != nil && module.IsMark(f, addr-1)
+}

@@ -1,5 +1,5 @@
-// Package backtrace takes the addresses of a crash report from a rewritten program to its original.
-// It needs nothing but the rewritten file, which may be stripped.
+// Package backtrace takes the addresses of a crash report from a rewritten program to its original, for which it needs
+// nothing but the rewritten file, which may be stripped. With debug information, it also adds their source to a log.
 package backtrace
 
 import (
@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/object/unwind"
 )
 
 // Program is a file that Temper wrote.
@@ -21,7 +21,14 @@ type Program struct {
 	img     *elfimage.Image
 	origins *origin.Map
 	added   uint64 // the first address after the original's
-	golang  func() (*gotables.Module, error)
+	end     uint64
+	code    []*elfimage.Section
+
+	// These are read when they are first needed.
+	golang      func() (*gotables.Module, error)
+	goFunctions func() map[string][]*gotables.Func
+	frames      func() (*unwind.Frames, error)
+	exports     func() map[string][]elfimage.Symbol
 }
 
 // Open reads the program at path.
@@ -30,18 +37,29 @@ func Open(path string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{path: path, img: img, added: img.End()}
+	p := &Program{path: path, img: img, added: img.End(), end: img.End()}
 	p.golang = sync.OnceValues(func() (*gotables.Module, error) { return gotables.Read(img) })
+	p.goFunctions = sync.OnceValue(p.indexGoFunctions)
+	p.frames = sync.OnceValues(func() (*unwind.Frames, error) { return unwind.Read(img) })
+	p.exports = sync.OnceValue(p.indexExports)
 	if err := p.readOrigins(); err != nil {
 		img.Close()
 		return nil, err
 	}
 	for _, s := range img.Sections {
-		if s.Loaded() && strings.HasPrefix(s.Name, ".temper.") && !strings.HasPrefix(s.Name, ".temper.old") {
+		if s.Executable() && s.InFile() {
+			p.code = append(p.code, &s)
+		}
+		if s.Loaded() && slices.Contains(firstAddedSections(), s.Name) {
 			p.added = min(p.added, s.Addr)
 		}
 	}
 	return p, nil
+}
+
+// firstAddedSections returns those with which the new memory may start. Some of Temper's others fill gaps in the old.
+func firstAddedSections() []string {
+	return []string{origin.CountersSection, origin.HookSection, origin.HotSection, origin.ColdSection, origin.Section}
 }
 
 func (p *Program) readOrigins() (err error) {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-
-	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
 // Options says how the frames of a report are to be read.
@@ -62,12 +60,11 @@ func (p *Program) checkModules(frames []Frame) (warnings []string, err error) {
 func (p *Program) step(frame Frame, opts Options) (Step, error) {
 	addr := frame.number
 	if frame.symbol != "" {
-		isIt := func(s elfimage.Symbol) bool { return s.Name == frame.symbol && s.Defined() }
-		i := slices.IndexFunc(p.img.DynSymbols, isIt)
-		if i < 0 {
-			return Step{}, fmt.Errorf("counts from a symbol that %s does not export", p.path)
+		var err error
+		addr, err = p.afterSymbol(frame)
+		if err != nil {
+			return Step{}, err
 		}
-		addr += p.img.DynSymbols[i].Value
 	}
 	if !frame.isOffset && opts.Base != nil {
 		addr += p.start() - *opts.Base
@@ -81,6 +78,23 @@ func (p *Program) step(frame Frame, opts Options) (Step, error) {
 		}
 	}
 	return Step{frame.Text, addr, old}, err
+}
+
+// afterSymbol returns the address as linked of a frame that counts from a symbol.
+func (p *Program) afterSymbol(frame Frame) (uint64, error) {
+	symbols := p.exports()[frame.symbol]
+	switch len(symbols) {
+	case 0:
+		return 0, fmt.Errorf("counts from a symbol that %s does not export", p.path)
+	case 1:
+		return symbols[0].Value + frame.number, nil
+	}
+	places := agreeingWith(frame.pc, p.placesAfterSymbol(frame.symbol, frame.number))
+	if len(places) != 1 {
+		const format = "counts from a name that %s has in several places; give the whole line, with its address in brackets"
+		return 0, fmt.Errorf(format, p.path)
+	}
+	return places[0], nil
 }
 
 // BaseError says that an address lies outside the program, for which a wrong or missing base may be to blame.

@@ -1,0 +1,183 @@
+package backtrace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/temper-opt/temper/internal/object/debugfile"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/present/symbolize"
+)
+
+// Sources is what is known of where a program's code is from.
+type Sources struct {
+	program *Program
+	// DebugFile is the path of the separate file that is used, if any.
+	DebugFile string
+	dwarf     *symbolize.DWARF // nil without any
+	// coversCopies says that the DWARF is the program's own, and not its original's.
+	coversCopies bool
+	symbols      *symbolize.Symbols
+	warnings     []string
+}
+
+// Sources reads the debug information in a file, which may belong to the program or to its original. With no path,
+// it takes the program's own, or else a debug file that is installed or linked.
+func (p *Program) Sources(path string) (*Sources, error) {
+	s := &Sources{program: p}
+	file, err := s.chooseFile(path)
+	if err != nil {
+		return nil, err
+	}
+	holder := &debugfile.File{Image: p.img, Locator: debugfile.Locator{Path: p.path}}
+	tables := [][]elfimage.Symbol{p.img.Symbols, p.img.DynSymbols}
+	if file != nil {
+		defer file.Close()
+		s.DebugFile = file.Path
+		tables = append(tables, file.Symbols)
+		if debugfile.HasDWARF(file.Image) {
+			holder = file
+		}
+	}
+	s.symbols = symbolize.NewSymbols(tables...)
+	if debugfile.HasDWARF(holder.Image) {
+		s.readDWARF(holder)
+	}
+	return s, nil
+}
+
+func (s *Sources) chooseFile(path string) (*debugfile.File, error) {
+	p := s.program
+	if path != "" {
+		return p.openDebugFile(path)
+	}
+	if debugfile.HasDWARF(p.img) {
+		return nil, nil
+	}
+	own := debugfile.IdentityOf(p.img)
+	var refusals []error
+	for _, identity := range []debugfile.Identity{own, {BuildID: p.origins.BuildID, Link: own.Link}} {
+		file, passedOver := debugfile.Locator{Path: p.path}.Find(identity)
+		if file != nil {
+			return file, nil
+		}
+		refusals = append(refusals, passedOver...)
+	}
+	if len(refusals) > 0 {
+		s.warn(refusals[0].Error())
+	}
+	return nil, nil
+}
+
+func (p *Program) openDebugFile(path string) (*debugfile.File, error) {
+	img, err := elfimage.OpenDebug(path)
+	if err != nil {
+		return nil, err
+	}
+	file := &debugfile.File{Image: img, Locator: debugfile.Locator{Path: path}}
+	if err := p.checkDebugFile(file); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (p *Program) checkDebugFile(file *debugfile.File) error {
+	whose, want := "the original of "+p.path, p.origins.BuildID
+	if isOfAnOutput(file.Image) {
+		whose, want = p.path, debugfile.IdentityOf(p.img).BuildID
+	}
+	if id := debugfile.IdentityOf(file.Image).BuildID; !slices.Equal(id, want) {
+		const format = "is of another build: it has %s, and %s has %s"
+		return &elfimage.FormatError{Path: file.Path, Err: fmt.Errorf(format, describeID(id), whose, describeID(want))}
+	}
+	if len(file.Symbols) == 0 && !debugfile.HasDWARF(file.Image) {
+		return &elfimage.FormatError{Path: file.Path, Err: errors.New("has neither symbols nor DWARF")}
+	}
+	return file.CheckDescribes(p.img)
+}
+
+func describeID(id []byte) string {
+	if len(id) == 0 {
+		return "no build id"
+	}
+	return fmt.Sprintf("the build id %x", id)
+}
+
+// isOfAnOutput reports whether a file is one that Temper wrote, or the debug file of one.
+func isOfAnOutput(img *elfimage.Image) bool { return img.Section(origin.Section) != nil }
+
+func (s *Sources) readDWARF(holder *debugfile.File) {
+	var shared []byte
+	supplement, err := holder.Supplement(holder.Image)
+	if err != nil {
+		s.warn("some functions may lack their names: " + err.Error())
+	}
+	if supplement != nil {
+		defer supplement.Close()
+		shared = supplement.Data
+	}
+	dwarf, err := symbolize.ReadDWARF(holder.Data, shared, []string{s.program.path, holder.Path, linkedName(holder.Path)})
+	if err != nil {
+		s.warn(fmt.Sprintf("the DWARF in %s cannot be read: %v", holder.Path, err))
+		return
+	}
+	s.dwarf, s.coversCopies = dwarf, isOfAnOutput(holder.Image)
+}
+
+// linkedName returns the path that a program would have beside its debug file.
+func linkedName(debugFile string) string { return strings.TrimSuffix(debugFile, ".debug") }
+
+func (s *Sources) warn(text string) {
+	if !slices.Contains(s.warnings, text) {
+		s.warnings = append(s.warnings, text)
+	}
+}
+
+// chain returns the locations of the instruction that holds an address as linked, from the innermost outwards.
+func (s *Sources) chain(addr uint64, old Origin) []symbolize.Location {
+	if chain := s.goChain(addr); chain != nil {
+		return chain
+	}
+	// Where there is a choice, the new address is better: the lines of an old entry have made way for its jump.
+	if s.coversCopies && old.InCopy {
+		if chain := s.dwarfChain(addr); chain != nil {
+			return s.symbols.Complete(chain, cmp.Or(old.InlinedAt, old.Addr))
+		}
+	}
+	chain := s.symbols.Complete(s.dwarfChain(old.Addr), old.Addr)
+	if old.InlinedAt != 0 {
+		chain = append(chain, s.symbols.Complete(s.dwarfChain(old.InlinedAt), old.InlinedAt)...)
+	}
+	return chain
+}
+
+func (s *Sources) dwarfChain(addr uint64) []symbolize.Location {
+	if s.dwarf == nil {
+		return nil
+	}
+	chain, err := s.dwarf.Chain(addr)
+	if err != nil {
+		s.warn("a part of the DWARF cannot be read: " + err.Error())
+	}
+	return chain
+}
+
+func (s *Sources) goChain(addr uint64) (chain []symbolize.Location) {
+	module, err := s.program.golang()
+	if err != nil || module == nil {
+		return nil
+	}
+	f := module.Find(addr)
+	if f == nil {
+		return nil
+	}
+	for _, line := range module.Source(f, addr) {
+		chain = append(chain, symbolize.Location{Function: line.Function, File: line.File, Line: line.Line})
+	}
+	return chain
+}
