@@ -135,6 +135,7 @@ func TestGoTracebackMapsToOriginal(t *testing.T) {
 	}
 
 	output := strippedRewrite(t, p, mode{kind: shuffled, seed: 1})
+	checkAnnotatedGoPanic(t, p.executable(), output)
 	newCallers, traceback := crash(output)
 	if newCallers[0] == callers[0] {
 		t.Fatal("the crash is in no copy")

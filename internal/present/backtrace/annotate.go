@@ -180,9 +180,9 @@ func (a *annotation) warnOfGaps(found []described, base *uint64) {
 	}
 	lacksBase := func(f *frame) bool { return f.owner == ours || f.owner == unnamed && len(found) == 0 }
 	switch isUnplaced := slices.ContainsFunc(a.unplaced(), lacksBase); {
-	case isUnplaced && base != nil:
+	case isUnplaced && base != nil && len(found) > 0:
 		a.warn(fmt.Sprintf("some frames are outside %s if that was loaded at %#x", path, *base))
-	case isUnplaced && a.program.img.Movable():
+	case isUnplaced && base == nil && a.program.img.Movable():
 		a.warnOf(UnknownBase, fmt.Sprintf("the log does not show where %s was loaded", path))
 	case len(found) == 0 && !a.log.HasShortRustTrace:
 		a.warn(fmt.Sprintf("the log has no frame in %s", path))

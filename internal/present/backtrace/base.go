@@ -151,7 +151,7 @@ func (a *annotation) guessBias(frames []*frame) (bias uint64, ok bool) {
 
 // likelyBiases returns those that put the most frames after calls, and the fewest elsewhere in the program.
 func (a *annotation) likelyBiases(frames []*frame) []uint64 {
-	const maxJudged = 20_000 // frames, over all the biases
+	const maxJudged = 4096 // frames, over all the biases
 	votes := map[uint64]int{}
 	for _, f := range frames {
 		returnsTo := f.PC

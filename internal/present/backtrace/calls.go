@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
@@ -32,6 +33,17 @@ func (p *Program) followsCall(addr uint64) bool {
 			continue
 		}
 		if !inst.Flow.Direct() || p.isCode(inst.Target(addr-size)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isInJumpToCopy reports whether an address as linked lies in a jump such as Temper writes over an old entry.
+func (p *Program) isInJumpToCopy(addr uint64) bool {
+	var inst decode.Inst
+	for start := addr; addr-start < uint64(p.img.Arch.PatchLen); start-- {
+		if inst.Decode(p.img.Arch, p.img.From(start)) && inst.Flow == isa.Jump && !p.isOld(inst.Target(start)) {
 			return true
 		}
 	}

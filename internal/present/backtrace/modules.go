@@ -83,7 +83,8 @@ func (a *annotation) isOurTitle(f *crashlog.Frame) bool {
 	if slices.ContainsFunc(a.names, endsInName) {
 		return true
 	}
-	isFile := strings.Contains(f.Module, "/") || isLibraryName(f.Module)
+	isSocket := strings.Contains(f.Module, ":")
+	isFile := strings.Contains(f.Module, "/") && !isSocket || isLibraryName(f.Module)
 	return !isFile && slices.ContainsFunc(strings.Fields(f.Lead), a.isOurFile)
 }
 
@@ -124,7 +125,7 @@ func (a *annotation) adoptOtherName() {
 			continue
 		}
 		f.owner = foreign
-		if e := byName[f.Module]; e != nil && a.showsSameFile(e, f.Module) {
+		if e := byName[f.Module]; e != nil && a.showsSameFile(e) {
 			f.owner = ours
 			a.warn(fmt.Sprintf("%q is taken for another name of the file %s", filepath.Base(f.Module), a.program.path))
 		}
@@ -132,11 +133,11 @@ func (a *annotation) adoptOtherName() {
 }
 
 // showsSameFile asks for more of a library, since a stack may have many of those and only one program.
-func (a *annotation) showsSameFile(e *evidence, module string) bool {
-	if isLibraryName(filepath.Base(module)) {
+func (a *annotation) showsSameFile(e *evidence) bool {
+	if a.program.img.IsLibrary() {
 		return e.bits() >= sureBits+callBits
 	}
-	return e.bits() >= sureBits || e.misfits+e.stopped <= 1 && !a.program.img.IsLibrary() && a.hasCopy(e)
+	return e.bits() >= sureBits || e.misfits+e.stopped <= 1 && a.hasCopy(e)
 }
 
 // hasCopy reports whether any of the addresses is in a copy. An ordinary program has no code there.

@@ -23,6 +23,8 @@ type Sources struct {
 	coversCopies bool
 	symbols      *symbolize.Symbols
 	warnings     []string
+	// lacksUnit says that there is a warning of a unit that cannot be read. One stands for all.
+	lacksUnit bool
 }
 
 // Sources reads the debug information in a file, which may belong to the program or to its original. With no path,
@@ -34,7 +36,11 @@ func (p *Program) Sources(path string) (*Sources, error) {
 		return nil, err
 	}
 	holder := &debugfile.File{Image: p.img, Locator: debugfile.Locator{Path: p.path}}
-	tables := [][]elfimage.Symbol{p.img.Symbols, p.img.DynSymbols}
+	packed, err := p.img.PackedSymbols()
+	if err != nil {
+		s.warn(fmt.Sprintf("the section %s of %s %v", elfimage.PackedSection, p.path, err))
+	}
+	tables := [][]elfimage.Symbol{p.img.Symbols, p.img.DynSymbols, packed}
 	if file != nil {
 		defer file.Close()
 		s.DebugFile = file.Path
@@ -143,26 +149,33 @@ func (s *Sources) chain(addr uint64, old Origin) []symbolize.Location {
 	if chain := s.goChain(addr); chain != nil {
 		return chain
 	}
-	// Where there is a choice, the new address is better: the lines of an old entry have made way for its jump.
-	if s.coversCopies && old.InCopy {
-		if chain := s.dwarfChain(addr); chain != nil {
-			return s.symbols.Complete(chain, cmp.Or(old.InlinedAt, old.Addr))
+	// In the program's own DWARF, the lines of an old entry have made way for its jump. Only the copy still has them.
+	if s.coversCopies && old.InCopy && s.program.isInJumpToCopy(old.Addr) {
+		if chain := s.dwarfChain(addr, s.symbols.At(cmp.Or(old.InlinedAt, old.Addr))); chain != nil {
+			return chain
 		}
 	}
-	chain := s.symbols.Complete(s.dwarfChain(old.Addr), old.Addr)
 	if old.InlinedAt != 0 {
-		chain = append(chain, s.symbols.Complete(s.dwarfChain(old.InlinedAt), old.InlinedAt)...)
+		return append(s.oldChain(old.Addr), s.oldChain(old.InlinedAt)...)
 	}
-	return chain
+	return s.oldChain(old.Addr)
 }
 
-func (s *Sources) dwarfChain(addr uint64) []symbolize.Location {
+func (s *Sources) oldChain(addr uint64) []symbolize.Location {
+	if chain := s.dwarfChain(addr, s.symbols.At(addr)); chain != nil {
+		return chain
+	}
+	return s.symbols.Chain(addr)
+}
+
+func (s *Sources) dwarfChain(addr uint64, symbol string) []symbolize.Location {
 	if s.dwarf == nil {
 		return nil
 	}
-	chain, err := s.dwarf.Chain(addr)
-	if err != nil {
-		s.warn("a part of the DWARF cannot be read: " + err.Error())
+	chain, err := s.dwarf.Chain(addr, symbol)
+	if err != nil && !s.lacksUnit {
+		s.lacksUnit = true
+		s.warn("some frames may lack lines or inlined calls, because DWARF cannot be read: " + err.Error())
 	}
 	return chain
 }

@@ -2,13 +2,14 @@ package crashlog
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // A form is one way to print a frame. No pattern is tied to the start of a line, where a logger may have put anything.
 type form struct {
-	clue    string // is in every match, and is much faster to look for
+	clues   []string // every match has one of them, and they are much faster to look for
 	pattern *regexp.Regexp
 	frame   func(r *reader, m match) Frame
 }
@@ -16,43 +17,57 @@ type form struct {
 const (
 	hexDigits = `[[:xdigit:]]{1,16}\b`
 	pc        = `0x(?P<pc>` + hexDigits + `)`
+	paddedPC  = `0x(?P<pc>[[:xdigit:]]{16})`
 	offset    = `0x(?P<offset>` + hexDigits + `)`
 	// inModule is how LLVM, the sanitizers and systemd name a file. Its folders may have parentheses in pairs.
 	inModule = `\((?P<module>(?:[^()]|\([^()]*\))+?) ?\+ ?` + offset + `\)(?:\s+\(BuildId: (?P<id>[[:xdigit:]]+)\))?`
+	// signalFrame is how gdb shows a trampoline.
+	signalFrame = "<signal handler called>"
 )
 
 // forms returns the forms in the order in which a line is tried against them.
 func forms() []form {
+	const goPC = `\s+fp=\S+\s+sp=\S+\s+pc=` + pc
 	return []form{
 		// prog[7]: segfault at 0 ip 000055d0c8a05179 sp 00007ffc5a6b0180 error 6 in prog[55d0c8a05000+1000]
-		{" ip", regexp.MustCompile(`\bip[ :](?P<pc>` + hexDigits + `) sp[ :].* in (?P<module>[^\[]+)` +
-			`\[(?:(?P<offset>` + hexDigits + `),)?(?P<start>` + hexDigits + `)\+(?P<size>` + hexDigits + `)\]`), kernelFrame},
+		newForm(kernelFrame, `\bip[ :](?P<pc>`+hexDigits+`) sp[ :].* in (?P<module>[^\[]+)`+
+			`\[(?:(?P<offset>`+hexDigits+`),)?(?P<start>`+hexDigits+`)\+(?P<size>`+hexDigits+`)\]`, " sp ", " sp:"),
 		// ./prog(main+0x12)[0x55d0c8a05179]
-		{"[0x", regexp.MustCompile(`(?P<lead>.*?)(?:\((?P<symbol>[^()\s]*?)(?:(?P<sign>[+-])(?:` + offset + `|0))?\)\s*)?` +
-			`\[` + pc + `\]`), glibcFrame},
+		newForm(glibcFrame,
+			`(?P<lead>.*?)(?:\((?P<symbol>[^()\s]*?)(?:(?P<sign>[+-])(?:`+offset+`|0))?\)\s*)?\[`+pc+`\]`, "[0x"),
 		// #4 0x000055d0c8a05179 in main (/bin/prog+0x5179)
-		{"#", regexp.MustCompile(`#(?P<number>\d{1,6}):?(?P<gap>\s+)(?:` + pc + `)?(?P<rest>.*)`), numberedFrame},
+		newForm(numberedFrame, `#(?P<number>\d{1,6}):?(?P<gap>\s+)(?:`+pc+`)?(?P<rest>.*)`,
+			" 0x", "+0x", "\t0x", signalFrame),
 		// /src/main.go:12 +0x1d fp=0xc000046730 sp=0xc000046700 pc=0x49a1b2
-		{"0x", regexp.MustCompile(`\S+:(?P<line>\d+)(?:\s+\+` + offset + `(?:\s+fp=\S+\s+sp=\S+\s+pc=` + pc + `)?\s*$|` +
-			`\s+fp=\S+\s+sp=\S+\s+pc=` + pc + `)`), goFrame},
-		// Go's signals and registers, Redis, Abseil and glog
-		{"0x", regexp.MustCompile(`(?:\[signal .* pc=|\bPC=|\brip\s+|the instruction at:\s+|\bPC:\s+@\s+)` + pc + `.*`),
-			frameOfRole(Announced)},
+		newForm(goFrame, `\S+:(?P<line>\d+)(?:\s+\+`+offset+`(?:`+goPC+`|\s*$)|`+goPC+`)`, "+0x", "pc=0x"),
+		// [signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x49a1b2], and the like from Redis and Abseil
+		newForm(frameOfRole(Announced), `(?:\[signal .* pc=|\bPC=|\brip\s+|the instruction at:\s+|\bPC:\s+@\s+)`+pc+`.*`,
+			"pc=0x", "PC=0x", "rip ", "instruction at:", "PC:"),
 		// 11:     0x55d0c8a05179 - prog::main
-		{" - ", regexp.MustCompile(`(?:\b(?P<number>\d{1,6}):|^|\s)\s+` + pc + `\s+-\s.*`), frameOfRole(Unsure)},
+		newForm(frameOfRole(Unsure), `(?:\b(?P<number>\d{1,6}):|^|\s)\s+`+pc+`\s+-\s.*`, " 0x"),
 		// 4  prog 0x000055d0c8a05179 main + 54
-		{" 0x0000", regexp.MustCompile(`\b(?P<number>\d{1,3})\s+(?P<module>[^\s:]+)\s+0x(?P<pc>[[:xdigit:]]{16})` +
-			`(?:\s.* \+ \d+)?\s*$`), frameOfRole(Unsure)},
-		// Abseil's and glog's stacks, and the C frames in Go's
-		{"0x", regexp.MustCompile(`(?:^|\s)(?:@\s+|pc=)` + pc + `(?:\s.*|$)`), frameOfRole(Unsure)},
-		// Where gdb has stopped
-		{" in ", regexp.MustCompile(`0x(?P<pc>[[:xdigit:]]{16}) in .*`), frameOfRole(Stopped)},
-		{"SUMMARY: ", regexp.MustCompile(inModule), frameOfRole(Stopped)},
-		{"+0x", regexp.MustCompile(inModule), frameOfRole(Unsure)},
-		// glibc's form without its address, and what a program prints by itself
-		{"+0x", regexp.MustCompile(`(?P<module>[^\s(]+)\((?P<symbol>[^()\s]*)\+` + offset + `\)`), frameOfRole(Unsure)},
-		{"0x", regexp.MustCompile(`^\s*(?:` + pc + `|(?P<module>\S+)\+` + offset + `)\s*$`), frameOfRole(Unsure)},
+		newForm(frameOfRole(Unsure),
+			`\b(?P<number>\d{1,3})\s+(?P<module>[^\s:]+)\s+`+paddedPC+`(?:\s.* \+ \d+)?\s*$`, " 0x0000"),
+		// @     0x55d0c8a05179  main
+		// non-Go function at pc=0x49a1b2
+		newForm(frameOfRole(Unsure), `(?:^|\s)(?:@\s+|pc=)`+pc+`(?:\s.*|$)`, "@ ", "pc=0x"),
+		// 0x000055d0c8a05179 in main ()
+		newForm(frameOfRole(Stopped), paddedPC+` in .*`, "0x0000"),
+		// SUMMARY: AddressSanitizer: SEGV (/bin/prog+0x5179)
+		newForm(frameOfRole(Stopped), inModule, "SUMMARY: "),
+		// The rest are what a program may print by itself.
+		newForm(frameOfRole(Unsure), `(?:^|\s)`+inModule, "+0x"),
+		newForm(frameOfRole(Unsure), `(?P<module>[^\s(]+)\((?P<symbol>[^()\s]*)\+`+offset+`\)`, "+0x"),
+		newForm(frameOfRole(Unsure), `^\s*(?:`+pc+`|(?P<module>\S+)\+`+offset+`)\s*$`, "0x"),
 	}
+}
+
+func newForm(frame func(*reader, match) Frame, pattern string, clues ...string) form {
+	return form{clues, regexp.MustCompile(pattern), frame}
+}
+
+func (f *form) mayBeIn(text string) bool {
+	return slices.ContainsFunc(f.clues, func(clue string) bool { return strings.Contains(text, clue) })
 }
 
 // match is a pattern's match in a line.
@@ -151,7 +166,7 @@ func numberedFrame(r *reader, m match) Frame {
 	isLLVM := isPadded && !isDebugger && m.text("gap") == " "
 	f.MayBeInCall = !isPadded
 	switch {
-	case strings.Contains(rest, "<signal handler called>"):
+	case strings.Contains(rest, signalFrame):
 		f.Role = Trampoline
 	case f.Number == 0 && !isLLVM:
 		f.Role = Stopped
@@ -164,10 +179,12 @@ func numberedFrame(r *reader, m match) Frame {
 // goFrame reads the second line of a frame in Go's traceback. The first has the function.
 func goFrame(r *reader, m match) Frame {
 	f := m.frame(Unsure)
-	f.From, f.SourceLine = FromGoFunction, m.decimal("line")
-	if call, ok := find(r.goCall, r.previous); ok {
-		f.Symbol = call.text("symbol")
+	call, ok := find(r.goCall, r.previous)
+	if !ok {
+		f.From, f.Offset = NoOffset, 0
+		return f
 	}
+	f.From, f.Symbol, f.SourceLine = FromGoFunction, call.text("symbol"), m.decimal("line")
 	if f.Symbol == "panic" {
 		f.Symbol = "runtime.gopanic"
 	}

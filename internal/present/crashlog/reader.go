@@ -7,7 +7,7 @@ import (
 )
 
 // maxFrameLine is how much of a line is searched. The names of C++ templates can take tens of kilobytes.
-const maxFrameLine = 1 << 20
+const maxFrameLine = 1 << 17
 
 // reader goes through a log line by line.
 type reader struct {
@@ -59,7 +59,7 @@ func (r *reader) plain(text string) string {
 // readFrames adds the frames of the first form that finds any in a line.
 func (r *reader) readFrames(number int, text string) (found bool) {
 	for _, form := range r.forms {
-		if !strings.Contains(text, form.clue) {
+		if !form.mayBeIn(text) {
 			continue
 		}
 		for _, parts := range form.pattern.FindAllStringSubmatch(text, -1) {

@@ -50,12 +50,13 @@ func (d *DWARF) indexUnits() error {
 }
 
 // Chain returns the locations of an address, from the innermost inlined call outwards. It is empty if the DWARF does
-// not cover the address. A unit that is damaged or incomplete gives an error the first time, with what could be read.
-func (d *DWARF) Chain(addr uint64) (chain []Location, err error) {
+// not cover the address. symbol is that of the function, if it is known. A unit that is damaged or incomplete gives an
+// error the first time, with what could be read.
+func (d *DWARF) Chain(addr uint64, symbol string) (chain []Location, err error) {
 	defer guard(&err)
 	for u := range d.units.at(addr) {
 		err = cmp.Or(err, u.readOnce(&d.split))
-		chain = u.chain(addr)
+		chain = u.chain(addr, symbol)
 		if len(chain) > 0 {
 			break
 		}

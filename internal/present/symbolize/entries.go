@@ -86,12 +86,13 @@ func offsetInSupplement(entry *dwarf.Entry, attr dwarf.Attr) (uint64, bool) {
 }
 
 // functionName names a function or an inlined call. The name may stand in an abstract entry, or in its declaration.
-func (e *entries) functionName(offset dwarf.Offset) (name string) {
+// GCC gives a C++ function that is local to its file only a bare name, so its symbol is better if that is known.
+func (e *entries) functionName(offset dwarf.Offset, symbol string) (name string) {
 	const maxSteps = 16 // ends a circle
 	entry := e.at(offset)
 	for step := 0; entry != nil && step < maxSteps; step++ {
-		if symbol := cmp.Or(e.text(entry, dwarf.AttrLinkageName), e.text(entry, attrOldLinkageName)); symbol != "" {
-			return readable(symbol)
+		if linked := cmp.Or(e.text(entry, dwarf.AttrLinkageName), e.text(entry, attrOldLinkageName)); linked != "" {
+			return readable(linked)
 		}
 		name = cmp.Or(name, e.text(entry, dwarf.AttrName))
 		next := dwarf.AttrAbstractOrigin
@@ -99,6 +100,9 @@ func (e *entries) functionName(offset dwarf.Offset) (name string) {
 			next = dwarf.AttrSpecification
 		}
 		e, entry = e.follow(entry, next)
+	}
+	if name == "" || isMangled(symbol) {
+		return readable(symbol)
 	}
 	return name
 }

@@ -62,7 +62,7 @@ func (s *splitFiles) find(skeleton *unit) (*entries, *dwarf.Entry, error) {
 			return split, root, nil
 		}
 	}
-	return nil, nil, fmt.Errorf("the split file %q is missing or of another build, so inlined calls are missing", name)
+	return nil, nil, fmt.Errorf("the split file %q is missing or of another build", name)
 }
 
 func (s *splitFiles) places(folder, name string) (paths []string) {

@@ -48,20 +48,10 @@ func (s *Symbols) ShortName(addr uint64) string {
 	return name
 }
 
-// Complete names the outermost function of a chain by the symbol at an address, where that says more than DWARF has.
-// GCC gives a C++ function that is local to its file only a bare name there. The chain may be empty.
-func (s *Symbols) Complete(chain []Location, addr uint64) []Location {
-	symbol := s.At(addr)
-	if symbol == "" {
-		return chain
-	}
-	if len(chain) == 0 {
+// Chain returns the function that holds an address, as a chain of one location without a line, or nothing.
+func (s *Symbols) Chain(addr uint64) []Location {
+	if symbol := s.At(addr); symbol != "" {
 		return []Location{{Function: readable(symbol)}}
 	}
-	outermost := &chain[len(chain)-1]
-	isBare := !strings.Contains(outermost.Function, "::") && !strings.HasSuffix(outermost.Function, ")")
-	if outermost.Function == "" || isBare && isMangled(symbol) {
-		outermost.Function = readable(symbol)
-	}
-	return chain
+	return nil
 }

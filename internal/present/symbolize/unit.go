@@ -135,16 +135,20 @@ func (u *unit) newScope(entry *dwarf.Entry, around *scope) *scope {
 	return &scope{entry: entry.Offset, caller: around, call: call, depth: around.depth + 1}
 }
 
-func (u *unit) chain(addr uint64) (chain []Location) {
+func (u *unit) chain(addr uint64, symbol string) (chain []Location) {
 	at, hasRow := u.rowAt(addr)
-	for s := u.innermostAt(addr); s != nil; s = s.caller {
-		chain = append(chain, u.location(u.entries.functionName(s.entry), at))
+	s := u.innermostAt(addr)
+	switch {
+	case s == nil && hasRow:
+		return []Location{u.location(readable(symbol), at)}
+	case s == nil:
+		return nil
+	}
+	for ; s.caller != nil; s = s.caller {
+		chain = append(chain, u.location(u.entries.functionName(s.entry, ""), at))
 		at = s.call
 	}
-	if len(chain) == 0 && hasRow {
-		return []Location{u.location("", at)}
-	}
-	return chain
+	return append(chain, u.location(u.entries.functionName(s.entry, symbol), at))
 }
 
 func (u *unit) rowAt(addr uint64) (_ row, found bool) {
