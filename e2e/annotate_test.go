@@ -27,7 +27,7 @@ func annotated(t *testing.T, output, log string, flags ...string) (notes []strin
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
 	}
-	note := regexp.MustCompile(`^    => (.*?)(?: at \S*?([^/ ]+:\d+)\S*| at \S+)? \((?:inlined|original \w+)\)`)
+	note := regexp.MustCompile(`^    => (.*?)(?: at \S*?([^/ :]+:\d+)\S*| at \S+)? \((?:inlined|original \w+)\)`)
 	for line := range strings.Lines(string(stdout)) {
 		if match := note.FindStringSubmatch(line); match != nil {
 			notes = append(notes, strings.TrimSpace(match[1]+" "+match[2]))

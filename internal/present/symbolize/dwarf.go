@@ -32,21 +32,19 @@ func ReadDWARF(file, supplement []byte, programs []string) (_ *DWARF, err error)
 }
 
 func (d *DWARF) indexUnits() error {
-	for r := d.main.Reader(); ; r.SkipChildren() {
-		entry, err := r.Next()
-		if err != nil {
-			return err
-		}
-		if entry == nil {
-			d.units.sort()
-			return nil
-		}
-		ranges, err := d.main.Ranges(entry)
-		if err != nil {
-			return err
-		}
-		d.units.add(ranges, &unit{entries: d.main, root: entry})
+	roots, err := d.main.roots()
+	if err != nil {
+		return err
 	}
+	for _, root := range roots {
+		ranges, err := d.main.Ranges(root)
+		if err != nil {
+			return err
+		}
+		d.units.add(ranges, &unit{entries: d.main, root: root})
+	}
+	d.units.sort()
+	return nil
 }
 
 // Chain returns the locations of an address, from the innermost inlined call outwards. It is empty if the DWARF does

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
+	"errors"
 )
 
 // attrOldLinkageName is DW_AT_MIPS_linkage_name, which compilers write before DWARF 4.
@@ -34,6 +35,23 @@ func readEntries(content []byte) (*entries, error) {
 	}
 	e.Data, err = found.parse()
 	return e, err
+}
+
+// roots returns the first entry of each unit.
+func (e *entries) roots() (roots []*dwarf.Entry, err error) {
+	r := e.Reader()
+	// Where a unit ends in the middle of a number, the reader gives empty entries for ever.
+	for range len(e.sections["info"]) {
+		root, err := r.Next()
+		if err != nil || root == nil {
+			return roots, err
+		}
+		if root.Tag != 0 {
+			roots = append(roots, root)
+		}
+		r.SkipChildren()
+	}
+	return nil, errors.New("a unit is cut short")
 }
 
 // at returns the entry at an offset, or nil.

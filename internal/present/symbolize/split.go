@@ -179,15 +179,13 @@ func (e *entries) splitID(root *dwarf.Entry) uint64 {
 }
 
 func (e *entries) unitWithID(id uint64) *dwarf.Entry {
-	for r := e.Reader(); ; r.SkipChildren() {
-		root, err := r.Next()
-		if err != nil || root == nil {
-			return nil
-		}
+	roots, _ := e.roots() // a damaged file is passed over as a missing one is
+	for _, root := range roots {
 		if root.Tag == dwarf.TagCompileUnit && e.splitID(root) == id {
 			return root
 		}
 	}
+	return nil
 }
 
 // ranges returns the addresses of an entry. Those in a split unit count from the skeleton's base, so the entry is
