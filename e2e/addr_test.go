@@ -27,15 +27,15 @@ func mappedBack(t *testing.T, output string, frames []string, flags ...string) [
 	return piped(t, exec.Command(temperPath, append([]string{"addr", output}, flags...)...), frames)
 }
 
-// addedTo returns hex addresses with a number added to each.
-func addedTo(t *testing.T, addresses []string, n int64) (sums []string) {
+// lessOne returns hex addresses with 1 taken from each.
+func lessOne(t *testing.T, addresses []string) (lower []string) {
 	t.Helper()
 	for _, text := range addresses {
 		address, err := strconv.ParseInt(text, 0, 64)
 		must(t, err)
-		sums = append(sums, fmt.Sprintf("%#x", address+n))
+		lower = append(lower, fmt.Sprintf("%#x", address-1))
 	}
-	return sums
+	return lower
 }
 
 func strippedRewrite(t *testing.T, p *program, m mode) string {
@@ -80,7 +80,7 @@ func TestCrashMapsToSeparateDebugFile(t *testing.T) {
 				if got := symbolize(slices.Concat(crashed, calls)); !slices.Equal(got, want) {
 					t.Errorf("%v: the frames are %q, want %q\n%s", m, got, want, crash.stderr)
 				}
-				if got := symbolize(addedTo(t, calls, -1)); !slices.Equal(got, want[2:]) {
+				if got := symbolize(lessOne(t, calls)); !slices.Equal(got, want[2:]) {
 					t.Errorf("%v: a symbolizer that steps back gives %q, want %q", m, got, want[2:])
 				}
 				checkAllInCopies(t, output, p.executable(), append(callers, pc), base)
@@ -129,7 +129,7 @@ func TestGoTracebackMapsToOriginal(t *testing.T) {
 		return strings.Fields(got.stdout), traceback
 	}
 	callers, traceback := crash(p.executable())
-	want := symbolize(slices.Concat(addedTo(t, callers, -1), traceback[:1], addedTo(t, traceback[1:], -1)))
+	want := symbolize(slices.Concat(lessOne(t, callers), traceback[:1], lessOne(t, traceback[1:])))
 	if !slices.Contains(want, "main.outer") {
 		t.Fatalf("the original's frames are %q", want)
 	}

@@ -78,7 +78,7 @@ func crashOfOriginal(t *testing.T, p *program, args ...string) []string {
 	for _, match := range frame.FindAllStringSubmatch(run(t, nil, p.executable(), args...).stderr, -1) {
 		addresses = append(addresses, match[1])
 	}
-	addresses = slices.Concat(addedTo(t, addresses[:1], -1), addresses[1:2], addedTo(t, addresses[2:], -1))
+	addresses = slices.Concat(lessOne(t, addresses[:1]), addresses[1:2], lessOne(t, addresses[2:]))
 	notes := symbolized(t, p.modules[0].unstripped, addresses)
 	if !strings.HasPrefix(notes[1], "poke ") {
 		t.Fatalf("the original's frames are %q", notes)
@@ -106,7 +106,7 @@ func TestAnnotatedLogHasTheOriginalsFrames(t *testing.T) {
 			for _, m := range everyMode() {
 				output := strippedRewrite(t, p, m)
 				log, second := run(t, nil, output, "crash").stderr, run(t, nil, output, "crash", "sorting").stderr
-				wantNotes(t, m.String()+", two runs", slices.Concat(want, inCallback), output, log+"again\n"+second, debug)
+				wantNotes(t, m.String()+", two runs", slices.Concat(want, inCallback), output, log+second, debug)
 				wantNotes(t, m.String()+", LLVM", want, output, retold(log, "%-2[1]d %-12[3]s 0x%016[2]s"), debug)
 				if m.kind == fromProfile {
 					checkOtherForms(t, want, output, log, debug)
@@ -124,7 +124,8 @@ func checkOtherForms(t *testing.T, want []string, output, log, debug string) {
 	wantNotes(t, "title", want, output, strings.ReplaceAll(log, output, output+" *:6379"), debug)
 
 	gdb := testenv.Output(t, testenv.Need(t, "gdb"), "-nx", "-batch", "-ex", "run crash", "-ex", "bt", output)
-	wantNotes(t, "gdb", want[1:], output, gdb[strings.Index(gdb, "#0 "):], debug)
+	_, stack, _ := strings.Cut(gdb, "#0 ")
+	wantNotes(t, "gdb", want[1:], output, "#0 "+stack, debug)
 
 	got, warnings := annotated(t, output, strings.ReplaceAll(log, output, "/bin/installed"), debug)
 	if !slices.Equal(got, want) || !strings.Contains(warnings, `"installed" is taken for another name`) {

@@ -36,7 +36,8 @@ func addrCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "addr OUT [ADDRESS...]",
 		Short: "Add the source to a crash log of an optimized program, or give the original's addresses",
-		Long: `Add the source to a crash log of an optimized program, or give the original's addresses. OUT may be stripped.
+		Long: `Add the source to a crash log of an optimized program, or give the original's addresses.
+OUT may be stripped.
 
 With --annotate, the log is read from standard input, and printed again with the function, file, line and
 inlined calls of each frame in OUT. It may be from glibc, LLVM, a sanitizer, Rust, Go, gdb, Abseil or the kernel.

@@ -42,7 +42,7 @@ func (p *Program) followsCall(addr uint64) bool {
 // isInJumpToCopy reports whether an address as linked lies in a jump such as Temper writes over an old entry.
 func (p *Program) isInJumpToCopy(addr uint64) bool {
 	var inst decode.Inst
-	for start := addr; addr-start < uint64(p.img.Arch.PatchLen); start-- {
+	for start := addr; addr-start < p.img.Arch.PatchLen; start-- {
 		if inst.Decode(p.img.Arch, p.img.From(start)) && inst.Flow == isa.Jump && !p.isOld(inst.Target(start)) {
 			return true
 		}

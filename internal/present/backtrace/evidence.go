@@ -38,7 +38,8 @@ func (e *evidence) add(f *frame, addr uint64) {
 	default:
 		e.misfits++
 	}
-	if old, err := p.Origin(addr, !f.isStopped()); err == nil && hasName(f.Text, e.sources.symbols.ShortName(old.Addr)) {
+	old, err := p.Origin(addr, !f.isStopped())
+	if err == nil && hasName(f.Text, e.sources.symbols.ShortName(old.Addr)) {
 		e.names++
 	}
 }

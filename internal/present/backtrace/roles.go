@@ -70,5 +70,7 @@ func (p *Program) returnAddress(f *frame) (addr uint64, ok bool) {
 	if f.MayBeInCall && p.followsCall(f.addr+1) {
 		return f.addr + 1, true
 	}
-	return f.addr, f.Role == crashlog.Caller || p.followsCall(f.addr)
+	// A log of the original may have a call that the jump at an old entry has since replaced.
+	isReplaced := p.isOld(f.addr) && p.isInJumpToCopy(f.addr-1)
+	return f.addr, f.Role == crashlog.Caller || p.followsCall(f.addr) || isReplaced
 }

@@ -127,7 +127,8 @@ func (s *Sources) readDWARF(holder *debugfile.File) {
 		defer supplement.Close()
 		shared = supplement.Data
 	}
-	dwarf, err := symbolize.ReadDWARF(holder.Data, shared, []string{s.program.path, holder.Path, linkedName(holder.Path)})
+	neighbours := []string{s.program.path, holder.Path, linkedName(holder.Path)}
+	dwarf, err := symbolize.ReadDWARF(holder.Data, shared, neighbours)
 	if err != nil {
 		s.warn(fmt.Sprintf("the DWARF in %s cannot be read: %v", holder.Path, err))
 		return

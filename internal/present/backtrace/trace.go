@@ -91,7 +91,7 @@ func (p *Program) afterSymbol(frame Frame) (uint64, error) {
 	}
 	places := agreeingWith(frame.pc, p.placesAfterSymbol(frame.symbol, frame.number))
 	if len(places) != 1 {
-		const format = "counts from a name that %s has in several places; give the whole line, with its address in brackets"
+		const format = "counts from a name that %s has in several places; give the address in brackets too"
 		return 0, fmt.Errorf(format, p.path)
 	}
 	return places[0], nil

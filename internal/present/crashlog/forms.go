@@ -41,7 +41,8 @@ func forms() []form {
 		// /src/main.go:12 +0x1d fp=0xc000046730 sp=0xc000046700 pc=0x49a1b2
 		newForm(goFrame, `\S+:(?P<line>\d+)(?:\s+\+`+offset+`(?:`+goPC+`|\s*$)|`+goPC+`)`, "+0x", "pc=0x"),
 		// [signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x49a1b2], and the like from Redis and Abseil
-		newForm(frameOfRole(Announced), `(?:\[signal .* pc=|\bPC=|\brip\s+|the instruction at:\s+|\bPC:\s+@\s+)`+pc+`.*`,
+		newForm(frameOfRole(Announced),
+			`(?:\[signal .* pc=|\bPC=|\brip\s+|the instruction at:\s+|\bPC:\s+@\s+)`+pc+`.*`,
 			"pc=0x", "PC=0x", "rip ", "instruction at:", "PC:"),
 		// 11:     0x55d0c8a05179 - prog::main
 		newForm(frameOfRole(Unsure), `(?:\b(?P<number>\d{1,6}):|^|\s)\s+`+pc+`\s+-\s.*`, " 0x"),

@@ -107,7 +107,7 @@ func TestEveryFormIsReadWhateverALoggerAdds(t *testing.T) {
 }
 
 func TestOtherLinesHaveNoFrames(t *testing.T) {
-	const text = `==7==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000000 (pc 0x55d0c8a05179 bp 0x1 sp 0x2 T0)
+	const text = `==7==ERROR: AddressSanitizer: SEGV on unknown address 0x0 (pc 0x55d0c8a05179 bp 0x1 sp 0x2 T0)
 0x7be1d67e0010 is located 0 bytes inside of 4-byte region [0x7be1d67e0010,0x7be1d67e0014)
 goroutine 1 gp=0x3743b92321e0 m=0 mp=0x55632227bfa0 [running]:
 #0  ns::store (to=0x0) at c.cc:32

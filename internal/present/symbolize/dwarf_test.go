@@ -83,7 +83,8 @@ func chainsByLLVM(t *testing.T, path string) map[uint64][]Location {
 	for i, result := range results {
 		for _, s := range result.Symbol {
 			if addr := text.Addr + uint64(i); result.Symbol[0].Line != 0 && s.FunctionName != "" {
-				chains[addr] = append(chains[addr], Location{s.FunctionName, filepath.Clean(s.FileName), s.Line, s.Column})
+				location := Location{s.FunctionName, filepath.Clean(s.FileName), s.Line, s.Column}
+				chains[addr] = append(chains[addr], location)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // With split DWARF, a program has only a skeleton of each unit, with its lines. The functions are in a .dwo file, or in
-// a package of those. debug/dwarf knows nothing of that, so it is given sections that are cut to look like a whole file.
+// a package of those. debug/dwarf knows nothing of that, so it gets sections that are cut to look like a whole file.
 
 // The attributes and forms by which GNU tools split DWARF 4.
 const (
