@@ -104,8 +104,8 @@ func compareStopsUnder(ctx context.Context, b build, command debuggerCommand) er
 		return err
 	}
 	fmt.Printf("## %s: %s\n%s\n", b.stage.name, command.name, report)
-	if report.Agreeing < b.places {
-		return fmt.Errorf("%s shows the same at %d of %d places", command.name, report.Agreeing, b.places)
+	if good := report.Agreeing + report.OtherMemory; good < b.places {
+		return fmt.Errorf("%s finds the same frames and variables at %d of %d places", command.name, good, b.places)
 	}
 	return nil
 }

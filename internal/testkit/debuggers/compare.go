@@ -118,6 +118,8 @@ func (j judge) judgePlace(originals, outputs []Stop) {
 	differences := j.judgeFrames(originals, outputs)
 	if len(differences) == 0 {
 		r.Agreeing++
+	} else if !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory }) {
+		r.OtherMemory++
 	}
 	for _, d := range differences {
 		d.Address, d.Origin = first.Address, want.Address
@@ -166,6 +168,7 @@ func (j judge) judgeFrames(originals, outputs []Stop) (differences []Difference)
 			wants, gots := valuesAt(originals, level, i), valuesAt(outputs, level, i)
 			if !j.tally(wants, gots) {
 				d := Difference{Subject: v.Name + " in " + subject, Want: v.Text, Got: gots[0].Text}
+				d.IsInMemory = v.Known && gots[0].Known && v.Address != 0 && v.Address == gots[0].Address
 				differences = append(differences, d)
 			}
 		}
@@ -185,7 +188,7 @@ func (j judge) tally(wants, gots []Value) bool {
 	matches, alikeKnown := 0, 0
 	for _, want := range wants {
 		for _, got := range gots {
-			if j.sameText(want.Text, got.Text, j.bias) {
+			if want.Known == got.Known && (!want.Known || j.sameText(want.Text, got.Text, j.bias)) {
 				matches++
 			}
 			if want.Known == got.Known {

@@ -3,7 +3,7 @@
 //
 // A moment is the nth time that one of the original's instructions runs, in whichever of its copies. Both programs run
 // more than once, which tells the values that vary from run to run from those that differ. An address in a copy equals
-// the old address that it stands for. Nothing else is masked.
+// the old address that it stands for, and the reason why a value is not known does not count. Nothing else is masked.
 package debuggers
 
 import (
@@ -58,7 +58,8 @@ type Frame struct {
 // A Value is that of an argument, a local variable, an argument at its function's entry, or the frame's pc.
 type Value struct {
 	Name, Text string
-	Known      bool // it is neither optimized out nor without a location for another reason
+	Known      bool   // it is neither optimized out nor without a location for another reason
+	Address    uint64 // of a variable in memory, and otherwise zero
 }
 
 func (l Launch) command(ctx context.Context, path string, args ...string) *exec.Cmd {

@@ -97,7 +97,7 @@ type (
 	}
 	delveVariable struct {
 		Name, Type, Value, Unreadable string
-		Addr                          uint64
+		Addr, Flags                   uint64
 		OnlyAddr                      bool
 		Len                           int64
 		Children                      []delveVariable
@@ -205,10 +205,10 @@ func (d delve) frames(thread delveThread) (frames []Frame, err error) {
 	for _, f := range answer.Locations {
 		frame := Frame{
 			Title:  strings.TrimSpace(fmt.Sprintf("%s at %s:%d %s", f.Function.Name, f.File, f.Line, f.Err)),
-			Values: []Value{{"pc", fmt.Sprintf("%#x", f.PC), true}},
+			Values: []Value{{Name: "pc", Text: fmt.Sprintf("%#x", f.PC), Known: true}},
 		}
 		for _, v := range slices.Concat(f.Arguments, f.Locals) {
-			frame.Values = append(frame.Values, Value{v.Name, v.Type + " " + v.text(), v.hasLocation()})
+			frame.Values = append(frame.Values, Value{v.Name, v.Type + " " + v.text(), v.hasLocation(), v.address()})
 		}
 		frames = append(frames, frame)
 	}
@@ -217,12 +217,18 @@ func (d delve) frames(thread delveThread) (frames []Frame, err error) {
 
 func (v delveVariable) hasLocation() bool { return v.Addr != 0 || v.Unreadable == "" }
 
+func (v delveVariable) address() uint64 {
+	const madeUpAddress = 1 << 5 // as a variable in registers has
+	if v.Flags&madeUpAddress != 0 {
+		return 0
+	}
+	return v.Addr
+}
+
 func (v delveVariable) text() string {
 	switch {
 	case v.Unreadable != "":
-		// The message for an address that no location covers has the offset of the list, which is no part of a value.
-		before, _, _ := strings.Cut(v.Unreadable, " at 0x")
-		return "unreadable: " + before
+		return "unreadable: " + v.Unreadable
 	case v.OnlyAddr:
 		return fmt.Sprintf("%#x", v.Addr)
 	case len(v.Children) == 0:

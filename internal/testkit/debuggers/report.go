@@ -2,6 +2,7 @@ package debuggers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -10,6 +11,8 @@ type Report struct {
 	Places   int // that were compared
 	Inlined  int // of those, the ones in calls that Temper has inlined
 	Agreeing int
+	// OtherMemory counts the further places at which every difference [Difference.IsInMemory].
+	OtherMemory int
 
 	// These places were passed over.
 	Unreached    int // the output did not stop there in a copy
@@ -28,28 +31,40 @@ type Difference struct {
 	Address, Origin uint64 // of the place
 	Subject         string
 	Want, Got       string
+	// IsInMemory says that the debugger has read a variable at the same address in both programs. So the memory differs,
+	// and not its description. A variable that is not yet set often holds parts of earlier return addresses.
+	IsInMemory bool
 }
 
 func (r *Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d of %d places agree; %d are in code that Temper inlined\n", r.Agreeing, r.Places, r.Inlined)
+	fmt.Fprintf(&text, "%d more differ only in the content of variables that are read from the same address\n",
+		r.OtherMemory)
 	fmt.Fprintf(&text, "%d frames; %d values are the same, of which %d are not optimized out; %d vary between runs\n",
 		r.Frames, r.Values, r.KnownValues, r.VaryingValues)
 	fmt.Fprintf(&text, "passed over %d places that were not reached, and %d whose frames vary between runs\n",
 		r.Unreached, r.Unrepeatable)
+	r.listDifferences(&text, "differences", false)
+	r.listDifferences(&text, "differences in the content of the same memory", true)
+	return text.String()
+}
 
-	// A caller's frame is seen from many places.
+// listDifferences shows the first few that differ in more than their numbers, since a fault shows at many places.
+func (r *Report) listDifferences(text *strings.Builder, title string, isInMemory bool) {
+	const mostShown = 25
+	list := slices.DeleteFunc(slices.Clone(r.Differences), func(d Difference) bool { return d.IsInMemory != isInMemory })
+	fmt.Fprintf(text, "%d %s\n", len(list), title)
 	isShown := map[string]bool{}
-	for _, d := range r.Differences {
-		key := d.Want + "\n" + d.Got
-		if !isShown[key] {
-			isShown[key] = true
-			want, got := aroundDifference(d.Want, d.Got)
-			fmt.Fprintf(&text, "at %#x, from %#x: %s\n    want %s\n    got  %s\n",
-				d.Address, d.Origin, d.Subject, want, got)
+	for _, d := range list {
+		want, got := aroundDifference(d.Want, d.Got)
+		pattern := number.ReplaceAllString(want+"\n"+got, "")
+		if !isShown[pattern] && len(isShown) < mostShown {
+			isShown[pattern] = true
+			fmt.Fprintf(text, "  at %#x, from %#x: %s\n", d.Address, d.Origin, d.Subject)
+			fmt.Fprintf(text, "    want %s\n    got  %s\n", want, got)
 		}
 	}
-	return text.String()
 }
 
 // aroundDifference shortens long texts to the part where they first differ.

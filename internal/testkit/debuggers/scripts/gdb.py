@@ -23,7 +23,10 @@ def run(command):
 def read(name, get):
     try:
         found = get()
-        return value(name, str(found), not found.is_optimized_out)
+        text = str(found)
+        address = 0 if found.address is None else int(found.address)
+        # A value is "optimized out" to gdb if any piece of it is.
+        return value(name, text, text != "<optimized out>", address)
     except gdb.MemoryError as error:
         return value(name, str(error), True)
     except gdb.error as error:

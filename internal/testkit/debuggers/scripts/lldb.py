@@ -10,7 +10,9 @@ def values_of(frame):
     values = [value("pc", hex(frame.GetPC()), True)]
     arguments, local_variables, statics, in_scope_only = True, True, False, False
     for variable in frame.GetVariables(arguments, local_variables, statics, in_scope_only):
-        values.append(value(variable.GetName() or "", str(variable).strip(), variable.GetError().Success()))
+        address = variable.GetLoadAddress()
+        values.append(value(variable.GetName() or "", str(variable).strip(), variable.GetError().Success(),
+                            0 if address == lldb.LLDB_INVALID_ADDRESS else address))
     return values
 
 

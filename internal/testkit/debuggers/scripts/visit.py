@@ -6,8 +6,8 @@ AT_ENTRY = 9
 AT_RANDOM = 25
 
 
-def value(name, text, known):
-    return {"name": name, "text": text, "known": known}
+def value(name, text, known, address=0):
+    return {"name": name, "text": text, "known": known, "address": address}
 
 
 def visit(debugger):
