@@ -72,7 +72,10 @@ func (c *checker) checkTableOrder(context.Context) error {
 	}
 	var tables []uint64
 	for i, d := range c.before.Dynamic {
-		if isTable(d) && !c.isEmptyTable(d) && !c.isLongerHash(d, c.after.Dynamic[i]) {
+		// These two may have made way for added symbols.
+		hasMoreVersions := elf.DynTag(d.Tag) == elf.DT_VERSYM && c.addedSymbolBytes() > 0
+		isExtended := hasMoreVersions || c.isLongerHash(d, c.after.Dynamic[i])
+		if isTable(d) && !c.isEmptyTable(d) && !isExtended {
 			tables = append(tables, d.Val)
 		}
 	}

@@ -59,24 +59,36 @@ func (w *Writer) startOver() {
 
 // atStartOf puts the table at the start of an old segment, or returns nil. What was there slides up: the interpreter's
 // name, the notes and the dynamic tables. If those have no room to slide into, the last of them are evicted to a new
-// segment, so that all keep their order. Retired tables go first if that evicts less.
+// segment, so that all keep their order. To make room for labels, the retired hash tables and the symbols'
+// versions may go first, if that evicts less.
 func (w *Writer) atStartOf(host elf.Prog64, tables []*part, maxStaying int) *headerPlan {
 	if !w.described {
 		return nil
 	}
-	plan, other := w.evictUntilFit(host, tables, maxStaying, false), w.evictUntilFit(host, tables, maxStaying, true)
-	if plan == nil || other != nil && other.evictedBytes() < plan.evictedBytes() {
-		return other
+	var best *headerPlan
+	for _, goesFirst := range []func(*part) bool{
+		func(*part) bool { return false },
+		func(p *part) bool { return p.retired },
+		func(p *part) bool { return p.retired || p.tag == elf.DT_VERSYM && p.mustMove },
+	} {
+		plan := w.evictUntilFit(host, tables, maxStaying, goesFirst)
+		if best == nil || plan != nil && plan.evictedBytes() < best.evictedBytes() {
+			best = plan
+		}
 	}
-	plan.pack() // the other has given the same parts other places
-	return plan
+	if best != nil {
+		best.pack() // a later plan has given the same parts other places
+	}
+	return best
 }
 
-// evictUntilFit returns the plan for a host that evicts the fewest of the last tables, or nil if none fits.
-func (w *Writer) evictUntilFit(host elf.Prog64, tables []*part, maxStaying int, withRetired bool) *headerPlan {
+// evictUntilFit evicts the tables that go first, and as few of the last as it must. It returns nil if no plan fits.
+func (w *Writer) evictUntilFit(
+	host elf.Prog64, tables []*part, maxStaying int, goesFirst func(*part) bool,
+) *headerPlan {
 	for stay := maxStaying; stay >= 0 && !slices.ContainsFunc(tables[stay:], (*part).isFixed); stay-- {
-		retired := slices.DeleteFunc(slices.Clone(tables[:stay]), func(p *part) bool { return !withRetired || !p.retired })
-		plan := w.newHeaderPlan(append(retired, tables[stay:]...))
+		first := slices.DeleteFunc(slices.Clone(tables[:stay]), func(p *part) bool { return !goesFirst(p) })
+		plan := w.newHeaderPlan(append(first, tables[stay:]...))
 		plan.host, plan.table = host.Vaddr, max(host.Off, headerSize)
 		if w.img.separatesSymbolTables(tables, stay) {
 			continue
