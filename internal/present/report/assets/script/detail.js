@@ -70,7 +70,8 @@ class DetailView {
     detail.heat = count => 'heat' + heatLevel(count, hottest, 0.5);
     detail.basis = this.basis;
     byId('old-hint').textContent = detail.blocks.length
-      ? 'Click a block, or press ↑ and ↓, to follow it.' : 'A function that is unsafe to copy has no blocks and no graph.';
+      ? 'Click a block, or press ↑ and ↓, to follow it.'
+      : 'A function that is unsafe to copy has no blocks and no graph.';
     this.detail = detail;
     this.old.show(detail, detail.old, 'The end of this function is not known.');
     this.new.show(detail, detail.new, f.skip ? `Not copied: ${f.skip}.` : 'It has no copy of its own.');

@@ -56,7 +56,8 @@ function describeSource({quality, basis}) {
 }
 
 function describeRecording({samples, branches}) {
-  return [samples && plural(samples, 'sample'), branches && `${whole(branches)} branches`].filter(Boolean).join(' and ');
+  const amounts = [samples && plural(samples, 'sample'), branches && `${whole(branches)} branches`];
+  return amounts.filter(Boolean).join(' and ');
 }
 
 // It is as good as the worst of the rewritten modules' verdicts.
