@@ -24,6 +24,12 @@ func TestTracedGoFunctionRunsAtItsOnlyAddress(t *testing.T) {
 	if got := entriesByGosym(t, output, "runtime.newproc"); len(got) < 2 {
 		t.Errorf("its caller has no copy: %#x", got)
 	}
+	const size = 64 // enough for the entry's jump and the first call
+	decoded := entriesByGosym(t, output, "runtime.gcinit")[0]
+	old, now := openImage(t, p.executable()).bytesAt(t, decoded, size), openImage(t, output).bytesAt(t, decoded, size)
+	if !slices.Equal(old, now) {
+		t.Errorf("runtime.gcinit, which a tracer decodes, starts with %x, want %x", now, old)
+	}
 	checkIsHit(t, output, fmt.Sprintf("break *%#x", want[0]))
 }
 

@@ -19,6 +19,8 @@ func (s *scanner) scanGo(pt *part) {
 		pt.skipFor(GoSpecial)
 	case s.Go.IsChecksummed(f):
 		pt.skipFor(GoChecksummed)
+	case isReadByTracers(s.Go.Name(f)):
+		pt.skipFor(ReadByTracers)
 	}
 	// Method tables hold offsets, which no scan finds, so every function counts as called and pointed to.
 	for _, set := range []addressSet{s.targets, s.called, s.pointers} {

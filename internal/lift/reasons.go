@@ -24,6 +24,7 @@ const (
 	PatchableEntry  Reason = "patchable entry"
 	DebuggerHook    Reason = "debugger hook"
 	Traced          Reason = "probed by eBPF tracers"
+	ReadByTracers   Reason = "read by eBPF tracers"
 	GoAssembly      Reason = "Go assembly"
 	GoSpecial       Reason = "special to the Go runtime"
 	GoChecksummed   Reason = "Go FIPS module"

@@ -38,6 +38,17 @@ func (p *Program) skipTraced() {
 	}
 }
 
+// isReadByTracers reports whether OpenTelemetry decodes a function to find the runtime's variables in a stripped
+// program. It recognizes calls by their old targets, so not even those may change.
+func isReadByTracers(name string) bool {
+	switch name {
+	case "runtime.procresize", "runtime.gcinit", "runtime.(*mcache).refill", "runtime.putfull",
+		"runtime.lockVerifyMSize":
+		return true
+	}
+	return false
+}
+
 // withoutVendor returns the name that a function of a vendored package has elsewhere.
 func withoutVendor(name string) string {
 	if _, rest, isVendored := strings.Cut(name, "/vendor/"); isVendored {
