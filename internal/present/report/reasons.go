@@ -144,6 +144,9 @@ func explainUnsafe(reason lift.Reason) explanation {
 		lift.Traced: {
 			"Tracers such as OpenTelemetry’s find it by its name and probe its code, and would miss a copy.", nothing,
 		},
+		lift.ReadByTracers: {
+			"OpenTelemetry decodes it to find the Go runtime’s variables, and would be misled by any change.", nothing,
+		},
 		lift.GoAssembly: {
 			"It is written in assembly, which may have inner entry points or compare addresses, so a copy could " +
 				"behave differently.",
@@ -151,7 +154,9 @@ func explainUnsafe(reason lift.Reason) explanation {
 				ifItMatters + "only fewer calls will help.",
 		},
 		lift.GoSpecial: {
-			"The Go runtime has a rule of its own for this function when it walks a stack.", nothing,
+			"The Go runtime has a rule of its own for this function when it walks a stack, or uses it to tell " +
+				"the program which function a pc is in.",
+			nothing,
 		},
 		lift.GoChecksummed: {
 			"It is part of Go’s FIPS module, which checks its own code against a checksum.", nothing,
