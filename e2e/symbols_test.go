@@ -56,8 +56,8 @@ func copiedPlaces(t *testing.T, output string, areInlined bool) (copies, origins
 	return copies, origins
 }
 
-// checkSameNames wants a reader to say of some addresses of the output what it says of others of the original.
-func checkSameNames(t *testing.T, name namer, original string, origins []uint64, output string, addresses []uint64) {
+// checkNamedAlike wants a reader to say of some addresses of the output what it says of others of the original.
+func checkNamedAlike(t *testing.T, name namer, original string, origins []uint64, output string, addresses []uint64) {
 	t.Helper()
 	got, want := name(t, output, addresses), name(t, original, origins)
 	if len(want) == 0 || len(want) != len(origins) || slices.Contains(want, "??") || !slices.Equal(got, want) {
@@ -71,12 +71,12 @@ func TestCopiesHaveTheAliasesOfTheirOrigins(t *testing.T) {
 	for reader, name := range symbolReaders() {
 		t.Run(reader, func(t *testing.T) {
 			copies, origins := copiedPlaces(t, d.output, false)
-			checkSameNames(t, name, d.executable(), origins, d.output, copies)
-			checkSameNames(t, name, d.executable(), origins, d.output, origins)
+			checkNamedAlike(t, name, d.executable(), origins, d.output, copies)
+			checkNamedAlike(t, name, d.executable(), origins, d.output, origins)
 			// The others go by binding, and inlined code has only local names.
 			if reader == "LLVM" || reader == "binutils" {
 				copies, origins = copiedPlaces(t, d.output, true)
-				checkSameNames(t, name, d.executable(), origins, d.output, copies)
+				checkNamedAlike(t, name, d.executable(), origins, d.output, copies)
 			}
 		})
 	}
@@ -136,7 +136,7 @@ func TestStrippedFileKeepsTheNamesOfExportedVariables(t *testing.T) {
 	d := debuggedBuild(t, "aliases.c", aliasesBuild+" strip", mode{kind: shuffled, seed: 1})
 	_, variable := d.lookUp(t, "sink")
 	addresses := []uint64{variable.Value}
-	checkSameNames(t, symbolReaders()["elfutils"], d.executable(), addresses, d.output, addresses)
+	checkNamedAlike(t, symbolReaders()["elfutils"], d.executable(), addresses, d.output, addresses)
 }
 
 // withPackedSymbols returns a copy of a stripped program with a section .gnu_debugdata.
@@ -178,11 +178,11 @@ func TestPackedSymbolsNameOldCodeAndCopies(t *testing.T) {
 	copies, origins = append(copies, uncopied.Value), append(origins, uncopied.Value)
 	for name, path := range map[string]string{"whole": output, "stripped": stripped} {
 		t.Run(name, func(t *testing.T) {
-			checkSameNames(t, symbolReaders()["elfutils"], p.executable(), origins, path, copies)
-			checkSameNames(t, symbolReaders()["elfutils"], p.executable(), origins, path, origins)
+			checkNamedAlike(t, symbolReaders()["elfutils"], p.executable(), origins, path, copies)
+			checkNamedAlike(t, symbolReaders()["elfutils"], p.executable(), origins, path, origins)
 			_, local := plain.lookUp(t, "report_pc")
 			copied, _ := openImage(t, output).copyOf(local)
-			checkSameNames(t, namesByGDB,
+			checkNamedAlike(t, namesByGDB,
 				p.executable(), []uint64{local.Value, uncopied.Value}, path, []uint64{copied.Value, uncopied.Value})
 		})
 	}
