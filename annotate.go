@@ -7,8 +7,9 @@ import (
 
 // AnnotateOptions configures [Annotate].
 type AnnotateOptions struct {
-	// DebugFile is the debug file of the output or of its original, or an unstripped form of either. If it is empty,
-	// the output's own DWARF is used, or else a debug file that its link or one of the two build ids leads to.
+	// DebugFile is the debug file of the output or of its original, or an unstripped form of either, or a folder
+	// that is laid out like /usr/lib/debug. If it is empty, the output's own DWARF is used, or else a debug file that
+	// its link or one of the two build ids leads to.
 	DebugFile string
 	// Base is the address at which the file's first mapping started at run time. If it is nil, it is worked out from
 	// the log.
@@ -53,7 +54,7 @@ type SourceLocation struct {
 // Temper wrote. It reads the backtraces of glibc, LLVM, the sanitizers, Rust, Go, gdb, Abseil and glog, and the
 // kernel's line for a fault. It tells an instruction that crashed from return addresses by itself.
 //
-// A log with no such frame comes back unchanged, with a warning. A debug file of another build gives a [RefusedError].
+// A log with no such frame comes back unchanged, with a warning. A debug file of another build is an error.
 func Annotate(output string, log []byte, opts AnnotateOptions) (*AnnotatedLog, error) {
 	program, err := backtrace.Open(output)
 	if err != nil {

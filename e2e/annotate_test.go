@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	api "github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/object/debugfile"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
@@ -166,6 +167,11 @@ func TestAnnotateTakesAnyDebugInformation(t *testing.T) {
 	must(t, os.WriteFile(twin, readFile(t, original), 0o600))
 	tool(t, nil, "dwz", "-m", tempFile(t, "common.debug"), original, twin)
 	wantNotes(t, "the original's, after dwz", want, output, log, "--debug-file", original)
+	tree := t.TempDir()
+	installed := filepath.Join(tree, debugfile.PathByBuildID(result.OriginalBuildID))
+	must(t, os.MkdirAll(filepath.Dir(installed), 0o700))
+	must(t, os.Rename(original, installed))
+	wantNotes(t, "the original's, by its build id", want, output, log, "--debug-file", tree)
 	tool(t, nil, "objcopy", "--add-gnu-debuglink", own, output)
 	wantNotes(t, "a linked file", want, output, log)
 

@@ -72,8 +72,8 @@ Return addresses need --return, and the address of an instruction that crashed m
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&annotates, "annotate", false, "print the log on standard input again, with the source of its frames")
-	flags.StringVar(&debugFile, "debug-file", "",
-		"the debug `FILE` of OUT or of its original, or the unstripped original, if it is not found by itself")
+	flags.Var(namedPath{&debugFile}, "debug-file",
+		"the debug `FILE` of OUT or of its original, or a folder to search (default: look where gdb does)")
 	flags.BoolVar(&opts.Return, "return", false,
 		"take the addresses for return addresses, and give an address inside each one's call")
 	flags.Func("base", "the `ADDRESS` at which the file's first mapping started at run time", func(text string) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -27,8 +28,9 @@ type Sources struct {
 	lacksUnit bool
 }
 
-// Sources reads the debug information in a file, which may belong to the program or to its original. With no path,
-// it takes the program's own, or else a debug file that is installed or linked.
+// Sources reads the debug information in a file, which may belong to the program or to its original. With a folder,
+// it searches that for such a file. With no path, it takes the program's own DWARF, or else a debug file
+// that is installed or linked.
 func (p *Program) Sources(path string) (*Sources, error) {
 	s := &Sources{program: p}
 	file, err := s.chooseFile(path)
@@ -58,25 +60,38 @@ func (p *Program) Sources(path string) (*Sources, error) {
 
 func (s *Sources) chooseFile(path string) (*debugfile.File, error) {
 	p := s.program
-	if path != "" {
+	locator := debugfile.Locator{Path: p.path}
+	switch info, err := os.Stat(path); {
+	case err == nil && info.IsDir():
+		file, refusal := p.findDebugFile(locator.Searching(path))
+		if file == nil {
+			return nil, cmp.Or(refusal, fmt.Errorf("%s has no debug file of %s or of its original", path, p.path))
+		}
+		return file, nil
+	case path != "":
 		return p.openDebugFile(path)
-	}
-	if debugfile.HasDWARF(p.img) {
+	case debugfile.HasDWARF(p.img):
 		return nil, nil
 	}
+	file, refusal := p.findDebugFile(locator)
+	if refusal != nil {
+		s.warn(refusal.Error())
+	}
+	return file, nil
+}
+
+// findDebugFile looks for the program's, and then for the original's. With neither, it may say what it has passed over.
+func (p *Program) findDebugFile(locator debugfile.Locator) (_ *debugfile.File, refusal error) {
 	own := debugfile.IdentityOf(p.img)
 	var refusals []error
 	for _, identity := range []debugfile.Identity{own, {BuildID: p.origins.BuildID, Link: own.Link}} {
-		file, passedOver := debugfile.Locator{Path: p.path}.Find(identity)
+		file, passedOver := locator.Find(identity)
 		if file != nil {
 			return file, nil
 		}
 		refusals = append(refusals, passedOver...)
 	}
-	if len(refusals) > 0 {
-		s.warn(refusals[0].Error())
-	}
-	return nil, nil
+	return nil, cmp.Or(refusals...)
 }
 
 func (p *Program) openDebugFile(path string) (*debugfile.File, error) {
