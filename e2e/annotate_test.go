@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"debug/elf"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,10 +76,20 @@ func symbolized(t *testing.T, path string, addresses []string) (notes []string) 
 // crashOfOriginal symbolizes the glibc backtrace of annotated.c, in which the program's second frame has crashed.
 func crashOfOriginal(t *testing.T, p *program, args ...string) []string {
 	t.Helper()
-	frame := regexp.MustCompile(`(?m)/` + executableName + `(?:\(\+|\[)(0x\w+)`)
+	frame := regexp.MustCompile(`/` + executableName + `(?:\((\w*)\+|\[)(0x\w+)`)
+	file, err := elf.Open(p.modules[0].unstripped)
+	must(t, err)
+	defer file.Close() //nolint:errcheck // only read
+	symbols, err := file.Symbols()
+	must(t, err)
 	var addresses []string
 	for _, match := range frame.FindAllStringSubmatch(run(t, nil, p.executable(), args...).stderr, -1) {
-		addresses = append(addresses, match[1])
+		address, err := strconv.ParseUint(match[2], 0, 64)
+		must(t, err)
+		if match[1] != "" {
+			address += symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == match[1] })].Value
+		}
+		addresses = append(addresses, fmt.Sprintf("%#x", address))
 	}
 	addresses = slices.Concat(lessOne(t, addresses[:1]), addresses[1:2], lessOne(t, addresses[2:]))
 	notes := symbolized(t, p.modules[0].unstripped, addresses)
@@ -98,7 +110,7 @@ func retold(log, format string) string {
 
 func TestAnnotatedLogHasTheOriginalsFrames(t *testing.T) {
 	t.Parallel()
-	for _, build := range []string{"gcc -O2 -g pie strip", "gcc -O2 -gdwarf-4 -gz nopie strip"} {
+	for _, build := range []string{"gcc -O2 -g pie -rdynamic strip", "gcc -O2 -gdwarf-4 -gz nopie strip"} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
 			p := compile(t, newConfig("fixtures/annotated.c", build))

@@ -1,6 +1,9 @@
 package backtrace
 
-import "github.com/temper-opt/temper/internal/object/gotables"
+import (
+	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/present/symbolize"
+)
 
 // goMarker maps the bytes around a piece of a Go copy. They never run, so the origin map leaves them out,
 // but the runtime reports them: the one before as the function's entry, and those after as the pcs of inlined calls.
@@ -53,4 +56,20 @@ func (p *Program) isGoMark(addr uint64) bool {
 	}
 	f := module.Find(addr - 1)
 	return f != nil && module.IsMark(f, addr-1)
+}
+
+// goChain returns what Go's function table says of an address as linked, which is nothing for other code.
+func (p *Program) goChain(addr uint64) (chain []symbolize.Location) {
+	module, err := p.golang()
+	if err != nil || module == nil {
+		return nil
+	}
+	f := module.Find(addr)
+	if f == nil {
+		return nil
+	}
+	for _, line := range module.Source(f, addr) {
+		chain = append(chain, symbolize.Location{Function: line.Function, File: line.File, Line: line.Line})
+	}
+	return chain
 }

@@ -61,7 +61,7 @@ func (a *annotation) placesOf(f *frame) []uint64 {
 	return nil
 }
 
-// placesAfterSymbol may find several, since a function's copy and its versions all have its name.
+// placesAfterSymbol may find several, since the pieces of a function's copy and its versions all have its name.
 func (p *Program) placesAfterSymbol(name string, offset uint64) (places []uint64) {
 	for _, s := range p.exports()[name] {
 		if addr := s.Value + offset; !slices.Contains(places, addr) && (s.Size == 0 || offset <= s.Size) {
@@ -77,6 +77,9 @@ func (p *Program) indexExports() map[string][]elfimage.Symbol {
 		if s.Defined() {
 			byName[s.Name] = append(byName[s.Name], s)
 		}
+	}
+	for _, label := range p.img.Labels() {
+		byName[label.Name] = append(byName[label.Name], label)
 	}
 	return byName
 }
@@ -106,14 +109,11 @@ func (p *Program) placesInSegments(f *crashlog.Frame) (places []uint64) {
 
 // placesInGoFunction tells the original and the pieces of its copies apart by the line that the log has.
 func (p *Program) placesInGoFunction(f *crashlog.Frame) (places []uint64) {
-	module, _ := p.golang() // without one there are no functions
 	for _, function := range p.goFunctions()[f.Symbol] {
 		addr := function.Entry + f.Offset
-		hasLine := func(addr uint64) bool {
-			chain := module.Source(function, addr)
-			return addr < function.End && chain[len(chain)-1].Line == f.SourceLine
-		}
-		if f.Offset <= function.End-function.Entry && (hasLine(addr) || f.Offset > 0 && hasLine(addr-1)) {
+		isStopped := addr < function.End && p.hasGoLine(addr, f.SourceLine)
+		isReturn := f.Offset > 0 && p.hasGoLine(addr-1, f.SourceLine)
+		if f.Offset <= function.End-function.Entry && (isStopped || isReturn) {
 			places = append(places, addr)
 		}
 	}
@@ -122,6 +122,12 @@ func (p *Program) placesInGoFunction(f *crashlog.Frame) (places []uint64) {
 		return p.withoutRepeats(copies)
 	}
 	return places
+}
+
+// hasGoLine reports whether a traceback gives a line for the frame of an address, below any inlined calls.
+func (p *Program) hasGoLine(addr uint64, line int) bool {
+	chain := p.goChain(addr)
+	return len(chain) > 0 && chain[len(chain)-1].Line == line
 }
 
 func (p *Program) isOld(addr uint64) bool { return addr < p.added }

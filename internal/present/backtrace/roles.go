@@ -36,12 +36,20 @@ func (s *stack) next(f *frame) (isStopped bool) {
 		return true
 	}
 	// A function that calls itself may crash at its own return address, which the frames after that one repeat.
-	isAnnounced := f.PC != 0 && f.PC == s.announced && (s.previous == nil || s.previous.PC != f.PC)
+	isAnnounced := s.isAnnounced(f) && (s.previous == nil || !s.isAnnounced(s.previous))
 	isStopped = f.Role == crashlog.Stopped || isAnnounced || s.isInterrupted
 	s.isInterrupted = s.isTrampoline(f)
 	s.awaitsTrampoline = s.awaitsTrampoline && !s.isInterrupted && !isAnnounced
 	s.previous = f
 	return isStopped
+}
+
+// isAnnounced allows for Go's frames, which mostly have an offset and no pc.
+func (s *stack) isAnnounced(f *frame) bool {
+	if f.PC == 0 && f.From == crashlog.FromGoFunction && f.isPlaced {
+		return s.awaitsTrampoline && (s.announced-f.addr)%pageSize == 0
+	}
+	return s.announced != 0 && f.PC == s.announced
 }
 
 func (s *stack) isTrampoline(f *frame) bool {
@@ -67,6 +75,12 @@ func (s *stack) isTrampoline(f *frame) bool {
 
 // returnAddress returns the one that a frame stands for, if its instruction was not about to run.
 func (p *Program) returnAddress(f *frame) (addr uint64, ok bool) {
+	// Go's traceback shows by its line which of the two it means, unless both have that line.
+	if f.From == crashlog.FromGoFunction {
+		if isReturn := p.hasGoLine(f.addr-1, f.SourceLine); isReturn != p.hasGoLine(f.addr, f.SourceLine) {
+			return f.addr, isReturn
+		}
+	}
 	if f.MayBeInCall && p.followsCall(f.addr+1) {
 		return f.addr + 1, true
 	}

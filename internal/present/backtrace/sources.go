@@ -162,7 +162,7 @@ func (s *Sources) warn(text string) {
 
 // chain returns the locations of the instruction that holds an address as linked, from the innermost outwards.
 func (s *Sources) chain(addr uint64, old Origin) []symbolize.Location {
-	if chain := s.goChain(addr); chain != nil {
+	if chain := s.program.goChain(addr); chain != nil {
 		return chain
 	}
 	// In the program's own DWARF, the lines of an old entry have made way for its jump. Only the copy still has them.
@@ -192,21 +192,6 @@ func (s *Sources) dwarfChain(addr uint64, symbol string) []symbolize.Location {
 	if err != nil && !s.lacksUnit {
 		s.lacksUnit = true
 		s.warn("some frames may lack lines or inlined calls, because DWARF cannot be read: " + err.Error())
-	}
-	return chain
-}
-
-func (s *Sources) goChain(addr uint64) (chain []symbolize.Location) {
-	module, err := s.program.golang()
-	if err != nil || module == nil {
-		return nil
-	}
-	f := module.Find(addr)
-	if f == nil {
-		return nil
-	}
-	for _, line := range module.Source(f, addr) {
-		chain = append(chain, symbolize.Location{Function: line.Function, File: line.File, Line: line.Line})
 	}
 	return chain
 }

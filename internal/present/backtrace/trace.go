@@ -61,7 +61,7 @@ func (p *Program) step(frame Frame, opts Options) (Step, error) {
 	addr := frame.number
 	if frame.symbol != "" {
 		var err error
-		addr, err = p.afterSymbol(frame)
+		addr, err = p.afterSymbol(frame, opts.Base)
 		if err != nil {
 			return Step{}, err
 		}
@@ -81,7 +81,7 @@ func (p *Program) step(frame Frame, opts Options) (Step, error) {
 }
 
 // afterSymbol returns the address as linked of a frame that counts from a symbol.
-func (p *Program) afterSymbol(frame Frame) (uint64, error) {
+func (p *Program) afterSymbol(frame Frame, base *uint64) (uint64, error) {
 	symbols := p.exports()[frame.symbol]
 	switch len(symbols) {
 	case 0:
@@ -90,11 +90,20 @@ func (p *Program) afterSymbol(frame Frame) (uint64, error) {
 		return symbols[0].Value + frame.number, nil
 	}
 	places := agreeingWith(frame.pc, p.placesAfterSymbol(frame.symbol, frame.number))
-	if len(places) != 1 {
+	switch {
+	case len(places) == 1:
+		return places[0], nil
+	case len(places) == 0:
+		return 0, fmt.Errorf("is in none of the places that have that name in %s", p.path)
+	case frame.pc == 0:
 		const format = "counts from a name that %s has in several places; give the address in brackets too"
 		return 0, fmt.Errorf(format, p.path)
+	case base != nil:
+		return frame.pc + p.start() - *base, nil
+	case !p.img.Movable():
+		return frame.pc, nil
 	}
-	return places[0], nil
+	return 0, &BaseError{false, fmt.Errorf("counts from a name that %s has in several places", p.path)}
 }
 
 // BaseError says that an address lies outside the program, for which a wrong or missing base may be to blame.
