@@ -23,7 +23,7 @@ func buildExporter(t *testing.T, build string) *program {
 	return p
 }
 
-func checkSameNames(t *testing.T, p *program, dir string) {
+func checkSameLabels(t *testing.T, p *program, dir string) {
 	t.Helper()
 	if got := testenv.Output(t, filepath.Join(dir, executableName), unseenArgument); got != p.unseen.stdout {
 		t.Errorf("the frames are\n%s\nwant\n%s", got, p.unseen.stdout)
@@ -50,7 +50,7 @@ func TestDladdrNamesTheCopies(t *testing.T) {
 			t.Parallel()
 			p := buildExporter(t, build)
 			dir := p.rewrite(t, m)
-			checkSameNames(t, p, dir)
+			checkSameLabels(t, p, dir)
 			library := filepath.Join(dir, libraryName)
 			if got, want := exportsOf(t, library), exportsOf(t, p.modules[1].path); got != want {
 				t.Errorf("nm lists\n%s\nwant\n%s", got, want)
@@ -70,7 +70,7 @@ func TestLabelsPassThroughOtherTools(t *testing.T) {
 		t.Run(linker, func(t *testing.T) {
 			user := &program{config: exporterConfig("gcc -O2 pie " + linker), dir: t.TempDir()}
 			user.link(t, executableName, []string{user.source, filepath.Join(dir, libraryName), "-Wl,-rpath," + dir})
-			checkSameNames(t, p, user.dir)
+			checkSameLabels(t, p, user.dir)
 		})
 	}
 
