@@ -3,10 +3,6 @@ package debuggers
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // A Trial says what to compare.
@@ -39,7 +35,7 @@ func Compare(ctx context.Context, t Trial) (*Report, error) {
 	for _, c := range candidates {
 		inOutput = append(inOutput, Place{Addresses: p.instances(moves, c.old), Wanted: c.addr, LastHit: mostHits})
 	}
-	outputs, err := t.run(ctx, t.Output, inOutput, 1)
+	outputs, err := t.run(ctx, t.Output, inOutput, 0, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -49,11 +45,11 @@ func Compare(ctx context.Context, t Trial) (*Report, error) {
 		inOutput[i].Wanted, inOutput[i].LastHit = 0, hit
 		inOriginal = append(inOriginal, Place{Addresses: []uint64{c.old}, LastHit: hit})
 	}
-	originals, err := t.run(ctx, t.Original, inOriginal, t.Runs)
+	originals, err := t.run(ctx, t.Original, inOriginal, 0, t.Runs)
 	if err != nil {
 		return nil, err
 	}
-	more, err := t.run(ctx, t.Output, inOutput, t.Runs-1)
+	more, err := t.run(ctx, t.Output, inOutput, 1, t.Runs)
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +62,16 @@ func Compare(ctx context.Context, t Trial) (*Report, error) {
 	return j.report, nil
 }
 
-func (t Trial) run(ctx context.Context, program string, places []Place, times int) (sessions []Session, err error) {
-	for range times {
+// run makes the runs that have the numbers from first up to end. Each number gives the same seed in both programs.
+// The seeds differ so that all that depends on one is seen to vary, as Go's heap does.
+func (t Trial) run(ctx context.Context, program string, places []Place, first, end int) ([]Session, error) {
+	var sessions []Session
+	for n := first; n < end; n++ {
 		launch, err := t.Stage(program)
 		if err != nil {
 			return nil, err
 		}
+		launch.Seed = byte(n + 1)
 		session, err := t.Debugger(ctx, launch, places)
 		if err != nil {
 			return nil, fmt.Errorf("debugging %s: %w", program, err)
@@ -86,127 +86,4 @@ func stopsAt(sessions []Session, place int) (stops []Stop) {
 		stops = append(stops, s.Stops[place])
 	}
 	return stops
-}
-
-type judge struct {
-	*pair
-	bias   uint64
-	report *Report
-}
-
-// judgePlace takes the stops of each run of the two programs.
-func (j judge) judgePlace(originals, outputs []Stop) {
-	r, want := j.report, originals[0]
-	span, isInCopy := j.origins.Lookup(outputs[0].Address)
-	if !isInCopy {
-		r.Unreached++
-		return
-	}
-	hasOtherFrames := func(s Stop) bool { return !slices.Equal(outline(s), outline(want)) }
-	if want.Frames == nil || slices.ContainsFunc(originals, hasOtherFrames) {
-		r.Unrepeatable++
-		return
-	}
-	r.Places++
-	if span.Context != origin.NoContext {
-		r.Inlined++
-	}
-	first := outputs[0]
-	if outputs = slices.DeleteFunc(outputs, hasOtherFrames); len(outputs) == 0 {
-		outputs = []Stop{first}
-	}
-	differences := j.judgeFrames(originals, outputs)
-	if len(differences) == 0 {
-		r.Agreeing++
-	} else if !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory }) {
-		r.OtherMemory++
-	}
-	for _, d := range differences {
-		d.Address, d.Origin = first.Address, want.Address
-		r.Differences = append(r.Differences, d)
-	}
-}
-
-// outline lists the frames of a stop, each with the names of its values.
-func outline(s Stop) (lines []string) {
-	for _, frame := range s.Frames {
-		lines = append(lines, frame.Title, namesIn(frame))
-	}
-	return lines
-}
-
-func namesIn(frame Frame) string {
-	var names []string
-	for _, v := range frame.Values {
-		names = append(names, v.Name)
-	}
-	return strings.Join(names, " ")
-}
-
-func titleAt(s Stop, level int) string {
-	if level == len(s.Frames) {
-		return "no more frames"
-	}
-	return s.Frames[level].Title
-}
-
-// judgeFrames takes each program's stops, which have one outline. It ends at the first frame that differs.
-func (j judge) judgeFrames(originals, outputs []Stop) (differences []Difference) {
-	want, got := originals[0], outputs[0]
-	for level := range max(len(want.Frames), len(got.Frames)) {
-		subject := fmt.Sprintf("frame %d", level)
-		if wanted, found := titleAt(want, level), titleAt(got, level); wanted != found {
-			return append(differences, Difference{Subject: subject, Want: wanted, Got: found})
-		}
-		j.report.Frames++
-		subject += ", " + titleAt(want, level)
-		if wanted, found := namesIn(want.Frames[level]), namesIn(got.Frames[level]); wanted != found {
-			differences = append(differences, Difference{Subject: "the names in " + subject, Want: wanted, Got: found})
-			continue
-		}
-		for i, v := range want.Frames[level].Values {
-			wants, gots := valuesAt(originals, level, i), valuesAt(outputs, level, i)
-			if !j.tally(wants, gots) {
-				d := Difference{Subject: v.Name + " in " + subject, Want: v.Text, Got: gots[0].Text}
-				d.IsInMemory = v.Known && gots[0].Known && v.Address != 0 && v.Address == gots[0].Address
-				differences = append(differences, d)
-			}
-		}
-	}
-	return differences
-}
-
-func valuesAt(stops []Stop, level, index int) (values []Value) {
-	for _, s := range stops {
-		values = append(values, s.Frames[level].Values[index])
-	}
-	return values
-}
-
-// tally counts a value as the same or as varying. It reports false if the value is neither.
-func (j judge) tally(wants, gots []Value) bool {
-	matches, alikeKnown := 0, 0
-	for _, want := range wants {
-		for _, got := range gots {
-			if want.Known == got.Known && (!want.Known || j.sameText(want.Text, got.Text, j.bias)) {
-				matches++
-			}
-			if want.Known == got.Known {
-				alikeKnown++
-			}
-		}
-	}
-	originalVaries := slices.ContainsFunc(wants, func(v Value) bool { return v != wants[0] })
-	switch {
-	case matches == len(wants)*len(gots):
-		j.report.Values++
-		if wants[0].Known {
-			j.report.KnownValues++
-		}
-	case matches > 0, originalVaries && alikeKnown > 0:
-		j.report.VaryingValues++
-	default:
-		return false
-	}
-	return true
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A Launch says how to start a program. The debugger turns off the random placement of memory, and replaces the random
-// bytes that the kernel passes.
+// bytes that the kernel passes by bytes that all equal Seed.
 type Launch struct {
 	Path  string // absolute
 	Args  []string
@@ -23,6 +23,7 @@ type Launch struct {
 	Dir   string   // the debugger writes its own files here too
 	Stdin string   // a file's path, or empty
 	User  *syscall.Credential
+	Seed  byte
 }
 
 // A Debugger runs a program until it has stopped at all the places, or ends. Its result has an element for each place.

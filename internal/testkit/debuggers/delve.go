@@ -41,7 +41,7 @@ func Delve(path string) Debugger {
 		if err := cmd.Start(); err != nil {
 			return Session{}, err
 		}
-		session, err := driveDelve(announcements, socket, l.Path, places)
+		session, err := driveDelve(announcements, socket, l, places)
 		if err != nil {
 			_ = cmd.Process.Signal(os.Interrupt)
 		}
@@ -52,7 +52,7 @@ func Delve(path string) Debugger {
 	}
 }
 
-func driveDelve(announcements io.Reader, socket, program string, places []Place) (session Session, err error) {
+func driveDelve(announcements io.Reader, socket string, l Launch, places []Place) (session Session, err error) {
 	// Its first line says that it listens.
 	if _, err := bufio.NewReader(announcements).ReadString('\n'); err != nil {
 		return session, err
@@ -67,7 +67,7 @@ func driveDelve(announcements io.Reader, socket, program string, places []Place)
 		_ = d.Call("RPCServer.Detach", struct{ Kill bool }{true}, &struct{}{})
 		_ = d.Close()
 	}()
-	if session.Bias, err = d.prepare(program); err != nil {
+	if session.Bias, err = d.prepare(l); err != nil {
 		return session, err
 	}
 	session.Stops, err = d.visit(places, session.Bias)
@@ -108,7 +108,7 @@ type (
 )
 
 // prepare replaces the random bytes from which the runtime seeds its hashes, and returns the bias.
-func (d delve) prepare(program string) (uint64, error) {
+func (d delve) prepare(l Launch) (uint64, error) {
 	const atEntry, atRandom = 9, 25
 	var process struct{ Pid int }
 	if err := d.Call("RPCServer.ProcessPid", struct{}{}, &process); err != nil {
@@ -126,13 +126,13 @@ func (d delve) prepare(program string) (uint64, error) {
 		assignment := struct {
 			Scope         struct{ GoroutineID int }
 			Symbol, Value string
-		}{Symbol: fmt.Sprintf("*(*uint64)(%#x)", addr), Value: "1"}
+		}{Symbol: fmt.Sprintf("*(*uint64)(%#x)", addr), Value: fmt.Sprint(uint64(l.Seed) * 0x0101010101010101)}
 		assignment.Scope.GoroutineID = -1
 		if err := d.Call("RPCServer.Set", assignment, &struct{}{}); err != nil {
 			return 0, err
 		}
 	}
-	entry, err := entryPoint(program)
+	entry, err := entryPoint(l.Path)
 	return auxv[atEntry] - entry, err
 }
 

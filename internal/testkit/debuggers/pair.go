@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
-	"slices"
-	"strconv"
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
@@ -147,20 +144,4 @@ func (p *pair) standsFor(addr, old uint64) bool {
 	call, ok := instructionAt(p.original, uint64(span.Old))
 	end := uint64(span.Old) + uint64(call.Len)
 	return ok && end == old
-}
-
-var number = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+`)
-
-// sameText compares what a debugger shows for the output with what it shows for the original.
-func (p *pair) sameText(want, got string, bias uint64) bool {
-	if want == got {
-		return true
-	}
-	sameNumber := func(want, got string) bool {
-		old, wantErr := strconv.ParseUint(want, 0, 64)
-		addr, gotErr := strconv.ParseUint(got, 0, 64)
-		return want == got || wantErr == nil && gotErr == nil && p.standsFor(addr-bias, old-bias)
-	}
-	return slices.Equal(number.Split(want, -1), number.Split(got, -1)) &&
-		slices.EqualFunc(number.FindAllString(want, -1), number.FindAllString(got, -1), sameNumber)
 }

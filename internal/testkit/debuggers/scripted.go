@@ -42,6 +42,7 @@ type request struct {
 	Args   []string `json:"args,omitempty"`
 	Env    []string `json:"env,omitempty"`
 	Stdin  string   `json:"stdin,omitempty"`
+	Seed   byte     `json:"seed"`
 	Entry  uint64   `json:"entry"`
 	Places []Place  `json:"places"`
 }
@@ -67,7 +68,7 @@ func writeRequest(l Launch, places []Place, script string) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(request{l.Path, l.Args, l.Env, l.Stdin, entry, places})
+	encoded, err := json.Marshal(request{l.Path, l.Args, l.Env, l.Stdin, l.Seed, entry, places})
 	if err != nil {
 		return err
 	}

@@ -33,17 +33,20 @@ func (e *entry) isTailCall() bool {
 	return e.firstField(dwarf.AttrCallTailCall, attrGNUTailCall) != nil
 }
 
-// expressionOf returns an empty expression if the entry has none of the attributes.
-func (e *entry) expressionOf(attrs ...dwarf.Attr) *expression {
-	var code []byte
+func (e *entry) codeOf(attrs ...dwarf.Attr) (code []byte) {
 	if f := e.firstField(attrs...); f != nil {
 		code, _ = f.Val.([]byte)
 	}
-	return e.unit.readExpression(code, fullDepth)
+	return code
+}
+
+// expressionOf returns an empty expression if the entry has none of the attributes.
+func (e *entry) expressionOf(attrs ...dwarf.Attr) *expression {
+	return e.unit.readExpression(e.codeOf(attrs...), fullDepth)
 }
 
 func (e *entry) callTarget() string {
-	return e.expressionOf(dwarf.AttrCallTarget, attrGNUCallSiteTarget).text
+	return e.unit.readExpression(asAddress(e.codeOf(dwarf.AttrCallTarget, attrGNUCallSiteTarget)), fullDepth).text
 }
 
 // callFacts returns what a call site says, starting with its target.

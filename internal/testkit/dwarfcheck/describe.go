@@ -90,10 +90,14 @@ func (e *entry) valueText(f *dwarf.Field, depth int) string {
 
 // isDescriptive reports whether an attribute says what an entry is, and not where its code or value is.
 func isDescriptive(tag dwarf.Tag, f *dwarf.Field) bool {
+	switch f.Class {
+	case dwarf.ClassLinePtr, dwarf.ClassMacPtr, dwarf.ClassAddrPtr, dwarf.ClassStrOffsetsPtr, dwarf.ClassRngListsPtr:
+		return false
+	}
 	switch f.Attr {
 	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
 		return f.Class != dwarf.ClassReference // the lineage has the others
-	case dwarf.AttrName, dwarf.AttrSibling, dwarf.AttrDeclaration,
+	case dwarf.AttrName, dwarf.AttrSibling, dwarf.AttrDeclaration, dwarf.AttrInline,
 		dwarf.AttrLowpc, dwarf.AttrHighpc, dwarf.AttrRanges, dwarf.AttrEntrypc, attrGNUEntryView,
 		dwarf.AttrLocation, attrGNULocViews, dwarf.AttrFrameBase,
 		dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls, attrGNUAllCallSites, attrGNUAllTailCallSites:

@@ -35,17 +35,21 @@ func (e *entry) locationAt(p position) *expression {
 			return nil
 		}
 		if l.meaning == nil {
-			l.meaning = e.unit.readExpression(e.plainForm(l.code), fullDepth)
+			code := l.code
+			if e.Tag == dwarf.TagSubprogram {
+				code = asAddress(code)
+			}
+			l.meaning = e.unit.readExpression(code, fullDepth)
 		}
 		return l.meaning
 	}
 	return nil
 }
 
-// plainForm writes a frame base that is a register as the address in that register, which means the same.
-func (e *entry) plainForm(code []byte) []byte {
+// asAddress writes a register as the address in that register. For a frame base or a call's target that is the same.
+func asAddress(code []byte) []byte {
 	const reg0, breg0 = 0x50, 0x70
-	if e.Tag == dwarf.TagSubprogram && len(code) == 1 && code[0] >= reg0 && code[0] < breg0 {
+	if len(code) == 1 && code[0] >= reg0 && code[0] < breg0 {
 		return []byte{code[0] - reg0 + breg0, 0}
 	}
 	return code

@@ -17,7 +17,7 @@ def visit(debugger):
                          request.get("stdin", "/dev/null"))
     with open("/proc/%d/auxv" % pid, "rb") as f:
         auxv = dict(struct.iter_unpack("QQ", f.read()))
-    debugger.write(auxv[AT_RANDOM], bytes(range(1, 17)))
+    debugger.write(auxv[AT_RANDOM], bytes([request["seed"]] * 16))
     bias = auxv[AT_ENTRY] - request["entry"]
 
     places = request["places"]
