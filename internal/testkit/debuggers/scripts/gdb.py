@@ -23,7 +23,9 @@ def run(command):
 def read(name, get):
     try:
         found = get()
-        text = str(found)
+        # Python's str, unlike "info locals", hands Go's printer a string that has no content.
+        is_lost_string = found.is_optimized_out and found.type.name == "string"
+        text = "<optimized out>" if is_lost_string else str(found)
         address = 0 if found.address is None else int(found.address)
         # A value is "optimized out" to gdb if any piece of it is.
         return value(name, text, text != "<optimized out>", address)

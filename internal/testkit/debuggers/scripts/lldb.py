@@ -8,7 +8,7 @@ def check(error):
 
 def values_of(frame):
     values = [value("pc", hex(frame.GetPC()), True)]
-    arguments, local_variables, statics, in_scope_only = True, True, False, False
+    arguments, local_variables, statics, in_scope_only = True, True, False, True
     for variable in frame.GetVariables(arguments, local_variables, statics, in_scope_only):
         address = variable.GetLoadAddress()
         values.append(value(variable.GetName() or "", str(variable).strip(), variable.GetError().Success(),
