@@ -4,7 +4,6 @@ import (
 	"debug/dwarf"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
@@ -19,7 +18,9 @@ func (in *instance) addCalls(scope *entry) {
 		case old.tag == dwarf.TagSubprogram:
 		case !isCallSite(old.tag):
 			in.addCalls(old)
-		case !isTailCall(old):
+		case isTailCall(old):
+			in.addTailCall(old)
+		default:
 			in.addCall(old)
 		}
 	}
@@ -35,15 +36,14 @@ func (in *instance) addCall(old *entry) {
 		if !move.EndsAsOld {
 			continue
 		}
+		now := move.Project(end)
 		site := twinOfTree(in.task, old)
 		site.remove(dwarf.AttrCallPC)
-		site.setAddress(returnTo.name, move.Project(end))
-		call := in.program.InstructionAt(end - 1)
-		if move.IsAuxiliary {
-			inlined := in.inlinedAt[origin.Context{Call: uint32(call), Parent: in.context}]
-			in.aimInlinedCall(site, inlined, move.Project(end))
+		site.setAddress(returnTo.name, now)
+		if callee, isInlined := in.instances[in.returnsTo[now]]; isInlined {
+			in.aimInlinedCall(site, callee, now)
 		} else {
-			in.aimCall(site, call)
+			in.aimCall(site, in.callOf(old), origin.NoContext)
 		}
 		in.calls = append(in.calls, site)
 	}
@@ -59,52 +59,30 @@ func twinOfTree(t *task, old *entry) *entry {
 	return twin
 }
 
-func isTailCall(site *entry) bool { return site.isSet(dwarf.AttrCallTailCall, attrOldTailCall) }
-
-// takeTailCalls removes the tail calls from an old function, for its own copy to hold at their old addresses.
-// gdb shows a frame that has left only if a single chain of sites explains it, so each must be listed just once.
-func takeTailCalls(scope *entry) (sites []*entry) {
-	scope.children = slices.DeleteFunc(scope.children, func(child *entry) bool {
-		isTaken := isCallSite(child.tag) && isTailCall(child)
-		if isTaken {
-			sites = append(sites, forgetOffsets(child))
-		} else if child.tag != dwarf.TagSubprogram {
-			sites = append(sites, takeTailCalls(child)...)
-		}
-		return isTaken
-	})
-	return sites
-}
-
-// forgetOffsets lets a site, which nothing refers to, leave the order of the old entries.
-func forgetOffsets(e *entry) *entry {
-	e.offset = 0
-	for _, child := range e.children {
-		forgetOffsets(child)
-	}
-	return e
-}
-
-func (w *unitWriter) aimOldCall(site *entry) {
+// callOf returns the instruction that an old site is about, or zero.
+func (w *unitWriter) callOf(site *entry) uint64 {
 	if call := site.find(dwarf.AttrCallPC); call != nil {
-		w.aimCall(site, w.address(w.task, call))
-	} else if returnTo := site.find(dwarf.AttrCallReturnPC, dwarf.AttrLowpc); returnTo != nil {
-		w.aimCall(site, w.program.InstructionAt(w.address(w.task, returnTo)-1))
+		return w.address(w.task, call)
 	}
+	if returnTo := site.find(dwarf.AttrCallReturnPC, dwarf.AttrLowpc); returnTo != nil {
+		return w.program.InstructionAt(w.address(w.task, returnTo) - 1)
+	}
+	return 0
 }
 
-// aimCall has the site of an old instruction lead to the callee's own copy.
-func (w *unitWriter) aimCall(site *entry, call uint64) {
+// aimCall has the site of an old instruction lead to the callee's instance in a context, or else to its own copy.
+func (w *unitWriter) aimCall(site *entry, call uint64, context origin.ContextID) {
 	if target := site.find(dwarf.AttrCallTarget, attrOldCallTarget); target != nil {
 		w.followPatch(target)
 		return
 	}
-	callee, isKnown := w.program.Callee(call)
-	if _, isCopied := w.copyOf[callee]; !isKnown || !isCopied {
-		return
+	old, isKnown := w.program.Callee(call)
+	callee, isCopied := w.instances[instanceName{old, context}]
+	if !isCopied {
+		callee, isCopied = w.instances[instanceName{old, origin.NoContext}]
 	}
-	if olds, isNamed := w.oldStarts(site); isNamed {
-		w.addCallees(site, append(olds, callee, w.copyOf[callee]))
+	if isKnown && isCopied && w.namesCallee(site) {
+		w.setTarget(site, callee.start)
 	}
 }
 
@@ -117,17 +95,10 @@ func (w *unitWriter) followPatch(target *attribute) {
 	}
 }
 
-// aimInlinedCall has a site lead to the instances in place of its call, and to where those may go on.
-func (w *unitWriter) aimInlinedCall(site *entry, callees []inlinedCallee, returnTo uint64) {
-	starts, isNamed := w.oldStarts(site)
-	if !isNamed && !site.has(dwarf.AttrCallTarget, attrOldCallTarget) || len(callees) == 0 {
+// aimInlinedCall has a site lead to the instance in place of its call.
+func (w *unitWriter) aimInlinedCall(site *entry, callee entrance, returnTo uint64) {
+	if !w.namesCallee(site) && !site.has(dwarf.AttrCallTarget, attrOldCallTarget) {
 		return
-	}
-	for _, callee := range callees {
-		starts = append(starts, callee.start, callee.old)
-		if entry, isCopied := w.copyOf[callee.old]; isCopied {
-			starts = append(starts, entry)
-		}
 	}
 	// lldb would find the origin by its symbol, and so the own copy. So that goes where lldb no longer reads.
 	var last []attribute
@@ -135,55 +106,36 @@ func (w *unitWriter) aimInlinedCall(site *entry, callees []inlinedCallee, return
 		last = append(last, *origin)
 	}
 	site.remove(dwarf.AttrCallOrigin, dwarf.AttrAbstractOrigin, dwarf.AttrCallTarget)
-	entry := appendBased(nil, uint64(w.arch.CFI.PC), int64(callees[0].entry-returnTo))
+	entry := appendBased(nil, uint64(w.arch.CFI.PC), int64(callee.entry-returnTo))
 	site.set(attribute{name: attrOldCallTarget, form: w.expressionForm(), data: entry})
-	w.addCallees(site, starts)
+	w.setTarget(site, callee.start)
 	site.attributes = append(site.attributes, last...)
 }
 
-// oldStarts reports whether a site names a callee in which gdb finds addresses, and returns those that are listed.
-func (w *unitWriter) oldStarts(site *entry) (starts []uint64, isNamed bool) {
+// namesCallee reports whether a site has an origin for which gdb finds an address.
+func (w *unitWriter) namesCallee(site *entry) bool {
+	const longestChain = 4
 	origin := site.find(dwarf.AttrCallOrigin, dwarf.AttrAbstractOrigin)
-	if origin == nil {
-		return nil, false
+	for step := 0; origin != nil && step < longestChain; step++ {
+		callee, home := w.follow(origin)
+		if callee == nil || callee.code != nil || callee.isSet(dwarf.AttrDeclaration) {
+			return true // what dwz has moved to its supplementary file is taken for a declaration
+		}
+		if home != w.unit {
+			break
+		}
+		origin = callee.find(dwarf.AttrAbstractOrigin)
 	}
-	callee, _ := w.follow(origin)
-	if callee == nil {
-		return nil, true // dwz has moved the declaration to its supplementary file
-	}
-	for _, code := range callee.code {
-		starts = append(starts, code[0])
-	}
-	return starts, callee.code != nil || w.isDeclaration(callee)
+	return false
 }
 
-func (w *unitWriter) isDeclaration(e *entry) bool {
-	if origin := e.find(dwarf.AttrAbstractOrigin); origin != nil {
-		abstract, _ := w.follow(origin)
-		return abstract == nil || abstract.isSet(dwarf.AttrDeclaration)
-	}
-	return e.isSet(dwarf.AttrDeclaration)
-}
-
-// calleeKey is the bytes of some addresses.
-type calleeKey string
-
-// addCallees tells gdb the addresses at which the function of the callee's frame may start, by a label whose ranges
-// start there. A reference to a twin would have it load that unit, and in turn all others. It cannot evaluate an
-// expression when it looks for tail calls. lldb reads no attribute after such a target, so it comes last.
-func (w *unitWriter) addCallees(site *entry, starts []uint64) {
-	slices.Sort(starts)
-	var key []byte
-	var code []extent
-	for _, start := range slices.Compact(starts) {
-		key = wire.AppendUnsigned(key, start)
-		code = append(code, extent{start, start + 1})
-	}
-	ranges, isKnown := w.calleeLists[calleeKey(key)]
-	if !isKnown {
-		ranges = rangesAttribute(code)
-		w.calleeLists[calleeKey(key)] = ranges
-	}
-	site.children = slices.Insert(site.children, 0, &entry{tag: dwarf.TagLabel, attributes: []attribute{ranges}})
+// setTarget tells gdb where the function of the callee's frame starts, by a reference to a label at that address.
+// The other ways fail. A reference to the twin would have gdb load that unit, and in turn all others. It evaluates no
+// expression when it looks for tail calls. And gdb 13 overruns a buffer if the entry has several ranges.
+// lldb reads no attribute after such a target, so it comes last.
+func (w *unitWriter) setTarget(site *entry, start uint64) {
+	label := &entry{tag: dwarf.TagLabel}
+	label.setCode(w.format, []extent{{start, start + 1}})
+	site.children = slices.Insert(site.children, 0, label)
 	site.set(attribute{name: dwarf.AttrCallTarget, form: formFirstChild})
 }

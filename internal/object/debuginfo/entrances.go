@@ -1,7 +1,6 @@
 package debuginfo
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -9,66 +8,91 @@ import (
 
 // entrances says where debuggers take the instances of all functions to start, whichever units describe them.
 type entrances struct {
-	// copyOf has the entries of the functions' own copies, by the old ones.
-	copyOf map[uint64]uint64
-	// inlinedAt has the instances that stand for a call.
-	inlinedAt map[origin.Context][]inlinedCallee
+	instances map[instanceName]entrance
+	// returnsTo has the inlined function that returns to a new address. It may go on to others by tail calls.
+	returnsTo map[uint64]instanceName
 	// lateStarts has the first addresses of the instances that have code before their entries.
 	lateStarts map[uint64]bool
 	// firstEnds has where the first extents of the other instances end, by their entries.
 	firstEnds map[uint64]uint64
 }
 
-type inlinedCallee struct {
-	old, entry uint64
+type instanceName struct {
+	oldEntry uint64
+	context  origin.ContextID
+}
+
+type entrance struct {
+	entry uint64
 	// start is what gdb takes for the entry.
 	start uint64
 }
 
 func (m *moves) findEntrances(t *task, origins *origin.Map) entrances {
 	found := entrances{
-		copyOf: map[uint64]uint64{}, inlinedAt: map[origin.Context][]inlinedCallee{},
+		instances: map[instanceName]entrance{}, returnsTo: map[uint64]instanceName{},
 		lateStarts: map[uint64]bool{}, firstEnds: map[uint64]uint64{},
 	}
 	isDone := map[uint64]bool{}
-	for next := uint64(0); ; {
-		rest := m.inverse.From(next)
-		if len(rest) == 0 {
-			return found
+	var parts []extent
+	for _, move := range m.inverse.All() {
+		if contains(parts, move.OldStart) {
+			continue
 		}
-		next = rest[0].OldStart + 1
-		parts := m.program.Parts(rest[0].OldStart)
-		for _, part := range parts {
-			if next > part[0] && next < part[1] {
-				next = part[1]
-			}
-		}
+		parts = m.program.Parts(move.OldStart)
 		if len(parts) > 0 && !isDone[parts[0][0]] {
 			isDone[parts[0][0]] = true
-			m.addEntrances(t, &found, origins, parts)
+			m.addEntrances(t, &found, parts)
+		}
+	}
+	m.addReturns(&found, origins)
+	return found
+}
+
+func (m *moves) addEntrances(t *task, found *entrances, function []extent) {
+	for context, moves := range byContext(t, m.inverse, function) {
+		p := m.place(t, moves, function)
+		if len(p.code) == 0 {
+			return // the task has failed
+		}
+		start := p.entry
+		if p.isLate(context) {
+			start = p.lowest()
+			found.lateStarts[start] = true
+		} else {
+			found.firstEnds[start] = p.code[0][1]
+		}
+		if p.isEntered || context != origin.NoContext {
+			found.instances[instanceName{function[0][0], context}] = entrance{entry: p.entry, start: start}
 		}
 	}
 }
 
-func (m *moves) addEntrances(t *task, found *entrances, origins *origin.Map, function []extent) {
-	instances := byContext(t, m.inverse, function)
-	for _, context := range slices.Sorted(maps.Keys(instances)) {
-		p := m.place(t, instances[context], function)
-		if len(p.code) > 0 && !p.isLate(context) {
-			found.firstEnds[p.entry] = p.code[0][1]
-		}
-		if context == origin.NoContext {
-			if p.isEntered {
-				found.copyOf[function[0][0]] = p.entry
-			}
+// addReturns takes an inlined call to lead to the function whose code follows the opening of its frame.
+func (m *moves) addReturns(found *entrances, origins *origin.Map) {
+	callees := map[origin.ContextID]instanceName{}
+	contextsOf := map[origin.Context][]origin.ContextID{}
+	for i := 1; i < len(origins.Spans); i++ {
+		opening, first := origins.Spans[i-1], origins.Spans[i]
+		if opening.Kind != origin.OpensFrame || first.Context == opening.Context || first.Context == origin.NoContext {
 			continue
 		}
-		callee := inlinedCallee{old: function[0][0], entry: p.entry, start: p.entry}
-		if p.isLate(context) {
-			callee.start = p.lowest()
-			found.lateStarts[callee.start] = true
+		if parts := m.program.Parts(first.Described()); len(parts) > 0 {
+			callees[first.Context] = instanceName{parts[0][0], first.Context}
+			call := origins.Context(first.Context)
+			contextsOf[call] = append(contextsOf[call], first.Context)
 		}
-		call := origins.Context(context)
-		found.inlinedAt[call] = append(found.inlinedAt[call], callee)
+	}
+	last := origin.NoContext
+	for e := range origins.All() {
+		// A promoted call may have several callees, of which the last to have code before the return is the likeliest.
+		if candidates := contextsOf[origin.Context{Call: e.Old, Parent: e.Context}]; e.Kind == origin.ClosesFrame {
+			if slices.Contains(candidates, last) {
+				found.returnsTo[uint64(e.End)] = callees[last]
+			} else if len(candidates) > 0 {
+				found.returnsTo[uint64(e.End)] = callees[candidates[0]]
+			}
+		}
+		last = e.Context
 	}
 }

@@ -1,10 +1,12 @@
 package debuginfo
 
 import (
+	"cmp"
 	"context"
 	"debug/dwarf"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
 )
@@ -72,4 +74,21 @@ func (e *entrances) markPrologues(rows []row, isOptimized bool) {
 		}
 		rows[stop].endsPrologue = true
 	}
+}
+
+// oldLineAt returns the file and line of an old address of the unit.
+func (w *unitWriter) oldLineAt(addr uint64) [2]uint32 {
+	if w.oldRows == nil {
+		w.oldRows = []row{{}}
+		if lines := w.root.find(dwarf.AttrStmtList); lines != nil {
+			table, err := w.readLineTable(lines.value)
+			w.task.fail(err)
+			if err == nil {
+				w.oldRows = append(w.oldRows, slices.DeleteFunc(table.rows, func(r row) bool { return r.ends })...)
+			}
+		}
+		slices.SortStableFunc(w.oldRows, func(a, b row) int { return cmp.Compare(a.addr, b.addr) })
+	}
+	r := w.oldRows[sort.Search(len(w.oldRows), func(i int) bool { return w.oldRows[i].addr > addr })-1]
+	return [2]uint32{r.file, r.line}
 }

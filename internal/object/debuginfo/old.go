@@ -3,6 +3,8 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // updateOldTree is updateOld for a function and all that it holds. Local functions get their twins.
@@ -18,7 +20,7 @@ func (w *unitWriter) updateOldTree(e *entry) {
 	}
 	e.children = children
 	if isCallSite(e.tag) {
-		w.aimOldCall(e)
+		w.aimCall(e, w.callOf(e), origin.NoContext)
 	} else {
 		w.updateOld(e)
 	}

@@ -21,6 +21,7 @@ type instance struct {
 	// abstract is the function's abstract origin with its children, in which GCC leaves some call sites.
 	abstract *entry
 	calls    []*entry
+	standIns []standIn
 }
 
 // withTwins returns a function's entry, after a twin for each of its instances.
@@ -28,7 +29,7 @@ type instance struct {
 func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 	var own *entry
 	var late, runs []*entry
-	ownsTailCalls := false
+	var entered *instance
 	for _, in := range w.instancesOf(function) {
 		twin := in.twinOfFunction(function)
 		if w.isGo() {
@@ -38,15 +39,18 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 		case in.isLate(in.context):
 			late = append(late, in.asLocalFunction(twin))
 		case in.context == origin.NoContext:
-			own, ownsTailCalls = twin, in.isEntered
+			own = twin
+			if in.isEntered {
+				entered = in
+			}
 			all = append(all, twin)
 		default:
 			all = append(all, twin)
 		}
 	}
 	w.updateOldTree(function)
-	if ownsTailCalls {
-		own.children = append(own.children, takeTailCalls(function)...)
+	if entered != nil {
+		own.children = append(own.children, entered.takeTailCalls(function)...)
 	}
 	if own == nil {
 		own = function
@@ -93,9 +97,10 @@ func (w *unitWriter) abstractTree(function *entry) *entry {
 
 // twinOfFunction has all call sites as its own children. lldb finds no others, and LLVM's verifier allows none.
 func (in *instance) twinOfFunction(function *entry) *entry {
-	twin := in.twinOfScope(function, in.code)
 	in.addCalls(function)
 	in.addCalls(in.abstract)
+	in.ownStates = in.withStandIns()
+	twin := in.twinOfScope(function, in.code)
 	twin.children = append(twin.children, in.calls...)
 	return twin
 }
@@ -105,10 +110,12 @@ func (in *instance) twinOfScope(old *entry, code []extent) *entry {
 	twin.remove(dwarf.AttrStartScope, attrEntryView)
 	if code != nil {
 		twin.setCode(in.format, code)
-	} else {
-		in.moveAddress(twin, dwarf.AttrLowpc) // a label's
+	} else if !in.moveAddress(twin, dwarf.AttrLowpc) {
+		in.keepOutOfPatch(twin, dwarf.AttrLowpc) // gdb would list a label with no address as a variable
 	}
-	in.moveAddress(twin, dwarf.AttrEntrypc)
+	if !in.moveAddress(twin, dwarf.AttrEntrypc) {
+		twin.remove(dwarf.AttrEntrypc)
+	}
 	for i := range twin.attributes {
 		in.moveLocation(&twin.attributes[i])
 	}
@@ -149,20 +156,20 @@ func (in *instance) emptyScope(old *entry) *entry {
 	return empty
 }
 
-// moveAddress gives an attribute the place where its instruction begins, or removes it if there is none.
-func (in *instance) moveAddress(twin *entry, name dwarf.Attr) {
+// moveAddress gives an attribute the place where its instruction begins, and reports whether there is one.
+func (in *instance) moveAddress(twin *entry, name dwarf.Attr) bool {
 	a := twin.find(name)
 	if a == nil {
-		return
+		return false
 	}
 	old := in.address(in.task, a)
 	for _, move := range within(in.task, in.ownMoves, extent{old, old + 1}) {
 		if now := move.Project(old); !move.IsAuxiliary && (twin.code == nil || contains(twin.code, now)) {
 			twin.setAddress(name, now)
-			return
+			return true
 		}
 	}
-	twin.remove(name)
+	return false
 }
 
 func contains(code []extent, addr uint64) bool {

@@ -32,17 +32,17 @@ type unitWriter struct {
 	values      buffer // of one entry
 	// variables has the new offsets of those in the twin that is being written, by their old ones.
 	variables map[uint64]uint64
-	// calleeLists shares the lists that name the same callee.
-	calleeLists map[calleeKey]attribute
-	noRanges    attribute
+	// oldRows ascends, and is read when it is first needed.
+	oldRows  []row
+	noRanges attribute
 }
 
 // rewriteUnit returns the new form of a unit.
 func (s *source) rewriteUnit(old *unit) (*part, error) {
 	w := &unitWriter{
 		source: s, unit: old, part: &part{old: old, twins: map[uint64][]uint64{}}, task: &task{limit: &s.work},
-		abbreviator: abbreviator{codes: map[string]uint64{}}, calleeLists: map[calleeKey]attribute{},
-		noRanges: rangesAttribute(nil),
+		abbreviator: abbreviator{codes: map[string]uint64{}},
+		noRanges:    rangesAttribute(nil),
 	}
 	if old.joined != nil {
 		w.unit = old.joined

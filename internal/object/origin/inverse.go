@@ -123,11 +123,6 @@ func (x *Inverse) Len() int { return len(x.moves) }
 // All returns the moves by old address. The caller must not change them.
 func (x *Inverse) All() []Move { return x.moves }
 
-// From returns those of [Inverse.All] that start at an old address or later.
-func (x *Inverse) From(start uint64) []Move {
-	return x.moves[sort.Search(len(x.moves), func(i int) bool { return x.moves[i].OldStart >= start }):]
-}
-
 // Overlapping returns the moves of any old code from start up to end, by old address.
 // The caller must not change them.
 func (x *Inverse) Overlapping(start, end uint64) []Move {

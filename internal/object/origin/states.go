@@ -4,15 +4,14 @@ package origin
 // [Map.Invert], inserted code counts to the instruction that it leads to.
 //
 // A caller's frame is looked up by the last byte of its call, where the registers that the callee may change no longer
-// hold anything. So that byte stands for the last one of the old call, whose end returnAddress gives. Such a move is
-// auxiliary if the call was inlined.
+// hold anything. So that byte stands for the last one of the old call, whose end returnAddress gives.
 func (m *Map) InvertStates(returnAddress func(old uint64) (end uint64, isCall bool)) *Inverse {
 	moves := make([]Move, 0, len(m.Spans))
 	add := func(e Extent, endsAsOld bool) {
 		start := uint64(e.New)
 		move := Move{Body: start, NewStart: start, NewEnd: uint64(e.End), Context: e.Context, Depth: e.Depth}
 		move.OldStart, move.OldEnd = e.Source()
-		move.EndsAsOld, move.IsAuxiliary = endsAsOld, e.Kind.followsInlinedCode()
+		move.EndsAsOld = endsAsOld
 		if e.Len() > 0 {
 			moves = append(moves, move)
 		}
@@ -43,3 +42,12 @@ func (m *Map) InvertStates(returnAddress func(old uint64) (end uint64, isCall bo
 
 // followsInlinedCode reports whether a span is in the caller of an inlined function that has already run.
 func (k Kind) followsInlinedCode() bool { return k == ClosesFrame || k == CallsRest || k == CallsThunk }
+
+// Slice returns the part of a move of [Map.InvertStates] that lies between two new addresses.
+func (m Move) Slice(start, end uint64) Move {
+	if m.OldEnd-m.OldStart == m.NewEnd-m.NewStart { // it keeps step with the original
+		m.OldStart, m.OldEnd = m.OldStart+start-m.NewStart, m.OldStart+end-m.NewStart
+	}
+	m.Body, m.NewStart, m.NewEnd = start, start, end
+	return m
+}
