@@ -67,20 +67,23 @@ func (w *unitWriter) appendMoved(items []listItem, states *origin.Inverse, old l
 // extendLocations has an old entry's lists cover all copies too. That is for what types refer to, such as the length
 // of an array, since the twins share the old types.
 func (w *unitWriter) extendLocations(e *entry) {
-	switch e.tag {
-	case dwarf.TagSubprogram, dwarf.TagFormalParameter:
+	if len(w.copies) == 0 || e.tag == dwarf.TagSubprogram || e.tag == dwarf.TagFormalParameter {
 		return
-	case dwarf.TagVariable:
-		if !e.isSet(dwarf.AttrArtificial) {
-			return
-		}
 	}
 	for _, a := range e.attributes {
-		if a.form != formLocations {
+		if a.form != formLocations || e.tag == dwarf.TagVariable && !w.isArtificial(e) {
 			continue
 		}
 		for _, item := range a.list.items {
 			a.list.items = w.appendMoved(a.list.items, w.states, item)
 		}
 	}
+}
+
+func (w *unitWriter) isArtificial(variable *entry) bool {
+	if origin := variable.find(dwarf.AttrAbstractOrigin); origin != nil {
+		abstract, _ := w.follow(origin)
+		return abstract != nil && abstract.isSet(dwarf.AttrArtificial)
+	}
+	return variable.isSet(dwarf.AttrArtificial)
 }

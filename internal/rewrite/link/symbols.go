@@ -88,6 +88,7 @@ func (d *description) symbols(program *lift.Program, aliasesOf namer) (symbols [
 		// Binding only serves to choose among aliases. A debugger calls the global symbol of a name, which inlined code
 		// must therefore not have.
 		keepsBinding := r.role != inlinedEntry && differInBinding(aliases)
+		keepsBinding = keepsBinding || r.role == ownEntry && slices.ContainsFunc(aliases, isMain)
 		for _, alias := range aliases {
 			binding := elf.STB_LOCAL
 			if keepsBinding {
@@ -101,6 +102,9 @@ func (d *description) symbols(program *lift.Program, aliasesOf namer) (symbols [
 	}
 	return symbols
 }
+
+// isMain reports whether gdb ends a backtrace at a function. It goes by the last global symbol of that name.
+func isMain(s elfimage.Symbol) bool { return s.Name == "main" || s.Name == "main.main" || s.Name == "_Dmain" }
 
 // outermost returns the first and the last of too many aliases, since readers take the one or the other.
 func outermost(aliases []elfimage.Symbol) []elfimage.Symbol {
