@@ -20,15 +20,11 @@ type field struct {
 	implicit uint64
 }
 
-// abbreviations is an old table.
-type abbreviations struct {
-	byCode map[uint64]*abbreviation
-	// hasLocationLists is the mark of optimized code.
-	hasLocationLists bool
-}
+// abbreviations is an old table, by code.
+type abbreviations map[uint64]*abbreviation
 
-func readAbbreviations(section []byte, offset uint64, work *workLimit) (*abbreviations, error) {
-	table := &abbreviations{byCode: map[uint64]*abbreviation{}}
+func readAbbreviations(section []byte, offset uint64, work *workLimit) (abbreviations, error) {
+	table := abbreviations{}
 	r := readerAt(section, offset)
 	for code := r.Unsigned(); code != 0; code = r.Unsigned() {
 		a := &abbreviation{tag: dwarf.Tag(r.Unsigned())}
@@ -45,13 +41,10 @@ func readAbbreviations(section []byte, offset uint64, work *workLimit) (*abbrevi
 				return nil, errExcessive()
 			}
 			a.fields = append(a.fields, f)
-			if f.name == dwarf.AttrLocation && f.form != formExpression && !f.form.isBlock() {
-				table.hasLocationLists = true
-			}
 		}
-		table.byCode[code] = a
+		table[code] = a
 	}
-	if len(table.byCode) == 0 {
+	if len(table) == 0 {
 		return nil, errors.New("a unit has no abbreviations")
 	}
 	const memoryForByte = 16

@@ -27,6 +27,8 @@ type Rewrite struct {
 	Code    Code
 	Origins *origin.Map
 	Patches []uint64 // the jumps at old entries
+	// Spare has the start and end of some addresses below all the copies, at which no code lies.
+	Spare [2]uint64
 	// Locate returns the path on this system of a file that the DWARF names. A relative name starts at the program.
 	Locate func(name string) (string, error)
 	// Name is the program's file name, without its folder.

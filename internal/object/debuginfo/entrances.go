@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -11,10 +12,8 @@ type entrances struct {
 	instances map[instanceName]entrance
 	// returnsTo has the inlined function that returns to a new address. It may go on to others by tail calls.
 	returnsTo map[uint64]instanceName
-	// lateStarts has the first addresses of the instances that have code before their entries.
-	lateStarts map[uint64]bool
-	// firstEnds has where the first extents of the other instances end, by their entries.
-	firstEnds map[uint64]uint64
+	// spare has the addresses that are left for instances with code before their entries.
+	spare extent
 }
 
 type instanceName struct {
@@ -24,15 +23,12 @@ type instanceName struct {
 
 type entrance struct {
 	entry uint64
-	// start is what gdb takes for the entry.
+	// start is what gdb is to take for the entry. It is a spare address if the instance has code before its entry.
 	start uint64
 }
 
-func (m *moves) findEntrances(t *task, origins *origin.Map) entrances {
-	found := entrances{
-		instances: map[instanceName]entrance{}, returnsTo: map[uint64]instanceName{},
-		lateStarts: map[uint64]bool{}, firstEnds: map[uint64]uint64{},
-	}
+func (m *moves) findEntrances(t *task, origins *origin.Map, spare extent) entrances {
+	found := entrances{instances: map[instanceName]entrance{}, returnsTo: map[uint64]instanceName{}, spare: spare}
 	isDone := map[uint64]bool{}
 	var parts []extent
 	for _, move := range m.inverse.All() {
@@ -50,17 +46,13 @@ func (m *moves) findEntrances(t *task, origins *origin.Map) entrances {
 }
 
 func (m *moves) addEntrances(t *task, found *entrances, function []extent) {
-	for context, moves := range byContext(t, m.inverse, function) {
-		p := m.place(t, moves, function)
-		if len(p.code) == 0 {
-			return // the task has failed
-		}
+	instances := byContext(t, m.inverse, function)
+	for _, context := range slices.Sorted(maps.Keys(instances)) {
+		p := m.place(t, instances[context], function)
 		start := p.entry
-		if p.isLate(context) {
-			start = p.lowest()
-			found.lateStarts[start] = true
-		} else {
-			found.firstEnds[start] = p.code[0][1]
+		if p.worksBeforeEntry(context) && found.spare[0] < found.spare[1] {
+			start = found.spare[0]
+			found.spare[0]++
 		}
 		if p.isEntered || context != origin.NoContext {
 			found.instances[instanceName{function[0][0], context}] = entrance{entry: p.entry, start: start}

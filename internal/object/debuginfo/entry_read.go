@@ -56,7 +56,7 @@ func (r *entryReader) readRaw(e *entry) bool {
 	if code == 0 {
 		return false
 	}
-	shape := r.table.byCode[code]
+	shape := r.table[code]
 	if shape == nil {
 		r.task.fail(fmt.Errorf("the entry at %#x has no abbreviation", r.start+offset))
 		return false

@@ -19,7 +19,7 @@ func (u *unit) isGo() bool {
 func (in *instance) runsOf(twin *entry) (runs []*entry) {
 	missed := twin.code
 	origin := twin.find(dwarf.AttrAbstractOrigin)
-	if origin == nil && !in.isLate(in.context) {
+	if origin == nil && !in.isLate() {
 		missed = missed[1:]
 	}
 	for _, code := range missed {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"debug/dwarf"
-	"maps"
 	"slices"
 	"sort"
 
@@ -16,17 +15,18 @@ func (s *source) rewriteLines(ctx context.Context, workers *parallel.Budget) ([]
 	if s.input[lineSection] == nil {
 		return nil, nil
 	}
-	isOptimized := map[uint64]bool{}
+	var offsets []uint64
 	for _, u := range s.allUnits() {
 		if lines := u.root.find(dwarf.AttrStmtList); lines != nil {
-			isOptimized[lines.value] = isOptimized[lines.value] || u.hasLocationLists()
+			offsets = append(offsets, lines.value)
 		}
 	}
-	offsets := slices.Sorted(maps.Keys(isOptimized))
+	slices.Sort(offsets)
+	offsets = slices.Compact(offsets)
 	tables := make([][]byte, len(offsets))
 	err := workers.Each(ctx, len(offsets), func() func(int) error {
 		return func(i int) (err error) {
-			tables[i], err = s.rewriteLineTable(offsets[i], isOptimized[offsets[i]])
+			tables[i], err = s.rewriteLineTable(offsets[i])
 			return err
 		}
 	})
@@ -38,7 +38,7 @@ func (s *source) rewriteLines(ctx context.Context, workers *parallel.Budget) ([]
 	return slices.Concat(tables...), err
 }
 
-func (s *source) rewriteLineTable(offset uint64, isOptimized bool) ([]byte, error) {
+func (s *source) rewriteLineTable(offset uint64) ([]byte, error) {
 	table, err := s.readLineTable(offset)
 	if err != nil {
 		return nil, err
@@ -48,32 +48,11 @@ func (s *source) rewriteLineTable(offset uint64, isOptimized bool) ([]byte, erro
 	if len(copied) == 0 {
 		return table.whole, t.finish()
 	}
-	s.markPrologues(copied, isOptimized)
 	table.fixRows(s.moves)
 	for n := len(table.rows); n > 0 && !table.rows[n-1].ends; n-- {
 		table.rows = table.rows[:n-1] // a sequence with no end would run on into the copies
 	}
 	return table.encode(append(table.rows, copied...)), t.finish()
-}
-
-// markPrologues says that what gdb takes for the entry of a late instance has no prologue. gdb would take that mark for
-// the function's just before it too, so if that has none, it gets one where gdb would stop in the original.
-func (e *entrances) markPrologues(rows []row, isOptimized bool) {
-	hasMarks := slices.ContainsFunc(rows, func(r row) bool { return r.endsPrologue })
-	for i := range rows {
-		addr := rows[i].addr
-		rows[i].endsPrologue = rows[i].endsPrologue || e.lateStarts[addr]
-		end, isEntry := e.firstEnds[addr]
-		if hasMarks || !isEntry || !e.lateStarts[end] {
-			continue
-		}
-		stop := i
-		next := slices.IndexFunc(rows[i:], func(r row) bool { return r.addr > addr })
-		if !isOptimized && next >= 0 && rows[i+next].addr < end {
-			stop += next
-		}
-		rows[stop].endsPrologue = true
-	}
 }
 
 // oldLineAt returns the file and line of an old address of the unit.

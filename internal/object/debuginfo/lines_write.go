@@ -61,7 +61,7 @@ func (t *lineTable) encode(rows []row) []byte {
 		if r.statement != last.statement {
 			b = append(b, lineNegateStmt)
 		}
-		if r.endsPrologue && t.opcodeBase > linePrologueEnd {
+		if r.endsPrologue {
 			b = append(b, linePrologueEnd)
 		}
 		if r.startsEpilogue {

@@ -24,10 +24,12 @@ func (in *instance) moveLocation(a *attribute) {
 	}
 	moved := &list{fallback: old.fallback}
 	for _, item := range old.items {
-		if item.extent[0] == item.extent[1] && item.extent[0] == in.oldCode[0][0] && in.isEntered {
-			item.extent = extent{in.entry, in.entry} // gdb heeds an empty range at the entry
-			moved.items = append(moved.items, item)
-			continue
+		// gdb finds a parameter's value on entry by its location there, for which it also heeds an empty range.
+		isEmpty, oldEntry := item.extent[0] == item.extent[1], in.oldCode[0][0]
+		holdsAtEntry := item.extent[0] == oldEntry || item.extent[0] < oldEntry && item.extent[1] > oldEntry
+		if holdsAtEntry && in.isEntered && (isEmpty || in.isLate()) {
+			atEntry := listItem{extent: extent{in.gdbEntry, in.gdbEntry}, expression: item.expression}
+			moved.items = append(moved.items, atEntry)
 		}
 		if a.name == dwarf.AttrFrameBase && in.isDeep {
 			item.expression = in.asSum(item.expression)

@@ -144,10 +144,7 @@ func (m *moves) place(t *task, instance *origin.Inverse, olds []extent) placemen
 	return p
 }
 
-// isLate reports whether some of an inlined function's work lies before its entry.
-func (p *placement) isLate(context origin.ContextID) bool {
+// worksBeforeEntry reports whether some of an inlined function's work lies before its entry.
+func (p *placement) worksBeforeEntry(context origin.ContextID) bool {
 	return context != origin.NoContext && p.lowestWork < p.entry
 }
-
-// lowest returns the first new address.
-func (p *placement) lowest() uint64 { return slices.MinFunc(p.code, compareStarts)[0] }

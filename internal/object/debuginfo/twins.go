@@ -12,7 +12,8 @@ import (
 type instance struct {
 	*unitWriter
 	placement
-	context origin.ContextID
+	context  origin.ContextID
+	gdbEntry uint64
 	// moves and states have only the instance's code.
 	ownMoves, ownStates *origin.Inverse
 	oldCode             []extent
@@ -36,7 +37,7 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 			runs = append(runs, in.runsOf(twin)...)
 		}
 		switch {
-		case in.isLate(in.context):
+		case in.isLate():
 			late = append(late, in.asLocalFunction(twin))
 		case in.context == origin.NoContext:
 			own = twin
@@ -72,6 +73,10 @@ func (w *unitWriter) instancesOf(function *entry) (instances []*instance) {
 		in := &instance{unitWriter: w, context: context, ownMoves: moves[context], oldCode: function.code}
 		in.abstract = abstract
 		in.placement = w.place(w.task, in.ownMoves, function.code)
+		in.gdbEntry = in.entry
+		if known := w.instances[instanceName{function.code[0][0], context}]; known.entry == in.entry {
+			in.gdbEntry = known.start
+		}
 		in.ownStates = states[context]
 		if in.ownStates == nil {
 			in.ownStates = origin.NewInverse(nil)
@@ -176,13 +181,17 @@ func contains(code []extent, addr uint64) bool {
 	return slices.ContainsFunc(code, func(e extent) bool { return addr >= e[0] && addr < e[1] })
 }
 
-// asLocalFunction adapts the twin of an instance that has code before its entry. gdb takes a function's first range for
-// its entry, and fails before that address: it moves a line's breakpoint up to the entry, and reads the unwind table
-// too far. So the ranges ascend, and the twin lies within another entry of the function, where gdb does not look for a
-// name. A breakpoint on the name finds the entry by its symbol. An empty range comes first, which lldb takes for the
-// entry and gdb ignores.
+// isLate reports whether the instance has code before its entry, and a spare address to make up for that.
+func (in *instance) isLate() bool { return in.gdbEntry != in.entry }
+
+// asLocalFunction adapts the twin of a late instance. gdb takes a function's first range for its entry, and fails before
+// that address: it moves a line's breakpoint up to the entry, and reads the unwind table too far. So the ranges start
+// with the spare address, and the twin lies within another entry of the function, where gdb does not look for a name.
+// A breakpoint on the name finds the entry by its symbol. An empty range comes first, which lldb takes for the entry and
+// gdb ignores.
 func (in *instance) asLocalFunction(twin *entry) *entry {
 	code := slices.SortedFunc(slices.Values(twin.code), compareStarts)
+	code = slices.Insert(code, 0, extent{in.gdbEntry, in.gdbEntry + 1})
 	// libbacktrace joins ranges that are at most a byte apart, and finds nothing behind an empty one within them.
 	if !slices.ContainsFunc(code, func(e extent) bool { return in.entry-e[1] <= 1 }) {
 		code = slices.Insert(code, 0, extent{in.entry, in.entry})

@@ -31,7 +31,7 @@ type unit struct {
 	bytes   []byte // with the header
 	// The root and the first of its children start at these offsets.
 	rootAt, childrenAt uint64
-	table              *abbreviations
+	table              abbreviations
 
 	// id is a type's signature, or what a skeleton and its split part have in common.
 	id         uint64
@@ -51,7 +51,7 @@ type unit struct {
 
 // readUnits returns the units of a section, without their roots.
 func readUnits(home sections, section string, work *workLimit) (units []*unit, err error) {
-	tables := map[uint64]*abbreviations{}
+	tables := map[uint64]abbreviations{}
 	for r := (wire.Reader{Data: home[section]}); r.Left() > 0; {
 		u := &unit{home: home, section: section, start: uint64(r.At)}
 		tableAt, err := u.readHeader(&r)
@@ -105,10 +105,6 @@ func (u *unit) readHeader(section *wire.Reader) (tableAt uint64, err error) {
 }
 
 func (u *unit) isType() bool { return u.kind == typeUnit || u.kind == splitTypeUnit }
-
-func (u *unit) hasLocationLists() bool {
-	return u.table.hasLocationLists || u.joined != nil && u.joined.table.hasLocationLists
-}
 
 // readRoot reads the first entry, which says how to read the others.
 func (u *unit) readRoot(t *task) {

@@ -11,6 +11,7 @@ import (
 // The sections of a rewritten program that other packages look for.
 const (
 	Section         = ".temper.origins"
+	SpareSection    = ".temper.spare"
 	HotSection      = ".temper.hot"
 	ColdSection     = ".temper.cold"
 	TableSection    = ".temper.tables"

@@ -13,6 +13,7 @@ import (
 // description is all that the writers of tables need to know about the copies. They know nothing of layout, and derive
 // each new row from the old one by way of the origin map.
 type description struct {
+	spare       [2]uint64 // see addSpare
 	origins     *origin.Map
 	goFragments []*gotables.Fragment
 	goAdapters  []*gotables.Fragment
@@ -24,6 +25,7 @@ type description struct {
 
 func (p *placement) describe(program *lift.Program) *description {
 	return &description{
+		spare:       [2]uint64{p.spare.Addr, p.spare.Addr + p.spare.Size},
 		origins:     p.mapOrigins(program.Image),
 		goFragments: p.goFragments(),
 		goAdapters:  p.goAdapters,

@@ -18,10 +18,10 @@ import (
 
 // placement gives every copy its addresses.
 type placement struct {
-	copies   []placedCopy
-	areas    [plan.Areas]*elfimage.NewSection
-	tables   *elfimage.NewSection
-	counters *elfimage.NewSection // nil outside a counting copy
+	copies        []placedCopy
+	areas         [plan.Areas]*elfimage.NewSection
+	spare, tables *elfimage.NewSection
+	counters      *elfimage.NewSection // nil outside a counting copy
 	// goAdapters has the tables of the adapters, which are no copies.
 	goAdapters []*gotables.Fragment
 	// entries says where the calls to each old entry now go.
@@ -59,6 +59,7 @@ func place(
 	for i, t := range goTables {
 		p.copies[i].goTables = t
 	}
+	p.spare = addSpare(w, arch, copies)
 	for area, name := range [plan.Areas]string{origin.HotSection, origin.ColdSection} {
 		if plan.Area(area) == plan.ColdArea { // among the Go fragments, as inArea explains
 			p.goAdapters = adapters.add(w)
@@ -74,6 +75,16 @@ func place(
 
 	p.findEntries()
 	return p
+}
+
+// addSpare adds an address for each inlined call, below all the copies, at which no code lies. The DWARF may need one,
+// and the code must not depend on whether there is any.
+func addSpare(w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy) *elfimage.NewSection {
+	calls := 0
+	for _, c := range copies {
+		calls += len(c.Contexts)
+	}
+	return w.Add(origin.SpareSection, elf.PF_R|elf.PF_X, 1).Fill(bytes.Repeat([]byte{arch.Filler}, calls))
 }
 
 // findEntries says where calls go. The main thread's copies and their twins call their own kind, and all other code

@@ -104,7 +104,9 @@ func (d *description) symbols(program *lift.Program, aliasesOf namer) (symbols [
 }
 
 // isMain reports whether gdb ends a backtrace at a function. It goes by the last global symbol of that name.
-func isMain(s elfimage.Symbol) bool { return s.Name == "main" || s.Name == "main.main" || s.Name == "_Dmain" }
+func isMain(s elfimage.Symbol) bool {
+	return s.Name == "main" || s.Name == "main.main" || s.Name == "_Dmain"
+}
 
 // outermost returns the first and the last of too many aliases, since readers take the one or the other.
 func outermost(aliases []elfimage.Symbol) []elfimage.Symbol {
