@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -75,40 +76,21 @@ func TestDebuggerShowsWhatCopiesReturn(t *testing.T) {
 // What cannot be mended describes the original, so a breakpoint on one of its lines could fall inside a patch.
 func TestUnusableDebugInformationIsDropped(t *testing.T) {
 	t.Parallel()
-	isDebugSection := func(name string) bool { return strings.Contains(name, "debug_") || name == ".gnu_debuglink" }
-	debugSections := func(t *testing.T, path string) []string {
-		var names []string
-		for _, section := range openImage(t, path).Sections {
-			if isDebugSection(section.Name) {
-				names = append(names, section.Name)
-			}
-		}
-		return names
+	p := buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g"))
+	file := readFile(t, p.executable())
+	const versionAt, unknownVersion = 4, 9
+	file[openImage(t, p.executable()).Section(".debug_info").Offset+versionAt] = unknownVersion
+	must(t, os.WriteFile(p.executable(), file, 0o755))
+
+	m, dir := mode{kind: fromProfile}, t.TempDir()
+	got := temper(t, nil, p.rewriteArguments(m, p.modules[0], dir)...)
+	if !strings.Contains(got.stderr, "dropped: a unit has the unknown version 9") {
+		t.Errorf("no warning about debug information in:\n%s", got.stderr)
 	}
-	check := func(t *testing.T, p *program) {
-		if len(debugSections(t, p.executable())) == 0 {
-			t.Fatal("the original has no debug information")
+	for _, section := range openImage(t, filepath.Join(dir, executableName)).Sections {
+		if strings.Contains(section.Name, "debug_") {
+			t.Errorf("the output still has %s", section.Name)
 		}
-		m, dir := mode{kind: fromProfile}, t.TempDir()
-		got := temper(t, nil, p.rewriteArguments(m, p.modules[0], dir)...)
-		// The paths hold this test's name.
-		warnings := strings.ToLower(strings.NewReplacer(p.dir, "", dir, "").Replace(got.stderr))
-		if !strings.Contains(warnings, "debug") && !strings.Contains(warnings, "dwarf") {
-			t.Errorf("no warning about debug information in:\n%s", got.stderr)
-		}
-		if left := debugSections(t, filepath.Join(dir, executableName)); len(left) > 0 {
-			t.Errorf("the output still has %v", left)
-		}
-		checkRuns(t, p, m, dir)
 	}
-	for _, flag := range []string{"-gsplit-dwarf", "-gdwarf64", "-gz=zlib-gnu"} {
-		t.Run(flag, func(t *testing.T) {
-			check(t, buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g "+flag)))
-		})
-	}
-	t.Run("linked", func(t *testing.T) {
-		p := buildProgram(t, newConfig("programs/calls.c", "gcc -O2 pie -g strip"))
-		testenv.Output(t, testenv.Need(t, "objcopy"), "--add-gnu-debuglink="+p.modules[0].unstripped, p.executable())
-		check(t, p)
-	})
+	checkRuns(t, p, m, dir)
 }
