@@ -50,7 +50,8 @@ func TestSymbolizersInTheProcessNameTheCopies(t *testing.T) {
 					t.Errorf("%v:\n%s", m, got)
 				}
 				for _, mod := range p.modules {
-					if growth := len(readFile(t, filepath.Join(dir, mod.name))) - len(readFile(t, mod.path)); growth > 1<<20 {
+					growth := len(readFile(t, filepath.Join(dir, mod.name))) - len(readFile(t, mod.path))
+					if growth > 1<<20 {
 						t.Errorf("%v: %s grows by %d bytes", m, mod.name, growth)
 					}
 				}

@@ -73,7 +73,8 @@ func (w *Writer) planGap(plan *headerPlan, oldEnd uint64) gap {
 	}
 	// Counters take no room in the file.
 	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil })
-	g := gap{start: w.img.pageEnd(oldEnd), end: w.img.pageStart(w.added[first].Addr - text.Addr + text.Off + plan.shift)}
+	wanted := w.added[first].Addr - text.Addr + text.Off + plan.shift
+	g := gap{start: w.img.pageEnd(oldEnd), end: w.img.pageStart(wanted)}
 	if g.end < g.start {
 		return none
 	}

@@ -39,7 +39,8 @@ func Decode(data []byte, addr uint64) (*Table, error) {
 		}
 		data, addr = rest, addr+uint64(len(data)-len(rest))
 		var next *Table
-		if next, size, err = decodeOne(data, addr); err != nil || next.Kind != table.Kind || next.Flags&isRelative == 0 {
+		next, size, err = decodeOne(data, addr)
+		if err != nil || next.Kind != table.Kind || next.Flags&isRelative == 0 {
 			break
 		}
 		table.Funcs = append(table.Funcs, next.Funcs...)
