@@ -31,8 +31,8 @@ type Difference struct {
 	Address, Origin uint64 // of the place
 	Subject         string
 	Want, Got       string
-	// IsInMemory says that the debugger has read a variable at the same address in both programs. So the memory differs,
-	// and not its description. A variable that is not yet set often holds parts of earlier return addresses.
+	// IsInMemory says that the debugger has read a variable at the same address in both programs. So the memory
+	// differs, and not its description. A variable that is not yet set often holds parts of earlier return addresses.
 	IsInMemory bool
 }
 
@@ -53,7 +53,8 @@ func (r *Report) String() string {
 // listDifferences shows the first few that differ in more than their numbers, since a fault shows at many places.
 func (r *Report) listDifferences(text *strings.Builder, title string, isInMemory bool) {
 	const mostShown = 25
-	list := slices.DeleteFunc(slices.Clone(r.Differences), func(d Difference) bool { return d.IsInMemory != isInMemory })
+	isOfOtherSort := func(d Difference) bool { return d.IsInMemory != isInMemory }
+	list := slices.DeleteFunc(slices.Clone(r.Differences), isOfOtherSort)
 	fmt.Fprintf(text, "%d %s\n", len(list), title)
 	isShown := map[string]bool{}
 	for _, d := range list {
