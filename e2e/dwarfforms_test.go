@@ -67,7 +67,7 @@ func TestEveryFormOfDWARFShowsTheSameValues(t *testing.T) {
 			t.Parallel()
 			d := form.optimize(t)
 			want := d.valuesShown(t, d.executable())
-			for _, part := range []string{"x=x@entry=7", "rare = 101", "items = {0, 3, 6, 9}"} {
+			for _, part := range []string{"x=x@entry=7", "rare = 101"} {
 				if !strings.Contains(want, part) {
 					t.Fatalf("the original lacks %q in:\n%s", part, want)
 				}

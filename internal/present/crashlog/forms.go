@@ -38,6 +38,8 @@ func forms() []form {
 		// #4 0x000055d0c8a05179 in main (/bin/prog+0x5179)
 		newForm(numberedFrame, `#(?P<number>\d{1,6}):?(?P<gap>\s+)(?:`+pc+`)?(?P<rest>.*)`,
 			" 0x", "+0x", "\t0x", signalFrame),
+		// ==7==    by 0x10D138: main (in /bin/prog)
+		newForm(valgrindFrame, `\b(?P<verb>at|by) `+pc+`: .*?(?:\(in (?P<module>.+)\))?\s*$`, "at 0x", "by 0x"),
 		// /src/main.go:12 +0x1d fp=0xc000046730 sp=0xc000046700 pc=0x49a1b2
 		newForm(goFrame, `\S+:(?P<line>\d+)(?:\s+\+`+offset+`(?:`+goPC+`|\s*$)|`+goPC+`)`, "+0x", "pc=0x"),
 		// [signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x49a1b2], and the like from Redis and Abseil
@@ -174,6 +176,16 @@ func numberedFrame(r *reader, m match) Frame {
 	case isDebugger:
 		f.Role = Caller
 	}
+	return f
+}
+
+// valgrindFrame knows that a caller's address is the last byte of its call.
+func valgrindFrame(_ *reader, m match) Frame {
+	if m.text("verb") == "at" {
+		return m.frame(Stopped)
+	}
+	f := m.frame(Caller)
+	f.MayBeInCall = true
 	return f
 }
 

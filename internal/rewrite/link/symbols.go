@@ -43,9 +43,12 @@ func (d *description) addSymbols(w *elfimage.Writer, program *lift.Program) (war
 
 // namerOf names functions by a symbol table, and those that it lacks as the program does.
 func namerOf(program *lift.Program, table []elfimage.Symbol) namer {
-	byAddress := map[uint64][]elfimage.Symbol{}
+	byAddress, isResolver := map[uint64][]elfimage.Symbol{}, map[uint64]bool{}
 	for _, s := range table {
-		// The name of an IFUNC stands for its target, and not for its resolver.
+		// The name of an IFUNC stands for its target, and not for its resolver. valgrind would replace the resolver.
+		if s.Defined() && s.Type() == elf.STT_GNU_IFUNC {
+			isResolver[s.Value] = true
+		}
 		if s.Defined() && s.Type() == elf.STT_FUNC && s.Name != "" {
 			byAddress[s.Value] = append(byAddress[s.Value], s)
 		}
@@ -56,6 +59,9 @@ func namerOf(program *lift.Program, table []elfimage.Symbol) namer {
 	return func(f *lift.Function) []elfimage.Symbol {
 		if aliases := byAddress[f.Addr]; aliases != nil {
 			return aliases
+		}
+		if isResolver[f.Addr] {
+			return []elfimage.Symbol{{Name: lift.NameByAddress(f.Addr)}}
 		}
 		return []elfimage.Symbol{{Name: program.Name(f)}}
 	}
@@ -95,7 +101,7 @@ func (d *description) symbols(program *lift.Program, aliasesOf namer) (symbols [
 				binding = elf.ST_BIND(alias.Info)
 			}
 			symbols = append(symbols, r.symbol(alias.Name, binding))
-			if binding != elf.STB_LOCAL && r.role == ownEntry && isInlined[r.function] {
+			if binding != elf.STB_LOCAL && r.role == ownEntry && isInlined[r.function] && !isMain(alias) {
 				symbols = append(symbols, r.symbol(alias.Name, elf.STB_LOCAL)) // all locals precede all globals
 			}
 		}
