@@ -72,35 +72,39 @@ func (w *unitWriter) callOf(site *entry) uint64 {
 
 // aimCall has the site of an old instruction lead to the callee's instance in a context, or else to its own copy.
 func (w *unitWriter) aimCall(site *entry, call uint64, context origin.ContextID) {
-	if target := site.find(dwarf.AttrCallTarget, attrOldCallTarget); target != nil {
-		w.followPatch(target)
+	if target := w.computedTarget(site); target != nil {
+		target.data = slices.Concat(w.asSum(target.data), w.arch.CFI.FollowPatch) // a pointer leads to the old entry
 		return
 	}
 	old, isKnown := w.program.Callee(call)
-	callee, isCopied := w.instances[instanceName{old, context}]
-	if !isCopied {
-		callee, isCopied = w.instances[instanceName{old, origin.NoContext}]
+	if !isKnown {
+		return
 	}
-	if isKnown && isCopied && w.namesCallee(site) {
+	if callee, isInlined := w.instances[instanceName{old, context}]; isInlined && context != origin.NoContext {
+		w.aimInlinedCall(site, callee, w.returnOf[context])
+	} else if callee, isCopied := w.instances[instanceName{old, origin.NoContext}]; isCopied && w.namesCallee(site) {
 		w.setTarget(site, callee.start)
 	}
 }
 
-// followPatch has the target of a call through a pointer follow the jump at an old entry.
-func (w *unitWriter) followPatch(target *attribute) {
-	// Clang names registers that the callee has destroyed, and reading the code at such an address would fail.
+// computedTarget returns the expression for a call through a pointer, if it still has its value in the callee.
+// Clang also names registers that the callee may destroy.
+func (w *unitWriter) computedTarget(site *entry) *attribute {
 	isLost := func(register uint64) bool { return w.arch.CFI.Preserved>>register&1 == 0 }
-	if len(w.patches) > 0 && target.isExpression() && len(target.data) > 0 && !w.usesRegister(target.data, isLost) {
-		target.data = slices.Concat(w.asSum(target.data), w.arch.CFI.FollowPatch)
+	target := site.find(dwarf.AttrCallTarget, attrOldCallTarget)
+	if target == nil || !target.isExpression() || len(target.data) == 0 || w.usesRegister(target.data, isLost) {
+		return nil
 	}
+	return target
 }
 
 // aimInlinedCall has a site lead to the instance in place of its call.
 func (w *unitWriter) aimInlinedCall(site *entry, callee entrance, returnTo uint64) {
-	if !w.namesCallee(site) && !site.has(dwarf.AttrCallTarget, attrOldCallTarget) {
+	if !w.namesCallee(site) && w.computedTarget(site) == nil {
 		return
 	}
-	// lldb would find the origin by its symbol, and so the own copy. So that goes where lldb no longer reads.
+	// lldb would find the origin by its symbol, and so the own copy. So that goes where lldb no longer reads, and it gets
+	// an expression, which it evaluates in the frame that the call returns to.
 	var last []attribute
 	if origin := site.find(dwarf.AttrCallOrigin, dwarf.AttrAbstractOrigin); origin != nil {
 		last = append(last, *origin)

@@ -27,6 +27,8 @@ type Rewrite struct {
 	Code    Code
 	Origins *origin.Map
 	Patches []uint64 // the jumps at old entries
+	// Closers has the inlined calls, by the new instructions that they return through.
+	Closers map[uint64]origin.ContextID
 	// Spare has the start and end of some addresses below all the copies, at which no code lies.
 	Spare [2]uint64
 	// Locate returns the path on this system of a file that the DWARF names. A relative name starts at the program.

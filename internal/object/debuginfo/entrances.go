@@ -12,6 +12,8 @@ type entrances struct {
 	instances map[instanceName]entrance
 	// returnsTo has the inlined function that returns to a new address. It may go on to others by tail calls.
 	returnsTo map[uint64]instanceName
+	// returnOf has the address that each inlined call returns to.
+	returnOf map[origin.ContextID]uint64
 	// spare has the addresses that are left for instances with code before their entries.
 	spare extent
 }
@@ -27,8 +29,11 @@ type entrance struct {
 	start uint64
 }
 
-func (m *moves) findEntrances(t *task, origins *origin.Map, spare extent) entrances {
-	found := entrances{instances: map[instanceName]entrance{}, returnsTo: map[uint64]instanceName{}, spare: spare}
+func (m *moves) findEntrances(t *task, r Rewrite) entrances {
+	found := entrances{
+		instances: map[instanceName]entrance{}, returnsTo: map[uint64]instanceName{},
+		returnOf: map[origin.ContextID]uint64{}, spare: r.Spare,
+	}
 	isDone := map[uint64]bool{}
 	var parts []extent
 	for _, move := range m.inverse.All() {
@@ -41,7 +46,7 @@ func (m *moves) findEntrances(t *task, origins *origin.Map, spare extent) entran
 			m.addEntrances(t, &found, parts)
 		}
 	}
-	m.addReturns(&found, origins)
+	m.addReturns(&found, r)
 	return found
 }
 
@@ -61,30 +66,20 @@ func (m *moves) addEntrances(t *task, found *entrances, function []extent) {
 }
 
 // addReturns takes an inlined call to lead to the function whose code follows the opening of its frame.
-func (m *moves) addReturns(found *entrances, origins *origin.Map) {
+func (m *moves) addReturns(found *entrances, r Rewrite) {
 	callees := map[origin.ContextID]instanceName{}
-	contextsOf := map[origin.Context][]origin.ContextID{}
-	for i := 1; i < len(origins.Spans); i++ {
-		opening, first := origins.Spans[i-1], origins.Spans[i]
-		if opening.Kind != origin.OpensFrame || first.Context == opening.Context || first.Context == origin.NoContext {
-			continue
-		}
-		if parts := m.program.Parts(first.Described()); len(parts) > 0 {
-			callees[first.Context] = instanceName{parts[0][0], first.Context}
-			call := origins.Context(first.Context)
-			contextsOf[call] = append(contextsOf[call], first.Context)
-		}
-	}
-	last := origin.NoContext
-	for e := range origins.All() {
-		// A promoted call may have several callees, of which the last to have code before the return is the likeliest.
-		if candidates := contextsOf[origin.Context{Call: e.Old, Parent: e.Context}]; e.Kind == origin.ClosesFrame {
-			if slices.Contains(candidates, last) {
-				found.returnsTo[uint64(e.End)] = callees[last]
-			} else if len(candidates) > 0 {
-				found.returnsTo[uint64(e.End)] = callees[candidates[0]]
+	var before origin.Extent
+	for e := range r.Origins.All() {
+		if before.Kind == origin.OpensFrame {
+			if parts := m.program.Parts(e.Described()); len(parts) > 0 {
+				callees[e.Context] = instanceName{parts[0][0], e.Context}
 			}
 		}
-		last = e.Context
+		before = e
+	}
+	for addr, context := range r.Closers {
+		closer, _ := r.Origins.Lookup(addr)
+		found.returnsTo[uint64(closer.End)] = callees[context]
+		found.returnOf[context] = max(found.returnOf[context], uint64(closer.End))
 	}
 }

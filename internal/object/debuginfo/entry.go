@@ -14,6 +14,7 @@ type entry struct {
 	offset     uint64 // from the start of the old unit; zero if the entry stands for none
 	attributes []attribute
 	children   []*entry // only those of functions are held in memory
+	writtenAt  uint64
 	// code is what the attributes say. It is nil in an entry that does not speak of code, and may be empty.
 	code []extent
 }
@@ -25,6 +26,8 @@ type attribute struct {
 	value uint64
 	data  []byte
 	list  *list
+	// target, if set, is an entry that is written earlier.
+	target *entry
 }
 
 // find returns the first of the named attributes that the entry has, or nil.

@@ -93,6 +93,7 @@ func (w *unitWriter) close(hasChildren bool, siblingAt int) {
 
 func (w *unitWriter) notePlace(e *entry) {
 	now := uint64(len(w.info.bytes))
+	e.writtenAt = now
 	switch {
 	case e.offset == 0:
 	case !e.isTwin:
@@ -110,6 +111,8 @@ func (w *unitWriter) notePlace(e *entry) {
 // writeValue adds to the values of the entry, and leaves the attribute with the form that it was written in.
 func (w *unitWriter) writeValue(a *attribute) {
 	switch {
+	case a.target != nil:
+		w.values.bytes = wire.AppendFixed(w.values.bytes, a.target.writtenAt, 4)
 	case a.name == dwarf.AttrObjectPointer && a.form == formRef4:
 		w.values.addLink(toVariable, a.value, 4)
 	case a.form == formRef4:
@@ -134,7 +137,7 @@ func (w *unitWriter) writeValue(a *attribute) {
 }
 
 func (w *unitWriter) writeExpression(a *attribute) {
-	expression := w.recode(a.data, 0)
+	expression := w.recode(a.data, depth{})
 	size := uint64(len(expression.bytes))
 	if a.form == formBlock1 && size <= math.MaxUint8 {
 		w.values.bytes = append(w.values.bytes, byte(size))

@@ -11,18 +11,18 @@ import (
 type recoder struct {
 	*unitWriter
 	out     buffer
-	depth   uint8
+	depth   depth
 	nesting int
 }
 
-// recode returns an expression for where the stack pointer is lower by depth. It may share the old one's bytes.
-func (w *unitWriter) recode(expression []byte, depth uint8) buffer {
-	r := recoder{unitWriter: w, depth: depth}
+// recode returns an expression for where the stack is deeper. It may share the old one's bytes.
+func (w *unitWriter) recode(expression []byte, by depth) buffer {
+	r := recoder{unitWriter: w, depth: by}
 	return r.recode(expression)
 }
 
 func (r *recoder) recode(expression []byte) buffer {
-	if r.depth == 0 && !r.refersElsewhere(expression) {
+	if r.depth.stack == 0 && !r.refersElsewhere(expression) {
 		return buffer{bytes: expression}
 	}
 	// starts has the new position of each operation, by its old one.
@@ -61,15 +61,17 @@ func (r *recoder) refersElsewhere(expression []byte) bool {
 
 func (r *recoder) add(op operation) {
 	operands := wire.Reader{Data: op.operands}
-	if number, isBase, _ := op.register(); isBase && r.depth > 0 && number == uint64(r.arch.CFI.StackPointer) {
+	if number, isBase, _ := op.register(); isBase && r.depth.stack > 0 && r.isStackPointer(number) {
 		if op.code == opBased {
 			operands.Unsigned()
 		}
-		r.out.bytes = appendBased(r.out.bytes, number, operands.Signed()+int64(r.depth))
+		r.out.bytes = appendBased(r.out.bytes, number, operands.Signed()+int64(r.depth.stack))
 		return
 	}
 	r.out.bytes = append(r.out.bytes, replacementOf(op.code))
 	switch op.code {
+	case opFrameBased:
+		r.out.bytes = wire.AppendSigned(r.out.bytes, operands.Signed()+int64(r.depth.frameBase))
 	case opCall2:
 		r.out.addLink(toVariable, operands.Fixed(2), 4)
 	case opCall4:

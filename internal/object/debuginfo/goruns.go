@@ -9,12 +9,6 @@ import (
 // inside functions. So each unbroken run of Go code that it would miss gets an entry of its own. Those lie within an
 // entry of an unknown kind, which Delve enters and gdb does not.
 
-func (u *unit) isGo() bool {
-	const golang = 0x16
-	language := u.root.find(dwarf.AttrLanguage)
-	return language != nil && language.value == golang
-}
-
 // runsOf returns the entries that Delve needs beside a twin.
 func (in *instance) runsOf(twin *entry) (runs []*entry) {
 	missed := twin.code
@@ -40,7 +34,7 @@ func (in *instance) clip(scope *entry, run extent) *entry {
 			code = append(code, extent{max(e[0], run[0]), min(e[1], run[1])})
 		}
 	}
-	if scope.code == nil {
+	if !scope.has(dwarf.AttrRanges, dwarf.AttrHighpc) {
 		return scope
 	}
 	if code == nil {

@@ -18,9 +18,13 @@ type list struct {
 type listItem struct {
 	extent
 	expression []byte
-	// depth is how far the stack pointer is below the one that the expression assumes.
-	depth uint8
+	depth      depth
 }
+
+// depth says how far the stack pointer and the frame base are below those that an expression assumes.
+type depth struct{ stack, frameBase uint8 }
+
+func (l *list) isEmpty() bool { return len(l.items) == 0 && l.fallback == nil }
 
 // The kinds of item in a location list of DWARF 5. Range lists have no default, so their later kinds are one less.
 const (

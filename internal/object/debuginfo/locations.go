@@ -8,15 +8,26 @@ import (
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// moveLocation has an attribute of a twin say, at each new address, what the old one says in the same state.
-func (in *instance) moveLocation(a *attribute) {
+// moveLocations has a twin say, at each new address, what the old entry says in the same state.
+// scope is the old code in which it is visible.
+func (in *instance) moveLocations(twin *entry, scope []extent) {
+	for i := range twin.attributes {
+		in.moveLocation(&twin.attributes[i], scope)
+	}
+	// lldb would leave out a variable that has an empty list, and not show it as optimized out.
+	if a := twin.find(dwarf.AttrLocation); a != nil && a.form == formLocations && a.list.isEmpty() {
+		twin.remove(dwarf.AttrLocation)
+	}
+}
+
+func (in *instance) moveLocation(a *attribute, scope []extent) {
 	old := a.list
 	switch {
 	case a.form == formLocations:
-	case in.isDeep && isLocation(a.name) && a.isExpression() && in.usesRegister(a.data, in.isStackPointer):
+	case in.isDeep && a.name == dwarf.AttrLocation && a.isExpression() && in.usesStack(a.data):
 		// It no longer holds throughout.
 		old = &list{}
-		for _, code := range in.oldCode {
+		for _, code := range scope {
 			old.items = append(old.items, listItem{extent: code, expression: a.data})
 		}
 	default:
@@ -31,9 +42,6 @@ func (in *instance) moveLocation(a *attribute) {
 			atEntry := listItem{extent: extent{in.gdbEntry, in.gdbEntry}, expression: item.expression}
 			moved.items = append(moved.items, atEntry)
 		}
-		if a.name == dwarf.AttrFrameBase && in.isDeep {
-			item.expression = in.asSum(item.expression)
-		}
 		moved.items = in.appendMoved(moved.items, in.ownStates, item)
 	}
 	*a = attribute{name: a.name, form: formLocations, list: moved}
@@ -43,13 +51,33 @@ func (w *unitWriter) isStackPointer(register uint64) bool {
 	return register == uint64(w.arch.CFI.StackPointer)
 }
 
+// isBasedOnStack reports whether a function's frame base is the stack pointer. lldb reads no list for that, so it is
+// the variables that make up for a stack which is deeper than the original's.
+func (w *unitWriter) isBasedOnStack(function *entry) bool {
+	base := function.find(dwarf.AttrFrameBase)
+	return base != nil && base.isExpression() && w.usesRegister(base.data, w.isStackPointer)
+}
+
+// usesStack reports whether an expression of the present function depends on the stack pointer.
+func (w *unitWriter) usesStack(expression []byte) bool {
+	for op := range w.operations(expression) {
+		if op.code == opFrameBased && w.hasStackBase {
+			return true
+		}
+	}
+	return w.usesRegister(expression, w.isStackPointer)
+}
+
 // appendMoved adds the new places of an item. Items keep their order, since the first that applies counts.
 func (w *unitWriter) appendMoved(items []listItem, states *origin.Inverse, old listItem) []listItem {
 	first := len(items)
 	for _, move := range within(w.task, states, old.extent) {
 		item := listItem{extent: projectOne(&move, old.extent), expression: old.expression}
-		if move.Depth > 0 && w.usesRegister(old.expression, w.isStackPointer) {
-			item.depth = move.Depth
+		if move.Depth > 0 && w.usesStack(old.expression) {
+			item.depth = depth{stack: move.Depth}
+			if w.hasStackBase {
+				item.depth.frameBase = move.Depth
+			}
 		}
 		items = append(items, item)
 	}

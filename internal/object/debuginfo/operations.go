@@ -15,6 +15,7 @@ const (
 	opRegister0       = 0x50
 	opBased0          = 0x70
 	opRegister        = 0x90
+	opFrameBased      = 0x91
 	opBased           = 0x92
 	opCall2           = 0x98
 	opCall4           = 0x99
@@ -77,7 +78,7 @@ func (f format) skipOperands(r *wire.Reader, code byte) {
 		r.Bytes(4)
 	case opAddress, opConstant8, 0x0f:
 		r.Bytes(8)
-	case 0x10, 0x11, 0x23, opRegister, 0x91, 0x93, 0xa1, 0xa2, // constants, the frame's base, a piece, and indexes
+	case 0x10, 0x11, 0x23, opRegister, opFrameBased, 0x93, 0xa1, 0xa2, // constants, a piece, and indexes
 		opConvert, opReinterpret, opOldConvert, opOldReinterpret, opOldAddressIndex, opOldConstantIndex:
 		r.Unsigned()
 	case opBased, 0x9d, opTypedRegister, opOldTypedRegister: // 0x9d is a piece in bits

@@ -47,7 +47,7 @@ func open(r Rewrite) (*source, error) {
 	for _, u := range s.allUnits() {
 		u.readRoot(t)
 	}
-	s.entrances = s.findEntrances(t, r.Origins, r.Spare)
+	s.entrances = s.findEntrances(t, r)
 	return s, t.finish()
 }
 

@@ -28,12 +28,14 @@ type instance struct {
 // withTwins returns a function's entry, after a twin for each of its instances.
 // In that order, a debugger that keeps only one entry for a function keeps the one with the function's address.
 func (w *unitWriter) withTwins(function *entry) (all []*entry) {
+	defer func(outer bool) { w.hasStackBase = outer }(w.hasStackBase)
+	w.hasStackBase = w.isBasedOnStack(function)
 	var own *entry
 	var late, runs []*entry
 	var entered *instance
 	for _, in := range w.instancesOf(function) {
 		twin := in.twinOfFunction(function)
-		if w.isGo() {
+		if w.language() == languageGo {
 			runs = append(runs, in.runsOf(twin)...)
 		}
 		switch {
@@ -57,10 +59,25 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 		own = function
 	}
 	own.children = append(own.children, late...)
+	if len(late) > 0 && w.language() == languageRust && function.has(dwarf.AttrName) {
+		all = slices.Insert(all, 0, declare(function, late))
+	}
 	if len(runs) > 0 {
 		all = append(all, &entry{tag: tagRuns, children: runs})
 	}
 	return append(all, function)
+}
+
+// declare returns an entry to stand beside a function, from which gdb takes the namespaces of its local twins.
+// In other languages it goes by the linkage name.
+func declare(function *entry, twins []*entry) *entry {
+	declaration := &entry{tag: function.tag, attributes: []attribute{
+		*function.find(dwarf.AttrName), {name: dwarf.AttrDeclaration, form: formFlag, value: 1},
+	}}
+	for _, twin := range twins {
+		twin.set(attribute{name: dwarf.AttrSpecification, form: formRef4, target: declaration})
+	}
+	return declaration
 }
 
 func (w *unitWriter) instancesOf(function *entry) (instances []*instance) {
@@ -105,27 +122,27 @@ func (in *instance) twinOfFunction(function *entry) *entry {
 	in.addCalls(function)
 	in.addCalls(in.abstract)
 	in.ownStates = in.withStandIns()
-	twin := in.twinOfScope(function, in.code)
+	twin := in.twinOfScope(function, in.code, nil)
 	twin.children = append(twin.children, in.calls...)
 	return twin
 }
 
-func (in *instance) twinOfScope(old *entry, code []extent) *entry {
+// twinOfScope takes the new code of an entry, if it has any, and the old code of the scope around it.
+func (in *instance) twinOfScope(old *entry, code, scope []extent) *entry {
 	twin := old.twin()
 	twin.remove(dwarf.AttrStartScope, attrEntryView)
 	if code != nil {
 		twin.setCode(in.format, code)
+		scope = old.code
 	} else if !in.moveAddress(twin, dwarf.AttrLowpc) {
 		in.keepOutOfPatch(twin, dwarf.AttrLowpc) // gdb would list a label with no address as a variable
 	}
 	if !in.moveAddress(twin, dwarf.AttrEntrypc) {
 		twin.remove(dwarf.AttrEntrypc)
 	}
-	for i := range twin.attributes {
-		in.moveLocation(&twin.attributes[i])
-	}
+	in.moveLocations(twin, scope)
 	for _, child := range old.children {
-		if inner := in.twinOfMember(child); inner != nil {
+		if inner := in.twinOfMember(child, scope); inner != nil {
 			twin.children = append(twin.children, inner)
 		}
 	}
@@ -133,29 +150,30 @@ func (in *instance) twinOfScope(old *entry, code []extent) *entry {
 }
 
 // twinOfMember returns nil for an entry that the instance has no use for.
-func (in *instance) twinOfMember(old *entry) *entry {
+func (in *instance) twinOfMember(old *entry, scope []extent) *entry {
 	switch {
 	case !in.task.spend(1 + len(old.attributes)), old.tag == dwarf.TagSubprogram, isCallSite(old.tag):
 		return nil
 	case isFoundByNameOnly(old.tag) && !old.has(dwarf.AttrName):
 		return nil
 	case old.code == nil:
-		return in.twinOfScope(old, nil)
+		return in.twinOfScope(old, nil, scope)
 	}
 	if code := in.place(in.task, in.ownMoves, old.code).code; len(code) > 0 {
-		return in.twinOfScope(old, code)
+		return in.twinOfScope(old, code, scope)
 	}
-	if in.isGo() { // whose abstract functions have no scopes
+	if in.language() == languageGo { // whose abstract functions have no scopes
 		return nil
 	}
 	return in.emptyScope(old)
 }
 
 // emptyScope stands for a scope of which the instance has no code. Without it, gdb would take the variables of its
-// abstract origin for those of the scope around it.
+// abstract origin for those of the scope around it. An inlined call only holds its place, by which gdb pairs Clang's
+// blocks with theirs. lldb would take the parameters of its origin for those of the scope around it.
 func (in *instance) emptyScope(old *entry) *entry {
-	empty := &entry{tag: old.tag, isTwin: true, offset: old.offset, attributes: []attribute{in.noRanges}}
-	if origin := old.find(dwarf.AttrAbstractOrigin); origin != nil {
+	empty := &entry{tag: old.tag, attributes: []attribute{in.noRanges}}
+	if origin := old.find(dwarf.AttrAbstractOrigin); origin != nil && old.tag != dwarf.TagInlinedSubroutine {
 		empty.set(*origin)
 	}
 	return empty

@@ -106,6 +106,19 @@ func (u *unit) readHeader(section *wire.Reader) (tableAt uint64, err error) {
 
 func (u *unit) isType() bool { return u.kind == typeUnit || u.kind == splitTypeUnit }
 
+// The languages that need special care.
+const (
+	languageGo   = 0x16
+	languageRust = 0x1c
+)
+
+func (u *unit) language() uint64 {
+	if a := u.root.find(dwarf.AttrLanguage); a != nil {
+		return a.value
+	}
+	return 0
+}
+
 // readRoot reads the first entry, which says how to read the others.
 func (u *unit) readRoot(t *task) {
 	r := u.readerAt(t, u.rootAt)

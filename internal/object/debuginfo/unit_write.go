@@ -32,6 +32,8 @@ type unitWriter struct {
 	values      buffer // of one entry
 	// variables has the new offsets of those in the twin that is being written, by their old ones.
 	variables map[uint64]uint64
+	// hasStackBase says that the frame base of the present function is the stack pointer.
+	hasStackBase bool
 	// oldRows ascends, and is read when it is first needed.
 	oldRows  []row
 	noRanges attribute

@@ -17,6 +17,7 @@ func (a *Assembler) translateRole(p *plan.Piece, role plan.Role) {
 		a.addOwnSpan(span(origin.OpensFrame, call), Reference{uint32(role.Closer), afterLabel})
 		a.context = role.Inner
 	case plan.ClosesFrame:
+		a.closers = append(a.closers, Closer{role.Inner, Reference{uint32(a.nextItem()), atItem}})
 		a.closeFrame(call, role)
 	case plan.CallsRest:
 		a.closeFrame(call, role)

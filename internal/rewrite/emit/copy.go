@@ -20,6 +20,7 @@ type Copy struct {
 	Probes      []Mark
 	// Contexts holds the inlined calls, which the spans of its fragments number from its own first.
 	Contexts []origin.Context
+	Closers  []Closer
 	// Tables has the indexes of the graph's. One that no copied block reads has no entries.
 	Tables []Table
 	// TakenBranches and InlinedBranches are the schedule's.
@@ -76,6 +77,12 @@ func oldEntry(addr uint64) Reference   { return Reference{uint32(addr), OldEntry
 type Mark struct {
 	Old uint64
 	At  Reference
+}
+
+// Closer is the instruction that an inlined call returns through.
+type Closer struct {
+	Context origin.ContextID
+	At      Reference
 }
 
 // Table is a private jump table.

@@ -32,6 +32,7 @@ type Assembler struct {
 	labels   []int32          // the item that each label stands at
 	fixups   []itemFixup
 	probes   []itemProbe
+	closers  []Closer
 	landings []landing
 	samplers []sampler  // those of the present area
 	refills  []refill   // likewise
@@ -68,6 +69,7 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 		Entries:         a.entries(),
 		LandingPads:     a.landingPads(),
 		Probes:          a.probePlaces(),
+		Closers:         a.closerPlaces(),
 		Contexts:        contextsOf(s),
 		Tables:          a.tables(),
 		TakenBranches:   s.TakenBranches,
@@ -84,6 +86,7 @@ func (a *Assembler) reset(s *plan.Schedule) {
 	a.labels = slices.Grow(a.labels[:0], s.Labels())[:s.Labels()]
 	a.fixups = a.fixups[:0]
 	a.probes = a.probes[:0]
+	a.closers = a.closers[:0]
 	a.landings = a.landings[:0]
 	a.phase = 0
 }

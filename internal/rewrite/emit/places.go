@@ -62,6 +62,13 @@ func (a *Assembler) probePlaces() (marks []Mark) {
 	return marks
 }
 
+func (a *Assembler) closerPlaces() (closers []Closer) {
+	for _, c := range a.closers {
+		closers = append(closers, Closer{c.Context, a.settled(c.At)})
+	}
+	return closers
+}
+
 func (a *Assembler) tables() (tables []Table) {
 	for _, old := range a.graph.Tables {
 		table := Table{Old: old.Addr, Origin: old.Origin}

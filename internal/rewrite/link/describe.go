@@ -15,6 +15,7 @@ import (
 type description struct {
 	spare       [2]uint64 // see addSpare
 	origins     *origin.Map
+	closers     map[uint64]origin.ContextID // the inlined calls, by the instructions that they return through
 	goFragments []*gotables.Fragment
 	goAdapters  []*gotables.Fragment
 	native      []unwind.Piece                           // ascending
@@ -27,6 +28,7 @@ func (p *placement) describe(program *lift.Program) *description {
 	return &description{
 		spare:       [2]uint64{p.spare.Addr, p.spare.Addr + p.spare.Size},
 		origins:     p.mapOrigins(program.Image),
+		closers:     p.closers(),
 		goFragments: p.goFragments(),
 		goAdapters:  p.goAdapters,
 		native:      p.nativePieces(),
@@ -55,6 +57,18 @@ func (p *placement) mapOrigins(img *elfimage.Image) *origin.Map {
 		}
 	}
 	return m
+}
+
+func (p *placement) closers() map[uint64]origin.ContextID {
+	closers := map[uint64]origin.ContextID{}
+	before := origin.NoContext
+	for c := range p.inArea(plan.HotArea) {
+		for _, closer := range c.Closers {
+			closers[p.resolve(c, closer.At)] = renumber(closer.Context, before)
+		}
+		before += origin.ContextID(len(c.Contexts))
+	}
+	return closers
 }
 
 func appendContexts(m *origin.Map, contexts []origin.Context) {

@@ -10,7 +10,7 @@ import (
 func (s dwarfSource) moved() debuginfo.Rewrite {
 	return debuginfo.Rewrite{
 		Original: s.program.Image, Debug: s.holder, Go: s.program.Go, Code: s.program,
-		Origins: s.description.origins, Patches: s.patches, Spare: s.description.spare,
+		Origins: s.description.origins, Patches: s.patches, Spare: s.description.spare, Closers: s.description.closers,
 		Locate: s.Program.Resolve, Name: filepath.Base(s.Program.Path),
 	}
 }

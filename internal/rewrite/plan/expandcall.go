@@ -98,7 +98,7 @@ func (x *expander) addArm(p *placed, n *node, call uint64, a *arm, count float64
 	n.links = []link{fallTo(callee.starts[0], a.target, count)}
 	const leastReturns = 0.01
 	returns := count * max(1-a.inlined.shape.exits, leastReturns)
-	closing := Role{Kind: ClosesFrame, Context: f.outer, Scratch: a.closing}
+	closing := Role{Kind: ClosesFrame, Context: f.outer, Inner: f.inner, Scratch: a.closing}
 	x.addRole(f.closer, call, closing, returns, after.with(returns))
 }
 

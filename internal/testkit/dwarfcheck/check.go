@@ -130,8 +130,8 @@ func (c *checker) checkCall(returnAddress, oldCall uint64) {
 
 func (c *checker) compareFacts(addr, old uint64) {
 	atEntry := c.before.isEntry(old) && c.after.isEntry(addr)
-	c.want = c.before.appendFacts(c.want[:0], position{old, atEntry})
-	c.got = c.after.appendFacts(c.got[:0], position{addr, atEntry})
+	c.want = c.before.appendFacts(c.want[:0], position{addr: old, atEntry: atEntry})
+	c.got = c.after.appendFacts(c.got[:0], position{addr: addr, atEntry: atEntry})
 	c.reportFirstDifference(addr, old, c.want, c.got)
 }
 

@@ -38,27 +38,34 @@ func (in *info) appendFacts(facts []fact, p position) []fact {
 
 // appendFunctions counts entries that say the same as one. A copy of a Go function has such, for different debuggers.
 func (u *unit) appendFunctions(facts []fact, functions []*entry, p position) []fact {
-	previous := len(facts)
+	var previous *entry
 	for _, function := range functions {
-		if function.unit != u {
-			continue
-		}
-		start := len(facts)
-		facts = append(facts, fact{Function, function.description(), ""})
-		facts = function.appendLocation(facts, FrameBase, p, fullDepth)
-		facts = function.appendScope(facts, p)
-		if slices.Equal(facts[previous:start], facts[start:]) {
-			facts = facts[:start]
-		} else {
-			previous = start
+		if function.unit == u && (previous == nil || !function.repeats(previous, p)) {
+			facts = function.appendFunction(facts, p)
+			previous = function
 		}
 	}
 	return facts
 }
 
+func (e *entry) appendFunction(facts []fact, p position) []fact {
+	facts = append(facts, fact{Function, e.description(), ""})
+	facts = e.appendLocation(facts, FrameBase, p, fullDepth)
+	return e.appendScope(facts, p)
+}
+
+// repeats reports whether a function says what another does. gdb does not read one within an entry of a vendor's kind.
+func (e *entry) repeats(other *entry, p position) bool {
+	const firstVendorTag = 0x4080
+	p.asDelve = e.parent.Tag >= firstVendorTag
+	return slices.Equal(e.appendFunction(nil, p), other.appendFunction(nil, p))
+}
+
 func (in *info) functionsAt(addr uint64) []*entry {
 	functions := in.functions.at(addr)
-	slices.SortStableFunc(functions, func(a, b *entry) int { return cmp.Compare(a.description(), b.description()) })
+	slices.SortStableFunc(functions, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.description(), b.description()), cmp.Compare(a.parent.Tag, b.parent.Tag))
+	})
 	return functions
 }
 
@@ -75,7 +82,11 @@ func (in *info) isEntry(addr uint64) bool {
 }
 
 func (e *entry) appendScope(facts []fact, p position) []fact {
-	for _, variable := range e.visibleVariables() {
+	variables := e.visibleVariables()
+	if p.asDelve {
+		variables = appendVariables(nil, e.children)
+	}
+	for _, variable := range variables {
 		facts = append(facts, fact{Variable, variable.description(), ""})
 		facts = variable.appendLocation(facts, Location, p, fullDepth)
 		for _, bound := range variable.arrayBounds() {

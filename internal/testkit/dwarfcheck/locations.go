@@ -22,6 +22,8 @@ type position struct {
 	addr uint64
 	// atEntry says that it is a function's first instruction. There gdb also takes a list's entry with an empty range.
 	atEntry bool
+	// asDelve leaves out the variables that only gdb takes from an abstract origin.
+	asDelve bool
 }
 
 // locationAt returns nil if the entry has no location there.

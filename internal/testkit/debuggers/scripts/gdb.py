@@ -36,7 +36,7 @@ def read(name, get):
 
 
 def values_of(frame):
-    values = [value("pc", hex(frame.pc()), True)]
+    values = [] if frame.type() == gdb.TAILCALL_FRAME else [value("pc", hex(frame.pc()), True)]
     try:
         block = frame.block()
     except RuntimeError:

@@ -7,7 +7,10 @@ def check(error):
 
 
 def values_of(frame):
-    values = [value("pc", hex(frame.GetPC()), True)]
+    # lldb makes up the pc of a frame that has left, and of one that is in an inlined call.
+    callee = frame.GetThread().GetFrameAtIndex(max(frame.GetFrameID() - 1, 0))
+    is_made_up = frame.IsArtificial() or frame.GetFrameID() > 0 and callee.IsInlined()
+    values = [] if is_made_up else [value("pc", hex(frame.GetPC()), True)]
     arguments, local_variables, statics, in_scope_only = True, True, False, True
     for variable in frame.GetVariables(arguments, local_variables, statics, in_scope_only):
         address = variable.GetLoadAddress()
@@ -19,7 +22,8 @@ def values_of(frame):
 def title_of(frame):
     line = frame.GetLineEntry()
     sort = " (inlined)" if frame.IsInlined() else " (tail call)" if frame.IsArtificial() else ""
-    return "%s at %s:%d:%d%s" % (frame.GetFunctionName(), line.GetFileSpec(), line.GetLine(), line.GetColumn(), sort)
+    column = 0 if frame.IsArtificial() else line.GetColumn()  # it goes with the pc
+    return "%s at %s:%d:%d%s" % (frame.GetFunctionName(), line.GetFileSpec(), line.GetLine(), column, sort)
 
 
 class Lldb:
