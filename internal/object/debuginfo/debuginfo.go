@@ -31,6 +31,8 @@ type Rewrite struct {
 	Closers map[uint64]origin.ContextID
 	// Spare has the start and end of some addresses below all the copies, at which no code lies.
 	Spare [2]uint64
+	// NamesOnly gives the copies only their functions, inlined calls and lines, which is what backtraces need.
+	NamesOnly bool
 	// Locate returns the path on this system of a file that the DWARF names. A relative name starts at the program.
 	Locate func(name string) (string, error)
 	// Name is the program's file name, without its folder.

@@ -25,15 +25,22 @@ type moves struct {
 	states   *origin.Inverse
 	patches  []uint64 // ascending
 	patchLen uint64
+	// namesOnly says that variables and call sites are left out, and so there are no states.
+	namesOnly bool
 }
 
 func newMoves(r Rewrite) *moves {
+	states := origin.NewInverse(nil)
+	if !r.NamesOnly {
+		states = r.Origins.InvertStates(r.Code.ReturnAddress)
+	}
 	return &moves{
-		program:  r.Code,
-		inverse:  r.Origins.Invert(),
-		states:   r.Origins.InvertStates(r.Code.ReturnAddress),
-		patches:  slices.Sorted(slices.Values(r.Patches)),
-		patchLen: r.Original.Arch.PatchLen,
+		namesOnly: r.NamesOnly,
+		program:   r.Code,
+		inverse:   r.Origins.Invert(),
+		states:    states,
+		patches:   slices.Sorted(slices.Values(r.Patches)),
+		patchLen:  r.Original.Arch.PatchLen,
 	}
 }
 

@@ -31,7 +31,7 @@ func open(r Rewrite) (*source, error) {
 	}
 	s := &source{moves: newMoves(r), arch: r.Original.Arch, input: input, isExtended: map[string]bool{}}
 	s.hasNameIndex = input[nameIndexSection] != nil
-	s.work.grant(s.states.Len() * workForMove)
+	s.work.grant(s.inverse.Len() * workForMove)
 	for _, content := range input {
 		s.work.grant(len(content))
 	}

@@ -35,7 +35,7 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 	var entered *instance
 	for _, in := range w.instancesOf(function) {
 		twin := in.twinOfFunction(function)
-		if w.language() == languageGo {
+		if w.language() == languageGo && !w.namesOnly {
 			runs = append(runs, in.runsOf(twin)...)
 		}
 		switch {
@@ -43,7 +43,7 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 			late = append(late, in.asLocalFunction(twin))
 		case in.context == origin.NoContext:
 			own = twin
-			if in.isEntered {
+			if in.isEntered && !w.namesOnly {
 				entered = in
 			}
 			all = append(all, twin)
@@ -119,6 +119,9 @@ func (w *unitWriter) abstractTree(function *entry) *entry {
 
 // twinOfFunction has all call sites as its own children. lldb finds no others, and LLVM's verifier allows none.
 func (in *instance) twinOfFunction(function *entry) *entry {
+	if in.namesOnly {
+		return in.twinOfScope(function, in.code, nil)
+	}
 	in.addCalls(function)
 	in.addCalls(in.abstract)
 	in.ownStates = in.withStandIns()
@@ -156,13 +159,15 @@ func (in *instance) twinOfMember(old *entry, scope []extent) *entry {
 		return nil
 	case isFoundByNameOnly(old.tag) && !old.has(dwarf.AttrName):
 		return nil
+	case in.namesOnly && old.code == nil && old.tag != dwarf.TagLexDwarfBlock:
+		return nil
 	case old.code == nil:
 		return in.twinOfScope(old, nil, scope)
 	}
 	if code := in.place(in.task, in.ownMoves, old.code).code; len(code) > 0 {
 		return in.twinOfScope(old, code, scope)
 	}
-	if in.language() == languageGo { // whose abstract functions have no scopes
+	if in.namesOnly || in.language() == languageGo { // Go's abstract functions have no scopes
 		return nil
 	}
 	return in.emptyScope(old)

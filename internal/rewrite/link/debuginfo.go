@@ -49,6 +49,7 @@ type dwarfSource struct {
 	program     *lift.Program
 	description *description
 	patches     []uint64
+	isCounting  bool
 }
 
 func (d *description) dwarfSource(in Input, patches []uint64) dwarfSource {
@@ -56,7 +57,7 @@ func (d *description) dwarfSource(in Input, patches []uint64) dwarfSource {
 	if in.Debug.From != nil {
 		holder = in.Debug.From.Image
 	}
-	return dwarfSource{in.Debug, holder, in.Program, d, patches}
+	return dwarfSource{in.Debug, holder, in.Program, d, patches, in.Counting != nil}
 }
 
 // extend extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
