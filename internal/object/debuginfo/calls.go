@@ -77,7 +77,7 @@ func (w *unitWriter) aimCall(site *entry, call uint64, context origin.ContextID)
 		return
 	}
 	old, isKnown := w.program.Callee(call)
-	if !isKnown {
+	if !isKnown || isTailCall(site) && w.cutsTangle(site, call, old) {
 		return
 	}
 	if callee, isInlined := w.instances[instanceName{old, context}]; isInlined && context != origin.NoContext {

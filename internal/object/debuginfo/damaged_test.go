@@ -27,6 +27,7 @@ func (plainCode) InstructionAt(addr uint64) uint64         { return addr }
 func (plainCode) ReturnAddress(addr uint64) (uint64, bool) { return addr + 1, true }
 func (plainCode) Callee(addr uint64) (uint64, bool)        { return addr &^ 15, true }
 func (plainCode) Parts(addr uint64) [][2]uint64            { return [][2]uint64{{addr &^ 15, addr&^15 + 16}} }
+func (plainCode) TailCycles() map[uint64]int               { return nil }
 
 // carry extends a file's DWARF as if its code had moved in one piece, and had a patch at every 16th byte.
 func carry(t *testing.T, file []byte) error {

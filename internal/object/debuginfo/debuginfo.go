@@ -52,6 +52,8 @@ type Code interface {
 	Callee(addr uint64) (callee uint64, isKnown bool)
 	// Parts returns the starts and ends of the function that holds an address, the entry's first.
 	Parts(addr uint64) [][2]uint64
+	// TailCycles returns the jumps that lie on cycles through several functions, each with the number in its tangle.
+	TailCycles() map[uint64]int
 }
 
 // Section is a debug section as it is to be stored.

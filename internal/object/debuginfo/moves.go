@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -22,9 +23,10 @@ type moves struct {
 	// inverse says which function, scope and line new code belongs to.
 	inverse *origin.Inverse
 	// states says which old address has the same registers and memory.
-	states   *origin.Inverse
-	patches  []uint64 // ascending
-	patchLen uint64
+	states     *origin.Inverse
+	patches    []uint64 // ascending
+	patchLen   uint64
+	tailCycles func() map[uint64]int
 	// namesOnly says that variables and call sites are left out, and so there are no states.
 	namesOnly bool
 }
@@ -35,12 +37,13 @@ func newMoves(r Rewrite) *moves {
 		states = r.Origins.InvertStates(r.Code.ReturnAddress)
 	}
 	return &moves{
-		namesOnly: r.NamesOnly,
-		program:   r.Code,
-		inverse:   r.Origins.Invert(),
-		states:    states,
-		patches:   slices.Sorted(slices.Values(r.Patches)),
-		patchLen:  r.Original.Arch.PatchLen,
+		namesOnly:  r.NamesOnly,
+		tailCycles: sync.OnceValue(r.Code.TailCycles),
+		program:    r.Code,
+		inverse:    r.Origins.Invert(),
+		states:     states,
+		patches:    slices.Sorted(slices.Values(r.Patches)),
+		patchLen:   r.Original.Arch.PatchLen,
 	}
 }
 

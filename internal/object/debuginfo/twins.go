@@ -62,6 +62,9 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 	if len(late) > 0 && w.language() == languageRust && function.has(dwarf.AttrName) {
 		all = slices.Insert(all, 0, declare(function, late))
 	}
+	for _, e := range slices.Concat(all, late, []*entry{function}) {
+		keepOneSelfCall(e, new(bool))
+	}
 	if len(runs) > 0 {
 		all = append(all, &entry{tag: tagRuns, children: runs})
 	}
