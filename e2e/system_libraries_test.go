@@ -32,7 +32,8 @@ func TestSystemLibraries(t *testing.T) {
 			dir, profiles := t.TempDir(), t.TempDir()
 			for _, library := range libraries {
 				output := filepath.Join(dir, library.name)
-				temper(t, nil, m.arguments(library.path, output, shellQuote(p.executable()))...)
+				arguments := m.arguments(library.path, output, shellQuote(p.executable()))
+				temper(t, nil, append(arguments, "--no-debug-file")...)
 			}
 			env := []string{"LD_LIBRARY_PATH=" + dir, "TEMPER_PROFILE=" + profiles}
 			got := observe(t, env, p.executable(), unseenArgument)

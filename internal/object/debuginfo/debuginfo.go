@@ -56,16 +56,10 @@ type Code interface {
 	TailCycles() map[uint64]int
 }
 
-// Section is a debug section as it is to be stored.
-type Section struct {
-	elfimage.Section
-	Data []byte
-}
-
 // Extended is the DWARF of a rewritten program.
 type Extended struct {
 	// Sections has all of it, with the link to a supplementary file but without one to a separate debug file.
-	Sections []Section
+	Sections []elfimage.Unloaded
 	// Warnings name what it goes without.
 	Warnings []string
 }

@@ -70,7 +70,7 @@ func (s dwarfSource) extend(ctx context.Context) (sections []elfimage.Unloaded, 
 		return nil, []string{"the DWARF debug information is dropped: " + err.Error()}, context.Cause(ctx)
 	}
 	for _, section := range extended.Sections {
-		sections = append(sections, debugfile.NamingSupplement(elfimage.Unloaded(section), s.Supplement))
+		sections = append(sections, debugfile.NamingSupplement(section, s.Supplement))
 	}
 	return sections, extended.Warnings, nil
 }
