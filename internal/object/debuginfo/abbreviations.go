@@ -86,3 +86,5 @@ func (t *abbreviator) code() uint64 {
 	}
 	return code
 }
+
+func (t *abbreviator) finish() []byte { return append(t.table, 0) }

@@ -85,7 +85,7 @@ func (a *assembly) target(p *part, l link) uint64 {
 		a.scratch = append(append(a.scratch[:0], p.strings[l.value]...), 0)
 		return a.share(stringSection, a.stringOffsets, a.scratch)
 	}
-	home := a.partAround(infoSection, l.value)
+	home := a.partAround(l.value)
 	if home == nil {
 		return 0
 	}
@@ -93,8 +93,8 @@ func (a *assembly) target(p *part, l link) uint64 {
 }
 
 // partAround returns the part of the unit that held an old offset, or nil.
-func (a *assembly) partAround(section string, offset uint64) *part {
-	parts := a.partsIn[section]
+func (a *assembly) partAround(offset uint64) *part {
+	parts := a.partsIn[infoSection]
 	next := sort.Search(len(parts), func(i int) bool { return parts[i].old.start > offset })
 	if next == 0 {
 		return nil

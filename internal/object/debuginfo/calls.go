@@ -103,8 +103,8 @@ func (w *unitWriter) aimInlinedCall(site *entry, callee entrance, returnTo uint6
 	if !w.namesCallee(site) && w.computedTarget(site) == nil {
 		return
 	}
-	// lldb would find the origin by its symbol, and so the own copy. So that goes where lldb no longer reads, and it gets
-	// an expression, which it evaluates in the frame that the call returns to.
+	// lldb would find the origin by its symbol, and so the own copy. So that goes where lldb no longer reads. It
+	// gets an expression, which it evaluates in the frame that the call returns to.
 	var last []attribute
 	if origin := site.find(dwarf.AttrCallOrigin, dwarf.AttrAbstractOrigin); origin != nil {
 		last = append(last, *origin)

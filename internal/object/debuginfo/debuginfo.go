@@ -1,8 +1,8 @@
 // Package debuginfo extends a program's DWARF to its copies.
 //
 // Every unit is written anew. The old entries stay, since the old code can still run. Beside the entry of a function
-// comes a twin for each instance of it: its own copy, and each place where Temper has inlined it. A twin has the scopes,
-// variables and call sites of that code. It lies in the same unit, so it sees the same types and file-level names.
+// comes a twin for each instance of it: its own copy, and each place where Temper has inlined it. A twin has the
+// scopes, variables and call sites of that code. It lies in the same unit, so it sees the same types and statics.
 //
 // A function that Temper has inlined keeps its frame, so such an instance is a function of its own. As an inlined call
 // it would appear twice in a backtrace.
@@ -95,9 +95,4 @@ func Extend(ctx context.Context, workers *parallel.Budget, r Rewrite) (*Extended
 	}
 	stored, err := out.store(ctx, workers, r.Debug)
 	return &Extended{Sections: stored, Warnings: slices.Concat(missing, dropped)}, err
-}
-
-// Has reports whether a file holds DWARF of its own.
-func Has(img *elfimage.Image) bool {
-	return img.Section(infoSection) != nil || img.Section(oldCompressedPrefix+"info") != nil
 }

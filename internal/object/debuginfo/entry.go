@@ -15,8 +15,6 @@ type entry struct {
 	attributes []attribute
 	children   []*entry // only those of functions are held in memory
 	writtenAt  uint64
-	// callsItself marks the site of a tail call to its own function.
-	callsItself bool
 	// code is what the attributes say. It is nil in an entry that does not speak of code, and may be empty.
 	code []extent
 }

@@ -45,7 +45,7 @@ func (a *assembly) updateGDBIndex(old []byte) ([]byte, error) {
 func (a *assembly) moveIndexedUnits(r *wire.Reader) (addresses []byte, ok bool) {
 	for number := uint64(0); r.Left() > 0; number++ {
 		place := r.Data[r.At:]
-		p := a.partAt(r, infoSection, r.Fixed(8))
+		p := a.partAt(r, r.Fixed(8))
 		r.Fixed(8)
 		if r.Failed() || a.work.spend(len(p.copies)) != nil {
 			return nil, false

@@ -68,7 +68,7 @@ func (x *nameIndex) readFront(r *wire.Reader) bool {
 func (x *nameIndex) moveUnits(r *wire.Reader, count uint64) (parts []*part) {
 	for range min(count, uint64(r.Left())) {
 		place := r.Data[r.At:]
-		p := x.partAt(r, infoSection, r.Fixed(x.offsetSize))
+		p := x.partAt(r, r.Fixed(x.offsetSize))
 		if r.Failed() {
 			return nil
 		}

@@ -40,8 +40,8 @@ func errDamagedIndex() error { return errors.New("it is damaged") }
 func errSplitTypes() error { return errors.New("it lists types by their places in .dwo files") }
 
 // partAt returns the part of the unit that started at an old offset. It fails the reader if there is none.
-func (a *assembly) partAt(r *wire.Reader, section string, offset uint64) *part {
-	p := a.partAround(section, offset)
+func (a *assembly) partAt(r *wire.Reader, offset uint64) *part {
+	p := a.partAround(offset)
 	if p == nil || p.old.start != offset {
 		r.Fail()
 		return &part{}
@@ -55,7 +55,7 @@ func (a *assembly) updateAddressRanges(old []byte) (out []byte, err error) {
 		r, offsetSize := readSized(&section)
 		r.Fixed(2) // the version
 		unitAt := r.At
-		p := a.partAt(&r, infoSection, r.Fixed(offsetSize))
+		p := a.partAt(&r, r.Fixed(offsetSize))
 		r.Bytes(2) // the sizes of an address and of a segment selector
 		r.Bytes(uint64(-r.At & (pairSize - 1)))
 		if r.Failed() || a.work.spend(len(p.copies)) != nil {
@@ -80,7 +80,7 @@ func (a *assembly) publicNameUpdater(flags uint64) func(old []byte) ([]byte, err
 			r, offsetSize := readSized(&section)
 			r.Fixed(2) // the version
 			place := r.Data[r.At:]
-			p := a.partAt(&r, infoSection, r.Fixed(offsetSize))
+			p := a.partAt(&r, r.Fixed(offsetSize))
 			r.Fixed(offsetSize)
 			if r.Failed() {
 				return nil, errDamagedIndex()

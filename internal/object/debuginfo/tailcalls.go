@@ -99,33 +99,19 @@ func (in *instance) withStandIns() *origin.Inverse {
 	return origin.NewInverse(slices.DeleteFunc(states, func(m origin.Move) bool { return m.NewStart >= m.NewEnd }))
 }
 
-// If a frame is not that of the callee, as in a block that a copy has left to the original, gdb tries every order of
-// the tail calls that it can reach. In a cycle of twenty, that never ends. It shows no values on entry for a function
-// on a cycle, and few frames, so little is lost by the next two.
-
-// cutsTangle gives a site in a large cycle a target that gdb cannot follow, at which it gives up its search.
+// cutsTangle gives a site a target at which gdb gives up its search, if it leads to its own function or lies in a large
+// cycle. If a frame is not that of the callee, as in a block that a copy has left to the original, gdb tries every
+// order of the tail calls that it can reach. With twenty in a cycle, that never ends. Little is lost, since it shows no
+// values on entry for a function on a cycle, and few frames.
 func (w *unitWriter) cutsTangle(site *entry, jump, callee uint64) bool {
 	const mostInCycle = 6
 	parts := w.program.Parts(jump)
-	site.callsItself = len(parts) > 0 && parts[0][0] == callee
-	if w.tailCycles()[jump] <= mostInCycle {
+	callsItself := len(parts) > 0 && parts[0][0] == callee
+	if !callsItself && w.tailCycles()[jump] <= mostInCycle {
 		return false
 	}
 	site.set(attribute{name: dwarf.AttrCallTarget, form: w.expressionForm()})
 	return true
-}
-
-// keepOneSelfCall has all but the first of a function's tail calls to itself pass for plain calls.
-func keepOneSelfCall(scope *entry, hasOne *bool) {
-	for _, child := range scope.children {
-		if child.callsItself && *hasOne {
-			child.remove(dwarf.AttrCallTailCall, attrOldTailCall)
-		}
-		*hasOne = *hasOne || child.callsItself
-		if child.tag != dwarf.TagSubprogram {
-			keepOneSelfCall(child, hasOne)
-		}
-	}
 }
 
 // takeTailCalls removes from an old function the tail calls that its own copy leaves to it, for that copy to hold.

@@ -62,9 +62,6 @@ func (w *unitWriter) withTwins(function *entry) (all []*entry) {
 	if len(late) > 0 && w.language() == languageRust && function.has(dwarf.AttrName) {
 		all = slices.Insert(all, 0, declare(function, late))
 	}
-	for _, e := range slices.Concat(all, late, []*entry{function}) {
-		keepOneSelfCall(e, new(bool))
-	}
 	if len(runs) > 0 {
 		all = append(all, &entry{tag: tagRuns, children: runs})
 	}
@@ -210,11 +207,11 @@ func contains(code []extent, addr uint64) bool {
 // isLate reports whether the instance has code before its entry, and a spare address to make up for that.
 func (in *instance) isLate() bool { return in.gdbEntry != in.entry }
 
-// asLocalFunction adapts the twin of a late instance. gdb takes a function's first range for its entry, and fails before
-// that address: it moves a line's breakpoint up to the entry, and reads the unwind table too far. So the ranges start
-// with the spare address, and the twin lies within another entry of the function, where gdb does not look for a name.
-// A breakpoint on the name finds the entry by its symbol. An empty range comes first, which lldb takes for the entry and
-// gdb ignores.
+// asLocalFunction adapts the twin of a late instance. gdb takes a function's first range for its entry, and fails
+// before that address: it moves a line's breakpoint up to the entry, and reads the unwind table too far. So the ranges
+// start with the spare address, and the twin lies within another entry of the function, where gdb does not look for a
+// name. A breakpoint on the name finds the entry by its symbol. An empty range comes first, which lldb takes for the
+// entry and gdb ignores.
 func (in *instance) asLocalFunction(twin *entry) *entry {
 	code := slices.SortedFunc(slices.Values(twin.code), compareStarts)
 	code = slices.Insert(code, 0, extent{in.gdbEntry, in.gdbEntry + 1})

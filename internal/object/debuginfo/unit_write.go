@@ -122,7 +122,7 @@ func (w *unitWriter) copySiblings(r *entryReader, depth int) {
 
 // finish settles the references within the unit.
 func (w *unitWriter) finish() {
-	w.abbreviations = append(w.abbreviator.table, 0)
+	w.abbreviations = w.abbreviator.finish()
 	finishSized(w.info.bytes)
 	for _, lists := range []*buffer{&w.locations, &w.ranges} {
 		if w.version >= 5 && len(lists.bytes) > 0 {

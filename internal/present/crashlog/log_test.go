@@ -58,8 +58,10 @@ func examples() map[string]Frame {
 		},
 		"[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x49a1b2]": {Role: Announced, PC: 0x49a1b2},
 		"==7==    at 0x10D12F: f(int) (f.cc:3)":                                  {Role: Stopped, PC: 0x10d12f},
-		"==7==    by 0x10D138: main (in /bin/prog)":                              {Role: Caller, MayBeInCall: true, Module: "/bin/prog", PC: 0x10d138},
-		"PC=0x49a1b2 m=0 sigcode=0":                                              {Role: Announced, PC: 0x49a1b2},
+		"==7==    by 0x10D138: main (in /bin/prog)": {
+			Role: Caller, MayBeInCall: true, Module: "/bin/prog", PC: 0x10d138,
+		},
+		"PC=0x49a1b2 m=0 sigcode=0": {Role: Announced, PC: 0x49a1b2},
 		"main.(*T).f({0x1, 0x2})\n\t/src/main.go:12 +0x1d": {
 			Symbol: "main.(*T).f", SourceLine: 12, Offset: 0x1d, From: FromGoFunction,
 		},

@@ -62,7 +62,7 @@ func (d *description) dwarfSource(in Input, patches []uint64) dwarfSource {
 
 // extend extends the DWARF to the copies. The program is right without it, so a failure is only a warning.
 func (s dwarfSource) extend(ctx context.Context) (sections []elfimage.Unloaded, warnings []string, _ error) {
-	if !debuginfo.Has(s.holder) {
+	if !debugfile.HasDWARF(s.holder) {
 		return nil, nil, nil
 	}
 	extended, err := debuginfo.Extend(ctx, s.program.Workers, s.moved())
@@ -78,7 +78,7 @@ func (s dwarfSource) extend(ctx context.Context) (sections []elfimage.Unloaded, 
 // addTo puts the DWARF in the new file, unless it goes to a separate one.
 func (s dwarfSource) addTo(ctx context.Context, w *elfimage.Writer) (warnings []string, _ error) {
 	if s.From != nil {
-		if debuginfo.Has(s.holder) && !s.KeepsSize {
+		if debugfile.HasDWARF(s.holder) && !s.KeepsSize {
 			w.ExpectDebugLink()
 		}
 		return nil, nil
