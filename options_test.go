@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper"
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 func TestWorkersDoNotChangeTheBytes(t *testing.T) {
@@ -60,11 +61,14 @@ func TestWarningsHaveCausesAndTheReportHasTheCallersWords(t *testing.T) {
 		worded = append(worded, w)
 		return w.Text
 	}
-	b.mustOptimize(opts)
+	testenv.Output(t, testenv.Need(t, "objcopy"), "--add-section", ".debug_info="+thin, b.program) // gives a warning
+	summary = b.mustOptimize(opts)
 	if !bytes.Contains(b.read("page"), []byte(`or the \'train\' rule\u003C/script\u003E, will`)) {
 		t.Error("the report does not have the caller's term, escaped")
 	}
-	if !slices.Equal(worded, summary.Warnings) {
+	// The page's verdict tells of a thin profile.
+	listed := slices.DeleteFunc(summary.Warnings, func(w temper.Warning) bool { return w.Cause == temper.ThinProfile })
+	if len(listed) == 0 || !slices.Equal(worded, listed) {
 		t.Errorf("the caller was asked to word %q", worded)
 	}
 }

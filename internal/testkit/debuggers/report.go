@@ -16,7 +16,7 @@ type Report struct {
 
 	// These places were passed over.
 	Unreached    int // the output did not stop there in a copy
-	Unrepeatable int // runs of the original stopped with different frames
+	Unrepeatable int // runs of the original stopped with different frames, or with none
 
 	Frames        int
 	Values        int // that are the same in every run
@@ -43,7 +43,7 @@ func (r *Report) String() string {
 		r.OtherMemory)
 	fmt.Fprintf(&text, "%d frames; %d values are the same, of which %d are not optimized out; %d vary between runs\n",
 		r.Frames, r.Values, r.KnownValues, r.VaryingValues)
-	fmt.Fprintf(&text, "passed over %d places that were not reached, and %d whose frames vary between runs\n",
+	fmt.Fprintf(&text, "passed over %d places that were not reached, and %d whose frames vary or never come\n",
 		r.Unreached, r.Unrepeatable)
 	r.listDifferences(&text, "differences", false)
 	r.listDifferences(&text, "differences in the content of the same memory", true)

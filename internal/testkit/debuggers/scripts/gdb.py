@@ -1,3 +1,5 @@
+import os
+import resource
 import shlex
 
 import gdb
@@ -13,6 +15,7 @@ SETTINGS = [
     "auto-load off",
     "width unlimited",
 ]
+MOST_SECONDS = 10
 FRAME_SORTS = {gdb.INLINE_FRAME: " (inlined)", gdb.TAILCALL_FRAME: " (tail call)"}
 
 
@@ -53,6 +56,21 @@ def values_of(frame):
     return values
 
 
+def can_unwind():
+    """gdb's search for tail calls may never end, and cannot be interrupted. So a child process tries it first."""
+    frame = gdb.newest_frame()
+    frame.read_register("sp")  # the child cannot fetch registers
+    child = os.fork()
+    if child == 0:
+        try:
+            resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+            while frame is not None:
+                frame = frame.older()
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] == 0
+
+
 class Gdb:
     def start(self, path, args, env, stdin):
         for setting in SETTINGS:
@@ -80,6 +98,8 @@ class Gdb:
         return gdb.newest_frame().pc()
 
     def frames(self):
+        if not can_unwind():
+            return None
         frames = []
         frame = gdb.newest_frame()
         while frame is not None:
