@@ -40,7 +40,9 @@ func buildAndTest(m *testing.M) (int, error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	temperPath = filepath.Join(dir, "temper")
-	if out, err := exec.Command("go", "build", "-o", temperPath, temperPackage).CombinedOutput(); err != nil {
+	// DWARF would double the time of the test that shuffles all of this program, twice.
+	build := exec.Command("go", "build", "-ldflags=-w", "-o", temperPath, temperPackage)
+	if out, err := build.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("building temper: %w\n%s", err, out)
 	}
 	return m.Run(), nil

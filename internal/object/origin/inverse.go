@@ -51,7 +51,12 @@ func (m *Map) Invert() *Inverse { return NewInverse(m.moves()) }
 
 // NewInverse builds an index of some moves, which it sorts.
 func NewInverse(moves []Move) *Inverse {
-	slices.SortStableFunc(moves, func(a, b Move) int { return cmp.Compare(a.OldStart, b.OldStart) })
+	slices.SortFunc(moves, func(a, b Move) int {
+		if a.OldStart == b.OldStart {
+			return cmp.Compare(a.NewStart, b.NewStart)
+		}
+		return cmp.Compare(a.OldStart, b.OldStart)
+	})
 	reach := make([]uint64, len(moves))
 	highest := uint64(0)
 	for i, move := range moves {

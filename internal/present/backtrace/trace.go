@@ -61,7 +61,7 @@ func (p *Program) step(frame Frame, opts Options) (Step, error) {
 	addr := frame.number
 	if frame.symbol != "" {
 		var err error
-		addr, err = p.afterSymbol(frame, opts.Base)
+		addr, err = p.afterSymbol(frame, opts)
 		if err != nil {
 			return Step{}, err
 		}
@@ -81,7 +81,7 @@ func (p *Program) step(frame Frame, opts Options) (Step, error) {
 }
 
 // afterSymbol returns the address as linked of a frame that counts from a symbol.
-func (p *Program) afterSymbol(frame Frame, base *uint64) (uint64, error) {
+func (p *Program) afterSymbol(frame Frame, opts Options) (uint64, error) {
 	symbols := p.exports()[frame.symbol]
 	switch len(symbols) {
 	case 0:
@@ -90,9 +90,13 @@ func (p *Program) afterSymbol(frame Frame, base *uint64) (uint64, error) {
 		return symbols[0].Value + frame.number, nil
 	}
 	places := agreeingWith(frame.pc, p.placesAfterSymbol(frame.symbol, frame.number))
+	if len(places) > 1 && opts.Return {
+		places = slices.DeleteFunc(places, func(addr uint64) bool { return !p.followsCall(addr) })
+	}
+	base := opts.Base
 	switch {
-	case len(places) == 1:
-		return places[0], nil
+	case p.haveOneOrigin(places, opts.Return):
+		return slices.Max(places), nil // the copy is what runs
 	case len(places) == 0:
 		return 0, fmt.Errorf("is in none of the places that have that name in %s", p.path)
 	case frame.pc == 0:
@@ -104,6 +108,16 @@ func (p *Program) afterSymbol(frame Frame, base *uint64) (uint64, error) {
 		return frame.pc, nil
 	}
 	return 0, &BaseError{false, fmt.Errorf("counts from a name that %s has in several places", p.path)}
+}
+
+// haveOneOrigin reports whether there are addresses, and all stand for the same old one.
+func (p *Program) haveOneOrigin(addrs []uint64, isReturn bool) bool {
+	olds := map[uint64]bool{}
+	for _, addr := range addrs {
+		old, _ := p.Origin(addr, isReturn)
+		olds[old.Addr] = true
+	}
+	return len(olds) == 1
 }
 
 // BaseError says that an address lies outside the program, for which a wrong or missing base may be to blame.

@@ -15,7 +15,7 @@ SETTINGS = [
     "auto-load off",
     "width unlimited",
 ]
-MOST_SECONDS = 10
+MOST_SECONDS = 5
 FRAME_SORTS = {gdb.INLINE_FRAME: " (inlined)", gdb.TAILCALL_FRAME: " (tail call)"}
 
 
@@ -66,9 +66,20 @@ def can_unwind():
             resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
             while frame is not None:
                 frame = frame.older()
-        finally:
             os._exit(0)
+        finally:
+            os._exit(1)
     return os.waitpid(child, 0)[1] == 0
+
+
+class Breakpoint(gdb.Breakpoint):
+    """It stops no more once gdb could not unwind there."""
+
+    is_hopeless = False
+
+    def stop(self):
+        self.is_hopeless = self.is_hopeless or not can_unwind()
+        return not self.is_hopeless
 
 
 class Gdb:
@@ -85,7 +96,7 @@ class Gdb:
         gdb.selected_inferior().write_memory(address, data)
 
     def add_breakpoint(self, address):
-        return gdb.Breakpoint("*%#x" % address)
+        return Breakpoint("*%#x" % address)
 
     def remove_breakpoint(self, breakpoint):
         breakpoint.delete()
@@ -98,8 +109,6 @@ class Gdb:
         return gdb.newest_frame().pc()
 
     def frames(self):
-        if not can_unwind():
-            return None
         frames = []
         frame = gdb.newest_frame()
         while frame is not None:
