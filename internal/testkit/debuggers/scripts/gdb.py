@@ -58,12 +58,11 @@ def values_of(frame):
 
 def can_unwind():
     """gdb's search for tail calls may never end, and cannot be interrupted. So a child process tries it first."""
-    frame = gdb.newest_frame()
-    frame.read_register("sp")  # the child cannot fetch registers
     child = os.fork()
     if child == 0:
         try:
             resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+            frame = gdb.newest_frame()
             while frame is not None:
                 frame = frame.older()
             os._exit(0)
