@@ -23,7 +23,7 @@ const (
 type goBuild struct {
 	program string
 	release string // empty for the running toolchain
-	options string // words among pie, strip, race, v3, internal and static
+	options string // words among pie, strip, dwarf, race, v3, internal and static
 }
 
 func (b goBuild) String() string {
@@ -60,8 +60,13 @@ func (b goBuild) compile(t *testing.T, flags ...string) *program {
 func (b goBuild) settings(t *testing.T) (flags, env []string) {
 	t.Helper()
 	var linkerFlags []string
+	// It is built and rewritten dozens of times for the sake of the runtime's tables, and DWARF would double that time.
+	if b.program == "stress" && !b.has("dwarf") {
+		linkerFlags = append(linkerFlags, "-w")
+	}
 	for option := range strings.FieldsSeq(b.options) {
 		switch option {
+		case "dwarf":
 		case "pie":
 			flags = append(flags, "-buildmode=pie")
 		case "race":

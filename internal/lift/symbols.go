@@ -60,7 +60,7 @@ func (p *Program) noteSymbol(s *elfimage.Symbol, unframed map[uint64]bool) {
 	if s.Name == "_dl_debug_state" || s.Name == "__jit_debug_register_code" {
 		pt.skipFor(DebuggerHook)
 	}
-	if startsRustBacktrace(s.Name) || startsDBacktrace(s.Name) {
+	if startsRustBacktrace(s.Name) || startsDBacktrace(s.Name) || endsSanitizerStack(s.Name) {
 		pt.skipFor(LookedUpByPC)
 	}
 	if old := p.names[index]; old == "" || underscores(s.Name) < underscores(old) {
@@ -82,6 +82,9 @@ func startsRustBacktrace(name string) bool {
 func startsDBacktrace(name string) bool {
 	return name == "_d_throw_exception" || name == "_d_throwdwarf"
 }
+
+// endsSanitizerStack recognises the function that ThreadSanitizer leaves out of a thread's stack, by its exact name.
+func endsSanitizerStack(name string) bool { return name == "__tsan_thread_start_func" }
 
 // underscores counts the leading ones, which mark a library's inner aliases.
 func underscores(name string) (n int) {

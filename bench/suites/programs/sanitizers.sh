@@ -3,8 +3,7 @@ set -eu
 . ../programs/report.sh
 export UBSAN_OPTIONS=print_stacktrace=1
 frames() {
-	# An interceptor has two names, and its copy only the shorter.
-	sed -En -e 's/__interceptor_//' -e 's/^ *#[0-9]+ (0x[0-9a-f]+ +(in )?)?([A-Za-z_][^ (]*).*/\3/p' -e 's/^SUMMARY: (\w+: [-a-z]+).*/\1/p'
+	sed -En -e 's/^ *#[0-9]+ (0x[0-9a-f]+ +(in )?)?([A-Za-z_][^ (]*).*/\3/p' -e 's/^SUMMARY: (\w+: [-a-z]+).*/\1/p'
 }
 summarize() { frames; }
 
