@@ -42,6 +42,8 @@ func (j judge) judgePlace(originals, outputs []Stop) {
 		r.Agreeing++
 	} else if !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory }) {
 		r.OtherMemory++
+	} else if !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory && !d.IsAddition }) {
+		r.ShowingMore++
 	}
 	for _, d := range differences {
 		d.Address, d.Origin = first.Address, want.Address
@@ -72,35 +74,59 @@ func titleAt(s Stop, level int) string {
 	return s.Frames[level].Title
 }
 
-// judgeFrames takes each program's stops, which have one outline. It ends at the first frame that differs.
+// judgeFrames takes each program's stops, which have one outline. It ends at the first frame that differs, unless
+// that is one more frame of a tail call.
 func (j judge) judgeFrames(originals, outputs []Stop) (differences []Difference) {
 	want, got := originals[0], outputs[0]
-	for level := range max(len(want.Frames), len(got.Frames)) {
+	for level, gotLevel := 0, 0; level < len(want.Frames) || gotLevel < len(got.Frames); gotLevel++ {
 		subject := fmt.Sprintf("frame %d", level)
-		if wanted, found := titleAt(want, level), titleAt(got, level); wanted != found {
-			return append(differences, Difference{Subject: subject, Want: wanted, Got: found})
+		if wanted, found := titleAt(want, level), titleAt(got, gotLevel); wanted != found {
+			isAddition := strings.HasSuffix(found, tailCallMark) && !strings.HasSuffix(wanted, tailCallMark)
+			d := Difference{Subject: subject, Want: wanted, Got: found, IsAddition: isAddition}
+			differences = append(differences, d)
+			if !isAddition {
+				return differences
+			}
+			continue
 		}
 		j.report.Frames++
 		subject += ", " + titleAt(want, level)
-		if wanted, found := namesIn(want.Frames[level]), namesIn(got.Frames[level]); wanted != found {
-			differences = append(differences, Difference{Subject: "the names in " + subject, Want: wanted, Got: found})
-			continue
-		}
-		for i, v := range want.Frames[level].Values {
-			wants, gots := valuesAt(originals, level, i), valuesAt(outputs, level, i)
-			if !j.tally(wants, gots) {
-				d := Difference{Subject: v.Name + " in " + subject, Want: v.Text, Got: gots[0].Text}
-				d.IsInMemory = v.Known && gots[0].Known && v.Address != 0 && v.Address == gots[0].Address
-				differences = append(differences, d)
-			}
+		found := j.judgeValues(subject, framesAt(originals, level), framesAt(outputs, gotLevel))
+		differences = append(differences, found...)
+		level++
+	}
+	return differences
+}
+
+const tailCallMark = " (tail call)"
+
+// judgeValues takes one frame, as each run of the two programs shows it.
+func (j judge) judgeValues(subject string, originals, outputs []Frame) (differences []Difference) {
+	if wanted, found := namesIn(originals[0]), namesIn(outputs[0]); wanted != found {
+		return []Difference{{Subject: "the names in " + subject, Want: wanted, Got: found}}
+	}
+	for i, v := range originals[0].Values {
+		wants, gots := valuesAt(originals, i), valuesAt(outputs, i)
+		if !j.tally(wants, gots) {
+			d := Difference{Subject: v.Name + " in " + subject, Want: v.Text, Got: gots[0].Text}
+			d.IsInMemory = v.Known && gots[0].Known && v.Address != 0 && v.Address == gots[0].Address
+			d.IsAddition = !v.Known && gots[0].Known
+			differences = append(differences, d)
 		}
 	}
 	return differences
 }
 
-func valuesAt(stops []Stop, level, index int) (values []Value) {
+func framesAt(stops []Stop, level int) (frames []Frame) {
 	for _, s := range stops {
-		values = append(values, s.Frames[level].Values[index])
+		frames = append(frames, s.Frames[level])
+	}
+	return frames
+}
+
+func valuesAt(frames []Frame, index int) (values []Value) {
+	for _, frame := range frames {
+		values = append(values, frame.Values[index])
 	}
 	return values
 }

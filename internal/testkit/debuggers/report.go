@@ -13,6 +13,8 @@ type Report struct {
 	Agreeing int
 	// OtherMemory counts the further places at which every difference [Difference.IsInMemory].
 	OtherMemory int
+	// ShowingMore counts the further places at which every other difference [Difference.IsAddition].
+	ShowingMore int
 
 	// These places were passed over.
 	Unreached    int // the output did not stop there in a copy
@@ -34,6 +36,8 @@ type Difference struct {
 	// IsInMemory says that the debugger has read a variable at the same address in both programs. So the memory
 	// differs, and not its description. A variable that is not yet set often holds parts of earlier return addresses.
 	IsInMemory bool
+	// IsAddition says that the output has a value or the frame of a tail call, which the original lacks.
+	IsAddition bool
 }
 
 func (r *Report) String() string {
@@ -41,19 +45,23 @@ func (r *Report) String() string {
 	fmt.Fprintf(&text, "%d of %d places agree; %d are in code that Temper inlined\n", r.Agreeing, r.Places, r.Inlined)
 	fmt.Fprintf(&text, "%d more differ only in the content of variables that are read from the same address\n",
 		r.OtherMemory)
+	fmt.Fprintf(&text, "%d more differ in that the output shows what the original does not\n", r.ShowingMore)
 	fmt.Fprintf(&text, "%d frames; %d values are the same, of which %d are not optimized out; %d vary between runs\n",
 		r.Frames, r.Values, r.KnownValues, r.VaryingValues)
 	fmt.Fprintf(&text, "passed over %d places that were not reached, and %d whose frames vary or never come\n",
 		r.Unreached, r.Unrepeatable)
-	r.listDifferences(&text, "differences", false)
-	r.listDifferences(&text, "differences in the content of the same memory", true)
+	r.listDifferences(&text, "differences", func(d Difference) bool { return !d.IsInMemory && !d.IsAddition })
+	r.listDifferences(&text, "differences in the content of the same memory", func(d Difference) bool {
+		return d.IsInMemory
+	})
+	r.listDifferences(&text, "additions", func(d Difference) bool { return d.IsAddition })
 	return text.String()
 }
 
 // listDifferences shows the first few that differ in more than their numbers, since a fault shows at many places.
-func (r *Report) listDifferences(text *strings.Builder, title string, isInMemory bool) {
+func (r *Report) listDifferences(text *strings.Builder, title string, isListed func(Difference) bool) {
 	const mostShown = 25
-	isOfOtherSort := func(d Difference) bool { return d.IsInMemory != isInMemory }
+	isOfOtherSort := func(d Difference) bool { return !isListed(d) }
 	list := slices.DeleteFunc(slices.Clone(r.Differences), isOfOtherSort)
 	fmt.Fprintf(text, "%d %s\n", len(list), title)
 	isShown := map[string]bool{}
