@@ -38,11 +38,12 @@ func (j judge) judgePlace(originals, outputs []Stop) {
 		outputs = []Stop{first}
 	}
 	differences := j.judgeFrames(originals, outputs)
-	if len(differences) == 0 {
+	switch {
+	case len(differences) == 0:
 		r.Agreeing++
-	} else if !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory }) {
+	case !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory }):
 		r.OtherMemory++
-	} else if !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory && !d.IsAddition }) {
+	case !slices.ContainsFunc(differences, func(d Difference) bool { return !d.IsInMemory && !d.IsAddition }):
 		r.ShowingMore++
 	}
 	for _, d := range differences {
