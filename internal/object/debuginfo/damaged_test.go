@@ -84,7 +84,9 @@ func TestDamageIsAnError(t *testing.T) {
 	const strangeForm = "\x01\x11\x00\x03\x7f\x00\x00\x00"
 	version4 := []byte{4, 0}
 	cutShort := lineProgram(version4, []byte{0, 0}, []byte{lineExtended, 9, lineSetAddress})
+	rangesByReference := strings.Replace(withRanges, "\x17", "\x13", 1)
 	for want, file := range map[string][]byte{
+		"or locations is damaged": fileWith(t, unitWith(0), []byte(rangesByReference), nil),
 		"a line table is damaged": fileWith(t, unitWith(0), []byte(withLines), cutShort),
 		"an unusual header":       fileWith(t, unitWith(0), []byte(withLines), sized(version4)),
 		"a unit is cut short":     fileWith(t, unitWith(0)[:12], []byte(withLines), nil),

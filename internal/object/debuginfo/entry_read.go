@@ -82,10 +82,10 @@ func (r *entryReader) resolve(e *entry) {
 	for i := range e.attributes {
 		a := &e.attributes[i]
 		switch {
-		case a.form >= formRef1 && a.form <= formRefUnsigned:
-			a.form = formRef4
 		case a.name == dwarf.AttrRanges, a.name == dwarf.AttrStartScope && r.isListPointer(a):
 			a.list, a.form = r.readRanges(r.task, a), formRanges
+		case a.form >= formRef1 && a.form <= formRefUnsigned:
+			a.form = formRef4
 		case isLocation(a.name) && r.isListPointer(a):
 			a.list, a.form = r.readLocations(r.task, a), formLocations
 		case a.form == formOldAddrIndex:
