@@ -159,6 +159,7 @@ linters:
         architectures:
           files:
             - "!**/amd64/**"
+            - "!**/arm64/**"
             - "!**/internal/isa/decode/**"
             - "!**/internal/rewrite/targets.go"
             - "!**/internal/verify/rules.go"
@@ -167,6 +168,9 @@ linters:
             - {pkg: github.com/temper-opt/temper/internal/isa/amd64, desc: ask isa.Arch}
             - {pkg: github.com/temper-opt/temper/internal/rewrite/target/amd64, desc: ask target.Target}
             - {pkg: github.com/temper-opt/temper/internal/verify/amd64, desc: ask the checker's rules}
+            - {pkg: github.com/temper-opt/temper/internal/isa/arm64, desc: ask isa.Arch}
+            - {pkg: github.com/temper-opt/temper/internal/rewrite/target/arm64, desc: ask target.Target}
+            - {pkg: github.com/temper-opt/temper/internal/verify/arm64, desc: ask the checker's rules}
 formatters:
   enable: [gofmt]
 issues:

@@ -21,8 +21,10 @@ type Arch struct {
 	MaxLen uint64
 	// PCQuantum divides the address and the length of every instruction.
 	PCQuantum uint64
-	// PatchLen is the length of a jump that reaches any copy, such as the one that overwrites an old entry.
+	// PatchLen is the length of the longest direct jump, such as the one that overwrites an old entry.
 	PatchLen uint64
+	// Reach is how far such a jump or a direct call gets: less than that forwards, and that far backwards.
+	Reach uint64
 	// Filler is the byte of the trap that fills space where control never comes.
 	Filler byte
 
@@ -36,6 +38,8 @@ type Arch struct {
 	// Registers is how many general registers there are. They are numbered from zero.
 	Registers                  Reg
 	StackPointer, FramePointer Reg
+	// Link is the register in which a call leaves its return address. It is NoReg if a call pushes that.
+	Link Reg
 	// CallerSaved holds the registers that the C ABI lets a callee change.
 	CallerSaved Regs
 	// Result is the register in which the C ABI returns a pointer.
@@ -45,23 +49,28 @@ type Arch struct {
 	// CallScratch is the register that the C ABI lets the way to a function destroy, as the PLT does.
 	// GoScratch is one that holds nothing at a call or return of compiled Go code.
 	CallScratch, GoScratch Reg
+	// VeneerScratch holds the registers that the C ABI lets a linker's code destroy on the way of any call to another
+	// section or module, apart from a call through a TLS descriptor.
+	VeneerScratch Regs
 	// GoSpare holds registers that pass no value to or from a compiled Go function, and that it need not keep.
 	// It passes one in them to assembly only from where it has put it there itself.
 	GoSpare Regs
-	// DescriptorBase is the register that points to a TLS descriptor when its function, which keeps all the other
-	// registers, is called through it.
-	DescriptorBase Reg
 	// ShadowStack is the property by which a file says that it may run with a shadow stack.
 	ShadowStack Property
+	// MarkedTargets is the property by which a file has Linux enforce its branch markers. It is zero if there is none.
+	MarkedTargets Property
 	// ReturnAddressSize is how many bytes a call pushes. So at a function's entry, the frame's address is that far
 	// above the stack pointer.
 	ReturnAddressSize int32
 
-	// PageSize is the unit in which segments are mapped.
-	PageSize    uint64
-	CFI         CFI
-	Relocations Relocations
+	// PageSize is the largest unit in which a kernel maps segments, and MinPageSize the smallest.
+	PageSize, MinPageSize uint64
+	CFI                   CFI
+	Relocations           Relocations
 }
+
+// Reaches reports whether a direct jump or call at one address can lead to another.
+func (a *Arch) Reaches(from, to uint64) bool { return to-from+a.Reach < 2*a.Reach }
 
 // Property is a bit in a word of a file's GNU property note.
 type Property struct{ Type, Bit uint32 }

@@ -12,7 +12,9 @@ type Idioms struct {
 	ReturnsCallersPC func(code []byte, size uint64) bool
 	// ReadLinkageEntry reads the PLT entry that starts code and stands at addr.
 	ReadLinkageEntry func(code []byte, addr uint64) (entry LinkageEntry, ok bool)
-	// CanReaim reports whether a call or branch with such a reference can be aimed at any copy where it stands.
+	// MayCallDescriptor reports whether the indirect call after an instruction may go through a TLS descriptor.
+	MayCallDescriptor func(before, call []byte) bool
+	// CanReaim reports whether a call or branch with such a reference has the architecture's whole reach.
 	CanReaim func(kind RefKind) bool
 
 	// AddressLen is the fewest bytes in which code that is not position-independent holds an address, and
@@ -20,6 +22,8 @@ type Idioms struct {
 	AddressLen, MinLenWithAddress uint8
 	// OperandReach is how far below itself an instruction can name memory.
 	OperandReach int64
+	// MostAfterCompare is how many instructions a proof passes between a bounds check and its branch.
+	MostAfterCompare int32
 }
 
 // LinkageEntry is an entry of the PLT.

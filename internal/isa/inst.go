@@ -3,7 +3,7 @@ package isa
 // Inst holds the fields of one decoded instruction. A decode.Inst can also answer questions about it.
 type Inst struct {
 	Imm  int64 // the immediate, sign-extended, or a direct branch's distance from its end
-	Disp int32 // the displacement of the memory operand
+	Disp int32 // the displacement of the memory operand, which a Page21 reference counts in pages
 	Len  uint8
 	Flow Flow
 	Ref  Ref
@@ -53,8 +53,9 @@ func (i *Inst) EndsBlock() bool {
 	return i.Flow.IsDirectBranch() || i.Flow == IndirectJump || i.Flow == Return
 }
 
-// Cond is the condition of a Branch, as its architecture numbers them. Opposites differ in the lowest bit.
-type Cond uint8
+// Cond is the condition of a Branch, as its architecture numbers them. It includes any register that the branch tests.
+// Opposites differ in the lowest bit.
+type Cond uint16
 
 // Opposite returns the condition that holds exactly when c does not.
 func (c Cond) Opposite() Cond { return c ^ 1 }
@@ -106,6 +107,16 @@ const (
 	TestsOrder
 	// Untracked is an indirect jump whose target needs no branch marker.
 	Untracked
+	// KeepsFlags surely changes no status flag. It is known only where Idioms.MostAfterCompare needs it.
+	KeepsFlags
+	// SignsLink and AuthenticatesLink add and check the signature of the return address in the link register, by the
+	// stack pointer. The first is also a valid target of indirect calls.
+	SignsLink
+	AuthenticatesLink
+	// OpensExclusive is a load that starts to watch its memory. ClosesExclusive is the store that succeeds only if
+	// nothing has disturbed the watch, or an instruction that ends it.
+	OpensExclusive
+	ClosesExclusive
 )
 
 // Cost is a rough class of instructions by the time that they take.

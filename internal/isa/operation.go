@@ -30,12 +30,17 @@ const (
 	PushMem         // push the 8 bytes at Mem
 	PopMem          // pop to Mem, whose address counts from the raised stack pointer
 	LeaveFrame      // the stack pointer = the frame pointer, and then pop that
+	Load8           // Dst = the byte at Mem
+	Load16          // Dst = the 2 bytes at Mem
+	Load32          // Dst = the 4 bytes at Mem
+	MoveKeep        // the 16 bits of Dst from bit Shift on = Imm, and the others stay
 )
 
 // Operation is what an instruction computes. The Mem of a pc-relative instruction has no registers.
 type Operation struct {
 	Op       Op
 	Dst, Src Reg
+	Shift    uint8
 	Mem      Memory
 	Imm      int64
 }
@@ -48,7 +53,8 @@ func (o Operation) Sum() (x, y Reg, constant int64, ok bool) {
 	case AddImm:
 		return o.Dst, NoReg, o.Imm, true
 	case LoadAddress:
-		return o.Mem.Base, o.Mem.Index, int64(o.Mem.Disp), o.Mem.Scale == 1 && o.Mem.Base != NoReg
+		isPlain := o.Mem.Scale == 1 && o.Mem.Extension == Whole
+		return o.Mem.Base, o.Mem.Index, int64(o.Mem.Disp), isPlain && o.Mem.Base != NoReg
 	}
 	return NoReg, NoReg, 0, false
 }
@@ -57,8 +63,47 @@ func (o Operation) Sum() (x, y Reg, constant int64, ok bool) {
 type Memory struct {
 	Base, Index Reg
 	Scale       uint8
+	Extension   Extension // of the index
 	Disp        int32
 }
 
 // At returns the operand disp(base).
 func At(base Reg, disp int32) Memory { return Memory{Base: base, Index: NoReg, Scale: 1, Disp: disp} }
+
+// Extension says which low bits of a register count, and how they are widened.
+type Extension uint8
+
+// The extensions.
+const (
+	Whole Extension = iota
+	Unsigned8
+	Unsigned16
+	Unsigned32
+	Signed8
+	Signed16
+	Signed32
+)
+
+// Bits returns how many bits count.
+func (e Extension) Bits() uint8 { return [...]uint8{64, 8, 16, 32, 8, 16, 32}[e] }
+
+// Apply returns the value that a register stands for.
+func (e Extension) Apply(value uint64) uint64 {
+	unused := 64 - e.Bits()
+	if e >= Signed8 {
+		return uint64(int64(value<<unused) >> unused)
+	}
+	return value << unused >> unused
+}
+
+// Access is a plain load or store of one register or two, on an architecture that has no push and no pop.
+type Access struct {
+	Mem Memory
+	// Regs holds the general registers, in the order of their addresses. Any other is NoReg.
+	Regs [2]Reg
+	// Count is how many registers there are, and Size how many bytes each takes.
+	Count, Size uint8
+	IsStore     bool
+	// Advance is added to the base register afterwards.
+	Advance int32
+}

@@ -114,7 +114,7 @@ func (s *ScratchFinder) mayRead(r isa.Reg, at scratchPath) bool {
 		}
 		return at.call == unknownCaller || !in.Has(isa.PlainReturn)
 	case isa.IndirectCall:
-		return r != p.Arch.CallScratch || !s.destroysCallScratch(&in)
+		return r != p.Arch.CallScratch || !s.destroysCallScratch(&in, at.addr)
 	case isa.Call, isa.Jump, isa.Branch:
 		return s.mayReadBehind(r, &in, at, next)
 	}
@@ -139,10 +139,14 @@ func (s *ScratchFinder) mayReadBehind(r isa.Reg, in *decode.Inst, at, next scrat
 }
 
 // destroysCallScratch reports whether the ABI lets an indirect call or jump change Arch.CallScratch before it is read.
-func (s *ScratchFinder) destroysCallScratch(in *decode.Inst) bool {
+func (s *ScratchFinder) destroysCallScratch(in *decode.Inst, addr uint64) bool {
 	arch, op := s.program.Arch, in.Operation()
-	mayBeDescriptor := s.hasDescriptors && op.Op == isa.CallMem && op.Mem == isa.At(arch.DescriptorBase, 0)
+	mayBeDescriptor := s.hasDescriptors && s.program.mayCallDescriptor(addr)
 	return op.Op != isa.Other && !mayBeDescriptor && !namesRegister(op, arch.CallScratch) && !s.passesScratch()
+}
+
+func (p *Program) mayCallDescriptor(call uint64) bool {
+	return p.Arch.Idioms.MayCallDescriptor(p.Image.From(call-p.Arch.PCQuantum), p.Image.From(call))
 }
 
 // passesCallScratch reports whether some function that a pointer leads to takes an argument in Arch.CallScratch, as
@@ -212,7 +216,7 @@ func (s *ScratchFinder) BeforeIndirect(g *Graph, block int32, site uint64) isa.R
 		return p.Arch.GoScratch
 	}
 	r := p.Arch.CallScratch
-	if !s.destroysCallScratch(&in) || p.setsForCall(g, block, site, r) || p.readsAfter(g, block, site, r) {
+	if !s.destroysCallScratch(&in, site) || p.setsForCall(g, block, site, r) || p.readsAfter(g, block, site, r) {
 		return isa.NoReg
 	}
 	return r

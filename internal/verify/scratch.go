@@ -141,8 +141,8 @@ func (c *checker) callScratch(inGo bool) isa.Reg {
 }
 
 func (c *checker) mayCallDescriptor(in *instruction) bool {
-	op := in.Operation()
-	return c.hasDescriptors && op.Op == isa.CallMem && op.Mem == isa.At(c.arch.DescriptorBase, 0)
+	before := c.before.From(in.addr - c.arch.PCQuantum)
+	return c.hasDescriptors && c.arch.Idioms.MayCallDescriptor(before, c.before.From(in.addr))
 }
 
 // labelsOf returns the labels where an indirect jump of a function may land: those that have the jump's own frame.

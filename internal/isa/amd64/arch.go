@@ -18,6 +18,7 @@ func Arch() *isa.Arch {
 		MaxLen:    maxLen,
 		PCQuantum: 1,
 		PatchLen:  LongJumpLen,
+		Reach:     1 << 31,
 		Filler:    breakpoint,
 
 		Negative: Negative,
@@ -27,17 +28,18 @@ func Arch() *isa.Arch {
 		Registers:         R15 + 1,
 		StackPointer:      RSP,
 		FramePointer:      RBP,
+		Link:              isa.NoReg,
 		CallerSaved:       callerSaved,
 		Result:            RAX,
 		Results:           1<<RAX | 1<<RDX,
 		CallScratch:       R11,
 		GoScratch:         R12,
 		GoSpare:           R13.Set() | R15.Set(),
-		DescriptorBase:    RAX,
 		ShadowStack:       isa.Property{Type: 0xc0000002, Bit: 2}, // GNU_PROPERTY_X86_FEATURE_1_AND and its SHSTK
 		ReturnAddressSize: 8,
 
-		PageSize: 4096,
+		PageSize:    4096,
+		MinPageSize: 4096,
 		CFI: isa.CFI{
 			Columns:       33, // the general registers, the return address, and xmm0 to xmm15
 			StackPointer:  7,

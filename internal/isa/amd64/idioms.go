@@ -4,11 +4,12 @@ import "github.com/temper-opt/temper/internal/isa"
 
 func idioms() isa.Idioms {
 	return isa.Idioms{
-		CallsMoreStack:   callsMoreStack,
-		StartsPatchable:  startsPatchable,
-		ReturnsCallersPC: returnsCallersPC,
-		ReadLinkageEntry: readLinkageEntry,
-		CanReaim:         func(kind isa.RefKind) bool { return kind == isa.Rel32 },
+		CallsMoreStack:    callsMoreStack,
+		StartsPatchable:   startsPatchable,
+		ReturnsCallersPC:  returnsCallersPC,
+		ReadLinkageEntry:  readLinkageEntry,
+		MayCallDescriptor: mayCallDescriptor,
+		CanReaim:          func(kind isa.RefKind) bool { return kind == isa.Rel32 },
 
 		AddressLen:        4,
 		MinLenWithAddress: 5, // after an opcode of one byte
@@ -84,4 +85,14 @@ func readLinkageEntry(code []byte, addr uint64) (entry isa.LinkageEntry, ok bool
 		addr += uint64(in.Len)
 	}
 	return isa.LinkageEntry{}, false
+}
+
+// mayCallDescriptor recognizes call *(%rax).
+func mayCallDescriptor(_, call []byte) bool {
+	var in isa.Inst
+	if !Decode(&in, call) {
+		return false
+	}
+	op := Operation(&in)
+	return op.Op == isa.CallMem && op.Mem == isa.At(RAX, 0)
 }

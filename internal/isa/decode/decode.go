@@ -10,10 +10,11 @@ import (
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/amd64"
+	"github.com/temper-opt/temper/internal/isa/arm64"
 )
 
 // archs lists the architectures that Temper knows.
-func archs() []*isa.Arch { return []*isa.Arch{amd64.Arch()} }
+func archs() []*isa.Arch { return []*isa.Arch{amd64.Arch(), arm64.Arch()} }
 
 // ArchOf returns the architecture of the files that are built for a machine, or nil if Temper does not know it.
 func ArchOf(machine elf.Machine) *isa.Arch {
@@ -46,77 +47,115 @@ const undecoded = "decode: a question about an instruction that was never decode
 // It reports false when the bytes are cut short or are no instruction that can be moved safely.
 func (i *Inst) Decode(arch *isa.Arch, code []byte) bool {
 	i.machine = arch.Machine
-	return i.machine == elf.EM_X86_64 && amd64.Decode(&i.Inst, code)
+	if i.machine == elf.EM_X86_64 {
+		return amd64.Decode(&i.Inst, code)
+	}
+	return i.machine == elf.EM_AARCH64 && arm64.Decode(&i.Inst, code)
 }
 
 // Effects returns what the instruction does to the general registers. A call's include the callee's, under the C ABI.
 func (i *Inst) Effects() isa.Effects {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Effects(&i.Inst)
+	case elf.EM_AARCH64:
+		return arm64.Effects(&i.Inst)
 	}
 	panic(undecoded)
 }
 
 // FlagEffects returns what the instruction does with the status flags.
 func (i *Inst) FlagEffects() isa.FlagEffects {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.FlagEffects(&i.Inst)
+	case elf.EM_AARCH64:
+		return arm64.FlagEffects(&i.Inst)
 	}
 	panic(undecoded)
 }
 
 // Operation returns what the instruction computes, which is isa.Other for all but a few.
 func (i *Inst) Operation() isa.Operation {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Operation(&i.Inst)
+	case elf.EM_AARCH64:
+		return arm64.Operation(&i.Inst)
 	}
 	panic(undecoded)
 }
 
 // Limit returns what the instruction shows of how large a register is.
 func (i *Inst) Limit() isa.Limit {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Limit(&i.Inst)
+	case elf.EM_AARCH64:
+		return arm64.Limit(&i.Inst)
 	}
 	panic(undecoded)
 }
 
 // OrderOn returns what one way out of a branch shows of the comparison before it.
 func (i *Inst) OrderOn(taken bool) isa.Order {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.OrderOn(&i.Inst, taken)
+	case elf.EM_AARCH64:
+		return arm64.OrderOn(&i.Inst, taken)
 	}
 	panic(undecoded)
 }
 
 // Memory returns the operand by which the instruction names memory, if it has one.
 func (i *Inst) Memory() (m isa.Memory, ok bool) {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Memory(&i.Inst)
+	case elf.EM_AARCH64:
+		return arm64.Memory(&i.Inst)
 	}
 	panic(undecoded)
 }
 
+// Access returns what a plain load or store moves. It reports false on an architecture that pushes and pops.
+func (i *Inst) Access() (a isa.Access, ok bool) {
+	if i.machine == elf.EM_AARCH64 {
+		return arm64.Access(&i.Inst)
+	}
+	return a, false
+}
+
 // Has reports whether the instruction has a trait.
 func (i *Inst) Has(trait isa.Trait) bool {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Has(&i.Inst, trait)
+	case elf.EM_AARCH64:
+		return arm64.Has(&i.Inst, trait)
 	}
 	panic(undecoded)
 }
 
 // Cost returns roughly how long the instruction takes.
 func (i *Inst) Cost() isa.Cost {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Cost(&i.Inst)
+	case elf.EM_AARCH64:
+		return arm64.Cost(&i.Inst)
 	}
 	panic(undecoded)
 }
 
 // Signature returns the instruction as it compares across builds. isAddress says which absolute numbers are addresses.
 func (i *Inst) Signature(isAddress func(int64) bool) isa.Signature {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Signature(&i.Inst, isAddress)
+	case elf.EM_AARCH64:
+		return arm64.Signature(&i.Inst, isAddress)
 	}
 	panic(undecoded)
 }
@@ -124,8 +163,11 @@ func (i *Inst) Signature(isAddress func(int64) bool) isa.Signature {
 // Text returns the assembly text of the instruction, which starts code and stands at addr. name spells the target of a
 // branch. The text is empty if the instruction has none that can be trusted.
 func (i *Inst) Text(code []byte, addr uint64, name func(target uint64) string) string {
-	if i.machine == elf.EM_X86_64 {
+	switch i.machine {
+	case elf.EM_X86_64:
 		return amd64.Text(&i.Inst, code, addr, name)
+	case elf.EM_AARCH64:
+		return arm64.Text(&i.Inst, code, addr, name)
 	}
 	panic(undecoded)
 }

@@ -17,6 +17,7 @@ const (
 	TableSection    = ".temper.tables"
 	CountersSection = ".temper.counters"
 	HookSection     = ".temper.hook"
+	VeneerSection   = ".temper.veneers"
 )
 
 // Kind says how the bytes of a span relate to its old address. The values are part of the stored format.
@@ -44,7 +45,7 @@ const (
 	TestsTarget // compares its target with one address, and branches on the result
 	Promoted    // calls that address directly
 
-	Veneer // leads to Old in several instructions, on a machine whose branches do not reach every copy
+	Veneer // leads to Old or its copy, on a machine whose branches do not reach every copy
 	kinds
 )
 

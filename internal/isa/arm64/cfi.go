@@ -1,0 +1,16 @@
+package arm64
+
+import "github.com/temper-opt/temper/internal/isa"
+
+func cfi() isa.CFI {
+	return isa.CFI{
+		Columns:       33, // the general registers, the stack pointer and the pc
+		StackPointer:  31,
+		FramePointer:  29,
+		ReturnAddress: 30,
+		PC:            32,
+		CodeAlign:     Len,
+		DataAlign:     -8,
+		Preserved:     1<<33 - 1<<19, // x19 to x30, the stack pointer and the pc
+	}
+}
