@@ -1,0 +1,74 @@
+// Package arm64 has the checker's rules for AArch64.
+package arm64
+
+import (
+	"iter"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/arm64"
+	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/verify/machine"
+)
+
+type rules struct{ arch *isa.Arch }
+
+// Rules returns the rules for AArch64.
+func Rules() machine.Rules { return &rules{arm64.Arch()} }
+
+// SameButForDistance compares the bits around the field.
+func (*rules) SameButForDistance(ref isa.Ref, a, b []byte) bool {
+	return len(a) == wordLen && len(b) == wordLen && (wordAt(a)^wordAt(b))&^distanceBits(ref.Kind) == 0
+}
+
+func distanceBits(kind isa.RefKind) word {
+	switch kind {
+	case isa.Branch26:
+		return 0x03ffffff
+	case isa.Cond19, isa.Literal19:
+		return 0x00ffffe0
+	case isa.Test14:
+		return 0x0007ffe0
+	case isa.Adr21, isa.Page21:
+		return 0x60ffffe0
+	}
+	return 0
+}
+
+func (*rules) IsGuardBranch(branch decode.Inst) bool {
+	return branch.Flow == isa.Branch && branch.Cond == arm64.NotBelow
+}
+
+// SetByCall returns the link register.
+func (*rules) SetByCall() isa.Regs { return arm64.LR.Set() }
+
+// PaddingLen counts words of zeros, and the bytes that are too few for an instruction.
+func (*rules) PaddingLen(code []byte) int {
+	n := len(code) % wordLen // a gap ends where an instruction may start
+	for n < len(code) && wordAt(code[n:]) == 0 {
+		n += wordLen
+	}
+	return n
+}
+
+// TableEntries knows tables of 4-byte distances from the table's start, and tables of addresses. The entries of any
+// other table count from a label in their function.
+func (*rules) TableEntries(img *elfimage.Image, table uint64, isCode func(uint64) bool) iter.Seq2[uint64, uint64] {
+	isTarget := func(addr uint64) bool { return addr%wordLen == 0 && isCode(addr) }
+	return func(yield func(slot, target uint64) bool) {
+		size := uint64(4)
+		read := func(slot uint64) (uint64, bool) {
+			distance, ok := img.ConstantOffset(slot)
+			return table + uint64(distance), ok
+		}
+		if first, ok := read(table); !ok || !isTarget(first) {
+			size, read = 8, img.ConstantPointer
+		}
+		for slot := table; ; slot += size {
+			target, ok := read(slot)
+			if !ok || !isTarget(target) || !yield(slot, target) {
+				return
+			}
+		}
+	}
+}
