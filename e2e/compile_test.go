@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/temper-opt/temper/internal/testkit/testenv"
@@ -18,10 +19,12 @@ const (
 // A program is a finished build, with the behaviour that every rewrite of it must have.
 type program struct {
 	config
-	dir     string
-	modules []module // the executable, then its library if it has one
-	trained behaviour
-	unseen  behaviour
+	dir string
+	// launcher stands before the program's path in a shell command. It is empty, or names the emulator.
+	launcher string
+	modules  []module // the executable, then its library if it has one
+	trained  behaviour
+	unseen   behaviour
 }
 
 // A module is one ELF file of a program.
@@ -60,7 +63,7 @@ func (p *program) observeOriginal(t *testing.T) *program {
 
 func compile(t *testing.T, c config) *program {
 	t.Helper()
-	p := &program{config: c, dir: t.TempDir()}
+	p := &program{config: c, dir: t.TempDir(), launcher: launcherFor(t, c.machine())}
 	inputs := append([]string{c.source}, c.parts...)
 	var libraries []module
 	if c.library != "" {
@@ -73,22 +76,28 @@ func compile(t *testing.T, c config) *program {
 	return p
 }
 
+func launcherFor(t *testing.T, machine testenv.Machine) string {
+	t.Helper()
+	return strings.Join(append(machine.Launcher(t), ""), " ")
+}
+
 func (p *program) link(t *testing.T, name string, inputs []string) module {
 	t.Helper()
 	compiler, words := p.build[0], slices.Concat(p.build[1:], p.flags)
-	var args []string
+	words = slices.DeleteFunc(words, func(word string) bool { return word == aarch64Word })
+	var command, args []string
 	if compiler == "rustc" {
-		args = rustFlags(t, words)
+		command, args = p.machine().RustCompiler(t), rustFlags(t, words)
 	} else {
-		args = cFlags(t, words, name == libraryName)
+		command, args = p.machine().Compiler(t, compiler), cFlags(t, words, name == libraryName)
 	}
 	path := filepath.Join(p.dir, name)
-	testenv.Output(t, testenv.Need(t, compiler), slices.Concat(inputs, args, []string{"-o", path})...)
+	testenv.Output(t, command[0], slices.Concat(command[1:], inputs, args, []string{"-o", path})...)
 	m := module{name: name, path: path, unstripped: path}
 	if slices.Contains(words, "strip") {
 		m.unstripped = filepath.Join(t.TempDir(), name)
 		must(t, os.Rename(path, m.unstripped))
-		testenv.Output(t, testenv.Need(t, "strip"), m.unstripped, "-o", path)
+		testenv.Output(t, p.machine().Tool(t, "strip"), m.unstripped, "-o", path)
 	}
 	return m
 }

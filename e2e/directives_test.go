@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // A config is one build of a test program and what is expected of it. The package comment describes the fields.
@@ -26,6 +29,16 @@ type config struct {
 // newConfig describes a build of a file under testdata, for a test that states its own expectations.
 func newConfig(source, build string) config {
 	return config{source: filepath.Join("testdata", source), build: strings.Fields(build)}
+}
+
+// aarch64Word, anywhere after the compiler's name, makes a build one for AArch64.
+const aarch64Word = "aarch64"
+
+func (c config) machine() testenv.Machine {
+	if slices.Contains(c.build, aarch64Word) {
+		return testenv.AArch64
+	}
+	return testenv.X86
 }
 
 func (c config) name() string {

@@ -58,7 +58,7 @@ func (p *program) rewriteArguments(m mode, mod module, dir string) []string {
 	if mod.name == libraryName {
 		train = shellQuote(p.executable())
 	}
-	return m.arguments(mod.path, filepath.Join(dir, mod.name), train)
+	return m.arguments(mod.path, filepath.Join(dir, mod.name), p.launcher+train)
 }
 
 // rewrite rewrites every module of p, and returns the folder that holds the outputs.

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // hangLimit ends a program that a bad rewrite has sent into a loop, so that the other tests still report.
@@ -20,13 +22,15 @@ type outcome struct {
 	status         int // as in the shell: 128 plus the signal, if one ended it
 }
 
-// run runs a command with env added to the environment, whatever its exit status.
+// run runs a command with env added to the environment, whatever its exit status. An AArch64 program runs in the
+// emulator.
 func run(t *testing.T, env []string, name string, args ...string) outcome {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
 	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, name, args...)
+	words := testenv.CommandLine(t, name, args...)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// A training run is temper's child, and must end with it.

@@ -2,6 +2,7 @@
 package sample
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,7 +14,6 @@ import (
 )
 
 // prelude defines the macros "function NAME" and "end NAME", which give a function its symbol and its FDE.
-// The entry point only traps. A test that runs its sample names another with -Wl,-e.
 const prelude = `
 .macro function name
 	.text
@@ -27,9 +27,13 @@ const prelude = `
 	.size \name, . - \name
 .endm
 	.section .note.GNU-stack, "", @progbits
+`
+
+// entryPoint only traps, by the instruction that is filled in. A test that runs its sample names another with -Wl,-e.
+const entryPoint = `
 	.globl _start
 function _start
-	ud2
+	%s
 end _start
 `
 
@@ -51,13 +55,29 @@ type Program struct {
 //	end twice
 func Assemble(t testing.TB, source string, flags ...string) *Program {
 	t.Helper()
+	return Open(t, Link(t, testenv.X86, source, flags...))
+}
+
+// AssembleAArch64 is [Assemble] for AArch64, with the extensions up to Armv9.3.
+func AssembleAArch64(t testing.TB, source string, flags ...string) *Program {
+	t.Helper()
+	return Open(t, Link(t, testenv.AArch64, source, flags...))
+}
+
+// Link links a sample as [Assemble] does, and returns its path. [testenv.Command] runs it.
+func Link(t testing.TB, machine testenv.Machine, source string, flags ...string) string {
+	t.Helper()
+	start := fmt.Sprintf(entryPoint, "ud2")
+	if machine == testenv.AArch64 {
+		start = "\t.arch armv9.3-a+memtag+sme+crypto+sha3+sm4+tme" + fmt.Sprintf(entryPoint, "udf #0")
+	}
 	path := filepath.Join(t.TempDir(), "sample")
-	if err := os.WriteFile(path+".s", []byte(prelude+source+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(path+".s", []byte(prelude+start+source+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	arguments := append([]string{"-nostdlib", "-pie", "-o", path, path + ".s"}, flags...)
-	testenv.Output(t, testenv.Need(t, "gcc"), arguments...)
-	return Open(t, path)
+	testenv.Output(t, machine.Tool(t, "gcc"), arguments...)
+	return path
 }
 
 // Open surveys a program that has been linked already.

@@ -38,10 +38,11 @@ func SkipIfShort(t testing.TB) {
 	}
 }
 
-// Output runs a command that must succeed, and returns its standard output.
+// Output runs a command that must succeed, and returns its standard output. It may be a program of either machine.
 func Output(t testing.TB, name string, args ...string) string {
 	t.Helper()
-	return OutputOf(t, exec.Command(name, args...))
+	words := CommandLine(t, name, args...)
+	return OutputOf(t, exec.Command(words[0], words[1:]...))
 }
 
 // OutputOf is [Output] for a command with a folder, an environment or an input of its own.
