@@ -5,6 +5,7 @@ package rewrite
 
 import (
 	"context"
+	"debug/elf"
 
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/infer"
@@ -110,6 +111,7 @@ func Counting(
 	}
 	spec := &hook.Spec{
 		Layout: counters, To: to, Banks: banks, InGo: program.Go != nil, InLibrary: img.IsLibrary(), Next: img.Start(),
+		AfterLoader: img.IsLibrary() || img.Segment(elf.PT_INTERP) != nil,
 	}
 	input := link.Input{Program: program, Target: target, Copies: copies, Counting: spec, Debug: debug}
 	file, carried, err := link.File(ctx, input)

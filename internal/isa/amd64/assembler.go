@@ -45,13 +45,6 @@ func (a *Assembler) Label() Label {
 // Bind places l at the next instruction.
 func (a *Assembler) Bind(l Label) { a.labels[l] = len(a.code) }
 
-// Here returns a label for the next instruction.
-func (a *Assembler) Here() Label {
-	l := a.Label()
-	a.Bind(l)
-	return l
-}
-
 func (a *Assembler) use(code []byte, l Label) {
 	a.code = code
 	a.uses = append(a.uses, LabelUse{len(code) - 4, l})
@@ -106,9 +99,6 @@ func (a *Assembler) Point(dst isa.Reg, l Label) {
 func (a *Assembler) Lea(dst isa.Reg, m isa.Memory) {
 	a.do(isa.Operation{Op: isa.LoadAddress, Dst: dst, Mem: m})
 }
-
-// Advance adds v to r.
-func (a *Assembler) Advance(r isa.Reg, v int32) { a.Lea(r, isa.At(r, v)) }
 
 // Add adds src to dst.
 func (a *Assembler) Add(dst, src isa.Reg) { a.do(isa.Operation{Op: isa.Add, Dst: dst, Src: src}) }

@@ -15,6 +15,8 @@ type Spec struct {
 	InGo   bool
 	// InLibrary says that the routine runs as a library's DT_INIT, and not at a program's entry point.
 	InLibrary bool
+	// AfterLoader says that a dynamic loader goes to the routine, and not the kernel.
+	AfterLoader bool
 	// Next is the old address at which the routine goes on. If it is zero, the routine returns.
 	Next uint64
 }

@@ -38,7 +38,7 @@ func Counting(
 	if !slices.ContainsFunc(graphs, func(g *lift.Graph) bool { return counts.Derives(chooseSources(program, g)) }) {
 		descriptions = append(descriptions, counts.LiveMark())
 	}
-	layout, err := counts.NewLayoutWithTable(name, descriptions, total, sites)
+	layout, err := counts.NewLayoutWithTable(name, descriptions, total, sites, program.Arch.PageSize)
 	if err != nil {
 		return nil, nil, err
 	}

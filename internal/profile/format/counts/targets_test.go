@@ -20,7 +20,7 @@ func fileWithVotes(t *testing.T, calls uint64, votes map[uint32]uint32) []byte {
 		Describe(nil, &f, sources, false, Site{Addr: 0x802, Block: 3}, Site{Addr: sampledSite, Block: 1}),
 		Describe(nil, &profile.Function{Addr: 0x3000}, nil, false),
 	}
-	layout, err := NewLayoutWithTable(sample().Program, descriptions, 5, 2)
+	layout, err := NewLayoutWithTable(sample().Program, descriptions, 5, 2, leastPadding)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,9 +23,8 @@ const (
 	HeaderSize = 56
 	// CounterSize is the length of a counter.
 	CounterSize = 8
-	// pageSize is the unit to which the head and the counters are padded, so that a counting copy can map the counters.
-	// It belongs to the format, and does not follow the architecture or the machine.
-	pageSize = 4096
+	// leastPadding is the unit to which the head and the counters are padded in a file that no counting copy maps.
+	leastPadding = 4096
 )
 
 type header struct {
@@ -111,20 +110,23 @@ func oneIf(condition bool) uint64 {
 // Layout is the shape of a file: its head, then zeros up to Size.
 type Layout struct {
 	Head []byte
-	// CountersAt and Size are multiples of the format's page size, which is 4 KiB.
+	// CountersAt and Size are multiples of 4 KiB.
 	CountersAt, Size uint64
 	Table            Table
 }
 
 // NewLayout returns the layout for the given descriptions of functions, which have that many counters in all.
 func NewLayout(program profile.Program, functions [][]byte, counters int) (*Layout, error) {
-	return newLayout(program, profile.CountsKind, functions, counters)
+	return newLayout(program, profile.CountsKind, functions, counters, leastPadding)
 }
 
-// NewLayoutWithTable is NewLayout for functions that have that many sites.
-func NewLayoutWithTable(program profile.Program, functions [][]byte, counters, sites int) (*Layout, error) {
+// NewLayoutWithTable is NewLayout for functions that have that many sites. The counters take whole pages of a size,
+// so that a counting copy can map them.
+func NewLayoutWithTable(
+	program profile.Program, functions [][]byte, counters, sites int, pageSize uint64,
+) (*Layout, error) {
 	table := NewTable(counters, sites)
-	l, err := NewLayout(program, functions, max(counters, table.First+table.Len()))
+	l, err := newLayout(program, profile.CountsKind, functions, max(counters, table.First+table.Len()), pageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +142,9 @@ func (l *Layout) SummableSize() uint64 {
 	return uint64(l.Table.First) * CounterSize
 }
 
-func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, counters int) (*Layout, error) {
+func newLayout(
+	program profile.Program, kind profile.Kind, functions [][]byte, counters int, pageSize uint64,
+) (*Layout, error) {
 	size := 0
 	for _, f := range functions {
 		size += len(f)
@@ -156,8 +160,8 @@ func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, c
 	if err != nil {
 		return nil, err
 	}
-	l := &Layout{Head: head, CountersAt: wholePages(len(head))}
-	l.Size = l.CountersAt + wholePages(max(counters, 1)*CounterSize)
+	l := &Layout{Head: head, CountersAt: elfimage.AlignUp(uint64(len(head)), pageSize)}
+	l.Size = l.CountersAt + elfimage.AlignUp(uint64(max(counters, 1)*CounterSize), pageSize)
 	_, err = binary.Encode(head, binary.LittleEndian, header{
 		Magic:           [8]byte([]byte(magic)),
 		Version:         version,
@@ -169,8 +173,6 @@ func newLayout(program profile.Program, kind profile.Kind, functions [][]byte, c
 	})
 	return l, err
 }
-
-func wholePages(size int) uint64 { return uint64(size+pageSize-1) &^ (pageSize - 1) }
 
 // Empty returns a file in which nothing has been counted.
 func (l *Layout) Empty() []byte {
@@ -198,7 +200,7 @@ func Encode(p *profile.Profile) ([]byte, error) {
 		}
 		descriptions = append(descriptions, Describe(nil, f, sources, false))
 	}
-	l, err := newLayout(p.Program, p.Kind, descriptions, len(counters)/CounterSize)
+	l, err := newLayout(p.Program, p.Kind, descriptions, len(counters)/CounterSize, leastPadding)
 	if err != nil {
 		return nil, err
 	}

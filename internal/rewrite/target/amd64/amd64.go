@@ -7,9 +7,7 @@ import (
 	x86 "github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
-	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/target"
-	"github.com/temper-opt/temper/internal/rewrite/target/amd64/startup"
 )
 
 // Target is the [target.Target] of x86-64.
@@ -48,6 +46,3 @@ func (Target) AppendReaimed(edit []byte, site lift.Site, to uint64) (_ []byte, a
 func (Target) MovedField(in decode.Inst) target.Field {
 	return target.Field{At: uint32(in.Ref.At), Kind: target.Rel32, Tail: in.Len - in.Ref.At - fieldLen}
 }
-
-// CountingRoutine returns the routine with which a counting copy starts.
-func (Target) CountingRoutine(spec hook.Spec) target.Routine { return startup.Assemble(spec) }

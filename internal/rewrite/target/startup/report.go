@@ -1,10 +1,6 @@
 package startup
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
-	"github.com/temper-opt/temper/internal/rewrite/hook"
-)
+import "github.com/temper-opt/temper/internal/rewrite/hook"
 
 // causes returns the words for the kernel's errors, as strings that each start with the error's number.
 func causes() string {
@@ -41,17 +37,17 @@ func causes() string {
 // expect says what is wrong with the file if the next steps fail.
 func (rt *routine) expect(text string) { rt.get(problem, rt.text(text)) }
 
-// defineBlame starts the message with the path and the problem, and leaves RDI at its end.
+// defineBlame starts the message with the path and the problem, and leaves Arg0 at its end.
 func (rt *routine) defineBlame() {
 	rt.Bind(rt.blame)
 	rt.compose(messageAt, rt.text(hook.ComplaintStart), local(pathAt), register(problem))
 	rt.Return()
 }
 
-// endMessage adds the last parts to the message that ends at RDI.
+// endMessage adds the last parts to the message that ends at Arg0.
 func (rt *routine) endMessage(parts ...operand) {
 	rt.append(parts...)
-	rt.put(messageEnd, register(amd64.RDI))
+	rt.put(messageEnd, register(Arg0))
 }
 
 // report is where every way through the routine ends. It writes at most one line, in one piece.
@@ -68,12 +64,12 @@ func (rt *routine) report() {
 	rt.Jump(composed)
 
 	rt.Bind(rt.fail)
-	rt.Set(amd64.RAX, 0)
+	rt.Set(Result, 0)
 	rt.Bind(rt.failCall)
-	rt.Move(cursor, amd64.RAX)
+	rt.Move(cursor, Result)
 	rt.Negate(cursor)
 	rt.Call(rt.blame)
-	rt.If(cursor, amd64.Equal, 0, explained)
+	rt.If(cursor, Equal, 0, explained)
 	rt.appendCause(cursor)
 	rt.Bind(explained)
 	rt.endMessage(rt.text(hook.ComplaintEnd))
@@ -86,16 +82,16 @@ func (rt *routine) report() {
 	rt.writeMessage()
 }
 
-func (rt *routine) appendCause(errno isa.Reg) {
-	const entry = amd64.RDX
+func (rt *routine) appendCause(errno Reg) {
+	const entry = Arg2
 	unknown, known, done := rt.Label(), rt.Label(), rt.Label()
 	rt.append(rt.text(": "))
 	rt.get(entry, rt.text(causes()))
 	next := rt.Here()
-	rt.LoadByte(amd64.RAX, isa.At(entry, 0))
+	rt.LoadByte(Result, offsetFrom(entry, 0))
 	rt.Advance(entry, 1)
-	rt.If(amd64.RAX, amd64.Equal, 0, unknown)
-	rt.IfReg(amd64.RAX, amd64.Equal, errno, known)
+	rt.If(Result, Equal, 0, unknown)
+	rt.IfReg(Result, Equal, errno, known)
 	rt.skipString(entry)
 	rt.Jump(next)
 	rt.Bind(unknown)
@@ -111,12 +107,12 @@ func (rt *routine) writeMessage() {
 	done, write := rt.Label(), rt.Label()
 	rt.unlessSet(messageEnd, done)
 	// Standard error may be a file at the size limit. That is likelier than a filter against masking signals.
-	rt.get(amd64.RAX, value(sizeLimit))
-	rt.If(amd64.RAX, amd64.Equal, unlimited, write)
+	rt.get(Result, value(sizeLimit))
+	rt.If(Result, Equal, unlimited, write)
 	rt.set(unfiltered)
 	rt.Bind(write)
 	rt.arguments(number(standardError), local(messageAt), value(messageEnd))
-	rt.Subtract(amd64.RDX, amd64.RSI)
+	rt.Subtract(Arg2, Arg1)
 	rt.Call(rt.write)
 	rt.Bind(done)
 }

@@ -1,10 +1,6 @@
 package startup
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
-	"github.com/temper-opt/temper/internal/profile/format/counts"
-)
+import "github.com/temper-opt/temper/internal/profile/format/counts"
 
 // A new file is filled in place, by any number of processes at once and with no lock:
 //
@@ -21,25 +17,25 @@ func (rt *routine) claimIfEmpty() {
 	inspected, done := rt.Label(), rt.Label()
 	rt.readFileSystem()
 	rt.Call(rt.inspect)
-	rt.If(content, amd64.NotEqual, empty, inspected)
+	rt.If(content, NotEqual, empty, inspected)
 
 	rt.expect(" cannot be filled")
 	rt.requireSizeAllowed()
 	rt.forbidCopyOnWrite()
 	rt.appendToFile(address(rt.claim), number(counts.ClaimSize))
-	rt.Move(written, amd64.RAX)
+	rt.Move(written, Result)
 	rt.Call(rt.inspect)
-	rt.If(content, amd64.NotEqual, empty, inspected)
-	rt.Move(amd64.RAX, written)
-	rt.If(amd64.RAX, amd64.Negative, 0, rt.failCall)
+	rt.If(content, NotEqual, empty, inspected)
+	rt.Move(Result, written)
+	rt.If(Result, Negative, 0, rt.failCall)
 	rt.Set(content, -errCannotSeek) // like /dev/null, it keeps nothing
 
 	rt.Bind(inspected)
-	rt.If(content, amd64.Negative.Opposite(), 0, done)
+	rt.If(content, NotNegative, 0, done)
 	rt.expect(" is not a regular file")
-	rt.If(content, amd64.Equal, -errCannotSeek, rt.fail)
+	rt.If(content, Equal, -errCannotSeek, rt.fail)
 	rt.expect(" cannot be read")
-	rt.Move(amd64.RAX, content)
+	rt.Move(Result, content)
 	rt.Jump(rt.failCall)
 	rt.Bind(done)
 }
@@ -47,7 +43,7 @@ func (rt *routine) claimIfEmpty() {
 // makeFileWhole finishes a file that is only claimed, and fails if a finished one has been cut short.
 func (rt *routine) makeFileWhole() {
 	claimed, whole, done := rt.Label(), rt.Label(), rt.Label()
-	rt.If(content, amd64.Equal, ownClaim, claimed)
+	rt.If(content, Equal, ownClaim, claimed)
 	rt.ifLongEnough(whole)
 	rt.expect(" is truncated")
 	rt.Jump(rt.fail)
@@ -61,7 +57,7 @@ func (rt *routine) makeFileWhole() {
 	// Processes that append at once may leave the file longer than it need be, which does no harm.
 	rt.unlessSet(appended, done)
 	rt.unlessSet(unfiltered, done)
-	rt.call(sysFtruncate, register(file), number(rt.fileSize()))
+	rt.call(SysFtruncate, register(file), number(rt.fileSize()))
 	rt.Bind(done)
 }
 
@@ -77,22 +73,22 @@ func (rt *routine) lengthen() {
 	next := rt.Here()
 	rt.ifLongEnough(done)
 	rt.run(rt.read, register(length))
-	rt.If(amd64.RAX, amd64.Negative, 0, rt.failCall)
-	rt.If(amd64.RAX, amd64.NotEqual, 0, advance)
-	rt.Set(amd64.RDX, rt.fileSize())
-	rt.Subtract(amd64.RDX, length)
-	rt.If(amd64.RDX, amd64.NotAbove, zerosSize, fits)
-	rt.Set(amd64.RDX, zerosSize)
+	rt.If(Result, Negative, 0, rt.failCall)
+	rt.If(Result, NotEqual, 0, advance)
+	rt.Set(Arg2, rt.fileSize())
+	rt.Subtract(Arg2, length)
+	rt.If(Arg2, NotAbove, zerosSize, fits)
+	rt.Set(Arg2, zerosSize)
 	rt.Bind(fits)
-	rt.appendToFile(local(zerosAt), register(amd64.RDX))
-	rt.If(amd64.RAX, amd64.NotGreater.Opposite(), 0, advance)
-	rt.Move(result, amd64.RAX)
+	rt.appendToFile(local(zerosAt), register(Arg2))
+	rt.If(Result, Greater, 0, advance)
+	rt.Move(result, Result)
 	rt.ifLongEnough(done)
-	rt.Move(amd64.RAX, result)
+	rt.Move(Result, result)
 	rt.Jump(rt.failCall)
 
 	rt.Bind(advance)
-	rt.Add(length, amd64.RAX)
+	rt.Add(length, Result)
 	rt.Jump(next)
 	rt.Bind(done)
 }
@@ -102,26 +98,27 @@ func (rt *routine) writeHead() {
 	headEnd := int64(len(rt.Layout.Head)+groupSize-1) &^ (groupSize - 1)
 	rt.mapFile(0, rt.fileSize())
 	rt.set(allocated)
-	rt.Point(amd64.RSI, rt.head)
+	rt.Point(Arg1, rt.head)
 	rt.Set(at, counts.ClaimSize)
 	copyWord := rt.Here()
-	rt.Load(amd64.RAX, indexed(amd64.RSI, at))
-	rt.Store(indexed(mapping, at), amd64.RAX)
+	rt.Load(Result, indexed(Arg1, at))
+	rt.Store(indexed(mapping, at), Result)
 	rt.Advance(at, wordSize)
-	rt.compare(at, amd64.Below, number(headEnd), copyWord)
+	rt.compare(at, Below, number(headEnd), copyWord)
 
-	rt.Set(amd64.RDI, 0)
-	rt.forEachNonzeroWord(mapping, headEnd, rt.fileSize(), func(at isa.Reg) {
+	rt.Set(Arg0, 0)
+	rt.forEachNonzeroWord(mapping, headEnd, rt.fileSize(), func(at Reg) {
 		kept := rt.Label()
-		rt.compare(amd64.RAX, amd64.Below, number(counts.ClaimBit), kept)
-		rt.CompareAndSwap(indexed(mapping, at), amd64.RDI) // another process may have cleared it, and be counting there
+		rt.compare(Result, Below, number(counts.ClaimBit), kept)
+		rt.CompareAndSwap(indexed(mapping, at), Arg0) // another process may have cleared it, and be counting there
 		rt.Bind(kept)
 	})
 
 	// This must be the last store that other processes see.
-	rt.Load(amd64.RAX, isa.At(amd64.RSI, wordSize))
-	rt.Store(isa.At(mapping, wordSize), amd64.RAX)
-	rt.call(sysMunmap, register(mapping), number(rt.fileSize()))
+	rt.OrderStores()
+	rt.Load(Result, offsetFrom(Arg1, wordSize))
+	rt.Store(offsetFrom(mapping, wordSize), Result)
+	rt.call(SysMunmap, register(mapping), number(rt.fileSize()))
 }
 
 func (rt *routine) appendToFile(data, size operand) {
@@ -129,14 +126,14 @@ func (rt *routine) appendToFile(data, size operand) {
 	rt.run(rt.write, register(file), data, size)
 }
 
-func (rt *routine) ifLongEnough(to amd64.Label) {
-	rt.call(sysPread64, register(file), local(smallAt), number(1), number(rt.fileSize()-1))
-	rt.If(amd64.RAX, amd64.Equal, 1, to)
+func (rt *routine) ifLongEnough(to Label) {
+	rt.call(SysPread64, register(file), local(smallAt), number(1), number(rt.fileSize()-1))
+	rt.If(Result, Equal, 1, to)
 }
 
 // requireSizeAllowed fails if the whole file would pass the limit on file sizes, which is enforced with a signal.
 func (rt *routine) requireSizeAllowed() {
-	rt.Set(amd64.RAX, -errTooLarge)
-	rt.get(amd64.RCX, value(sizeLimit))
-	rt.compare(amd64.RCX, amd64.Below, number(rt.fileSize()), rt.failCall)
+	rt.Set(Result, -errTooLarge)
+	rt.get(Spare, value(sizeLimit))
+	rt.compare(Spare, Below, number(rt.fileSize()), rt.failCall)
 }

@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"path/filepath"
 
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
 
@@ -39,23 +37,23 @@ func (rt *routine) chooseProcessFile() {
 	rt.Jump(done)
 
 	rt.Bind(own)
-	rt.call(sysGetpid)
-	rt.Move(cursor, amd64.RAX)
+	rt.call(SysGetpid)
+	rt.Move(cursor, Result)
 	rt.compose(pathAt, rt.text(rt.To.Path+"."))
 	rt.appendDecimal(register(cursor))
 	rt.append(rt.text(hook.BoltSuffix))
 	rt.Bind(done)
 }
 
-func (rt *routine) requireOwnFile(otherwise amd64.Label) {
+func (rt *routine) requireOwnFile(otherwise Label) {
 	rt.openWith(openToCount)
 	rt.Call(rt.inspect)
-	rt.If(content, amd64.Above, ownClaim, otherwise)
+	rt.If(content, Above, ownClaim, otherwise)
 }
 
 // pickFile lists the files of processes, and goes to tooFew unless they reach the limit. Otherwise it sets the path to
 // the one that this process's id selects. A filter, if there is one, may pass over the file at the path.
-func (rt *routine) pickFile(filter func(skip amd64.Label), tooFew amd64.Label) {
+func (rt *routine) pickFile(filter func(skip Label), tooFew Label) {
 	const (
 		name             = mapping
 		lengthAt, nameAt = 16, 19 // in an entry of a folder
@@ -63,65 +61,65 @@ func (rt *routine) pickFile(filter func(skip amd64.Label), tooFew amd64.Label) {
 	path, base := filepath.Split(rt.To.Path)
 	limit := fileLimit(rt.Layout.Size)
 	listed, notWanted := rt.Label(), rt.Label()
-	rt.call(sysGetpid)
-	rt.And(amd64.RAX, limit-1)
-	rt.put(wantedFile, register(amd64.RAX))
+	rt.call(SysGetpid)
+	rt.And(Result, limit-1)
+	rt.put(wantedFile, register(Result))
 	rt.put(filesSeen, number(0))
-	rt.run(rt.open, number(currentFolder), rt.text(cmp.Or(path, ".")), number(openToList))
+	rt.run(rt.open, number(currentFolder), rt.text(cmp.Or(path, ".")), number(closeOnExec|int64(rt.linux.Directory)))
 	rt.put(listing, register(file))
 	rt.Set(file, -1)
 
 	more := rt.Here()
-	rt.call(sysGetdents64, value(listing), local(bufferAt), number(bufferSize))
-	rt.If(amd64.RAX, amd64.NotGreater, 0, listed)
-	rt.Move(cursor, amd64.RSI)
-	rt.Add(amd64.RAX, cursor)
-	rt.put(listingEnd, register(amd64.RAX))
+	rt.call(SysGetdents64, value(listing), local(bufferAt), number(bufferSize))
+	rt.If(Result, NotGreater, 0, listed)
+	rt.Move(cursor, Arg1)
+	rt.Add(Result, cursor)
+	rt.put(listingEnd, register(Result))
 	next := rt.Here()
-	rt.compare(cursor, amd64.NotBelow, value(listingEnd), more)
-	rt.Lea(name, isa.At(cursor, nameAt))
-	rt.Load(amd64.RAX, isa.At(cursor, lengthAt))
-	rt.And(amd64.RAX, 0xffff)
-	rt.Add(cursor, amd64.RAX)
+	rt.compare(cursor, NotBelow, value(listingEnd), more)
+	rt.Lea(name, offsetFrom(cursor, nameAt))
+	rt.Load(Result, offsetFrom(cursor, lengthAt))
+	rt.And(Result, 0xffff)
+	rt.Add(cursor, Result)
 
 	rt.requireProcessName(name, base, next)
 	if filter != nil {
 		rt.compose(pathAt, rt.text(path), register(name))
 		filter(next)
 	}
-	rt.get(amd64.RDX, value(filesSeen))
-	rt.compare(amd64.RDX, amd64.NotEqual, value(wantedFile), notWanted)
+	rt.get(Arg2, value(filesSeen))
+	rt.compare(Arg2, NotEqual, value(wantedFile), notWanted)
 	rt.compose(otherPathAt, rt.text(path), register(name))
 	rt.Bind(notWanted)
-	rt.Advance(amd64.RDX, 1)
-	rt.put(filesSeen, register(amd64.RDX))
-	rt.If(amd64.RDX, amd64.Below, limit, next)
+	rt.Advance(Arg2, 1)
+	rt.put(filesSeen, register(Arg2))
+	rt.If(Arg2, Below, limit, next)
 
 	rt.Bind(listed)
-	rt.call(sysClose, value(listing))
-	rt.get(amd64.RAX, value(filesSeen))
-	rt.If(amd64.RAX, amd64.Below, limit, tooFew)
+	rt.call(SysClose, value(listing))
+	rt.get(Result, value(filesSeen))
+	rt.If(Result, Below, limit, tooFew)
 	rt.compose(pathAt, local(otherPathAt))
 }
 
 // requireProcessName goes to otherwise unless the name is BASE.PID.fdata, or that of this build's side file for it.
-func (rt *routine) requireProcessName(name isa.Reg, base string, otherwise amd64.Label) {
-	testDigit := func(c isa.Cond, to amd64.Label) {
-		rt.LoadByte(amd64.RAX, isa.At(amd64.RSI, 0))
-		rt.Advance(amd64.RAX, -'0')
-		rt.If(amd64.RAX, c, 10, to)
+func (rt *routine) requireProcessName(name Reg, base string, otherwise Label) {
+	testDigit := func(c Cond, to Label) {
+		rt.LoadByte(Result, offsetFrom(Arg1, 0))
+		rt.Advance(Result, -'0')
+		rt.If(Result, c, 10, to)
 	}
-	rt.Move(amd64.RSI, name)
+	rt.Move(Arg1, name)
 	rt.skipText(base+".", otherwise)
-	testDigit(amd64.NotBelow, otherwise)
+	testDigit(NotBelow, otherwise)
 	nextDigit := rt.Here()
-	rt.Advance(amd64.RSI, 1)
-	testDigit(amd64.Below, nextDigit)
+	rt.Advance(Arg1, 1)
+	testDigit(Below, nextDigit)
 
 	untagged := rt.Label()
 	rt.skipText(fmt.Sprint(hook.TagMark, rt.Layout.Tag()), untagged)
 	rt.Bind(untagged)
 	rt.skipText(hook.BoltSuffix, otherwise)
-	rt.LoadByte(amd64.RAX, isa.At(amd64.RSI, 0))
-	rt.If(amd64.RAX, amd64.NotEqual, 0, otherwise)
+	rt.LoadByte(Result, offsetFrom(Arg1, 0))
+	rt.If(Result, NotEqual, 0, otherwise)
 }

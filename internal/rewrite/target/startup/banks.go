@@ -1,8 +1,6 @@
 package startup
 
 import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
@@ -19,33 +17,33 @@ func (rt *routine) openBanks() {
 	if rt.Banks.Size() == 0 {
 		return
 	}
-	const line, limit = amd64.RCX, amd64.RAX
+	const line, limit = Spare, Result
 	found, done := rt.Label(), rt.Label()
 	rt.Point(line, rt.outside(target.InCounters, rt.CountersSize()+workspaceSize+rt.Banks.Size()-hook.LineSize))
-	rt.Store(isa.At(line, 0), line)
+	rt.Store(offsetFrom(line, 0), line)
 	rt.ifSet(oneGoProcessor, done)
-	rt.Lea(limit, isa.At(amd64.RSP, -mainStackSize))
+	rt.Lea(limit, offsetFrom(Stack, -mainStackSize))
 	if rt.InLibrary { // any thread may be loading it
-		rt.compare(limit, amd64.NotBelow, number(lowestMainStack), found)
+		rt.compare(limit, NotBelow, number(lowestMainStack), found)
 		rt.Set(limit, lowestMainStack)
 	}
 	rt.Bind(found)
-	rt.Store(isa.At(line, hook.LimitAt), limit)
+	rt.Store(offsetFrom(line, hook.LimitAt), limit)
 	rt.Bind(done)
 }
 
-// noteGoProcessors reads the entry of the environment at RSI, which it keeps. No goroutine runs on the main thread's
+// noteGoProcessors reads the entry of the environment at Arg1, which it keeps. No goroutine runs on the main thread's
 // stack, but if only one runs at a time, none needs the twins.
 func (rt *routine) noteGoProcessors() {
 	if !rt.InGo {
 		return
 	}
 	done := rt.Label()
-	rt.Push(amd64.RSI)
+	rt.Push(Arg1)
 	rt.skipText("GOMAXPROCS=1", done)
-	rt.LoadByte(amd64.RAX, isa.At(amd64.RSI, 0))
-	rt.If(amd64.RAX, amd64.NotEqual, 0, done)
+	rt.LoadByte(Result, offsetFrom(Arg1, 0))
+	rt.If(Result, NotEqual, 0, done)
 	rt.set(oneGoProcessor)
 	rt.Bind(done)
-	rt.Pop(amd64.RSI)
+	rt.Pop(Arg1)
 }

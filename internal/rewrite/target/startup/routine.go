@@ -1,8 +1,9 @@
-// Package startup assembles, for x86-64, the routine with which a counting copy starts. Package hook says what it does.
+// Package startup has the routine with which a counting copy starts. Package hook says what it does.
+//
+// It is written once, in the operations of a [Machine], which each target turns into its own instructions.
 package startup
 
 import (
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
@@ -12,27 +13,28 @@ import (
 // The steps are assembled in line, and any of them may jump to fail. Subroutines always return instead, as a shadow
 // stack demands.
 type routine struct {
-	*amd64.Assembler
+	Machine
+	linux Linux
 	hook.Spec
 	subroutines
 	data []byte
 	// referents says what the labels outside the code stand for.
-	referents map[amd64.Label]target.RoutineFixup
+	referents map[Label]target.RoutineFixup
 
-	head, claim amd64.Label
-	// fail reports the problem. So does failCall, which adds the error that a system call left in RAX.
-	fail, failCall amd64.Label
+	head, claim Label
+	// fail reports the problem. So does failCall, which adds the error that a system call left in Result.
+	fail, failCall Label
 }
 
 type subroutines struct {
-	appendText, appendNumber, skipPrefix                    amd64.Label
-	open, closeFile, read, write                            amd64.Label
-	checkEntry, openPath, inspect, allocate, mapPart, blame amd64.Label
+	appendText, appendNumber, skipPrefix                    Label
+	open, closeFile, read, write                            Label
+	checkEntry, openPath, inspect, allocate, mapPart, blame Label
 }
 
 // Assemble returns the routine for a counting copy.
-func Assemble(spec hook.Spec) target.Routine {
-	rt := newRoutine(spec)
+func Assemble(m Machine, linux Linux, spec hook.Spec) target.Routine {
+	rt := newRoutine(m, linux, spec)
 	rt.enter()
 	rt.readLimits()
 	rt.readEnvironment()
@@ -56,9 +58,9 @@ func Assemble(spec hook.Spec) target.Routine {
 	return rt.finish()
 }
 
-func newRoutine(spec hook.Spec) *routine {
-	rt := &routine{Assembler: &amd64.Assembler{}, Spec: spec, referents: map[amd64.Label]target.RoutineFixup{}}
-	for _, label := range []*amd64.Label{
+func newRoutine(m Machine, linux Linux, spec hook.Spec) *routine {
+	rt := &routine{Machine: m, linux: linux, Spec: spec, referents: map[Label]target.RoutineFixup{}}
+	for _, label := range []*Label{
 		&rt.fail, &rt.failCall,
 		&rt.appendText, &rt.appendNumber, &rt.skipPrefix,
 		&rt.open, &rt.closeFile, &rt.read, &rt.write,
@@ -80,14 +82,14 @@ func (rt *routine) finish() target.Routine {
 		if !isOutside {
 			panic("startup: a label is used and never bound")
 		}
-		fixup.Field = target.Field{At: uint32(use.At), Kind: target.Rel32}
+		fixup.Field = use.Field
 		fixups[i] = fixup
 	}
 	return target.Routine{Code: code, Data: rt.data, WorkspaceSize: workspaceSize, Fixups: fixups}
 }
 
 // outside returns a label for a place that gets its address when the routine is linked.
-func (rt *routine) outside(base target.Base, offset uint64) amd64.Label {
+func (rt *routine) outside(base target.Base, offset uint64) Label {
 	label := rt.Label()
 	rt.referents[label] = target.RoutineFixup{Base: base, Offset: offset}
 	return label
@@ -96,39 +98,27 @@ func (rt *routine) outside(base target.Base, offset uint64) amd64.Label {
 func (rt *routine) fileSize() int64 { return int64(rt.Layout.Size) }
 
 // constant returns the label of a zero-terminated copy of text.
-func (rt *routine) constant(text string) amd64.Label {
+func (rt *routine) constant(text string) Label {
 	label := rt.outside(target.InData, uint64(len(rt.data)))
 	rt.data = append(append(rt.data, text...), 0)
 	return label
 }
 
-// savedRegisters is how many registers enter pushes: all but the stack pointer.
-const savedRegisters = 15
-
 func (rt *routine) enter() {
-	rt.BranchMarker()
-	for r := amd64.RAX; r <= amd64.R15; r++ {
-		if r != amd64.RSP {
-			rt.Push(r)
-		}
-	}
+	rt.Enter()
 	rt.Point(workspace, rt.outside(target.InCounters, rt.CountersSize()))
-	rt.put(passedCount, register(amd64.RDI))
-	rt.put(passedArguments, register(amd64.RSI))
-	rt.put(passedEnvironment, register(amd64.RDX))
+	rt.put(passedCount, register(Arg0))
+	rt.put(passedArguments, register(Arg1))
+	rt.put(passedEnvironment, register(Arg2))
 	rt.put(folder, number(currentFolder))
 	rt.Set(file, -1)
 }
 
 // leave goes on to what the routine displaced, with the registers as they were.
 func (rt *routine) leave() {
-	for n := range amd64.R15 + 1 {
-		if r := amd64.R15 - n; r != amd64.RSP {
-			rt.Pop(r)
-		}
-	}
+	rt.Leave()
 	if rt.Next != 0 {
-		rt.Jump(rt.outside(target.InProgram, rt.Next))
+		rt.GoOn(rt.outside(target.InProgram, rt.Next))
 	} else {
 		rt.Return()
 	}

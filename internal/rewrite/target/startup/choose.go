@@ -3,8 +3,6 @@ package startup
 import (
 	"path/filepath"
 
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
 	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
@@ -25,10 +23,10 @@ func (rt *routine) chooseFile() {
 	rt.openOrCreate()
 	rt.refusePlantedFile()
 	rt.claimIfEmpty()
-	rt.If(content, amd64.NotAbove, ownClaim, chosen)
+	rt.If(content, NotAbove, ownClaim, chosen)
 
 	notCounts := rt.Label()
-	rt.If(content, amd64.Equal, otherData, notCounts)
+	rt.If(content, Equal, otherData, notCounts)
 	rt.expect(" is for another build")
 	rt.ifSet(onSideFile, rt.fail)
 	if rt.To.Replace && !rt.To.PerProcess {
@@ -56,38 +54,38 @@ func (rt *routine) openOrCreate() {
 	rt.expect(" cannot be opened or created")
 	// O_CREAT comes only later, since a sticky folder may refuse it for another user's file.
 	rt.openWith(openToCount)
-	rt.If(file, amd64.NotEqual, -errIsDirectory, tried)
+	rt.If(file, NotEqual, -errIsDirectory, tried)
 	rt.unlessSet(unprivileged, rt.failCall)
 	rt.compose(pathAt, local(pathAt), rt.text("/"+filepath.Base(rt.To.Path)))
 	rt.openWith(openToCount)
 	rt.Bind(tried)
-	rt.If(file, amd64.NotEqual, -errNoEntry, done)
+	rt.If(file, NotEqual, -errNoEntry, done)
 	rt.requireSizeAllowed()
 	rt.openWith(openToCount | create)
 	rt.Bind(done)
-	rt.If(amd64.RAX, amd64.Negative, 0, rt.failCall)
+	rt.If(Result, Negative, 0, rt.failCall)
 }
 
 // defineInspect sets content by the file's first bytes, which it leaves at smallAt.
 func (rt *routine) defineInspect() {
-	const length = amd64.R8
+	const length = Arg4
 	done, notClaim := rt.Label(), rt.Label()
-	requireWords := func(like amd64.Label, size int32, otherwise amd64.Label) {
-		rt.If(length, amd64.Below, size, otherwise)
-		rt.Point(amd64.RSI, like)
+	requireWords := func(like Label, size int32, otherwise Label) {
+		rt.If(length, Below, size, otherwise)
+		rt.Point(Arg1, like)
 		for at := int32(0); at < size; at += wordSize {
-			rt.Load(amd64.RAX, isa.At(amd64.RSI, at))
-			rt.Load(amd64.RCX, isa.At(workspace, smallAt+at))
-			rt.IfReg(amd64.RAX, amd64.NotEqual, amd64.RCX, otherwise)
+			rt.Load(Result, offsetFrom(Arg1, at))
+			rt.Load(Spare, offsetFrom(workspace, smallAt+at))
+			rt.IfReg(Result, NotEqual, Spare, otherwise)
 		}
 	}
 	rt.Bind(rt.inspect)
-	rt.call(sysPread64, register(file), local(smallAt), number(counts.HeaderSize), number(0))
-	rt.Move(length, amd64.RAX)
-	rt.Move(content, amd64.RAX)
-	rt.If(length, amd64.Negative, 0, done)
+	rt.call(SysPread64, register(file), local(smallAt), number(counts.HeaderSize), number(0))
+	rt.Move(length, Result)
+	rt.Move(content, Result)
+	rt.If(length, Negative, 0, done)
 	rt.Set(content, empty)
-	rt.If(length, amd64.Equal, 0, done)
+	rt.If(length, Equal, 0, done)
 	rt.Set(content, otherData)
 	requireWords(rt.claim, wordSize, done)
 	rt.Set(content, otherCounts)
@@ -103,7 +101,7 @@ func (rt *routine) defineInspect() {
 
 // moveOtherFile gives another build's file the name of its side file and goes to again, so that the newest build has
 // the name, as with BOLT. It goes to side if this build has lost the name in that way, or modules would take turns.
-func (rt *routine) moveOtherFile(again, side amd64.Label) {
+func (rt *routine) moveOtherFile(again, side Label) {
 	const noReplace, otherTag = 1, cursor
 	rt.ifSet(overridden, side)
 	rt.unlessSet(unprivileged, side)
@@ -114,26 +112,26 @@ func (rt *routine) moveOtherFile(again, side amd64.Label) {
 	rt.compose(otherPathAt, local(pathAt))
 	rt.appendSideName(number(int64(rt.Layout.Tag())))
 	rt.run(rt.open, value(folder), local(otherPathAt), number(openToCount))
-	rt.If(file, amd64.NotEqual, -errNoEntry, side)
+	rt.If(file, NotEqual, -errNoEntry, side)
 
 	// If another process has moved the file meanwhile, the new name is taken and nothing happens.
 	rt.compose(otherPathAt, local(pathAt))
 	rt.appendSideName(register(otherTag))
-	rt.call(sysRenameat2, value(folder), local(pathAt), value(folder), local(otherPathAt), number(noReplace))
+	rt.call(SysRenameat2, value(folder), local(pathAt), value(folder), local(otherPathAt), number(noReplace))
 	rt.Jump(again)
 }
 
 // readTag finds the tag in the claim or header at smallAt, as counts.Layout.Tag does.
-func (rt *routine) readTag(tag isa.Reg) {
+func (rt *routine) readTag(tag Reg) {
 	done := rt.Label()
-	rt.Load(tag, isa.At(workspace, smallAt+wordSize))
+	rt.Load(tag, offsetFrom(workspace, smallAt+wordSize))
 	rt.ShiftRight(tag, 32)
 	rt.And(tag, 1<<counts.TagBits-1)
-	rt.LoadByte(amd64.RAX, isa.At(workspace, smallAt+wordSize)) // the version
-	rt.If(amd64.RAX, amd64.Equal, 0, done)
-	rt.Load(tag, isa.At(workspace, smallAt+counts.BuildAt))
-	rt.Load(amd64.RAX, isa.At(workspace, smallAt+counts.DescriptionHashAt))
-	rt.Add(tag, amd64.RAX)
+	rt.LoadByte(Result, offsetFrom(workspace, smallAt+wordSize)) // the version
+	rt.If(Result, Equal, 0, done)
+	rt.Load(tag, offsetFrom(workspace, smallAt+counts.BuildAt))
+	rt.Load(Result, offsetFrom(workspace, smallAt+counts.DescriptionHashAt))
+	rt.Add(tag, Result)
 	rt.ShiftRight(tag, 64-counts.TagBits)
 	rt.Bind(done)
 }
@@ -148,16 +146,16 @@ func (rt *routine) turnToSideFile() {
 		named := rt.Label()
 		rt.ifSet(overridden, named)
 		rt.compose(pathAt, local(pathAt))
-		rt.Advance(amd64.RDI, -int32(len(hook.BoltSuffix)))
+		rt.Advance(Arg0, -int32(len(hook.BoltSuffix)))
 		rt.appendSideName(tag)
 		rt.Jump(done)
 		rt.Bind(named)
 	}
 	rt.Call(rt.blame)
-	rt.put(messageEnd, register(amd64.RDI))
+	rt.put(messageEnd, register(Arg0))
 	rt.compose(pathAt, local(pathAt))
 	rt.appendSideName(tag)
-	rt.get(amd64.RDI, value(messageEnd))
+	rt.get(Arg0, value(messageEnd))
 	rt.endMessage(rt.text("; counting in "), local(pathAt), rt.text(" instead\n"))
 	rt.Bind(done)
 }

@@ -1,23 +1,8 @@
 package startup
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
-)
-
-// These registers keep their values across system calls and subroutines, unless one is said to set them.
-const (
-	workspace = amd64.RBX
-	file      = amd64.R13 // an open descriptor, or a negative number
-	content   = amd64.R12 // what inspect found in the file
-	problem   = amd64.RBP // the message, if anything fails from here on
-	cursor    = amd64.R14
-	mapping   = amd64.R15
-)
-
 const (
 	wordSize = 8
-	pageSize = 4096
+	pageSize = 4096 // the smallest that any kernel has
 )
 
 // The parts of the workspace, after its variables. It is loaded with the program, because the stack may be a small
@@ -68,55 +53,54 @@ const (
 	wantedFile
 )
 
-func (v variable) place() isa.Memory { return isa.At(workspace, int32(v)*wordSize) }
+func (v variable) place() Memory { return offsetFrom(workspace, int32(v)*wordSize) }
 
 // operand puts a value in a register.
-type operand func(a *amd64.Assembler, dst isa.Reg)
+type operand func(m Machine, dst Reg)
 
-func number(v int64) operand     { return func(a *amd64.Assembler, dst isa.Reg) { a.Set(dst, v) } }
-func register(r isa.Reg) operand { return func(a *amd64.Assembler, dst isa.Reg) { a.Move(dst, r) } }
-func address(l amd64.Label) operand {
-	return func(a *amd64.Assembler, dst isa.Reg) { a.Point(dst, l) }
+func number(v int64) operand { return func(m Machine, dst Reg) { m.Set(dst, v) } }
+func register(r Reg) operand { return func(m Machine, dst Reg) { m.Move(dst, r) } }
+func address(l Label) operand {
+	return func(m Machine, dst Reg) { m.Point(dst, l) }
 }
 func value(v variable) operand {
-	return func(a *amd64.Assembler, dst isa.Reg) { a.Load(dst, v.place()) }
+	return func(m Machine, dst Reg) { m.Load(dst, v.place()) }
 }
 
 // local is the address of a part of the workspace.
 func local(offset int32) operand {
-	return func(a *amd64.Assembler, dst isa.Reg) { a.Lea(dst, isa.At(workspace, offset)) }
+	return func(m Machine, dst Reg) { m.Lea(dst, offsetFrom(workspace, offset)) }
 }
 
 // text is the address of a zero-terminated string.
 func (rt *routine) text(s string) operand { return address(rt.constant(s)) }
 
-// The functions below change no register but R11 and those that they are given.
+// The functions below change no register but Temporary and those that they are given.
 
-func (rt *routine) get(dst isa.Reg, o operand) { o(rt.Assembler, dst) }
+func (rt *routine) get(dst Reg, o operand) { o(rt.Machine, dst) }
 
 func (rt *routine) put(v variable, o operand) {
-	rt.get(amd64.R11, o)
-	rt.Store(v.place(), amd64.R11)
+	rt.get(Temporary, o)
+	rt.Store(v.place(), Temporary)
 }
 
 func (rt *routine) set(v variable) { rt.put(v, number(1)) }
 
-func (rt *routine) ifSet(v variable, to amd64.Label) {
-	rt.get(amd64.R11, value(v))
-	rt.If(amd64.R11, amd64.NotEqual, 0, to)
+func (rt *routine) ifSet(v variable, to Label) {
+	rt.get(Temporary, value(v))
+	rt.If(Temporary, NotEqual, 0, to)
 }
 
-func (rt *routine) unlessSet(v variable, to amd64.Label) {
-	rt.get(amd64.R11, value(v))
-	rt.If(amd64.R11, amd64.Equal, 0, to)
+func (rt *routine) unlessSet(v variable, to Label) {
+	rt.get(Temporary, value(v))
+	rt.If(Temporary, Equal, 0, to)
 }
 
 // compare goes to the label when r, compared with o, meets c.
-func (rt *routine) compare(r isa.Reg, c isa.Cond, o operand, to amd64.Label) {
-	rt.get(amd64.R11, o)
-	rt.IfReg(r, c, amd64.R11, to)
+func (rt *routine) compare(r Reg, c Cond, o operand, to Label) {
+	rt.get(Temporary, o)
+	rt.IfReg(r, c, Temporary, to)
 }
 
-func indexed(base, offset isa.Reg) isa.Memory {
-	return isa.Memory{Base: base, Index: offset, Scale: 1}
-}
+func offsetFrom(base Reg, disp int32) Memory { return Memory{Base: base, Disp: disp} }
+func indexed(base, offset Reg) Memory        { return Memory{Base: base, Index: offset} }

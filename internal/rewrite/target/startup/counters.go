@@ -1,10 +1,6 @@
 package startup
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
-	"github.com/temper-opt/temper/internal/rewrite/target"
-)
+import "github.com/temper-opt/temper/internal/rewrite/target"
 
 // mapCounters adds to the file what has been counted so far, and then maps the file in the counters' place.
 // The few targets that have been sampled by then are dropped.
@@ -14,21 +10,21 @@ func (rt *routine) mapCounters() {
 	rt.expect(" cannot be mapped")
 	rt.mapFile(offset, size)
 
-	rt.get(amd64.RSI, counters)
-	addToFile := func(at isa.Reg) { rt.AddAtomically(indexed(mapping, at), amd64.RAX) }
-	rt.forEachNonzeroWord(amd64.RSI, 0, int64(rt.Layout.SummableSize()), addToFile)
-	rt.call(sysMunmap, register(mapping), number(size))
+	rt.get(Arg1, counters)
+	addToFile := func(at Reg) { rt.AddAtomically(indexed(mapping, at), Result) }
+	rt.forEachNonzeroWord(Arg1, 0, int64(rt.Layout.SummableSize()), addToFile)
+	rt.call(SysMunmap, register(mapping), number(size))
 
 	done := rt.Label()
 	mapInPlace := func(flags int64, descriptor operand) {
-		rt.call(sysMmap, counters, number(size), number(readWrite), number(flags|mapFixed), descriptor, number(offset))
+		rt.call(SysMmap, counters, number(size), number(readWrite), number(flags|mapFixed), descriptor, number(offset))
 	}
 	mapInPlace(mapShared, register(file))
-	rt.If(amd64.RAX, amd64.Negative.Opposite(), 0, done)
+	rt.If(Result, NotNegative, 0, done)
 	// The kernel may have unmapped the counters before it failed.
-	rt.Move(cursor, amd64.RAX)
+	rt.Move(cursor, Result)
 	mapInPlace(mapPrivate, number(-1))
-	rt.Move(amd64.RAX, cursor)
+	rt.Move(Result, cursor)
 	rt.Jump(rt.failCall)
 	rt.Bind(done)
 }
@@ -37,28 +33,28 @@ func (rt *routine) mapCounters() {
 const groupSize = 16 * wordSize
 
 // forEachNonzeroWord visits the words between two offsets from base, which are multiples of groupSize.
-// The word is in RAX. Nearly all are zero, and a large program has millions.
-func (rt *routine) forEachNonzeroWord(base isa.Reg, start, end int64, visit func(at isa.Reg)) {
-	const at, groupEnd = amd64.RCX, amd64.RDX
+// The word is in Result. Nearly all are zero, and a large program has millions.
+func (rt *routine) forEachNonzeroWord(base Reg, start, end int64, visit func(at Reg)) {
+	const at, groupEnd = Spare, Arg2
 	done, skip := rt.Label(), rt.Label()
 	rt.Set(groupEnd, start)
 	nextGroup := rt.Here()
 	rt.Move(at, groupEnd)
-	rt.compare(at, amd64.NotBelow, number(end), done)
+	rt.compare(at, NotBelow, number(end), done)
 	rt.Advance(groupEnd, groupSize)
-	rt.Set(amd64.RAX, 0)
+	rt.Set(Result, 0)
 	for offset := int32(0); offset < groupSize; offset += wordSize {
-		rt.Or(amd64.RAX, isa.Memory{Base: base, Index: at, Scale: 1, Disp: offset})
+		rt.Or(Result, Memory{Base: base, Index: at, Disp: offset})
 	}
-	rt.If(amd64.RAX, amd64.Equal, 0, nextGroup)
+	rt.If(Result, Equal, 0, nextGroup)
 
 	nextWord := rt.Here()
-	rt.Load(amd64.RAX, indexed(base, at))
-	rt.If(amd64.RAX, amd64.Equal, 0, skip)
+	rt.Load(Result, indexed(base, at))
+	rt.If(Result, Equal, 0, skip)
 	visit(at)
 	rt.Bind(skip)
 	rt.Advance(at, wordSize)
-	rt.IfReg(at, amd64.Below, groupEnd, nextWord)
+	rt.IfReg(at, Below, groupEnd, nextWord)
 	rt.Jump(nextGroup)
 	rt.Bind(done)
 }

@@ -1,10 +1,5 @@
 package startup
 
-import (
-	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/amd64"
-)
-
 // A store to a mapped file raises SIGBUS if the disk has no room for its page. A file of the right length may still
 // need room: it may have holes, or share its blocks with a copy. So the routine gets room for every page first.
 
@@ -18,13 +13,13 @@ const (
 func (rt *routine) readFileSystem() {
 	done := rt.Label()
 	rt.unlessSet(unfiltered, done)
-	rt.call(sysFstatfs, register(file), local(fileSystemAt))
+	rt.call(SysFstatfs, register(file), local(fileSystemAt))
 	rt.Bind(done)
 }
 
-func (rt *routine) ifFileSystem(c isa.Cond, kind int64, to amd64.Label) {
-	rt.Load(amd64.RAX, isa.At(workspace, typeAt))
-	rt.compare(amd64.RAX, c, number(kind), to)
+func (rt *routine) ifFileSystem(c Cond, kind int64, to Label) {
+	rt.Load(Result, offsetFrom(workspace, typeAt))
+	rt.compare(Result, c, number(kind), to)
 }
 
 // forbidCopyOnWrite keeps Btrfs from wanting new room for a page each time that it has been written back.
@@ -32,23 +27,23 @@ func (rt *routine) ifFileSystem(c isa.Cond, kind int64, to amd64.Label) {
 func (rt *routine) forbidCopyOnWrite() {
 	const setFlags = 0x40086602
 	done := rt.Label()
-	rt.ifFileSystem(amd64.NotEqual, btrfs, done)
-	rt.call(sysIoctl, register(file), number(setFlags), rt.text("\x00\x00\x80\x00")) // FS_NOCOW_FL
+	rt.ifFileSystem(NotEqual, btrfs, done)
+	rt.call(SysIoctl, register(file), number(setFlags), rt.text("\x00\x00\x80\x00")) // FS_NOCOW_FL
 	rt.Bind(done)
 }
 
 // requireFreeSpace fails if the file is known not to fit, so that a useless part of it does not take what is left.
 // It goes to filled if another process has taken the room for it.
-func (rt *routine) requireFreeSpace(filled amd64.Label) {
+func (rt *routine) requireFreeSpace(filled Label) {
 	done := rt.Label()
-	rt.Load(amd64.RAX, isa.At(workspace, blocksAt))
-	rt.If(amd64.RAX, amd64.Equal, 0, done)
-	rt.Load(amd64.RAX, isa.At(workspace, freeBlocksAt))
-	rt.Load(amd64.RCX, isa.At(workspace, blockSizeAt))
-	rt.Multiply(amd64.RAX, amd64.RCX)
-	rt.compare(amd64.RAX, amd64.NotBelow, number(rt.fileSize()), done)
+	rt.Load(Result, offsetFrom(workspace, blocksAt))
+	rt.If(Result, Equal, 0, done)
+	rt.Load(Result, offsetFrom(workspace, freeBlocksAt))
+	rt.Load(Spare, offsetFrom(workspace, blockSizeAt))
+	rt.Multiply(Result, Spare)
+	rt.compare(Result, NotBelow, number(rt.fileSize()), done)
 	rt.ifLongEnough(filled)
-	rt.Set(amd64.RAX, -errNoSpace)
+	rt.Set(Result, -errNoSpace)
 	rt.Jump(rt.failCall)
 	rt.Bind(done)
 }
@@ -59,14 +54,14 @@ func (rt *routine) defineAllocate() {
 	ask, done := rt.Label(), rt.Label()
 	rt.Bind(rt.allocate)
 	rt.ifSet(allocated, done)
-	rt.Set(amd64.RSI, 0)
-	rt.ifFileSystem(amd64.Equal, ext4, ask)
-	rt.ifFileSystem(amd64.Equal, tmpfs, ask)
-	rt.ifFileSystem(amd64.NotEqual, xfs, done)
-	rt.Set(amd64.RSI, unshare)
+	rt.Set(Arg1, 0)
+	rt.ifFileSystem(Equal, ext4, ask)
+	rt.ifFileSystem(Equal, tmpfs, ask)
+	rt.ifFileSystem(NotEqual, xfs, done)
+	rt.Set(Arg1, unshare)
 	rt.Bind(ask)
-	rt.call(sysFallocate, register(file), register(amd64.RSI), number(0), number(rt.fileSize()))
-	rt.If(amd64.RAX, amd64.Negative, 0, done)
+	rt.call(SysFallocate, register(file), register(Arg1), number(0), number(rt.fileSize()))
+	rt.If(Result, Negative, 0, done)
 	rt.set(allocated)
 	rt.Bind(done)
 	rt.Return()
@@ -76,39 +71,39 @@ func (rt *routine) defineAllocate() {
 func (rt *routine) mapFile(offset, size int64) {
 	rt.Call(rt.allocate)
 	rt.run(rt.mapPart, number(offset), number(size))
-	rt.If(amd64.RAX, amd64.Negative, 0, rt.failCall)
+	rt.If(Result, Negative, 0, rt.failCall)
 }
 
-// defineMapPart maps RSI bytes from the offset in RDI. RAX is negative if that fails.
+// defineMapPart maps Arg1 bytes from the offset in Arg0. Result is negative if that fails.
 //
 // Unless the file is allocated, it has the kernel make the first store to each page, as that fails with an error where
 // the program's would raise a signal. The kernel reads a byte onto itself: a counter's highest, which nobody changes.
 func (rt *routine) defineMapPart() {
-	const size, offset, at = amd64.R8, amd64.R9, cursor
+	const size, offset, at = Arg4, Arg5, cursor
 	done := rt.Label()
 	rt.Bind(rt.mapPart)
-	rt.Move(offset, amd64.RDI)
-	rt.call(sysMmap, number(0), register(amd64.RSI), number(readWrite), number(mapShared), register(file))
-	rt.If(amd64.RAX, amd64.Negative, 0, done)
-	rt.Move(mapping, amd64.RAX)
+	rt.Move(offset, Arg0)
+	rt.call(SysMmap, number(0), register(Arg1), number(readWrite), number(mapShared), register(file))
+	rt.If(Result, Negative, 0, done)
+	rt.Move(mapping, Result)
 	rt.ifSet(allocated, done)
 
 	failed := rt.Label()
-	rt.Move(size, amd64.RSI)
+	rt.Move(size, Arg1)
 	rt.Set(at, pageSize-1)
 	next := rt.Here()
-	rt.Lea(amd64.RSI, indexed(mapping, at))
-	rt.Lea(amd64.R10, indexed(offset, at))
-	rt.call(sysPread64, register(file), register(amd64.RSI), number(1))
-	rt.If(amd64.RAX, amd64.Negative, 0, failed)
+	rt.Lea(Arg1, indexed(mapping, at))
+	rt.Lea(Arg3, indexed(offset, at))
+	rt.call(SysPread64, register(file), register(Arg1), number(1))
+	rt.If(Result, Negative, 0, failed)
 	rt.Advance(at, pageSize)
-	rt.IfReg(at, amd64.Below, size, next)
+	rt.IfReg(at, Below, size, next)
 	rt.Bind(done)
 	rt.Return()
 
 	rt.Bind(failed)
-	rt.Move(at, amd64.RAX)
-	rt.call(sysMunmap, register(mapping), register(size))
-	rt.Move(amd64.RAX, at)
+	rt.Move(at, Result)
+	rt.call(SysMunmap, register(mapping), register(size))
+	rt.Move(Result, at)
 	rt.Return()
 }
