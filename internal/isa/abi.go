@@ -2,11 +2,13 @@ package isa
 
 // CFI says how call frame information describes an architecture. A column is DWARF's number for a register.
 type CFI struct {
-	// Columns is how many columns Temper understands. They are numbered from zero.
+	// Columns is how many columns Temper understands. They are numbered from zero, and there are at most 128.
 	Columns                                   uint8
 	StackPointer, FramePointer, ReturnAddress uint8
 	// PC is the column that stands for the program counter in rules and expressions.
 	PC uint8
+	// SignState is the column that says whether the return address is signed. It is zero if none ever is.
+	SignState uint8
 	// CodeAlign and DataAlign are the factors of addresses and of offsets, as compilers give them.
 	CodeAlign uint64
 	DataAlign int64
@@ -16,6 +18,9 @@ type CFI struct {
 	// such as the one at an old entry, it replaces that address by the jump's target.
 	FollowPatch []byte
 }
+
+// SignsReturnAddresses reports whether the tables may have the extensions for pointer authentication and memory tags.
+func (c *CFI) SignsReturnAddresses() bool { return c.SignState != 0 }
 
 // RelocationType is the number of a kind of relocation, which differs between architectures.
 type RelocationType uint32

@@ -14,6 +14,8 @@ type Idioms struct {
 	ReadLinkageEntry func(code []byte, addr uint64) (entry LinkageEntry, ok bool)
 	// MayCallDescriptor reports whether the indirect call after an instruction may go through a TLS descriptor.
 	MayCallDescriptor func(before, call []byte) bool
+	// FindConstant returns an offset within the first instruction that holds or completes a constant of 64 bits, or -1.
+	FindConstant func(code []byte, constant uint64) int
 	// CanReaim reports whether a call or branch with such a reference has the architecture's whole reach.
 	CanReaim func(kind RefKind) bool
 

@@ -217,6 +217,9 @@ func (f *frameChecker) checkInlinedFit(addr uint64) error {
 	if callee.Signal || caller.Signal {
 		return violation(BadUnwind, addr, "it is inlined, and it or its caller has a signal frame")
 	}
+	if callee.Protection != caller.Protection {
+		return violation(BadUnwind, addr, "it is inlined, and its caller's frames have another key or other tags")
+	}
 	if !f.isOrdinary(callee.Personality) || !f.isOrdinary(caller.Personality) {
 		return violation(BadException, addr, "it is inlined, and a personality routine is not known")
 	}
@@ -244,7 +247,7 @@ func (f *frameChecker) checkInlinedSite(in *newInstruction, b describedByte) err
 func (f *frameChecker) sameState() bool {
 	old, now := f.old.rows[f.old.row].State, &f.now.rows[f.now.row].State
 	if f.depth != 0 && old.HasExpression() {
-		return now.Rules[f.arch.CFI.ReturnAddress].Kind == unwind.Undefined
+		return now.Rule(f.arch.CFI.ReturnAddress).Kind == unwind.Undefined
 	}
 	if old.CFA.Register == f.arch.CFI.StackPointer {
 		old.CFA.Offset += int32(f.depth)
@@ -255,16 +258,16 @@ func (f *frameChecker) sameState() bool {
 	if old.CFA.Expression != 0 && now.CFA.Expression != 0 && same(old.CFA.Expression, now.CFA.Expression) {
 		old.CFA = now.CFA
 	}
-	for column := range old.Rules {
-		rule, other := &old.Rules[column], now.Rules[column]
+	for _, rule := range old.Rules() {
+		other := now.Rule(uint8(rule.Column))
 		if rule.Kind >= unwind.Expression && rule.Kind == other.Kind && same(rule.Value, other.Value) {
-			*rule = other
+			old.Set(other)
 		}
 	}
 	// A preserved register that has no rule keeps its value.
 	fp := f.arch.CFI.FramePointer
-	if old.Rules[fp].Kind == unwind.Unspecified && now.Rules[fp].Kind == unwind.SameValue {
-		old.Rules[fp] = now.Rules[fp]
+	if old.Rule(fp).Kind == unwind.Unspecified && now.Rule(fp).Kind == unwind.SameValue {
+		old.Set(now.Rule(fp))
 	}
 	return old == *now
 }

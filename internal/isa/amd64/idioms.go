@@ -1,6 +1,11 @@
 package amd64
 
-import "github.com/temper-opt/temper/internal/isa"
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 func idioms() isa.Idioms {
 	return isa.Idioms{
@@ -9,6 +14,7 @@ func idioms() isa.Idioms {
 		ReturnsCallersPC:  returnsCallersPC,
 		ReadLinkageEntry:  readLinkageEntry,
 		MayCallDescriptor: mayCallDescriptor,
+		FindConstant:      findConstant,
 		CanReaim:          func(kind isa.RefKind) bool { return kind == isa.Rel32 },
 
 		AddressLen:        4,
@@ -95,4 +101,9 @@ func mayCallDescriptor(_, call []byte) bool {
 	}
 	op := Operation(&in)
 	return op.Op == isa.CallMem && op.Mem == isa.At(RAX, 0)
+}
+
+func findConstant(code []byte, constant uint64) int {
+	// The search is fastest for bytes that do not start with a zero.
+	return bytes.Index(code, bytes.TrimLeft(binary.LittleEndian.AppendUint64(nil, constant), "\x00"))
 }

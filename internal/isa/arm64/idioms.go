@@ -13,6 +13,7 @@ func idioms() isa.Idioms {
 		ReturnsCallersPC:  returnsCallersPC,
 		ReadLinkageEntry:  readLinkageEntry,
 		MayCallDescriptor: mayCallDescriptor,
+		FindConstant:      findConstant,
 		CanReaim:          func(kind isa.RefKind) bool { return kind == isa.Branch26 },
 		AddressLen:        8,
 		MinLenWithAddress: math.MaxUint8, // no instruction holds a whole address

@@ -27,8 +27,13 @@ func sampleFrames(program string) []byte {
 
 // framesWith is sampleFrames for a CIE with the given alignments and return column, and initial instructions.
 func framesWith(factors, initial, program string) []byte {
+	return augmentedFrames("zPLR", factors, initial, program)
+}
+
+// augmentedFrames is framesWith for an augmentation that may have more letters, which take no data.
+func augmentedFrames(letters, factors, initial, program string) []byte {
 	record := func(b, body []byte) []byte { return append(wire.AppendFixed(b, uint64(len(body)), 4), body...) }
-	cie := record(nil, []byte("\x00\x00\x00\x00\x01zPLR\x00"+factors+"\x07\x03\x00\x10\x40\x00\x03\x03"+initial))
+	cie := record(nil, []byte("\x00\x00\x00\x00\x01"+letters+"\x00"+factors+"\x07\x03\x00\x10\x40\x00\x03\x03"+initial))
 	fde := wire.AppendFixed(nil, uint64(len(cie)+4), 4)
 	fde = wire.AppendFixed(fde, elftest.FirstAddress, 4)
 	fde = wire.AppendFixed(fde, sampleCode, 4)

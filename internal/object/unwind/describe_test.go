@@ -5,21 +5,16 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/arm64"
 	"github.com/temper-opt/temper/internal/object/elfimage/elftest"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
 
-// withLinkRegister has instructions of four bytes, and a call that leaves the return address in a register.
-func withLinkRegister() *isa.Arch {
-	return &isa.Arch{PCQuantum: 4, CFI: isa.CFI{Columns: 33, ReturnAddress: 30, StackPointer: 31, PC: 32}}
-}
-
-// readFor returns the rows of a program for withLinkRegister, and the frames that hold it.
+// readFor returns the rows of a program for AArch64, and the frames that hold it.
 func readFor(t *testing.T, program string) (*Frames, Rows, error) {
 	t.Helper()
 	img := sampleImage(t, framesWith("\x04\x78\x1e", "\x0c\x1f\x00", program), []byte(sampleLSDA))
-	img.Arch = withLinkRegister()
+	img.Arch = arm64.Arch()
 	f, err := Read(img)
 	if err != nil {
 		t.Fatal(err)
@@ -72,7 +67,6 @@ func TestOnlyTheColumnOfThePCTiesRowsToTheirAddress(t *testing.T) {
 		"\x09\x01\x20":         ErrReadsPC,
 		"\x0f\x02\x8e\x00":     nil, // an expression reads the link register
 		"\x0f\x03\x92\x20\x00": ErrReadsPC,
-		"\x09\x01\x21":         ErrUnknownRule,
 	} {
 		if _, _, err := readFor(t, program); !errors.Is(err, want) {
 			t.Errorf("% x: got %v, want %v", program, err, want)

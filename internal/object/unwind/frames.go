@@ -28,6 +28,7 @@ type Frames struct {
 type CIE struct {
 	Personality uint64 // the routine, or the slot that points to it; zero for none
 	Signal      bool
+	Protection  Protection
 
 	record        []byte
 	personalityAt int // within record
@@ -39,6 +40,12 @@ type CIE struct {
 	augmented     bool
 
 	addressEncoding, lsdaEncoding, personalityEncoding encoding
+}
+
+// Protection says what an unwinder must know about the way in which frames are protected.
+type Protection struct {
+	SecondKey   bool // return addresses are signed with the key B, not A
+	TaggedStack bool // the frame's memory may have tags, which must be cleared on leaving it
 }
 
 // FDE describes the frames of the code from Start up to End.
@@ -55,9 +62,6 @@ type FDE struct {
 // Read parses an image's .eh_frame, if it has one.
 // An error reads as the rest of a sentence that starts with the file's name.
 func Read(img *elfimage.Image) (*Frames, error) {
-	if img.Arch.CFI.Columns > maxColumns {
-		panic("unwind: rows have no room for the columns of " + img.Arch.Name)
-	}
 	section := img.Section(elfimage.FrameSection)
 	if section == nil || !section.Loaded() || !section.InFile() {
 		return &Frames{img: img}, nil
@@ -129,13 +133,18 @@ func (f *Frames) readCIE(c *cursor, start int) CIE {
 			cie.Personality = c.pointer(cie.personalityEncoding)
 		case 'S':
 			cie.Signal = true
+		case 'B':
+			cie.Protection.SecondKey = true
+		case 'G':
+			cie.Protection.TaggedStack = true
 		default:
 			c.Fail()
 		}
 	}
-	if !c.hasOnlyZerosUpTo(programAt) {
+	isForeign := cie.Protection != Protection{} && !f.img.Arch.CFI.SignsReturnAddresses()
+	if isForeign || !c.hasOnlyZerosUpTo(programAt) {
 		c.Fail()
-	} else if program := c.Data[programAt:]; movablePrefix(program) < len(program) {
+	} else if program := c.Data[programAt:]; movablePrefix(&f.img.Arch.CFI, program) < len(program) {
 		c.Fail()
 	}
 	m := interpreter{arch: f.img.Arch, cie: &cie}
@@ -160,7 +169,7 @@ func (f *Frames) readFDE(c *cursor, start int, cieIndex int32) {
 		c.At = programAt
 	}
 	fde.program = uint32(c.At)
-	if program := c.Data[min(c.At, len(c.Data)):]; movablePrefix(program) < len(program) {
+	if program := c.Data[min(c.At, len(c.Data)):]; movablePrefix(&f.img.Arch.CFI, program) < len(program) {
 		fde.Anchored = true
 	}
 	if fde.Start != 0 && fde.End > fde.Start && fde.End <= elfimage.AddressLimit {
@@ -183,14 +192,14 @@ func (f *Frames) Address(fde *FDE) uint64 { return f.addr + uint64(fde.record) }
 // SameRules reports whether two CIEs, perhaps of different files, mean the same.
 func (c *CIE) SameRules(other *CIE) bool {
 	return c.Personality == other.Personality && c.personalityEncoding == other.personalityEncoding &&
-		c.Signal == other.Signal && c.returnColumn == other.returnColumn &&
+		c.Signal == other.Signal && c.Protection == other.Protection && c.returnColumn == other.returnColumn &&
 		c.codeAlign == other.codeAlign && c.dataAlign == other.dataAlign &&
 		string(c.program()) == string(other.program())
 }
 
 // StartsAlike reports whether the rows of an FDE with one CIE mean the same in an FDE with the other.
 func (c *CIE) StartsAlike(other *CIE) bool {
-	return c.Signal == other.Signal && c.returnColumn == other.returnColumn &&
+	return c.Signal == other.Signal && c.Protection == other.Protection && c.returnColumn == other.returnColumn &&
 		c.codeAlign == other.codeAlign && c.dataAlign == other.dataAlign && c.initial.State == other.initial.State
 }
 

@@ -33,6 +33,9 @@ const (
 	cfaValOffset        = 0x14
 	cfaValOffsetSigned  = 0x15
 	cfaValExpression    = 0x16
+	cfaSetSignState     = 0x2b // this and the next two are AArch64's
+	cfaNegateSignedPC   = 0x2c
+	cfaNegateSigned     = 0x2d
 	cfaArgsSize         = 0x2e
 )
 
@@ -44,12 +47,13 @@ const (
 
 // interpreter runs call frame instructions.
 type interpreter struct {
-	arch       *isa.Arch
-	cie        *CIE
-	row        Row
-	remembered []State
-	c          cursor
-	readsPC    bool
+	arch        *isa.Arch
+	cie         *CIE
+	row         Row
+	remembered  []State
+	c           cursor
+	readsPC     bool
+	signsWithPC bool
 }
 
 // run visits the rows that a program gives to the code from start up to end.
@@ -73,6 +77,8 @@ func (m *interpreter) run(program cursor, start, end uint64, visit func(*Row)) e
 		m.row.Addr += step * m.cie.codeAlign
 	}
 	switch {
+	case m.signsWithPC:
+		return ErrSignsWithPC
 	case m.c.Failed():
 		return ErrUnknownRule
 	case m.readsPC:
@@ -147,9 +153,22 @@ func (m *interpreter) execute(op byte) (step uint64) {
 	case cfaArgsSize:
 		row.ArgsSize = m.narrow(int64(c.Unsigned()))
 	default:
-		c.Fail()
+		m.executeSigning(op)
 	}
 	return 0
+}
+
+// executeSigning does an instruction that says whether the return address is signed, and fails on any other.
+func (m *interpreter) executeSigning(op byte) {
+	switch {
+	case !m.arch.CFI.SignsReturnAddresses():
+		m.c.Fail()
+	case op == cfaNegateSigned:
+		m.row.Signed = !m.row.Signed
+	default:
+		m.signsWithPC = m.signsWithPC || op == cfaNegateSignedPC || op == cfaSetSignState
+		m.c.Fail()
+	}
 }
 
 func (m *interpreter) rememberState() {
@@ -166,8 +185,8 @@ func (m *interpreter) restoreState() {
 		return
 	}
 	// libgcc keeps the size of the arguments apart from the remembered state.
-	m.row.CFA = m.remembered[last].CFA
-	m.row.Rules = m.remembered[last].Rules
+	m.remembered[last].ArgsSize = m.row.ArgsSize
+	m.row.State = m.remembered[last]
 	m.remembered = m.remembered[:last]
 }
 
@@ -204,15 +223,16 @@ func (m *interpreter) noteRead(column uint64) {
 }
 
 func (m *interpreter) set(column uint64, kind RuleKind, value int64) {
-	if m.hasColumn(column) {
-		m.row.Rules[column] = Rule{kind, m.narrow(value)}
+	// A rule for the state of signing must not be mixed with the instructions that negate it, and copies may need those.
+	isSignState := m.arch.CFI.SignsReturnAddresses() && column == uint64(m.arch.CFI.SignState)
+	if !m.hasColumn(column) || isSignState || !m.row.Set(Rule{uint16(column), kind, m.narrow(value)}) {
+		m.c.Fail()
 	}
 }
 
 func (m *interpreter) restore(column uint64) {
-	if m.hasColumn(column) {
-		m.row.Rules[column] = m.cie.initial.Rules[column]
-	}
+	initial := m.cie.initial.Rule(uint8(column))
+	m.set(column, initial.Kind, int64(initial.Value))
 }
 
 func (m *interpreter) expression() (handle int32) {

@@ -1,14 +1,17 @@
 package unwind
 
-import "github.com/temper-opt/temper/internal/base/wire"
+import (
+	"github.com/temper-opt/temper/internal/base/wire"
+	"github.com/temper-opt/temper/internal/isa"
+)
 
 // movablePrefix returns the length of the call frame instructions, from the start of a program, that are known to mean
 // the same at any address. DW_CFA_set_loc and DW_OP_GNU_encoded_addr, for instance, count from their own place.
-func movablePrefix(program []byte) int {
+func movablePrefix(cfi *isa.CFI, program []byte) int {
 	r := wire.Reader{Data: program}
 	for r.Left() > 0 {
 		start := r.At
-		if !skipMovable(&r) || r.Failed() {
+		if !skipMovable(cfi, &r) || r.Failed() {
 			return start
 		}
 	}
@@ -16,7 +19,7 @@ func movablePrefix(program []byte) int {
 }
 
 // skipMovable steps over one instruction, and reports whether all its operands are understood.
-func skipMovable(r *wire.Reader) bool {
+func skipMovable(cfi *isa.CFI, r *wire.Reader) bool {
 	const cfaNegativeOffset = 0x2f
 	op := r.Byte()
 	if op >= cfaAdvance {
@@ -36,6 +39,12 @@ func skipMovable(r *wire.Reader) bool {
 	case cfaOffsetSigned, cfaDefineSigned, cfaValOffsetSigned:
 		r.Unsigned()
 		r.Signed()
+	case cfaNegateSigned, cfaNegateSignedPC:
+		return cfi.SignsReturnAddresses()
+	case cfaSetSignState:
+		r.Unsigned()
+		r.Signed()
+		return cfi.SignsReturnAddresses()
 	case cfaExpression, cfaValExpression:
 		r.Unsigned()
 		fallthrough

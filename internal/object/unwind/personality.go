@@ -1,7 +1,6 @@
 package unwind
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -116,19 +115,17 @@ func (f *Frames) findClasses() *classSites {
 
 // holdersOf returns the FDEs of the code that has a 64-bit constant.
 func (f *Frames) holdersOf(constant uint64) (holders []*FDE) {
-	// The search is fastest for bytes that do not start with a zero.
-	pattern := bytes.TrimLeft(binary.LittleEndian.AppendUint64(nil, constant), "\x00")
 	for i := range f.img.Sections {
 		s := &f.img.Sections[i]
 		for code := f.img.Content(s); s.Executable(); {
-			at := bytes.Index(code, pattern)
+			at := f.img.Arch.Idioms.FindConstant(code, constant)
 			if at < 0 {
 				break
 			}
 			if index := f.Find(s.Addr + s.Size - uint64(len(code)-at)); index >= 0 {
 				holders = append(holders, &f.FDEs[index])
 			}
-			code = code[at+len(pattern):]
+			code = code[at+int(f.img.Arch.PCQuantum):]
 		}
 	}
 	return holders

@@ -78,7 +78,7 @@ func (f *Frames) encode(addr uint64, fdes []FDE, descriptions []description) ([]
 		case fde.Anchored:
 			// Unwinders go by the index to the old record. Debuggers get the rows up to the part that cannot move.
 			entries[i].FDE = f.Address(fde)
-			program = slices.Clip(program[:movablePrefix(program)])
+			program = slices.Clip(program[:movablePrefix(&f.img.Arch.CFI, program)])
 			program = append(program, cfaUndefined, f.img.Arch.CFI.ReturnAddress)
 		}
 		b = f.appendFDE(b, addr, fde, cieAt[fde.CIE], program)

@@ -25,10 +25,9 @@ func (w *rowWriter) set(addr uint64, state *State) {
 	}
 	w.advance((addr - w.current.Addr) / w.cie.codeAlign)
 	w.setCFA(state.CFA)
-	for column, rule := range state.Rules {
-		if rule != w.current.Rules[column] {
-			w.setRule(byte(column), rule)
-		}
+	w.setRules(state.Rules())
+	if state.Signed != w.current.Signed {
+		w.program = append(w.program, cfaNegateSigned)
 	}
 	if state.ArgsSize != w.current.ArgsSize {
 		w.program = wire.AppendUnsigned(append(w.program, cfaArgsSize), uint64(state.ArgsSize))
@@ -68,8 +67,30 @@ func (w *rowWriter) setCFA(cfa CFA) {
 	w.program = b
 }
 
-func (w *rowWriter) setRule(column byte, rule Rule) {
-	b := w.program
+// setRules writes the rules that differ from the present ones, by ascending column.
+func (w *rowWriter) setRules(rules []Rule) {
+	for old := w.current.Rules(); len(old) > 0 || len(rules) > 0; {
+		switch {
+		case len(rules) == 0 || len(old) > 0 && old[0].Column < rules[0].Column:
+			w.setRule(Rule{Column: old[0].Column})
+			old = old[1:]
+		case len(old) == 0 || rules[0].Column < old[0].Column:
+			w.setRule(rules[0])
+			rules = rules[1:]
+		default:
+			if rules[0] != old[0] {
+				w.setRule(rules[0])
+			}
+			old, rules = old[1:], rules[1:]
+		}
+	}
+}
+
+// shortColumns is how many columns fit into an instruction's own byte. Any other takes one byte more.
+const shortColumns = 1 << 6
+
+func (w *rowWriter) setRule(rule Rule) {
+	b, column := w.program, byte(rule.Column)
 	factored := int64(rule.Value) / w.cie.dataAlign
 	switch rule.Kind {
 	case Unspecified: // only a column that the CIE leaves open can come back to this
@@ -79,11 +100,7 @@ func (w *rowWriter) setRule(column byte, rule Rule) {
 	case SameValue:
 		b = append(b, cfaSameValue, column)
 	case Offset:
-		if factored >= 0 {
-			b = wire.AppendUnsigned(append(b, cfaOffset|column), uint64(factored))
-		} else {
-			b = wire.AppendSigned(append(b, cfaOffsetSigned, column), factored)
-		}
+		b = appendOffset(b, column, factored)
 	case ValOffset:
 		b = wire.AppendSigned(append(b, cfaValOffsetSigned, column), factored)
 	case Register:
@@ -96,6 +113,16 @@ func (w *rowWriter) setRule(column byte, rule Rule) {
 	w.program = b
 }
 
+func appendOffset(b []byte, column byte, factored int64) []byte {
+	switch {
+	case factored < 0:
+		return wire.AppendSigned(append(b, cfaOffsetSigned, column), factored)
+	case column >= shortColumns:
+		return wire.AppendUnsigned(append(b, cfaOffsetExtended, column), uint64(factored))
+	}
+	return wire.AppendUnsigned(append(b, cfaOffset|column), uint64(factored))
+}
+
 func (w *rowWriter) appendExpression(b []byte, handle int32) []byte {
 	return wire.AppendText(b, string(w.frames.Expression(handle)))
 }
@@ -103,8 +130,11 @@ func (w *rowWriter) appendExpression(b []byte, handle int32) []byte {
 // appendRestore says that a register is no longer saved. Zig's unwinder forgets the value of one that is restored to
 // no rule, and it needs the frame pointer of an inlined leaf's caller.
 func (w *rowWriter) appendRestore(b []byte, column byte) []byte {
-	if column == w.frames.img.Arch.CFI.FramePointer {
+	switch {
+	case column == w.frames.img.Arch.CFI.FramePointer:
 		return append(b, cfaSameValue, column)
+	case column >= shortColumns:
+		return append(b, cfaRestoreExtended, column)
 	}
 	return append(b, cfaRestore|column)
 }
@@ -116,7 +146,7 @@ func withLowerStack(cfi *isa.CFI, state State, depth uint8) *State {
 		state.CFA.Offset += int32(depth)
 	}
 	if state.HasExpression() {
-		state.Rules[cfi.ReturnAddress] = Rule{Kind: Undefined}
+		state.Set(Rule{Column: uint16(cfi.ReturnAddress), Kind: Undefined})
 	}
 	return &state
 }
