@@ -119,13 +119,13 @@ func TestAnUnfinishedFileIsRefusedAsSuch(t *testing.T) {
 
 // mappedFile maps a file of one page, as AddToLive does.
 func mappedFile(t *testing.T) (path string, mapped []byte) {
-	path = stored(t, make([]byte, pageSize))
+	path = stored(t, make([]byte, leastPadding))
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = file.Close() })
-	mapped, err = syscall.Mmap(int(file.Fd()), 0, pageSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	mapped, err = syscall.Mmap(int(file.Fd()), 0, leastPadding, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -151,5 +151,5 @@ func TestABugIsNotTakenForAShrunkenFile(t *testing.T) {
 			t.Error("an index out of range did not panic")
 		}
 	}()
-	_, _ = addAll(mapped, []addition{{at: pageSize, amount: 1}}, nil)
+	_, _ = addAll(mapped, []addition{{at: leastPadding, amount: 1}}, nil)
 }
