@@ -179,7 +179,9 @@ func (w word) memoryEffects() isa.Effects {
 	case w.isAtomic(): // some of these move eight registers
 		return changes(allRegs&^SP.Set(), base)
 	}
-	return changes(base|w.set(rd)|w.set(rd)<<1&^SP.Set()|w.set(rm)|w.set(rm)<<1&^SP.Set(), 0)
+	// Some of the others use pairs of registers, and the stores of tags may take theirs from the stack pointer.
+	named := w.set(rd) | w.set(rm)
+	return changes(base|named|named<<1&^SP.Set(), w.orSP(rd).Set())
 }
 
 func (w word) exclusiveEffects() isa.Effects {

@@ -25,7 +25,7 @@ func (w word) keepsFlags() bool {
 
 func (w word) readsFlags() bool {
 	_, isConditional := w.condition()
-	convertsFlags := w.is(0xffffff9f, 0xd500401f) // cfinv, xaflag and axflag
+	convertsFlags := w.is(0xfffff09f, 0xd500401f) // cfinv, xaflag and axflag
 	endsLoop := w.is(0xffa0fc0f, 0x25a02000)      // ctermeq and ctermne
 	return isConditional || w.isWithCarry() || w.isBlockMove() || convertsFlags || endsLoop ||
 		w.is(anyRegister, readsNZCV)

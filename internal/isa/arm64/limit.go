@@ -65,7 +65,8 @@ func (w word) largestResult(op isa.Operation) (most uint64, ok bool) {
 
 // OrderOn returns what is known on one way out of a branch.
 func OrderOn(in *isa.Inst, taken bool) isa.Order {
-	holds := in.Cond
+	const consistent = 1 << 4 // bc.cond, which differs only in a hint
+	holds := in.Cond &^ consistent
 	if !taken {
 		holds = holds.Opposite()
 	}

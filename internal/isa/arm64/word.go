@@ -94,9 +94,14 @@ func (w word) isPair() bool        { return w.is(0x3a000000, 0x28000000) }
 func (w word) isSingle() bool      { return w.is(0x3a000000, 0x38000000) }
 func (w word) isStructure() bool   { return w.is(0xbe000000, 0x0c000000) }
 func (w word) isAtomic() bool      { return w.is(0x3b200c00, 0x38200000) }
-func (w word) isBlockMove() bool   { return w.is(0x3b200c00, 0x19000400) } // the copies and fills of FEAT_MOPS
 
-func (w word) isExclusive() bool { return w.isOrdered() && !w.bit(23) && (!w.bit(21) || w.wide()) }
+// isBlockMove recognizes the copies and fills of FEAT_MOPS, and the fills that set only tags.
+func (w word) isBlockMove() bool { return w.is(0x3b200c00, 0x19000400) || w.is(0xffff0c00, 0x1ddf0000) }
+
+func (w word) isExclusive() bool {
+	isUnprivileged := w.is(0xbfa00000, 0x89000000) // of FEAT_LSUI
+	return w.isOrdered() && !w.bit(23) && (!w.bit(21) || w.wide()) || isUnprivileged
+}
 
 // isAdd reports whether the instruction adds or subtracts, in any of the three forms.
 func (w word) isAdd() bool { return w.isAddImmediate() || w.isAddShifted() || w.isAddExtended() }
