@@ -55,6 +55,8 @@ type Arch struct {
 	// GoSpare holds registers that pass no value to or from a compiled Go function, and that it need not keep.
 	// It passes one in them to assembly only from where it has put it there itself.
 	GoSpare Regs
+	// GoUnsaved holds the registers that a goroutine loses when a signal preempts it.
+	GoUnsaved Regs
 	// ShadowStack is the property by which a file says that it may run with a shadow stack.
 	ShadowStack Property
 	// MarkedTargets is the property by which a file has Linux enforce its branch markers. It is zero if there is none.

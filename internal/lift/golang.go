@@ -15,7 +15,7 @@ func (s *scanner) scanGo(pt *part) {
 	switch {
 	case f.IsAssembly():
 		pt.skipFor(GoAssembly)
-	case s.Go.IsSpecial(f), s.goRows.CanRestart(), slices.Contains(s.GoQueries.Askers, f):
+	case s.Go.IsSpecial(f), !s.Go.KnowsPreemption(s.goRows), slices.Contains(s.GoQueries.Askers, f):
 		pt.skipFor(GoSpecial)
 	case s.Go.IsChecksummed(f):
 		pt.skipFor(GoChecksummed)

@@ -6,13 +6,25 @@ import (
 )
 
 // A source position in Go's tables is a file, a line and an index in the function's tree of inlined calls. A new
-// function may number those calls anew. It may also lend bytes at which no pc ever stands to the calls' marks.
+// function may number those calls anew. It may also lend bytes at which no pc ever stands to the calls' marks,
+// or whole NOPs where the tables cannot tell an instruction's bytes apart.
 
 // goPositions is what has been found out about the positions in one new function.
 type goPositions struct {
 	oldIndex map[int32]int32 // by new inline index, of the calls that have been shown equal
 	marks    map[uint32]bool // the offsets of their marks
 	lent     map[uint32]bool // the offsets that have another position than their instruction
+	nops     []lentNop
+}
+
+// lentNop is a NOP that may have another position than its origin. Both are offsets in their functions.
+type lentNop struct{ offset, origin uint32 }
+
+// noteNop is called for each table of positions, and lists a NOP once.
+func (p *goPositions) noteNop(t gotables.Table, offset, origin uint32) {
+	if t == gotables.Line {
+		p.nops = append(p.nops, lentNop{offset, origin})
+	}
 }
 
 func (p *goPositions) reset() {
@@ -22,6 +34,7 @@ func (p *goPositions) reset() {
 	clear(p.oldIndex)
 	clear(p.marks)
 	clear(p.lent)
+	p.nops = p.nops[:0]
 }
 
 func positionTables() [3]gotables.Table {
@@ -66,6 +79,9 @@ func (g *goChecker) sameInlinedCall(oldIndex, newIndex int32) bool {
 // mayLend reports whether the byte at an offset may have another position than its instruction. That leaves out an
 // instruction's first two bytes, since runtime.Callers reports the second. goChecker.check leaves out a call's last.
 func (g *goChecker) mayLend(offset uint32) bool {
+	if g.oldGo.LendsWholeNops() {
+		return false
+	}
 	if offset == 0 {
 		return g.mayLendFirstByte()
 	}
@@ -77,6 +93,33 @@ func (g *goChecker) mayLend(offset uint32) bool {
 func (g *goChecker) mayLendFirstByte() bool {
 	in, ok := g.newAt(g.now.Entry, 0)
 	return ok && (in.kind == origin.ClosesFrame || in.inserted() && in.IsNop())
+}
+
+// mayLendNop is mayLend for tables that count in whole instructions. The goroutine must not be preempted at such a NOP,
+// since the runtime goes by the position to tell its own inlined code.
+func (g *goChecker) mayLendNop(kind origin.Kind, offset uint32) bool {
+	if !g.oldGo.LendsWholeNops() || kind != origin.Inserted || g.mayBePreempted(offset) {
+		return false
+	}
+	in, ok := g.newAt(g.now.Entry+uint64(offset), 0)
+	return ok && in.IsNop()
+}
+
+// checkLentNops shows that each such NOP has the position of the entry, of a mark or of its origin.
+func (g *goChecker) checkLentNops() error {
+	for _, nop := range g.positions.nops {
+		if nop.offset == 0 {
+			nop.origin = 0
+		} else if g.positions.marks[nop.offset] {
+			continue
+		}
+		for _, t := range positionTables() {
+			if !g.sameValue(t, g.oldRows[t].At(nop.origin), g.newRows[t].At(nop.offset)) {
+				return violation(BadGoTable, g.now.Entry+uint64(nop.offset), "a NOP that is no mark has a wrong position")
+			}
+		}
+	}
+	return nil
 }
 
 func (g *goChecker) noteIfLent(t gotables.Table, offset uint32, old, now int32) {

@@ -17,6 +17,7 @@ type goChecker struct {
 	old, now         *gotables.Func
 	oldRows, newRows []gotables.Rows // by table
 	positions        goPositions
+	visited          []lostAt // the jumps that mayReadLost has followed
 }
 
 // start checks all that does not depend on what the instructions are.
@@ -31,13 +32,17 @@ func (g *goChecker) start(f *function) error {
 	for t := range gotables.Table(n) {
 		g.oldRows[t], g.newRows[t] = g.oldGo.Rows(g.old, t, g.oldRows[t]), g.newGo.Rows(g.now, t, g.newRows[t])
 	}
+	if g.old.IsAssembly() || g.oldGo.IsSpecial(g.old) || !g.oldGo.KnowsPreemption(g.oldRows[gotables.UnsafePoint]) {
+		return violation(BadGoTable, f.start, "the runtime has rules for its origin that do not hold for a copy")
+	}
+	g.settleRestarts()
 	for t := range gotables.Table(n) {
 		if err := g.checkTable(t, f.spans); err != nil {
 			return err
 		}
 	}
-	if g.old.IsAssembly() || g.oldGo.IsSpecial(g.old) || g.oldRows[gotables.UnsafePoint].CanRestart() {
-		return violation(BadGoTable, f.start, "the runtime has rules for its origin that do not hold for a copy")
+	if err := g.checkLentNops(); err != nil {
+		return err
 	}
 	if err := g.checkFirstByte(f.spans[0]); err != nil {
 		return err
@@ -59,6 +64,8 @@ func (g *goChecker) checkFirstByte(first origin.Span) error {
 		return nil
 	case first.Context != origin.NoContext && g.equivalent(uint64(first.Old), g.old.Entry):
 		return nil // the inlined code has lost the NOP at its entry
+	case first.Kind == origin.ClosesFrame && g.oldGo.LendsWholeNops():
+		return nil // all of it stands for the call
 	case !g.mayLendFirstByte():
 		return violation(BadGoTable, g.now.Entry, "the runtime would take its first instruction for a function's entry")
 	}
@@ -122,15 +129,21 @@ func (g *goChecker) checkTable(t gotables.Table, spans []origin.Span) error {
 			switch {
 			case s.Kind == origin.Copied:
 				step = min(step, wantFor)
+			case g.oldGo.LendsWholeNops():
+				step = uint32(g.arch.PCQuantum)
 			case s.Kind == origin.ClosesFrame && at == end-1:
 				depth = 0 // the runtime looks up the byte before a return address
 			case s.Kind == origin.ClosesFrame:
 				step = min(step, end-1-at)
 			}
-			if isPosition(t) && g.mayLend(at) {
+			switch {
+			case isPosition(t) && g.mayLendNop(s.Kind, at):
+				g.positions.noteNop(t, at, uint32(from))
+			case isPosition(t) && g.mayLend(at):
 				step = 1
 				g.noteIfLent(t, at, want, got)
-			} else if !g.sameValue(t, expectedValue(t, want, s.Kind, depth), got) {
+			case t == gotables.UnsafePoint && got == gotables.Unsafe && g.mayForbidPreemption(s.Kind):
+			case !g.sameValue(t, expectedValue(t, want, s.Kind, depth), got):
 				return differentValue(t, g.now.Entry+uint64(at))
 			}
 			at += step
@@ -159,6 +172,9 @@ func expectedValue(t gotables.Table, old int32, kind origin.Kind, depth uint8) i
 func (g *goChecker) check(in *newInstruction) error {
 	if in.Flow == isa.Next && in.addr+1 == g.now.End {
 		return violation(BadGoTable, in.addr, "a profile would take it for the next function's")
+	}
+	if err := g.checkUnsaved(in); err != nil {
+		return err
 	}
 	if !in.Flow.IsCall() && in.kind != origin.ClosesFrame {
 		return nil

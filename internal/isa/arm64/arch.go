@@ -36,6 +36,7 @@ func Arch() *isa.Arch {
 		GoScratch:     X17,
 		VeneerScratch: 1<<X16 | 1<<X17,
 		GoSpare:       1<<X18 | 1<<X27,
+		GoUnsaved:     1<<X18 | 1<<X27,
 		ShadowStack:   isa.Property{Type: features, Bit: 4}, // GCS
 		MarkedTargets: isa.Property{Type: features, Bit: 1}, // BTI
 

@@ -35,7 +35,7 @@ func describeWith(tables map[Table]Rows) error {
 		f.Record[tableField(t)] = byte(len(m.values))
 		m.values = m.appendRows(m.values, rows)
 	}
-	_, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 100, Kind: origin.Copied}}, 10)
+	_, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 100, Kind: origin.Copied}}, make([]byte, 10))
 	return err
 }
 
@@ -123,5 +123,5 @@ func readAllOf(m *Module, f *Func) {
 		p.At(f.Entry + uint64(row.End) - 1)(func(Position) bool { return true })
 	}
 	whole := []origin.Span{{Old: uint32(f.Entry), Kind: origin.Copied}}
-	_, _ = m.NewDescriber().Describe(f, whole, uint32(f.End-f.Entry))
+	_, _ = m.NewDescriber().Describe(f, whole, make([]byte, f.End-f.Entry))
 }

@@ -35,12 +35,14 @@ type Describer struct {
 	spans    []span // those that the new tables are being extended over
 	encoded  []byte
 	marks    marker
+	added    addedCode
 }
 
 // span has its source as offsets in the function, which are worked out once for all the tables.
 type span struct {
 	origin.Extent
 	sourceStart, sourceEnd uint32
+	isUnsafe               bool // preemption is forbidden here, whatever the source allows
 }
 
 // NewDescriber returns a Describer, which one goroutine may use.
@@ -54,8 +56,9 @@ func (m *Module) LeadSize() uint32 { return m.quantum() }
 
 // Describe gives each byte of a piece of new code the table values of its origin in f. The spans count from the
 // code's start. If f has a [Func.Resume], the code must end in a long jump there.
-func (d *Describer) Describe(f *Func, spans []origin.Span, size uint32) (*Fragment, error) {
-	return d.describe(&run{f: f, spans: spans, end: size, total: size})
+func (d *Describer) Describe(f *Func, spans []origin.Span, code []byte) (*Fragment, error) {
+	size := uint32(len(code))
+	return d.describe(&run{f: f, spans: spans, end: size, total: size, code: code})
 }
 
 func (d *Describer) describe(r *run) (*Fragment, error) {
@@ -97,19 +100,27 @@ func (d *Describer) mapCode(r *run, lead uint32) {
 	if lead > 0 {
 		d.addUnreached(0, lead, 0)
 	}
-	for s := range origin.Extents(r.spans, r.end) {
-		s.New += lead - r.start
-		s.End += lead - r.start
-		for part := range s.Parts(nil) { // Go code has no thunks
-			d.addSpan(part)
-		}
+	if d.module.arch.GoUnsaved != 0 {
+		d.addSpansWithUnsaved(r, lead)
+	} else {
+		d.addSpans(r, lead)
 	}
 	for t := range d.now {
 		d.now[t] = d.now[t][:0]
 	}
 	d.mapSpans()
 	if r.start > 0 && d.lendsFirstByte(r) {
-		d.setPosition(0, d.module.LeadSize(), 0)
+		d.lend(0, d.module.LeadSize(), 0)
+	}
+}
+
+// addSpans forbids preemption where inserted code has pushed bytes, since no stack map describes those, and where the
+// caller's code stands for a callee that is half done.
+func (d *Describer) addSpans(r *run, lead uint32) {
+	for s := range r.extents(lead) {
+		for part := range s.Parts(nil) { // Go code has no thunks
+			d.addSpan(part, part.Depth > 0 || part.Kind == origin.CallsRest)
+		}
 	}
 }
 
@@ -125,13 +136,13 @@ func (d *Describer) reachResume(resume uint32) {
 // addUnreached adds a span for bytes that never run, and have the values of one offset in the function.
 func (d *Describer) addUnreached(start, end, offset uint32) {
 	s := origin.Span{New: start, Old: uint32(d.loaded.Entry) + offset, Kind: origin.Inserted}
-	d.addSpan(origin.Extent{Span: s, End: end})
+	d.addSpan(origin.Extent{Span: s, End: end}, false)
 }
 
-func (d *Describer) addSpan(e origin.Extent) {
+func (d *Describer) addSpan(e origin.Extent, isUnsafe bool) {
 	start, end := e.Source()
 	entry := d.loaded.Entry
-	d.spans = append(d.spans, span{Extent: e, sourceStart: uint32(start - entry), sourceEnd: uint32(end - entry)})
+	d.spans = append(d.spans, span{e, uint32(start - entry), uint32(end - entry), isUnsafe})
 }
 
 func (d *Describer) load(f *Func) error {
@@ -156,6 +167,7 @@ func (d *Describer) load(f *Func) error {
 	if !areFrameSizes(d.old[FrameSize]) {
 		return d.damaged("a table of frame sizes")
 	}
+	d.old[UnsafePoint] = d.module.withoutRestarts(d.old[UnsafePoint])
 	return nil
 }
 
@@ -192,14 +204,12 @@ func (d *Describer) mapSpans() {
 	}
 }
 
-// adjust returns a table's value in the span, given that of its origin. No stack map describes the bytes that inserted
-// code has pushed, so the goroutine must not be stopped there. Nor may it be where the caller's code stands for a
-// callee that is half done.
+// adjust returns a table's value in the span, given that of its origin.
 func (s *span) adjust(t Table, value int32) int32 {
 	switch {
 	case t == FrameSize:
 		return value + int32(s.Depth)
-	case t == UnsafePoint && (s.Depth > 0 || s.Kind == origin.CallsRest):
+	case t == UnsafePoint && s.isUnsafe:
 		return Unsafe
 	}
 	return value

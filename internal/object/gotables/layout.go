@@ -51,7 +51,7 @@ func (m *Module) isSliceOf(f Field, size int) bool {
 
 // coversText reads a list of runtime.textsect. Each has a start and an end within the text, and an address.
 func (m *Module) coversText(list, length uint64) bool {
-	const etextSize = 1 // the linker's symbol takes a byte of the last section
+	etextSize := m.arch.PCQuantum // the linker's symbol takes that much of the last section
 	first, last := m.img.From(list), m.img.From(list)[(length-1)*TextSectionSize:]
 	addr, _ := m.img.Pointer(list + 2*wordSize)
 	return word(first, 0) == 0 && addr == m.text && m.text+word(last, 1)-m.Pointer(EndText) <= etextSize

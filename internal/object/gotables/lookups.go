@@ -104,8 +104,8 @@ func (m *Module) hidesQuery(q *Queries) bool {
 
 // DescribeAdapter returns the tables of an adapter, which counts as the entry of its look-up. So a signal that comes
 // there finds the same stack as at that entry.
-func (d *Describer) DescribeAdapter(l Lookup, size uint32) (*Fragment, error) {
-	return d.Describe(l.Func, []origin.Span{{Old: uint32(l.Entry), Kind: origin.Inserted}}, size)
+func (d *Describer) DescribeAdapter(l Lookup, code []byte) (*Fragment, error) {
+	return d.Describe(l.Func, []origin.Span{{Old: uint32(l.Entry), Kind: origin.Inserted}}, code)
 }
 
 // originalSize is that of the number before each new record: the offset of its original's entry in the text.

@@ -10,7 +10,8 @@ import (
 // The runtime finds the caller of inlined code by looking up a mark: a byte of the same function that has the call's
 // position. The compiler's marks may be NOPs, which a copy goes without, or lie in another fragment.
 // So each inlined call that a fragment uses gets a byte of its own that has that position, or else a new one that
-// never runs. Where the next run follows at once, a byte inside an instruction is given the position instead.
+// never runs. Where the next run follows at once, a byte inside an instruction is given the position instead,
+// or a NOP where the tables count in whole instructions.
 
 // MarkSize returns how many bytes a mark takes. runtime.Callers reports the byte after a mark, so that must have the
 // same position.
@@ -88,16 +89,14 @@ func (d *Describer) markInsideInstructions(r *run, lead uint32) (missing int) {
 		}
 	}
 	for in := range d.instructions(r) {
-		at, end := lead+in.start+ownBytes, lead+in.end
-		if in.returnsHere {
-			end--
-		}
+		at, end := d.module.spareBytes(in)
+		at, end = lead+at, lead+end
 		for len(calls) > 0 && at+marks.size <= end {
 			if slices.Contains(marks.isMark[at:at+marks.size], true) {
-				at++
+				at += marks.step
 				continue
 			}
-			d.setPosition(at, at+marks.size, calls[0].Mark)
+			d.lend(at, at+marks.size, calls[0].Mark)
 			calls[0].Mark = at
 			calls = calls[1:]
 			at += marks.size

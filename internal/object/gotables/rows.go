@@ -124,12 +124,6 @@ func (r Rows) At(offset uint32) int32 {
 	return None
 }
 
-// CanRestart reports whether rows of UnsafePoint make preemption go back to an earlier pc.
-// A copy does not keep such sequences together.
-func (r Rows) CanRestart() bool {
-	return slices.ContainsFunc(r, func(row Row) bool { return row.Value != None && row.Value != Unsafe })
-}
-
 // extend gives a value to the bytes up to end.
 func (r Rows) extend(end uint32, value int32) Rows {
 	if n := len(r); n > 0 && r[n-1].Value == value {

@@ -68,7 +68,7 @@ func TestFragmentGetsItsOriginsValuesAndMarks(t *testing.T) {
 		{New: 0, Old: 0x1014, Kind: origin.Copied},
 		{New: 10, Old: 0x100f, Kind: origin.Copied},
 		{New: 14, Old: 0x1000, Kind: origin.Inserted},
-	}, 19)
+	}, make([]byte, 19))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +99,7 @@ func TestShortTableOrStrayMarkIsAnError(t *testing.T) {
 		"a stray mark":  {FrameSize: {{8, 0}}, InlineIndex: {{8, 0}}},
 	} {
 		m, f := moduleOf(damaged, 8)
-		if _, err := m.NewDescriber().Describe(f, spans, 8); err == nil {
+		if _, err := m.NewDescriber().Describe(f, spans, make([]byte, 8)); err == nil {
 			t.Errorf("%s passes", name)
 		}
 	}
@@ -119,7 +119,7 @@ func TestTablesCountInQuanta(t *testing.T) {
 	if got, want := m.Rows(f, FrameSize, nil), (Rows{{4, 0}, {12, 16}}); !slices.Equal(got, want) {
 		t.Fatalf("the frame sizes are %v, want %v", got, want)
 	}
-	fragment, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 0x1008, Kind: origin.Copied}}, 4)
+	fragment, err := m.NewDescriber().Describe(f, []origin.Span{{Old: 0x1008, Kind: origin.Copied}}, make([]byte, 4))
 	if err != nil {
 		t.Fatal(err)
 	}

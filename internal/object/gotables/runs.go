@@ -18,10 +18,23 @@ type run struct {
 	spans      []origin.Span
 	start, end uint32 // in the whole code, from whose start the spans count too
 	total      uint32 // the length of the whole code
-	code       []byte // the run's own, which is not needed if it is the whole
+	code       []byte // the run's own
 }
 
 func (r *run) isLast() bool { return r.end == r.total }
+
+// extents yields the run's spans, as they lie when it starts at an offset.
+func (r *run) extents(offset uint32) iter.Seq[origin.Extent] {
+	return func(yield func(origin.Extent) bool) {
+		for s := range origin.Extents(r.spans, r.end) {
+			s.New += offset - r.start
+			s.End += offset - r.start
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
 
 func (m *Module) runsOf(code []byte, spans []origin.Span) (runs []run) {
 	var f *Func
@@ -65,8 +78,17 @@ type Shortage struct {
 	AtEnd bool
 }
 
-// PaddingFor returns the length of a NOP that has room for some marks.
-func (m *Module) PaddingFor(marks int) uint32 { return ownBytes + uint32(marks)*m.MarkSize() }
+// PaddingFor returns the length of padding that has room for some marks, and may end a run.
+func (m *Module) PaddingFor(marks int) uint32 {
+	if m.LendsWholeNops() {
+		return uint32(max(marks, 1)) * m.MarkSize()
+	}
+	return ownBytes + uint32(marks)*m.MarkSize()
+}
+
+// LendsWholeNops reports whether the tables cannot tell the bytes of an instruction apart. Only an inserted NOP can
+// then have another position than its origin.
+func (m *Module) LendsWholeNops() bool { return m.quantum() > 1 }
 
 // ownBytes is how many of an instruction's first bytes must have its own position: runtime.Callers reports the second.
 const ownBytes = 2
@@ -76,15 +98,30 @@ type runInst struct {
 	start, end uint32 // in the run
 	// returnsHere says that its end is a return address.
 	returnsHere bool
+	isPadding   bool // it is an inserted NOP
+}
+
+// spareBytes returns the part of an instruction whose position does not matter.
+func (m *Module) spareBytes(in runInst) (start, end uint32) {
+	switch {
+	case !m.LendsWholeNops() && in.returnsHere:
+		return in.start + ownBytes, in.end - 1
+	case !m.LendsWholeNops():
+		return in.start + ownBytes, in.end
+	case in.isPadding && in.start > 0: // the first has the entry's position
+		return in.start, in.end
+	}
+	return 0, 0
 }
 
 func (d *Describer) instructions(r *run) iter.Seq[runInst] {
 	return func(yield func(runInst) bool) {
 		var in decode.Inst
-		for s := range origin.Extents(r.spans, r.end) {
-			for at := s.New - r.start; at < s.End-r.start && in.Decode(d.module.arch, r.code[at:]); {
+		for s := range r.extents(0) {
+			for at := s.New; at < s.End && in.Decode(d.module.arch, r.code[at:]); {
 				end := at + uint32(in.Len)
-				if !yield(runInst{at, end, in.Flow.IsCall() || s.Kind == origin.ClosesFrame}) {
+				returnsHere := in.Flow.IsCall() || s.Kind == origin.ClosesFrame
+				if !yield(runInst{at, end, returnsHere, s.Kind == origin.Inserted && in.IsNop()}) {
 					return
 				}
 				at = end
@@ -96,8 +133,11 @@ func (d *Describer) instructions(r *run) iter.Seq[runInst] {
 // lendsFirstByte reports whether a run's first instruction does none of the original's work, so that its first byte
 // can have the entry's position. A run that follows another has no room for a lead.
 func (d *Describer) lendsFirstByte(r *run) bool {
+	if r.spans[0].Kind == origin.ClosesFrame {
+		return !d.module.LendsWholeNops() // its last byte stands for the call
+	}
 	var in decode.Inst
-	return r.spans[0].Kind == origin.ClosesFrame || in.Decode(d.module.arch, r.code) && in.IsNop()
+	return in.Decode(d.module.arch, r.code) && in.IsNop()
 }
 
 func (d *Describer) endsTooSoon(r *run) bool {
@@ -108,9 +148,13 @@ func (d *Describer) endsTooSoon(r *run) bool {
 	return last.returnsHere || last.end-last.start < ownBytes
 }
 
-// setPosition gives some bytes of the new tables the source position of an offset in the original.
-func (d *Describer) setPosition(start, end, old uint32) {
+// lend gives some bytes of the new tables the source position of an offset in the original.
+func (d *Describer) lend(start, end, old uint32) {
 	for _, t := range [...]Table{File, Line, InlineIndex} {
 		d.now[t] = d.now[t].with(start, end, d.old[t].At(old))
+	}
+	// The runtime goes by the position to tell its own inlined code, which it does not preempt.
+	if d.module.LendsWholeNops() {
+		d.now[UnsafePoint] = d.now[UnsafePoint].with(start, end, Unsafe)
 	}
 }

@@ -32,7 +32,7 @@ func newGoAdapters(program *lift.Program, t target.Target, copies []goTables) (g
 	describer := program.Go.NewDescriber()
 	for _, lookup := range program.GoQueries.Lookups {
 		routine := t.GoAdapter(program.Go, lookup)
-		tables, err := describer.DescribeAdapter(lookup, uint32(len(routine.Code)))
+		tables, err := describer.DescribeAdapter(lookup, routine.Code)
 		if err != nil {
 			return goAdapters{}, err
 		}
