@@ -119,7 +119,7 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (facts, []pendi
 			return flagsCross, append(next, onTo(target))
 		}
 		return 0, append(next, onTo(target))
-	case in.Flow == isa.IndirectJump && !in.PCRelative():
+	case in.Flow == isa.IndirectJump && !in.PCRelative() && !c.isLinkersJump(&in):
 		f := c.oldFunctionAt(in.addr)
 		if f == nil || f.summary == nil {
 			return flagsLost, next
@@ -129,6 +129,11 @@ func (c *checker) runFlags(at pendingFlags, next []pendingFlags) (facts, []pendi
 	return flagsLeave, next
 }
 
+// isLinkersJump reports whether an indirect jump ends an entry of the PLT or a linker's veneer, and so is a call.
+func (c *checker) isLinkersJump(jump *instruction) bool {
+	return c.arch.VeneerScratch.Has(jump.Operation().Src) && c.oldFunctionAt(jump.addr) == nil
+}
+
 // jumpFlags appends the tables by which an indirect jump may go. With no table or label in its function, it is a call.
 func (c *checker) jumpFlags(f *function, flags isa.Flags, next []pendingFlags) (facts, []pendingFlags) {
 	labels := map[uint64]bool{} // from which the code may compute any distance, unless they are cases
@@ -136,6 +141,9 @@ func (c *checker) jumpFlags(f *function, flags isa.Flags, next []pendingFlags) (
 		if label := uint64(ref.target); ref.kind == operandRef && label != f.start && f.contains(label) {
 			labels[label] = true
 		}
+	}
+	for _, table := range f.summary.labelTables {
+		delete(labels, table.label)
 	}
 	fate := flagsLeave
 	for _, table := range f.summary.tables {

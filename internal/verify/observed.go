@@ -76,6 +76,8 @@ func (c *checker) observes(ref reference, f *function, partners partners) bool {
 	holder := c.oldFunctionAt(by)
 	isReturnAddress := previous.Flow.IsCall()
 	switch {
+	case ref.kind == operandRef && holder == f && c.tableLabels[target]:
+		return false // a table counts from it
 	case isReturnAddress && (ref.kind == pointerRef || holder == f) && c.isKeptCall(f, &previous):
 		return false // the call still returns there
 	case isReturnAddress && (ref.kind == operandRef || holder == f):

@@ -124,6 +124,9 @@ func (c *checker) checkHolders(context.Context) error {
 		c.checkDistancesFromGOT(s)
 	}
 	c.checkLoadersHolders()
+	if c.formsAddressesInSteps() {
+		c.checkPages()
+	}
 	for i := range c.originals {
 		if f := &c.originals[i]; f.summary == nil {
 			c.checkUnreadHolders(addressRange{f.start, f.end})
@@ -173,10 +176,12 @@ func (c *checker) checkLoadersHolders() {
 	}
 }
 
-// checkUnreadHolders looks at code whose instructions are not known, by decoding at every byte.
+// checkUnreadHolders looks at code whose instructions are not known, by decoding wherever one may start.
 func (c *checker) checkUnreadHolders(code addressRange) {
-	for addr := code.start; addr < code.end && c.touchesCode(addr); addr++ {
-		if in, ok := c.oldAt(addr); ok && in.PCRelative() && in.Has(isa.OnlyFormsAddress) && !in.IsNop() {
+	step := c.arch.PCQuantum
+	for addr := elfimage.AlignUp(code.start, step); addr < code.end && c.touchesCode(addr); addr += step {
+		in, ok := c.oldAt(addr)
+		if ok && in.PCRelative() && in.Has(isa.OnlyFormsAddress) && !in.IsNop() && in.Ref.Kind != isa.Page21 {
 			c.checkNotReaimed(in.target(), addr)
 		}
 	}

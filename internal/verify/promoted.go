@@ -24,13 +24,26 @@ func (c *checker) readTest(in *newInstruction, call *instruction) (machine.Targe
 		reader = jump
 	}
 	test, ok := c.rules.ReadTargetTest(c.newFrom(in.addr), in.addr, reader.Inst, reader.addr, c.before.Movable())
+	if ok && reader.Flow == isa.Call {
+		slot, isStub := c.slotBehind(call.target())
+		ok = isStub && slot == test.Slot
+	}
 	return test, ok && c.sharesClaim(in, test.End)
+}
+
+// slotBehind returns the slot through which the old code at addr jumps, if that is all that it does.
+func (c *checker) slotBehind(addr uint64) (slot uint64, ok bool) {
+	entry, ok := c.arch.Idioms.ReadLinkageEntry(c.before.From(addr), addr)
+	return entry.Slot, ok && entry.OnlyJumps
 }
 
 // fixedCallee returns the function that a call always goes to. The loader decides that for a call of a PLT entry.
 func (c *checker) fixedCallee(call *instruction) (callee uint64, ok bool) {
 	if jump, isStub := c.stubBehind(call); isStub {
 		return c.destination(&jump)
+	}
+	if _, isStub := c.slotBehind(call.target()); isStub && call.Flow == isa.Call {
+		return 0, false
 	}
 	return c.destination(call)
 }
@@ -118,7 +131,7 @@ func (s *scratchSearch) checkPromotion(p promotion) error {
 	switch {
 	case f == nil || call.Flow == isa.IndirectJump && !s.mayBeTailCall(f, &call):
 		return wrong("its jump is no tail call")
-	case s.mayCallDescriptor(&call):
+	case call.Flow != isa.Call && s.mayCallDescriptor(&call):
 		return wrong("it may call the function of a TLS descriptor, which keeps all registers")
 	case s.flagsLive(call.addr, call.addr):
 		return wrong("it changes flags that are read later")

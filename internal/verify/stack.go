@@ -93,7 +93,9 @@ func (w *frameWalk) step(at framePlace) error {
 	case !isNew || in.context != w.context:
 		return w.checkPlainWayOut(at)
 	case in.kind == origin.OpensFrame:
-		at.afterCall = true
+		if !w.passInnerCall(&at, &in) {
+			return violation(BadFrame, in.addr, "it stands for a call that reads the return address")
+		}
 		for _, span := range w.calls[w.calleeContext(&in)].endings {
 			w.visit(at, uint64(w.origins.Spans[span+1].New))
 		}
@@ -104,7 +106,7 @@ func (w *frameWalk) step(at framePlace) error {
 	case !ok:
 		return violation(BadFrame, in.addr, "the stack pointer cannot be followed past it")
 	case use == machine.NamesSlot:
-		return violation(BadFrame, in.addr, "it is inlined, and names the return address's slot")
+		return violation(BadFrame, in.addr, "it is inlined, and names the return address or its slot")
 	case use == machine.NamesRedZone && (!w.inGo || !in.Has(isa.OnlyFormsAddress)): // as Go's stack check does
 		at.usedRedZone = true
 	}
@@ -118,6 +120,14 @@ func (w *frameWalk) step(at framePlace) error {
 		w.visit(at, in.end())
 	}
 	return nil
+}
+
+// passInnerCall takes a path past a call that is itself inlined, and reports whether it leaves the return address alone.
+func (w *frameWalk) passInnerCall(at *framePlace, opening *newInstruction) bool {
+	at.afterCall = true
+	call, _ := w.oldAt(opening.old)
+	use, ok := w.rules.MoveStack(&at.Stack, call.Inst)
+	return ok && use != machine.NamesSlot
 }
 
 // checkEnding shows that an instruction which closes the frame, or calls a thunk, finds the slot where it expects it.
@@ -134,8 +144,8 @@ func (w *frameWalk) checkEnding(in *newInstruction, at framePlace) error {
 		}
 		return nil
 	}
-	if at.Depth != 0 {
-		return wrong("the stack pointer is not at the return address's slot")
+	if !at.CanReturn() {
+		return wrong("a return would not find the return address here")
 	}
 	scratch, _ := w.rules.ReadClosing(in.Inst)
 	switch {
@@ -147,11 +157,12 @@ func (w *frameWalk) checkEnding(in *newInstruction, at framePlace) error {
 }
 
 // checkPlainWayOut checks a jump out of the frame, after which a return would find an address that no call pushed.
+// That is only slow, unless a shadow stack checks it. Go code and a link register leave no room for a thunk.
 func (w *frameWalk) checkPlainWayOut(at framePlace) error {
 	switch {
 	case w.hasShadowStack:
 		return violation(BadFrame, at.addr, "inlined code jumps here, and the file is marked for shadow stacks")
-	case !w.inGo && !at.afterCall && w.returns.of(w.oldPlaceOf(at.addr)) != 0:
+	case !w.inGo && w.arch.Link == isa.NoReg && !at.afterCall && w.returns.of(w.oldPlaceOf(at.addr)) != 0:
 		return violation(BadFrame, at.addr, "inlined code jumps here, and would return with no call")
 	}
 	return nil

@@ -20,6 +20,10 @@ type survey struct {
 	references []reference
 	referenced []*addressSet  // all addresses that anything holds, by segment
 	unreadGaps []addressRange // the code between functions that does not decode
+	loosePages []reference    // those of the code between functions
+
+	labelTables map[uint64][]labelTable // by address
+	tableLabels map[uint64]bool         // those that such tables count from
 }
 
 // reference is an address in a section of code or at its end, and the instruction or word that holds it.
@@ -44,9 +48,11 @@ type codeSummary struct {
 	references      []reference // but for calls of entries, and branches within it that lead past any patch
 	tables          []uint32    // the addresses of data that it forms, if it jumps indirectly
 	calls           []uint32    // those whose flags are not plainly replaced afterwards
-	jumpsIndirectly bool        // and not through a fixed slot
-	jumpsTwice      bool        // in that way
-	takesOwnAddress bool        // as an operand
+	loosePages      []reference // the pages that it forms for some use that is not seen
+	labelTables     []labelTable
+	jumpsIndirectly bool // and not through a fixed slot
+	jumpsTwice      bool // in that way
+	takesOwnAddress bool // as an operand
 }
 
 // surveyOriginal reads all the original's code and data once.
@@ -66,24 +72,29 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 	if !c.before.Movable() {
 		c.surveyWords()
 	}
-	return c.workers.Each(ctx, len(c.originals), func() func(int) error {
+	err := c.workers.Each(ctx, len(c.originals), func() func(int) error {
 		var found codeSummary
+		flow := c.newAddressFlow()
 		return func(i int) error {
-			c.surveyFunction(&c.originals[i], &found)
+			c.surveyFunction(&c.originals[i], &found, flow)
 			return nil
 		}
 	})
+	c.indexLabelTables()
+	return err
 }
 
-// surveyFunction gives a function its summary, if it decodes. found is scratch space.
-func (c *checker) surveyFunction(f *function, found *codeSummary) {
+// surveyFunction gives a function its summary, if it decodes. found and flow are scratch space.
+func (c *checker) surveyFunction(f *function, found *codeSummary, flow *addressFlow) {
 	*found = codeSummary{references: found.references[:0], tables: found.tables[:0], calls: found.calls[:0]}
 	decodes := c.surveyCode(f, found)
+	flow.survey(addressRange{f.start, f.end}, found)
 	c.checkReferences(found.references)
 	if !decodes {
 		return
 	}
 	f.summary = &codeSummary{references: slices.Clone(found.references), jumpsIndirectly: found.jumpsIndirectly}
+	f.summary.loosePages, f.summary.labelTables = found.loosePages, found.labelTables
 	if found.jumpsIndirectly {
 		f.summary.jumpsTwice = found.jumpsTwice
 		isEntry := func(ref reference) bool { return ref.kind == operandRef && uint64(ref.target) == f.start }
@@ -146,13 +157,7 @@ func (s *codeSummary) trackCall(in *instruction, call uint32) uint32 {
 }
 
 func (c *checker) surveyOperands(in *instruction, f *function, found *codeSummary) {
-	note := func(target uint64, kind referenceKind) {
-		if c.markReferenced(target) {
-			found.references = append(found.references, reference{uint32(target), uint32(in.addr), kind})
-		} else if kind != accessRef {
-			found.tables = append(found.tables, uint32(target))
-		}
-	}
+	note := func(target uint64, kind referenceKind) { c.noteOperand(found, target, in.addr, kind) }
 	switch {
 	case in.Flow.Direct():
 		target := in.target()
@@ -164,8 +169,8 @@ func (c *checker) surveyOperands(in *instruction, f *function, found *codeSummar
 		return
 	case in.Flow == isa.Trap, in.IsNop(): // their operands mean nothing
 		return
-	case in.PCRelative() && c.isDropped(in.target()):
-		found.references = append(found.references, reference{uint32(in.target()), uint32(in.addr), accessRef})
+	case formsPage(in): // see addressFlow
+		return
 	case in.PCRelative() && in.Has(isa.OnlyFormsAddress):
 		note(in.target(), operandRef)
 	case in.PCRelative():
@@ -175,6 +180,18 @@ func (c *checker) surveyOperands(in *instruction, f *function, found *codeSummar
 	}
 	if !c.before.Movable() && c.mayBeAddress(uint64(in.Imm)) && in.Has(isa.FormsImmediate) {
 		note(uint64(in.Imm), numberRef)
+	}
+}
+
+// noteOperand records an address that the instruction at by names.
+func (c *checker) noteOperand(found *codeSummary, target, by uint64, kind referenceKind) {
+	switch {
+	case kind != numberRef && c.isDropped(target):
+		found.references = append(found.references, reference{uint32(target), uint32(by), accessRef})
+	case c.markReferenced(target):
+		found.references = append(found.references, reference{uint32(target), uint32(by), kind})
+	case kind != accessRef:
+		found.tables = append(found.tables, uint32(target))
 	}
 }
 
@@ -202,19 +219,20 @@ func (c *checker) touchesCode(addr uint64) bool {
 
 // surveyGaps reads the code between the functions, as far as it decodes.
 func (c *checker) surveyGaps() {
+	flow := c.newAddressFlow()
 	for _, s := range c.oldCode {
 		at := s.Addr
 		for i := range c.originals {
 			if f := &c.originals[i]; s.Contains(f.start) {
-				c.surveyGap(at, f.start)
+				c.surveyGap(at, f.start, flow)
 				at = max(at, f.end)
 			}
 		}
-		c.surveyGap(at, s.Addr+s.Size)
+		c.surveyGap(at, s.Addr+s.Size, flow)
 	}
 }
 
-func (c *checker) surveyGap(start, end uint64) {
+func (c *checker) surveyGap(start, end uint64, flow *addressFlow) {
 	var found codeSummary
 	var in instruction
 	code := c.before.From(start)
@@ -231,6 +249,10 @@ func (c *checker) surveyGap(start, end uint64) {
 		c.surveyOperands(&in, &function{}, &found)
 		addr = in.end()
 	}
+	if start < end {
+		flow.survey(addressRange{start, end}, &found)
+	}
+	c.loosePages = append(c.loosePages, found.loosePages...)
 	for _, ref := range found.references {
 		if ref.kind != accessRef {
 			c.references = append(c.references, ref)
@@ -294,6 +316,16 @@ func (c *checker) allReferences(yield func(reference) bool) {
 // cases yields where a jump table leads, if one is at this address. It ends where something else is referenced.
 func (c *checker) cases(table uint64) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
+		for _, known := range c.labelTables[table] {
+			for target := range c.labelCases(known) {
+				if !yield(target) {
+					return
+				}
+			}
+		}
+		if len(c.labelTables[table]) > 0 {
+			return
+		}
 		for slot, target := range c.rules.TableEntries(c.before, table, c.touchesCode) {
 			if slot != table && c.isReferenced(slot) || !yield(target) {
 				return

@@ -10,17 +10,17 @@ import (
 type CallRules interface {
 	// ReadOpening reads the [Opening] that starts code and stands at addr, in a file that is movable or not.
 	ReadOpening(code []byte, addr uint64, movable bool) (Opening, bool)
-	// ReadClosing reports whether an instruction takes a return address off the stack, and keeps the flags.
+	// ReadClosing reports whether an instruction does to the stack what a return does, and keeps the flags.
 	ReadClosing(in decode.Inst) (scratch isa.Reg, ok bool)
 	// ReadThunk reports whether an instruction takes a return address off the stack, stores it some bytes above the
 	// raised stack pointer, and changes nothing else.
 	ReadThunk(in decode.Inst) (depth int32, ok bool)
 	// MoveStack takes a stack past an instruction, and says what its operand names. It reports false if the stack
-	// pointer is then unknown, or above the slot.
+	// pointer is then unknown, or higher than at the entry.
 	MoveStack(s *Stack, in decode.Inst) (use StackUse, ok bool)
 
 	// ReadTargetTest reads the [TargetTest] that starts code and stands at addr. It must compare exactly the operand
-	// of call, an indirect call or jump that stands at callAddr.
+	// of call, an indirect call or jump that stands at callAddr. If call is direct, it compares a slot.
 	ReadTargetTest(code []byte, addr uint64, call decode.Inst, callAddr uint64, movable bool) (TargetTest, bool)
 }
 
@@ -34,17 +34,32 @@ type Opening struct {
 // TargetTest is code that compares the target of an indirect call with one address, and branches on the result.
 type TargetTest struct {
 	Address        uint64
+	Slot           uint64 // what it compares for a direct call, which must then lead to a jump through that
 	Scratch        isa.Reg
 	Equal, Unequal uint64 // where it goes on
 	End            uint64
 }
 
-// Stack says how many bytes below the return address's slot the stack pointer and the frame pointer are.
-// Its zero value holds at a function's entry.
+// Stack says how many bytes below the entry's stack pointer the stack pointer and the frame pointer are, and where the
+// return address is. Its zero value holds at a function's entry.
 type Stack struct {
 	Depth      int32
 	FrameDepth int32
 	HasFrame   bool // FrameDepth is known
+
+	// The rest is for an architecture with a link register.
+	LinkIsLost  bool  // it holds something other than the return address
+	SlotDepth   int32 // of the saved return address, or zero if there is none
+	Link, Saved Signature
+}
+
+// CanReturn reports whether a return would go to the return address, and leave the stack pointer as the call found it.
+func (s Stack) CanReturn() bool { return s.Depth == 0 && !s.LinkIsLost && s.Link == Signature{} }
+
+// Signature says whether a return address is signed, and at which depth of the stack that was done.
+type Signature struct {
+	IsSigned bool
+	Depth    int32
 }
 
 // StackUse says which of two parts of the stack an operand names.
@@ -53,6 +68,6 @@ type StackUse uint8
 // The uses.
 const (
 	NamesNeither StackUse = iota
-	NamesSlot             // that of the return address
+	NamesSlot             // that of the return address, or the register that holds it
 	NamesRedZone          // memory below the stack pointer
 )

@@ -1,0 +1,131 @@
+package verify
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/isa"
+)
+
+// labelTable is a jump table whose entries count from a label. Only the code that reads it tells how.
+type labelTable struct {
+	addr, label uint64
+	size, scale uint8
+	extension   isa.Extension // of an entry
+}
+
+// summingJump is an indirect jump to the sum of an address and an entry that is loaded from a table.
+type summingJump struct {
+	load, sum      int // the steps
+	tables, labels []uint64
+}
+
+// summingJumps holds those of one piece of code.
+type summingJumps struct {
+	all    []*summingJump
+	byStep map[int]*summingJump // by both the load and the sum
+}
+
+func (w *addressFlow) findSummingJumps() (jumps summingJumps) {
+	for i := range w.steps {
+		if w.steps[i].op.Op != isa.JumpReg {
+			continue
+		}
+		sum, ok := w.lastWrite(i, w.steps[i].op.Src)
+		if !ok || w.steps[sum].op.Op != isa.LoadAddress {
+			continue
+		}
+		load, ok := w.lastWrite(sum, w.steps[sum].op.Mem.Index)
+		if !ok || entrySize(w.steps[load].op.Op) == 0 {
+			continue
+		}
+		if jumps.byStep == nil {
+			jumps.byStep = map[int]*summingJump{}
+		}
+		jump := &summingJump{load: load, sum: sum}
+		jumps.all = append(jumps.all, jump)
+		jumps.byStep[load], jumps.byStep[sum] = jump, jump
+	}
+	return jumps
+}
+
+// lastWrite returns the step that sets a register in the code that runs into another.
+func (w *addressFlow) lastWrite(step int, reg isa.Reg) (writer int, ok bool) {
+	const window = 64
+	for i := step - 1; i >= max(step-window, 0) && w.steps[i].Flow.Continues(); i-- {
+		if w.steps[i].writes.Has(reg) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+func entrySize(load isa.Op) uint8 {
+	return [256]uint8{isa.Load8: 1, isa.Load16: 2, isa.Load32: 4, isa.LoadSigned32: 4}[load]
+}
+
+// noteBase records an address that the base register of a step may hold.
+func (j summingJumps) noteBase(step int, addr uint64) {
+	switch jump := j.byStep[step]; {
+	case jump == nil:
+	case step == jump.load:
+		jump.tables = append(jump.tables, addr)
+	default:
+		jump.labels = append(jump.labels, addr)
+	}
+}
+
+func (w *addressFlow) noteLabelTables(jumps summingJumps) {
+	for _, jump := range jumps.all {
+		load, sum := w.steps[jump.load].op, w.steps[jump.sum].op.Mem
+		if len(jump.labels) != 1 || w.oldFunctionAt(jump.labels[0]) == nil {
+			continue
+		}
+		if load.Op == isa.LoadSigned32 && sum.Extension == isa.Whole {
+			sum.Extension = isa.Signed32
+		}
+		for _, addr := range jump.tables {
+			table := labelTable{addr, jump.labels[0], entrySize(load.Op), sum.Scale, sum.Extension}
+			w.found.labelTables = append(w.found.labelTables, table)
+		}
+	}
+}
+
+// indexLabelTables gathers the tables of all the functions, by their addresses.
+func (c *checker) indexLabelTables() {
+	c.labelTables, c.tableLabels = map[uint64][]labelTable{}, map[uint64]bool{}
+	for i := range c.originals {
+		if c.originals[i].summary == nil {
+			continue
+		}
+		for _, table := range c.originals[i].summary.labelTables {
+			if !slices.Contains(c.labelTables[table.addr], table) {
+				c.labelTables[table.addr] = append(c.labelTables[table.addr], table)
+			}
+			c.tableLabels[table.label] = true
+		}
+	}
+}
+
+// labelCases yields where a table leads. It ends where something else is referenced, or an entry leaves the function.
+func (c *checker) labelCases(table labelTable) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		f, size := c.oldFunctionAt(table.label), uint64(table.size)
+		data := c.before.From(table.addr)
+		for at := uint64(0); at+size <= uint64(len(data)) && (at == 0 || !c.isReferenced(table.addr+at)); at += size {
+			entry := uint64(0)
+			for _, b := range slices.Backward(data[at : at+size]) {
+				entry = entry<<8 | uint64(b)
+			}
+			target := table.label + table.extension.Apply(entry)*uint64(table.scale)
+			if !c.mayBeCaseOf(f, target) || !yield(target) {
+				return
+			}
+		}
+	}
+}
+
+// mayBeCaseOf allows the function's end, which is where compilers send the cases that cannot occur.
+func (c *checker) mayBeCaseOf(f *function, target uint64) bool {
+	return target%c.arch.PCQuantum == 0 && target >= f.start && target <= f.end
+}
