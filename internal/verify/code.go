@@ -45,6 +45,11 @@ func (c *checker) startsSpan(in *newInstruction) bool {
 
 func (c *checker) spanEnd(in *newInstruction) uint64 { return uint64(c.origins.Spans[in.span+1].New) }
 
+// restOfSpan returns the code from an instruction to the end of its span.
+func (c *checker) restOfSpan(in *newInstruction) []byte {
+	return c.newFrom(in.addr)[:c.spanEnd(in)-in.addr]
+}
+
 func (c *checker) sameButForDistance(a, b *instruction) bool {
 	return c.rules.SameButForDistance(a.Ref, a.bytes, b.bytes)
 }

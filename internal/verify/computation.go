@@ -2,16 +2,19 @@ package verify
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // computation is what a dispatch does with its index in both files, less the instructions that play no part.
 // Dispatches with equal computations go to the same places with the same registers, so a table that is read
 // in many places is still run through only once.
 type computation struct {
-	index   isa.Reg
-	entries uint64
-	steps   [maxSteps]step
-	length  int
+	index     isa.Reg
+	indexBits uint8 // how many of its bits are known to be below entries
+	entries   uint64
+	spare     isa.Regs // those of its function that it changes, and that no case reads
+	steps     [maxSteps]step
+	length    int
 }
 
 // maxSteps is twice what a load, a sum and a jump need, with the constants that they read.
@@ -28,10 +31,11 @@ type step struct {
 type stepKind uint8
 
 const (
-	assume stepKind = iota // op.Dst holds value
-	forget                 // regs get the same unknown values in both files
-	inOld                  // only the original does op
-	inNew                  // only the copy does
+	assume   stepKind = iota // op.Dst holds value
+	forget                   // regs get the same unknown values in both files
+	inOld                    // only the original does op
+	inNew                    // only the copy does
+	setInNew                 // only the copy gives op.Dst the value
 	inBoth
 )
 
@@ -55,7 +59,7 @@ type sourceKind uint8
 
 const (
 	unknownSource sourceKind = iota
-	fromStart                // what the register atStart held before the load
+	fromStart                // value more than the register atStart held before the load
 	fromValue
 )
 
@@ -63,10 +67,11 @@ const (
 type computationBuilder struct {
 	*paths
 	computation
-	start   uint64
-	proof   proof
-	known   isa.Regs // the registers that the steps so far give a value
-	sources [isa.NoReg + 1]source
+	start    uint64
+	computed isa.Regs // the registers that may differ between the files
+	proof    proof
+	known    isa.Regs // the registers that the steps so far give a value
+	sources  [isa.NoReg + 1]source
 }
 
 // describe follows a dispatch from its load to its jump. Other loads may share the end of that path, and bring other
@@ -74,32 +79,74 @@ type computationBuilder struct {
 func (p *paths) describe(d *dispatch) (computation, proof) {
 	index := d.old.Mem.Index
 	s := computationBuilder{paths: p, start: d.start.addr, known: index.Set()}
-	s.index, s.entries = index, d.entries
+	s.index, s.indexBits, s.entries = index, d.old.Mem.Extension.Bits(), d.entries
 	for r := range p.arch.Registers {
 		s.sources[r] = source{kind: fromStart, atStart: r}
 	}
-	s.fetch(d.old.Mem.Base.Set())
-	s.add(step{kind: inOld, op: d.old})
-	computed := d.old.Dst.Set() // the registers that may differ between the files
-	for _, op := range d.recoded {
-		s.add(step{kind: inNew, op: op})
-		computed |= op.Dst.Set()
-	}
+	s.addLoad(d)
 	for i := range d.path {
-		in := &d.path[i]
-		op, effects := in.Operation(), in.Effects()
-		if effects.Reads&computed == 0 && in.Flow != isa.IndirectJump {
-			s.require(effects.Writes&^effects.Replaces&computed == 0)
-			s.pass(in, &op, effects.Writes)
-			computed &^= effects.Writes
-			continue
-		}
-		s.require(!in.PCRelative())
-		s.fetch(effects.Reads)
-		s.add(step{kind: inBoth, op: op})
-		computed |= op.Dst.Set()
+		s.addOnPath(&d.path[i])
+	}
+	if f := p.oldFunctionAt(d.start.old); f != nil {
+		s.spare = p.spareAtBlocks(f, s.computed)
 	}
 	return s.computation, s.proof
+}
+
+// addLoad adds the old load and what stands for it. That may borrow the base register, and give it its value back.
+func (s *computationBuilder) addLoad(d *dispatch) {
+	base := d.old.Mem.Base
+	s.fetch(base.Set())
+	table := s.steps[0].value
+	s.add(step{kind: inOld, op: d.old})
+	s.computed = d.old.Dst.Set()
+	var constants state
+	for i := range d.recoded {
+		in := &d.recoded[i]
+		op := in.Operation()
+		if s.setRegister(&constants, in, &op) {
+			s.add(step{kind: setInNew, op: isa.Operation{Dst: op.Dst}, value: constants.get(op.Dst)})
+		} else {
+			s.require(!in.PCRelative())
+			s.add(step{kind: inNew, op: op})
+			constants.known &^= op.Dst.Set()
+		}
+		s.computed |= op.Dst.Set()
+	}
+	if base != d.old.Dst && base != s.index && constants.known.Has(base) && constants.get(base) == table {
+		s.computed &^= base.Set()
+	}
+}
+
+// addOnPath adds an instruction between the load and the jump, or the jump.
+func (s *computationBuilder) addOnPath(in *newInstruction) {
+	op, effects := in.Operation(), in.Effects()
+	if in.kind == origin.Recoded && in.Flow == isa.Next {
+		if old, _ := s.oldAt(in.old); !old.PCRelative() {
+			s.addSum(in, &old)
+			return
+		}
+	}
+	if effects.Reads&s.computed == 0 && in.Flow != isa.IndirectJump {
+		s.require(effects.Writes&^effects.Replaces&s.computed == 0)
+		s.pass(in, &op, effects.Writes)
+		s.computed &^= effects.Writes
+		return
+	}
+	s.require(!in.PCRelative())
+	s.fetch(effects.Reads)
+	s.add(step{kind: inBoth, op: op})
+	s.computed |= op.Dst.Set()
+}
+
+// addSum adds an instruction that is another in each file.
+func (s *computationBuilder) addSum(in *newInstruction, old *instruction) {
+	oldOp, op := old.Operation(), in.Operation()
+	s.require(oldOp.Op == isa.LoadAddress && op.Op == isa.LoadAddress && !in.PCRelative())
+	s.fetch(old.Effects().Reads | in.Effects().Reads)
+	s.add(step{kind: inOld, op: oldOp})
+	s.add(step{kind: inNew, op: op})
+	s.computed |= oldOp.Dst.Set() | op.Dst.Set()
 }
 
 func (s *computationBuilder) require(holds bool) {
@@ -125,10 +172,10 @@ func (s *computationBuilder) add(next step) {
 func (s *computationBuilder) fetch(regs isa.Regs) {
 	for r := range eachRegister(regs &^ s.known) {
 		from := s.sources[r]
-		s.require(from.kind != unknownSource)
+		s.require(from.kind != unknownSource && !s.computed.Has(r))
 		if from.kind == fromStart {
-			var found proof
-			from.value, found = s.constant(s.start, from.atStart)
+			atStart, found := s.constant(s.start, from.atStart)
+			from.value = from.value.plus(atStart)
 			s.proof = max(s.proof, found)
 		}
 		s.add(step{kind: assume, op: isa.Operation{Dst: r}, value: from.value})
@@ -138,10 +185,11 @@ func (s *computationBuilder) fetch(regs isa.Regs) {
 // pass notes an instruction that does the same in both files.
 func (s *computationBuilder) pass(in *newInstruction, op *isa.Operation, writes isa.Regs) {
 	var result source
-	if v, ok := s.loadedConstant(in, op); ok {
+	if v, ok := s.loadedConstant(&in.instruction, op); ok {
 		result = source{kind: fromValue, value: v}
-	} else if op.Op == isa.Move {
-		result = s.sources[op.Src]
+	} else if from, offset, ok := offsetFrom(op); ok {
+		result = s.sources[from]
+		result.value.n += offset
 	}
 	for r := range eachRegister(writes) {
 		s.sources[r] = source{}

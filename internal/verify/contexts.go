@@ -30,7 +30,7 @@ func (c *checker) indexContexts(context.Context) error {
 	for i := range spans {
 		span := &spans[i]
 		span.Context = first[span.Context]
-		if span.Kind == origin.Veneer {
+		if span.Kind == origin.Veneer && c.arch.VeneerScratch == 0 {
 			return violation(BadOriginMap, uint64(span.New), "it has a veneer, which this machine never needs")
 		}
 		if span.Kind != origin.OpensFrame && !endsInlinedCall(span.Kind) {

@@ -7,6 +7,7 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/object/unwind"
+	"github.com/temper-opt/temper/internal/verify/machine"
 )
 
 // tableChecker compares a new function's entries in a runtime's tables with its origin's.
@@ -22,6 +23,7 @@ type controlFlow struct {
 	edges         []edge
 	pads          []padRange
 	dispatches    []*dispatch
+	sums          []uint64 // the recoded instructions that add an entry of a private table
 	indirectJumps []uint64 // those that are copied as they are
 	openings      []frameOpening
 	promotions    []promotion
@@ -34,6 +36,7 @@ func (f *controlFlow) reset() {
 	f.edges = f.edges[:0]
 	f.pads = f.pads[:0]
 	f.dispatches = f.dispatches[:0]
+	f.sums = f.sums[:0]
 	f.indirectJumps = f.indirectJumps[:0]
 	f.openings = f.openings[:0]
 	f.promotions = f.promotions[:0]
@@ -43,6 +46,7 @@ func (f *controlFlow) add(more *controlFlow) {
 	f.edges = append(f.edges, more.edges...)
 	f.pads = append(f.pads, more.pads...)
 	f.dispatches = append(f.dispatches, more.dispatches...)
+	f.sums = append(f.sums, more.sums...)
 	f.indirectJumps = append(f.indirectJumps, more.indirectJumps...)
 	f.openings = append(f.openings, more.openings...)
 	f.promotions = append(f.promotions, more.promotions...)
@@ -175,6 +179,12 @@ func (w *copyChecker) checkInstruction(in *newInstruction, piece *function) erro
 			return violation(BadBranch, in.addr, "it goes through another slot than its origin")
 		}
 	case in.kind == origin.Recoded && in.Operation().Op == isa.Pop && in.Operation() == old.Operation():
+	case in.kind == origin.Recoded && in.Flow == isa.Next && old.Flow == isa.Next && old.PCRelative():
+		return w.checkLongForm(in, &old)
+	case in.kind == origin.Recoded && in.Flow == isa.Next && old.Operation().Op == isa.LoadAddress:
+		if err := w.noteSum(in); err != nil {
+			return err
+		}
 	case in.kind == origin.Recoded && !in.Flow.Direct():
 		return w.noteDispatch(in, &old)
 	case !w.sameButForDistance(&in.instruction, &old):
@@ -209,8 +219,20 @@ func (c *checker) checkSuccessor(in *newInstruction, old *instruction, to, oldTo
 	if old.Flow.IsDirectBranch() {
 		t.source = old.addr
 	}
+	t.isIndirect = old.Flow.IsCall() && c.mayReturnByJump(old)
 	_, err := c.follow(t)
 	return err
+}
+
+// checkLongForm checks an instruction of those that stand for one with a pc-relative operand. The first answers for all.
+func (c *checker) checkLongForm(in *newInstruction, old *instruction) error {
+	if c.startsSpan(in) && !c.rules.IsLongForm(c.restOfSpan(in), in.addr, machine.Site{Inst: old.Inst, Addr: old.addr}) {
+		return violation(BadOperand, in.addr, "it is no longer form of its origin")
+	}
+	if in.end() < c.spanEnd(in) {
+		return nil
+	}
+	return c.checkSuccessor(in, old, in.end(), old.end())
 }
 
 // skipsStub reports whether in goes through the slot that the target of old, a call or jump, only jumps through.
@@ -233,10 +255,22 @@ func (c *checker) stubBehind(in *instruction) (jump instruction, ok bool) {
 	return jump, ok && jump.PCRelative() && jump.Operation().Op == isa.JumpMem
 }
 
+// noteSum takes the instruction that adds a private table's entry to an address. What it computes is checked later.
+func (w *copyChecker) noteSum(in *newInstruction) error {
+	if !w.startsSpan(in) || in.end() != w.spanEnd(in) {
+		return violation(BadInstruction, in.addr, "it differs from its origin")
+	}
+	w.found.sums = append(w.found.sums, in.addr)
+	return nil
+}
+
 // noteDispatch takes the instructions that stand for one load from a table. What they compute is checked later.
 func (w *copyChecker) noteDispatch(in *newInstruction, old *instruction) error {
 	if in.context != origin.NoContext {
 		return violation(BadFrame, in.addr, "inlined code reads a jump table")
+	}
+	if in.Flow != isa.Next && in.Flow != isa.IndirectJump {
+		return violation(BadInstruction, in.addr, "it differs from its origin")
 	}
 	if w.startsSpan(in) {
 		w.found.dispatches = append(w.found.dispatches, &dispatch{start: *in, old: old.Operation()})

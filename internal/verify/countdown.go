@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"sync"
-
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/verify/machine"
@@ -57,74 +55,6 @@ func (c *checker) readDetour(
 func (c *checker) insertedAfter(first *newInstruction, addr uint64, flow isa.Flow) (in newInstruction, ok bool) {
 	ok = c.readNew(&in, addr, first.span)
 	return in, ok && in.Flow == flow && in.hasOriginOf(first) && in.depth == 0
-}
-
-// isFreeAt reports whether inserted code may change a register on the way of a transfer.
-func (c *checker) isFreeAt(in *newInstruction, t *transfer, reg isa.Reg) bool {
-	const mostBranches = 4
-	f := c.oldFunctionAt(c.origins.Spans[in.span].Described())
-	if f != nil && f.goFunc != nil && c.arch.GoSpare.Has(reg) {
-		return !f.goFunc.IsAssembly() && !c.usedBy(f).Has(reg)
-	}
-	// An instruction on the way may throw, and then only the registers that callees save matter.
-	return c.arch.CallerSaved.Has(reg) && c.isReplaced(c.skipJumps(t.old), reg, mostBranches)
-}
-
-// isReplaced reports whether every path from addr replaces a register before it reads it, calls, returns, or passes
-// more than a number of branches.
-func (c *checker) isReplaced(addr uint64, reg isa.Reg, branches int) bool {
-	for {
-		in, ok := c.oldAt(addr)
-		switch {
-		case !ok:
-			return false
-		case in.Flow == isa.Jump, in.Flow == isa.Branch:
-			isReplacedAt := func(to uint64) bool { return c.isReplaced(c.skipJumps(to), reg, branches-1) }
-			return branches > 0 && isReplacedAt(in.target()) && (in.Flow == isa.Jump || isReplacedAt(in.end()))
-		case in.Flow != isa.Next, in.Effects().Reads.Has(reg):
-			return false
-		case in.Effects().Replaces.Has(reg):
-			return true
-		}
-		addr = in.end()
-	}
-}
-
-// registerUses remembers the answers of usedBy.
-type registerUses struct {
-	mutex sync.Mutex
-	of    map[*function]isa.Regs
-}
-
-// usedBy returns the registers that a function's own instructions may read or write.
-func (c *checker) usedBy(f *function) isa.Regs {
-	c.uses.mutex.Lock()
-	defer c.uses.mutex.Unlock()
-	if used, isKnown := c.uses.of[f]; isKnown {
-		return used
-	}
-	var in instruction
-	var used isa.Regs
-	for addr := f.start; addr < f.end; addr = in.end() {
-		if !in.decode(c.arch, c.before.From(addr), addr) {
-			return ^isa.Regs(0)
-		}
-		used |= usedAt(&in)
-	}
-	c.uses.of[f] = used
-	return used
-}
-
-// usedAt leaves out what only a callee or a caller would use.
-func usedAt(in *instruction) isa.Regs {
-	switch op := in.Operation(); {
-	case in.Flow == isa.Call, in.Flow == isa.Return, in.Flow == isa.Trap:
-		return 0
-	case in.Flow == isa.IndirectCall && op.Op != isa.Other:
-		return op.Src.Set() | op.Mem.Base.Set() | op.Mem.Index.Set()
-	}
-	effects := in.Effects()
-	return effects.Reads | effects.Writes
 }
 
 // A selector compares a register with the second word of the line after the banks, and branches to another copy

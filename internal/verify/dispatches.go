@@ -13,7 +13,7 @@ type dispatch struct {
 	start newInstruction
 	old   isa.Operation
 
-	recoded  []isa.Operation  // what stands for the load
+	recoded  []instruction    // what stands for the load
 	path     []newInstruction // from there to the jump, which is last; empty if the load is the jump
 	jump     uint64
 	guarded  bool   // a branch leaves when the index is too large
@@ -35,7 +35,7 @@ type dispatchClass struct {
 func (c *checker) checkDispatches(ctx context.Context) error {
 	dispatches := c.newFlow.dispatches
 	c.report.Dispatches = len(dispatches)
-	if len(dispatches) == 0 && len(c.labels) == 0 {
+	if len(dispatches)+len(c.newFlow.sums)+len(c.labels) == 0 {
 		return nil
 	}
 	slices.SortFunc(dispatches, func(a, b *dispatch) int { return cmp.Compare(a.start.addr, b.start.addr) })
@@ -56,7 +56,54 @@ func (c *checker) checkDispatches(ctx context.Context) error {
 			p.blameDispatch(p.checkDispatch(d), d)
 		}
 	}
+	p.checkSums()
 	return nil
+}
+
+// readsTable reports whether an operation may be the load from a jump table.
+func readsTable(op isa.Operation) bool { return loadedSize(op.Op) > 0 && op.Mem.Index != isa.NoReg }
+
+// checkSums shows that each way to a recoded sum comes straight from a dispatch, whose proof then covers the sum.
+func (p *paths) checkSums() {
+	isLoad := map[int32]bool{} // by span
+	for _, d := range p.newFlow.dispatches {
+		isLoad[d.start.span] = true
+	}
+	for _, sum := range p.newFlow.sums {
+		if !p.comesOnlyFrom(sum, isLoad) {
+			p.blame(violation(BadTable, sum, "it adds what may be no entry of a private table"), p.originOf(sum))
+		}
+	}
+}
+
+// comesOnlyFrom reports whether every path to addr comes from one of some spans, with no choice of the original's
+// on the way.
+func (p *paths) comesOnlyFrom(addr uint64, spans map[int32]bool) bool {
+	seen := map[uint64]bool{}
+	for work := []uint64{addr}; len(work) > 0; work = work[1:] {
+		at := work[0]
+		if p.entered.has(at) || len(p.padSources[at])+len(p.tableSources[at]) > 0 {
+			return false
+		}
+		var sources []newInstruction
+		if in, ok := p.previous(at); ok {
+			sources = append(sources, in)
+		}
+		for _, e := range p.edgesTo(at) {
+			in, _ := p.newAt(uint64(e.from), 0)
+			sources = append(sources, in)
+		}
+		for _, in := range sources {
+			if !in.inserted() && in.Flow != isa.Next && in.Flow != isa.Jump || replacesCall(in.kind) {
+				return false
+			}
+			if !spans[in.span] && !seen[in.addr] {
+				seen[in.addr] = true
+				work = append(work, in.addr)
+			}
+		}
+	}
+	return true
 }
 
 func (p *paths) blameDispatch(err error, d *dispatch) {
@@ -87,9 +134,12 @@ func (p *paths) linkAll() {
 // trace reads a dispatch's instructions, its bound and its path to the jump.
 func (p *paths) trace(d *dispatch) error {
 	const maxPath = 1024
+	if !readsTable(d.old) {
+		return violation(BadTable, d.start.addr, "its origin reads no table")
+	}
 	in, ok := d.start, true
 	for ok && in.span == d.start.span {
-		d.recoded = append(d.recoded, in.Operation())
+		d.recoded = append(d.recoded, in.instruction)
 		d.jump = in.addr
 		in, ok = p.newAt(in.end(), in.span)
 	}
@@ -128,7 +178,7 @@ func (p *paths) bound(d *dispatch) uint64 {
 	if ok && in.inserted() && p.rules.IsGuardBranch(in.Inst) && p.onlyFallsInto(d.start.addr) {
 		return cmp.Or(p.guardBound(d, &in), maxEntries+1)
 	}
-	return p.indexCount(d.start.addr, d.old.Mem.Index)
+	return p.indexCount(d.start.addr, d.old.Mem)
 }
 
 // widenBounds reports whether the paths through the linked tables bring some dispatch more indexes than it has.
@@ -152,12 +202,13 @@ func (p *paths) guardBound(d *dispatch, branch *newInstruction) uint64 {
 	if !ok {
 		return 0
 	}
-	op := compare.Operation()
-	if !p.isGuard(&compare, op.Op) || op.Src != d.old.Mem.Index || !p.onlyFallsInto(branch.addr) {
+	limit := compare.Limit()
+	testsIndex := limit.Reg == d.old.Mem.Index && limit.Bits >= d.old.Mem.Extension.Bits()
+	if !p.isGuard(&compare) || !testsIndex || !p.onlyFallsInto(branch.addr) {
 		return 0
 	}
 	d.guarded, d.fallback = true, branch.target()
-	return uint64(op.Imm)
+	return limit.Value
 }
 
 // link records where a dispatch leads. It reports false if that has to wait for the paths through other tables.
@@ -207,7 +258,7 @@ func (p *paths) checkDispatch(d *dispatch) error {
 		// No path to it starts at an entry, so it never runs. A case beyond its table's mask is such a place.
 		return nil
 	}
-	last := d.recoded[len(d.recoded)-1].Op
+	last := d.recoded[len(d.recoded)-1].Operation().Op
 	jumps := last == isa.JumpMem || last == isa.JumpReg
 	isLinked := d.class != nil && d.class.runs && d.class.computation == comp
 	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == isa.JumpMem) {
@@ -219,8 +270,8 @@ func (p *paths) checkDispatch(d *dispatch) error {
 			return violation(BadTable, at, "an index beyond its table does not go to the original")
 		}
 	}
-	adds := func(op isa.Operation) bool { return op.Op == isa.Add || op.Op == isa.AddImm }
-	changesFlags := d.guarded || slices.ContainsFunc(d.recoded, adds)
+	setsFlags := func(in instruction) bool { return in.FlagEffects() != isa.FlagEffects{} }
+	changesFlags := d.guarded || slices.ContainsFunc(d.recoded, setsFlags)
 	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
 		return violation(BadTable, at, "it changes flags that are read later")
 	}
@@ -235,18 +286,19 @@ func (p *paths) checkDispatch(d *dispatch) error {
 func (p *paths) checkEntries(comp *computation, at uint64) error {
 	var both states
 	old, now := &both.old, &both.now
-	restore := func(r isa.Reg, v value) bool {
-		now.set(r, v)
-		return old.known.Has(r)
+	restore := func(in *newInstruction) bool {
+		op := in.Operation()
+		return old.known.Has(op.Dst) && p.setRegister(now, &in.instruction, &op)
 	}
 	for index := range comp.entries {
 		p.compute(&both, comp, index) // newClass has seen that it runs
-		t := transfer{kind: BadTable, from: at, to: now.target.n, old: old.target.n, restore: restore}
+		t := transfer{kind: BadTable, from: at, to: now.target.n, old: old.target.n, isIndirect: true, restore: restore}
 		if _, err := p.follow(t); err != nil {
 			return err
 		}
 		for r := range eachRegister(both.differences()) {
-			if !p.isDead(registerAt{old.target.n, r}) {
+			isSpare := comp.spare.Has(r) && !p.isReadInRun(old.target.n, r)
+			if !isSpare && !p.isDead(registerAt{old.target.n, r}) {
 				return violation(BadTable, at, "it changes a register that may be read later")
 			}
 		}

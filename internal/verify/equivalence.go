@@ -70,14 +70,20 @@ type transfer struct {
 	mayOmitMarker bool
 	// isSelected says that it starts at a selector's branch, and so must pass no other.
 	isSelected bool
-	// restore is told of each register that inserted code sets. It is nil where none may be.
-	restore func(isa.Reg, value) bool
+	// isIndirect says that the processor may want a branch marker where it lands.
+	isIndirect bool
+	// restore is given each inserted instruction that may set a register, and reports whether it may.
+	// It is nil where none may.
+	restore func(*newInstruction) bool
 }
 
 func (t *transfer) wrong(detail string) error { return violation(t.kind, t.from, detail) }
 
 // follow shows that a transfer leads to the same work in both files, and returns where it arrives in the output.
 func (c *checker) follow(t transfer) (arrival uint64, err error) {
+	if t.isIndirect && !c.admitsAsMuch(t.to, t.old) {
+		return 0, t.wrong("it leads to no branch marker that admits it")
+	}
 	addr := t.to
 	for range shortChain {
 		next, arrived, err := c.advance(addr, &t)
@@ -118,6 +124,17 @@ func (c *checker) followLongChain(addr uint64, t *transfer) (arrival uint64, err
 	return arrival, nil
 }
 
+// isSharedRelay reports whether the instruction at addr, of which claim has the map's word, is a jump that was inserted
+// for another branch which has the same way to go. A signal there finds the original at that branch.
+func (c *checker) isSharedRelay(claim *newInstruction, addr uint64, t *transfer) bool {
+	var jump instruction
+	if claim.kind != origin.Inserted || !jump.decode(c.arch, c.newFrom(addr), addr) || jump.Flow != isa.Jump {
+		return false
+	}
+	branch, ok := c.oldAt(claim.old)
+	return ok && branch.Flow == isa.Branch && (c.leadsToSameWork(branch.target(), t) || c.leadsToSameWork(branch.end(), t))
+}
+
 const leadsToOtherCopy = "it leads to the copy of another instruction"
 
 // advance passes the jump, padding or inserted code at addr, or finds that the transfer has arrived there.
@@ -145,7 +162,7 @@ func (c *checker) advance(addr uint64, t *transfer) (next uint64, arrived bool, 
 		return 0, false, t.wrong("it leads into another frame's inlined code")
 	}
 	insertedForSource := in.inserted() && in.old == t.source
-	if !insertedForSource && !c.leadsToSameWork(in.old, t) {
+	if !insertedForSource && !c.leadsToSameWork(in.old, t) && !c.isSharedRelay(&in, addr, t) {
 		return 0, false, t.wrong(leadsToOtherCopy)
 	}
 	t.near = in.span
@@ -171,7 +188,7 @@ func (c *checker) advance(addr uint64, t *transfer) (next uint64, arrived bool, 
 		return addr, true, nil
 	}
 	op := in.Operation()
-	if !c.isGuard(&in, op.Op) {
+	if !c.isGuard(&in) {
 		next, err = c.passInserted(&in, &op, t)
 		return next, false, err
 	}

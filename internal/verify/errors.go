@@ -28,6 +28,7 @@ const (
 	BadBranch      Kind = "branch target"
 	BadTable       Kind = "jump table"
 	BadCounter     Kind = "counter"
+	BadSequence    Kind = "sequence" // of instructions that are each right
 	BadFrame       Kind = "inlined call"
 	BadPromotion   Kind = "promoted call"
 	BadUnwind      Kind = "unwind entry"

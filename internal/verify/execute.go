@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"encoding/binary"
+
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
@@ -46,13 +48,16 @@ func (c *checker) compute(both *states, comp *computation, index uint64) bool {
 	old, now := &both.old, &both.now
 	old.known, now.known = 0, 0
 	old.target, now.target = value{}, value{}
-	old.set(comp.index, c.number(index))
-	now.set(comp.index, c.number(index))
+	start := value{n: index, isLowHalf: comp.indexBits < 64}
+	old.set(comp.index, start)
+	now.set(comp.index, start)
 	ok := true
 	for i := range comp.steps[:comp.length] {
 		switch s := &comp.steps[i]; s.kind {
 		case assume:
 			old.set(s.op.Dst, s.value)
+			now.set(s.op.Dst, s.value)
+		case setInNew:
 			now.set(s.op.Dst, s.value)
 		case forget:
 			old.known &^= s.regs
@@ -71,10 +76,10 @@ func (c *checker) compute(both *states, comp *computation, index uint64) bool {
 // execute does one operation, and reports whether it knows the operation and all its inputs.
 func (c *checker) execute(s *state, img *elfimage.Image, op *isa.Operation) bool {
 	switch op.Op {
-	case isa.LoadSigned32:
+	case isa.Load8, isa.Load16, isa.Load32, isa.LoadSigned32:
 		slot, inFile := c.operandAddress(s, op.Mem)
-		offset, ok := img.ConstantOffset(slot)
-		s.set(op.Dst, c.number(uint64(offset)))
+		entry, ok := constantEntry(img, slot, op.Op)
+		s.set(op.Dst, c.number(entry))
 		return ok && inFile
 	case isa.Load64, isa.JumpMem:
 		slot, inFile := c.operandAddress(s, op.Mem)
@@ -87,6 +92,14 @@ func (c *checker) execute(s *state, img *elfimage.Image, op *isa.Operation) bool
 	case isa.JumpReg:
 		s.target = s.get(op.Src)
 		return s.knows(op.Src.Set())
+	case isa.Move:
+		ok := s.knows(op.Src.Set())
+		s.set(op.Dst, s.get(op.Src))
+		return ok
+	case isa.LoadAddress:
+		sum, ok := s.evaluate(op.Mem)
+		s.set(op.Dst, sum)
+		return ok && op.Mem.Base != isa.NoReg
 	}
 	x, y, constant, ok := op.Sum()
 	ok = ok && s.knows(x.Set()|y.Set())
@@ -94,10 +107,69 @@ func (c *checker) execute(s *state, img *elfimage.Image, op *isa.Operation) bool
 	return ok
 }
 
+// setRegister does an instruction that puts a constant in a register, or adjusts one that is there.
+// It reports false for any other.
+func (c *checker) setRegister(s *state, in *instruction, op *isa.Operation) bool {
+	v, ok := c.loadedConstant(in, op)
+	switch from, offset, isOffset := offsetFrom(op); {
+	case ok:
+	case isOffset && from == op.Dst:
+		v, ok = s.get(from).plus(c.number(offset)), s.known.Has(from)
+	case op.Op == isa.MoveKeep:
+		v = s.get(op.Dst)
+		v.n = v.n&^(0xffff<<op.Shift) | uint64(op.Imm)<<op.Shift
+		ok = s.known.Has(op.Dst) && v.addresses == 0
+	}
+	if ok {
+		s.set(op.Dst, v)
+	}
+	return ok
+}
+
+// loadedSize returns how many bytes an operation that may read a jump table loads, and zero for any other.
+func loadedSize(op isa.Op) uint64 {
+	switch op {
+	case isa.Load8:
+		return 1
+	case isa.Load16:
+		return 2
+	case isa.Load32, isa.LoadSigned32:
+		return 4
+	case isa.Load64, isa.JumpMem:
+		return 8
+	}
+	return 0
+}
+
+// constantEntry returns the number that a load of at most 4 bytes finds at an address in every run.
+func constantEntry(img *elfimage.Image, addr uint64, load isa.Op) (n uint64, ok bool) {
+	size := loadedSize(load)
+	if !img.Constant(addr, size) || len(img.RelocationsIn(addr, addr+size)) > 0 {
+		return 0, false
+	}
+	var bytes [8]byte
+	copy(bytes[:size], img.From(addr))
+	n = binary.LittleEndian.Uint64(bytes[:])
+	if load == isa.LoadSigned32 {
+		n = isa.Signed32.Apply(n)
+	}
+	return n, true
+}
+
+// evaluate returns the sum that a memory operand stands for, and whether that is known.
+func (s *state) evaluate(mem isa.Memory) (sum value, ok bool) {
+	index := s.get(mem.Index)
+	ok = s.knows(mem.Base.Set() | mem.Index.Set())
+	if mem.Scale != 1 || mem.Extension != isa.Whole {
+		ok = ok && index.addresses == 0
+		index.n = mem.Extension.Apply(index.n) * uint64(mem.Scale)
+		index.isLowHalf = index.isLowHalf && mem.Extension == isa.Whole
+	}
+	return s.get(mem.Base).plus(index).plus(value{n: uint64(int64(mem.Disp))}), ok
+}
+
 // operandAddress returns the address that a memory operand names, and whether it is known to be one of the file's.
 func (c *checker) operandAddress(s *state, mem isa.Memory) (addr uint64, inFile bool) {
-	index := s.get(mem.Index)
-	offset := uint64(int64(mem.Disp)) + index.n*uint64(mem.Scale)
-	slot := s.get(mem.Base).plus(c.number(offset))
-	return slot.n, s.knows(mem.Base.Set()|mem.Index.Set()) && c.isAddress(slot) && index.addresses == 0
+	slot, ok := s.evaluate(mem)
+	return slot.n, ok && c.isAddress(slot)
 }

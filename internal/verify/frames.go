@@ -280,7 +280,7 @@ func (f *frameChecker) checkCallSite(addr, oldAddr uint64) error {
 	}
 	if pads := [2]uint64{now.Pad, old.Pad}; now.Pad != 0 && !f.followed[pads] {
 		f.followed[pads] = true
-		_, err := f.follow(transfer{kind: BadException, from: addr, to: now.Pad, old: old.Pad})
+		_, err := f.follow(transfer{kind: BadException, from: addr, to: now.Pad, old: old.Pad, isIndirect: true})
 		return err
 	}
 	return nil

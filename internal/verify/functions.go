@@ -50,7 +50,7 @@ func (c *checker) oldFunctionAt(addr uint64) *function {
 	return nil
 }
 
-// checkCoverage lists the functions, and shows that exactly one new one covers each span.
+// checkCoverage lists the functions, and shows that exactly one new one covers each span but the veneers.
 func (c *checker) checkCoverage(context.Context) error {
 	var oldGo, newGo []gotables.Func
 	if c.oldGo != nil {
@@ -64,9 +64,7 @@ func (c *checker) checkCoverage(context.Context) error {
 		if i > 0 && f.start < c.copies[i-1].end {
 			return violation(BadUnwind, f.start, "two functions overlap")
 		}
-		if next < len(spans) && spans[next].Kind == origin.Gap {
-			next++
-		}
+		next = skipUndescribed(spans, next)
 		first := next
 		for next < len(spans) && f.coversSpan(spans[next:]) {
 			next++
@@ -78,15 +76,26 @@ func (c *checker) checkCoverage(context.Context) error {
 		f.spans = spans[first : next+1]
 		c.countPiece(f)
 	}
+	next = skipUndescribed(spans, next)
 	if next != len(spans)-1 {
 		return violation(BadUnwind, uint64(spans[next].New), "no table describes this code")
 	}
 	return nil
 }
 
+// skipUndescribed returns the first span from an index on that needs a function, or else the last of all.
+func skipUndescribed(spans []origin.Span, i int) int {
+	for i < len(spans)-1 && !needsFunction(spans[i].Kind) {
+		i++
+	}
+	return i
+}
+
+func needsFunction(kind origin.Kind) bool { return kind != origin.Gap && kind != origin.Veneer }
+
 // coversSpan reports whether the first of some spans is code that lies wholly in the function.
 func (f *function) coversSpan(spans []origin.Span) bool {
-	return spans[0].Kind != origin.Gap && uint64(spans[0].New) >= f.start && uint64(spans[1].New) <= f.end
+	return needsFunction(spans[0].Kind) && uint64(spans[0].New) >= f.start && uint64(spans[1].New) <= f.end
 }
 
 // countPiece adds a new function to each old one whose work it does.

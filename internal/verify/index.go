@@ -26,11 +26,12 @@ type boundSearch struct {
 	count uint64 // of the indexes that the paths so far allow, from zero up
 }
 
-// indexCount returns a number that a register is below on all the known paths to addr. It is zero if there are none.
-func (p *paths) indexCount(addr uint64, reg isa.Reg) uint64 {
+// indexCount returns a number that the index of an operand is below on all the known paths to addr.
+// It is zero if there are none.
+func (p *paths) indexCount(addr uint64, mem isa.Memory) uint64 {
 	const maxDistance = 2048 // instructions, counters included
 	s := boundSearch{paths: p, seen: map[indexHolder]bool{}}
-	s.visit(indexHolder{registerAt: registerAt{addr, reg}, bits: 64})
+	s.visit(indexHolder{registerAt: registerAt{addr, mem.Index}, bits: mem.Extension.Bits()})
 	for distance := 0; len(s.work) > 0 && s.count <= maxEntries; distance++ {
 		holders := s.work
 		s.work = nil
@@ -106,7 +107,8 @@ func (s *boundSearch) passBack(h indexHolder, in *newInstruction, taken bool) {
 }
 
 // testedBy returns how many of a register's bits one way out of a branch limits, and their largest value.
-// Only padding may stand between the comparison and the branch, and nothing else may lead there.
+// What stands between the comparison and the branch must keep the flags and the register, and nothing else may lead
+// there.
 func (p *paths) testedBy(branch *newInstruction, taken bool, reg isa.Reg) (bits uint8, largest uint64, ok bool) {
 	order := branch.OrderOn(taken)
 	if order == isa.AnyOrder || branch.inserted() {
@@ -117,7 +119,8 @@ func (p *paths) testedBy(branch *newInstruction, taken bool, reg isa.Reg) (bits 
 		if !ok {
 			break
 		}
-		if !in.IsNop() {
+		isPassed := in.IsNop() || in.Has(isa.KeepsFlags) && !in.Effects().Writes.Has(reg)
+		if !isPassed {
 			limit := in.Limit()
 			if order == isa.Less {
 				limit.Value = max(limit.Value, 1) - 1

@@ -18,10 +18,10 @@ func (c *checker) passInserted(in *newInstruction, op *isa.Operation, t *transfe
 	if countdown, ok := c.rules.ReadCountdown(c.newFrom(in.addr), in.addr, c.isGoCode(in.old)); ok {
 		return c.passCountdown(in, &countdown, t)
 	}
-	if c.rules.StartsCounter(*op) {
-		return c.passCounter(in)
+	if c.rules.StartsCounter(*op, c.restOfSpan(in)) {
+		return c.passCounter(in, t)
 	}
-	if v, isConstant := c.loadedConstant(in, op); isConstant && t.restore != nil && t.restore(op.Dst, v) {
+	if t.restore != nil && t.restore(in) {
 		return in.end(), nil
 	}
 	return 0, violation(BadInstruction, in.addr, "it was inserted, and does more than it may")
@@ -43,9 +43,23 @@ func (c *checker) requireDeadFlags(in *newInstruction, t *transfer) error {
 }
 
 // passCounter checks a counter that keeps the flags.
-func (c *checker) passCounter(first *newInstruction) (uint64, error) {
+func (c *checker) passCounter(first *newInstruction, t *transfer) (uint64, error) {
 	counter, ok := c.rules.ReadCounter(c.newFrom(first.addr), first.addr, c.isGoCode(first.old))
-	return c.passSteps(first, first.addr, &counter, ok)
+	end, err := c.passSteps(first, first.addr, &counter, ok)
+	if err != nil {
+		return 0, err
+	}
+	return end, c.requireFree(first, t, counter.Spent)
+}
+
+// requireFree shows that inserted code may change some registers on the way of a transfer.
+func (c *checker) requireFree(in *newInstruction, t *transfer, regs isa.Regs) error {
+	for reg := range eachRegister(regs) {
+		if !c.isFreeAt(in, t, reg) {
+			return violation(BadCounter, in.addr, "it changes a register that is read later")
+		}
+	}
+	return nil
 }
 
 // passSteps checks a counter or a sampler that has been read from start on, and returns its end. The origin map must
@@ -96,10 +110,10 @@ func (c *checker) inCounters(addr, size uint64) bool {
 	return addr < c.bankLine() && addr >= c.counters.Addr && size <= c.bankLine()-addr
 }
 
-// isGuard reports whether an instruction, whose operation is op, starts the bounds check of a dispatch: a comparison
-// and a branch, right before what stands for the load from the table. checkDispatches proves the rest.
-func (c *checker) isGuard(in *newInstruction, op isa.Op) bool {
-	if in.kind != origin.Inserted || op != isa.CompareImm {
+// isGuard reports whether an instruction starts the bounds check of a dispatch: a comparison and a branch, right before
+// what stands for the load from the table. checkDispatches proves the rest.
+func (c *checker) isGuard(in *newInstruction) bool {
+	if in.kind != origin.Inserted || in.Limit().Kind != isa.Tests {
 		return false
 	}
 	branch, ok := c.newAt(in.end(), in.span)
@@ -110,8 +124,9 @@ func (c *checker) isGuard(in *newInstruction, op isa.Op) bool {
 	if !ok || load.kind != origin.Recoded || load.old != in.old || load.Flow.Direct() {
 		return false
 	}
-	// A call or jump through a fixed slot is no dispatch, so nothing would check where the branch goes.
-	return load.Flow == isa.Next || !load.PCRelative()
+	// Before anything but a dispatch, nothing would check where the branch goes.
+	old, ok := c.oldAt(load.old)
+	return ok && readsTable(old.Operation())
 }
 
 // countdownEnd returns where a counter goes on, if one that takes a detour starts at an instruction. The transfer that

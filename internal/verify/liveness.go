@@ -24,10 +24,13 @@ func (p *paths) isDead(start registerAt) bool {
 		if pad := p.oldPad(addr); pad != 0 && !p.arch.CallerSaved.Has(start.reg) {
 			work = append(work, pad) // a fault may throw
 		}
+		if effects.Replaces.Has(start.reg) {
+			continue
+		}
 		if known {
 			work = append(work, target)
 		}
-		if in.Flow.Continues() && !effects.Replaces.Has(start.reg) {
+		if in.Flow.Continues() {
 			work = append(work, in.end())
 		}
 	}

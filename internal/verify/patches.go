@@ -14,10 +14,7 @@ import (
 func (c *checker) findPatches(context.Context) error {
 	for i := range c.originals {
 		f := &c.originals[i]
-		addr := f.start
-		if first, ok := c.oldAt(addr); ok && first.IsBranchMarker() {
-			addr = first.end()
-		}
+		addr := c.patchPlace(f)
 		var now instruction
 		decodes := now.decode(c.arch, c.after.From(addr), addr)
 		isPatch := decodes && now.Flow == isa.Jump && uint64(now.Len) == c.arch.PatchLen
@@ -29,6 +26,15 @@ func (c *checker) findPatches(context.Context) error {
 	}
 	c.report.Patches = len(c.patches)
 	return nil
+}
+
+// patchPlace returns where a function may have a patch. That is after an instruction on which indirect calls must land.
+// Any other change of the old code is judged by checkOldCode.
+func (c *checker) patchPlace(f *function) uint64 {
+	if first, ok := c.oldAt(f.start); ok && (first.IsBranchMarker() || c.enforcesMarks && first.Has(isa.SignsLink)) {
+		return first.end()
+	}
+	return f.start
 }
 
 // checkPatches shows that each patch leads to its own copy, and that nothing leads inside one.
@@ -46,13 +52,20 @@ func (c *checker) checkPatch(addr uint64) error {
 	var now instruction
 	now.decode(c.arch, c.after.From(addr), addr)
 	t := transfer{kind: BadPatch, from: addr, to: now.target(), old: addr}
-	if f := c.oldFunctionAt(addr); f != nil && c.equivalent(c.originOf(t.to), f.start) {
-		t.old = f.start // the copy repeats the branch marker
+	entry := addr
+	if f := c.oldFunctionAt(addr); f != nil {
+		entry = f.start
 	}
-	if _, err := c.follow(t); err != nil {
+	// The copy may repeat a branch marker, but must not sign the return address again.
+	if first, ok := c.oldAt(entry); ok && first.IsBranchMarker() && c.equivalent(c.originOf(t.to), entry) {
+		t.old = entry
+	}
+	arrival, err := c.follow(t)
+	if err != nil {
 		return err
 	}
-	if !c.starts.has(t.to) {
+	comesBack := arrival >= entry && arrival <= addr && c.skipJumps(addr) != endlessLoop
+	if !c.starts.has(t.to) || comesBack {
 		return violation(BadPatch, t.from, "it leads to no copy")
 	}
 	c.entered.add(t.to)

@@ -78,7 +78,7 @@ func (c *checker) checkPointee(slot, old, now uint64) error {
 		return violation(BadPointer, slot, "it leads to no instruction")
 	}
 	c.entered.add(now)
-	t := transfer{kind: BadPointer, from: slot, to: now, old: old}
+	t := transfer{kind: BadPointer, from: slot, to: now, old: old, isIndirect: true}
 	if first, ok := c.oldAt(old); ok && first.IsBranchMarker() && !in.IsBranchMarker() {
 		return t.wrong("it leads to no branch marker")
 	}

@@ -9,6 +9,11 @@
 //
 //   - A copied instruction has the same bytes as its origin and names the same address. Wherever it can go next is
 //     equivalent to where its origin would go.
+//   - An instruction that does not reach its operand from the copy is replaced by a known longer form.
+//   - Inserted code changes a register only if the original replaces it unread, or the ABI lets the function destroy it.
+//     It touches no memory between a load-exclusive and its store.
+//   - Where branch markers are enforced, each new target of an indirect transfer admits all that the old one did.
+//   - No new code has a sequence that is known to make a processor go wrong.
 //   - A jump through a copy's own table goes, for each index, to a place that is equivalent to the original's target.
 //     If a register then has another value than in the original, nothing reads it.
 //   - An inlined call stores a return address where the call would, and that address is equivalent to the call's end.
@@ -96,6 +101,7 @@ type checker struct {
 	entered           *addressSet // those that calls and old code lead to
 	patches           []uint64    // ascending
 
+	enforcesMarks  bool                        // Linux lets the original's indirect branches land only on markers
 	hasShadowStack bool                        // the original is marked as fit to run with one
 	hasDescriptors bool                        // of thread-local variables
 	personalities  func() []unwind.Personality // of the old CIEs
@@ -106,7 +112,7 @@ type checker struct {
 	flagPassing
 	paths     *paths // once the dispatches are checked, if there are any or labels were re-aimed
 	faults    faults
-	uses      registerUses
+	spare     spareRegisters
 	oldChains chainEnds[uint64]
 	newChains chainEnds[chainLink]
 
@@ -166,10 +172,10 @@ func checkerOf(
 		after:    after,
 		origins:  origins,
 		oldEnd:   before.End(),
-		uses:     registerUses{of: map[*function]isa.Regs{}},
 		counters: after.Section(origin.CountersSection),
 		got:      before.Section(".got"),
 
+		enforcesMarks:  before.Arch.MarkedTargets != isa.Property{} && before.HasProperty(before.Arch.MarkedTargets),
 		hasShadowStack: before.HasProperty(before.Arch.ShadowStack),
 		hasDescriptors: before.HasTLSDescriptors(),
 	}
@@ -214,12 +220,15 @@ func (c *checker) run(ctx context.Context) error {
 		c.checkOldHeader,
 		c.checkTableOrder,
 		c.findFlagPassing,
+		c.checkVeneers,
 		c.checkPatches,
 		c.checkOldCode,
 		c.checkMethods,
 		c.checkReaimedPointers,
 		c.checkHolders,
 		c.checkCopies,
+		c.checkExclusivePairs,
+		c.checkErrata,
 		c.checkInlinedFrames,
 		c.checkSFrameRows,
 		c.checkPromotions,

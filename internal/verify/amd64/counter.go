@@ -12,7 +12,7 @@ const redZone = 128
 
 const word = 8
 
-func (*rules) StartsCounter(first isa.Operation) bool {
+func (*rules) StartsCounter(first isa.Operation, _ []byte) bool {
 	return first.Op == isa.Push || first.Op == isa.LoadAddress && first.Dst == amd64.RSP
 }
 

@@ -23,6 +23,16 @@ func (*rules) SameButForDistance(ref isa.Ref, a, b []byte) bool {
 	return len(a) == len(b) && bytes.Equal(a[:from], b[:from]) && bytes.Equal(a[to:], b[to:])
 }
 
+// IsLongForm knows none, since every operand reaches the original from a copy.
+func (*rules) IsLongForm([]byte, uint64, machine.Site) bool { return false }
+
+// Admits returns none, since Linux enforces no marker in a program.
+func (*rules) Admits([]byte) machine.Landings { return 0 }
+
+func (*rules) NextExclusive(code []byte) int { return len(code) }
+
+func (*rules) Errata([]byte, uint64) iter.Seq[uint64] { return func(func(uint64) bool) {} }
+
 func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == amd64.NotBelow
 }

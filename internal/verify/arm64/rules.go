@@ -35,6 +35,50 @@ func distanceBits(kind isa.RefKind) word {
 	return 0
 }
 
+// IsLongForm knows three sequences, for an adrp, an adr and the load of a literal into a general register:
+//
+//	adrp reg, page      adrp reg, address           adrp reg, address
+//	nop                 add  reg, reg, #offset      add  reg, reg, #offset
+//	                                                ldr  reg, [reg]
+func (*rules) IsLongForm(code []byte, addr uint64, old machine.Site) bool {
+	op, target, first := old.Operation(), old.Target(old.Addr), wordAt(code)
+	reg, address, formsAddress := readAddress(code, addr)
+	formsAddress = formsAddress && reg == op.Dst && address == target
+	switch old.Ref.Kind {
+	case isa.Page21:
+		formsPage := first.isPage() && first.rd() == op.Dst && first.page(addr) == target
+		return formsPage && len(code) == 2*wordLen && wordAt(code[wordLen:]) == nop
+	case isa.Adr21:
+		return formsAddress && len(code) == 2*wordLen
+	}
+	load, isLoad := loadFor(op.Op)
+	return isLoad && formsAddress && len(code) == 3*wordLen && wordAt(code[2*wordLen:]) == load.with(reg, reg)
+}
+
+func loadFor(op isa.Op) (load word, ok bool) {
+	switch op {
+	case isa.Load64:
+		return load64, true
+	case isa.Load32:
+		return load32, true
+	}
+	return loadSigned32, op == isa.LoadSigned32
+}
+
+// Admits knows bti, and the instructions that sign the return address, which Linux takes for a bti c.
+func (*rules) Admits(code []byte) machine.Landings {
+	const btiC, btiJ, btiJC, paciasp, pacibsp = 0xd503245f, 0xd503249f, 0xd50324df, 0xd503233f, 0xd503237f
+	switch wordAt(code) {
+	case btiC, paciasp, pacibsp:
+		return machine.IndirectCalls
+	case btiJ:
+		return machine.IndirectJumps
+	case btiJC:
+		return machine.IndirectCalls | machine.IndirectJumps
+	}
+	return 0
+}
+
 func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == arm64.NotBelow
 }

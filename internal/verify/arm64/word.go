@@ -28,6 +28,18 @@ func (w word) rn() isa.Reg { return isa.Reg(w.field(5, 5)) }
 
 const special isa.Reg = 31
 
+// Some instructions, with zero in their fields.
+const (
+	nop          word = 0xd503201f
+	load64       word = 0xf9400000 // ldr xt, [xn]
+	load32       word = 0xb9400000
+	loadSigned32 word = 0xb9800000
+	store64      word = 0xf9000000
+)
+
+// with fills in the two fields.
+func (w word) with(rd, rn isa.Reg) word { return w | word(rn)<<5 | word(rd) }
+
 // isPage reports whether the instruction is an adrp.
 func (w word) isPage() bool { return w.is(0x9f000000, 0x90000000) }
 

@@ -21,12 +21,24 @@ type Rules interface {
 	// reference, holds.
 	SameButForDistance(ref isa.Ref, a, b []byte) bool
 
-	// IsGuardBranch reports whether a branch that follows an isa.CompareImm is taken exactly when the register, as an
-	// unsigned number, is not below the immediate.
+	// IsLongForm reports whether code, all of which stands at addr, does exactly what an old instruction with a
+	// pc-relative operand does.
+	IsLongForm(code []byte, addr uint64, old Site) bool
+
+	// Admits returns the indirect transfers that may land at the start of code, where branch markers are enforced.
+	Admits(code []byte) Landings
+	// NextExclusive returns the offset of the first instruction in code that has isa.OpensExclusive, or code's length.
+	NextExclusive(code []byte) int
+	// Errata yields the address of each sequence in code, which stands at addr, that some processor runs wrongly.
+	Errata(code []byte, addr uint64) iter.Seq[uint64]
+
+	// IsGuardBranch reports whether a branch that follows the comparison of a register with an immediate is taken
+	// exactly when the register, as an unsigned number, is not below the immediate.
 	IsGuardBranch(branch decode.Inst) bool
 
-	// StartsCounter reports whether inserted code that starts with an operation can only be a [Counter].
-	StartsCounter(first isa.Operation) bool
+	// StartsCounter reports whether inserted code, whose first operation is given, can only be a [Counter].
+	// The code ends where its span does.
+	StartsCounter(first isa.Operation, code []byte) bool
 	// ReadCounter reads the counter that starts code and stands at addr. inGo says that it runs on a goroutine's stack.
 	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
 	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
@@ -60,10 +72,20 @@ type Site struct {
 	Addr uint64
 }
 
-// Counter is a sequence of instructions that changes a word of memory, and leaves the registers, the flags and the
-// stack that the program may use as they were.
+// Landings is a set of kinds of indirect transfer.
+type Landings uint8
+
+// The kinds.
+const (
+	IndirectCalls Landings = 1 << iota
+	IndirectJumps
+)
+
+// Counter is a sequence of instructions that changes a word of memory. It leaves the flags, the stack that the program
+// may use, and all but its spent registers as they were.
 type Counter struct {
 	Slot, Size uint64 // the range in which the word lies
+	Spent      isa.Regs
 	Banks      Banks
 	Steps      [32]CounterStep
 	Count      int // of the steps
