@@ -1,5 +1,7 @@
 package isa
 
+import "debug/elf"
+
 // CFI says how call frame information describes an architecture. A column is DWARF's number for a register.
 type CFI struct {
 	// Columns is how many columns Temper understands. They are numbered from zero, and there are at most 128.
@@ -35,3 +37,14 @@ type Relocations struct {
 
 	TLSDescriptor RelocationType // a function that finds a thread's variable, and its argument
 }
+
+// Extensions tells the features of a loader that Temper does not support. Each function returns the name of the one
+// that its argument belongs to, or nothing.
+type Extensions struct {
+	OfTag        func(elf.DynTag) string
+	OfRelocation func(RelocationType) string
+}
+
+// MappingSymbols has the names of the symbols that say where code and data start within a section. They are empty if
+// the architecture has none. A name may go on with a dot and anything.
+type MappingSymbols struct{ Code, Data string }

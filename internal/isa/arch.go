@@ -69,6 +69,8 @@ type Arch struct {
 	PageSize, MinPageSize uint64
 	CFI                   CFI
 	Relocations           Relocations
+	Extensions            Extensions
+	MappingSymbols        MappingSymbols
 }
 
 // Reaches reports whether a direct jump or call at one address can lead to another.

@@ -13,15 +13,28 @@ func isLoad(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_LOAD }
 
 func typeName(p elf.Prog64) string { return elf.ProgType(p.Type).String() }
 
-func (c *checker) pageStart(addr uint64) uint64 { return addr &^ (c.arch.PageSize - 1) }
-func (c *checker) pageEnd(addr uint64) uint64   { return c.pageStart(addr + c.arch.PageSize - 1) }
+// pageSize is a size of the pages that a kernel may use.
+type pageSize uint64
+
+func (size pageSize) start(addr uint64) uint64 { return addr &^ uint64(size-1) }
+func (size pageSize) end(addr uint64) uint64   { return size.start(addr + uint64(size-1)) }
+
+// withEveryPageSize reports whether something holds for all the sizes of pages that the original loads with.
+func (c *checker) withEveryPageSize(holds func(pageSize) bool) bool {
+	for size := c.arch.MinPageSize; size <= c.before.PageSize(); size *= 2 {
+		if !holds(pageSize(size)) {
+			return false
+		}
+	}
+	return true
+}
 
 // checkSegments shows that every old segment keeps its meaning, and that the new ones take nothing from them.
 func (c *checker) checkSegments(context.Context) error {
 	rest := slices.DeleteFunc(slices.Clone(c.after.Segments), isLoad)
 	for _, old := range c.before.Segments {
 		if isLoad(old) {
-			if !c.keepsMapped(old) {
+			if !c.withEveryPageSize(func(page pageSize) bool { return c.keepsMapped(old, page) }) {
 				const detail = "memory that was loaded is missing, or has other rights or less alignment"
 				return violation(BadHeader, old.Vaddr, detail)
 			}
@@ -74,17 +87,17 @@ func (c *checker) isAsLoaded(p elf.Prog64) bool {
 
 // keepsMapped reports whether the output maps every page of an old segment as the original did.
 // Any hole could be given to the next mmap, and then seem to be the module's.
-func (c *checker) keepsMapped(old elf.Prog64) bool {
+func (c *checker) keepsMapped(old elf.Prog64, page pageSize) bool {
 	end, fileEnd := old.Vaddr+old.Memsz, old.Vaddr+old.Filesz
-	mapped := c.pageStart(old.Vaddr)
+	mapped := page.start(old.Vaddr)
 	for _, p := range c.after.Segments {
 		if !isLoad(p) || old.Memsz == 0 || p.Vaddr >= end || p.Vaddr+p.Memsz <= old.Vaddr {
 			continue
 		}
-		if p.Flags != old.Flags || (c.pageStart(p.Vaddr) > mapped || p.Align < old.Align) && !c.excusesHoles() {
+		if p.Flags != old.Flags || (page.start(p.Vaddr) > mapped || p.Align < old.Align) && !c.excusesHoles() {
 			return false
 		}
-		mapped = c.pageEnd(p.Vaddr + p.Memsz)
+		mapped = page.end(p.Vaddr + p.Memsz)
 		if fileEnd < end && (p.Vaddr+p.Memsz < end || !c.isZero(fileEnd, min(end, p.Vaddr+p.Filesz))) {
 			return false
 		}
@@ -101,6 +114,7 @@ func (c *checker) isZero(start, end uint64) bool {
 // checkLoads shows that each segment can be mapped as it says, and takes no page from another.
 func (c *checker) checkLoads() error {
 	const rights = uint32(elf.PF_R | elf.PF_W | elf.PF_X)
+	largest := pageSize(c.before.PageSize())
 	loads := slices.DeleteFunc(slices.Clone(c.after.Segments), func(p elf.Prog64) bool { return !isLoad(p) })
 	for i, p := range loads {
 		isNew := p.Vaddr >= c.oldEnd
@@ -110,7 +124,7 @@ func (c *checker) checkLoads() error {
 		switch {
 		case !c.canBeMapped(p):
 			problem = "cannot be mapped from its offset, with its alignment"
-		case i > 0 && c.pageStart(p.Vaddr) < loads[i-1].Vaddr+loads[i-1].Memsz && !c.sharedPage(p.Vaddr):
+		case i > 0 && !c.liesApart(loads[i-1], p):
 			problem = "shares a page with the one before"
 		case isNew && (p.Flags&rights == rights || elf.ProgFlag(p.Flags)&elf.PF_R == 0):
 			problem = "is new, and cannot be read, or is both writable and executable"
@@ -120,7 +134,7 @@ func (c *checker) checkLoads() error {
 			problem = "lies among the old ones, where there was none"
 		case p.Memsz > p.Filesz && !isLast && c.before.MayBeLoader():
 			problem = "has zeroed memory, which Linux before 6.7 gives a dynamic loader only at its end"
-		case isNew && !writable && isLast && (p.Vaddr+p.Filesz)%c.arch.PageSize != 0 && c.before.MayBeLoader():
+		case isNew && !writable && isLast && (p.Vaddr+p.Filesz)%uint64(largest) != 0 && c.before.MayBeLoader():
 			problem = "ends a dynamic loader within a read-only page, to which Linux before 6.7 would write"
 		}
 		if problem != "" {
@@ -136,14 +150,21 @@ func (c *checker) canBeMapped(p elf.Prog64) bool {
 	wasOdd := slices.ContainsFunc(c.before.Segments, func(old elf.Prog64) bool {
 		return isLoad(old) && old.Align == p.Align && !agrees(old)
 	})
-	return (p.Vaddr-p.Off)%c.arch.PageSize == 0 && (agrees(p) || wasOdd)
+	return (p.Vaddr-p.Off)%c.before.PageSize() == 0 && (agrees(p) || wasOdd)
+}
+
+// liesApart reports whether a segment takes no page from the one before, but for one that it took in the original.
+func (c *checker) liesApart(before, p elf.Prog64) bool {
+	return c.withEveryPageSize(func(page pageSize) bool {
+		return page.start(p.Vaddr) >= before.Vaddr+before.Memsz || c.sharedPage(p.Vaddr, page)
+	})
 }
 
 // sharedPage reports whether the original had a segment start at addr, in a page with the end of another.
-func (c *checker) sharedPage(addr uint64) bool {
+func (c *checker) sharedPage(addr uint64, page pageSize) bool {
 	return slices.ContainsFunc(c.before.Segments, func(p elf.Prog64) bool {
 		end := p.Vaddr + p.Memsz
-		return isLoad(p) && end > c.pageStart(addr) && end <= addr && addr < c.oldEnd
+		return isLoad(p) && end > page.start(addr) && end <= addr && addr < c.oldEnd
 	})
 }
 
@@ -156,8 +177,9 @@ func (c *checker) wasLoaded(p elf.Prog64) bool {
 // isNewFirstPage reports whether a segment holds the headers, right below a fixed-address program.
 func (c *checker) isNewFirstPage(p elf.Prog64) bool {
 	const lowestMappable = 0x10000
+	page := pageSize(c.before.PageSize())
 	return !c.before.Movable() && p.Off == 0 && elf.ProgFlag(p.Flags) == elf.PF_R && p.Memsz == p.Filesz &&
-		p.Vaddr >= lowestMappable && c.pageEnd(p.Vaddr+p.Memsz) == c.before.Segment(elf.PT_LOAD).Vaddr
+		p.Vaddr >= lowestMappable && page.end(p.Vaddr+p.Memsz) == c.before.Segment(elf.PT_LOAD).Vaddr
 }
 
 // allows reports whether one new segment holds a range and gives the access.
@@ -180,7 +202,9 @@ func (c *checker) keepsMeaning(old, now elf.Prog64) bool {
 	case elf.PT_GNU_STACK:
 		return now.Memsz == old.Memsz
 	case elf.PT_GNU_RELRO: // strip may trim it, but the loader rounds its end down to a page
-		return now.Vaddr == old.Vaddr && c.pageStart(now.Vaddr+now.Memsz) == c.pageStart(old.Vaddr+old.Memsz)
+		return now.Vaddr == old.Vaddr && c.withEveryPageSize(func(page pageSize) bool {
+			return page.start(now.Vaddr+now.Memsz) == page.start(old.Vaddr+old.Memsz)
+		})
 	}
 	if c.isStaleNote(old) && (now.Memsz == 0 || now.Vaddr >= old.Vaddr && now.Vaddr+now.Memsz <= old.Vaddr+old.Memsz) {
 		return true

@@ -60,6 +60,10 @@ func Arch() *isa.Arch {
 
 			TLSDescriptor: isa.RelocationType(36), // R_X86_64_TLSDESC
 		},
+		Extensions: isa.Extensions{
+			OfTag:        func(elf.DynTag) string { return "" },
+			OfRelocation: func(isa.RelocationType) string { return "" },
+		},
 		Idioms: idioms(),
 	}
 }

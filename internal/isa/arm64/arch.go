@@ -51,7 +51,9 @@ func Arch() *isa.Arch {
 			JumpSlot:      isa.RelocationType(elf.R_AARCH64_JUMP_SLOT),
 			TLSDescriptor: isa.RelocationType(elf.R_AARCH64_TLSDESC),
 		},
-		Idioms: idioms(),
+		Extensions:     extensions(),
+		MappingSymbols: isa.MappingSymbols{Code: "$x", Data: "$d"},
+		Idioms:         idioms(),
 	}
 }
 

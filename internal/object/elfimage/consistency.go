@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"fmt"
 	"slices"
 	"unicode"
 )
@@ -30,6 +31,23 @@ func (img *Image) CheckConsistent() error {
 	for _, tag := range []elf.DynTag{elf.DT_SYMTAB, elf.DT_STRTAB} {
 		if addr, present := img.Tag(tag); present && img.SectionAt(addr) == nil {
 			return misdescribed("none holds the table of " + tag.String())
+		}
+	}
+	return img.checkExtensions()
+}
+
+// checkExtensions shows that the loader does nothing with the file's pointers but what Temper knows of.
+func (img *Image) checkExtensions() error {
+	const message = "has %s (%s %#x), which Temper does not support; build it without that feature"
+	extensions := &img.Arch.Extensions
+	for _, d := range img.Dynamic {
+		if name := extensions.OfTag(elf.DynTag(d.Tag)); name != "" {
+			return fmt.Errorf(message, name, "dynamic tag", d.Tag)
+		}
+	}
+	for _, r := range img.Relocations {
+		if name := extensions.OfRelocation(r.Type); name != "" {
+			return fmt.Errorf(message, name, "relocation type", r.Type)
 		}
 	}
 	return nil

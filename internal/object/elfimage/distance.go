@@ -74,7 +74,7 @@ func (w *Writer) planGap(plan *headerPlan, oldEnd uint64) gap {
 	// Counters take no room in the file.
 	first := slices.IndexFunc(w.added, func(s *NewSection) bool { return s.Data != nil })
 	wanted := w.added[first].Addr - text.Addr + text.Off + plan.shift
-	g := gap{start: w.img.pageEnd(oldEnd), end: w.img.pageStart(wanted)}
+	g := gap{start: w.img.smallPageEnd(oldEnd), end: w.img.smallPageStart(wanted)}
 	if g.end < g.start {
 		return none
 	}
@@ -98,7 +98,7 @@ func (w *Writer) storeSegmentsIn(g *gap, from int) {
 		}
 		last := w.added[w.segmentEnd(i)-1]
 		offset := w.offsetAfter(g.start, i)
-		if end := w.img.pageEnd(offset + last.Addr + last.Size - first.Addr); end <= g.end {
+		if end := w.img.smallPageEnd(offset + last.Addr + last.Size - first.Addr); end <= g.end {
 			g.segments[i], g.start = offset, end
 		}
 	}

@@ -125,7 +125,7 @@ func (plan *headerPlan) adjustLoad(img *Image, p elf.Prog64) []elf.Prog64 {
 		p.Off += plan.shift
 	case plan.lowered != plan.shift:
 		p.Off += plan.shift
-		return []elf.Prog64{readOnlySegment(elf.PT_LOAD, plan.base, 0, plan.end, img.Arch.PageSize), p}
+		return []elf.Prog64{readOnlySegment(elf.PT_LOAD, plan.base, 0, plan.end, img.pageSize), p}
 	default:
 		p.Vaddr -= plan.shift
 		p.Paddr -= plan.shift

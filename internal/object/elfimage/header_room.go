@@ -183,11 +183,11 @@ func (w *Writer) inLaterSegment(tables []*part, maxStaying int) *headerPlan {
 func (w *Writer) alignWithFirst(i int) bool {
 	img := w.img
 	before, p := img.loads()[i-1], img.loads()[i]
-	inPage := p.Vaddr % img.Arch.PageSize
+	inPage := p.Vaddr % img.pageSize
 	padding := p.Vaddr - p.Off - img.base()
 	isVacated := func(v vacancy) bool { return v.Vaddr < p.Vaddr }
 	inOrder := before.Off+before.Filesz <= p.Off && before.Vaddr+before.Memsz <= p.Vaddr-inPage && padding <= p.Vaddr
-	staysAligned := padding%img.largestAlignment() == 0 && p.Off%img.Arch.PageSize == inPage
+	staysAligned := padding%img.largestAlignment() == 0 && p.Off%img.pageSize == inPage
 	if !inOrder || !staysAligned || before.Filesz < before.Memsz || slices.ContainsFunc(w.vacancies, isVacated) {
 		return false
 	}
@@ -204,15 +204,15 @@ func (w *Writer) alignWithFirst(i int) bool {
 // protectsFirstPage reports whether a segment's first page is read-only once the program runs.
 func (img *Image) protectsFirstPage(p elf.Prog64) bool {
 	relro := img.Segment(elf.PT_GNU_RELRO)
-	page := img.Arch.PageSize
+	startsWithIt := relro != nil && relro.Vaddr-p.Vaddr < img.Arch.MinPageSize
 	return elf.ProgFlag(p.Flags)&(elf.PF_R|elf.PF_W) == elf.PF_R ||
-		relro != nil && relro.Vaddr-p.Vaddr < page && relro.Vaddr+relro.Memsz >= p.Vaddr+page
+		startsWithIt && relro.Vaddr+relro.Memsz >= p.Vaddr+img.pageSize
 }
 
 // leavesGap reports whether strip would move a segment closer to the one before, if their offsets were as far apart
 // as their addresses.
 func (img *Image) leavesGap(before, p elf.Prog64) bool {
-	return p.Vaddr-img.sectionsEnd(before) >= max(p.Align, img.Arch.PageSize)
+	return p.Vaddr-img.sectionsEnd(before) >= max(p.Align, img.Arch.MinPageSize)
 }
 
 // sectionsEnd returns the address after a segment's last section, which is where GNU strip ends the segment.
@@ -233,7 +233,7 @@ func (w *Writer) inNewFirstPage(evicted []*part) *headerPlan {
 	const maxPadding = 2 << 20
 	img := w.img
 	alignment := img.largestAlignment()
-	inWholePages := alignment%img.Arch.PageSize == 0 && img.base()%img.Arch.PageSize == 0
+	inWholePages := alignment%img.pageSize == 0 && img.base()%img.pageSize == 0
 	if img.Movable() || alignment > maxPadding || !inWholePages {
 		return nil
 	}
@@ -287,7 +287,7 @@ func (w *Writer) inNewLastSegment(evicted []*part) (*headerPlan, error) {
 func (img *Image) canMirrorMemory() bool {
 	for _, p := range img.Segments {
 		wasAligned := (p.Vaddr-p.Off)%max(p.Align, 1) == 0
-		losesAlignment := isLoad(p) && wasAligned && img.base()%max(p.Align, img.Arch.PageSize) != 0
+		losesAlignment := isLoad(p) && wasAligned && img.base()%max(p.Align, img.pageSize) != 0
 		t := elf.ProgType(p.Type)
 		_, loaded := img.addressOf(p.Off)
 		losesBytes := (t == elf.PT_INTERP || !isKnownSegment(t)) && p.Filesz > 0 && !loaded
@@ -295,11 +295,12 @@ func (img *Image) canMirrorMemory() bool {
 			return false
 		}
 	}
-	return img.base()%img.Arch.PageSize == 0
+	return img.base()%img.pageSize == 0
 }
 
 // addLastSegment gives the table of inNewLastSegment its place, once all other sections have theirs.
 func (w *Writer) addLastSegment(plan *headerPlan) {
+	w.fillGaps()
 	w.fillLastPage()
 	home := w.add("", elf.PF_R, 8, true)
 	plan.table = home.Addr - plan.base
@@ -310,7 +311,7 @@ func (w *Writer) addLastSegment(plan *headerPlan) {
 
 // checkHeaderCount refuses a program that only the longer table would keep from starting.
 func (w *Writer) checkHeaderCount(plan *headerPlan) error {
-	limit := int(w.img.Arch.PageSize / segmentHeaderSize) // most kernels want the table to fit in a page
+	limit := int(w.img.Arch.MinPageSize / segmentHeaderSize) // most kernels want the table to fit in a page
 	startable := !w.img.IsLibrary() || w.img.MayBeLoader()
 	if startable && len(w.original.Segments) <= limit && plan.count > limit {
 		return fmt.Errorf("it would have %d program headers, and most kernels start no program with more than %d; "+

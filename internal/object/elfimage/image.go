@@ -35,6 +35,7 @@ type Image struct {
 
 	source      *source // nil unless Open made the image
 	fingerprint func() Fingerprint
+	pageSize    uint64
 	limitFactor int // what the size limits are multiplied by
 }
 
@@ -73,8 +74,8 @@ func Parse(data []byte) (*Image, error) {
 	img := &Image{Data: data}
 	img.fingerprint = sync.OnceValue(img.hashCode)
 	for _, step := range []func() error{
-		img.readHeader, img.checkCounts, img.readSegments, img.readSections, img.readSectionNames,
-		img.checkLimits, img.readSymbols, img.readDynamic, img.readRelocations,
+		img.readHeader, img.checkCounts, img.readSegments, img.readSections, img.findPageSize,
+		img.readSectionNames, img.checkLimits, img.readSymbols, img.readDynamic, img.readRelocations,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -241,10 +242,6 @@ func (img *Image) segmentsEnd() (end uint64) {
 	}
 	return end
 }
-
-// pageStart rounds an address or offset down to a whole page, and pageEnd rounds it up.
-func (img *Image) pageStart(v uint64) uint64 { return v &^ (img.Arch.PageSize - 1) }
-func (img *Image) pageEnd(v uint64) uint64   { return AlignUp(v, img.Arch.PageSize) }
 
 // AlignUp rounds v up to a multiple of a power of two. As in an ELF header, zero means no alignment.
 func AlignUp(v, to uint64) uint64 {

@@ -46,7 +46,7 @@ func (img *Image) stretchOver(s *Section) {
 			continue
 		}
 		start, end := p.Vaddr, p.Vaddr+p.Memsz
-		pagesStart, pagesEnd := img.pageStart(start), img.pageEnd(end)
+		pagesStart, pagesEnd := img.smallPageStart(start), img.smallPageEnd(end)
 		from, to := max(s.Addr, pagesStart), min(s.Addr+s.Size, pagesEnd)
 		if from >= to {
 			continue
@@ -70,7 +70,7 @@ func extendDown(p *elf.Prog64, by uint64) {
 
 // stretchOverHeader does the same for the ELF header, which ld -N leaves in the first page of the first segment.
 func (img *Image) stretchOverHeader() {
-	if p := img.loadAt(img.loads()[0].Vaddr); p != nil && p.Off == p.Vaddr%img.Arch.PageSize {
+	if p := img.loadAt(img.loads()[0].Vaddr); p != nil && p.Off == p.Vaddr%img.Arch.MinPageSize {
 		extendDown(p, p.Off)
 	}
 }

@@ -124,7 +124,7 @@ func (w *Writer) dynamicTables() (tables []*part) {
 			end = addr + s.Size
 		}
 		isWholeSection := s.Addr == addr && (!sized || size == s.Size)
-		isPlainData := !s.Executable() && s.Addralign <= img.Arch.PageSize
+		isPlainData := !s.Executable() && s.Addralign <= img.Arch.MinPageSize
 		p.fixed = !isWholeSection || !isPlainData || w.referenced(addr, end) || !w.described
 		tables = append(tables, p)
 	}

@@ -269,7 +269,7 @@ func (w *Writer) padding(sections []plannedSection, plan *headerPlan) (padding [
 			}
 		}
 		_, exact := plan.paddedEnd(w.img, old)
-		losesPage := start == p.Vaddr || w.img.pageEnd(start) < end
+		losesPage := start == p.Vaddr || w.img.smallPageEnd(start) < end
 		if start < end && p.Filesz == p.Memsz && (exact || losesPage) {
 			flags := elf.SHF_ALLOC | flagsFor(elf.ProgFlag(p.Flags)&elf.PF_W)
 			padding = append(padding, plannedSection{Section: Section{elf.Section64{

@@ -19,7 +19,7 @@ func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, free freeS
 				offset = w.offsetAfter(end, i)
 			}
 			loads = append(loads, elf.Prog64{
-				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: w.img.Arch.PageSize,
+				Type: uint32(elf.PT_LOAD), Flags: uint32(s.access), Align: w.img.pageSize,
 				Vaddr: s.Addr, Paddr: s.Addr, Off: offset,
 			})
 		}
@@ -36,7 +36,7 @@ func (w *Writer) placeSegments(plan *headerPlan) (loads []elf.Prog64, free freeS
 
 // offsetAfter returns the first file offset in a page after end that suits the segment which starts with a section.
 func (w *Writer) offsetAfter(end uint64, first int) uint64 {
-	offset := w.img.pageEnd(end)
+	offset := w.img.smallPageEnd(end)
 	return offset + (w.added[first].Addr-offset)%w.congruence(first)
 }
 
@@ -49,10 +49,10 @@ const faultWindow = 64 << 10
 func (w *Writer) congruence(first int) uint64 {
 	for _, s := range w.added[first:w.segmentEnd(first)] {
 		if s.Sparse && !w.img.Movable() {
-			return max(faultWindow, w.img.Arch.PageSize)
+			return max(faultWindow, w.img.pageSize)
 		}
 	}
-	return w.img.Arch.PageSize
+	return w.img.pageSize
 }
 
 func (w *Writer) startsSegment(i int) bool {

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
+	"strings"
 )
 
 const symbolSize = 24
@@ -30,6 +31,13 @@ func (s *Symbol) Defined() bool {
 // IsFunction reports whether the symbol names a function of this file.
 func (s *Symbol) IsFunction() bool {
 	return s.Defined() && (s.Type() == elf.STT_FUNC || s.Type() == elf.STT_GNU_IFUNC)
+}
+
+// IsMapping reports whether the symbol only says that code or data starts at its address, and names nothing.
+func (img *Image) IsMapping(s *Symbol) bool {
+	marks := img.Arch.MappingSymbols
+	name, _, _ := strings.Cut(s.Name, ".")
+	return name != "" && (name == marks.Code || name == marks.Data) && s.Type() == elf.STT_NOTYPE
 }
 
 func (img *Image) readSymbols() (err error) {

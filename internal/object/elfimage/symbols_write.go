@@ -80,6 +80,7 @@ func (w *Writer) symbolTable(old []Symbol, plan *headerPlan, newIndex []uint32) 
 		}
 	}
 	locals := make([]Symbol, 1, 1+len(old)+len(w.symbols.added))
+	locals = w.appendMappingSymbols(locals)
 	var globals []Symbol
 	add := func(s Symbol) {
 		if s.Local() {
@@ -107,6 +108,17 @@ func (w *Writer) symbolTable(old []Symbol, plan *headerPlan, newIndex []uint32) 
 		}
 	}
 	return symbolTable{append(locals, globals...), len(locals)}
+}
+
+// appendMappingSymbols says of each new section of code that it is code, if the architecture's tools need to be told.
+func (w *Writer) appendMappingSymbols(symbols []Symbol) []Symbol {
+	name := w.img.Arch.MappingSymbols.Code
+	for _, s := range w.added {
+		if name != "" && s.access&elf.PF_X != 0 {
+			symbols = append(symbols, Symbol{Name: name, Value: s.Addr, Section: elf.SectionIndex(s.index)})
+		}
+	}
+	return symbols
 }
 
 // RepeatedSymbolBytes returns by how much any new version of a stripped file grows, since its symbol table repeats

@@ -94,6 +94,7 @@ func knownSections() []string {
 		"__libc_", ".noptrdata", ".typelink", ".itablink", ".gosymtab", ".go", ".PyRuntime", "__llvm_prf_",
 		// Descriptions that only tools read.
 		".gnu_debugdata", ".stack_sizes", ".llvm_bb_addr_map", ".llvm_addrsig", ".BTF", ".ctf", ".rustc", ".bolt.org",
+		".ARM.attributes",
 		// Files that a program carries, in which any number occurs.
 		".gresource", ".nv_fatbin", ".hip_fatbin",
 	}

@@ -72,7 +72,7 @@ func (w *Writer) mayRead(s *Section) bool {
 	if w.img.Movable() {
 		return w.referenced(s.Addr, end)
 	}
-	return w.referenced(s.Addr, min(s.Addr+w.img.Arch.PageSize, end)) || w.referenced(end-8, end)
+	return w.referenced(s.Addr, min(s.Addr+w.img.Arch.MinPageSize, end)) || w.referenced(end-8, end)
 }
 
 // sectionsIn returns the indexes of the loaded sections that have bytes from start up to end.
@@ -87,7 +87,7 @@ func (img *Image) sectionsIn(start, end uint64) (indexes []int) {
 
 // largestAlignment returns that of the loaded segments.
 func (img *Image) largestAlignment() uint64 {
-	largest := img.Arch.PageSize
+	largest := img.pageSize
 	for _, p := range img.Segments {
 		if isLoad(p) {
 			largest = max(largest, p.Align)
@@ -103,9 +103,9 @@ func (w *Writer) vacate(start, end uint64, successor string) {
 		return isLoad(p) && start > p.Vaddr && end <= p.Vaddr+p.Filesz
 	})
 	isExported := func(d Symbol) bool { return d.Defined() && d.Value >= start && d.Value < end }
-	savesPage := end-start >= 2*img.Arch.PageSize
+	savesPage := end-start >= 2*img.pageSize
 	// Offsets and addresses will no longer agree in more bits than a page has.
-	staysAligned := img.largestAlignment() <= img.Arch.PageSize
+	staysAligned := img.largestAlignment() <= img.pageSize
 	if !w.described || index < 0 || !savesPage || !staysAligned || slices.ContainsFunc(img.DynSymbols, isExported) {
 		return
 	}

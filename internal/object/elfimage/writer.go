@@ -94,6 +94,9 @@ func (w *Writer) add(name string, access elf.ProgFlag, align uint64, apart bool)
 	}
 	if n := len(w.added); n == 0 || w.added[n-1].access != access || apart {
 		w.next = w.img.pageEnd(w.next)
+		if !apart && align < w.img.pageSize {
+			w.next += w.offsetInPage()
+		}
 	}
 	s := &NewSection{Addr: AlignUp(w.next, align), name: name, access: access, align: align, apart: apart}
 	w.added = append(w.added, s)

@@ -62,7 +62,7 @@ func (f *Frames) RoutineNames(cie *CIE) (names []string) {
 	addr := f.routineAddress(cie)
 	for _, table := range [][]elfimage.Symbol{f.img.DynSymbols, f.img.Symbols} {
 		for i := range table {
-			if s := &table[i]; s.Value == addr && s.Name != "" && addr != 0 {
+			if s := &table[i]; s.Value == addr && s.Name != "" && addr != 0 && !f.img.IsMapping(s) {
 				names = append(names, s.Name)
 			}
 		}

@@ -149,5 +149,5 @@ func (p *Program) isLoaded(addr uint64) bool {
 
 // start returns the address, as linked, of the first page.
 func (p *Program) start() uint64 {
-	return p.img.Segment(elf.PT_LOAD).Vaddr &^ (p.img.Arch.PageSize - 1)
+	return p.img.Segment(elf.PT_LOAD).Vaddr &^ (p.img.Arch.MinPageSize - 1)
 }

@@ -155,7 +155,7 @@ func findCandidates(ctx context.Context, program *lift.Program, ran []Plan, cold
 	found := make([][]candidate, len(ran))
 	err := program.Workers.Each(ctx, len(ran), func() func(int) error {
 		return func(i int) error {
-			saved := saving(&ran[i], entered[i], program.Arch.PageSize)
+			saved := saving(&ran[i], entered[i], program.Arch.MinPageSize)
 			found[i] = candidatesOf(&ran[i], saved, executed, cold.fate(&ran[i]))
 			return nil
 		}

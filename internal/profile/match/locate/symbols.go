@@ -32,7 +32,7 @@ func NewNames(p *lift.Program, img *elfimage.Image) *Names {
 	for i := range img.Symbols {
 		if s := &img.Symbols[i]; s.Type() == elf.STT_FILE {
 			file = s.Name
-		} else if s.Defined() && s.Name != "" {
+		} else if s.Defined() && s.Name != "" && !img.IsMapping(s) {
 			symbols = append(symbols, symbol{s, file})
 		}
 	}
