@@ -10,9 +10,9 @@ const (
 	restorePair word = 0xa8c147f0 // ldp x16, x17, [sp], #16
 	addOne      word = 0x91000400
 
-	savedRegs isa.Regs = 1<<16 | 1<<17
-	savedSize          = 16
-	slotSize           = 8
+	savedRegs   isa.Regs = 1<<16 | 1<<17
+	savedSize            = 16
+	counterSize          = 8
 )
 
 // StartsCounter tells a counter from the code that only gives a register an address, which loads nothing.
@@ -78,7 +78,7 @@ func (r *counterReader) count() bool {
 	r.pass()
 	r.pass()
 	count := wordAt(r.code).rd()
-	r.counter.Slot, r.counter.Size, r.counter.Spent = slot, slotSize, address.Set()|count.Set()
+	r.counter.Slot, r.counter.Size, r.counter.Spent = slot, counterSize, address.Set()|count.Set()
 	return count != address && count != special &&
 		r.accept(load64.with(count, address)) &&
 		r.accept(addOne.with(count, count)) &&
