@@ -36,6 +36,8 @@ const (
 	UncheckedGo = WarningCause(pipeline.UncheckedGo)
 	// UnprovedCopy says that some functions stay as they were, since the checker could not prove their copies.
 	UnprovedCopy = WarningCause(pipeline.UnprovedCopy)
+	// DistantCopy says that some functions stay as they were, since no jump would reach their copies.
+	DistantCopy = WarningCause(pipeline.DistantCopy)
 	// DebugInfoDropped says that the output lacks some of the original's debug information.
 	DebugInfoDropped = WarningCause(pipeline.DebugInfoDropped)
 	// HotModuleOutside says that a folder's output, wherever it is put, loads a hot module that is not its own.

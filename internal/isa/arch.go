@@ -25,6 +25,10 @@ type Arch struct {
 	PatchLen uint64
 	// Reach is how far such a jump or a direct call gets: less than that forwards, and that far backwards.
 	Reach uint64
+	// ConditionalReach is the same for the longest conditional branch.
+	ConditionalReach uint64
+	// HasPages says that no instruction holds a whole address. Code forms that of a page, and adds an offset.
+	HasPages bool
 	// Filler is the byte of the trap that fills space where control never comes.
 	Filler byte
 
@@ -57,6 +61,8 @@ type Arch struct {
 	GoSpare Regs
 	// GoUnsaved holds the registers that a goroutine loses when a signal preempts it.
 	GoUnsaved Regs
+	// GoTemporary is one of those that Go's assembler uses within a block, or NoReg.
+	GoTemporary Reg
 	// ShadowStack is the property by which a file says that it may run with a shadow stack.
 	ShadowStack Property
 	// MarkedTargets is the property by which a file has Linux enforce its branch markers. It is zero if there is none.
@@ -75,6 +81,9 @@ type Arch struct {
 
 // Reaches reports whether a direct jump or call at one address can lead to another.
 func (a *Arch) Reaches(from, to uint64) bool { return to-from+a.Reach < 2*a.Reach }
+
+// HasShortConditions reports whether a conditional branch needs the help of a jump to get far.
+func (a *Arch) HasShortConditions() bool { return a.ConditionalReach < a.Reach }
 
 // Property is a bit in a word of a file's GNU property note.
 type Property struct{ Type, Bit uint32 }

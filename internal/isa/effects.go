@@ -1,5 +1,7 @@
 package isa
 
+import "math/bits"
+
 // Reg is a general register, by its number in the architecture's encoding.
 type Reg uint8
 
@@ -14,6 +16,12 @@ func (r Reg) Set() Regs { return Regs(1) << r }
 
 // Has reports whether r is in the set.
 func (s Regs) Has(r Reg) bool { return s&r.Set() != 0 }
+
+// Count returns how many registers the set has.
+func (s Regs) Count() int { return bits.OnesCount32(uint32(s)) }
+
+// Lowest returns the register of the set that has the lowest number, or NoReg.
+func (s Regs) Lowest() Reg { return Reg(bits.TrailingZeros32(uint32(s))) }
 
 // Effects bounds what an instruction does to the general registers.
 // Reads and Writes may hold too much and Replaces too little, never the other way round.

@@ -45,6 +45,13 @@ func (s addressSet) word(index uint64) *atomic.Uint64 {
 // add ignores an address that the set has no room for.
 func (s addressSet) add(addr uint64) { s.addWord(addr/64, 1<<(addr%64)) }
 
+// addRange adds whole words of addresses.
+func (s addressSet) addRange(start, end uint64) {
+	for index := start / 64; index < end/64; index++ {
+		s.addWord(index, ^uint64(0))
+	}
+}
+
 func (s addressSet) addWord(index, members uint64) {
 	if word := s.word(index); word != nil && word.Load()&members != members {
 		word.Or(members)

@@ -126,6 +126,9 @@ func (p *Program) usesAsBound(code []byte) bool {
 	}
 	holders := in.Effects().Replaces // the registers that have the address
 	compared := in.Has(isa.Compares) // the flags come from a comparison with it
+	if p.Arch.HasPages {
+		holders = in.Operation().Dst.Set() // which may have held the page
+	}
 	for range reach {
 		code = code[in.Len:]
 		if holders == 0 && !compared {

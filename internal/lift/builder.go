@@ -3,6 +3,7 @@ package lift
 import (
 	"context"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/object/unwind"
 )
@@ -58,6 +59,8 @@ type builder struct {
 	tables       []table
 	tableIndexes map[tableKey]int32
 	rejected     map[int32]bool // loads whose proof failed
+	spareRegs    isa.Regs       // see spare
+	isSpareKnown bool
 
 	liveness  liveSolver
 	constants constantSolver
@@ -112,6 +115,7 @@ func (b *builder) reset(f *Function) {
 	b.operands = b.operands[:0]
 	b.frames = nil
 	b.rejected = nil
+	b.spareRegs, b.isSpareKnown = 0, false
 	b.clearDispatches()
 }
 

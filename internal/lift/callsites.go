@@ -19,7 +19,7 @@ func (p *Program) Callee(addr uint64) (callee uint64, isKnown bool) {
 	}
 	callee, isKnown = p.destination(&in, addr)
 	if entry, isLinkage := p.linkageEntryAt(callee); isKnown && isLinkage {
-		return p.OwnExportCalledAt(entry.Jump)
+		return p.ownExportIn(entry.Slot)
 	}
 	if !isKnown {
 		return p.OwnExportCalledAt(addr)

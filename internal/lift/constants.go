@@ -11,9 +11,12 @@ import (
 // constants holds for each register the address in this file that it surely has, or zero.
 type constants []uint32
 
+// firstPage stands for the page at address zero, which is itself no address in the file.
+const firstPage = elfimage.AddressLimit - 1
+
 // of returns what a register holds, which is nothing for NoReg.
 func (c constants) of(r isa.Reg) uint64 {
-	if int(r) < len(c) {
+	if int(r) < len(c) && c[r] != firstPage {
 		return uint64(c[r])
 	}
 	return 0
@@ -49,10 +52,15 @@ func (b *builder) applyToConstants(c constants, i int32) {
 	switch {
 	case d.op.Op == isa.LoadAddress && d.PCRelative():
 		value = d.Target(b.instrs[i].addr)
-	case d.op.Op == isa.MoveImm && !b.Image.Movable():
+		if value == 0 && b.Arch.HasPages {
+			value = firstPage
+		}
+	case d.op.Op == isa.LoadAddress && b.Arch.HasPages && d.op.Mem.Index == isa.NoReg && c[d.op.Mem.Base] != 0:
+		value = c.of(d.op.Mem.Base) + uint64(d.op.Mem.Disp)
+	case d.op.Op == isa.MoveImm && !b.Image.Movable() && !b.Arch.HasPages:
 		value = uint64(d.op.Imm)
 	case d.op.Op == isa.Move:
-		value = c.of(d.op.Src)
+		value = uint64(c[d.op.Src])
 	}
 	c.forget(d.effects.Writes)
 	if value != 0 && value < elfimage.AddressLimit {

@@ -1,26 +1,61 @@
 package lift
 
 import (
-	"math/bits"
-
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
 // These searches are for code that goes on nearly every edge, so they must be much quicker than a [ScratchFinder].
 
-// SpareInGo returns a register that holds nothing anywhere in a function, if that is Go code, or else isa.NoReg.
-func (p *Program) SpareInGo(g *Graph) isa.Reg {
-	if g.Function.Go == nil {
-		return isa.NoReg
+// Spare returns registers that hold nothing at the start or the end of any block of a function.
+func (p *Program) Spare(g *Graph) isa.Regs { return p.spareIn(g.Function, g.Blocks) }
+
+func (p *Program) spareIn(f *Function, blocks []Block) isa.Regs {
+	if f.Go != nil {
+		return p.spareInGo(blocks)
 	}
-	spare := p.Arch.GoSpare
-	for i := range g.Blocks {
-		for _, in := range p.Instructions(&g.Blocks[i]) {
+	// A caller that has seen the function may rely on any register that it leaves alone, unless it makes a call on
+	// whose way the ABI lets them be destroyed.
+	spare, isExposed := p.Arch.VeneerScratch, false
+	for i := 0; i < len(blocks) && spare != 0; i++ {
+		for addr, in := range p.Instructions(&blocks[i]) {
 			spare &^= usedByItself(in)
+			isExposed = isExposed || in.Flow == isa.Call && p.inLinkageTable(in.Target(addr)) ||
+				in.Flow == isa.IndirectCall && !p.mayCallDescriptor(addr)
 		}
 	}
-	return lowest(spare)
+	if !isExposed {
+		return 0
+	}
+	return spare
+}
+
+// spareInGo lets a block use the assembler's own temporary, which holds nothing for long.
+func (p *Program) spareInGo(blocks []Block) isa.Regs {
+	spare := p.Arch.GoSpare
+	for i := range blocks {
+		var temporary isa.Regs
+		for _, in := range p.Instructions(&blocks[i]) {
+			if in.Flow == isa.Next {
+				temporary |= in.Effects().Replaces & p.Arch.GoTemporary.Set()
+			}
+			spare &^= usedByItself(in) &^ temporary
+		}
+	}
+	return spare
+}
+
+// spare returns the registers that a dispatch of the present function may change.
+func (b *builder) spare() isa.Regs {
+	if !b.isSpareKnown && b.function.Go == nil {
+		var whole []Block
+		for _, index := range b.function.parts {
+			pt := &b.parts[index]
+			whole = append(whole, Block{Addr: pt.start, Len: uint32(pt.end - pt.start)})
+		}
+		b.spareRegs, b.isSpareKnown = b.spareIn(b.function, whole), true
+	}
+	return b.spareRegs
 }
 
 // usedByItself returns the registers that an instruction may read or write, without those that only a callee would.
@@ -32,17 +67,19 @@ func usedByItself(in *decode.Inst) isa.Regs {
 		if op := in.Operation(); op.Op != isa.Other {
 			return op.Src.Set() | op.Mem.Base.Set() | op.Mem.Index.Set()
 		}
-	case isa.Call, isa.Jump, isa.Branch, isa.Return, isa.Trap:
+	case isa.Branch:
+		return in.Effects().Reads
+	case isa.Call, isa.Jump, isa.Return, isa.Trap:
 		return 0
 	}
 	return ^isa.Regs(0)
 }
 
-// DeadOn returns a register that every path from an edge soon replaces, with no call or return before, or isa.NoReg.
-// No unwinder or landing pad needs it meanwhile, as it is one that callers save.
-func (p *Program) DeadOn(g *Graph, edge int32) isa.Reg {
+// DeadOn returns registers that every path from an edge soon replaces, with no call or return before.
+// No unwinder or landing pad needs them meanwhile, as they are ones that callers save.
+func (p *Program) DeadOn(g *Graph, edge int32) isa.Regs {
 	const mostBlocks = 3
-	return lowest(p.replacedFrom(g, g.Edges[edge].To, p.Arch.CallerSaved, mostBlocks))
+	return p.replacedFrom(g, g.Edges[edge].To, p.Arch.CallerSaved, mostBlocks)
 }
 
 // replacedFrom returns those of some registers that are replaced before they are read, within a number of blocks.
@@ -54,14 +91,18 @@ func (p *Program) replacedFrom(g *Graph, block int32, unread isa.Regs, blocks in
 	b, seen := &g.Blocks[block], 0
 	for addr, in := range p.Instructions(b) {
 		if addr == b.Addr+uint64(b.Body) {
+			unread &^= in.Effects().Reads
 			break
 		}
 		seen++
-		if in.Flow != isa.Next || seen > mostInstructions {
+		if seen > mostInstructions {
 			return replaced
 		}
 		effects := in.Effects()
 		replaced |= unread & effects.Replaces
+		if in.Flow != isa.Next {
+			return replaced
+		}
 		unread &^= effects.Reads | effects.Replaces
 	}
 	if first, end := g.Out(block); b.Ending > Branches || first == end {
@@ -72,5 +113,3 @@ func (p *Program) replacedFrom(g *Graph, block int32, unread isa.Regs, blocks in
 	}
 	return replaced | unread
 }
-
-func lowest(regs isa.Regs) isa.Reg { return isa.Reg(bits.TrailingZeros32(uint32(regs))) } // NoReg if there is none

@@ -10,6 +10,7 @@ import (
 //
 //	a table of addresses   JumpMem with a scale of 8; or Load64 with a scale of 8, and then JumpReg
 //	a table of offsets     LoadSigned32 with a scale of 4, a sum with the origin, and then JumpReg
+//	                       or Load8, Load16 or Load32 in its place, and a sum that extends and scales the entry
 //	that sum               Add, AddImm or LoadAddress (see isa.Operation.Sum)
 //	a table's address      a pc-relative LoadAddress or a MoveImm, and then any Move; or the load's own displacement
 //	a bound on the index   see isa.Limit
@@ -22,6 +23,7 @@ type dispatch struct {
 	Dispatch
 	load, jump int32 // instructions, which are the same for a jump through memory
 	key        tableKey
+	entries    int32 // the most that it can reach
 }
 
 // maxDistance bounds the instructions between a table's load and its jump. Schedulers put a few there.
@@ -51,7 +53,11 @@ func (b *builder) findTableLoads() {
 // readsTable reports whether an operation reads an element of an array of addresses or of offsets.
 func readsTable(op isa.Operation) bool {
 	switch op.Op {
-	case isa.LoadSigned32:
+	case isa.Load8:
+		return op.Mem.Index != isa.NoReg && op.Mem.Base != op.Mem.Index
+	case isa.Load16:
+		return op.Mem.Scale == 2 && op.Mem.Base != op.Mem.Index
+	case isa.LoadSigned32, isa.Load32:
 		return op.Mem.Scale == offsetSize && op.Mem.Base != op.Mem.Index
 	case isa.Load64, isa.JumpMem:
 		return op.Mem.Scale == pointerSize && op.Mem.Base != op.Mem.Index
@@ -90,26 +96,27 @@ func (b *builder) matchDispatch(load int32, before constants) (d dispatch, ok bo
 	if base == 0 && !isAbsolute {
 		return d, false
 	}
-	readsOffset := op.Op == isa.LoadSigned32
+	readsOffset := op.Op != isa.Load64 && op.Op != isa.JumpMem
 	d = dispatch{load: load, jump: load}
 	d.Dispatch = Dispatch{Addr: b.instrs[load].addr, Load: op, Base: base, Narrowed: !readsOffset && b.Image.Movable()}
 	d.key = tableKey{addr: base + uint64(int64(op.Mem.Disp)), pointer: isa.NoReg, offset: isa.NoReg, index: isa.NoReg}
+	d.Scratch = isa.NoReg
 	if readsOffset {
-		d.key.offset = op.Dst
+		d.key.offset, d.key.form = op.Dst, formLoadedBy(op.Op)
 	} else {
 		d.key.pointer = op.Dst
 	}
 	if d.Narrowed {
 		d.key.narrow = base
 	}
-	if d.SpendsIndex() {
+	if d.SpendsIndex() && !b.Arch.HasPages {
 		d.key.index = op.Mem.Index
 	}
 	if op.Op == isa.JumpMem {
 		d.Untracked = b.details[load].Has(isa.Untracked)
 		return d, true
 	}
-	ok = b.followEntry(&d, before)
+	ok = b.followEntry(&d, before) && (!b.Arch.HasPages || b.chooseScratch(&d))
 	return d, ok
 }
 
@@ -132,6 +139,9 @@ func (b *builder) followEntry(d *dispatch, before constants) bool {
 		}
 		if origin := b.addedTo(key.offset, op, state); origin != 0 && key.pointer == isa.NoReg {
 			key.addOrigin(origin, op.Dst)
+			continue
+		}
+		if b.Arch.HasPages && key.pointer == isa.NoReg && b.addScaled(d, i, state) {
 			continue
 		}
 		key.release(effects.Replaces)

@@ -41,7 +41,8 @@ func (b *builder) export() *Graph {
 			x.addDispatch(d.Dispatch, bl.number)
 		}
 	}
-	if b.purpose == ForCounting {
+	x.markExclusives()
+	if b.purpose == ForCounting && !b.Arch.HasPages {
 		x.addTargetSites()
 	}
 	return x.graph
@@ -167,7 +168,7 @@ func (x *exporter) addTable(t *table, bl *block) {
 	g := x.graph
 	number := int32(len(g.Blocks))
 	g.Blocks = append(g.Blocks, Block{Addr: t.addr, FirstEdge: int32(len(g.Edges)), Dispatch: -1, Ending: Selects})
-	out := Table{Addr: t.addr, Origin: t.origin | t.narrow, Restores: map[int32][]Restore{}}
+	out := Table{Addr: t.addr, Origin: t.origin | t.narrow, Shift: t.form.shift, Restores: map[int32][]Restore{}}
 	edgeTo := map[uint64]int32{}
 	for index, l := range x.out(bl) {
 		live := x.liveOn(l)
@@ -176,7 +177,7 @@ func (x *exporter) addTable(t *table, bl *block) {
 			edge = int32(len(g.Edges))
 			edgeTo[l.addr] = edge
 			x.addEdge(number, l)
-			restores := t.restores(index, live)
+			restores := x.restores(t, index, live)
 			if len(restores) > 0 && l.to != Outside { // an entry that leads to old code has its old value
 				out.Restores[edge] = restores
 			}
@@ -187,11 +188,15 @@ func (x *exporter) addTable(t *table, bl *block) {
 }
 
 // restores returns the live registers that differ in a copy after the jump by an entry, with the original's values.
-func (t *table) restores(entry int, live liveSet) (needed []Restore) {
+func (x *exporter) restores(t *table, entry int, live liveSet) (needed []Restore) {
 	target := t.targets[entry]
+	offset := target - t.origin
+	if t.form != (entryForm{}) {
+		offset, _ = x.loadedAt(&t.tableKey, t.addr+uint64(entry)*t.entrySize())
+	}
 	for _, r := range [...]Restore{
 		{Reg: t.pointer, Value: int64(target), IsAddress: true},
-		{Reg: t.offset, Value: int64(target - t.origin)},
+		{Reg: t.offset, Value: int64(offset)},
 		{Reg: t.index, Value: int64(entry)},
 	} {
 		if live.has(r.Reg) {

@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -188,8 +189,13 @@ func (w *flagWalker) visitTables(jump flagState) flagFate {
 			}
 		}
 	}
-	if len(bases) > 0 {
+	if len(bases) > 0 && !w.Arch.HasPages {
 		return flagsLost
+	}
+	if len(bases) > 0 { // they are the origins of narrow tables, which cannot be read without their dispatches
+		for _, addr := range slices.AppendSeq(w.orphans(pt), maps.Keys(bases)) {
+			w.visit(addr, jump.pending)
+		}
 	}
 	return fate
 }

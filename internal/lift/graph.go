@@ -27,6 +27,9 @@ type Graph struct {
 	TargetSites []TargetSite
 	// Patch is where a jump to the copy can safely overwrite the original, or zero.
 	Patch uint64
+	// PatchSkips is the length of a first instruction that the original runs before that jump, and that the copy must
+	// not run again.
+	PatchSkips uint8
 	// Bypassed says that the original may be entered although there is a copy.
 	Bypassed bool
 
@@ -50,6 +53,8 @@ type Block struct {
 	// MayStop says that control can leave, or come twice, between its start and its end: by a call, for instance.
 	MayStop         bool
 	HasBranchMarker bool // starts with a branch marker
+	// InExclusive says that some edge into it or out of it is so.
+	InExclusive bool
 	// JumpsWithFlags says that it ends in an indirect jump which no table explains, and that the flags may be read if
 	// that is no tail call after all.
 	JumpsWithFlags bool
@@ -91,6 +96,8 @@ type Edge struct {
 	Jumps    uint8 // how many taken branches it costs in the original
 	// FlagsLive says that the status flags may be read before they are next replaced. It is set for counting alone.
 	FlagsLive bool
+	// InExclusive says that it lies between a load-exclusive and its store, where no code may be added.
+	InExclusive bool
 }
 
 // Call is a call instruction. Target is zero when it is not known.
@@ -116,6 +123,7 @@ type Table struct {
 	// Origin is what the private table's entries count from.
 	// They are addresses of 8 bytes if it is zero, and else offsets of 4.
 	Origin  uint64
+	Shift   uint8   // how many low bits an offset leaves out
 	Entries []int32 // edges
 	// Restores gives for some of those edges the registers that must get the values they have in the original.
 	Restores map[int32][]Restore
@@ -131,7 +139,7 @@ type Restore struct {
 // Dispatch is an instruction that reads a jump table.
 type Dispatch struct {
 	Addr      uint64
-	Load      isa.Operation // Load64, LoadSigned32 or JumpMem
+	Load      isa.Operation // a load, or JumpMem
 	Base      uint64        // the value of the operand's base register, or zero
 	Table     int32
 	Guarded   bool // the index is not proved to be within the entries
@@ -141,11 +149,18 @@ type Dispatch struct {
 	Narrowed bool
 	// KeepsFlags says that adding such an offset must not change the status flags.
 	KeepsFlags bool
+
+	// The rest is for an architecture with pages. Scratch is NoReg on any other.
+	// Scratch gets the private table's address. If it is the base register, that may need its value back.
+	Scratch      isa.Reg
+	RestoresBase bool
+	// NarrowSum is the address of a sum in the same block that takes fewer bits than a private entry has, or zero.
+	NarrowSum uint64
 }
 
 // SpendsIndex reports whether the copy overwrites the index register.
 func (d *Dispatch) SpendsIndex() bool {
-	return d.Narrowed && (d.Load.Dst == isa.NoReg || d.Load.Dst == d.Load.Mem.Base)
+	return d.Narrowed && d.Scratch == isa.NoReg && (d.Load.Dst == isa.NoReg || d.Load.Dst == d.Load.Mem.Base)
 }
 
 // Out returns the range of a block's edges.

@@ -64,7 +64,7 @@ func (b *builder) listWaysIn() {
 // indexIsBelow reports whether a dispatch's index is below a number on every way to its load.
 func (b *builder) indexIsBelow(d *dispatch, entries int) bool {
 	s := indexSearch{builder: b, entries: uint64(entries), seen: map[indexTrace]bool{}}
-	s.follow(indexTrace{before: d.load, reg: d.Load.Mem.Index, bits: 64})
+	s.follow(indexTrace{before: d.load, reg: d.Load.Mem.Index, bits: d.Load.Mem.Extension.Bits()})
 	for range maxIndexDistance {
 		traces := s.next
 		s.next = nil
@@ -119,21 +119,30 @@ func (s *indexSearch) passBackOver(t indexTrace, way wayIn) bool {
 	return s.passBack(t, from.end-1)
 }
 
-// checkOn returns the comparison right before a block's last branch, with the largest value that takes one way out.
+// checkOn returns the comparison shortly before a block's last branch, with the largest value that takes one way out.
 func (b *builder) checkOn(bl *block, taken bool) isa.Limit {
 	order := b.details[bl.end-1].OrderOn(taken)
 	compare := bl.end - 2
-	for compare >= bl.first && b.isDroppable(&b.instrs[compare]) {
+	var changed isa.Regs
+	for compare >= bl.first && b.mayFollowCompare(compare, bl.end-1) {
+		changed |= b.details[compare].effects.Writes
 		compare--
 	}
 	if order == isa.AnyOrder || compare < bl.first {
 		return isa.Limit{}
 	}
 	check := b.details[compare].Limit()
+	if changed.Has(check.Reg) {
+		return isa.Limit{}
+	}
 	if order == isa.Less && check.Value > 0 {
 		check.Value--
 	}
 	return check
+}
+
+func (b *builder) mayFollowCompare(i, branch int32) bool {
+	return b.isDroppable(&b.instrs[i]) || branch-i <= b.Arch.Idioms.MostAfterCompare && b.details[i].Has(isa.KeepsFlags)
 }
 
 // passBack takes a trace from the end of instruction i to its start.

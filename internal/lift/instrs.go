@@ -21,6 +21,7 @@ type instr struct {
 	// and a call that never returns as Trap.
 	ownFlow, flow isa.Flow
 	flags         flagUse // see flagUseOf
+	watch         watchUse
 	pcRelative    bool
 
 	leader, endsPart bool
@@ -128,6 +129,10 @@ func (b *builder) describe(in *instr, code []byte) {
 		in.flags = flagUseIn(&inst)
 	}
 	switch {
+	case inst.Has(isa.OpensExclusive):
+		in.watch = opensWatch
+	case inst.Has(isa.ClosesExclusive):
+		in.watch = closesWatch
 	case inst.Flow.Direct():
 		in.target = inst.Target(in.addr)
 	case inst.Flow == isa.IndirectCall, inst.Flow == isa.IndirectJump:

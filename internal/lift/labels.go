@@ -149,9 +149,10 @@ func (p *Program) mayBeEntry(slot uint64) bool {
 // compared with.
 func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 	// named holds the addresses that the source of a table names: as entries, or as what the entries count from.
-	isTable, named := map[uint64]bool{}, map[uint64]bool{}
+	isTable, named, isOrigin := map[uint64]bool{}, map[uint64]bool{}, map[uint64]bool{}
 	for _, t := range b.tables {
 		isTable[t.addr], named[t.origin] = true, true
+		isOrigin[t.origin] = b.Arch.HasPages // there compilers count from a case, whatever precedes it
 		if t.origin != t.addr {
 			for _, target := range t.targets {
 				named[target] = true
@@ -160,7 +161,7 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 	}
 	hasUnresolved := g.hasUnresolvedJump()
 	jumpsTo := func(l label) bool {
-		if l.table != 0 && isTable[l.table] {
+		if l.table != 0 && isTable[l.table] || l.table == 0 && isOrigin[l.addr] {
 			return true
 		}
 		before := b.runsInto(l.addr)

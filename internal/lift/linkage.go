@@ -68,30 +68,41 @@ func (p *Program) pointeeOfSlot(slot uint64) (addr uint64) {
 
 func (p *Program) inGOT(addr uint64) bool { return p.got != nil && p.got.Contains(addr) }
 
-// TargetReader returns the instruction that reads where the call at site goes. That is the call itself, or else the
-// jump of a PLT entry that does nothing more.
-func (p *Program) TargetReader(site uint64) (in decode.Inst, addr uint64) {
-	in.Decode(p.Arch, p.Image.From(site))
-	if in.Flow != isa.Call {
-		return in, site
+// TargetReader is the instruction that goes where a call's target says.
+type TargetReader struct {
+	decode.Inst
+	// Slot is the address of the word that holds the target, if that is fixed, and else zero.
+	Slot uint64
+}
+
+// TargetReaderOf returns the call at site itself, or else the jump of a PLT entry that does nothing more.
+func (p *Program) TargetReaderOf(site uint64) (r TargetReader) {
+	r.Decode(p.Arch, p.Image.From(site))
+	if r.PCRelative() {
+		r.Slot = r.Target(site)
 	}
-	entry, ok := p.linkageEntryAt(in.Target(site))
-	if !ok || !entry.OnlyJumps {
-		return in, site
+	if r.Flow != isa.Call {
+		return r
 	}
-	in.Decode(p.Arch, p.Image.From(entry.Jump))
-	return in, entry.Jump
+	if entry, ok := p.linkageEntryAt(r.Target(site)); ok && entry.OnlyJumps {
+		r.Decode(p.Arch, p.Image.From(entry.Jump))
+		r.Slot = entry.Slot
+	}
+	return r
 }
 
 // OwnExportCalledAt returns the function of this file that the call at site reaches through the PLT or the GOT, unless
 // another module defines its name too.
 func (p *Program) OwnExportCalledAt(site uint64) (addr uint64, ok bool) {
-	in, at := p.TargetReader(site)
-	if !in.PCRelative() {
+	return p.ownExportIn(p.TargetReaderOf(site).Slot)
+}
+
+func (p *Program) ownExportIn(slot uint64) (addr uint64, ok bool) {
+	if slot == 0 {
 		return 0, false
 	}
 	types := &p.Arch.Relocations
-	for _, r := range p.Image.RelocationsIn(in.Target(at), in.Target(at)+1) {
+	for _, r := range p.Image.RelocationsIn(slot, slot+1) {
 		addr, ok = p.Image.Pointee(r)
 		ok = ok && (r.Type == types.JumpSlot || r.Type == types.GlobDat)
 		ok = ok && p.Image.DynSymbols[r.Symbol].Type() == elf.STT_FUNC // and so no IFUNC's resolver

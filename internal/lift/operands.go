@@ -33,7 +33,7 @@ func (p *Program) scanOperands(in *decode.Inst, addr uint64) (ref reference, isC
 	}
 	// The operand of a trap is a signature, and that of a NOP means nothing.
 	if in.PCRelative() && in.Flow != isa.Trap && !in.IsNop() {
-		relative, relativeIsCode := p.scanPCRelative(in, addr)
+		relative, relativeIsCode := p.scanNamed(in, addr, in.Target(addr))
 		if relativeIsCode {
 			return relative, true
 		}
@@ -61,9 +61,9 @@ func (p *Program) scanImmediate(in *decode.Inst, addr uint64) (ref reference, is
 	return ref, true
 }
 
-// scanPCRelative is scanOperands for a pc-relative operand. That may also name a GOT slot that holds a bound.
-func (p *Program) scanPCRelative(in *decode.Inst, addr uint64) (ref reference, isCode bool) {
-	target := in.Target(addr)
+// scanNamed is scanOperands for an operand that is relative to the pc or to a page. Its target may also be a GOT slot
+// that holds a bound.
+func (p *Program) scanNamed(in *decode.Inst, addr, target uint64) (ref reference, isCode bool) {
 	isCode = p.addPointer(target)
 	if isCode {
 		ref = reference{target: uint32(target), accesses: !in.Has(isa.OnlyFormsAddress)}

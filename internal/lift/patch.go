@@ -19,12 +19,16 @@ func (b *builder) planPatch(g *Graph) {
 	// What only jumps lead to may be a cold part, and needs no patch: those jumps are aimed at the copy.
 	isEntry := !entry.midFrame && (b.called.has(entry.start) || b.pointers.has(entry.start))
 	start := entry.start
-	if b.instrs[0].role == isa.BranchMarker {
+	signs := b.entrySignsAsMarker()
+	if b.instrs[0].role == isa.BranchMarker || signs {
 		start = b.instrs[0].end()
 	}
 	jump := patch{start: start, end: start + b.Arch.PatchLen}
-	if isEntry && b.hasRoom(entry, jump) && !b.mayBeEntered(g, jump) {
+	if isEntry && b.hasRoom(entry, jump) && !b.mayBeEntered(g, jump) && (!signs || b.canSkipSigning(g)) {
 		g.Patch = jump.start
+		if signs {
+			g.PatchSkips = b.instrs[0].len
+		}
 	}
 	onlyJumpedTo := !isEntry && b.targets.has(entry.start) && !b.HasFixedCallers(entry.start)
 	g.Bypassed = g.Patch == 0 && !onlyJumpedTo || b.isEnteredInside()
@@ -69,7 +73,7 @@ func (b *builder) mayBeEntered(g *Graph, jump patch) bool {
 	if b.targets.anyIn(jump.start+1, jump.end) || b.IsProbe(jump.start) {
 		return true
 	}
-	if len(b.tables) > 0 && b.tablesMayLeadTo(jump.cuts) {
+	if len(b.tables) > 0 && b.Arch.PatchLen > b.Arch.PCQuantum && b.tablesMayLeadTo(jump.cuts) {
 		return true
 	}
 	return slices.ContainsFunc(g.Edges, func(e Edge) bool {

@@ -54,7 +54,8 @@ type Program struct {
 
 	throwsAtFaults func() bool // found on first use
 
-	flagsEverywhere bool // some indirect call passes or returns a value in the flags
+	hasMarkedTargets bool
+	flagsEverywhere  bool // some indirect call passes or returns a value in the flags
 }
 
 // Function is the code that one entry leads to: a Go function, or an FDE's range and those of its cold parts.

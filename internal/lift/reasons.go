@@ -13,6 +13,8 @@ const (
 	LinkageTable    Reason = "PLT"
 	Undecodable     Reason = "undecodable bytes"
 	DataInCode      Reason = "data in code"
+	NearLiteral     Reason = "literal load with no register"
+	OutOfReach      Reason = "out of reach"
 	Overlapping     Reason = "overlapping instructions"
 	LookedUpByPC    Reason = "looked up by pc"
 	BetweenBounds   Reason = "in a range that is tested"

@@ -24,7 +24,7 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 		if known && !added {
 			b.reject(load)
 		}
-		if added != known || added && (d.Guarded != before.Guarded || d.Table != before.Table) {
+		if added != known || added && (d.Guarded != before.Guarded || d.entries != before.entries || d.Table != before.Table) {
 			changed = true
 		}
 	}
@@ -63,7 +63,10 @@ func (b *builder) addDispatch(d *dispatch) bool {
 	if n := len(b.dispatches); n > 0 && b.instrs[b.dispatches[n-1].load].block == b.instrs[d.load].block {
 		return false
 	}
-	index := b.tableFor(d.key)
+	d.entries = b.mostEntries(d)
+	key := d.key
+	key.entries = d.entries
+	index := b.tableFor(key)
 	if index < 0 {
 		return false
 	}

@@ -20,6 +20,8 @@ type scanner struct {
 	data      []uint32 // addresses that may be those of tables
 	indexed   []uint32 // those of them that come with an index
 	inner     []uint64 // targets within the part
+	pages     []uint64 // the instructions that form one
+	pairer    *Pairer
 	// lastCall is the address of the call whose flags are still unchanged, or zero.
 	lastCall uint64
 	goRows   gotables.Rows
@@ -28,7 +30,7 @@ type scanner struct {
 // scanParts decodes every part.
 func (p *Program) scanParts(ctx context.Context) error {
 	return p.Workers.Each(ctx, len(p.parts), func() func(int) error {
-		s := scanner{Program: p}
+		s := scanner{Program: p, pairer: p.NewPairer()}
 		return func(i int) error {
 			s.scan(&p.parts[i])
 			return nil
@@ -41,6 +43,7 @@ func (s *scanner) reset() {
 	s.data = s.data[:0]
 	s.indexed = s.indexed[:0]
 	s.inner = s.inner[:0]
+	s.pages = s.pages[:0]
 	s.lastCall = 0
 }
 
@@ -72,6 +75,7 @@ func (s *scanner) scan(pt *part) {
 		s.sweep(pt.start, pt.end)
 		return
 	}
+	s.scanPages(pt)
 	for _, target := range s.inner {
 		s.targets.add(target)
 		if !s.starts.has(target) {
@@ -194,6 +198,13 @@ func (s *scanner) scanInstruction(pt *part, in *decode.Inst, addr uint64) (plaus
 	if in.Role == isa.SplitStackCheck {
 		pt.skipFor(SplitStack)
 	}
+	if s.FormsPage(in, addr) {
+		s.pages = append(s.pages, addr)
+		return true
+	}
+	if hasShortReference(in) && in.Operation().Dst == isa.NoReg {
+		pt.skipFor(NearLiteral)
+	}
 	if !pcRelative && s.Image.Movable() {
 		return true // it can hold no address
 	}
@@ -206,8 +217,16 @@ func (s *scanner) scanInstruction(pt *part, in *decode.Inst, addr uint64) (plaus
 	return true
 }
 
-// isOutOfReach reports whether an address lies so far below zero that an operand in a copy might not reach it.
+// hasShortReference reports whether an instruction needs a register to name the same address from far away.
+func hasShortReference(in *decode.Inst) bool {
+	return in.Ref.Kind == isa.Literal19 || in.Ref.Kind == isa.Adr21
+}
+
+// isOutOfReach reports whether an address lies so far from the program that an operand in a copy might not reach it.
 func (p *Program) isOutOfReach(addr uint64) bool {
+	if p.Arch.HasPages {
+		return addr >= elfimage.AddressLimit
+	}
 	return int64(addr) < elfimage.AddressLimit-p.Arch.Idioms.OperandReach
 }
 

@@ -55,6 +55,9 @@ func (s *ScratchFinder) AtEntry(callee *Function, returnsTo []uint64) isa.Reg {
 
 // AfterCall returns a register whose value does not matter where the last of those calls returns, or isa.NoReg.
 func (s *ScratchFinder) AfterCall(caller *Function, returnsTo []uint64) isa.Reg {
+	if s.program.Arch.Link != isa.NoReg { // there is nothing to pop
+		return isa.NoReg
+	}
 	if caller.Go != nil {
 		return s.program.Arch.GoScratch
 	}
@@ -208,7 +211,7 @@ func namesRegister(op isa.Operation, r isa.Reg) bool {
 // No ABI passes a value in it, but hand-written code might, so the function must also show no sign of that.
 func (s *ScratchFinder) BeforeIndirect(g *Graph, block int32, site uint64) isa.Reg {
 	p := s.program
-	in, _ := p.TargetReader(site)
+	in := p.TargetReaderOf(site)
 	if g.Function.Go != nil {
 		if namesRegister(in.Operation(), p.Arch.GoScratch) {
 			return isa.NoReg
@@ -216,7 +219,10 @@ func (s *ScratchFinder) BeforeIndirect(g *Graph, block int32, site uint64) isa.R
 		return p.Arch.GoScratch
 	}
 	r := p.Arch.CallScratch
-	if !s.destroysCallScratch(&in, site) || p.setsForCall(g, block, site, r) || p.readsAfter(g, block, site, r) {
+	if in.Slot != 0 && p.Arch.VeneerScratch.Has(r) { // the PLT entry's own code destroys it
+		return r
+	}
+	if !s.destroysCallScratch(&in.Inst, site) || p.setsForCall(g, block, site, r) || p.readsAfter(g, block, site, r) {
 		return isa.NoReg
 	}
 	return r

@@ -6,6 +6,7 @@ import "github.com/temper-opt/temper/internal/isa"
 type Site struct {
 	Addr, End, Target uint64
 	Ref               isa.Ref // the field that holds the target
+	IsCall            bool
 }
 
 // Sites yields the direct calls and branches between functions, in code that is understood, by address.
@@ -27,10 +28,10 @@ func (p *Program) Sites(yield func(Site) bool) {
 
 func siteOf(t transfer) Site {
 	addr := uint64(t.site)
-	return Site{Addr: addr, End: addr + uint64(t.len), Target: uint64(t.target), Ref: t.ref}
+	return Site{Addr: addr, End: addr + uint64(t.len), Target: uint64(t.target), Ref: t.ref, IsCall: t.flow == isa.Call}
 }
 
-// canReaim reports whether a site's field reaches any copy, and nothing else uses the instruction's inner bytes.
+// canReaim reports whether a site's field has the whole reach, and nothing else uses the instruction's inner bytes.
 func (p *Program) canReaim(site Site) bool {
 	return p.Arch.Idioms.CanReaim(site.Ref.Kind) && !p.targets.anyIn(site.Addr+1, site.End)
 }

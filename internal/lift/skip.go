@@ -25,6 +25,14 @@ func (p *Program) skipOverlapped() {
 	}
 }
 
+// skipDistant skips the parts from which no jump reaches past the old memory, where the copies go.
+func (p *Program) skipDistant() {
+	const leastRoom = 1 << 20
+	for i := 0; i < len(p.parts) && !p.Arch.Reaches(p.parts[i].start, p.end+leastRoom); i++ {
+		p.parts[i].skipFor(OutOfReach)
+	}
+}
+
 // skipAt skips the part that holds addr, if one does.
 func (p *Program) skipAt(addr uint64, reason Reason) {
 	if i := p.findPart(addr); i >= 0 {

@@ -22,7 +22,11 @@ type BlockStack struct {
 	MayReturn bool
 
 	framePointer int32 // its depth, or notInFrame
+	link         linkState
 }
+
+// IsAsCalled reports whether the block starts with the stack and the return address as a call leaves them.
+func (b *BlockStack) IsAsCalled() bool { return b.Depth == 0 && b.link.isAsCalled() }
 
 // notInFrame is the depth of a register that is not known to point into the frame.
 const notInFrame = -1 << 31
@@ -59,11 +63,12 @@ type stackWalk struct {
 	goRows gotables.Rows
 	tables map[*unwind.FDE]frameTables
 
-	// Both are false in Go code, which has no red zone and leaves its return address alone.
+	// Both are false in Go code, which has no red zone and leaves its return address alone, and where calls do not push.
 	isLeaf        bool // only such a function can keep data in the red zone
 	hasOnlyPushes bool // the frame has no room for variables
 
-	depth, framePointer int32 // at the present instruction
+	depth, framePointer int32     // at the present instruction
+	link                linkState // likewise
 }
 
 type frameTables struct {
@@ -96,7 +101,7 @@ func (w *stackWalk) readTables() (ok bool) {
 
 // readFrameKind finds out what a pointer into the frame may be meant for.
 func (w *stackWalk) readFrameKind() {
-	if w.graph.Function.Go != nil {
+	if w.graph.Function.Go != nil || w.Arch.Link != isa.NoReg {
 		return
 	}
 	const mostFillers = 2 // compilers push a register or two that they need not save, to make room for a variable
@@ -123,8 +128,8 @@ func (w *stackWalk) readFrameKind() {
 // follow runs through a block, and hands its state on to its successors.
 func (w *stackWalk) follow(index int32) (ok bool) {
 	block, own := &w.graph.Blocks[index], &w.blocks[index]
-	w.depth, w.framePointer = own.Depth, own.framePointer
-	own.NeedsCall = block.Dispatch >= 0 || block.Ending == BranchesFixed || block.Ending == Selects
+	w.depth, w.framePointer, w.link = own.Depth, own.framePointer, own.link
+	own.NeedsCall = block.Dispatch >= 0 || block.Ending == BranchesFixed || block.Ending == Selects || block.InExclusive
 	endsInCall := false
 	if block.Ending != Selects {
 		tables := w.tables[w.parts[w.findPart(block.Addr)].fde]
@@ -139,7 +144,7 @@ func (w *stackWalk) follow(index int32) (ok bool) {
 	first, end := w.graph.Out(index)
 	if block.Ending == Leaves && first == end { // a return or an indirect tail call
 		own.MayReturn = true
-		return w.depth == 0
+		return w.depth == 0 && w.link.isAsCalled()
 	}
 	for _, e := range w.graph.Edges[first:end] {
 		switch {
@@ -147,7 +152,7 @@ func (w *stackWalk) follow(index int32) (ok bool) {
 			ok = w.enter(e.To)
 		case e.Kind == Taken:
 			own.MayReturn = own.MayReturn || w.Returns(e.Addr)
-			ok = w.depth == 0
+			ok = w.depth == 0 && w.link.isAsCalled()
 		default:
 			own.MayReturn = own.MayReturn || e.Kind != Fall || !endsInCall
 			own.NeedsCall, ok = true, true
@@ -161,15 +166,19 @@ func (w *stackWalk) follow(index int32) (ok bool) {
 
 func (w *stackWalk) enter(index int32) (ok bool) {
 	to := &w.blocks[index]
-	switch {
-	case !to.IsReached:
-		*to = BlockStack{IsReached: true, Depth: w.depth, framePointer: w.framePointer}
-		w.work = append(w.work, index)
-	case to.framePointer != w.framePointer && to.framePointer != notInFrame:
-		to.framePointer = notInFrame
+	if !to.IsReached {
+		*to = BlockStack{IsReached: true, Depth: w.depth, framePointer: w.framePointer, link: w.link}
 		w.work = append(w.work, index)
 	}
-	return to.Depth == w.depth
+	before := *to
+	if to.framePointer != w.framePointer {
+		to.framePointer = notInFrame
+	}
+	to.link, ok = to.link.meet(w.link)
+	if *to != before {
+		w.work = append(w.work, index)
+	}
+	return ok && to.Depth == w.depth
 }
 
 func (w *stackWalk) agreesWithTables(t frameTables, addr uint64) bool {
@@ -199,11 +208,19 @@ func (p *Program) hasHandler(table *unwind.LSDA, addr uint64, in *decode.Inst) b
 
 // run notes what an instruction does to the frame. It reports false if the stack pointer is lost.
 func (w *stackWalk) run(in *decode.Inst, own *BlockStack) (ok bool) {
-	w.noteAccess(in, own)
+	if w.Arch.Link == isa.NoReg {
+		w.noteAccess(in, own)
+	} else if !w.followLink(in, own) {
+		return false
+	}
 	w.noteCopy(in, own)
 	switch in.Flow {
 	case isa.Next:
-		return w.move(in) && w.depth >= 0 && w.depth < maxDepth
+		ok = w.move(in)
+		if w.link.slot > w.depth {
+			w.link.slot = 0
+		}
+		return ok && w.depth >= 0 && w.depth < maxDepth
 	case isa.Return:
 		return in.Has(isa.PlainReturn)
 	case isa.System, isa.Trap, isa.IndirectJump:
@@ -249,6 +266,7 @@ func (w *stackWalk) noteCopy(in *decode.Inst, own *BlockStack) {
 	}
 	// Where a frame has no variable, the address must be meant for the saved registers and the return address.
 	isFrameRecord := source == w.Arch.FramePointer && depth-offset == w.Arch.ReturnAddressSize
+	isFrameRecord = isFrameRecord || w.link.slot != 0 && depth-offset == w.link.slot+pointerSize
 	own.NeedsCall = own.NeedsCall || isFrameRecord || w.hasOnlyPushes && depth-offset <= w.depth
 	own.UsesRedZone = own.UsesRedZone || w.isLeaf
 }
@@ -268,6 +286,15 @@ func (w *stackWalk) move(in *decode.Inst) (ok bool) {
 	sp, fp, word := w.Arch.StackPointer, w.Arch.FramePointer, w.Arch.ReturnAddressSize
 	writes := in.Effects().Writes
 	if !writes.Has(sp) && !writes.Has(fp) {
+		return true
+	}
+	if a, isAccess := in.Access(); isAccess {
+		if a.Advance != 0 {
+			w.set(a.Mem.Base, w.depthOf(a.Mem.Base), int64(a.Advance))
+		}
+		if !a.IsStore && (a.Regs[0] == fp || a.Regs[1] == fp) {
+			w.set(fp, notInFrame, 0)
+		}
 		return true
 	}
 	switch op := in.Operation(); op.Op {

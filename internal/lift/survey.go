@@ -51,6 +51,7 @@ func Survey(ctx context.Context, workers *parallel.Budget, img *elfimage.Image) 
 	p.skipOwnPCReaders()
 	p.skipUnknownHandlers()
 	labelled := p.skipReferenced()
+	p.skipDistant()
 	p.settleSkips()
 
 	// Find what a graph needs to know of other functions, and judge those that only a graph can clear.
@@ -103,6 +104,7 @@ func newProgram(img *elfimage.Image, frames *unwind.Frames, module *gotables.Mod
 		probes:          map[uint64]bool{},
 		exceptionTables: frames.NewLSDACache(),
 	}
+	p.hasMarkedTargets = img.HasProperty(img.Arch.MarkedTargets)
 	p.throwsAtFaults = sync.OnceValue(p.findFaultHandler)
 	var codeEnd, dataEnd uint64
 	for i := range img.Sections {

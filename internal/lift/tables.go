@@ -8,9 +8,11 @@ import (
 
 // tableKey holds all that two dispatches must agree on to share a private table.
 type tableKey struct {
-	addr   uint64
-	origin uint64 // what the old entries count from; zero when they are addresses
-	narrow uint64 // what the private entries count from, when the old ones are addresses that the loader relocates
+	addr    uint64
+	origin  uint64 // what the old entries count from; zero when they are addresses
+	narrow  uint64 // what the private entries count from, when the old ones are addresses that the loader relocates
+	form    entryForm
+	entries int32 // the most that are read
 	// At the jump, these registers differ from the original's: they hold the target, the entry and the spent index.
 	pointer, offset, index isa.Reg
 }
@@ -66,20 +68,20 @@ func (b *builder) tableFor(key tableKey) int32 {
 // safety: a private entry means what the old one does, and an index beyond the last goes to the original.
 // ends says that the function uses the slot's address, so that it probably starts another table.
 func (b *builder) entry(key tableKey, slot uint64) (target uint64, ends, ok bool) {
-	target, ok = b.entryAt(slot, key.origin)
+	target, isPlain, ok := b.targetAt(&key, slot)
 	if !ok {
 		return 0, false, false
 	}
 	mayStartAnother := slot != key.addr && b.targets.has(slot)
 	leadsOut := b.instrAt(target) < 0
-	if leadsOut && (mayStartAnother || key.index != isa.NoReg || !b.isForeignCase(target)) {
+	if leadsOut && (mayStartAnother || !isPlain || key.index != isa.NoReg || !b.isForeignCase(target)) {
 		return 0, false, false
 	}
-	return target, mayStartAnother && b.refersTo(slot), true
+	return target, mayStartAnother && (key.entrySize() < offsetSize || b.refersTo(slot)), true
 }
 
 func (b *builder) readTargets(key tableKey) (targets []uint64) {
-	for slot := key.addr; len(targets) < maxEntries; slot += entrySize(key.origin) {
+	for slot := key.addr; len(targets) < int(key.entries); slot += key.entrySize() {
 		target, ends, ok := b.entry(key, slot)
 		if !ok || ends {
 			break
@@ -92,11 +94,11 @@ func (b *builder) readTargets(key tableKey) (targets []uint64) {
 // leadsInside reports whether some entry of a table leads into the function, past its start.
 func (b *builder) leadsInside(key tableKey) bool {
 	first := uint64(0)
-	if key.index == isa.NoReg {
+	if key.index == isa.NoReg && key.form == (entryForm{}) {
 		first = b.countCallees(key.addr, key.origin)
 	}
-	for i := first; i < maxEntries; i++ {
-		target, ends, ok := b.entry(key, key.addr+i*entrySize(key.origin))
+	for i := first; i < uint64(key.entries); i++ {
+		target, ends, ok := b.entry(key, key.addr+i*key.entrySize())
 		if !ok || ends {
 			break
 		}
@@ -138,7 +140,7 @@ func (b *builder) tablesMayLeadTo(wanted func(target uint64) bool) bool {
 		if slices.ContainsFunc(t.targets, wanted) {
 			return true
 		}
-		size := entrySize(t.origin)
+		size := t.entrySize()
 		r := reading{slot: t.addr + uint64(len(t.targets))*size, origin: t.origin, spendsIndex: t.index != isa.NoReg}
 		for ; !seen[r]; r.slot += size {
 			seen[r] = true
@@ -185,12 +187,17 @@ func (b *builder) listOperands() {
 	}
 	for i := range b.details {
 		in := &b.details[i]
-		if in.PCRelative() {
+		if in.PCRelative() && in.Ref.Kind != isa.Page21 {
 			add(in.Target(b.instrs[i].addr))
 		}
 		if !b.Image.Movable() {
 			add(uint64(in.Disp))
 			add(uint64(in.Imm))
+		}
+	}
+	for i := 0; i < len(b.function.parts) && b.Arch.HasPages; i++ {
+		for _, addr := range b.parts[b.function.parts[i]].data {
+			add(uint64(addr))
 		}
 	}
 	slices.Sort(b.operands)

@@ -40,6 +40,7 @@ func (b *builder) findLabels() bool {
 	explained := map[uint64]bool{}
 	for _, t := range b.tables {
 		explained[t.addr] = true
+		explained[t.origin] = explained[t.origin] || b.Arch.HasPages
 		for _, target := range t.targets {
 			explained[target] = true
 		}
@@ -72,7 +73,7 @@ func (b *builder) formsJumpBase(in *instr, explained map[uint64]bool) bool {
 	var inst decode.Inst
 	b.decodeAgain(&inst, in)
 	addr := inst.Target(in.addr)
-	if explained[addr] || !inst.Has(isa.OnlyFormsAddress) {
+	if explained[addr] || b.FormsPage(&inst, in.addr) || !inst.Has(isa.OnlyFormsAddress) {
 		return false
 	}
 	first, ok := b.entryAt(addr, addr)

@@ -39,6 +39,7 @@ const (
 	ProfiledFileReplaced Cause = "profiled file replaced"
 	UncheckedGo          Cause = "unchecked Go release"
 	UnprovedCopy         Cause = "unproved copy"
+	DistantCopy          Cause = "distant copy"
 	DebugInfoDropped     Cause = "debug information dropped"
 	HotModuleOutside     Cause = "hot module outside"
 	UnrepeatedTraining   Cause = "unrepeated training"

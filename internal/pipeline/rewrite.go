@@ -11,6 +11,7 @@ import (
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/rewrite"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/rewrite/link"
 	"github.com/temper-opt/temper/internal/verify"
 )
 
@@ -38,7 +39,8 @@ type Rewritten struct {
 	Files Files
 }
 
-// Unproved describes the functions that stay as they were because the checker could not prove their copies.
+// Unproved describes the functions that stay as they were because the checker could not prove their copies, or
+// because no jump would reach those.
 type Unproved struct {
 	Functions int
 	Warnings  []Warning
@@ -109,6 +111,11 @@ func buildVerified(
 	var unproved Unproved
 	for attempt := 1; ; attempt++ {
 		built, err := build(functions)
+		if rest, dropped := dropDistant(m, functions, err); len(rest) > 0 && dropped.Functions > 0 {
+			functions = rest
+			unproved = unproved.plus(dropped)
+			continue
+		}
 		if err != nil {
 			return nil, unlessCanceled(ctx, &RewriteError{m.Path, err})
 		}
@@ -118,7 +125,7 @@ func buildVerified(
 			return &Rewritten{Output: built, Unproved: unproved}, nil
 		}
 		rest, dropped := dropUnproved(m, functions, err)
-		if dropped.Functions == 0 || len(rest) == 0 || attempt == maxAttempts {
+		if dropped.Functions == 0 || len(rest) == 0 || attempt >= maxAttempts {
 			return nil, unlessCanceled(ctx, &VerificationError{Program: m.Path, Err: err})
 		}
 		functions = rest
@@ -132,19 +139,40 @@ func dropUnproved(m *Module, functions []*lift.Function, err error) (rest []*lif
 	if !ok {
 		return functions, Unproved{}
 	}
-	named := map[*lift.Function]bool{}
+	var named []*lift.Function
 	for _, addr := range violation.Functions {
-		named[m.FunctionAt(addr)] = true
+		named = append(named, m.FunctionAt(addr))
 	}
-	var names []string
+	rest, names := without(m, functions, named)
+	const format = "the checker could not prove the copy of %s, so that code stays as it was (%v)"
+	warning := Warning{UnprovedCopy, fmt.Sprintf(format, prose.FirstFew(names, 3), violation)}
+	return rest, Unproved{len(names), []Warning{warning}}
+}
+
+// dropDistant is dropUnproved for an error that says that some copies lie out of a jump's reach.
+func dropDistant(m *Module, functions []*lift.Function, err error) (rest []*lift.Function, dropped Unproved) {
+	distant, ok := errors.AsType[*link.OutOfReachError](err)
+	if !ok {
+		return functions, Unproved{}
+	}
+	rest, names := without(m, functions, distant.Functions)
+	const format = "no jump would reach the copy of %s, so that code stays as it was"
+	warning := Warning{DistantCopy, fmt.Sprintf(format, prose.FirstFew(names, 3))}
+	return rest, Unproved{len(names), []Warning{warning}}
+}
+
+// without returns the functions that are not to be dropped, and the names of the others.
+func without(m *Module, functions, dropped []*lift.Function) (rest []*lift.Function, names []string) {
+	isDropped := map[*lift.Function]bool{}
+	for _, f := range dropped {
+		isDropped[f] = true
+	}
 	for _, f := range functions {
-		if named[f] {
+		if isDropped[f] {
 			names = append(names, m.Name(f))
 		} else {
 			rest = append(rest, f)
 		}
 	}
-	const format = "the checker could not prove the copy of %s, so that code stays as it was (%v)"
-	warning := Warning{UnprovedCopy, fmt.Sprintf(format, prose.FirstFew(names, 3), violation)}
-	return rest, Unproved{len(names), []Warning{warning}}
+	return rest, names
 }

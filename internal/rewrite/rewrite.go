@@ -139,12 +139,25 @@ func identify(img *elfimage.Image, name string) profile.Program {
 	return profile.Program{Name: name, Build: img.Fingerprint(), BuildID: id}
 }
 
-// assemble returns a copy for each plan. A schedule lives only until its copy is made.
+// assemble returns a copy for each plan. Where conditions are short, it first tries whether they reach all the copies.
 func assemble(ctx context.Context, program *lift.Program, t target.Target, plans []plan.Plan) ([]*emit.Copy, error) {
+	if near := program.Arch.ConditionalReach - 1; program.Arch.HasShortConditions() && plan.CopiedBytes(plans) < near {
+		copies, err := assembleWithin(ctx, program, t, plans, int32(near))
+		if err != nil || link.Extent(copies) < near {
+			return copies, err
+		}
+	}
+	return assembleWithin(ctx, program, t, plans, emit.AnyExtent)
+}
+
+// assembleWithin is for copies that span at most extent bytes. A schedule lives only until its copy is made.
+func assembleWithin(
+	ctx context.Context, program *lift.Program, t target.Target, plans []plan.Plan, extent int32,
+) ([]*emit.Copy, error) {
 	copies := make([]*emit.Copy, len(plans))
 	err := program.Workers.Each(ctx, len(plans), func() func(int) error {
 		scheduler := plan.NewScheduler(program)
-		assembler := emit.NewAssembler(program, t)
+		assembler := emit.NewAssembler(program, t, extent)
 		return func(i int) error {
 			copies[i] = assembler.Assemble(scheduler.Next(&plans[i]))
 			return nil

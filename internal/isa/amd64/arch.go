@@ -15,11 +15,12 @@ func Arch() *isa.Arch {
 		Machine: elf.EM_X86_64,
 		Plain:   plainLengths,
 
-		MaxLen:    maxLen,
-		PCQuantum: 1,
-		PatchLen:  LongJumpLen,
-		Reach:     1 << 31,
-		Filler:    breakpoint,
+		MaxLen:           maxLen,
+		PCQuantum:        1,
+		PatchLen:         LongJumpLen,
+		Reach:            1 << 31,
+		ConditionalReach: 1 << 31,
+		Filler:           breakpoint,
 
 		Negative: Negative,
 		Equal:    Equal,
@@ -35,6 +36,7 @@ func Arch() *isa.Arch {
 		CallScratch:       R11,
 		GoScratch:         R12,
 		GoSpare:           R13.Set() | R15.Set(),
+		GoTemporary:       isa.NoReg,
 		ShadowStack:       isa.Property{Type: 0xc0000002, Bit: 2}, // GNU_PROPERTY_X86_FEATURE_1_AND and its SHSTK
 		ReturnAddressSize: 8,
 

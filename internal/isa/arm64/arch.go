@@ -15,11 +15,13 @@ func Arch() *isa.Arch {
 		Machine: elf.EM_AARCH64,
 		Plain:   plainLengths,
 
-		MaxLen:    Len,
-		PCQuantum: Len,
-		PatchLen:  Len,
-		Reach:     1 << 27,
-		Filler:    0, // four make udf #0
+		MaxLen:           Len,
+		PCQuantum:        Len,
+		PatchLen:         Len,
+		Reach:            1 << 27,
+		ConditionalReach: 1 << 20,
+		HasPages:         true,
+		Filler:           0, // four make udf #0
 
 		Negative: Negative,
 		Equal:    Equal,
@@ -37,6 +39,7 @@ func Arch() *isa.Arch {
 		VeneerScratch: 1<<X16 | 1<<X17,
 		GoSpare:       1<<X18 | 1<<X27,
 		GoUnsaved:     1<<X18 | 1<<X27,
+		GoTemporary:   X27,
 		ShadowStack:   isa.Property{Type: features, Bit: 4}, // GCS
 		MarkedTargets: isa.Property{Type: features, Bit: 1}, // BTI
 

@@ -24,5 +24,5 @@ func (w word) isPlain() bool {
 	case unallocated, control:
 		return false
 	}
-	return !w.isPCRelative() && !w.isLiteralLoad() && !(w | 0x801f).authenticatesByPC()
+	return !w.isPCRelative() && !w.isLiteralLoad() && !w.isExclusive() && !(w | 0x801f).authenticatesByPC()
 }

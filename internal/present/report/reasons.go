@@ -103,6 +103,14 @@ func explainUnsafe(reason lift.Reason) explanation {
 			"Something reads its bytes as data, so Temper cannot tell all of its instructions from that data.",
 			"If it holds a table, move that to .rodata.",
 		},
+		lift.NearLiteral: {
+			"It loads a constant that must lie within 1 MiB, into a register that cannot hold the constant’s address.",
+			"Form the address with adrp, as compilers do unless they are given -mcmodel=tiny.",
+		},
+		lift.OutOfReach: {
+			"It lies more than 128 MiB before the end of the program’s memory, so no branch would reach its copy.",
+			"Allocate the program’s largest arrays when it runs.",
+		},
 		lift.Overlapping: {
 			"A branch leads into the middle of one of its instructions, so its blocks cannot be moved apart.", nothing,
 		},

@@ -5,6 +5,7 @@ import (
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
 // body is a block whose instructions are being copied. Neighbours that stay as they are make one item.
@@ -21,7 +22,10 @@ func (a *Assembler) translateBody(index int32) (isPadded bool) {
 	block := &a.graph.Blocks[index]
 	b := body{Block: block, index: index, code: a.program.Image.From(block.Addr)}
 	var in decode.Inst
-	for at := uint32(0); at < b.Body; {
+	if index == 0 && a.isSigned {
+		b.pending = uint32(a.graph.PatchSkips)
+	}
+	for at := b.pending; at < b.Body; {
 		// A plain instruction needs no decoding, unless it may be a table's load or fuse with the branch.
 		if n := uint32(a.plain.Of(b.code[at:])); n > 0 && b.Dispatch < 0 && at+n < b.Body {
 			at += n
@@ -46,6 +50,10 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 	case b.Dispatch >= 0 && addr == a.graph.Dispatches[b.Dispatch].Addr:
 		a.drop(b, in, at)
 		a.translateDispatch(b.index)
+	case b.Dispatch >= 0 && addr == a.graph.Dispatches[b.Dispatch].NarrowSum:
+		a.drop(b, in, at)
+		a.pages.WidenSum(&a.code, in.Operation())
+		a.addRuns(span(origin.Recoded, addr), Reference{})
 	case in.Flow != isa.Next:
 		a.addCountdown(b, at)
 		a.translateTransfer(b, in, at)
@@ -54,17 +62,16 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 	case in.IsNop():
 		a.drop(b, in, at)
 	case in.HasRef():
-		a.noteMoved(in, addr, at-b.pending)
+		a.move(b, in, at)
 	case at+1 == b.Body && a.endsGoRunBriefly(in):
 		a.drop(b, in, at)
-		a.target.LongPop(&a.code, in.Operation().Dst)
+		a.target.(target.Popper).LongPop(&a.code, in.Operation().Dst)
 		a.addRuns(span(origin.Recoded, addr), Reference{})
 	}
 }
 
 // translateTransfer handles a call, a return, an indirect jump, a system call or a trap.
 func (a *Assembler) translateTransfer(b *body, in *decode.Inst, at uint32) {
-	addr := b.Addr + uint64(at)
 	isPadded := a.schedule.PadsBranches(b.index)
 	if isPadded {
 		a.padBefore(b, at, 1)
@@ -73,7 +80,7 @@ func (a *Assembler) translateTransfer(b *body, in *decode.Inst, at uint32) {
 		return
 	}
 	if in.HasRef() {
-		a.noteMoved(in, addr, at-b.pending)
+		a.move(b, in, at)
 	}
 	if isPadded { // the padding is for this instruction alone
 		a.flush(b, at+uint32(in.Len))
@@ -93,14 +100,22 @@ func (a *Assembler) shortenCall(b *body, in *decode.Inst, at uint32) bool {
 			return true
 		}
 	case isa.Call:
-		if slot, isImported := a.program.LinkageSlot(in.Target(addr)); isImported {
+		if slot, isImported := a.slotOf(in.Target(addr)); isImported {
 			a.drop(b, in, at)
-			a.target.CallThroughSlot(&a.code)
+			a.slots.CallThroughSlot(&a.code)
 			a.addRuns(span(origin.Recoded, addr), oldAddress(slot))
 			return true
 		}
 	}
 	return false
+}
+
+// slotOf returns the GOT slot of a PLT entry whose work a call or a jump can do itself.
+func (a *Assembler) slotOf(entry uint64) (slot uint64, ok bool) {
+	if a.slots == nil {
+		return 0, false
+	}
+	return a.program.LinkageSlot(entry)
 }
 
 // flush adds the pending instructions before an offset.
@@ -133,4 +148,8 @@ func (a *Assembler) translateDispatch(block int32) {
 	}
 	a.target.Dispatch(&a.code, d)
 	a.addRuns(span(origin.Recoded, d.Addr), Reference{uint32(d.Table), OwnTable})
+	if a.pages != nil {
+		a.pages.EndDispatch(&a.code, d)
+		a.addRuns(span(origin.Recoded, d.Addr), oldAddress(d.Base))
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
 // translateRole adds a block that is part of an inlined or promoted call.
@@ -13,7 +14,7 @@ func (a *Assembler) translateRole(p *plan.Piece, role plan.Role) {
 	switch role.Kind {
 	case plan.OpensFrame:
 		a.allowPadding(span(origin.Inserted, call))
-		a.target.OpenFrame(&a.code, role.Scratch)
+		a.target.OpenFrame(&a.code, role.Scratch, a.isNear(plan.Label(role.Closer)))
 		a.addOwnSpan(span(origin.OpensFrame, call), Reference{uint32(role.Closer), afterLabel})
 		a.context = role.Inner
 	case plan.ClosesFrame:
@@ -51,8 +52,8 @@ func (a *Assembler) closeFrame(call uint64, role plan.Role) {
 }
 
 func (a *Assembler) callRest(call, rest uint64) {
-	if slot, isImported := a.program.LinkageSlot(rest); isImported {
-		a.target.CallThroughSlot(&a.code)
+	if slot, isImported := a.slotOf(rest); isImported {
+		a.slots.CallThroughSlot(&a.code)
 		a.addOwnSpan(span(origin.CallsRest, call), oldAddress(slot))
 		return
 	}
@@ -69,7 +70,7 @@ func (a *Assembler) callThunk(p *plan.Piece, call uint64, role plan.Role) {
 
 	a.context = role.Inner
 	rest := span(origin.Inserted, uint64(role.Target))
-	a.target.ReplaceReturnAddress(&a.code, role.Depth)
+	a.target.(target.Popper).ReplaceReturnAddress(&a.code, role.Depth)
 	a.addOwnSpan(rest, Reference{})
 	a.addBranch(jump(rest), plan.NoLabel, oldEntry(uint64(role.Target)))
 }
@@ -80,7 +81,7 @@ func (a *Assembler) returnFromRest(p *plan.Piece, role plan.Role) {
 }
 
 func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {
-	in, readAt := a.program.TargetReader(call)
+	in := a.program.TargetReaderOf(call)
 	test := span(origin.TestsTarget, call)
 	padding := a.nextItem()
 	a.keepInWindow(int32(p.Label), span(origin.Inserted, call), 0)
@@ -88,7 +89,7 @@ func (a *Assembler) testTarget(p *plan.Piece, call uint64, role plan.Role) {
 	a.target.LoadExpected(&a.code, in, role.Scratch)
 	a.addOwnSpan(test, Reference{role.Target, Pointer})
 	cond := a.target.TestTarget(&a.code, in, role.Scratch)
-	a.addRuns(test, oldAddress(in.Target(readAt)))
+	a.addRuns(test, oldAddress(in.Slot))
 	if a.graph.Edges[p.Branch].Kind == lift.Fall {
 		cond = cond.Opposite()
 	}

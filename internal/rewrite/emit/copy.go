@@ -12,8 +12,10 @@ type Copy struct {
 	Function *lift.Function
 	Threads  plan.Threads
 	// Patch is where a jump to the first entry overwrites the original, or zero.
-	Patch     uint64
-	Fragments [plan.Areas]Fragment
+	Patch uint64
+	// PatchSkips is how many bytes of that entry the jump leaves out, since the original has run them.
+	PatchSkips uint8
+	Fragments  [plan.Areas]Fragment
 	// Entries says where other functions' calls and jumps go.
 	Entries     []Mark
 	LandingPads []Mark
@@ -90,7 +92,9 @@ type Table struct {
 	// Old is the address of the table that it stands for.
 	Old uint64
 	// Origin is what the entries count from. They are addresses of 8 bytes if it is zero, and else offsets of 4.
-	Origin  uint64
+	Origin uint64
+	// Shift is how many low bits an offset leaves out.
+	Shift   uint8
 	Entries []Reference
 }
 

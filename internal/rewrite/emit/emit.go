@@ -5,6 +5,7 @@
 package emit
 
 import (
+	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -21,6 +22,13 @@ type Assembler struct {
 	target  target.Target
 	padding target.Padding
 	plain   *isa.PlainLengths
+	// slots and pages are nil where the target lacks them.
+	slots target.Shortcutter
+	pages target.PageMover
+	// extent bounds the distance between the fragments of a copy.
+	extent int32
+	// hasMarks says that the processor may insist on branch markers.
+	hasMarks bool
 
 	schedule *plan.Schedule
 	graph    *lift.Graph
@@ -36,7 +44,10 @@ type Assembler struct {
 	landings []landing
 	samplers []sampler  // those of the present area
 	refills  []refill   // likewise
-	spare    isa.Reg    // one that a twin may change anywhere, or isa.NoReg
+	spare    isa.Regs   // those that a counter may change anywhere
+	fragile  int        // how many instructions of the present area must keep off some addresses
+	isSigned bool       // the entry's stub has signed the return address
+	isSmall  bool       // it has inlined calls, and a conditional branch would reach across any fragment
 	gaps     []gapSizes // of the hot fragment
 	phase    int32      // where in a cache line that starts
 	scratch  Fragment
@@ -44,9 +55,16 @@ type Assembler struct {
 	goTables *gotables.Describer // nil until a Go copy has inlined calls
 }
 
-// NewAssembler returns an assembler for the functions of a program.
-func NewAssembler(program *lift.Program, t target.Target) *Assembler {
-	return &Assembler{program: program, target: t, padding: t.Padding(), plain: program.Arch.Plain()}
+// AnyExtent is the extent of copies whose fragments may lie as far apart as a jump reaches.
+const AnyExtent = math.MaxInt32
+
+// NewAssembler returns an assembler for the functions of a program, whose copies will all lie within extent bytes.
+func NewAssembler(program *lift.Program, t target.Target, extent int32) *Assembler {
+	a := &Assembler{program: program, target: t, padding: t.Padding(), plain: program.Arch.Plain(), extent: extent}
+	a.slots, _ = t.(target.Shortcutter)
+	a.pages, _ = t.(target.PageMover)
+	a.hasMarks = program.HasMarkedTargets()
+	return a
 }
 
 // Assemble returns the copy that a schedule describes.
@@ -65,6 +83,7 @@ func (a *Assembler) Assemble(s *plan.Schedule) *Copy {
 		Function:        s.Graph.Function,
 		Threads:         s.Threads,
 		Patch:           patchOf(s),
+		PatchSkips:      s.Graph.PatchSkips,
 		Fragments:       fragments,
 		Entries:         a.entries(),
 		LandingPads:     a.landingPads(),
@@ -81,6 +100,8 @@ func (a *Assembler) reset(s *plan.Schedule) {
 	a.schedule = s
 	a.graph = s.Graph
 	a.spare = a.findSpare()
+	a.isSigned = false
+	a.isSmall = s.Expansion != nil && a.isSmallCopy()
 	a.code.Bytes = a.code.Bytes[:0]
 	a.items = a.items[:0]
 	a.labels = slices.Grow(a.labels[:0], s.Labels())[:s.Labels()]

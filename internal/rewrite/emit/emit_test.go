@@ -30,7 +30,7 @@ func planOf(p *sample.Program, hot, cold string) *plan.Plan {
 
 func assemble(p *sample.Program, planned *plan.Plan) *emit.Copy {
 	schedule := plan.NewScheduler(p.Program).Next(planned)
-	return emit.NewAssembler(p.Program, amd64.Target{}).Assemble(schedule)
+	return emit.NewAssembler(p.Program, amd64.Target{}, emit.AnyExtent).Assemble(schedule)
 }
 
 // checkCode takes the field of each fixup for zeros.

@@ -22,7 +22,7 @@ func (a *Assembler) encode() (fragments [plan.Areas]Fragment) {
 				f.addFixup(it, fixups[0].Field, a.settled(fixups[0].To))
 			}
 			a.encodeItem(f, next)
-			a.addSpan(f, it)
+			a.addSpans(f, it)
 		}
 		fragments[area] = Fragment{
 			Code:      slices.Clone(f.Code),
@@ -71,7 +71,7 @@ func (a *Assembler) encodeItem(f *Fragment, index int) {
 	case fixedBranch:
 		var in decode.Inst
 		in.Decode(a.program.Arch, a.bytesOf(it))
-		f.Code = a.target.AppendFixedBranch(f.Code, a.bytesOf(it), in, a.items[index+1].size)
+		f.Code = a.target.(target.FixedBrancher).AppendFixedBranch(f.Code, a.bytesOf(it), in, a.items[index+1].size)
 	case gap, branchPadding, runPadding:
 		f.Code = a.target.AppendNops(f.Code, int(it.size))
 	}
@@ -90,6 +90,20 @@ func (a *Assembler) encodeBranch(f *Fragment, it *item) {
 		f.addFixup(it, a.target.BranchField(it.form), a.settled(it.away))
 	}
 	f.Code = a.target.AppendBranch(f.Code, it.form, distance)
+}
+
+// addSpans records an item's origins. A branch over a jump has two.
+func (a *Assembler) addSpans(f *Fragment, it *item) {
+	if !it.form.Conditional || !it.form.Long || !a.program.Arch.HasShortConditions() {
+		a.addSpan(f, it)
+		return
+	}
+	opposite, onward := *it, *it
+	opposite.size = a.target.BranchLen(target.Branch{Conditional: true, Cond: it.form.Cond})
+	onward.span.Kind, onward.oldLen = origin.Inserted, 0
+	onward.span.New += uint32(opposite.size)
+	a.addSpan(f, &opposite)
+	a.addSpan(f, &onward)
 }
 
 // addSpan records an item's origin, unless the last span already says the same.

@@ -86,17 +86,6 @@ func (a *Assembler) addRuns(s origin.Span, to Reference) {
 	a.code.Runs = a.code.Runs[:0]
 }
 
-// noteMoved keeps the meaning of an old instruction that has a reference, and will stand at an offset in the next item.
-func (a *Assembler) noteMoved(in *decode.Inst, addr uint64, offset uint32) {
-	to := oldAddress(in.Target(addr))
-	if in.Flow == isa.Call {
-		to.Kind = OldEntry
-	}
-	field := a.target.MovedField(*in)
-	field.At += offset
-	a.fixups = append(a.fixups, itemFixup{a.nextItem(), Fixup{field, to}})
-}
-
 func jump(s origin.Span) item { return item{kind: branch, span: s} }
 
 func jumpIf(cond isa.Cond, s origin.Span) item {
@@ -109,10 +98,12 @@ func (a *Assembler) addBranch(it item, to plan.Label, away Reference) {
 	a.add(it)
 }
 
-// addBranchMarker adds the mark that an indirect branch or the unwinder must land on.
-func (a *Assembler) addBranchMarker(s origin.Span) {
-	a.target.BranchMarker(&a.code)
-	a.addRuns(s, Reference{})
+// repeatMarker adds the mark for indirect branches that stands at an old address, if one does.
+func (a *Assembler) repeatMarker(old uint64, s origin.Span) {
+	var marker decode.Inst
+	if code := a.program.Image.From(old); marker.Decode(a.program.Arch, code) && marker.IsBranchMarker() {
+		a.addBytes(item{span: s}, code[:marker.Len])
+	}
 }
 
 // keepInWindow pads before the next items if they are a busy branch of the block, with what fuses with it.

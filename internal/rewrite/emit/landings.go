@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
@@ -68,10 +67,7 @@ func (a *Assembler) copiesOfPads() map[uint64]plan.Label {
 func (a *Assembler) addJumpToPad(pad uint64, to plan.Label) {
 	a.landings = append(a.landings, landing{pad, a.nextItem()})
 	s := span(origin.Inserted, pad)
-	var first decode.Inst
-	if first.Decode(a.program.Arch, a.program.Image.From(pad)) && first.IsBranchMarker() {
-		a.addBranchMarker(s)
-	}
+	a.repeatMarker(pad, s)
 	a.addBranch(jump(s), to, oldEntry(pad))
 }
 

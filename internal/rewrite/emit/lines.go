@@ -18,9 +18,6 @@ type byPhase [plan.LineSize]float32
 // gapSizes holds a gap's best size for each phase at which it may start.
 type gapSizes [plan.LineSize]uint8
 
-// nopsPerByte is about how many instructions fill a byte of padding. Running one costs as much as a crossing.
-const nopsPerByte = 1.0 / 11
-
 func phaseAfter(phase, size int32) int32 { return (phase + size) & (plan.LineSize - 1) }
 
 // fitLines fills a.gaps, with the first gap last, and sets the phase of the hot fragment.
@@ -74,13 +71,16 @@ func (a *Assembler) costsFromBranchPadding(index int, next *byPhase) (costs byPh
 // costsFromGap notes a gap's best sizes. Its bytes have a price, and so has running them.
 func (a *Assembler) costsFromGap(it *item, next *byPhase) (costs byPhase) {
 	var sizes gapSizes
+	// Running a no-operation costs as much as a crossing.
+	step, nopsPerByte := int32(a.program.Arch.PCQuantum), 1/float32(a.padding.NopLen)
 	perByte := float32(a.schedule.PaddingPrice()) + float32(it.fallsIn*nopsPerByte)
+	perStep := float32(perByte * float32(step))
 	// The first round through the line finds the best gap that goes on into the next line.
 	least, size := next[0], uint8(0)
-	for at := int32(2*plan.LineSize - 1); at >= 0; at-- {
+	for at := 2*plan.LineSize - step; at >= 0; at -= step {
 		phase := phaseAfter(at, 0)
-		least += perByte
-		size++
+		least += perStep
+		size += uint8(step)
 		if phase == 0 {
 			least += it.fallsIn
 		}

@@ -8,7 +8,7 @@ import (
 
 // translateArea adds the items of one fragment.
 func (a *Assembler) translateArea(area plan.Area) {
-	a.area = area
+	a.area, a.fragile = area, 0
 	first := a.nextItem()
 	a.addSelector()
 	a.leadIntoInlined(area)
@@ -24,6 +24,7 @@ func (a *Assembler) translateArea(area plan.Area) {
 	a.context = origin.NoContext
 	a.addSamplers()
 	a.addRefills()
+	a.addRelays(first)
 	a.addLandings(first)
 	if a.nextItem() > first {
 		a.addResume()
@@ -59,11 +60,12 @@ func (a *Assembler) translateEnding(p *plan.Piece, isPadded bool) {
 	inserted, recoded := span(origin.Inserted, last), span(origin.Recoded, last)
 	switch block.Ending {
 	case lift.Falls:
+		a.markReturnAddress(block)
 		a.goOn(p, jump(a.edgeSpan(p.Onward)))
 	case lift.Jumps:
 		if slot, ok := a.slotBehind(p.Onward); ok {
 			a.keepInWindow(index, inserted, 1)
-			a.target.JumpThroughSlot(&a.code)
+			a.slots.JumpThroughSlot(&a.code)
 			a.addRuns(recoded, oldAddress(slot))
 		} else {
 			a.goOn(p, jump(recoded).recoding(oldLen))
@@ -99,7 +101,7 @@ func (a *Assembler) slotBehind(edge int32) (slot uint64, ok bool) {
 	if a.schedule.Destination(edge) != plan.NoLabel {
 		return 0, false
 	}
-	return a.program.LinkageSlot(a.graph.Edges[edge].Addr)
+	return a.slotOf(a.graph.Edges[edge].Addr)
 }
 
 // goOn adds the jump by which a block goes on, unless it runs into the next piece.
@@ -153,13 +155,16 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 	e, s := &a.graph.Edges[edge], a.edgeSpan(edge)
 	isEnteredIndirectly := e.Kind == lift.Case || e.From == lift.Outside
 	if isEnteredIndirectly && a.graph.Blocks[e.To].HasBranchMarker {
-		a.addBranchMarker(s)
+		a.repeatMarker(a.graph.Blocks[e.To].Addr, s)
+	}
+	if edge == 0 && a.graph.PatchSkips > 0 {
+		s = a.signFirst()
 	}
 	if counters := a.schedule.Counters; counters != nil && counters[edge] != plan.NoCounter {
 		a.addCounter(edge, s)
 	}
 	for _, r := range a.graph.Restores(edge) {
-		if r.IsAddress && a.program.Image.Movable() {
+		if r.IsAddress && (a.program.Image.Movable() || a.pages != nil) {
 			a.target.SetAddress(&a.code, r.Reg)
 		} else {
 			a.target.SetConstant(&a.code, r.Reg, r.Value)
@@ -168,6 +173,22 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 	}
 	if p.NeedsJump {
 		a.addBranch(jump(s), a.schedule.Target(edge), a.wayOut(edge))
+	}
+}
+
+// signFirst starts the entry's stub with the function's first instruction, since the patch leads past that.
+// It returns the origin of what follows.
+func (a *Assembler) signFirst() origin.Span {
+	entry, length := a.graph.Function.Addr, a.graph.PatchSkips
+	a.addBytes(item{span: span(origin.Copied, entry)}, a.program.Image.From(entry)[:length])
+	a.isSigned = true
+	return span(origin.Inserted, entry+uint64(length))
+}
+
+// markReturnAddress keeps a marker right after the call that ends a block. longjmp comes back by an indirect jump.
+func (a *Assembler) markReturnAddress(b *lift.Block) {
+	if end := b.Addr + uint64(b.Len); a.hasMarks && b.Len > 0 && a.program.IsMarkedReturnAddress(end) {
+		a.repeatMarker(end, span(origin.Inserted, end))
 	}
 }
 

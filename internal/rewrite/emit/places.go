@@ -71,7 +71,7 @@ func (a *Assembler) closerPlaces() (closers []Closer) {
 
 func (a *Assembler) tables() (tables []Table) {
 	for _, old := range a.graph.Tables {
-		table := Table{Old: old.Addr, Origin: old.Origin}
+		table := Table{Old: old.Addr, Origin: old.Origin, Shift: old.Shift}
 		if block := a.graph.Edges[old.Entries[0]].From; a.schedule.IsCopied(block) {
 			table.Entries = make([]Reference, len(old.Entries))
 			for i, edge := range old.Entries {

@@ -10,7 +10,7 @@ const maxPasses = 32
 func (a *Assembler) relax() {
 	for i := range a.items {
 		if it := &a.items[i]; it.kind == branch {
-			a.setForm(it, a.localTarget(it) == nil)
+			a.setForm(it, a.localTarget(it) == nil && !a.leavesInShortForm(it))
 		}
 	}
 	for pass := 1; ; pass++ {
@@ -63,7 +63,7 @@ func (a *Assembler) assignOffsets() {
 func (a *Assembler) growBranches(all bool) (grown bool) {
 	for i := range a.items {
 		it := &a.items[i]
-		if it.kind != branch || it.form.Long {
+		if it.kind != branch || it.form.Long || a.localTarget(it) == nil {
 			continue
 		}
 		if all || !a.target.Reaches(it.form, a.localTarget(it).offset()-it.offset()) {

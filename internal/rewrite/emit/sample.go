@@ -49,7 +49,7 @@ func (a *Assembler) addCountdown(b *body, at uint32) {
 	inserted := span(origin.Inserted, addr)
 	var isDue isa.Cond
 	if banks := a.schedule.Banks; a.schedule.Threads == plan.OtherThreads {
-		isDue = a.target.CountDownInBank(&a.code, a.bank(banks.OffsetOfSite(site.Number), a.spare))
+		isDue = a.target.CountDownInBank(&a.code, a.bank(banks.OffsetOfSite(site.Number), a.spare.Lowest()))
 		a.addRuns(inserted, Reference{0, BankLine})
 	} else {
 		isDue = a.target.CountDown(&a.code)

@@ -27,26 +27,31 @@ func (a *Assembler) addSelector() {
 	a.addBranch(jumpIf(isOther, inserted), plan.NoLabel, Reference{uint32(entry), TwinEntry})
 }
 
-func (a *Assembler) findSpare() isa.Reg {
-	if a.schedule.Threads != plan.OtherThreads {
-		return isa.NoReg
+func (a *Assembler) findSpare() isa.Regs {
+	if a.schedule.Counters == nil || a.schedule.Threads != plan.OtherThreads && a.target.CountRegisters() == 0 {
+		return 0
 	}
-	return a.program.SpareInGo(a.graph)
+	return a.program.Spare(a.graph)
+}
+
+// freeOn returns registers that the code on an edge may change. It stops looking once it has as many as are wanted.
+func (a *Assembler) freeOn(edge int32, wanted int) isa.Regs {
+	if a.spare.Count() >= wanted {
+		return a.spare
+	}
+	return a.spare | a.program.DeadOn(a.graph, edge)
 }
 
 // addCounter counts an edge.
 func (a *Assembler) addCounter(edge int32, s origin.Span) {
 	index, flagsLive := a.schedule.Counters[edge], a.graph.Edges[edge].FlagsLive
 	if a.schedule.Threads != plan.OtherThreads || flagsLive {
-		a.target.Count(&a.code, target.CountSite{FlagsLive: flagsLive, InGo: a.inGo()})
+		free := a.freeOn(edge, a.target.CountRegisters())
+		a.target.Count(&a.code, target.CountSite{FlagsLive: flagsLive, Free: free, InGo: a.inGo()})
 		a.addRuns(s, counter(int(index)))
 		return
 	}
-	scratch := a.spare
-	if scratch == isa.NoReg {
-		scratch = a.program.DeadOn(a.graph, edge)
-	}
-	bank := a.bank(a.schedule.Banks.OffsetOfCounter(index), scratch)
+	bank := a.bank(a.schedule.Banks.OffsetOfCounter(index), a.freeOn(edge, 1).Lowest())
 	isEmpty := a.target.CountInBank(&a.code, bank)
 	a.addRuns(s, Reference{0, BankLine})
 	a.refills = append(a.refills, refill{a.addDetour(isEmpty, s), bank, index})

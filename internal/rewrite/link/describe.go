@@ -42,6 +42,7 @@ func (p *placement) mapOrigins(img *elfimage.Image) *origin.Map {
 	m := &origin.Map{Machine: img.Arch.Machine, Original: img.Fingerprint()}
 	m.Spans = make([]origin.Span, 0, p.mostSpans())
 	m.BuildID, _ = img.BuildID()
+	m.Spans = p.veneers.appendSpans(m.Spans)
 	before := make(map[*placedCopy]origin.ContextID) // how many contexts precede those of a copy that has any
 	for c := range p.inArea(plan.HotArea) {
 		if len(c.Contexts) > 0 {

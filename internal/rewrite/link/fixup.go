@@ -29,7 +29,11 @@ func (p *placement) writeFragment(t target.Target, c *placedCopy, area plan.Area
 	code := section.Data[offset:]
 	copy(code, f.Code)
 	for _, fixup := range f.Fixups {
-		t.Apply(code, addr, fixup.Field, p.resolve(c, fixup.To))
+		to := p.resolve(c, fixup.To)
+		if fixup.Field.Kind == target.Branch26 {
+			to = p.veneers.wayTo(addr+uint64(fixup.Field.At), to)
+		}
+		t.Apply(code, addr, fixup.Field, to)
 	}
 }
 
@@ -41,7 +45,8 @@ func (p *placement) writeJumpTables() {
 		for j, table := range c.Tables {
 			encoded = encoded[:0]
 			for _, entry := range table.Entries {
-				encoded = wire.AppendFixed(encoded, p.resolve(c, entry)-table.Origin, table.EntrySize())
+				offset := int64(p.resolve(c, entry)-table.Origin) >> table.Shift
+				encoded = wire.AppendFixed(encoded, uint64(offset), table.EntrySize())
 			}
 			copy(p.tables.Data[c.tableAddrs[j]-p.tables.Addr:], encoded)
 		}

@@ -42,7 +42,10 @@ func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err erro
 		return nil, debug, err
 	}
 	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
-	placed := place(w, program.Arch, in.Copies, goTables, adapters, counting.countersSection())
+	placed := place(w, in, goTables, adapters, counting.countersSection())
+	if err := placed.routeBranches(in.Target); err != nil {
+		return nil, debug, err
+	}
 	placed.pointers = placed.reaimPointers(w, program, in.Counting != nil)
 	if err := placed.writeCode(ctx, program.Workers, in.Target); err != nil {
 		return nil, debug, err

@@ -45,7 +45,7 @@ end callee`
 
 // copyWhole copies functions that have one block.
 func copyWhole(p *sample.Program, names ...string) (copies []*emit.Copy) {
-	scheduler, assembler := plan.NewScheduler(p.Program), emit.NewAssembler(p.Program, amd64.Target{})
+	scheduler, assembler := plan.NewScheduler(p.Program), emit.NewAssembler(p.Program, amd64.Target{}, emit.AnyExtent)
 	for _, name := range names {
 		whole := &plan.Plan{Graph: p.Graph(name, lift.ForLayout), Hot: []int{0}}
 		copies = append(copies, assembler.Assemble(scheduler.Next(whole)))

@@ -16,7 +16,7 @@ func (p *placement) patchEntries(w *elfimage.Writer, t target.Target) (patches [
 		if c.Patch == 0 {
 			continue
 		}
-		distance := p.entries[c.Entries[0].Old] - c.Patch
+		distance := p.veneers.wayTo(c.Patch, p.patchTarget(c)) - c.Patch
 		jump = t.AppendBranch(jump[:0], target.Branch{Long: true}, int32(distance))
 		w.Edit(c.Patch, jump)
 		patches = append(patches, c.Patch)
@@ -25,12 +25,16 @@ func (p *placement) patchEntries(w *elfimage.Writer, t target.Target) (patches [
 	return patches
 }
 
+func (p *placement) patchTarget(c *placedCopy) uint64 {
+	return p.entries[c.Entries[0].Old] + uint64(c.PatchSkips)
+}
+
 // reaimBranches aims the old calls and jumps straight at the copies, unless a patch has overwritten them.
 func (p *placement) reaimBranches(w *elfimage.Writer, t target.Target, program *lift.Program, patches []uint64) {
 	var edit []byte
 	for site := range program.Sites {
 		entry, isCopied := p.entries[site.Target]
-		if !isCopied {
+		if !isCopied || !program.Arch.Reaches(site.Addr, entry) {
 			continue
 		}
 		for len(patches) > 0 && patches[0]+program.Arch.PatchLen <= site.Addr {

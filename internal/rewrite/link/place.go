@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"iter"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -14,6 +15,7 @@ import (
 	"github.com/temper-opt/temper/internal/rewrite/emit"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
+	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
 // placement gives every copy its addresses.
@@ -22,6 +24,8 @@ type placement struct {
 	areas         [plan.Areas]*elfimage.NewSection
 	spare, tables *elfimage.NewSection
 	counters      *elfimage.NewSection // nil outside a counting copy
+	veneers       *veneers
+	pages         target.PageMover // nil if the target has none
 	// goAdapters has the tables of the adapters, which are no copies.
 	goAdapters []*gotables.Fragment
 	// entries says where the calls to each old entry now go.
@@ -49,10 +53,11 @@ func (c *placedCopy) margins(area plan.Area) (lead, trail uint64) {
 
 // place adds the sections for the copies and their jump tables to w. goTables is nil, or has the indexes of copies.
 func place(
-	w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy, goTables []goTables, adapters goAdapters,
-	counters *elfimage.NewSection,
+	w *elfimage.Writer, in Input, goTables []goTables, adapters goAdapters, counters *elfimage.NewSection,
 ) *placement {
-	p := &placement{copies: make([]placedCopy, len(copies)), counters: counters}
+	arch, copies := in.Program.Arch, in.Copies
+	p := &placement{copies: make([]placedCopy, len(copies)), counters: counters, veneers: addVeneers(w, in)}
+	p.pages, _ = in.Target.(target.PageMover)
 	for i, c := range copies {
 		p.copies[i].Copy = c
 	}
@@ -129,9 +134,21 @@ func (p *placement) placeFragments(area plan.Area, next uint64) (end uint64) {
 		f := &c.Fragments[area]
 		lead, trail := c.margins(area)
 		c.addrs[area] = elfimage.AlignUp(next+lead-f.Phase, f.Alignment) + f.Phase
+		p.avoidErratum(f, &c.addrs[area])
 		next = c.addrs[area] + uint64(len(f.Code)) + trail
 	}
 	return next
+}
+
+// avoidErratum moves a fragment on, until none of its fragile instructions stands at a risky address.
+func (p *placement) avoidErratum(f *emit.Fragment, addr *uint64) {
+	isAtRisk := func(fixup emit.Fixup) bool {
+		at := uint64(fixup.Field.At)
+		return fixup.Field.Kind == target.Page21 && p.pages.IsRisky(*addr+at) && p.pages.IsFragile(f.Code[at:])
+	}
+	for end := *addr + isa.RefPageSize; p.pages != nil && *addr < end && slices.ContainsFunc(f.Fixups, isAtRisk); {
+		*addr += f.Alignment
+	}
 }
 
 // skipFirstPadding starts the hot section at its first copy, which may lie inside a cache line. objdump takes the

@@ -72,6 +72,7 @@ func orderBlocks(plan Plan, shape *cfg.Graph, opts BlockOptions) (Plan, error) {
 		plan.Hot, plan.Cold = order[:half], order[half:]
 		plan.ByteWorth = stressByteWorth
 	}
+	plan.Hot, plan.Cold = withExclusivesTogether(&plan)
 	return plan, nil
 }
 

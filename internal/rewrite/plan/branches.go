@@ -45,12 +45,26 @@ func (s *Scheduler) waysOut(block int32, next Label) (onward, branch int32) {
 	case lift.Jumps, lift.BranchesFixed: // a fixed branch cannot be turned round, so its fall-through gets the jump
 		return taken, fall
 	case lift.Branches:
+		if far, near, isFrequent := s.frequentWayOut(taken, fall); isFrequent {
+			return far, near
+		}
 		fallIsDearer := s.Destination(fall) != next && s.count(fall) > s.count(taken)
 		if s.leadsTo(taken, next) || fallIsDearer {
 			return taken, fall
 		}
 	}
 	return fall, taken
+}
+
+// frequentWayOut reports whether the more frequent of a branch's edges leaves the copy, and returns that one first.
+// Where conditions are short it needs a jump in any case, which should be its only one.
+func (s *Scheduler) frequentWayOut(taken, fall int32) (far, near int32, isFrequent bool) {
+	far, near = taken, fall
+	if s.count(fall) > s.count(taken) {
+		far, near = fall, taken
+	}
+	isFrequent = s.count(far) > s.count(near) && s.Destination(far) == NoLabel
+	return far, near, isFrequent && s.program.Arch.HasShortConditions()
 }
 
 // GuardEdge returns the edge by which the guard of a block's table load leaves for the original, or NoEdge.

@@ -14,7 +14,8 @@ type function struct {
 	calls float64
 	size  float64 // in bytes
 	// mayHost says that other functions' code may stand in its copy.
-	mayHost bool
+	mayHost   bool
+	hasThunks bool
 	// stack is nil if it cannot be inlined, or is called too rarely to be worth asking.
 	stack []lift.BlockStack
 

@@ -8,7 +8,7 @@ import (
 
 // callRules has the rules of inlining and promotion that a correct program depends on. Policies choose within them.
 //
-// Inlined code runs with the very registers and stack of the original, since the call's return address is pushed all
+// Inlined code runs with the very registers and stack of the original, since the call's return address is stored all
 // the same. It differs in two things only: no call has told the processor of that address, and no return reads it.
 type callRules struct {
 	program *lift.Program
@@ -16,14 +16,16 @@ type callRules struct {
 	// An unwinder pops an entry for each frame that it passes, so it must never pass such a one.
 	hasShadowStack bool
 	// cancelsAnywhere says that a thread may be unwound from any instruction.
-	cancelsAnywhere bool
+	cancelsAnywhere  bool
+	hasMarkedTargets bool
 }
 
 func newCallRules(program *lift.Program) *callRules {
 	return &callRules{
-		program:         program,
-		hasShadowStack:  program.Image.HasProperty(program.Arch.ShadowStack),
-		cancelsAnywhere: program.CancelsAnywhere(),
+		program:          program,
+		hasShadowStack:   program.Image.HasProperty(program.Arch.ShadowStack),
+		cancelsAnywhere:  program.CancelsAnywhere(),
+		hasMarkedTargets: program.HasMarkedTargets(),
 	}
 }
 
@@ -70,32 +72,39 @@ func mayBeEnteredInside(g *lift.Graph) bool { return len(g.Tables) == 0 }
 func (r *callRules) exitFor(f *function, s *shape, edge int32) exitKind {
 	g := f.Graph
 	e := &g.Edges[edge]
-	depth, mayReturn := int32(0), r.program.Returns(e.Addr) // of a tail call
+	isAsCalled, mayReturn := true, r.program.Returns(e.Addr) // of a tail call
 	if e.To != lift.Outside {
-		depth, mayReturn = f.stack[e.To].Depth, f.stack[e.To].MayReturn
+		isAsCalled, mayReturn = f.stack[e.To].IsAsCalled(), f.stack[e.To].MayReturn
 		if !mayBeEnteredInside(g) && isUnderPatch(r.program.Arch, g, g.Blocks[e.To].Addr) {
 			return noExit
 		}
 	}
 	// A call writes below the stack pointer.
 	canCall := !s.usesRedZone(f)
-	switch isGo := g.Function.Go != nil; {
+	switch {
 	case !mayReturn && !r.hasShadowStack:
 		return exitByJump
-	case canCall && depth == 0:
+	case canCall && isAsCalled:
 		return exitByCall
-	case isGo && !r.hasShadowStack: // its tables could not describe a thunk
+	case !f.hasThunks && !r.hasShadowStack:
 		return exitByJump
-	case canCall && !isGo:
+	case canCall && f.hasThunks:
 		return exitByThunk
 	}
 	return noExit
 }
 
+// hasThunks reports whether an exit can make a real frame of one that has more than its return address. Go's tables
+// could not describe a thunk, and a return address that came in a register may since be anywhere, and signed.
+func (r *callRules) hasThunks(f *function) bool { return !f.isGo() && r.program.Arch.Link == isa.NoReg }
+
 // mayExpand reports whether a call can be divided from the code around it.
 func (r *callRules) mayExpand(f *function, call lift.Call) bool {
 	g := f.Graph
 	block := &g.Blocks[call.Block]
+	if r.hasMarkedTargets && r.program.IsMarkedReturnAddress(call.Addr+uint64(r.lengthAt(call.Addr))) {
+		return false // it may return by an indirect jump, to wherever a real call was made from
+	}
 	for edge, end := g.DirectOut(call.Block); edge < end; edge++ {
 		if e := &g.Edges[edge]; e.Kind == lift.Fall && e.To == lift.Outside {
 			return false // it may never return
@@ -120,8 +129,8 @@ func (r *callRules) mayPromote(f *function, call lift.Call) bool {
 	if block.JumpsWithFlags && call.Addr == r.lastInstruction(block) {
 		return false
 	}
-	in, at := r.program.TargetReader(call.Addr)
-	if _, isConstant := r.program.Image.ConstantPointer(in.Target(at)); isConstant && in.PCRelative() {
+	in := r.program.TargetReaderOf(call.Addr)
+	if _, isConstant := r.program.Image.ConstantPointer(in.Slot); isConstant && in.Slot != 0 {
 		return false // there is nothing to test
 	}
 	switch in.Operation().Op {
@@ -146,9 +155,9 @@ func (r *callRules) mayBeTarget(caller *function, addr uint64) bool {
 
 // testNeedsScratch reports whether the target of the instruction at site cannot be compared with an immediate.
 func (r *callRules) testNeedsScratch(site uint64) bool {
-	in, _ := r.program.TargetReader(site)
+	in := r.program.TargetReaderOf(site)
 	_, isInMemory := in.Memory()
-	return isInMemory || r.program.Image.Movable()
+	return isInMemory || r.program.Image.Movable() || r.program.Arch.HasPages
 }
 
 func (r *callRules) instructionAt(addr uint64) (in decode.Inst) {

@@ -124,6 +124,7 @@ func newChooser(program *lift.Program, graphs []*lift.Graph, counts []*attach.Co
 	for i, g := range graphs {
 		f := &c.functions[i]
 		*f = function{Own: Own{g, counts[i]}}
+		f.hasThunks = c.rules.hasThunks(f)
 		const entry = 0 // the edge
 		f.calls = f.edgeCount(entry)
 		for _, b := range g.Blocks {
@@ -215,7 +216,7 @@ func (c *chooser) inline(x callOffer) {
 	}
 	returnsTo, opening := append(slices.Clip(in.returnsTo), x.call.Addr+uint64(length)), isa.NoReg
 	switch {
-	case !c.program.Image.Movable():
+	case !c.program.Image.Movable(), c.program.Arch.Link != isa.NoReg:
 	case x.arm != nil: // the test has changed it already
 		opening = in.sites[x.call.Addr].scratch
 	default:

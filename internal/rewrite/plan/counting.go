@@ -140,6 +140,9 @@ func chooseSources(program *lift.Program, g *lift.Graph) []counts.Source {
 		case isOnlyWay && e.Kind != lift.OutOfRange && (e.To > e.From || e.To == lift.Outside):
 			sources[i] = counts.Block
 		}
+		if e.InExclusive && sources[i] != counts.Block { // a counter's store could make the pair fail for ever
+			sources[i] = counts.Unknown
+		}
 		landsInOriginal := e.Kind == lift.Unresolved && !g.Function.IsThreaded()
 		if landsInOriginal || e.Kind == lift.OutOfRange || e.Kind == lift.Fall && e.To == lift.Outside {
 			sources[i] |= counts.Leaks

@@ -14,7 +14,7 @@ func (x *expander) export(p *Plan, own *placed) {
 	old := p.Own.Graph
 	g := &lift.Graph{
 		Function: old.Function, Dispatches: old.Dispatches, PadSites: old.PadSites,
-		Patch: old.Patch, Bypassed: old.Bypassed,
+		Patch: old.Patch, PatchSkips: old.PatchSkips, Bypassed: old.Bypassed,
 		Blocks: make([]lift.Block, 0, len(x.nodes)),
 	}
 	e := &Expansion{Contexts: x.contexts, Calls: x.changed}

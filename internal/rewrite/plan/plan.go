@@ -16,6 +16,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
@@ -67,6 +69,16 @@ func (p *Plan) blocksIn(area Area) []int {
 		return p.Hot
 	}
 	return p.Cold
+}
+
+// CopiedBytes sums the sizes of the blocks that plans copy.
+func CopiedBytes(plans []Plan) (size uint64) {
+	for i := range plans {
+		for _, block := range slices.Concat(plans[i].Hot, plans[i].Cold) {
+			size += uint64(plans[i].Graph.Blocks[block].Size)
+		}
+	}
+	return size
 }
 
 // count returns how often an edge is taken, or zero if there are no counts.

@@ -95,7 +95,7 @@ func (p *profitPolicy) considersCall(in *instance, block int32) bool {
 
 func (p *profitPolicy) blockChoices(f *function) []func(int32) bool {
 	leastShare := minBlockShare
-	if f.isGo() { // an exit that unbalances the returns must be as much rarer as it is dearer
+	if !f.hasThunks { // an exit that unbalances the returns must be as much rarer as it is dearer
 		leastShare *= float64(thunkExitJumps) / unbalancedJumps
 	}
 	isUsual := func(block int32) bool {

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/temper-opt/temper/internal/base/groups"
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -17,6 +18,36 @@ func inOnePiece(p Plan) Plan {
 	p.Cold = nil
 	p.KeepsEntry = false
 	return p
+}
+
+// withExclusivesTogether returns an order in which the blocks of each exclusive sequence follow each other as in the
+// original, at the place of the first that the plan names. A processor promises progress only to a short such loop.
+func withExclusivesTogether(p *Plan) (hot, cold []int) {
+	g := p.Graph
+	if !slices.ContainsFunc(g.Edges, func(e lift.Edge) bool { return e.InExclusive }) {
+		return p.Hot, p.Cold
+	}
+	sequences := groups.NewSets(len(g.Blocks))
+	for _, e := range g.Edges {
+		if e.InExclusive {
+			sequences[sequences.Find(e.To)] = sequences.Find(e.From)
+		}
+	}
+	members := groups.By(len(g.Blocks), len(g.Blocks), func(b int) int { return int(sequences.Find(int32(b))) })
+	isPlaced := make([]bool, len(g.Blocks))
+	gather := func(order []int) (gathered []int) {
+		for _, block := range order {
+			for _, member := range members.Of(int(sequences.Find(int32(block)))) {
+				if !isPlaced[member] {
+					isPlaced[member] = true
+					gathered = append(gathered, int(member))
+				}
+			}
+		}
+		return gathered
+	}
+	hot = gather(p.Hot)
+	return hot, gather(p.Cold)
 }
 
 // closeOver returns the blocks that a copy has, given those that are wanted in it. It adds what must not stay behind,
@@ -102,12 +133,15 @@ func mayRepeatBlocks(program *lift.Program, f *lift.Function) bool { return !pro
 // return address, to which the exits lead too.
 func (p *Plan) mayRepeat(block int32) bool {
 	role := p.Role(block)
-	return p.Graph.Blocks[block].Ending != lift.BranchesFixed && role.Kind != ClosesFrame && !role.isExit()
+	b := &p.Graph.Blocks[block]
+	return b.Ending != lift.BranchesFixed && !b.InExclusive && role.Kind != ClosesFrame && !role.isExit()
 }
 
 // mayPadBefore reports whether padding before a block can have the block's origin. That is not so for the parts of
-// an inlined or promoted call.
-func (p *Plan) mayPadBefore(block int32) bool { return p.Role(block).Kind == Code }
+// an inlined or promoted call. Nor may it lengthen an exclusive sequence.
+func (p *Plan) mayPadBefore(block int32) bool {
+	return p.Role(block).Kind == Code && !p.Graph.Blocks[block].InExclusive
+}
 
 // isUnderPatch reports whether the patch overwrites the original's instruction at addr, so that it cannot run there.
 func isUnderPatch(arch *isa.Arch, g *lift.Graph, addr uint64) bool {

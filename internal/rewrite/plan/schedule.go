@@ -17,6 +17,7 @@ type Schedule struct {
 
 	copied []bool      // by block
 	stubs  []stubPlace // by edge
+	areas  []Area      // by label
 }
 
 // Piece is one appearance of a block, or of a stub. A stub is the code that runs on an edge: a counter, or what
@@ -67,6 +68,9 @@ func (s *Schedule) ContextOf(l Label) origin.ContextID {
 
 // IsCopied reports whether a block is in the copy.
 func (s *Schedule) IsCopied(block int32) bool { return s.copied[block] }
+
+// AreaOf returns where a block or a stub of the copy stands.
+func (s *Schedule) AreaOf(l Label) Area { return s.areas[l] }
 
 // Destination returns the piece that an edge leads to first: its stub if it has one, and else its [Schedule.Target].
 func (s *Schedule) Destination(edge int32) Label {
@@ -141,10 +145,12 @@ func (s *Scheduler) sumFlows() {
 
 // listPieces gives each block and stub its one piece.
 func (s *Scheduler) listPieces() {
+	s.areas = reuse.Zeroed(s.areas, s.Labels())
 	for area, labels := range s.order {
 		s.Pieces[area] = s.Pieces[area][:0]
 		for _, l := range labels {
 			s.Pieces[area] = append(s.Pieces[area], Piece{Label: l, share: 1})
+			s.areas[l] = Area(area)
 		}
 	}
 }

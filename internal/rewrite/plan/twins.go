@@ -33,7 +33,7 @@ const mostTwinCounters = 2 << 20
 // AddTwins returns counting plans with their twins after them, and the banks that those need, if threads may run them.
 func AddTwins(program *lift.Program, plans []Plan, layout *counts.Layout) ([]Plan, hook.Banks) {
 	counters := int(layout.SummableSize() / counts.CounterSize)
-	if !mayHaveThreads(program) || counters > mostTwinCounters {
+	if program.Arch.HasPages || !mayHaveThreads(program) || counters > mostTwinCounters {
 		return plans, hook.Banks{}
 	}
 	sites := 0

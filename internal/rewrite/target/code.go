@@ -34,11 +34,19 @@ type Field struct {
 // FieldKind says how a field holds its address.
 type FieldKind uint8
 
-// The kinds of field. All addresses lie below elfimage.AddressLimit, so each kind reaches them all.
+// The kinds of field. All addresses lie below elfimage.AddressLimit, so a kind reaches them all unless it says otherwise.
 const (
 	NoField FieldKind = iota
 	Rel32             // four bytes that get the distance from the instruction's end
 	Add32             // four bytes to which the address is added
+
+	// The others are bit fields of the instruction at the field's offset.
+	Branch26      // reaches as far as isa.Arch.Reach
+	Cond19        // reaches 1 MiB
+	Adr21         // likewise
+	Page21        // the address's page
+	PageOffset    // its offset in that page
+	PageAndOffset // both, in this instruction and the next
 )
 
 // Routine is code that copies no function, such as the start-up routine of a counting copy, before it has an address.

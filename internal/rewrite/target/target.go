@@ -39,33 +39,57 @@ type Target interface {
 
 // Mover makes an old instruction work at a new address.
 type Mover interface {
-	// MovedField returns the field that must be written anew in an instruction that has a reference.
-	MovedField(in decode.Inst) Field
+	// MovedField returns the field that must be written anew in an instruction that has a reference. It reports false
+	// if that would not reach.
+	MovedField(in decode.Inst) (_ Field, reaches bool)
 	// Dispatch adds what stands in place of a jump table's load. Its field refers to the private table.
 	Dispatch(code *Code, d *lift.Dispatch)
 }
 
+// PageMover is what a target has besides, if its architecture forms addresses by pages.
+type PageMover interface {
+	// Lengthen adds what stands for an instruction whose own field would not reach.
+	Lengthen(code *Code, in decode.Inst)
+	// EndDispatch adds the rest of what stands for a table's load. Its field refers to the old base.
+	EndDispatch(code *Code, d *lift.Dispatch)
+	// WidenSum adds what stands for the sum of a table's origin and a narrow entry.
+	WidenSum(code *Code, sum isa.Operation)
+
+	// IsFragile reports whether the instruction at the start of code, which forms a page, may fail on some processors
+	// because of the next one. It does so only at an address for which IsRisky holds.
+	IsFragile(code []byte) bool
+	IsRisky(addr uint64) bool
+}
+
 // Brancher knows the forms of direct branches. A distance counts from the branch's start.
+//
+// Where conditions are short, the long form of a conditional branch is the opposite one, over a jump.
 type Brancher interface {
 	BranchLen(b Branch) int32
-	// Reaches reports whether the short form of a branch spans a distance. The long form spans any.
+	// Reaches reports whether the short form of a branch spans a distance. The long form spans isa.Arch.Reach.
 	Reaches(b Branch, distance int32) bool
 	AppendBranch(code []byte, b Branch, distance int32) []byte
-	// BranchField returns the field of a long branch.
+	// BranchField returns the field of a branch that leaves its fragment.
 	BranchField(b Branch) Field
+}
+
+// FixedBrancher is what a target has besides, if its architecture has an isa.FixedBranch.
+type FixedBrancher interface {
 	// AppendFixedBranch appends an old branch that has only one form, aimed at skip bytes past its end.
 	AppendFixedBranch(code, old []byte, in decode.Inst, skip int32) []byte
+}
+
+// Shortcutter is what a target has besides, if one instruction can do the work of a PLT entry.
+type Shortcutter interface {
+	// CallThroughSlot and JumpThroughSlot go to the address that a GOT slot holds. Their fields refer to the slot.
+	CallThroughSlot(code *Code)
+	JumpThroughSlot(code *Code)
 }
 
 // Inserter adds new instructions. Each method adds one run, but Count may add several.
 type Inserter interface {
 	// Call adds a direct call.
 	Call(code *Code)
-	// CallThroughSlot and JumpThroughSlot go to the address that a GOT slot holds. Their fields refer to the slot.
-	CallThroughSlot(code *Code)
-	JumpThroughSlot(code *Code)
-	// BranchMarker marks a valid target of indirect branches.
-	BranchMarker(code *Code)
 	// SetConstant and SetAddress give a register a value, and leave the flags alone.
 	SetConstant(code *Code, r isa.Reg, value int64)
 	SetAddress(code *Code, r isa.Reg)
@@ -73,6 +97,8 @@ type Inserter interface {
 	Guard(code *Code, d *lift.Dispatch, entries int) isa.Cond
 	// Count adds one to a counter, to which all its fields refer.
 	Count(code *Code, at CountSite)
+	// CountRegisters returns how many free registers Count can use.
+	CountRegisters() int
 }
 
 // Sampler records the targets of indirect calls and jumps, as package counts describes. It changes the flags.
@@ -121,23 +147,28 @@ type Bank struct {
 	IsFixed bool
 }
 
-// Inliner writes what stands for an inlined or promoted call. A scratch register may be isa.NoReg, unless the program
-// is position-independent. None of this changes the flags, apart from a test.
+// Inliner writes what stands for an inlined or promoted call. A scratch register is isa.NoReg where the code can do
+// without. None of this changes the flags, apart from a test.
 type Inliner interface {
-	// OpenFrame stores a return address as a call would. Its field refers to that address.
-	OpenFrame(code *Code, scratch isa.Reg)
+	// OpenFrame stores a return address as a call would. Its field refers to that address. isNear says that this is
+	// within isa.Arch.ConditionalReach.
+	OpenFrame(code *Code, scratch isa.Reg, isNear bool)
 	// CloseFrame drops a return address, by one instruction of more than one byte.
 	CloseFrame(code *Code, scratch isa.Reg)
+	// LoadExpected and TestTarget compare the target of an indirect call or jump with an address. The field of the
+	// first refers to that address, and any of the second to the call's slot.
+	// TestTarget returns the condition that says that they are equal.
+	LoadExpected(code *Code, call lift.TargetReader, scratch isa.Reg)
+	TestTarget(code *Code, call lift.TargetReader, scratch isa.Reg) isa.Cond
+}
+
+// Popper is what a target has besides, if its architecture's calls push their return address.
+type Popper interface {
 	// LongPop pops a register, by one instruction of more than one byte.
 	LongPop(code *Code, r isa.Reg)
 	// ReplaceReturnAddress moves the return address of a call that was just made to the frame whose own lies depth
 	// bytes above it.
 	ReplaceReturnAddress(code *Code, depth int32)
-	// LoadExpected and TestTarget compare the target of an indirect call or jump with an address. The field of the
-	// first refers to that address. A field of the second refers to what the instruction's own operand does.
-	// TestTarget returns the condition that says that they are equal.
-	LoadExpected(code *Code, call decode.Inst, scratch isa.Reg)
-	TestTarget(code *Code, call decode.Inst, scratch isa.Reg) isa.Cond
 }
 
 // Branch is a direct jump in one of its forms.
@@ -150,6 +181,8 @@ type Branch struct {
 // CountSite says what a counter must take care of.
 type CountSite struct {
 	FlagsLive bool
+	// Free holds registers that the counter may change.
+	Free isa.Regs
 	// InGo says that the function is Go code, which keeps nothing below its stack pointer and has little room there.
 	InGo bool
 }
@@ -161,4 +194,6 @@ type Padding struct {
 	Window int32
 	// Alignment is the least that a hot fragment has.
 	Alignment int32
+	// NopLen is the length of the longest no-operation.
+	NopLen int32
 }

@@ -19,7 +19,7 @@ const fieldLen = 4
 // Padding suits both Intel's and AMD's processors. Those from Skylake to Comet Lake cannot cache the decoded
 // instructions of a window whose end a branch crosses or touches. Functions are aligned as compilers align them.
 func (Target) Padding() target.Padding {
-	return target.Padding{Window: 32, Alignment: 16}
+	return target.Padding{Window: 32, Alignment: 16, NopLen: 11}
 }
 
 // AppendNops appends n bytes of no-operations.
@@ -43,6 +43,6 @@ func (Target) AppendReaimed(edit []byte, site lift.Site, to uint64) (_ []byte, a
 }
 
 // MovedField returns the 32-bit distance of a call or of a RIP-relative operand.
-func (Target) MovedField(in decode.Inst) target.Field {
-	return target.Field{At: uint32(in.Ref.At), Kind: target.Rel32, Tail: in.Len - in.Ref.At - fieldLen}
+func (Target) MovedField(in decode.Inst) (_ target.Field, reaches bool) {
+	return target.Field{At: uint32(in.Ref.At), Kind: target.Rel32, Tail: in.Len - in.Ref.At - fieldLen}, true
 }

@@ -3,14 +3,14 @@ package amd64
 import (
 	"github.com/temper-opt/temper/internal/isa"
 	x86 "github.com/temper-opt/temper/internal/isa/amd64"
-	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
 const returnAddressSize = 8
 
 // OpenFrame adds a push, of an immediate or else of a register.
-func (t Target) OpenFrame(code *target.Code, scratch isa.Reg) {
+func (t Target) OpenFrame(code *target.Code, scratch isa.Reg, _ bool) {
 	if scratch == isa.NoReg {
 		addEndingIn(target.Add32, code, x86.Append(code.Bytes, isa.Operation{Op: isa.PushImm}))
 		return
@@ -43,7 +43,7 @@ func (Target) ReplaceReturnAddress(code *target.Code, depth int32) {
 }
 
 // LoadExpected adds a lea. Without a scratch register, it adds the whole comparison.
-func (t Target) LoadExpected(code *target.Code, call decode.Inst, scratch isa.Reg) {
+func (t Target) LoadExpected(code *target.Code, call lift.TargetReader, scratch isa.Reg) {
 	if scratch != isa.NoReg {
 		t.SetAddress(code, scratch)
 		return
@@ -54,7 +54,7 @@ func (t Target) LoadExpected(code *target.Code, call decode.Inst, scratch isa.Re
 }
 
 // TestTarget adds a cmp with the scratch register.
-func (Target) TestTarget(code *target.Code, call decode.Inst, scratch isa.Reg) isa.Cond {
+func (Target) TestTarget(code *target.Code, call lift.TargetReader, scratch isa.Reg) isa.Cond {
 	switch op := call.Operation(); {
 	case scratch == isa.NoReg:
 	case op.Src != isa.NoReg:

@@ -35,11 +35,6 @@ func (Target) JumpThroughSlot(code *target.Code) {
 	add(code, isa.Operation{Op: isa.JumpMem, Mem: x86.Relative()})
 }
 
-// BranchMarker adds endbr64.
-func (Target) BranchMarker(code *target.Code) {
-	code.Add(x86.AppendBranchMarker(code.Bytes), target.Field{})
-}
-
 // SetConstant adds a mov.
 func (Target) SetConstant(code *target.Code, r isa.Reg, value int64) {
 	add(code, isa.Operation{Op: isa.MoveImm, Dst: r, Imm: value})
@@ -68,6 +63,9 @@ func (Target) Count(code *target.Code, at target.CountSite) {
 		growStack(code, -redZone)
 	}
 }
+
+// CountRegisters returns zero, since an inc needs none.
+func (Target) CountRegisters() int { return 0 }
 
 func growStack(code *target.Code, bytes int32) {
 	add(code, isa.Operation{Op: isa.LoadAddress, Dst: x86.RSP, Mem: isa.At(x86.RSP, -bytes)})
