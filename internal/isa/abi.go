@@ -19,6 +19,8 @@ type CFI struct {
 	// FollowPatch is the end of a DWARF expression that yields a function's entry. If the function starts with a jump
 	// such as the one at an old entry, it replaces that address by the jump's target.
 	FollowPatch []byte
+	// SFrameABI is the architecture's number in the header of .sframe.
+	SFrameABI uint8
 }
 
 // SignsReturnAddresses reports whether the tables may have the extensions for pointer authentication and memory tags.

@@ -56,7 +56,7 @@ func (c *checker) checkSFrameRows(context.Context) error {
 	}
 	spans := c.origins.Spans
 	for i, span := range spans {
-		if span.Kind == origin.Gap {
+		if span.Kind == origin.Gap || span.Kind == origin.Veneer {
 			continue
 		}
 		start, end := uint64(span.New), uint64(spans[i+1].New)

@@ -52,6 +52,7 @@ func Arch() *isa.Arch {
 			DataAlign:     -8,
 			Preserved:     1<<3 | 1<<6 | 1<<7 | 0b1111<<12 | 1<<16, // rbx, rbp, rsp, r12 to r15, and the pc
 			FollowPatch:   followPatch(),
+			SFrameABI:     3,
 		},
 		Relocations: isa.Relocations{
 			Relative:  isa.RelocationType(elf.R_X86_64_RELATIVE),

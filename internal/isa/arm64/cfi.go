@@ -12,6 +12,8 @@ func cfi() isa.CFI {
 		SignState:     34,
 		CodeAlign:     Len,
 		DataAlign:     -8,
-		Preserved:     1<<33 - 1<<19, // x19 to x30, the stack pointer and the pc
+		Preserved:     1<<30 - 1<<19 | 0b11<<31, // x19 to x29, the stack pointer and the pc
+		FollowPatch:   followPatch(),
+		SFrameABI:     2,
 	}
 }

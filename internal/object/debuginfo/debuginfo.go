@@ -89,9 +89,7 @@ func Extend(ctx context.Context, workers *parallel.Budget, r Rewrite) (*Extended
 	out.updateMacros()
 	dropped := out.updateIndexes()
 	if r.Go != nil && s.input[frameSection] != nil {
-		if err := out.addGoFrames(s.arch, r.Go, r.Origins); err != nil {
-			return nil, err
-		}
+		out.addGoFrames(s.arch, r.Go, r.Origins)
 	}
 	stored, err := out.store(ctx, workers, r.Debug)
 	return &Extended{Sections: stored, Warnings: slices.Concat(missing, dropped)}, err

@@ -57,7 +57,7 @@ func (m *moves) addEntrances(t *task, found *entrances, function []extent) {
 		start := p.entry
 		if p.worksBeforeEntry(context) && found.spare[0] < found.spare[1] {
 			start = found.spare[0]
-			found.spare[0]++
+			found.spare[0] += m.pcQuantum
 		}
 		if p.isEntered || context != origin.NoContext {
 			found.instances[instanceName{function[0][0], context}] = entrance{entry: p.entry, start: start}

@@ -2,7 +2,6 @@ package debuginfo
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/temper-opt/temper/internal/base/wire"
 	"github.com/temper-opt/temper/internal/isa"
@@ -13,6 +12,7 @@ import (
 // The call frame instructions that describe a Go frame.
 const (
 	frameAdvance4    = 0x04
+	frameSameValue   = 0x08
 	frameDefine      = 0x0c
 	frameSetOffset   = 0x0e
 	frameValueOffset = 0x14
@@ -20,11 +20,7 @@ const (
 )
 
 // addGoFrames describes the frames of Go's copies in .debug_frame, which is all that debuggers have for Go.
-func (a *assembly) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map) error {
-	// Only the frame's size changes from row to row, so the return address must stay where the call put it.
-	if arch.ReturnAddressSize == 0 {
-		return fmt.Errorf("the frames of Go code cannot be described for %s", arch.Name)
-	}
+func (a *assembly) addGoFrames(arch *isa.Arch, module *gotables.Module, origins *origin.Map) {
 	cie := a.addFrameEntry(goCIE(arch))
 	fde := goFDE{arch: arch}
 	finish := func() {
@@ -34,7 +30,7 @@ func (a *assembly) addGoFrames(arch *isa.Arch, module *gotables.Module, origins 
 	}
 	for span := range origins.AllParts() {
 		var function *gotables.Func
-		if span.Kind != origin.Gap {
+		if span.Kind.IsInCopy() {
 			function = module.Find(span.Described())
 		}
 		if function != fde.function {
@@ -46,7 +42,6 @@ func (a *assembly) addGoFrames(arch *isa.Arch, module *gotables.Module, origins 
 		}
 	}
 	finish()
-	return nil
 }
 
 // goCIE returns the body of the entry that says how a call leaves the frame.
@@ -58,8 +53,16 @@ func goCIE(arch *isa.Arch) []byte {
 	b = wire.AppendSigned(b, cfi.DataAlign)
 	b = append(b, cfi.ReturnAddress)
 	b = append(b, frameDefine, cfi.StackPointer, byte(arch.ReturnAddressSize))
-	b = append(b, frameSavedAt|cfi.ReturnAddress, byte(-int64(arch.ReturnAddressSize)/cfi.DataAlign))
+	b = appendReturnRule(b, cfi, arch.ReturnAddressSize)
 	return append(b, frameValueOffset, cfi.StackPointer, 0)
+}
+
+// appendReturnRule says that the return address lies some bytes below the frame's address, or for none in its register.
+func appendReturnRule(b []byte, cfi *isa.CFI, below int32) []byte {
+	if below == 0 {
+		return append(b, frameSameValue, cfi.ReturnAddress)
+	}
+	return wire.AppendUnsigned(append(b, frameSavedAt|cfi.ReturnAddress), uint64(-int64(below)/cfi.DataAlign))
 }
 
 // A goFDE describes an unbroken run of spans that stand for one function.
@@ -106,6 +109,9 @@ func (d *goFDE) setFrameSize(addr uint64, size int32) {
 	offset := uint64(size) + uint64(d.arch.ReturnAddressSize)
 	d.program = wire.AppendFixed(append(d.program, frameAdvance4), step, 4)
 	d.program = wire.AppendUnsigned(append(d.program, frameSetOffset), offset)
+	if d.arch.Link != isa.NoReg { // Go saves it at the bottom of the frame
+		d.program = appendReturnRule(d.program, &d.arch.CFI, size)
+	}
 	d.rowAddr, d.frameSize = addr, size
 }
 

@@ -26,6 +26,7 @@ type moves struct {
 	states     *origin.Inverse
 	patches    []uint64 // ascending
 	patchLen   uint64
+	pcQuantum  uint64
 	tailCycles func() map[uint64]int
 	// namesOnly says that variables and call sites are left out, and so there are no states.
 	namesOnly bool
@@ -44,6 +45,7 @@ func newMoves(r Rewrite) *moves {
 		states:     states,
 		patches:    slices.Sorted(slices.Values(r.Patches)),
 		patchLen:   r.Original.Arch.PatchLen,
+		pcQuantum:  r.Original.Arch.PCQuantum,
 	}
 }
 

@@ -75,7 +75,7 @@ func (m *Map) moves() (moves []Move) {
 		isWork := e.Kind.IsWork() && e.Kind != Inlined && e.Kind != InlinedCold
 		isInSameFrame := last != nil && last.Context == e.Context
 		switch {
-		case e.Kind == Gap:
+		case !e.Kind.IsInCopy():
 			last = nil
 		case isInSameFrame && !isWork:
 			last.NewEnd = uint64(e.End)

@@ -52,6 +52,9 @@ const (
 // IsWork reports whether a span stands for some of the original's instructions, and not for the way to one.
 func (k Kind) IsWork() bool { return k != Gap && k != Inserted && k != PastEnd && k != Veneer }
 
+// IsInCopy reports whether a span belongs to a function, and so gets its origin's names and table entries.
+func (k Kind) IsInCopy() bool { return k != Gap && k != Veneer }
+
 // EndsAtReturnAddress reports whether the last byte of a span must look like a call to whoever unwinds the stack,
 // although its first byte has more on the stack than the call had.
 func (k Kind) EndsAtReturnAddress() bool { return k == ClosesFrame || k == CallsThunk }

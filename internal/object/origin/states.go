@@ -22,7 +22,7 @@ func (m *Map) InvertStates(returnAddress func(old uint64) (end uint64, isCall bo
 			end, isCall = returnAddress(uint64(e.Old))
 		}
 		if !isCall {
-			if e.Kind != Gap {
+			if e.Kind.IsInCopy() {
 				add(e, e.Kind == Copied)
 			}
 			continue

@@ -33,7 +33,7 @@ func (t *Table) describe(origins *origin.Map, stackPointer uint8) (funcs []Func)
 	var source *Func
 	for span := range origins.AllParts() {
 		old, oldEnd := span.Source()
-		for span.Kind != origin.Gap && old < oldEnd {
+		for span.Kind.IsInCopy() && old < oldEnd {
 			from, state, next := t.At(old)
 			start, end := span.Project(old), span.Project(next)
 			old = next

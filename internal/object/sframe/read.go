@@ -21,7 +21,8 @@ func Read(img *elfimage.Image) (*Table, error) {
 		return nil, ErrUnknown
 	}
 	table, err := Decode(img.Content(section), section.Addr)
-	if err != nil || slices.ContainsFunc(table.Funcs, func(f Func) bool { return f.End > img.End() }) {
+	leadsOutside := func(f Func) bool { return f.End > img.End() }
+	if err != nil || table.ABI != img.Arch.CFI.SFrameABI || slices.ContainsFunc(table.Funcs, leadsOutside) {
 		return nil, ErrUnknown
 	}
 	return table, nil
@@ -59,8 +60,8 @@ func (t *Table) sort() {
 func decodeOne(data []byte, addr uint64) (t *Table, size int, err error) {
 	var h header
 	headerSize, err := binary.Decode(data, binary.LittleEndian, &h)
-	isKnown := h.Version >= 1 && h.Version <= 3 && h.Flags&^knownFlags == 0 && h.ABI == abiAMD64 && h.AuxiliarySize == 0
-	if err != nil || h.Magic != magic || !isKnown {
+	isKnown := h.Version >= 1 && h.Version <= 3 && h.Flags&^knownFlags == 0 && h.AuxiliarySize == 0
+	if err != nil || h.Magic != magic || !isKnown || h.ABI != abiAMD64 && h.ABI != abiAArch64 {
 		return nil, 0, ErrUnknown
 	}
 	funcsAt, rowsAt := headerSize+int(h.FuncsOffset), headerSize+int(h.RowsOffset)
@@ -114,7 +115,7 @@ func (d *decoder) decodeFunc(entry []byte, base uint64) (f Func, err error) {
 	f.Rows = make([]Row, count)
 	for i := range f.Rows {
 		f.Rows[i].Offset = uint32(rows.Fixed(offsetSize))
-		if f.Rows[i].State, err = decodeState(&rows, f.IsFlexible()); err != nil {
+		if f.Rows[i].State, err = d.decodeState(&rows, f.IsFlexible()); err != nil {
 			return f, err
 		}
 	}
@@ -131,11 +132,12 @@ func (k Kind) startSize() int {
 	return 4
 }
 
-func decodeState(r *wire.Reader, isFlexible bool) (s State, err error) {
+func (k Kind) decodeState(r *wire.Reader, isFlexible bool) (s State, err error) {
 	info := r.Byte()
 	s.OnStackPointer, s.Count = info&1 != 0, info>>1&0xf
-	wordSize := 1 << (info >> 5)
-	if s.Count > maxWords || wordSize > 4 {
+	s.Signed = info&isSigned != 0
+	wordSize := 1 << (info >> 5 & 3)
+	if s.Count > maxWords || wordSize > 4 || s.Signed && k.ABI != abiAArch64 {
 		return s, ErrUnknown
 	}
 	isControl := isFlexible

@@ -88,6 +88,30 @@ func TestCopiesGetTheRowsOfTheirOrigins(t *testing.T) {
 	}
 }
 
+func TestSignedRowsKeepTheirKey(t *testing.T) {
+	const stackPointer, secondKey = 31, 0x20
+	saved := State{Words: [maxWords]int32{32, -24, -32}, Count: 3, OnStackPointer: true, Signed: true}
+	table := &Table{Kind: Kind{Version: 2, Flags: isSorted, ABI: abiAArch64}, WasSorted: true, Funcs: []Func{
+		{0x1000, 0x1020, Attributes{Info: secondKey}, []Row{{0, onStack(0)}, {8, saved}}},
+	}}
+	table.Funcs = append(table.Funcs, table.describe(&origin.Map{Spans: []origin.Span{
+		{New: 0x90000, Old: 0x1000, Kind: origin.Veneer},
+		{New: 0x90004, Old: 0x1008, Kind: origin.Inserted, Depth: 16},
+		{New: 0x90008, Old: 0x1000, Kind: origin.ClosesFrame},
+		{New: 0x9000c, Kind: origin.Gap},
+	}}, stackPointer)...)
+
+	saved.Words[0] += 16
+	want := []Func{table.Funcs[0], {0x90004, 0x9000c, Attributes{Info: secondKey}, []Row{{0, saved}, {4, onStack(0)}}}}
+	if got, err := Decode(encode(t, table, 0), 0); err != nil || !reflect.DeepEqual(got.Funcs, want) {
+		t.Errorf("got %+v, %v, want %+v", got, err, want)
+	}
+	table.ABI = abiAMD64
+	if _, err := Decode(encode(t, table, 0), 0); !errors.Is(err, ErrUnknown) {
+		t.Errorf("a signed row for x86-64 gives %v", err)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for version := range uint8(3) {
 		f.Add(encode(f, sample(version+1, 0, 0x1000), 0))

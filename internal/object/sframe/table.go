@@ -1,5 +1,5 @@
 // Package sframe reads .sframe, a simple table for stack traces, and writes it again with the copies.
-// It knows versions 1 to 3 of the format, for x86-64.
+// It knows versions 1 to 3 of the format, for x86-64 and AArch64.
 package sframe
 
 import (
@@ -41,25 +41,29 @@ type Row struct {
 	State
 }
 
-// State is what a row says. Its words are the offsets of the frame's address and of the saved frame pointer. In a
-// flexible Func, they are a control word and an offset each for the frame's address, the return address and the frame
-// pointer, where a control word of zero stands for both.
+// State is what a row says. Its words are the offsets of the frame's address, of the saved return address unless
+// the header fixes that, and of the saved frame pointer. In a flexible Func, they are a control word and an offset for
+// each of the three, where a control word of zero stands for both.
 type State struct {
 	Words          [maxWords]int32
 	Count          uint8
 	OnStackPointer bool // and not on the frame pointer, unless the Func is flexible
+	Signed         bool // the return address is, with the key that the Func's info names
 }
 
 const (
 	maxWords = 6
 
-	magic    = 0xdee2
-	abiAMD64 = 3
+	magic      = 0xdee2
+	abiAArch64 = 2
+	abiAMD64   = 3
 
 	// The flags of the header.
 	isSorted   = 1
 	isRelative = 4 // a function's start counts from its own field, and not from the header
 	knownFlags = 7
+
+	isSigned = 0x80 // in a row's info
 
 	// The parts of a Func's info and type.
 	offsetSizeMask = 0xf

@@ -65,6 +65,9 @@ func appendState(b []byte, s State) []byte {
 	if s.OnStackPointer {
 		info |= 1
 	}
+	if s.Signed {
+		info |= isSigned
+	}
 	b = append(b, info)
 	for _, word := range s.Words[:s.Count] {
 		b = wire.AppendFixed(b, uint64(word), 1<<scale)

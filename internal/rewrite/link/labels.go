@@ -29,7 +29,7 @@ func (d *description) addLabels(w *elfimage.Writer, program *lift.Program) {
 			}
 			start++
 		}
-		if span.Kind != origin.Gap {
+		if span.Kind.IsInCopy() {
 			labels = appendLabels(labels, exports, span, start)
 		}
 		before = span

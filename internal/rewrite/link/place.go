@@ -89,7 +89,8 @@ func addSpare(w *elfimage.Writer, arch *isa.Arch, copies []*emit.Copy) *elfimage
 	for _, c := range copies {
 		calls += len(c.Contexts)
 	}
-	return w.Add(origin.SpareSection, elf.PF_R|elf.PF_X, 1).Fill(bytes.Repeat([]byte{arch.Filler}, calls))
+	traps := bytes.Repeat([]byte{arch.Filler}, calls*int(arch.PCQuantum)) // a debugger may put a breakpoint on each
+	return w.Add(origin.SpareSection, elf.PF_R|elf.PF_X, arch.PCQuantum).Fill(traps)
 }
 
 // findEntries says where calls go. The main thread's copies and their twins call their own kind, and all other code

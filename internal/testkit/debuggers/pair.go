@@ -1,6 +1,7 @@
 package debuggers
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -118,15 +119,20 @@ func (p *pair) instances(moves *origin.Inverse, old uint64) (addrs []uint64) {
 
 // isUnderJump reports whether the jump at an old entry covers an address.
 func (p *pair) isUnderJump(addr uint64) bool {
-	const longestJump = 5
-	for start := addr - longestJump + 1; start <= addr; start++ {
+	arch := p.output.Arch
+	for start := addr - arch.PatchLen + arch.PCQuantum; start <= addr; start += arch.PCQuantum {
 		inst, ok := instructionAt(p.output, start)
 		isJump := ok && inst.Flow.IsDirectBranch() && !inst.Flow.IsCall() && !inst.Flow.IsConditional()
-		if isJump && addr < start+uint64(inst.Len) && p.output.From(start)[0] != p.original.From(start)[0] {
+		if isJump && addr < start+uint64(inst.Len) && p.differAt(start) {
 			return true
 		}
 	}
 	return false
+}
+
+// differAt reports whether the smallest unit of code at an address has changed.
+func (p *pair) differAt(addr uint64) bool {
+	return !bytes.HasPrefix(p.original.From(addr), p.output.From(addr)[:p.output.Arch.PCQuantum])
 }
 
 // standsFor reports whether an address in a copy is that of an old instruction, or the return address of an old call.

@@ -180,10 +180,10 @@ func (c *checker) checkOldAddresses() {
 
 // newJumpAround returns the start of a jump that the rewrite has put over an old address.
 func (c *checker) newJumpAround(addr uint64) (start uint64, ok bool) {
-	const longestJump = 5
-	for start := addr - longestJump + 1; start <= addr; start++ {
+	arch := c.after.code.arch
+	for start := addr - addr%arch.PCQuantum - arch.PatchLen + arch.PCQuantum; start <= addr; start += arch.PCQuantum {
 		old, now := c.before.code.from(start), c.after.code.from(start)
-		n := min(len(old), len(now), longestJump)
+		n := min(len(old), len(now), int(arch.PatchLen))
 		if bytes.Equal(old[:n], now[:n]) {
 			continue
 		}
