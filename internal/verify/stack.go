@@ -106,7 +106,7 @@ func (w *frameWalk) step(at framePlace) error {
 	case !ok:
 		return violation(BadFrame, in.addr, "the stack pointer cannot be followed past it")
 	case use == machine.NamesSlot:
-		return violation(BadFrame, in.addr, "it is inlined, and names the return address or its slot")
+		return violation(BadFrame, in.addr, "it is inlined, and names the return address's slot or register")
 	case use == machine.NamesRedZone && (!w.inGo || !in.Has(isa.OnlyFormsAddress)): // as Go's stack check does
 		at.usedRedZone = true
 	}
@@ -144,8 +144,11 @@ func (w *frameWalk) checkEnding(in *newInstruction, at framePlace) error {
 		}
 		return nil
 	}
-	if !at.CanReturn() {
-		return wrong("a return would not find the return address here")
+	if at.Depth != 0 {
+		return wrong("the stack pointer is not at the return address's slot")
+	}
+	if !at.HasPlainLink() {
+		return wrong("the link register does not hold the unsigned return address")
 	}
 	scratch, _ := w.rules.ReadClosing(in.Inst)
 	switch {

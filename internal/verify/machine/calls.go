@@ -53,8 +53,8 @@ type Stack struct {
 	Link, Saved Signature
 }
 
-// CanReturn reports whether a return would go to the return address, and leave the stack pointer as the call found it.
-func (s Stack) CanReturn() bool { return s.Depth == 0 && !s.LinkIsLost && s.Link == Signature{} }
+// HasPlainLink reports whether the link register, if there is one, holds the return address as the call left it.
+func (s Stack) HasPlainLink() bool { return !s.LinkIsLost && s.Link == Signature{} }
 
 // Signature says whether a return address is signed, and at which depth of the stack that was done.
 type Signature struct {
