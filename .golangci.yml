@@ -76,6 +76,7 @@ linters:
             - github.com/temper-opt/temper/internal/run
             - github.com/temper-opt/temper/internal/profile
             - github.com/temper-opt/temper/internal/object
+            - github.com/temper-opt/temper/internal/isa
             - github.com/temper-opt/temper/internal/base
         # The checker shares no reasoning with what it checks.
         verify:

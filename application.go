@@ -30,13 +30,22 @@ type Setup struct {
 	Mounts []string
 	// User runs an image's entry point as that user of the image, and not as the one in its configuration.
 	User string
+	// Platform chooses an image in an index: linux/amd64 or linux/arm64, which a variant may follow. Empty means this
+	// machine's, or else the other one. The output keeps the index's other images as they are.
+	Platform string
+	// Emulator runs an image's entry point if that is of another architecture than this machine. It is a static program
+	// of the host and any arguments, with spaces between, such as "qemu-aarch64-static -cpu max". For all else than an
+	// image, the commands themselves name the emulator.
+	Emulator string
 }
 
 func (s Setup) commands() workload.Setup {
 	return workload.Setup{Prepare: s.Prepare, Serve: s.Serve, Ready: s.Ready, Warmup: s.Warmup}
 }
 
-func (s Setup) container() app.Container { return app.Container{Mounts: s.Mounts, User: s.User} }
+func (s Setup) container() app.Container {
+	return app.Container{Mounts: s.Mounts, User: s.User, Platform: s.Platform, Emulator: s.Emulator}
+}
 
 // ModuleSelection narrows the modules of an application that are rewritten. Each item is a pattern as for
 // [path.Match], which is tried on a module's path and on its base name.
@@ -89,7 +98,7 @@ func newApplicationSummary(name string, s *app.Summary, opts Options) *Summary {
 		Rewrite:    newRewrite(cmp.Or(opts.Output, opts.Report), nothingYet, s.Warnings),
 		Comparison: newComparison(s.Comparison),
 	}
-	whole.Digest = s.Digest
+	whole.Digest, whole.Platform = s.Digest, s.Platform
 	var shares float64
 	var warnings moduleWarnings
 	whole.InCopiesSampled = true

@@ -12,7 +12,7 @@ import (
 type CheckOptions struct {
 	// Run holds the shell commands to sample. They run once, as they are written.
 	Run []string
-	// Setup surrounds them. It may have no mounts and no user.
+	// Setup surrounds them. It may have nothing that is for an image.
 	Setup Setup
 	// PID is a running process, which is sampled with its descendants.
 	PID int
@@ -68,6 +68,7 @@ const (
 	GainPossible  Outlook = "small gain possible" // it may save a few percent, and only a measurement can tell
 	GainUnlikely  Outlook = "no gain likely"      // a new layout should save too little to measure
 	TooFewSamples Outlook = "too few samples"     // there is no verdict, since the workload was short or idle
+	Emulated      Outlook = "emulated"            // there is none, since an emulator ran the workload
 )
 
 // HotModule is a program or a library that takes some of a workload's time.

@@ -23,6 +23,8 @@ type CompareOptions struct {
 	// MinGain, if it is positive, is the share of the CPU time that must be saved, such as 0.03. If it is negative, it
 	// is the share that may be lost. [Optimize] always checks this, so that with zero it writes no output that is
 	// measurably slower. [Compare] leaves it to [Comparison.CheckGain]. Negative infinity accepts any result.
+	// Programs that an emulator runs are not timed. With zero or negative infinity, [Optimize] asks only that they
+	// behave alike, and any other share gives [ErrNotTimed].
 	MinGain float64
 	// Settle makes [Compare] take up to three times the Rounds, while it is a close call whether MinGain is met.
 	// [Optimize] always does.
@@ -72,12 +74,15 @@ func compareByKind(
 type Comparison struct {
 	// Verdict goes by CPUTime.
 	Verdict Verdict `json:"verdict"`
+	// Emulated names the architecture of the programs if it is not this machine's, so that an emulator ran them.
+	// Only their behaviour was compared then: the Verdict is [NotTimed], and Rounds and all the figures are zero.
+	Emulated string `json:"emulated,omitempty"`
 	// Rounds is how often each program was timed.
 	Rounds int `json:"rounds"`
 	// CPUTime is of the commands and all that they started, or else of the server, in user space and in the kernel.
-	CPUTime Ratio `json:"cpu_time"`
+	CPUTime Ratio `json:"cpu_time,omitzero"`
 	// WallTime is from the start of each command to its end.
-	WallTime Ratio `json:"wall_time"`
+	WallTime Ratio `json:"wall_time,omitzero"`
 	// LoadWallTime is the same as WallTime if the commands were a server's load, and is otherwise zero.
 	LoadWallTime Ratio `json:"load_wall_time,omitzero"`
 	// PeakMemory is that of the commands' largest process, or of all the server's together. It is zero if the kernel
@@ -103,6 +108,7 @@ func newComparison(r *compare.Result) *Comparison {
 	}
 	c := &Comparison{
 		Verdict:     Verdict(r.Verdict),
+		Emulated:    r.Emulated,
 		Rounds:      r.Rounds,
 		CPUTime:     Ratio(r.CPUTime),
 		WallTime:    Ratio(r.WallTime),
@@ -124,6 +130,7 @@ func newComparison(r *compare.Result) *Comparison {
 func (c Comparison) Summary() string { return c.result().Summary() }
 
 // CheckGain returns a [GainError] unless the comparison meets minGain, which is as in [CompareOptions].
+// One that is [NotTimed] gives an error that matches [ErrNotTimed], unless minGain is negative infinity.
 func (c Comparison) CheckGain(minGain float64) error {
 	if err := c.result().CheckGain(minGain); err != nil {
 		return classify(err)
@@ -134,6 +141,7 @@ func (c Comparison) CheckGain(minGain float64) error {
 func (c Comparison) result() compare.Result {
 	return compare.Result{
 		Verdict:    compare.Verdict(c.Verdict),
+		Emulated:   c.Emulated,
 		Rounds:     c.Rounds,
 		CPUTime:    compare.Ratio(c.CPUTime),
 		WallTime:   compare.Ratio(c.WallTime),
@@ -205,6 +213,7 @@ const (
 	Faster       Verdict = "faster"                   // it lies below 1
 	Slower       Verdict = "slower"                   // it lies above 1
 	NoDifference Verdict = "no measurable difference" // it holds 1
+	NotTimed     Verdict = "not timed"                // there is none, since an emulator ran the programs
 )
 
 // OutputCheck says what the check of standard output showed. A difference is an error, and so is not among these.

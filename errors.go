@@ -10,6 +10,7 @@ import (
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
@@ -17,6 +18,14 @@ import (
 // ErrNothingToCopy matches the error of a job that is left with no function to work on: none is safe to copy,
 // the [Selection] allows none, or none of those ran. The original is then the best program that there is.
 var ErrNothingToCopy = errors.New("there is nothing to copy")
+
+// ErrNotTimed matches the error of a gain that is asked of programs which an emulator runs, since they are not of this
+// machine's architecture.
+var ErrNotTimed = errors.New("an emulator's time says nothing")
+
+// ErrNoEmulator matches the error of commands that did not get to run a program of another architecture than this
+// machine's. They must name an emulator, or for an image [Setup.Emulator] must.
+var ErrNoEmulator = errors.New("the commands need an emulator")
 
 // RefusedError says that a file is no program that Temper can rewrite safely. It may be of another format or machine,
 // be damaged, or depend on where its code lies. A file that cannot be read at all gives an [io/fs.PathError] instead.
@@ -123,6 +132,9 @@ func publicError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return &matching{err, ctx.Err()}
 	}
+	if has[*foreign.NoEmulatorError](err) {
+		return &matching{classify(err), ErrNoEmulator}
+	}
 	return classify(err)
 }
 
@@ -132,6 +144,9 @@ func classify(err error) error {
 	}
 	if e, ok := errors.AsType[*app.ForeignProfileError](err); ok {
 		return &ProfileMismatchError{Profile: e.Profile, Program: e.Application, Err: err}
+	}
+	if has[*compare.UntimedError](err) {
+		return &matching{err, ErrNotTimed}
 	}
 	if e, ok := errors.AsType[*compare.GainError](err); ok {
 		return &GainError{Comparison: newComparison(&e.Result), Err: err}

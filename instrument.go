@@ -32,6 +32,8 @@ type InstrumentOptions struct {
 	Selection
 	// Modules narrows the modules of an application that count.
 	Modules ModuleSelection
+	// Platform is as in [Setup].
+	Platform string
 	// Workers is as in [Options].
 	Workers int
 }
@@ -64,7 +66,7 @@ func Instrument(
 	if app.Is(program) {
 		return instrumentApplication(ctx, program, opts, progress)
 	}
-	if err := checkForOneFile(program, opts.Modules, Setup{}); err != nil {
+	if err := checkForOneFile(program, opts.Modules, Setup{Platform: opts.Platform}); err != nil {
 		return nil, err
 	}
 	done, err := pipeline.Instrument(ctx, program, opts.byStage(), pipeline.Progress(progress))
@@ -77,7 +79,10 @@ func Instrument(
 func instrumentApplication(
 	ctx context.Context, name string, opts InstrumentOptions, progress Progress,
 ) (*InstrumentSummary, error) {
-	done, err := app.Instrument(ctx, name, opts.byStage(), app.Modules(opts.Modules), pipeline.Progress(progress))
+	staged := app.InstrumentOptions{
+		InstrumentOptions: opts.byStage(), Modules: app.Modules(opts.Modules), Platform: opts.Platform,
+	}
+	done, err := app.Instrument(ctx, name, staged, pipeline.Progress(progress))
 	if err != nil {
 		return nil, publicError(ctx, err)
 	}
@@ -85,7 +90,7 @@ func instrumentApplication(
 		Rewrite: newRewrite(opts.Output, pipeline.Totals{Skipped: map[string]int{}}, done.Warnings),
 		Counts:  done.Counts,
 	}
-	whole.Digest = done.Digest
+	whole.Digest, whole.Platform = done.Digest, done.Platform
 	var warnings moduleWarnings
 	for _, m := range done.Modules {
 		shown := InstrumentedModule{Path: m.Path, Refusal: newRefusal(m.Refusal)}

@@ -73,6 +73,8 @@ type Rewrite struct {
 	DebugFile string `json:"debug_file,omitempty"`
 	// Digest is that of an output that is an image: of its manifest or index, or a docker-archive's image ID.
 	Digest string `json:"digest,omitempty"`
+	// Platform is that of the image whose files were rewritten, such as linux/arm64.
+	Platform string `json:"platform,omitempty"`
 	// Functions counts all the original's functions.
 	Functions int `json:"functions"`
 	// Copied counts those that have a copy.

@@ -1,4 +1,4 @@
-// Package temper makes a linked x86-64 Linux program faster by laying out its code from a profile.
+// Package temper makes a linked x86-64 or AArch64 Linux program faster by laying out its code from a profile.
 //
 // [Optimize] is the whole job. [Instrument] writes a copy that gathers a profile wherever it runs, and [Record] samples
 // a program as it is. [Verify] checks a written program against its original, [Compare] times two programs, and

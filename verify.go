@@ -40,6 +40,8 @@ type Verification struct {
 type VerifiedModule struct {
 	// Path is relative in a folder, and otherwise absolute.
 	Path string `json:"path"`
+	// Platform is that of its image, if it is in one.
+	Platform string `json:"platform,omitempty"`
 	// Verification has its figures.
 	Verification
 }
@@ -57,7 +59,8 @@ func (v *Verification) add(r *verify.Report) {
 // Verify shows from the two files alone that output, which Temper wrote from program, does what program does.
 // If it cannot, it returns a [VerificationError]. docs/safety.md says what the check covers.
 //
-// Of an application's output it checks each module that differs, and that nothing else does.
+// Of an application's output it checks each module that differs, and that nothing else does. Of an index of images
+// it checks each platform that differs.
 func Verify(ctx context.Context, program, output string) (*Verification, error) {
 	return VerifyWith(ctx, program, output, VerifyOptions{})
 }
@@ -83,7 +86,7 @@ func verifyApplication(ctx context.Context, name, output string, opts VerifyOpti
 	}
 	whole := &Verification{}
 	for _, m := range modules {
-		shown := VerifiedModule{Path: m.Path}
+		shown := VerifiedModule{Path: m.Path, Platform: m.Platform}
 		shown.add(m.Report)
 		whole.add(m.Report)
 		whole.Modules = append(whole.Modules, shown)

@@ -46,6 +46,9 @@ const (
 	// UnrepeatedTraining says that an application's training did little when it ran again, so that samples took the
 	// place of exact counts. [Setup.Prepare] can undo the work of the first run.
 	UnrepeatedTraining = WarningCause(pipeline.UnrepeatedTraining)
+	// SampledEmulator says that samples were taken of an emulator, in which the programs that it ran do not show.
+	// Training on such a program, or on its folder or image, counts them.
+	SampledEmulator = WarningCause(pipeline.SampledEmulator)
 )
 
 func newWarning(w pipeline.Warning) Warning { return Warning{WarningCause(w.Cause), w.Text} }

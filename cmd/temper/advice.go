@@ -13,7 +13,9 @@ import (
 	"github.com/temper-opt/temper/internal/profile/match/gather"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
 	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
+	"github.com/temper-opt/temper/internal/run/record"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
 
@@ -48,6 +50,8 @@ func messageAboutFlags(err error) string {
 		return "--no-debug-file cannot go with --debug-file or --debug-output"
 	case errors.Is(err, app.ErrNoImage):
 		return "--mount and --user are for an image"
+	case errors.Is(err, app.ErrNoImageForPlatform):
+		return "--platform and --emulator are for an image; for anything else, write the emulator into the command"
 	case errors.Is(err, app.ErrOneModule):
 		return "--only-module and --skip-module are for a folder, an image or --system"
 	}
@@ -72,6 +76,8 @@ func messageAboutFlags(err error) string {
 
 const undoTheirWork = "undo their work with --prepare, such as --prepare 'make clean'"
 
+const countInstead = "count the program with temper optimize --train, whose command may name an emulator"
+
 // adviceOn gives what follows an error's own message, if anything.
 func adviceOn(err error) string {
 	switch {
@@ -87,6 +93,15 @@ func adviceOn(err error) string {
 		return "use --system"
 	case errors.Is(err, counts.ErrEmpty), errors.Is(err, counts.ErrOtherFormat):
 		return "give a file that a counting copy or --save-profile wrote"
+	}
+	if e, ok := errors.AsType[*foreign.NoEmulatorError](err); ok {
+		return adviceOnEmulator(e)
+	}
+	if _, ok := errors.AsType[*compare.UntimedError](err); ok {
+		return "leave out --min-gain to compare only their behaviour, or compare on a machine of that architecture"
+	}
+	if _, ok := errors.AsType[*record.ForeignError](err); ok {
+		return "run this on a machine of that architecture, or " + countInstead
 	}
 	if _, ok := errors.AsType[*pipeline.NoDebugInfoError](err); ok {
 		return "name it with --debug-file, or leave out --debug-output"
@@ -170,6 +185,18 @@ func adviceOnRefusals(e *app.NothingToReplaceError) string {
 	return ""
 }
 
+func adviceOnEmulator(e *foreign.NoEmulatorError) string {
+	switch {
+	case e.Named:
+		return "--emulator starts only the entry point, so if that starts other programs, " +
+			"name an emulator that follows execve, or give --profile"
+	case e.InImage:
+		return "name one with --emulator " + e.UsualEmulator() + " and not in the command, or give --profile"
+	}
+	return "name one in the command, as in '" + e.UsualEmulator() + " -L ROOT PROGRAM ARGS', " +
+		"where ROOT holds the program's libraries"
+}
+
 func adviceOnStaleModule(e *app.StaleError) string {
 	if e.MatchedPercent == 0 && !e.IsCounts {
 		return "if that was an optimized copy, name its folder with --profiled-binary"
@@ -226,6 +253,8 @@ func adviceOnMismatch(e *gather.MismatchError) string {
 	case e.Doubt == locate.Unproved:
 		return fmt.Sprintf("if %q was a copy of the program, give --profiled-binary a copy that is named %q",
 			e.Recorded, filepath.Base(e.Recorded))
+	case e.Doubt == locate.Emulated:
+		return "samples of an emulator show nothing of what it runs, so use --train, whose command may name one"
 	case e.Doubt == locate.Anonymous:
 		return "most of it ran in anonymous memory, as a JIT's code does; " +
 			"if the program moves its code to huge pages, take a longer recording with temper record, " +
@@ -259,6 +288,8 @@ func wordWarning(w temper.Warning) string {
 		return w.Text + "; --save-profile keeps counts that need no such file"
 	case temper.HotModuleOutside:
 		return w.Text + "; --system can replace it where it is"
+	case temper.SampledEmulator:
+		return w.Text + "; " + countInstead
 	case temper.UnrepeatedTraining:
 		return w.Text + "; " + undoTheirWork
 	}

@@ -54,6 +54,14 @@ func addImageFlags(command *cobra.Command, s *temper.Setup) {
 	flags := command.Flags()
 	flags.StringArrayVar(&s.Mounts, "mount", nil, "show a folder to an image, as `HOST:INSIDE` (repeats)")
 	flags.StringVar(&s.User, "user", "", "run an image's entry point as its `USER`, by name or number")
+	addPlatformFlag(command, &s.Platform)
+	flags.StringVar(&s.Emulator, "emulator", "",
+		"run an image of another architecture through this static `PROGRAM`, which may have arguments")
+}
+
+func addPlatformFlag(command *cobra.Command, platform *string) {
+	command.Flags().StringVar(platform, "platform", "",
+		"take the image for `PLATFORM` from an index: linux/amd64 or linux/arm64 (default: this machine's)")
 }
 
 func addModuleFlags(command *cobra.Command, s *temper.ModuleSelection) {
@@ -74,11 +82,11 @@ func moduleLines(s *temper.Summary) (text string) {
 	return text
 }
 
-func digestLine(digest string) string {
-	if digest == "" {
+func imageLines(r *temper.Rewrite) string {
+	if r.Digest == "" {
 		return ""
 	}
-	return line("digest", digest)
+	return line("platform", printable(r.Platform)) + line("digest", r.Digest)
 }
 
 func fateOf(m temper.Module) string {

@@ -52,6 +52,7 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return failure{advised(err)}
 			}
+			found.Warnings = advisedWarnings(found.Warnings)
 			warn(found.Warnings...)
 			return report(command, adviseOn(found, opts.PID), nil, checkedText)
 		},
@@ -77,6 +78,8 @@ func adviseOn(found *temper.Findings, pid int) *checked {
 		c.note("Put the process under load, or sample it for longer with --duration.")
 	case found.Verdict == temper.TooFewSamples:
 		c.note("Give a command that does more work, or repeat --run.")
+	case found.Verdict == temper.Emulated:
+		c.note("Check on a machine of their own architecture. Here, temper optimize --train can still count them.")
 	case found.Verdict == temper.GainUnlikely:
 	case found.Plan == nil:
 		c.note("The process has ended, so it cannot be recorded. Check its command with --run or --serve.")
@@ -207,7 +210,7 @@ func checkedText(c *checked) string {
 	if c.Traced {
 		text += " by ptrace, as the kernel refuses perf events"
 	}
-	if c.Verdict != temper.TooFewSamples {
+	if c.Verdict != temper.TooFewSamples && c.Verdict != temper.Emulated {
 		text += placeLines(c.Findings)
 	}
 	verdict := map[temper.Outlook]string{
@@ -215,6 +218,7 @@ func checkedText(c *checked) string {
 		temper.GainPossible:  "A small gain is possible, so measure it",
 		temper.GainUnlikely:  "No gain is likely",
 		temper.TooFewSamples: "There are too few samples",
+		temper.Emulated:      "There is no verdict",
 	}
 	text += "\n" + verdict[c.Verdict] + ": " + c.Reason + "."
 	for _, note := range c.Notes {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,11 @@ func compareCommand() *cobra.Command {
 			if err != nil || !opts.Settle {
 				return err
 			}
-			if err := comparison.CheckGain(opts.MinGain); err != nil {
+			err = comparison.CheckGain(opts.MinGain)
+			if errors.Is(err, temper.ErrNotTimed) {
+				return failure{advised(err)}
+			}
+			if err != nil {
 				return failure{fmt.Errorf("%s falls short: %w", args[1], err)}
 			}
 			return nil

@@ -33,6 +33,7 @@ func instrumentCommand() *cobra.Command {
 	command.Flags().StringVarP(&opts.Output, "output", "o", "", "write the counting copy to `OUT`")
 	command.Flags().StringVar(&opts.Counts, "counts", "",
 		"make it add to `FILE`, unless TEMPER_PROFILE names another; for an application, a folder")
+	addPlatformFlag(command, &opts.Platform)
 	addModuleFlags(command, &opts.Modules)
 	addSelectionFlags(command, &opts.Selection)
 	addUnknownGoFlag(command, &opts.AllowUnknownGo)
@@ -50,7 +51,7 @@ func describeCountingCopy(s *temper.InstrumentSummary) string {
 			debugFiles = append(debugFiles, printable(m.DebugFile))
 		}
 	}
-	text := "Wrote and verified " + s.Output + digestLine(s.Digest)
+	text := "Wrote and verified " + s.Output + imageLines(&s.Rewrite)
 	if len(s.Modules) > 0 {
 		text += line("modules", count(len(s.Modules)-len(refused))+" of "+count(len(s.Modules)))
 		text += listLines("left alone", refused) + listLines("debug files", debugFiles)

@@ -1,4 +1,4 @@
-// Temper makes a linked x86-64 Linux program faster by laying out its code from a profile.
+// Temper makes a linked x86-64 or AArch64 Linux program faster by laying out its code from a profile.
 package main
 
 import (
@@ -56,7 +56,7 @@ func run() int {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "temper",
-		Short: "Make a linked x86-64 Linux program faster by laying out its code from a profile",
+		Short: "Make a linked x86-64 or AArch64 Linux program faster by laying out its code from a profile",
 		Example: `  temper optimize cc1 -o cc1.fast --train '{} -quiet -O2 input.i -o /dev/null'
   temper compare cc1 cc1.fast --run '{} -quiet -O2 other.i -o -'`,
 		Version:       describeVersion(),

@@ -196,14 +196,14 @@ func figureLines(s *temper.Summary) string {
 }
 
 func describeSummary(s *temper.Summary, reportPath string, onTraining bool) string {
-	text := "Wrote and verified " + s.Output + figureLines(s) + debugFileLine(s.DebugFile) + digestLine(s.Digest)
+	text := "Wrote and verified " + s.Output + figureLines(s) + debugFileLine(s.DebugFile) + imageLines(&s.Rewrite)
 	if reportPath != "" {
 		text += line("report", reportPath)
 	}
 	text += elsewhereLines(s.Elsewhere)
 	if s.Comparison != nil {
 		text += "\n" + s.Comparison.Summary()
-		if onTraining {
+		if onTraining && s.Comparison.Verdict != temper.NotTimed {
 			text += "\nThis was timed on the training input; --run times another."
 		}
 	}

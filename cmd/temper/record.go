@@ -25,6 +25,7 @@ func recordCommand() *cobra.Command {
 			}
 			summary, err := temper.Record(command.Context(), opts)
 			if err == nil {
+				summary.Warnings = advisedWarnings(summary.Warnings)
 				warn(summary.Warnings...)
 			}
 			if err := report(command, summary, err, recordedText); err != nil || summary.Failure == "" {

@@ -38,7 +38,11 @@ func checkedLines(v *temper.Verification) string {
 	calls := count(v.Inlined) + " inlined, " + count(v.Promoted) + " promoted"
 	var modules []string
 	for _, m := range v.Modules {
-		modules = append(modules, printable(m.Path))
+		name := m.Path
+		if m.Platform != "" {
+			name += " for " + m.Platform
+		}
+		modules = append(modules, printable(name))
 	}
 	return listLines("modules", modules) + line("new code", newCode) + line("calls", calls) + line("old code", oldCode)
 }

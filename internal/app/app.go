@@ -124,10 +124,11 @@ type replacement struct {
 	content string
 }
 
-// Container says how an image's entry point is run. The root package describes its fields.
+// Container says which image of an index is meant, and how it is run. The root package describes its fields.
 type Container struct {
-	Mounts []string
-	User   string
+	Mounts             []string
+	User               string
+	Platform, Emulator string
 	// output, if set, is checked before the image is unpacked.
 	output string
 }
@@ -135,13 +136,20 @@ type Container struct {
 // ErrNoImage is the error of options that suit only an image, when something else was given.
 var ErrNoImage = errors.New("only an image takes mounts and a user")
 
+// ErrNoImageForPlatform is the same for the options that concern an image's architecture.
+var ErrNoImageForPlatform = errors.New("only an image takes a platform and an emulator")
+
 // ErrOneModule is the error of options that choose among modules, when a single file was given.
 var ErrOneModule = errors.New("a single file has no modules to choose from")
 
 // CheckFor fails if the options say anything, and the name is not an image's.
 func (c Container) CheckFor(name string) error {
-	if (len(c.Mounts) > 0 || c.User != "") && !IsImage(name) {
+	switch {
+	case IsImage(name):
+	case len(c.Mounts) > 0 || c.User != "":
 		return ErrNoImage
+	case c.Platform != "" || c.Emulator != "":
+		return ErrNoImageForPlatform
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
 
@@ -41,6 +40,8 @@ type candidate struct {
 	offsets map[uint64]uint64
 	// chosen says that stored profiles or the options want it, whatever the training shows.
 	chosen bool
+	// isForeign says that the first run opened it, and that it is not of this machine's architecture.
+	isForeign bool
 	// counted is nil unless a counting copy of it was there in the second run.
 	counted *counted
 }
@@ -67,6 +68,8 @@ type run struct {
 	// seen has the modules that were mapped, and total counts the application's samples.
 	seen  candidates
 	total uint64
+	// isEmulated says that the samples have been dropped, since they were of an emulator.
+	isEmulated bool
 }
 
 // newRun sorts the samples of a turn on a stage by module.
@@ -95,7 +98,7 @@ func newRun(a application, s *stage, turn *workload.Turn) *run {
 }
 
 func (r *run) shareOf(samples uint64) float64 {
-	return pipeline.UserShare(r.Turn) * float64(samples) / float64(max(r.total, 1))
+	return r.userShare() * float64(samples) / float64(max(r.total, 1))
 }
 
 func (cs candidates) sortByShare() {

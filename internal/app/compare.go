@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/temper-opt/temper/internal/app/tree"
 	"github.com/temper-opt/temper/internal/base/prose"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/namespace"
 )
@@ -91,13 +94,16 @@ func originalsOf(replaced []replacement) (originals []replacement) {
 func openVariants(
 	ctx context.Context, baseline, other string, c Container, scratch *launch.Scratch, progress pipeline.Progress,
 ) (a, b variant, warnings []string, err error) {
-	if err := checkExists(ctx, other, scratch); err != nil {
+	if err := checkExists(ctx, other, c.Platform, scratch); err != nil {
 		return a, b, nil, err
 	}
 	a.name, b.name = ShownName(baseline), other
 	a.app, err = open(ctx, baseline, c, scratch, progress)
 	if err != nil {
 		return a, b, nil, err
+	}
+	if u, isImage := a.app.(*unpacked); isImage {
+		c.Platform = u.Platform() // the other may have been given other platforms to choose from
 	}
 	if kindOf(baseline) != theSystem {
 		b.app, err = open(ctx, other, c, scratch, progress)
@@ -189,6 +195,28 @@ func (v *versions) CheckUsed(run func() error) error {
 	}
 	v.unopened = unopened
 	return err
+}
+
+// Emulated goes by the modules that the baseline's first turn opened. One that is the same in both versions may be mere
+// data, as the libraries of a cross compiler are, unless nothing else was opened.
+func (v *versions) Emulated() *isa.Arch {
+	var same *isa.Arch
+	ranNative := false
+	for _, path := range v.all[0].modules {
+		if slices.Contains(v.unopened, path) {
+			continue
+		}
+		arch := foreign.ArchOfFile(path)
+		name, isInCopy := relativeTo(v.stage.place, path)
+		if arch != nil && (!isInCopy || !haveSameContent(path, filepath.Join(v.all[compare.Other].parked, name))) {
+			return arch
+		}
+		same, ranNative = cmp.Or(same, arch), ranNative || arch == nil
+	}
+	if ranNative {
+		return nil
+	}
+	return same
 }
 
 // warnOfUnused names the replaced files that the comparison says nothing of. A twin of a file that ran is not one.

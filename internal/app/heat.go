@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/temper-opt/temper/internal/pipeline"
 )
 
 // Which modules are hot is decided twice. The samples of the first run rule out those that are surely cold. A short run
@@ -27,7 +25,7 @@ func (r *run) mayBeHot(c *candidate) bool {
 	if c.refusal != nil {
 		return r.isSurelyHot(c)
 	}
-	return float64(c.samples+luck) >= hotShare*float64(r.total)
+	return c.isForeign || float64(c.samples+luck) >= hotShare*float64(r.total)
 }
 
 func (r *run) isSurelyHot(c *candidate) bool {
@@ -87,7 +85,7 @@ func (r *run) withoutCold(cs candidates) candidates {
 func (r *run) shareByCounts(cs candidates, executed float64, samples uint64) {
 	together := r.shareOf(samples)
 	if r.total < someSamples {
-		together = pipeline.UserShare(r.Turn)
+		together = r.userShare()
 	}
 	for _, c := range cs {
 		switch {

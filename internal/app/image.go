@@ -32,6 +32,8 @@ type unpacked struct {
 	root   *tree.Tree
 	mounts []namespace.Bind
 	user   string
+	// emulator is the command that runs a foreign entry point. It may be empty.
+	emulator []string
 	// digest is the output's, once that has been written.
 	digest string
 
@@ -49,34 +51,42 @@ func openImage(ctx context.Context, name string, c Container, scratch *launch.Sc
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(scratch.Private(), "image-")
+	emulator, err := container.FindEmulator(c.Emulator)
 	if err != nil {
 		return nil, err
 	}
-	img, err := image.Open(ctx, name, dir)
+	img, err := image.Open(ctx, name, c.Platform, scratch.Private())
 	if err != nil {
 		return nil, err
 	}
-	u := &unpacked{Image: img, name: name, mounts: mounts, user: c.User}
+	u := &unpacked{Image: img, name: name, mounts: mounts, user: c.User, emulator: emulator}
 	if c.output != "" {
 		if err := u.checkOutput(ctx, c.output); err != nil {
 			return nil, err
 		}
 	}
+	return u, u.unpack(ctx, scratch)
+}
+
+func (u *unpacked) unpack(ctx context.Context, scratch *launch.Scratch) error {
+	dir, err := os.MkdirTemp(scratch.Private(), "image-")
+	if err != nil {
+		return err
+	}
 	rootDir := filepath.Join(dir, "root")
-	if err := img.Unpack(ctx, rootDir); err != nil {
-		return nil, err
+	if err := u.Unpack(ctx, rootDir); err != nil {
+		return err
 	}
 	u.root, err = tree.ReadRoot(ctx, rootDir)
-	return u, err
+	return err
 }
 
 // checkExists fails for an image that cannot be found, so that no other is unpacked in vain. It takes any name.
-func checkExists(ctx context.Context, name string, scratch *launch.Scratch) error {
+func checkExists(ctx context.Context, name, platform string, scratch *launch.Scratch) error {
 	if !IsImage(name) {
 		return nil
 	}
-	return image.CheckExists(ctx, name, scratch.Private())
+	return image.CheckExists(ctx, name, platform, scratch.Private())
 }
 
 // parseMounts reads items of the form HOST:INSIDE.
@@ -204,6 +214,7 @@ func (u *unpacked) specOn(s *stage) container.Spec {
 		WorkingDir: config.WorkingDir,
 		User:       cmp.Or(u.user, config.User),
 		Mounts:     slices.Clone(u.mounts),
+		Emulator:   u.emulator,
 	}
 	if s.counts != nil {
 		spec.Mounts = append(spec.Mounts, namespace.Bind{Source: s.counts.Path, Target: countsInImage})
@@ -248,7 +259,7 @@ func afterCommands(err error, applications ...application) error {
 			err = &OneUserError{Err: err, Cause: u.oneUser}
 		}
 	}
-	return err
+	return explainForeign(err, applications[0])
 }
 
 // OneUserError says that a command failed in an image that starts as root, and that had no other user.
@@ -267,12 +278,12 @@ func (u *unpacked) checkOutput(ctx context.Context, name string) error {
 	return u.CheckDestination(ctx, name)
 }
 
-// digestOf is empty unless an image has been written.
-func digestOf(a application) string {
-	if u, isImage := a.(*unpacked); isImage {
-		return u.digest
+// writtenImage returns nothing unless an image has been written.
+func writtenImage(a application) (digest, platform string) {
+	if u, isImage := a.(*unpacked); isImage && u.digest != "" {
+		return u.digest, u.Platform()
 	}
-	return ""
+	return "", ""
 }
 
 func (u *unpacked) addOutput(ctx context.Context, _ *output.Set, name string) (writer, error) {

@@ -18,14 +18,21 @@ import (
 	"github.com/temper-opt/temper/internal/run/output"
 )
 
+// InstrumentOptions configures [Instrument].
+type InstrumentOptions struct {
+	pipeline.InstrumentOptions
+	Modules  Modules
+	Platform string
+}
+
 // Instrumented says what [Instrument] did.
 type Instrumented struct {
 	// Counts is the folder in which the copies count.
 	Counts   string
 	Modules  []InstrumentedModule
 	Warnings []pipeline.Warning
-	// Digest is the output's, if that is an image.
-	Digest string
+	// Digest and Platform are the output's, if that is an image.
+	Digest, Platform string
 }
 
 // InstrumentedModule says what became of one module. It has either a summary or a refusal.
@@ -37,19 +44,20 @@ type InstrumentedModule struct {
 
 // Instrument writes a version of a folder or an image in which every module counts into a file of its own.
 func Instrument(
-	ctx context.Context, name string, opts pipeline.InstrumentOptions, selected Modules, progress pipeline.Progress,
+	ctx context.Context, name string, opts InstrumentOptions, progress pipeline.Progress,
 ) (*Instrumented, error) {
-	folder, err := countsFolderOf(name, opts)
-	if err := cmp.Or(err, selected.Validate(), opts.Debug.Validate(), checkDebugOptions(name, opts.Debug)); err != nil {
+	folder, err := countsFolderOf(name, opts.InstrumentOptions)
+	err = cmp.Or(err, opts.Modules.Validate(), opts.Debug.Validate(), checkDebugOptions(name, opts.Debug))
+	if err != nil {
 		return nil, err
 	}
 	done := &Instrumented{Counts: folder}
 	left, err := inScratch(func(scratch *launch.Scratch) error {
-		a, err := open(ctx, name, Container{output: opts.Output}, scratch, progress)
+		a, err := open(ctx, name, Container{Platform: opts.Platform, output: opts.Output}, scratch, progress)
 		if err != nil {
 			return err
 		}
-		i := &instrumenter{name: name, opts: opts, selected: selected, done: done}
+		i := &instrumenter{name: name, opts: opts.InstrumentOptions, selected: opts.Modules, done: done}
 		i.workshop = workshop{
 			app: a, scratch: scratch, workers: parallel.NewBudget(opts.Workers),
 			selection: opts.Selection, progress: progress,
@@ -115,7 +123,7 @@ func (i *instrumenter) instrument(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	i.done.Digest = digestOf(i.app)
+	i.done.Digest, i.done.Platform = writtenImage(i.app)
 	i.done.Warnings = pipeline.PlainWarnings(append(warnings, i.makeCountsFolder()...)...)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/temper-opt/temper/internal/base/parallel"
 	"github.com/temper-opt/temper/internal/pipeline"
 	"github.com/temper-opt/temper/internal/run/compare"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 )
 
@@ -26,8 +27,8 @@ type Summary struct {
 	Comparison *compare.Result // nil unless one was asked for
 	// Warnings has those of the whole application. Each module's summary has its own.
 	Warnings []pipeline.Warning
-	// Digest is the output's, if that is an image.
-	Digest string
+	// Digest and Platform are the output's, if that is an image.
+	Digest, Platform string
 }
 
 // Module says what became of one module. It has either a summary or a refusal.
@@ -94,6 +95,11 @@ func (o *optimizer) optimize(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	if u, isImage := o.app.(*unpacked); isImage {
+		if err := o.opts.Comparing.CheckCanTime(foreign.Arch(u.Arch())); err != nil {
+			return nil, err
+		}
+	}
 	if o.opts.Trains() || o.opts.Compares() {
 		o.stage, err = newStage(o.app, o.scratch)
 		if err != nil {
@@ -127,7 +133,7 @@ func (o *optimizer) optimize(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary.Digest = digestOf(o.app)
+	summary.Digest, summary.Platform = writtenImage(o.app)
 	summary.Warnings = append(summary.Warnings, pipeline.PlainWarnings(lost...)...)
 	return summary, nil
 }
@@ -140,6 +146,9 @@ func (o *optimizer) findHot(ctx context.Context, stored *storedProfiles) (candid
 	first, err := o.exercise(ctx, nil)
 	if err != nil {
 		return nil, err
+	}
+	if emulator := first.Census.Emulator(); emulator != nil && kindOf(o.name) == theSystem {
+		o.warn(pipeline.WarnOfEmulator(emulator.Path))
 	}
 	hot, err := o.chooseModules(first, stored)
 	if err != nil {

@@ -24,12 +24,17 @@ func (o *optimizer) exercise(ctx context.Context, replaced []replacement) (*run,
 	if err != nil {
 		return nil, err
 	}
-	turn, err := pipeline.Exercise(ctx, shell, o.opts.Training, o.stage.counts, o.progress)
+	var turn *workload.Turn
+	opened, err := o.stage.openedDuring(foreignModules(o.app), func() (err error) {
+		turn, err = pipeline.Exercise(ctx, shell, o.opts.Training, o.stage.counts, o.progress)
+		return err
+	})
 	if err != nil {
 		return nil, o.stage.hide(err)
 	}
 	o.warn(pipeline.PlainWarnings(turn.Warnings...)...)
 	r := newRun(o.app, o.stage, turn)
+	r.addOpened(opened)
 	return r, o.stage.retire(ctx)
 }
 
@@ -69,7 +74,16 @@ func (o *optimizer) count(ctx context.Context, hot candidates, first *run) (cand
 	if err != nil {
 		return nil, err
 	}
-	if err := o.weighCounts(ctx, hot.taken(), first, second); err != nil {
+	for _, c := range hot.taken() {
+		c.counted.executed, err = c.counted.counter.Executed(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if hot.wasEmulated() {
+		hot = first.dropSamples(hot)
+	}
+	if err := o.weighCounts(hot.taken(), first, second); err != nil {
 		return nil, err
 	}
 	// If none is left to rewrite, the error should give the reason for each.
@@ -112,8 +126,8 @@ func (o *optimizer) makeCountingCopies(
 var ErrUnrepeatedTraining = errors.New("the commands did far less when they ran a second time, to be counted, " +
 	"and their first run gave too few samples to take the place of counts")
 
-// weighCounts notes how much each module ran in the second run, and whether that stands for the first.
-func (o *optimizer) weighCounts(ctx context.Context, counted candidates, first, second *run) (err error) {
+// weighCounts notes for each module whether the second run stands for the first.
+func (o *optimizer) weighCounts(counted candidates, first, second *run) error {
 	allDidLess := didFarLess(first.Cost.CPU, second.Cost.CPU)
 	if allDidLess && first.total < someSamples {
 		return ErrUnrepeatedTraining
@@ -121,10 +135,6 @@ func (o *optimizer) weighCounts(ctx context.Context, counted candidates, first, 
 	var unrepeated []string
 	for _, c := range counted {
 		own := c.counted
-		own.executed, err = own.counter.Executed(ctx)
-		if err != nil {
-			return err
-		}
 		if c.onlyAt != "" && o.stage.canBind() != nil { // the original ran, and not the counting copy
 			own.partial = true
 			const format = "%s could not be counted, since it is loaded by its full path, so it rests on samples (%v)"

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/temper-opt/temper/internal/app/image"
 	"github.com/temper-opt/temper/internal/app/tree"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/pipeline"
@@ -16,8 +17,10 @@ import (
 
 // Verified says how much was checked of one module.
 type Verified struct {
-	Path   string
-	Report *verify.Report
+	Path string
+	// Platform is that of its image, if it is in one.
+	Platform string
+	Report   *verify.Report
 }
 
 // Verify checks that an output differs from its application only in modules that are correct rewrites.
@@ -42,30 +45,84 @@ func Verify(
 			if err != nil {
 				return mismatch(ctx, original, out, inModule(d.Name, err))
 			}
-			checked = append(checked, Verified{d.Name, report})
+			checked = append(checked, Verified{d.Name, d.platform, report})
 		}
 		return nil
 	})
 	return checked, err
 }
 
+// A difference is a module that an output replaces, with its platform if it is in an image.
+type difference struct {
+	tree.Difference
+	platform string
+}
+
+func onPlatform(platform string, modules []tree.Difference) (differences []difference) {
+	for _, d := range modules {
+		differences = append(differences, difference{d, platform})
+	}
+	return differences
+}
+
 // differencesOf returns the modules that differ, and fails if anything else does.
-func differencesOf(ctx context.Context, original, out string, scratch *launch.Scratch) ([]tree.Difference, error) {
-	if kindOf(original) == theSystem {
-		return differencesFromSystem(ctx, out)
+func differencesOf(ctx context.Context, original, out string, scratch *launch.Scratch) ([]difference, error) {
+	switch kindOf(original) {
+	case theSystem:
+		modules, err := differencesFromSystem(ctx, out)
+		return onPlatform("", modules), err
+	case anImage:
+		return differencesOfImages(ctx, original, out, scratch)
 	}
 	a, b, _, err := openVariants(ctx, original, out, Container{}, scratch, nil)
 	if err != nil {
 		return nil, err
 	}
-	var differences []tree.Difference
-	switch before := a.app.(type) {
-	case *folder:
-		differences, err = before.tree.Differences(ctx, b.app.(*folder).tree)
-	case *unpacked:
-		differences, err = before.differences(b.app.(*unpacked))
+	modules, err := a.app.(*folder).tree.Differences(ctx, b.app.(*folder).tree)
+	return onPlatform("", modules), mismatch(ctx, original, out, err)
+}
+
+// differencesOfImages unpacks each of the output's images that the original does not have as it is.
+func differencesOfImages(
+	ctx context.Context, original, out string, scratch *launch.Scratch,
+) (differences []difference, _ error) {
+	outputs, err := image.Browse(ctx, out, scratch.Private())
+	if err != nil {
+		return nil, err
 	}
-	return differences, mismatch(ctx, original, out, err)
+	originals, err := image.Browse(ctx, original, scratch.Private())
+	if err != nil {
+		return nil, err
+	}
+	platforms, err := outputs.ChangedFrom(originals)
+	if err != nil {
+		return nil, mismatch(ctx, original, out, err)
+	}
+	for _, platform := range platforms {
+		before, err := unpackFrom(ctx, originals, platform, scratch)
+		if err != nil {
+			return nil, err
+		}
+		after, err := unpackFrom(ctx, outputs, platform, scratch)
+		if err != nil {
+			return nil, err
+		}
+		modules, err := before.differences(after)
+		if err != nil {
+			return nil, mismatch(ctx, original, out, err)
+		}
+		differences = append(differences, onPlatform(platform, modules)...)
+	}
+	return differences, nil
+}
+
+func unpackFrom(ctx context.Context, c *image.Catalog, platform string, scratch *launch.Scratch) (*unpacked, error) {
+	img, err := c.Choose(ctx, platform)
+	if err != nil {
+		return nil, err
+	}
+	u := &unpacked{Image: img}
+	return u, u.unpack(ctx, scratch)
 }
 
 func differencesFromSystem(ctx context.Context, out string) (differences []tree.Difference, _ error) {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/run/compare"
 	"github.com/temper-opt/temper/internal/run/launch"
@@ -49,8 +51,22 @@ func (o CompareOptions) Timing(progress Progress) compare.Options {
 	return timing
 }
 
-// Admit fails unless an output has done well enough in its comparison to be written.
+// CheckCanTime fails if a figure is asked of code of a foreign architecture. That is nil if the code is not foreign.
+func (o CompareOptions) CheckCanTime(emulated *isa.Arch) error {
+	if emulated != nil && len(o.Run) > 0 && o.asksForFigure() {
+		return &compare.UntimedError{Arch: emulated.Name}
+	}
+	return nil
+}
+
+func (o CompareOptions) asksForFigure() bool { return o.MinGain != 0 && !math.IsInf(o.MinGain, -1) }
+
+// Admit fails unless an output has done well enough in its comparison to be written. One that cannot be timed need only
+// behave alike, unless a figure was asked of it.
 func (o CompareOptions) Admit(output string, r *compare.Result) error {
+	if r.Verdict == compare.NotTimed && !o.asksForFigure() {
+		return nil
+	}
 	if err := r.CheckGain(o.MinGain); err != nil {
 		return fmt.Errorf("%s is not written: %w", output, err)
 	}

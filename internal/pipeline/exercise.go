@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/rewrite/hook"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
@@ -33,6 +34,12 @@ func (o TrainOptions) NamesProgram() bool {
 	return slices.ContainsFunc(underTest, func(command string) bool {
 		return strings.Contains(command, "{}") || strings.Contains(command, "TEMPER_PROGRAM")
 	})
+}
+
+// Emulates reports whether the commands name a known emulator, or were seen to run one in a turn.
+func (o TrainOptions) Emulates(turn *workload.Turn) bool {
+	isNamed := slices.ContainsFunc(o.Commands, foreign.NamesEmulator) || foreign.NamesEmulator(o.Setup.Serve)
+	return isNamed || turn.Census.Emulator() != nil
 }
 
 // Exercise runs the training commands once, and samples them. If the shell shows counting copies, counts is their
@@ -106,3 +113,6 @@ func (e *TrainingError) Error() string {
 	}
 	return text
 }
+
+// Ending returns how the command ended, and its last words.
+func (e *TrainingError) Ending() (launch.Status, string) { return e.Status, e.LastLine }

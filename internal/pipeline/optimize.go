@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/run/foreign"
 )
 
 // Optimize writes a version of the program at path whose hot code is laid out anew.
@@ -36,6 +37,9 @@ func Optimize(ctx context.Context, path string, opts *Options, progress Progress
 		return nil, err
 	}
 	defer module.Close()
+	if err := opts.Comparing.CheckCanTime(foreign.Arch(module.Arch)); err != nil {
+		return nil, err
+	}
 	module.Debug = opts.Debug
 	debug, err := beginDebugOutput(module, outputs.Set, outputs.program, opts.Output)
 	if err != nil {

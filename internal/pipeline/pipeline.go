@@ -43,6 +43,7 @@ const (
 	DebugInfoDropped     Cause = "debug information dropped"
 	HotModuleOutside     Cause = "hot module outside"
 	UnrepeatedTraining   Cause = "unrepeated training"
+	SampledEmulator      Cause = "sampled emulator"
 )
 
 func warningsOf(cause Cause, texts []string) (warnings []Warning) {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -121,5 +122,15 @@ func warnOfRecording(r *record.Result) []Warning {
 	if r.Lost > r.Samples/100 {
 		texts = append(texts, "over 1% of the samples were lost; lower the frequency or write to a faster disk")
 	}
-	return PlainWarnings(append(texts, record.DescribeUnsampled(r.Unsampled)...)...)
+	warnings := PlainWarnings(append(texts, record.DescribeUnsampled(r.Unsampled)...)...)
+	if r.Emulator != "" {
+		warnings = append(warnings, WarnOfEmulator(r.Emulator))
+	}
+	return warnings
+}
+
+// WarnOfEmulator is for a job that goes by samples alone, and has found an emulator in them.
+func WarnOfEmulator(path string) Warning {
+	const format = "the samples show the emulator %q, and none of the code that it ran"
+	return Warning{SampledEmulator, fmt.Sprintf(format, path)}
 }

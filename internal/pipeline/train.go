@@ -11,8 +11,10 @@ import (
 
 	"github.com/temper-opt/temper/internal/present/oldcode"
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/record"
+	"github.com/temper-opt/temper/internal/run/workload"
 )
 
 // Training is what was learned of a module by running commands.
@@ -67,9 +69,10 @@ func (t trainer) train(ctx context.Context, temporary string) (_ *Training, warn
 	if err != nil {
 		return nil, nil, err
 	}
+	emulated := foreign.Arch(t.target.Arch)
 	turn, err := Exercise(ctx, &standIn.Shell, t.TrainOptions, folder, t.progress)
 	if err := cmp.Or(t.target.Image.CheckUnchanged(), err); err != nil {
-		return nil, standIn.Close(), err
+		return nil, standIn.Close(), foreign.Explain(err, emulated)
 	}
 	own, others := splitCensus(turn.Census, standIn)
 	warnings = append(standIn.Close(), turn.Warnings...)
@@ -79,7 +82,10 @@ func (t trainer) train(ctx context.Context, temporary string) (_ *Training, warn
 		return nil, warnings, err
 	}
 	if training == nil {
-		return nil, warnings, &IdleTrainingError{t.target.Path, t.suspectedMistake(), t.otherCopy(others)}
+		return nil, warnings, t.whyIdle(turn, others)
+	}
+	if emulated != nil { // the samples show only where the emulator's time went
+		return training, warnings, nil
 	}
 	training.AllSamples = turn.Census.Samples
 	training.Elsewhere = elsewhereInTurn(turn, own, others, training.Counts.Parts[0].Profile.Executed())
@@ -95,6 +101,14 @@ func splitCensus(c *record.Census, standIn *launch.StandIn) (own record.CensusFi
 		}
 	}
 	return own, others
+}
+
+func (t trainer) whyIdle(turn *workload.Turn, loaded []record.CensusFile) error {
+	idle := &IdleTrainingError{t.target.Path, t.suspectedMistake(), t.otherCopy(loaded)}
+	if arch := foreign.Arch(t.target.Arch); arch != nil && idle.Suspected != ProgramNotNamed && !t.Emulates(turn) {
+		return &foreign.NoEmulatorError{Err: idle, Arch: arch}
+	}
+	return idle
 }
 
 func (t trainer) suspectedMistake() Mistake {

@@ -13,10 +13,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// A choice is the image for our platform, and the way to it.
+// A choice is the image for one platform, with what has been read of it.
 type choice struct {
-	indexes      []step // outermost first
-	descriptor   v1.Descriptor
+	candidate
 	manifest     v1.Manifest
 	manifestText []byte
 	config       configuration
@@ -44,10 +43,12 @@ type configuration struct {
 
 // A candidate is an image's manifest in the graph.
 type candidate struct {
-	indexes    []step
+	indexes    []step // the way to it, outermost first
 	descriptor v1.Descriptor
 	platform   v1.Platform
 }
+
+func (c candidate) name() string { return cmp.Or(c.platform.String(), "no stated platform") }
 
 // BuildKit lists an attestation in the index as if it were an image, with this annotation for the one it is about.
 const attestedDigest = "vnd.docker.reference.digest"
@@ -57,35 +58,28 @@ const maxManifests = 4096
 
 var errTooManyManifests = fmt.Errorf("its indexes list more than %d manifests", maxManifests)
 
-func choose(ctx context.Context, blobs store, top v1.Descriptor) (choice, error) {
-	s := search{blobs: blobs}
-	if err := s.visit(ctx, top, nil); err != nil {
-		return choice{}, err
+// choose takes the first of the wanted platforms that there is. Where that names no variant, it takes the lowest.
+func choose(found []candidate, wanted []v1.Platform) (choice, error) {
+	var names, missing []string
+	for _, c := range found {
+		names = append(names, c.name())
 	}
-	best := -1
-	var platforms []string
-	for at, c := range s.found {
-		platforms = append(platforms, cmp.Or(c.platform.String(), "no stated platform"))
-		if isOurs(c.platform) && (best < 0 || level(c.platform) < level(s.found[best].platform)) {
-			best = at
+	for _, p := range wanted {
+		best := -1
+		for at, c := range found {
+			fits := isSameArchitecture(c.platform, p) && (p.Variant == "" || level(c.platform) == p.Variant)
+			if fits && (best < 0 || level(c.platform) < level(found[best].platform)) {
+				best = at
+			}
 		}
+		if best >= 0 {
+			return choice{candidate: found[best], others: slices.Delete(names, best, best+1)}, nil
+		}
+		missing = append(missing, p.String())
 	}
-	if len(platforms) == 0 {
-		return choice{}, errors.New("it holds no container image with an OCI or a Docker schema 2 manifest")
-	}
-	if best < 0 {
-		return choice{}, fmt.Errorf("it has no image for linux/amd64, only for %s", strings.Join(platforms, ", "))
-	}
-	chosen := choice{indexes: s.found[best].indexes, descriptor: s.found[best].descriptor}
-	chosen.others = slices.Delete(platforms, best, best+1)
-	err := chosen.load(ctx, blobs)
-	return chosen, err
+	const format = "it has no image for %s, only for %s"
+	return choice{}, fmt.Errorf(format, strings.Join(missing, " or "), strings.Join(names, ", "))
 }
-
-func isOurs(p v1.Platform) bool { return p.OS == "linux" && p.Architecture == "amd64" }
-
-// level orders the variants of amd64. The lowest runs everywhere.
-func level(p v1.Platform) string { return cmp.Or(p.Variant, "v1") }
 
 type search struct {
 	blobs   store

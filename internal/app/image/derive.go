@@ -79,10 +79,10 @@ func (c *choice) indexWarnings(stale []string) (warnings []string) {
 		return slices.ContainsFunc(index.entries, func(entry v1.Descriptor) bool { return attests(entry, stale) })
 	}
 	if slices.ContainsFunc(c.indexes, hasAttestation) {
-		warnings = append(warnings, "the attestations for linux/amd64 are left out, since they describe the input")
+		warnings = append(warnings, "the attestations for "+c.name()+" are left out, since they describe the input")
 	}
 	for _, platform := range c.others {
-		if strings.HasPrefix(platform, "linux/amd64") {
+		if strings.HasPrefix(platform, c.platform.OS+"/"+c.platform.Architecture) {
 			warnings = append(warnings,
 				fmt.Sprintf("the index also has an image for %s, which is unchanged and may be preferred", platform))
 		}

@@ -90,7 +90,7 @@ func hostFile(t *testing.T, content string) string {
 
 func open(t *testing.T, name string) *Image {
 	t.Helper()
-	i, err := Open(t.Context(), name, t.TempDir())
+	i, err := Open(t.Context(), name, "", t.TempDir())
 	check(t, err)
 	return i
 }

@@ -10,17 +10,16 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/temper-opt/temper/internal/isa"
 )
 
-// An Image is the linux/amd64 image that a name leads to, with any indexes around it. It is for one goroutine.
+// An Image is one of the images that a name leads to, with any indexes around it. It is for one goroutine.
 type Image struct {
-	from    location
-	scratch string
-	source
+	*Catalog
 	choice
 	files    *node // nil until Unpack
 	warnings []string
@@ -56,22 +55,17 @@ type Addition struct {
 
 var errNotUnpacked = errors.New("the image has not been unpacked")
 
-// Open reads an image's manifests and configuration. In an index it chooses linux/amd64.
-// scratch is a temporary folder, which the caller removes when it is done with the image.
-func Open(ctx context.Context, name, scratch string) (*Image, error) {
-	from, err := parseName(name)
+// Open reads the manifests and the configuration of an image. It is [Browse] and then [Catalog.Choose].
+func Open(ctx context.Context, name, platform, scratch string) (*Image, error) {
+	catalog, err := Browse(ctx, name, scratch)
 	if err != nil {
 		return nil, err
 	}
-	i := &Image{from: from}
-	if err := i.open(ctx, scratch); err != nil {
-		return nil, failure(ctx, "read", from, err)
-	}
-	return i, nil
+	return catalog.Choose(ctx, platform)
 }
 
 // CheckExists fails as Open would, but does no more than find an archive, which may take long to read.
-func CheckExists(ctx context.Context, name, scratch string) error {
+func CheckExists(ctx context.Context, name, platform, scratch string) error {
 	from, err := parseName(name)
 	if err != nil {
 		return err
@@ -80,34 +74,15 @@ func CheckExists(ctx context.Context, name, scratch string) error {
 		_, err := os.Stat(from.path)
 		return failure(ctx, "read", from, errors.Unwrap(err))
 	}
-	_, err = Open(ctx, name, scratch)
+	_, err = Open(ctx, name, platform, scratch)
 	return err
 }
 
-func (i *Image) open(ctx context.Context, scratch string) (err error) {
-	// Two images may share the caller's folder.
-	if i.scratch, err = os.MkdirTemp(scratch, "image-"); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(i.scratch, privateFile), nil, 0o600); err != nil {
-		return err
-	}
-	switch i.from.transport {
-	case ociLayout:
-		i.source, err = openLayout(i.from)
-	case ociArchive:
-		i.source, err = openOCIArchive(ctx, i.from, i.scratch)
-	case dockerArchive:
-		i.source, err = openDockerArchive(ctx, i.from, i.scratch)
-	case dockerRegistry:
-		i.source, err = openRegistry(ctx, i.from, i.scratch)
-	}
-	if err != nil {
-		return err
-	}
-	i.choice, err = choose(ctx, i.blobs, i.top)
-	return err
-}
+// Platform returns the image's, such as linux/arm64/v8.
+func (i *Image) Platform() string { return i.platform.String() }
+
+// Arch returns the architecture of its platform.
+func (i *Image) Arch() *isa.Arch { return archOf(i.platform) }
 
 // Config returns how the image is run.
 func (i *Image) Config() Config {

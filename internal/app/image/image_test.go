@@ -185,7 +185,7 @@ func TestBadInputs(t *testing.T) {
 	input := appImage().WriteLayout(t, layout, "one")
 	imagetest.Image{Platform: "linux/arm/v7"}.WriteLayout(t, layout, "two")
 	imagetest.Tag(t, foreign, "", imagetest.PutIndex(t, foreign,
-		platformImage(t, foreign, "linux/arm64"), platformImage(t, foreign, "windows/amd64")))
+		platformImage(t, foreign, "linux/s390x"), platformImage(t, foreign, "windows/amd64")))
 	chart := `{"config":{"mediaType":"chart","digest":"sha256:` + strings.Repeat("0", 64) + `"}}`
 	imagetest.Tag(t, layout, "chart", imagetest.PutBlob(t, layout, types.OCIManifestSchema1, []byte(chart)))
 	extend(t, input, "oci-archive:"+folder+"/oci", Layer{})
@@ -200,7 +200,7 @@ func TestBadInputs(t *testing.T) {
 		"oci:" + layout + ":three":                  `no image with the tag "three"; it has one, two`,
 		"oci:" + layout + ":two":                    "only for linux/arm/v7",
 		"oci:" + layout + ":chart":                  "no container image",
-		"oci:" + foreign:                            "only for linux/arm64, windows/amd64",
+		"oci:" + foreign:                            "only for linux/s390x, windows/amd64",
 		"oci-archive:" + layout:                     "it is a folder",
 		"oci-archive:" + hostFile(t, "text"):        "not a whole tar archive",
 		"oci-archive:" + folder + "/docker":         "name it as docker-archive:FILE",
@@ -209,7 +209,7 @@ func TestBadInputs(t *testing.T) {
 		"docker://127.0.0.1/Upper":                  "lower case",
 		"docker://" + imagetest.Registry(t) + "/no": "the registry does not have it",
 	} {
-		_, err := Open(t.Context(), name, t.TempDir())
+		_, err := Open(t.Context(), name, "", t.TempDir())
 		wantError(t, err, refusal)
 	}
 }
@@ -245,7 +245,7 @@ func TestAnotherTagInTheSameLayout(t *testing.T) {
 	want(t, listImage(t, "oci:"+layout+":out"), withNewApp)
 	want(t, listImage(t, input), "bin/ bin/app=old data=kept")
 	want(t, reflect.DeepEqual(open(t, input).top, before), true)
-	_, err := Open(t.Context(), "oci:"+layout, t.TempDir())
+	_, err := Open(t.Context(), "oci:"+layout, "", t.TempDir())
 	want(t, strings.HasSuffix(err.Error(), "it has in, out"), true)
 	want(t, strings.Contains(list(t, layout), stagingPrefix), false)
 }

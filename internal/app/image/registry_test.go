@@ -63,7 +63,7 @@ func TestSecretsAreNotPrinted(t *testing.T) {
 	host, logins := imagetest.Registry(t, needsLogin), t.TempDir()+"/config.json"
 	failsQuietly := func(name, refusal string) {
 		t.Helper()
-		_, err := Open(t.Context(), name, t.TempDir())
+		_, err := Open(t.Context(), name, "", t.TempDir())
 		wantError(t, err, refusal)
 		want(t, strings.Contains(err.Error(), secret), false)
 	}

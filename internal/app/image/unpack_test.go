@@ -191,7 +191,7 @@ func TestDigestsAreChecked(t *testing.T) {
 			check(t, err)
 			content[len(content)/4] ^= 1
 			check(t, os.WriteFile(path, content, fs.ModePerm))
-			i, err := Open(t.Context(), name, t.TempDir())
+			i, err := Open(t.Context(), name, "", t.TempDir())
 			if err == nil {
 				err = i.Unpack(t.Context(), t.TempDir())
 			}

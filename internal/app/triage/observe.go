@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/temper-opt/temper/internal/pipeline"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/proctree"
 	"github.com/temper-opt/temper/internal/run/record"
@@ -29,6 +32,9 @@ func observe(ctx context.Context, opts Options, progress pipeline.Progress) (*ob
 	commands := pipeline.TrainOptions{Commands: opts.Run, Setup: opts.Setup}
 	turn, err := pipeline.Exercise(ctx, &launch.Shell{}, commands, nil, progress)
 	if failed, ok := errors.AsType[*pipeline.TrainingError](err); ok {
+		if err := checkNotForeign(failed); err != nil {
+			return nil, err
+		}
 		return nil, &workload.StepError{
 			Step: "command", Command: failed.Command, Status: failed.Status, LastLine: failed.LastLine,
 		}
@@ -38,6 +44,17 @@ func observe(ctx context.Context, opts Options, progress pipeline.Progress) (*ob
 	}
 	find := func(file record.CensusFile) (source, error) { return findInstalled(file, start) }
 	return &observation{turn, find}, nil
+}
+
+// checkNotForeign fails if a command could not be executed, and names a program of another architecture.
+func checkNotForeign(failed *pipeline.TrainingError) error {
+	for word := range strings.FieldsSeq(failed.Command) {
+		path, _ := exec.LookPath(word) // empty for what is no program
+		if arch := foreign.ArchOfFile(path); arch != nil && failed.Status.NotExecuted() {
+			return &record.ForeignError{Program: word, Arch: arch.Name}
+		}
+	}
+	return nil
 }
 
 func observeProcess(ctx context.Context, pid int, duration time.Duration) (*observation, error) {
@@ -76,5 +93,9 @@ func hasEnded(pid int) bool {
 }
 
 func (o *observation) warnings() []pipeline.Warning {
-	return pipeline.PlainWarnings(append(o.Warnings, record.DescribeUnsampled(o.Census.Unsampled)...)...)
+	warnings := pipeline.PlainWarnings(append(o.Warnings, record.DescribeUnsampled(o.Census.Unsampled)...)...)
+	if emulator := o.Census.Emulator(); emulator != nil && !isEmulated(o.Census) { // else the verdict says so
+		warnings = append(warnings, pipeline.WarnOfEmulator(emulator.Path))
+	}
+	return warnings
 }

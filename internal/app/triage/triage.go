@@ -5,6 +5,8 @@ package triage
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -76,6 +78,12 @@ func Check(ctx context.Context, opts Options, progress pipeline.Progress) (*Find
 		Kernel:   seen.KernelShare(),
 		JIT:      seen.Share(seen.Census.Anonymous),
 		Warnings: seen.warnings(),
+	}
+	if isEmulated(seen.Census) {
+		const format = "the samples show only the emulator %s, and its time says nothing of the programs that it ran"
+		found.Verdict, found.Reason = Emulated, fmt.Sprintf(format, filepath.Base(seen.Census.Emulator().Path))
+		found.Other = max(0, 1-found.Kernel-found.JIT)
+		return found, nil
 	}
 	found.Modules, err = examineHot(ctx, seen, progress)
 	if err != nil {

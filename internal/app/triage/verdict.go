@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/temper-opt/temper/internal/run/record"
 )
 
 // Verdict says whether optimizing is likely to pay.
@@ -16,13 +18,14 @@ const (
 	Possible Verdict = "small gain possible"
 	Unlikely Verdict = "no gain likely"
 	Unknown  Verdict = "too few samples"
+	Emulated Verdict = "emulated"
 )
 
 // A new layout saves the time that it takes to fetch code, so it only helps code that is not in the processor's cache
 // already. The verdict goes by the improvable share: the time in code that Temper would copy, and that runs too seldom
 // to stay in the cache. Code counts as that if as many samples as the cache has lines would all miss it.
 const (
-	// Most x86-64 processors have 32 kB for instructions in the first cache, and 512 kB or more in the second.
+	// Most processors have 32 to 64 kB for instructions in the first cache, and 512 kB or more in the second.
 	firstCacheLines  = 32 << 10 / lineSize
 	secondCacheLines = 512 << 10 / lineSize
 
@@ -57,6 +60,12 @@ func (m Module) improvable(samples uint64) float64 {
 
 // copiedShare is the share of the CPU time in functions that Temper would copy.
 func (m Module) copiedShare() float64 { return m.Share * max(0, 1-m.skippedShare()) }
+
+// isEmulated reports whether an emulator, with the code that it writes, hides most of the workload.
+func isEmulated(c *record.Census) bool {
+	emulator := c.Emulator()
+	return emulator != nil && (c.Samples < fewestSamples || 2*(emulator.Samples+c.Anonymous) >= c.Samples)
+}
 
 func judge(f *Findings) (_ Verdict, reason string) {
 	if f.Samples < fewestSamples {

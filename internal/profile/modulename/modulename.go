@@ -33,3 +33,9 @@ func Likeness(a, b string) int {
 	}
 	return likeness
 }
+
+var emulator = regexp.MustCompile(
+	`^((buildkit-)?qemu-(aarch64|x86_64)([-.].*)?|box64|FEX(Interpreter|Loader)?|rosetta)$`)
+
+// IsEmulator reports whether a file is named like one of the usual emulators that run a single Linux program.
+func IsEmulator(name string) bool { return emulator.MatchString(path.Base(name)) }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
@@ -112,7 +113,8 @@ func compareFiles(
 	if opts.Setup.Serve != "" && (program.Soname != "" || opts.clientsNameProgram()) {
 		subject.standIn.ShowClientsOriginal()
 	}
-	return runTrial(ctx, subject, hasControl, opts)
+	results, err = runTrial(ctx, subject, hasControl, opts)
+	return results, foreign.Explain(err, subject.Emulated())
 }
 
 func (o Options) clientsNameProgram() bool {
@@ -152,7 +154,7 @@ func runTrial(ctx context.Context, subject Subject, hasControl bool, opts Option
 	return results, nil
 }
 
-// runRounds notes the cost of each version in each round.
+// runRounds notes the cost of each version in each round. Emulated code gets only the turns that check its behaviour.
 func (t *trial) runRounds(ctx context.Context) error {
 	versions := len(t.names)
 	done, total := 0, (1+t.opts.Rounds)*versions
@@ -168,7 +170,16 @@ func (t *trial) runRounds(ctx context.Context) error {
 		if _, err := t.checkedTurn(ctx, v); err != nil {
 			return err
 		}
+		if v == baseline {
+			t.emulated = t.subject.Emulated()
+		}
+		if t.emulated != nil {
+			total = versions
+		}
 		report()
+	}
+	if t.emulated != nil {
+		return nil
 	}
 	t.costs = make([][]workload.Cost, versions)
 	for batch := 1; ; batch++ {

@@ -42,11 +42,21 @@ func (e *GainError) Error() string {
 	return found
 }
 
+// UntimedError says that a gain was asked of code that only an emulator runs here.
+type UntimedError struct{ Arch string }
+
+func (e *UntimedError) Error() string {
+	return fmt.Sprintf("no gain or loss can be measured, since %s code runs through an emulator here", e.Arch)
+}
+
 // CheckGain fails if the version is measurably slower, or if its median shows a grave loss that is lost in noise.
 // If minGain is positive, the version must be measurably faster, and its median must save that share of the CPU time.
-// If it is negative, the median may lose that share.
+// If it is negative, the median may lose that share. A version that was not timed meets only negative infinity.
 func (r Result) CheckGain(minGain float64) error {
-	if !r.passes(minGain) {
+	switch {
+	case r.Verdict == NotTimed && !math.IsInf(minGain, -1):
+		return &UntimedError{r.Emulated}
+	case r.Verdict != NotTimed && !r.passes(minGain):
 		return &GainError{r, minGain}
 	}
 	return nil

@@ -14,7 +14,9 @@ const confidence = 0.95
 
 // A Result compares one version with the baseline.
 type Result struct {
-	Verdict  Verdict // by CPU time
+	Verdict Verdict // by CPU time
+	// Emulated names the architecture of code that ran through an emulator. There are then no rounds and no figures.
+	Emulated string
 	Rounds   int
 	CPUTime  Ratio
 	WallTime Ratio
@@ -63,6 +65,7 @@ const (
 	Faster       Verdict = "faster"
 	Slower       Verdict = "slower"
 	NoDifference Verdict = "no measurable difference"
+	NotTimed     Verdict = "not timed"
 )
 
 // Output says what the check of standard output showed. A difference is an error, not a Result.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/launch"
 )
 
@@ -16,13 +18,17 @@ type Subject interface {
 	Switch(context.Context, launch.Version) (*launch.Shell, error)
 	// CheckUsed calls run, and fails if it is certain that no command used the version in place.
 	CheckUsed(run func() error) error
+	// Emulated returns the architecture of the code under test if that is foreign, and otherwise nil. It is asked after
+	// the baseline's first turn.
+	Emulated() *isa.Arch
 }
 
 // program is the versions of one file.
 type program struct {
 	launch.Program
 	standIn *launch.StandIn
-	files   []string
+	// files has what messages call each version, and originals where it was read.
+	files, originals []string
 }
 
 // stageProgram copies the baseline too, since a file's speed depends on how it was written.
@@ -33,7 +39,7 @@ func stageProgram(p launch.Program) (*program, error) {
 	}
 	defer func() { _ = f.Close() }()
 	standIn, err := launch.Stage(p, f)
-	return &program{p, standIn, []string{p.Path}}, err
+	return &program{p, standIn, []string{p.Path}, []string{p.Path}}, err
 }
 
 // add adds the file at path. Those may read the version who may read the file at model.
@@ -44,11 +50,21 @@ func (p *program) add(path, model string) error {
 	}
 	defer func() { _ = f.Close() }()
 	p.files = append(p.files, path)
+	p.originals = append(p.originals, path)
 	_, err = p.standIn.Add(f, model)
 	return err
 }
 
 func (p *program) Names() []string { return p.files }
+
+func (p *program) Emulated() *isa.Arch {
+	for _, file := range p.originals {
+		if arch := foreign.ArchOfFile(file); arch != nil {
+			return arch
+		}
+	}
+	return nil
+}
 
 func (p *program) Switch(_ context.Context, v launch.Version) (*launch.Shell, error) {
 	return &p.standIn.Shell, p.standIn.Switch(v)

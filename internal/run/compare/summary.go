@@ -17,6 +17,10 @@ func interval(median, low, high float64) string {
 
 // Summary describes the result in a few lines, with no final newline.
 func (r Result) Summary() string {
+	if r.Verdict == NotTimed {
+		const format = "Nothing was timed: %s code runs through an emulator here, whose time says nothing of its speed."
+		return strings.Join(append([]string{fmt.Sprintf(format, r.Emulated)}, r.checks()...), "\n")
+	}
 	headline := "There is no measurable difference in CPU time"
 	switch r.Verdict {
 	case Faster:

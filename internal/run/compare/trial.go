@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/temper-opt/temper/internal/base/prose"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/run/launch"
 	"github.com/temper-opt/temper/internal/run/workload"
 )
@@ -25,6 +26,7 @@ type trial struct {
 	hasControl bool     // version [Control] is a copy of the baseline
 	opts       Options
 
+	emulated  *isa.Arch         // nil if the code runs on the processor, and can be timed
 	costs     [][]workload.Cost // by version and round
 	firstCPU  time.Duration     // of the baseline's warm-up
 	residents workload.Residents
@@ -156,16 +158,29 @@ func (t *trial) difference(o *outcome) *DifferenceError {
 
 // result sums up the rounds so far for a version.
 func (t *trial) result(v launch.Version) Result {
+	r := t.timing(v)
+	r.Warnings = slices.Concat(t.warnings, r.Warnings)
+	r.Output = OutputSame
+	if slices.ContainsFunc(t.commands, func(c expectedCommand) bool { return c.stdout.varies }) {
+		r.Output = OutputVaries
+	}
+	if len(t.opts.Outputs) > 0 {
+		r.Files = &Files{}
+		r.Files.Same, r.Files.Unchecked = t.files.sortOut()
+	}
+	return r
+}
+
+// timing returns the part of a result that the clock gives.
+func (t *trial) timing(v launch.Version) Result {
+	if t.emulated != nil {
+		return Result{Verdict: NotTimed, Emulated: t.emulated.Name}
+	}
 	var control []workload.Cost
 	if t.hasControl {
 		control = t.costs[Control]
 	}
 	r := summarize(t.costs[baseline], t.costs[v], control)
-	r.Output = OutputSame
-	if slices.ContainsFunc(t.commands, func(c expectedCommand) bool { return c.stdout.varies }) {
-		r.Output = OutputVaries
-	}
-	r.Warnings = slices.Clone(t.warnings)
 	r.Served = t.opts.Setup.Serve != ""
 	if r.Served && takesFixedTime(t.costs) {
 		const format = "the load took about %.2f s in nearly every turn; if it runs for a set time, a faster server " +
@@ -176,10 +191,6 @@ func (t *trial) result(v launch.Version) Result {
 		const format = "the commands took %.3f s at first and %.3f s when they were timed; " +
 			"if they skip work that is done, as make does, give a command that undoes it before each turn"
 		r.Warnings = append(r.Warnings, fmt.Sprintf(format, t.firstCPU.Seconds(), r.CPUTime.BaselineSeconds))
-	}
-	if len(t.opts.Outputs) > 0 {
-		r.Files = &Files{}
-		r.Files.Same, r.Files.Unchecked = t.files.sortOut()
 	}
 	return r
 }

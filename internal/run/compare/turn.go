@@ -84,8 +84,7 @@ func (t *trial) turn(ctx context.Context, v launch.Version, isBaseline bool) (*o
 func (t *trial) checkStatus(endings []workload.Ending) error {
 	for i, e := range endings {
 		if e.Status.NotStarted() || !e.Status.Success() && !t.opts.IgnoreStatus {
-			const format = "%q fails on the baseline %s with %v%s"
-			return fmt.Errorf(format, t.opts.Commands[i], t.names[baseline], e.Status, complaint(e.LastLine))
+			return &baselineError{t.opts.Commands[i], t.names[baseline], e}
 		}
 		if e.Background.Failed() && !t.opts.IgnoreStatus {
 			const format = "a process that %q leaves behind fails on the baseline with %v"
@@ -94,6 +93,20 @@ func (t *trial) checkStatus(endings []workload.Ending) error {
 	}
 	return nil
 }
+
+// A baselineError says that a command failed on the baseline.
+type baselineError struct {
+	command, baseline string
+	ending            workload.Ending
+}
+
+func (e *baselineError) Error() string {
+	const format = "%q fails on the baseline %s with %v%s"
+	return fmt.Sprintf(format, e.command, e.baseline, e.ending.Status, complaint(e.ending.LastLine))
+}
+
+// Ending returns how the command ended, and its last words.
+func (e *baselineError) Ending() (launch.Status, string) { return e.ending.Status, e.ending.LastLine }
 
 // checkPatternsMatch takes the baseline's first turn, and tells of patterns that check nothing.
 func (t *trial) checkPatternsMatch(unmatched []string, all listing, written map[string]content) error {

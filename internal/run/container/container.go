@@ -31,6 +31,8 @@ type Spec struct {
 	Mounts []namespace.Bind
 	// PassEnv names variables that are passed in from the caller's environment when they are set there.
 	PassEnv []string
+	// Emulator, if it is not empty, starts an entry point of another architecture. It comes from [FindEmulator].
+	Emulator []string
 	// Lender is the address of a [Loan], if there is one.
 	Lender string
 }

@@ -27,7 +27,7 @@ func assembleRoot(spec Spec) error {
 	if namespace.MountedWith(spec.Root, unix.ST_NOEXEC) {
 		return errors.New("its files are on a file system that is mounted noexec")
 	}
-	mounts, err := openMounts(slices.Concat(systemBinds(), spec.Mounts))
+	mounts, err := openMounts(slices.Concat(systemBinds(), spec.emulatorBinds(), spec.Mounts))
 	if err != nil {
 		return err
 	}

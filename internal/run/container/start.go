@@ -107,7 +107,7 @@ func enter(spec Spec, u user, command []string) error {
 		return fmt.Errorf("cannot become user %d: %w", u.uid, err)
 	}
 	env := spec.environment(u)
-	namespace.Exec(command, env, env.get("PATH"))
+	namespace.Exec(spec.emulated(command, env.get("PATH")), env, env.get("PATH"))
 	return nil
 }
 

@@ -20,6 +20,9 @@ func (s Status) Success() bool { return s == Status{} }
 // NotStarted reports whether the shell could not find or execute what the command names.
 func (s Status) NotStarted() bool { return s.Code == cannotExecute || s.Code == notFound }
 
+// NotExecuted reports whether the shell found what the command names, and could not execute it.
+func (s Status) NotExecuted() bool { return s.Code == cannotExecute }
+
 // Crashed reports whether a fault ended the process, or the one that the shell waited for.
 func (s Status) Crashed() bool {
 	return s.endedBy(unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS)

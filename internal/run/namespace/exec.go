@@ -49,6 +49,16 @@ func Exec(args, env []string, searchPath string) {
 	Fail(status, fmt.Errorf("cannot run %s: %w", args[0], cause))
 }
 
+// Find returns the path of the program that [Exec] would try first, or nothing if there is none.
+func Find(name, searchPath string) string {
+	for _, path := range candidates(name, searchPath) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil {
+			return path
+		}
+	}
+	return ""
+}
+
 func candidates(name, searchPath string) (paths []string) {
 	if strings.Contains(name, "/") {
 		return []string{name}

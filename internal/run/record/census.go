@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/profile/modulename"
 )
 
 // Census says in which files a tree of processes spent its time in user space.
@@ -31,6 +32,16 @@ type CensusFile struct {
 	Inode   uint64
 	Samples uint64
 	Offsets map[uint64]uint64 // samples by file offset
+}
+
+// Emulator returns the file of a known emulator that ran, or nil. The programs that it ran are not in the census.
+func (c *Census) Emulator() *CensusFile {
+	for i, f := range c.Files {
+		if modulename.IsEmulator(f.Path) {
+			return &c.Files[i]
+		}
+	}
+	return nil
 }
 
 // Add adds another census to c, which may be zero. The two share no memory afterwards.

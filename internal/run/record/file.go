@@ -4,11 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/temper-opt/temper/internal/profile/format/perfdata"
+	"github.com/temper-opt/temper/internal/profile/modulename"
 	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
@@ -119,6 +122,16 @@ func (f *file) noteBuildID(m perfdata.Mapping) {
 		m.BuildID = buildIDOf(m)
 	}
 	f.envelope.BuildIDs[m.Path] = bytes.Clone(m.BuildID)
+}
+
+// emulator returns the path of a known emulator among the files that were mapped, if there is one.
+func (f *file) emulator() string {
+	for _, path := range slices.Sorted(maps.Keys(f.envelope.BuildIDs)) {
+		if modulename.IsEmulator(path) {
+			return path
+		}
+	}
+	return ""
 }
 
 func (f *file) finish() error {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/temper-opt/temper/internal/run/foreign"
 	"github.com/temper-opt/temper/internal/run/proctree"
 )
 
@@ -27,6 +28,8 @@ type Result struct {
 	Frequency     int
 	Samples, Lost uint64
 	Unsampled     []Unsampled
+	// Emulator is the path of one that was sampled, if any was.
+	Emulator string
 }
 
 // How long a command gets to end after an interruption: by itself, as Ctrl-C has reached it too, and after SIGTERM.
@@ -48,6 +51,9 @@ func Command(ctx context.Context, out *os.File, cmd *exec.Cmd, opts Options) (*R
 	}
 	defer s.close()
 	if err := cmd.Start(); err != nil {
+		if arch := foreign.ArchOfFile(cmd.Path); arch != nil {
+			return nil, &ForeignError{cmd.Args[0], arch.Name}
+		}
 		return nil, fmt.Errorf("cannot run %s: %w", cmd.Args[0], withoutPath(err))
 	}
 	running, ended := context.WithCancel(context.Background())
@@ -57,6 +63,14 @@ func Command(ctx context.Context, out *os.File, cmd *exec.Cmd, opts Options) (*R
 	}()
 	defer end(cmd.Process, running.Done())
 	return s.copyTo(newFile(out, s.attr), func() bool { return running.Err() != nil || ctx.Err() != nil })
+}
+
+// ForeignError says that a program cannot be sampled, since it is of another architecture than the processor.
+type ForeignError struct{ Program, Arch string }
+
+func (e *ForeignError) Error() string {
+	const format = "%s is built for %s, so it needs an emulator here, and samples would show only the emulator"
+	return fmt.Sprintf(format, e.Program, e.Arch)
 }
 
 func withoutPath(err error) error {

@@ -199,6 +199,7 @@ func (s *session) copyTo(f *file, done func() bool) (*Result, error) {
 		Samples:       f.samples,
 		Lost:          f.lost,
 		Unsampled:     s.unsampled,
+		Emulator:      f.emulator(),
 	}
 	return result, f.finish()
 }

@@ -44,6 +44,9 @@ func (e *StepError) Error() string {
 	return fmt.Sprintf("the %s %q %s (%v%s)", e.Step, e.Command, verb, e.Status, after(e.LastLine))
 }
 
+// Ending returns how the command ended, and its last words.
+func (e *StepError) Ending() (launch.Status, string) { return e.Status, e.LastLine }
+
 func after(lastLine string) string {
 	if lastLine == "" {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/internal/profile"
+	"github.com/temper-opt/temper/internal/profile/modulename"
 )
 
 // Doubt is the likeliest reason why the program was not found in a recording.
@@ -19,6 +20,7 @@ const (
 	Unproved               // a module of another name fits, and would be taken only under the program's name
 	Anonymous              // the code that ran most has no file
 	NoSymbols              // it goes by symbols, and the program has been stripped
+	Emulated               // an emulator ran, which may have run the program
 )
 
 // Explain says why the program was not found in a recording, and which module that concerns, if any.
@@ -32,6 +34,9 @@ func (l *Locator) Explain(r *profile.Recording) (Doubt, *profile.Module) {
 		if doubt := l.doubtOf(m); doubt != Absent {
 			return doubt, m
 		}
+	}
+	if i := slices.IndexFunc(modules, func(m *profile.Module) bool { return modulename.IsEmulator(m.Path) }); i >= 0 {
+		return Emulated, modules[i]
 	}
 	if len(modules) > 0 && (profile.IsScratch(modules[0].Path) && !hasID(modules[0]) || modules[0].IsMoved()) {
 		return Anonymous, modules[0]
