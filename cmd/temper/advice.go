@@ -253,6 +253,8 @@ func adviceOnMismatch(e *gather.MismatchError) string {
 	case e.Doubt == locate.Unproved:
 		return fmt.Sprintf("if %q was a copy of the program, give --profiled-binary a copy that is named %q",
 			e.Recorded, filepath.Base(e.Recorded))
+	case e.Doubt == locate.Unwitnessed:
+		return "if it is, add --profiled-binary " + e.Program
 	case e.Doubt == locate.Emulated:
 		return "samples of an emulator show nothing of what it runs, so use --train, whose command may name one"
 	case e.Doubt == locate.Anonymous:

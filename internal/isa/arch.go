@@ -36,8 +36,15 @@ type Arch struct {
 	Negative Cond
 	// Equal is the condition that two compared values are equal.
 	Equal Cond
-	// Holds reports whether a condition holds when the register of the status flags has a value.
+	// Rarest is the condition below 16 that branches have least often, if ever.
+	Rarest Cond
+	// AsFlags returns the condition on the flags, below 16, that a branch would have after a comparison of its own.
+	AsFlags func(Cond) Cond
+	// Holds reports whether a condition holds when the register of the status flags has a value. It is nil where Linux
+	// puts no such register in a sample.
 	Holds func(c Cond, flags uint32) bool
+	// SplitsAddresses says that code forms an address in two steps, of which the first is a Page21 reference.
+	SplitsAddresses bool
 
 	// Registers is how many general registers there are. They are numbered from zero.
 	Registers                  Reg

@@ -6,7 +6,11 @@
 // a step is one electrical network, which the mesh solves in nearly linear time.
 package fit
 
-import "math"
+import (
+	"math"
+
+	"github.com/temper-opt/temper/internal/base/portable"
+)
 
 // Outside stands for a block at the end of an edge that enters or leaves the function.
 const Outside = -1
@@ -68,7 +72,7 @@ func New(blocks int, edges []Edge) *Chain {
 	c.sensitivity = make([]float64, n)
 	for v, n := range c.nodes {
 		if n.prior[1] > 0 {
-			c.logOdds[v] = math.Log(n.prior[0] / n.prior[1])
+			c.logOdds[v] = portable.Log(n.prior[0] / n.prior[1])
 		}
 	}
 	c.deriveCounts(&c.state)
@@ -100,7 +104,7 @@ func (c *Chain) deriveCounts(s *state) {
 		n := &c.nodes[v]
 		s.prob[v] = [2]float64{1, 0}
 		if n.prior[1] > 0 {
-			odds := math.Exp(s.logOdds[v])
+			odds := portable.Exp(s.logOdds[v])
 			s.prob[v] = [2]float64{odds / (1 + odds), 1 / (1 + odds)}
 		}
 		w[n.slots[0]] += s.prob[v][0]
@@ -173,15 +177,15 @@ func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 	for v := range c.nodes {
 		s.counts[v] *= factor
 		if prior := c.nodes[v].prior; prior[1] > 0 {
-			cost -= prior[0]*s.logOdds[v] + (prior[0]+prior[1])*math.Log(s.prob[v][1])
+			cost -= prior[0]*s.logOdds[v] + (prior[0]+prior[1])*portable.Log(s.prob[v][1])
 		}
 	}
 	for v := range observed {
 		if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 			expected := o.Exposure * s.counts[v]
-			cost += o.Shape * math.Log1p(expected/o.Shape)
+			cost += o.Shape * portable.Log1p(expected/o.Shape)
 			if o.Samples > 0 {
-				cost += o.Samples * math.Log1p(o.Shape/(expected+1e-200))
+				cost += o.Samples * portable.Log1p(o.Shape/(expected+1e-200))
 			}
 		}
 	}

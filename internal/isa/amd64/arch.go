@@ -24,6 +24,8 @@ func Arch() *isa.Arch {
 
 		Negative: Negative,
 		Equal:    Equal,
+		Rarest:   0, // overflow
+		AsFlags:  func(c isa.Cond) isa.Cond { return c },
 		Holds:    holds,
 
 		Registers:         R15 + 1,

@@ -25,7 +25,10 @@ func Arch() *isa.Arch {
 
 		Negative: Negative,
 		Equal:    Equal,
-		Holds:    holds,
+		Rarest:   always,
+		AsFlags:  asFlags,
+
+		SplitsAddresses: true,
 
 		Registers:     SP + 1,
 		StackPointer:  SP,

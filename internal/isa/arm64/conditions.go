@@ -14,6 +14,7 @@ const (
 	NotLess  isa.Cond = 10
 	Less     isa.Cond = 11
 	Greater  isa.Cond = 12
+	always   isa.Cond = 14
 )
 
 // A condition on a register has the register in bits 1 to 5, the number of a bit above that, and one of these.
@@ -43,13 +44,15 @@ func RefOf(c isa.Cond) isa.RefKind {
 
 func isOnFlags(c isa.Cond) bool { return c < testsZero }
 
-// holds reports whether a condition on the flags holds for a value of PSTATE.
-func holds(c isa.Cond, flags uint32) bool {
-	isSet := func(bit int) bool { return flags>>bit&1 != 0 }
-	negative, zero, carry, overflow := isSet(31), isSet(30), isSet(29), isSet(28)
-	notLess := negative == overflow
-	even := [...]bool{zero, carry, negative, overflow, carry && !zero, notLess, notLess && !zero, true}
-	return even[c>>1&7] != (c&1 != 0)
+// asFlags takes cbz for a comparison with zero, and tbz for a test of the sign or of a mask.
+func asFlags(c isa.Cond) isa.Cond {
+	switch bit := c >> 6 & 63; {
+	case isOnFlags(c):
+		return c & 15
+	case c&testsBit != 0 && bit%32 == 31:
+		return Negative.Opposite() ^ c&1
+	}
+	return Equal ^ c&1
 }
 
 // condition returns the one on the flags that an instruction tests, if it has one.

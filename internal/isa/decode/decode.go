@@ -149,7 +149,8 @@ func (i *Inst) Cost() isa.Cost {
 	panic(undecoded)
 }
 
-// Signature returns the instruction as it compares across builds. isAddress says which absolute numbers are addresses.
+// Signature returns the instruction as it compares across builds. isAddress says which of its numbers are
+// addresses, or the low bits of one.
 func (i *Inst) Signature(isAddress func(int64) bool) isa.Signature {
 	switch i.machine {
 	case elf.EM_X86_64:
@@ -158,6 +159,14 @@ func (i *Inst) Signature(isAddress func(int64) bool) isa.Signature {
 		return arm64.Signature(&i.Inst, isAddress)
 	}
 	panic(undecoded)
+}
+
+// Constant returns the number that an instruction other than a branch sets, masks or compares with, or zero.
+func (i *Inst) Constant() int64 {
+	if i.machine == elf.EM_AARCH64 {
+		return arm64.Constant(&i.Inst)
+	}
+	return i.Imm
 }
 
 // Text returns the assembly text of the instruction, which starts code and stands at addr. name spells the target of a

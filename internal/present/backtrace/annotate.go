@@ -90,6 +90,7 @@ func (s *Sources) newAnnotation(log *crashlog.Log) *annotation {
 	a := &annotation{program: s.program, sources: s, names: s.program.names(), log: log}
 	a.returnAddresses = map[uint64][]uint64{}
 	for _, f := range log.Frames {
+		f.PC = s.program.unsigned(f.PC)
 		a.frames = append(a.frames, frame{Frame: f})
 	}
 	return a

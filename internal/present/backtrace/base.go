@@ -12,9 +12,6 @@ import (
 // A bias is what was added to the addresses as linked when the program was loaded. A log may have several runs, each
 // with its own.
 
-// debuggedBase is where Linux loads a program whose addresses are not randomized, as under gdb.
-const debuggedBase = 0x555555554000
-
 // placeByBiases gives an address as linked to the frames that have only one at run time.
 func (a *annotation) placeByBiases(base *uint64) {
 	p := a.program
@@ -33,7 +30,7 @@ func (a *annotation) placeByBiases(base *uint64) {
 	for _, cluster := range a.clusters() {
 		a.placeByGuesses(cluster)
 	}
-	if bias := debuggedBase - p.start(); !p.img.IsLibrary() {
+	if bias := p.debuggedBase - p.start(); !p.img.IsLibrary() {
 		unplaced = a.unplaced()
 		if e := a.judge(unplaced, bias); e.misfits == 0 {
 			a.place(unplaced, bias)
@@ -156,7 +153,7 @@ func (a *annotation) likelyBiases(frames []*frame) []uint64 {
 	for _, f := range frames {
 		returnsTo := f.PC
 		if f.MayBeInCall {
-			returnsTo++
+			returnsTo = a.program.nextBoundary(returnsTo)
 		}
 		for _, addr := range a.returnAddressesAt(returnsTo % pageSize) {
 			if addr <= returnsTo {

@@ -23,7 +23,7 @@ func (p *Program) followsCall(addr uint64) bool {
 	if span, ok := p.origins.Lookup(addr - 1); ok && span.Kind.EndsAtReturnAddress() {
 		return uint64(span.End) == addr
 	}
-	if !p.isCode(addr - 1) {
+	if !p.isCode(addr-1) || addr%p.img.Arch.PCQuantum != 0 {
 		return false
 	}
 	var inst decode.Inst
@@ -39,10 +39,17 @@ func (p *Program) followsCall(addr uint64) bool {
 	return false
 }
 
+// nextBoundary returns the first address after addr at which an instruction may start. To show a caller, some tools
+// step back from its return address by a byte, and others by the least length of an instruction.
+func (p *Program) nextBoundary(addr uint64) uint64 {
+	return elfimage.AlignUp(addr+1, p.img.Arch.PCQuantum)
+}
+
 // isInJumpToCopy reports whether an address as linked lies in a jump such as Temper writes over an old entry.
 func (p *Program) isInJumpToCopy(addr uint64) bool {
 	var inst decode.Inst
-	for start := addr; addr-start < p.img.Arch.PatchLen; start-- {
+	quantum := p.img.Arch.PCQuantum
+	for start := addr - addr%quantum; addr-start < p.img.Arch.PatchLen; start -= quantum {
 		if inst.Decode(p.img.Arch, p.img.From(start)) && inst.Flow == isa.Jump && !p.isOld(inst.Target(start)) {
 			return true
 		}

@@ -7,11 +7,9 @@ import (
 
 // A log seldom says outright which file a frame is in, or where that was loaded. A guess is judged by how unlikely it
 // is that the frames would agree with it by chance. The weights are in bits, and err on the low side.
-const (
-	callBits = 4 // fewer than one address in 16 follows a call
-	// sureBits is what a guess needs beyond the bits of the number of guesses that were tried.
-	sureBits = 7
-)
+
+// sureBits is what a guess needs beyond the bits of the number of guesses that were tried.
+const sureBits = 7
 
 // evidence adds up how well frames agree with a guess. Each address counts once, since recursion repeats it.
 type evidence struct {
@@ -31,7 +29,7 @@ func (e *evidence) add(f *frame, addr uint64) {
 	e.seen[addr] = true
 	p := e.sources.program
 	switch {
-	case p.followsCall(addr) || f.MayBeInCall && p.followsCall(addr+1):
+	case p.followsCall(addr) || f.MayBeInCall && p.followsCall(p.nextBoundary(addr)):
 		e.fits++
 	case p.isCode(addr) && f.isStopped(), p.isGoMark(addr):
 		e.stopped++
@@ -47,7 +45,7 @@ func (e *evidence) add(f *frame, addr uint64) {
 // bits lets one frame go that follows no call, since the log may not say which one has crashed.
 func (e *evidence) bits() int {
 	nameBits := sureBits + e.sources.program.pageBits() // it singles out a page
-	return callBits*(e.fits-max(e.misfits-1, 0)) + nameBits*e.names
+	return e.sources.program.callBits*(e.fits-max(e.misfits-1, 0)) + nameBits*e.names
 }
 
 // pageBits returns the bits of the number of pages that have code.

@@ -135,7 +135,7 @@ func (a *annotation) adoptOtherName() {
 // showsSameFile asks for more of a library, since a stack may have many of those and only one program.
 func (a *annotation) showsSameFile(e *evidence) bool {
 	if a.program.img.IsLibrary() {
-		return e.bits() >= sureBits+callBits
+		return e.bits() >= sureBits+a.program.callBits
 	}
 	return e.bits() >= sureBits || e.misfits+e.stopped <= 1 && a.hasCopy(e)
 }

@@ -90,12 +90,13 @@ func (p *Program) placesInSegments(f *crashlog.Frame) (places []uint64) {
 		if elf.ProgType(s.Type) != elf.PT_LOAD || elf.ProgFlag(s.Flags)&elf.PF_X == 0 {
 			continue
 		}
-		start := s.Vaddr &^ (pageSize - 1)
-		addr := start + f.Offset
-		if f.From == crashlog.FromFileStart {
-			addr = s.Vaddr + f.Offset - s.Off
-		} else if elfimage.AlignUp(s.Vaddr+s.Filesz, pageSize)-start != f.MappingSize {
-			continue
+		addr := s.Vaddr + f.Offset - s.Off
+		if f.From == crashlog.FromMapping {
+			start, ok := p.startOfMapping(s, f.MappingSize)
+			if !ok {
+				continue
+			}
+			addr = start + f.Offset
 		}
 		if addr-s.Vaddr >= s.Filesz || !p.isCode(addr) || !p.img.Movable() && addr != f.PC {
 			continue
@@ -105,6 +106,17 @@ func (p *Program) placesInSegments(f *crashlog.Frame) (places []uint64) {
 		}
 	}
 	return places
+}
+
+// startOfMapping returns where a segment's mapping starts, if that has the given size with pages of any size.
+func (p *Program) startOfMapping(s elf.Prog64, size uint64) (start uint64, ok bool) {
+	for page := p.img.Arch.MinPageSize; page <= p.img.Arch.PageSize; page *= 4 {
+		start = s.Vaddr &^ (page - 1)
+		if elfimage.AlignUp(s.Vaddr+s.Filesz, page)-start == size {
+			return start, true
+		}
+	}
+	return 0, false
 }
 
 // placesInGoFunction tells the original and the pieces of its copies apart by the line that the log has.

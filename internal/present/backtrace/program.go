@@ -23,6 +23,7 @@ type Program struct {
 	added   uint64 // the first address after the original's
 	end     uint64
 	code    []*elfimage.Section
+	conventions
 
 	// These are read when they are first needed.
 	golang      func() (*gotables.Module, error)
@@ -37,7 +38,7 @@ func Open(path string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{path: path, img: img, added: img.End(), end: img.End()}
+	p := &Program{path: path, img: img, added: img.End(), end: img.End(), conventions: conventionsOf(img.Arch.Machine)}
 	p.golang = sync.OnceValues(func() (*gotables.Module, error) { return gotables.Read(img) })
 	p.goFunctions = sync.OnceValue(p.indexGoFunctions)
 	p.frames = sync.OnceValues(func() (*unwind.Frames, error) { return unwind.Read(img) })
@@ -59,7 +60,10 @@ func Open(path string) (*Program, error) {
 
 // firstAddedSections returns those with which the new memory may start. Some of Temper's others fill gaps in the old.
 func firstAddedSections() []string {
-	return []string{origin.CountersSection, origin.HookSection, origin.HotSection, origin.ColdSection, origin.Section}
+	return []string{
+		origin.CountersSection, origin.HookSection, origin.VeneerSection, origin.HotSection, origin.ColdSection,
+		origin.Section,
+	}
 }
 
 func (p *Program) readOrigins() (err error) {

@@ -56,12 +56,16 @@ func (s *stack) isTrampoline(f *frame) bool {
 	switch {
 	case f.Role == crashlog.Trampoline || strings.Contains(f.Text, "__restore_rt"):
 		return true
+	case strings.Contains(f.Text, "__kernel_rt_sigreturn"):
+		return true
 	case f.Symbol == "runtime.sigpanic" || f.Symbol == "runtime.asyncPreempt": // Go fakes a call to these
 		return true
 	case f.isInProgram():
 		return !s.program.followsCall(f.addr) && s.program.isTrampoline(f.addr)
 	case f.Role != crashlog.Unsure || f.From == crashlog.FromSymbol:
 		return false
+	case s.program.returnsToVDSO && f.Module != "": // which calls no other file
+		return strings.Contains(f.Module, "vdso") && s.previous != nil && s.previous.isInProgram()
 	case cmp.Or(f.Offset, f.PC)%trampolineAlignment != 0:
 		return false
 	}
@@ -81,8 +85,8 @@ func (p *Program) returnAddress(f *frame) (addr uint64, ok bool) {
 			return f.addr, isReturn
 		}
 	}
-	if f.MayBeInCall && p.followsCall(f.addr+1) {
-		return f.addr + 1, true
+	if next := p.nextBoundary(f.addr); f.MayBeInCall && p.followsCall(next) {
+		return next, true
 	}
 	// A log of the original may have a call that the jump at an old entry has since replaced.
 	isReplaced := p.isOld(f.addr) && p.isInJumpToCopy(f.addr-1)

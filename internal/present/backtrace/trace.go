@@ -58,7 +58,7 @@ func (p *Program) checkModules(frames []Frame) (warnings []string, err error) {
 }
 
 func (p *Program) step(frame Frame, opts Options) (Step, error) {
-	addr := frame.number
+	addr := p.unsigned(frame.number)
 	if frame.symbol != "" {
 		var err error
 		addr, err = p.afterSymbol(frame, opts)

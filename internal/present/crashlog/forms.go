@@ -21,6 +21,9 @@ const (
 	offset    = `0x(?P<offset>` + hexDigits + `)`
 	// inModule is how LLVM, the sanitizers and systemd name a file. Its folders may have parentheses in pairs.
 	inModule = `\((?P<module>(?:[^()]|\([^()]*\))+?) ?\+ ?` + offset + `\)(?:\s+\(BuildId: (?P<id>[[:xdigit:]]+)\))?`
+	// inMapping is how Linux names the code in which a fault happened.
+	inMapping = ` in (?P<module>[^\[]+)\[(?:(?P<offset>` + hexDigits + `),)?(?P<start>` + hexDigits + `)\+` +
+		`(?P<size>` + hexDigits + `)\]`
 	// signalFrame is how gdb shows a trampoline.
 	signalFrame = "<signal handler called>"
 )
@@ -30,8 +33,11 @@ func forms() []form {
 	const goPC = `\s+fp=\S+\s+sp=\S+\s+pc=` + pc
 	return []form{
 		// prog[7]: segfault at 0 ip 000055d0c8a05179 sp 00007ffc5a6b0180 error 6 in prog[55d0c8a05000+1000]
-		newForm(kernelFrame, `\bip[ :](?P<pc>`+hexDigits+`) sp[ :].* in (?P<module>[^\[]+)`+
-			`\[(?:(?P<offset>`+hexDigits+`),)?(?P<start>`+hexDigits+`)\+(?P<size>`+hexDigits+`)\]`, " sp ", " sp:"),
+		newForm(kernelFrame, `\bip[ :](?P<pc>`+hexDigits+`) sp[ :].*`+inMapping, " sp ", " sp:"),
+		// pc : 0000aaaac8a05179
+		newForm(kernelPCFrame, `\bpc : (?P<pc>[[:xdigit:]]{16})\s*$`, "pc : "),
+		// lr : 0000aaaac8a05190, and the same register in Go's dump
+		newForm(frameOfRole(Unsure), `\blr(?: : |\s{2,}0x)(?P<pc>`+hexDigits+`)\s*$`, "lr "),
 		// ./prog(main+0x12)[0x55d0c8a05179]
 		newForm(glibcFrame,
 			`(?P<lead>.*?)(?:\((?P<symbol>[^()\s]*?)(?:(?P<sign>[+-])(?:`+offset+`|0))?\)\s*)?\[`+pc+`\]`, "[0x"),
@@ -44,8 +50,8 @@ func forms() []form {
 		newForm(goFrame, `\S+:(?P<line>\d+)(?:\s+\+`+offset+`(?:`+goPC+`|\s*$)|`+goPC+`)`, "+0x", "pc=0x"),
 		// [signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x49a1b2], and the like from Redis and Abseil
 		newForm(frameOfRole(Announced),
-			`(?:\[signal .* pc=|\bPC=|\brip\s+|the instruction at:\s+|\bPC:\s+@\s+)`+pc+`.*`,
-			"pc=0x", "PC=0x", "rip ", "instruction at:", "PC:"),
+			`(?:\[signal .* pc=|\bPC=|\brip\s+|\bpc\s{2,}|the instruction at:\s+|\bPC:\s+@\s+)`+pc+`.*`,
+			"pc=0x", "PC=0x", "rip ", "pc  ", "instruction at:", "PC:"),
 		// 11:     0x55d0c8a05179 - prog::main
 		newForm(frameOfRole(Unsure), `(?:\b(?P<number>\d{1,6}):|^|\s)\s+`+pc+`\s+-\s.*`, " 0x"),
 		// 4  prog 0x000055d0c8a05179 main + 54
@@ -134,7 +140,21 @@ func frameOfRole(role Role) func(*reader, match) Frame {
 
 // kernelFrame reads the line that Linux logs for a fault. Only newer kernels give the position in the file.
 func kernelFrame(_ *reader, m match) Frame {
-	f := m.frame(Stopped)
+	return inKernelMapping(m.frame(Stopped), m)
+}
+
+// kernelPCFrame reads the pc among the registers that Linux logs on AArch64, some lines after it has named the mapping.
+func kernelPCFrame(r *reader, m match) Frame {
+	f, fault := m.frame(Stopped), r.fault
+	r.fault = match{}
+	if fault.parts == nil {
+		return f
+	}
+	f.takePlace(fault)
+	return inKernelMapping(f, fault)
+}
+
+func inKernelMapping(f Frame, m match) Frame {
 	if f.From != NoOffset {
 		f.From = FromFileStart
 		return f
@@ -165,7 +185,8 @@ func numberedFrame(r *reader, m match) Frame {
 	}
 	f.HasSource = r.source.MatchString(rest)
 	isPadded := len(m.text("pc")) == 16
-	isDebugger := isPadded && strings.HasPrefix(strings.TrimSpace(rest), "in ")
+	const signed = " [PAC]" // how gdb marks a return address that had a signature
+	isDebugger := isPadded && strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(rest, signed)), "in ")
 	isLLVM := isPadded && !isDebugger && m.text("gap") == " "
 	f.MayBeInCall = !isPadded
 	switch {

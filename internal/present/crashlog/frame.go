@@ -10,7 +10,7 @@ type Frame struct {
 	// Number counts the frames of a stack from 0, if IsNumbered.
 	Number     int
 	IsNumbered bool
-	// MayBeInCall says that the form is one in which 1 is subtracted from a return address, as the sanitizers do.
+	// MayBeInCall says that the form is one that steps back from a return address, as the sanitizers do.
 	MayBeInCall bool
 	// HasSource says that the log gives a file and a line. It may then repeat the frame for each inlined call.
 	HasSource bool

@@ -14,15 +14,19 @@ type reader struct {
 	log      *Log
 	forms    []form
 	previous string // the last line that was not empty
+	fault    match  // of unhandled, until the registers that go with it
 
+	unhandled                                                                          *regexp.Regexp
 	colour, firstPage, source, continuation, code, endsInModule, endsInLibrary, goCall *regexp.Regexp
 }
 
 func newReader(log *Log) *reader {
 	return &reader{
-		log:    log,
-		forms:  forms(),
-		colour: regexp.MustCompile(`(?:\x1b|#033)(?:\[[0-9;:?]*[A-Za-z]|\(B)|\x{feff}`),
+		log:   log,
+		forms: forms(),
+		// prog[7]: unhandled exception: ..., level 2 translation fault in prog[aaaac8a00000+1000]
+		unhandled: regexp.MustCompile(`unhandled exception: .*` + inMapping),
+		colour:    regexp.MustCompile(`(?:\x1b|#033)(?:\[[0-9;:?]*[A-Za-z]|\(B)|\x{feff}`),
 		// As in /proc/PID/maps, or in gdb's "info proc mappings".
 		firstPage: regexp.MustCompile(`(?:\b(?P<start>` + hexDigits + `)-` + hexDigits + ` r[-wxps]{3} 0{8} \S+ \d+|` +
 			`\b0x(?P<start>` + hexDigits + `)(?:\s+0x` + hexDigits + `){2}\s+0x0(?:\s+r[-wxps]{3})?)` +
@@ -96,6 +100,9 @@ func (r *reader) extendLastFrame(number int, text string) {
 }
 
 func (r *reader) readSurroundings(text string) {
+	if strings.Contains(text, "unhandled exception: ") {
+		r.fault, _ = find(r.unhandled, text)
+	}
 	if strings.Contains(text, "`RUST_BACKTRACE=full`") {
 		r.log.HasShortRustTrace = true
 	}

@@ -13,7 +13,8 @@ import (
 func disassemble(arch *isa.Arch, code []byte, addr uint64, name func(target uint64) string) (int, string) {
 	var in decode.Inst
 	if !in.Decode(arch, code) {
-		return 1, asBytes(code[:1])
+		size := min(int(arch.PCQuantum), len(code))
+		return size, asBytes(code[:size])
 	}
 	return int(in.Len), cmp.Or(in.Text(code, addr, name), asBytes(code[:in.Len]))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/temper-opt/temper/internal/base/portable"
 )
 
 const (
@@ -105,7 +107,7 @@ func newCurves(before, after *footprint, unit uint32) curves {
 	const nines, stepsPerNine = 4, 10
 	var shares []float64
 	for step := range nines*stepsPerNine + 1 {
-		shares = append(shares, 1-math.Pow(10, -float64(step)/stepsPerNine))
+		shares = append(shares, 1-portable.Exp(-float64(step)/stepsPerNine*math.Ln10))
 	}
 	return curves{unit, append(shares, 1), before.unitsFor(shares, unit), after.unitsFor(shares, unit)}
 }

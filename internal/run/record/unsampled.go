@@ -23,6 +23,10 @@ type Unsampled struct {
 type refusedTrace struct{ err error }
 
 func (r refusedTrace) Error() string {
+	if errors.Is(r.err, unix.ENOSYS) {
+		return "the kernel refuses perf events, and on this architecture ptrace would disturb system calls; " +
+			"see kernel.perf_event_paranoid"
+	}
 	return fmt.Sprintf("the kernel refuses both perf events and ptrace (%v); "+
 		"see kernel.perf_event_paranoid and kernel.yama.ptrace_scope, or whether a debugger is attached", r.err)
 }

@@ -7,6 +7,7 @@ import (
 )
 
 // FlagsRegister is the bit of x86's flags in an event's mask of registers: PERF_REG_X86_FLAGS.
+// On AArch64 that bit is x9, and there is none for PSTATE.
 const FlagsRegister = 1 << 9
 
 const (

@@ -24,6 +24,7 @@ const (
 	recordTracingData   = 66
 	recordBuildID       = 67
 	recordFinishedRound = 68
+	recordAuxTraceInfo  = 70
 	recordAuxTrace      = 71
 	recordEventUpdate   = 78
 	recordFeature       = 80

@@ -28,7 +28,7 @@ func (d *decoder) readHeader() (features []uint64, err error) {
 	}
 	switch start, size := string(head[:len(magic)]), word(head, 1); {
 	case start == bigEndianMagic:
-		return nil, errors.New("was recorded on a big-endian machine, so not of an x86-64 program")
+		return nil, errors.New("was recorded on a big-endian machine, and Temper takes only little-endian programs")
 	case start == oldMagic:
 		return nil, errors.New("is in the format of perf before 3.4; record it with a newer perf")
 	case start != magic:

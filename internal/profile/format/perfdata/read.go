@@ -50,6 +50,7 @@ type decoder struct {
 	modules           *modules
 	queue             queue
 	samples, branches uint64
+	trace             traceKind // of the processor's own trace, which is skipped
 }
 
 func newDecoder() *decoder {
@@ -77,7 +78,7 @@ func (d *decoder) readAll(ctx context.Context) error {
 	if err := d.queue.flush(math.MaxUint64); err != nil {
 		return err
 	}
-	return d.readFeatures(features)
+	return cmp.Or(d.readFeatures(features), d.checkHasMoreThanTrace())
 }
 
 // nextCompressed handles the file's records up to a compressed one, and returns that one's data, or io.EOF.
@@ -133,6 +134,8 @@ func (d *decoder) handle(r record, from *input) error {
 		d.readBuildID(r.misc, &f)
 	case recordTracingData:
 		return from.skip(uint64(f.u32()))
+	case recordAuxTraceInfo:
+		d.trace = traceKind(f.u32())
 	case recordAuxTrace:
 		return from.skip(f.u64())
 	}

@@ -74,11 +74,11 @@ func (t *tally) addBranches(ends []uint64, withRuns bool) {
 	for ; len(ends) >= 2; ends = ends[2:] {
 		from, to := t.processes.locate(ends[0]), t.processes.locate(ends[1])
 		runEnd := &userRunEnd
-		if ends[0]|ends[1] >= kernelStart {
+		if source, target := unhidden(ends[0], ends[1]); source|target >= kernelStart {
 			runEnd = &kernelRunEnd
-			if ends[0] < kernelStart {
+			if source < kernelStart {
 				from = site{}
-			} else if ends[1] < kernelStart {
+			} else if target < kernelStart {
 				to = site{}
 			}
 		} else {
@@ -90,6 +90,17 @@ func (t *tally) addBranches(ends []uint64, withRuns bool) {
 		*runEnd = from
 		addPair(from, to, branchesOf)
 	}
+}
+
+// unhidden puts the kernel in the place of an end that is zero. Arm's BRBE hides it so from those who may not see it.
+func unhidden(from, to uint64) (source, target uint64) {
+	switch {
+	case from == 0 && to != 0:
+		return kernelStart, to
+	case from != 0 && to == 0:
+		return from, kernelStart
+	}
+	return from, to
 }
 
 func linksOf(m *profile.Module) map[profile.Pair]uint64    { return m.Links }

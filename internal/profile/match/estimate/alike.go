@@ -1,9 +1,9 @@
 package estimate
 
 import (
-	"math"
 	"math/bits"
 
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
@@ -16,8 +16,10 @@ import (
 // allocation of registers.
 type recentCode [4]uint64
 
-func (r *recentCode) add(in *decode.Inst, isAddress func(int64) bool) {
-	if signature := in.Signature(isAddress); !signature.Incidental && !in.Flow.IsDirectBranch() {
+// add takes a branch only if that tests a register, and so is its own comparison.
+func (r *recentCode) add(arch *isa.Arch, in *decode.Inst, signature isa.Signature) {
+	testsRegister := in.Flow == isa.Branch && arch.AsFlags(in.Cond) != in.Cond
+	if !signature.Incidental && (!in.Flow.IsDirectBranch() || testsRegister) {
 		copy(r[1:], r[:])
 		r[0] = signature.Operand
 	}
@@ -51,9 +53,9 @@ func sideOf(cond isa.Cond) float64 { return 1 - 2*float64(cond&1) }
 type leanings map[uint64]leaning
 
 // learn adds the branches of a function.
-func (l leanings) learn(g *lift.Graph, branches []branchEvidence) {
+func (l leanings) learn(arch *isa.Arch, g *lift.Graph, branches []branchEvidence) {
 	for i := range branches {
-		cond := g.Blocks[i].Cond
+		cond := arch.AsFlags(g.Blocks[i].Cond)
 		own := leaningOf(&branches[i], cond)
 		if own.weight == 0 {
 			continue
@@ -74,5 +76,5 @@ func (l leanings) takenOdds(b *branchEvidence, cond isa.Cond) float64 {
 	for _, key := range b.recent.keys(cond) {
 		lean += (l[key].sum - own.sum) / (l[key].weight - own.weight + neutralWeight)
 	}
-	return math.Exp(logOddsPerLeaning * sideOf(cond) * lean)
+	return portable.Exp(logOddsPerLeaning * sideOf(cond) * lean)
 }

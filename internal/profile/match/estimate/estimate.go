@@ -138,7 +138,7 @@ func (e *estimator) add(ctx context.Context, targets []*lift.Function) error {
 		return err
 	}
 	for i, g := range graphs {
-		e.leanings.learn(g, found[i].branches)
+		e.leanings.learn(e.Arch, g, found[i].branches)
 	}
 	added := make([]*function, len(graphs))
 	err = e.Workers.Each(ctx, len(graphs), func() func(int) error {

@@ -48,7 +48,7 @@ func (b *branchEvidence) addSamples(arch *isa.Arch, cond isa.Cond, seen []flagCo
 func (b *branchEvidence) pass(in *decode.Inst) {
 	if in.Flow.IsCall() || in.Flow == isa.System || in.FlagEffects().Writes != 0 {
 		b.fallen, b.taken = 0, 0
-		b.testsConstant = in.Has(isa.Compares) && in.ImmLen > 0 && in.Imm != 0
+		b.testsConstant = in.Has(isa.Compares) && in.Constant() != 0
 	}
 }
 

@@ -70,7 +70,7 @@ func (f *function) edgesWithPriors(p *lift.Program, learnt leanings) []fit.Edge 
 		first, end := g.Out(int32(b))
 		var fallen, taken float64
 		if f.branches != nil && g.Blocks[b].Ending == lift.Branches {
-			edges[first+1].Prior *= learnt.takenOdds(&f.branches[b], g.Blocks[b].Cond)
+			edges[first+1].Prior *= learnt.takenOdds(&f.branches[b], p.Arch.AsFlags(g.Blocks[b].Cond))
 			fallen, taken = f.branches[b].pseudoCounts()
 		}
 		total := 0.0
@@ -226,7 +226,7 @@ func (p *predictor) heuristics(e *lift.Edge) (applies [heuristicCount]bool) {
 		applies[fallsThrough] = true
 		cond = cond.Opposite()
 	}
-	applies[whenNegative] = cond == p.arch.Negative
+	applies[whenNegative] = p.arch.AsFlags(cond) == p.arch.Negative
 	applies[whenConstant] = cond == p.arch.Equal && p.branches != nil && p.branches[e.From].testsConstant
 	if e.To == lift.Outside {
 		return applies

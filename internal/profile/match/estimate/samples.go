@@ -7,6 +7,7 @@ import (
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/locate"
+	"github.com/temper-opt/temper/internal/profile/match/operands"
 )
 
 // callChainSamples stands for the samples of a block that has none, but is in a call chain.
@@ -25,7 +26,9 @@ func newSampleReader(p *lift.Program, observed *locate.Observations) *sampleRead
 		program: p,
 		samples: observed.Samples,
 		callers: make(map[uint64]uint64, len(observed.Callers)),
-		flags:   flagsByAddress(observed.States),
+	}
+	if p.Arch.Holds != nil { // or else what was read as the flags is some other register
+		r.flags = flagsByAddress(observed.States)
 	}
 	for addr, n := range observed.Callers {
 		call := p.InstructionAt(addr)
@@ -45,8 +48,11 @@ func (r *sampleReader) evidence(g *lift.Graph) evidence {
 	for _, call := range g.Calls {
 		ev.onStack[call.Block] += float64(r.callers[call.Addr])
 	}
+	code := operands.NewReader(r.program, r.isAddress)
+	code.Start(g)
 	for b := range g.Blocks {
-		ev.steps[b], ev.branches[b] = r.readBlock(&g.Blocks[b])
+		code.Enter(int32(b))
+		ev.steps[b], ev.branches[b] = r.readBlock(&g.Blocks[b], code)
 		for _, s := range ev.steps[b] {
 			ev.samples += float64(s.samples)
 		}
@@ -58,9 +64,8 @@ func (r *sampleReader) evidence(g *lift.Graph) evidence {
 	return ev
 }
 
-func (r *sampleReader) readBlock(b *lift.Block) (steps []step, branch branchEvidence) {
+func (r *sampleReader) readBlock(b *lift.Block, code *operands.Reader) (steps []step, branch branchEvidence) {
 	steps = make([]step, 0, b.Instrs)
-	isAddress := r.isAddress // bound once, since a method value is allocated
 	followsCall := false
 	for addr, in := range r.program.Instructions(b) {
 		steps = append(steps, step{exposure: exposureOf(in, followsCall), samples: float32(r.samples[addr])})
@@ -68,7 +73,8 @@ func (r *sampleReader) readBlock(b *lift.Block) (steps []step, branch branchEvid
 		if b.Ending == lift.Branches {
 			branch.addSamples(r.program.Arch, b.Cond, r.flags[addr])
 			branch.pass(in)
-			branch.recent.add(in, isAddress)
+			signature, _ := code.Next(addr, in)
+			branch.recent.add(r.program.Arch, in, signature)
 		}
 	}
 	return steps, branch

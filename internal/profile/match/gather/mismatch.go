@@ -60,6 +60,9 @@ func (s *Sum) checkMatch(name string, file *profile.File, whole tally) error {
 			e.MatchedPercent(), e.Program)
 	case e.Doubt == locate.OtherID, e.Doubt == locate.OtherCode:
 		e.Problem = fmt.Sprintf("%s has nothing for this build of %s", name, e.Program)
+	case e.Doubt == locate.Unwitnessed:
+		e.Problem = fmt.Sprintf("%s has no build id, and too little else to show that it is of this build of %s", name,
+			e.Program)
 	default:
 		e.Problem = fmt.Sprintf("%s has nothing for %s", name, e.Program)
 	}

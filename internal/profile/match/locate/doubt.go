@@ -13,14 +13,15 @@ type Doubt uint8
 
 // The doubts.
 const (
-	Absent    Doubt = iota // nothing in it is like the program
-	OtherID                // a module fits the program, and has another build id
-	OtherCode              // a module has the program's name, and is not shown to have its code
-	OtherName              // a module of another name fits well enough, if the user vouches for it
-	Unproved               // a module of another name fits, and would be taken only under the program's name
-	Anonymous              // the code that ran most has no file
-	NoSymbols              // it goes by symbols, and the program has been stripped
-	Emulated               // an emulator ran, which may have run the program
+	Absent      Doubt = iota // nothing in it is like the program
+	OtherID                  // a module fits the program, and has another build id
+	OtherCode                // a module has the program's name, and is not shown to have its code
+	OtherName                // a module of another name fits well enough, if the user vouches for it
+	Unproved                 // a module of another name fits, and would be taken only under the program's name
+	Anonymous                // the code that ran most has no file
+	NoSymbols                // it goes by symbols, and the program has been stripped
+	Unwitnessed              // a module has the program's name and no id, and its addresses would fit any build
+	Emulated                 // an emulator ran, which may have run the program
 )
 
 // Explain says why the program was not found in a recording, and which module that concerns, if any.
@@ -52,7 +53,8 @@ func (l *Locator) doubtOf(m *profile.Module) Doubt {
 		return Absent
 	}
 	named := l.hasName(m) || m.Path == ""
-	evidence := l.evidence(l.bestFit(m))
+	best := l.bestFit(m)
+	evidence := l.evidence(best)
 	own, _ := l.program.Image.BuildID()
 	isInMemory := m.IsMoved() || profile.IsAnonymous(m.Path)
 	switch {
@@ -60,6 +62,8 @@ func (l *Locator) doubtOf(m *profile.Module) Doubt {
 		return Anonymous
 	case named && evidence > 0:
 		return OtherID
+	case named && best.fit > 0 && !hasID(m):
+		return Unwitnessed
 	case named:
 		return OtherCode
 	case evidence >= minFitIfLikely && !l.userVouches() && l.mayBeRenamed(m):

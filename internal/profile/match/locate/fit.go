@@ -20,15 +20,15 @@ const (
 )
 
 // fitTellsBuildsApart reports whether addresses that fit are evidence for a build. Where all instructions have one
-// length, the addresses of every build fit. There it takes a build id or the user's word to place a module.
+// length, the addresses of every build fit. There it takes the user's word, or witnesses.
 func fitTellsBuildsApart(arch *isa.Arch) bool { return arch.PCQuantum < arch.MaxLen }
 
 // evidence returns for how many addresses a placement's fit counts, when only that speaks for its build.
 func (l *Locator) evidence(p *placement) int {
-	if !fitTellsBuildsApart(l.program.Arch) {
-		return 0
+	if fitTellsBuildsApart(l.program.Arch) || l.userVouches() {
+		return p.fit
 	}
-	return p.fit
+	return min(p.fit, p.witnesses)
 }
 
 // countFitting returns how many different addresses start instructions, or zero if so many do not that the observations
@@ -67,10 +67,11 @@ func (o *Observations) instructionAddresses(yield func(addr, count uint64) bool)
 	}
 }
 
-// sameLines reports whether a Go program has at a module's addresses the lines that the module has there.
-func (l *Locator) sameLines(m *profile.Module, addressOf placeDecoder) bool {
+// sameLines reports whether a Go program has at a module's addresses the lines that the module has there, and at how
+// many it could look.
+func (l *Locator) sameLines(m *profile.Module, addressOf placeDecoder) (checked int, _ bool) {
 	if l.program.Go == nil {
-		return true
+		return 0, true
 	}
 	var positions gotables.Positions
 	for _, source := range m.Sources {
@@ -85,8 +86,9 @@ func (l *Locator) sameLines(m *profile.Module, addressOf placeDecoder) bool {
 			same = same || at.Line == source.Frames[0].Line
 		}
 		if !same {
-			return false
+			return 0, false
 		}
+		checked++
 	}
-	return true
+	return checked, true
 }

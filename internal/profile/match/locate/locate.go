@@ -185,12 +185,8 @@ func (l *Locator) addBySymbol(found *Found, m *profile.Module) {
 	id, _ := withSymbols.BuildID()
 	identified := sameID(m.BuildID, id)
 	contradicted := len(m.BuildID) > 0 && !identified && !l.opts.IgnoreBuildID
-	trustOffsets := identified || l.userVouches() || fitTellsBuildsApart(l.program.Arch)
 
-	starts := make(symbolStarts, len(m.Symbols)) // all Elsewhere, which drops everything
-	if trustOffsets {
-		starts = findSymbols(l.program, l.symbols, m)
-	}
+	starts := findSymbols(l.program, l.symbols, m)
 	found.Add(translate(m, starts.addressOf))
 	found.Dropped = profile.Plus(found.Dropped, starts.dropped(m))
 
@@ -198,7 +194,7 @@ func (l *Locator) addBySymbol(found *Found, m *profile.Module) {
 	for i := range m.Outlines {
 		outline := &m.Outlines[i]
 		placed := false
-		if trustOffsets && !contradicted {
+		if !contradicted {
 			placed = found.addOutline(l.program, l.symbols, outline, indirectCalls)
 		}
 		if !placed {

@@ -29,6 +29,9 @@ func (o *Observations) addOutline(
 			return false
 		}
 	}
+	if !fitTellsBuildsApart(p.Arch) && !hasEdges(p, outline, starts) {
+		return false
+	}
 	add(o.Branches, Pair{Elsewhere, entry}, outline.Entered)
 	for _, b := range outline.Blocks {
 		add(o.Samples, starts[b.ID], b.Samples)
@@ -45,6 +48,19 @@ func (o *Observations) addOutline(
 			o.addTailCall(p, site, call.Count)
 			if p.IsInstruction(site) && IsIndirect(p, site) && call.Callee != "" {
 				add(indirectCalls, Pair{site, names.Address(call.Callee)}, call.Count)
+			}
+		}
+	}
+	return true
+}
+
+// hasEdges reports whether the code can go from each block of an outline to its successors.
+func hasEdges(p *lift.Program, outline *profile.Outline, starts map[int32]uint64) bool {
+	for _, b := range outline.Blocks {
+		for _, e := range b.Successors {
+			to, listed := starts[e.To]
+			if listed && judgeBranch(p, Pair{exitTo(p, starts[b.ID], to), to}) == against {
+				return false
 			}
 		}
 	}

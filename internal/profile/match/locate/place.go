@@ -17,6 +17,8 @@ type placement struct {
 	addressOf placeDecoder
 	// fit counts the different addresses that start instructions, and is zero if the module does not fit.
 	fit int
+	// witnesses counts those that would hardly fit another build's code, if instructions have one length.
+	witnesses int
 	// allInCode says that no sample lies outside the variant's code.
 	allInCode bool
 }
@@ -51,9 +53,6 @@ func (l *Locator) placeIn(v *variant, m *profile.Module, named bool) *placement 
 	}
 	p := l.decode(v, m)
 	evidence := l.evidence(p)
-	if l.userVouches() {
-		evidence = p.fit
-	}
 	switch {
 	case m.IsMoved() && evidence < minFitIfLikely:
 		return nil
@@ -81,12 +80,21 @@ func (l *Locator) decode(v *variant, m *profile.Module) *placement {
 func (l *Locator) decodeWith(v *variant, m *profile.Module, addressOf placeDecoder) *placement {
 	p := &placement{Observations: translate(m, addressOf), addressOf: addressOf}
 	p.allInCode = Total(p.Samples) == Total(m.Samples)
-	isRewritten := v.origins != nil
-	if isRewritten {
+	lines, areSame := 0, true
+	if v.origins != nil {
 		p.Observations = newBackMapper(l.program, v).mapBack(p.Observations)
+	} else {
+		lines, areSame = l.sameLines(m, addressOf)
 	}
-	if isRewritten || l.sameLines(m, addressOf) {
+	if areSame {
 		p.fit = p.countFitting(l.program)
+	}
+	if p.fit > 0 && !fitTellsBuildsApart(l.program.Arch) {
+		heard := p.hearWitnesses(l.program)
+		p.witnesses = lines + heard.agree
+		if heard.contradicts() {
+			p.fit = 0
+		}
 	}
 	return p
 }

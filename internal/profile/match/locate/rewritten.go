@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/origin"
@@ -48,6 +49,20 @@ func (m backMapper) sampledAddress(addr uint64) uint64 {
 
 func (m backMapper) isWork(span int) bool { return m.Spans[span].Kind.IsWork() }
 
+func (m backMapper) isVeneer(addr uint64) bool {
+	span, ok := m.Lookup(addr)
+	return ok && span.Kind == origin.Veneer
+}
+
+// pastVeneer returns where a branch to an address ends. The original has no veneer, so the two steps count as one.
+func (m backMapper) pastVeneer(addr uint64) uint64 {
+	var jump decode.Inst
+	if m.isVeneer(addr) && jump.Decode(m.Arch, m.rewritten.From(addr)) {
+		return jump.Target(addr)
+	}
+	return addr
+}
+
 func (m backMapper) mapBack(observed *Observations) *Observations {
 	old := NewObservations()
 	for addr, n := range observed.Samples {
@@ -68,10 +83,14 @@ func (m backMapper) mapBack(observed *Observations) *Observations {
 	delete(old.Samples, Elsewhere)
 	delete(old.Callers, Elsewhere)
 	for branch, n := range observed.Branches {
-		m.addBranch(old, branch, n)
+		if !m.isVeneer(branch.From) {
+			m.addBranch(old, Pair{branch.From, m.pastVeneer(branch.To)}, n)
+		}
 	}
 	for run, n := range observed.Runs {
-		m.addRun(old, run, n)
+		if !m.isVeneer(run.From) {
+			m.addRun(old, run, n)
+		}
 	}
 	delete(old.Branches, Pair{})
 	return old

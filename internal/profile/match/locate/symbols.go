@@ -131,7 +131,25 @@ func findSymbols(p *lift.Program, names *Names, m *profile.Module) symbolStarts 
 		check(pair.From)
 		check(pair.To)
 	}
+	if !fitTellsBuildsApart(p.Arch) {
+		starts.dropContradicted(p, m)
+	}
 	return starts
+}
+
+// dropContradicted drops each function that cannot take one of the branches which a module has for it.
+func (starts symbolStarts) dropContradicted(p *lift.Program, m *profile.Module) {
+	var contradicted []int
+	for pair := range m.Branches {
+		branch := Pair{starts.addressOf(pair.From), starts.addressOf(pair.To)}
+		if judgeBranch(p, branch) == against {
+			symbol, _ := pair.From.Symbol()
+			contradicted = append(contradicted, symbol)
+		}
+	}
+	for _, symbol := range contradicted {
+		starts[symbol] = Elsewhere
+	}
 }
 
 // offsetFits reports whether the function at start may have an instruction at an offset from there.
@@ -149,7 +167,7 @@ func offsetFits(p *lift.Program, start uint64, offset uint32) bool {
 
 func (starts symbolStarts) addressOf(place profile.Place) uint64 {
 	symbol, offset := place.Symbol()
-	if starts[symbol] == Elsewhere {
+	if place == profile.Elsewhere || starts[symbol] == Elsewhere {
 		return Elsewhere
 	}
 	return starts[symbol] + uint64(offset)

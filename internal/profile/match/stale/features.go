@@ -24,7 +24,7 @@ type features struct {
 }
 
 // hasCondition reports whether the block is known to end in a conditional branch. A signature stores zero for a block
-// that does not, so a branch on the condition that its architecture numbers zero is not known as one.
+// that does not, so a branch on its architecture's rarest condition is not known as one.
 func (f *features) hasCondition() bool { return f.Cond != 0 }
 
 // predicate identifies what the block's branch tests, and is the same for the opposite branch.

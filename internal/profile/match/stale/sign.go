@@ -2,6 +2,7 @@ package stale
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
+	"github.com/temper-opt/temper/internal/profile/match/operands"
 )
 
 // Signer computes signatures, for one goroutine. They are stored in profiles, so their meaning must not change.
@@ -23,6 +25,7 @@ type Signer struct {
 	// Absolute numbers from low up to high are addresses. A position-independent program has none.
 	low, high int64
 	positions gotables.Positions
+	operands  *operands.Reader
 
 	// These cache the hashes of names.
 	calleeHashes map[uint64]uint32 // by a call's target
@@ -41,6 +44,7 @@ func NewSigner(p *lift.Program) *Signer {
 		s.low = int64(p.Image.Segment(elf.PT_LOAD).Vaddr)
 		s.high = int64(p.Image.End())
 	}
+	s.operands = operands.NewReader(p, s.isAddress)
 	return s
 }
 
@@ -91,24 +95,26 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 	if g.Function.Go != nil {
 		s.positions.Read(s.program.Go, g.Function.Go)
 	}
-	isAddress := s.isAddress // bound once, since a method value that goes through an interface is allocated
+	s.operands.Start(g)
 	for i := range g.Blocks {
 		block := &g.Blocks[i]
 		var hasher blockHasher
 		var last uint64
+		s.operands.Enter(int32(i))
 		for addr, in := range s.program.Instructions(block) {
 			if in.Flow == isa.Jump {
 				continue
 			}
-			hasher.add(in.Signature(isAddress))
-			if hash := s.literalHash(in, addr); hash != 0 {
+			signature, completed := s.operands.Next(addr, in)
+			hasher.add(signature)
+			if hash := s.literalHash(in, addr, completed); hash != 0 {
 				sig.Literals = append(sig.Literals, profile.Literal{Block: int32(i), Hash: hash})
 			}
 			last = addr
 		}
 		hashes := hasher.hashes()
 		if block.Ending == lift.Branches {
-			hashes.Cond = uint8(block.Cond)
+			hashes.Cond = storedCond(s.program.Arch, block.Cond)
 		}
 		if g.Function.Go != nil && last != 0 {
 			hashes.Line = s.lineHash(last)
@@ -119,6 +125,9 @@ func (s *Signer) Sign(f *profile.Function, g *lift.Graph) {
 		sig.Callees = append(sig.Callees, s.calleeHash(call.Target))
 	}
 }
+
+// storedCond fits a condition into four bits. Zero stands for none, so that goes to the rarest.
+func storedCond(arch *isa.Arch, c isa.Cond) uint8 { return uint8(arch.AsFlags(c) ^ arch.Rarest) }
 
 func (s *Signer) isAddress(n int64) bool { return n >= s.low && n < s.high }
 
@@ -142,25 +151,31 @@ func (h *blockHasher) hashes() profile.Hashes {
 }
 
 // literalHash returns the hash of a string, an import or a large constant that an instruction refers to, or zero.
-func (s *Signer) literalHash(in *decode.Inst, addr uint64) uint32 {
-	const large = 0x100
+// completed is the split address that the instruction completes, if any.
+func (s *Signer) literalHash(in *decode.Inst, addr, completed uint64) uint32 {
 	switch {
 	case in.Flow == isa.Call:
 		return hashName(s.program.ImportAt(in.Target(addr)))
-	case in.Flow.Direct():
+	case in.Flow.Direct(), in.Ref.Kind == isa.Page21:
 		return 0
+	case completed != 0:
+		return cmp.Or(hashName(s.program.Image.ImportIn(completed)), s.stringHash(completed))
 	case in.PCRelative() && in.Flow != isa.Next:
 		return hashName(s.program.Image.ImportIn(in.Target(addr)))
 	case in.PCRelative():
 		return s.stringHash(in.Target(addr))
 	case s.isAddress(in.Imm):
 		return s.stringHash(uint64(in.Imm))
-	case in.Imm >= -large && in.Imm <= large:
+	}
+	const large = 0x100
+	switch constant := in.Constant(); {
+	case constant >= -large && constant <= large:
 		return 0
 	case in.Effects().Writes.Has(s.program.Arch.StackPointer):
 		return 0 // the size of a frame changes from build to build
+	default:
+		return uint32(mix(1, uint64(constant))>>32) | 1
 	}
-	return uint32(mix(1, uint64(in.Imm))>>32) | 1
 }
 
 // stringHash returns the hash of the text at addr, or zero if that is no text.

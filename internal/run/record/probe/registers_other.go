@@ -5,6 +5,10 @@ package probe
 import "errors"
 
 // No thread is seized on other architectures, so the rest of this file is never called.
+//
+// On AArch64 a stop cannot be hidden from the thread. A system call that it breaks off, such as epoll_wait or a large
+// write, has by then put its result in x0. The first argument was there, and the kernel shows a tracer no copy of it.
+// So the call cannot be made again.
 const canTrace = false
 
 type registers struct{}

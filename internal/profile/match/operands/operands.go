@@ -1,0 +1,118 @@
+// Package operands tells the numbers in instructions that are addresses, which differ from build to build, from the
+// constants and the offsets into structures, which mostly stay.
+//
+// Where an address is split, its low bits look like any other offset. Only the base register tells them apart, and the
+// instruction that set that may stand in any earlier block.
+package operands
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
+	"github.com/temper-opt/temper/internal/lift"
+)
+
+// A Reader goes through the blocks of one function after another. It is for one goroutine.
+type Reader struct {
+	program   *lift.Program
+	isAddress func(int64) bool
+
+	held    addresses   // before the next instruction
+	atEntry []addresses // by block
+	reached []bool
+	waiting []int32
+}
+
+// addresses has the one that each register is known to hold, or zero.
+type addresses [isa.NoReg + 1]uint32
+
+// NewReader takes what says which numbers are whole addresses.
+func NewReader(p *lift.Program, isAddress func(int64) bool) *Reader {
+	return &Reader{program: p, isAddress: isAddress}
+}
+
+// Start begins a function. Each block gets what the registers hold on the first way to it that is found. If code relies
+// on a register's holding a page, it does so on all the others too.
+func (r *Reader) Start(g *lift.Graph) {
+	if !r.program.Arch.SplitsAddresses {
+		return
+	}
+	r.atEntry = slices.Grow(r.atEntry[:0], len(g.Blocks))[:len(g.Blocks)]
+	r.reached = slices.Grow(r.reached[:0], len(g.Blocks))[:len(g.Blocks)]
+	clear(r.atEntry)
+	clear(r.reached)
+	for root := range g.Blocks {
+		r.held = addresses{}
+		r.reach(int32(root))
+		for len(r.waiting) > 0 {
+			block := r.waiting[len(r.waiting)-1]
+			r.waiting = r.waiting[:len(r.waiting)-1]
+			r.passBlock(g, block)
+		}
+	}
+}
+
+func (r *Reader) reach(block int32) {
+	if block != lift.Outside && !r.reached[block] {
+		r.reached[block], r.atEntry[block] = true, r.held
+		r.waiting = append(r.waiting, block)
+	}
+}
+
+func (r *Reader) passBlock(g *lift.Graph, block int32) {
+	r.Enter(block)
+	for addr, in := range r.program.Instructions(&g.Blocks[block]) {
+		r.pass(addr, in)
+	}
+	first, end := g.Out(block)
+	for _, e := range g.Edges[first:end] {
+		r.reach(e.To)
+	}
+}
+
+// Enter begins a block of the function.
+func (r *Reader) Enter(block int32) {
+	if r.program.Arch.SplitsAddresses {
+		r.held = r.atEntry[block]
+	}
+}
+
+// Next takes the block's next instruction. It returns its signature, and the split address that it completes, if any.
+func (r *Reader) Next(addr uint64, in *decode.Inst) (_ isa.Signature, completed uint64) {
+	if !r.program.Arch.SplitsAddresses {
+		return in.Signature(r.isAddress), 0
+	}
+	completed = r.pass(addr, in)
+	if completed != 0 {
+		return in.Signature(always), completed
+	}
+	return in.Signature(never), 0
+}
+
+func always(int64) bool { return true }
+func never(int64) bool  { return false }
+
+// pass notes what an instruction does to the registers, and returns the address that it names by one, or zero.
+func (r *Reader) pass(addr uint64, in *decode.Inst) (completed uint64) {
+	if m, ok := in.Memory(); ok && m.Index == isa.NoReg && r.held[m.Base] != 0 {
+		completed = uint64(r.held[m.Base]) + uint64(m.Disp)
+	}
+	op, result := in.Operation(), uint64(0)
+	switch {
+	case op.Op == isa.LoadAddress && in.PCRelative():
+		result = in.Target(addr)
+	case op.Op == isa.LoadAddress:
+		result = completed
+	case op.Op == isa.Move:
+		result = uint64(r.held[op.Src])
+	}
+	for written := in.Effects().Writes; written != 0; written &= written - 1 {
+		r.held[bits.TrailingZeros32(uint32(written))] = 0
+	}
+	if result != 0 && op.Dst != isa.NoReg {
+		r.held[op.Dst] = uint32(result)
+	}
+	return completed
+}
