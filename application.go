@@ -133,7 +133,7 @@ func outputOfModule(application, output, path string) string {
 func (s *Summary) add(m Module) {
 	s.Rewrite.add(m.Rewrite)
 	s.LeftOut += m.LeftOut
-	s.InstructionsInCopies += m.Share * m.InstructionsInCopies
+	s.InstructionsInCopies += float64(m.Share * m.InstructionsInCopies)
 	s.InCopiesSampled = s.InCopiesSampled && m.InCopiesSampled
 	s.InlinedCalls += m.InlinedCalls
 	s.PromotedCalls += m.PromotedCalls

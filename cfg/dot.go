@@ -36,7 +36,7 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 	}
 	for _, e := range g.Edges {
 		label := e.Count.text() + textIf(e.Prob.Known, fmt.Sprintf(" (%.3g%%)", 100*e.Prob.Value))
-		width := 1 + 3*heat(e.Count)
+		width := 1 + float64(3*heat(e.Count))
 		marks := textIf(e.Unlikely, ", style=dashed")
 		_, _ = fmt.Fprintf(out, "  b%d -> b%d [label=\"%s\", penwidth=%.1f%s];\n", e.From, e.To, label, width, marks)
 	}

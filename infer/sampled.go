@@ -67,13 +67,13 @@ func (s *topology) observations() []fit.Observation {
 	for i := range s.Blocks {
 		if b := &s.Blocks[i]; b.Count.Known {
 			count, n := float64(b.Count.Value), instructions(b)
-			o := fit.Observation{Samples: count * n, Exposure: n + onArrival, Shape: 0.5 + 0.15*n}
+			o := fit.Observation{Samples: count * n, Exposure: n + onArrival, Shape: 0.5 + float64(0.15*n)}
 			if i == 0 {
 				o.Exposure += onEntry
 			}
 			observed[i+1] = o
 			sampled += o.Samples
-			exposed += count * o.Exposure
+			exposed += float64(count * o.Exposure)
 			if count > 0 {
 				unit = min(unit, o.Samples)
 			}

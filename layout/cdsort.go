@@ -168,7 +168,7 @@ func (s *callSorter) enqueue(pair int32) {
 	}
 	apart := s.misses(x.count, x.size) + s.misses(y.count, y.size)
 	saved := apart - s.misses(x.count+y.count, x.size+y.size)
-	gain := (max(xFirst, yFirst) + missWeight*saved) / float64(min(x.size, y.size))
+	gain := (max(xFirst, yFirst) + float64(missWeight*saved)) / float64(min(x.size, y.size))
 
 	p.yFirst = yFirst > xFirst || yFirst == xFirst && y.lowest < x.lowest
 	p.length = int32(x.length + y.length)

@@ -129,7 +129,7 @@ func (s *storedProfiles) weigh(file *profile.File) (ran []entry) {
 				continue
 			}
 			sum := s.weights[e]
-			sum[kind] += part.Weight * weight
+			sum[kind] += float64(part.Weight * weight)
 			s.weights[e] = sum
 			ran = append(ran, e)
 		}

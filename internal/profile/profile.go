@@ -75,7 +75,7 @@ type Call struct {
 // Executed returns how many instructions of the function ran.
 func (f *Function) Executed() (instrs float64) {
 	for _, b := range f.Blocks {
-		instrs += float64(b.Count.Value) * float64(b.Instrs)
+		instrs += float64(float64(b.Count.Value) * float64(b.Instrs))
 	}
 	return instrs
 }

@@ -38,7 +38,7 @@ func (f footprint) missed(k float64) (share float64) {
 		return f.missedAfter(k - f.samples + 1)
 	}
 	for n, lines := range f.lines {
-		share += lines * float64(n) / f.samples * chanceOfNone(float64(n)-1, f.samples-1, k)
+		share += float64(lines * float64(n) / f.samples * chanceOfNone(float64(n)-1, f.samples-1, k))
 	}
 	return share
 }
@@ -81,7 +81,7 @@ func (f footprint) hotBytes() uint64 {
 	lines, k := 1.0, 1.0
 	for f.missed(k) > coldShare {
 		step := math.Ceil(k / 50)
-		lines += step * f.missed(k+math.Floor(step/2))
+		lines += float64(step * f.missed(k+math.Floor(step/2)))
 		k += step
 	}
 	return uint64(math.Round(lines)) * lineSize

@@ -131,7 +131,7 @@ func (c *Chain) Fit(observed []Observation) {
 		for stepSize := 1.0; stepSize > 0.01 && !improved; stepSize /= 3 {
 			for v, step := range c.step {
 				step = min(max(step, -maxStep), maxStep)
-				c.trial.logOdds[v] = min(max(c.logOdds[v]+stepSize*step, -maxLogOdds), maxLogOdds)
+				c.trial.logOdds[v] = min(max(c.logOdds[v]+float64(stepSize*step), -maxLogOdds), maxLogOdds)
 			}
 			c.deriveCounts(&c.trial)
 			trialCost := c.scale(&c.trial, observed)
@@ -164,8 +164,8 @@ func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 			if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 				expected := o.Exposure * s.counts[v]
 				weight := o.weight(factor * expected)
-				samples += weight * o.Samples
-				exposure += weight * expected
+				samples += float64(weight * o.Samples)
+				exposure += float64(weight * expected)
 			}
 		}
 		factor = samples / exposure
@@ -177,15 +177,15 @@ func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 	for v := range c.nodes {
 		s.counts[v] *= factor
 		if prior := c.nodes[v].prior; prior[1] > 0 {
-			cost -= prior[0]*s.logOdds[v] + (prior[0]+prior[1])*portable.Log(s.prob[v][1])
+			cost -= float64(prior[0]*s.logOdds[v]) + float64((prior[0]+prior[1])*portable.Log(s.prob[v][1]))
 		}
 	}
 	for v := range observed {
 		if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 			expected := o.Exposure * s.counts[v]
-			cost += o.Shape * portable.Log1p(expected/o.Shape)
+			cost += float64(o.Shape * portable.Log1p(expected/o.Shape))
 			if o.Samples > 0 {
-				cost += o.Samples * portable.Log1p(o.Shape/(expected+1e-200))
+				cost += float64(o.Samples * portable.Log1p(o.Shape/(expected+1e-200)))
 			}
 		}
 	}
@@ -211,30 +211,30 @@ func (c *Chain) findStep(observed []Observation) {
 			expected := o.Exposure * x
 			weight := o.weight(expected)
 			slope = weight * (expected - o.Samples)
-			curvature += weight * max(expected, (expected+o.Samples)/2)
+			curvature += float64(weight * max(expected, (expected+o.Samples)/2))
 		}
 		conductance := x * x / curvature
 		current := x * slope / curvature
 		link(n.slots[0], conductance*p[0])
 		link(n.slots[1], conductance*p[1])
 		currents[v] += current
-		currents[n.next[0]] -= current * p[0]
-		currents[n.next[1]] -= current * p[1]
+		currents[n.next[0]] -= float64(current * p[0])
+		currents[n.next[1]] -= float64(current * p[1])
 		c.step[v], c.sensitivity[v] = 0, 0
 		if n.prior[1] > 0 {
 			variance := p[0] * p[1]
-			slope := n.prior[1]*p[0] - n.prior[0]*p[1]
+			slope := float64(n.prior[1]*p[0]) - float64(n.prior[0]*p[1])
 			curvature := max((n.prior[0]+n.prior[1])*variance, math.Abs(slope)/2)
 			c.step[v] = -slope / curvature
 			c.sensitivity[v] = x * variance / curvature
-			link(n.slots[2], variance*(x*c.sensitivity[v]-conductance))
-			currents[n.next[0]] -= c.sensitivity[v] * slope
-			currents[n.next[1]] += c.sensitivity[v] * slope
+			link(n.slots[2], variance*(float64(x*c.sensitivity[v])-conductance))
+			currents[n.next[0]] -= float64(c.sensitivity[v] * slope)
+			currents[n.next[1]] += float64(c.sensitivity[v] * slope)
 		}
 	}
 	c.mesh.potentials(currents)
 	for v := range c.nodes {
 		n := &c.nodes[v]
-		c.step[v] -= c.sensitivity[v] * (currents[n.next[0]] - currents[n.next[1]])
+		c.step[v] -= float64(c.sensitivity[v] * (currents[n.next[0]] - currents[n.next[1]]))
 	}
 }

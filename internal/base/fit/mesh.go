@@ -142,8 +142,8 @@ func (m *mesh) eliminate() {
 		for j, r := range s.rays {
 			in, out := w[r.slot^1]*pivot, w[r.slot]*pivot
 			for k, other := range s.rays[j+1:] {
-				w[fillIn[k]] += in * w[other.slot]
-				w[fillIn[k]^1] += out * w[other.slot^1]
+				w[fillIn[k]] += float64(in * w[other.slot])
+				w[fillIn[k]^1] += float64(out * w[other.slot^1])
 			}
 			fillIn = fillIn[len(s.rays)-j-1:]
 		}
@@ -157,7 +157,7 @@ func (m *mesh) visits(result []float64) {
 	for i := len(m.stars) - 1; i >= 0; i-- {
 		sum := 0.0
 		for _, r := range m.stars[i].rays {
-			sum += result[r.to] * m.weights[r.slot^1]
+			sum += float64(result[r.to] * m.weights[r.slot^1])
 		}
 		result[m.stars[i].node] = sum * m.pivots[i]
 	}
@@ -169,7 +169,7 @@ func (m *mesh) potentials(currents []float64) {
 	m.eliminate()
 	for i, s := range m.stars {
 		for _, r := range s.rays {
-			currents[r.to] += m.weights[r.slot] * m.pivots[i] * currents[s.node]
+			currents[r.to] += float64(m.weights[r.slot] * m.pivots[i] * currents[s.node])
 		}
 	}
 	currents[0] = 0
@@ -177,7 +177,7 @@ func (m *mesh) potentials(currents []float64) {
 		s := &m.stars[i]
 		sum := currents[s.node]
 		for _, r := range s.rays {
-			sum += m.weights[r.slot] * currents[r.to]
+			sum += float64(m.weights[r.slot] * currents[r.to])
 		}
 		currents[s.node] = sum * m.pivots[i]
 	}

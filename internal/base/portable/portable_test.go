@@ -18,10 +18,10 @@ type function struct {
 func functions() []function {
 	magnitude := func(u float64) float64 { return math.Ldexp(1+u, int(math.Float64bits(u)>>8%140)-70) }
 	return []function{
-		{"Exp", Exp, math.Exp, func(u float64) float64 { return (u - 0.5) * 128 }, 0},
-		{"Log", Log, math.Log, magnitude, 0},
-		{"Log1p", Log1p, math.Log1p, magnitude, 0},
-		{"Log1p below zero", Log1p, math.Log1p, func(u float64) float64 { return -u }, 0},
+		{"Exp", Exp, math.Exp, func(u float64) float64 { return (u - 0.5) * 128 }, 0x63dcbba219a3bc55},
+		{"Log", Log, math.Log, magnitude, 0xeca389533b9dff97},
+		{"Log1p", Log1p, math.Log1p, magnitude, 0x93f851a9aa275069},
+		{"Log1p below zero", Log1p, math.Log1p, func(u float64) float64 { return -u }, 0xb6593af3a2c5acb2},
 	}
 }
 

@@ -95,7 +95,7 @@ func Measure(r Rewrite, evidence Evidence) Estimate {
 	// The counts describe what the samples leave.
 	rest := 1 - sum(shares)
 	for c, share := range counted.shares() {
-		shares[c] += rest * share
+		shares[c] += float64(rest * share)
 	}
 	e := Estimate{InCopies: max(1-sum(shares), 0), Sampled: sampled != nil}
 	for c, share := range shares {

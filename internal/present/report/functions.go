@@ -170,7 +170,7 @@ func (f *function) takeCounts(records []*profile.Function) {
 		return
 	}
 	for i, b := range f.graph.Blocks {
-		f.executed += float64(f.count(i)) * float64(b.Instrs)
+		f.executed += float64(float64(f.count(i)) * float64(b.Instrs))
 	}
 	for i, e := range f.graph.Edges {
 		count := f.inferred.Edges[i].Value

@@ -33,12 +33,12 @@ func measureInference(functions ...*function) (total inference) {
 				p = &total.Kept
 			case measured:
 				p = &total.Corrected
-				total.Moved += math.Abs(float64(count)-float64(f.measured.Blocks[i].Value)) * float64(b.Instrs)
+				total.Moved += float64(math.Abs(float64(count)-float64(f.measured.Blocks[i].Value)) * float64(b.Instrs))
 			case f.samples != nil && f.samples[i] > 0:
 				p = &total.Sampled
 			}
 			p.Blocks++
-			p.Executed += float64(count) * float64(b.Instrs)
+			p.Executed += float64(float64(count) * float64(b.Instrs))
 		}
 	}
 	return total

@@ -98,10 +98,10 @@ func (d *Digest) addShares(tallies []*tally) {
 				BuildID:  key.buildID,
 				Samples:  profile.Plus(sum.Samples, t.samples),
 				Branches: profile.Plus(sum.Branches, t.branches),
-				Share:    sum.Share + unit*t.heat,
+				Share:    sum.Share + float64(unit*t.heat),
 			}
 			for name, heat := range t.functions {
-				functions[Function{Name: name, Module: t.path}] += unit * heat
+				functions[Function{Name: name, Module: t.path}] += float64(unit * heat)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func unitShares(tallies []*tally) []float64 {
 	}
 	for _, t := range tallies {
 		if t.heat > 0 {
-			heat[t.kind] += t.heat * (t.weight / greatest[t.kind])
+			heat[t.kind] += float64(t.heat * (t.weight / greatest[t.kind]))
 		}
 	}
 	shares := make([]float64, len(tallies))

@@ -146,8 +146,8 @@ func (c *chooser) addTail(f *function, s *shape, edge int32) (isAdded bool) {
 	s.tails[edge] = next
 	s.size += tail.size - frameBytes
 	s.coldSize += tail.coldSize
-	s.exits += share * tail.exits
-	s.exitCost += share * tail.exitCost
+	s.exits += float64(share * tail.exits)
+	s.exitCost += float64(share * tail.exitCost)
 	s.returns = true
 	return true
 }
@@ -157,7 +157,7 @@ func (c *chooser) addExit(f *function, s *shape, edge int32) (isPossible bool) {
 	kind := c.rules.exitFor(f, s, edge)
 	jumps := [...]float64{exitByJump: unbalancedJumps, exitByCall: callExitJumps, exitByThunk: thunkExitJumps}[kind]
 	s.exits += share
-	s.exitCost += share * jumps
+	s.exitCost += float64(share * jumps)
 	switch {
 	case kind == exitByJump:
 	case share > 0:

@@ -99,7 +99,7 @@ func (in *instance) ownScale() float64 {
 		return 1
 	}
 	kept := in.scale()
-	return min(1, max(least, kept+(1-kept)*in.shape.exits))
+	return min(1, max(least, kept+float64((1-kept)*in.shape.exits)))
 }
 
 // scaleOf returns the share of a block's count that falls to an instance. All exits lead to the function's own copy.

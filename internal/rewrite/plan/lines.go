@@ -17,7 +17,7 @@ func paysToFit(p *Plan) bool {
 	)
 	fetched := 0.0
 	for _, b := range p.Hot {
-		fetched += float64(p.Counts.Blocks[b].Value) * float64(p.Graph.Blocks[b].Size)
+		fetched += float64(float64(p.Counts.Blocks[b].Value) * float64(p.Graph.Blocks[b].Size))
 	}
 	return avoidable*fetched/LineSize > leadBytes*p.PaddingPrice()
 }

@@ -126,7 +126,7 @@ func (p *profitPolicy) worth(x callOffer) float64 {
 	}
 	// As far as this call is the callee's only one, the callee's own copy goes out of use.
 	moved := min(1, x.callee.perCall(count))
-	bytes := frameBytes + s.size*(1-moved) + fileByteShare*x.callee.fileBytes()
+	bytes := frameBytes + float64(s.size*(1-moved)) + float64(fileByteShare*x.callee.fileBytes())
 	return count*(savedJumps-s.exitCost)/bytes - p.byteWorth
 }
 

@@ -113,7 +113,7 @@ func Select(
 
 // modestBytes returns how many bytes the copies get at the low price.
 func modestBytes(img *elfimage.Image) uint64 {
-	return uint64(max(modestGrowth*float64(img.LoadedBytes())-float64(img.RepeatedSymbolBytes()), modestSize))
+	return uint64(max(float64(modestGrowth*float64(img.LoadedBytes()))-float64(img.RepeatedSymbolBytes()), modestSize))
 }
 
 // accepts reports whether a candidate is taken, after others that have spent some bytes.

@@ -103,8 +103,8 @@ func (s *Scheduler) bestTail(jump int32, next Label) []Piece {
 		// If the tail ends here, what used to run on needs a jump, and what goes to next no longer does.
 		total := s.weightOut(block)
 		runsOn := s.flowInto(block, labelAt(order, i+1)) / total
-		saved := jumps - flow*runsOn + flow*s.flowInto(block, next)/total
-		if gain := saved - s.ByteWorth*float64(size); gain > bestGain {
+		saved := jumps - float64(flow*runsOn) + flow*s.flowInto(block, next)/total
+		if gain := saved - float64(s.ByteWorth*float64(size)); gain > bestGain {
 			bestGain, bestLen = gain, len(tail)
 		}
 		flow *= runsOn

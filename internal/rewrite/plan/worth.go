@@ -70,16 +70,16 @@ func saving(p *Plan, entered calls, pageSize uint64) float64 {
 	saved := branchesSaved(p)
 	for call, count := range p.calls {
 		if call.Target != 0 {
-			saved += callWorth * float64(count)
+			saved += float64(callWorth * float64(count))
 		}
 	}
 	fetches := lineWorth * (oldVisits(p, LineSize, all) - newVisits(p, LineSize, all))
-	fetches += pageWorth * (oldVisits(p, pageSize, all) - newVisits(p, pageSize, all))
+	fetches += float64(pageWorth * (oldVisits(p, pageSize, all) - newVisits(p, pageSize, all)))
 	if p.Graph.Patch == 0 || isBrief(p) { // calls through a pointer then run the original
 		return (saved + max(fetches, 0)) * entered.direct / all
 	}
 	// A call through a pointer still fetches the old entry, and takes the jump there. Only the jump is sure to cost.
-	fetches -= (lineWorth + pageWorth) * entered.byPointer
+	fetches -= float64((lineWorth + pageWorth) * entered.byPointer)
 	return saved + max(fetches, 0) - entered.byPointer
 }
 
@@ -92,7 +92,7 @@ func branchesSaved(p *Plan) (saved float64) {
 		count := p.count(int32(i))
 		if count > 0 && e.To != lift.Outside && (e.Kind == lift.Fall || e.Kind == lift.Taken) {
 			direct = append(direct, int32(i))
-			saved += float64(count) * (float64(e.Jumps) - 1)
+			saved += float64(float64(count) * (float64(e.Jumps) - 1))
 		}
 	}
 	slices.SortStableFunc(direct, func(a, b int32) int { return cmp.Compare(p.count(b), p.count(a)) })
@@ -137,7 +137,7 @@ func newVisits(p *Plan, unit uint64, calls float64) float64 {
 	const padding = 16
 	fetched := padding * calls
 	for _, b := range p.Hot {
-		fetched += p.visits(b, calls) * float64(p.Graph.Blocks[b].Size)
+		fetched += float64(p.visits(b, calls) * float64(p.Graph.Blocks[b].Size))
 	}
 	return fetched / float64(unit)
 }

@@ -43,11 +43,11 @@ type leaning struct{ sum, weight float64 }
 // leaningOf gives a branch a weight of at most 1, so that a hot one does not outvote all the others.
 func leaningOf(b *branchEvidence, cond isa.Cond) leaning {
 	seen := b.fallen + b.taken
-	return leaning{sum: sideOf(cond) * (b.taken - seen/2) / (seen + 1), weight: seen / (seen + 1)}
+	return leaning{sum: sideOf(cond) * (b.taken - float64(seen/2)) / (seen + 1), weight: seen / (seen + 1)}
 }
 
 // sideOf returns 1 for the even one of two opposite conditions, and -1 for the other.
-func sideOf(cond isa.Cond) float64 { return 1 - 2*float64(cond&1) }
+func sideOf(cond isa.Cond) float64 { return 1 - float64(2*float64(cond&1)) }
 
 // leanings holds those of the program's branches, by key.
 type leanings map[uint64]leaning

@@ -132,7 +132,7 @@ func (f *function) scaleToCallers() {
 	f.callProbability = 1 - neverCalled
 	// Had it run as often as its callers say, it would have drawn samples.
 	calls := f.incomingCalls()
-	f.scale = calls / (1 + calls*f.samplesPerCall)
+	f.scale = calls / (1 + float64(calls*f.samplesPerCall))
 }
 
 // refitWithCalls fits each sampled function again. A call now costs what its callee does, and has a share of the
@@ -185,7 +185,7 @@ func (f *function) creditCallers(calls float64, observations map[*function][]fit
 			share = s.caller.onStack[s.block] / onStack
 		}
 		o := &observations[s.caller][s.block+1]
-		o.Samples += weight * share * f.samples
-		o.Exposure += weight * f.samplesPerCall
+		o.Samples += float64(weight * share * f.samples)
+		o.Exposure += float64(weight * f.samplesPerCall)
 	}
 }

@@ -69,7 +69,7 @@ func (f *function) spreadBackward(entering []float64) {
 		sum := 0.0
 		for edge, end := g.Out(b); edge < end; edge++ {
 			if to := g.Edges[edge].To; to != lift.Outside && to != 0 {
-				sum += f.runProbability[to] * f.edgeShare(edge, to, b, entering)
+				sum += float64(f.runProbability[to] * f.edgeShare(edge, to, b, entering))
 			}
 		}
 		f.runProbability[b] = max(f.runProbability[b], min(sum, 1))
@@ -83,7 +83,7 @@ func (f *function) spreadForward(leaving []float64) {
 		f.runProbability[b] = max(f.runProbability[b], min(arriving[b], 1))
 		for edge, end := g.Out(b); edge < end; edge++ {
 			if to := g.Edges[edge].To; to != lift.Outside {
-				arriving[to] += f.runProbability[b] * f.edgeShare(edge, b, to, leaving)
+				arriving[to] += float64(f.runProbability[b] * f.edgeShare(edge, b, to, leaving))
 			}
 		}
 	}

@@ -68,9 +68,9 @@ func (f *function) arrivalExposure(e *lift.Edge, probability float64) float64 {
 	case ending == lift.Falls, ending == lift.Jumps:
 		return jumpExposure
 	case e.Kind == lift.Fall && e.Jumps == 0:
-		return fallThroughExposure + surpriseExposure*(1-probability)
+		return fallThroughExposure + float64(surpriseExposure*(1-probability))
 	}
-	return takenExposure + surpriseExposure*(1-probability)
+	return takenExposure + float64(surpriseExposure*(1-probability))
 }
 
 // meanOverInEdges returns for each block the mean of some value of the edges into it, weighted by their counts.
@@ -88,7 +88,7 @@ func (f *function) meanOverInEdges(value func(e *lift.Edge, probability float64)
 			count += f.chain.Edge(i)
 			probability = f.chain.Edge(i) / (f.chain.Block(int(e.From)) + tiny)
 		}
-		means[e.To] += count * value(e, probability)
+		means[e.To] += float64(count * value(e, probability))
 		counts[e.To] += count
 	}
 	for b := range means {
@@ -112,7 +112,7 @@ func (f *function) observe(isFitted bool) []fit.Observation {
 	observations := make([]fit.Observation, len(g.Blocks)+1)
 	for b := range g.Blocks {
 		o := &observations[b+1]
-		o.Shape = 1 + 0.3*float64(g.Blocks[b].Instrs) // a long block evens out its slow instructions
+		o.Shape = 1 + float64(0.3*float64(g.Blocks[b].Instrs)) // a long block evens out its slow instructions
 		exposure := before[b]
 		for i, s := range f.steps[b] {
 			samples, weight := float64(s.samples), 1.0
@@ -120,8 +120,8 @@ func (f *function) observe(isFitted bool) []fit.Observation {
 				expected := exposure * f.chain.Block(b)
 				samples, weight = min(samples, maxExcess*(1+expected)), instrShape/(instrShape+expected)
 			}
-			o.Samples += weight * samples
-			o.Exposure += weight * exposure
+			o.Samples += float64(weight * samples)
+			o.Exposure += float64(weight * exposure)
 			exposure = float64(s.exposure)
 			if i == 0 {
 				exposure += arrivals[b]

@@ -179,7 +179,7 @@ func (s *Sum) balance() (factors, shares []float64) {
 	}
 	for i, p := range s.pools {
 		executed[i] = max(p.counted.Executed(), 1)
-		totals[p.kind] += executed[i] * (p.weight / heaviest[p.kind])
+		totals[p.kind] += float64(executed[i] * (p.weight / heaviest[p.kind]))
 	}
 	whole := 0.0
 	for i, p := range s.pools {

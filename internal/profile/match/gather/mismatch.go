@@ -31,7 +31,7 @@ type MismatchError struct {
 func (e *MismatchError) Error() string { return e.Problem }
 
 // MatchedPercent is rounded down, so that a limit of that much lets the profile pass.
-func (e *MismatchError) MatchedPercent() int { return int(math.Floor(100*e.Matched + 1e-8)) }
+func (e *MismatchError) MatchedPercent() int { return int(math.Floor(float64(100*e.Matched) + 1e-8)) }
 
 // checkMatch reports a file of which too little matches. Its parts have been added up in whole.
 func (s *Sum) checkMatch(name string, file *profile.File, whole tally) error {

@@ -54,7 +54,7 @@ func learnBiases(functions []*profile.Function) branchBiases {
 			weight := 1 / math.Sqrt(max(failed+held, 1)) // so that one hot branch does not outvote all others
 			for _, key := range branchKeys(&g.features[b]) {
 				sum := biases[key.hash]
-				biases[key.hash] = outcomes{sum[0] + failed*weight, sum[1] + held*weight}
+				biases[key.hash] = outcomes{sum[0] + float64(failed*weight), sum[1] + float64(held*weight)}
 			}
 		}
 	}

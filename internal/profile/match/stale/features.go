@@ -99,7 +99,7 @@ func blockSimilarity(a, b *features, noHashes bool) (score float64) {
 		inEither := float64(bits.OnesCount32(a.Sketch | b.Sketch))
 		score = 0.6 * sizeRatio * inBoth / inEither
 		if a.Opcodes == b.Opcodes {
-			score = 0.4 + 0.7*score
+			score = 0.4 + float64(0.7*score)
 		}
 	}
 	for _, pair := range [][2]uint32{{a.calls, b.calls}, {a.literals, b.literals}, {a.Line, b.Line}} {
