@@ -6,6 +6,7 @@ import (
 
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/internal/base/fit"
+	"github.com/temper-opt/temper/internal/base/portable"
 )
 
 // isSampled reports whether g has what samples give: no counts on its edges, and the lengths of its blocks.
@@ -44,7 +45,7 @@ func (s *topology) estimate(f counts, opts *FlowOptions) {
 	rounded.Graph = &cfg.Graph{Blocks: slices.Clone(s.Blocks), Edges: slices.Clone(s.Edges)}
 	round := func(count *cfg.Count, unlikely bool, estimate float64) {
 		if !unlikely {
-			*count = cfg.Known(uint64(min(math.Round(estimate), 0x1.8p63)))
+			*count = cfg.Known(portable.Uint64(min(math.Round(estimate), 0x1.8p63)))
 		}
 	}
 	for b := range rounded.Blocks {
@@ -67,7 +68,7 @@ func (s *topology) observations() []fit.Observation {
 	for i := range s.Blocks {
 		if b := &s.Blocks[i]; b.Count.Known {
 			count, n := float64(b.Count.Value), instructions(b)
-			o := fit.Observation{Samples: count * n, Exposure: n + onArrival, Shape: 0.5 + float64(0.15*n)}
+			o := fit.Observation{Samples: float64(count * n), Exposure: n + onArrival, Shape: 0.5 + float64(0.15*n)}
 			if i == 0 {
 				o.Exposure += onEntry
 			}

@@ -78,7 +78,7 @@ func newHotGraph(g *cfg.Graph) (h *hotGraph, cold []int) {
 	for i := range h.jumps {
 		j := &h.jumps[i]
 		j.from, j.to = index[j.from], index[j.to]
-		h.tolerance += j.near / (1 << 36)
+		h.tolerance += float64(j.near / (1 << 36))
 	}
 	h.sortJumps()
 	h.indexJumps()

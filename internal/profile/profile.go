@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/object/elfimage"
 )
 
@@ -150,7 +151,7 @@ func (p *Profile) Scale(factor float64) {
 }
 
 // Whole rounds the count of something that ran, so the result is at least 1.
-func Whole(count float64) uint64 { return uint64(min(max(math.Round(count), 1), 0x1p63)) }
+func Whole(count float64) uint64 { return portable.Uint64(min(max(math.Round(count), 1), 0x1p63)) }
 
 func (f *Function) sameShape(other *Function) bool {
 	if len(f.Blocks) != len(other.Blocks) || len(f.Edges) != len(other.Edges) || len(f.Calls) != len(other.Calls) {

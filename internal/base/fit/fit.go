@@ -163,7 +163,7 @@ func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 		for v := range observed {
 			if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
 				expected := o.Exposure * s.counts[v]
-				weight := o.weight(factor * expected)
+				weight := o.weight(float64(factor * expected))
 				samples += float64(weight * o.Samples)
 				exposure += float64(weight * expected)
 			}
@@ -182,7 +182,7 @@ func (c *Chain) scale(s *state, observed []Observation) (cost float64) {
 	}
 	for v := range observed {
 		if o := &observed[v]; o.Exposure > 0 && c.reached[v] {
-			expected := o.Exposure * s.counts[v]
+			expected := float64(o.Exposure * s.counts[v])
 			cost += float64(o.Shape * portable.Log1p(expected/o.Shape))
 			if o.Samples > 0 {
 				cost += float64(o.Samples * portable.Log1p(o.Shape/(expected+1e-200)))
@@ -208,15 +208,15 @@ func (c *Chain) findStep(observed []Observation) {
 		slope, curvature := 0.0, minCurvature
 		if v < len(observed) && observed[v].Exposure > 0 {
 			o := &observed[v]
-			expected := o.Exposure * x
+			expected := float64(o.Exposure * x)
 			weight := o.weight(expected)
 			slope = weight * (expected - o.Samples)
 			curvature += float64(weight * max(expected, (expected+o.Samples)/2))
 		}
 		conductance := x * x / curvature
 		current := x * slope / curvature
-		link(n.slots[0], conductance*p[0])
-		link(n.slots[1], conductance*p[1])
+		link(n.slots[0], float64(conductance*p[0]))
+		link(n.slots[1], float64(conductance*p[1]))
 		currents[v] += current
 		currents[n.next[0]] -= float64(current * p[0])
 		currents[n.next[1]] -= float64(current * p[1])
@@ -227,7 +227,7 @@ func (c *Chain) findStep(observed []Observation) {
 			curvature := max((n.prior[0]+n.prior[1])*variance, math.Abs(slope)/2)
 			c.step[v] = -slope / curvature
 			c.sensitivity[v] = x * variance / curvature
-			link(n.slots[2], variance*(float64(x*c.sensitivity[v])-conductance))
+			link(n.slots[2], float64(variance*(float64(x*c.sensitivity[v])-conductance)))
 			currents[n.next[0]] -= float64(c.sensitivity[v] * slope)
 			currents[n.next[1]] += float64(c.sensitivity[v] * slope)
 		}

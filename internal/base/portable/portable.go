@@ -138,3 +138,12 @@ func reduce(x float64) (k, f, correction float64) {
 	}
 	return float64(exponent), fraction - 1, correction
 }
+
+// Uint64 converts a count. Go leaves it to the processor what becomes of a number that does not fit. Here a negative
+// one gives zero, and NaN and one that is too large give 2 to the power of 63.
+func Uint64(x float64) uint64 {
+	if !(x < 0x1p64) {
+		return 1 << 63
+	}
+	return uint64(max(x, 0))
+}

@@ -53,3 +53,11 @@ func TestSpecialCases(t *testing.T) {
 		}
 	}
 }
+
+func TestUint64(t *testing.T) {
+	for x, want := range map[float64]uint64{1.9: 1, -5: 0, 0x1.8p63: 3 << 62, 1e30: 1 << 63, math.NaN(): 1 << 63} {
+		if got := Uint64(x); got != want {
+			t.Errorf("Uint64(%v) is %#x, want %#x", x, got, want)
+		}
+	}
+}

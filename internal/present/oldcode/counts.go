@@ -43,7 +43,7 @@ func (est *estimator) weighCopy(weights *tally, index int, byOldEntry float64) {
 		copied[b] = true
 	}
 	for b, block := range c.Graph.Blocks {
-		executed := float64(counts.Blocks[b].Value) * float64(block.Instrs)
+		executed := float64(float64(counts.Blocks[b].Value) * float64(block.Instrs))
 		weights.total += executed
 		switch {
 		case looping[b]:
@@ -51,7 +51,7 @@ func (est *estimator) weighCopy(weights *tally, index int, byOldEntry float64) {
 		case !copied[b]:
 			weights.lose(f, LeftBlocks, executed)
 		default:
-			weights.lose(f, OldEntry, executed*byOldEntry)
+			weights.lose(f, OldEntry, float64(executed*byOldEntry))
 		}
 	}
 }

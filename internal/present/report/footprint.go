@@ -20,7 +20,7 @@ type extent struct {
 	density    float64 // executed instructions for each byte
 }
 
-func (e extent) executed() float64 { return e.density * float64(e.size) }
+func (e extent) executed() float64 { return float64(e.density * float64(e.size)) }
 
 func oldExtents(functions []*function) (list []extent) {
 	for index, f := range functions {

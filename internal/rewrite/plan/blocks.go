@@ -8,6 +8,7 @@ import (
 	"github.com/temper-opt/temper/cfg"
 	"github.com/temper-opt/temper/freq"
 	"github.com/temper-opt/temper/internal/base/parallel"
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
@@ -23,7 +24,7 @@ type BlockOptions struct {
 // Negligible returns the count up to which an edge is not worth a search for its best place, under this profile.
 func Negligible(p *profile.Profile) uint64 {
 	const share = 2e-7 // of the instructions
-	return uint64(p.Executed() * share)
+	return portable.Uint64(p.Executed() * share)
 }
 
 // OrderBlocks returns plans that copy all the blocks of their graphs.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -102,7 +103,7 @@ func (s *Scheduler) countTakenBranches() {
 
 // takenBy returns how often a piece takes a branch.
 func (s *Scheduler) takenBy(p *Piece) (taken uint64) {
-	add := func(count float64) { taken += uint64(min(p.share*count, 1<<63) + 0.5) }
+	add := func(count float64) { taken += portable.Uint64(min(p.share*count, 1<<63) + 0.5) }
 	if p.NeedsJump {
 		add(s.weight(p.Onward))
 	}

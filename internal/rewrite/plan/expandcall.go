@@ -46,7 +46,7 @@ func (x *expander) addSite(p *placed, n *node, call uint64, s *site, count float
 	left := count
 	for _, a := range s.arms {
 		hit, miss := &node{}, &node{}
-		hits := count * a.share * (1 - missShare)
+		hits := float64(count * a.share * (1 - missShare))
 		x.addTest(p, n, call, s, a, fallTo(hit, call, hits), fallTo(miss, call, left-hits))
 		x.addArm(p, hit, call, a, hits, after)
 		n, left = miss, left-hits
@@ -73,7 +73,7 @@ func (x *expander) addTailCall(p *placed, n *node, block int32, jump uint64, s *
 	x.changed.Promoted++
 	left := count
 	for _, a := range s.arms {
-		miss, hits := &node{}, count*a.share*(1-missShare)
+		miss, hits := &node{}, float64(count*a.share*(1-missShare))
 		x.addTest(p, n, jump, s, a, fallTo(nil, a.target, hits), fallTo(miss, jump, left-hits))
 		n, left = miss, left-hits
 	}

@@ -15,7 +15,7 @@ func countExecuted(plans []Plan) (executed float64) {
 }
 
 func (p *Plan) executedIn(block int) float64 {
-	return float64(p.Counts.Blocks[block].Value) * float64(p.Graph.Blocks[block].Instrs)
+	return float64(float64(p.Counts.Blocks[block].Value) * float64(p.Graph.Blocks[block].Instrs))
 }
 
 // The busiest blocks are likely to run from the cache of decoded instructions, so their branches may be worth padding.

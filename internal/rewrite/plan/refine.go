@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
@@ -35,7 +36,7 @@ func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule, padsBranches bool) []
 		}
 		rareRounds := uint64(0)
 		if p.isMeasured() {
-			rareRounds = uint64(executed * loopShare)
+			rareRounds = portable.Uint64(executed * loopShare)
 		}
 		switch {
 		case p.Graph.Function.Unsplittable:

@@ -135,7 +135,7 @@ func oldVisits(p *Plan, unit uint64, calls float64) (total float64) {
 // newVisits is the same for a copy whose blocks lie close together, and next to those of its callers.
 func newVisits(p *Plan, unit uint64, calls float64) float64 {
 	const padding = 16
-	fetched := padding * calls
+	fetched := float64(padding * calls)
 	for _, b := range p.Hot {
 		fetched += float64(p.visits(b, calls) * float64(p.Graph.Blocks[b].Size))
 	}

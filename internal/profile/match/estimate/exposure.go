@@ -117,7 +117,7 @@ func (f *function) observe(isFitted bool) []fit.Observation {
 		for i, s := range f.steps[b] {
 			samples, weight := float64(s.samples), 1.0
 			if isFitted {
-				expected := exposure * f.chain.Block(b)
+				expected := float64(exposure * f.chain.Block(b))
 				samples, weight = min(samples, maxExcess*(1+expected)), instrShape/(instrShape+expected)
 			}
 			o.Samples += float64(weight * samples)

@@ -42,8 +42,10 @@ type evidence struct {
 	onStack  []float64 // how often a call in the block was in a sample's call chain
 }
 
-func (f *function) blockCount(block int32) float64 { return f.scale * f.chain.Block(int(block)) }
-func (f *function) edgeCount(edge int32) float64   { return f.scale * f.chain.Edge(int(edge)) }
+func (f *function) blockCount(block int32) float64 {
+	return float64(f.scale * f.chain.Block(int(block)))
+}
+func (f *function) edgeCount(edge int32) float64 { return f.scale * f.chain.Edge(int(edge)) }
 
 // newFunction fits a function to its own code and evidence.
 func newFunction(p *lift.Program, g *lift.Graph, ev evidence, learnt leanings) *function {

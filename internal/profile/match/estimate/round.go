@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
@@ -27,7 +28,7 @@ func (e *estimator) round(f *function) *attach.Counts {
 	for i, edge := range g.Edges {
 		counts.Edges[i] = cfg.Known(0)
 		if isHot(edge.From) && isHot(edge.To) {
-			counts.Edges[i].Value = uint64(flow(int32(i)))
+			counts.Edges[i].Value = portable.Uint64(flow(int32(i)))
 		}
 	}
 	// A hot block must not be rounded down to zero.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/temper-opt/temper/internal/base/portable"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 	"github.com/temper-opt/temper/internal/profile/match/attach"
@@ -92,7 +93,7 @@ func (c *chains) targetsOf(site, calls uint64) (targets []profile.Target) {
 	}
 	for _, function := range functions {
 		share := entries[function] / (allEntries + tiny) * explained / (explained + unexplained)
-		if count := uint64(share * float64(calls)); count > 0 && below[function] >= minTargetSamples {
+		if count := portable.Uint64(share * float64(calls)); count > 0 && below[function] >= minTargetSamples {
 			targets = append(targets, profile.Target{Site: site, Addr: function, Count: count})
 		}
 	}

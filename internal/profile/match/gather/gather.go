@@ -184,7 +184,7 @@ func (s *Sum) balance() (factors, shares []float64) {
 	whole := 0.0
 	for i, p := range s.pools {
 		factors = append(factors, p.weight/slices.Max(heaviest[:])/totals[p.kind])
-		share := factors[i] * executed[i]
+		share := float64(factors[i] * executed[i])
 		shares = append(shares, share)
 		whole += share
 	}

@@ -119,7 +119,7 @@ func (m *blockMatcher) shares() Shares {
 			continue
 		}
 		oldBlock, newBlock := &m.oldGraph.features[oldID], &m.newGraph.features[newID]
-		executed := float64(m.oldGraph.Blocks[oldID].Count.Value) * float64(oldBlock.instrs)
+		executed := float64(float64(m.oldGraph.Blocks[oldID].Count.Value) * float64(oldBlock.instrs))
 		similar += executed
 		if !m.noHashes && oldBlock.Exact == newBlock.Exact {
 			exact += executed
