@@ -1,7 +1,6 @@
 package arm64
 
 import (
-	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/target"
 )
 
@@ -10,6 +9,3 @@ type unwritten struct {
 	target.Sampler
 	target.Banker
 }
-
-// CountingRoutine returns the routine with which a counting copy starts.
-func (Target) CountingRoutine(hook.Spec) target.Routine { return target.Routine{} }
