@@ -50,10 +50,7 @@ func bolt(path string) tool {
 			return []string{path, in, "-o", out, "-instrument", "-instrumentation-file=" + counts}
 		},
 		optimize: func(in, out, profile string) []string {
-			return []string{
-				path, in, "-o", out, "-data=" + profile, "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort",
-				"-split-functions", "-split-all-cold", "-split-eh",
-			}
+			return append([]string{path, in, "-o", out, "-data=" + profile}, harness.BOLTFlags()...)
 		},
 	}
 }

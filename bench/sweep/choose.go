@@ -18,10 +18,11 @@ const debugFiles = "/usr/lib/debug"
 
 // A rule chooses files by their paths, headers and sizes alone, so that no outcome can sway it.
 type rule struct {
-	roots  []string
-	count  int
-	all    bool
-	maxMiB int64
+	roots   []string
+	count   int
+	all     bool
+	maxMiB  int64
+	machine elf.Machine
 }
 
 // choose returns the first files in the order of their paths' hashes, and those that are wanted anyway.
@@ -59,7 +60,7 @@ func (r rule) candidates(wanted func(path string) bool) (paths []string, err err
 			return &fs.PathError{Op: "lstat", Path: path, Err: err}
 		}
 		id := identity{stat.Dev, stat.Ino}
-		if stat.Size <= r.maxMiB<<20 && (!seen[id] || wanted(path)) && isLinkedProgram(path) {
+		if stat.Size <= r.maxMiB<<20 && (!seen[id] || wanted(path)) && machineOf(path) == r.machine {
 			seen[id] = true
 			paths = append(paths, path)
 		}
@@ -73,15 +74,18 @@ func (r rule) candidates(wanted func(path string) bool) (paths []string, err err
 	return paths, nil
 }
 
-// isLinkedProgram reports whether path is a readable x86-64 executable or shared library.
-func isLinkedProgram(path string) bool {
+// machineOf returns the machine of a readable executable or shared library, and elf.EM_NONE for any other file.
+func machineOf(path string) elf.Machine {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return elf.EM_NONE
 	}
 	defer file.Close() //nolint:errcheck // only read
 	var h elf.Header64
-	return binary.Read(file, binary.LittleEndian, &h) == nil &&
-		bytes.HasPrefix(h.Ident[:], []byte(elf.ELFMAG)) && elf.Class(h.Ident[elf.EI_CLASS]) == elf.ELFCLASS64 &&
-		elf.Machine(h.Machine) == elf.EM_X86_64 && (elf.Type(h.Type) == elf.ET_EXEC || elf.Type(h.Type) == elf.ET_DYN)
+	isELF := binary.Read(file, binary.LittleEndian, &h) == nil && bytes.HasPrefix(h.Ident[:], []byte(elf.ELFMAG))
+	isLinked := elf.Type(h.Type) == elf.ET_EXEC || elf.Type(h.Type) == elf.ET_DYN
+	if !isELF || !isLinked || elf.Class(h.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 {
+		return elf.EM_NONE
+	}
+	return elf.Machine(h.Machine)
 }

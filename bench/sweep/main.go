@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"flag"
 	"fmt"
@@ -23,7 +24,7 @@ import (
 type config struct {
 	stress.Options
 	rule
-	packages              string  // a folder that packages/fetch has filled, or empty
+	packages              string  // the folder of -packages or -arm64, or empty
 	minEligible, minTaken float64 // percent
 }
 
@@ -42,32 +43,28 @@ func parseFlags(args []string) (c config, err error) {
 		"fail if less than this `percent` of the functions is eligible")
 	flags.Float64Var(&c.minTaken, "min-taken", 0, "fail below this `percent` of the files in C, C++, Rust and Go")
 	flags.StringVar(&c.packages, "packages", "", "take all the files of a `folder` that packages/fetch has filled")
+	arm64 := flags.String("arm64", "", "take all the files of a `folder` of Debian's arm64 packages")
 	if err := flags.Parse(args); err != nil {
 		return c, err
 	}
 	if c.count < 0 || c.maxMiB < 1 {
 		return c, errors.New("-files must be at least 0, and -max-size at least 1")
 	}
-	c.roots = flags.Args()
+	c.roots, c.machine = flags.Args(), elf.EM_X86_64
 	switch {
-	case c.packages != "" && len(c.roots) > 0:
-		return c, errors.New("give either -packages or other folders")
+	case c.packages != "" && *arm64 != "", c.packages+*arm64 != "" && len(c.roots) > 0:
+		return c, errors.New("give only one of -packages, -arm64 and other folders")
+	case *arm64 != "":
+		c.packages, c.machine = *arm64, elf.EM_AARCH64
+		fallthrough
 	case c.packages != "":
 		const anySize = 1 << 20
-		c.packages, err = realPath(c.packages)
-		c.rule = rule{roots: []string{c.packages}, all: true, maxMiB: anySize}
+		c.packages, err = harness.RealPath(c.packages)
+		c.rule = rule{roots: []string{c.packages}, all: true, maxMiB: anySize, machine: c.machine}
 	case len(c.roots) == 0:
 		c.roots = []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec"}
 	}
 	return c, err
-}
-
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
 }
 
 func (c config) run(ctx context.Context) error {
@@ -103,7 +100,13 @@ func (c config) sweepPackages(ctx context.Context, r stress.Rewriter, dir string
 	if err != nil {
 		return nil, err
 	}
-	trials, err := m.findTrials()
+	listed := packageTrials()
+	if c.machine == elf.EM_AARCH64 {
+		if listed, err = debianTrials(c.packages); err != nil {
+			return nil, err
+		}
+	}
+	trials, err := m.findTrials(listed)
 	if err != nil {
 		return nil, err
 	}

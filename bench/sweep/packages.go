@@ -39,9 +39,9 @@ func newMirror(original, rewritten string) (mirror, error) {
 func (m mirror) twin(path string) string { return m.rewritten + path[len(m.original):] }
 
 // findTrials returns the trials by the real paths of their files, all of which the pinned packages have.
-func (m mirror) findTrials() (map[string][]trial, error) {
+func (m mirror) findTrials(listed []trial) (map[string][]trial, error) {
 	found := map[string][]trial{}
-	for _, t := range packageTrials() {
+	for _, t := range listed {
 		path, err := filepath.EvalSymlinks(filepath.Join(m.original, t.name))
 		if err != nil {
 			return nil, fmt.Errorf("%w; run bench/sweep/packages/fetch %s", err, m.original)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"debug/elf"
 	"errors"
 	"os"
 	"path/filepath"
@@ -61,7 +62,7 @@ func TestChoose(t *testing.T) {
 	)
 	stresstest.WantError(t, err, "")
 	choose := func(r rule, wanted string) []string {
-		r.roots, r.maxMiB = []string{dir}, 16
+		r.roots, r.maxMiB, r.machine = []string{dir}, 16, elf.EM_X86_64
 		files, _, err := r.choose(func(path string) bool { return path == wanted })
 		stresstest.WantError(t, err, "")
 		return files
@@ -124,6 +125,6 @@ func TestMirrorKeepsLinksWithinItself(t *testing.T) {
 			t.Errorf("%s leads to the rewrite: %v, want %v", path, got, want)
 		}
 	}
-	_, err = m.findTrials()
+	_, err = m.findTrials(packageTrials())
 	stresstest.WantError(t, err, "packages/fetch")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"debug/elf"
 	"fmt"
 	"os"
 	"os/exec"
@@ -89,6 +90,9 @@ func (t trial) observe(ctx context.Context, program, original, dir string) (outc
 func (t trial) command(program, step, dir string) (stress.Command, error) {
 	args := append([]string{t.name}, strings.Fields(step)...)
 	c := stress.Command{Path: program, Args: args, Dir: dir, Limit: trialLimit}
+	if machineOf(program) == elf.EM_AARCH64 {
+		return emulated(c)
+	}
 	if filepath.Ext(t.name) != ".node" {
 		return c, nil
 	}

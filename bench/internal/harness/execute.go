@@ -46,3 +46,22 @@ func FindTemper(ctx context.Context, given, dir string) (path string, err error)
 	}
 	return filepath.Abs(path)
 }
+
+// RealPath returns a path that is absolute and has no links, as in a process's maps.
+func RealPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+// BOLTFlags returns the flags with which BOLT lays a program out in every comparison.
+func BOLTFlags() []string {
+	return []string{
+		"-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold", "-split-eh",
+	}
+}
+
+// AArch64Processor is what QEMU emulates. It has every extension, and signs pointers by a cipher that is fast there.
+const AArch64Processor = "max,pauth-impdef=on"
