@@ -23,7 +23,7 @@ const (
 type goBuild struct {
 	program string
 	release string // empty for the running toolchain
-	options string // words among pie, strip, dwarf, race, v3, internal and static
+	options string // words among pie, strip, dwarf, race, v3, internal, static, trampolines and aarch64
 }
 
 func (b goBuild) String() string {
@@ -34,6 +34,13 @@ func (b goBuild) has(option string) bool {
 	return slices.Contains(strings.Fields(b.options), option)
 }
 
+func (b goBuild) machine() testenv.Machine {
+	if b.has(aarch64Word) {
+		return testenv.AArch64
+	}
+	return testenv.X86
+}
+
 // build compiles the program and records how it behaves.
 func (b goBuild) build(t *testing.T, flags ...string) *program {
 	t.Helper()
@@ -42,19 +49,21 @@ func (b goBuild) build(t *testing.T, flags ...string) *program {
 
 func (b goBuild) compile(t *testing.T, flags ...string) *program {
 	t.Helper()
+	optionFlags, env := b.settings(t)
 	if !slices.Contains([]string{"stress", "server", "inlined"}, b.program) || b.has("race") {
-		testenv.Need(t, "gcc")
+		env = append(env, "CC="+b.machine().Tool(t, "gcc"))
 	}
 	// Only the go command reads the sources, so go test would otherwise reuse a cached pass after they change.
 	must(t, filepath.WalkDir(goSources, func(_ string, _ fs.DirEntry, err error) error { return err }))
 
 	path := tempFile(t, executableName)
-	optionFlags, env := b.settings(t)
 	cmd := goCommand(t, b.release, slices.Concat([]string{"build", "-o", path}, optionFlags, flags)...)
 	cmd.Dir = filepath.Join(goSources, b.program)
 	cmd.Env = append(cmd.Env, env...)
 	testenv.OutputOf(t, cmd)
-	return programAt(path)
+	p := programAt(path)
+	p.launcher = launcherFor(t, b.machine())
+	return p
 }
 
 func (b goBuild) settings(t *testing.T) (flags, env []string) {
@@ -77,6 +86,10 @@ func (b goBuild) settings(t *testing.T) (flags, env []string) {
 			linkerFlags = append(linkerFlags, "-linkmode=internal")
 		case "static":
 			linkerFlags = append(linkerFlags, "-linkmode=external", "-extldflags=-static")
+		case "trampolines":
+			linkerFlags = append(linkerFlags, "-debugtramp=2")
+		case aarch64Word:
+			env = append(env, "GOARCH=arm64")
 		case "v3":
 			if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 || !cpu.X86.HasFMA {
 				t.Skip("this processor cannot run GOAMD64=v3 code")

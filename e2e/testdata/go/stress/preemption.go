@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/binary"
 	"os"
 	"runtime"
 	"strings"
@@ -20,7 +21,7 @@ func preemption(unseen bool) {
 	if strings.Contains(os.Getenv("GODEBUG"), "gccheckmark=1") {
 		return
 	}
-	spinners := []spinner{spinOnFlags, spinOnTable, spinOnPointers, spinOnFloats}
+	spinners := []spinner{spinOnFlags, spinOnTable, spinOnPointers, spinOnFloats, spinOnFarData}
 	// Alone, a spinner is interrupted again and again. In a crowd, most are parked at wherever a signal found them.
 	for _, spin := range spinners {
 		interrupt(unseen, 25, spin)
@@ -180,6 +181,33 @@ func spinOnFloats(stop *atomic.Bool, unseen bool) (wrong int) {
 			sum += x
 		}
 		if sum != 64*63/2 || equal != 64 {
+			wrong++
+		}
+	}
+	return wrong
+}
+
+var (
+	three, five = 3, 5
+	far         = new(farFields)
+)
+
+// farFields is so long that no instruction has room for its fields' offsets.
+type farFields struct {
+	_    [1<<14 + 1]byte
+	a, b [4]byte
+}
+
+// On AArch64, the addresses of variables and of far fields pass through a register that preemption does not save.
+//
+//go:noinline
+func spinOnFarData(stop *atomic.Bool, unseen bool) (wrong int) {
+	for !stop.Load() {
+		sum := three
+		if unseen {
+			sum += int(binary.LittleEndian.Uint32(far.a[:]))
+		}
+		if sum+five+int(binary.LittleEndian.Uint32(far.b[:])) != 8 {
 			wrong++
 		}
 	}
