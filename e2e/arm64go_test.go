@@ -1,0 +1,154 @@
+package e2e
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/testkit/testenv"
+)
+
+func goForAArch64(program, release, options string) goBuild {
+	return goBuild{program: program, release: release, options: aarch64Word + " " + options}
+}
+
+func forEachGoRewrite(
+	t *testing.T, builds []goBuild, modes []mode, check func(t *testing.T, b goBuild, p *program, path string),
+) {
+	t.Helper()
+	for _, b := range builds {
+		t.Run(b.String(), func(t *testing.T) {
+			t.Parallel()
+			p := b.build(t)
+			for _, m := range modes {
+				t.Run(m.String(), func(t *testing.T) {
+					t.Parallel()
+					dir := p.rewrite(t, m)
+					checkRuns(t, p, m, dir)
+					check(t, b, p, filepath.Join(dir, executableName))
+				})
+			}
+		})
+	}
+}
+
+// checkPreemptedAnywhere runs the loops that only a signal can stop. The emulator delivers signals only between the
+// stretches that it translates, so it is told to make each instruction one. Its versions name that setting differently.
+func checkPreemptedAnywhere(t *testing.T, _ goBuild, p *program, path string) {
+	t.Helper()
+	env := []string{"QEMU_SINGLESTEP=1", "QEMU_ONE_INSN_PER_TB=1"}
+	want := observe(t, nil, p.executable(), unseenArgument, "preemption")
+	checkSameBehaviour(t, "preempted anywhere", observe(t, env, path, unseenArgument, "preemption"), want)
+}
+
+func checkInlinedGo(t *testing.T, _ goBuild, p *program, path string) {
+	t.Helper()
+	checkMarksAreInlined(t, p, path)
+}
+
+// Each release compiles the standard library anew, so the other builds are among the slow tests.
+func TestAArch64GoProgram(t *testing.T) {
+	t.Parallel()
+	forEachGoRewrite(t, []goBuild{goForAArch64("stress", "", "")}, everyMode(), checkPreemptedAnywhere)
+}
+
+func TestAArch64GoRuntimeSeesInlinedFrames(t *testing.T) {
+	t.Parallel()
+	forEachGoRewrite(t, []goBuild{goForAArch64("inlined", "", "")}, []mode{{kind: fromProfile}}, checkInlinedGo)
+}
+
+func TestSlowAArch64GoPrograms(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	builds := []goBuild{
+		goForAArch64("stress", oldestGoRelease, "pie"),
+		goForAArch64("stress", oldestGoRelease, "trampolines"),
+		goForAArch64("stress", "", "trampolines"),
+		goForAArch64("stress", "", "pie strip"),
+	}
+	for _, release := range []string{"1.21", "1.22", "1.23", "1.24", "1.25", "1.26", "1.27"} {
+		builds = append(builds, goForAArch64("stress", release, ""))
+	}
+	forEachGoRewrite(t, builds, everyMode(), func(t *testing.T, b goBuild, p *program, path string) {
+		checkPreemptedAnywhere(t, b, p, path)
+		checkUnderCollectorStress(t, p, path)
+		if b.release != "" {
+			checkFIPSMode(t, b, p, path)
+		}
+	})
+}
+
+func TestSlowAArch64GoRuntimeSeesInlinedFrames(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	builds := []goBuild{
+		goForAArch64("inlined", oldestGoRelease, ""),
+		goForAArch64("inlined", "1.24", ""),
+		goForAArch64("inlined", "", "pie"),
+		goForAArch64("inlined", newestGoRelease, ""),
+	}
+	forEachGoRewrite(t, builds, []mode{{kind: fromProfile}}, func(t *testing.T, b goBuild, p *program, path string) {
+		checkInlinedGo(t, b, p, path)
+		checkUnderCollectorStress(t, p, path)
+		checkSampledStacks(t, path)
+	})
+}
+
+func TestSlowAArch64Cgo(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	var builds []goBuild
+	for _, options := range []string{"", "pie", "internal", "static"} {
+		builds = append(builds, goForAArch64("cgo", "", options))
+	}
+	forEachGoRewrite(t, builds, everyMode(), func(t *testing.T, b goBuild, p *program, path string) {
+		checkUnderCollectorStress(t, p, path)
+		checkCMarks(t, p, path, !b.has("internal"))
+	})
+}
+
+func TestSlowAArch64GoLibraries(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	library := goForAArch64("plugin", "", "")
+	checkRefusedFor(t, library.compile(t, "-buildmode=c-shared"), "c-shared")
+	plugin := library.compile(t, "-buildmode=plugin")
+	checkRefusedFor(t, plugin, "plugin")
+	p := goForAArch64("host", "", "").build(t, "-ldflags=-X 'main.pluginPath="+plugin.executable()+"'")
+	for _, m := range everyMode() {
+		t.Run(m.String(), func(t *testing.T) { checkRuns(t, p, m, p.rewrite(t, m)) })
+	}
+}
+
+func TestSlowAArch64GoCompilerWritesTheSameObjects(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	original := tempFile(t, executableName)
+	build := goCommand(t, "", "build", "-o", original, "-ldflags=-w", "cmd/compile")
+	build.Env = append(build.Env, "GOARCH=arm64", "CGO_ENABLED=0")
+	testenv.OutputOf(t, build)
+
+	// The packages that it imports are those of this machine.
+	env := []string{"GOARCH=" + strings.TrimSpace(goOutput(t, "env", "GOARCH"))}
+	object := func(t *testing.T, compiler, name string) []byte {
+		path := tempFile(t, "object.a")
+		tool(t, env, compiler, slices.Concat([]string{"-o", path}, compilerArguments(t, name))...)
+		return readFile(t, path)
+	}
+	const trained, unseen = "regexp/syntax", "text/template/parse"
+	p := programAt(original)
+	counting := filepath.Join(p.rewrite(t, mode{kind: counting}), executableName)
+	if !bytes.Equal(object(t, counting, trained), object(t, original, trained)) {
+		t.Error("the counting copy writes another object")
+	}
+	optimized := tempFile(t, executableName)
+	temper(t, nil, "optimize", original, "-o", optimized, "--profile", counting+".counts")
+	want := object(t, original, unseen)
+	for name, path := range map[string]string{"optimized": optimized, "shuffled": shuffleGoProgram(t, original)} {
+		if !bytes.Equal(object(t, path, unseen), want) {
+			t.Errorf("the %s compiler writes another object", name)
+		}
+	}
+}
