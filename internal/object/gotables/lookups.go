@@ -2,6 +2,7 @@ package gotables
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/temper-opt/temper/internal/object/origin"
 )
@@ -59,8 +60,17 @@ func lookupKind(name string) (_ LookupKind, isLookup bool) {
 	return ReadsTables, name == "runtime.funcline1" || name == "runtime.newInlineUnwinder"
 }
 
+// isLookupTrampoline recognizes a name such as runtime.findfunc+0-tramp0, which the linker gives to the code for calls
+// that do not reach.
+func isLookupTrampoline(name string) bool {
+	target, _, isTrampoline := strings.Cut(name, "+0-tramp")
+	_, isLookup := lookupKind(target)
+	return isTrampoline && isLookup
+}
+
 // Queries returns the askers that the program links, and the look-ups. It reports false if there is no asker, or if
-// some use of a record would not pass through a call between the two, since the compiler has inlined one of them.
+// some use of a record would not pass through a call between the two, since the compiler has inlined one of them or
+// the linker has put a trampoline between them.
 func (m *Module) Queries() (q Queries, ok bool) {
 	const lookups = 3
 	for i := range m.Funcs {
@@ -69,6 +79,9 @@ func (m *Module) Queries() (q Queries, ok bool) {
 			continue
 		}
 		name := m.Name(f)
+		if isLookupTrampoline(name) {
+			return Queries{}, false
+		}
 		if isAsker(name) {
 			q.Askers = append(q.Askers, f)
 		}
@@ -84,7 +97,8 @@ func (m *Module) Queries() (q Queries, ok bool) {
 
 // startsPlainly reports whether the table values at a function's entry are all that an adapter's record needs.
 func (m *Module) startsPlainly(f *Func) bool {
-	return f.End > f.Entry && f.Resume() == 0 && m.Rows(f, InlineIndex, nil).At(0) == None
+	return f.End > f.Entry && f.Resume() == 0 && m.Rows(f, InlineIndex, nil).At(0) == None &&
+		!IsRestartable(m.Rows(f, UnsafePoint, nil).At(0))
 }
 
 // hidesQuery reports whether an asker is inlined anywhere, or a look-up in an asker.
