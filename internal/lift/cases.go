@@ -47,7 +47,7 @@ func (r runReader) runs(pt *part) iter.Seq[caseRun] {
 			if i+1 < len(pt.data) {
 				end = uint64(pt.data[i+1])
 			}
-			origin := r.likelyOrigin(addr)
+			origin := r.likelyOrigin(pt, addr)
 			for slot := addr; slot < end; {
 				target, ok := r.entryAt(slot, origin)
 				startsAnother := slot != addr && !pt.contains(target)
@@ -64,9 +64,11 @@ func (r runReader) runs(pt *part) iter.Seq[caseRun] {
 	}
 }
 
-// likelyOrigin takes a table for one of offsets from its own start if its first entry then leads to code.
-func (p *Program) likelyOrigin(table uint64) uint64 {
-	if target, ok := p.entryAt(table, table); ok && p.codeSection(target) != nil {
+// likelyOrigin takes a table for one of offsets from its own start if its first entry then leads to code. Where tables
+// may be narrow, four of their entries often do that by chance, so the code must be the part's own.
+func (p *Program) likelyOrigin(pt *part, table uint64) uint64 {
+	target, ok := p.entryAt(table, table)
+	if ok && p.codeSection(target) != nil && (!p.Arch.HasPages || pt.contains(target)) {
 		return table
 	}
 	return 0

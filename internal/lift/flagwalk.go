@@ -1,7 +1,6 @@
 package lift
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -189,13 +188,10 @@ func (w *flagWalker) visitTables(jump flagState) flagFate {
 			}
 		}
 	}
+	// With pages, such labels are the origins of narrow tables, which only a graph can read. Only compilers write those,
+	// and they pass no flags between functions.
 	if len(bases) > 0 && !w.Arch.HasPages {
 		return flagsLost
-	}
-	if len(bases) > 0 { // they are the origins of narrow tables, which cannot be read without their dispatches
-		for _, addr := range slices.AppendSeq(w.orphans(pt), maps.Keys(bases)) {
-			w.visit(addr, jump.pending)
-		}
 	}
 	return fate
 }
