@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/gotables"
 )
 
@@ -32,6 +33,19 @@ func (s *scanner) scanGo(pt *part) {
 			pt.skipFor(UnknownFrames)
 		}
 	}
+}
+
+// formsGoFrameRecord reports whether an instruction forms the return address of the call three instructions on. Up to
+// Go 1.25, the assembler stores that in a frame record for duffzero and duffcopy, which have none of their own. Only
+// profilers read it, and the original's address serves them as well as the copy's.
+func (s *scanner) formsGoFrameRecord(pt *part, in *decode.Inst, addr uint64) bool {
+	length := uint64(in.Len)
+	call := addr + 3*length
+	if pt.goFunc == nil || in.Target(addr) != call+length || !pt.contains(call+length) {
+		return false
+	}
+	var next decode.Inst
+	return next.Decode(s.Arch, s.Image.From(call)) && next.Flow == isa.Call
 }
 
 // isNoGoPointer reports whether a number that looks like an address can be ignored. All Go entries count as pointed to,

@@ -73,7 +73,7 @@ func (p *Program) listParts() {
 	}
 	for i := range goFuncs {
 		if f := &goFuncs[i]; f.End > f.Entry {
-			p.parts = append(p.parts, part{start: f.Entry, end: f.End, goFunc: f})
+			p.parts = append(p.parts, part{start: f.Entry, end: p.Go.CodeEnd(f), goFunc: f})
 		}
 	}
 	slices.SortStableFunc(p.parts, func(a, b part) int { return cmp.Compare(a.start, b.start) })

@@ -208,6 +208,9 @@ func (s *scanner) scanInstruction(pt *part, in *decode.Inst, addr uint64) (plaus
 	if !pcRelative && s.Image.Movable() {
 		return true // it can hold no address
 	}
+	if in.Ref.Kind == isa.Adr21 && s.formsGoFrameRecord(pt, in, addr) {
+		return true
+	}
 	ref, isCode := s.scanOperands(in, addr)
 	if isCode {
 		pt.references = append(pt.references, ref)

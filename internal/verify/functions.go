@@ -57,6 +57,11 @@ func (c *checker) checkCoverage(context.Context) error {
 		oldGo, newGo = c.oldGo.Funcs, c.withoutGoAdapters(c.newGo.Funcs[len(c.oldGo.Funcs):])
 	}
 	c.originals = listFunctions(c.oldFrames.FDEs, oldGo)
+	for i := range c.originals {
+		if f := &c.originals[i]; f.goFunc != nil {
+			f.end = c.oldGo.CodeEnd(f.goFunc) // a pool after that is read like any bytes between functions
+		}
+	}
 	c.copies = listFunctions(c.newFrames.FDEs[len(c.oldFrames.FDEs):], newGo)
 	spans, next := c.origins.Spans, 0
 	for i := range c.copies {

@@ -79,7 +79,7 @@ func (c *checker) checkGoAsker(asker *gotables.Func, adapters map[uint64]uint64)
 		return violation(BadGoTable, asker.Entry, "its copy would miss the adapters")
 	}
 	var now instruction
-	for addr := asker.Entry; addr < asker.End; {
+	for addr, end := asker.Entry, c.oldGo.CodeEnd(asker); addr < end; {
 		old, ok := c.oldAt(addr)
 		if !ok {
 			return violation(BadInstruction, addr, "it does not decode, so a call of a look-up may follow")
