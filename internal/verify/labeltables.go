@@ -22,8 +22,9 @@ type summingJump struct {
 
 // summingJumps holds those of one piece of code.
 type summingJumps struct {
-	all    []*summingJump
-	byStep map[int]*summingJump // by both the load and the sum
+	all            []*summingJump
+	byStep         map[int]*summingJump // by both the load and the sum
+	tables, labels map[uint64]bool      // of any of them
 }
 
 func (w *addressFlow) findSummingJumps() (jumps summingJumps) {
@@ -40,7 +41,7 @@ func (w *addressFlow) findSummingJumps() (jumps summingJumps) {
 			continue
 		}
 		if jumps.byStep == nil {
-			jumps.byStep = map[int]*summingJump{}
+			jumps = summingJumps{byStep: map[int]*summingJump{}, tables: map[uint64]bool{}, labels: map[uint64]bool{}}
 		}
 		jump := &summingJump{load: load, sum: sum}
 		jumps.all = append(jumps.all, jump)
@@ -70,9 +71,16 @@ func (j summingJumps) noteBase(step int, addr uint64) {
 	case jump == nil:
 	case step == jump.load:
 		jump.tables = append(jump.tables, addr)
+		j.tables[addr] = true
 	default:
 		jump.labels = append(jump.labels, addr)
+		j.labels[addr] = true
 	}
+}
+
+// onlyCountFrom reports whether some jump adds its entry to an address, and none takes its entry from there.
+func (j summingJumps) onlyCountFrom(addr uint64) bool {
+	return j.labels[addr] && !j.tables[addr]
 }
 
 func (w *addressFlow) noteLabelTables(jumps summingJumps) {
@@ -86,6 +94,8 @@ func (w *addressFlow) noteLabelTables(jumps summingJumps) {
 		}
 		for _, addr := range jump.tables {
 			table := labelTable{addr, jump.labels[0], entrySize(load.Op), sum.Scale, sum.Extension}
+			w.markReferenced(addr)
+			w.found.tables = append(w.found.tables, uint32(addr))
 			w.found.labelTables = append(w.found.labelTables, table)
 		}
 	}

@@ -59,11 +59,7 @@ func (w *addressFlow) survey(code addressRange, found *codeSummary) {
 	for _, page := range slices.Sorted(maps.Keys(w.pages)) {
 		w.followPage(page)
 	}
-	jumps := w.findSummingJumps()
-	for _, addr := range slices.Sorted(maps.Keys(w.addresses)) {
-		w.followAddress(addr, jumps)
-	}
-	w.noteLabelTables(jumps)
+	w.followAddresses()
 	if !w.before.Movable() {
 		w.noteNumbers()
 	}
@@ -203,20 +199,52 @@ func isPageOffset(m isa.Memory) bool {
 	return m.Index == isa.NoReg && m.Disp >= 0 && m.Disp < isa.RefPageSize
 }
 
-// followAddress notes where code reads its own bytes through a register, and which jumps compute from an address.
-func (w *addressFlow) followAddress(addr uint64, jumps summingJumps) {
-	f := w.oldFunctionAt(addr)
-	isInner := f != nil && f.start != addr
-	if !isInner && len(jumps.all) == 0 {
-		return
+// followAddresses notes where code reads its own bytes through a register, and which tables its jumps read.
+func (w *addressFlow) followAddresses() {
+	const mostOffsets = 2 // that GCC adds to an anchor, from which it reaches the data of a whole file
+	jumps := w.findSummingJumps()
+	formed := w.addresses
+	for range 1 + mostOffsets {
+		derived := map[uint64][]int{}
+		for _, addr := range slices.Sorted(maps.Keys(formed)) {
+			if w.found.jumpsIndirectly {
+				w.followToJumps(addr, formed[addr], jumps, derived)
+			}
+		}
+		formed = derived
 	}
+	w.noteLabelTables(jumps)
+	for _, addr := range slices.Sorted(maps.Keys(w.addresses)) {
+		if f := w.oldFunctionAt(addr); f != nil && f.start != addr && !jumps.onlyCountFrom(addr) {
+			w.followToReads(addr)
+		}
+	}
+}
+
+// followToJumps notes the jumps that compute from an address, and adds to derived the data that lies at an offset.
+func (w *addressFlow) followToJumps(addr uint64, sources []int, jumps summingJumps, derived map[uint64][]int) {
+	isData := !w.touchesCode(addr)
+	w.follow(sources, func(step int, holders isa.Regs) {
+		op := &w.steps[step].op
+		if !holders.Has(op.Mem.Base) {
+			return
+		}
+		jumps.noteBase(step, addr)
+		if isData && op.Op == isa.LoadAddress && op.Mem.Index == isa.NoReg {
+			sum := addr + uint64(op.Mem.Disp)
+			derived[sum] = append(derived[sum], step)
+		}
+		if isData && op.Op == isa.Load64 && op.Mem.Index != isa.NoReg {
+			w.found.tables = append(w.found.tables, uint32(addr))
+		}
+	})
+}
+
+func (w *addressFlow) followToReads(addr uint64) {
 	w.follow(w.addresses[addr], func(step int, holders isa.Regs) {
 		s := &w.steps[step]
-		if access, ok := s.access(); ok && isInner && holders.Has(access.Mem.Base) {
+		if access, ok := s.access(); ok && holders.Has(access.Mem.Base) {
 			w.noteOperand(w.found, addr, s.addr, accessRef)
-		}
-		if holders.Has(s.op.Mem.Base) {
-			jumps.noteBase(step, addr)
 		}
 	})
 }
