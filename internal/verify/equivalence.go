@@ -132,7 +132,17 @@ func (c *checker) isSharedRelay(claim *newInstruction, addr uint64, t *transfer)
 		return false
 	}
 	branch, ok := c.oldAt(claim.old)
-	return ok && branch.Flow == isa.Branch && (c.leadsToSameWork(branch.target(), t) || c.leadsToSameWork(branch.end(), t))
+	goesAlike := func(way uint64) bool {
+		// All the returns of an inlined callee lead to the same place.
+		return c.leadsToSameWork(way, t) || t.context != origin.NoContext && c.returnsAt(way) && c.returnsAt(t.old)
+	}
+	return ok && branch.Flow == isa.Branch && (goesAlike(branch.target()) || goesAlike(branch.end()))
+}
+
+// returnsAt reports whether the first work from an old address on is a plain return.
+func (c *checker) returnsAt(addr uint64) bool {
+	in, ok := c.oldAt(c.skipMarker(addr))
+	return ok && in.Has(isa.PlainReturn)
 }
 
 const leadsToOtherCopy = "it leads to the copy of another instruction"

@@ -16,7 +16,8 @@ type labelTable struct {
 
 // summingJump is an indirect jump to the sum of an address and an entry that is loaded from a table.
 type summingJump struct {
-	load, sum      int // the steps
+	load, sum      int     // the steps
+	addend         isa.Reg // to which the sum adds the entry
 	tables, labels []uint64
 }
 
@@ -29,25 +30,40 @@ type summingJumps struct {
 
 func (w *addressFlow) findSummingJumps() (jumps summingJumps) {
 	for i := range w.steps {
-		if w.steps[i].op.Op != isa.JumpReg {
-			continue
-		}
-		sum, ok := w.lastWrite(i, w.steps[i].op.Src)
-		if !ok || w.steps[sum].op.Op != isa.LoadAddress {
-			continue
-		}
-		load, ok := w.lastWrite(sum, w.steps[sum].op.Mem.Index)
-		if !ok || entrySize(w.steps[load].op.Op) == 0 {
+		jump := w.summingJumpAt(i)
+		if jump == nil {
 			continue
 		}
 		if jumps.byStep == nil {
 			jumps = summingJumps{byStep: map[int]*summingJump{}, tables: map[uint64]bool{}, labels: map[uint64]bool{}}
 		}
-		jump := &summingJump{load: load, sum: sum}
 		jumps.all = append(jumps.all, jump)
-		jumps.byStep[load], jumps.byStep[sum] = jump, jump
+		jumps.byStep[jump.load], jumps.byStep[jump.sum] = jump, jump
 	}
 	return jumps
+}
+
+// summingJumpAt returns nil if a step is no such jump.
+func (w *addressFlow) summingJumpAt(step int) *summingJump {
+	if w.steps[step].op.Op != isa.JumpReg {
+		return nil
+	}
+	sum, ok := w.lastWrite(step, w.steps[step].op.Src)
+	if !ok || w.steps[sum].op.Op != isa.LoadAddress {
+		return nil
+	}
+	isEntry := func(reg isa.Reg) (load int, ok bool) {
+		load, ok = w.lastWrite(sum, reg)
+		return load, ok && entrySize(w.steps[load].op.Op) != 0
+	}
+	terms := w.steps[sum].op.Mem
+	if load, ok := isEntry(terms.Index); ok {
+		return &summingJump{load: load, sum: sum, addend: terms.Base}
+	}
+	if load, ok := isEntry(terms.Base); ok && terms.Scale == 1 && terms.Extension == isa.Whole {
+		return &summingJump{load: load, sum: sum, addend: terms.Index}
+	}
+	return nil
 }
 
 // lastWrite returns the step that sets a register in the code that runs into another.
@@ -65,14 +81,14 @@ func entrySize(load isa.Op) uint8 {
 	return [256]uint8{isa.Load8: 1, isa.Load16: 2, isa.Load32: 4, isa.LoadSigned32: 4}[load]
 }
 
-// noteBase records an address that the base register of a step may hold.
-func (j summingJumps) noteBase(step int, addr uint64) {
+// noteUse records an address that some registers may hold at a step.
+func (w *addressFlow) noteUse(j summingJumps, step int, holders isa.Regs, addr uint64) {
 	switch jump := j.byStep[step]; {
 	case jump == nil:
-	case step == jump.load:
+	case step == jump.load && holders.Has(w.steps[step].op.Mem.Base):
 		jump.tables = append(jump.tables, addr)
 		j.tables[addr] = true
-	default:
+	case step == jump.sum && holders.Has(jump.addend) && !slices.Contains(jump.labels, addr):
 		jump.labels = append(jump.labels, addr)
 		j.labels[addr] = true
 	}

@@ -225,16 +225,16 @@ func (w *addressFlow) followAddresses() {
 func (w *addressFlow) followToJumps(addr uint64, sources []int, jumps summingJumps, derived map[uint64][]int) {
 	isData := !w.touchesCode(addr)
 	w.follow(sources, func(step int, holders isa.Regs) {
+		w.noteUse(jumps, step, holders, addr)
 		op := &w.steps[step].op
-		if !holders.Has(op.Mem.Base) {
+		if !isData || !holders.Has(op.Mem.Base) {
 			return
 		}
-		jumps.noteBase(step, addr)
-		if isData && op.Op == isa.LoadAddress && op.Mem.Index == isa.NoReg {
+		if op.Op == isa.LoadAddress && op.Mem.Index == isa.NoReg {
 			sum := addr + uint64(op.Mem.Disp)
 			derived[sum] = append(derived[sum], step)
 		}
-		if isData && op.Op == isa.Load64 && op.Mem.Index != isa.NoReg {
+		if op.Op == isa.Load64 && op.Mem.Index != isa.NoReg {
 			w.found.tables = append(w.found.tables, uint32(addr))
 		}
 	})
