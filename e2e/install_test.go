@@ -42,10 +42,11 @@ func TestReleaseArchive(t *testing.T) {
 	readFile(t, script) // so that go test sees it change
 	first, second := t.TempDir(), t.TempDir()
 	testenv.Output(t, script, version, first)
-	const otherSettings = `umask 077; TZ=Asia/Tokyo GOAMD64=v3 CGO_ENABLED=1 "$@"`
+	const otherSettings = `umask 077; TZ=Asia/Tokyo GOAMD64=v3 GOARM64=v9.0 CGO_ENABLED=1 "$@"`
 	testenv.Output(t, "sh", "-c", otherSettings, "sh", script, version, second)
 	checkSameFile(t, filepath.Join(first, name+".tar.gz"), filepath.Join(second, name+".tar.gz"))
-	testenv.Output(t, "sh", "-c", `cd "$1" && sha256sum -c "$2.sha256" && tar -xf "$2"`, "sh", first, name+".tar.gz")
+	const unpack = `cd "$1" && sha256sum -c "$2.sha256" && tar -xf "$2"`
+	testenv.Output(t, "sh", "-c", unpack, "sh", first, name+".tar.gz")
 
 	top := filepath.Join(first, name)
 	installed := filepath.Join(top, "bin", "temper")
@@ -79,6 +80,23 @@ func TestReleaseArchive(t *testing.T) {
 		}
 	}
 	checkCompletions(t, top)
+
+	const otherName = "temper-v1.2.3-linux-arm64"
+	checkSameFile(t, filepath.Join(first, otherName+".tar.gz"), filepath.Join(second, otherName+".tar.gz"))
+	testenv.Output(t, "sh", "-c", unpack, "sh", first, otherName+".tar.gz")
+	checkCompletionsMatch(t, top, filepath.Join(first, otherName))
+	other := filepath.Join(first, otherName, "bin", "temper")
+	got := testenv.OutputOf(t, testenv.Command(t, other, "--version"))
+	if testenv.MachineOf(other) != testenv.AArch64 || !strings.HasPrefix(got, "temper version "+version+" ") {
+		t.Errorf("%s is for another machine, or its version is wrong: %q", other, got)
+	}
+}
+
+func checkCompletionsMatch(t *testing.T, top, otherTop string) {
+	t.Helper()
+	for _, name := range namesIn(t, filepath.Join(top, "completions")) {
+		checkSameFile(t, filepath.Join(top, "completions", name), filepath.Join(otherTop, "completions", name))
+	}
 }
 
 // checkCompletions loads each script in its shell. zsh completes only on a terminal, so there that is all.

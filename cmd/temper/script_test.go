@@ -38,6 +38,27 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+func TestEmulator(t *testing.T) {
+	testenv.SkipIfShort(t)
+	native, cross := testenv.X86.Tool(t, "gcc"), testenv.AArch64.Tool(t, "gcc")
+	emulator := strings.Join(testenv.AArch64.Launcher(t), " ")
+	source, err := filepath.Abs("testdata/prog.c")
+	if err != nil {
+		t.Fatal(err)
+	}
+	crossCompile := func(ts *testscript.TestScript, _ bool, args []string) { ts.Check(ts.Exec(cross, args...)) }
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/emulator",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("EMULATOR", emulator)
+			env.Setenv("SOURCE", source)
+			return exec.Command(native, "-O2", source, "-o", filepath.Join(env.WorkDir, "prog")).Run()
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "cross-compile": crossCompile},
+	})
+}
+
 // exits runs temper, and wants the given status, one line on standard error, and no result.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	err := ts.Exec("temper", args[1:]...)

@@ -414,3 +414,36 @@ func TestRelativeNames(t *testing.T) {
 		want(t, listImage(t, out), withNewApp)
 	}
 }
+
+func TestChoosingAPlatform(t *testing.T) {
+	layout := t.TempDir()
+	index := func(tag string, platforms ...string) string {
+		var entries []v1.Descriptor
+		for _, platform := range platforms {
+			entries = append(entries, platformImage(t, layout, platform))
+		}
+		return imagetest.Tag(t, layout, tag, imagetest.PutIndex(t, layout, entries...))
+	}
+	all := index("all", "linux/arm64/v9", "linux/arm64/v8", "linux/amd64", "linux/s390x")
+	onlyArm := index("arm", "linux/s390x", "linux/arm64")
+	for _, c := range []struct{ name, platform, chosen, refusal string }{
+		{all, "", "linux/amd64", ""},
+		{all, "linux/arm64", "linux/arm64/v8", ""},
+		{all, "linux/arm64/v9", "linux/arm64/v9", ""},
+		{onlyArm, "", "linux/arm64", ""},
+		{onlyArm, "linux/arm64/v8", "linux/arm64", ""},
+		{onlyArm, "linux/amd64", "", "no image for linux/amd64, only for linux/s390x, linux/arm64"},
+		{all, "linux/s390x", "", "is not linux/amd64 or linux/arm64"},
+		{all, "linux/amd64,linux/arm64", "", "take one, and then the next"},
+	} {
+		i, err := Open(t.Context(), c.name, c.platform, t.TempDir())
+		if c.refusal != "" {
+			wantError(t, err, c.refusal)
+			continue
+		}
+		check(t, err)
+		want(t, i.Platform(), c.chosen)
+	}
+	_, err := open(t, all).ChangedFrom(open(t, onlyArm).Catalog)
+	wantError(t, err, `it adds an image for "linux/arm64/v9"`)
+}

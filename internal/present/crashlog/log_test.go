@@ -68,6 +68,10 @@ func examples() map[string]Frame {
 		"created by main.g[...] in goroutine 1\n\t/src/main.go:12 +0x1d fp=0x30 sp=0x10 pc=0x49a1b2": {
 			Symbol: "main.g[...]", SourceLine: 12, PC: 0x49a1b2, Offset: 0x1d, From: FromGoFunction,
 		},
+		"#1  0x0000aaaac8a00770 [PAC] in ?? ()":    {Role: Caller, Number: 1, IsNumbered: true, PC: 0xaaaac8a00770},
+		"pc      0x49a1b4":                         {Role: Announced, PC: 0x49a1b4},
+		"lr      0x49a1b4":                         {PC: 0x49a1b4},
+		"lr : 0000aaaac8a00770":                    {PC: 0xaaaac8a00770},
 		"PC: @     0x55d0c8a05179  (unknown)  f()": {Role: Announced, PC: pc},
 		"    @     0x55d0c8a05179 (unknown)":       {PC: pc},
 		"prog[7]: segfault at 0 ip 000055d0c8a05179 sp 00007ffc5a6b0180 error 6 in prog[4179,55d0c8a05000+1000]": {
@@ -154,5 +158,18 @@ func TestNotesLeaveEveryByte(t *testing.T) {
 		if got, err := log.WithNotes(notes); err != nil || string(got) != want {
 			t.Errorf("%.40q becomes %.40q, with the error %v", text, got, err)
 		}
+	}
+}
+
+func TestAArch64KernelNamesTheMappingBeforeThePC(t *testing.T) {
+	const text = "prog[7]: unhandled exception: DABT (lower EL), ESR 0x0000000092000046, level 2 translation fault" +
+		" in prog[aaaac8a00000+10000]\npstate: 60001000 (nZCv daif -PAN -UAO)\npc : 0000aaaac8a00754\n" +
+		"pc : 0000aaaac8a00758\n"
+	want := []Frame{{
+		Line: 3, LastLine: 3, Text: "pc : 0000aaaac8a00754", Role: Stopped,
+		Module: "prog", PC: 0xaaaac8a00754, Offset: 0x754, From: FromMapping, MappingSize: 0x10000,
+	}, {Line: 4, LastLine: 4, Text: "pc : 0000aaaac8a00758", Role: Stopped, PC: 0xaaaac8a00758}}
+	if got := read(t, text).Frames; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -98,7 +98,7 @@ func (w *written) isExtra(s origin.Span) bool {
 func (w *written) findPieces() {
 	var last *function
 	for i, s := range w.origins.Spans {
-		if s.Kind == origin.Gap {
+		if s.Kind == origin.Gap || s.Kind == origin.Veneer { // which all functions share
 			continue
 		}
 		f := w.functions[w.program.FunctionAt(w.origins.Outermost(s))]

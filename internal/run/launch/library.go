@@ -60,7 +60,7 @@ func (m mirror) buildSearchFolder(path, soname, file string) (string, error) {
 // library, or one of the subfolders in which glibc looks first.
 func loaderSearches(name string) bool {
 	switch name {
-	case "glibc-hwcaps", "tls", "x86_64", "haswell", "xeon_phi", "avx512_1":
+	case "glibc-hwcaps", "tls", "x86_64", "haswell", "xeon_phi", "avx512_1", "aarch64", "atomics":
 		return true
 	}
 	return strings.HasPrefix(name, "lib") && strings.Contains(name, ".so")

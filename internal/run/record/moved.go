@@ -103,7 +103,7 @@ func codeOf(f *elf.File, like perfdata.Mapping, bias uint64) (code []perfdata.Ma
 	id := buildIDIn(f)
 	for _, p := range f.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
-			start, end := pageOf(p.Vaddr), pageOf(p.Vaddr+p.Memsz+pageSize-1)
+			start, end := pageOf(p.Vaddr), pageOf(p.Vaddr+p.Memsz+pageSize()-1)
 			code = append(code, perfdata.Mapping{
 				PID: like.PID, Path: like.Path, BuildID: id, Start: bias + start, Size: end - start,
 				Offset: pageOf(p.Off), Inode: like.Inode,
@@ -113,8 +113,8 @@ func codeOf(f *elf.File, like perfdata.Mapping, bias uint64) (code []perfdata.Ma
 	return code
 }
 
-const pageSize = 4096
+func pageSize() uint64 { return uint64(os.Getpagesize()) }
 
-func pageOf(address uint64) uint64 { return address &^ (pageSize - 1) }
+func pageOf(address uint64) uint64 { return address &^ (pageSize() - 1) }
 
 func (r region) isScratch() bool { return r.Huge || profile.IsScratch(r.Path) }

@@ -117,7 +117,8 @@ func needlessFlags() []group {
 				indirect-call-promotion-topn/icp-topn indirect-call-promotion-calls-topn/icp-calls-topn
 				icp-top-callsites icp-calls-remaining-percent-threshold icp-calls-total-percent-threshold`),
 			booleans("icp-inline icp-old-code-sequence")),
-		row(needless, "Short tails are always repeated, PLT entries skipped, and the counts of inlined code kept",
+		row(needless, "Short tails are always repeated, PLT entries skipped on x86-64, "+
+			"and the counts of inlined code kept",
 			booleans("inline-ap"), decimals("tail-duplication-cache-backward-weight"),
 			prefixed("tail-duplication-", numbers("max-cache-distance maximum-duplication minimum-duplication "+
 				"minimum-offset")),
@@ -129,10 +130,12 @@ func needlessFlags() []group {
 		row(needless, "These steer BOLT's own working",
 			numbers("v tasks-per-thread debug-thread-count cu-processing-batch-size"),
 			booleans("sequential-disassembly deterministic-debuginfo keep-tmp never-print always-convert-to-ranges")),
-		row(needless, "These are for other processors, or for the kernel",
+		row(needless, "On AArch64, Temper has its own rules for reach and for data in code. "+
+			"Branch protection always stays in force, and counting copies need no LSE",
 			booleans(`clone-constant-island compact-code-model elim-link-veneers group-stubs no-lse-atomics
-				update-branch-protection aarch64-relaxation alt-inst-has-padlen long-jump-labels`),
-			numbers("alt-inst-feature-size")),
+				update-branch-protection aarch64-relaxation`)),
+		row(needless, "These are for the kernel",
+			booleans("alt-inst-has-padlen long-jump-labels"), numbers("alt-inst-feature-size")),
 		row(needless, "These are for `llvm-boltdiff`, `llvm-bolt-heatmap` and `llvm-bolt-binary-analysis`",
 			booleans(`ignore-lto-suffix ignore-unchanged match-by-hash normalize-by-bin1 skip-non-simple
 				auth-traps-on-failure`),

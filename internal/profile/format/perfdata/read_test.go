@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -242,6 +243,28 @@ func TestStatusFlagsAreKeptIfTheyBelongToTheSampledInstruction(t *testing.T) {
 		if m := read(t, f.Bytes()).Modules[0]; len(m.Samples) != 3 || !maps.Equal(m.States, want) {
 			t.Errorf("with the bits %#x, the samples are %v and their states %v", bits, m.Samples, m.States)
 		}
+	}
+}
+
+func TestInterruptsWhoseOtherEndIsHidden(t *testing.T) {
+	e := perftest.Cycles(unix.PERF_SAMPLE_BRANCH_STACK)
+	f := started(e)
+	stack := []branch{{From: 0x1030, To: 0x1000}, {To: 0x1028}, {From: 0x1028}, {From: 0x1050, To: 0x1020}}
+	f.Sample(sample{PID: 1, Time: 5, IP: 0x1000, Branches: stack})
+	want(t, f, "/a samples 0:1", "/a branches 30-0:1 50-20:1", "/a runs 20-30:1")
+}
+
+func TestATraceAloneIsRefused(t *testing.T) {
+	const auxTraceInfo, coreSight, armSPE = 70, 3, 4
+	for kind, advice := range map[uint64]string{coreSight: "ETM.*--itrace=i10000il", armSPE: "SPE.*--itrace=i1i "} {
+		f := started(perftest.Cycles(0))
+		f.Add(perfdata.Record(auxTraceInfo, 0, perfdata.Words(kind, 0)))
+		_, err := perfdata.Read(t.Context(), bytes.NewReader(f.Bytes()))
+		if !regexp.MustCompile(advice).MatchString(fmt.Sprint(err)) {
+			t.Errorf("got %v, want %s", err, advice)
+		}
+		f.Sample(sample{PID: 1, Time: 5, IP: 0x1000})
+		want(t, f, "/a samples 0:1")
 	}
 }
 

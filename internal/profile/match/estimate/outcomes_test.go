@@ -63,3 +63,28 @@ func TestABranchLeansAsThoseThatLookLikeItDo(t *testing.T) {
 		estimatedFrom(t, p, freq.Conservative, observed).wantRatio("fArm", "f", share[0], share[1])
 	}
 }
+
+// perf has no flags of AArch64 to give, but has x9 under the number that the flags of x86 have.
+func TestAArch64BranchesGoByTheirCodeAlone(t *testing.T) {
+	share := func(branch string, flags uint32) float64 {
+		p := sample.AssembleAArch64(t, `
+function f
+	`+branch+` join
+arm:
+	add x0, x0, #1
+join:
+	ret
+end f`)
+		observed := locate.NewObservations()
+		addStates(observed, p.Addr("f"), flags, 20)
+		r := estimatedFrom(t, p, freq.Conservative, observed)
+		return r.count("arm") / r.count("f")
+	}
+	plain := share("cbz x0,", 0)
+	if other := share("cbz x0,", 1<<30|zeroFlag); other != plain {
+		t.Errorf("other flags change the arm's share from %v to %v", plain, other)
+	}
+	if bySign, byFlag := share("tbnz x0, #63,", 0), share("b.mi", 0); bySign != byFlag || bySign <= plain {
+		t.Errorf("the arm that a negative number skips has %v and %v, beside the usual %v", bySign, byFlag, plain)
+	}
+}

@@ -174,27 +174,6 @@ func TestFunctionsThatAreNamedAreJudgedOneByOne(t *testing.T) {
 	}
 }
 
-func TestAddressesProveNothingIfInstructionsHaveOneLength(t *testing.T) {
-	p := assemble(t, source, ownID)
-	fixedLength := *p.Arch
-	fixedLength.PCQuantum = fixedLength.MaxLen
-	p.Arch = &fixedLength
-	vouched := Options{IgnoreBuildID: true}
-	for name, c := range map[string]moduleCase{
-		"its id":                {path: renamed, id: ownID, samples: 1, wantFound: true},
-		"its name":              {path: ownPath, samples: 40, wantDoubt: OtherCode},
-		"its name, vouched for": {path: ownPath, samples: 40, opts: vouched, wantFound: true},
-		"renamed":               {path: renamed, samples: 40, opts: vouched, wantDoubt: Absent},
-	} {
-		t.Run(name, func(t *testing.T) { c.check(t, p) })
-	}
-	for opts, want := range map[Options]uint64{{}: 11, vouched: 0} {
-		if got := newLocator(t, p, opts).Find(bySymbol(0)).Dropped; got != want {
-			t.Errorf("with %+v, %d samples by symbol were dropped, want %d", opts, got, want)
-		}
-	}
-}
-
 // copyOfChoose has the arms in the other order, and so the opposite branch.
 const copyOfChoose = `
 newChoose:

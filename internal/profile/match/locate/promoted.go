@@ -27,13 +27,17 @@ func TargetTests(p *lift.Program, rewritten *elfimage.Image, origins *origin.Map
 	return tests
 }
 
-// readTest relies on the test's first instruction to name the pointer, and on its last to branch.
+// readTest relies on the test's first instructions to name the pointer, and on its last to branch.
 func (m backMapper) readTest(span origin.Extent) TargetTest {
 	start, end := uint64(span.New), uint64(span.End)
 	in := m.decodeNew(start)
 	pointer := uint64(in.Imm)
 	if in.PCRelative() {
 		pointer = in.Target(start)
+	}
+	if in.Ref.Kind == isa.Page21 {
+		sum := m.decodeNew(start + uint64(in.Len))
+		pointer += uint64(sum.Operation().Mem.Disp)
 	}
 	last := start
 	for in.Len > 0 && last+uint64(in.Len) < end {
