@@ -6,7 +6,6 @@
 package operands
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -25,8 +24,18 @@ type Reader struct {
 	waiting []int32
 }
 
-// addresses has the one that each register is known to hold, or zero.
-type addresses [isa.NoReg + 1]uint32
+// addresses has the one that each of some registers is known to hold.
+type addresses struct {
+	known  isa.Regs
+	values [isa.NoReg]uint32
+}
+
+func (a *addresses) in(r isa.Reg) (addr uint64, ok bool) {
+	if !a.known.Has(r) {
+		return 0, false
+	}
+	return uint64(a.values[r]), true
+}
 
 // NewReader takes what says which numbers are whole addresses.
 func NewReader(p *lift.Program, isAddress func(int64) bool) *Reader {
@@ -96,23 +105,23 @@ func never(int64) bool  { return false }
 
 // pass notes what an instruction does to the registers, and returns the address that it names by one, or zero.
 func (r *Reader) pass(addr uint64, in *decode.Inst) (completed uint64) {
-	if m, ok := in.Memory(); ok && m.Index == isa.NoReg && r.held[m.Base] != 0 {
-		completed = uint64(r.held[m.Base]) + uint64(m.Disp)
+	if m, ok := in.Memory(); ok && m.Index == isa.NoReg {
+		if base, isKnown := r.held.in(m.Base); isKnown {
+			completed = base + uint64(m.Disp)
+		}
 	}
-	op, result := in.Operation(), uint64(0)
+	op := in.Operation()
+	result, isKnown := completed, op.Op == isa.LoadAddress && completed != 0
 	switch {
 	case op.Op == isa.LoadAddress && in.PCRelative():
-		result = in.Target(addr)
-	case op.Op == isa.LoadAddress:
-		result = completed
+		result, isKnown = in.Target(addr), true
 	case op.Op == isa.Move:
-		result = uint64(r.held[op.Src])
+		result, isKnown = r.held.in(op.Src)
 	}
-	for written := in.Effects().Writes; written != 0; written &= written - 1 {
-		r.held[bits.TrailingZeros32(uint32(written))] = 0
-	}
-	if result != 0 && op.Dst != isa.NoReg {
-		r.held[op.Dst] = uint32(result)
+	r.held.known &^= in.Effects().Writes
+	if isKnown && op.Dst != isa.NoReg {
+		r.held.known |= op.Dst.Set()
+		r.held.values[op.Dst] = uint32(result)
 	}
 	return completed
 }

@@ -93,7 +93,7 @@ func TestSplitAddressesAreNoPartOfASignature(t *testing.T) {
 	if moved := signAArch64(t, 5000, 16, "cbz x0"); !reflect.DeepEqual(moved, want) {
 		t.Errorf("moved data gives %+v, want %+v", moved, want)
 	}
-	got, old := signAArch64(t, 8, 24, "cbz x0").Blocks[usingBlock], want.Blocks[usingBlock]
+	got, old := signAArch64(t, 8, 32, "cbz x0").Blocks[usingBlock], want.Blocks[usingBlock]
 	if got.Exact == old.Exact || got.Sketch == old.Sketch || got.Opcodes != old.Opcodes {
 		t.Errorf("another field gives %+v beside %+v", got, old)
 	}
