@@ -101,11 +101,12 @@ func samplesFollowingFlow(p *lift.Program, addrs []uint64) int {
 		mostOfChance       = 0.5
 		leastDeviations    = 3
 	)
-	byChance := 0.0
+	shifted := 0
 	for i := range uint64(shifts) {
 		shift := (leastShift + i) * p.Arch.PCQuantum
-		byChance += float64(countBreaks(p, addrs, shift)+countBreaks(p, addrs, -shift)) / (2 * shifts)
+		shifted += countBreaks(p, addrs, shift) + countBreaks(p, addrs, -shift)
 	}
+	byChance := float64(float64(shifted) / (2 * shifts))
 	breaks := float64(countBreaks(p, addrs, 0))
 	if byChance == 0 || breaks > mostOfChance*byChance || byChance-breaks < leastDeviations*math.Sqrt(byChance) {
 		return 0
