@@ -30,7 +30,7 @@ func TestAArch64Host(t *testing.T) {
 	for _, machine := range []testenv.Machine{testenv.X86, testenv.AArch64} {
 		t.Run(machine.GOARCH(), func(t *testing.T) {
 			t.Parallel()
-			checkSameBytes(t, other, machine)
+			checkHostsAgree(t, other, machine)
 		})
 	}
 }
@@ -65,7 +65,7 @@ func trainedCounts(t *testing.T, program, args string) string {
 	return dir + "/counts"
 }
 
-func checkSameBytes(t *testing.T, otherTemper string, machine testenv.Machine) {
+func checkHostsAgree(t *testing.T, otherTemper string, machine testenv.Machine) {
 	program, edited := buildWords(t, machine), buildWords(t, machine, "-DEDITED")
 	counts := trainedCounts(t, program, "500")
 	samples := writeRecording(t, perftest.Emulate(t, program, "20").Samples(37))

@@ -10,8 +10,8 @@ import (
 	"github.com/temper-opt/temper/internal/isa"
 )
 
-// Text lets arm64asm print. That knows only Armv8.0, so the later instructions that are in everyday code are spelled
-// here. Any other is given as its number.
+// Text lets arm64asm print. That knows little after Armv8.0, so the later instructions that are in everyday code are
+// spelled here. Any other is given as its number.
 func Text(in *isa.Inst, code []byte, addr uint64, name func(target uint64) string) string {
 	w := wordOf(in)
 	text := cmp.Or(w.hintText(), w.authenticatedBranchText(), w.atomicText(), w.trapText())

@@ -84,7 +84,7 @@ func TestSplitAddressesAreNoPartOfASignature(t *testing.T) {
 	const usingBlock = 2
 	want := signAArch64(t, 8, 16, "cbz x0")
 	// Stored profiles hold these values.
-	if got := want.Blocks[usingBlock]; got != (profile.Hashes{}) {
+	if got := want.Blocks[usingBlock]; got != (profile.Hashes{Exact: 0x6aca, Opcodes: 0xe449, Sketch: 0x40404}) {
 		t.Errorf("got %#v", got)
 	}
 	if len(want.Literals) != 1 || want.Literals[0] != (profile.Literal{Block: usingBlock, Hash: hashText("some text")}) {
