@@ -27,7 +27,7 @@ func useProfile(t *testing.T, program, path string, flags ...string) (use profil
 	dir := t.TempDir()
 	use.output = filepath.Join(dir, filepath.Base(program))
 	args := []string{"optimize", program, "-o", use.output, "--profile", path, "--save-profile", dir + "/counts", "--json"}
-	must(t, json.Unmarshal([]byte(temper(t, nil, append(args, flags...)...).stdout), &use))
+	must(t, json.Unmarshal([]byte(succeed(t, append(args, flags...)...).stdout), &use))
 	saved, err := load.File(t.Context(), load.NewSource(dir+"/counts"))
 	must(t, err)
 	use.counts = saved.Parts[0].Profile
@@ -89,7 +89,7 @@ func TestAArch64ProfilesInOtherFormsAndBuilds(t *testing.T) {
 	counted := useProfile(t, program, counts)
 	for format, least := range map[string]float64{"fdata": 0.98, "pprof": 0.7} {
 		path := filepath.Join(t.TempDir(), format)
-		temper(t, nil, "profile", "convert", counts, "--binary", program, "--to", format, "-o", path)
+		succeed(t, "profile", "convert", counts, "--binary", program, "--to", format, "-o", path)
 		wantOverlap(t, format, counted.counts, useProfile(t, program, path).counts, least)
 	}
 
