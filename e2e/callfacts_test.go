@@ -19,6 +19,7 @@ const (
 	promoted    = "promoted"
 	leftByCall  = "left-by-call"
 	leftByThunk = "left-by-thunk"
+	veneered    = "veneered"
 )
 
 // A callFact is something that a rewrite has done to a call.
@@ -56,6 +57,8 @@ func (facts callFacts) addSpan(origins *origin.Map, names functionList, s origin
 		facts[callFact{promoted, name}] = true
 	case origin.CallsRest:
 		facts[callFact{leftByCall, name}] = true
+	case origin.Veneer:
+		facts[callFact{veneered, name}] = true
 	case origin.CallsThunk:
 		facts[callFact{leftByThunk, name}] = true
 	}

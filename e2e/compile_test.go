@@ -118,6 +118,8 @@ func cFlags(t *testing.T, words []string, shared bool) []string {
 			}
 		} else if linker := linkerFlags(t, word); linker != nil {
 			flags = append(flags, linker...)
+		} else if word == "bti" {
+			flags = append(flags, protectionFlags(isStatic(words))...)
 		} else if word != "strip" {
 			flags = append(flags, word)
 		}
@@ -126,6 +128,20 @@ func cFlags(t *testing.T, words []string, shared bool) []string {
 		flags = append(flags, "-fPIC", "-shared")
 	}
 	return flags
+}
+
+func isStatic(words []string) bool {
+	return slices.Contains(words, "static") || slices.Contains(words, "static-pie")
+}
+
+// protectionFlags sign return addresses, and mark the targets of AArch64's indirect branches. Debian 12's static
+// libraries have no marks, so those are enforced only in a file that takes no code from them.
+func protectionFlags(static bool) []string {
+	flags := []string{"-mbranch-protection=standard"}
+	if static {
+		return flags
+	}
+	return append(flags, "-mno-outline-atomics", "-nostartfiles", partPath("marked_start.S"), "-Wl,-z,force-bti")
 }
 
 func rustFlags(t *testing.T, words []string) []string {
@@ -163,6 +179,9 @@ func linkerFlags(t *testing.T, word string) []string {
 		dir := t.TempDir()
 		must(t, os.Symlink(testenv.Need(t, "ld.lld-22"), filepath.Join(dir, "ld.lld")))
 		return []string{"-B" + dir, "-fuse-ld=lld"}
+	case "4k", "16k", "64k":
+		size := map[string]string{"4k": "0x1000", "16k": "0x4000", "64k": "0x10000"}[word]
+		return []string{"-Wl,-z,max-page-size=" + size}
 	case "relr":
 		return []string{"-Wl,-z,pack-relative-relocs"}
 	}

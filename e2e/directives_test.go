@@ -45,8 +45,18 @@ func (c config) name() string {
 	return strings.Join(c.build, "_")
 }
 
-// readConfigs returns the builds that the directives in a source file ask for.
+// readConfigs returns the builds for x86-64 that the directives in a source file ask for.
 func readConfigs(t *testing.T, source string) []config {
+	t.Helper()
+	configs := readDirectives(t, source, "build")
+	if len(configs) == 0 {
+		t.Fatalf("%s has no build directive", source)
+	}
+	return configs
+}
+
+// readDirectives returns the builds that start with a key, which is build or aarch64.
+func readDirectives(t *testing.T, source, key string) (configs []config) {
 	t.Helper()
 	var common []string
 	var builds [][]string
@@ -54,7 +64,7 @@ func readConfigs(t *testing.T, source string) []config {
 		directive, ok := strings.CutPrefix(line, "//@ ")
 		switch {
 		case !ok:
-		case strings.HasPrefix(directive, "build:"):
+		case strings.HasPrefix(directive, "build:"), strings.HasPrefix(directive, aarch64Word+":"):
 			builds = append(builds, []string{directive})
 		case len(builds) == 0:
 			common = append(common, directive)
@@ -62,14 +72,13 @@ func readConfigs(t *testing.T, source string) []config {
 			builds[len(builds)-1] = append(builds[len(builds)-1], directive)
 		}
 	}
-	if len(builds) == 0 {
-		t.Fatalf("%s has no build directive", source)
-	}
-	configs := make([]config, len(builds))
-	for i, own := range builds {
-		configs[i].source = source
-		configs[i].apply(t, common)
-		configs[i].apply(t, own)
+	for _, own := range builds {
+		if words, ok := strings.CutPrefix(own[0], key+":"); ok {
+			c := config{source: source, build: strings.Fields(words)}
+			c.apply(t, common)
+			c.apply(t, own[1:])
+			configs = append(configs, c)
+		}
 	}
 	return configs
 }
@@ -83,8 +92,6 @@ func (c *config) apply(t *testing.T, directives []string) {
 			t.Fatalf("%s: the directive %q has no value", c.source, key)
 		}
 		switch key {
-		case "build":
-			c.build = words
 		case "flags":
 			c.flags = append(c.flags, words...)
 		case "source":
@@ -103,7 +110,7 @@ func (c *config) apply(t *testing.T, directives []string) {
 			c.notCopied = append(c.notCopied, words...)
 		case "unpatched":
 			c.unpatched = append(c.unpatched, words...)
-		case inlined, promoted, leftByCall, leftByThunk:
+		case inlined, promoted, leftByCall, leftByThunk, veneered:
 			c.wanted = append(c.wanted, factsOf(key, words...)...)
 		case "not-" + inlined, "not-" + promoted:
 			c.forbidden = append(c.forbidden, factsOf(strings.TrimPrefix(key, "not-"), words...)...)

@@ -41,12 +41,29 @@
 //	promoted       functions that have a promoted call
 //	left-by-call   functions with an inlined call whose rest is called directly
 //	left-by-thunk  functions with an inlined call whose rest is called by way of a thunk
+//	veneered       functions that some jump reaches by way of a veneer of Temper's
 //	not-inlined    functions that are inlined nowhere
 //	not-promoted   functions that have no promoted call
 //
 // A rewrite that copied nothing would pass any comparison with the original, so each case must also show that some
 // code moved. It can name functions under "copied", or it can use the IN_COPY macro, which prints a mark: the address
 // at which the program is running.
+//
+// # AArch64
+//
+// TestAArch64Programs cross-compiles the programs that have the directive "aarch64", and runs them in an emulator.
+// Those that mean nothing on x86-64 are in testdata/aarch64. The directive starts a build, as "build" does, but may be
+// empty. What its words leave open is chosen by a variant, of which aarch64_test.go has the list:
+//
+//	gcc or clang, -O0 to -Oz, pie to static-pie, bfd or lld, 4k to 64k, bti or unprotected, strip or symbols
+//
+// The word bti has return addresses signed and, unless the program is static, the targets of branches enforced. Each
+// build takes one variant. If TEMPER_TEST_SLOW is not empty, it takes them all, and the programs in Rust run too:
+//
+//	micromamba create -p $TEMPER_TEST_TOOLCHAINS/rust -c conda-forge rust=1.94 rust-std-aarch64-unknown-linux-gnu=1.94
+//	TEMPER_TEST_SLOW=1 go test ./e2e -run TestAArch64 -timeout 1h
+//
+// Any other test gets a build for AArch64 by the word aarch64, as in "gcc -O2 pie aarch64".
 //
 // # Generated programs
 //

@@ -8,16 +8,21 @@ import (
 	"testing"
 )
 
-// patchSize is the length of the jump that replaces a function's entry.
+// patchSize is the length of the jump that replaces a function's entry on x86-64.
 const patchSize = 5
 
-func TestPrograms(t *testing.T) {
-	t.Parallel()
-	sources, err := filepath.Glob(filepath.Join("testdata", "programs", "*"))
+func sourcesIn(t *testing.T, folder string) []string {
+	t.Helper()
+	sources, err := filepath.Glob(filepath.Join("testdata", folder, "*"))
 	if err != nil || len(sources) == 0 {
 		t.Fatalf("found no programs: %v", err)
 	}
-	for _, source := range sources {
+	return sources
+}
+
+func TestPrograms(t *testing.T) {
+	t.Parallel()
+	for _, source := range sourcesIn(t, "programs") {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			t.Parallel()
 			for _, c := range readConfigs(t, source) {
@@ -53,9 +58,8 @@ func testConfig(t *testing.T, c config) {
 				if refusedByName(got, mod.path, c.mayRefuse) {
 					return
 				}
-				if got.status != 0 {
-					t.Fatalf("temper %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
-				}
+				mustHaveSucceeded(t, got, args)
+				checkWhatEmulatorsMiss(t, openImage(t, filepath.Join(dir, mod.name)))
 			}
 			checkCopies(t, p, dir, c.copied, c.notCopied)
 			checkUnpatched(t, p, dir)
@@ -99,8 +103,10 @@ func checkUnpatched(t *testing.T, p *program, dir string) {
 	t.Helper()
 	for _, name := range p.unpatched {
 		mod, symbol := p.lookUp(t, name)
-		before := openImage(t, mod.path).bytesAt(t, symbol.Value, patchSize)
-		after := openImage(t, filepath.Join(dir, mod.name)).bytesAt(t, symbol.Value, patchSize)
+		original := openImage(t, mod.path)
+		size := original.patchedBytes(t, symbol.Value)
+		before := original.bytesAt(t, symbol.Value, size)
+		after := openImage(t, filepath.Join(dir, mod.name)).bytesAt(t, symbol.Value, size)
 		if !bytes.Equal(before, after) {
 			t.Errorf("%s began % x and now begins % x", name, before, after)
 		}

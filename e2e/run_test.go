@@ -62,6 +62,12 @@ func tryTemper(t *testing.T, env []string, args ...string) outcome {
 func temper(t *testing.T, env []string, args ...string) outcome {
 	t.Helper()
 	got := tryTemper(t, env, args...)
+	mustHaveSucceeded(t, got, args)
+	return got
+}
+
+func mustHaveSucceeded(t *testing.T, got outcome, args []string) {
+	t.Helper()
 	if got.status != 0 {
 		t.Fatalf("temper %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
 	}
@@ -69,7 +75,6 @@ func temper(t *testing.T, env []string, args ...string) outcome {
 	if strings.Contains(got.stderr, "the checker could not prove") {
 		t.Fatalf("temper %s:\n%s", strings.Join(args, " "), got.stderr)
 	}
-	return got
 }
 
 func must(t *testing.T, err error) {

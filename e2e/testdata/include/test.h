@@ -26,6 +26,13 @@
 // Reports the pc on standard error. The test wants it to lie in a copy.
 #define IN_COPY() ({ report_pc(__func__, __LINE__); KEEP_FRAME(); })
 
+// The pc in the context that a signal handler gets.
+#ifdef __aarch64__
+#define PC_OF(context) (((ucontext_t *)(context))->uc_mcontext.pc)
+#else
+#define PC_OF(context) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_RIP])
+#endif
+
 #ifdef LIBRARY
 #define MODULE_NAME "libpart.so"
 #else

@@ -4,6 +4,7 @@
 //@ build: gcc -O2 static strip
 //@ build: gcc -Os static-pie
 //@ build: clang-22 -O2 pie mold strip
+//@ aarch64:
 #include "test.h"
 #include <execinfo.h>
 

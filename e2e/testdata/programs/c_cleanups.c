@@ -5,6 +5,7 @@
 //@ build: gcc -O2 pie
 //@ build: clang-22 -O2 pie --rtlib=compiler-rt --unwindlib=libgcc
 //@ build: clang-22 -O2 nopie strip --rtlib=compiler-rt --unwindlib=libgcc
+//@ aarch64:
 #include "test.h"
 #include <pthread.h>
 

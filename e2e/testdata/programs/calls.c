@@ -23,6 +23,7 @@
 //@ build: clang-22 -O2 pie bfd -fbasic-block-sections=all
 //@ build: musl-gcc -O2 pie
 //@ build: musl-gcc -Os static strip
+//@ aarch64:
 #include "test.h"
 #include <stdarg.h>
 

@@ -9,6 +9,7 @@
 //@ build: clang-22 -O2 pie lld strip
 //@ build: clang-22 -O2 pie lld relr
 //@ build: clang-22 -O2 nopie
+//@ aarch64:
 #include "test.h"
 
 OPAQUE long interpret(const char *code) {

@@ -3,6 +3,7 @@
 //@ build: gcc -O2 pie strip
 //@ build: gcc -O0 nopie
 //@ build: clang-22 -O2 pie
+//@ aarch64:
 #include "test.h"
 
 static const void *const *labels;

@@ -2,6 +2,7 @@
 //@ build: gcc -O2 pie
 //@ build: gcc -O2 nopie -fstack-clash-protection -fstack-protector-all -mforce-drap strip
 //@ build: clang-22 -O2 pie -fstack-clash-protection
+//@ aarch64: -fstack-clash-protection -fstack-protector-all
 #include "test.h"
 #include <alloca.h>
 #include <execinfo.h>

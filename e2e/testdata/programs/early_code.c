@@ -8,6 +8,10 @@
 //@ source: early_code.c
 //@ build: gcc -O2 static-pie strip
 //@ source: early_code.c
+//@ aarch64:
+//@ library: early_code.c
+//@ aarch64: static
+//@ source: early_code.c
 #include "test.h"
 
 long part_value(long x);

@@ -9,6 +9,7 @@
 //@ build: clang++-22 -O0 pie -g
 //@ build: clang++-22 -O2 nopie -fbasic-block-sections=all -DBLOCK_SECTIONS
 //@ build: clang++-22 -Os static lld strip
+//@ aarch64:
 #include "test.h"
 
 struct Base {

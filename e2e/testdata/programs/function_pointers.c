@@ -5,6 +5,7 @@
 //@ build: gcc -O2 nopie gold strip
 //@ build: gcc -O2 pie mold -fno-plt
 //@ build: clang-22 -O2 pie lld relr strip
+//@ aarch64:
 #include "test.h"
 #include <dlfcn.h>
 

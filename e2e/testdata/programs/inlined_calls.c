@@ -10,6 +10,7 @@
 //@ build: clang-22 -O2 nopie
 //@ left-by-call: exits
 //@ build: gcc -O2 pie -fno-plt -Wl,-z,now -fcf-protection=branch
+//@ aarch64: -O2
 #include "test.h"
 #include <setjmp.h>
 

@@ -5,6 +5,7 @@
 //@ build: g++ -O2 nopie strip -fno-omit-frame-pointer
 //@ build: clang++-22 -O2 pie -fno-omit-frame-pointer
 //@ build: clang++-22 -O2 nopie
+//@ aarch64: -O2
 #include "test.h"
 #include <exception>
 

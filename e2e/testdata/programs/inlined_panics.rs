@@ -3,6 +3,7 @@
 //@ build: rustc -O pie
 //@ build: rustc -O nopie -Cforce-frame-pointers=yes
 //@ inlined: passing>indexing
+//@ aarch64: -O2
 use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering};
 

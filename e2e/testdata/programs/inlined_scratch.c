@@ -4,6 +4,7 @@
 //@ build: gcc -O2 pie -fipa-ra
 //@ build: gcc -Os nopie -fipa-ra strip
 //@ build: clang-22 -O2 pie -mllvm -enable-ipra
+//@ aarch64: gcc -O2 -fipa-ra
 #include "test.h"
 
 __attribute__((noinline)) static unsigned long step(unsigned long n) { return n * 5 + 1; }

@@ -5,6 +5,7 @@
 //@ build: gcc -O1 pie -fPIC -fipa-ra
 //@ build: gcc -Os nopie -fipa-ra strip
 //@ build: clang-22 -Os pie -fPIC
+//@ aarch64: gcc -Os -fPIC -fipa-ra
 #include "test.h"
 
 __thread long steps;

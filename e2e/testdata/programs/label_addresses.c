@@ -8,6 +8,8 @@
 //@ copied: classify
 //@ build: clang-22 -O2 nopie
 //@ copied: classify
+//@ aarch64:
+//@ copied: main
 #include "test.h"
 
 const void *volatile stored;

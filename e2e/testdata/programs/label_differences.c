@@ -4,6 +4,7 @@
 //@ build: gcc -Os pie
 //@ build: clang-22 -O2 pie strip
 //@ build: clang-22 -O2 nopie
+//@ aarch64:
 #include "test.h"
 
 OPAQUE long interpret(const char *code) {

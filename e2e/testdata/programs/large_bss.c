@@ -1,5 +1,6 @@
 // Zeroed memory lies between the old code and the copies, and takes no room in the original's file.
 //@ build: gcc -O2 pie bfd
+//@ aarch64:
 #include "test.h"
 
 static char zeros[256 << 10];

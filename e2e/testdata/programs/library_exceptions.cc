@@ -4,6 +4,7 @@
 //@ build: g++ -O2 nopie gold strip
 //@ build: g++ -Os pie mold
 //@ build: clang++-22 -O2 pie lld strip
+//@ aarch64:
 #include "library_exceptions.h"
 #include "test.h"
 

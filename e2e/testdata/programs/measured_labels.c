@@ -1,6 +1,7 @@
 // These interpreters depend on where their labels lie, so their labels must keep their addresses.
 //@ copied: joined compact faulting
 //@ build: gcc -O2 pie -fno-reorder-blocks -fno-crossjumping -fno-gcse
+//@ aarch64: gcc -O2 pie -fno-reorder-blocks -fno-crossjumping -fno-gcse
 #define _GNU_SOURCE
 #include "test.h"
 #include <setjmp.h>
@@ -10,22 +11,28 @@
 // The code between pairs of labels is copied into one piece, which is then run.
 static const void *const *pieces;
 
+#ifdef __aarch64__
+#define ON_EACH(x86, aarch64) aarch64
+#else
+#define ON_EACH(x86, aarch64) x86
+#endif
+
 OPAQUE static long joined(const void **code) {
   static const void *const bounds[] = {&&add, &&add_end, &&twice, &&twice_end, &&next, &&next_end, &&stop};
   if (!code) {
     pieces = bounds;
     return 0;
   }
-  register long value __asm__("r8") = 1;
-  register const void **at __asm__("r9") = code + 1;
+  register long value __asm__(ON_EACH("r8", "x8")) = 1;
+  register const void **at __asm__(ON_EACH("r9", "x9")) = code + 1;
   __asm__ volatile("" : "+r"(value), "+r"(at));
   goto **code;
-add: __asm__ volatile("add $3, %0" : "+r"(value), "+r"(at));
-add_end: __asm__ volatile("inc %0" : "+r"(value), "+r"(at)); goto **at++;
-twice: __asm__ volatile("add %0, %0" : "+r"(value), "+r"(at));
-twice_end: __asm__ volatile("dec %0" : "+r"(value), "+r"(at)); goto **at++;
-next: __asm__ volatile("jmp *(%1)" : "+r"(value), "+r"(at));
-next_end: __asm__ volatile("neg %0" : "+r"(value), "+r"(at)); goto **at++;
+add: __asm__ volatile(ON_EACH("add $3, %0", "add %0, %0, 3") : "+r"(value), "+r"(at));
+add_end: __asm__ volatile(ON_EACH("inc %0", "add %0, %0, 1") : "+r"(value), "+r"(at)); goto **at++;
+twice: __asm__ volatile(ON_EACH("add %0, %0", "lsl %0, %0, 1") : "+r"(value), "+r"(at));
+twice_end: __asm__ volatile(ON_EACH("dec %0", "sub %0, %0, 1") : "+r"(value), "+r"(at)); goto **at++;
+next: __asm__ volatile(ON_EACH("jmp *(%1)", "ldr x16, [%1]; br x16") : "+r"(value), "+r"(at));
+next_end: __asm__ volatile(ON_EACH("neg %0", "neg %0, %0") : "+r"(value), "+r"(at)); goto **at++;
 stop: return value;
 }
 
@@ -35,6 +42,7 @@ OPAQUE static long join_and_run(const char *text) {
     const char *from = pieces[2 * (*text - '0')], *to = pieces[2 * (*text - '0') + 1];
     end = mempcpy(end, from, to - from);
   }
+  __builtin___clear_cache(start, end);
   const void *code[] = {start, pieces[6]};
   return joined(code);
 }
@@ -82,7 +90,7 @@ stop: return value;
 }
 
 static void on_fault(int signal, siginfo_t *info, void *context) {
-  uintptr_t pc = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP], nearest = 0;
+  uintptr_t pc = PC_OF(context), nearest = 0;
   int failed = -1;
   for (int op = 0; op < 4; op++) {
     uintptr_t label = (uintptr_t)operations[op];

@@ -2,6 +2,7 @@
 //@ not-copied: intercept
 //@ build: gcc -O2 pie -fcf-protection
 //@ build: clang-22 -O2 nopie strip -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer
+//@ aarch64: -O2
 #include "test.h"
 
 OPAQUE uintptr_t current_pc(void) { return (uintptr_t)__builtin_return_address(0); }

@@ -4,6 +4,7 @@
 //@ build: gcc -O2 pie
 //@ build: gcc -Os nopie strip
 //@ build: clang-22 -O2 pie lld
+//@ aarch64:
 #include "test.h"
 #include <execinfo.h>
 #include <setjmp.h>

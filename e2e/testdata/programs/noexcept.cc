@@ -3,6 +3,7 @@
 //@ build: g++ -O2 pie
 //@ build: g++ -O0 nopie strip
 //@ build: clang++-22 -O2 pie
+//@ aarch64:
 #include "test.h"
 #include <exception>
 

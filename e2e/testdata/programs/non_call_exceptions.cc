@@ -2,6 +2,7 @@
 //@ flags: -fnon-call-exceptions
 //@ build: g++ -O2 pie
 //@ build: g++ -O0 nopie strip
+//@ aarch64: gcc
 #include "test.h"
 #include <signal.h>
 

@@ -6,6 +6,7 @@
 //@ build: clang-22 -O2 pie lld -rdynamic -DSYMBOLS_BEFORE_NAMES
 //@ build: gcc -O2 static
 //@ build: gcc -O2 static-pie
+//@ aarch64:
 #include "test.h"
 #include <link.h>
 #include <sys/auxv.h>

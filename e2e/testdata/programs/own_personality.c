@@ -5,6 +5,8 @@
 //@ build: gcc -O2 pie strip
 //@ copied: guarded
 //@ build: gcc -O2 nopie strip
+//@ aarch64: symbols
+//@ not-copied: guarded
 #include "test.h"
 #include <unwind.h>
 
@@ -32,12 +34,21 @@ __asm__(".p2align 4\n"
         "guarded: .cfi_startproc\n"
         "  .cfi_personality 0x1b, own_personality\n"
         "  .cfi_lsda 0x1b, .Ltable\n"
+#ifdef __aarch64__
+        "  str x30, [sp, #-16]!; .cfi_adjust_cfa_offset 16; .cfi_rel_offset x30, 0\n"
+        "  cbnz x0, 1f\n"
+        "  bl search\n"
+        "  b 2f\n"
+        "1: mov x0, #0; bl search\n"
+        "2: ldr x30, [sp], #16; .cfi_adjust_cfa_offset -16; .cfi_restore x30\n"
+#else
         "  sub $8, %rsp; .cfi_adjust_cfa_offset 8\n"
         "  test %rdi, %rdi; jnz 1f\n"
         "  call search\n"
         "  jmp 2f\n"
         "1: xor %eax, %eax; xor %edx, %edx; call search\n"
         "2: add $8, %rsp; .cfi_adjust_cfa_offset -8\n"
+#endif
         "  ret\n"
         ".Lend: .cfi_endproc\n"
         ".size guarded, . - guarded\n"

@@ -4,9 +4,13 @@
 //@ build: rustc -Copt-level=0 nopie bfd
 //@ build: rustc -Copt-level=s pie mold -g
 //@ build: rustc -Copt-level=2 static-pie lld strip
+//@ aarch64:
 use std::panic;
 
 // Rust has no other way to the return address.
+#[cfg(target_arch = "aarch64")]
+std::arch::global_asm!(".globl return_address", "return_address:", "mov x0, x30", "ret");
+#[cfg(target_arch = "x86_64")]
 std::arch::global_asm!(".globl return_address", "return_address:", "mov rax, [rsp]", "ret");
 
 extern "C" {

@@ -4,6 +4,7 @@
 //@ build: gcc -O2 pie -DBEGIN=__syscall_cancel_arch_start -DEND=__syscall_cancel_arch_end
 //@ build: gcc -O2 pie -DBEGIN=__cp_begin -DEND=__cp_end strip
 //@ build: gcc -O2 nopie -DBEGIN=guard_begin -DEND=guard_end strip
+//@ aarch64: -DBEGIN=guard_begin -DEND=guard_end
 #include "test.h"
 #include <signal.h>
 #include <ucontext.h>
@@ -12,7 +13,7 @@ extern const char BEGIN[], END[], guard_failed[];
 long guarded_load(const long *address);
 
 static void handle(int number, siginfo_t *info, void *context) {
-  greg_t *pc = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+  greg_t *pc = (greg_t *)&PC_OF(context);
   IN_COPY();
   EXPECT(*pc >= (greg_t)BEGIN && *pc < (greg_t)END, 1);
   *pc = (greg_t)guard_failed;

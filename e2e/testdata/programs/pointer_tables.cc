@@ -6,6 +6,7 @@
 //@ build: clang++-22 -O2 pie lld relr strip
 //@ build: clang++-22 -O2 pie -fsanitize=kcfi
 //@ build: g++ -O2 pie -mcmodel=large
+//@ aarch64: -O2 pie
 #include "test.h"
 
 extern "C" {

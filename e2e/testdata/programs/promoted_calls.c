@@ -7,6 +7,7 @@
 //@ build: gcc -O2 nopie strip -fno-omit-frame-pointer -fcf-protection
 //@ build: clang-22 -O2 pie -fno-omit-frame-pointer -mtls-dialect=gnu2
 //@ build: clang-22 -O2 nopie -fno-plt
+//@ aarch64: -O2
 #include "test.h"
 #include <stdarg.h>
 

@@ -5,6 +5,7 @@
 //@ build: gcc -O2 static -fexceptions strip
 //@ build: clang-22 -O2 static-pie lld -fexceptions
 //@ build: musl-gcc -O2 static
+//@ aarch64: -fexceptions
 #include "test.h"
 #include <pthread.h>
 #include <semaphore.h>

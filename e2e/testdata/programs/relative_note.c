@@ -3,6 +3,7 @@
 //@ build: gcc -O2 nopie
 //@ build: gcc -O2 pie
 //@ build: clang-22 -O2 pie lld strip
+//@ aarch64:
 #include "test.h"
 #include <link.h>
 

@@ -3,6 +3,8 @@
 //@ build: gcc -O0 nopie
 //@ build: clang-22 -O2 static strip
 //@ build: musl-gcc -O2 static
+//@ aarch64: bti gcc
+//@ aarch64: bti clang
 #include "test.h"
 #include <setjmp.h>
 

@@ -5,6 +5,7 @@
 //@ build: gcc -O2 nopie lld -Wl,-z,now
 //@ build: gcc -O2 pie mold strip
 //@ build: gcc -O2 static bfd
+//@ aarch64: -O2
 #include "test.h"
 
 OPAQUE long parse(const char *text) { return strtol(text, NULL, 10) + 1; }

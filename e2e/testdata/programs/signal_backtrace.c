@@ -7,6 +7,7 @@
 //@ build: gcc -O2 static-pie strip
 //@ not-copied: __restore_rt
 //@ unpatched: __restore_rt
+//@ aarch64:
 #include "test.h"
 #include <execinfo.h>
 #include <setjmp.h>
@@ -15,16 +16,23 @@
 static sigjmp_buf recovery;
 static volatile long depth_in_handler;
 
-OPAQUE void handle(int number) {
+OPAQUE void handle(int number, siginfo_t *info, void *context) {
   void *frames[64];
   IN_COPY();
   depth_in_handler = backtrace(frames, 64);
   if (number == SIGSEGV) siglongjmp(recovery, 1);
+#ifdef __aarch64__
+  PC_OF(context) += 4; // it is still at the brk
+#endif
 }
 
 OPAQUE void trap(void) {
   IN_COPY();
+#ifdef __aarch64__
+  __asm__ volatile("brk #0" ::: "memory");
+#else
   __asm__ volatile("int3" ::: "memory");
+#endif
   IN_COPY();
 }
 
@@ -37,8 +45,9 @@ long (*volatile load)(volatile long *) = load_word;
 int main(int argc, char **argv) {
   void *frames[64];
   volatile long base = backtrace(frames, 64);
-  signal(SIGTRAP, handle);
-  signal(SIGSEGV, handle);
+  struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};
+  sigaction(SIGTRAP, &action, NULL);
+  sigaction(SIGSEGV, &action, NULL);
   trap();
   EXPECT(depth_in_handler - base, 3);
   if (argc == 1) return load(&base) == 0;

@@ -12,6 +12,7 @@
 //@ build: clang-22 -Os nopie lld strip
 //@ build: clang-22 -O1 pie -fcf-protection
 //@ build: clang-22 -O0 pie
+//@ aarch64:
 #include "test.h"
 
 #ifdef __OPTIMIZE__

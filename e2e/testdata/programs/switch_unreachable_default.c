@@ -3,6 +3,7 @@
 //@ build: gcc -O2 nopie strip
 //@ build: clang-22 -O2 pie strip
 //@ build: clang-22 -O2 nopie lld
+//@ aarch64:
 #include "test.h"
 
 #define DEFINE_SWITCH(name, bias)             \

@@ -5,6 +5,7 @@
 //@ build: gcc -Os pie mold -fcf-protection
 //@ build: gcc -O2 static-pie
 //@ build: clang-22 -O2 pie lld relr
+//@ aarch64:
 #include "test.h"
 
 enum { OPS = 6 };

@@ -3,6 +3,7 @@
 //@ build: gcc -O2 pie
 //@ build: clang-22 -O2 static-pie strip
 //@ build: musl-gcc -O2 pie
+//@ aarch64:
 #include "test.h"
 #include <pthread.h>
 #include <sys/wait.h>

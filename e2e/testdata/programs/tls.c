@@ -8,6 +8,10 @@
 //@ library: tls.c
 //@ build: gcc -O2 static -fPIC
 //@ source: tls.c
+//@ aarch64:
+//@ library: tls.c
+//@ aarch64: gcc -mtls-dialect=trad
+//@ library: tls.c
 #include "test.h"
 #include <pthread.h>
 

@@ -3,6 +3,7 @@
 //@ build: gcc -O2 pie
 //@ build: gcc -O2 nopie strip
 //@ build: clang-22 -O2 pie lld strip
+//@ aarch64:
 #include "test.h"
 
 // A position-independent program has no room for more headers if such a note cannot make way.
@@ -22,15 +23,19 @@ OPAQUE long is_listed(void) {
          site == (const char *)&noted_distance + noted_distance;
 }
 
+#ifdef __aarch64__
+#define CALL "str x30, [sp, #-16]!; .cfi_adjust_cfa_offset 16; .cfi_rel_offset x30, 0; bl is_listed\n"
+#define LEAVE "ldr x30, [sp], #16; .cfi_adjust_cfa_offset -16; .cfi_restore x30; ret\n"
+#else
+#define CALL "sub $8, %rsp; .cfi_adjust_cfa_offset 8; call is_listed\n"
+#define LEAVE "add $8, %rsp; .cfi_adjust_cfa_offset -8; ret\n"
+#endif
+
 #define CALLER(name)                                      \
   long name(void);                                        \
   __asm__(".p2align 4; .type " #name ", @function\n"      \
           #name ": .cfi_startproc\n"                      \
-          "  sub $8, %rsp; .cfi_adjust_cfa_offset 8\n"    \
-          "  call is_listed\n"                            \
-          ".Lin_" #name ":\n"                             \
-          "  add $8, %rsp; .cfi_adjust_cfa_offset -8\n"   \
-          "  ret\n"                                       \
+          CALL ".Lin_" #name ": " LEAVE                   \
           "  .cfi_endproc; .size " #name ", . - " #name)
 
 CALLER(by_distance);

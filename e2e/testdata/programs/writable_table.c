@@ -3,6 +3,7 @@
 //@ build: gcc -O2 pie
 //@ build: gcc -O2 nopie strip
 //@ build: clang-22 -O2 pie lld relr
+//@ aarch64:
 #include "test.h"
 
 OPAQUE long interpret(const char *code) {
