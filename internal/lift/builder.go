@@ -61,6 +61,7 @@ type builder struct {
 	rejected     map[int32]bool // loads whose proof failed
 	spareRegs    isa.Regs       // see spare
 	isSpareKnown bool
+	spilled      map[isa.Memory]uint64 // see spilledAddresses; nil until the present constants are asked for it
 
 	liveness  liveSolver
 	constants constantSolver

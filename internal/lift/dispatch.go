@@ -87,11 +87,15 @@ func (b *builder) onlySuccessor(i int32) int32 {
 	return i + 1
 }
 
-// matchDispatch reports whether a load reads a table at a proved address, and its value serves a jump and nothing
+// matchDispatch reports whether a load reads a table at a known address, and its value serves a jump and nothing
 // else. before holds the constants before the load.
 func (b *builder) matchDispatch(load int32, before constants) (d dispatch, ok bool) {
 	op := b.details[load].op
 	base := before.of(op.Mem.Base)
+	isGuess := base == 0 && b.Arch.HasPages && op.Op != isa.Load64
+	if isGuess {
+		base = b.guessBase(load)
+	}
 	isAbsolute := op.Mem.Base == isa.NoReg && !b.Image.Movable()
 	if base == 0 && !isAbsolute {
 		return d, false
@@ -100,7 +104,7 @@ func (b *builder) matchDispatch(load int32, before constants) (d dispatch, ok bo
 	d = dispatch{load: load, jump: load}
 	d.Dispatch = Dispatch{Addr: b.instrs[load].addr, Load: op, Base: base, Narrowed: !readsOffset && b.Image.Movable()}
 	d.key = tableKey{addr: base + uint64(int64(op.Mem.Disp)), pointer: isa.NoReg, offset: isa.NoReg, index: isa.NoReg}
-	d.Scratch = isa.NoReg
+	d.Scratch, d.ChecksBase = isa.NoReg, isGuess
 	if readsOffset {
 		d.key.offset, d.key.form = op.Dst, formLoadedBy(op.Op)
 	} else {
@@ -117,7 +121,7 @@ func (b *builder) matchDispatch(load int32, before constants) (d dispatch, ok bo
 		return d, true
 	}
 	ok = b.followEntry(&d, before) && (!b.Arch.HasPages || b.chooseScratch(&d))
-	return d, ok
+	return d, ok && (!isGuess || b.chooseComparand(&d))
 }
 
 // followEntry follows a loaded entry along the straight way to its jump, and completes the dispatch.

@@ -84,7 +84,7 @@ const (
 	Taken                      // by a direct branch
 	ToTable                    // by an indirect jump
 	Case                       // by an entry of a table
-	OutOfRange                 // to the original's load, with an index beyond the known entries
+	OutOfRange                 // to the original's load, with an index beyond the known entries, or with another table
 	Unresolved                 // by an indirect jump that may land in the original
 )
 
@@ -138,12 +138,14 @@ type Restore struct {
 
 // Dispatch is an instruction that reads a jump table.
 type Dispatch struct {
-	Addr      uint64
-	Load      isa.Operation // a load, or JumpMem
-	Base      uint64        // the value of the operand's base register, or zero
-	Table     int32
-	Guarded   bool // the index is not proved to be within the entries
-	Untracked bool
+	Addr        uint64
+	Load        isa.Operation // a load, or JumpMem
+	Base        uint64        // the value of the operand's base register, or zero
+	Table       int32
+	Guarded     bool // it may leave for the old load, after one of the next two
+	ChecksIndex bool // the index is not proved to be within the entries
+	ChecksBase  bool // Base is a guess, which Comparand gets
+	Untracked   bool
 	// Narrowed says that the table of addresses becomes one of offsets, which needs no relocations.
 	// The index register is spent on the offset if Load has no destination of its own.
 	Narrowed bool
@@ -154,6 +156,7 @@ type Dispatch struct {
 	// Scratch gets the private table's address. If it is the base register, that may need its value back.
 	Scratch      isa.Reg
 	RestoresBase bool
+	Comparand    isa.Reg
 	// NarrowSum is the address of a sum in the same block that takes fewer bits than a private entry has, or zero.
 	NarrowSum uint64
 }

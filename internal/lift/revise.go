@@ -12,6 +12,7 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 	oldTables := len(b.tables)
 	b.clearDispatches()
 	b.findConstants()
+	b.spilled = nil
 	b.listWaysIn()
 	for load, state := range b.loadsWithConstants {
 		before, known := old[load]
@@ -71,7 +72,8 @@ func (b *builder) addDispatch(d *dispatch) bool {
 		return false
 	}
 	d.Table = index
-	d.Guarded = !b.indexIsBelow(d, len(b.tables[index].targets))
+	d.ChecksIndex = !b.indexIsBelow(d, len(b.tables[index].targets))
+	d.Guarded = d.ChecksIndex || d.ChecksBase
 	b.dispatches = append(b.dispatches, *d)
 	return true
 }

@@ -83,6 +83,9 @@ func (p *paths) describe(d *dispatch) (computation, proof) {
 	for r := range p.arch.Registers {
 		s.sources[r] = source{kind: fromStart, atStart: r}
 	}
+	if g := d.baseGuard; g != nil {
+		s.sources[d.old.Mem.Base] = source{kind: fromValue, value: g.table}
+	}
 	s.addLoad(d)
 	for i := range d.path {
 		s.addOnPath(&d.path[i])

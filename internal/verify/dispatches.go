@@ -13,13 +13,14 @@ type dispatch struct {
 	start newInstruction
 	old   isa.Operation
 
-	recoded  []instruction    // what stands for the load
-	path     []newInstruction // from there to the jump, which is last; empty if the load is the jump
-	jump     uint64
-	guarded  bool   // a branch leaves when the index is too large
-	fallback uint64 // where that goes
-	entries  uint64
-	class    *dispatchClass // nil until it is linked
+	recoded   []instruction    // what stands for the load
+	path      []newInstruction // from there to the jump, which is last; empty if the load is the jump
+	jump      uint64
+	guarded   bool       // a branch leaves when the index is too large
+	fallback  uint64     // where that goes
+	baseGuard *baseGuard // nil unless one precedes it
+	entries   uint64
+	class     *dispatchClass // nil until it is linked
 }
 
 // dispatchClass is the dispatches that have one computation.
@@ -165,6 +166,7 @@ func (p *paths) trace(d *dispatch) error {
 		}
 		in, ok = p.newAt(next, in.span)
 	}
+	d.baseGuard, _ = p.baseGuardOf(d) // the ways through tables are not known yet
 	d.entries = p.bound(d)
 	if d.entries > maxEntries {
 		return violation(BadTable, d.start.addr, "nothing keeps its index within the table")
@@ -175,6 +177,9 @@ func (p *paths) trace(d *dispatch) error {
 // bound returns a number that the index is below, by a guard or else by the original's own instructions.
 func (p *paths) bound(d *dispatch) uint64 {
 	in, ok := p.previous(d.start.addr)
+	if g := d.baseGuard; g != nil && g.end == d.start.addr {
+		return p.indexCount(g.start, d.old.Mem)
+	}
 	if ok && in.inserted() && p.rules.IsGuardBranch(in.Inst) && p.onlyFallsInto(d.start.addr) {
 		return cmp.Or(p.guardBound(d, &in), maxEntries+1)
 	}
@@ -264,14 +269,17 @@ func (p *paths) checkDispatch(d *dispatch) error {
 	if proof != proved || !isLinked || p.bound(d) != d.entries || jumps != (d.old.Op == isa.JumpMem) {
 		return errUnprovedTable(d)
 	}
-	if d.guarded {
-		arrival, err := p.follow(transfer{kind: BadTable, from: at, to: d.fallback, old: d.start.old})
-		if _, patched := slices.BinarySearch(p.patches, arrival); err != nil || arrival != d.start.old || patched {
-			return violation(BadTable, at, "an index beyond its table does not go to the original")
-		}
+	if d.guarded && !p.fallsBack(d, d.fallback) {
+		return violation(BadTable, at, "an index beyond its table does not go to the original")
+	}
+	if _, isWhole := p.baseGuardOf(d); !isWhole {
+		return violation(BadTable, at, "some way to it passes by the test of its table")
+	}
+	if g := d.baseGuard; g != nil && (!p.fallsBack(d, g.fallback) || !p.mayCompareIn(d, g.comparand)) {
+		return violation(BadTable, at, "another table than its own does not go to the original as it was")
 	}
 	setsFlags := func(in instruction) bool { return in.FlagEffects() != isa.FlagEffects{} }
-	changesFlags := d.guarded || slices.ContainsFunc(d.recoded, setsFlags)
+	changesFlags := d.guarded || d.baseGuard != nil || slices.ContainsFunc(d.recoded, setsFlags)
 	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
 		return violation(BadTable, at, "it changes flags that are read later")
 	}
@@ -280,6 +288,13 @@ func (p *paths) checkDispatch(d *dispatch) error {
 		d.class.verdict = p.checkEntries(&comp, at)
 	}
 	return d.class.verdict
+}
+
+// fallsBack reports whether a guard's branch leads to the original's load.
+func (p *paths) fallsBack(d *dispatch, to uint64) bool {
+	arrival, err := p.follow(transfer{kind: BadTable, from: d.start.addr, to: to, old: d.start.old})
+	_, patched := slices.BinarySearch(p.patches, arrival)
+	return err == nil && arrival == d.start.old && !patched
 }
 
 // checkEntries shows that each index leads to the same work in both files. at is the address to blame.

@@ -198,7 +198,7 @@ func (c *checker) advance(addr uint64, t *transfer) (next uint64, arrived bool, 
 		return addr, true, nil
 	}
 	op := in.Operation()
-	if !c.isGuard(&in) {
+	if _, checksBase := c.readBaseGuard(&in); !checksBase && !c.isGuard(&in) {
 		next, err = c.passInserted(&in, &op, t)
 		return next, false, err
 	}

@@ -139,8 +139,13 @@ func (a *Assembler) padBefore(b *body, at uint32, items uint8) {
 // translateDispatch makes a block's table load read the private table instead.
 func (a *Assembler) translateDispatch(block int32) {
 	d := &a.graph.Dispatches[a.graph.Blocks[block].Dispatch]
-	if d.Guarded {
-		guard := span(origin.Inserted, d.Addr)
+	guard := span(origin.Inserted, d.Addr)
+	if d.ChecksBase {
+		differs := a.pages.GuardBase(&a.code, d)
+		a.addRuns(guard, oldAddress(d.Base))
+		a.follow(a.schedule.GuardEdge(block), jumpIf(differs, guard))
+	}
+	if d.ChecksIndex {
 		a.keepInWindow(block, guard, 2)
 		outOfRange := a.target.Guard(&a.code, d, len(a.graph.Tables[d.Table].Entries))
 		a.addRuns(guard, Reference{})

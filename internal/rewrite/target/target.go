@@ -50,6 +50,9 @@ type Mover interface {
 type PageMover interface {
 	// Lengthen adds what stands for an instruction whose own field would not reach.
 	Lengthen(code *Code, in decode.Inst)
+	// GuardBase compares a table's base with the address to which its field refers. It returns the condition that they
+	// differ.
+	GuardBase(code *Code, d *lift.Dispatch) isa.Cond
 	// EndDispatch adds the rest of what stands for a table's load. Its field refers to the old base.
 	EndDispatch(code *Code, d *lift.Dispatch)
 	// WidenSum adds what stands for the sum of a table's origin and a narrow entry.

@@ -13,6 +13,13 @@ func (Target) Guard(code *target.Code, d *lift.Dispatch, entries int) isa.Cond {
 	return a64.NotBelow
 }
 
+// GuardBase adds a cmp with the guess.
+func (t Target) GuardBase(code *target.Code, d *lift.Dispatch) isa.Cond {
+	t.SetAddress(code, d.Comparand)
+	add(code, a64.Compare(d.Load.Mem.Base, d.Comparand))
+	return a64.NotEqual
+}
+
 // Dispatch forms the private table's address in the scratch register, since an indexed load has no displacement.
 func (t Target) Dispatch(code *target.Code, d *lift.Dispatch) {
 	load := a64.LoadSigned32
