@@ -42,7 +42,7 @@ func (b *builder) export() *Graph {
 		}
 	}
 	x.markExclusives()
-	if b.purpose == ForCounting && !b.Arch.HasPages {
+	if b.purpose == ForCounting {
 		x.addTargetSites()
 	}
 	return x.graph

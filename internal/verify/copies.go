@@ -150,7 +150,7 @@ func (w *copyChecker) checkInstruction(in *newInstruction, piece *function) erro
 	if in.kind == origin.Inlined && w.startsSpan(in) {
 		return w.checkFrameless(in)
 	}
-	if in.inserted() && in.PCRelative() {
+	if in.kind == origin.Inserted {
 		return w.checkIfSelector(in)
 	}
 	if in.inserted() || in.kind == origin.Inlined || in.kind == origin.InlinedCold {

@@ -18,22 +18,36 @@ func (c *checker) passCountdown(first *newInstruction, countdown *machine.Countd
 	if err := c.requireDeadFlags(first, t); err != nil {
 		return 0, err
 	}
-	if countdown.Scratch != isa.NoReg && !c.isFreeAt(first, t, countdown.Scratch) {
-		return 0, violation(BadCounter, first.addr, "it changes a register that is read later")
-	}
-	branch, ok := c.insertedAfter(first, end, isa.Branch)
-	if !ok || !c.starts.has(branch.target()) {
+	f, ok := c.forkAfter(first, end)
+	if !ok || !c.starts.has(f.away) {
 		return 0, violation(BadCounter, end, detail)
 	}
-	detour, ok := c.readDetour(first, countdown, branch.target(), t)
-	end, err = c.passSteps(first, branch.target(), &detour, ok)
+	detour, ok := c.readDetour(first, countdown, f.away, t)
+	end, err = c.passSteps(first, f.away, &detour, ok)
 	if err != nil {
 		return 0, err
 	}
-	if back, ok := c.insertedAfter(first, end, isa.Jump); !ok || back.target() != branch.end() {
+	if back, ok := c.insertedAfter(first, end, isa.Jump); !ok || back.target() != f.onward {
 		return 0, violation(BadCounter, end, detail)
 	}
-	return branch.end(), nil
+	return f.onward, c.requireFree(first, t, countdown.Spent|detour.Spent)
+}
+
+// fork is the two ways on from an inserted branch.
+type fork struct{ away, onward uint64 }
+
+// forkAfter reads the branch at addr, which has the origin of first. One that would not reach skips a jump instead.
+func (c *checker) forkAfter(first *newInstruction, addr uint64) (_ fork, ok bool) {
+	branch, ok := c.insertedAfter(first, addr, isa.Branch)
+	if !ok {
+		return fork{}, false
+	}
+	if c.arch.HasShortConditions() && branch.target() == branch.end()+c.arch.PatchLen {
+		if jump, ok := c.insertedAfter(first, branch.end(), isa.Jump); ok {
+			return fork{away: jump.target(), onward: jump.end()}, true
+		}
+	}
+	return fork{away: branch.target(), onward: branch.end()}, true
 }
 
 // readDetour reads a refill or a sampler. A sampler must stand right before the call whose operand it reads.
@@ -57,30 +71,48 @@ func (c *checker) insertedAfter(first *newInstruction, addr uint64, flow isa.Flo
 	return in, ok && in.Flow == flow && in.hasOriginOf(first) && in.depth == 0
 }
 
-// A selector compares a register with the second word of the line after the banks, and branches to another copy
-// of the same code.
+// selector is code that reads the line after the banks from its second word on, and then branches to another copy of
+// the same code.
+type selector struct {
+	machine.Counter
+	limit uint64
+}
 
-func isSelector(in *newInstruction, op *isa.Operation) bool {
-	return op.Op == isa.CompareMem && in.kind == origin.Inserted && in.PCRelative()
+const choosesNoCopy = "it does not choose between two copies"
+
+func (c *checker) readSelector(in *newInstruction) (s selector, ok bool) {
+	if in.kind == origin.Inserted && in.depth == 0 {
+		s.Counter, s.limit, ok = c.rules.ReadSelector(machine.Site{Inst: in.Inst, Addr: in.addr}, c.newFrom(in.addr))
+	}
+	return s, ok
 }
 
 // passSelector goes on where the branch is not taken. checkIfSelector follows the other way, once for all transfers.
-func (c *checker) passSelector(in *newInstruction, t *transfer) (uint64, error) {
-	branch, ok := c.insertedAfter(in, in.end(), isa.Branch)
-	namesLimit := c.bankLine() != 0 && in.target() == c.bankLine()+8
-	if !ok || t.isSelected || !namesLimit || !c.equivalent(in.old, t.old) {
-		return 0, violation(BadCounter, in.addr, "it does not choose between two copies")
+func (c *checker) passSelector(in *newInstruction, s *selector, t *transfer) (uint64, error) {
+	end, err := c.passSteps(in, in.addr, &s.Counter, true)
+	if err != nil {
+		return 0, err
 	}
-	return branch.end(), c.requireDeadFlags(in, t)
+	branch, ok := c.insertedAfter(in, end, isa.Branch)
+	namesLimit := c.bankLine() != 0 && s.limit == c.bankLine()+8
+	usesGoStack := s.Steps[s.Count-1].Depth > 0 && c.isGoCode(in.old)
+	if !ok || t.isSelected || !namesLimit || usesGoStack || !c.equivalent(in.old, t.old) {
+		return 0, violation(BadCounter, in.addr, choosesNoCopy)
+	}
+	if err := c.requireDeadFlags(in, t); err != nil {
+		return 0, err
+	}
+	return branch.end(), c.requireFree(in, t, s.Spent)
 }
 
 func (c *checker) checkIfSelector(in *newInstruction) error {
-	if op := in.Operation(); !isSelector(in, &op) {
+	s, ok := c.readSelector(in)
+	if !ok {
 		return nil
 	}
-	branch, ok := c.insertedAfter(in, in.end(), isa.Branch)
+	branch, ok := c.insertedAfter(in, in.addr+s.Len(), isa.Branch)
 	if !ok {
-		return violation(BadCounter, in.addr, "it does not choose between two copies")
+		return violation(BadCounter, in.addr, choosesNoCopy)
 	}
 	t := transfer{kind: BadCounter, from: branch.addr, to: branch.target(), old: in.old, near: in.span}
 	t.context, t.isSelected = in.context, true

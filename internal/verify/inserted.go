@@ -12,8 +12,8 @@ func (c *checker) passInserted(in *newInstruction, op *isa.Operation, t *transfe
 	if op.Op == isa.Increment {
 		return c.passIncrement(in, t)
 	}
-	if isSelector(in, op) {
-		return c.passSelector(in, t)
+	if selector, ok := c.readSelector(in); ok {
+		return c.passSelector(in, &selector, t)
 	}
 	if countdown, ok := c.rules.ReadCountdown(c.newFrom(in.addr), in.addr, c.isGoCode(in.old)); ok {
 		return c.passCountdown(in, &countdown, t)
@@ -102,7 +102,7 @@ func (c *checker) bankLine() uint64 {
 }
 
 func (c *checker) inBanks(b machine.Banks) bool {
-	isKnown := b.IsFromLine && b.Line == c.bankLine() || !b.IsFromLine && !c.after.Movable()
+	isKnown := b.IsRelative || b.IsFromLine && b.Line == c.bankLine() || !b.IsFromLine && !c.after.Movable()
 	return isKnown && c.inCounters(b.Line+uint64(b.Offset), b.Spread+b.Size)
 }
 
@@ -139,10 +139,6 @@ func (c *checker) countdownEnd(in *newInstruction) (end uint64, ok bool) {
 	if !ok || countdown.IsForSampler {
 		return 0, false
 	}
-	end = in.addr
-	for _, step := range countdown.Steps[:countdown.Count] {
-		end += uint64(step.Len)
-	}
-	branch, ok := c.insertedAfter(in, end, isa.Branch)
-	return branch.end(), ok
+	f, ok := c.forkAfter(in, in.addr+countdown.Len())
+	return f.onward, ok
 }

@@ -57,3 +57,48 @@ const (
 	LoadByte  Move = 0x38400000
 	StoreByte Move = 0x38000000
 )
+
+// The moves of two bytes.
+const (
+	Load16  Move = 0x78400000
+	Store16 Move = 0x78000000
+)
+
+// LoadPair returns ldp a, b, [base].
+func LoadPair(a, b, base isa.Reg) Word {
+	return 0xa9400000 | field(b, ra) | field(base, rn) | field(a, rd)
+}
+
+// SetHigh returns movz r, #value, lsl #16.
+func SetHigh(r isa.Reg, value uint16) Word { return 0xd2a00000 | Word(value)<<5 | field(r, rd) }
+
+// ThreadPointer returns mrs r, tpidr_el0.
+func ThreadPointer(r isa.Reg) Word { return 0xd53bd040 | field(r, rd) }
+
+// MultiplyAdd returns madd dst, a, b, addend.
+func MultiplyAdd(dst, a, b, addend isa.Reg) Word {
+	return Multiply.Of(dst, a, b).with(ra, 5, Word(addend))
+}
+
+// AddShiftedLeft returns add r, r, other, lsl #n.
+func AddShiftedLeft(r, other isa.Reg, n uint8) Word { return Add.Of(r, r, other) | Word(n)<<10 }
+
+// AddShiftedRight returns add dst, src, src, lsr #n.
+func AddShiftedRight(dst, src isa.Reg, n uint8) Word {
+	return Add.Of(dst, src, src) | 1<<22 | Word(n)<<10
+}
+
+// SubtractFromStack returns sub dst, sp, r.
+func SubtractFromStack(dst, r isa.Reg) Word { return 0xcb2063e0 | field(r, rm) | field(dst, rd) }
+
+// Raise32 returns adds r, r, #n, of 32 bits and for n below 4096.
+func Raise32(r isa.Reg, n uint32) Word { return 0x31000000 | Word(n)<<10 | field(r, rn) | field(r, rd) }
+
+// Lower32 is Raise32 for subs.
+func Lower32(r isa.Reg, n uint32) Word { return Raise32(r, n) | 1<<30 }
+
+// Test returns tst a, b.
+func Test(a, b isa.Reg) Word { return 0xea00001f | field(b, rm) | field(a, rn) }
+
+// CompareLarge returns cmp r, #n, for a multiple of 4096.
+func CompareLarge(r isa.Reg, n uint32) Word { return CompareImm(r, 64, n/ImmLimit) | 1<<22 }

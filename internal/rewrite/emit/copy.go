@@ -64,8 +64,9 @@ const (
 	Counter                         // a counter's index
 	OwnTable                        // the index of one of the copy's tables
 	Pointer                         // a function's old entry, for the address that pointers to the function hold
-	TwinEntry                       // an old entry, for its twin in a counting copy
-	BankLine                        // an offset in the line after a counting copy's banks
+	TwinEntry                       // an old entry, for where a selector enters its twin in a counting copy
+	MainEntry                       // likewise, for the main thread's copy
+	BankLine                        // a signed offset from the line after a counting copy's banks
 
 	// These are replaced before a copy leaves the assembler.
 	atItem
@@ -105,3 +106,5 @@ func (t *Table) EntrySize() int {
 	}
 	return 4
 }
+
+func (r Reference) plus(offset int32) Reference { return Reference{r.Value + uint32(offset), r.Kind} }

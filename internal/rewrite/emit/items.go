@@ -78,7 +78,7 @@ func (a *Assembler) addBytes(it item, old []byte) {
 func (a *Assembler) addRuns(s origin.Span, to Reference) {
 	for _, run := range a.code.Runs {
 		if run.Field.Kind != target.NoField {
-			a.fixups = append(a.fixups, itemFixup{a.nextItem(), Fixup{run.Field, to}})
+			a.fixups = append(a.fixups, itemFixup{a.nextItem(), Fixup{run.Field, to.plus(run.Offset)}})
 		}
 		s.Depth = run.Depth
 		a.add(item{span: s, start: run.Start, size: run.Len})

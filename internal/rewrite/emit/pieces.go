@@ -158,7 +158,7 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 		a.repeatMarker(a.graph.Blocks[e.To].Addr, s)
 	}
 	if edge == 0 && a.graph.PatchSkips > 0 {
-		s = a.signFirst()
+		s, a.isSigned = a.addSigning(), true
 	}
 	if counters := a.schedule.Counters; counters != nil && counters[edge] != plan.NoCounter {
 		a.addCounter(edge, s)
@@ -176,12 +176,11 @@ func (a *Assembler) translateStub(p *plan.Piece) {
 	}
 }
 
-// signFirst starts the entry's stub with the function's first instruction, since the patch leads past that.
+// addSigning adds the function's first instruction ahead of any inserted code, since the patch leads past it.
 // It returns the origin of what follows.
-func (a *Assembler) signFirst() origin.Span {
+func (a *Assembler) addSigning() origin.Span {
 	entry, length := a.graph.Function.Addr, a.graph.PatchSkips
 	a.addBytes(item{span: span(origin.Copied, entry)}, a.program.Image.From(entry)[:length])
-	a.isSigned = true
 	return span(origin.Inserted, entry+uint64(length))
 }
 

@@ -2,7 +2,6 @@ package emit
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
-	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
 	"github.com/temper-opt/temper/internal/rewrite/target"
@@ -35,7 +34,7 @@ func (a *Assembler) inGo() bool { return a.graph.Function.Go != nil }
 // sampler is the code that records the target of an indirect call. It seldom runs, and so stands out of line.
 type sampler struct {
 	detour
-	site uint32 // its number
+	target.Sample
 }
 
 // addCountdown precedes an instruction whose targets are sampled with the branch to its sampler.
@@ -45,37 +44,44 @@ func (a *Assembler) addCountdown(b *body, at uint32) {
 	if !isSampled {
 		return
 	}
+	sample := a.sampleAt(addr, site.Number)
+	if sample.InGo && sample.Free.Count() < a.target.CountRegisters() {
+		return // its stack has no room to save them
+	}
 	a.flush(b, at)
 	inserted := span(origin.Inserted, addr)
 	var isDue isa.Cond
 	if banks := a.schedule.Banks; a.schedule.Threads == plan.OtherThreads {
-		isDue = a.target.CountDownInBank(&a.code, a.bank(banks.OffsetOfSite(site.Number), a.spare.Lowest()))
+		isDue = a.target.CountDownInBank(&a.code, a.bank(banks.OffsetOfSite(site.Number), sample.Free))
 		a.addRuns(inserted, Reference{0, BankLine})
 	} else {
-		isDue = a.target.CountDown(&a.code)
+		isDue = a.target.CountDown(&a.code, sample.Free)
 		a.addRuns(inserted, counter(int(site.Countdown)))
 	}
-	a.samplers = append(a.samplers, sampler{a.addDetour(isDue, inserted), site.Number})
+	a.samplers = append(a.samplers, sampler{a.addDetour(isDue, inserted), sample})
+}
+
+func (a *Assembler) sampleAt(addr uint64, site uint32) target.Sample {
+	table := a.schedule.TargetTable
+	s := target.Sample{
+		Site: site, TableBits: table.Bits, Limit: table.Limit,
+		InGo: a.inGo(), InTwin: a.schedule.Threads == plan.OtherThreads,
+	}
+	s.Call.Decode(a.program.Arch, a.program.Image.From(addr))
+	s.Free = a.spare &^ s.Call.Operation().Src.Set() // Go's temporary is spare only between blocks
+	return s
 }
 
 // addSamplers adds the samplers of the present area.
 func (a *Assembler) addSamplers() {
-	table := a.schedule.TargetTable
 	for _, s := range a.samplers {
-		addr := uint64(s.span.Old)
-		var call decode.Inst
-		call.Decode(a.program.Arch, a.program.Image.From(addr))
 		a.labels[s.start] = a.nextItem()
-
-		a.target.LoadTarget(&a.code, call, a.inGo())
-		a.addRuns(s.span, oldAddress(call.Target(addr)))
-		a.target.RemoveLoadBias(&a.code)
+		a.target.LoadTarget(&a.code, s.Sample)
+		a.addRuns(s.span, oldAddress(s.Call.Target(uint64(s.span.Old))))
+		a.target.RemoveLoadBias(&a.code, s.Sample)
 		a.addRuns(s.span, oldAddress(0))
-		a.target.Vote(&a.code, target.Vote{
-			Site: s.site, TableBits: table.Bits, Limit: table.Limit,
-			InGo: a.inGo(), InTwin: a.schedule.Threads == plan.OtherThreads,
-		})
-		a.addRuns(s.span, counter(table.First))
+		a.target.Vote(&a.code, s.Sample)
+		a.addRuns(s.span, counter(a.schedule.TargetTable.First))
 		a.addBranch(jump(s.span), s.back, Reference{})
 	}
 	a.samplers = a.samplers[:0]

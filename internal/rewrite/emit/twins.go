@@ -16,15 +16,24 @@ type refill struct {
 }
 
 // addSelector starts the main thread's copy with the branch that takes other threads to its twin.
+//
+// If the patch leads past the signing of the return address, the selector follows a signing of its own, and leads past
+// that of either copy.
 func (a *Assembler) addSelector() {
 	if a.schedule.Threads != plan.MainThread || a.area != plan.HotArea {
 		return
 	}
-	entry := a.graph.Edges[0].Addr
+	entry, signs := a.graph.Edges[0].Addr, a.graph.PatchSkips > 0
 	inserted := span(origin.Inserted, entry)
-	isOther := a.target.TestThread(&a.code)
+	if signs {
+		inserted = a.addSigning()
+	}
+	isOther := a.target.TestThread(&a.code, a.freeOn(0, a.target.CountRegisters()))
 	a.addRuns(inserted, Reference{hook.LimitAt, BankLine})
 	a.addBranch(jumpIf(isOther, inserted), plan.NoLabel, Reference{uint32(entry), TwinEntry})
+	if signs {
+		a.addBranch(jump(inserted), plan.NoLabel, Reference{uint32(entry), MainEntry})
+	}
 }
 
 func (a *Assembler) findSpare() isa.Regs {
@@ -51,15 +60,15 @@ func (a *Assembler) addCounter(edge int32, s origin.Span) {
 		a.addRuns(s, counter(int(index)))
 		return
 	}
-	bank := a.bank(a.schedule.Banks.OffsetOfCounter(index), a.freeOn(edge, 1).Lowest())
+	bank := a.bank(a.schedule.Banks.OffsetOfCounter(index), a.freeOn(edge, max(1, a.target.CountRegisters())))
 	isEmpty := a.target.CountInBank(&a.code, bank)
 	a.addRuns(s, Reference{0, BankLine})
 	a.refills = append(a.refills, refill{a.addDetour(isEmpty, s), bank, index})
 }
 
-func (a *Assembler) bank(offset int32, scratch isa.Reg) target.Bank {
+func (a *Assembler) bank(offset int32, free isa.Regs) target.Bank {
 	return target.Bank{
-		Stride: a.schedule.Banks.Stride, Offset: offset, Scratch: scratch,
+		Stride: a.schedule.Banks.Stride, Offset: offset, Free: free,
 		InGo: a.inGo(), IsFixed: !a.program.Image.Movable(),
 	}
 }
@@ -70,7 +79,7 @@ func (a *Assembler) addRefills() {
 		a.labels[r.start] = a.nextItem()
 		a.target.FindBankAgain(&a.code, r.bank)
 		a.addRuns(r.span, Reference{0, BankLine})
-		a.target.TestCounter(&a.code)
+		a.target.TestCounter(&a.code, r.bank)
 		a.addRuns(r.span, counter(int(r.counter)))
 		a.target.ReadAdvance(&a.code, r.bank)
 		a.addRuns(r.span, Reference{0, BankLine})

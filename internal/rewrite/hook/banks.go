@@ -13,7 +13,7 @@ import (
 // for each site's countdown. After the banks comes a line that the routine fills in: the line's own address, and the
 // main thread's lowest stack pointer. Until then that is zero, so every thread passes for the main one.
 type Banks struct {
-	Stride   uint32 // the length of a bank, which is a power of two if there is Go code
+	Stride   uint32 // the length of a bank, which some code needs to be a power of two
 	counters uint32
 }
 
@@ -24,16 +24,21 @@ const (
 	LineSize = cacheLine
 	// LimitAt is the offset in that line of the lowest stack pointer.
 	LimitAt = 8
+	// MaskAt is that of the mask, where the main thread's stack may lie below others. A thread then passes for the main
+	// one if its stack pointer, less the lowest, has no bit of the mask.
+	MaskAt = 16
+	// ExactBelow is the count up to which a twin adds each event to the file by itself.
+	ExactBelow = 8192
 
 	cacheLine     = 64
 	countdownSize = 4
 )
 
 // NewBanks returns the banks for a file with a number of sites.
-func NewBanks(layout *counts.Layout, sites int, hasGo bool) Banks {
+func NewBanks(layout *counts.Layout, sites int, isPowerOfTwo bool) Banks {
 	counters := uint32(layout.SummableSize() / counts.CounterSize)
 	stride := (counters + countdownSize*uint32(sites) + cacheLine - 1) &^ (cacheLine - 1)
-	if hasGo {
+	if isPowerOfTwo {
 		stride = 1 << bits.Len32(stride-1)
 	}
 	return Banks{Stride: stride, counters: counters}

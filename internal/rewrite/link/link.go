@@ -41,8 +41,8 @@ func File(ctx context.Context, in Input) (file []byte, debug DebugInfo, err erro
 	if err != nil {
 		return nil, debug, err
 	}
-	counting := addCounting(w, in.Target, program.Arch.PageSize, in.Counting)
-	placed := place(w, in, goTables, adapters, counting.countersSection())
+	counting := addCounting(w, in.Target, program.Arch, in.Counting)
+	placed := place(w, in, goTables, adapters, counting)
 	if err := placed.routeBranches(in.Target); err != nil {
 		return nil, debug, err
 	}

@@ -53,10 +53,10 @@ func (c *placedCopy) margins(area plan.Area) (lead, trail uint64) {
 
 // place adds the sections for the copies and their jump tables to w. goTables is nil, or has the indexes of copies.
 func place(
-	w *elfimage.Writer, in Input, goTables []goTables, adapters goAdapters, counters *elfimage.NewSection,
+	w *elfimage.Writer, in Input, goTables []goTables, adapters goAdapters, counting *counting,
 ) *placement {
 	arch, copies := in.Program.Arch, in.Copies
-	p := &placement{copies: make([]placedCopy, len(copies)), counters: counters, veneers: addVeneers(w, in)}
+	p := &placement{copies: make([]placedCopy, len(copies)), veneers: addVeneers(w, in)}
 	p.pages, _ = in.Target.(target.PageMover)
 	for i, c := range copies {
 		p.copies[i].Copy = c
@@ -74,6 +74,7 @@ func place(
 		p.areas[area] = section.Fill(bytes.Repeat([]byte{arch.Filler}, int(end-section.Addr)))
 	}
 	p.skipFirstPadding()
+	p.counters = counting.needCounters(w)
 	p.tables = w.Add(origin.TableSection, elf.PF_R, 8)
 	end := p.placeTables(p.tables.Addr)
 	p.tables.Fill(make([]byte, end-p.tables.Addr))
@@ -186,11 +187,13 @@ func (p *placement) resolve(c *placedCopy, r emit.Reference) uint64 {
 	case emit.OldEntry:
 		return cmp.Or(p.ownEntries[c.Threads][value], p.entries[value], value)
 	case emit.TwinEntry:
-		return p.ownEntries[plan.OtherThreads][value]
+		return p.ownEntries[plan.OtherThreads][value] + uint64(c.PatchSkips)
+	case emit.MainEntry:
+		return p.ownEntries[plan.MainThread][value] + uint64(c.PatchSkips)
 	case emit.Counter:
 		return p.counters.Addr + value*counts.CounterSize
 	case emit.BankLine:
-		return p.counters.Addr + p.counters.Size - hook.LineSize + value
+		return p.counters.Addr + p.counters.Size - hook.LineSize + uint64(int32(r.Value))
 	case emit.Pointer:
 		return p.pointerTo(value)
 	case emit.OwnTable:

@@ -46,8 +46,12 @@ func Counting(
 	for _, g := range graphs {
 		table.Limit = max(table.Limit, uint32(g.Function.Addr)+1)
 	}
+	isSampled := samplersReach(program, plans)
 	for i := range plans {
 		plans[i].TargetTable = table
+		if !isSampled {
+			plans[i].SampledSites = nil
+		}
 	}
 	return plans, layout, nil
 }

@@ -33,14 +33,14 @@ const mostTwinCounters = 2 << 20
 // AddTwins returns counting plans with their twins after them, and the banks that those need, if threads may run them.
 func AddTwins(program *lift.Program, plans []Plan, layout *counts.Layout) ([]Plan, hook.Banks) {
 	counters := int(layout.SummableSize() / counts.CounterSize)
-	if program.Arch.HasPages || !mayHaveThreads(program) || counters > mostTwinCounters {
+	if !mayHaveThreads(program) || counters > mostTwinCounters || !twinsReach(program, plans) {
 		return plans, hook.Banks{}
 	}
 	sites := 0
 	for i := range plans {
 		sites += len(plans[i].SampledSites)
 	}
-	banks := hook.NewBanks(layout, sites, program.Go != nil)
+	banks := hook.NewBanks(layout, sites, program.Go != nil || program.Arch.HasPages)
 	all := slices.Grow(slices.Clone(plans), len(plans))
 	for i, twin := range plans {
 		if !mayHaveTwin(program, twin.Graph) {

@@ -13,6 +13,8 @@ type Run struct {
 	Start, Len int32
 	Depth      uint8
 	Field      Field // counted from Start
+	// Offset is added to the address to which the field refers.
+	Offset int32
 }
 
 // Add ends a run. extended is Bytes with the run's instructions appended.
@@ -21,6 +23,9 @@ func (c *Code) Add(extended []byte, field Field) {
 	c.Runs = append(c.Runs, Run{Start: int32(start), Len: int32(len(extended) - start), Depth: c.Depth, Field: field})
 	c.Bytes = extended
 }
+
+// Displace makes the field of the last run refer to an offset from its address.
+func (c *Code) Displace(offset int32) { c.Runs[len(c.Runs)-1].Offset = offset }
 
 // Field is a part of an instruction that refers to an address which is not known until the copies are placed.
 // The zero Field stands for none.

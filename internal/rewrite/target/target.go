@@ -9,6 +9,7 @@ import (
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/gotables"
+	"github.com/temper-opt/temper/internal/profile/format/counts"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 )
 
@@ -107,45 +108,55 @@ type Inserter interface {
 // Sampler records the targets of indirect calls and jumps, as package counts describes. It changes the flags.
 type Sampler interface {
 	// CountDown advances the countdown to which its field refers. It returns the condition for taking a sample.
-	CountDown(code *Code) isa.Cond
+	CountDown(code *Code, free isa.Regs) isa.Cond
 	// The next three together take the sample. LoadTarget's field, if it has one, refers to what the call's does.
-	LoadTarget(code *Code, call decode.Inst, inGo bool)
+	LoadTarget(code *Code, s Sample)
 	// RemoveLoadBias makes the target an address as linked. Its field refers to the address zero.
-	RemoveLoadBias(code *Code)
+	RemoveLoadBias(code *Code, s Sample)
 	// Vote's field refers to the table of targets.
-	Vote(code *Code, v Vote)
+	Vote(code *Code, s Sample)
 }
 
-// Vote says where a site's samples go.
-type Vote struct {
-	Site      uint32 // its number
-	Limit     uint32 // targets from here on are dropped
+// Sample says what a site's samples are of, and where they go.
+type Sample struct {
+	Call      decode.Inst
+	Free      isa.Regs // registers that the sampler may change
+	Site      uint32   // its number
+	Limit     uint32   // targets from here on are dropped
 	TableBits uint8
 	InGo      bool
 	InTwin    bool // its samples are fewer, and each has several votes
 }
 
+// Votes returns how many votes each sample has.
+func (s Sample) Votes() uint32 {
+	if s.InTwin {
+		return counts.TwinVotes
+	}
+	return 1
+}
+
 // Banker writes what keeps the threads of a counting copy apart. See [hook.Banks]. It changes the flags.
 type Banker interface {
 	// TestThread returns the condition for a thread other than the main one. Its field refers to the limit.
-	TestThread(code *Code) isa.Cond
+	TestThread(code *Code, free isa.Regs) isa.Cond
 	// CountInBank returns the condition for a refill, and CountDownInBank that for a sample. Their fields refer to the
 	// line after the banks.
 	CountInBank(code *Code, b Bank) isa.Cond
 	CountDownInBank(code *Code, b Bank) isa.Cond
 	// The next four are a refill. The fields of the first and third refer to the line, the others to the counter.
 	FindBankAgain(code *Code, b Bank)
-	TestCounter(code *Code)
+	TestCounter(code *Code, b Bank)
 	ReadAdvance(code *Code, b Bank)
 	AddAdvance(code *Code, b Bank)
 }
 
 // Bank is a place in the bank of the running thread.
 type Bank struct {
-	Stride  uint32
-	Offset  int32
-	Scratch isa.Reg // a register that is dead there, or isa.NoReg
-	InGo    bool
+	Stride uint32
+	Offset int32
+	Free   isa.Regs // registers that the code may change
+	InGo   bool
 	// IsFixed says that the program always lies at the addresses that it was linked for.
 	IsFixed bool
 }

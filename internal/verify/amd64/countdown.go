@@ -9,6 +9,15 @@ import (
 	"github.com/temper-opt/temper/internal/verify/machine"
 )
 
+// ReadSelector knows cmp %reg, limit(%rip).
+func (*rules) ReadSelector(first machine.Site, _ []byte) (selector machine.Counter, limit uint64, ok bool) {
+	if !first.PCRelative() || first.Operation().Op != isa.CompareMem {
+		return selector, 0, false
+	}
+	selector.Steps[0].Len, selector.Count = first.Len, 1
+	return selector, first.Target(first.Addr), true
+}
+
 // ReadCountdown knows subl $N, slot(%rip), and this sequence:
 //
 //	imul $N, %any, %reg32
@@ -41,6 +50,7 @@ func (r *rules) ReadCountdown(code []byte, addr uint64, inGo bool) (machine.Coun
 		c.Scratch, ok = isa.NoReg, reader.restore(reg, inGo)
 	}
 	c.Counter = reader.counter
+	c.Spent = c.Scratch.Set()
 	return c, ok
 }
 

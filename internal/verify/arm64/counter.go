@@ -34,15 +34,8 @@ func (*rules) StartsCounter(_ isa.Operation, code []byte) bool {
 // Native code keeps nothing below the stack pointer. Go code does, so there nothing may be saved.
 func (*rules) ReadCounter(code []byte, addr uint64, inGo bool) (machine.Counter, bool) {
 	r := counterReader{code: code, addr: addr}
-	saves := !inGo && r.accept(savePair)
-	if saves {
-		r.depth = savedSize
-	}
-	ok := r.count()
-	if ok && saves {
-		ok = r.counter.Spent == savedRegs && r.accept(restorePair)
-		r.counter.Spent = 0
-	}
+	saves := r.save(inGo)
+	ok := r.count() && r.restore(saves)
 	return r.counter, ok
 }
 
@@ -71,16 +64,57 @@ func (r *counterReader) pass() {
 
 // count passes the instructions from the adrp to the store.
 func (r *counterReader) count() bool {
-	address, slot, ok := readAddress(r.code, r.addr)
-	if !ok {
-		return false
-	}
-	r.pass()
-	r.pass()
+	address, slot, ok := r.acceptAddress()
 	count := wordAt(r.code).rd()
-	r.counter.Slot, r.counter.Size, r.counter.Spent = slot, counterSize, address.Set()|count.Set()
-	return count != address && count != special &&
+	r.counter.Slot, r.counter.Size = slot, counterSize
+	return ok && r.spend(address, count) &&
 		r.accept(load64.with(count, address)) &&
 		r.accept(addOne.with(count, count)) &&
 		r.accept(store64.with(count, address))
+}
+
+// acceptAddress passes an adrp and its add.
+func (r *counterReader) acceptAddress() (reg isa.Reg, address uint64, ok bool) {
+	reg, address, ok = readAddress(r.code, r.addr)
+	if ok {
+		r.pass()
+		r.pass()
+	}
+	return reg, address, ok
+}
+
+// acceptAny is accept, whatever some bits hold.
+func (r *counterReader) acceptAny(want, open word) bool { return r.accept(want | wordAt(r.code)&open) }
+
+// acceptSkip passes a branch, on any condition, over the next n instructions.
+func (r *counterReader) acceptSkip(n int) bool {
+	return r.acceptAny(branchIf|word(n+1)<<5, anyCondition)
+}
+
+// spend notes that a sequence changes some registers, and reports whether they are distinct general ones.
+func (r *counterReader) spend(regs ...isa.Reg) bool {
+	var distinct isa.Regs
+	for _, reg := range regs {
+		distinct |= reg.Set()
+	}
+	r.counter.Spent |= distinct
+	return distinct.Count() == len(regs) && !distinct.Has(special)
+}
+
+// save passes the saving of x16 and x17, if that is there. Go code has no room for it.
+func (r *counterReader) save(inGo bool) bool {
+	if inGo || !r.accept(savePair) {
+		return false
+	}
+	r.depth += savedSize
+	return true
+}
+
+// restore passes the restoring of x16 and x17, if they were saved. The sequence must have changed no others.
+func (r *counterReader) restore(wereSaved bool) bool {
+	if !wereSaved {
+		return true
+	}
+	r.counter.Spent &^= savedRegs
+	return r.counter.Spent == 0 && r.accept(restorePair)
 }

@@ -43,6 +43,9 @@ type Rules interface {
 	// If the code is no counter, ok is false and the result has the instructions before the first wrong one.
 	ReadCounter(code []byte, addr uint64, inGo bool) (counter Counter, ok bool)
 
+	// ReadSelector is ReadCounter for the code, whose first instruction is given, before a branch that chooses between
+	// two copies. That code changes the flags and no memory, and reads at most 16 bytes, at limit.
+	ReadSelector(first Site, code []byte) (selector Counter, limit uint64, ok bool)
 	// ReadCountdown is ReadCounter for the code before a branch to a sampler or a refill. All may change the flags.
 	ReadCountdown(code []byte, addr uint64, inGo bool) (countdown Countdown, ok bool)
 	// ReadRefill reads the code that follows a countdown's branch, and adds to a counter.
@@ -91,12 +94,22 @@ type Counter struct {
 	Count      int // of the steps
 }
 
+// Len returns how many bytes its steps take.
+func (c *Counter) Len() (n uint64) {
+	for _, step := range c.Steps[:c.Count] {
+		n += uint64(step.Len)
+	}
+	return n
+}
+
 // Banks says where a sequence writes relative to an address that it loads. The zero Banks says that it does not.
 type Banks struct {
 	// Line is where it loads the address from. The start-up routine stores the line's own address there.
 	Line uint64
 	// IsFromLine is false if it loads nothing, and the address is zero.
 	IsFromLine bool
+	// IsRelative says instead that Line is the address itself, which it forms relative to its own.
+	IsRelative bool
 	// Spread is the most that it adds to that address to find a bank.
 	Spread uint64
 	// Offset and Size say what it changes, counted from the bank.
@@ -107,7 +120,7 @@ type Banks struct {
 // Countdown is a sequence that changes a word or a byte of a bank, and decides whether some more code runs.
 type Countdown struct {
 	Counter
-	// Scratch is the register that it overwrites, or isa.NoReg.
+	// Scratch is the spent register in which it leaves the bank for a refill, or isa.NoReg.
 	Scratch isa.Reg
 	// IsForSampler says that the further code must be a sampler, and not a refill.
 	IsForSampler bool

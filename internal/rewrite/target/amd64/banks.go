@@ -20,11 +20,8 @@ const (
 	goroutineFactor = 0x9e3779b1
 )
 
-// exactBelow is the count up to which a twin adds each event to the file by itself.
-const exactBelow = 8192
-
 // TestThread adds cmp %rsp, LIMIT(%rip).
-func (Target) TestThread(code *target.Code) isa.Cond {
+func (Target) TestThread(code *target.Code, _ isa.Regs) isa.Cond {
 	add(code, isa.Operation{Op: isa.CompareMem, Src: x86.RSP, Mem: x86.Relative()})
 	return x86.Above
 }
@@ -47,14 +44,14 @@ func (Target) CountDownInBank(code *target.Code, b target.Bank) isa.Cond {
 
 // FindBankAgain adds nothing if the scratch register still holds the bank.
 func (Target) FindBankAgain(code *target.Code, b target.Bank) {
-	if b.Scratch == isa.NoReg {
+	if b.Free == 0 {
 		findBank(code, b)
 	}
 }
 
 // TestCounter sets the carry flag if the counter is low.
-func (Target) TestCounter(code *target.Code) {
-	compare := slices.Concat([]byte{0x81, 0x3d}, immediate(0), immediate(exactBelow)) // cmpl $N, COUNTER(%rip)
+func (Target) TestCounter(code *target.Code, _ target.Bank) {
+	compare := slices.Concat([]byte{0x81, 0x3d}, immediate(0), immediate(hook.ExactBelow)) // cmpl $N, COUNTER(%rip)
 	code.Add(append(code.Bytes, compare...), target.Field{At: 2, Kind: target.Rel32, Tail: fieldLen})
 }
 
@@ -73,16 +70,16 @@ func (Target) AddAdvance(code *target.Code, b target.Bank) {
 }
 
 func scratchOf(b target.Bank) isa.Reg {
-	if b.Scratch == isa.NoReg {
+	if b.Free == 0 {
 		return x86.RSI
 	}
-	return b.Scratch
+	return b.Free.Lowest()
 }
 
 // findBank leaves the thread's bank in the scratch register. It saves one if none is free.
 func findBank(code *target.Code, b target.Bank) {
 	r := scratchOf(b)
-	if b.Scratch == isa.NoReg {
+	if b.Free == 0 {
 		if !b.InGo {
 			growStack(code, redZone)
 		}
@@ -109,7 +106,7 @@ func findBank(code *target.Code, b target.Bank) {
 
 // leaveBank undoes what findBank saved, and keeps the flags.
 func leaveBank(code *target.Code, b target.Bank) {
-	if b.Scratch != isa.NoReg {
+	if b.Free != 0 {
 		return
 	}
 	add(code, isa.Operation{Op: isa.Pop, Dst: scratchOf(b)})

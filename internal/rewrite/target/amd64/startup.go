@@ -40,6 +40,8 @@ func linux() startup.Linux {
 		NoFollow:  0o400000,
 		Links:     startup.Member{At: 16, Size: 8},
 		Owner:     startup.Member{At: 28, Size: 4},
+
+		LowestFirstStack: 1<<47 - 16<<30,
 	}
 }
 

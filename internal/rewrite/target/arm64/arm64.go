@@ -9,7 +9,7 @@ import (
 )
 
 // Target is the [target.Target] of AArch64.
-type Target struct{ unwritten }
+type Target struct{}
 
 // Padding aligns functions as compilers do. No processor minds where in a line a branch stands.
 func (Target) Padding() target.Padding {

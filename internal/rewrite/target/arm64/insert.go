@@ -22,24 +22,16 @@ func (Target) SetAddress(code *target.Code, r isa.Reg) {
 // CountRegisters returns two, for the counter's address and its value.
 func (Target) CountRegisters() int { return 2 }
 
-// Count adds a load, an add and a store, which keep the flags. It saves two registers if there are not as many free.
-// Native code keeps nothing below the stack pointer, and Go code has two spare registers.
+// Count adds a load, an add and a store, which keep the flags. It spends an add on the counter's offset, since an adrp
+// before a load would be fragile.
 func (t Target) Count(code *target.Code, at target.CountSite) {
-	if at.Free.Count() >= t.CountRegisters() {
-		address := at.Free.Lowest()
-		t.countWith(code, address, (at.Free &^ address.Set()).Lowest())
-		return
-	}
-	const pairSize = 16
-	add(code, a64.Push(a64.X16, a64.X17))
-	code.Depth += pairSize
-	t.countWith(code, a64.X16, a64.X17)
-	add(code, a64.Pop(a64.X16, a64.X17))
-	code.Depth -= pairSize
-}
-
-// countWith spends an add on the counter's offset, since an adrp before a load would be fragile.
-func (t Target) countWith(code *target.Code, address, value isa.Reg) {
-	t.SetAddress(code, address)
-	add(code, a64.Load64.At(value, address, 0), a64.AddImm(value, value, 1), a64.Store64.At(value, address, 0))
+	p := pairFrom(at.Free)
+	p.save(code)
+	t.SetAddress(code, p.address)
+	add(code,
+		a64.Load64.At(p.value, p.address, 0),
+		a64.AddImm(p.value, p.value, 1),
+		a64.Store64.At(p.value, p.address, 0),
+	)
+	p.restore(code)
 }

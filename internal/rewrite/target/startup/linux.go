@@ -7,6 +7,9 @@ type Linux struct {
 	Directory, NoFollow int32
 	// Links and Owner are st_nlink and st_uid.
 	Links, Owner Member
+	// LowestFirstStack is the least address at which the first stack starts. It is zero where the size of the address
+	// space depends on how the kernel was built.
+	LowestFirstStack int64
 }
 
 // Member is a part of a struct stat, in bytes.
