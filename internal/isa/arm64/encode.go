@@ -158,3 +158,6 @@ func (w Word) with(at, n int, value Word) Word {
 
 // IsLoadOrStore reports whether the instruction is of the group that uses memory.
 func (w Word) IsLoadOrStore() bool { return word(w).group() == loadStore }
+
+// IsWideMultiply reports whether the instruction is a madd of 64 bits, or one of its kin.
+func (w Word) IsWideMultiply() bool { return word(w).isThreeSource() && word(w).wide() }

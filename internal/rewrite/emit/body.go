@@ -59,6 +59,7 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 		a.translateTransfer(b, in, at)
 	case in.IsNop() && a.program.IsProbe(addr):
 		a.probes = append(a.probes, itemProbe{a.nextItem(), int32(at - b.pending), addr})
+	case in.IsNop() && a.pages != nil && a.pages.MayShield(b.code[at:]):
 	case in.IsNop():
 		a.drop(b, in, at)
 	case in.HasRef():
