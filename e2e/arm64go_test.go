@@ -2,11 +2,16 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/lift"
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/gotables"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
@@ -80,6 +85,19 @@ func TestSlowAArch64GoPrograms(t *testing.T) {
 	})
 }
 
+// In this release, many functions have a pool of constants, or call Duff's device.
+func TestSlowAArch64GoFunctionsAreEligible(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	p := goForAArch64("stress", oldestGoRelease, "").compile(t)
+	got := temper(t, nil, p.rewriteArguments(mode{kind: counting}, p.modules[0], t.TempDir())...)
+	for _, reason := range []lift.Reason{lift.DataInCode, lift.Undecodable, lift.LookedUpByPC} {
+		if strings.Contains(got.stdout+got.stderr, string(reason)) {
+			t.Errorf("some functions are skipped for %s:\n%s%s", reason, got.stdout, got.stderr)
+		}
+	}
+}
+
 func TestSlowAArch64GoRuntimeSeesInlinedFrames(t *testing.T) {
 	t.Parallel()
 	skipUnlessSlow(t)
@@ -122,13 +140,51 @@ func TestSlowAArch64GoLibraries(t *testing.T) {
 	}
 }
 
+// The runtime lies at the start of the text, so it is the first to be out of the copies' reach.
+func TestSlowAArch64GoProgramAtTheEndOfItsReach(t *testing.T) {
+	t.Parallel()
+	skipUnlessSlow(t)
+	const source = `package main
+		import ("os"; "runtime")
+		var large [%d]byte
+		//go:noinline
+		func leaf(i int) byte { if i > 1 { return large[i&7] }; return 1 }
+		func main() { pc, _, line, _ := runtime.Caller(0); println(runtime.FuncForPC(pc).Name(), line, leaf(len(os.Args))) }`
+	build := func(size uint64) string {
+		path := tempFile(t, executableName)
+		must(t, os.WriteFile(path+".go", fmt.Appendf(nil, source, size), 0o644))
+		buildForAArch64(t, path, path+".go")
+		return path
+	}
+	const reach, margin, small = 128 << 20, 200 << 10, 8
+	img, err := elfimage.Parse(readFile(t, build(small)))
+	must(t, err)
+	text := img.Section(".text")
+	original := build(text.Addr + text.Size + reach - img.End() - margin)
+	output := filepath.Join(programAt(original).rewrite(t, mode{kind: shuffled}, "--only", "main.leaf"), executableName)
+	if openImage(t, output).Section(gotables.AdapterSection) != nil {
+		t.Error("the output has adapters")
+	}
+	checkSameBehaviour(t, "without adapters", observe(t, nil, output), observe(t, nil, original))
+
+	got := tryTemper(t, nil, mode{kind: shuffled}.arguments(build(2*reach), tempFile(t, "output"), "")...)
+	if got.status == 0 || !strings.Contains(got.stderr, "reach") {
+		t.Errorf("a program that is all out of reach gives status %d\n%s", got.status, got.stderr)
+	}
+}
+
+func buildForAArch64(t *testing.T, output, source string) {
+	t.Helper()
+	build := goCommand(t, "", "build", "-o", output, "-ldflags=-w", source)
+	build.Env = append(build.Env, "GOARCH=arm64", "CGO_ENABLED=0")
+	testenv.OutputOf(t, build)
+}
+
 func TestSlowAArch64GoCompilerWritesTheSameObjects(t *testing.T) {
 	t.Parallel()
 	skipUnlessSlow(t)
 	original := tempFile(t, executableName)
-	build := goCommand(t, "", "build", "-o", original, "-ldflags=-w", "cmd/compile")
-	build.Env = append(build.Env, "GOARCH=arm64", "CGO_ENABLED=0")
-	testenv.OutputOf(t, build)
+	buildForAArch64(t, original, "cmd/compile")
 
 	// The packages that it imports are those of this machine.
 	env := []string{"GOARCH=" + strings.TrimSpace(goOutput(t, "env", "GOARCH"))}

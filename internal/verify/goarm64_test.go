@@ -140,7 +140,9 @@ func TestCorruptionOfAArch64GoAdaptersIsNamed(t *testing.T) {
 func TestCorruptionOfInlinedAArch64GoCodeIsNamed(t *testing.T) {
 	t.Parallel()
 	p := newAArch64GoPair(t, "goinlined", false, "main.host", "main.leaf")
-	closing := p.firstUnsafe(func(in instruction, _ uint64) bool { return in.kind == origin.ClosesFrame })
+	closing := p.firstUnsafe(func(in instruction, _ uint64) bool {
+		return in.kind == origin.ClosesFrame && p.valueAt(gotables.UnsafePoint, in.addr+arm64.Len) == gotables.None
+	})
 	p.wantGoViolation("a closing that may be preempted", p.allowPreemption(closing), "half done")
 	otherLine := func(rows gotables.Rows, i int) { rows[i].Value-- }
 	p.wantGoViolation("the line of a closing", p.editRow(gotables.Line, closing.addr, otherLine), "pc table 2")

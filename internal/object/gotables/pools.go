@@ -11,11 +11,17 @@ import (
 // them, which the tables cover too. Nothing need refer to it, so it is known by what it is not: compiled code ends in a
 // jump, a return, or the NOP after a call. A pool also has the line of that last instruction.
 func (m *Module) CodeEnd(f *Func) uint64 {
-	code := m.img.From(f.Entry)
-	if !m.arch.HasPages || f.IsAssembly() || uint64(len(code)) < f.End-f.Entry {
+	if !m.arch.HasPages || f.IsAssembly() {
 		return f.End
 	}
-	code = code[:f.End-f.Entry]
+	code := m.img.From(f.Entry)
+	if uint64(len(code)) < f.End-f.Entry {
+		return f.End
+	}
+	return m.endBeforePool(f, code[:f.End-f.Entry])
+}
+
+func (m *Module) endBeforePool(f *Func, code []byte) uint64 {
 	length := uint32(m.arch.PCQuantum)
 	end := uint32(len(code))
 	for end > 0 && !m.mayEndCode(code[end-length:], f.Entry+uint64(end-length)) {

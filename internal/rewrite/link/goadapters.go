@@ -12,9 +12,10 @@ import (
 // goAdapters is the code that shows a Go program its original functions in place of the pieces of their copies.
 // See [gotables.Queries]. A program that gets none has the zero value.
 type goAdapters struct {
-	target target.Target
-	each   []goAdapter
-	calls  []lift.Site
+	program *lift.Program
+	target  target.Target
+	each    []goAdapter
+	calls   []lift.Site
 }
 
 type goAdapter struct {
@@ -28,7 +29,7 @@ func newGoAdapters(program *lift.Program, t target.Target, copies []goTables) (g
 	if !hasFragment(copies) || len(program.GoQueries.Lookups) == 0 {
 		return goAdapters{}, nil
 	}
-	adapters := goAdapters{target: t, calls: program.GoLookupCalls()}
+	adapters := goAdapters{program: program, target: t, calls: program.GoLookupCalls()}
 	describer := program.Go.NewDescriber()
 	for _, lookup := range program.GoQueries.Lookups {
 		routine := t.GoAdapter(program.Go, lookup)
@@ -53,11 +54,15 @@ func hasFragment(copies []goTables) bool {
 }
 
 // add puts the adapters in a section of w, and aims the askers' calls at them. It returns their tables.
+// A program goes without them if they would be out of a call's reach.
 func (a goAdapters) add(w *elfimage.Writer) (fragments []*gotables.Fragment) {
 	if len(a.each) == 0 {
 		return nil
 	}
 	section := w.Add(gotables.AdapterSection, elf.PF_R|elf.PF_X, uint64(a.target.Padding().Alignment))
+	if !a.reachFrom(section.Addr) {
+		return nil
+	}
 	var code []byte
 	byLookup := map[uint64]uint64{}
 	for _, adapter := range a.each {
@@ -77,4 +82,17 @@ func (a goAdapters) add(w *elfimage.Writer) (fragments []*gotables.Fragment) {
 		w.Edit(addr, edit)
 	}
 	return fragments
+}
+
+// reachFrom reports whether the askers and the look-ups are near enough to adapters that start at an address.
+func (a goAdapters) reachFrom(addr uint64) bool {
+	lowest := addr
+	for _, asker := range a.program.GoQueries.Askers {
+		lowest = min(lowest, asker.Entry)
+	}
+	for _, adapter := range a.each {
+		lowest = min(lowest, adapter.tables.Func.Entry)
+		addr += uint64(len(adapter.Code))
+	}
+	return a.program.Arch.Reaches(lowest, addr)
 }
