@@ -255,7 +255,8 @@ func (c *checker) losesScratch(before, in *instruction) bool {
 }
 
 // findCarried returns the registers that some run of straight code in a function reads before it replaces them,
-// or sets for someone else, such as a callee in assembly.
+// or sets for someone else, such as a callee in assembly. The assembler's temporary is never an argument, and a test
+// for nil loads it for no one.
 func (c *checker) findCarried(f *function, isTarget map[uint64]bool) (carried isa.Regs) {
 	var replaced, unread isa.Regs
 	for in, ok := c.oldAt(f.start); ok && in.addr < f.end; in, ok = c.oldAt(in.end()) {
@@ -264,7 +265,7 @@ func (c *checker) findCarried(f *function, isTarget map[uint64]bool) (carried is
 		replaced |= effects.Replaces
 		unread = unread&^effects.Reads | effects.Writes
 		if in.Flow != isa.Next || isTarget[in.end()] {
-			carried |= unread
+			carried |= unread &^ c.arch.GoTemporary.Set()
 			replaced, unread = 0, 0
 		}
 	}
