@@ -64,12 +64,27 @@ func (c *checker) checkPatch(addr uint64) error {
 	if err != nil {
 		return err
 	}
+	arrival = c.arrivalPastMarker(arrival, addr)
 	comesBack := arrival >= entry && arrival <= addr && c.skipJumps(addr) != endlessLoop
 	if !c.starts.has(t.to) || comesBack {
 		return violation(BadPatch, t.from, "it leads to no copy")
 	}
 	c.entered.add(t.to)
 	return nil
+}
+
+// arrivalPastMarker returns where a patch's way goes on, if it has only come to the copy of a marker, which is no work.
+// Whether that way is right is judged with the rest of the copy.
+func (c *checker) arrivalPastMarker(arrival, patch uint64) uint64 {
+	var marker instruction
+	if arrival < c.oldEnd || !marker.decode(c.arch, c.newFrom(arrival), arrival) || !marker.IsBranchMarker() {
+		return arrival
+	}
+	next, err := c.follow(transfer{kind: BadPatch, from: patch, to: marker.end(), old: patch})
+	if err != nil {
+		return arrival
+	}
+	return next
 }
 
 // patchAround returns the patch that addr lies inside, past its first byte, or zero.

@@ -61,7 +61,9 @@ func closeOver(arch *isa.Arch, p *Plan, wanted []bool) (copied []bool, ok bool) 
 		}
 		// The indirect call after a failed test may be the function's first instruction, which leads back to the test.
 		followsTest := e.From != lift.Outside && p.Role(e.From).Kind == TestsTarget
-		if e.Kind == lift.Enter || isUnderPatch(arch, g, e.Addr) || p.hasNoOriginal(e.To) || followsTest {
+		// A patch after a marker leads to the copy's entry, which would come back to it for ever.
+		isPatched := isUnderPatch(arch, g, e.Addr) || g.Patch > g.Function.Addr && e.Addr == g.Patch
+		if e.Kind == lift.Enter || isPatched || p.hasNoOriginal(e.To) || followsTest {
 			kept[e.To] = true
 		}
 	}
