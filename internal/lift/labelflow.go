@@ -75,6 +75,7 @@ type labelFlow struct {
 	arguments map[*Function]holdings
 	results   map[*Function]role
 	graphs    map[*Function]*Graph
+	onPages   map[uint64]uint64 // what the partners of pages name in those graphs, by their addresses
 	work      []*Function
 	isWaiting map[*Function]bool
 	isMisused bool
@@ -94,6 +95,7 @@ func (t *threading) followLabels(labels []label, tables []labelTable) bool {
 		arguments: map[*Function]holdings{},
 		results:   map[*Function]role{},
 		graphs:    map[*Function]*Graph{},
+		onPages:   map[uint64]uint64{},
 		isWaiting: map[*Function]bool{},
 	}
 	for _, l := range labels {
@@ -123,8 +125,35 @@ func (t *threading) followLabels(labels []label, tables []labelTable) bool {
 func (l *labelFlow) graphOf(f *Function) *Graph {
 	if l.graphs[f] == nil && f.Skip == Eligible {
 		l.graphs[f], _ = l.build(f)
+		l.notePartners(l.graphs[f])
 	}
 	return l.graphs[f]
+}
+
+func (l *labelFlow) notePartners(g *Graph) {
+	if g == nil || !l.Arch.HasPages {
+		return
+	}
+	pairer := l.NewPairer()
+	for i := range g.Blocks {
+		for addr, in := range l.Instructions(&g.Blocks[i]) {
+			if !l.FormsPage(in, addr) {
+				continue
+			}
+			partners, _ := pairer.Partners(addr)
+			for _, partner := range partners {
+				l.onPages[partner.Addr] = partner.Target
+			}
+		}
+	}
+}
+
+// namedBy returns the fixed address that an instruction's operand names, or zero.
+func (l *labelFlow) namedBy(addr uint64, in *decode.Inst) uint64 {
+	if in.PCRelative() && !l.FormsPage(in, addr) {
+		return in.Target(addr)
+	}
+	return l.onPages[addr]
 }
 
 func (l *labelFlow) inTable(addr uint64) bool {
@@ -210,7 +239,7 @@ func (l *labelFlow) step(g *Graph, h *holdings, addr uint64, in *decode.Inst) {
 		l.giveBack(g.Function, h.rolesOf(l.Arch.Result.Set()))
 	case in.Flow == isa.IndirectJump:
 		h.set(op.Src.Set(), 0)
-	case op.Op == isa.LoadAddress && in.PCRelative() && l.isFormed[in.Target(addr)]:
+	case op.Op == isa.LoadAddress && l.isFormed[l.namedBy(addr, in)]:
 		h.set(op.Dst.Set(), labelRole)
 	case op.Op == isa.LeaveFrame:
 		h.set(l.Arch.FramePointer.Set(), 0)
@@ -239,7 +268,7 @@ func (l *labelFlow) operand(g *Graph, h *holdings, addr uint64, in *decode.Inst)
 		return 0, 0
 	}
 	v, isVariable := l.variableOf(g, addr, in)
-	namesTable := in.PCRelative() && l.inTable(v.addr)
+	namesTable := l.inTable(l.namedBy(addr, in))
 	if in.Has(isa.OnlyFormsAddress) {
 		l.misusedIf(isVariable && l.variables[v]&tableRole != 0)
 		if namesTable {
@@ -264,8 +293,8 @@ func (l *labelFlow) operand(g *Graph, h *holdings, addr uint64, in *decode.Inst)
 
 // variableOf returns the variable that an instruction names, if it names one.
 func (l *labelFlow) variableOf(g *Graph, addr uint64, in *decode.Inst) (v variable, ok bool) {
-	if in.PCRelative() {
-		return variable{addr: in.Target(addr)}, true
+	if named := l.namedBy(addr, in); named != 0 {
+		return variable{addr: named}, true
 	}
 	mem, _ := in.Memory()
 	inFrame := mem.Base == l.Arch.StackPointer || mem.Base == l.Arch.FramePointer && l.hasFramePointer(g.Function)
@@ -308,7 +337,10 @@ func (l *labelFlow) store(v variable, roles role) {
 
 // call passes the arguments to the code at target, which is zero if it is not known, and returns the result's roles.
 func (l *labelFlow) call(h holdings, target uint64) role {
-	arguments := h.unread & l.Arch.CallerSaved &^ l.Arch.Result.Set()
+	arguments := h.unread & l.Arch.CallerSaved
+	if !l.Arch.PassesInResult {
+		arguments &^= l.Arch.Result.Set()
+	}
 	labels := arguments & (h.labels | h.passed)
 	passed := holdings{tables: arguments & h.tables, passed: labels, unread: arguments}
 	callee := l.FunctionAt(target)

@@ -20,7 +20,7 @@ type mention struct {
 func (p *Program) findMentions() mentions {
 	var found mentions
 	var in decode.Inst
-	plain := p.Arch.Plain()
+	plain, pairer := p.Arch.Plain(), p.NewPairer()
 	for i := range p.parts {
 		pt := &p.parts[i]
 		code := p.Image.From(pt.start)
@@ -31,7 +31,12 @@ func (p *Program) findMentions() mentions {
 					break
 				}
 				length = int(in.Len)
-				if in.HasRef() && !pt.contains(in.Target(addr)) {
+				if p.FormsPage(&in, addr) {
+					partners, _ := pairer.Partners(addr)
+					for _, partner := range partners {
+						found = append(found, mention{uint32(partner.Target), pt.function})
+					}
+				} else if in.HasRef() && !pt.contains(in.Target(addr)) {
 					found = append(found, mention{uint32(in.Target(addr)), pt.function})
 				}
 			}

@@ -185,7 +185,7 @@ func (p *Program) computesTargets(g *Graph) bool {
 			if op.Op == isa.Load64 || op.Op == isa.Move && !regs.Has(op.Src) {
 				regs &^= op.Dst.Set()
 			} else {
-				regs |= in.Effects().Writes
+				regs = (regs | in.Effects().Writes) &^ wordsLoadedBy(in)
 			}
 		}
 		isLoaded := op.Op == isa.JumpMem || op.Op == isa.JumpReg && !regs.Has(op.Src)
@@ -198,6 +198,14 @@ func (p *Program) computesTargets(g *Graph) bool {
 		}
 	}
 	return false
+}
+
+// wordsLoadedBy returns the registers that a load of a pair, or one that advances its base, fills from memory.
+func wordsLoadedBy(in *decode.Inst) isa.Regs {
+	if a, ok := in.Access(); ok && !a.IsStore && a.Size == pointerSize {
+		return a.Regs[0].Set() | a.Regs[1].Set()
+	}
+	return 0
 }
 
 // enterAtLabels makes the labels of a threaded function entries, and its kept calls places outside it.

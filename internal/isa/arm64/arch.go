@@ -36,6 +36,7 @@ func Arch() *isa.Arch {
 		Link:          LR,
 		CallerSaved:   callerSaved,
 		Result:        X0,
+		PassesInResult: true,
 		Results:       1<<X0 | 1<<X1,
 		CallScratch:   X17,
 		GoScratch:     X17,
