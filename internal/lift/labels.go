@@ -161,6 +161,9 @@ func (b *builder) jumpsToAll(g *Graph, labels []label) bool {
 	}
 	hasUnresolved := g.hasUnresolvedJump()
 	jumpsTo := func(l label) bool {
+		if b.Arch.HasPages && isTable[l.addr] {
+			return false // data, although it decodes
+		}
 		if l.table != 0 && isTable[l.table] || l.table == 0 && isOrigin[l.addr] {
 			return true
 		}

@@ -17,7 +17,10 @@ func (p patch) cuts(addr uint64) bool { return addr > p.start && addr < p.end }
 func (b *builder) planPatch(g *Graph) {
 	entry := &b.parts[b.function.parts[0]]
 	// What only jumps lead to may be a cold part, and needs no patch: those jumps are aimed at the copy.
-	isEntry := !entry.midFrame && (b.called.has(entry.start) || b.pointers.has(entry.start))
+	isEntry := b.called.has(entry.start) || b.pointers.has(entry.start)
+	// A patch of one instruction hides no other, so it may as well catch the jumps that stay, such as crt1.o's to main.
+	catchesJumps := b.Arch.PatchLen == b.Arch.PCQuantum && b.pinned.has(entry.start)
+	isEntry = (isEntry || catchesJumps) && !entry.midFrame
 	start := entry.start
 	signs := b.entrySignsAsMarker()
 	if b.instrs[0].role == isa.BranchMarker || signs {

@@ -1,14 +1,14 @@
 // Zeroed memory takes the copies about as far from the old code as a jump reaches, which is 128 MiB. In the first
 // build all the old code reaches their start, in the second only its latter half does, and in the third none.
-//@ aarch64: -DGAP_KIB=129536
+//@ aarch64: -DGAP_KIB=127680
 //@ copied: main step0 step7 last
 //@ veneered: anchor
-//@ aarch64: -DGAP_KIB=130304
+//@ aarch64: -DGAP_KIB=129024
 //@ copied: last
 //@ not-copied: step0
 //@ aarch64: -DGAP_KIB=204800
 //@ copied: last
-//@ may-refuse: too far
+//@ may-refuse: out of reach
 #include "aarch64.h"
 
 // With no unwind entry, this stays.
@@ -18,13 +18,13 @@ anchor:
 	ret
 	.size anchor, . - anchor
 
-// Each takes 128 KiB, most of which only a negative argument would run.
+// Each takes 256 KiB, most of which only a negative argument would run.
 .macro step name, next
 framed_function \name
 	bl anchor
 	tbnz x0, #63, 1f
 	pop_frame b \next
-1:	.fill 32 << 10, 4, 0x91000529 // add x9, x9, #1
+1:	.fill 64 << 10, 4, 0x91000529 // add x9, x9, #1
 	pop_frame ret
 end_function \name
 .endm

@@ -11,6 +11,7 @@ framed_function \name
 .endif
 1:	cmp w0, #2
 	b.hi 2f
+	mov w0, w0
 	address x1, .L\name\()_table
 	\load
 	adr x3, .L\name\()_label

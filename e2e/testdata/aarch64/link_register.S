@@ -45,6 +45,7 @@ framed_function calls_through_link
 	pop_frame br x16
 end_function calls_through_link
 
+	nop
 	.p2align 4
 	.globl without_unwind_entry
 	.type without_unwind_entry, @function

@@ -1,7 +1,7 @@
 // Exceptions and backtraces pass through every way of signing a return address, also one that starts after an early
 // exit.
 //@ copied: descend early_exit
-//@ aarch64: -O2 unprotected -mbranch-protection=pac-ret+leaf
+//@ aarch64: -O2 gcc unprotected -mbranch-protection=pac-ret+leaf
 //@ aarch64: -O2 unprotected -mbranch-protection=pac-ret+b-key
 //@ aarch64: -O2 bti -march=armv8.3-a
 //@ aarch64: -Oz bti clang

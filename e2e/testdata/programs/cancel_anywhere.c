@@ -7,7 +7,7 @@
 //@ not-inlined: spin
 //@ build: gcc -O2 nopie -fcf-protection -Wl,-z,shstk
 //@ not-inlined: spin tally
-//@ aarch64: -O2
+//@ aarch64: -O2 gcc
 #include "test.h"
 #include <pthread.h>
 

@@ -9,7 +9,7 @@
 //@ inlined: total_of>load
 //@ build: g++ -O2 pie -fcf-protection -Wl,-z,shstk
 //@ not-inlined: load
-//@ aarch64: -O2 gcc
+//@ aarch64: -O2 gcc unprotected
 //@ inlined: total_of>load
 #include "test.h"
 #include <exception>

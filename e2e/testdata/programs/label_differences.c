@@ -4,7 +4,7 @@
 //@ build: gcc -Os pie
 //@ build: clang-22 -O2 pie strip
 //@ build: clang-22 -O2 nopie
-//@ aarch64:
+//@ aarch64: -O2
 #include "test.h"
 
 OPAQUE long interpret(const char *code) {

@@ -1,7 +1,8 @@
 // These interpreters depend on where their labels lie, so their labels must keep their addresses.
 //@ copied: joined compact faulting
 //@ build: gcc -O2 pie -fno-reorder-blocks -fno-crossjumping -fno-gcse
-//@ aarch64: gcc -O2 pie -fno-reorder-blocks -fno-crossjumping -fno-gcse
+//@ aarch64: gcc -O2 pie --param=max-goto-duplication-insns=0
+//@ flags: -fno-reorder-blocks -fno-crossjumping -fno-gcse
 #define _GNU_SOURCE
 #include "test.h"
 #include <setjmp.h>

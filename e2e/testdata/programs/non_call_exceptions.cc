@@ -34,5 +34,9 @@ int main(int argc, char **) {
   EXPECT(divide_loaded(&value, 4), 3);
   EXPECT(divide_loaded(nullptr, 4), -SIGSEGV);
   if (argc == 1) return 0;
+#ifdef __aarch64__
+  EXPECT(divide_loaded(&value, 0), 0); // division does not trap
+#else
   EXPECT(divide_loaded(&value, 0), -100 - SIGFPE);
+#endif
 }

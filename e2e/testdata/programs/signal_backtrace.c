@@ -32,8 +32,9 @@ OPAQUE void trap(void) {
   __asm__ volatile("brk #0" ::: "memory");
 #else
   __asm__ volatile("int3" ::: "memory");
-#endif
   IN_COPY();
+#endif
+  KEEP_FRAME();
 }
 
 // Faults on its first instruction, where the pc less one belongs to other code.

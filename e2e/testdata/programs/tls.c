@@ -10,7 +10,7 @@
 //@ source: tls.c
 //@ aarch64:
 //@ library: tls.c
-//@ aarch64: gcc -mtls-dialect=trad
+//@ aarch64: gcc bfd -mtls-dialect=trad
 //@ library: tls.c
 #include "test.h"
 #include <pthread.h>

@@ -7,8 +7,8 @@ import (
 )
 
 // mostFragile is how many fragile instructions a fragment may have, so that package link finds it a place.
-// Each rules out at most two of the places in a page, and most rule out none that is aligned to a cache line.
-const mostFragile = 256
+// Each rules out at most two of the places in a page, and at most one of the 256 that are aligned to 16 bytes.
+const mostFragile = 255
 
 // move keeps the meaning of an old instruction that has a reference, and stands at an offset in a block.
 func (a *Assembler) move(b *body, in *decode.Inst, at uint32) {

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/rewrite/hook"
 	"github.com/temper-opt/temper/internal/rewrite/plan"
@@ -45,6 +46,10 @@ func (a *Assembler) findSpare() isa.Regs {
 
 // freeOn returns registers that the code on an edge may change. It stops looking once it has as many as are wanted.
 func (a *Assembler) freeOn(edge int32, wanted int) isa.Regs {
+	e := &a.graph.Edges[edge]
+	if a.program.Arch.HasPages && a.graph.Function.Go == nil && e.To == lift.Outside && e.Kind == lift.Fall {
+		return 0 // any code may follow, such as the PLT
+	}
 	if a.spare.Count() >= wanted {
 		return a.spare
 	}

@@ -136,20 +136,29 @@ func (p *placement) placeFragments(area plan.Area, next uint64) (end uint64) {
 		f := &c.Fragments[area]
 		lead, trail := c.margins(area)
 		c.addrs[area] = elfimage.AlignUp(next+lead-f.Phase, f.Alignment) + f.Phase
-		p.avoidErratum(f, &c.addrs[area])
+		p.avoidErratum(f, &c.addrs[area], max(uint64(c.Function.PointerAlignment), p.veneers.arch.PCQuantum))
 		next = c.addrs[area] + uint64(len(f.Code)) + trail
 	}
 	return next
 }
 
-// avoidErratum moves a fragment on, until none of its fragile instructions stands at a risky address.
-func (p *placement) avoidErratum(f *emit.Fragment, addr *uint64) {
+// avoidErratum moves a fragment on, until none of its fragile instructions stands at a risky address. If its own
+// alignment leaves no such place, it keeps only the least that it needs.
+func (p *placement) avoidErratum(f *emit.Fragment, addr *uint64, leastAlignment uint64) {
 	isAtRisk := func(fixup emit.Fixup) bool {
 		at := uint64(fixup.Field.At)
 		return fixup.Field.Kind == target.Page21 && p.pages.IsRisky(*addr+at) && p.pages.IsFragile(f.Code[at:])
 	}
-	for end := *addr + isa.RefPageSize; p.pages != nil && *addr < end && slices.ContainsFunc(f.Fixups, isAtRisk); {
-		*addr += f.Alignment
+	if p.pages == nil {
+		return
+	}
+	first := *addr
+	for _, step := range [...]uint64{f.Alignment, leastAlignment} {
+		for *addr = first; *addr < first+isa.RefPageSize; *addr += step {
+			if !slices.ContainsFunc(f.Fixups, isAtRisk) {
+				return
+			}
+		}
 	}
 }
 
