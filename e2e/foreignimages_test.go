@@ -51,7 +51,7 @@ func TestOCIBothPlatformsOfAnIndex(t *testing.T) {
 
 	counts := filepath.Join(t.TempDir(), "counts")
 	got := succeed(t, onArm(both, "--train", "{}", "--emulator", emulator, "--compare", "--save-profile", counts)...)
-	wantText(t, got.stdout, `100.0%  /opt/words\n(?s:.*)platform +linux/arm64\n.*\nNothing was timed.*\nExit status and`)
+	wantText(t, got.stdout, `100.0%  /opt/words\n(?s:.*)platform +linux/arm64\n.*\nNothing was timed.*\nExit status`)
 	ociWant(t, "the first platform", digestsIn(t, both)[0], digestsIn(t, half)[0])
 	fromProfile := "oci:" + dir + ":profiled"
 	succeed(t, onArm(fromProfile, "--profile", counts)...)

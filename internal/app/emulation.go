@@ -61,8 +61,8 @@ func (cs candidates) wasEmulated() bool {
 	})
 }
 
-// dropSamples forgets what was sampled in a run through an emulator. Of the hot candidates, it returns those that do not
-// owe their place to samples alone, as the emulator does.
+// dropSamples forgets what was sampled in a run through an emulator. Of the hot candidates, it returns those that do
+// not owe their place to samples alone, as the emulator does.
 func (r *run) dropSamples(hot candidates) candidates {
 	r.total, r.isEmulated = 0, true
 	for _, c := range r.seen {

@@ -17,8 +17,8 @@ type Hashes struct {
 	Sketch uint32
 	// Line hashes the function and line of the last instruction in Go, and is zero in other code.
 	Line uint32
-	// Cond stands for the condition of the branch that ends the block, in four bits, or is zero. Opposites differ in the
-	// lowest bit.
+	// Cond stands for the condition of the branch that ends the block, in four bits, or is zero. Opposites differ in
+	// the lowest bit.
 	Cond uint8
 }
 

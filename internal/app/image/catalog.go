@@ -17,8 +17,8 @@ type Catalog struct {
 	found []candidate
 }
 
-// Browse reads the indexes that a name leads to. scratch is a temporary folder, which the caller removes when it is done
-// with the images.
+// Browse reads the indexes that a name leads to. scratch is a temporary folder, which the caller removes when it is
+// done with the images.
 func Browse(ctx context.Context, name, scratch string) (*Catalog, error) {
 	from, err := parseName(name)
 	if err != nil {

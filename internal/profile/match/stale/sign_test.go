@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/temper-opt/temper/internal/isa/decode"
@@ -87,7 +88,7 @@ func TestSplitAddressesAreNoPartOfASignature(t *testing.T) {
 	if got := want.Blocks[usingBlock]; got != (profile.Hashes{Exact: 0x6aca, Opcodes: 0xe449, Sketch: 0x40404}) {
 		t.Errorf("got %#v", got)
 	}
-	if len(want.Literals) != 1 || want.Literals[0] != (profile.Literal{Block: usingBlock, Hash: hashText("some text")}) {
+	if !slices.Equal(want.Literals, []profile.Literal{{Block: usingBlock, Hash: hashText("some text")}}) {
 		t.Errorf("the literals are %+v", want.Literals)
 	}
 	if moved := signAArch64(t, 5000, 16, "cbz x0"); !reflect.DeepEqual(moved, want) {
