@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"debug/elf"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/temper-opt/temper/internal/testkit/testenv"
+)
+
+// checkRunsWithPages runs a file in an emulator that gives it pages of each size up to the largest.
+func checkRunsWithPages(t *testing.T, p *program, path string, largest uint64) {
+	t.Helper()
+	emulator := testenv.Need(t, "qemu-aarch64-static")
+	for size := uint64(pageSize); size <= largest; size *= 4 {
+		got := observe(t, nil, emulator,
+			"-cpu", "max", "-L", testenv.AArch64Root, "-p", strconv.FormatUint(size, 10), path, unseenArgument)
+		checkSameBehaviour(t, fmt.Sprintf("%d KiB", size>>10), got, p.unseen)
+	}
+	// The emulator may forgive what a kernel does not.
+	var end uint64
+	for _, load := range openImage(t, path).segments(elf.PT_LOAD) {
+		if (load.Vaddr-load.Off)%largest != 0 || load.Vaddr&^(largest-1) < end {
+			t.Errorf("the segment at %#x cannot be mapped with pages of %#x bytes", load.Vaddr, largest)
+		}
+		end = load.Vaddr + load.Memsz
+	}
+}
+
+func TestAArch64OutputLoadsWithItsOriginalsPages(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		source, build string
+		page          uint64
+		want          place
+	}{
+		{"own_headers.c", "gcc pie bfd", 64 << 10, afterHeader},
+		{"own_headers.c", "clang-22 nopie lld", 16 << 10, afterHeader},
+		{"own_headers.c", "gcc static bfd strip", 64 << 10, afterHeader},
+		{"library_exceptions.cc", "clang++-22 pie lld", 4 << 10, afterHeader},
+		{"relative_note.c", "clang-22 pie lld -Wl,-z,separate-code", 64 << 10, oldSegment},
+		{"relative_note.c", "gcc pie bfd", 64 << 10, newSegment},
+		//WIDE
+{"own_headers.c","gcc static-pie bfd",64<<10,afterHeader},
+{"own_headers.c","clang-22 static lld strip",64<<10,afterHeader},
+{"own_headers.c","clang-22 static-pie lld",64<<10,afterHeader},
+{"own_headers.c","gcc nopie bfd",64<<10,afterHeader},
+{"library_exceptions.cc","g++ pie bfd strip",64<<10,afterHeader},
+{"large_bss.c","gcc pie bfd",64<<10,afterHeader},
+{"large_bss.c","clang-22 pie lld strip",64<<10,afterHeader},
+{"relative_note.c","clang-22 pie lld",64<<10,afterHeader},
+{"relative_note.c","gcc pie bfd -Wl,-z,separate-code",64<<10,afterHeader},
+{"relative_note.c","gcc nopie bfd",64<<10,afterHeader},
+{"packed_relocations.c","clang-22 pie lld relr",64<<10,afterHeader},
+{"relative_note.c","gcc pie bfd",4<<10,oldSegment},{"relative_note.c","gcc pie bfd -Wl,-z,norelro",16<<10,newSegment},
+//END
+	} {
+		build := fmt.Sprintf("%s aarch64 -O2 -Wl,-z,max-page-size=%d", c.build, c.page)
+		t.Run(c.source+" "+build, func(t *testing.T) {
+			t.Parallel()
+			config := newConfig("programs/"+c.source, build)
+			if c.source == "library_exceptions.cc" {
+				config.library = partPath(c.source)
+			}
+			p := buildProgram(t, config)
+			counted := filepath.Join(p.rewrite(t, mode{kind: counting}), executableName)
+			checkRunsWithPages(t, p, counted, c.page)
+
+			dir := p.rewrite(t, mode{kind: shuffled, seed: 1})
+			output := filepath.Join(dir, executableName)
+			checkRunsWithPages(t, p, output, c.page)
+			if got := placeOfHeaders(t, p.executable(), output); got != c.want {
+				t.Errorf("the program headers are %s, want them %s", got, c.want)
+			}
+			for _, command := range []string{"aarch64-linux-gnu-strip", "llvm-strip-22", "eu-strip"} {
+				t.Run(command, func(t *testing.T) { checkStrippedLoads(t, p, command, dir, c.page) })
+			}
+			withRunPath, _ := edit(t, "patchelf --add-rpath "+strings.Repeat("/folder", 100), p, dir)
+			checkRunsWithPages(t, p, filepath.Join(withRunPath, executableName), c.page)
+		})
+	}
+}
+
+func checkStrippedLoads(t *testing.T, p *program, command, dir string, page uint64) {
+	results, complaint := edit(t, command, p, dir)
+	if complaint != (outcome{}) {
+		t.Errorf("status %d\n%s", complaint.status, complaint.stderr)
+	}
+	checkRunsWithPages(t, p, filepath.Join(results, executableName), page)
+	for _, mod := range p.modules {
+		temper(t, nil, "verify", mod.path, filepath.Join(results, mod.name))
+	}
+}
+
+func TestLargePagesTakeNoRoomInTheFile(t *testing.T) {
+	t.Parallel()
+	p := compile(t, newConfig("programs/own_headers.c", "clang-22 aarch64 -O2 pie lld strip"))
+	output := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}), executableName)
+	if growth := len(readFile(t, output)) - len(readFile(t, p.executable())); growth > 4*pageSize {
+		t.Errorf("the file grows by %d bytes", growth)
+	}
+}
+
+func TestNewCodeHasMappingSymbols(t *testing.T) {
+	t.Parallel()
+	p := compile(t, newConfig("programs/own_headers.c", "gcc aarch64 -O2 pie"))
+	output := openImage(t, filepath.Join(p.rewrite(t, mode{kind: counting}), executableName))
+	symbols, err := output.Symbols()
+	must(t, err)
+	for _, name := range []string{".temper.hook", ".temper.hot"} {
+		start := output.Section(name).Addr
+		marksIt := func(s elf.Symbol) bool {
+			return s.Name == "$x" && s.Value == start && output.Sections[s.Section].Name == name
+		}
+		if !slices.ContainsFunc(symbols, marksIt) {
+			t.Errorf("no symbol says that %s is code", name)
+		}
+	}
+}
