@@ -39,6 +39,8 @@ func TestCopiesHaveTheDWARFOfTheirOrigins(t *testing.T) {
 		newConfig("fixtures/scopes.c", "clang-22 -O2 -gdwarf-4 nopie"),
 		newConfig("fixtures/frames.c", "gcc -O2 -g pie"),
 		newConfig("fixtures/lines.cc", "g++ -O2 -g -flto pie"),
+		newConfig("fixtures/scopes.c", "clang-22 aarch64 -O2 -g nopie"),
+		newConfig("fixtures/frames.c", "gcc aarch64 -O2 -g pie -mbranch-protection=standard"),
 	} {
 		t.Run(filepath.Base(c.source)+"_"+c.name(), func(t *testing.T) {
 			t.Parallel()

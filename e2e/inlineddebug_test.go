@@ -11,15 +11,18 @@ import (
 	"testing"
 
 	"github.com/temper-opt/temper/internal/object/origin"
+	"github.com/temper-opt/temper/internal/testkit/debuggers"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // forEachInlinedBuild calls check on rewrites of frames.c with DWARF.
 func forEachInlinedBuild(t *testing.T, check func(t *testing.T, d debugged)) {
 	for build, m := range map[string]mode{
-		"gcc -O2 -g pie -fcf-protection":                  {kind: fromProfile},
-		"gcc -O2 -gdwarf-4 nopie -fno-omit-frame-pointer": {kind: shuffled, seed: 1},
-		"clang-22 -O2 -g pie":                             {kind: shuffled, seed: 2},
+		"gcc -O2 -g pie -fcf-protection":                             {kind: fromProfile},
+		"gcc -O2 -gdwarf-4 nopie -fno-omit-frame-pointer":            {kind: shuffled, seed: 1},
+		"clang-22 -O2 -g pie":                                        {kind: shuffled, seed: 2},
+		"gcc aarch64 -O2 -g pie -mbranch-protection=standard":        {kind: shuffled, seed: 1},
+		"clang-22 aarch64 -O2 -g nopie -mbranch-protection=standard": {kind: fromProfile},
 	} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
@@ -50,9 +53,31 @@ func groupsIn(pattern, text string) (groups []string) {
 // gdbScript runs commands from a file, which may have loops.
 func gdbScript(t *testing.T, path string, commands ...string) string {
 	t.Helper()
+	gdb := "gdb"
+	if testenv.MachineOf(path) == testenv.AArch64 {
+		gdb, commands = "gdb-multiarch", inEmulator(t, path, commands)
+	}
 	script := tempFile(t, "commands")
 	must(t, os.WriteFile(script, []byte(strings.Join(commands, "\n")+"\n"), 0o644))
-	return tool(t, nil, "gdb", gdbArguments(path, "set print frame-arguments none", "source "+script)...)
+	return tool(t, nil, gdb, gdbArguments(path, "set print frame-arguments none", "source "+script)...)
+}
+
+// debuggedEmulator signs no return address, since the emulator does not tell gdb how to remove a signature.
+func debuggedEmulator(t *testing.T) debuggers.Emulator {
+	t.Helper()
+	words := []string{testenv.Need(t, "qemu-aarch64-static"), "-cpu", "max,pauth=off,sve=off", "-L", testenv.AArch64Root}
+	return debuggers.Emulator{Words: words, Root: testenv.AArch64Root}
+}
+
+// inEmulator starts a program as the one command among some that runs it says, and returns commands that debug it there.
+func inEmulator(t *testing.T, path string, commands []string) []string {
+	t.Helper()
+	i := slices.IndexFunc(commands, func(command string) bool { return strings.HasPrefix(command, "run") })
+	launch := debuggers.Launch{Path: path, Args: strings.Fields(commands[i])[1:], Dir: t.TempDir()}
+	stub, err := debuggedEmulator(t).Start(t.Context(), launch)
+	must(t, err)
+	t.Cleanup(func() { must(t, stub.Close()) })
+	return slices.Concat(stub.Connect, commands[:i], []string{"continue"}, commands[i+1:])
 }
 
 func (d debugged) countedLocations(t *testing.T) []string {

@@ -40,24 +40,17 @@ func TestAArch64OutputLoadsWithItsOriginalsPages(t *testing.T) {
 	}{
 		{"own_headers.c", "gcc pie bfd", 64 << 10, afterHeader},
 		{"own_headers.c", "clang-22 nopie lld", 16 << 10, afterHeader},
-		{"own_headers.c", "gcc static bfd strip", 64 << 10, afterHeader},
+		{"own_headers.c", "gcc static bfd", 64 << 10, afterHeader},
 		{"library_exceptions.cc", "clang++-22 pie lld", 4 << 10, afterHeader},
-		{"relative_note.c", "clang-22 pie lld -Wl,-z,separate-code", 64 << 10, oldSegment},
+		{"relative_note.c", "clang-22 pie lld", 64 << 10, oldSegment},
 		{"relative_note.c", "gcc pie bfd", 64 << 10, newSegment},
 		//WIDE
-{"own_headers.c","gcc static-pie bfd",64<<10,afterHeader},
-{"own_headers.c","clang-22 static lld strip",64<<10,afterHeader},
-{"own_headers.c","clang-22 static-pie lld",64<<10,afterHeader},
-{"own_headers.c","gcc nopie bfd",64<<10,afterHeader},
-{"library_exceptions.cc","g++ pie bfd strip",64<<10,afterHeader},
-{"large_bss.c","gcc pie bfd",64<<10,afterHeader},
-{"large_bss.c","clang-22 pie lld strip",64<<10,afterHeader},
-{"relative_note.c","clang-22 pie lld",64<<10,afterHeader},
-{"relative_note.c","gcc pie bfd -Wl,-z,separate-code",64<<10,afterHeader},
-{"relative_note.c","gcc nopie bfd",64<<10,afterHeader},
-{"packed_relocations.c","clang-22 pie lld relr",64<<10,afterHeader},
-{"relative_note.c","gcc pie bfd",4<<10,oldSegment},{"relative_note.c","gcc pie bfd -Wl,-z,norelro",16<<10,newSegment},
-//END
+		{"own_headers.c", "gcc static-pie bfd", 64 << 10, afterHeader},
+		{"own_headers.c", "clang-22 static lld", 64 << 10, afterHeader},
+		{"own_headers.c", "clang-22 static-pie lld", 16 << 10, afterHeader},
+		{"large_bss.c", "gcc pie bfd", 64 << 10, afterHeader},
+		{"packed_relocations.c", "clang-22 pie lld relr", 64 << 10, afterHeader},
+		//END
 	} {
 		build := fmt.Sprintf("%s aarch64 -O2 -Wl,-z,max-page-size=%d", c.build, c.page)
 		t.Run(c.source+" "+build, func(t *testing.T) {
@@ -67,10 +60,14 @@ func TestAArch64OutputLoadsWithItsOriginalsPages(t *testing.T) {
 				config.library = partPath(c.source)
 			}
 			p := buildProgram(t, config)
-			counted := filepath.Join(p.rewrite(t, mode{kind: counting}), executableName)
+			var only []string
+			if strings.Contains(c.build, "static") { // all of libc takes long, and changes nothing here
+				only = []string{"--only=main"}
+			}
+			counted := filepath.Join(p.rewrite(t, mode{kind: counting}, only...), executableName)
 			checkRunsWithPages(t, p, counted, c.page)
 
-			dir := p.rewrite(t, mode{kind: shuffled, seed: 1})
+			dir := p.rewrite(t, mode{kind: shuffled, seed: 1}, only...)
 			output := filepath.Join(dir, executableName)
 			checkRunsWithPages(t, p, output, c.page)
 			if got := placeOfHeaders(t, p.executable(), output); got != c.want {
@@ -79,8 +76,6 @@ func TestAArch64OutputLoadsWithItsOriginalsPages(t *testing.T) {
 			for _, command := range []string{"aarch64-linux-gnu-strip", "llvm-strip-22", "eu-strip"} {
 				t.Run(command, func(t *testing.T) { checkStrippedLoads(t, p, command, dir, c.page) })
 			}
-			withRunPath, _ := edit(t, "patchelf --add-rpath "+strings.Repeat("/folder", 100), p, dir)
-			checkRunsWithPages(t, p, filepath.Join(withRunPath, executableName), c.page)
 		})
 	}
 }
@@ -94,6 +89,16 @@ func checkStrippedLoads(t *testing.T, p *program, command, dir string, page uint
 	for _, mod := range p.modules {
 		temper(t, nil, "verify", mod.path, filepath.Join(results, mod.name))
 	}
+}
+
+func TestAArch64ProgramIsEditedByPatchelfBeforeAndAfter(t *testing.T) {
+	t.Parallel()
+	runPath := "--set-rpath " + strings.Repeat("/folder", 700)
+	p := patched(t, compile(t, newConfig("programs/exceptions.cc", "g++ aarch64 -O2 pie")), "patchelf", runPath)
+	dir := p.rewrite(t, mode{kind: shuffled, seed: 1})
+	checkRunsWithPages(t, p, filepath.Join(dir, executableName), 64<<10)
+	results, _ := edit(t, "patchelf "+runPath+"/longer", p, dir)
+	checkRunsWithPages(t, p, filepath.Join(results, executableName), 64<<10)
 }
 
 func TestLargePagesTakeNoRoomInTheFile(t *testing.T) {

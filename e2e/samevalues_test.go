@@ -40,6 +40,11 @@ func TestDebuggersShowTheOriginalsValues(t *testing.T) {
 			checkSameValues(t, debuggers.GDB(testenv.Need(t, "gdb")), compile(t, newConfig("fixtures/scopes.c", build)))
 		})
 	}
+	t.Run("gdb aarch64", func(t *testing.T) {
+		t.Parallel()
+		p := compile(t, newConfig("fixtures/scopes.c", "gcc aarch64 -O2 -g pie"))
+		checkSameValues(t, debuggedEmulator(t).GDB(testenv.Need(t, "gdb-multiarch")), p)
+	})
 	t.Run("lldb", func(t *testing.T) {
 		t.Parallel()
 		// lldb cannot read the lengths that GCC gives to arrays of variable length.

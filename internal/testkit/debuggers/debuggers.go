@@ -24,6 +24,8 @@ type Launch struct {
 	Stdin string   // a file's path, or empty
 	User  *syscall.Credential
 	Seed  byte
+
+	connect []string // the commands that attach gdb to a program that has been started for it
 }
 
 // A Debugger runs a program until it has stopped at all the places, or ends. Its result has an element for each place.

@@ -38,13 +38,14 @@ const (
 )
 
 type request struct {
-	Path   string   `json:"path"`
-	Args   []string `json:"args,omitempty"`
-	Env    []string `json:"env,omitempty"`
-	Stdin  string   `json:"stdin,omitempty"`
-	Seed   byte     `json:"seed"`
-	Entry  uint64   `json:"entry"`
-	Places []Place  `json:"places"`
+	Path    string   `json:"path"`
+	Args    []string `json:"args,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Stdin   string   `json:"stdin,omitempty"`
+	Seed    byte     `json:"seed"`
+	Entry   uint64   `json:"entry"`
+	Places  []Place  `json:"places"`
+	Connect []string `json:"connect,omitempty"`
 }
 
 func scripted(path, script string, args ...string) Debugger {
@@ -68,7 +69,7 @@ func writeRequest(l Launch, places []Place, script string) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(request{l.Path, l.Args, l.Env, l.Stdin, l.Seed, entry, places})
+	encoded, err := json.Marshal(request{l.Path, l.Args, l.Env, l.Stdin, l.Seed, entry, places, l.connect})
 	if err != nil {
 		return err
 	}

@@ -82,10 +82,21 @@ class Breakpoint(gdb.Breakpoint):
 
 
 class Gdb:
-    def start(self, path, args, env, stdin):
+    def load(self, path):
         for setting in SETTINGS:
             run("set " + setting)
         run("file " + shlex.quote(path))
+
+    def attach(self, path, commands):
+        """Returns the entries of the auxiliary vector that are addresses."""
+        self.load(path)
+        for command in commands:
+            run(command)
+        entries = [line.split() for line in run("info auxv").splitlines()]
+        return {int(words[0]): int(words[-1], 16) for words in entries if words[-1].startswith("0x")}
+
+    def start(self, path, args, env, stdin):
+        self.load(path)
         for assignment in env:
             run("set environment " + assignment)
         run("starti %s <%s >/dev/null" % (shlex.join(args), shlex.quote(stdin)))

@@ -13,10 +13,13 @@ def value(name, text, known, address=0):
 def visit(debugger):
     with open("request.json") as f:
         request = json.load(f)
-    pid = debugger.start(request["path"], request.get("args", []), request.get("env", []),
-                         request.get("stdin", "/dev/null"))
-    with open("/proc/%d/auxv" % pid, "rb") as f:
-        auxv = dict(struct.iter_unpack("QQ", f.read()))
+    if "connect" in request:
+        auxv = debugger.attach(request["path"], request["connect"])
+    else:
+        pid = debugger.start(request["path"], request.get("args", []), request.get("env", []),
+                             request.get("stdin", "/dev/null"))
+        with open("/proc/%d/auxv" % pid, "rb") as f:
+            auxv = dict(struct.iter_unpack("QQ", f.read()))
     debugger.write(auxv[AT_RANDOM], bytes([request["seed"]] * 16))
     bias = auxv[AT_ENTRY] - request["entry"]
 
