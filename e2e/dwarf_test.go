@@ -59,8 +59,7 @@ func (d debugged) checkChain(t *testing.T, text string, words ...string) {
 // stopAt returns gdb's backtrace at a breakpoint, which must be hit in a copy.
 func (d debugged) stopAt(t *testing.T, location string) string {
 	t.Helper()
-	args := gdbArguments(d.output, "break "+location, "run "+unseenArgument, "info symbol $pc", "bt")
-	text := tool(t, nil, "gdb", args...)
+	text := gdbSession(t, d.output, "break "+location, "run "+unseenArgument, "info symbol $pc", "bt")
 	if !strings.Contains(text, "in section .temper.") {
 		t.Errorf("break %s did not stop in a copy:\n%s", location, text)
 	}
@@ -255,10 +254,11 @@ func TestRustBacktraceHasLines(t *testing.T) {
 func TestDebuggerUnwindsGoCopies(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gdb")
-	for _, release := range []string{"", oldestGoRelease} { // DWARF 5 and 4
-		t.Run("go"+release, func(t *testing.T) {
+	for _, build := range []goBuild{{}, {release: oldestGoRelease}, {options: aarch64Word}} { // DWARF 5 and 4
+		build.program = "lines"
+		t.Run(build.String(), func(t *testing.T) {
 			t.Parallel()
-			p := goBuild{program: "lines", release: release}.build(t)
+			p := build.build(t)
 			d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
 			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
 			d.checkChain(t, d.stopAt(t, "main.add"), "MAIN")

@@ -21,7 +21,7 @@ func (d debugged) valuesShown(t *testing.T, path string) string {
 	commands = append(commands, "run "+unseenArgument)
 	const stopsInTwoRounds = 13
 	commands = append(commands, slices.Repeat([]string{"bt full", "print total", "continue"}, stopsInTwoRounds)...)
-	text := tool(t, nil, "gdb", gdbArguments(path, commands...)...)
+	text := gdbSession(t, path, commands...)
 	_, text, _ = strings.Cut(text, "\n#0")
 	return regexp.MustCompile(`0x[0-9a-f]{5,}( in )?|Breakpoint [\d.]+`).ReplaceAllString(text, "")
 }
@@ -62,6 +62,7 @@ func TestEveryFormOfDWARFShowsTheSameValues(t *testing.T) {
 			script: "dwz " + executableName + "; gdb-add-index " + executableName,
 		},
 		{build: "clang-22 -O2 -g -gpubnames pie", mode: stressed, keeps: []string{".debug_names"}},
+		{build: "gcc aarch64 -O2 -g -gsplit-dwarf -mbranch-protection=standard nopie", mode: stressed},
 	} {
 		t.Run(form.build, func(t *testing.T) {
 			t.Parallel()

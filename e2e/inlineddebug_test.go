@@ -53,10 +53,7 @@ func groupsIn(pattern, text string) (groups []string) {
 // gdbScript runs commands from a file, which may have loops.
 func gdbScript(t *testing.T, path string, commands ...string) string {
 	t.Helper()
-	gdb := "gdb"
-	if testenv.MachineOf(path) == testenv.AArch64 {
-		gdb, commands = "gdb-multiarch", inEmulator(t, path, commands)
-	}
+	gdb, commands := gdbFor(t, path, commands)
 	script := tempFile(t, "commands")
 	must(t, os.WriteFile(script, []byte(strings.Join(commands, "\n")+"\n"), 0o644))
 	return tool(t, nil, gdb, gdbArguments(path, "set print frame-arguments none", "source "+script)...)
@@ -69,15 +66,26 @@ func debuggedEmulator(t *testing.T) debuggers.Emulator {
 	return debuggers.Emulator{Words: words, Root: testenv.AArch64Root}
 }
 
-// inEmulator starts a program as the one command among some that runs it says, and returns commands that debug it there.
-func inEmulator(t *testing.T, path string, commands []string) []string {
+// gdbFor returns the debugger of a program, and its form of some commands, one of which is "run".
+// A program for AArch64 is started here, in the emulator.
+func gdbFor(t *testing.T, path string, commands []string) (gdb string, adapted []string) {
 	t.Helper()
+	if testenv.MachineOf(path) != testenv.AArch64 {
+		return "gdb", commands
+	}
 	i := slices.IndexFunc(commands, func(command string) bool { return strings.HasPrefix(command, "run") })
 	launch := debuggers.Launch{Path: path, Args: strings.Fields(commands[i])[1:], Dir: t.TempDir()}
 	stub, err := debuggedEmulator(t).Start(t.Context(), launch)
 	must(t, err)
 	t.Cleanup(func() { must(t, stub.Close()) })
-	return slices.Concat(stub.Connect, commands[:i], []string{"continue"}, commands[i+1:])
+	return "gdb-multiarch", slices.Concat(stub.Connect, commands[:i], []string{"continue"}, commands[i+1:])
+}
+
+// gdbSession runs commands, and goes on after one that fails.
+func gdbSession(t *testing.T, path string, commands ...string) string {
+	t.Helper()
+	gdb, commands := gdbFor(t, path, commands)
+	return tool(t, nil, gdb, gdbArguments(path, commands...)...)
 }
 
 func (d debugged) countedLocations(t *testing.T) []string {

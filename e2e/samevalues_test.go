@@ -42,7 +42,8 @@ func TestDebuggersShowTheOriginalsValues(t *testing.T) {
 	}
 	t.Run("gdb aarch64", func(t *testing.T) {
 		t.Parallel()
-		p := compile(t, newConfig("fixtures/scopes.c", "gcc aarch64 -O2 -g pie"))
+		// The emulator maps the libraries right after a position-independent program, so their addresses would differ.
+		p := compile(t, newConfig("fixtures/scopes.c", "gcc aarch64 -O2 -g nopie"))
 		checkSameValues(t, debuggedEmulator(t).GDB(testenv.Need(t, "gdb-multiarch")), p)
 	})
 	t.Run("lldb", func(t *testing.T) {
