@@ -183,7 +183,11 @@ func withoutFirstLine(backtrace string) string {
 func checkBacktraces(t *testing.T, d debugged) {
 	want, _ := backtracesOf(t, d.executable())
 	got, addresses := backtracesOf(t, d.output)
-	if len(got) < len(want) || len(want) < 100 {
+	fewest := len(want)
+	if d.machine() == testenv.AArch64 { // inlining drops markers, and adds no more than it drops
+		fewest -= fewest / 10
+	}
+	if len(got) < fewest || len(want) < 100 {
 		t.Fatalf("the walk has %d steps, and %d in the original", len(got), len(want))
 	}
 	origins := openImage(t, d.output).origins(t)

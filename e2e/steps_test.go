@@ -86,6 +86,18 @@ func TestEveryInstructionUnwindsAsInTheOriginal(t *testing.T) {
 	}
 }
 
+// The unwinder checks the signature of each return address, so a wrong row ends the program.
+func TestEverySignedFrameUnwindsAsInTheOriginal(t *testing.T) {
+	t.Parallel()
+	wanted := slices.Concat(factsOf(inlined, "middle>leaf", "last"), factsOf(promoted, "indirect"))
+	for _, build := range []string{
+		"gcc aarch64 -O2 pie -mbranch-protection=standard",
+		"clang-22 aarch64 -O2 nopie -mbranch-protection=pac-ret+leaf+b-key",
+	} {
+		forEachSteppedRewrite(t, build, wanted, checkStepsMatch)
+	}
+}
+
 // checkStepsMatch wants each step of a rewrite to stand for one of the original, with the same calls below it.
 // Those of copied instructions must also come in the original's order.
 func checkStepsMatch(t *testing.T, p *program, output string) {
