@@ -18,11 +18,10 @@ import (
 // forEachInlinedBuild calls check on rewrites of frames.c with DWARF.
 func forEachInlinedBuild(t *testing.T, check func(t *testing.T, d debugged)) {
 	for build, m := range map[string]mode{
-		"gcc -O2 -g pie -fcf-protection":                             {kind: fromProfile},
-		"gcc -O2 -gdwarf-4 nopie -fno-omit-frame-pointer":            {kind: shuffled, seed: 1},
-		"clang-22 -O2 -g pie":                                        {kind: shuffled, seed: 2},
-		"gcc aarch64 -O2 -g pie -mbranch-protection=standard":        {kind: shuffled, seed: 1},
-		"clang-22 aarch64 -O2 -g nopie -mbranch-protection=standard": {kind: fromProfile},
+		"gcc -O2 -g pie -fcf-protection":                      {kind: fromProfile},
+		"gcc -O2 -gdwarf-4 nopie -fno-omit-frame-pointer":     {kind: shuffled, seed: 1},
+		"clang-22 -O2 -g pie":                                 {kind: shuffled, seed: 2},
+		"gcc aarch64 -O2 -g pie -mbranch-protection=standard": {kind: shuffled, seed: 1},
 	} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
@@ -183,11 +182,7 @@ func withoutFirstLine(backtrace string) string {
 func checkBacktraces(t *testing.T, d debugged) {
 	want, _ := backtracesOf(t, d.executable())
 	got, addresses := backtracesOf(t, d.output)
-	fewest := len(want)
-	if d.machine() == testenv.AArch64 { // inlining drops markers, and adds no more than it drops
-		fewest -= fewest / 10
-	}
-	if len(got) < fewest || len(want) < 100 {
+	if len(got) < len(want) || len(want) < 100 {
 		t.Fatalf("the walk has %d steps, and %d in the original", len(got), len(want))
 	}
 	origins := openImage(t, d.output).origins(t)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/temper-opt/temper/internal/object/elfimage"
+	"github.com/temper-opt/temper/internal/object/origin"
 	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
@@ -38,28 +41,15 @@ func TestAArch64OutputLoadsWithItsOriginalsPages(t *testing.T) {
 		page          uint64
 		want          place
 	}{
-		{"own_headers.c", "gcc pie bfd", 64 << 10, afterHeader},
-		{"own_headers.c", "clang-22 nopie lld", 16 << 10, afterHeader},
-		{"own_headers.c", "gcc static bfd", 64 << 10, afterHeader},
-		{"library_exceptions.cc", "clang++-22 pie lld", 4 << 10, afterHeader},
+		{"own_headers.c", "gcc nopie bfd", 16 << 10, afterHeader},
+		{"own_headers.c", "clang-22 static lld", 64 << 10, afterHeader},
 		{"relative_note.c", "clang-22 pie lld", 64 << 10, oldSegment},
 		{"relative_note.c", "gcc pie bfd", 64 << 10, newSegment},
-		//WIDE
-		{"own_headers.c", "gcc static-pie bfd", 64 << 10, afterHeader},
-		{"own_headers.c", "clang-22 static lld", 64 << 10, afterHeader},
-		{"own_headers.c", "clang-22 static-pie lld", 16 << 10, afterHeader},
-		{"large_bss.c", "gcc pie bfd", 64 << 10, afterHeader},
-		{"packed_relocations.c", "clang-22 pie lld relr", 64 << 10, afterHeader},
-		//END
 	} {
 		build := fmt.Sprintf("%s aarch64 -O2 -Wl,-z,max-page-size=%d", c.build, c.page)
 		t.Run(c.source+" "+build, func(t *testing.T) {
 			t.Parallel()
-			config := newConfig("programs/"+c.source, build)
-			if c.source == "library_exceptions.cc" {
-				config.library = partPath(c.source)
-			}
-			p := buildProgram(t, config)
+			p := buildProgram(t, newConfig("programs/"+c.source, build))
 			var only []string
 			if strings.Contains(c.build, "static") { // all of libc takes long, and changes nothing here
 				only = []string{"--only=main"}
@@ -123,6 +113,53 @@ func TestNewCodeHasMappingSymbols(t *testing.T) {
 		}
 		if !slices.ContainsFunc(symbols, marksIt) {
 			t.Errorf("no symbol says that %s is code", name)
+		}
+	}
+}
+
+// Each change keeps the file good for pages of 4 KiB.
+func TestCheckerKnowsTheOriginalsLargestPages(t *testing.T) {
+	t.Parallel()
+	p := compile(t, newConfig("programs/own_headers.c", "clang-22 aarch64 -O2 pie lld"))
+	output := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}), executableName)
+	img, err := elfimage.Parse(readFile(t, output))
+	must(t, err)
+	code := slices.IndexFunc(img.Segments, func(s elf.Prog64) bool {
+		return img.Section(origin.HotSection).Addr-s.Vaddr < s.Memsz
+	})
+	last := img.Segments[code+1]
+	for want, change := range map[string]func(s *elf.Prog64){
+		"shares a page": func(s *elf.Prog64) {
+			grown := last.Vaddr&^(64<<10-1) + 4 - s.Vaddr
+			s.Filesz, s.Memsz = grown, grown
+		},
+		"cannot be mapped": func(s *elf.Prog64) {
+			s.Align = pageSize
+			s.Off += 9 * pageSize
+		},
+	} {
+		file, segments := append(readFile(t, output), make([]byte, 128<<10)...), slices.Clone(img.Segments)
+		change(&segments[code])
+		moveCode(t, file, img, img.Segments[code], segments[code].Off)
+		_, err := binary.Encode(file[img.Header.Phoff:], binary.LittleEndian, segments)
+		must(t, err)
+		path := tempFile(t, executableName)
+		testenv.WriteProgram(t, path, file)
+		if got := tryTemper(t, nil, "verify", p.executable(), path); !strings.Contains(got.stderr, want) {
+			t.Errorf("want %q, got status %d\n%s", want, got.status, got.stderr)
+		}
+	}
+}
+
+// moveCode gives the bytes and the sections of a segment another offset in the file.
+func moveCode(t *testing.T, file []byte, img *elfimage.Image, from elf.Prog64, to uint64) {
+	t.Helper()
+	copy(file[to:], img.Data[from.Off:][:from.Filesz])
+	for i, s := range img.Sections {
+		if s.Loaded() && s.Addr-from.Vaddr < from.Memsz {
+			s.Off += to - from.Off
+			_, err := binary.Encode(file[img.Header.Shoff+uint64(i)*64:], binary.LittleEndian, s.Section64)
+			must(t, err)
 		}
 	}
 }

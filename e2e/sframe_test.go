@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
@@ -30,6 +31,13 @@ func TestSFrameCoversTheCopies(t *testing.T) {
 	}
 }
 
+func TestSFrameCoversSignedCopies(t *testing.T) {
+	t.Parallel()
+	p := compile(t, newConfig("fixtures/frames.c", "gcc aarch64 -O2 pie -mbranch-protection=pac-ret -Wa,--gsframe"))
+	output := filepath.Join(p.rewrite(t, mode{kind: shuffled, seed: 1}), executableName)
+	checkSFrameAgrees(t, p.machine().Tool(t, "readelf"), output)
+}
+
 // checkSFrameAgrees wants the rows that readelf lists for the copies to give the frames that .eh_frame gives.
 func checkSFrameAgrees(t *testing.T, readelf, path string) {
 	t.Helper()
@@ -38,7 +46,7 @@ func checkSFrameAgrees(t *testing.T, readelf, path string) {
 	frames, err := unwind.Read(img)
 	must(t, err)
 	listing, compared := testenv.Output(t, readelf, "--sframe", path), 0
-	for _, row := range regexp.MustCompile(`(?m)^ +([0-9a-f]{16}) +([sf]p\+\d+) `).FindAllStringSubmatch(listing, -1) {
+	for _, row := range regexp.MustCompile(`(?m)^ +([0-9a-f]{16}) +([sf]p\+\d+) .*`).FindAllStringSubmatch(listing, -1) {
 		addr, err := strconv.ParseUint(row[1], 16, 64)
 		must(t, err)
 		if addr < img.Section(".temper.hot").Addr {
@@ -52,6 +60,9 @@ func checkSFrameAgrees(t *testing.T, readelf, path string) {
 		}
 		if want := fmt.Sprintf("%s+%d", base, cfa.Offset); row[2] != want {
 			t.Errorf("at %#x the frame is at %s, want %s", addr, row[2], want)
+		}
+		if isSigned := rows[rows.Index(addr)].Signed; strings.Contains(row[0], "[s]") != isSigned {
+			t.Errorf("%q differs from .eh_frame on whether the return address is signed", row[0])
 		}
 		compared++
 	}

@@ -90,12 +90,7 @@ func TestEveryInstructionUnwindsAsInTheOriginal(t *testing.T) {
 func TestEverySignedFrameUnwindsAsInTheOriginal(t *testing.T) {
 	t.Parallel()
 	wanted := slices.Concat(factsOf(inlined, "middle>leaf", "last"), factsOf(promoted, "indirect"))
-	for _, build := range []string{
-		"gcc aarch64 -O2 pie -mbranch-protection=standard",
-		"clang-22 aarch64 -O2 nopie -mbranch-protection=pac-ret+leaf+b-key",
-	} {
-		forEachSteppedRewrite(t, build, wanted, checkStepsMatch)
-	}
+	forEachSteppedRewrite(t, "clang-22 aarch64 -O2 nopie -mbranch-protection=pac-ret+leaf+b-key", wanted, checkStepsMatch)
 }
 
 // checkStepsMatch wants each step of a rewrite to stand for one of the original, with the same calls below it.

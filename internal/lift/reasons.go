@@ -9,6 +9,7 @@ const (
 	NoFrames        Reason = "no unwind table"
 	UnknownFrames   Reason = "unwind table not understood"
 	FramesReadPC    Reason = "unwind table reads the pc"
+	SignsWithPC     Reason = "return address signed with the pc"
 	SignalFrame     Reason = "signal frame"
 	LinkageTable    Reason = "PLT"
 	Undecodable     Reason = "undecodable bytes"

@@ -106,9 +106,12 @@ func (s *scanner) scanFrames(pt *part, fde *unwind.FDE) {
 			pt.midFrame = !s.Frames.AtEntry(&row.State)
 		}
 	})
-	if errors.Is(err, unwind.ErrReadsPC) {
+	switch {
+	case errors.Is(err, unwind.ErrReadsPC):
 		pt.skipFor(FramesReadPC)
-	} else if err != nil {
+	case errors.Is(err, unwind.ErrSignsWithPC):
+		pt.skipFor(SignsWithPC)
+	case err != nil:
 		pt.skipFor(UnknownFrames)
 	}
 	if fde.LSDA == 0 {

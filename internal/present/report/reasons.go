@@ -88,6 +88,10 @@ func explainUnsafe(reason lift.Reason) explanation {
 		lift.FramesReadPC: {
 			"Its unwind table calculates with the address of the code, and would be wrong for a copy.", nothing,
 		},
+		lift.SignsWithPC: {
+			"The signature of its return address depends on the address of the code, which differs in a copy.",
+			ifItMatters + "compile it without +pc in -mbranch-protection.",
+		},
 		lift.SignalFrame: {
 			"Signal handlers return through it, and unwinders must find it at its old address.", nothing,
 		},
