@@ -22,9 +22,9 @@ type debugged struct {
 	mode           mode
 }
 
-func debuggedFrom(t *testing.T, p *program, source string, m mode) debugged {
+func debuggedFrom(t *testing.T, p *program, source string, m mode, flags ...string) debugged {
 	t.Helper()
-	dir := p.rewrite(t, m)
+	dir := p.rewrite(t, m, flags...)
 	checkRuns(t, p, m, dir)
 	return debugged{p, source, filepath.Join(dir, executableName), m}
 }
@@ -259,7 +259,11 @@ func TestDebuggerUnwindsGoCopies(t *testing.T) {
 		t.Run(build.String(), func(t *testing.T) {
 			t.Parallel()
 			p := build.build(t)
-			d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), mode{kind: fromProfile})
+			m, only := mode{kind: fromProfile}, []string(nil)
+			if build.has(aarch64Word) { // training takes long in the emulator
+				m, only = mode{kind: shuffled, seed: 1}, []string{"--only=main.leaf", "--only=main.add", "--only=main.main"}
+			}
+			d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), m, only...)
 			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")
 			d.checkChain(t, d.stopAt(t, "main.add"), "MAIN")
 		})
