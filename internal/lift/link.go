@@ -11,7 +11,8 @@ import (
 // linkState says where the return address is. Its zero value holds at a function's entry, and is the only one on an
 // architecture whose calls push.
 type linkState struct {
-	isReplaced bool // the link register holds something else
+	isReplaced bool // the link register holds something else, on some way here
+	isGone     bool // it does so on every way
 	isSigned   bool
 	slot       int32 // the depth at which it is saved, or zero
 }
@@ -22,6 +23,7 @@ func (l linkState) isAsCalled() bool { return !l.isReplaced && !l.isSigned }
 // meet returns what holds where two ways join. It reports false if the frame's tables could not describe both.
 func (l linkState) meet(other linkState) (_ linkState, ok bool) {
 	l.isReplaced = l.isReplaced || other.isReplaced
+	l.isGone = l.isGone && other.isGone
 	if l.slot != other.slot {
 		l.slot = 0
 	}
@@ -38,16 +40,19 @@ func (w *stackWalk) followLink(in *decode.Inst, own *BlockStack) (ok bool) {
 	case in.Flow == isa.Return:
 		return true
 	case in.Flow.IsCall():
-		own.NeedsCall = own.NeedsCall || in.Operation().Src == link && !state.isReplaced
+		own.NeedsCall = own.NeedsCall || in.Operation().Src == link && !state.isGone
 		// Go's morestack comes back with the register that its caller had.
 		state.isReplaced = w.graph.Function.Go == nil || w.depth > 0
+		state.isGone = state.isReplaced
 		return true
 	case w.savesOrLoadsLink(in, own):
 		return true
 	}
 	effects := in.Effects()
-	own.NeedsCall = own.NeedsCall || effects.Reads.Has(link) && !state.isReplaced
-	state.isReplaced = state.isReplaced || effects.Writes.Has(link)
+	own.NeedsCall = own.NeedsCall || effects.Reads.Has(link) && !state.isGone
+	if effects.Writes.Has(link) {
+		state.isReplaced, state.isGone = true, true
+	}
 	return true
 }
 
@@ -66,7 +71,7 @@ func (w *stackWalk) savesOrLoadsLink(in *decode.Inst, own *BlockStack) bool {
 		case isLink && a.IsStore && !state.isReplaced && (state.slot == 0 || state.slot == depth):
 			state.slot, moves = depth, true
 		case isLink && !a.IsStore && state.slot == depth:
-			state.isReplaced, moves = false, true
+			state.isReplaced, state.isGone, moves = false, false, true
 		case state.slot != 0 && depth-size < state.slot && depth > state.slot-pointerSize:
 			own.NeedsCall = true
 		}
