@@ -18,7 +18,27 @@ type labelTable struct {
 type summingJump struct {
 	load, sum      int     // the steps
 	addend         isa.Reg // to which the sum adds the entry
-	tables, labels []uint64
+	tables, labels candidates
+}
+
+// candidates holds the addresses that may reach a use: by known ways, and only by guessed ones.
+type candidates struct{ known, guessed []uint64 }
+
+func (c *candidates) add(addr uint64, isGuess bool) {
+	list := &c.known
+	if isGuess {
+		list = &c.guessed
+	}
+	if !slices.Contains(*list, addr) {
+		*list = append(*list, addr)
+	}
+}
+
+func (c *candidates) best() []uint64 {
+	if len(c.known) > 0 {
+		return c.known
+	}
+	return c.guessed
 }
 
 // summingJumps holds those of one piece of code.
@@ -86,10 +106,10 @@ func (w *addressFlow) noteUse(j summingJumps, step int, holders isa.Regs, addr u
 	switch jump := j.byStep[step]; {
 	case jump == nil:
 	case step == jump.load && holders.Has(w.steps[step].op.Mem.Base):
-		jump.tables = append(jump.tables, addr)
+		jump.tables.add(addr, w.isGuessing)
 		j.tables[addr] = true
-	case step == jump.sum && holders.Has(jump.addend) && !slices.Contains(jump.labels, addr):
-		jump.labels = append(jump.labels, addr)
+	case step == jump.sum && holders.Has(jump.addend):
+		jump.labels.add(addr, w.isGuessing)
 		j.labels[addr] = true
 	}
 }
@@ -102,14 +122,15 @@ func (j summingJumps) onlyCountFrom(addr uint64) bool {
 func (w *addressFlow) noteLabelTables(jumps summingJumps) {
 	for _, jump := range jumps.all {
 		load, sum := w.steps[jump.load].op, w.steps[jump.sum].op.Mem
-		if len(jump.labels) != 1 || w.oldFunctionAt(jump.labels[0]) == nil {
+		labels := jump.labels.best()
+		if len(labels) != 1 || w.oldFunctionAt(labels[0]) == nil {
 			continue
 		}
 		if load.Op == isa.LoadSigned32 && sum.Extension == isa.Whole {
 			sum.Extension = isa.Signed32
 		}
-		for _, addr := range jump.tables {
-			table := labelTable{addr, jump.labels[0], entrySize(load.Op), sum.Scale, sum.Extension}
+		for _, addr := range jump.tables.best() {
+			table := labelTable{addr, labels[0], entrySize(load.Op), sum.Scale, sum.Extension}
 			w.markReferenced(addr)
 			w.found.tables = append(w.found.tables, uint32(addr))
 			w.found.labelTables = append(w.found.labelTables, table)

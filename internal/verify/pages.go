@@ -42,6 +42,7 @@ type addressFlow struct {
 	// pages and addresses hold the steps that form each.
 	pages, addresses map[uint64][]int
 	work             []flowItem
+	isGuessing       bool // the present way has passed an indirect jump
 }
 
 func (c *checker) newAddressFlow() *addressFlow {
@@ -117,36 +118,45 @@ func formsPage(in *instruction) bool {
 }
 
 // follow calls use for each step that the result of one of the sources may reach, with the registers that hold it.
+// It takes the ways through indirect jumps last, since those are guesses.
 func (w *addressFlow) follow(sources []int, use func(step int, holders isa.Regs)) {
-	w.work = w.work[:0]
+	w.work, w.isGuessing = w.work[:0], false
 	for _, i := range sources {
 		w.visit(i+1, w.steps[i].op.Dst.Set())
 	}
-	var jumpedWith isa.Regs
+	var atJumps, atOrphans isa.Regs
 	for i := 0; i < len(w.work); i++ {
-		at := w.work[i]
-		s := &w.steps[at.step]
-		use(at.step, at.regs)
-		regs := at.regs &^ s.writes
-		if s.op.Op == isa.Move && at.regs.Has(s.op.Src) {
-			regs |= s.op.Dst.Set()
-		}
-		if s.Flow.Continues() {
-			w.visit(at.step+1, regs)
-		}
-		if target, ok := w.stepAt(s.target()); ok && s.Flow.IsDirectBranch() {
-			w.visit(target, regs)
-		}
-		if s.Flow == isa.IndirectJump && regs&^jumpedWith != 0 {
-			jumpedWith |= regs
+		use(w.work[i].step, w.work[i].regs)
+		atJumps |= w.pass(w.work[i])
+		if i == len(w.work)-1 && atJumps != atOrphans {
+			atOrphans, w.isGuessing = atJumps, true
 			for _, orphan := range w.orphans {
-				w.visit(orphan, regs)
+				w.visit(orphan, atJumps)
 			}
 		}
 	}
 	for _, at := range w.work {
 		w.steps[at.step].holders = 0
 	}
+}
+
+// pass visits the successors of a step. If it is an indirect jump, it returns the holders instead.
+func (w *addressFlow) pass(at flowItem) (atJump isa.Regs) {
+	s := &w.steps[at.step]
+	regs := at.regs &^ s.writes
+	if s.op.Op == isa.Move && at.regs.Has(s.op.Src) {
+		regs |= s.op.Dst.Set()
+	}
+	if s.Flow == isa.IndirectJump {
+		return regs
+	}
+	if s.Flow.Continues() {
+		w.visit(at.step+1, regs)
+	}
+	if target, ok := w.stepAt(s.target()); ok && s.Flow.IsDirectBranch() {
+		w.visit(target, regs)
+	}
+	return 0
 }
 
 func (w *addressFlow) visit(step int, regs isa.Regs) {
