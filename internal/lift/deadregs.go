@@ -8,11 +8,19 @@ import (
 // These searches are for code that goes on nearly every edge, so they must be much quicker than a [ScratchFinder].
 
 // Spare returns registers that hold nothing at the start or the end of any block of a function.
-func (p *Program) Spare(g *Graph) isa.Regs { return p.spareIn(g.Function, g.Blocks) }
+func (p *Program) Spare(g *Graph) isa.Regs {
+	if g.Function.Go != nil {
+		return p.spareInGo(g.Blocks)
+	}
+	return p.spareInNative(g.Function)
+}
 
-func (p *Program) spareIn(f *Function, blocks []Block) isa.Regs {
-	if f.Go != nil {
-		return p.spareInGo(blocks)
+// spareInNative looks at all the code, since a graph lacks the blocks that only an unknown jump leads to.
+func (p *Program) spareInNative(f *Function) isa.Regs {
+	var blocks []Block
+	for _, index := range f.parts {
+		pt := &p.parts[index]
+		blocks = append(blocks, Block{Addr: pt.start, Len: uint32(pt.end - pt.start)})
 	}
 	// A caller that has seen the function may rely on any register that it leaves alone, unless it makes a call on
 	// whose way the ABI lets them be destroyed.
@@ -48,12 +56,7 @@ func (p *Program) spareInGo(blocks []Block) isa.Regs {
 // spare returns the registers that a dispatch of the present function may change.
 func (b *builder) spare() isa.Regs {
 	if !b.isSpareKnown && b.function.Go == nil {
-		var whole []Block
-		for _, index := range b.function.parts {
-			pt := &b.parts[index]
-			whole = append(whole, Block{Addr: pt.start, Len: uint32(pt.end - pt.start)})
-		}
-		b.spareRegs, b.isSpareKnown = b.spareIn(b.function, whole), true
+		b.spareRegs, b.isSpareKnown = b.spareInNative(b.function), true
 	}
 	return b.spareRegs
 }

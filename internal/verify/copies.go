@@ -255,10 +255,12 @@ func (c *checker) stubBehind(in *instruction) (jump instruction, ok bool) {
 	return jump, ok && jump.PCRelative() && jump.Operation().Op == isa.JumpMem
 }
 
+const noDispatchPart = "it is no instruction that a dispatch needs"
+
 // noteSum takes the instruction that adds a private table's entry to an address. What it computes is checked later.
 func (w *copyChecker) noteSum(in *newInstruction) error {
-	if !w.startsSpan(in) || in.end() != w.spanEnd(in) {
-		return violation(BadInstruction, in.addr, "it differs from its origin")
+	if !w.startsSpan(in) || in.end() != w.spanEnd(in) || !w.rules.MayDispatch(in.bytes) {
+		return violation(BadTable, in.addr, noDispatchPart)
 	}
 	w.found.sums = append(w.found.sums, in.addr)
 	return nil
@@ -269,8 +271,8 @@ func (w *copyChecker) noteDispatch(in *newInstruction, old *instruction) error {
 	if in.context != origin.NoContext {
 		return violation(BadFrame, in.addr, "inlined code reads a jump table")
 	}
-	if in.Flow != isa.Next && in.Flow != isa.IndirectJump {
-		return violation(BadInstruction, in.addr, "it differs from its origin")
+	if in.Flow != isa.Next && in.Flow != isa.IndirectJump || !w.rules.MayDispatch(in.bytes) {
+		return violation(BadTable, in.addr, noDispatchPart)
 	}
 	if w.startsSpan(in) {
 		w.found.dispatches = append(w.found.dispatches, &dispatch{start: *in, old: old.Operation()})

@@ -209,7 +209,7 @@ func (p *paths) guardBound(d *dispatch, branch *newInstruction) uint64 {
 	}
 	limit := compare.Limit()
 	testsIndex := limit.Reg == d.old.Mem.Index && limit.Bits >= d.old.Mem.Extension.Bits()
-	if !p.isGuard(&compare) || !testsIndex || !p.onlyFallsInto(branch.addr) {
+	if !p.isGuard(&compare) || !testsIndex || !p.rules.MayDispatch(compare.bytes) || !p.onlyFallsInto(branch.addr) {
 		return 0
 	}
 	d.guarded, d.fallback = true, branch.target()

@@ -71,7 +71,8 @@ func (p *pair) flipEach(addrs []uint64, bit func(addr uint64) uint64) {
 		file, err := p.check(p.flip(addr, bit(addr)))
 		if err == nil {
 			accepted++
-			p.mustRunAsBefore(file, fmt.Sprintf("a change at %#x in %s", addr, p.after.SectionAt(addr).Name))
+			change := fmt.Sprintf("a change at %#x in %s", addr, p.after.SectionAt(addr).Name)
+			p.mustRunAsBefore(file, fmt.Sprintf("%s, from % x,", change, p.after.From(addr &^ 3)[:4]))
 		}
 	}
 	p.Logf("%d of %d changes are harmless", accepted, len(addrs))

@@ -21,7 +21,7 @@ func (c *checker) passInserted(in *newInstruction, op *isa.Operation, t *transfe
 	if c.rules.StartsCounter(*op, c.restOfSpan(in)) {
 		return c.passCounter(in, t)
 	}
-	if t.restore != nil && t.restore(in) {
+	if t.restore != nil && c.rules.MayDispatch(in.bytes) && t.restore(in) {
 		return in.end(), nil
 	}
 	return 0, violation(BadInstruction, in.addr, "it was inserted, and does more than it may")

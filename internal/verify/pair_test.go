@@ -174,9 +174,10 @@ func (p *pair) mustRunAsBefore(file []byte, change string) {
 	path := filepath.Join(p.TempDir(), "changed")
 	ctx, cancel := context.WithTimeout(p.Context(), time.Minute)
 	defer cancel()
-	// The shell writes the program, so that no other goroutine's child can hold it open when it starts.
-	cmd := exec.CommandContext(ctx, "sh", "-c", `cat >"$0" && chmod +x "$0" && exec "$0"`, path)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(file), os.Stderr
+	testenv.WriteProgram(p, path, file)
+	words := testenv.CommandLine(p, path)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Stderr = os.Stderr
 	if got, err := cmd.Output(); err != nil || string(got) != p.output {
 		p.Errorf("%s passes, but breaks the program: %v", change, err)
 	}

@@ -33,6 +33,8 @@ func (*rules) NextExclusive(code []byte) int { return len(code) }
 
 func (*rules) Errata([]byte, uint64) iter.Seq[uint64] { return func(func(uint64) bool) {} }
 
+func (*rules) MayDispatch([]byte) bool { return true }
+
 func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == amd64.NotBelow
 }

@@ -79,6 +79,24 @@ func (*rules) Admits(code []byte) machine.Landings {
 	return 0
 }
 
+func (*rules) MayDispatch(code []byte) bool {
+	const mostShift = 4
+	switch w := wordAt(code); {
+	case w.isPage(),
+		w.is(0xffc00000, 0x91000000), // add xd, xn, #offset
+		w.is(0x7f80001f, 0x7100001f), // cmp with an immediate
+		w.is(0xffe04c00, 0xb8a04800), // ldrsw with an index of 32 or 64 bits
+		w.is(0xffe04c00, 0xf8604800), // the same ldr
+		w.is(0xffe00000, 0x8b000000): // add xd, xn, xm, lsl #n
+		return true
+	case w.is(0xffe00000, 0x8b200000): // add with an extension
+		return w.field(10, 3) <= mostShift
+	case w.is(0x9f800000, 0x92800000), w.is(0x9fc00000, 0x12800000): // movn, movz and movk
+		return w.field(29, 2) != 1
+	}
+	return false
+}
+
 func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == arm64.NotBelow
 }

@@ -32,6 +32,9 @@ type Rules interface {
 	// Errata yields the address of each sequence in code, which stands at addr, that some processor runs wrongly.
 	Errata(code []byte, addr uint64) iter.Seq[uint64]
 
+	// MayDispatch reports whether the instruction that starts code may be written for a jump table. Its operation is
+	// then all that it does. The decoder also gives operations to some encodings that trap.
+	MayDispatch(code []byte) bool
 	// IsGuardBranch reports whether a branch that follows the comparison of a register with an immediate is taken
 	// exactly when the register, as an unsigned number, is not below the immediate.
 	IsGuardBranch(branch decode.Inst) bool
