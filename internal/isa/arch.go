@@ -53,10 +53,10 @@ type Arch struct {
 	Link Reg
 	// CallerSaved holds the registers that the C ABI lets a callee change.
 	CallerSaved Regs
+	// Arguments holds the registers in which a callee may get a pointer.
+	Arguments Regs
 	// Result is the register in which the C ABI returns a pointer.
 	Result Reg
-	// PassesInResult says that the same register carries the first argument.
-	PassesInResult bool
 	// Results holds the registers in which the C ABI returns integers.
 	Results Regs
 	// CallScratch is the register that the C ABI lets the way to a function destroy, as the PLT does.

@@ -101,6 +101,9 @@ func (b *builder) matchDispatch(load int32, before constants) (d dispatch, ok bo
 		return d, false
 	}
 	readsOffset := op.Op != isa.Load64 && op.Op != isa.JumpMem
+	if !readsOffset && b.Arch.HasPages && b.function.IsThreaded() {
+		return d, false // the old table will lead to the copy
+	}
 	d = dispatch{load: load, jump: load}
 	d.Dispatch = Dispatch{Addr: b.instrs[load].addr, Load: op, Base: base, Narrowed: !readsOffset && b.Image.Movable()}
 	d.key = tableKey{addr: base + uint64(int64(op.Mem.Disp)), pointer: isa.NoReg, offset: isa.NoReg, index: isa.NoReg}

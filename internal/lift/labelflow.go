@@ -75,7 +75,7 @@ type labelFlow struct {
 	arguments map[*Function]holdings
 	results   map[*Function]role
 	graphs    map[*Function]*Graph
-	onPages   map[uint64]uint64 // what the partners of pages name in those graphs, by their addresses
+	named     map[uint64][]naming // by instruction, in the functions that have graphs
 	work      []*Function
 	isWaiting map[*Function]bool
 	isMisused bool
@@ -95,7 +95,7 @@ func (t *threading) followLabels(labels []label, tables []labelTable) bool {
 		arguments: map[*Function]holdings{},
 		results:   map[*Function]role{},
 		graphs:    map[*Function]*Graph{},
-		onPages:   map[uint64]uint64{},
+		named:     map[uint64][]naming{},
 		isWaiting: map[*Function]bool{},
 	}
 	for _, l := range labels {
@@ -125,35 +125,9 @@ func (t *threading) followLabels(labels []label, tables []labelTable) bool {
 func (l *labelFlow) graphOf(f *Function) *Graph {
 	if l.graphs[f] == nil && f.Skip == Eligible {
 		l.graphs[f], _ = l.build(f)
-		l.notePartners(l.graphs[f])
+		l.noteNamings(f)
 	}
 	return l.graphs[f]
-}
-
-func (l *labelFlow) notePartners(g *Graph) {
-	if g == nil || !l.Arch.HasPages {
-		return
-	}
-	pairer := l.NewPairer()
-	for i := range g.Blocks {
-		for addr, in := range l.Instructions(&g.Blocks[i]) {
-			if !l.FormsPage(in, addr) {
-				continue
-			}
-			partners, _ := pairer.Partners(addr)
-			for _, partner := range partners {
-				l.onPages[partner.Addr] = partner.Target
-			}
-		}
-	}
-}
-
-// namedBy returns the fixed address that an instruction's operand names, or zero.
-func (l *labelFlow) namedBy(addr uint64, in *decode.Inst) uint64 {
-	if in.PCRelative() && !l.FormsPage(in, addr) {
-		return in.Target(addr)
-	}
-	return l.onPages[addr]
 }
 
 func (l *labelFlow) inTable(addr uint64) bool {
@@ -226,6 +200,11 @@ func (l *labelFlow) walk(g *Graph) {
 // step applies an instruction to the holdings.
 func (l *labelFlow) step(g *Graph, h *holdings, addr uint64, in *decode.Inst) {
 	op, effects := in.Operation(), in.Effects()
+	if access, isPlain := in.Access(); isPlain {
+		l.loadOrStore(g, h, addr, &access)
+		h.unread &^= effects.Reads &^ effects.Writes
+		return
+	}
 	fromMemory, addressRegs := l.operand(g, h, addr, in)
 	switch {
 	case in.Flow.IsCall():
@@ -239,7 +218,7 @@ func (l *labelFlow) step(g *Graph, h *holdings, addr uint64, in *decode.Inst) {
 		l.giveBack(g.Function, h.rolesOf(l.Arch.Result.Set()))
 	case in.Flow == isa.IndirectJump:
 		h.set(op.Src.Set(), 0)
-	case op.Op == isa.LoadAddress && l.isFormed[l.namedBy(addr, in)]:
+	case op.Op == isa.LoadAddress && l.formsLabel(addr, in):
 		h.set(op.Dst.Set(), labelRole)
 	case op.Op == isa.LeaveFrame:
 		h.set(l.Arch.FramePointer.Set(), 0)
@@ -260,6 +239,13 @@ func (l *labelFlow) step(g *Graph, h *holdings, addr uint64, in *decode.Inst) {
 	h.unread &^= effects.Reads &^ effects.Writes
 }
 
+// formsLabel reports whether an instruction that forms an address may form a label.
+func (l *labelFlow) formsLabel(addr uint64, in *decode.Inst) bool {
+	isLabel := func(n naming) bool { return l.isFormed[n.Target] }
+	isWhole := in.PCRelative() && in.Ref.Kind != isa.Page21
+	return isWhole && l.isFormed[in.Target(addr)] || slices.ContainsFunc(l.named[addr], isLabel)
+}
+
 // operand returns the roles of the value that an instruction's memory operand gives, and the registers that only
 // serve to find it.
 func (l *labelFlow) operand(g *Graph, h *holdings, addr uint64, in *decode.Inst) (roles role, addressRegs isa.Regs) {
@@ -267,8 +253,11 @@ func (l *labelFlow) operand(g *Graph, h *holdings, addr uint64, in *decode.Inst)
 	if !hasMemory {
 		return 0, 0
 	}
+	if l.Arch.HasPages {
+		return l.pagedOperand(g, h, addr, in)
+	}
 	v, isVariable := l.variableOf(g, addr, in)
-	namesTable := l.inTable(l.namedBy(addr, in))
+	namesTable := in.PCRelative() && l.inTable(v.addr)
 	if in.Has(isa.OnlyFormsAddress) {
 		l.misusedIf(isVariable && l.variables[v]&tableRole != 0)
 		if namesTable {
@@ -293,8 +282,8 @@ func (l *labelFlow) operand(g *Graph, h *holdings, addr uint64, in *decode.Inst)
 
 // variableOf returns the variable that an instruction names, if it names one.
 func (l *labelFlow) variableOf(g *Graph, addr uint64, in *decode.Inst) (v variable, ok bool) {
-	if named := l.namedBy(addr, in); named != 0 {
-		return variable{addr: named}, true
+	if in.PCRelative() {
+		return variable{addr: in.Target(addr)}, true
 	}
 	mem, _ := in.Memory()
 	inFrame := mem.Base == l.Arch.StackPointer || mem.Base == l.Arch.FramePointer && l.hasFramePointer(g.Function)
@@ -315,7 +304,8 @@ func (l *labelFlow) compute(h *holdings, in *decode.Inst, operands role) {
 	}
 	l.misusedIf(operands&labelRole != 0 && in.Has(isa.Calculates))
 	written := effects.Writes &^ l.Arch.StackPointer.Set()
-	l.misusedIf(operands&tableRole != 0 && written == 0 && !setsFlags) // it is pushed, or put in a vector
+	isTest := setsFlags || in.Flow == isa.Branch
+	l.misusedIf(operands&tableRole != 0 && written == 0 && !isTest) // it is pushed, or put in a vector
 	if in.Has(isa.Calculates) || setsFlags {
 		operands &= tableRole
 	}
@@ -337,10 +327,7 @@ func (l *labelFlow) store(v variable, roles role) {
 
 // call passes the arguments to the code at target, which is zero if it is not known, and returns the result's roles.
 func (l *labelFlow) call(h holdings, target uint64) role {
-	arguments := h.unread & l.Arch.CallerSaved
-	if !l.Arch.PassesInResult {
-		arguments &^= l.Arch.Result.Set()
-	}
+	arguments := h.unread & l.Arch.Arguments
 	labels := arguments & (h.labels | h.passed)
 	passed := holdings{tables: arguments & h.tables, passed: labels, unread: arguments}
 	callee := l.FunctionAt(target)

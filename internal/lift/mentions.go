@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 )
 
@@ -31,20 +32,76 @@ func (p *Program) findMentions() mentions {
 					break
 				}
 				length = int(in.Len)
-				if p.FormsPage(&in, addr) {
-					partners, _ := pairer.Partners(addr)
-					for _, partner := range partners {
-						found = append(found, mention{uint32(partner.Target), pt.function})
-					}
-				} else if in.HasRef() && !pt.contains(in.Target(addr)) {
+				if in.HasRef() && in.Ref.Kind != isa.Page21 && !pt.contains(in.Target(addr)) {
 					found = append(found, mention{uint32(in.Target(addr)), pt.function})
 				}
 			}
 			addr += uint64(length)
 			code = code[length:]
 		}
+		for _, n := range p.namings(pairer, pt) {
+			if !pt.contains(n.Target) {
+				found = append(found, mention{uint32(n.Target), pt.function})
+			}
+		}
 	}
 	slices.SortFunc(found, func(a, b mention) int { return cmp.Compare(a.addr, b.addr) })
+	return found
+}
+
+// naming is an instruction that may name an address through a register.
+type naming struct {
+	Partner
+	isGuess bool // the function loses sight of a page, and this has an offset that may belong to it
+}
+
+// namings returns the partners of a part's pages, and those of the addresses that these form in turn. GCC reaches all
+// the variables of a file from one such address.
+func (p *Program) namings(pairer *Pairer, pt *part) (found []naming) {
+	if !p.Arch.HasPages {
+		return nil
+	}
+	code := &Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}
+	add := func(partners []Partner) {
+		for _, partner := range partners {
+			found = append(found, naming{Partner: partner})
+		}
+	}
+	var lost []uint64
+	for addr, in := range p.Instructions(code) {
+		if !p.FormsPage(in, addr) {
+			continue
+		}
+		partners, isLost := pairer.Partners(addr)
+		add(partners)
+		if isLost && !slices.Contains(lost, in.Target(addr)) {
+			lost = append(lost, in.Target(addr))
+		}
+	}
+	var in decode.Inst
+	for _, n := range slices.Clone(found) {
+		in.Decode(p.Arch, p.Image.From(n.Addr))
+		if s := p.Image.SectionAt(n.Target); in.Has(isa.OnlyFormsAddress) && s != nil && !s.Executable() {
+			partners, _ := pairer.partnersOf(&in, n.Addr, n.Target)
+			add(partners)
+		}
+	}
+	return append(found, p.guessNamings(code, lost)...)
+}
+
+func (p *Program) guessNamings(code *Block, pages []uint64) (found []naming) {
+	if len(pages) == 0 {
+		return nil
+	}
+	for addr, in := range p.Instructions(code) {
+		m, namesMemory := in.Memory()
+		if !namesMemory || m.Base >= p.Arch.StackPointer || m.Index != isa.NoReg || uint32(m.Disp) >= isa.RefPageSize {
+			continue
+		}
+		for _, page := range pages {
+			found = append(found, naming{Partner{addr, page + uint64(m.Disp)}, true})
+		}
+	}
 	return found
 }
 

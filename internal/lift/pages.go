@@ -50,7 +50,12 @@ func (p *Program) NewPairer() *Pairer { return &Pairer{program: p, seen: map[pag
 func (r *Pairer) Partners(addr uint64) (partners []Partner, isLost bool) {
 	var in decode.Inst
 	in.Decode(r.program.Arch, r.program.Image.From(addr))
-	r.page, r.partners, r.isLost, r.steps = in.Target(addr), r.partners[:0], false, 0
+	return r.partnersOf(&in, addr, in.Target(addr))
+}
+
+// partnersOf is Partners for any instruction, given the address that it forms.
+func (r *Pairer) partnersOf(in *decode.Inst, addr, formed uint64) (partners []Partner, isLost bool) {
+	r.page, r.partners, r.isLost, r.steps = formed, r.partners[:0], false, 0
 	if len(r.seen) > 0 {
 		r.seen = map[pageWay]bool{}
 	}

@@ -61,7 +61,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 		}
 	}
 	verdicts := make([]Reason, len(doubtful))
-	jumpsToUnknown := make([]bool, len(doubtful))
+	mayThread := make([]bool, len(doubtful))
 	err := p.Workers.Each(ctx, len(doubtful), func() func(int) error {
 		b := p.newBuilder(ForLayout)
 		return func(i int) error {
@@ -69,7 +69,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 			if err != nil {
 				return err
 			}
-			jumpsToUnknown[i] = g.hasUnresolvedJump()
+			mayThread[i] = g.hasUnresolvedJump() || p.Arch.HasPages
 			switch {
 			case !b.jumpsToAll(g, labelled[g.Function]):
 				verdicts[i] = LookedUpByPC
@@ -84,7 +84,7 @@ func (p *Program) skipByGraph(ctx context.Context, labelled map[*Function][]labe
 	}
 	threading := p.newThreading()
 	for i, f := range doubtful {
-		if jumpsToUnknown[i] && threading.adopt(f, labelled[f]) {
+		if mayThread[i] && threading.adopt(f, labelled[f]) {
 			continue
 		}
 		f.Skip = verdicts[i]

@@ -13,6 +13,9 @@ import (
 //
 // The labels then lie in another order and at other distances. So a function counts as threaded only if its labels
 // seem to be no more than names: stored, compared for equality and jumped to.
+//
+// Where an address takes two instructions, a private table costs several more at each dispatch, and re-aimed labels
+// cost none. So there an interpreter that only indexes its table of labels is treated as threaded too, if it can be.
 
 // IsThreaded reports whether the function's unresolved jumps lead to entries of its own copy.
 func (f *Function) IsThreaded() bool { return len(f.labels) > 0 }
@@ -25,18 +28,25 @@ type threading struct {
 
 func (p *Program) newThreading() *threading { return &threading{builder: p.newBuilder(ForLayout)} }
 
-// adopt makes a function with unresolved jumps a threaded one, if that is safe, and reports whether it did.
+// adopt makes a function with labels a threaded one, if that is safe, and reports whether it did.
 func (t *threading) adopt(f *Function, labels []label) bool {
 	isReaimable := func(l label) bool { return l.slot != 0 && !t.frozen.has(l.addr) }
 	if f.Unsplittable || !t.knowsAllHolders() || !slices.ContainsFunc(labels, isReaimable) {
 		return false
 	}
-	if _, err := t.build(f); err != nil {
+	g, err := t.build(f)
+	if err != nil {
 		return false
 	}
+	labels = t.withoutOrigins(labels)
 	tables := t.labelTables(labels)
 	keptCalls, ok := t.callsBefore(labels)
 	if !ok || slices.ContainsFunc(labels, t.marksPlace) || slices.ContainsFunc(tables, t.marksEnds) {
+		return false
+	}
+	// A handler that stays in the original costs more than the private table that it would replace.
+	staysOld := func(l label) bool { return l.slot != 0 && !isReaimable(l) }
+	if t.Arch.HasPages && hasPrivateCopy(g, tables) && (len(keptCalls) > 0 || slices.ContainsFunc(labels, staysOld)) {
 		return false
 	}
 
@@ -54,6 +64,15 @@ func (t *threading) adopt(f *Function, labels []label) bool {
 		}
 	}
 	return true
+}
+
+// withoutOrigins leaves out the labels that the function forms for its switches to count from, as it does with pages.
+func (t *threading) withoutOrigins(labels []label) []label {
+	isOrigin := map[uint64]bool{}
+	for _, table := range t.tables {
+		isOrigin[table.origin] = t.Arch.HasPages
+	}
+	return slices.DeleteFunc(slices.Clone(labels), func(l label) bool { return l.slot == 0 && isOrigin[l.addr] })
 }
 
 func (p *Program) instLen(addr uint64) uint8 {
@@ -149,14 +168,15 @@ func (t *threading) marksEnds(table labelTable) bool {
 // keepsToLabels reports whether the jumps of a function, whose labels are now entries, go to those as they are.
 func (t *threading) keepsToLabels(f *Function, tables []labelTable) bool {
 	g, err := t.build(f)
-	if err != nil || t.computesTargets(g) {
-		return false
-	}
 	// Labels that a private table stands for keep their addresses, so nothing would be gained.
-	hasPrivateCopy := func(table labelTable) bool {
-		return slices.ContainsFunc(g.Tables, func(private Table) bool { return private.Addr == table.base })
-	}
-	return !slices.ContainsFunc(tables, hasPrivateCopy)
+	return err == nil && !t.computesTargets(g) && !hasPrivateCopy(g, tables)
+}
+
+// hasPrivateCopy reports whether a private table stands for any of some tables.
+func hasPrivateCopy(g *Graph, tables []labelTable) bool {
+	return slices.ContainsFunc(g.Tables, func(private Table) bool {
+		return slices.ContainsFunc(tables, func(t labelTable) bool { return private.Addr == t.base })
+	})
 }
 
 // computesTargets reports whether an unresolved jump may take its target from anything but a word of memory.
@@ -182,10 +202,10 @@ func (p *Program) computesTargets(g *Graph) bool {
 		var op isa.Operation
 		for _, in := range p.Instructions(&g.Blocks[work[0]]) {
 			op = in.Operation()
-			if op.Op == isa.Load64 || op.Op == isa.Move && !regs.Has(op.Src) {
+			if op.Op == isa.Move && !regs.Has(op.Src) {
 				regs &^= op.Dst.Set()
 			} else {
-				regs = (regs | in.Effects().Writes) &^ wordsLoadedBy(in)
+				regs = (regs | in.Effects().Writes) &^ in.LoadedWords()
 			}
 		}
 		isLoaded := op.Op == isa.JumpMem || op.Op == isa.JumpReg && !regs.Has(op.Src)
@@ -198,14 +218,6 @@ func (p *Program) computesTargets(g *Graph) bool {
 		}
 	}
 	return false
-}
-
-// wordsLoadedBy returns the registers that a load of a pair, or one that advances its base, fills from memory.
-func wordsLoadedBy(in *decode.Inst) isa.Regs {
-	if a, ok := in.Access(); ok && !a.IsStore && a.Size == pointerSize {
-		return a.Regs[0].Set() | a.Regs[1].Set()
-	}
-	return 0
 }
 
 // enterAtLabels makes the labels of a threaded function entries, and its kept calls places outside it.

@@ -33,7 +33,12 @@ func assembleCalls(t *testing.T, changes edits) *checker {
 
 func linkCalls(t *testing.T, mode string, changes edits) *checker {
 	t.Helper()
-	source, err := os.ReadFile("testdata/calls.s")
+	return linkEdited(t, testenv.X86, "testdata/calls.s", mode, changes)
+}
+
+func linkEdited(t *testing.T, machine testenv.Machine, file, mode string, changes edits) *checker {
+	t.Helper()
+	source, err := os.ReadFile(file)
 	mustSucceed(t, err)
 	text := string(source)
 	for pair := range slices.Chunk(changes, 2) {
@@ -52,7 +57,7 @@ func linkCalls(t *testing.T, mode string, changes edits) *checker {
 	}
 	path := filepath.Join(t.TempDir(), "calls")
 	mustSucceed(t, os.WriteFile(path+".s", []byte(text), 0o600))
-	testenv.Output(t, testenv.Need(t, "gcc"), "-nostdlib", mode, path+".s", "-o", path)
+	testenv.Output(t, machine.Tool(t, "gcc"), "-nostdlib", mode, path+".s", "-o", path)
 	img, err := elfimage.Open(path)
 	mustSucceed(t, err)
 	t.Cleanup(img.Close)
@@ -80,7 +85,7 @@ func checkerOfOneFile(t *testing.T, img *elfimage.Image) *checker {
 	rules, err := rulesFor(img.Arch)
 	mustSucceed(t, err)
 	c := checkerOf(parallel.NewBudget(0), rules, img, img, &origin.Map{
-		Machine:  elf.EM_X86_64,
+		Machine:  img.Arch.Machine,
 		Spans:    readRecords[origin.Span](t, img, ".debug_spans"),
 		Contexts: readRecords[origin.Context](t, img, ".debug_contexts"),
 	})
@@ -165,12 +170,17 @@ type wrongCalls map[string]struct {
 
 func (cases wrongCalls) run(t *testing.T) {
 	t.Helper()
+	cases.runOn(t, assembleCalls)
+}
+
+func (cases wrongCalls) runOn(t *testing.T, assemble func(*testing.T, edits) *checker) {
+	t.Helper()
 	testenv.SkipIfShort(t)
 	t.Parallel()
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			err := assembleCalls(t, c.edits).checkCode(t.Context())
+			err := assemble(t, c.edits).checkCode(t.Context())
 			if v, ok := errors.AsType[*Violation](err); !ok || !strings.Contains(v.Detail, c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}

@@ -25,6 +25,10 @@ type function struct {
 	starts    *addressSet  // see oldStarts
 	frames    []frameRow   // see frameAt
 	lastPiece *function    // the last that counted in pieces
+
+	// These hold even if some words do not decode. See addressFlow.
+	paired     []reference // only where there is no summary
+	loosePages []reference
 }
 
 func listFunctions(fdes []unwind.FDE, goFuncs []gotables.Func) []function {

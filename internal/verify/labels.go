@@ -76,7 +76,7 @@ func (p *paths) jumpsToLoadedWord(jump uint64, seen map[registerAt]bool) bool {
 			work = append(work, registerAt{before.addr, at.reg})
 		case op.Op == isa.Move:
 			work = append(work, registerAt{before.addr, op.Src})
-		case op.Op != isa.Load64:
+		case !before.LoadedWords().Has(at.reg):
 			return false
 		}
 	}

@@ -351,8 +351,6 @@ func (c *checker) checkPages() {
 	for i := range c.originals {
 		f := &c.originals[i]
 		c.checkPagedHolders(addressRange{f.start, f.end}, reaimed)
-		if f.summary != nil {
-			checkLoose(f.summary.loosePages)
-		}
+		checkLoose(f.loosePages)
 	}
 }

@@ -122,7 +122,7 @@ func (w *frameWalk) step(at framePlace) error {
 	return nil
 }
 
-// passInnerCall takes a path past a call that is itself inlined, and reports whether it leaves the return address alone.
+// passInnerCall takes a path past a call that is itself inlined. It reports false if that reads the return address.
 func (w *frameWalk) passInnerCall(at *framePlace, opening *newInstruction) bool {
 	at.afterCall = true
 	call, _ := w.oldAt(opening.old)

@@ -88,13 +88,16 @@ func (c *checker) surveyOriginal(ctx context.Context) error {
 func (c *checker) surveyFunction(f *function, found *codeSummary, flow *addressFlow) {
 	*found = codeSummary{references: found.references[:0], tables: found.tables[:0], calls: found.calls[:0]}
 	decodes := c.surveyCode(f, found)
+	whole := len(found.references)
 	flow.survey(addressRange{f.start, f.end}, found)
 	c.checkReferences(found.references)
+	f.loosePages = found.loosePages
 	if !decodes {
+		f.paired = slices.Clone(found.references[whole:])
 		return
 	}
 	f.summary = &codeSummary{references: slices.Clone(found.references), jumpsIndirectly: found.jumpsIndirectly}
-	f.summary.loosePages, f.summary.labelTables = found.loosePages, found.labelTables
+	f.summary.labelTables = found.labelTables
 	if found.jumpsIndirectly {
 		f.summary.jumpsTwice = found.jumpsTwice
 		isEntry := func(ref reference) bool { return ref.kind == operandRef && uint64(ref.target) == f.start }
@@ -306,7 +309,7 @@ func (c *checker) allReferences(yield func(reference) bool) {
 		return !slices.ContainsFunc(references, func(ref reference) bool { return !yield(ref) })
 	}
 	for i := range c.originals {
-		if s := c.originals[i].summary; s != nil && !each(s.references) {
+		if s := c.originals[i].summary; s != nil && !each(s.references) || !each(c.originals[i].paired) {
 			return
 		}
 	}

@@ -33,6 +33,7 @@ func Arch() *isa.Arch {
 		FramePointer:      RBP,
 		Link:              isa.NoReg,
 		CallerSaved:       callerSaved,
+		Arguments:         callerSaved &^ RAX.Set(),
 		Result:            RAX,
 		Results:           1<<RAX | 1<<RDX,
 		CallScratch:       R11,

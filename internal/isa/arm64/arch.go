@@ -35,8 +35,8 @@ func Arch() *isa.Arch {
 		FramePointer:  FP,
 		Link:          LR,
 		CallerSaved:   callerSaved,
+		Arguments:     1<<9 - 1, // x8 points at a large result
 		Result:        X0,
-		PassesInResult: true,
 		Results:       1<<X0 | 1<<X1,
 		CallScratch:   X17,
 		GoScratch:     X17,

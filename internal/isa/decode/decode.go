@@ -127,6 +127,17 @@ func (i *Inst) Access() (a isa.Access, ok bool) {
 	return a, false
 }
 
+// LoadedWords returns the registers that a plain load fills with eight bytes each.
+func (i *Inst) LoadedWords() isa.Regs {
+	if a, ok := i.Access(); ok && !a.IsStore && a.Size == 8 {
+		return a.Regs[0].Set() | a.Regs[1].Set()
+	}
+	if op := i.Operation(); op.Op == isa.Load64 {
+		return op.Dst.Set()
+	}
+	return 0
+}
+
 // Has reports whether the instruction has a trait.
 func (i *Inst) Has(trait isa.Trait) bool {
 	switch i.machine {
