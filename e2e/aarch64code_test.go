@@ -4,11 +4,10 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/temper-opt/temper/internal/testkit/testenv"
 )
 
 // An aarch64Code is an instruction. The tests know the few encodings that they need, so as not to rely on Temper's.
@@ -86,15 +85,14 @@ func TestAArch64ProtectionIsEnforced(t *testing.T) {
 	}
 
 	_, function := p.lookUp(t, "marked")
-	written, content := openImage(t, output), readFile(t, output)
+	written := openImage(t, output)
 	copied, ok := written.copyOf(function)
 	if !ok {
 		t.Fatal("marked has no copy")
 	}
-	const nop = 0xd503201f
-	segment := written.segmentAt(copied.Value)
-	binary.LittleEndian.PutUint32(content[copied.Value-segment.Vaddr+segment.Off:], nop)
-	unmarked := tempFile(t, executableName)
-	testenv.WriteProgram(t, unmarked, content)
-	wantSignal(syscall.SIGILL, unmarked)
+	entry := copied.Value - written.base()
+	if got := run(t, nil, output, "call", strconv.FormatUint(entry, 10)); got.status != 0 {
+		t.Errorf("a call to the copy's mark ended with status %d", got.status)
+	}
+	wantSignal(syscall.SIGILL, output, "call", strconv.FormatUint(entry+4, 10))
 }

@@ -14,7 +14,11 @@ framed_function \name
 	mov w0, w0
 	address x1, .L\name\()_table
 	\load
+.ifnc \entry, from_table
+.ifnc \entry, absolute
 	adr x3, .L\name\()_label
+.endif
+.endif
 	\sum
 	br x2
 .L\name\()_label:

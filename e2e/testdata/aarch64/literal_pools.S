@@ -37,7 +37,7 @@ function formed_nearby
 	sbfx x2, x2, #0, #26
 	add x1, x1, x2, lsl #2
 	adr x2, callee
-	sub x0, x1, x2
+	eor x0, x1, x2
 	ret
 end_function formed_nearby
 
@@ -58,7 +58,7 @@ function pool_inside
 	adr x2, 1b
 	add x1, x2, x1, lsl #2
 	adr x2, callee
-	sub x0, x1, x2
+	eor x0, x1, x2
 	ret
 end_function pool_inside
 
@@ -69,7 +69,7 @@ function pool_by_page
 	sbfx x1, x1, #0, #26
 	add x1, x2, x1, lsl #2
 	adr x2, callee
-	sub x0, x1, x2
+	eor x0, x1, x2
 	ret
 1:	.long 0x94000000 + ((callee - .) >> 2 & 0x3ffffff)
 end_function pool_by_page

@@ -24,7 +24,6 @@ framed_function hoisted
 	add x2, x20, w2, sxtb #2
 	br x2
 	case .Lstop
-	in_copy
 	pop_frame ret
 	case .Ladd
 	add x0, x0, #3
@@ -33,7 +32,6 @@ framed_function hoisted
 	add x0, x0, x0
 	b 1b
 	case .Lnegate
-	in_copy
 	neg x0, x0
 	b 1b
 end_function hoisted

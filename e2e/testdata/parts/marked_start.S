@@ -23,6 +23,10 @@ _start:
 	.size _start, . - _start
 #endif
 
+// As in other programs, something stands between the last function and the first constant.
+	.section .fini, "ax"
+	udf #0
+
 	.data
 	.p2align 3
 	.globl __dso_handle

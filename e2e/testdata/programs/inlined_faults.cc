@@ -9,7 +9,8 @@
 //@ inlined: total_of>load
 //@ build: g++ -O2 pie -fcf-protection -Wl,-z,shstk
 //@ not-inlined: load
-//@ aarch64: -O2 gcc unprotected
+//@ aarch64: -O2 gcc
+//@ status: 11
 //@ inlined: total_of>load
 #include "test.h"
 #include <exception>

@@ -3,7 +3,7 @@
 //@ build: gcc -O2 pie -fno-toplevel-reorder
 //@ build: gcc -O2 nopie strip -fno-toplevel-reorder
 //@ build: clang-22 -O2 pie lld strip
-//@ aarch64: -O2 clang unprotected
+//@ aarch64: -O2 clang lld
 #include "test.h"
 
 extern const char __start_allocator[], __stop_allocator[];
