@@ -47,7 +47,9 @@ func buildForms(t *testing.T, flags ...string) (program string) {
 
 func formsPair(t *testing.T, counting bool, flags ...string) *pair {
 	t.Helper()
-	return rewrite(t, buildForms(t, flags...), counting, temper.Selection{})
+	p := rewrite(t, buildForms(t, flags...), counting, temper.Selection{})
+	p.newPlace(p.symbol("spins")) // a copy that is not proved would be left out
+	return p
 }
 
 func (p *pair) word(addr uint64) uint32 { return binary.LittleEndian.Uint32(p.after.From(addr)) }
@@ -233,6 +235,12 @@ func TestAArch64JumpTables(t *testing.T) {
 		"another restored entry":      {p.addToWord(restore, 1<<atRn), readLater},
 	})
 
+	// Here the original bounds the index too, so that only the guard's own branch is wrong.
+	const maskIndex = 0x92400400 // and x0, x0, #3
+	spot := p.symbol("by_words") + 24
+	err := p.checkEdited(map[uint64]uint32{spot: maskIndex}, p.put(p.newPlace(spot), maskIndex), p.flip(guard+4, 0))
+	p.wantMessage("a needless guard that leaves on the opposite condition", err, wrongTable)
+
 	// The original's own check is worth nothing if the index or the flags change before its branch.
 	between := p.symbol("by_bytes") + 12
 	for what, w := range map[string]uint32{"a new index": 0x2a0603e0, "new flags": 0xf10000df} { // mov w0, w6; cmp x6, #0
@@ -323,9 +331,10 @@ func TestAArch64MarkerStaysRightAfterACall(t *testing.T) {
 }
 
 func TestAArch64Veneers(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	// The new code starts just within the reach of the old, and ends beyond it.
-	const reach, margin = 128 << 20, 0x270000
+	const reach, margin = 128 << 20, 0x1b1000
 	p := formsPair(t, false, withBTI, fmt.Sprintf("-DBSS=%d", reach-margin))
 	isVeneer := func(in instruction) bool { return in.kind == origin.Veneer }
 	toCopy := p.find(func(in instruction) bool { return isVeneer(in) && in.Target(in.addr) > in.addr }).addr

@@ -176,12 +176,14 @@ func (p *paths) trace(d *dispatch) error {
 
 // bound returns a number that the index is below, by a guard or else by the original's own instructions.
 func (p *paths) bound(d *dispatch) uint64 {
-	in, ok := p.previous(d.start.addr)
 	if g := d.baseGuard; g != nil && g.end == d.start.addr {
 		return p.indexCount(g.start, d.old.Mem)
 	}
-	if ok && in.inserted() && p.rules.IsGuardBranch(in.Inst) && p.onlyFallsInto(d.start.addr) {
-		return cmp.Or(p.guardBound(d, &in), maxEntries+1)
+	// A transfer passes whatever looks like a guard, so it must be a right one even if the index needs none.
+	if branch, ok := p.previous(d.start.addr); ok && branch.inserted() && branch.Flow == isa.Branch {
+		if compare, ok := p.previous(branch.addr); ok && p.isGuard(&compare) {
+			return cmp.Or(p.guardBound(d, &compare, &branch), maxEntries+1)
+		}
 	}
 	return p.indexCount(d.start.addr, d.old.Mem)
 }
@@ -202,14 +204,11 @@ func (p *paths) widenBounds() (widened bool) {
 
 // guardBound returns the number that the comparison before a guard's branch keeps the index below, or zero.
 // It records where the branch goes.
-func (p *paths) guardBound(d *dispatch, branch *newInstruction) uint64 {
-	compare, ok := p.previous(branch.addr)
-	if !ok {
-		return 0
-	}
+func (p *paths) guardBound(d *dispatch, compare, branch *newInstruction) uint64 {
 	limit := compare.Limit()
 	testsIndex := limit.Reg == d.old.Mem.Index && limit.Bits >= d.old.Mem.Extension.Bits()
-	if !p.isGuard(&compare) || !testsIndex || !p.rules.MayDispatch(compare.bytes) || !p.onlyFallsInto(branch.addr) {
+	isWhole := p.onlyFallsInto(branch.addr) && p.onlyFallsInto(d.start.addr)
+	if !testsIndex || !isWhole || !p.rules.MayDispatch(compare.bytes) || !p.rules.IsGuardBranch(branch.Inst) {
 		return 0
 	}
 	d.guarded, d.fallback = true, branch.target()

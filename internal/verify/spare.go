@@ -26,6 +26,8 @@ func (c *checker) isReplaced(addr uint64, reg isa.Reg, branches int) bool {
 	for {
 		in, ok := c.oldAt(addr)
 		switch {
+		case addr == endlessLoop:
+			return true
 		case !ok, in.Effects().Reads.Has(reg):
 			return false
 		case in.Effects().Replaces.Has(reg):
@@ -43,7 +45,7 @@ func (c *checker) isReplaced(addr uint64, reg isa.Reg, branches int) bool {
 // isReadInRun reports whether the straight code from addr to the next transfer reads a register before it replaces it.
 func (c *checker) isReadInRun(addr uint64, reg isa.Reg) bool {
 	f := c.oldFunctionAt(addr)
-	if f != nil && !c.registerUse(f).named.Has(reg) {
+	if addr == endlessLoop || f != nil && !c.registerUse(f).named.Has(reg) {
 		return false
 	}
 	read, _ := c.readRun(addr)

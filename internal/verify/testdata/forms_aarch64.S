@@ -84,9 +84,11 @@ function main
 end main
 
 #ifdef BSS
-// Its copy pushes others beyond the reach of their old entries.
+// Its copy is three times as long, and pushes others beyond the reach of their old entries.
 function huge
-	.fill 320000, 4, 0x91000400 // add x0, x0, #1
+.rept 150000
+	ldr x1, wide
+.endr
 	b leaf
 end huge
 #endif
@@ -274,6 +276,15 @@ plain_store:
 2:	mov x0, x2
 	ret
 end not_exclusive
+
+// It is never called.
+function spins
+	bti c
+	open
+	address x8, clip
+	blr x8
+1:	b 1b
+end spins
 
 #ifdef LARGE
 // It has too many pages to place, and each test of a bit has one way that it does not reach.
