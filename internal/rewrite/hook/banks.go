@@ -11,7 +11,8 @@ import (
 //
 // Each bank has a byte for each counter, which holds what the bank has added to that counter in advance, and four bytes
 // for each site's countdown. After the banks comes a line that the routine fills in: the line's own address, and the
-// main thread's lowest stack pointer. Until then that is zero, so every thread passes for the main one.
+// main thread's lowest stack pointer, perhaps with a mask. Until then all is zero, so every thread passes for the main
+// one.
 type Banks struct {
 	Stride   uint32 // the length of a bank, which some code needs to be a power of two
 	counters uint32
