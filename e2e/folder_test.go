@@ -82,10 +82,10 @@ func TestFolderKeepsLinksAndTwins(t *testing.T) {
 
 func TestFolderGoesOnPastRefusedModules(t *testing.T) {
 	s := newSite(t, `prefix app; program app/bin/profiled "$SRC/work.c" -pg
-		library app/lib/arm.so -DOTHER; printf '\267' | dd of=app/lib/arm.so bs=1 seek=18 conv=notrunc
+		library app/lib/riscv.so -DOTHER; printf '\363' | dd of=app/lib/riscv.so bs=1 seek=18 conv=notrunc
 		head -c 3000 app/lib/libwork.so >app/lib/cut.so`)
 	got := s.rewrites(`temper optimize app -o out --all`, "bin/app", libwork)
-	s.wantIn(got.module("arm.so").Refused, "x86-64")
+	s.wantIn(got.module("riscv.so").Refused, "x86-64")
 	s.wantIn(got.module("profiled").Refused, "-pg")
 	s.run(`temper verify app out; same app/bin/app out/bin/app; cmp app/lib/cut.so out/lib/cut.so`)
 	s.fails(`temper optimize app -o none --all --only-module profiled`, "can be rewritten: bin/profiled")

@@ -97,7 +97,8 @@ end skipped
 	site := func(label string, length, at uint8) lift.Site {
 		addr := p.Addr(label)
 		ref := isa.Ref{Kind: isa.Rel32, At: at}
-		return lift.Site{Addr: addr, End: addr + uint64(length), Target: p.Addr("callee"), Ref: ref}
+		end := addr + uint64(length)
+		return lift.Site{Addr: addr, End: end, Target: p.Addr("callee"), Ref: ref, IsCall: label == "calls"}
 	}
 	want := []lift.Site{site("calls", 5, 1), site("branches", 6, 2), site("jumps", 5, 1)}
 	if got := slices.Collect(p.Sites); !slices.Equal(got, want) {

@@ -98,7 +98,7 @@ func (b *builder) reject(load int32) {
 func (b *builder) rejectFlagReaders() (changed bool) {
 	var kept []dispatch
 	for _, d := range b.dispatches {
-		if d.Guarded && b.flagsLiveAt(&d) {
+		if d.ChecksIndex && b.flagsLiveAt(&d) {
 			b.reject(d.load)
 		} else {
 			kept = append(kept, d)

@@ -76,6 +76,9 @@ func (s *scanner) scan(pt *part) {
 		return
 	}
 	s.scanPages(pt)
+	if s.Arch.HasPages && !s.Image.Movable() && pt.goFunc == nil {
+		s.scanNumbers(pt)
+	}
 	for _, target := range s.inner {
 		s.targets.add(target)
 		if !s.starts.has(target) {

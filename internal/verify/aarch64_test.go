@@ -37,6 +37,9 @@ const (
 
 const withBTI, withoutBTI = "-DFEATURES=3", "-DFEATURES=2"
 
+// withoutThreads gives a program an import. Only its imports can show that it starts no threads.
+const withoutThreads = "-Wl,-u,getpid,--no-as-needed,-lc"
+
 func buildForms(t *testing.T, flags ...string) (program string) {
 	t.Helper()
 	program = filepath.Join(t.TempDir(), "forms")
@@ -73,6 +76,12 @@ func (p *pair) addToWord(addr uint64, n int32) corruption { return p.put(addr, p
 
 func (p *pair) putJump(addr, to uint64) corruption {
 	return p.put(addr, jumpWord|uint32(to-addr)>>2&0x03ffffff)
+}
+
+// pageOf returns an adrp of a register, to stand at from.
+func pageOf(reg uint32, from, to uint64) uint32 {
+	pages := uint32(to>>12 - from>>12)
+	return adrpWord | pages&3<<29 | pages>>2&0x7ffff<<5 | reg
 }
 
 // findIn returns the address of the first instruction of a kind, in the copy of a function, that matches.
@@ -129,7 +138,7 @@ func (p *pair) wantMessage(what string, err error, message string) {
 	}
 }
 
-// checkEdited changes the original and the old part of the output alike, and then the output alone. That gives what
+// checkEdited changes words of the original and all their copies alike, and then the output alone. That gives what
 // a rewriter would write if it overlooked something in the original.
 func (p *pair) checkEdited(inOld map[uint64]uint32, inNew ...corruption) error {
 	old, now := bytes.Clone(p.before.Data), bytes.Clone(p.after.Data)
@@ -137,6 +146,12 @@ func (p *pair) checkEdited(inOld map[uint64]uint32, inNew ...corruption) error {
 		offset, _ := p.before.Offset(addr, 4)
 		binary.LittleEndian.PutUint32(old[offset:], w)
 		p.put(addr, w)(now)
+	}
+	for _, in := range p.instructions() {
+		span, _ := p.origins.Lookup(in.addr)
+		if w, isEdited := inOld[span.OldAt(in.addr)]; isEdited && in.kind == origin.Copied {
+			p.put(in.addr, w)(now)
+		}
 	}
 	together(inNew...)(now)
 	return verify.CheckAnyBuild(p.Context(), must(elfimage.Parse(old)), must(elfimage.Parse(now)))
@@ -207,15 +222,24 @@ func TestAArch64JumpTables(t *testing.T) {
 	guard := p.findIn("by_words", origin.Inserted, compares)
 	sparing := p.findIn("by_words", origin.Recoded, does(isa.LoadSigned32))
 	narrowed := p.findIn("by_addresses", origin.Recoded, sums)
+	baseGuard := p.findIn("by_spilled", origin.Inserted, flows(isa.Branch)) - 4
 	restore := p.findIn("by_halves", origin.Inserted, does(isa.MoveImm))
 	useAsScratch := func(reg uint32) corruption {
 		return together(p.putRegister(sparing-8, atRd, reg), p.putRegister(sparing-4, atRd, reg),
 			p.putRegister(sparing-4, atRn, reg), p.putRegister(sparing, atRn, reg))
 	}
+	compareIn := func(reg uint32) (all corruption) {
+		all = together(p.putRegister(baseGuard-4, atRn, reg), p.putRegister(baseGuard, atRn, reg))
+		for at := baseGuard - 8; at <= baseGuard+4; at += 4 {
+			all = together(all, p.putRegister(at, atRd, reg))
+		}
+		return all
+	}
 	if _, err := p.check(together(useAsScratch(16), useAsScratch(17))); err != nil {
 		t.Errorf("the other spare register gives %v", err)
 	}
 	const wrongTable, readLater = "wrong jump table", "may be read later"
+	const noWayBack, notInserted = "does not go to the original as it was", "does more than it may"
 	p.wantRefusals(map[string]refusal{
 		"another entry":               {p.addToWord(p.after.Section(origin.TableSection).Addr, 1), wrongTable},
 		"a table that starts late":    {p.addToWord(borrowing-4, 4<<atOffset), wrongTable},
@@ -232,25 +256,30 @@ func TestAArch64JumpTables(t *testing.T) {
 		"a scratch that is in use":    {useAsScratch(5), readLater},
 		"a scratch that callers keep": {useAsScratch(19), readLater},
 		"another base for an address": {p.putRegister(narrowed, atRn, 0), wrongTable},
+		"a guard of another base":     {p.putRegister(baseGuard, atRm, 5), notInserted},
+		"a guard of another table":    {p.addToWord(baseGuard-4, 4<<atOffset), wrongTable},
+		"a guard that lets others on": {p.flip(baseGuard+7, 0), notInserted},
+		"a guard that leaves astray":  {p.addToWord(baseGuard+4, 1<<atRn), noWayBack},
+		"a guard in a live register":  {compareIn(5), noWayBack},
 		"another restored entry":      {p.addToWord(restore, 1<<atRn), readLater},
 	})
 
 	// Here the original bounds the index too, so that only the guard's own branch is wrong.
 	const maskIndex = 0x92400400 // and x0, x0, #3
 	spot := p.symbol("by_words") + 24
-	err := p.checkEdited(map[uint64]uint32{spot: maskIndex}, p.put(p.newPlace(spot), maskIndex), p.flip(guard+4, 0))
+	err := p.checkEdited(map[uint64]uint32{spot: maskIndex}, p.flip(guard+4, 0))
 	p.wantMessage("a needless guard that leaves on the opposite condition", err, wrongTable)
 
 	// The original's own check is worth nothing if the index or the flags change before its branch.
 	between := p.symbol("by_bytes") + 12
 	for what, w := range map[string]uint32{"a new index": 0x2a0603e0, "new flags": 0xf10000df} { // mov w0, w6; cmp x6, #0
-		p.wantMessage(what, p.checkEdited(map[uint64]uint32{between: w}, p.put(p.newPlace(between), w)), wrongTable)
+		p.wantMessage(what, p.checkEdited(map[uint64]uint32{between: w}), wrongTable)
 	}
 }
 
 func TestAArch64Counters(t *testing.T) {
 	t.Parallel()
-	p := formsPair(t, true, withBTI)
+	p := formsPair(t, true, withBTI, withoutThreads)
 	const savePair, restorePair = 0xa9bf47f0, 0xa8c147f0
 	is := func(w uint32) func(instruction) bool {
 		return func(in instruction) bool { return p.word(in.addr) == w }
@@ -261,13 +290,14 @@ func TestAArch64Counters(t *testing.T) {
 		return together(p.putRegister(store-8, atRd, reg), p.putRegister(store-4, atRd, reg),
 			p.putRegister(store-4, atRn, reg), p.putRegister(store, atRd, reg))
 	}
+	dataPage := pageOf(p.word(spare-16)&31, spare-16, p.symbol("shared"))
 	const leavesTrace, readLater = "does not keep the program's state", "read later"
 	holding := p.findIn("holds_scratch", origin.Inserted, func(in instruction) bool {
 		return does(isa.Store64)(in) && in.Operation().Mem.Base == 17
 	})
 	p.wantRefusals(map[string]refusal{
 		"a value that is kept in x16":     {countIn(holding, 16), readLater},
-		"a counter in the program's data": {p.addToWord(spare-16, -32<<3), "adds to something else"},
+		"a counter in the program's data": {p.put(spare-16, dataPage), "adds to something else"},
 		"a store to another word":         {p.addToWord(spare, 1<<atOffset), leavesTrace},
 		"a sum that sets the flags":       {p.flip(spare-1, 5), leavesTrace},
 		"a register that callers keep":    {countIn(spare, 22), readLater},
@@ -279,14 +309,13 @@ func TestAArch64Counters(t *testing.T) {
 	// With no call that may pass a linker's code, callers may keep values in x16 and x17.
 	call := p.symbol("main") + 28
 	const moveToX16, move = 0xaa1503f0, 0xaa1503e0 // from x21
-	p.wantMessage("a function with no indirect call",
-		p.checkEdited(map[uint64]uint32{call: move}, p.put(p.newPlace(call), move)), readLater)
-	p.wantMessage("a function that names x16",
-		p.checkEdited(map[uint64]uint32{call - 4: moveToX16}, p.put(p.newPlace(call-4), moveToX16)), readLater)
+	p.wantMessage("a function with no indirect call", p.checkEdited(map[uint64]uint32{call: move}), readLater)
+	p.wantMessage("a function that names x16", p.checkEdited(map[uint64]uint32{call - 4: moveToX16}), readLater)
 
 	const ldxr, stxr = 0xc85f7c22, 0xc8007c23
 	load, store := p.symbol("plain_load"), p.symbol("plain_store")
-	err := p.checkEdited(map[uint64]uint32{load: ldxr, store: stxr}, p.put(p.newPlace(load), ldxr), p.put(p.newPlace(store), stxr))
+	edits := map[uint64]uint32{load: ldxr, store: stxr}
+	err := p.checkEdited(edits)
 	p.wantMessage("a counter in an exclusive pair", err, "before its store")
 }
 
@@ -295,15 +324,11 @@ func TestAArch64ErratumIsNotCreated(t *testing.T) {
 	p := formsPair(t, false, withBTI, "-DLARGE")
 	old := p.symbol("straight") + 4
 	old += (0xff8 - p.newPlace(old)) % isa.RefPageSize
-	pageOf := func(from, to uint64) uint32 {
-		pages := uint32(to>>12 - from>>12)
-		return adrpWord | pages&3<<29 | pages>>2&0x7ffff<<5 | 1
-	}
 	const fromStack, fromPage = ldrWord | 31<<atRn | 2, ldrWord | 1<<atRn | 3
 	with := func(old uint64) error {
 		now := p.newPlace(old)
-		edits := map[uint64]uint32{old: pageOf(old, p.symbol("shared")), old + 4: fromStack, old + 8: fromPage}
-		return p.checkEdited(edits, p.put(now, pageOf(now, p.symbol("shared")), fromStack, fromPage))
+		edits := map[uint64]uint32{old: pageOf(1, old, p.symbol("shared")), old + 4: fromStack, old + 8: fromPage}
+		return p.checkEdited(edits, p.put(now, pageOf(1, now, p.symbol("shared")), fromStack, fromPage))
 	}
 	p.wantMessage("an adrp at 0xff8", with(old), "run it wrongly")
 	p.wantMessage("an adrp at 0xffc", with(old+4), "run it wrongly")
@@ -322,7 +347,7 @@ func TestAArch64MarkerStaysRightAfterACall(t *testing.T) {
 	span := p.origins.Spans[p.origins.Find(call)]
 	after := uint64(span.Old) + call + 4 - uint64(span.New)
 	with := func(marker uint32) error {
-		return p.checkEdited(map[uint64]uint32{after: marker}, p.put(p.newPlace(after), marker))
+		return p.checkEdited(map[uint64]uint32{after: marker})
 	}
 	p.wantMessage("a jump between a call and its marker", with(btiJWord), "no branch marker")
 	if err := with(btiCWord); err != nil {

@@ -31,13 +31,12 @@ func (c *checker) readBaseGuard(first *newInstruction) (g baseGuard, ok bool) {
 		}
 	}
 	old, ok := c.oldAt(first.old)
-	page, offset, compare, branch := code[0].Operation(), code[1].Operation(), code[2].Operation(), &code[3]
+	page, offset, branch := code[0].Operation(), code[1].Operation(), &code[3]
 	var formed state
 	base := old.Operation().Mem.Base
 	ok = ok && readsTable(old.Operation()) &&
 		c.setRegister(&formed, &code[0].instruction, &page) && c.setRegister(&formed, &code[1].instruction, &offset) &&
-		offset.Dst == page.Dst && compare.Op == isa.Compare && compare.Dst == base && compare.Src == page.Dst &&
-		branch.Flow == isa.Branch && branch.Cond == c.arch.Equal.Opposite()
+		offset.Dst == page.Dst && c.rules.LeavesUnlessEqual(c.newFrom(code[2].addr), base, page.Dst)
 	if !ok {
 		return g, false
 	}

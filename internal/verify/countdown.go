@@ -68,7 +68,8 @@ func (c *checker) readDetour(
 // insertedAfter returns the instruction at addr, if it has a flow, the origin of first and a depth of zero.
 func (c *checker) insertedAfter(first *newInstruction, addr uint64, flow isa.Flow) (in newInstruction, ok bool) {
 	ok = c.readNew(&in, addr, first.span)
-	return in, ok && in.Flow == flow && in.hasOriginOf(first) && in.depth == 0
+	ok = ok && in.Flow == flow && in.hasOriginOf(first) && in.depth == 0
+	return in, ok && (flow != isa.Branch || c.rules.RunsAnywhere(in.bytes))
 }
 
 // selector is code that reads the line after the banks from its second word on, and then branches to another copy of

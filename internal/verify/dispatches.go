@@ -278,7 +278,7 @@ func (p *paths) checkDispatch(d *dispatch) error {
 		return violation(BadTable, at, "another table than its own does not go to the original as it was")
 	}
 	setsFlags := func(in instruction) bool { return in.FlagEffects() != isa.FlagEffects{} }
-	changesFlags := d.guarded || d.baseGuard != nil || slices.ContainsFunc(d.recoded, setsFlags)
+	changesFlags := d.guarded || slices.ContainsFunc(d.recoded, setsFlags)
 	if changesFlags && p.flagsLive(d.start.old, d.start.old) {
 		return violation(BadTable, at, "it changes flags that are read later")
 	}

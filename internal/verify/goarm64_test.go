@@ -48,11 +48,25 @@ func (p goPair) editRow(table gotables.Table, addr uint64, edit func(rows gotabl
 	rows := p.now.Rows(f, table, nil)
 	old := encodeRows(rows)
 	edit(rows, rows.Find(uint32(addr-f.Entry)))
-	edited := encodeRows(rows)
+	edited := encodeRows(joinRows(rows))
 	if !bytes.HasPrefix(p.after.From(p.table(f, field)), old) || len(edited) > len(old) {
 		p.Fatalf("table %d cannot be changed in place at %#x", table, addr)
 	}
 	return p.at(p.table(f, field), func(b []byte) { copy(b, edited) })
+}
+
+// joinRows leaves no empty row and no two in a row with one value, which the encoding does not allow.
+func joinRows(rows gotables.Rows) (joined gotables.Rows) {
+	for _, row := range rows {
+		switch last := len(joined) - 1; {
+		case row.End == joined.Len():
+		case last >= 0 && joined[last].Value == row.Value:
+			joined[last].End = row.End
+		default:
+			joined = append(joined, row)
+		}
+	}
+	return joined
 }
 
 // allowPreemption makes the first instruction of an unsafe stretch a safe point.

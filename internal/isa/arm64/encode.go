@@ -68,6 +68,9 @@ func option(e isa.Extension) Word { return [...]Word{3, 0, 1, 2, 4, 5, 6}[e] << 
 // Compare returns cmp a, b.
 func Compare(a, b isa.Reg) Word { return 0xeb00001f | field(b, rm) | field(a, rn) }
 
+// Xor returns eor dst, a, b.
+func Xor(dst, a, b isa.Reg) Word { return 0xca000000 | field(b, rm) | field(a, rn) | field(dst, rd) }
+
 // CompareImm returns cmp r, #n, of 32 or 64 bits, for n below 4096.
 func CompareImm(r isa.Reg, width uint8, n uint32) Word {
 	return Word(width>>6)<<31 | 0x7100001f | Word(n)<<10 | field(r, rn)

@@ -22,6 +22,7 @@ func TestEncodesWhatLLVMReads(t *testing.T) {
 		{arm64.AddIndex(x3, signedByte), "add x3, x9, w17, sxtb #2"},
 		{arm64.AddIndex(x3, isa.Memory{Base: x9, Index: x17, Scale: 1}), "add x3, x9, x17, uxtx"},
 		{arm64.Compare(x3, arm64.LR), "cmp x3, x30"},
+		{arm64.Xor(x3, arm64.X1, arm64.LR), "eor x3, x1, x30"},
 		{arm64.CompareImm(x9, 32, 4095), "cmp w9, #0xfff"},
 		{arm64.CompareImm(x9, 64, 1), "cmp x9, #0x1"},
 		{arm64.Load64.At(x3, arm64.SP, 32760), "ldr x3, [sp, #0x7ff8]"},

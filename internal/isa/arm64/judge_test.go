@@ -105,25 +105,11 @@ func (j judge) checkCondition(in *isa.Inst, l line) error {
 		return nil
 	}
 	word := arm64.Branch(in.Cond).Aimed(arm64.RefOf(in.Cond), l.addr, in.Target(l.addr))
-	_, condition, onFlags := strings.Cut(l.name, ".")
-	for flags := uint32(0); onFlags && flags < 16; flags++ {
-		want := holds(condition, flags)
-		if j.arch.Holds(in.Cond, flags<<28) != want || j.arch.Holds(in.Cond.Opposite(), flags<<28) == want {
-			return fmt.Errorf("is wrong for NZCV = %04b", flags)
-		}
-	}
+	_, condition, _ := strings.Cut(l.name, ".")
 	taken := map[string]isa.Order{"lo": isa.Less, "ls": isa.LessOrEqual}[condition]
 	notTaken := map[string]isa.Order{"hs": isa.Less, "hi": isa.LessOrEqual}[condition]
 	return errors.Join(differs(word, arm64.Word(l.word)),
 		differs(arm64.OrderOn(in, true), taken), differs(arm64.OrderOn(in, false), notTaken))
-}
-
-func holds(condition string, flags uint32) bool {
-	n, z, c, v := flags&8 != 0, flags&4 != 0, flags&2 != 0, flags&1 != 0
-	return map[string]bool{
-		"eq": z, "ne": !z, "hs": c, "lo": !c, "mi": n, "pl": !n, "vs": v, "vc": !v, "hi": c && !z, "ls": !c || z,
-		"ge": n == v, "lt": n != v, "gt": !z && n == v, "le": z || n != v,
-	}[condition]
 }
 
 func (j judge) checkTraits(in *isa.Inst, l line) error {

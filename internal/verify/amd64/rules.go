@@ -35,6 +35,10 @@ func (*rules) Errata([]byte, uint64) iter.Seq[uint64] { return func(func(uint64)
 
 func (*rules) MayDispatch([]byte) bool { return true }
 
+func (*rules) LeavesUnlessEqual([]byte, isa.Reg, isa.Reg) bool { return false }
+
+func (*rules) RunsAnywhere([]byte) bool { return true }
+
 func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == amd64.NotBelow
 }

@@ -101,6 +101,17 @@ func (*rules) IsGuardBranch(branch decode.Inst) bool {
 	return branch.Flow == isa.Branch && branch.Cond == arm64.NotBelow
 }
 
+// LeavesUnlessEqual knows "eor comparand, comparand, reg; cbnz comparand".
+func (*rules) LeavesUnlessEqual(code []byte, reg, comparand isa.Reg) bool {
+	const eor, cbnz word = 0xca000000, 0xb5000000
+	areDistinct := reg != comparand && reg < special && comparand < special
+	return areDistinct && wordAt(code) == eor.with(comparand, comparand).withSecond(reg) &&
+		wordAt(code[wordLen:])&^distanceBits(isa.Cond19) == cbnz.with(comparand, 0)
+}
+
+// RunsAnywhere refuses bc.cond, which came with Armv8.8.
+func (*rules) RunsAnywhere(branch []byte) bool { return !wordAt(branch).is(0xff000010, 0x54000010) }
+
 // SetByCall returns the link register.
 func (*rules) SetByCall() isa.Regs { return arm64.LR.Set() }
 

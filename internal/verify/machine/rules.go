@@ -35,6 +35,11 @@ type Rules interface {
 	// MayDispatch reports whether the instruction that starts code may be written for a jump table. Its operation is
 	// then all that it does. The decoder also gives operations to some encodings that trap.
 	MayDispatch(code []byte) bool
+	// LeavesUnlessEqual reports whether code starts with two instructions that branch exactly when a register differs
+	// from a comparand, and change nothing but that.
+	LeavesUnlessEqual(code []byte, reg, comparand isa.Reg) bool
+	// RunsAnywhere reports whether every processor of the architecture has a conditional branch.
+	RunsAnywhere(branch []byte) bool
 	// IsGuardBranch reports whether a branch that follows the comparison of a register with an immediate is taken
 	// exactly when the register, as an unsigned number, is not below the immediate.
 	IsGuardBranch(branch decode.Inst) bool

@@ -226,8 +226,37 @@ function clip
 	ret
 end clip
 
+// GCC keeps an interpreter's table in the frame.
+function by_spilled
+	bti c
+	sub sp, sp, #16
+	.cfi_def_cfa_offset 16
+	address x9, spilled
+	str x9, [sp, #8]
+	mov x5, x0
+	cmp w0, #3
+	b.hi 1f
+	ldr x1, [sp, #8]
+	ldrb w2, [x1, w0, uxtw]
+	adr x1, spill0
+	add x2, x1, w2, sxtb #2
+	br x2
+.irp n, 0, 1, 2, 3
+spill\n:	bti j
+	add x0, x5, #(\n * 5 + 2)
+	b 1f
+.endr
+1:	add sp, sp, #16
+	.cfi_def_cfa_offset 0
+	ret
+end by_spilled
+
+// Its label keeps its address, since the code measures from it.
 function by_addresses
 	bti c
+	adr x11, absolute0
+	adr x12, absolute3
+	sub x11, x12, x11
 	and x0, x0, #3
 	address x9, addresses
 	ldr x10, [x9, x0, lsl #3]
@@ -315,6 +344,7 @@ end large
 
 	.section .rodata
 bytes:	.byte (byte0 - byte0) / 4, (byte1 - byte0) / 4, (byte2 - byte0) / 4, (byte3 - byte0) / 4
+spilled: .byte (spill0 - spill0) / 4, (spill1 - spill0) / 4, (spill2 - spill0) / 4, (spill3 - spill0) / 4
 halves:	.hword (half0 - half0) / 4, (half1 - half0) / 4, (half2 - half0) / 4, (half3 - half0) / 4
 words:	.word word0 - words, word1 - words, word2 - words, word3 - words
 
@@ -324,7 +354,7 @@ addresses:
 	.quad absolute0, absolute1, absolute2, absolute3
 functions:
 	.quad literals, conditions, signed, resumed, by_bytes, by_halves, by_words, by_addresses, holds_scratch
-	.quad exclusive, not_exclusive, joins
+	.quad exclusive, not_exclusive, joins, by_spilled
 #ifdef LARGE
 	.quad large
 #endif

@@ -13,11 +13,11 @@ func (Target) Guard(code *target.Code, d *lift.Dispatch, entries int) isa.Cond {
 	return a64.NotBelow
 }
 
-// GuardBase adds a cmp with the guess.
+// GuardBase adds an eor with the guess, which keeps the flags.
 func (t Target) GuardBase(code *target.Code, d *lift.Dispatch) isa.Cond {
 	t.SetAddress(code, d.Comparand)
-	add(code, a64.Compare(d.Load.Mem.Base, d.Comparand))
-	return a64.NotEqual
+	add(code, a64.Xor(d.Comparand, d.Comparand, d.Load.Mem.Base))
+	return a64.IfZero(d.Comparand, true).Opposite()
 }
 
 // Dispatch forms the private table's address in the scratch register, since an indexed load has no displacement.
