@@ -26,12 +26,17 @@ func (p *Program) skipBounded() error {
 			heldEnds[addr] = heldEnds[addr] || ref.isBound || p.Image.SectionAt(addr) == nil
 		}
 	}
+	isBounded := func(s *elfimage.Section) bool {
+		_, held := heldEnds[s.Addr+s.Size]
+		return hasBoundSymbols(s) && (held || p.exportsEnd(s))
+	}
 	for _, s := range p.code {
 		end := s.Addr + s.Size
-		certain, held := heldEnds[end]
+		certain, next := heldEnds[end], p.codeSection(end)
 		switch {
-		case hasBoundSymbols(s) && (held || p.exportsEnd(s)):
+		case isBounded(s):
 			p.skipRange(s.Addr, end)
+		case next != nil && isBounded(next): // the program holds that one's start
 		case certain && (s.Name == ".text" || !p.hasCodeAfter(end)):
 			return errors.New("knows where its code ends, by a symbol such as etext, " +
 				"and would not take the copies for its own; " +

@@ -5,7 +5,8 @@
 //@ build: gcc -Os pie mold -fcf-protection
 //@ build: gcc -O2 static-pie
 //@ build: clang-22 -O2 pie lld relr
-//@ aarch64:
+//@ aarch64: gcc -fno-section-anchors
+//@ aarch64: clang -mno-global-merge
 #include "test.h"
 
 enum { OPS = 6 };
