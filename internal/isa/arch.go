@@ -29,6 +29,9 @@ type Arch struct {
 	ConditionalReach uint64
 	// HasPages says that no instruction holds a whole address. Code forms that of a page, and adds an offset.
 	HasPages bool
+	// FavorsDensity says that no gain from padding or from repeated code has been measured on its processors. So the
+	// code that runs gets no padding, and grows little.
+	FavorsDensity bool
 	// Filler is the byte of the trap that fills space where control never comes.
 	Filler byte
 
@@ -43,8 +46,6 @@ type Arch struct {
 	// Holds reports whether a condition holds when the register of the status flags has a value. It is nil where Linux
 	// puts no such register in a sample.
 	Holds func(c Cond, flags uint32) bool
-	// SplitsAddresses says that code forms an address in two steps, of which the first is a Page21 reference.
-	SplitsAddresses bool
 
 	// Registers is how many general registers there are. They are numbered from zero.
 	Registers                  Reg

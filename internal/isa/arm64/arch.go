@@ -21,14 +21,13 @@ func Arch() *isa.Arch {
 		Reach:            1 << 27,
 		ConditionalReach: 1 << 20,
 		HasPages:         true,
+		FavorsDensity:    true,
 		Filler:           0, // four make udf #0
 
 		Negative: Negative,
 		Equal:    Equal,
 		Rarest:   always,
 		AsFlags:  asFlags,
-
-		SplitsAddresses: true,
 
 		Registers:     SP + 1,
 		StackPointer:  SP,

@@ -136,7 +136,7 @@ func newChooser(program *lift.Program, graphs []*lift.Graph, counts []*attach.Co
 	if opts.Forced {
 		c.policy = newForcedPolicy(program, c.functions, opts.Seed)
 	} else {
-		c.policy = newProfitPolicy(inOwnOrder(graphs, counts))
+		c.policy = newProfitPolicy(program.Arch, inOwnOrder(graphs, counts))
 	}
 	return c
 }

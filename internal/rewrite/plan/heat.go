@@ -14,6 +14,19 @@ func countExecuted(plans []Plan) (executed float64) {
 	return executed
 }
 
+// countHotBytes returns the size of the blocks that ran.
+func countHotBytes(plans []Plan) (bytes float64) {
+	for i := range plans {
+		p := &plans[i]
+		for _, b := range p.Hot {
+			if p.Counts != nil && p.Counts.Blocks[b].Value > 0 {
+				bytes += float64(p.Graph.Blocks[b].Size)
+			}
+		}
+	}
+	return bytes
+}
+
 func (p *Plan) executedIn(block int) float64 {
 	return float64(float64(p.Counts.Blocks[block].Value) * float64(p.Graph.Blocks[block].Instrs))
 }

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/temper-opt/temper/cfg"
+	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/lift"
 	"github.com/temper-opt/temper/internal/profile"
 )
@@ -36,6 +38,8 @@ type profitPolicy struct {
 	byteWorth float64
 	// room is how many bytes may yet be added to the file.
 	room float64
+	// hotRoom is how many may yet be added to the code that runs.
+	hotRoom float64
 }
 
 // What is inlined.
@@ -50,6 +54,9 @@ const (
 	// fileByteShare is what a byte that only makes the file longer counts, against one more in the caches.
 	fileByteShare = 0.25
 	maxAddedBytes = 320 << 10
+	// Where density is favored, the code that runs grows by this share, or in a small program by so many bytes.
+	denseGrowth    = 1.0 / 32
+	leastDenseRoom = 1 << 10
 )
 
 // What is promoted.
@@ -62,8 +69,12 @@ const (
 // minEvidence is how often a call must have run for its callee's counts to say what is usual.
 const minEvidence = 100
 
-func newProfitPolicy(ran []Plan) *profitPolicy {
-	return &profitPolicy{byteWorth: countExecuted(ran) * byteShare, room: maxAddedBytes}
+func newProfitPolicy(arch *isa.Arch, ran []Plan) *profitPolicy {
+	p := &profitPolicy{byteWorth: countExecuted(ran) * byteShare, room: maxAddedBytes, hotRoom: math.Inf(1)}
+	if arch.FavorsDensity {
+		p.hotRoom = max(denseGrowth*countHotBytes(ran), leastDenseRoom)
+	}
+	return p
 }
 
 // isFrequent reports whether a call that runs so often could pay for the fewest bytes.
@@ -124,13 +135,27 @@ func (p *profitPolicy) worth(x callOffer) float64 {
 	if s.size > x.callee.maxInlinedBytes() || len(x.in.returnsTo) >= maxInlineDepth || x.callee.fileBytes() > p.room {
 		return 0
 	}
+	if x.hotBytes() > p.hotRoom {
+		return 0
+	}
 	// As far as this call is the callee's only one, the callee's own copy goes out of use.
 	moved := min(1, x.callee.perCall(count))
 	bytes := frameBytes + float64(s.size*(1-moved)) + float64(fileByteShare*x.callee.fileBytes())
 	return count*(savedJumps-s.exitCost)/bytes - p.byteWorth
 }
 
-func (p *profitPolicy) spend(x callOffer) { p.room -= x.callee.fileBytes() }
+func (p *profitPolicy) spend(x callOffer) {
+	p.room -= x.callee.fileBytes()
+	p.hotRoom -= x.hotBytes()
+}
+
+// hotBytes returns how much more code runs if a call is inlined. Any other call keeps the callee's own copy in use.
+func (x callOffer) hotBytes() float64 {
+	if x.count() >= x.callee.calls {
+		return frameBytes
+	}
+	return x.callee.shape.size
+}
 
 // maxInlinedBytes returns the limit on a function's shape. That of a Go function has more rare blocks.
 func (f *function) maxInlinedBytes() float64 {

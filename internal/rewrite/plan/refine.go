@@ -31,7 +31,7 @@ func Refine(arch *isa.Arch, ordered []Plan, cold ColdRule, padsBranches bool) []
 				p.PaddedBlocks = p.blocksFrom(busiest)
 			}
 			p.ByteWorth = executed * byteShare
-			p.FitsLines = paysToFit(p)
+			p.FitsLines = !arch.FavorsDensity && paysToFit(p)
 			p.KeepsEntry = p.Expansion == nil && p.Graph.Function.PointerAlignment == 0 && isBrief(p)
 		}
 		rareRounds := uint64(0)

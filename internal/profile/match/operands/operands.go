@@ -45,7 +45,7 @@ func NewReader(p *lift.Program, isAddress func(int64) bool) *Reader {
 // Start begins a function. Each block gets what the registers hold on the first way to it that is found. If code relies
 // on a register's holding a page, it does so on all the others too.
 func (r *Reader) Start(g *lift.Graph) {
-	if !r.program.Arch.SplitsAddresses {
+	if !r.program.Arch.HasPages {
 		return
 	}
 	r.atEntry = slices.Grow(r.atEntry[:0], len(g.Blocks))[:len(g.Blocks)]
@@ -83,14 +83,14 @@ func (r *Reader) passBlock(g *lift.Graph, block int32) {
 
 // Enter begins a block of the function.
 func (r *Reader) Enter(block int32) {
-	if r.program.Arch.SplitsAddresses {
+	if r.program.Arch.HasPages {
 		r.held = r.atEntry[block]
 	}
 }
 
 // Next takes the block's next instruction. It returns its signature, and the split address that it completes, if any.
 func (r *Reader) Next(addr uint64, in *decode.Inst) (_ isa.Signature, completed uint64) {
-	if !r.program.Arch.SplitsAddresses {
+	if !r.program.Arch.HasPages {
 		return in.Signature(r.isAddress), 0
 	}
 	completed = r.pass(addr, in)

@@ -11,9 +11,9 @@ import (
 // Target is the [target.Target] of AArch64.
 type Target struct{}
 
-// Padding aligns functions as compilers do. No processor minds where in a line a branch stands.
+// Padding asks for none, since the architecture favors density.
 func (Target) Padding() target.Padding {
-	return target.Padding{Window: a64.Len, Alignment: 16, NopLen: a64.Len}
+	return target.Padding{Window: a64.Len, Alignment: a64.Len, NopLen: a64.Len}
 }
 
 // AppendNops appends n bytes of no-operations.
