@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,9 +49,21 @@ func checkPreemptedAnywhere(t *testing.T, _ goBuild, p *program, path string) {
 	checkSameBehaviour(t, "preempted anywhere", observe(t, env, path, unseenArgument, "preemption"), want)
 }
 
-func checkInlinedGo(t *testing.T, _ goBuild, p *program, path string) {
+// inlineOwnCalls rewrites only the main package. The runtime's calls would use up what the code may grow by.
+func inlineOwnCalls(t *testing.T, p *program) (path string) {
 	t.Helper()
+	var flags []string
+	for _, s := range openImage(t, p.executable()).symbols {
+		if strings.HasPrefix(s.Name, "main.") && elf.ST_TYPE(s.Info) == elf.STT_FUNC {
+			flags = append(flags, "--only", s.Name)
+		}
+	}
+	m := mode{kind: fromProfile}
+	dir := p.rewrite(t, m, flags...)
+	path = filepath.Join(dir, executableName)
+	checkRuns(t, p, m, dir)
 	checkMarksAreInlined(t, p, path)
+	return path
 }
 
 // Each release compiles the standard library anew, so the other builds are among the slow tests.
@@ -61,7 +74,7 @@ func TestAArch64GoProgram(t *testing.T) {
 
 func TestAArch64GoRuntimeSeesInlinedFrames(t *testing.T) {
 	t.Parallel()
-	forEachGoRewrite(t, []goBuild{goForAArch64("inlined", "", "")}, []mode{{kind: fromProfile}}, checkInlinedGo)
+	inlineOwnCalls(t, goForAArch64("inlined", "", "").build(t))
 }
 
 func TestSlowAArch64GoPrograms(t *testing.T) {
@@ -107,11 +120,15 @@ func TestSlowAArch64GoRuntimeSeesInlinedFrames(t *testing.T) {
 		goForAArch64("inlined", "", "pie"),
 		goForAArch64("inlined", newestGoRelease, ""),
 	}
-	forEachGoRewrite(t, builds, []mode{{kind: fromProfile}}, func(t *testing.T, b goBuild, p *program, path string) {
-		checkInlinedGo(t, b, p, path)
-		checkUnderCollectorStress(t, p, path)
-		checkSampledStacks(t, path)
-	})
+	for _, b := range builds {
+		t.Run(b.String(), func(t *testing.T) {
+			t.Parallel()
+			p := b.build(t)
+			path := inlineOwnCalls(t, p)
+			checkUnderCollectorStress(t, p, path)
+			checkSampledStacks(t, path)
+		})
+	}
 }
 
 func TestSlowAArch64Cgo(t *testing.T) {

@@ -42,7 +42,7 @@ func TestOCIBothPlatformsOfAnIndex(t *testing.T) {
 		return append([]string{"optimize", half, "-o", out, "--platform", "linux/arm64"}, flags...)
 	}
 
-	succeed(t, "optimize", in, "-o", half, "--train", "{}", "--emulator", emulator)
+	temper(t, nil, "optimize", in, "-o", half, "--train", "{}", "--emulator", emulator)
 	ociWant(t, "the other platform", digestsIn(t, half)[1], foreign.Digest)
 	ociFails(t, "name one with --emulator qemu-aarch64-static", onArm(both, "--train", "{}")...)
 	ociFails(t, "name one with --emulator qemu-aarch64-static", onArm(both, "--train", emulator+" {}")...)
@@ -50,15 +50,15 @@ func TestOCIBothPlatformsOfAnIndex(t *testing.T) {
 	ociFails(t, "no gain or loss can be measured", onArm(both, "--train", "{}", "--min-gain", "1%")...)
 
 	counts := filepath.Join(t.TempDir(), "counts")
-	got := succeed(t, onArm(both, "--train", "{}", "--emulator", emulator, "--compare", "--save-profile", counts)...)
+	got := temper(t, nil, onArm(both, "--train", "{}", "--emulator", emulator, "--compare", "--save-profile", counts)...)
 	wantText(t, got.stdout, `100.0%  /opt/words\n(?s:.*)platform +linux/arm64\n.*\nNothing was timed.*\nExit status`)
 	ociWant(t, "the first platform", digestsIn(t, both)[0], digestsIn(t, half)[0])
 	fromProfile := "oci:" + dir + ":profiled"
-	succeed(t, onArm(fromProfile, "--profile", counts)...)
+	temper(t, nil, onArm(fromProfile, "--profile", counts)...)
 	ociWant(t, "the output from the saved profile", digestsIn(t, fromProfile), digestsIn(t, both))
 
-	wantText(t, succeed(t, "verify", in, both).stdout, `/opt/words for linux/amd64\n +/opt/words for linux/arm64`)
-	got = succeed(t, "compare", in, both, "--platform", "linux/arm64", "--emulator", emulator, "--run", "{}")
+	wantText(t, temper(t, nil, "verify", in, both).stdout, `/opt/words for linux/amd64\n +/opt/words for linux/arm64`)
+	got = temper(t, nil, "compare", in, both, "--platform", "linux/arm64", "--emulator", emulator, "--run", "{}")
 	wantText(t, got.stdout, `^Nothing was timed`)
 
 	// A fault in either platform's image must show, although the other is a correct rewrite.

@@ -28,7 +28,7 @@ func useProfile(t *testing.T, program, path string, flags ...string) (use profil
 	use.output = filepath.Join(dir, filepath.Base(program))
 	args := []string{"optimize", program, "--json", "-o", use.output}
 	args = append(args, "--profile", path, "--save-profile", dir+"/counts")
-	must(t, json.Unmarshal([]byte(succeed(t, append(args, flags...)...).stdout), &use))
+	must(t, json.Unmarshal([]byte(temper(t, nil, append(args, flags...)...).stdout), &use))
 	saved, err := load.File(t.Context(), load.NewSource(dir+"/counts"))
 	must(t, err)
 	use.counts = saved.Parts[0].Profile
@@ -89,7 +89,7 @@ func TestAArch64ProfilesInOtherFormsAndBuilds(t *testing.T) {
 	counts := trainedCounts(t, program, "500")
 	counted := useProfile(t, program, counts)
 	fdata := filepath.Join(t.TempDir(), "fdata")
-	succeed(t, "profile", "convert", counts, "--binary", program, "--to", "fdata", "-o", fdata)
+	temper(t, nil, "profile", "convert", counts, "--binary", program, "--to", "fdata", "-o", fdata)
 	wantOverlap(t, "fdata", counted.counts, useProfile(t, program, fdata).counts, 0.98)
 
 	older := useProfile(t, edited, counts)

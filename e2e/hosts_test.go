@@ -44,16 +44,6 @@ func buildWords(t *testing.T, machine testenv.Machine, flags ...string) string {
 	return path
 }
 
-// succeed is [temper] for a program with the whole C library in it, of which the checker need not prove every copy.
-func succeed(t *testing.T, args ...string) outcome {
-	t.Helper()
-	got := tryTemper(t, nil, args...)
-	if got.status != 0 {
-		t.Fatalf("temper %q: status %d\n%s", args, got.status, got.stderr)
-	}
-	return got
-}
-
 // emulated returns the start of a shell command that runs a program of a machine.
 func emulated(t *testing.T, machine testenv.Machine) string {
 	return strings.Join(machine.Launcher(t), " ") + " "
@@ -71,7 +61,7 @@ func trainedCounts(t *testing.T, program, args string) string {
 	t.Helper()
 	dir := t.TempDir()
 	train := emulated(t, testenv.MachineOf(program)) + "{} " + args
-	succeed(t, "optimize", program, "-o", dir+"/out", "--train", train, "--save-profile", dir+"/counts")
+	temper(t, nil, "optimize", program, "-o", dir+"/out", "--train", train, "--save-profile", dir+"/counts")
 	return dir + "/counts"
 }
 
@@ -92,7 +82,7 @@ func checkHostsAgree(t *testing.T, otherTemper string, machine testenv.Machine) 
 			}
 			return slices.Concat(args, []string{"-o", dir + "/out"})
 		}
-		succeed(t, into(own)...)
+		temper(t, nil, into(own)...)
 		testenv.OutputOf(t, testenv.Command(t, otherTemper, into(other)...))
 		for _, file := range namesIn(t, own) {
 			t.Run(name+"/"+file, func(t *testing.T) { checkSameFile(t, own+"/"+file, other+"/"+file) })
