@@ -29,6 +29,8 @@ type Arch struct {
 	ConditionalReach uint64
 	// HasPages says that no instruction holds a whole address. Code forms that of a page, and adds an offset.
 	HasPages bool
+	// PadsStrings says that compilers fill each string up to a whole word, so that its end often looks like an address.
+	PadsStrings bool
 	// FavorsDensity says that no gain from padding or from repeated code has been measured on its processors. So the
 	// code that runs gets no padding, and grows little.
 	FavorsDensity bool

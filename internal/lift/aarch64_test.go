@@ -39,6 +39,24 @@ func TestAddressesFormedByPages(t *testing.T) {
 	expect(t, "vector", p.Function("vector").Skip, lift.NearLiteral)
 }
 
+func TestNumbersThatLookLikeAddresses(t *testing.T) {
+	const inText, afterZeros, inPieces = "in_text", "after_zeros", "in_pieces"
+	source := ".p2align 6\n"
+	for _, name := range []string{inText, afterZeros, inPieces} {
+		source += function(name, "mov x0, 1; "+name+"_inner: ret")
+	}
+	source += function("builds", "movz x0, :abs_g1:in_pieces_inner; movk x0, :abs_g0_nc:in_pieces_inner; ret")
+	source += inSection(".rodata", `.p2align 3; .ascii "a string"; .quad in_text_inner, 0, after_zeros_inner`)
+	p := sample.AssembleAArch64(t, source, "-no-pie", "-Wl,-Ttext=0x424200") // so that the addresses read "BB" and more
+
+	if last := byte(p.Addr("in_text_inner")); last < ' ' || last > '~' {
+		t.Fatalf("the address ends in %#x, which is no character", last)
+	}
+	expect(t, inText, p.Function(inText).Skip, lift.Eligible)
+	expect(t, afterZeros, p.Function(afterZeros).Skip, lift.LookedUpByPC)
+	expect(t, inPieces, p.Function(inPieces).Skip, lift.LookedUpByPC)
+}
+
 func TestScaledDispatches(t *testing.T) {
 	const (
 		check = "cmp w0, 1; mov x5, 0; b.hi @_0; "

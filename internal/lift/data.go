@@ -1,8 +1,10 @@
 package lift
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"slices"
 
 	"github.com/temper-opt/temper/internal/object/elfimage"
 	"github.com/temper-opt/temper/internal/object/gotables"
@@ -40,10 +42,20 @@ func (p *Program) scanWords(s *elfimage.Section) {
 	data := p.Image.Content(s)
 	for at := -s.Addr % pointerSize; at+pointerSize <= uint64(len(data)); at += pointerSize {
 		word := binary.LittleEndian.Uint64(data[at:])
-		if mayBeAddress(word) && !p.isNoGoPointer(word) {
+		switch {
+		case !mayBeAddress(word) || p.isNoGoPointer(word):
+		case p.Arch.PadsStrings && at >= pointerSize && isStringEnd(data[at-pointerSize:at+pointerSize]):
+			p.addPointer(word)
+		default:
 			p.addDataPointer(s.Addr+at, word, true)
 		}
 	}
+}
+
+// isStringEnd reports whether two words are text that goes on into the second, and then zeros.
+func isStringEnd(words []byte) bool {
+	isBinary := func(b byte) bool { return (b < ' ' || b > '~') && b != '\n' && b != '\t' }
+	return !slices.ContainsFunc(bytes.TrimRight(words, "\x00"), isBinary)
 }
 
 func (p *Program) addDataPointer(slot, addr uint64, mayBeNumber bool) {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/temper-opt/temper/internal/isa"
@@ -290,11 +291,16 @@ func (c *checker) surveyWords() {
 			if s.Addr+at == loadersSlot || !c.mayBeAddress(target) {
 				continue
 			}
-			if isCode := c.markReferenced(target); isCode {
+			isText := c.arch.PadsStrings && at >= 8 && isPrintable(data[at-8:at+uint64(bits.Len64(target)+7)/8])
+			if isCode := c.markReferenced(target); isCode && !isText {
 				c.references = append(c.references, reference{uint32(target), uint32(s.Addr + at), wordRef})
 			}
 		}
 	}
+}
+
+func isPrintable(text []byte) bool {
+	return !slices.ContainsFunc(text, func(b byte) bool { return b > '~' || b < ' ' && b != '\t' && b != '\n' })
 }
 
 func isPlainData(s *elfimage.Section) bool {

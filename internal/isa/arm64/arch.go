@@ -21,6 +21,7 @@ func Arch() *isa.Arch {
 		Reach:            1 << 27,
 		ConditionalReach: 1 << 20,
 		HasPages:         true,
+		PadsStrings:      true,
 		FavorsDensity:    true,
 		Filler:           0, // four make udf #0
 
