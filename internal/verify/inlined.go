@@ -16,7 +16,7 @@ func (c *checker) checkInContext(in *newInstruction, piece *function) error {
 	switch {
 	case in.Flow == isa.Return, in.Flow == isa.IndirectJump, in.Flow == isa.System:
 		return wrong("inlined code returns, jumps indirectly or calls the kernel")
-	case in.inserted() && in.Flow != isa.Jump && !in.IsNop() && !isThunk:
+	case in.inserted() && in.Flow != isa.Jump && !in.IsNop() && !in.IsBranchMarker() && !isThunk:
 		return wrong("it was inserted in inlined code, and does more than it may")
 	case in.Flow.IsCall() && c.hasShadowStack:
 		return wrong("inlined code makes a call, and the file is marked for shadow stacks")
