@@ -20,7 +20,9 @@ func debianTrials(dir string) (found []trial, err error) {
 		return nil, err
 	}
 	run := func(name string, steps ...string) trial { return trial{name, steps, stress.Success} }
-	all := append(trials(),
+	assembles := func(t trial) bool { return t.name == "as" }
+	all := append(slices.DeleteFunc(trials(), assembles),
+		run("as", "-al -o sum.o scripts/sum_aarch64.s"),
 		run("gawk", "-f scripts/count.awk text"),
 		run("python3", "-IB scripts/tally.py"),
 		run("ruby", `--disable-gems -e p(File.read("text").split.tally.max(9))`),

@@ -16,11 +16,14 @@ type flagPassing struct {
 	anyReturnsFlags bool               // a call through a pointer is one of them, so any function may
 
 	flagFates *reachability[pendingFlags]
+	// stopsAtLabelTables holds while the above are found. Only compilers write such tables, and they pass no flags from
+	// a call through one. What follows a table would pass for more entries, and lead to any reader of the flags.
+	stopsAtLabelTables bool
 }
 
 // findFlagPassing looks at the code after each call, and at the start of each function that a pointer may lead to.
 func (c *checker) findFlagPassing(ctx context.Context) error {
-	c.flagFates = newReachability(c.stepFlags)
+	c.flagFates, c.stopsAtLabelTables = newReachability(c.stepFlags), true
 	calls, err := c.callsBeforeFlagReads(ctx)
 	if err != nil {
 		return err
@@ -48,6 +51,10 @@ func (c *checker) findFlagPassing(ctx context.Context) error {
 			c.anyReturnsFlags = true
 		}
 	}
+	if len(c.labelTables) > 0 {
+		c.flagFates = newReachability(c.stepFlags)
+	}
+	c.stopsAtLabelTables = false
 	return nil
 }
 

@@ -70,6 +70,9 @@ func (c *checker) stepFlags(at pendingFlags, next []pendingFlags) (facts, []pend
 	case atJumps:
 		return c.jumpFlags(c.oldFunctionAt(at.addr), at.flags, next)
 	case atTable:
+		if c.stopsAtLabelTables && len(c.labelTables[at.addr]) > 0 {
+			return 0, next
+		}
 		for target := range c.cases(at.addr) {
 			next = append(next, pendingFlags{addr: target, flags: at.flags})
 		}

@@ -16,7 +16,8 @@ type relay struct {
 	to      plan.Label
 	away    Reference
 	context origin.ContextID
-	// source is zero but in Go code, where the tables say more of a branch than of its target.
+	// source is zero but in Go code, where the tables say more of a branch than of its target, and for the test of an
+	// indirect jump, which has no target of its own.
 	source uint32
 }
 
@@ -53,7 +54,7 @@ func (a *Assembler) relayOf(branch *item) relay {
 	if r.to == plan.NoLabel {
 		r.away = branch.away
 	}
-	if a.inGo() {
+	if a.inGo() || branch.span.Kind == origin.TestsTarget {
 		r.source = branch.span.Old
 	}
 	return r
