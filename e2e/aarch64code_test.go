@@ -39,7 +39,8 @@ func (im image) patchedBytes(t *testing.T, entry uint64) uint64 {
 func checkWhatEmulatorsMiss(t *testing.T, output image) {
 	t.Helper()
 	for _, s := range output.Sections {
-		if output.Machine != elf.EM_AARCH64 || !strings.HasPrefix(s.Name, ".temper.") || s.Flags&elf.SHF_EXECINSTR == 0 {
+		isNewCode := strings.HasPrefix(s.Name, ".temper.") && s.Flags&elf.SHF_EXECINSTR != 0
+		if output.Machine != elf.EM_AARCH64 || !isNewCode {
 			continue
 		}
 		code := make([]aarch64Code, s.Size/4)

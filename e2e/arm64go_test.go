@@ -166,7 +166,10 @@ func TestSlowAArch64GoProgramAtTheEndOfItsReach(t *testing.T) {
 		var large [%d]byte
 		//go:noinline
 		func leaf(i int) byte { if i > 1 { return large[i&7] }; return 1 }
-		func main() { pc, _, line, _ := runtime.Caller(0); println(runtime.FuncForPC(pc).Name(), line, leaf(len(os.Args))) }`
+		func main() {
+			pc, _, line, _ := runtime.Caller(0)
+			println(runtime.FuncForPC(pc).Name(), line, leaf(len(os.Args)))
+		}`
 	build := func(size uint64) string {
 		path := tempFile(t, executableName)
 		must(t, os.WriteFile(path+".go", fmt.Appendf(nil, source, size), 0o644))

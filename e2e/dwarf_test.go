@@ -261,7 +261,8 @@ func TestDebuggerUnwindsGoCopies(t *testing.T) {
 			p := build.build(t)
 			m, only := mode{kind: fromProfile}, []string(nil)
 			if build.has(aarch64Word) { // training takes long in the emulator
-				m, only = mode{kind: shuffled, seed: 1}, []string{"--only=main.leaf", "--only=main.add", "--only=main.main"}
+				m = mode{kind: shuffled, seed: 1}
+				only = []string{"--only=main.leaf", "--only=main.add", "--only=main.main"}
 			}
 			d := debuggedFrom(t, p, filepath.Join(goSources, "lines", "main.go"), m, only...)
 			d.checkChain(t, d.stopAt(t, d.at(t, "LEAF")), "LEAF", "SCALED", "ADD", "MAIN")

@@ -50,7 +50,8 @@ func TestOCIBothPlatformsOfAnIndex(t *testing.T) {
 	ociFails(t, "no gain or loss can be measured", onArm(both, "--train", "{}", "--min-gain", "1%")...)
 
 	counts := filepath.Join(t.TempDir(), "counts")
-	got := temper(t, nil, onArm(both, "--train", "{}", "--emulator", emulator, "--compare", "--save-profile", counts)...)
+	trains := onArm(both, "--train", "{}", "--emulator", emulator, "--compare", "--save-profile", counts)
+	got := temper(t, nil, trains...)
 	wantText(t, got.stdout, `100.0%  /opt/words\n(?s:.*)platform +linux/arm64\n.*\nNothing was timed.*\nExit status`)
 	ociWant(t, "the first platform", digestsIn(t, both)[0], digestsIn(t, half)[0])
 	fromProfile := "oci:" + dir + ":profiled"

@@ -61,7 +61,8 @@ func gdbScript(t *testing.T, path string, commands ...string) string {
 // debuggedEmulator signs no return address, since the emulator does not tell gdb how to remove a signature.
 func debuggedEmulator(t *testing.T) debuggers.Emulator {
 	t.Helper()
-	words := []string{testenv.Need(t, "qemu-aarch64-static"), "-cpu", "max,pauth=off,sve=off", "-L", testenv.AArch64Root}
+	qemu := testenv.Need(t, "qemu-aarch64-static")
+	words := []string{qemu, "-cpu", "max,pauth=off,sve=off", "-L", testenv.AArch64Root}
 	return debuggers.Emulator{Words: words, Root: testenv.AArch64Root}
 }
 

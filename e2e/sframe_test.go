@@ -46,7 +46,8 @@ func checkSFrameAgrees(t *testing.T, readelf, path string) {
 	frames, err := unwind.Read(img)
 	must(t, err)
 	listing, compared := testenv.Output(t, readelf, "--sframe", path), 0
-	for _, row := range regexp.MustCompile(`(?m)^ +([0-9a-f]{16}) +([sf]p\+\d+) .*`).FindAllStringSubmatch(listing, -1) {
+	rowPattern := regexp.MustCompile(`(?m)^ +([0-9a-f]{16}) +([sf]p\+\d+) .*`)
+	for _, row := range rowPattern.FindAllStringSubmatch(listing, -1) {
 		addr, err := strconv.ParseUint(row[1], 16, 64)
 		must(t, err)
 		if addr < img.Section(".temper.hot").Addr {

@@ -22,7 +22,8 @@ func TestCheckerComparesSigningAndKeys(t *testing.T) {
 			for i := range frames.FDEs {
 				fde := &frames.FDEs[i]
 				program := frames.Program(fde)
-				if fde.Start >= img.Section(origin.HotSection).Addr && bytes.HasPrefix(program, []byte{0x41, negateSigned}) {
+				isOfCopy := fde.Start >= img.Section(origin.HotSection).Addr
+				if isOfCopy && bytes.HasPrefix(program, []byte{0x41, negateSigned}) {
 					program[1] = nop
 				}
 			}

@@ -90,7 +90,8 @@ func TestEveryInstructionUnwindsAsInTheOriginal(t *testing.T) {
 func TestEverySignedFrameUnwindsAsInTheOriginal(t *testing.T) {
 	t.Parallel()
 	wanted := slices.Concat(factsOf(inlined, "middle>leaf", "last"), factsOf(promoted, "indirect"))
-	forEachSteppedRewrite(t, "clang-22 aarch64 -O2 nopie -mbranch-protection=pac-ret+leaf+b-key", wanted, checkStepsMatch)
+	const withKeyB = "clang-22 aarch64 -O2 nopie -mbranch-protection=pac-ret+leaf+b-key"
+	forEachSteppedRewrite(t, withKeyB, wanted, checkStepsMatch)
 }
 
 // checkStepsMatch wants each step of a rewrite to stand for one of the original, with the same calls below it.

@@ -81,7 +81,7 @@ func (e experiment) run(ctx context.Context) error {
 			want, before = printed, got
 		}
 		if len(printed) == 0 || !bytes.Equal(printed, want) {
-			return fmt.Errorf("%s printed nothing, or not what the original does: see %s.out", v.label, e.place(v.label))
+			return fmt.Errorf("%s.out is empty, or not what the original prints", e.place(v.label))
 		}
 		fmt.Print(row(e.name, v.label, got, before))
 	}

@@ -27,7 +27,8 @@ func TestAddressesFormedByPages(t *testing.T) {
 	source.WriteString(function("pooled", "ret; pool: add x0, x0, 1"))
 	source.WriteString(function("marker", "adrp x0, inner; add x0, x0, :lo12:inner; ret"))
 	source.WriteString(function("reader", "adrp x1, pool; ldr w1, [x1, :lo12:pool]; ret"))
-	source.WriteString(function("scalar", "ldr x0, 1f; ret") + function("vector", "ldr q0, 1f; ret") + "1: .quad 1, 2\n")
+	source.WriteString(function("scalar", "ldr x0, 1f; ret") + function("vector", "ldr q0, 1f; ret"))
+	source.WriteString("1: .quad 1, 2\n")
 	p := sample.AssembleAArch64(t, source.String())
 
 	for name := range users {
@@ -73,7 +74,10 @@ func TestScaledDispatches(t *testing.T) {
 		{"borrows", check + base + narrow("x1"), lift.Dispatch{Scratch: 1}},
 		{"restores", check + base + narrow("x2"), lift.Dispatch{Scratch: 1, RestoresBase: true}},
 		{"unchecked", base + narrow("x1"), lift.Dispatch{Scratch: 1, ChecksIndex: true}},
-		{"spilled", check + base + spill + narrow("x2"), lift.Dispatch{Scratch: 1, RestoresBase: true, ChecksBase: true}},
+		{
+			"spilled", check + base + spill + narrow("x2"),
+			lift.Dispatch{Scratch: 1, RestoresBase: true, ChecksBase: true},
+		},
 		{
 			"apart", check + base + "adr x2, @_0; ldrb w3, [x1, w0, uxtw]; add x2, x2, x3, lsl 2; br x2",
 			lift.Dispatch{Scratch: 3},

@@ -188,8 +188,8 @@ func (w *flagWalker) visitTables(jump flagState) flagFate {
 			}
 		}
 	}
-	// With pages, such labels are the origins of narrow tables, which only a graph can read. Only compilers write those,
-	// and they pass no flags between functions.
+	// With pages, such labels are the origins of narrow tables, which only a graph can read. Only compilers write
+	// those, and they pass no flags between functions.
 	if len(bases) > 0 && !w.Arch.HasPages {
 		return flagsLost
 	}

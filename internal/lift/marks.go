@@ -16,7 +16,8 @@ func (p *Program) IsMarkedReturnAddress(addr uint64) bool {
 	var in decode.Inst
 	call := addr - p.Arch.PCQuantum
 	isMarked := in.Decode(p.Arch, p.Image.From(addr)) && in.IsBranchMarker()
-	return isMarked && in.Decode(p.Arch, p.Image.From(call)) && in.Flow.IsCall() && p.PartStart(call) == p.PartStart(addr)
+	return isMarked && in.Decode(p.Arch, p.Image.From(call)) && in.Flow.IsCall() &&
+		p.PartStart(call) == p.PartStart(addr)
 }
 
 // entrySignsAsMarker reports whether the function's first instruction signs its return address, and must stay at the

@@ -25,7 +25,8 @@ func (b *builder) reviseDispatches(mayAdd bool) (changed bool) {
 		if known && !added {
 			b.reject(load)
 		}
-		if added != known || added && (d.Guarded != before.Guarded || d.entries != before.entries || d.Table != before.Table) {
+		differs := d.Guarded != before.Guarded || d.entries != before.entries || d.Table != before.Table
+		if added != known || added && differs {
 			changed = true
 		}
 	}

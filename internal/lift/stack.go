@@ -63,7 +63,7 @@ type stackWalk struct {
 	goRows gotables.Rows
 	tables map[*unwind.FDE]frameTables
 
-	// Both are false in Go code, which has no red zone and leaves its return address alone, and where calls do not push.
+	// Both are false where calls do not push, and in Go code, which has no red zone and leaves its return address be.
 	isLeaf        bool // only such a function can keep data in the red zone
 	hasOnlyPushes bool // the frame has no room for variables
 

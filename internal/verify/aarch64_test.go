@@ -167,7 +167,8 @@ func TestAArch64LongFormsAndBranches(t *testing.T) {
 	zeroTest := p.newPlace(p.symbol("conditions") + 4)
 	bitTest := p.findIn("conditions", origin.Copied, refers(isa.Test14))
 	relay := p.findIn("conditions", origin.Inserted, func(in instruction) bool {
-		return in.Flow == isa.Jump && p.origins.Spans[p.origins.Find(in.Target(in.addr))].Old == uint32(p.symbol("leaf"))
+		span, _ := p.origins.Lookup(in.Target(in.addr))
+		return in.Flow == isa.Jump && span.Old == uint32(p.symbol("leaf"))
 	})
 	far := p.findIn("large", origin.Inserted, func(in instruction) bool {
 		return in.Flow == isa.Jump && p.word(in.addr-4)&0x7e07ffe0 == 0x36000040 // after a tbz over it
@@ -272,7 +273,8 @@ func TestAArch64JumpTables(t *testing.T) {
 
 	// The original's own check is worth nothing if the index or the flags change before its branch.
 	between := p.symbol("by_bytes") + 12
-	for what, w := range map[string]uint32{"a new index": 0x2a0603e0, "new flags": 0xf10000df} { // mov w0, w6; cmp x6, #0
+	const moveToW0, compareX6 = 0x2a0603e0, 0xf10000df
+	for what, w := range map[string]uint32{"a new index": moveToW0, "new flags": compareX6} {
 		p.wantMessage(what, p.checkEdited(map[uint64]uint32{between: w}), wrongTable)
 	}
 }
@@ -387,7 +389,8 @@ func TestNoChangedBitOfAArch64CodeEscapes(t *testing.T) {
 			p := formsPair(t, c.counting, c.flags...)
 			tables := p.after.Section(origin.TableSection)
 			// Each word takes another four of its bits than the one before.
-			p.flipEach(appendRange(p.codeBytes(), tables.Addr, tables.Size), func(addr uint64) uint64 { return addr / 4 % 8 })
+			addrs := appendRange(p.codeBytes(), tables.Addr, tables.Size)
+			p.flipEach(addrs, func(addr uint64) uint64 { return addr / 4 % 8 })
 		})
 	}
 }

@@ -224,9 +224,10 @@ func (c *checker) checkSuccessor(in *newInstruction, old *instruction, to, oldTo
 	return err
 }
 
-// checkLongForm checks an instruction of those that stand for one with a pc-relative operand. The first answers for all.
+// checkLongForm checks one of the instructions that stand for a pc-relative one. The first answers for all.
 func (c *checker) checkLongForm(in *newInstruction, old *instruction) error {
-	if c.startsSpan(in) && !c.rules.IsLongForm(c.restOfSpan(in), in.addr, machine.Site{Inst: old.Inst, Addr: old.addr}) {
+	site := machine.Site{Inst: old.Inst, Addr: old.addr}
+	if c.startsSpan(in) && !c.rules.IsLongForm(c.restOfSpan(in), in.addr, site) {
 		return violation(BadOperand, in.addr, "it is no longer form of its origin")
 	}
 	if in.end() < c.spanEnd(in) {

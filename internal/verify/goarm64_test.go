@@ -80,9 +80,9 @@ func (p goPair) allowPreemption(in instruction) corruption {
 	})
 }
 
-func (p goPair) valueAt(table gotables.Table, addr uint64) int32 {
+func (p goPair) unsafePointAt(addr uint64) int32 {
 	f := p.now.Find(addr)
-	return p.now.Rows(f, table, nil).At(uint32(addr - f.Entry))
+	return p.now.Rows(f, gotables.UnsafePoint, nil).At(uint32(addr - f.Entry))
 }
 
 // firstUnsafe returns an instruction that matches, and starts an unsafe stretch.
@@ -90,8 +90,8 @@ func (p goPair) firstUnsafe(match func(in instruction, old uint64) bool) instruc
 	p.Helper()
 	return p.find(func(in instruction) bool {
 		span, _ := p.origins.Lookup(in.addr)
-		follows := in.addr > p.now.Find(in.addr).Entry && p.valueAt(gotables.UnsafePoint, in.addr-1) == gotables.Unsafe
-		return p.valueAt(gotables.UnsafePoint, in.addr) == gotables.Unsafe && !follows && match(in, span.OldAt(in.addr))
+		follows := in.addr > p.now.Find(in.addr).Entry && p.unsafePointAt(in.addr-1) == gotables.Unsafe
+		return p.unsafePointAt(in.addr) == gotables.Unsafe && !follows && match(in, span.OldAt(in.addr))
 	})
 }
 
@@ -155,7 +155,7 @@ func TestCorruptionOfInlinedAArch64GoCodeIsNamed(t *testing.T) {
 	t.Parallel()
 	p := newAArch64GoPair(t, "goinlined", false, "main.host", "main.leaf")
 	closing := p.firstUnsafe(func(in instruction, _ uint64) bool {
-		return in.kind == origin.ClosesFrame && p.valueAt(gotables.UnsafePoint, in.addr+arm64.Len) == gotables.None
+		return in.kind == origin.ClosesFrame && p.unsafePointAt(in.addr+arm64.Len) == gotables.None
 	})
 	p.wantGoViolation("a closing that may be preempted", p.allowPreemption(closing), "half done")
 	otherLine := func(rows gotables.Rows, i int) { rows[i].Value-- }
@@ -163,7 +163,7 @@ func TestCorruptionOfInlinedAArch64GoCodeIsNamed(t *testing.T) {
 
 	isMark := func(in instruction) bool {
 		return in.kind == origin.Inserted && in.IsNop() && p.now.IsMark(p.now.Find(in.addr), in.addr) &&
-			p.valueAt(gotables.UnsafePoint, in.addr) == gotables.Unsafe
+			p.unsafePointAt(in.addr) == gotables.Unsafe
 	}
 	mark := p.firstUnsafe(func(in instruction, _ uint64) bool { return isMark(in) })
 	p.wantViolation("a mark that may be preempted", p.allowPreemption(mark), verify.BadGoTable)

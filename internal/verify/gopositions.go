@@ -115,7 +115,8 @@ func (g *goChecker) checkLentNops() error {
 		}
 		for _, t := range positionTables() {
 			if !g.sameValue(t, g.oldRows[t].At(nop.origin), g.newRows[t].At(nop.offset)) {
-				return violation(BadGoTable, g.now.Entry+uint64(nop.offset), "a NOP that is no mark has a wrong position")
+				addr := g.now.Entry + uint64(nop.offset)
+				return violation(BadGoTable, addr, "a NOP that is no mark has a wrong position")
 			}
 		}
 	}

@@ -32,7 +32,7 @@ func (v value) plus(w value) value {
 	return value{v.n + w.n, v.addresses + w.addresses, v.isLowHalf || w.isLowHalf}
 }
 
-// offsetFrom returns the register and the constant whose sum an operation puts in its destination, if it only does that.
+// offsetFrom returns the register and the constant whose sum an operation computes, if it does no more.
 func offsetFrom(op *isa.Operation) (from isa.Reg, offset uint64, ok bool) {
 	if op.Op == isa.Move {
 		return op.Src, 0, true

@@ -10,8 +10,8 @@
 //   - A copied instruction has the same bytes as its origin and names the same address. Wherever it can go next is
 //     equivalent to where its origin would go.
 //   - An instruction that does not reach its operand from the copy is replaced by a known longer form.
-//   - Inserted code changes a register only if the original replaces it unread, or the ABI lets the function destroy it.
-//     It touches no memory between a load-exclusive and its store.
+//   - Inserted code changes a register only if the original replaces it unread, or the ABI lets the function destroy
+//     it. It touches no memory between a load-exclusive and its store.
 //   - Where branch markers are enforced, each new target of an indirect transfer admits all that the old one did.
 //   - No new code has a sequence that is known to make a processor go wrong.
 //   - A jump through a copy's own table goes, for each index, to a place that is equivalent to the original's target.

@@ -40,7 +40,9 @@ func combine(t *testing.T, op byte, a, b uint64) uint64 {
 	if a == b {
 		equal = 1
 	}
-	results := map[byte]uint64{0x1e: a * b, 0x21: a | b, 0x22: a + b, 0x24: a << b, 0x25: a >> b, 0x27: a ^ b, 0x29: equal}
+	results := map[byte]uint64{
+		0x1e: a * b, 0x21: a | b, 0x22: a + b, 0x24: a << b, 0x25: a >> b, 0x27: a ^ b, 0x29: equal,
+	}
 	result, isKnown := results[op]
 	if !isKnown {
 		t.Fatalf("the operation %#x is not known", op)

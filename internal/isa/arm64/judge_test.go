@@ -85,7 +85,8 @@ func differs[T comparable](got, want T) error {
 
 func checkFlow(in *isa.Inst, l line) error {
 	return errors.Join(
-		differs(in.Flow, flowOf(l)), differs(in.IsNop(), l.name == "nop"), differs(in.IsBranchMarker(), l.name == "bti"),
+		differs(in.Flow, flowOf(l)), differs(in.IsNop(), l.name == "nop"),
+		differs(in.IsBranchMarker(), l.name == "bti"),
 	)
 }
 

@@ -223,7 +223,7 @@ func (m *interpreter) noteRead(column uint64) {
 }
 
 func (m *interpreter) set(column uint64, kind RuleKind, value int64) {
-	// A rule for the state of signing must not be mixed with the instructions that negate it, and copies may need those.
+	// A rule for the state of signing must not be mixed with the instructions that negate it, which copies may need.
 	isSignState := m.arch.CFI.SignsReturnAddresses() && column == uint64(m.arch.CFI.SignState)
 	if !m.hasColumn(column) || isSignState || !m.row.Set(Rule{uint16(column), kind, m.narrow(value)}) {
 		m.c.Fail()

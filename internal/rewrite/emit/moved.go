@@ -25,8 +25,7 @@ func (a *Assembler) move(b *body, in *decode.Inst, at uint32) {
 		a.addRuns(span(origin.Recoded, addr), to)
 	case in.Ref.Kind == isa.Page21 && a.countFragile(b, in, at) > mostFragile:
 		a.drop(b, in, at)
-		page := append(a.code.Bytes, b.code[at:][:in.Len]...)
-		a.code.Add(a.target.AppendNops(page, int(in.Len)), field)
+		a.code.Add(a.target.AppendNops(append(a.code.Bytes, b.code[at:][:in.Len]...), int(in.Len)), field)
 		a.addRuns(span(origin.Recoded, addr), to)
 	default:
 		field.At += at - b.pending

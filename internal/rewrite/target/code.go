@@ -39,7 +39,7 @@ type Field struct {
 // FieldKind says how a field holds its address.
 type FieldKind uint8
 
-// The kinds of field. All addresses lie below elfimage.AddressLimit, so a kind reaches them all unless it says otherwise.
+// The kinds of field. All addresses lie below elfimage.AddressLimit, so a kind reaches all unless it says otherwise.
 const (
 	NoField FieldKind = iota
 	Rel32             // four bytes that get the distance from the instruction's end

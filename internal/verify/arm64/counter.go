@@ -18,7 +18,8 @@ const (
 // StartsCounter tells a counter from the code that only gives a register an address, which loads nothing.
 func (*rules) StartsCounter(_ isa.Operation, code []byte) bool {
 	first := wordAt(code)
-	return first == savePair || first.isPage() && len(code) > 2*wordLen && wordAt(code[2*wordLen:]).is(0xffc00000, load64)
+	thirdLoads := len(code) > 2*wordLen && wordAt(code[2*wordLen:]).is(0xffc00000, load64)
+	return first == savePair || first.isPage() && thirdLoads
 }
 
 // ReadCounter knows one sequence, with or without its first and last instructions:

@@ -125,7 +125,8 @@ func mappedFile(t *testing.T) (path string, mapped []byte) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = file.Close() })
-	mapped, err = syscall.Mmap(int(file.Fd()), 0, leastPadding, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	const readWrite = syscall.PROT_READ | syscall.PROT_WRITE
+	mapped, err = syscall.Mmap(int(file.Fd()), 0, leastPadding, readWrite, syscall.MAP_SHARED)
 	if err != nil {
 		t.Fatal(err)
 	}
