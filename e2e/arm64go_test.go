@@ -162,11 +162,12 @@ func TestSlowAArch64GoProgramAtTheEndOfItsReach(t *testing.T) {
 	t.Parallel()
 	skipUnlessSlow(t)
 	const source = `package main
-		import ("os"; "runtime")
+		import ("go/importer"; "os"; "runtime")
 		var large [%d]byte
 		//go:noinline
 		func leaf(i int) byte { if i > 1 { return large[i&7] }; return 1 }
 		func main() {
+			if len(os.Args) > 9 { importer.Default().Import("") } // makes the text longer than the margin
 			pc, _, line, _ := runtime.Caller(0)
 			println(runtime.FuncForPC(pc).Name(), line, leaf(len(os.Args)))
 		}`
@@ -176,11 +177,12 @@ func TestSlowAArch64GoProgramAtTheEndOfItsReach(t *testing.T) {
 		buildForAArch64(t, path, path+".go")
 		return path
 	}
-	const reach, margin, small = 128 << 20, 200 << 10, 8
-	img, err := elfimage.Parse(readFile(t, build(small)))
+	const reach, margin, small = 128 << 20, 1200 << 10, 8
+	near := build(small)
+	img, err := elfimage.Parse(readFile(t, near))
 	must(t, err)
-	text := img.Section(".text")
-	original := build(text.Addr + text.Size + reach - img.End() - margin)
+	leaf, _ := openImage(t, near).definition("main.leaf")
+	original := build(leaf.Value + reach - img.End() - margin)
 	output := filepath.Join(programAt(original).rewrite(t, mode{kind: shuffled}, "--only", "main.leaf"), executableName)
 	if openImage(t, output).Section(gotables.AdapterSection) != nil {
 		t.Error("the output has adapters")
