@@ -339,6 +339,18 @@ func TestAArch64ErratumIsNotCreated(t *testing.T) {
 	}
 }
 
+func TestAArch64LoadIsKeptFromMultiplyAccumulate(t *testing.T) {
+	t.Parallel()
+	p := formsPair(t, false, withBTI)
+	load := p.newPlace(p.symbol("accumulates") + 4)
+	if p.word(load+4) != nopWord {
+		t.Fatalf("%#x follows the load", p.word(load+4))
+	}
+	const loadFromStack = ldrWord | 31<<atRn | 1
+	err := p.checkEdited(map[uint64]uint32{p.symbol("accumulates") + 16: loadFromStack})
+	p.wantMessage("a load in place of the move", err, "after the one before")
+}
+
 // A call may return by a jump, as setjmp's does.
 func TestAArch64MarkerStaysRightAfterACall(t *testing.T) {
 	t.Parallel()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/temper-opt/temper/internal/isa"
+	"github.com/temper-opt/temper/internal/object/origin"
 )
 
 // This file checks what goes wrong only because of the instructions that run before, or of where they stand.
@@ -14,6 +15,14 @@ func (c *checker) checkErrata(context.Context) error {
 	for addr := range c.rules.Errata(c.newCode[:end-start], start) {
 		owner := c.ownerOfSpan(c.origins.Spans[c.spanIndex.find(addr, 0)])
 		c.blame(violation(BadSequence, addr, "some processors run it wrongly at this address"), owner)
+	}
+	// Within a span, the neighbours are the original's. Go's compiler does not keep them apart either.
+	for _, s := range c.origins.Spans[1:] {
+		addr := uint64(s.New)
+		mayMeet := s.Kind == origin.Copied && c.formsAddressesInSteps()
+		if mayMeet && c.rules.MustNotMeet(c.newFrom(addr-c.arch.MaxLen), c.newFrom(addr)) && !c.isGoCode(uint64(s.Old)) {
+			c.blame(violation(BadSequence, addr, "some processors run it wrongly after the one before"), c.ownerOfSpan(s))
+		}
 	}
 	return nil
 }

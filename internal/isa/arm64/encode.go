@@ -162,5 +162,7 @@ func (w Word) with(at, n int, value Word) Word {
 // IsLoadOrStore reports whether the instruction is of the group that uses memory.
 func (w Word) IsLoadOrStore() bool { return word(w).group() == loadStore }
 
-// IsWideMultiply reports whether the instruction is a madd of 64 bits, or one of its kin.
-func (w Word) IsWideMultiply() bool { return word(w).isThreeSource() && word(w).wide() }
+// Accumulates reports whether the instruction is a madd of 64 bits or one of its kin, and adds more than zero.
+func (w Word) Accumulates() bool {
+	return word(w).isThreeSource() && word(w).wide() && word(w).bits(10, 5) != uint32(SP)
+}

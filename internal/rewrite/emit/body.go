@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/temper-opt/temper/internal/isa"
 	"github.com/temper-opt/temper/internal/isa/decode"
 	"github.com/temper-opt/temper/internal/lift"
@@ -59,7 +61,6 @@ func (a *Assembler) translateInst(b *body, in *decode.Inst, at uint32) {
 		a.translateTransfer(b, in, at)
 	case in.IsNop() && a.program.IsProbe(addr):
 		a.probes = append(a.probes, itemProbe{a.nextItem(), int32(at - b.pending), addr})
-	case in.IsNop() && a.pages != nil && a.pages.MayShield(b.code[at:]):
 	case in.IsNop():
 		a.drop(b, in, at)
 	case in.HasRef():
@@ -121,8 +122,30 @@ func (a *Assembler) slotOf(entry uint64) (slot uint64, ok bool) {
 
 // flush adds the pending instructions before an offset.
 func (a *Assembler) flush(b *body, end uint32) {
-	a.addBytes(item{span: span(origin.Copied, b.Addr+uint64(b.pending))}, b.code[b.pending:end])
+	addr, code := b.Addr+uint64(b.pending), b.code[b.pending:end]
+	a.shield(addr, code)
+	a.addBytes(item{span: span(origin.Copied, addr)}, code)
 	b.pending = end
+}
+
+// shield keeps old code apart from the item before it, if some processors would run the two wrongly. Compilers do so
+// in the original, except for Go's.
+func (a *Assembler) shield(addr uint64, code []byte) {
+	if a.pages == nil || len(code) == 0 || a.inGo() {
+		return
+	}
+	for _, last := range slices.Backward(a.items) {
+		if last.area != a.area || last.kind == branch {
+			return
+		}
+		if last.size == 0 {
+			continue
+		}
+		if a.pages.NeedsShield(a.bytesOf(&last), code) {
+			a.addBytes(item{span: span(origin.Inserted, addr)}, a.target.AppendNops(nil, int(a.padding.NopLen)))
+		}
+		return
+	}
 }
 
 // drop leaves out the instruction at an offset. The caller may then add something in its place.

@@ -63,8 +63,8 @@ type PageMover interface {
 	// because of the next one. It does so only at an address for which IsRisky holds.
 	IsFragile(code []byte) bool
 	IsRisky(addr uint64) bool
-	// MayShield reports whether the no-operation at the start of code may be there for the sake of some processors.
-	MayShield(code []byte) bool
+	// NeedsShield reports whether some processors need a no-operation between two stretches of code.
+	NeedsShield(before, code []byte) bool
 }
 
 // Brancher knows the forms of direct branches. A distance counts from the branch's start.

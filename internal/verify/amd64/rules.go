@@ -31,6 +31,8 @@ func (*rules) Admits([]byte) machine.Landings { return 0 }
 
 func (*rules) NextExclusive(code []byte) int { return len(code) }
 
+func (*rules) MustNotMeet(_, _ []byte) bool { return false }
+
 func (*rules) Errata([]byte, uint64) iter.Seq[uint64] { return func(func(uint64) bool) {} }
 
 func (*rules) MayDispatch([]byte) bool { return true }

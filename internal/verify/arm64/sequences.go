@@ -34,3 +34,9 @@ func startsErratum(code []byte) bool {
 	accessFollows := nth(1).is(0x0a000000, 0x08000000)
 	return nth(0).isPage() && accessFollows && (usesPage(nth(2)) || usesPage(nth(3)))
 }
+
+// MustNotMeet knows the Cortex-A53's erratum 835769: a load or a store, and then a multiply-accumulate of 64 bits.
+func (*rules) MustNotMeet(first, second []byte) bool {
+	w := wordAt(second)
+	return w.is(0xff000000, 0x9b000000) && w.field(10, 5) != uint64(special) && wordAt(first).is(0x0a000000, 0x08000000)
+}

@@ -29,6 +29,8 @@ type Rules interface {
 	Admits(code []byte) Landings
 	// NextExclusive returns the offset of the first instruction in code that has isa.OpensExclusive, or code's length.
 	NextExclusive(code []byte) int
+	// MustNotMeet reports whether some processor runs the second of two instructions wrongly, right after the first.
+	MustNotMeet(first, second []byte) bool
 	// Errata yields the address of each sequence in code, which stands at addr, that some processor runs wrongly.
 	Errata(code []byte, addr uint64) iter.Seq[uint64]
 

@@ -306,6 +306,18 @@ plain_store:
 	ret
 end not_exclusive
 
+// A copy needs only the first of the nops.
+function accumulates
+	bti c
+	ldr x1, [sp]
+	nop
+	madd x0, x0, x0, x0
+	mov x1, #1
+	nop
+	madd x0, x0, x0, x0
+	ret
+end accumulates
+
 // It is never called.
 function spins
 	bti c
@@ -354,7 +366,7 @@ addresses:
 	.quad absolute0, absolute1, absolute2, absolute3
 functions:
 	.quad literals, conditions, signed, resumed, by_bytes, by_halves, by_words, by_addresses, holds_scratch
-	.quad exclusive, not_exclusive, joins, by_spilled
+	.quad exclusive, not_exclusive, joins, by_spilled, accumulates
 #ifdef LARGE
 	.quad large
 #endif

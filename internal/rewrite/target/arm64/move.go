@@ -39,5 +39,7 @@ func (Target) IsFragile(code []byte) bool {
 // IsRisky reports whether an address is one of the last two in 4 KiB.
 func (Target) IsRisky(addr uint64) bool { return addr%isa.RefPageSize >= isa.RefPageSize-2*a64.Len }
 
-// MayShield reports whether a nop precedes a multiply-accumulate, as compilers have it do for erratum 835769.
-func (Target) MayShield(code []byte) bool { return a64.WordAt(code[a64.Len:]).IsWideMultiply() }
+// NeedsShield knows the Cortex-A53's erratum 835769: a multiply-accumulate right after a load or a store.
+func (Target) NeedsShield(before, code []byte) bool {
+	return a64.WordAt(code).Accumulates() && a64.WordAt(before[len(before)-a64.Len:]).IsLoadOrStore()
+}
