@@ -190,8 +190,24 @@ func (w *flagWalker) visitTables(jump flagState) flagFate {
 	}
 	// With pages, such labels are the origins of narrow tables, which only a graph can read. Only compilers write
 	// those, and they pass no flags between functions.
-	if len(bases) > 0 && !w.Arch.HasPages {
+	if len(bases) > 0 && (!w.Arch.HasPages || !w.jumpsToSum(pt)) {
 		return flagsLost
 	}
 	return fate
+}
+
+// jumpsToSum reports whether some indirect jump of a part goes to the sum of two registers.
+func (p *Program) jumpsToSum(pt *part) bool {
+	var sums isa.Regs
+	for _, in := range p.Instructions(&Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}) {
+		switch op := in.Operation(); {
+		case op.Op == isa.JumpReg && sums.Has(op.Src):
+			return true
+		case op.Op == isa.LoadAddress && op.Mem.Index != isa.NoReg:
+			sums |= op.Dst.Set()
+		default:
+			sums &^= in.Effects().Writes
+		}
+	}
+	return false
 }

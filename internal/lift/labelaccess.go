@@ -68,7 +68,9 @@ func (l *labelFlow) pagedOperand(g *Graph, h *holdings, addr uint64, in *decode.
 		l.misusedIf(p.inTable || addressRoles != 0 || (p.roles|h.rolesOf(in.Effects().Reads))&tableRole != 0)
 		return p.roles, m.Base.Set()
 	}
-	l.misusedIf(p.roles&tableRole != 0) // the variable may be read through its address
+	isLost := func(n naming) bool { return !n.isFollowed }
+	isFollowed := len(l.named[addr]) > 0 && !slices.ContainsFunc(l.named[addr], isLost)
+	l.misusedIf(p.roles&tableRole != 0 && !isFollowed) // the variable may be read through its address
 	if p.inTable {
 		return tableRole, 0
 	}
@@ -85,6 +87,9 @@ func (l *labelFlow) loadOrStore(g *Graph, h *holdings, addr uint64, a *isa.Acces
 		if a.IsStore {
 			l.storeAt(p, h.rolesOf(reg.Set()), a)
 			continue
+		}
+		if a.Mem.Index != isa.NoReg { // labels are not followed into an array
+			p.roles &= tableRole
 		}
 		if isByTable || p.inTable {
 			p.roles |= labelRole

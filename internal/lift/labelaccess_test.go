@@ -20,12 +20,13 @@ func pagedInterpreter(name, first string) string {
 
 func TestOnlyLabelsThatAreNamesMayBeReaimedWithPages(t *testing.T) {
 	const (
-		loadBoth = "ldp x1, x2, [x0]; "
-		spill    = "stp x19, x0, [sp, #16]; "
-		keep     = "adrp x1, @_variable; str x0, [x1, :lo12:@_variable]"
-		read     = "; ldr x0, [x0]; ldrb w0, [x0]; ret"
+		loadBoth     = "ldp x1, x2, [x0]; "
+		spill        = "stp x19, x0, [sp, #16]; "
+		keep         = "adrp x1, @_variable; str x0, [x1, :lo12:@_variable]"
+		formVariable = "adrp x1, @_variable; add x1, x1, :lo12:@_variable; "
+		read         = "; ldr x0, [x0]; ldrb w0, [x0]; ret"
 	)
-	variable := inSection(".data", "@_anchor: .quad 0; @_variable: .quad 0")
+	variable := inSection(".bss", "@_anchor: .quad 0; @_variable: .quad 0")
 	reader := func(code string) string { return function("@_reader", code+read) + variable }
 	cases := []struct {
 		name  string
@@ -39,6 +40,9 @@ func TestOnlyLabelsThatAreNamesMayBeReaimedWithPages(t *testing.T) {
 		{name: "tested_for_equality", user: loadBoth + "cmp x1, x2; cset x3, eq", want: true},
 		{name: "loaded_in_pair", first: "ldp x3, x1, [x0, #8]!; mov x16, x1; br x16", want: true},
 		{name: "kept_in_variable", user: keep, other: variable, want: true},
+		{name: "kept_by_address", user: formVariable + "str x0, [x1]; mov x1, #0", other: variable, want: true},
+		{name: "address_handed_on", user: formVariable + "str x0, [x1]; mov x0, #0; blr x19", other: variable},
+		{name: "read_by_address", user: keep, other: reader(formVariable + "ldr x0, [x1]; mov x1, #0")},
 		{name: "kept_in_frame", user: spill + "ldr x3, [sp, #16]; ldr x3, [x3]; ldr x3, [x3]", want: true},
 		{name: "computed_target", first: "ldr x1, [x0]; add x1, x1, x2; br x1"},
 		{name: "half_a_target", first: "ldr w1, [x0]; br x1"},
@@ -51,6 +55,11 @@ func TestOnlyLabelsThatAreNamesMayBeReaimedWithPages(t *testing.T) {
 			name: "read_by_callee", user: "ldr x0, [x0]; bl @_peek",
 			other: function("@_peek", "ldrb w0, [x0]; ret"),
 		},
+		{
+			name: "hashed_by_callee", user: "ldr x0, [x0]; bl @_find", want: true,
+			other: function("@_find", "orr w0, w0, w2; ldr w0, [x3, w0, sxtw #2]; ret"),
+		},
+		{name: "returned_before_a_failure", user: "cbz x19, 1f; bl abort; 1:", want: true},
 		{name: "table_lost", user: "stp x1, x0, [x19]"},
 		{name: "table_pushed", user: "str x0, [sp, #-16]!; add sp, sp, #16"},
 		{name: "table_swapped", user: "swp x0, x1, [x19]"},
@@ -73,7 +82,7 @@ func TestOnlyLabelsThatAreNamesMayBeReaimedWithPages(t *testing.T) {
 		user := function("@_user", "bl @; "+c.user+"; mov x0, #0; ret") + c.other + "\n"
 		source.WriteString(strings.ReplaceAll(user, "@", c.name))
 	}
-	p := sample.AssembleAArch64(t, source.String())
+	p := sample.AssembleAArch64(t, source.String(), "-lc")
 	for _, c := range cases {
 		expect(t, c.name+" is threaded", p.Function(c.name).IsThreaded(), c.want)
 		expect(t, "the labels of "+c.name+" may be re-aimed", isReaimable(p, c.name+"_first"), c.want)

@@ -209,6 +209,9 @@ func (l *labelFlow) step(g *Graph, h *holdings, addr uint64, in *decode.Inst) {
 	switch {
 	case in.Flow.IsCall():
 		callee, _ := l.destination(in, addr)
+		if l.inLinkageTable(callee) && !l.Returns(callee) { // as __stack_chk_fail, for which the result is no argument
+			h.unread &^= l.Arch.Result.Set()
+		}
 		result := l.call(*h, callee)
 		h.set(l.Arch.CallerSaved, 0)
 		h.set(l.Arch.Result.Set(), result)
@@ -308,6 +311,10 @@ func (l *labelFlow) compute(h *holdings, in *decode.Inst, operands role) {
 	l.misusedIf(operands&tableRole != 0 && written == 0 && !isTest) // it is pushed, or put in a vector
 	if in.Has(isa.Calculates) || setsFlags {
 		operands &= tableRole
+	}
+	// Where logic sets no flags, this tells a hash from a move.
+	if mixes := effects.Reads&(effects.Reads-1) != 0 && in.FlagEffects().Reads == 0; mixes && l.Arch.HasPages {
+		operands &^= passedRole
 	}
 	h.set(written, operands)
 }

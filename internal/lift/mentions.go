@@ -53,6 +53,8 @@ func (p *Program) findMentions() mentions {
 type naming struct {
 	Partner
 	isGuess bool // the function loses sight of a page, and this has an offset that may belong to it
+	// isFollowed says that it forms an address whose every use is a naming too.
+	isFollowed bool
 }
 
 // namings returns the partners of a part's pages, and those of the addresses that these form in turn. GCC reaches all
@@ -79,10 +81,11 @@ func (p *Program) namings(pairer *Pairer, pt *part) (found []naming) {
 		}
 	}
 	var in decode.Inst
-	for _, n := range slices.Clone(found) {
+	for i, n := range slices.Clone(found) {
 		in.Decode(p.Arch, p.Image.From(n.Addr))
-		if s := p.Image.SectionAt(n.Target); in.Has(isa.OnlyFormsAddress) && s != nil && !s.Executable() {
-			partners, _ := pairer.partnersOf(&in, n.Addr, n.Target)
+		if in.Has(isa.OnlyFormsAddress) && p.codeSection(n.Target) == nil {
+			partners, isLost := pairer.partnersOf(&in, n.Addr, n.Target)
+			found[i].isFollowed = !isLost && pairer.handedOn&p.Arch.Arguments == 0
 			add(partners)
 		}
 	}
@@ -99,7 +102,7 @@ func (p *Program) guessNamings(code *Block, pages []uint64) (found []naming) {
 			continue
 		}
 		for _, page := range pages {
-			found = append(found, naming{Partner{addr, page + uint64(m.Disp)}, true})
+			found = append(found, naming{Partner: Partner{addr, page + uint64(m.Disp)}, isGuess: true})
 		}
 	}
 	return found

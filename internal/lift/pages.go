@@ -28,6 +28,7 @@ type Pairer struct {
 	page     uint64
 	partners []Partner
 	isLost   bool
+	handedOn isa.Regs // the holders at any call, return or jump that may leave the function
 	steps    int
 	work     []pageWay
 	seen     map[pageWay]bool
@@ -56,6 +57,7 @@ func (r *Pairer) Partners(addr uint64) (partners []Partner, isLost bool) {
 // partnersOf is Partners for any instruction, given the address that it forms.
 func (r *Pairer) partnersOf(in *decode.Inst, addr, formed uint64) (partners []Partner, isLost bool) {
 	r.page, r.partners, r.isLost, r.steps = formed, r.partners[:0], false, 0
+	r.handedOn = 0
 	if len(r.seen) > 0 {
 		r.seen = map[pageWay]bool{}
 	}
@@ -84,6 +86,9 @@ func (r *Pairer) goStraight(way pageWay) {
 			return
 		}
 		next := way.addr + uint64(in.Len)
+		if r.mayLeave(&in, way.addr) {
+			r.handedOn |= way.holders
+		}
 		switch in.Flow {
 		case isa.Next:
 			way.holders = r.pass(&in, way)
@@ -105,6 +110,13 @@ func (r *Pairer) goStraight(way pageWay) {
 		}
 		way.addr = next
 	}
+}
+
+func (r *Pairer) mayLeave(in *decode.Inst, addr uint64) bool {
+	if in.Flow.IsDirectBranch() {
+		return r.program.PartStart(in.Target(addr)) != r.program.PartStart(addr)
+	}
+	return in.Flow != isa.Next
 }
 
 // pass notes what an instruction does with the page, and returns the holders after it.

@@ -2,7 +2,7 @@
 //@ copied: visits forwards
 //@ promoted: visits forwards
 //@ inlined: main>marked_after_call
-//@ aarch64: bti
+//@ aarch64: pie bti
 #include "aarch64.h"
 
 function successor

@@ -1,6 +1,7 @@
 // Another order of blocks, or counters between them, take targets beyond the reach of tbz, cbz, b.cond and adr.
 //@ copied: count_bits count_steps barely_reaches
-//@ aarch64:
+//@ aarch64: pie
+//@ aarch64: nopie
 #include "aarch64.h"
 
 // A block that only a negative argument would run.

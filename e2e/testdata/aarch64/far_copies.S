@@ -1,6 +1,6 @@
 // Zeroed memory takes the copies about as far from the old code as a jump reaches, which is 128 MiB. In the first
 // build all the old code reaches their start, in the second only its latter half does, and in the third none.
-//@ aarch64: -DGAP_KIB=127680
+//@ aarch64: pie -DGAP_KIB=127680
 //@ copied: main step0 step7 last
 //@ veneered: anchor
 //@ aarch64: -DGAP_KIB=129024

@@ -5,7 +5,8 @@
 //@ build: gcc -O2 nopie gold strip
 //@ build: gcc -O2 pie mold -fno-plt
 //@ build: clang-22 -O2 pie lld relr strip
-//@ aarch64:
+//@ aarch64: gcc
+//@ aarch64: clang -O2
 #include "test.h"
 #include <dlfcn.h>
 

@@ -6,7 +6,7 @@
 //@ build: clang-22 -O2 pie -fno-omit-frame-pointer
 //@ build: clang-22 -O2 nopie
 //@ inlined: variadic aligned
-//@ aarch64: -O2
+//@ aarch64: gcc -O2
 #include "test.h"
 #include <stdarg.h>
 

@@ -7,7 +7,7 @@
 //@ inlined: spawning>forking
 //@ build: clang-22 -O2 pie -fno-omit-frame-pointer
 //@ build: clang-22 -O2 nopie
-//@ aarch64: -O2
+//@ aarch64: -O2 pie
 #include "test.h"
 #include <pthread.h>
 #include <setjmp.h>

@@ -5,8 +5,7 @@
 //@ build: gcc -Os pie mold -fcf-protection
 //@ build: gcc -O2 static-pie
 //@ build: clang-22 -O2 pie lld relr
-//@ aarch64: gcc -fno-section-anchors
-//@ aarch64: clang -mno-global-merge
+//@ aarch64: pie
 #include "test.h"
 
 enum { OPS = 6 };

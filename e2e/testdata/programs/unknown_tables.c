@@ -13,8 +13,10 @@
 #define NOTES ".note.sites"
 #endif
 
+#pragma GCC visibility push(hidden)
 extern const int32_t site_distance, noted_distance;
 extern const struct { const char *function; uint32_t offset; } site_record;
+#pragma GCC visibility pop
 
 OPAQUE long is_listed(void) {
   const char *site = __builtin_return_address(0);
