@@ -347,7 +347,7 @@ func TestAArch64LoadIsKeptFromMultiplyAccumulate(t *testing.T) {
 		t.Fatalf("%#x follows the load", p.word(load+4))
 	}
 	const loadFromStack = ldrWord | 31<<atRn | 1
-	err := p.checkEdited(map[uint64]uint32{p.symbol("accumulates") + 16: loadFromStack})
+	err := p.checkEdited(map[uint64]uint32{p.symbol("accumulates") + 20: loadFromStack})
 	p.wantMessage("a load in place of the move", err, "after the one before")
 }
 

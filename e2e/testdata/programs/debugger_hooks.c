@@ -3,7 +3,7 @@
 //@ unpatched: __jit_debug_register_code _dl_debug_state
 //@ build: gcc -O2 pie
 //@ build: gcc -O2 pie -rdynamic strip
-//@ aarch64: symbols
+//@ aarch64: pie symbols
 #include "test.h"
 
 static volatile long events;

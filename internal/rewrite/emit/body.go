@@ -28,6 +28,9 @@ func (a *Assembler) translateBody(index int32) (isPadded bool) {
 		b.pending = uint32(a.graph.PatchSkips)
 	}
 	for at := b.pending; at < b.Body; {
+		if at == b.pending && a.pages != nil {
+			a.shield(b.Addr+uint64(at), b.code[at:])
+		}
 		// A plain instruction needs no decoding, unless it may be a table's load or fuse with the branch.
 		if n := uint32(a.plain.Of(b.code[at:])); n > 0 && b.Dispatch < 0 && at+n < b.Body {
 			at += n
@@ -122,16 +125,14 @@ func (a *Assembler) slotOf(entry uint64) (slot uint64, ok bool) {
 
 // flush adds the pending instructions before an offset.
 func (a *Assembler) flush(b *body, end uint32) {
-	addr, code := b.Addr+uint64(b.pending), b.code[b.pending:end]
-	a.shield(addr, code)
-	a.addBytes(item{span: span(origin.Copied, addr)}, code)
+	a.addBytes(item{span: span(origin.Copied, b.Addr+uint64(b.pending))}, b.code[b.pending:end])
 	b.pending = end
 }
 
 // shield keeps old code apart from the item before it, if some processors would run the two wrongly. Compilers do so
 // in the original, except for Go's.
 func (a *Assembler) shield(addr uint64, code []byte) {
-	if a.pages == nil || len(code) == 0 || a.inGo() {
+	if a.inGo() {
 		return
 	}
 	for _, last := range slices.Backward(a.items) {

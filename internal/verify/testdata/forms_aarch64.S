@@ -312,6 +312,7 @@ function accumulates
 	ldr x1, [sp]
 	nop
 	madd x0, x0, x0, x0
+	adrp x1, shared
 	mov x1, #1
 	nop
 	madd x0, x0, x0, x0
