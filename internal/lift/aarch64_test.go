@@ -106,6 +106,19 @@ func TestScaledDispatches(t *testing.T) {
 	}
 }
 
+func TestGuardedDispatchBeforeAnImportedCall(t *testing.T) {
+	source := function("f", `
+		adrp x1, table; add x1, x1, :lo12:table
+		ldrb w0, [x1, x0]; adr x1, first; add x0, x1, w0, sxtb 2; br x0
+		first: ret
+		bl imports; ret`) + function("imports", "b getpid")
+	source += inSection(".rodata", "table: .byte 0, 1, 0x7f")
+	g := sample.AssembleAArch64(t, source, "-lc").Graph("f", lift.ForLayout)
+	if len(g.Dispatches) != 1 || !g.Dispatches[0].ChecksIndex {
+		t.Errorf("got %+v, want one dispatch with a guard", g.Dispatches)
+	}
+}
+
 func TestExclusiveSequences(t *testing.T) {
 	p := sample.AssembleAArch64(t, function("swap", `
 	retry: ldaxr x3, [x0]; cmp x3, x1; b.ne done

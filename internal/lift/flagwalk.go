@@ -158,11 +158,16 @@ func (w *flagWalker) transfer(in *decode.Inst, s flagState) flagFate {
 		w.visit(target, s.pending)
 		return flagsDead
 	}
-	if in.Flow == isa.IndirectJump && !in.PCRelative() {
+	if in.Flow == isa.IndirectJump && !in.PCRelative() && !w.endsLinkersCode(in, s.addr) {
 		w.work = append(w.work, flagState{addr: w.PartStart(s.addr), inJump: true, pending: s.pending})
 		return flagsDead
 	}
 	return flagsLeave
+}
+
+// endsLinkersCode reports whether an indirect jump is that of a PLT entry or a veneer, which have no unwind table.
+func (w *flagWalker) endsLinkersCode(jump *decode.Inst, addr uint64) bool {
+	return w.Arch.VeneerScratch.Has(jump.Operation().Src) && w.findPart(addr) < 0
 }
 
 // visitTables visits the tables of a part. Any label that they do not lead to may be the base of a computed jump.

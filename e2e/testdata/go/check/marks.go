@@ -26,13 +26,9 @@ func Mark(module string, pc uintptr, site string) {
 	fmt.Fprintf(os.Stderr, "in-copy %s %x %s\n", module, uint64(pc)-headerAddress(), site)
 }
 
-// fixedBase returns where Go's linker puts a fixed-address program. The rewrite of a static one may have a page below.
-func fixedBase() uint64 {
-	if runtime.GOARCH == "arm64" {
-		return 0x10000
-	}
-	return 0x400000
-}
+// fixedBase is where the linkers put a fixed-address program. The rewrite of a static one has a page below that.
+// Only Go's own linker for AArch64 starts far lower.
+const fixedBase = 0x400000
 
 var headerAddress = sync.OnceValue(func() uint64 {
 	executable, err := os.Executable()
@@ -44,7 +40,10 @@ var headerAddress = sync.OnceValue(func() uint64 {
 			start, _, _ := strings.Cut(line, "-")
 			address, err := strconv.ParseUint(start, 16, 64)
 			Must(err)
-			return max(address, fixedBase())
+			if address < fixedBase/2 {
+				return address
+			}
+			return max(address, fixedBase)
 		}
 	}
 	fail("the executable is not mapped")
