@@ -148,6 +148,9 @@ func (c *checker) jumpFlags(f *function, flags isa.Flags, next []pendingFlags) (
 	for _, table := range f.summary.labelTables {
 		delete(labels, table.label)
 	}
+	if c.formsAddressesInSteps() && f.goFunc != nil && !f.goFunc.IsAssembly() {
+		clear(labels) // they are return addresses, for the frame records around Duff's device
+	}
 	fate := flagsLeave
 	for _, table := range f.summary.tables {
 		next = append(next, pendingFlags{uint64(table), flags, atTable})
