@@ -394,7 +394,7 @@ func TestNoChangedBitOfAArch64CodeEscapes(t *testing.T) {
 	}{
 		"pie":      {flags: []string{withBTI}},
 		"no-pie":   {flags: []string{withoutBTI, "-no-pie"}},
-		"counting": {flags: []string{withBTI}, counting: true},
+		"counting": {flags: []string{withBTI, withoutThreads}, counting: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -70,6 +70,7 @@ func TestWrongAArch64CountingOfThreadsOrTargetsIsCaught(t *testing.T) {
 	p.wantViolation("a selector that spends an argument", together(
 		p.putRegister(s.selector+ldp, atOffset, 1), p.putRegister(s.selector+tst, atRm, 1),
 	), verify.BadCounter)
+	p.wantViolation("a branch that few processors have", p.flip(s.selector+tst+4, 4), verify.BadCounter)
 	p.wantViolation("a countdown that spends an argument", together(
 		p.putRegister(s.countdown+8, atRd, 0),
 		p.putRegister(s.countdown+12, atRd, 0), p.putRegister(s.countdown+12, atRn, 0),
