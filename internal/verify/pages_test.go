@@ -22,8 +22,9 @@ const pagedSource = `
 .endm
 .macro held name
 	.p2align 12
-	nop
-	function \name
+	nop // so that a copy needs no more alignment than it has anyway
+	.type \name, @function
+\name:	.cfi_startproc
 	bti c
 	mov x0, #1
 	ret
