@@ -18,10 +18,13 @@ func (c *checker) checkErrata(context.Context) error {
 	}
 	// Within a span, the neighbours are the original's. Go's compiler does not keep them apart either.
 	for _, s := range c.origins.Spans[1:] {
+		if s.Kind != origin.Copied || !c.formsAddressesInSteps() {
+			continue
+		}
+		const detail = "some processors run it wrongly after the one before"
 		addr := uint64(s.New)
-		mayMeet := s.Kind == origin.Copied && c.formsAddressesInSteps()
-		if mayMeet && c.rules.MustNotMeet(c.newFrom(addr-c.arch.MaxLen), c.newFrom(addr)) && !c.isGoCode(uint64(s.Old)) {
-			c.blame(violation(BadSequence, addr, "some processors run it wrongly after the one before"), c.ownerOfSpan(s))
+		if c.rules.MustNotMeet(c.newFrom(addr-c.arch.MaxLen), c.newFrom(addr)) && !c.isGoCode(uint64(s.Old)) {
+			c.blame(violation(BadSequence, addr, detail), c.ownerOfSpan(s))
 		}
 	}
 	return nil
