@@ -19,6 +19,14 @@ type summingJump struct {
 	load, sum      int     // the steps
 	addend         isa.Reg // to which the sum adds the entry
 	tables, labels candidates
+	// reloaded is the word of the frame from which the load gets its base, if it does.
+	reloaded frameWord
+}
+
+// frameWord is zero for any other word than one of the frame.
+type frameWord struct {
+	base isa.Reg
+	disp int32
 }
 
 // candidates holds the addresses that may reach a use: by known ways, and only by guessed ones.
@@ -56,6 +64,10 @@ func (w *addressFlow) findSummingJumps() (jumps summingJumps) {
 		}
 		if jumps.byStep == nil {
 			jumps = summingJumps{byStep: map[int]*summingJump{}, tables: map[uint64]bool{}, labels: map[uint64]bool{}}
+		}
+		base := w.steps[jump.load].op.Mem.Base
+		if reload, ok := w.lastWrite(jump.load, base); ok {
+			jump.reloaded = w.frameWordOf(reload, base.Set(), false)
 		}
 		jumps.all = append(jumps.all, jump)
 		jumps.byStep[jump.load], jumps.byStep[jump.sum] = jump, jump
@@ -99,6 +111,29 @@ func (w *addressFlow) lastWrite(step int, reg isa.Reg) (writer int, ok bool) {
 
 func entrySize(load isa.Op) uint8 {
 	return [256]uint8{isa.Load8: 1, isa.Load16: 2, isa.Load32: 4, isa.LoadSigned32: 4}[load]
+}
+
+// frameWordOf returns the word to which a step stores one of some registers, or from which it loads one.
+func (w *addressFlow) frameWordOf(step int, regs isa.Regs, isStore bool) frameWord {
+	access, ok := w.steps[step].access()
+	m := access.Mem
+	isInFrame := m.Base == w.arch.StackPointer || m.Base == w.arch.FramePointer
+	at := slices.IndexFunc(access.Regs[:], regs.Has)
+	if !ok || !isInFrame || access.IsStore != isStore || m.Index != isa.NoReg || at < 0 {
+		return frameWord{}
+	}
+	return frameWord{m.Base, m.Disp + int32(at)*int32(access.Size)}
+}
+
+// noteSpill takes an address of data that is stored in the frame for the table of each jump that reloads that word.
+func (w *addressFlow) noteSpill(j summingJumps, step int, holders isa.Regs, addr uint64) {
+	word := w.frameWordOf(step, holders, true)
+	for _, jump := range j.all {
+		if word != (frameWord{}) && word == jump.reloaded {
+			jump.tables.add(addr, w.isGuessing)
+			j.tables[addr] = true
+		}
+	}
 }
 
 // noteUse records an address that some registers may hold at a step.

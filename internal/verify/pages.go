@@ -236,6 +236,9 @@ func (w *addressFlow) followToJumps(addr uint64, sources []int, jumps summingJum
 	isData := !w.touchesCode(addr)
 	w.follow(sources, func(step int, holders isa.Regs) {
 		w.noteUse(jumps, step, holders, addr)
+		if isData {
+			w.noteSpill(jumps, step, holders, addr)
+		}
 		op := &w.steps[step].op
 		if !isData || !holders.Has(op.Mem.Base) {
 			return

@@ -1,5 +1,5 @@
 // Calls are inlined and promoted in the shapes that Rust's and C++'s compilers leave around jump tables.
-//@ copied: visits forwards
+//@ copied: visits forwards interprets
 //@ promoted: visits forwards
 //@ inlined: main>marked_after_call
 //@ aarch64: pie bti
@@ -31,6 +31,29 @@ end_function visits
 	.byte 0, 0, (.Lcompared - .Lsmall) / 4, 0xff
 	.popsection
 
+// The table's address waits in the frame, and only a guard that changes the flags can bound the index.
+framed_function interprets
+	address x1, .Lopcodes
+	sub sp, sp, #16
+	.cfi_adjust_cfa_offset 16
+	str x1, [sp]
+	bl successor
+	ldr x1, [sp]
+	add sp, sp, #16
+	.cfi_adjust_cfa_offset -16
+	ldrb w2, [x1, x0]
+	adr x3, .Lopcode
+	add x2, x3, w2, sxtb #2
+	br x2
+	case .Lopcode
+	pop_frame ret
+end_function interprets
+
+	.pushsection .rodata
+.Lopcodes:
+	.byte 0, 0, 0x7f, 0x7f
+	.popsection
+
 // Many tail calls are tested for the same few targets.
 function forwards
 	address x16, successor
@@ -58,6 +81,7 @@ end_function marked_after_call
 	expect visits, 0, 1
 	expect forwards, 0, 1
 	expect marked_after_call, 0, 5
+	expect interprets, 0, 1
 	unseen
 	expect forwards, 7, 1
 	expect forwards, 30, 7
