@@ -125,11 +125,18 @@ func (c config) sweepPackages(ctx context.Context, r stress.Rewriter, dir string
 	if err != nil {
 		return nil, err
 	}
+	for i, path := range files { // a counting copy keeps its counts where it was written
+		if err := os.MkdirAll(filepath.Dir(rewriteIn(folderOf(dir, i), path)), 0o755); err != nil {
+			return nil, err
+		}
+	}
 	for i := range results {
 		m.try(ctx, &results[i], trials[results[i].path], dir)
 	}
 	return results, ctx.Err()
 }
+
+func folderOf(dir string, file int) string { return filepath.Join(dir, strconv.Itoa(file)) }
 
 // examineEach gives each file a folder of its own in dir, which stays only after a fault.
 func examineEach(
@@ -140,7 +147,7 @@ func examineEach(
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range files {
 		group.Go(func() error {
-			folder := filepath.Join(dir, strconv.Itoa(i))
+			folder := folderOf(dir, i)
 			results[i] = work(path, folder)
 			if results[i].fault != nil {
 				return ctx.Err()
