@@ -17,16 +17,11 @@ func (p *Program) Spare(g *Graph) isa.Regs {
 
 // spareInNative looks at all the code, since a graph lacks the blocks that only an unknown jump leads to.
 func (p *Program) spareInNative(f *Function) isa.Regs {
-	var blocks []Block
-	for _, index := range f.parts {
-		pt := &p.parts[index]
-		blocks = append(blocks, Block{Addr: pt.start, Len: uint32(pt.end - pt.start)})
-	}
 	// A caller that has seen the function may rely on any register that it leaves alone, unless it makes a call on
 	// whose way the ABI lets them be destroyed.
 	spare, isExposed := p.Arch.VeneerScratch, false
-	for i := 0; i < len(blocks) && spare != 0; i++ {
-		for addr, in := range p.Instructions(&blocks[i]) {
+	for i := 0; i < len(f.parts) && spare != 0; i++ {
+		for addr, in := range p.Instructions(p.parts[f.parts[i]].asBlock()) {
 			spare &^= usedByItself(in)
 			isExposed = isExposed || in.Flow == isa.Call && p.inLinkageTable(in.Target(addr)) ||
 				in.Flow == isa.IndirectCall && !p.mayCallDescriptor(addr)

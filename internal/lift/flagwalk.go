@@ -204,7 +204,7 @@ func (w *flagWalker) visitTables(jump flagState) flagFate {
 // jumpsToSum reports whether some indirect jump of a part goes to the sum of two registers.
 func (p *Program) jumpsToSum(pt *part) bool {
 	var sums isa.Regs
-	for _, in := range p.Instructions(&Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}) {
+	for _, in := range p.Instructions(pt.asBlock()) {
 		switch op := in.Operation(); {
 		case op.Op == isa.JumpReg && sums.Has(op.Src):
 			return true

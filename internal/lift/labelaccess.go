@@ -11,14 +11,17 @@ import (
 
 // noteNamings records the addresses that the instructions of a function may name.
 func (l *labelFlow) noteNamings(f *Function) {
+	if !l.Arch.HasPages {
+		return
+	}
 	pairer := l.NewPairer()
 	for _, index := range f.parts {
 		pt := &l.parts[index]
 		for _, n := range l.namings(pairer, pt) {
 			l.noteNaming(n)
 		}
-		for addr, in := range l.Instructions(&Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}) {
-			if l.Arch.HasPages && in.PCRelative() && !l.FormsPage(in, addr) {
+		for addr, in := range l.Instructions(pt.asBlock()) {
+			if in.PCRelative() && !l.FormsPage(in, addr) {
 				l.noteNaming(naming{Partner: Partner{addr, in.Target(addr)}})
 			}
 		}

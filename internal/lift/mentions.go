@@ -63,7 +63,7 @@ func (p *Program) namings(pairer *Pairer, pt *part) (found []naming) {
 	if !p.Arch.HasPages {
 		return nil
 	}
-	code := &Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}
+	code := pt.asBlock()
 	add := func(partners []Partner) {
 		for _, partner := range partners {
 			found = append(found, naming{Partner: partner})

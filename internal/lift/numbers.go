@@ -7,7 +7,7 @@ import "github.com/temper-opt/temper/internal/isa"
 func (s *scanner) scanNumbers(pt *part) {
 	var values [isa.NoReg + 1]uint64
 	var known isa.Regs
-	for _, in := range s.Instructions(&Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}) {
+	for _, in := range s.Instructions(pt.asBlock()) {
 		op := in.Operation()
 		value := &values[op.Dst]
 		switch {

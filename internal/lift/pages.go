@@ -173,7 +173,7 @@ func (r *Pairer) visitOrphans(way pageWay) {
 // of the cases of its jump tables.
 func (p *Program) orphans(pt *part) (orphans []uint64) {
 	isTarget, runsOn := map[uint64]bool{}, true
-	for addr, in := range p.Instructions(&Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}) {
+	for addr, in := range p.Instructions(pt.asBlock()) {
 		if !runsOn {
 			orphans = append(orphans, addr)
 		}
@@ -224,7 +224,7 @@ func (s *scanner) scanPages(pt *part) {
 // freezeEverySum freezes what any offset in a part makes of any of its pages, in case some way was not followed, such
 // as that to a landing pad.
 func (p *Program) freezeEverySum(pt *part, pages []uint64) {
-	for _, in := range p.Instructions(&Block{Addr: pt.start, Len: uint32(pt.end - pt.start)}) {
+	for _, in := range p.Instructions(pt.asBlock()) {
 		op := in.Operation()
 		if op.Op != isa.LoadAddress || in.PCRelative() || op.Mem.Index != isa.NoReg {
 			continue

@@ -141,3 +141,6 @@ func (p *Program) isPartBoundary(addr uint64) bool {
 	before := p.partBefore(addr)
 	return p.PartStart(addr) == addr || before != nil && before.end == addr
 }
+
+// asBlock returns all of a part's code, for [Program.Instructions].
+func (pt *part) asBlock() *Block { return &Block{Addr: pt.start, Len: uint32(pt.end - pt.start)} }

@@ -92,12 +92,5 @@ func (p *pair) targetOf(branch uint64) uint64 {
 func TestNoChangedByteOfAnAArch64TwinEscapes(t *testing.T) {
 	t.Parallel()
 	p := newAArch64ThreadedPair(t)
-	const step = 61
-	var addrs []uint64
-	for i, addr := range p.codeBytes() {
-		if i%step == 0 {
-			addrs = append(addrs, addr)
-		}
-	}
-	p.flipEach(addrs, func(addr uint64) uint64 { return addr / 4 % 8 })
+	p.flipEach(p.everyNthCodeByte(61), func(addr uint64) uint64 { return addr / 4 % 8 })
 }

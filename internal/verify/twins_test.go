@@ -43,12 +43,14 @@ func TestWrongCountingOfThreadsOrTargetsIsCaught(t *testing.T) {
 func TestNoChangedByteOfATwinEscapes(t *testing.T) {
 	t.Parallel()
 	p := newThreadedPair(t)
-	const step = 23
-	var addrs []uint64
+	p.flipEach(p.everyNthCodeByte(23), bitByAddress)
+}
+
+func (p *pair) everyNthCodeByte(n int) (addrs []uint64) {
 	for i, addr := range p.codeBytes() {
-		if i%step == 0 {
+		if i%n == 0 {
 			addrs = append(addrs, addr)
 		}
 	}
-	p.flipEach(addrs, bitByAddress)
+	return addrs
 }
